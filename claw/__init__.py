@@ -1,0 +1,1 @@
+"""claw: drive the coding agents on your machine from chat."""

@@ -1,0 +1,1 @@
+"""The runner pool, and one folder for each kind of coding agent."""

@@ -1,0 +1,1 @@
+"""Settings, and the files that lie beside them."""

@@ -1,0 +1,32 @@
+"""Where claw's files lie: all beside the config file, and named after it."""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+
+class Paths(NamedTuple):
+    config: Path  # absolute
+
+    @classmethod
+    def beside(cls, config: Path | None = None) -> Self:
+        """The paths for a `--config` value, or for the default file."""
+        if config is None:
+            from platformdirs.unix import Unix  # on macOS too, as the Node tool has it
+
+            config = Unix("codex").user_config_path / "clawmessenger.json"
+        return cls(config.expanduser().absolute())
+
+    @property
+    def store(self) -> Path:
+        return self._sibling("-state.db")
+
+    @property
+    def log(self) -> Path:
+        return self._sibling(".log")
+
+    @property
+    def pid(self) -> Path:
+        return self._sibling(".pid")
+
+    def _sibling(self, suffix: str) -> Path:
+        return self.config.with_name(self.config.stem + suffix)

@@ -1,0 +1,42 @@
+"""The settings, once they have been read and checked."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from claw.config.paths import Paths
+from claw.core.turns import Workspace
+
+DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
+CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
+
+
+class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
+    """The node. `token` and `node_id` are empty until `claw setup` has run."""
+
+    server_url: str = DEFAULT_SERVER_URL
+    token: str = ""
+    node_id: str = ""
+    node_name: str = ""
+    app_key: str = ""  # empty: ask the server
+    allow_from: tuple[str, ...] = ()
+    coordinator_id: str = "system"
+
+    def __repr__(self) -> str:
+        return "ClawMessengerAccount(...)"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    paths: Paths
+    workspace: Workspace
+    clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
+    codex_bin: Path | None = None
+    model: str | None = None
+    models: tuple[str, ...] = ()
+    max_concurrent: int = 2
+    max_queued_per_chat: int = 20
+    max_message_age: float = 3600
+    silence_timeout: float = 1800
+    log_level: Literal["debug", "info", "warn", "error"] = "info"
+    lang: Literal["auto", "en", "zh"] = "auto"

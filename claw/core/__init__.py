@@ -1,0 +1,1 @@
+"""The vocabulary that the other packages meet through. It holds no feature's logic."""

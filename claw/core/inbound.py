@@ -1,0 +1,54 @@
+"""What links hand to the router. None of it is trusted until it has passed the gate."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from claw.core.keys import ChatKey, MessageRef
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """What every inbound event has. `ref.id` is unique within the account."""
+
+    chat: ChatKey
+    ref: MessageRef
+    age: float = 0.0  # seconds between sending and arrival, by the IM server's clock
+    wants_receipt: bool = False
+
+
+class Quote(Struct, frozen=True):
+    """Earlier words that a message refers to. The quoting client supplies both fields."""
+
+    sender: str
+    text: str
+
+
+class Message(Event, frozen=True, kw_only=True):
+    """Words from a person: a prompt or a command."""
+
+    text: str  # with our own mention removed
+    addressed: bool = True  # false in a group, unless the message names us
+    quote: Quote | None = None
+
+
+class Unsupported(Event, frozen=True, kw_only=True):
+    """Something a person sent that claw cannot read, such as a voice note."""
+
+    addressed: bool = True
+
+
+class AppRequest(Event, frozen=True, kw_only=True):
+    """A button or screen of the IM's app asks for something. It is answered with an `AppResponse`."""
+
+    action: Literal["status", "new_thread", "delete_thread", "control_device"]
+    thread: str = ""
+    context: str = ""  # the link's own note on how to answer; it comes back untouched
+
+
+class Invitation(Event, frozen=True, kw_only=True):
+    """A request to join a room. If the gate agrees, the link is sent a `JoinRoom`."""
+
+    room: str
+
+
+Inbound = Message | Unsupported | AppRequest | Invitation

@@ -1,0 +1,30 @@
+"""How chats and messages are named."""
+
+import hashlib
+from typing import Literal
+
+from msgspec import Struct
+
+ChatKind = Literal["private", "group", "room"]
+
+
+class ChatKey(Struct, frozen=True, array_like=True):
+    """One conversation: an account of ours, and the person, group or room it talks with."""
+
+    account: str
+    kind: ChatKind
+    peer: str
+
+    @property
+    def tag(self) -> str:
+        """A short stand-in for logs, where a peer's id must not appear: it may be a node id."""
+        name = f"{self.account}\0{self.kind}\0{self.peer}"
+        return hashlib.blake2s(name.encode(), digest_size=3).hexdigest()
+
+
+class MessageRef(Struct, frozen=True):
+    """Enough to quote a message, without its words."""
+
+    id: str
+    sender: str
+    sent_at: float  # Unix seconds, by the IM server's clock

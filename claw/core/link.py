@@ -1,0 +1,70 @@
+"""The seam between claw and an IM."""
+
+from typing import NoReturn, Protocol
+
+from claw.core.errors import ClawError
+from claw.core.inbound import Inbound
+from claw.core.keys import ChatKey
+from claw.core.outbound import Outbound
+
+
+class LinkDown(ClawError):
+    """The connection failed, and a new one may work. The text is logged: it holds no id, URL or token."""
+
+
+class LinkStopped(ClawError):
+    """Reconnecting would be useless or harmful. The text is logged: it holds no id, URL or token."""
+
+
+class SendLater(Exception):
+    """The item was not confirmed, and trying again may work."""
+
+    def __init__(self, code: int = 0, *, after: float | None = None) -> None:
+        self.code = code
+        self.after = after  # seconds, when the service says how long to wait
+
+
+class SendRefused(Exception):
+    """The service will never take this item."""
+
+    def __init__(self, code: int = 0) -> None:
+        self.code = code
+
+
+class Port(Protocol):
+    """What claw offers a link."""
+
+    def connected(self) -> None:
+        """Say that `Link.send` works from now until `Link.serve` ends."""
+
+    async def hand_on(self, event: Inbound) -> None:
+        """Return once the event's id is on disk; only then acknowledge it or move a cursor past it.
+
+        A repeat is harmless. This may wait, so a socket's reader leaves it to another task.
+        """
+
+    def recall(self, name: str) -> str | None:
+        """Read back a note that this account kept, such as a cursor."""
+
+    def remember(self, name: str, value: str) -> None:
+        """Keep a note across restarts."""
+
+
+class Link(Protocol):
+    """One IM account. The link actor does the reconnecting, and the outbox the pacing and retrying."""
+
+    @property
+    def sends_per_second(self) -> int | None:
+        """The service's limit on sends of all kinds together, if it has one."""
+
+    async def serve(self, port: Port) -> NoReturn:
+        """Open one connection and serve it until it raises `LinkDown` or `LinkStopped`."""
+
+    def split(self, markdown: str) -> list[str]:
+        """Cut a text into parts that each fit in one message."""
+
+    async def send(self, chat: ChatKey, item: Outbound) -> None:
+        """Return once the service has the item, or raise `SendLater` or `SendRefused`, in bounded time.
+
+        Calls for different chats overlap. A fleeting item that the service cannot show is skipped.
+        """

@@ -1,0 +1,130 @@
+"""The seam between claw and a coding agent: what a turn asks for, and what it reports."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Literal, NoReturn, Protocol
+
+from msgspec import Struct
+
+Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
+
+
+class Workspace(Struct, frozen=True):
+    """Where an agent works, and what it may touch."""
+
+    folder: Path
+    sandbox: Sandbox = "workspace-write"
+    network: bool = False
+    extra_folders: tuple[Path, ...] = ()
+
+
+class TurnRequest(Struct, frozen=True):
+    prompt: str
+    workspace: Workspace
+    thread: str | None = None  # None starts a new one
+    model: str | None = None  # None is the agent's own default
+
+
+class TurnStarted(Struct, frozen=True):
+    """The agent has the prompt. From here on `thread` can be resumed."""
+
+    thread: str
+    model: str
+
+
+class TextDelta(Struct, frozen=True):
+    """More of one message. A message that is cut short, by a retry for one, is followed by `TextDropped`."""
+
+    item: str
+    text: str
+
+
+class TextDropped(Struct, frozen=True):
+    item: str
+
+
+class Remark(Struct, frozen=True):
+    """A whole message, meant to be read now, while the turn goes on."""
+
+    text: str
+
+
+class ToolActivity(Struct, frozen=True):
+    """The present state of one tool call. It replaces any earlier event for the same item."""
+
+    item: str
+    kind: Literal["command", "file", "search", "tool"]
+    label: str  # the command, the paths, the query or the tool's name
+    status: Literal["running", "done", "failed"]
+    detail: str = ""  # the end of the output, or the diff
+
+
+class TokenUsage(Struct, frozen=True):
+    """The tokens that this turn has used so far."""
+
+    input: int
+    output: int
+
+
+class Working(Struct, frozen=True):
+    """A sign of life with nothing to show, such as reasoning or a sub-agent's progress."""
+
+
+TurnEvent = TurnStarted | TextDelta | TextDropped | Remark | ToolActivity | TokenUsage | Working
+Emit = Callable[[TurnEvent], None]
+
+
+class Failure(StrEnum):
+    NOT_INSTALLED = auto()
+    CANNOT_START = auto()
+    SIGNED_OUT = auto()
+    RATE_LIMITED = auto()
+    CONTEXT_FULL = auto()
+    MODEL_ERROR = auto()
+    AGENT_DIED = auto()
+    THREAD_GONE = auto()  # raised before the prompt reaches the agent
+    THREAD_BUSY = auto()
+    FOLDER_GONE = auto()
+    PROMPT_TOO_LONG = auto()
+    SILENT = auto()
+
+
+class AgentError(Exception):
+    """A turn failed. `detail` is a short phrase that is fit for the chat, but not for a log."""
+
+    def __init__(self, failure: Failure, detail: str = "") -> None:
+        super().__init__(failure)
+        self.failure = failure
+        self.detail = detail
+
+
+class Agent(Protocol):
+    @property
+    def trouble(self) -> Failure | None:
+        """Why a turn would fail right now, if that is known."""
+
+    async def serve(self) -> NoReturn:
+        """Own the agent's processes. Once cancelled, it leaves none behind, within two seconds."""
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        """Return the answer, which may be empty, or raise `AgentError`. `emit` is called in the caller's task.
+
+        Cancelling it stops the turn: by the time it unwinds, which takes two seconds at most, no model call,
+        command or sub-agent of the thread still runs.
+        """
+
+    async def end_commands(self, thread: str) -> None:
+        """End whatever earlier turns of an idle thread left running in the background."""
+
+
+class Runner(Protocol):
+    """The pool, as conversations see it."""
+
+    def slot(self, on_wait: Callable[[int], None]) -> AbstractAsyncContextManager[Agent]:
+        """Hold one of the turn slots. If none is free, `on_wait` is told the place in line, from 1."""
+
+    @property
+    def agent(self) -> Agent:
+        """The agent, for calls that need no slot."""

@@ -1,0 +1,1 @@
+"""Getting words out: the outbox, its pacing and Markdown splitting."""

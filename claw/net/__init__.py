@@ -1,0 +1,1 @@
+"""The one way to open an HTTP client or a WebSocket."""

@@ -1,0 +1,1 @@
+"""What a long-running process needs: ownership of its files, a heartbeat and logs."""
