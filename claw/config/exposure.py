@@ -1,0 +1,43 @@
+"""Whether the agent could edit claw's own files, and so widen its own access."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from claw.config.settings import Settings
+
+_RISK = "A prompt could then let strangers in or lift the sandbox."
+
+
+def exposure_warning(settings: Settings) -> str | None:
+    """A warning with its cure, if claw's files lie where the agent may write."""
+    workspace, paths = settings.workspace, settings.paths
+    if workspace.sandbox == "read-only":
+        return None
+    if workspace.sandbox == "danger-full-access":
+        return (
+            f"WARNING: with danger-full-access the agent can edit any file of yours, {paths.config} "
+            "included. A prompt could then let strangers in. To prevent it, set sandbox to workspace-write."
+        )
+    # A symlink can be attacked at either end, so both count.
+    places = [_real(place) for place in (paths.config.parent, paths.config, paths.store)]
+    writable = [
+        (workspace.folder, "its working folder", ", or set CLAW_CODEX_DIR to a project's folder"),
+        *(
+            (extra, "an extra folder", ", or take it out of additionalDirs")
+            for extra in workspace.extra_folders
+        ),
+        *((Path(scratch), "a temporary folder", "") for scratch in ("/tmp", tempfile.gettempdir())),
+    ]
+    for folder, role, other_cure in writable:
+        if any(place.is_relative_to(_real(folder)) for place in places):
+            return (
+                f"WARNING: the agent can edit claw's own files ({paths.config} and those beside it), "
+                f"because it may write in {folder}, {role}. {_RISK} "
+                f"Move them out of that folder and pass --config{other_cure}."
+            )
+    return None
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,93 @@
+"""Reading and saving the config file, a JSON object that people also edit by hand."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from claw.core.errors import ClawError, ConfigError
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1024 * 1024
+
+
+def read_config(path: Path) -> dict[str, object]:
+    """The file's object, empty if there is no file. Raises `ConfigError`, which never quotes the file."""
+    document = _parse(path, _read_text(path))
+    version = document.get("version", 1)
+    if type(version) is not int or version < 1:
+        raise ConfigError(f'version (in {path}) must be a whole number. Write "version": {FORMAT_VERSION}.')
+    if version > FORMAT_VERSION:
+        raise ConfigError(
+            f"{path} has format version {version}, and this claw reads only up to {FORMAT_VERSION}. "
+            "Upgrade claw, or pass another file with --config."
+        )
+    return document
+
+
+def update_config(path: Path, changes: Mapping[str, object]) -> None:
+    """Set some top-level keys and keep the rest. A crash leaves either the old file or the new one."""
+    document = read_config(path) | dict(changes) | {"version": FORMAT_VERSION}
+    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    try:
+        target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
+        _make_private_folder(target.parent)
+        _replace(target, text.encode(errors="backslashreplace"))  # a lone surrogate becomes its JSON escape
+    except OSError as error:
+        raise ClawError(
+            f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
+        ) from error
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise ConfigError(f"{path} is over 1 MiB, too large for a config file. Check --config.")
+        return data.decode("utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or check --config.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _parse(path: Path, text: str) -> dict[str, object]:
+    try:
+        document = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise ConfigError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
+            "Look there for a missing or extra comma, a comment, or full-width punctuation."
+        ) from None
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{path} is nested too deeply or has an endless number. Check --config.") from None
+    if not isinstance(document, dict):
+        raise ConfigError(f'{path} must hold a JSON object, such as {{"lang": "en"}}.')
+    return document
+
+
+def _make_private_folder(folder: Path) -> None:
+    for each in (*reversed(folder.parents), folder):  # `parents=True` would give the mode to the last alone
+        each.mkdir(mode=0o700, exist_ok=True)
+
+
+def _replace(target: Path, data: bytes) -> None:
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")  # mode 0600
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

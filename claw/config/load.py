@@ -1,0 +1,87 @@
+"""Settings from their sources: the environment beats the file, and the file beats the default."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from claw.config.file import read_config
+from claw.config.paths import Paths
+from claw.config.settings import ClawMessengerAccount, Settings
+from claw.config.table import TABLE, Row
+from claw.config.values import Unfit
+from claw.core.errors import ConfigError
+from claw.core.turns import Workspace
+
+
+class _Given(Struct, frozen=True):
+    origin: str  # the name and source, as a message shows them
+    raw: object
+
+
+def load_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
+    """Raises one `ConfigError` that lists every problem."""
+    return settings_from(paths, read_config(paths.config), environ)
+
+
+def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping[str, str]) -> Settings:
+    """`load_settings`, for a file that has been read already."""
+    found: dict[str, object] = {}
+    origins: dict[str, str] = {}
+    problems: list[str] = []
+    for row in TABLE:
+        given = _in_environment(row, environ) or _in_file(row, document, paths.config)
+        if not given:
+            continue
+        origins[row.key] = given[0].origin
+        try:
+            if any(other.raw != given[0].raw for other in given):
+                raise Unfit(f"disagrees with {given[-1].origin}; keep one of them")
+            found[row.key] = row.parse(given[0].raw)
+        except Unfit as unfit:
+            problems.append(f"{given[0].origin} {unfit}.")
+
+    if found.get("sandbox") == "danger-full-access" and not found.get("allowDangerFullAccess"):
+        problems.append(
+            f"{origins['sandbox']} is danger-full-access, which lets a chat run anything as you. "
+            f'Choose workspace-write or read-only, or put "allowDangerFullAccess": true in {paths.config}.'
+        )
+    if "codexDir" not in origins:
+        try:
+            found["codexDir"] = Path.cwd()
+        except OSError:
+            problems.append("The current folder is gone. Change to another, or set CLAW_CODEX_DIR.")
+    if problems:
+        raise ConfigError(*problems)
+    return _assemble(paths, found)
+
+
+def _in_environment(row: Row, environ: Mapping[str, str]) -> list[_Given]:
+    raw = environ.get(row.variable) if row.variable else None
+    return [_Given(f"{row.variable} (in the environment)", raw)] if _is_set(raw) else []
+
+
+def _in_file(row: Row, document: Mapping[str, object], path: Path) -> list[_Given]:
+    spellings = {row.key.lower(), row.alias}
+    return [
+        _Given(f"{key.strip()} (in {path})", raw)
+        for key, raw in document.items()
+        if key.strip().lower() in spellings and _is_set(raw)
+    ]
+
+
+def _is_set(raw: object) -> bool:
+    return bool(raw.strip()) if isinstance(raw, str) else raw is not None
+
+
+def _assemble(paths: Paths, found: Mapping[str, object]) -> Settings:
+    def fields(owner: type) -> dict[str, Any]:
+        return {row.field: found[row.key] for row in TABLE if row.owner is owner and row.key in found}
+
+    return Settings(
+        paths=paths,
+        workspace=Workspace(**fields(Workspace)),
+        clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),
+        **fields(Settings),
+    )
