@@ -32,7 +32,7 @@ def update_config(path: Path, changes: Mapping[str, object]) -> None:
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     try:
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
-        _make_private_folder(target.parent)
+        make_private_folder(target.parent)
         _replace(target, text.encode(errors="backslashreplace"))  # a lone surrogate becomes its JSON escape
     except OSError as error:
         raise ClawError(
@@ -70,7 +70,8 @@ def _parse(path: Path, text: str) -> dict[str, object]:
     return document
 
 
-def _make_private_folder(folder: Path) -> None:
+def make_private_folder(folder: Path) -> None:
+    """Make whatever is missing of `folder`, for its owner alone."""
     for each in (*reversed(folder.parents), folder):  # `parents=True` would give the mode to the last alone
         each.mkdir(mode=0o700, exist_ok=True)
 

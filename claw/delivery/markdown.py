@@ -1,0 +1,215 @@
+"""Cutting a long Markdown text into messages that each read well alone."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+
+from msgspec import Struct
+
+_MARKER = r"(?:[-+*]|\d{1,9}[.)])"
+_ITEM = re.compile(rf" *{_MARKER}(?: {{1,4}}(?=\S))?")
+_BLANK_LINES = re.compile(r"\A\s*\n")
+_FENCE_AHEAD = re.compile(r"[ \t]{0,3}(?:```|~~~)")
+_BREAKS = (  # within a line, best first: after a sentence, then after a word or a clause
+    re.compile(r"[.!?][\"')]? |[。！？…]+[”’」』）]*"),
+    re.compile(r"[ \t\u3000，、；：]"),
+)
+_JOINER = "\u200d"
+_ATTACHED = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")  # joiner, skin tones, flag tags
+_FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+
+
+def split_markdown(text: str, limit: int, measure: Callable[[str], int]) -> list[str]:
+    """Parts that each measure at most `limit`. None is blank, and only white space is dropped.
+
+    A longer text must not measure less. Raises `ValueError` if a single character is over the limit.
+    """
+    if measure(text) <= limit:
+        return [text] if text.strip() else []
+    return list(_Splitter(text, limit, measure).parts())
+
+
+class _Frame(Struct, frozen=True):
+    """A code fence or a table, by offsets: its head lies before `body`, its foot from `foot` on."""
+
+    start: int
+    body: int
+    foot: int
+    end: int
+    head: str  # repeated in each later part
+    closer: str  # ends each earlier part
+    margin: str  # the quote marks and indentation of its lines
+
+
+class _Item(Struct, frozen=True):
+    """A list item: where it ends, and the column of its content."""
+
+    end: int
+    indent: int
+
+
+class _Outline:
+    """The block structure of a text, by offsets. Fences that were left open are closed in `text`."""
+
+    def __init__(self, text: str) -> None:
+        from markdown_it import MarkdownIt
+
+        parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+        text = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
+        tokens = [(token, *token.map) for token in parser.parse(text) if token.map and token.type != "inline"]
+        lines = [line + "\n" for line in text.split("\n")[:-1]]
+        for token, first, last in tokens:
+            if token.type == "fence" and token.content.count("\n") == last - first - 1:
+                lines[last - 1] += f"{_margin(lines[first], token.markup)}{token.markup}\n"
+        offsets = [0, *accumulate(map(len, lines))]
+
+        self.text = "".join(lines)
+        self.blocks: tuple[list[int], list[int]] = ([], [])  # where they start: outermost, then nested
+        self.frames: list[_Frame] = []
+        self._offsets = offsets
+        self._items: list[tuple[_Item, ...]] = [()] * len(lines)
+        quote_end = table_end = 0
+        for token, first, last in tokens:
+            if first < table_end:
+                continue
+            self.blocks[token.level > 0].append(offsets[first])
+            if token.type == "fence":
+                self._add_fence(lines[first].partition("\n")[0], token.markup, offsets[first], offsets[last])
+            elif token.type == "table_open":
+                self._add_table(lines[first], lines[first + 1], offsets[first], offsets[last])
+                table_end = last
+            elif token.type == "blockquote_open":
+                quote_end = max(quote_end, last)
+            elif token.type == "list_item_open" and first >= quote_end:
+                self._add_item(lines[first], first, last)
+
+    def items_around(self, offset: int) -> list[_Item]:
+        """The list items that began before `offset` and go on past it, innermost first."""
+        line = bisect_right(self._offsets, offset - 1) - 1
+        return [item for item in reversed(self._items[line]) if item.end > offset] if offset else []
+
+    def _add_fence(self, opener: str, markup: str, start: int, end: int) -> None:
+        margin = _margin(opener, markup)
+        head = f"{margin}{opener[len(margin) :]}\n"
+        foot = self.text.rfind("\n", start, end - 1)
+        self.frames.append(_Frame(start, start + len(head), foot, end, head, f"\n{margin}{markup}", margin))
+
+    def _add_table(self, header: str, rule: str, start: int, end: int) -> None:
+        margin = rule[: len(rule) - len(rule.lstrip("> \t"))]
+        head = re.sub(rf"^(?:[> \t]|{_MARKER}(?=\s))*", margin, header) + rule
+        self.frames.append(_Frame(start, start + len(header + rule), end, end, head, "", margin))
+
+    def _add_item(self, line: str, first: int, last: int) -> None:
+        outer = self._items[first]
+        if match := _ITEM.match(line.expandtabs(4), outer[-1].indent if outer else 0):
+            item = _Item(self._offsets[last], match.end() + (not match[0].endswith(" ")))
+            self._items[first:last] = [(*outer, item)] * (last - first)
+
+
+class _Splitter:
+    def __init__(self, text: str, limit: int, measure: Callable[[str], int]) -> None:
+        self._outline = _Outline(text)
+        self._text = self._outline.text
+        self._limit = limit
+        self._measure = measure
+        # Repeating a head that nearly fills a part would multiply the parts without bound.
+        most = limit - (limit - measure("")) // 4
+        self._frames = [frame for frame in self._outline.frames if measure(frame.head + frame.closer) <= most]
+
+    def parts(self) -> Iterator[str]:
+        start = 0
+        while start < len(self._text):
+            render = self._framed
+            if (reach := self._reach(start, render)) == start:
+                render = self._bare
+                reach = self._reach(start, render)
+            if reach == start:
+                raise ValueError(f"a limit of {self._limit} leaves no room for one character")
+            end = next((cut for cut in self._cuts(start, reach) if self._fits(render(start, cut))), reach)
+            if self._text[start:end].strip():
+                yield render(start, end)
+            start = end
+
+    def _fits(self, part: str) -> bool:
+        return self._measure(part) <= self._limit
+
+    def _reach(self, start: int, render: Callable[[int, int], str]) -> int:
+        """The furthest end that fits. Doubling first keeps the cost in step with the part, not the text."""
+        good, bad = start, len(self._text) + 1
+        while bad - good > 1:
+            end = min(good + max(good - start, 256), (good + bad) // 2)
+            good, bad = (end, bad) if self._fits(render(start, end)) else (good, end)
+        return good
+
+    def _cuts(self, start: int, reach: int) -> Iterator[int]:
+        """Places to end a part, best first."""
+        if reach == len(self._text):
+            yield reach
+        for starts in self._outline.blocks:
+            if (index := bisect_right(starts, reach)) and starts[index - 1] > start:
+                yield starts[index - 1]
+        cut = reach
+        while (cut := self._text.rfind("\n", start, cut) + 1) > start:
+            if self._spares_frame(cut):
+                yield cut
+            cut -= 1
+        for pattern in _BREAKS:
+            ends = [match.end() for match in pattern.finditer(self._text, (start + reach) // 2, reach)]
+            yield from (cut for cut in reversed(ends) if self._spares_line(start, cut))
+        yield from (cut for cut in range(reach, start, -1) if self._spares_line(start, cut))
+
+    def _frame_at(self, offset: int) -> _Frame | None:
+        index = bisect_right(self._frames, offset - 1, key=lambda frame: frame.start)
+        return self._frames[index - 1] if index and offset < self._frames[index - 1].end else None
+
+    def _spares_frame(self, cut: int) -> bool:
+        """Whether neither side would be left with a frame and nothing in it."""
+        frame = self._frame_at(cut)
+        return frame is None or frame.body < cut < frame.foot
+
+    def _spares_line(self, start: int, cut: int) -> bool:
+        """Whether a cut within a line keeps emoji and accents whole, and makes no fence out of backticks."""
+        before, after = self._text[cut - 1], self._text[cut : cut + 1] or "\n"
+        if before == _JOINER or _ATTACHED.match(after) or unicodedata.category(after).startswith("M"):
+            return False
+        if after in _FLAG_LETTERS and (cut - start - len(self._text[start:cut].rstrip(_FLAG_LETTERS))) % 2:
+            return False
+        return self._spares_frame(cut) and not _FENCE_AHEAD.match(self._text, cut)
+
+    def _bare(self, start: int, end: int) -> str:
+        return self._text[start:end].rstrip()
+
+    def _framed(self, start: int, end: int) -> str:
+        """A stretch as a document of its own: frames reopened and closed, lists it starts in taken away."""
+        opened, closed = self._frame_at(start), self._frame_at(end)
+        head = opened.head if opened and start >= opened.body else ""
+        if opened and head and self._text[start - 1] != "\n":
+            head += opened.margin
+        closer = closed.closer if closed and closed.start < end else ""
+        pieces = []
+        for item in [*self._outline.items_around(start), _Item(end, 0)]:
+            piece, head = head + self._text[start : min(item.end, end)], ""
+            if item.end >= end:
+                piece = piece.removesuffix("\n") + closer
+            pieces.append(_dedent(piece, item.indent))
+            if (start := item.end) >= end:
+                break
+        return _BLANK_LINES.sub("", "".join(pieces)).rstrip()
+
+
+def _margin(opener: str, markup: str) -> str:
+    """What starts the lines of a fence: its opener's quote marks, and spaces in place of list markers."""
+    return re.sub(r"[^>\t]", " ", opener[: opener.index(markup)])
+
+
+def _dedent(text: str, columns: int) -> str:
+    """Out of its list, an indented line would turn into code, and an indented fence would stop being one."""
+
+    def trimmed(match: re.Match[str]) -> str:
+        space = match[0]
+        sizes = range(min(columns, len(space)) + 1)
+        return space[next((size for size in sizes if len(space[:size].expandtabs(4)) >= columns), columns) :]
+
+    return re.sub(r"(?m)^[ \t]+", trimmed, text) if columns else text
