@@ -1,0 +1,89 @@
+"""The baseline: Codex's app-server with the least client that can run a turn on it."""
+
+import itertools
+import json
+import subprocess
+import time
+from collections import deque
+from contextlib import asynccontextmanager
+from functools import partial
+
+import trio
+from codex_cli_bin import bundled_codex_path
+
+from tests.fakes.model import codex_env
+
+
+@asynccontextmanager
+async def open_bare_codex(scratch, model_url):
+    workspace = scratch / "workspace"
+    workspace.mkdir(parents=True)
+    serve = partial(
+        trio.run_process,
+        [bundled_codex_path(), "app-server"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd=workspace,
+        env=codex_env(scratch, model_url),
+    )
+    async with trio.open_nursery() as nursery:
+        codex = BareCodex(await nursery.start(serve), workspace)
+        await codex.initialize()
+        yield codex
+        nursery.cancel_scope.cancel()
+
+
+class BareCodex:
+    def __init__(self, process, workspace):
+        self._process, self._workspace = process, workspace
+        self._ids = itertools.count(1)
+        self._lines, self._rest = deque(), b""
+        self._thread = None
+
+    async def initialize(self):
+        client = {"name": "bench", "version": "1"}
+        await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        await self._write({"method": "initialized"})
+
+    async def new_thread(self):
+        """Start a thread with the settings that claw uses by default."""
+        sandbox = {"network_access": False, "writable_roots": []}
+        started = await self._call(
+            "thread/start",
+            cwd=str(self._workspace),
+            sandbox="workspace-write",
+            approvalPolicy="never",
+            config={"thread_unload_delay_secs": 0, "sandbox_workspace_write": sandbox},
+        )
+        self._thread = started["thread"]["id"]
+
+    async def turn(self, prompt):
+        """Return when `turn/start` was written, and when `turn/completed` was read."""
+        began = time.monotonic()
+        await self._call("turn/start", threadId=self._thread, input=[{"type": "text", "text": prompt}])
+        completed = await self._read_until("method", "turn/completed")
+        ended = time.monotonic()
+        assert completed["params"]["turn"]["status"] == "completed", completed
+        return began, ended
+
+    async def _call(self, method, **params):
+        number = next(self._ids)
+        await self._write({"id": number, "method": method, "params": params})
+        reply = await self._read_until("id", number)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    async def _write(self, message):
+        await self._process.stdin.send_all(json.dumps(message).encode() + b"\n")
+
+    async def _read_until(self, key, value):
+        with trio.fail_after(60):
+            while True:
+                while self._lines:
+                    if (message := json.loads(self._lines.popleft())).get(key) == value:
+                        return message
+                chunk = await self._process.stdout.receive_some()
+                assert chunk, "the app-server exited"
+                *lines, self._rest = (self._rest + chunk).split(b"\n")
+                self._lines.extend(lines)
