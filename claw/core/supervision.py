@@ -1,8 +1,14 @@
 """Small tools for actors that wait, wake and restart."""
 
 import random
+from collections.abc import Awaitable, Callable
+from typing import NoReturn
 
 import trio
+
+from claw.core.log import log
+
+STEADY_AFTER = 30.0  # seconds that something must last for its failure to count as a first one
 
 
 class Backoff:
@@ -19,6 +25,12 @@ class Backoff:
     def reset(self) -> None:
         self._next = self._first
 
+    async def rest(self, *, since: float) -> None:
+        """Wait before restarting something that has run since the given Trio time."""
+        if trio.current_time() - since >= STEADY_AFTER:
+            self.reset()
+        await trio.sleep(self.next_delay())
+
 
 class Wakeup:
     """A bell for one waiter. Any number of rings before it looks count as one, and none is lost."""
@@ -32,3 +44,15 @@ class Wakeup:
     async def wait(self) -> None:
         await self._rung.wait()
         self._rung = trio.Event()
+
+
+async def keep_running(name: str, serve: Callable[[], Awaitable[object]]) -> NoReturn:
+    """Run an actor for good. If it fails, log that and start it again; its neighbours never notice."""
+    backoff = Backoff()
+    while True:
+        began = trio.current_time()
+        try:
+            await serve()
+        except Exception:
+            log.exception("actor failed, restarting it", kind=name)
+        await backoff.rest(since=began)

@@ -1,0 +1,30 @@
+"""Who may talk to an account."""
+
+from msgspec import Struct
+
+from claw.store.store import Store
+
+EVERYONE = "*"
+
+
+class Policy(Struct, frozen=True):
+    """What the settings say about one account."""
+
+    allow_from: tuple[str, ...] = ()
+    coordinator: str | None = None  # the IM service's own account
+
+
+class Roster:
+    """Reads the store each time, so that `claw pair` takes effect in a running service."""
+
+    def __init__(self, account: str, policy: Policy, store: Store) -> None:
+        self._account = account
+        self._policy = policy
+        self._store = store
+
+    def allows(self, user: str) -> bool:
+        listed = self._policy.allow_from
+        return user in listed or EVERYONE in listed or self._store.access.is_paired(self._account, user)
+
+    def is_coordinator(self, user: str) -> bool:
+        return user == self._policy.coordinator

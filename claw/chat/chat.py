@@ -1,0 +1,89 @@
+"""One chat's handle on the rest of claw: how it is spoken to, and how its messages end."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from msgspec import Struct
+
+from claw.chat.access import Policy, Roster
+from claw.chat.texts import Language, Say
+from claw.config.settings import Settings
+from claw.core.inbound import Event
+from claw.core.keys import ChatKey
+from claw.core.log import log
+from claw.core.outbound import Durable, Text
+from claw.core.turns import Runner
+from claw.delivery.outbox import Outbox
+from claw.store.messages import Ending
+from claw.store.store import Store
+
+
+class Services(Struct, frozen=True):
+    """What all chats share. Policies and outboxes are by account."""
+
+    settings: Settings
+    store: Store
+    runner: Runner
+    policies: Mapping[str, Policy]
+    outboxes: Mapping[str, Outbox]
+
+
+class Chat:
+    """Holds no state of its own, so any task may make one."""
+
+    def __init__(self, key: ChatKey, services: Services) -> None:
+        self.key = key
+        self.settings = services.settings
+        self.store = services.store
+        self.runner = services.runner
+        self.outbox = services.outboxes[key.account]
+        self.roster = Roster(key.account, services.policies[key.account], services.store)
+
+    @property
+    def language(self) -> Language:
+        if self.settings.lang != "auto":
+            return self.settings.lang
+        return "zh" if self.store.chats.language(self.key) == "zh" else "en"
+
+    @property
+    def thread(self) -> str | None:
+        return self.store.chats.current_thread(self.key)
+
+    def words(self, say: Say, **values: object) -> str:
+        return say.text(self.language, **values)
+
+    def reply(self, event: Event, content: str | Durable) -> None:
+        """Where several people talk, a text quotes the message that it answers."""
+        if isinstance(content, str):
+            content = Text(content, None if self.key.kind == "private" else event.ref)
+        self.outbox.post(self.key, content)
+
+    def end(self, event: Event, ending: Ending, content: str | Durable | None = None) -> bool:
+        """End a message and store its reply, both or neither. Does nothing if it has already ended."""
+        with self.store.transaction():
+            if not self.store.messages.mark(self.key, event.ref, ending):
+                return False
+            if content is not None:
+                self.reply(event, content)
+        level = "DEBUG" if ending == "ignored" else "INFO"
+        log.log(level, "message ended", chat=self.key.tag, msg=event.ref.id, outcome=ending)
+        return True
+
+    def end_unfinished(self, ending: Ending, why: Say) -> None:
+        """End all that is still open here, with one notice that names each message by its time."""
+        with self.store.transaction():
+            if not (unfinished := self.store.messages.unfinished(self.key)):
+                return
+            lines = [self.words(why), ""]
+            for _, ref, started in unfinished:
+                self.store.messages.mark(self.key, ref, ending)
+                lines.append(
+                    self.words(Say.WAS_RUNNING if started else Say.WAS_WAITING, time=clock(ref.sent_at))
+                )
+            self.outbox.post(self.key, Text("\n".join(lines), unfinished[0].ref))
+        log.warning("unfinished messages ended", chat=self.key.tag, count=len(unfinished), outcome=ending)
+
+
+def clock(unix_time: float) -> str:
+    """A time as the chat reads it: in the machine's zone, which it names."""
+    return datetime.fromtimestamp(unix_time).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")

@@ -1,0 +1,105 @@
+"""The chat commands. A new one is a function and a row in `COMMANDS`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+
+from claw.chat import requests, status, threads
+from claw.chat.chat import Chat
+from claw.chat.gate import Work
+from claw.chat.reading import parse_command, prompt_of
+from claw.chat.status import Activity
+from claw.chat.texts import Say
+from claw.core.inbound import AppRequest, Message
+from claw.core.outbound import Durable
+
+
+class Call(Struct, frozen=True):
+    chat: Chat
+    argument: str
+    activity: Activity
+
+
+def _status(call: Call) -> str:
+    facts = status.facts(call.chat, call.activity)
+    return "\n".join(call.chat.words(Say.FACT, label=label, value=value) for label, value in facts)
+
+
+def _new(call: Call) -> str:
+    if call.argument:
+        return call.chat.words(Say.NEW_TAKES_NOTHING)
+    call.chat.store.chats.switch(call.chat.key, None)
+    return call.chat.words(Say.NEW_THREAD)
+
+
+def _sessions(call: Call) -> str:
+    return threads.listing(call.chat)
+
+
+def _switch(call: Call) -> str:
+    thread = threads.find(call.chat, call.argument)
+    call.chat.store.chats.switch(call.chat.key, thread.id)
+    return call.chat.words(Say.SWITCHED, id=thread.id)
+
+
+def _delete(call: Call) -> str:
+    thread = threads.find(call.chat, call.argument)
+    call.chat.store.chats.forget_thread(call.chat.key, thread.id)
+    return call.chat.words(Say.DELETED, id=thread.id)
+
+
+def _help(call: Call) -> str:
+    words = call.chat.words
+    rows = (words(Say.FACT, label=f"/{name}", value=words(row.about)) for name, row in COMMANDS.items())
+    return "\n".join([words(Say.HELP), "", *rows])
+
+
+class Command(Struct, frozen=True):
+    about: Say
+    answer: Callable[[Call], str] | None  # None for /stop, which acts on the conversation itself
+    waits_its_turn: bool = False  # so that "task, /new, task" means what it says
+
+
+COMMANDS = {
+    "status": Command(Say.HELP_STATUS, _status),
+    "stop": Command(Say.HELP_STOP, None),
+    "new": Command(Say.HELP_NEW, _new, waits_its_turn=True),
+    "sessions": Command(Say.HELP_SESSIONS, _sessions),
+    "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True),
+    "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True),
+    "help": Command(Say.HELP_HELP, _help),
+}
+
+
+class Errand(Struct, frozen=True):
+    """Work that needs no agent, and takes no time."""
+
+    work: Work
+    answer: Callable[[Chat, Activity], str | Durable]
+    waits_its_turn: bool = False
+
+    def run(self, chat: Chat, activity: Activity) -> None:
+        with chat.store.transaction():
+            try:
+                chat.end(self.work, "answered", self.answer(chat, activity))
+            except threads.NotFound as why:
+                chat.end(self.work, "refused", str(why))
+
+
+def is_stop(work: Work) -> bool:
+    typed = parse_command(work.text) if isinstance(work, Message) else None
+    return typed is not None and typed.name == "stop"
+
+
+def errand_for(work: Work) -> Errand | None:
+    """None if the work is a prompt, as an unknown `/word` is."""
+    if isinstance(work, AppRequest):
+        changes_thread = work.action in ("new_thread", "delete_thread")
+        return Errand(work, partial(requests.respond, work), changes_thread)
+    if not prompt_of(work).strip():
+        return Errand(work, lambda chat, _: chat.words(Say.EMPTY))
+    typed = parse_command(work.text)
+    if typed is None or (command := COMMANDS.get(typed.name)) is None or (answer := command.answer) is None:
+        return None
+    return Errand(work, lambda chat, now: answer(Call(chat, typed.argument, now)), command.waits_its_turn)

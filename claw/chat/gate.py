@@ -1,0 +1,107 @@
+"""The one gate that every inbound event passes. It is closed by default."""
+
+from claw.chat.chat import Chat, clock
+from claw.chat.pairing import redeem_code
+from claw.chat.reading import detect_language, parse_command
+from claw.chat.texts import Say
+from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Unsupported
+from claw.core.keys import ChatKey
+from claw.core.outbound import JoinRoom, Receipt
+
+MAX_GUESSES = 5  # by one stranger in an hour
+EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
+
+Work = Message | AppRequest
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._told_of_expiry: set[ChatKey] = set()  # those of the present backlog
+        self._last_expiry = 0.0
+
+    def admit(self, chat: Chat, event: Inbound) -> Work | None:
+        """Record the event. Return it if it is work for the conversation; otherwise it has ended here."""
+        with chat.store.transaction():
+            if not chat.store.messages.record(event):
+                return None
+            if isinstance(event, Invitation):
+                _consider_invitation(chat, event)
+            elif not isinstance(event, AppRequest) and not event.addressed:
+                chat.end(event, "ignored")
+            elif not chat.roster.allows(event.ref.sender):
+                _meet_stranger(chat, event)
+            else:
+                return self._admit_known(chat, event)
+            return None
+
+    def _admit_known(self, chat: Chat, event: Work | Unsupported) -> Work | None:
+        _note_language(chat, event)
+        if event.wants_receipt:
+            chat.outbox.show(chat.key, Receipt(event.ref))
+        if event.age > chat.settings.max_message_age:
+            chat.end(
+                event, "expired", None if isinstance(event, AppRequest) else self._expiry_notice(chat, event)
+            )
+        elif isinstance(event, Unsupported):
+            chat.end(event, "refused", chat.words(Say.UNSUPPORTED))
+        elif (code := _pairing_code(event)) is not None:
+            # Spend it all the same: it has been seen in a chat, and must not admit anyone else.
+            redeem_code(chat.store, chat.key.account, event.ref.sender, code)
+            chat.end(event, "answered", chat.words(Say.ALREADY_PAIRED))
+        else:
+            return event
+        return None
+
+    def _expiry_notice(self, chat: Chat, event: Inbound) -> str | None:
+        arrived = event.ref.sent_at + event.age
+        if abs(arrived - self._last_expiry) > EXPIRY_NOTICE_GAP:
+            self._told_of_expiry.clear()
+            self._last_expiry = arrived
+        if chat.key in self._told_of_expiry:
+            return None
+        self._told_of_expiry.add(chat.key)
+        minutes = f"{chat.settings.max_message_age / 60:g}"
+        return chat.words(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
+
+
+def _consider_invitation(chat: Chat, event: Invitation) -> None:
+    if chat.roster.is_coordinator(event.ref.sender) or chat.roster.allows(event.ref.sender):
+        chat.end(event, "answered", JoinRoom(event.room))
+    else:
+        chat.end(event, "ignored")
+
+
+def _meet_stranger(chat: Chat, event: Inbound) -> None:
+    """A stranger may try a pairing code in private. Anything else earns one hint an hour, at most."""
+    account, sender = chat.key.account, event.ref.sender
+    say: Say | None = None
+    if chat.key.kind != "private" or isinstance(event, AppRequest) or chat.roster.is_coordinator(sender):
+        pass
+    elif (code := _pairing_code(event)) is not None:
+        say = _try_code(chat, sender, code)
+    elif chat.store.access.tally(account, sender, "hint") == 1:
+        _note_language(chat, event)
+        say = Say.STRANGER
+    if say is None:
+        chat.end(event, "ignored")
+    else:
+        chat.end(event, "answered" if say is Say.PAIRED else "refused", chat.words(say))
+
+
+def _try_code(chat: Chat, sender: str, code: str) -> Say | None:
+    guesses = chat.store.access.tally(chat.key.account, sender, "guess")
+    if guesses is None or guesses > MAX_GUESSES:
+        return None
+    if redeem_code(chat.store, chat.key.account, sender, code):
+        return Say.PAIRED
+    return Say.NO_MORE_GUESSES if guesses == MAX_GUESSES else Say.WRONG_CODE
+
+
+def _pairing_code(event: Inbound) -> str | None:
+    typed = parse_command(event.text) if isinstance(event, Message) else None
+    return typed.argument if typed and typed.name == "pair" else None
+
+
+def _note_language(chat: Chat, event: Inbound) -> None:
+    if isinstance(event, Message) and (language := detect_language(event.text)):
+        chat.store.chats.set_language(chat.key, language)

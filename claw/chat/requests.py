@@ -1,0 +1,39 @@
+"""Answers to an IM app's own screens: the same things as the commands, as data."""
+
+import uuid
+
+from claw.chat import status, threads
+from claw.chat.chat import Chat
+from claw.core.inbound import AppRequest
+from claw.core.outbound import AppResponse
+
+
+def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppResponse:
+    chats = chat.store.chats
+    match request.action:
+        case "status":
+            listed = tuple(thread.id for thread in chats.threads(chat.key)[: threads.LISTED])
+            facts = tuple((label, value.replace("`", "")) for label, value in status.facts(chat, activity))
+            return AppResponse(request.context, "ok", chat.thread or "", listed, activity.busy, facts)
+        case "new_thread":
+            # The app wants an id now, and the agent names a thread only at its first turn.
+            alias = str(uuid.uuid4())
+            chats.switch(chat.key, None, next_alias=alias)
+            return AppResponse(request.context, "ok", alias)
+        case "delete_thread":
+            deleted = _delete(chat, request.thread)
+            return AppResponse(request.context, "ok" if deleted else "not_found", request.thread)
+        case "control_device":
+            return AppResponse(request.context, "declined")
+
+
+def _delete(chat: Chat, name: str) -> bool:
+    chats = chat.store.chats
+    if name == chats.next_alias(chat.key):
+        chats.switch(chat.key, None)
+        return True
+    for thread in chats.threads(chat.key):
+        if name in (thread.id, thread.alias):
+            chats.forget_thread(chat.key, thread.id)
+            return True
+    return False

@@ -1,0 +1,38 @@
+"""The second half of `/stop`: what happens once the cancelled turn has unwound."""
+
+from collections.abc import Iterable
+
+from claw.chat.chat import Chat
+from claw.chat.gate import Work
+from claw.chat.texts import Say
+from claw.chat.turn import Turn
+
+
+class Stop:
+    def __init__(self, chat: Chat, work: Work, turn: Turn | None) -> None:
+        self.work = work
+        self._chat = chat
+        self._turn = turn
+        self._discarded: list[Work] = []
+
+    def discard(self, queued: Iterable[Work]) -> None:
+        self._discarded += queued
+
+    async def run(self) -> None:
+        """End the stopped messages with one notice that says what was done."""
+        chat, turn = self._chat, self._turn
+        if thread := chat.thread:
+            await chat.runner.agent.end_commands(thread)
+        with chat.store.transaction():
+            # The turn may have answered just before the stop reached it.
+            cut = turn if turn and chat.end(turn.work, "stopped") else None
+            if cut and cut.started_at is not None:
+                said = [chat.words(Say.STOPPED_TURN)]
+            else:
+                said = [chat.words(Say.STOPPED_NOTHING)]
+                if thread:
+                    said.append(chat.words(Say.STOPPED_COMMANDS))
+            count = sum(chat.end(work, "stopped") for work in self._discarded)
+            if count := count + (cut is not None and cut.started_at is None):
+                said.append(chat.words(Say.DISCARDED, count=count))
+            chat.end(self.work, "answered", " ".join(said))

@@ -1,0 +1,46 @@
+"""Listing a chat's threads, and finding the one that a person means."""
+
+import re
+import unicodedata
+
+from claw.chat.chat import Chat, clock
+from claw.chat.texts import Say
+from claw.store.chats import Thread
+
+LISTED = 20
+_LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # Codex's ids start with a zero, so the two cannot clash
+
+
+class NotFound(Exception):
+    """The text tells the chat why no one thread fits."""
+
+
+def listing(chat: Chat) -> str:
+    if not (threads := chat.store.chats.threads(chat.key)):
+        return chat.words(Say.NO_THREADS)
+    lines, current = [chat.words(Say.THREADS), ""], chat.thread
+    for number, thread in enumerate(threads[:LISTED], start=1):
+        row = chat.words(
+            Say.THREAD_ROW, number=number, id=thread.id, turns=thread.turns, time=clock(thread.used_at)
+        )
+        lines.append(row + (chat.words(Say.CURRENT) if thread.id == current else ""))
+    if len(threads) > LISTED:
+        lines += ["", chat.words(Say.OLDER_THREADS, count=len(threads) - LISTED)]
+    return "\n".join(lines)
+
+
+def find(chat: Chat, typed: str) -> Thread:
+    """By list number, id or the start of an id, among this chat's own threads. Raises `NotFound`."""
+    wanted = unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()
+    if not wanted:
+        raise NotFound(chat.words(Say.WHICH_THREAD))
+    threads = chat.store.chats.threads(chat.key)
+    if _LIST_NUMBER.fullmatch(wanted):
+        found = threads[int(wanted) - 1 : int(wanted)]
+    else:
+        found = [
+            thread for thread in threads if thread.id.lower().startswith(wanted) or thread.alias == wanted
+        ]
+    if len(found) != 1:
+        raise NotFound(chat.words(Say.AMBIGUOUS_THREAD if found else Say.NO_SUCH_THREAD, count=len(found)))
+    return found[0]

@@ -1,0 +1,99 @@
+"""One prompt's life: wait for a slot, run on the agent, and end in exactly one way."""
+
+from typing import NoReturn
+
+import trio
+
+from claw.chat.chat import Chat
+from claw.chat.reading import prompt_of
+from claw.chat.texts import Say
+from claw.core.inbound import Message
+from claw.core.log import log
+from claw.core.outbound import Typing
+from claw.core.turns import Agent, AgentError, Failure, Remark, TurnEvent, TurnRequest, TurnStarted
+from claw.store.messages import Ending
+
+TYPING_AFTER = 0.3  # an answer that quick needs no sign first
+TYPING_EVERY = 6.0
+
+
+class Turn:
+    def __init__(self, chat: Chat, work: Message) -> None:
+        self.work = work
+        self.told_to_wait = False
+        self.started_at: float | None = None  # Trio time
+        self._chat = chat
+        self._ended = False
+        self._scope = trio.CancelScope()
+        self._silence = trio.CancelScope()
+
+    @property
+    def finishing(self) -> bool:
+        """Ended or stopped, and only unwinding now."""
+        return self._ended or self._scope.cancel_called
+
+    def cancel(self) -> None:
+        self._scope.cancel()
+
+    async def run(self) -> None:
+        """Store the answer or the failure. Whoever cancels a turn writes its ending instead."""
+        with self._scope:
+            async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
+                nursery.start_soon(self._keep_typing)
+                # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
+                self._chat.end(self.work, *await self._outcome(agent))
+                self._ended = True
+                nursery.cancel_scope.cancel()
+
+    async def _outcome(self, agent: Agent) -> tuple[Ending, str]:
+        chat = self._chat
+        if not chat.roster.allows(self.work.ref.sender):
+            return "refused", chat.words(Say.REVOKED)
+        chat.store.messages.mark(chat.key, self.work.ref, "running")
+        self.started_at = trio.current_time()
+        try:
+            answer = await self._ask_afresh_if_gone(agent)
+        except AgentError as error:
+            log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
+            detail = f" ({error.detail})" if error.detail else ""
+            return "failed", chat.words(Say[error.failure.name], detail=detail)
+        return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
+
+    async def _ask_afresh_if_gone(self, agent: Agent) -> str:
+        chat, thread = self._chat, self._chat.thread
+        try:
+            return await self._ask(agent, thread)
+        except AgentError as error:
+            if error.failure is not Failure.THREAD_GONE or thread is None:
+                raise
+        chat.store.chats.forget_thread(chat.key, thread)
+        chat.reply(self.work, chat.words(Say.THREAD_GONE))
+        return await self._ask(agent, None)
+
+    async def _ask(self, agent: Agent, thread: str | None) -> str:
+        settings = self._chat.settings
+        request = TurnRequest(prompt_of(self.work), settings.workspace, thread, settings.model)
+        with trio.move_on_after(settings.silence_timeout) as self._silence:
+            return await agent.run_turn(request, self._on_event)
+        raise AgentError(Failure.SILENT, f"{settings.silence_timeout:g} s")
+
+    def _on_event(self, event: TurnEvent) -> None:
+        chat = self._chat
+        self._silence.relative_deadline = chat.settings.silence_timeout
+        match event:
+            case TurnStarted(thread, model):
+                chat.store.chats.count_turn(chat.key, thread, model)
+                log.info("turn started", chat=chat.key.tag, msg=self.work.ref.id, thread=thread)
+            case Remark(text) if text.strip():
+                chat.reply(self.work, text)
+
+    def _tell_place(self, place: int) -> None:
+        if not self.told_to_wait:
+            self.told_to_wait = True
+            self._chat.reply(self.work, self._chat.words(Say.WAITING_FOR_SLOT, place=place))
+
+    async def _keep_typing(self) -> NoReturn:
+        await trio.sleep(TYPING_AFTER)
+        while True:
+            self._chat.outbox.show(self._chat.key, Typing())
+            await trio.sleep(TYPING_EVERY)

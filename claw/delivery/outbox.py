@@ -1,0 +1,151 @@
+"""What one account sends: a table and a wake-up, so that saying something never waits."""
+
+from collections.abc import Callable, Hashable
+from typing import NoReturn
+
+import trio
+
+from claw.core.keys import ChatKey
+from claw.core.link import Link, SendLater, SendRefused
+from claw.core.log import log
+from claw.core.outbound import Durable, Fleeting, Outbound, Receipt, Text, Typing
+from claw.core.supervision import Backoff, Wakeup
+from claw.delivery.pacing import Pacer
+from claw.store.store import Store
+
+MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
+MAX_FLEETING = 256  # past this the oldest is dropped
+MAX_CRASHES = 5  # tries at an item that makes the link itself fail
+
+
+class Outbox:
+    """Three kinds of send: `post` is durable, `send` is revocable, and with `show` the latest wins.
+
+    `explain_refusal` words the notice that stands in for a text which the service will not carry.
+    """
+
+    def __init__(
+        self, account: str, link: Link, store: Store, explain_refusal: Callable[[ChatKey, int], str]
+    ) -> None:
+        self._account = account
+        self._link = link
+        self._store = store
+        self._explain_refusal = explain_refusal
+        self._pacer = Pacer(link.sends_per_second)
+        self._nursery: trio.Nursery | None = None  # set while the link is connected
+        self._draining: set[ChatKey] = set()
+        self._fleeting: dict[Hashable, tuple[ChatKey, Fleeting]] = {}
+        self._shown = Wakeup()
+        self._changed = trio.Event()
+
+    def post(self, chat: ChatKey, item: Durable) -> None:
+        """Store the item until it is confirmed. Inside a transaction, it goes only if that commits."""
+        parts: list[Durable] = [item]
+        if isinstance(item, Text):
+            texts = self._link.split(item.markdown)
+            parts = [Text(text, None if index else item.reply_to) for index, text in enumerate(texts)]
+        with self._store.transaction():
+            for part in parts:
+                self._store.unsent.add(chat, part)
+        self._fleeting.pop(_slot(chat, Typing()), None)
+        self._start_draining(chat)
+
+    async def send(self, chat: ChatKey, item: Outbound) -> None:
+        """Return once the item is confirmed, or raise `SendRefused`. Cancel it, and it is gone."""
+        backoff, crashes = Backoff(), 0
+        while True:
+            await self._wait_until(lambda: self._nursery is not None)
+            await self._pacer.take()
+            try:
+                return await self._link.send(chat, item)
+            except SendLater as later:
+                log.debug("send put off", account=self._account, chat=chat.tag, code=later.code)
+                delay = later.after
+            except SendRefused:
+                raise
+            except Exception as error:
+                log.exception("send failed", account=self._account, chat=chat.tag)
+                crashes, delay = crashes + 1, None
+                if crashes == MAX_CRASHES:
+                    raise SendRefused from error
+            await trio.sleep(backoff.next_delay() if delay is None else delay)
+
+    def show(self, chat: ChatKey, item: Fleeting) -> None:
+        """Send the item if there is rate to spare, unless a newer one of its kind comes first."""
+        self._fleeting[_slot(chat, item)] = chat, item
+        if len(self._fleeting) > MAX_FLEETING:
+            del self._fleeting[next(iter(self._fleeting))]
+        self._shown.ring()
+
+    async def wait_for_room(self) -> None:
+        await self._wait_until(lambda: self._store.unsent.count(self._account) < MAX_UNSENT)
+
+    async def wait_until_flushed(self) -> None:
+        """Return when nothing more can be sent: all is confirmed, or the link is down."""
+        await self._wait_until(lambda: not self._draining)
+
+    async def serve(self) -> None:
+        """Send for as long as one connection lasts. Cancelling it leaves unconfirmed items in the table."""
+        async with trio.open_nursery() as self._nursery:
+            try:
+                for chat in self._store.unsent.chats(self._account):
+                    self._start_draining(chat)
+                self._announce()
+                await self._send_fleeting()
+            finally:
+                self._nursery = None
+
+    def _start_draining(self, chat: ChatKey) -> None:
+        if self._nursery is not None and chat not in self._draining:
+            self._draining.add(chat)
+            self._nursery.start_soon(self._drain, chat)
+
+    async def _drain(self, chat: ChatKey) -> None:
+        """One item at a time keeps a chat in order, and gives it one place in the pacer's line."""
+        explained = False
+        try:
+            while parcel := self._store.unsent.oldest(chat):
+                try:
+                    await self.send(chat, parcel.item)
+                except SendRefused as refusal:
+                    log.warning(
+                        "send refused, dropped", account=self._account, chat=chat.tag, code=refusal.code
+                    )
+                    if isinstance(parcel.item, Text) and not explained:
+                        explained = True
+                        self._store.unsent.replace(parcel, Text(self._explain_refusal(chat, refusal.code)))
+                        continue
+                explained = False
+                self._store.unsent.remove(parcel)
+                self._announce()
+        finally:
+            self._draining.remove(chat)
+            self._announce()
+
+    async def _send_fleeting(self) -> NoReturn:
+        while True:
+            while not self._fleeting:
+                await self._shown.wait()
+            await self._pacer.take_spare()
+            if not self._fleeting:
+                continue  # an answer overtook the typing sign
+            chat, item = self._fleeting.pop(next(iter(self._fleeting)))
+            try:
+                await self._link.send(chat, item)
+            except (SendLater, SendRefused) as error:
+                log.debug("fleeting send skipped", account=self._account, chat=chat.tag, code=error.code)
+            except Exception:
+                log.exception("fleeting send failed", account=self._account, chat=chat.tag)
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = trio.Event()
+
+    async def _wait_until(self, holds: Callable[[], bool]) -> None:
+        while not holds():
+            await self._changed.wait()
+
+
+def _slot(chat: ChatKey, item: Fleeting) -> Hashable:
+    """Items with the same slot replace each other. Each message needs a receipt of its own."""
+    return chat, item if isinstance(item, Receipt) else type(item)

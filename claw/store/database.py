@@ -1,0 +1,112 @@
+"""The connection to SQLite.
+
+Calls are synchronous, so no cancellation or other task can come between a check and its write. They are
+quick because a commit only appends to the WAL (`synchronous = NORMAL`); `upkeep` does the syncing.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import msgspec
+
+from claw.core.errors import ClawError
+from claw.core.keys import ChatKey
+from claw.core.supervision import Wakeup
+from claw.store.schema import MIGRATIONS
+
+Value = str | int | float | bytes | ChatKey | None
+Row = tuple[Any, ...]
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = NORMAL",
+    "wal_autocheckpoint = 0",
+    "secure_delete = ON",
+    "foreign_keys = ON",
+)
+
+
+class StoreError(ClawError):
+    """The store cannot be read or written."""
+
+
+def parse_chat(stored: str) -> ChatKey:
+    return msgspec.json.decode(stored, type=ChatKey)
+
+
+class Database:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.written = Wakeup()
+        with self._translating():
+            self._connection = sqlite3.connect(location, isolation_level=None)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def read(self, sql: str, *values: Value) -> list[Row]:
+        bound = [msgspec.json.encode(v).decode() if isinstance(v, ChatKey) else v for v in values]
+        with self._translating():
+            return self._connection.execute(sql, bound).fetchall()
+
+    def scalar(self, sql: str, *values: Value) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.read(sql, *values)
+        return rows[0][0] if rows else None
+
+    def write(self, sql: str, *values: Value) -> int:
+        """Return how many rows changed."""
+        before = self._connection.total_changes
+        self.read(sql, *values)
+        if changed := self._connection.total_changes - before:
+            self.written.ring()
+        return changed
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. An inner one joins the outer. Never `await` inside."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.read("BEGIN IMMEDIATE")
+        with self._translating(), self._connection:
+            yield
+
+    def checkpoint(self) -> None:
+        """Sync the WAL into the file and empty it, so that what was deleted is gone. Blocks; for a thread."""
+        with self._translating(), closing(sqlite3.connect(self.location, isolation_level=None)) as own:
+            own.execute("PRAGMA wal_checkpoint(PASSIVE)")  # does the slow part without locking writers out
+            own.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # The first write to an empty WAL syncs its header. Pay for that here, not during a turn.
+            own.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _migrate(self) -> None:
+        if self.scalar("PRAGMA user_version") > len(MIGRATIONS):
+            raise StoreError(f"{self.location} was written by a newer claw. Upgrade claw to use it.")
+        for pragma in _PRAGMAS:
+            self.read(f"PRAGMA {pragma}")
+        with self.transaction():
+            done = self.scalar("PRAGMA user_version")
+            for version, step in enumerate(MIGRATIONS[done:], start=done + 1):
+                for statement in step.split(";"):
+                    self.read(statement)
+                self.read(f"PRAGMA user_version = {version}")
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
+                raise  # our mistake, not the disk's
+            raise StoreError(
+                f"The store {self.location} cannot be used: {error}. Check that its disk is writable and "
+                "has room. If the file is damaged, restore it from a backup or move it aside."
+            ) from error

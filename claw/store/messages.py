@@ -1,0 +1,48 @@
+"""Every inbound message's id and fate: what keeps a message from running twice."""
+
+import time
+from typing import Literal, NamedTuple
+
+from claw.core.inbound import Event
+from claw.core.keys import ChatKey, MessageRef
+from claw.store.database import Database, parse_chat
+
+Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
+
+_OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
+
+
+class Unfinished(NamedTuple):
+    chat: ChatKey
+    ref: MessageRef
+    started: bool
+
+
+class Messages:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def record(self, event: Event) -> bool:
+        """Note the event as queued. False if it has been seen before."""
+        chat, ref = event.chat, event.ref
+        row = (chat.account, ref.id, chat, ref.sender, ref.sent_at, time.time())
+        return bool(
+            self._db.write("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, 'queued')", *row)
+        )
+
+    def mark(self, chat: ChatKey, ref: MessageRef, state: Literal["running"] | Ending) -> bool:
+        """Move an open message on. False if it has already ended: a message ends once."""
+        sql = f"UPDATE messages SET state = ? WHERE account = ? AND id = ? AND {_OPEN}"
+        return bool(self._db.write(sql, state, chat.account, ref.id))
+
+    def unfinished(self, chat: ChatKey | None = None) -> list[Unfinished]:
+        """The open messages of one chat or of all, oldest first."""
+        sql = f"SELECT chat, id, sender, sent_at, state FROM messages WHERE {_OPEN}"
+        rows = self._db.read(sql) if chat is None else self._db.read(f"{sql} AND chat = ?", chat)
+        found = (
+            Unfinished(parse_chat(key), MessageRef(*ref), state == "running") for key, *ref, state in rows
+        )
+        return sorted(found, key=lambda message: message.ref.sent_at)
+
+    def prune(self, keep_seconds: float) -> None:
+        self._db.write(f"DELETE FROM messages WHERE seen_at < ? AND NOT {_OPEN}", time.time() - keep_seconds)

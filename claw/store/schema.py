@@ -1,0 +1,47 @@
+"""The tables, as the steps that build them.
+
+The file's `user_version` counts the steps applied. A released step never changes: add another.
+Chats are stored as the JSON of their key, and times as Unix seconds.
+"""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE messages (
+        account TEXT NOT NULL, id TEXT NOT NULL, chat TEXT NOT NULL, sender TEXT NOT NULL,
+        sent_at REAL NOT NULL, seen_at REAL NOT NULL, state TEXT NOT NULL,
+        PRIMARY KEY (account, id)
+    ) WITHOUT ROWID;
+    CREATE INDEX messages_open ON messages (chat) WHERE state IN ('queued', 'running');
+
+    CREATE TABLE chats (
+        chat TEXT PRIMARY KEY, language TEXT, thread TEXT, next_alias TEXT, used_at REAL NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE threads (
+        number INTEGER PRIMARY KEY, chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+        id TEXT NOT NULL, alias TEXT, model TEXT NOT NULL, turns INTEGER NOT NULL, used_at REAL NOT NULL,
+        UNIQUE (chat, id)
+    );
+
+    CREATE TABLE pairings (
+        number INTEGER PRIMARY KEY, account TEXT NOT NULL, user TEXT NOT NULL, paired_at REAL NOT NULL,
+        UNIQUE (account, user)
+    );
+    CREATE TABLE codes (
+        hash TEXT PRIMARY KEY, account TEXT NOT NULL, expires_at REAL NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE strangers (
+        account TEXT NOT NULL, user TEXT NOT NULL, act TEXT NOT NULL,
+        since REAL NOT NULL, times INTEGER NOT NULL,
+        PRIMARY KEY (account, user, act)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE notes (
+        account TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (account, name)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE outbox (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, account TEXT NOT NULL, chat TEXT NOT NULL, item BLOB NOT NULL
+    );
+    CREATE INDEX outbox_chat ON outbox (chat, number);
+    """,
+)

@@ -1,0 +1,38 @@
+"""The store: one database, seen through a small class for each concern."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from claw.store.access import Access
+from claw.store.chats import Chats
+from claw.store.database import Database, StoreError
+from claw.store.messages import Messages
+from claw.store.notes import Notes
+from claw.store.unsent import Unsent
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.transaction = database.transaction
+        self.messages = Messages(database)
+        self.chats = Chats(database)
+        self.access = Access(database)
+        self.notes = Notes(database)
+        self.unsent = Unsent(database)
+
+
+@contextmanager
+def open_store(path: Path) -> Iterator[Store]:
+    """Open the file, creating or migrating it as needed. Raises `StoreError`."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)  # SQLite gives its side files the same mode
+    except OSError as error:
+        raise StoreError(
+            f"The store {path} cannot be opened: {error.strerror}. Make its folder writable, "
+            "or choose another place with --config."
+        ) from error
+    with closing(Database(str(path))) as database:
+        yield Store(database)
