@@ -1,0 +1,1 @@
+"""Codex, driven through its app-server."""

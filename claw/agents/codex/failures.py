@@ -1,0 +1,64 @@
+"""Codex's errors, in claw's terms."""
+
+import re
+
+from claw.agents.codex.wire import TurnError
+from claw.agents.rpc import RpcError
+from claw.core.turns import AgentError, Failure
+
+MAX_DETAIL = 160
+
+# Nearly all refusals share one code, so only their text tells them apart.
+_REFUSALS = (
+    ("no rollout found", Failure.THREAD_GONE),
+    ("invalid session id", Failure.THREAD_GONE),
+    ("invalid thread id", Failure.THREAD_GONE),
+    ("thread not found", Failure.THREAD_GONE),
+    ("is archived", Failure.THREAD_GONE),
+    ("already has an active writer", Failure.THREAD_BUSY),
+)
+
+_PRIVATE = re.compile(
+    r"""
+      (?:,\ url:\ )? [a-z]+://\S+           # an address
+    | \b(?:bearer\ |(?:key|token|secret|password)(?:\ provided)?["']?\ ?[:=]\ ?) \S+
+    | \bsk-[\w*.-]+
+    | [\w*+/=-]{28,}                        # as long as a key
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def from_refusal(error: RpcError) -> AgentError:
+    for phrase, failure in _REFUSALS:
+        if phrase in error.message:
+            return AgentError(failure)
+    if "configuration" in error.message or "config.toml" in error.message:
+        return AgentError(Failure.CANNOT_START, "config.toml is not valid")  # Codex would quote the file
+    if "unknown variant" in error.message:
+        return AgentError(Failure.CANNOT_START, "this version of Codex is not supported")
+    return AgentError(Failure.MODEL_ERROR, _fit_for_chat(error.message))
+
+
+def from_turn(error: TurnError) -> AgentError:
+    match _cause(error.codex_error_info):
+        case 401 | "unauthorized":
+            return AgentError(Failure.SIGNED_OUT)
+        case 429 | "usageLimitExceeded" | "rateLimitExceeded":
+            return AgentError(Failure.RATE_LIMITED, _fit_for_chat(error.message))
+        case "contextWindowExceeded":
+            return AgentError(Failure.CONTEXT_FULL)
+    return AgentError(Failure.MODEL_ERROR, _fit_for_chat(error.message))
+
+
+def _cause(info: object) -> object:
+    """The HTTP status if there is one, else Codex's name for the error."""
+    if isinstance(info, dict):
+        for name, facts in info.items():
+            return (isinstance(facts, dict) and facts.get("httpStatusCode")) or name
+    return info
+
+
+def _fit_for_chat(message: str) -> str:
+    text = _PRIVATE.sub("…", " ".join(message[:2000].split()))
+    return text if len(text) <= MAX_DETAIL else text[: MAX_DETAIL - 1] + "…"

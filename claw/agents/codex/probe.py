@@ -1,0 +1,61 @@
+"""Whether Codex is ready for claw, found out with no model call."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import trio
+
+from claw.agents.codex.server import Timeouts, open_app_server
+from claw.agents.rpc import Rpc, RpcError
+from claw.core.errors import ClawError
+from claw.core.turns import AgentError, Failure
+
+NEEDED = (
+    "config/read",
+    "model/list",
+    "thread/start",
+    "thread/resume",
+    "thread/unsubscribe",
+    "thread/backgroundTerminals/clean",
+    "thread/backgroundTerminals/list",
+    "turn/start",
+    "turn/interrupt",
+)
+_INSTALL = "`npm install -g @openai/codex`"
+
+
+async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
+    """Return Codex's version, or raise `ClawError`."""
+    timeouts = Timeouts()
+    try:
+        async with open_app_server(binary, environ, timeouts) as server:
+            with trio.move_on_after(timeouts.start) as asking:
+                missing = [method for method in NEEDED if not await _knows(server.rpc, method)]
+            if asking.cancelled_caught:
+                raise AgentError(Failure.CANNOT_START, "it did not answer")
+    except AgentError as error:
+        raise ClawError(_explain(error, binary)) from error
+    if missing:
+        raise ClawError(f"Codex {server.version} lacks {', '.join(missing)}. Update it with {_INSTALL}.")
+    return server.version
+
+
+async def _knows(rpc: Rpc, method: str) -> bool:
+    """Codex checks the method before the parameters, and none of these methods can run with such ones."""
+    try:
+        await rpc.request(method, {"threadId": 0, "cwd": 0, "cursor": 0}).get()
+    except RpcError as error:
+        return "unknown variant" not in error.message
+    return True
+
+
+def _explain(error: AgentError, binary: Path | None) -> str:
+    match error.failure:
+        case Failure.NOT_INSTALLED if binary:
+            return f"There is no Codex at {binary}. Correct or remove CLAW_CODEX_BIN (codexBin in the file)."
+        case Failure.NOT_INSTALLED:
+            return f"Codex was not found. Install it with {_INSTALL}, or set CLAW_CODEX_BIN to its path."
+        case Failure.SIGNED_OUT:
+            return "Codex is signed out. Run `codex login`, then try again."
+    cause = error.detail or "it exited"
+    return f"Codex cannot start: {cause}. Run `{binary or 'codex'} app-server` in a terminal to see why."

@@ -1,0 +1,197 @@
+"""One app-server process, and the threads that it has loaded."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import msgspec
+import trio
+
+from claw.agents.codex import failures, wire
+from claw.agents.codex.family import Families
+from claw.agents.codex.launch import launch, shake_hands
+from claw.agents.codex.thread import Thread
+from claw.agents.jsonlines import JsonLines
+from claw.agents.process import Child
+from claw.agents.promise import Promise
+from claw.agents.rpc import Rpc, RpcError
+from claw.core.errors import ungrouped
+from claw.core.log import log
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+
+MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
+LAST_WORDS = 0.2  # seconds to read on after the process has exited
+KILL_WAIT = 0.4  # seconds for a killed process to go
+UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
+
+
+class Timeouts(msgspec.Struct, frozen=True):
+    """In seconds."""
+
+    start: float = 30.0
+    stop: float = 1.5  # then Codex is killed
+    idle_thread: float = 300.0
+    idle_process: float = 600.0
+
+
+class AppServer:
+    def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:
+        self._child = child
+        self._nursery = nursery
+        self._timeouts = timeouts
+        self._threads: dict[str, Thread] = {}
+        self._families = Families()
+        self.rpc = Rpc(JsonLines(child.stdin, child.stdout), self._route, wire.refusal)
+        self.hung_up = trio.Event()
+        self.version = ""
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        thread = await self._find_thread(request)
+        if thread.busy:
+            raise AgentError(Failure.THREAD_BUSY)
+        thread.begin(request)
+        try:
+            outcome = await thread.follow(emit)
+        except RpcError as error:
+            outcome = failures.from_refusal(error)
+        except BaseException:
+            await self._stop(thread)
+            raise
+        finally:
+            thread.release(self._timeouts.idle_thread)
+        if isinstance(outcome, AgentError):
+            raise outcome
+        return outcome
+
+    async def end_commands(self, name: str) -> None:
+        if (thread := self._threads.get(name)) and not thread.busy:
+            await self._stop(thread)
+
+    async def _stop(self, thread: Thread) -> None:
+        """Stop means stopped: if Codex does not confirm it, Codex goes, and other chats' turns with it."""
+        if self.rpc.closed:
+            return
+        with trio.move_on_after(self._timeouts.stop, shield=True), suppress(AgentError, RpcError):
+            await thread.stop()
+            return
+        if not self.rpc.closed:
+            log.warning("killing an agent that did not stop", agent="codex", thread=thread.id)
+            self._child.kill()
+            with trio.move_on_after(KILL_WAIT, shield=True):
+                await self.hung_up.wait()
+
+    async def _find_thread(self, request: TurnRequest) -> Thread:
+        while True:
+            thread = self._threads.get(request.thread or "")
+            if thread is None:
+                if self.rpc.closed:
+                    raise AgentError(Failure.AGENT_DIED)
+                loaded = Promise[Thread]()
+                self._nursery.start_soon(self._hold_thread, request, loaded)
+                return await loaded.get()
+            if not thread.lease.cancel_called:
+                return thread
+            await thread.unloaded.wait()  # Codex cannot resume a thread that is closing
+
+    async def _hold_thread(self, request: TurnRequest, loaded: Promise[Thread]) -> None:
+        """A task of its own, so that a thread is unloaded even if its turn was stopped while it loaded."""
+        outcome: Thread | AgentError = AgentError(Failure.AGENT_DIED)
+        try:
+            thread = await self._load(request)
+            outcome = self._threads.setdefault(thread.id, thread)  # a stopped turn may have loaded it too
+        except RpcError as error:
+            outcome = failures.from_refusal(error)
+        except AgentError as error:
+            outcome = error
+        finally:
+            loaded.settle(outcome)
+        if isinstance(outcome, Thread) and outcome is thread:
+            await self._keep_until_idle(thread)
+
+    async def _load(self, request: TurnRequest) -> Thread:
+        default = await self._default_model(request.workspace.folder)
+        method = "thread/resume" if request.thread else "thread/start"
+        params = wire.thread_params(request, request.model or default)
+        reply = await self.rpc.call(method, params, wire.ThreadReply)
+        return Thread(reply.thread.id, default or reply.model, self.rpc, self._families)
+
+    async def _default_model(self, folder: Path) -> str | None:
+        """A thread keeps the last model that it used, so going back to the default takes its name."""
+        reply = await self.rpc.call("config/read", {"cwd": str(folder)}, wire.ConfigReply)
+        if reply.config.model:
+            return reply.config.model
+        models = await self.rpc.call("model/list", {}, wire.Models)
+        return next((model.id for model in models.data if model.is_default), None)
+
+    async def _keep_until_idle(self, thread: Thread) -> None:
+        idle = [other for other in self._threads.values() if not (other.busy or other.lease.cancel_called)]
+        if len(idle) > MAX_IDLE_THREADS:
+            min(idle, key=lambda other: other.lease.deadline).lease.cancel()
+        # Long enough, whatever the setting, for the turn that asked for the thread to take it.
+        thread.release(max(self._timeouts.idle_thread, self._timeouts.stop))
+        try:
+            with thread.lease:
+                await trio.sleep_forever()
+            with trio.move_on_after(UNLOAD_WAIT), suppress(AgentError, RpcError):
+                await thread.unload()
+                log.debug("thread unloaded", thread=thread.id)
+        finally:
+            del self._threads[thread.id]
+            self._families.forget(thread.id)
+            thread.wake()
+            thread.unloaded.set()
+
+    def _route(self, method: str, params: msgspec.Raw) -> None:
+        try:
+            notice = msgspec.json.decode(params, type=wire.Notice)
+        except msgspec.DecodeError:
+            return  # not about a thread
+        self._families.receive(method, notice)
+        if thread := self._threads.get(notice.thread_id) or self._threads.get(
+            self._families.root(notice.thread_id)
+        ):
+            thread.receive(method, notice)
+
+    async def _listen(self) -> None:
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._watch_exit, nursery.cancel_scope)
+                await self.rpc.run()
+                nursery.cancel_scope.cancel()
+        finally:
+            self.hung_up.set()
+            for thread in self._threads.values():
+                thread.wake()
+
+    async def _watch_exit(self, listening: trio.CancelScope) -> None:
+        """A child of a dead Codex may hold the pipe open."""
+        await self._child.wait()
+        listening.deadline = trio.current_time() + LAST_WORDS
+
+    async def _greet(self) -> None:
+        try:
+            with trio.fail_after(self._timeouts.start):
+                self.version = await shake_hands(self.rpc)
+        except trio.TooSlowError:
+            raise AgentError(Failure.CANNOT_START, "it did not answer") from None
+        except RpcError as error:
+            raise AgentError(Failure.CANNOT_START, failures.from_refusal(error).detail) from error
+        except AgentError as error:
+            if error.failure is Failure.AGENT_DIED:
+                raise AgentError(Failure.CANNOT_START, "it exited at once") from error
+            raise
+
+
+@asynccontextmanager
+async def open_app_server(
+    binary: Path | None, environ: Mapping[str, str], timeouts: Timeouts
+) -> AsyncIterator[AppServer]:
+    """Start a Codex that is ready for turns, or raise `AgentError`."""
+    async with launch(binary, environ) as child:
+        with ungrouped(AgentError):
+            async with trio.open_nursery() as nursery:
+                server = AppServer(child, nursery, timeouts)
+                nursery.start_soon(server._listen)
+                await server._greet()
+                yield server
+                nursery.cancel_scope.cancel()

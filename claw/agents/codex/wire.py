@@ -1,0 +1,161 @@
+"""The parts of the app-server's messages that claw reads and writes."""
+
+from msgspec import Raw, Struct
+
+from claw.core.turns import TurnRequest, Workspace
+
+MAX_PROMPT = 2**20  # characters; Codex's own limit
+
+
+class Wire(Struct, frozen=True, rename="camel"):
+    """Unknown fields are skipped, so this also stands for a reply whose content does not matter."""
+
+
+class Greeting(Wire, frozen=True):
+    user_agent: str  # "claw/0.169.0 (Debian ...", where the version is Codex's
+
+
+class Account(Wire, frozen=True):
+    account: Wire | None = None
+    requires_openai_auth: bool = False
+
+
+class Config(Wire, frozen=True):
+    model: str | None = None
+
+
+class ConfigReply(Wire, frozen=True):
+    config: Config
+
+
+class Model(Wire, frozen=True):
+    id: str
+    is_default: bool = False
+
+
+class Models(Wire, frozen=True):
+    data: list[Model]
+
+
+class Terminals(Wire, frozen=True):
+    data: list[Wire]
+
+
+class ThreadRef(Wire, frozen=True):
+    id: str
+
+
+class ThreadReply(Wire, frozen=True):
+    thread: ThreadRef
+    model: str
+
+
+class TurnError(Wire, frozen=True):
+    message: str = ""
+    codex_error_info: object = None  # a name, or {name: {"httpStatusCode": ...}}
+
+
+class Turn(Wire, frozen=True):
+    id: str
+    status: str = "inProgress"
+    error: TurnError | None = None
+    root_turn_id: str | None = None  # a sub-agent's turn names the turn that it works for
+
+
+class TurnReply(Wire, frozen=True):
+    turn: Turn
+
+
+class Change(Wire, frozen=True):
+    path: str
+    diff: str = ""
+
+
+class Item(Wire, frozen=True):
+    """One step of a turn. Which fields it has depends on `type`."""
+
+    type: str
+    id: str
+    status: str | None = None
+    text: str = ""
+    phase: str | None = None
+    delivery: str | None = None
+    command: str = ""
+    aggregated_output: str | None = None
+    changes: tuple[Change, ...] = ()
+    query: str = ""
+    tool: str = ""
+    path: str = ""
+    agent_thread_id: str | None = None
+    receiver_thread_ids: tuple[str, ...] = ()
+
+
+class Tokens(Wire, frozen=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Usage(Wire, frozen=True):
+    total: Tokens  # of the whole thread
+    last: Tokens  # of one model call
+
+
+class Notice(Wire, frozen=True):
+    """The parameters of any notification about a thread."""
+
+    thread_id: str
+    turn_id: str | None = None
+    turn: Turn | None = None
+    item: Item | None = None
+    item_id: str = ""
+    delta: str = ""
+    token_usage: Usage | None = None
+
+
+def refusal(method: str, _params: Raw) -> object | None:
+    """Each kind of request from Codex has its own way of saying no."""
+    match method:
+        case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
+            return {"decision": "decline"}
+        case "item/permissions/requestApproval":
+            return {"permissions": {}}
+        case "item/tool/requestUserInput":
+            return {"answers": {}}
+        case "mcpServer/elicitation/request":
+            return {"action": "decline"}
+    return None
+
+
+def thread_params(request: TurnRequest, model: str | None) -> dict[str, object]:
+    """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
+    return {
+        **({"threadId": request.thread, "excludeTurns": True} if request.thread else {}),
+        "cwd": str(request.workspace.folder),
+        "model": model,
+        "sandbox": "read-only",
+        "approvalPolicy": "never",
+        "config": {"thread_unload_delay_secs": 0},
+    }
+
+
+def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, object]:
+    """Every turn states every setting, as Codex would keep those of the turn before."""
+    return {
+        "threadId": thread,
+        "input": [{"type": "text", "text": request.prompt}],
+        "cwd": str(request.workspace.folder),
+        "model": model,
+        "approvalPolicy": "never",
+        "sandboxPolicy": _sandbox_policy(request.workspace),
+    }
+
+
+def _sandbox_policy(workspace: Workspace) -> dict[str, object]:
+    match workspace.sandbox:
+        case "read-only":
+            return {"type": "readOnly", "networkAccess": workspace.network}
+        case "workspace-write":
+            roots = [str(folder) for folder in workspace.extra_folders]
+            return {"type": "workspaceWrite", "networkAccess": workspace.network, "writableRoots": roots}
+        case "danger-full-access":
+            return {"type": "dangerFullAccess"}

@@ -1,0 +1,58 @@
+"""One JSON value a line, in both directions, over an agent's pipes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+import trio
+
+from claw.core.log import log
+
+MAX_LINE = 32 * 2**20  # bytes; a command's output makes lines of a megabyte or so
+MAX_UNSENT = 1024  # lines; an agent that is this far behind has stopped reading
+
+
+class JsonLines:
+    """One task writes, so a sender never waits, and cannot be cancelled halfway through a line."""
+
+    def __init__(
+        self, writer: trio.abc.SendStream, reader: trio.abc.ReceiveStream, *, max_line: int = MAX_LINE
+    ) -> None:
+        self._writer = writer
+        self._reader = reader
+        self._max_line = max_line
+        self._queue, self._unsent = trio.open_memory_channel[bytes](MAX_UNSENT)
+        self._running = trio.CancelScope()
+
+    def send(self, message: object) -> None:
+        try:
+            self._queue.send_nowait(msgspec.json.encode(message) + b"\n")
+        except trio.WouldBlock:
+            log.warning("agent stopped reading")
+            self._running.cancel()
+
+    async def run(self, on_line: Callable[[bytes], None]) -> None:
+        """Return when the agent's output ends, or when a bound is passed and the agent is no longer of use."""
+        with self._running:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._write)
+                await self._read(on_line)
+                self._running.cancel()
+
+    async def _write(self) -> None:
+        with suppress(trio.BrokenResourceError):  # the reader still takes the agent's last words
+            async for line in self._unsent:
+                await self._writer.send_all(line)
+
+    async def _read(self, on_line: Callable[[bytes], None]) -> None:
+        partial = bytearray()
+        async for chunk in self._reader:
+            *endings, rest = chunk.split(b"\n")
+            for ending in endings:
+                partial += ending
+                on_line(bytes(partial))
+                partial.clear()
+            partial += rest
+            if len(partial) > self._max_line:
+                log.warning("agent sent an endless line", size=len(partial))
+                return
