@@ -28,7 +28,9 @@ def read_config(path: Path) -> dict[str, object]:
 
 def update_config(path: Path, changes: Mapping[str, object]) -> None:
     """Set some top-level keys and keep the rest. A crash leaves either the old file or the new one."""
-    document = read_config(path) | dict(changes) | {"version": FORMAT_VERSION}
+    respelled = {folded(key): key for key in changes}
+    document = {respelled.get(folded(key), key): value for key, value in read_config(path).items()}
+    document |= {**changes, "version": FORMAT_VERSION}
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     try:
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
@@ -38,6 +40,11 @@ def update_config(path: Path, changes: Mapping[str, object]) -> None:
         raise ClawError(
             f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
         ) from error
+
+
+def folded(key: str) -> str:
+    """Keys are compared without their letter case and stray spaces."""
+    return key.strip().lower()
 
 
 def _read_text(path: Path) -> str:

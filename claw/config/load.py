@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claw.config.file import read_config
+from claw.config.file import folded, read_config
 from claw.config.paths import Paths
 from claw.config.settings import ClawMessengerAccount, Settings
 from claw.config.table import TABLE, Row
@@ -63,11 +63,11 @@ def _in_environment(row: Row, environ: Mapping[str, str]) -> list[_Given]:
 
 
 def _in_file(row: Row, document: Mapping[str, object], path: Path) -> list[_Given]:
-    spellings = {row.key.lower(), row.alias}
+    spellings = {folded(row.key), row.alias}
     return [
         _Given(f"{key.strip()} (in {path})", raw)
         for key, raw in document.items()
-        if key.strip().lower() in spellings and _is_set(raw)
+        if folded(key) in spellings and _is_set(raw)
     ]
 
 

@@ -58,7 +58,7 @@ class _Outline:
 
         parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
         text = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
-        tokens = [(token, *token.map) for token in parser.parse(text) if token.map and token.type != "inline"]
+        tokens = [(t, t.map[0], t.map[1]) for t in parser.parse(text) if t.map and t.type != "inline"]
         lines = [line + "\n" for line in text.split("\n")[:-1]]
         for token, first, last in tokens:
             if token.type == "fence" and token.content.count("\n") == last - first - 1:
@@ -187,12 +187,16 @@ class _Splitter:
         head = opened.head if opened and start >= opened.body else ""
         if opened and head and self._text[start - 1] != "\n":
             head += opened.margin
-        closer = closed.closer if closed and closed.start < end else ""
+        if closed and end > closed.foot:  # the fence's own closer goes in whole
+            end, closed = closed.end, None
+        closer = closed.closer if closed else ""
         pieces = []
         for item in [*self._outline.items_around(start), _Item(end, 0)]:
             piece, head = head + self._text[start : min(item.end, end)], ""
             if item.end >= end:
                 piece = piece.removesuffix("\n") + closer
+            elif piece and not piece.endswith("\n\n"):
+                piece += "\n"  # or the next item would read as more of this paragraph
             pieces.append(_dedent(piece, item.indent))
             if (start := item.end) >= end:
                 break

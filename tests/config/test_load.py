@@ -1,0 +1,147 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claw.config.load import load_settings, settings_from
+from claw.config.paths import Paths
+from claw.config.settings import Settings
+from claw.config.table import TABLE
+from claw.core.errors import ConfigError
+from claw.core.turns import Workspace
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(document=None, **environ):
+        paths = Paths(tmp_path / "claw.json")
+        if document is not None:
+            paths.config.write_text(json.dumps(document))
+        return load_settings(paths, environ)
+
+    return load
+
+
+def test_no_file_and_no_variables_give_the_defaults(load):
+    settings = load()
+    assert settings == Settings(paths=settings.paths, workspace=Workspace(Path.cwd()))
+
+
+def test_the_environment_beats_the_file_unless_it_is_empty(load):
+    settings = load({"model": "a", "lang": "zh", "token": None}, CLAW_CODEX_MODEL="b", CLAW_LANG=" \u3000")
+    assert (settings.model, settings.lang, settings.clawmessenger.token) == ("b", "zh", "")
+
+
+def test_values_may_be_typed_as_people_type_them(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "我的 项目").mkdir()
+    settings = load(
+        {"allow_from": [42, " ４３ ", "a，b"], "MaxMessageAge ": "90", "nodeName": "我的 电脑"},
+        CLAW_CODEX_DIR="~/我的 项目\r",
+        CLAW_CODEX_SANDBOX=" Read_Only",
+        CLAW_CODEX_NETWORK="ＹＥＳ",
+        CLAW_CODEX_ADDITIONAL_DIRS=f"~: {tmp_path}/ :",
+        CLAW_CODEX_MODELS="x，y,\u3000z,,x",
+        CLAW_CODEX_BIN="~/codex",
+        CLAW_MAX_CONCURRENT="４",
+        CLAW_LOG_LEVEL="WARNING",
+    )
+    assert settings.workspace == Workspace(tmp_path / "我的 项目", "read-only", True, (tmp_path,))
+    assert settings.clawmessenger.allow_from == ("42", "43", "a", "b")
+    assert settings.clawmessenger.node_name == "我的 电脑"
+    assert (settings.models, settings.codex_bin) == (("x", "y", "z"), tmp_path / "codex")
+    assert (settings.max_concurrent, settings.max_message_age, settings.log_level) == (4, 90, "warn")
+
+
+def test_every_problem_is_reported_at_once_with_its_source_and_no_secret(load, tmp_path):
+    with pytest.raises(ConfigError) as caught:
+        load({"lang": "fr", "maxConcurrent": True}, CLAW_TOKEN="top secret", CLAW_CODEX_DIR="src")
+    assert caught.value.problems == (
+        "CLAW_TOKEN (in the environment) must be one word, with no spaces or invisible characters in it.",
+        "CLAW_CODEX_DIR (in the environment) must name a folder from / or ~, and src is relative.",
+        f"maxConcurrent (in {tmp_path}/claw.json) must be a whole number from 1 to 256.",
+        f"lang (in {tmp_path}/claw.json) must be auto, en or zh.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "raw"),
+    [
+        ("network", "maybe"),
+        ("maxQueuedPerChat", 1.5),
+        ("silenceTimeout", "nan"),
+        ("silenceTimeout", 0),
+        ("allowFrom", [True]),
+        ("additionalDirs", ["/no/such/folder"]),
+        ("codexDir", "~nobody-by-this-name"),
+    ],
+)
+def test_a_bad_value_is_named(load, key, raw):
+    with pytest.raises(ConfigError, match=f"^{key} "):
+        load({key: raw})
+
+
+def test_two_spellings_that_disagree_are_refused(load):
+    with pytest.raises(ConfigError, match="disagrees with allow_from"):
+        load({"allowFrom": ["1"], "allow_from": "*"})
+
+
+def test_full_access_needs_the_switch_in_the_file(load):
+    with pytest.raises(ConfigError, match=r"CLAW_CODEX_SANDBOX.*allowDangerFullAccess"):
+        load(CLAW_CODEX_SANDBOX="danger-full-access", allowDangerFullAccess="true")
+    with pytest.raises(ConfigError):
+        load({"sandbox": "danger-full-access", "allowDangerFullAccess": "false"})
+    settings = load({"allowDangerFullAccess": True}, CLAW_CODEX_SANDBOX="danger-full-access")
+    assert settings.workspace.sandbox == "danger-full-access"
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        (" HTTPS://IM.Example:443/Im/ ", "https://im.example/Im"),
+        ("http://localhost:81/", "http://localhost:81"),
+        ("http://[::1]:81/im", "http://[::1]:81/im"),
+    ],
+)
+def test_a_server_address_has_one_spelling(load, typed, clean):
+    assert load(CLAW_SERVER_URL=typed).clawmessenger.server_url == clean
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://im.example",
+        "http://127.0.0.1.example",
+        "im.example",
+        "https://",
+        "https://me:secret@im.example",
+        "https://im.example/?secret",
+        "https://im.example/#secret",
+        "https://im.example:secret",
+        "https://[secret",
+    ],
+)
+def test_an_unsafe_server_address_is_refused_without_being_repeated(load, address):
+    with pytest.raises(ConfigError, match="CLAW_SERVER_URL") as caught:
+        load(CLAW_SERVER_URL=address)
+    assert "secret" not in str(caught.value)
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
+
+
+@given(st.dictionaries(st.sampled_from([row.key for row in TABLE]), scalars | st.lists(scalars, max_size=3)))
+def test_any_file_gives_settings_or_problems_that_name_its_keys(document):
+    try:
+        assert settings_from(Paths(Path("/claw.json")), document, {}).workspace.folder.is_dir()
+    except ConfigError as error:
+        assert {problem.split()[0] for problem in error.problems} <= document.keys()
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+    names = {name for row in TABLE for name in (row.key, row.variable, row.alias) if name}
+    assert names <= set(re.findall(r"`(\w+)`", manual))
