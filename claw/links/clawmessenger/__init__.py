@@ -1,0 +1,1 @@
+"""The link to ClawMessenger, whose messages travel over RongCloud."""

@@ -1,0 +1,61 @@
+"""The content of a message, whose shape varies with the app that sent it."""
+
+import re
+
+import msgspec
+
+MAX_ID_LENGTH = 256
+
+
+class Content:
+    """A JSON object, read leniently: a field that is absent or of the wrong type is empty."""
+
+    def __init__(self, value: object) -> None:
+        self.fields: dict[str, object] = value if isinstance(value, dict) else {}
+
+    def get(self, name: str) -> object:
+        """Look `name` up in snake case, then in camel case."""
+        if name in self.fields:
+            return self.fields[name]
+        return self.fields.get(re.sub(r"_(\w)", lambda match: match[1].upper(), name))
+
+    def text(self, name: str) -> str:
+        return value if isinstance(value := self.get(name), str) else ""
+
+    def id(self, name: str) -> str:
+        value = self.get(name)
+        text = str(value) if isinstance(value, str | int) else ""
+        return text if len(text) <= MAX_ID_LENGTH else ""
+
+    def items(self, name: str) -> list[object]:
+        return value if isinstance(value := self.get(name), list) else []
+
+    def child(self, name: str) -> "Content":
+        """The object in a field, whether it is there as such or as JSON text."""
+        value = self.get(name)
+        return Content(_parse(value) if isinstance(value, str) else value)
+
+    def control(self) -> "Content | None":
+        """The control frame that this is or wraps. JSON with no `msg_type` is just something pasted."""
+        layer = self
+        for _ in range(3):
+            if isinstance(layer.fields.get("msg_type"), str):
+                return layer
+            layer = layer.child("content")
+        return None
+
+
+def read_content(data: bytes) -> Content:
+    """A bare string reads as `{"content": ...}`, and a broken object as an empty one."""
+    text = data.decode(errors="replace")
+    value = _parse(text)
+    if isinstance(value, dict) or text.lstrip().startswith("{"):
+        return Content(value)
+    return Content({"content": value if isinstance(value, str) else text})
+
+
+def _parse(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None

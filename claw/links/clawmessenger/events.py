@@ -1,0 +1,119 @@
+"""From a RongCloud message to one of claw's events, with no I/O."""
+
+import hashlib
+from typing import TypedDict
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claw.config.settings import CLAWMESSENGER
+from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Quote, Unsupported
+from claw.core.keys import ChatKey, ChatKind, MessageRef
+from claw.links.clawmessenger import app_requests
+from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
+from claw.links.clawmessenger.mentions import remove_mention
+from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming
+
+CHAT_KINDS: dict[int, ChatKind] = {
+    Conversation.PRIVATE: "private",
+    Conversation.GROUP: "group",
+    Conversation.ROOM: "room",
+}
+_WORDS = frozenset({"RC:TxtMsg", "RC:ReferenceMsg"})
+_MEDIA = frozenset(
+    {
+        *("RC:ImgMsg", "RC:GIFMsg", "RC:ImgTextMsg", "RC:SightMsg", "RC:FileMsg"),
+        *("RC:HQVCMsg", "RC:VcMsg", "RC:LBSMsg", "RC:CombineMsg", "RC:CombineV2Msg"),
+    }
+)
+_STATUS_PATIENCE = 60  # seconds, after which the app has stopped waiting
+
+
+class Node(Struct, frozen=True):
+    """Who we are."""
+
+    id: str
+    name: str
+
+
+class _Common(TypedDict):
+    chat: ChatKey
+    ref: MessageRef
+    age: float
+    wants_receipt: bool
+
+
+def to_event(message: Incoming, node: Node, now: int) -> Inbound | None:
+    """None for what claw has no use for: receipts, typing, notices, unknown control frames."""
+    kind = CHAT_KINDS.get(message.conversation)
+    peer = message.sender if kind == "private" else message.group
+    content = read_content(message.content)
+    if kind is None or not all(0 < len(name) <= MAX_ID_LENGTH for name in (peer, message.sender)):
+        return None
+    if content.fields.get("__sys_notify__"):
+        return None
+    common = _Common(
+        chat=ChatKey(CLAWMESSENGER, kind, peer),
+        ref=MessageRef(message.uid or _stand_in_uid(message), message.sender, message.time / 1000),
+        age=max(0, now - message.time) / 1000,
+        wants_receipt=message.wants_receipt and kind != "room",
+    )
+    if frame := content.control():
+        return _from_control(frame.text("msg_type"), frame, node, common)
+    if message.classname in _WORDS or message.classname in _MEDIA:
+        return _from_person(message.classname, content, node, common)
+    return _from_control(message.classname, content, node, common)
+
+
+def _stand_in_uid(message: Incoming) -> str:
+    digest = hashlib.blake2s(message.sender.encode() + b"\0" + message.content, digest_size=6)
+    return f"{message.time}-{digest.hexdigest()}"
+
+
+def _from_person(classname: str, content: Content, node: Node, common: _Common) -> Inbound:
+    mentioned = content.child("mentionedInfo").items("userIdList")
+    is_private = common["chat"].kind == "private"
+    addressed = is_private or node.id in mentioned
+    text = content.get("content")
+    if classname in _MEDIA or content.items("attachments") or not isinstance(text, str):
+        return Unsupported(**common, addressed=addressed)
+    if addressed and not is_private:
+        text = remove_mention(text, (node.name, node.id), own_id=node.id, mentioned=mentioned)
+    return Message(**common, text=text, addressed=addressed, quote=_quote(content))
+
+
+def _quote(content: Content) -> Quote | None:
+    # The `content` of an image is its thumbnail, not words.
+    text = content.child("referMsg").text("content")
+    if text and (content.text("objName") or "RC:TxtMsg") in _WORDS:
+        return Quote(content.id("referMsgUserId"), text)
+    return None
+
+
+def _from_control(msg_type: str, frame: Content, node: Node, common: _Common) -> Inbound | None:
+    ref = common["ref"]
+    source, destination = frame.id("source_im_id"), frame.id("destination_im_id")
+    if source not in ("", ref.sender) or destination not in ("", node.id):
+        return None
+    if action := app_requests.ACTIONS.get(msg_type):
+        for_us = common["chat"].kind == "private" or destination == node.id
+        if not for_us or (action == "status" and common["age"] > _STATUS_PATIENCE):
+            return None
+        context = app_requests.make_context(action, frame.id("request_id") or ref.id, ref.sender)
+        return AppRequest(**common, action=action, thread=app_requests.named_thread(frame), context=context)
+    room = frame.id("chatroom_id")
+    if room and msg_type == "chatroom_invite":
+        return Invitation(**common, room=room)
+    if room and msg_type == "chatroom_message" and frame.text("content") and not _wraps_control(frame):
+        # A relayed copy goes by the original's id, so that the two count as one message.
+        return Message(
+            chat=ChatKey(CLAWMESSENGER, "room", room),
+            ref=replace(ref, id=frame.id("origin_message_uid") or ref.id),
+            age=common["age"],
+            text=frame.text("content"),
+        )
+    return None
+
+
+def _wraps_control(frame: Content) -> bool:
+    return frame.child("content").control() is not None

@@ -1,0 +1,174 @@
+"""ClawMessenger as a `Link`."""
+
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from typing import NoReturn
+
+import msgspec
+from msgspec import Struct
+
+from claw.config.settings import ClawMessengerAccount
+from claw.core.errors import ClawError
+from claw.core.keys import ChatKey
+from claw.core.link import LinkDown, LinkStopped, Port, SendLater, SendRefused
+from claw.core.log import log
+from claw.core.outbound import AppResponse, JoinRoom, Outbound, Receipt, Text, Typing
+from claw.delivery.markdown import split_markdown
+from claw.links.clawmessenger import app_requests, classic
+from claw.links.clawmessenger.events import CHAT_KINDS, Node, to_event
+from claw.links.clawmessenger.rongcloud import sending, statuses
+from claw.links.clawmessenger.rongcloud.client import Client
+from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
+from claw.links.clawmessenger.rongcloud.errors import (
+    Barred,
+    Kicked,
+    Malformed,
+    Redirected,
+    RequestFailed,
+    TokenRejected,
+)
+from claw.links.clawmessenger.rongcloud.inbox import Inbox
+from claw.links.clawmessenger.rongcloud.positions import Bookmark
+from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming, Outgoing, Reference
+from claw.net.errors import NetError
+
+MAX_CONTENT_BYTES = 8999
+_CONVERSATIONS = {kind: Conversation(number) for number, kind in CHAT_KINDS.items()}
+_USUAL_TIMING = Timing()
+
+
+class _Online(Struct, frozen=True):
+    connection: Connection
+    inbox: Inbox
+
+
+class ClawMessengerLink:
+    sends_per_second = sending.SENDS_PER_SECOND
+
+    def __init__(
+        self,
+        account: ClawMessengerAccount,
+        save_token: Callable[[str], None],
+        *,
+        timing: Timing = _USUAL_TIMING,
+    ) -> None:
+        self._account = account
+        self._save_token = save_token
+        self._timing = timing
+        self._client: Client | None = None
+        self._online: _Online | None = None
+        self._token_is_untried = False  # refreshed, and not yet accepted
+
+    async def serve(self, port: Port) -> NoReturn:
+        try:
+            try:
+                await self._serve(port)
+            except TokenRejected:
+                await self._refresh_token()
+            raise LinkDown("The token had expired, and was refreshed.")
+        except (NetError, Redirected, classic.ServiceUnavailable) as error:
+            raise LinkDown(str(error)) from None
+        except classic.ServiceRefused as error:
+            raise LinkStopped(str(error)) from None
+        except Kicked as error:
+            raise LinkStopped(
+                f"Signed out: {error}. Stop the other program that uses this node, "
+                "or give each its own with `claw setup`; then restart claw."
+            ) from None
+        except Barred as error:
+            raise LinkStopped(
+                f"{error}. Run `claw setup` again, or ask the service's operator; then restart claw."
+            ) from None
+
+    def split(self, markdown: str) -> list[str]:
+        wrapping = len(sending.text_message("").content)
+        return split_markdown(markdown, MAX_CONTENT_BYTES - wrapping, _size_in_json)
+
+    async def send(self, chat: ChatKey, item: Outbound) -> None:
+        if self._online is None:
+            raise SendLater
+        try:
+            await _send(self._online, _CONVERSATIONS[chat.kind], chat.peer, item)
+        except (NetError, Malformed):
+            raise SendLater from None
+        except RequestFailed as error:
+            if error.status in statuses.FINAL:
+                raise SendRefused(error.status) from None
+            raise SendLater(error.status, after=1 if error.status in statuses.TOO_FAST else None) from None
+
+    async def _serve(self, port: Port) -> None:
+        if self._client is None:
+            app_key = self._account.app_key or await classic.fetch_app_key(self._account)
+            self._client = Client(app_key, self._account.token, self._timing)
+        async with self._client.connect() as connection:
+            self._token_is_untried = False
+            node = Node(connection.user or self._account.node_id, self._account.node_name)
+            note = _note_name(self._client.app_key, node.id)
+            bookmark = Bookmark(port.recall(note), partial(port.remember, note), connection.opened_at)
+
+            async def deliver(message: Incoming) -> None:
+                if event := to_event(message, node, connection.now()):
+                    await port.hand_on(event)
+
+            inbox = Inbox(connection, bookmark, deliver)
+            self._online = _Online(connection, inbox)
+            try:
+                port.connected()
+                await inbox.run()
+            finally:
+                self._online = None
+
+    async def _refresh_token(self) -> None:
+        if self._token_is_untried or not self._account.node_id:
+            raise LinkStopped(
+                "RongCloud rejected the token, and no new one could replace it. "
+                "Check the AppKey (appKey or DM_APP_KEY), run `claw setup` again, then restart claw."
+            )
+        self._account = await classic.refresh(self._account)
+        self._token_is_untried = True
+        self._client = None
+        try:
+            self._save_token(self._account.token)
+        except (ClawError, OSError):
+            log.exception("the new token could not be saved; it lasts until claw stops")
+
+
+def _note_name(app_key: str, node_id: str) -> str:
+    """A new node starts afresh. The id is hashed because it is enough to get a token."""
+    return "positions:" + hashlib.blake2s(f"{app_key}\0{node_id}".encode(), digest_size=8).hexdigest()
+
+
+def _size_in_json(text: str) -> int:
+    return len(msgspec.json.encode(text)) - len('""')
+
+
+async def _send(online: _Online, conversation: Conversation, target: str, item: Outbound) -> None:
+    connection = online.connection
+    match item:
+        case Text(markdown, ref):
+            reference = Reference(ref.id, ref.sender, sending.TEXT) if ref else None
+            await _publish(online, conversation, target, sending.text_message(markdown, reference))
+        case AppResponse():
+            reply = app_requests.make_reply(item, own_id=connection.user, now=connection.now())
+            await _publish(online, conversation, target, sending.signal(app_requests.REPLY_CLASSNAME, reply))
+        case JoinRoom(room):
+            await online.inbox.join(room)
+        case Typing():
+            sending.show_typing(connection, conversation, target)
+        case Receipt(ref):
+            time = round(ref.sent_at * 1000)
+            await sending.mark_read(
+                connection, conversation, target, uid=ref.id, sender=ref.sender, time=time
+            )
+
+
+async def _publish(online: _Online, conversation: Conversation, target: str, message: Outgoing) -> None:
+    try:
+        await sending.send(online.connection, conversation, target, message)
+    except RequestFailed as error:
+        outside = error.status in (statuses.NOT_IN_ROOM, statuses.NO_SUCH_ROOM)
+        if not (outside and conversation is Conversation.ROOM):
+            raise
+        await online.inbox.join(target)
+        await sending.send(online.connection, conversation, target, message)

@@ -1,0 +1,1 @@
+"""A client for RongCloud IM over WebSocket. It knows nothing of ClawMessenger."""

@@ -1,0 +1,109 @@
+"""From a token to a live connection: navigation, the choice of server, and the greeting."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from urllib.parse import urlencode
+
+import trio
+from msgspec.structs import replace
+
+from claw.core.errors import ClawError, ungrouped
+from claw.links.clawmessenger.rongcloud import frames
+from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
+from claw.links.clawmessenger.rongcloud.errors import Malformed, Redirected, connect_error
+from claw.links.clawmessenger.rongcloud.navi import SDK_VERSION, Routes, navigate
+from claw.links.clawmessenger.rongcloud.records import MAX_PAGE_BYTES
+from claw.net.errors import NetError
+from claw.net.websocket import WebSocket, open_websocket
+
+MAX_REDIRECTS = 3
+_ROUTES_LIFETIME = 2 * 3600
+
+
+class Client:
+    """Opens connections for one token, and remembers the way between them."""
+
+    def __init__(self, app_key: str, token: str, timing: Timing) -> None:
+        self.app_key = app_key
+        self._token = token
+        self._timing = timing
+        self._device = secrets.token_hex(11)
+        self._routes: Routes | None = None
+        self._routes_expire = 0.0
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Connection]:
+        """Hold a connection for the length of the block, which is cancelled if the connection ends.
+
+        Raises `NetError`, `Redirected`, `TokenRejected` or `Barred`, never in a group.
+        """
+        try:
+            with ungrouped(ClawError):
+                async with AsyncExitStack() as stack:
+                    connection = await self._follow_redirects(stack)
+                    async with trio.open_nursery() as nursery:
+                        nursery.start_soon(connection.run)
+                        yield connection
+                        nursery.cancel_scope.cancel()
+        except Redirected:
+            self._routes = None
+            raise
+
+    async def _follow_redirects(self, stack: AsyncExitStack) -> Connection:
+        for _ in range(MAX_REDIRECTS):
+            with suppress(Redirected):
+                return await self._try_servers(stack)
+        return await self._try_servers(stack)
+
+    async def _try_servers(self, stack: AsyncExitStack) -> Connection:
+        routes, self._routes = self._routes, None  # they are kept only if they work
+        if routes is None or trio.current_time() > self._routes_expire:
+            routes = await navigate(self.app_key, self._token)
+            self._routes_expire = trio.current_time() + _ROUTES_LIFETIME
+        failure = None
+        for server in routes.servers:
+            try:
+                connection = await self._open(stack, server, routes)
+            except NetError as error:
+                failure = error
+            else:
+                self._routes = replace(routes, servers=tuple(dict.fromkeys((server, *routes.servers))))
+                return connection
+        raise NetError(f"no RongCloud server could be reached: {failure}")
+
+    async def _open(self, stack: AsyncExitStack, server: str, routes: Routes) -> Connection:
+        """On success the socket is left open, for `stack` to close."""
+        url = self._url(server, routes.protocol)
+        async with AsyncExitStack() as attempt:
+            socket = await attempt.enter_async_context(
+                open_websocket(url, max_bytes=MAX_PAGE_BYTES, timeout=self._timing.connect)
+            )
+            welcome = await self._await_welcome(socket, routes.protocol)
+            stack.push_async_exit(attempt.pop_all())
+        return Connection(socket, welcome, routes, self._timing)
+
+    async def _await_welcome(self, socket: WebSocket, protocol: int) -> frames.ConnAck:
+        with trio.move_on_after(self._timing.connect):
+            while True:
+                data = await socket.receive()
+                with suppress(Malformed):
+                    frame = frames.decode(data, protocol) if isinstance(data, bytes) else None
+                    if isinstance(frame, frames.ConnAck):
+                        if frame.status:
+                            raise connect_error(frame.status)
+                        return frame
+        raise NetError("the server sent no greeting")
+
+    def _url(self, server: str, protocol: int) -> str:
+        credential, at, _navi_hosts = self._token.partition("@")
+        query = {
+            "appId": self.app_key,
+            "token": credential + at,
+            "sdkVer": SDK_VERSION,
+            "pid": "",
+            "deviceId": self._device,
+            "apiVer": "browser|Unknown|Unknown",
+            "protocolVer": protocol,
+        }
+        return f"{server}/websocket?{urlencode(query)}"

@@ -1,0 +1,149 @@
+"""The protobuf bodies of frames. Times are ms by the server's clock; a field that is None is not written."""
+
+import zlib
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Annotated, TypeVar
+
+from pure_protobuf.annotations import Field
+from pure_protobuf.message import BaseMessage
+
+from claw.links.clawmessenger.rongcloud.errors import Malformed
+
+MAX_PAGE_BYTES = 16 * 1024 * 1024  # over a hundred messages of the greatest size
+
+_Record = TypeVar("_Record", bound=BaseMessage)
+
+
+class Conversation(IntEnum):
+    PRIVATE = 1
+    GROUP = 3
+    ROOM = 4
+
+
+@dataclass
+class Reference(BaseMessage):
+    uid: Annotated[str, Field(1)] = ""
+    sender: Annotated[str, Field(2)] = ""
+    classname: Annotated[str, Field(3)] = ""
+
+
+@dataclass
+class Outgoing(BaseMessage):
+    flags: Annotated[int, Field(1)]  # 1 store, 2 count as unread
+    classname: Annotated[str, Field(2)]
+    content: Annotated[bytes, Field(3)]
+    recipients: Annotated[list[str], Field(6)] = field(default_factory=list)
+    config: Annotated[int, Field(9)] = 2
+    unique_id: Annotated[int | None, Field(10)] = None
+    reference: Annotated[Reference | None, Field(25)] = None
+
+
+@dataclass
+class Incoming(BaseMessage):
+    sender: Annotated[str, Field(1)] = ""  # in our own private message, the peer
+    conversation: Annotated[int, Field(2)] = 0
+    group: Annotated[str, Field(3)] = ""
+    classname: Annotated[str, Field(4)] = ""
+    content: Annotated[bytes, Field(5)] = b""
+    time: Annotated[int, Field(6)] = 0
+    uid: Annotated[str, Field(9)] = ""
+    sent_by_us: Annotated[bool, Field(10)] = False
+    options: Annotated[int, Field(23)] = 0
+
+    @property
+    def wants_receipt(self) -> bool:
+        return bool(self.options & 2)
+
+
+@dataclass
+class Notice(BaseMessage):
+    kind: Annotated[int, Field(1)] = 0
+    time: Annotated[int, Field(2)] = 0
+    room: Annotated[str, Field(3)] = ""
+
+
+@dataclass
+class Pull(BaseMessage):
+    inbox: Annotated[int, Field(1)]
+    polling: Annotated[bool, Field(2)] = False
+    include_sent: Annotated[bool, Field(4)] = True
+    outbox: Annotated[int, Field(6)] = 0
+    broadcast: Annotated[int, Field(7)] = 1
+    compress: Annotated[bool, Field(9)] = True
+
+
+@dataclass
+class Page(BaseMessage):
+    # Each is an `Incoming`, left encoded so that a bad one cannot spoil the page.
+    messages: Annotated[list[bytes], Field(1)] = field(default_factory=list)
+    cursor: Annotated[int, Field(2)] = 0
+    finished: Annotated[bool, Field(3)] = False
+    broadcast: Annotated[int, Field(4)] = 0
+    compressed: Annotated[bool, Field(8)] = False
+    gzipped: Annotated[bytes, Field(9)] = b""
+
+
+@dataclass
+class Join(BaseMessage):
+    placeholder: Annotated[int, Field(1)] = 1
+
+
+@dataclass
+class Joined(BaseMessage):
+    time: Annotated[int, Field(3)] = 0
+
+
+@dataclass
+class RoomPull(BaseMessage):
+    cursor: Annotated[int, Field(1)]
+    count: Annotated[int, Field(2)]
+    compress: Annotated[bool, Field(4)] = True
+
+
+@dataclass
+class RoomPage(BaseMessage):
+    messages: Annotated[list[bytes], Field(1)] = field(default_factory=list)
+    cursor: Annotated[int, Field(2)] = 0
+    compressed: Annotated[bool, Field(3)] = False
+    gzipped: Annotated[bytes, Field(4)] = b""
+
+
+@dataclass
+class ReadReceipt(BaseMessage):
+    target: Annotated[str, Field(1)]
+    conversation: Annotated[int, Field(2)]
+    channel: Annotated[str, Field(3)] = ""
+    read_type: Annotated[int, Field(4)] = 0
+    uids: Annotated[list[str], Field(5)] = field(default_factory=list)
+
+
+@dataclass
+class GroupReceipt(BaseMessage):
+    uids: Annotated[list[str], Field(1)]
+
+
+_Page = TypeVar("_Page", Page, RoomPage)
+
+
+def decode(kind: type[_Record], data: bytes) -> _Record:
+    try:
+        return kind.loads(data)
+    except (ValueError, TypeError, EOFError, OverflowError):
+        raise Malformed("a record cannot be decoded") from None
+
+
+def decode_page(kind: type[_Page], data: bytes) -> _Page:
+    page = decode(kind, data)
+    return decode(kind, _gunzip(page.gzipped)) if page.compressed else page
+
+
+def _gunzip(data: bytes) -> bytes:
+    inflater = zlib.decompressobj(wbits=16 + zlib.MAX_WBITS)
+    try:
+        plain = inflater.decompress(data, MAX_PAGE_BYTES)
+    except zlib.error:
+        raise Malformed("a page cannot be decompressed") from None
+    if not inflater.eof:
+        raise Malformed("a page is cut short or too large")
+    return plain

@@ -1,0 +1,31 @@
+"""Network failures, told without the library's own text, which may quote a URL and the token in it."""
+
+import socket
+import ssl
+
+from claw.core.errors import ClawError
+
+_REASONS: tuple[tuple[type[BaseException], str], ...] = (
+    (ssl.SSLCertVerificationError, "the server's certificate is not trusted"),
+    (ssl.SSLError, "the TLS handshake failed"),
+    (socket.gaierror, "the host name could not be resolved"),
+    (ConnectionRefusedError, "the connection was refused"),
+)
+
+
+class NetError(ClawError):
+    """A request or a connection failed. The text is a clause that is safe to log."""
+
+
+def translate(error: BaseException) -> NetError:
+    """Name the root cause of a library's error. Raise the result `from None`."""
+    cause: BaseException | None = error
+    while cause is not None:
+        for kind, reason in _REASONS:
+            if isinstance(cause, kind):
+                return NetError(reason)
+        if isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        else:
+            cause = cause.__cause__ or cause.__context__
+    return NetError("the connection failed")

@@ -1,0 +1,99 @@
+"""WebSocket clients that are bounded in time and size."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx
+import trio
+from trio_websocket import ConnectionClosed, HandshakeError, WebSocketConnection, wrap_client_stream
+from wsproto.utilities import ProtocolError
+
+from claw.core.errors import ClawError, ungrouped
+from claw.net.errors import NetError, translate
+from claw.net.tls import tls_context
+
+_DEFAULT_PORTS = {"ws": 80, "wss": 443}
+
+
+class WebSocket:
+    """An open socket. Once it is lost, both methods raise `NetError`."""
+
+    def __init__(self, connection: WebSocketConnection) -> None:
+        self._connection = connection
+
+    async def receive(self) -> bytes | str:
+        try:
+            return await self._connection.get_message()
+        except ConnectionClosed:
+            raise NetError("the connection was closed") from None
+
+    async def send(self, message: bytes | str) -> None:
+        """Cancelling this may leave half a message on the wire: drop the socket then."""
+        try:
+            await self._connection.send_message(message)
+        except (ConnectionClosed, ProtocolError):
+            raise NetError("the connection was closed") from None
+
+
+@asynccontextmanager
+async def open_websocket(url: str, *, max_bytes: int, timeout: float = 10) -> AsyncIterator[WebSocket]:
+    """Connect within `timeout`, or raise `NetError`. A message over `max_bytes` ends the connection.
+
+    Leaving the block drops the connection without waiting on the peer. A `ClawError` leaves it ungrouped.
+    """
+    address = _parse(url)
+    deadline = trio.current_time() + timeout
+    stream = await _open_stream(address, deadline)
+    with ungrouped(ClawError):
+        try:
+            async with trio.open_nursery() as nursery:
+                yield await _upgrade(nursery, stream, address, max_bytes, deadline)
+                nursery.cancel_scope.cancel()
+        except* (HandshakeError, ProtocolError, ConnectionClosed):  # from the library's own reader task
+            raise NetError("the server refused or broke the WebSocket") from None
+        finally:
+            await trio.aclose_forcefully(stream)
+
+
+def _parse(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+        if address.scheme in _DEFAULT_PORTS and address.host and 0 <= (address.port or 0) <= 65535:
+            return address
+    except (httpx.InvalidURL, UnicodeError):
+        pass
+    raise NetError("the address is not valid")
+
+
+async def _open_stream(
+    address: httpx.URL, deadline: float
+) -> trio.SocketStream | trio.SSLStream[trio.SocketStream]:
+    host = address.raw_host.decode()
+    with trio.move_on_at(deadline):
+        try:
+            # Trio sets TCP_NODELAY, so a small frame never waits for the one before it.
+            stream = await trio.open_tcp_stream(host, address.port or _DEFAULT_PORTS[address.scheme])
+        except (OSError, UnicodeError) as error:
+            raise translate(error) from None
+        if address.scheme == "ws":
+            return stream
+        return trio.SSLStream(stream, tls_context(), server_hostname=host, https_compatible=True)
+    raise NetError("the server did not answer in time")
+
+
+async def _upgrade(
+    nursery: trio.Nursery,
+    stream: trio.SocketStream | trio.SSLStream[trio.SocketStream],
+    address: httpx.URL,
+    max_bytes: int,
+    deadline: float,
+) -> WebSocket:
+    with trio.move_on_at(deadline):
+        if isinstance(stream, trio.SSLStream):
+            try:
+                await stream.do_handshake()  # here, because the library would hide why it failed
+            except trio.BrokenResourceError as error:
+                raise translate(error) from None
+        host, path = address.netloc.decode(), address.raw_path.decode()
+        return WebSocket(await wrap_client_stream(nursery, stream, host, path, max_message_size=max_bytes))
+    raise NetError("the server did not answer in time")
