@@ -11,7 +11,9 @@ from functools import partial
 import trio
 from codex_cli_bin import bundled_codex_path
 
-from tests.fakes.model import codex_env
+from claw.agents.codex.wire import thread_params, turn_params
+from claw.core.turns import TurnRequest, Workspace
+from tests.fakes.model import MODEL, codex_env
 
 
 @asynccontextmanager
@@ -28,13 +30,15 @@ async def open_bare_codex(scratch, model_url):
         env=codex_env(scratch, model_url),
     )
     async with trio.open_nursery() as nursery:
-        codex = BareCodex(await nursery.start(serve), workspace)
+        codex = BareCodex(await nursery.start(serve), Workspace(workspace))
         await codex.initialize()
         yield codex
         nursery.cancel_scope.cancel()
 
 
 class BareCodex:
+    """It borrows claw's request parameters, so that Codex does the same work on both sides."""
+
     def __init__(self, process, workspace):
         self._process, self._workspace = process, workspace
         self._ids = itertools.count(1)
@@ -47,21 +51,14 @@ class BareCodex:
         await self._write({"method": "initialized"})
 
     async def new_thread(self):
-        """Start a thread with the settings that claw uses by default."""
-        sandbox = {"network_access": False, "writable_roots": []}
-        started = await self._call(
-            "thread/start",
-            cwd=str(self._workspace),
-            sandbox="workspace-write",
-            approvalPolicy="never",
-            config={"thread_unload_delay_secs": 0, "sandbox_workspace_write": sandbox},
-        )
+        started = await self._call("thread/start", **thread_params(TurnRequest("", self._workspace), None))
         self._thread = started["thread"]["id"]
 
     async def turn(self, prompt):
         """Return when `turn/start` was written, and when `turn/completed` was read."""
+        params = turn_params(TurnRequest(prompt, self._workspace), self._thread, MODEL)
         began = time.monotonic()
-        await self._call("turn/start", threadId=self._thread, input=[{"type": "text", "text": prompt}])
+        await self._call("turn/start", **params)
         completed = await self._read_until("method", "turn/completed")
         ended = time.monotonic()
         assert completed["params"]["turn"]["status"] == "completed", completed

@@ -1,0 +1,77 @@
+"""Crashes and lost connections: a message runs at most once, and neither it nor its answer is lost."""
+
+import signal
+import threading
+from datetime import UTC, datetime
+
+import trio
+
+from tests.e2e.harness import PATIENCE, eventually
+
+
+async def test_a_turn_cut_by_a_crash_is_reported_once_and_never_run_again(world):
+    node = world.node(env={"TZ": "UTC"})
+    await node.start()
+    chat = node.chat()
+    message = await chat.say("deploy [[hang]]")
+    await world.model_call("deploy")
+    await node.stop(signal.SIGKILL)
+    await eventually(lambda: not node.service.descendants(), "the orphaned Codex to exit")
+
+    await node.start()
+    await chat.redeliver(message)
+    notice = await chat.reply()
+    assert "interrupted" in notice
+    assert f"{datetime.fromtimestamp(message['dataTime'] / 1000, UTC):%H:%M:%S}" in notice
+    assert await chat.ask("next") == "echo: next"
+
+    assert await node.stop() == 0
+    await node.start()
+    await chat.redeliver(message)
+    assert await chat.ask("last") == "echo: last"
+    assert world.prompts == ["deploy [[hang]]", "next", "last"]
+
+
+async def test_the_first_backlog_is_skipped_but_later_downtime_loses_nothing(world):
+    node = world.node()
+    chat = node.chat()
+    await chat.say("meant for the previous program")
+    await node.start()
+    assert await chat.ask("hello") == "echo: hello"
+
+    assert await node.stop() == 0
+    await chat.say("sent while down")
+    await node.start()
+    assert await chat.reply() == "echo: sent while down"
+    assert world.prompts == ["hello", "sent while down"]
+
+
+async def test_an_answer_arrives_though_the_connection_is_cut_as_it_is_ready(world, node):
+    chat, cut = node.chat(), threading.Event()
+
+    def answer_once_cut(request):
+        cut.wait(PATIENCE)
+
+    world.script = answer_once_cut
+    await chat.say("question")
+    await world.model_call("question")
+    await world.im.cut(node.id)
+    cut.set()
+    assert await chat.reply() == "echo: question"
+
+    # The other side of that moment: the answer has left, and its confirmation never comes.
+    world.im.fail_next_send(None)
+    assert await chat.ask("another") == "echo: another"
+    await world.im.cut(node.id)
+    assert await chat.reply() == "echo: another"
+
+    assert await chat.ask("last") == "echo: last"
+    assert world.prompts == ["question", "another", "last"]
+
+
+async def test_a_node_kicked_by_another_device_says_why_and_does_not_fight_back(world, node):
+    await world.im.kick(node.id)
+    await world.until(lambda: "another" in node.service.output.lower(), "the reason")
+    await trio.sleep(1)  # twice the longest wait before a first reconnect
+    assert "Traceback" not in node.service.output
+    assert [request["method"] for request in world.im.requests].count("WS") == 1

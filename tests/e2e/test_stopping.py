@@ -1,0 +1,64 @@
+"""A turn that ends early, by /stop, a dead agent or a signal, leaves nothing running."""
+
+import signal
+from contextlib import suppress
+
+import psutil
+import pytest
+import trio
+
+from tests.e2e.harness import eventually
+
+
+async def start_appending(node, chat):
+    """Have Codex run a command that appends to a file for a minute or more; return the file."""
+    file = node.workspace / "ticks"
+    await chat.say("[[shell:for i in $(seq 3000); do echo tick >> ticks; sleep 0.02; done]]")
+    await eventually(lambda: file.exists() and file.read_text().count("tick") >= 10, "the command to run")
+    return file
+
+
+async def test_stop_ends_the_running_command_and_discards_the_queue(world, node):
+    chat = node.chat()
+    file = await start_appending(node, chat)
+    assert "Queued" in await chat.ask("then this")
+    assert str(node.workspace) in await chat.ask("/status")
+
+    notice = await chat.ask("/stop")
+    size, calls = file.stat().st_size, len(world.prompts)
+    assert "Stopped" in notice
+    assert "discarded: 1" in notice
+    assert await chat.ask("next") == "echo: next"
+    await trio.sleep(0.3)  # time for a dozen more lines, had the command lived
+    assert file.stat().st_size == size
+    assert world.prompts[calls:] == ["next"]
+    assert "then this" not in world.prompts
+
+
+async def test_after_a_model_failure_or_a_killed_agent_the_next_message_works(world, node):
+    chat = node.chat()
+    assert "rate limit" in await chat.ask("[[http:429]]")
+    assert await chat.ask("again") == "echo: again"
+
+    await chat.say("think [[hang]]")
+    await world.model_call("think")
+    for agent in node.service.process.children():
+        with suppress(psutil.NoSuchProcess):
+            agent.kill()
+    assert "Codex died" in await chat.reply()
+    assert await chat.ask("next") == "echo: next"
+    assert "echo: again" in str(world.model.requests[-1].body)
+    assert world.prompts == ["[[http:429]]", "again", "think [[hang]]", "next"]
+
+
+@pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGINT], ids=lambda signum: signum.name)
+async def test_a_signal_in_mid_turn_tells_the_chat_and_leaves_no_child(node, signum):
+    chat = node.chat()
+    await start_appending(node, chat)
+    assert node.service.descendants()
+
+    assert await node.stop(signum) == 0
+    assert not node.service.descendants()
+    [notice] = chat.unread
+    assert "shutting down" in notice
+    assert "Traceback" not in node.service.output
