@@ -1,0 +1,69 @@
+"""The link between the fake RongCloud and a port that only records."""
+
+from contextlib import asynccontextmanager
+
+import trio
+
+from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
+from claw.core.keys import ChatKey
+from claw.links.clawmessenger.link import ClawMessengerLink
+from tests.fakes.rongcloud import open_mock
+
+ALICE = ChatKey(CLAWMESSENGER, "private", "alice")
+GROUP = ChatKey(CLAWMESSENGER, "group", "team")
+ROOM = ChatKey(CLAWMESSENGER, "room", "lobby")
+
+
+def make_link(mock, saved, **options):
+    token = mock.add_user("bot")
+    account = ClawMessengerAccount(server_url=mock.server_url, token=token, node_id="bot", node_name="My Bot")
+    return ClawMessengerLink(account, saved.append, **options)
+
+
+class Rig:
+    def __init__(self, mock, options):
+        self.mock, self.saved, self.notes = mock, [], {}
+        self.link = make_link(mock, self.saved, **options)
+        self._events_in, self._events = trio.open_memory_channel(1000)
+        self._online = trio.Event()
+        self.disk_ready = trio.Event()
+        self.disk_ready.set()
+        self.recall, self.remember = self.notes.get, self.notes.__setitem__
+
+    def connected(self):
+        self._online.set()
+
+    async def hand_on(self, event):
+        await self.disk_ready.wait()
+        self._events_in.send_nowait(event)
+
+    async def next_event(self):
+        with trio.fail_after(10):
+            return await self._events.receive()
+
+    async def texts(self, count):
+        return [(await self.next_event()).text for _ in range(count)]
+
+    async def say(self, text, **options):
+        return await self.mock.push("bot", "alice", {"content": text}, **options)
+
+    def frames(self, name):
+        return [f.decoded for f in self.mock.trace if f.from_client and f.decoded["frame"] == name]
+
+    @asynccontextmanager
+    async def online(self):
+        self._online, confirmed = trio.Event(), len(self.frames("QUERYCON"))
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self.link.serve, self)
+            await self._online.wait()
+            await self.mock.until(lambda: len(self.frames("QUERYCON")) > confirmed)
+            yield
+            nursery.cancel_scope.cancel()
+        await self.mock.until(lambda: "bot" not in self.mock.links)
+
+
+@asynccontextmanager
+async def open_rig(timing=None, **settings):
+    async with open_mock(rate_limit=None, **settings) as mock:
+        yield Rig(mock, {"timing": timing} if timing else {})
+        assert not mock.violations

@@ -1,0 +1,26 @@
+import pytest
+from msgspec.structs import replace
+
+from claw.config.settings import ClawMessengerAccount
+from claw.core.errors import ClawError
+from claw.links.clawmessenger.classic import enrol
+from tests.fakes.rongcloud import open_mock
+
+
+async def test_a_node_is_kept_unless_the_server_has_forgotten_it():
+    async with open_mock() as mock:
+        first = await enrol(ClawMessengerAccount(server_url=mock.server_url))
+        again = await enrol(first)
+        assert (again.node_id, again.app_key) == (first.node_id, mock.appkey)
+        assert again.token != first.token
+        assert (await enrol(replace(first, node_id="codex_gone"))).node_id == list(mock.nodes)[1]
+        mock.fail_route("refresh")
+        with pytest.raises(ClawError, match="Try again later"):
+            await enrol(first)
+        assert len(mock.nodes) == 2
+
+
+async def test_a_newer_service_is_named():
+    async with open_mock(bare_config=True) as mock:
+        with pytest.raises(ClawError, match="newer"):
+            await enrol(ClawMessengerAccount(server_url=mock.server_url))

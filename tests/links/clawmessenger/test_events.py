@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from claw.core.inbound import Invitation, Quote, Unsupported
+from claw.links.clawmessenger.events import Node, to_event
+from claw.links.clawmessenger.rongcloud.records import Incoming
+
+
+def event(content, classname="RC:TxtMsg", group=""):
+    message = Incoming("alice", 3 if group else 1, group, classname, json.dumps(content).encode(), 1000, "U")
+    return to_event(message, Node("bot", "My Bot"), now=3500)
+
+
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("@My Bot fix it", "fix it"),
+        ("请＠my bot\u2005看看", "请看看"),
+        ("@Some Nick\u2005/status", "/status"),
+        ("@nick why is @property slow", "why is @property slow"),
+        ("mail a@bot.example @nick", "mail a@bot.example"),
+    ],
+)
+def test_our_mention_is_removed(text, rest):
+    message = event({"content": text, "mentionedInfo": {"userIdList": ["bot"]}}, group="g")
+    assert (message.text, message.addressed) == (rest, True)
+
+
+@pytest.mark.parametrize("info", [None, {"type": 1}, {"userIdList": ["bob"]}, {"userIdList": "bot"}])
+def test_only_a_mention_by_id_addresses_us(info):
+    assert not event({"content": "@My Bot hi", "mentionedInfo": info}, group="g").addressed
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"msg_type": "discussion_turn", "content": "x"},
+        {"content": '{"msg_type": "system_notify"}'},
+        {"content": "x", "__sys_notify__": True},
+        {"msg_type": "device_control", "source_im_id": "someone else"},
+    ],
+)
+def test_control_frames_are_never_messages(content):
+    assert event(content) is None
+
+
+def test_pasted_json_stays_literal_and_age_is_by_the_servers_clock():
+    message = event({"content": '{"content": "x"}'})
+    assert (message.text, message.age) == ('{"content": "x"}', 2.5)
+
+
+def test_quotes_carry_words_but_never_a_thumbnail():
+    reply = {"content": "why", "referMsg": {"content": "said"}, "referMsgUserId": "bob"}
+    assert event({**reply, "objName": "RC:TxtMsg"}, "RC:ReferenceMsg").quote == Quote("bob", "said")
+    assert event({**reply, "objName": "RC:ImgMsg"}, "RC:ReferenceMsg").quote is None
+    assert isinstance(event({"content": "thumbnail"}, "RC:ImgMsg"), Unsupported)
+
+
+def test_room_invitations_and_relayed_messages():
+    assert isinstance(event({"chatroom_id": "r"}, "chatroom_invite"), Invitation)
+    relay = {"msg_type": "chatroom_message", "chatroom_id": "r", "content": "hi", "origin_message_uid": "O"}
+    message = event(relay, "command")
+    assert (message.chat.kind, message.chat.peer, message.ref.id, message.text) == ("room", "r", "O", "hi")
