@@ -32,7 +32,7 @@ class JsonLines:
             self._running.cancel()
 
     async def run(self, on_line: Callable[[bytes], None]) -> None:
-        """Return when the agent's output ends, or when a bound is passed and the agent is no longer of use."""
+        """Return when the agent's output ends, or when it passes a bound and is of no more use."""
         with self._running:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._write)

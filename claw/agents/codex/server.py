@@ -74,7 +74,7 @@ class AppServer:
         with trio.move_on_after(self._timeouts.stop, shield=True), suppress(AgentError, RpcError):
             await thread.stop()
             return
-        if not self.rpc.closed:
+        if not (self.rpc.closed or thread.closed):
             log.warning("killing an agent that did not stop", agent="codex", thread=thread.id)
             self._child.kill()
             with trio.move_on_after(KILL_WAIT, shield=True):
@@ -138,8 +138,7 @@ class AppServer:
         finally:
             del self._threads[thread.id]
             self._families.forget(thread.id)
-            thread.wake()
-            thread.unloaded.set()
+            thread.mark_unloaded()
 
     def _route(self, method: str, params: msgspec.Raw) -> None:
         try:
@@ -147,9 +146,7 @@ class AppServer:
         except msgspec.DecodeError:
             return  # not about a thread
         self._families.receive(method, notice)
-        if thread := self._threads.get(notice.thread_id) or self._threads.get(
-            self._families.root(notice.thread_id)
-        ):
+        if thread := self._threads.get(self._families.root(notice.thread_id)):
             thread.receive(method, notice)
 
     async def _listen(self) -> None:

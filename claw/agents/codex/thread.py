@@ -28,7 +28,7 @@ class Thread:
         self._acceptance: Promise[Raw] | None = None
         self._halted = False
         self._changed = trio.Event()
-        self._closed = False
+        self.closed = False
         self.lease = trio.CancelScope()  # when it runs out, the thread is unloaded
         self.unloaded = trio.Event()
 
@@ -39,7 +39,7 @@ class Thread:
     def receive(self, method: str, notice: wire.Notice) -> None:
         """Take a notification about this thread or one of its sub-agents."""
         if method == "thread/closed" and notice.thread_id == self.id:
-            self._closed = True
+            self.closed = True
             self.lease.cancel()
         elif self._halted and method == "turn/started" and notice.turn:
             self._interrupt(notice.thread_id, notice.turn.id)
@@ -96,7 +96,13 @@ class Thread:
         for thread in reversed(self._families.members(self.id)):
             with suppress(RpcError):
                 await self._rpc.call("thread/unsubscribe", {"threadId": thread}, wire.Wire)
-        await self._until(lambda: self._closed)
+        await self._until(lambda: self.closed)
+
+    def mark_unloaded(self) -> None:
+        """Nothing more will be heard of it, so nobody may be left waiting."""
+        self.closed = True
+        self.unloaded.set()
+        self.wake()
 
     async def _accepted_turn(self) -> TurnMachine:
         assert self._turn and self._acceptance
@@ -129,6 +135,6 @@ class Thread:
             await self._next_change()
 
     async def _next_change(self) -> None:
-        if self._rpc.closed or self._closed:
+        if self._rpc.closed or self.closed:
             raise AgentError(Failure.AGENT_DIED)
         await self._changed.wait()
