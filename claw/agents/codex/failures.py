@@ -21,7 +21,7 @@ _REFUSALS = (
 _PRIVATE = re.compile(
     r"""
       (?:,\ url:\ )? [a-z]+://\S+           # an address
-    | \b(?:bearer\ |(?:key|token|secret|password)(?:\ provided)?["']?\ ?[:=]\ ?) \S+
+    | (?:bearer\ |(?:key|token|secret|password)(?:\ provided)?["']?\ ?[:=]\ ?) \S+
     | \bsk-[\w*.-]+
     | [\w*+/=-]{28,}                        # as long as a key
     """,

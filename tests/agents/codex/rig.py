@@ -1,0 +1,88 @@
+"""The real Codex, a scripted model and a scratch home."""
+
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import trio
+from codex_cli_bin import bundled_codex_path
+
+from claw.agents.codex.agent import CodexAgent, Timeouts
+from claw.core.turns import AgentError, TurnRequest, TurnStarted, Workspace
+from tests.fakes.model import codex_env
+
+CODEX = bundled_codex_path()
+APPEND = "while true; do echo x >> ticks; sleep 0.02; done"
+
+
+async def until(condition):
+    """Wait for something outside this process, which has no event to wait on."""
+    with trio.fail_after(60):
+        while not condition():  # noqa: ASYNC110
+            await trio.sleep(0.01)
+
+
+class Rig:
+    def __init__(self, scratch, model):
+        self.scratch = scratch
+        self.model = model
+        self.env = codex_env(scratch, model.url)
+        self.config = Path(self.env["CODEX_HOME"], "config.toml")
+        self.folder = scratch / "项目 one"
+        self.folder.mkdir()
+        self.events = []
+
+    @asynccontextmanager
+    async def serving(self, binary=CODEX, **timeouts):
+        # A busy machine must not turn a slow stop into a kill.
+        agent = CodexAgent(binary, self.env, timeouts=Timeouts(**{"stop": 30, **timeouts}))
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(agent.serve)
+            yield agent
+            nursery.cancel_scope.cancel()
+
+    async def ask(self, agent, prompt, thread=None, model=None, **workspace):
+        self.events = []
+        request = TurnRequest(prompt, Workspace(self.folder, **workspace), thread, model)
+        return await agent.run_turn(request, self.events.append)
+
+    async def failure(self, agent, prompt, thread=None):
+        with pytest.raises(AgentError) as caught:
+            await self.ask(agent, prompt, thread)
+        return caught.value
+
+    async def stop_when(self, condition, agent, prompt, thread=None, **workspace):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(lambda: self.ask(agent, prompt, thread, **workspace))
+            await until(condition)
+            nursery.cancel_scope.cancel()
+
+    def seen(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def thread(self):
+        return self.seen(TurnStarted)[0].thread
+
+    def servers(self):
+        return [child for child in psutil.Process().children() if self._is_ours(child)]
+
+    def commands(self):
+        """Whatever runs in the workspace, orphans included."""
+        return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(self.folder)]
+
+    def ticking(self):
+        return (self.folder / "ticks").exists()
+
+    def require_login(self):
+        text = self.config.read_text().replace('env_key = "MOCK_API_KEY"', "requires_openai_auth = true")
+        self.config.write_text(text)
+
+    def log_in(self, key="dummy-key"):
+        self.config.with_name("auth.json").write_text(f'{{"OPENAI_API_KEY": "{key}"}}')
+
+    def _is_ours(self, process):
+        with suppress(psutil.Error):
+            return process.environ().get("CODEX_HOME") == self.env["CODEX_HOME"]
+        return False

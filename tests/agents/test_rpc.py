@@ -1,0 +1,84 @@
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+import trio
+from trio.testing import lockstep_stream_one_way_pair, memory_stream_one_way_pair, wait_all_tasks_blocked
+
+from claw.agents.codex.wire import refusal
+from claw.agents.jsonlines import MAX_UNSENT, JsonLines
+from claw.agents.rpc import Rpc, RpcError
+from claw.core.turns import AgentError
+
+
+class Peer:
+    def __init__(self, **limits):
+        to_peer, self.stdin = lockstep_stream_one_way_pair()
+        self.stdout, from_peer = memory_stream_one_way_pair()
+        self.heard = []
+        lines = JsonLines(to_peer, from_peer, **limits)
+        self.rpc = Rpc(lines, lambda method, params: self.heard.append(json.loads(bytes(params))), refusal)
+
+    async def say(self, **message):
+        await self.stdout.send_all(json.dumps(message).encode() + b"\n")
+
+    async def read(self):
+        return json.loads(await self.stdin.receive_some())
+
+
+@asynccontextmanager
+async def connected(**limits):
+    peer = Peer(**limits)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(peer.rpc.run)
+        yield peer
+        await peer.stdout.aclose()
+
+
+async def test_lines_may_be_long_split_or_nonsense():
+    line = json.dumps({"method": "m", "params": "字" * 400_000}, ensure_ascii=False).encode()
+    async with connected() as peer:
+        for chunk in (b'banner\n\n[1]\n{"method":"\xff"}\n' + line[:1001], line[1001:] + b"\r\n"):
+            await peer.stdout.send_all(chunk)
+            await wait_all_tasks_blocked()
+    assert peer.heard == ["字" * 400_000]
+
+
+async def test_every_request_is_answered_even_under_one_of_our_ids():
+    async with connected() as peer:
+        reply = peer.rpc.request("ours", {})
+        number = (await peer.read())["id"]
+        await peer.say(id=number, method="item/permissions/requestApproval")
+        assert await peer.read() == {"jsonrpc": "2.0", "id": number, "result": {"permissions": {}}}
+        await peer.say(id=0, method="novel")
+        assert (await peer.read())["error"]["code"] == -32601
+        await peer.say(id=number, error={"code": -1, "message": "no"})
+        with pytest.raises(RpcError):
+            await reply.get()
+
+
+async def test_a_cancelled_caller_leaves_a_whole_line():
+    async with connected() as peer:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(peer.rpc.call, "m", "x" * 999, str)
+            start = await peer.stdin.receive_some(10)
+            nursery.cancel_scope.cancel()
+        assert json.loads(start + await peer.stdin.receive_some())["params"] == "x" * 999
+
+
+async def test_an_endless_line_fails_present_and_later_requests():
+    async with connected(max_line=100) as peer:
+        reply = peer.rpc.request("m", {})
+        await peer.stdout.send_all(b"x" * 101)
+        with pytest.raises(AgentError):
+            await reply.get()
+        with pytest.raises(AgentError):
+            await peer.rpc.call("m", {}, str)
+
+
+async def test_a_peer_that_stops_reading_is_given_up():
+    async with connected() as peer:
+        for _ in range(MAX_UNSENT + 2):
+            peer.rpc.notify("m", {})
+        await wait_all_tasks_blocked()
+        assert peer.rpc.closed
