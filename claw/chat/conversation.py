@@ -39,7 +39,7 @@ class Conversation:
         self._mailbox.close()
 
     async def serve(self, report_idle: Callable[[int], Awaitable[None]]) -> None:
-        """Run until retired. When idle, report how many messages have been received, and let the router judge."""
+        """Run until retired. When idle, report how many messages have come, and let the router judge."""
         async with trio.open_nursery() as nursery:
             while True:
                 with trio.move_on_after(math.inf if self._current else RETIRE_AFTER) as quiet:
@@ -82,7 +82,7 @@ class Conversation:
         self._waiting.append(job)
 
     def _stop(self, work: Work) -> None:
-        """Cancel the turn now. The `Stop` runs as the next job, so it confirms only once the turn has unwound."""
+        """Cancel the turn now. `Stop` is the next job, so it confirms only once the turn has unwound."""
         turn = self._current if isinstance(self._current, Turn) else None
         if turn:
             turn.cancel()

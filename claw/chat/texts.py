@@ -85,14 +85,14 @@ class Say(Enum):
     NOT_INSTALLED = (
         "Codex is not installed on claw's machine: run `npm install -g @openai/codex` there, "
         "or set CLAW_CODEX_BIN.",
-        "claw 所在的电脑上没有安装 Codex：请在那里运行 `npm install -g @openai/codex`，或设置 CLAW_CODEX_BIN。",
+        "claw 所在的电脑上没有安装 Codex：请运行 `npm install -g @openai/codex`，或设置 CLAW_CODEX_BIN。",
     )
     CANNOT_START = (
         "Codex could not start{detail}: run `codex` on claw's machine to see why.",
         "Codex 无法启动{detail}：请在 claw 所在的电脑上运行 `codex` 查看原因。",
     )
     SIGNED_OUT = (
-        "Codex is signed out or its key was refused: run `codex login` on claw's machine, then send this again.",
+        "Codex is signed out or its key was refused: run `codex login` on claw's machine, then try again.",
         "Codex 未登录或密钥被拒绝：请在 claw 所在的电脑上运行 `codex login`，然后重新发送。",
     )
     RATE_LIMITED = (
@@ -116,7 +116,7 @@ class Say(Enum):
         "Codex 中已找不到本会话的线程，我将从新线程开始，不带之前的历史。",
     )
     THREAD_BUSY = (
-        "This thread is open in a terminal or another program: close it there and send this again, or use /new.",
+        "This thread is open in a terminal or another program: close it there and try again, or use /new.",
         "这个线程正在终端或其他程序中打开：请先在那里关闭再重新发送，或使用 /new。",
     )
     FOLDER_GONE = (
@@ -128,7 +128,7 @@ class Say(Enum):
         "这条消息对智能体来说太长：请把内容存为工作目录中的文件，再告诉我文件名。",
     )
     SILENT = (
-        "The agent was silent for too long{detail}, so I stopped it: send this again, or raise silenceTimeout.",
+        "The agent was silent for too long{detail}, so I stopped it: try again, or raise silenceTimeout.",
         "智能体长时间没有动静{detail}，已将其停止：请重新发送，或调大 silenceTimeout。",
     )
 

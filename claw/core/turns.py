@@ -109,7 +109,7 @@ class Agent(Protocol):
         """Own the agent's processes. Once cancelled, it leaves none behind, within two seconds."""
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
-        """Return the answer, which may be empty, or raise `AgentError`. `emit` is called in the caller's task.
+        """Return the answer, which may be empty, or raise `AgentError`. `emit` runs in the caller's task.
 
         Cancelling it stops the turn: by the time it unwinds, which takes two seconds at most, no model call,
         command or sub-agent of the thread still runs.

@@ -1,6 +1,6 @@
 """What one account sends: a table and a wake-up, so that saying something never waits."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import NoReturn
 
 import trio
@@ -12,10 +12,12 @@ from claw.core.outbound import Durable, Fleeting, Outbound, Receipt, Text, Typin
 from claw.core.supervision import Backoff, Wakeup
 from claw.delivery.pacing import Pacer
 from claw.store.store import Store
+from claw.store.unsent import Stored, Unsplit
 
 MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
 MAX_FLEETING = 256  # past this the oldest is dropped
-MAX_CRASHES = 5  # tries at an item that makes the link itself fail
+MAX_FAILURES = 20  # tries, over some ten minutes, at an item that meets an unknown status or a bug
+SPLIT_IN_PLACE = 4_000  # characters; splitting more could stall other chats, so a thread does it later
 
 
 class Outbox:
@@ -40,10 +42,9 @@ class Outbox:
 
     def post(self, chat: ChatKey, item: Durable) -> None:
         """Store the item until it is confirmed. Inside a transaction, it goes only if that commits."""
-        parts: list[Durable] = [item]
+        parts: Sequence[Stored] = [item]
         if isinstance(item, Text):
-            texts = self._link.split(item.markdown)
-            parts = [Text(text, None if index else item.reply_to) for index, text in enumerate(texts)]
+            parts = [Unsplit(item)] if len(item.markdown) > SPLIT_IN_PLACE else self._split(item)
         with self._store.transaction():
             for part in parts:
                 self._store.unsent.add(chat, part)
@@ -52,7 +53,7 @@ class Outbox:
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         """Return once the item is confirmed, or raise `SendRefused`. Cancel it, and it is gone."""
-        backoff, crashes = Backoff(), 0
+        backoff, failures = Backoff(), 0
         while True:
             await self._wait_until(lambda: self._nursery is not None)
             await self._pacer.take()
@@ -60,14 +61,15 @@ class Outbox:
                 return await self._link.send(chat, item)
             except SendLater as later:
                 log.debug("send put off", account=self._account, chat=chat.tag, code=later.code)
-                delay = later.after
+                code, delay = later.code, later.after
+                failures += bool(code) and delay is None  # an outage or a rate limit always passes
             except SendRefused:
                 raise
-            except Exception as error:
+            except Exception:
                 log.exception("send failed", account=self._account, chat=chat.tag)
-                crashes, delay = crashes + 1, None
-                if crashes == MAX_CRASHES:
-                    raise SendRefused from error
+                code, delay, failures = 0, None, failures + 1
+            if failures == MAX_FAILURES:
+                raise SendRefused(code)
             await trio.sleep(backoff.next_delay() if delay is None else delay)
 
     def show(self, chat: ChatKey, item: Fleeting) -> None:
@@ -95,6 +97,10 @@ class Outbox:
             finally:
                 self._nursery = None
 
+    def _split(self, text: Text) -> list[Text]:
+        parts = self._link.split(text.markdown)
+        return [Text(part, None if index else text.reply_to) for index, part in enumerate(parts)]
+
     def _start_draining(self, chat: ChatKey) -> None:
         if self._nursery is not None and chat not in self._draining:
             self._draining.add(chat)
@@ -105,6 +111,12 @@ class Outbox:
         explained = False
         try:
             while parcel := self._store.unsent.oldest(chat):
+                if isinstance(parcel.item, Unsplit):
+                    parts = await trio.to_thread.run_sync(
+                        self._split, parcel.item.text, abandon_on_cancel=True
+                    )
+                    self._store.unsent.replace_oldest(chat, parts)
+                    continue
                 try:
                     await self.send(chat, parcel.item)
                 except SendRefused as refusal:
@@ -113,7 +125,9 @@ class Outbox:
                     )
                     if isinstance(parcel.item, Text) and not explained:
                         explained = True
-                        self._store.unsent.replace(parcel, Text(self._explain_refusal(chat, refusal.code)))
+                        self._store.unsent.replace_oldest(
+                            chat, [Text(self._explain_refusal(chat, refusal.code))]
+                        )
                         continue
                 explained = False
                 self._store.unsent.remove(parcel)

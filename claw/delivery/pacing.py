@@ -26,8 +26,10 @@ class Pacer:
 
     async def take_spare(self) -> None:
         """The same, but only when nobody is in line and the reserve stays untouched."""
-        while (free_at := self._free_at(leaving=RESERVE)) > trio.current_time() or self._line.locked():
-            await trio.sleep_until(free_at)
+        while True:
+            await trio.sleep_until(self._free_at(leaving=RESERVE))
+            if not self._line.locked() and self._free_at(leaving=RESERVE) <= trio.current_time():
+                break
         self._sent.append(trio.current_time())
 
     def _free_at(self, *, leaving: int) -> float:

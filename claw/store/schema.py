@@ -40,7 +40,8 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
 
     CREATE TABLE outbox (
-        number INTEGER PRIMARY KEY AUTOINCREMENT, account TEXT NOT NULL, chat TEXT NOT NULL, item BLOB NOT NULL
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        account TEXT NOT NULL, chat TEXT NOT NULL, item BLOB NOT NULL
     );
     CREATE INDEX outbox_chat ON outbox (chat, number);
     """,

@@ -1,25 +1,35 @@
 """The outbox's table: what has been said and not yet confirmed."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
 
 from claw.core.keys import ChatKey
-from claw.core.outbound import Durable
+from claw.core.outbound import Durable, Text
 from claw.store.database import Database, parse_chat
+
+
+class Unsplit(msgspec.Struct, frozen=True, tag="unsplit"):
+    """A long text that has yet to be cut into messages."""
+
+    text: Text
+
+
+Stored = Durable | Unsplit
 
 
 class Parcel(NamedTuple):
     number: int
-    item: Durable
+    item: Stored
 
 
 class Unsent:
     def __init__(self, database: Database) -> None:
         self._db = database
-        self._decoder: msgspec.json.Decoder[Durable] = msgspec.json.Decoder(Durable)
+        self._decoder: msgspec.json.Decoder[Stored] = msgspec.json.Decoder(Stored)
 
-    def add(self, chat: ChatKey, item: Durable) -> None:
+    def add(self, chat: ChatKey, item: Stored) -> None:
         self._db.write(
             "INSERT INTO outbox VALUES (NULL, ?, ?, ?)", chat.account, chat, msgspec.json.encode(item)
         )
@@ -28,10 +38,13 @@ class Unsent:
         rows = self._db.read("SELECT number, item FROM outbox WHERE chat = ? ORDER BY number LIMIT 1", chat)
         return Parcel(rows[0][0], self._decoder.decode(rows[0][1])) if rows else None
 
-    def replace(self, parcel: Parcel, item: Durable) -> None:
-        self._db.write(
-            "UPDATE outbox SET item = ? WHERE number = ?", msgspec.json.encode(item), parcel.number
-        )
+    def replace_oldest(self, chat: ChatKey, items: Iterable[Durable]) -> None:
+        """What waited behind it is numbered afresh, and so stays behind."""
+        with self._db.transaction():
+            _, *behind = self._db.read("SELECT item FROM outbox WHERE chat = ? ORDER BY number", chat)
+            self._db.write("DELETE FROM outbox WHERE chat = ?", chat)
+            for item in [*items, *(self._decoder.decode(stored) for (stored,) in behind)]:
+                self.add(chat, item)
 
     def remove(self, parcel: Parcel) -> None:
         self._db.write("DELETE FROM outbox WHERE number = ?", parcel.number)

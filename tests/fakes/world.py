@@ -22,7 +22,7 @@ EPOCH = 1_800_000_000
 
 
 class FakeAgent:
-    """Echoes, unless the prompt's first word is a cue: hang, sleep N, fail NAME, crash, remark, tick N, mute."""
+    """Echoes, unless the first word is a cue: hang, sleep N, fail NAME, crash, remark, tick N, mute."""
 
     trouble = None
 

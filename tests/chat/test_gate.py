@@ -1,0 +1,117 @@
+import time
+
+import trio
+
+from claw.chat.gate import MAX_GUESSES
+from claw.chat.pairing import CODE_LIFETIME, issue_code
+from claw.chat.texts import Say
+from claw.core.inbound import AppRequest, Invitation, Unsupported
+from claw.core.outbound import JoinRoom, Receipt
+from tests.fakes.world import open_world
+
+
+def let_time_pass(monkeypatch, seconds):
+    later = time.time() + seconds
+    monkeypatch.setattr(time, "time", lambda: later)
+
+
+async def test_a_stranger_gets_one_hint_an_hour_and_nothing_else(monkeypatch, autojump_clock):
+    async with open_world() as world:
+        await world.tell("hi", sender="eve", group="g", wants_receipt=True)
+        await world.tell(f"/pair {issue_code(world.store, 'im')}", sender="eve", group="g")
+        await world.push(world.event(AppRequest, sender="eve", action="status"))
+        await world.push(world.event(Invitation, sender="eve", room="r"))
+        await trio.sleep(1)
+        assert not world.link.sent
+        assert await world.ask("你好", sender="eve") == [Say.STRANGER.text("zh")]
+        assert await world.ask("/status", sender="eve") == []
+        let_time_pass(monkeypatch, 3601)
+        assert await world.ask("hello", sender="eve") == [Say.STRANGER.text("en")]
+        assert not world.agent.requests
+
+
+async def test_a_stranger_cannot_stop_a_group_turn(autojump_clock):
+    async with open_world() as world:
+        await world.tell("sleep 5", group="g")
+        assert await world.ask("/stop", sender="eve", group="g", wait=10) == ["echo: sleep 5"]
+
+
+async def test_a_code_works_once_and_earlier_words_stay_unrun(autojump_clock):
+    async with open_world() as world:
+        early = await world.tell("rm everything", sender="carol")
+        await trio.sleep(1)
+        code = issue_code(world.store, "im")
+        sloppy = code.lower().replace("-", "\u3000")
+        assert await world.ask(f"／PAIR {sloppy}", sender="carol") == [Say.PAIRED.text("en")]
+        await world.push(early)
+        assert await world.ask("hi", sender="carol") == ["echo: hi"]
+        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en")]
+
+
+async def test_codes_expire_and_belong_to_one_account(monkeypatch, autojump_clock):
+    async with open_world() as world:
+        foreign, old = issue_code(world.store, "other"), issue_code(world.store, "im")
+        assert await world.ask(f"/pair {foreign}", sender="eve") == [Say.WRONG_CODE.text("en")]
+        let_time_pass(monkeypatch, CODE_LIFETIME + 1)
+        assert await world.ask(f"/pair {old}", sender="eve") == [Say.WRONG_CODE.text("en")]
+
+
+async def test_guesses_are_limited_until_a_fresh_code(autojump_clock):
+    async with open_world() as world:
+        code = issue_code(world.store, "im")
+        for _ in range(MAX_GUESSES):
+            last = await world.ask("/pair AAAA", sender="eve")
+        assert last == [Say.NO_MORE_GUESSES.text("en")]
+        assert await world.ask(f"/pair {code}", sender="eve") == []
+        assert await world.ask(f"/pair {issue_code(world.store, 'im')}", sender="eve") == [
+            Say.PAIRED.text("en")
+        ]
+
+
+async def test_revoking_also_covers_what_is_queued(autojump_clock):
+    async with open_world() as world:
+        world.store.access.pair("im", "carol")
+        await world.ask("sleep 5", sender="carol")
+        await world.ask("later", sender="carol")
+        world.store.access.revoke("im", "carol")
+        await trio.sleep(10)
+        assert world.agent.prompts == ["sleep 5"]
+        assert world.link.texts()[-1] == Say.REVOKED.text("en")
+
+
+async def test_a_star_admits_everyone(autojump_clock):
+    async with open_world(allow=["*"]) as world:
+        assert await world.ask("hi", sender="anyone") == ["echo: hi"]
+
+
+async def test_a_group_is_answered_only_when_addressed_and_with_a_quote(autojump_clock):
+    async with open_world() as world:
+        assert await world.ask("chatter", group="g", addressed=False) == []
+        asked = await world.tell("hi", group="g", wants_receipt=True)
+        await trio.sleep(1)
+        items = [item for _, item in world.link.sent]
+        assert Receipt(asked.ref) in items and items[-1].reply_to == asked.ref
+
+
+async def test_an_old_backlog_gets_one_notice_for_each_chat(autojump_clock):
+    async with open_world() as world:
+        for sender in ("alice", "bob", "alice"):
+            await world.tell("old", sender=sender, age=3601)
+        await world.ask("recent", age=3599)
+        assert world.agent.prompts == ["recent"]
+        assert [len(world.link.texts(peer)) for peer in ("alice", "bob")] == [2, 1]
+        assert "longer than 60 min" in world.link.texts("bob")[0]
+
+
+async def test_the_coordinator_may_invite_but_not_prompt(autojump_clock):
+    async with open_world() as world:
+        await world.push(world.event(Invitation, sender="system", room="r"))
+        await world.ask("do this", sender="system")
+        assert [item for _, item in world.link.sent] == [JoinRoom("r")]
+
+
+async def test_an_unreadable_message_gets_a_reply(autojump_clock):
+    async with open_world() as world:
+        await world.push(world.event(Unsupported))
+        await trio.sleep(1)
+        assert world.link.texts() == [Say.UNSUPPORTED.text("en")]
