@@ -11,7 +11,7 @@ from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Quote, U
 from claw.core.keys import ChatKey, ChatKind, MessageRef
 from claw.links.clawmessenger import app_requests
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
-from claw.links.clawmessenger.mentions import remove_mention
+from claw.links.clawmessenger.mentions import remove_mention, remove_name
 from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming
 
 CHAT_KINDS: dict[int, ChatKind] = {
@@ -105,12 +105,13 @@ def _from_control(msg_type: str, frame: Content, node: Node, common: _Common) ->
     if room and msg_type == "chatroom_invite":
         return Invitation(**common, room=room)
     if room and msg_type == "chatroom_message" and frame.text("content") and not _wraps_control(frame):
+        rest = remove_name(frame.text("content"), (node.name, node.id))
         # A relayed copy goes by the original's id, so that the two count as one message.
         return Message(
             chat=ChatKey(CLAWMESSENGER, "room", room),
             ref=replace(ref, id=frame.id("origin_message_uid") or ref.id),
             age=common["age"],
-            text=frame.text("content"),
+            text=frame.text("content") if rest is None else rest,
         )
     return None
 

@@ -12,14 +12,21 @@ _GAP = r"[^\S\n]*"
 _ANY_MENTION = re.compile(rf"{_AT}(?:[^@＠\n\u2005]{{1,64}}\u2005|[^\s@＠]{{1,64}}(?!\S)){_GAP}")
 
 
-def remove_mention(text: str, names: Iterable[str], *, own_id: str, mentioned: Sequence[object]) -> str:
-    """`names` are those we are known to go by, and `mentioned` the ids that the message lists."""
+def remove_name(text: str, names: Iterable[str]) -> str | None:
+    """None if the text mentions none of `names`."""
     for name in sorted((name for name in names if name.strip()), key=len, reverse=True):
         spelling = r"\s+".join(map(re.escape, name.split()))
         pattern = rf"{_AT}{spelling}(?![A-Za-z0-9_-]|[^@＠\n\u2005]{{1,32}}\u2005)[,:，：]?{_GAP}"
         rest, count = re.subn(pattern, "", text, flags=re.IGNORECASE)
         if count:
             return rest.strip()
+    return None
+
+
+def remove_mention(text: str, names: Iterable[str], *, own_id: str, mentioned: Sequence[object]) -> str:
+    """`names` are those we are known to go by, and `mentioned` the ids that the message lists."""
+    if (rest := remove_name(text, names)) is not None:
+        return rest
     found = list(_ANY_MENTION.finditer(text))
     if len(found) == len(mentioned):
         ours = found[mentioned.index(own_id)]

@@ -62,3 +62,9 @@ def test_room_invitations_and_relayed_messages():
     relay = {"msg_type": "chatroom_message", "chatroom_id": "r", "content": "hi", "origin_message_uid": "O"}
     message = event(relay, "command")
     assert (message.chat.kind, message.chat.peer, message.ref.id, message.text) == ("room", "r", "O", "hi")
+
+
+@pytest.mark.parametrize(("text", "rest"), [("@My Bot /stop", "/stop"), ("@bob is away", "@bob is away")])
+def test_a_relayed_message_loses_our_mention_and_no_other(text, rest):
+    relay = {"msg_type": "chatroom_message", "chatroom_id": "r", "content": text}
+    assert event(relay, "command").text == rest
