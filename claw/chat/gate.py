@@ -1,7 +1,7 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
 from claw.chat.chat import Chat, clock
-from claw.chat.pairing import redeem_code
+from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import detect_language, parse_command
 from claw.chat.texts import Say
 from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Unsupported
@@ -24,6 +24,8 @@ class Gate:
         with chat.store.transaction():
             if not chat.store.messages.record(event):
                 return None
+            if chat.key.kind != "private" and (code := _pairing_code(event)):
+                burn_code(chat.store, chat.key.account, code)
             if isinstance(event, Invitation):
                 _consider_invitation(chat, event)
             elif not isinstance(event, AppRequest) and not event.addressed:

@@ -25,6 +25,11 @@ def redeem_code(store: Store, account: str, user: str, typed: str) -> bool:
         return valid
 
 
+def burn_code(store: Store, account: str, typed: str) -> None:
+    """For a code that others have seen, and that must now admit nobody."""
+    store.access.spend_code(account, _digest(typed))
+
+
 def _digest(code: str) -> str:
     bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", code))).upper()
     return hashlib.sha256(bare.encode()).hexdigest()

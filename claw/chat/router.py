@@ -1,5 +1,6 @@
 """The actor between the links and the conversations."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import trio
@@ -12,9 +13,11 @@ from claw.chat.texts import Say
 from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
 from claw.core.log import log
+from claw.store.database import StoreError
 from claw.store.messages import Ending
 
 MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
+RETRY_NOTICE = 5.0  # seconds between tries to store the notice of a crash
 
 
 class _Arrival(Struct, frozen=True):
@@ -44,6 +47,7 @@ class Router:
         self._services = services
         self._gate = Gate()
         self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
+        self._untold: set[ChatKey] = set()  # crashed, and the store has not yet taken their notice
         self._mailbox, self._inbox = trio.open_memory_channel[_Arrival | _Idle | _Crashed](MAILBOX)
 
     @property
@@ -73,6 +77,7 @@ class Router:
             case _Arrival(event, outcome):
                 try:
                     chat = Chat(event.chat, self._services)
+                    self._tell_of_crash(chat.key)  # or the notice would cover this message too
                     if work := self._gate.admit(chat, event):
                         self._deliver(chat, work, nursery)
                 except Exception as error:
@@ -85,7 +90,19 @@ class Router:
                     self._residents.pop(key).conversation.retire()
             case _Crashed(key):
                 del self._residents[key]
-                Chat(key, self._services).end_unfinished("failed", Say.CRASHED)
+                self._untold.add(key)
+                nursery.start_soon(self._keep_telling_of_crash, key)
+
+    def _tell_of_crash(self, key: ChatKey) -> None:
+        if key in self._untold:
+            Chat(key, self._services).end_unfinished("failed", Say.CRASHED)
+            self._untold.remove(key)
+
+    async def _keep_telling_of_crash(self, key: ChatKey) -> None:
+        while key in self._untold:
+            with suppress(StoreError):
+                return self._tell_of_crash(key)
+            await trio.sleep(RETRY_NOTICE)
 
     def _deliver(self, chat: Chat, work: Work, nursery: trio.Nursery) -> None:
         if (resident := self._residents.get(chat.key)) is None:

@@ -23,12 +23,18 @@ class Messages:
         self._db = database
 
     def record(self, event: Event) -> bool:
-        """Note the event as queued. False if it has been seen before."""
+        """Note the event as queued. False if it has been seen before.
+
+        An id that was ignored stays free for another sender, so that a stranger cannot use it up.
+        """
         chat, ref = event.chat, event.ref
         row = (chat.account, ref.id, chat, ref.sender, ref.sent_at, time.time())
-        return bool(
-            self._db.write("INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, 'queued')", *row)
+        sql = (
+            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT DO UPDATE "
+            "SET chat = excluded.chat, sender = excluded.sender, state = 'queued' "
+            "WHERE state = 'ignored' AND sender != excluded.sender"
         )
+        return bool(self._db.write(sql, *row))
 
     def mark(self, chat: ChatKey, ref: MessageRef, state: Literal["running"] | Ending) -> bool:
         """Move an open message on. False if it has already ended: a message ends once."""

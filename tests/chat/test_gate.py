@@ -1,6 +1,7 @@
 import time
 
 import trio
+from msgspec.structs import replace
 
 from claw.chat.gate import MAX_GUESSES
 from claw.chat.pairing import CODE_LIFETIME, issue_code
@@ -115,3 +116,20 @@ async def test_an_unreadable_message_gets_a_reply(autojump_clock):
         await world.push(world.event(Unsupported))
         await trio.sleep(1)
         assert world.link.texts() == [Say.UNSUPPORTED.text("en")]
+
+
+async def test_a_code_that_was_shown_in_a_group_admits_nobody(autojump_clock):
+    async with open_world() as world:
+        code = issue_code(world.store, "im")
+        await world.tell(f"/pair {code}", sender="carol", group="g", addressed=False)
+        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en")]
+
+
+async def test_a_stranger_cannot_use_up_the_id_of_another_persons_message(autojump_clock):
+    async with open_world() as world:
+        real = world.event(text="hi", group="g")
+        await world.push(replace(real, ref=replace(real.ref, sender="eve")))
+        await world.push(real)
+        await world.push(real)
+        await trio.sleep(1)
+        assert world.agent.prompts == ["hi"]
