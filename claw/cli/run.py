@@ -30,6 +30,6 @@ def run(paths: Paths) -> None:
     with (
         own(paths),
         open_store(paths.store) as store,
-        open_logs(paths.log, settings.log_level, terminal=True),
+        open_logs(paths.log, settings.log_level, terminal=True) as log_writer,
     ):
-        trio.run(app.run, settings, store)
+        trio.run(app.run, settings, store, instruments=[log_writer])

@@ -12,12 +12,14 @@ import sys
 import threading
 import traceback
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import trio
 
 from claw.config.file import make_private_folder
 from claw.core.errors import ClawError
@@ -32,6 +34,7 @@ OLD_FILES_KEPT = 3
 MAX_TEXT = 500  # characters of a phrase or a `Public` field
 MAX_ERRORS = 16  # of one exception's causes and members
 MAX_FRAMES = 12  # the innermost of each traceback
+MAX_HELD = 64  # lines; past it they are written at once
 REDACTED = "[redacted]"
 
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
@@ -39,8 +42,43 @@ _ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
+class IdleWriter(trio.abc.Instrument):
+    """As an instrument of `trio.run`, it holds routine lines until no task is ready: a reply goes first.
+
+    Otherwise, and from a warning up, lines are written at once. Those held go before them.
+    """
+
+    def __init__(self, write: Callable[["Record"], None]) -> None:
+        self._write = write
+        self._held: deque[Record] = deque()
+        self._loop_thread: int | None = None
+
+    def take(self, message: "Message") -> None:
+        record = message.record
+        self._held.append(record)
+        routine = record["level"].no < logging.WARNING and record["thread"].id == self._loop_thread
+        if not routine or len(self._held) > MAX_HELD:
+            self._flush()
+
+    def before_run(self) -> None:
+        self._loop_thread = threading.get_ident()
+
+    def before_io_wait(self, timeout: float) -> None:
+        if timeout and self._held:
+            self._flush()
+
+    def after_run(self) -> None:
+        self._loop_thread = None
+        self._flush()
+
+    def _flush(self) -> None:
+        with suppress(IndexError):  # another thread that logs may take the last one first
+            while self._held:
+                self._write(self._held.popleft())
+
+
 @contextmanager
-def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[None]:
+def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[IdleWriter]:
     """Send all that the process logs to `path`, and to stderr if `terminal`. A failed write is skipped.
 
     An unexpected exception that leaves the block is logged, and becomes a `ClawError` without its text.
@@ -49,21 +87,22 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[None]:
     with ExitStack() as stack:
         append = stack.enter_context(_open_file(path))
 
-        def write(message: "Message") -> None:
-            line = _line(message.record)
+        def write(record: "Record") -> None:
+            line = _line(record)
             with suppress(OSError, ValueError):
                 append(msgspec.json.encode(line).decode() + "\n")
             if terminal:
                 with suppress(OSError, ValueError):
                     sys.stderr.write(readable(line) + "\n")
 
+        writer = IdleWriter(write)
         # With `catch`, loguru would print the raw record when a write fails.
-        log.add(write, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
+        log.add(writer.take, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
         stack.callback(log.remove)
         stack.enter_context(_stdlib_routed())
         stack.enter_context(_uncaught_routed())
         try:
-            yield
+            yield writer
         except ClawError:
             raise
         except Exception as error:

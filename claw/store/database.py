@@ -7,7 +7,7 @@ quick because a commit only appends to the WAL (`synchronous = NORMAL`); `upkeep
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -53,8 +53,10 @@ class Database:
 
     def read(self, sql: str, *values: Value) -> list[Row]:
         bound = [msgspec.json.encode(v).decode() if isinstance(v, ChatKey) else v for v in values]
-        with self._translating():
+        try:  # not `_translating`, which would cost more than most queries
             return self._connection.execute(sql, bound).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._fail(error)
 
     def scalar(self, sql: str, *values: Value) -> Any:
         """The first column of the first row, or None."""
@@ -104,9 +106,12 @@ class Database:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
-                raise  # our mistake, not the disk's
-            raise StoreError(
-                f"The store {self.location} cannot be used: {error}. Check that its disk is writable and "
-                "has room. If the file is damaged, restore it from a backup or move it aside."
-            ) from error
+            self._fail(error)
+
+    def _fail(self, error: sqlite3.DatabaseError) -> NoReturn:
+        if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
+            raise error  # our mistake, not the disk's
+        raise StoreError(
+            f"The store {self.location} cannot be used: {error}. Check that its disk is writable and "
+            "has room. If the file is damaged, restore it from a backup or move it aside."
+        ) from error

@@ -19,6 +19,7 @@ from claw.links.clawmessenger.rongcloud.positions import Bookmark, RoomPosition
 from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming, Page, RoomPage
 
 MAX_ROOMS = 100
+_ACK_DELAY = 0.002  # seconds; a lone message reaches the agent before its acknowledgement takes the CPU
 _ROOM_PAGE_SIZE = 50  # the most that the service gives
 _NEW_MAIL, _NEW_IN_ROOM, _ROOM_DESTROYED = 1, 2, 4
 
@@ -47,6 +48,8 @@ class Inbox:
                 push = await self._connection.pushes.receive()
             if not self._idle.cancelled_caught:
                 await self._attempt(self._take_push(push))
+                if not self._connection.pushes.statistics().current_buffer_used:
+                    await trio.sleep(_ACK_DELAY)
                 self._connection.acknowledge(push)
 
     async def join(self, room: str) -> None:
