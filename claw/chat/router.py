@@ -101,7 +101,8 @@ class Router:
     async def _keep_telling_of_crash(self, key: ChatKey) -> None:
         while key in self._untold:
             with suppress(StoreError):
-                return self._tell_of_crash(key)
+                self._tell_of_crash(key)
+                return
             await trio.sleep(RETRY_NOTICE)
 
     def _deliver(self, chat: Chat, work: Work, nursery: trio.Nursery) -> None:
