@@ -28,5 +28,18 @@ class Paths(NamedTuple):
     def pid(self) -> Path:
         return self._sibling(".pid")
 
+    @property
+    def status(self) -> Path:
+        return self._sibling("-status.json")
+
+    @property
+    def stop(self) -> Path:
+        return self._sibling(".stop.json")
+
+    @property
+    def environment(self) -> Path:
+        """The variables that the systemd unit loads."""
+        return self._sibling(".env")
+
     def _sibling(self, suffix: str) -> Path:
         return self.config.with_name(self.config.stem + suffix)

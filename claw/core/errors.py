@@ -22,13 +22,19 @@ class ConfigError(ClawError):
 
 @contextmanager
 def ungrouped(*expected: type[Exception]) -> Iterator[None]:
-    """Around a nursery: if all that it raises is `expected`, raise the first of those bare."""
+    """Around a nursery: if all that it raises is `expected`, raise the first of those bare.
+
+    A cancellation beside them is dropped, since Trio raises it again at the next checkpoint.
+    """
+    from trio import Cancelled  # here, because commands that need no Trio import this module too
+
     try:
         yield
-    except ExceptionGroup as group:
-        if group.split(expected)[1] is not None:
+    except BaseExceptionGroup as group:
+        found, rest = group.split(expected)
+        if found is None or (rest is not None and rest.split(Cancelled)[1] is not None):
             raise
-        first: Exception = group
+        first: Exception = found
         while isinstance(first, ExceptionGroup):
             first = first.exceptions[0]
         raise first from first.__cause__
