@@ -1,14 +1,15 @@
 """HTTP requests that are bounded in time and size."""
 
-import ssl
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 
 import httpx
 import trio
 from msgspec import Struct
 
+from claw.net.connect import naming_proxy
 from claw.net.errors import NetError, translate
-from claw.net.tls import tls_context
+from claw.net.transport import Transport
 
 
 class Response(Struct, frozen=True):
@@ -24,32 +25,52 @@ async def request(
     body: bytes | None = None,
     timeout: float = 10,
     max_bytes: int = 64 * 1024,
+    client: httpx.AsyncClient | None = None,
 ) -> Response:
     """Make one request and follow no redirect. Any status is a response; all else is a `NetError`.
 
     `timeout` covers the whole exchange, so a server that drips its reply cannot hold the caller.
+    A `client` from `open_client` lends its open connections, as long polling wants.
     """
+    with trio.move_on_after(timeout), _translated():
+        async with (
+            nullcontext(client) if client else open_client(timeout=None) as sender,
+            sender.stream(method, url, headers=headers, content=body, timeout=None) as response,
+        ):
+            return Response(response.status_code, await _read_capped(response, max_bytes))
+    raise naming_proxy(f"no answer came within {timeout:g} s", httpx.URL(url))
+
+
+@asynccontextmanager
+async def open_client(
+    *, timeout: float | None = 30, addresses: Mapping[str, str] | None = None
+) -> AsyncIterator[httpx.AsyncClient]:
+    """A client that streams bodies and keeps its connections. Its errors leave the block as `NetError`.
+
+    `timeout` bounds each silence; the caller bounds the total time and size. `addresses` maps a host name
+    (lower-case ASCII) to the IP address to connect to, while TLS is still verified for the name.
+    """
+    # Nothing is decompressed, so a cap on the body is a cap on memory.
+    headers = {"Accept-Encoding": "identity"}
+    with _translated():
+        async with httpx.AsyncClient(
+            transport=Transport(addresses or {}), trust_env=False, timeout=timeout, headers=headers
+        ) as client:
+            yield client
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
     try:
-        with trio.move_on_after(timeout):
-            async with (
-                _open_client(httpx.URL(url)) as client,
-                client.stream(method, url, headers=headers, content=body) as response,
-            ):
-                return Response(response.status_code, await _read_capped(response, max_bytes))
+        yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise NetError("the address or a header is not valid") from None
-    except (httpx.HTTPError, OSError, OverflowError) as error:
-        raise translate(error) from None
-    raise NetError(f"no answer came within {timeout:g} s")
-
-
-def _open_client(url: httpx.URL) -> httpx.AsyncClient:
-    # Plain HTTP needs no roots, so it gets an empty context, which trusts nobody.
-    tls = tls_context() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # Nothing is decompressed, so the cap on the body is a cap on memory.
-    return httpx.AsyncClient(
-        verify=tls, trust_env=False, timeout=None, headers={"Accept-Encoding": "identity"}
-    )
+    except httpx.TimeoutException as error:
+        raise naming_proxy("the server did not answer in time", error.request.url) from None
+    except httpx.RequestError as error:
+        raise naming_proxy(translate(error), error.request.url) from None
+    except httpx.HTTPStatusError as error:
+        raise NetError(f"the server answered with status {error.response.status_code}") from None
 
 
 async def _read_capped(response: httpx.Response, max_bytes: int) -> bytes:

@@ -9,6 +9,7 @@ from trio_websocket import ConnectionClosed, HandshakeError, WebSocketConnection
 from wsproto.utilities import ProtocolError
 
 from claw.core.errors import ClawError, ungrouped
+from claw.net.connect import naming_proxy, open_tcp
 from claw.net.errors import NetError, translate
 from claw.net.tls import tls_context
 
@@ -68,17 +69,14 @@ def _parse(url: str) -> httpx.URL:
 async def _open_stream(
     address: httpx.URL, deadline: float
 ) -> trio.SocketStream | trio.SSLStream[trio.SocketStream]:
-    host = address.raw_host.decode()
+    host, secure = address.raw_host.decode(), address.scheme == "wss"
+    tls = tls_context() if secure else None
     with trio.move_on_at(deadline):
-        try:
-            # Trio sets TCP_NODELAY, so a small frame never waits for the one before it.
-            stream = await trio.open_tcp_stream(host, address.port or _DEFAULT_PORTS[address.scheme])
-        except (OSError, UnicodeError) as error:
-            raise translate(error) from None
-        if address.scheme == "ws":
+        stream = await open_tcp(host, address.port or _DEFAULT_PORTS[address.scheme], secure=secure)
+        if tls is None:
             return stream
-        return trio.SSLStream(stream, tls_context(), server_hostname=host, https_compatible=True)
-    raise NetError("the server did not answer in time")
+        return trio.SSLStream(stream, tls, server_hostname=host, https_compatible=True)
+    raise naming_proxy("the server did not answer in time", address)
 
 
 async def _upgrade(
@@ -93,7 +91,7 @@ async def _upgrade(
             try:
                 await stream.do_handshake()  # here, because the library would hide why it failed
             except trio.BrokenResourceError as error:
-                raise translate(error) from None
+                raise naming_proxy(translate(error), address) from None
         host, path = address.netloc.decode(), address.raw_path.decode()
         return WebSocket(await wrap_client_stream(nursery, stream, host, path, max_message_size=max_bytes))
-    raise NetError("the server did not answer in time")
+    raise naming_proxy("the server did not answer in time", address)
