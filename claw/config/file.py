@@ -3,7 +3,9 @@
 import json
 import os
 import tempfile
+import unicodedata
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from claw.core.errors import ClawError, ConfigError
@@ -43,8 +45,8 @@ def update_config(path: Path, changes: Mapping[str, object]) -> None:
 
 
 def folded(key: str) -> str:
-    """Keys are compared without their letter case and stray spaces."""
-    return key.strip().lower()
+    """Keys are compared without their letter case, full-width forms and stray spaces."""
+    return unicodedata.normalize("NFKC", key).strip().lower()
 
 
 def _read_text(path: Path) -> str:
@@ -64,17 +66,28 @@ def _read_text(path: Path) -> str:
 
 def _parse(path: Path, text: str) -> dict[str, object]:
     try:
-        document = json.loads(text) if text.strip() else {}
+        document = json.loads(text, object_pairs_hook=partial(_unambiguous, path)) if text.strip() else {}
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Look there for a missing or extra comma, a comment, or full-width punctuation."
+            "Look at or just before it for a missing or extra comma, a comment, a ``` fence, "
+            "a single backslash, or full-width punctuation."
         ) from None
     except (RecursionError, ValueError):
         raise ConfigError(f"{path} is nested too deeply or has an endless number. Check --config.") from None
     if not isinstance(document, dict):
         raise ConfigError(f'{path} must hold a JSON object, such as {{"lang": "en"}}.')
     return document
+
+
+def _unambiguous(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """JSON lets the last of two equal keys win, which would silently undo an edit made above it."""
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if key in found and found[key] != value:
+            raise ConfigError(f"{path} has the key {key!r} twice, with different values. Keep one of them.")
+        found[key] = value
+    return found
 
 
 def make_private_folder(folder: Path) -> None:

@@ -36,7 +36,7 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
             continue
         origins[row.key] = given[0].origin
         try:
-            if any(other.raw != given[0].raw for other in given):
+            if any(other.raw != given[0].raw for other in given[1:]):
                 raise Unfit(f"disagrees with {given[-1].origin}; keep one of them")
             found[row.key] = row.parse(given[0].raw)
         except Unfit as unfit:
@@ -63,11 +63,10 @@ def _in_environment(row: Row, environ: Mapping[str, str]) -> list[_Given]:
 
 
 def _in_file(row: Row, document: Mapping[str, object], path: Path) -> list[_Given]:
-    spellings = {folded(row.key), row.alias}
     return [
         _Given(f"{key.strip()} (in {path})", raw)
         for key, raw in document.items()
-        if folded(key) in spellings and _is_set(raw)
+        if folded(key) in row.spellings and _is_set(raw)
     ]
 
 

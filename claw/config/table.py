@@ -5,6 +5,7 @@ from typing import get_args
 from msgspec import Struct
 
 from claw.config import values
+from claw.config.file import folded
 from claw.config.settings import ClawMessengerAccount as Account
 from claw.config.settings import Settings
 from claw.core.turns import Sandbox, Workspace
@@ -17,6 +18,10 @@ class Row(Struct, frozen=True):
     field: str
     parse: values.Parser
     alias: str | None = None  # another spelling of the key
+
+    @property
+    def spellings(self) -> set[str]:
+        return {folded(name) for name in (self.key, self.alias) if name}
 
 
 _log_level = values.one_of("debug", "info", "warn", "error", warning="warn")

@@ -29,8 +29,10 @@ def test_a_file_is_read_as_editors_save_it(path, data, read):
         (b'{"version": "one"}', "whole number"),
         (b"[" * 100_000, "too deeply"),
         (b" " * 2_000_000, "over 1 MiB"),
+        (b'{"token": "secret", "token": "other"}', "'token' twice"),
+        (b'```json\n{"token": "secret"}\n```', "line 1, column 1.*fence"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read_is_explained_and_never_overwritten(path, data, cause):
     path.write_bytes(data)

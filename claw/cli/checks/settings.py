@@ -1,0 +1,42 @@
+"""Checks of what the settings say."""
+
+from claw.chat.access import EVERYONE
+from claw.cli.checks.finding import Finding, Subject, failure, ok, warning
+from claw.config.file import read_config
+from claw.config.unknown import likely_meant, unknown_keys
+from claw.core.errors import ConfigError
+
+
+async def check_values(subject: Subject) -> list[Finding]:
+    if subject.problems:
+        return [failure(problem, ConfigError.exit_status) for problem in subject.problems]
+    if subject.paths.config.exists():
+        return [ok(f"Read {subject.paths.config}.")]
+    return [ok(f"There is no {subject.paths.config}, so the environment and the defaults apply.")]
+
+
+async def check_keys(subject: Subject) -> list[Finding]:
+    try:
+        document = read_config(subject.paths.config)
+    except ConfigError:
+        return []  # `check_values` reports it
+    return [warning(_about_unknown(key)) for key in unknown_keys(document)]
+
+
+async def check_access(subject: Subject) -> list[Finding]:
+    listed = subject.settings.clawmessenger.allow_from
+    if EVERYONE in listed:
+        return [
+            warning(
+                "allowFrom is *, so anyone who can reach the node can run the agent as you. "
+                "List user ids in allowFrom (or CLAW_ALLOW_FROM) instead, or use `claw pair`."
+            )
+        ]
+    return [ok(f"Closed to all but the users in allowFrom ({len(listed)}) and those let in by `claw pair`.")]
+
+
+def _about_unknown(key: str) -> str:
+    """The value is never shown: it may be a secret."""
+    meant = likely_meant(key)
+    cure = f"If it means {meant}, rename it." if meant else "Remove it if no other program needs it."
+    return f"{key!r} is not a setting of claw's: it is kept, and has no effect. {cure}"
