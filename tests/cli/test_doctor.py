@@ -11,6 +11,7 @@ import pytest
 
 from claw.cli.checks import table
 from claw.config.paths import Paths
+from claw.service.ownership import own
 from claw.store.store import open_store
 from tests.cli.test_setup import claw
 from tests.e2e.harness import open_world
@@ -138,3 +139,9 @@ async def test_the_command_leaves_a_running_link_alone_and_exits_by_what_it_foun
         status, out, _ = await claw(environ, "doctor")
         assert status == 2 and "line 2, column 10" in out and "is sound" in out
         assert node.config_file.read_text() == '{\n  "lang" "zh"}'
+
+
+async def test_a_service_that_is_not_yet_running_is_warned_about(check, paths):
+    assert (await check("service")).startswith("ok claw is not running")
+    with own(paths):
+        assert (await check("service")).startswith("warn claw's state is starting")

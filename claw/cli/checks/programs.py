@@ -3,6 +3,7 @@
 from claw.agents.codex.launch import find_codex
 from claw.agents.codex.probe import probe
 from claw.cli.checks.finding import Finding, Subject, ok, warning
+from claw.service.status import read_status
 
 
 async def check_codex(subject: Subject) -> list[Finding]:
@@ -12,11 +13,10 @@ async def check_codex(subject: Subject) -> list[Finding]:
 
 
 async def check_service(subject: Subject) -> list[Finding]:
-    from claw.service.ownership import is_running
-    from claw.service.status import read_status
-
-    if not is_running(subject.paths):
+    status = read_status(subject.paths)
+    if status["state"] == "stopped":
         return [ok("claw is not running. `claw start --daemon` starts it.")]
-    if (state := read_status(subject.paths)["state"]) == "running":
+    if status["state"] == "running":
         return [ok("claw is running.")]
-    return [warning(f"claw has a process, but its state is {state}. `claw status` and `claw logs` say more.")]
+    problems = status["problems"] or ["`claw status` and `claw logs` say more."]
+    return [warning(f"claw's state is {status['state']}. {problem}") for problem in problems]
