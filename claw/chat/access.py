@@ -12,6 +12,7 @@ class Policy(Struct, frozen=True):
 
     allow_from: tuple[str, ...] = ()
     coordinator: str | None = None  # the IM service's own account
+    owner: str | None = None  # if the IM service names one
 
 
 class Roster:
@@ -28,3 +29,9 @@ class Roster:
 
     def is_coordinator(self, user: str) -> bool:
         return user == self._policy.coordinator
+
+    def is_owner(self, user: str) -> bool:
+        """The one whom the service names, else the first in `allowFrom`, else the first to pair."""
+        listed = (name for name in self._policy.allow_from if name != EVERYONE)
+        paired = (pairing.user for pairing in self._store.access.pairings(self._account))
+        return user == (self._policy.owner or next(listed, None) or next(paired, None))

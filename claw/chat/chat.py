@@ -12,7 +12,7 @@ from claw.core.inbound import Event
 from claw.core.keys import ChatKey
 from claw.core.log import log
 from claw.core.outbound import Durable, Text
-from claw.core.turns import Runner
+from claw.core.turns import AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.messages import Ending
 from claw.store.store import Store
@@ -51,6 +51,9 @@ class Chat:
 
     def words(self, say: Say, **values: object) -> str:
         return say.text(self.language, **values)
+
+    def explain(self, error: AgentError) -> str:
+        return self.words(Say[error.failure.name], detail=f" ({error.detail})" if error.detail else "")
 
     def reply(self, event: Event, content: str | Durable) -> None:
         """Where several people talk, a text quotes the message that it answers."""

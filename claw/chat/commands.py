@@ -7,18 +7,19 @@ from msgspec import Struct
 
 from claw.chat import requests, status, threads
 from claw.chat.chat import Chat
+from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
 from claw.chat.reading import parse_command, prompt_of
 from claw.chat.status import Activity
 from claw.chat.texts import Say
 from claw.core.inbound import AppRequest, Message
-from claw.core.outbound import Durable
 
 
 class Call(Struct, frozen=True):
     chat: Chat
     argument: str
     activity: Activity
+    sender: str
 
 
 def _status(call: Call) -> str:
@@ -37,10 +38,25 @@ def _sessions(call: Call) -> str:
     return threads.listing(call.chat)
 
 
-def _switch(call: Call) -> str:
-    thread = threads.find(call.chat, call.argument)
+def _switch(call: Call) -> Answer:
+    try:
+        thread = threads.find(call.chat, call.argument)
+    except threads.NotFound:
+        if threads.is_full_id(call.argument) and call.chat.roster.is_owner(call.sender):
+            return _adopt(call)
+        raise
     call.chat.store.chats.switch(call.chat.key, thread.id)
     return call.chat.words(Say.SWITCHED, id=thread.id)
+
+
+async def _adopt(call: Call) -> Conclusion:
+    thread = await threads.find_in_workspace(call.chat, call.argument)
+
+    def conclude() -> str:
+        call.chat.store.chats.adopt(call.chat.key, thread)
+        return call.chat.words(Say.SWITCHED, id=thread)
+
+    return conclude
 
 
 def _delete(call: Call) -> str:
@@ -51,14 +67,18 @@ def _delete(call: Call) -> str:
 
 def _help(call: Call) -> str:
     words = call.chat.words
-    rows = (words(Say.FACT, label=f"/{name}", value=words(row.about)) for name, row in COMMANDS.items())
+    rows = []
+    for name, row in COMMANDS.items():
+        usage = f"`/{name} {words(row.argument)}`" if row.argument else f"/{name}"
+        rows.append(words(Say.FACT, label=usage, value=words(row.about)))
     return "\n".join([words(Say.HELP), "", *rows])
 
 
 class Command(Struct, frozen=True):
     about: Say
-    answer: Callable[[Call], str] | None  # None for /stop, which acts on the conversation itself
+    answer: Callable[[Call], Answer] | None  # None for /stop, which acts on the conversation itself
     waits_its_turn: bool = False  # so that "task, /new, task" means what it says
+    argument: Say | None = None
 
 
 COMMANDS = {
@@ -66,25 +86,10 @@ COMMANDS = {
     "stop": Command(Say.HELP_STOP, None),
     "new": Command(Say.HELP_NEW, _new, waits_its_turn=True),
     "sessions": Command(Say.HELP_SESSIONS, _sessions),
-    "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True),
-    "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True),
+    "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True, argument=Say.A_THREAD),
+    "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True, argument=Say.A_THREAD),
     "help": Command(Say.HELP_HELP, _help),
 }
-
-
-class Errand(Struct, frozen=True):
-    """Work that needs no agent, and takes no time."""
-
-    work: Work
-    answer: Callable[[Chat, Activity], str | Durable]
-    waits_its_turn: bool = False
-
-    def run(self, chat: Chat, activity: Activity) -> None:
-        with chat.store.transaction():
-            try:
-                chat.end(self.work, "answered", self.answer(chat, activity))
-            except threads.NotFound as why:
-                chat.end(self.work, "refused", str(why))
 
 
 def is_stop(work: Work) -> bool:
@@ -102,4 +107,8 @@ def errand_for(work: Work) -> Errand | None:
     typed = parse_command(work.text)
     if typed is None or (command := COMMANDS.get(typed.name)) is None or (answer := command.answer) is None:
         return None
-    return Errand(work, lambda chat, now: answer(Call(chat, typed.argument, now)), command.waits_its_turn)
+    return Errand(
+        work,
+        lambda chat, now: answer(Call(chat, typed.argument, now, work.ref.sender)),
+        command.waits_its_turn,
+    )

@@ -3,20 +3,26 @@
 import math
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 
 import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
-from claw.chat.commands import Errand, errand_for, is_stop
+from claw.chat.commands import errand_for, is_stop
+from claw.chat.errand import Errand
 from claw.chat.gate import Work
 from claw.chat.status import Activity
 from claw.chat.stop import Stop
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
 from claw.core.inbound import Message
+from claw.store.database import StoreError, persist
+from claw.store.messages import Ending
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
+MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
 
 
@@ -28,7 +34,7 @@ class Conversation:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
         self._waiting: deque[Turn | Errand | Stop] = deque()
-        self._current: Turn | Stop | None = None
+        self._current: Turn | Errand | Stop | None = None
         self._received = 0
         self._mailbox, self._inbox = trio.open_memory_channel[Work | _JobEnded](MAILBOX)
 
@@ -40,7 +46,7 @@ class Conversation:
 
     async def serve(self, report_idle: Callable[[int], Awaitable[None]]) -> None:
         """Run until retired. When idle, report how many messages have come, and let the router judge."""
-        async with trio.open_nursery() as nursery:
+        async with trio.open_nursery() as self._nursery:
             while True:
                 with trio.move_on_after(math.inf if self._current else RETIRE_AFTER) as quiet:
                     try:
@@ -48,14 +54,15 @@ class Conversation:
                     except trio.EndOfChannel:
                         return
                 if quiet.cancelled_caught:
-                    await report_idle(self._received)
+                    if not self._nursery.child_tasks:
+                        await report_idle(self._received)
                     continue
                 if isinstance(letter, _JobEnded):
                     self._current = None
                 else:
                     self._received += 1
                     self._take(letter)
-                self._advance(nursery)
+                self._advance()
 
     def _take(self, work: Work) -> None:
         if is_stop(work):
@@ -63,8 +70,10 @@ class Conversation:
         elif errand := errand_for(work):
             if errand.waits_its_turn:
                 self._enqueue(errand)
-            else:
-                errand.run(self._chat, self._activity())
+            elif len(self._nursery.child_tasks) > MAX_ASIDE:
+                self._end(work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_ASIDE))
+            elif not errand.begin(self._chat, self._activity()):
+                self._nursery.start_soon(errand.run)
         elif isinstance(work, Message):
             self._enqueue(Turn(self._chat, work))
 
@@ -72,11 +81,12 @@ class Conversation:
         chat, limit = self._chat, self._chat.settings.max_queued_per_chat
         queued = sum(not isinstance(other, Stop) for other in self._waiting)
         if self._current and queued >= limit:
-            chat.end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
+            self._end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
             return
         ahead = queued + (isinstance(self._current, Turn) and not self._current.finishing)
         if ahead and isinstance(job.work, Message):
-            chat.reply(job.work, chat.words(Say.QUEUED, ahead=ahead))
+            with suppress(StoreError):  # the job matters, and this notice does not
+                chat.reply(job.work, chat.words(Say.QUEUED, ahead=ahead))
             if isinstance(job, Turn):
                 job.told_to_wait = True
         self._waiting.append(job)
@@ -87,22 +97,30 @@ class Conversation:
         if turn:
             turn.cancel()
         pending = next((job for job in self._waiting if isinstance(job, Stop)), None)
-        if pending:
-            self._chat.end(work, "answered", self._chat.words(Say.ALREADY_STOPPING))
+        if pending and pending.work.ref != work.ref:
+            self._end(work, "answered", self._chat.words(Say.ALREADY_STOPPING))
         stop = pending or Stop(self._chat, work, turn)
+        if isinstance(self._current, Errand) and not pending:
+            self._current.cancel()
+            stop.discard([self._current.work])
         stop.discard(job.work for job in self._waiting if job is not stop)
         self._waiting = deque([stop])
 
-    def _advance(self, nursery: trio.Nursery) -> None:
+    def _end(self, work: Work, ending: Ending, text: str) -> None:
+        end = partial(self._chat.end, work, ending, text)
+        try:
+            end()
+        except StoreError:
+            self._nursery.start_soon(persist, end)
+
+    def _advance(self) -> None:
         while self._current is None and self._waiting:
             job = self._waiting.popleft()
-            if isinstance(job, Errand):
-                job.run(self._chat, self._activity())
-            else:
+            if not (isinstance(job, Errand) and job.begin(self._chat, self._activity())):
                 self._current = job
-                nursery.start_soon(self._run, job)
+                self._nursery.start_soon(self._run, job)
 
-    async def _run(self, job: Turn | Stop) -> None:
+    async def _run(self, job: Turn | Errand | Stop) -> None:
         await job.run()
         await self._mailbox.send(_JobEnded())
 

@@ -107,3 +107,15 @@ def _pairing_code(event: Inbound) -> str | None:
 def _note_language(chat: Chat, event: Inbound) -> None:
     if isinstance(event, Message) and (language := detect_language(event.text)):
         chat.store.chats.set_language(chat.key, language)
+
+
+def worth_holding(chat: Chat, event: Inbound) -> bool:
+    """Whether an event that could not be recorded is worth holding up the link for. Only reads."""
+    if chat.store.messages.knows(event):
+        return False
+    return isinstance(event, Invitation) or _pairing_code(event) is not None or is_for_us(chat, event)
+
+
+def is_for_us(chat: Chat, event: Inbound) -> bool:
+    addressed = not isinstance(event, Message | Unsupported) or event.addressed
+    return addressed and chat.roster.allows(event.ref.sender)

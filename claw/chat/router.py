@@ -2,27 +2,36 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat, Services
+from claw.chat.commands import is_stop
 from claw.chat.conversation import Conversation
-from claw.chat.gate import Gate, Work
+from claw.chat.gate import Gate, Work, is_for_us, worth_holding
 from claw.chat.texts import Say
-from claw.core.inbound import Inbound
+from claw.core.inbound import Inbound, Message
 from claw.core.keys import ChatKey
+from claw.core.link import SendRefused
 from claw.core.log import log
-from claw.store.database import StoreError
+from claw.core.outbound import Text
+from claw.store.database import RETRY_EVERY, StoreError, persist
 from claw.store.messages import Ending
 
 MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
-RETRY_NOTICE = 5.0  # seconds between tries to store the notice of a crash
 
 
 class _Arrival(Struct, frozen=True):
     event: Inbound
     outcome: trio.MemorySendChannel[Exception | None]
+
+
+class _Unrecorded(Struct, frozen=True):
+    """A `/stop` that must not wait for the store."""
+
+    stop: Message
 
 
 class _Idle(Struct, frozen=True):
@@ -36,6 +45,9 @@ class _Crashed(Struct, frozen=True):
     chat: ChatKey
 
 
+_Letter = _Arrival | _Unrecorded | _Idle | _Crashed
+
+
 @dataclass
 class _Resident:
     conversation: Conversation
@@ -47,63 +59,114 @@ class Router:
         self._services = services
         self._gate = Gate()
         self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
-        self._untold: set[ChatKey] = set()  # crashed, and the store has not yet taken their notice
-        self._mailbox, self._inbox = trio.open_memory_channel[_Arrival | _Idle | _Crashed](MAILBOX)
+        self._untold: dict[ChatKey, tuple[Ending, Say]] = {}  # notices that the store has yet to take
+        self._warned: set[tuple[ChatKey, Say]] = set()  # of the store's present failure
+        self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     @property
     def conversations(self) -> int:
         return len(self._residents)
 
+    @property
+    def queued(self) -> int:
+        """Messages that wait, behind their chat's turn or for a slot. An idle claw reads no disk for this."""
+        if self._residents:
+            with suppress(StoreError):
+                return sum(not started for _, _, started in self._services.store.messages.unfinished())
+        return 0
+
     async def route(self, event: Inbound) -> None:
-        """Return once the event is on disk, or raise why it is not. After shutdown this never returns."""
+        """Return once the event is on disk, however long the store fails. After shutdown, never return."""
+        if await self._offer(event):
+            return
+        chat, say = Chat(event.chat, self._services), None
+        with suppress(StoreError):
+            if not worth_holding(chat, event):
+                return
+            if isinstance(event, Message) and is_for_us(chat, event):
+                say = Say.CANNOT_RECORD
+                if is_stop(event) and event.age <= chat.settings.max_message_age:
+                    say = Say.STOPPING_UNRECORDED
+                    await self._mailbox.send(_Unrecorded(event))
+        async with trio.open_nursery() as nursery:
+            if say and (chat.key, say) not in self._warned:
+                nursery.start_soon(self._warn, chat, say)
+            while True:
+                await trio.sleep(RETRY_EVERY)
+                if await self._offer(event):
+                    break
+            nursery.cancel_scope.cancel()  # a warning that is still unsent is no longer true
+
+    async def _offer(self, event: Inbound) -> bool:
+        """False if the store failed."""
         outcome, answer = trio.open_memory_channel[Exception | None](1)
         await self._mailbox.send(_Arrival(event, outcome))
-        if error := await answer.receive():
+        error = await answer.receive()
+        if isinstance(error, StoreError):
+            return False
+        if error:
             raise error
+        if self._services.store.database.trouble is None:
+            self._warned.clear()
+        return True
+
+    async def _warn(self, chat: Chat, say: Say) -> None:
+        with suppress(SendRefused, StoreError):
+            await chat.outbox.send(chat.key, Text(chat.words(say)))
+        self._warned.add((chat.key, say))
 
     async def serve(self) -> None:
         """Route until cancelled, which stops every turn. Either way round, chats hear what was cut short."""
-        self._end_unfinished("unknown", Say.RESTARTED)
         try:
             async with trio.open_nursery() as nursery:
+                for key in await persist(self._unfinished_chats):
+                    self._owe_notice(key, "unknown", Say.RESTARTED, nursery)
                 async for letter in self._inbox:
                     self._read(letter, nursery)
         finally:
             self._residents.clear()
-            self._end_unfinished("stopped", Say.SHUT_DOWN)
+            try:
+                for key in self._unfinished_chats():
+                    notice = self._untold.get(key, ("stopped", Say.SHUT_DOWN))
+                    Chat(key, self._services).end_unfinished(*notice)
+            except StoreError:
+                log.error("the store failed, so chats hear of their unfinished messages at the next start")
 
-    def _read(self, letter: _Arrival | _Idle | _Crashed, nursery: trio.Nursery) -> None:
+    def _read(self, letter: _Letter, nursery: trio.Nursery) -> None:
         match letter:
             case _Arrival(event, outcome):
                 try:
                     chat = Chat(event.chat, self._services)
-                    self._tell_of_crash(chat.key)  # or the notice would cover this message too
+                    self._tell(chat.key)  # or the notice would cover this message too
                     if work := self._gate.admit(chat, event):
                         self._deliver(chat, work, nursery)
                 except Exception as error:
                     outcome.send_nowait(error)
                 else:
                     outcome.send_nowait(None)
+            case _Unrecorded(stop):
+                if stop.chat in self._residents:
+                    with suppress(StoreError):
+                        self._deliver(Chat(stop.chat, self._services), stop, nursery)
             case _Idle(key, received):
                 # A message that crossed the report in the post keeps the conversation alive.
                 if (resident := self._residents.get(key)) and resident.delivered == received:
                     self._residents.pop(key).conversation.retire()
             case _Crashed(key):
                 del self._residents[key]
-                self._untold.add(key)
-                nursery.start_soon(self._keep_telling_of_crash, key)
+                self._owe_notice(key, "failed", Say.CRASHED, nursery)
 
-    def _tell_of_crash(self, key: ChatKey) -> None:
+    def _owe_notice(self, key: ChatKey, ending: Ending, why: Say, nursery: trio.Nursery) -> None:
+        self._untold[key] = ending, why
+        try:
+            self._tell(key)
+        except StoreError:
+            nursery.start_soon(persist, partial(self._tell, key))
+
+    def _tell(self, key: ChatKey) -> None:
         if key in self._untold:
-            Chat(key, self._services).end_unfinished("failed", Say.CRASHED)
-            self._untold.remove(key)
-
-    async def _keep_telling_of_crash(self, key: ChatKey) -> None:
-        while key in self._untold:
-            with suppress(StoreError):
-                self._tell_of_crash(key)
-                return
-            await trio.sleep(RETRY_NOTICE)
+            Chat(key, self._services).end_unfinished(*self._untold[key])
+            del self._untold[key]
 
     def _deliver(self, chat: Chat, work: Work, nursery: trio.Nursery) -> None:
         if (resident := self._residents.get(chat.key)) is None:
@@ -123,7 +186,7 @@ class Router:
             log.exception("conversation failed", chat=key.tag)
             await self._mailbox.send(_Crashed(key))
 
-    def _end_unfinished(self, ending: Ending, why: Say) -> None:
-        for key in dict.fromkeys(message.chat for message in self._services.store.messages.unfinished()):
-            if key.account in self._services.outboxes:  # any other is told when its account is back
-                Chat(key, self._services).end_unfinished(ending, why)
+    def _unfinished_chats(self) -> list[ChatKey]:
+        """Those of an account that is not configured are told when it is back."""
+        keys = dict.fromkeys(message.chat for message in self._services.store.messages.unfinished())
+        return [key for key in keys if key.account in self._services.outboxes]

@@ -6,6 +6,7 @@ from claw.chat.chat import Chat
 from claw.chat.gate import Work
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
+from claw.store.database import persist
 
 
 class Stop:
@@ -20,10 +21,14 @@ class Stop:
 
     async def run(self) -> None:
         """End the stopped messages with one notice that says what was done."""
+        if thread := await persist(lambda: self._chat.thread):
+            await self._chat.runner.agent.end_commands(thread)
+        await persist(lambda: self._confirm(thread))
+
+    def _confirm(self, thread: str | None) -> None:
         chat, turn = self._chat, self._turn
-        if thread := chat.thread:
-            await chat.runner.agent.end_commands(thread)
         with chat.store.transaction():
+            chat.store.messages.record(self.work)  # a stop is obeyed even before it can be recorded
             # The turn may have answered just before the stop reached it.
             cut = turn if turn and chat.end(turn.work, "stopped") else None
             if cut and cut.started_at is not None:

@@ -40,6 +40,18 @@ class Say(Enum):
         "我之前不在线。{time} 起等待超过 {minutes} 分钟的消息没有执行，仍然需要的请重新发送。",
     )
 
+    # A failing store
+    CANNOT_RECORD = (
+        "I cannot record messages: my disk is full or read-only, or my store is damaged. Run `claw status` "
+        "on my machine. This message and later ones, even /stop, wait until that is mended.",
+        "我无法记录消息：磁盘已满或只读，或存储文件已损坏。请在我所在的电脑上运行 `claw status`。"
+        "这条及之后的消息（包括 /stop）会等到恢复后再处理。",
+    )
+    STOPPING_UNRECORDED = (
+        "Stopping. I can confirm it only once my disk or store is mended: run `claw status` on my machine.",
+        "正在停止。磁盘或存储恢复后才能确认：请在我所在的电脑上运行 `claw status`。",
+    )
+
     # Queueing
     QUEUED = ("Queued, with {ahead} ahead in this chat.", "已排队，本会话前面还有 {ahead} 条。")
     WAITING_FOR_SLOT = (
@@ -177,6 +189,10 @@ class Say(Enum):
         "{count} threads start with that. Give more of the id, or its number in /sessions.",
         "有 {count} 个线程以此开头。请给出更长的 ID，或它在 /sessions 中的序号。",
     )
+    NOT_IN_WORKSPACE = (
+        "Codex has no thread with that id in this workspace. Check the id, and the folder in /status.",
+        "Codex 在当前工作目录下没有这个线程。请核对 ID，以及 /status 中的目录。",
+    )
     SWITCHED = ("Switched to thread `{id}`.", "已切换到线程 `{id}`。")
     DELETED = (
         "This chat has forgotten thread `{id}`. Codex's own copy is untouched.",
@@ -213,6 +229,7 @@ class Say(Enum):
 
     # /help
     HELP = ("Send a message and the agent works on it. Commands:", "直接发消息，智能体就会处理。命令：")
+    A_THREAD = ("<thread>", "<线程>")
     HELP_STATUS = ("the thread, folder, model and queue", "查看线程、目录、模型和队列")
     HELP_STOP = ("stop the running turn and discard the queue", "停止当前任务并清空队列")
     HELP_NEW = ("start a new thread", "开始新线程")

@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from os.path import realpath
 
 from claw.chat.chat import Chat, clock
 from claw.chat.texts import Say
+from claw.core.turns import AgentError
 from claw.store.chats import Thread
 
 LISTED = 20
 _LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # Codex's ids start with a zero, so the two cannot clash
+_FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class NotFound(Exception):
@@ -31,7 +34,7 @@ def listing(chat: Chat) -> str:
 
 def find(chat: Chat, typed: str) -> Thread:
     """By list number, id or the start of an id, among this chat's own threads. Raises `NotFound`."""
-    wanted = unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()
+    wanted = _tidy(typed)
     if not wanted:
         raise NotFound(chat.words(Say.WHICH_THREAD))
     threads = chat.store.chats.threads(chat.key)
@@ -44,3 +47,26 @@ def find(chat: Chat, typed: str) -> Thread:
     if len(found) != 1:
         raise NotFound(chat.words(Say.AMBIGUOUS_THREAD if found else Say.NO_SUCH_THREAD, count=len(found)))
     return found[0]
+
+
+def is_full_id(typed: str) -> bool:
+    return bool(_FULL_ID.fullmatch(_tidy(typed)))
+
+
+async def find_in_workspace(chat: Chat, typed: str) -> str:
+    """By full id, among all of the agent's threads in the chat's folder. Raises `NotFound`."""
+    try:
+        facts = await chat.runner.agent.describe_thread(_tidy(typed))
+    except AgentError as error:
+        raise NotFound(chat.explain(error)) from error
+    if facts is None or not _same_folder(chat, str(facts.folder)):
+        raise NotFound(chat.words(Say.NOT_IN_WORKSPACE))
+    return facts.id
+
+
+def _same_folder(chat: Chat, folder: str) -> bool:
+    return realpath(folder) == realpath(chat.settings.workspace.folder)
+
+
+def _tidy(typed: str) -> str:
+    return unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()

@@ -1,5 +1,9 @@
 """One prompt's life: wait for a slot, run on the agent, and end in exactly one way."""
 
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import trio
@@ -11,10 +15,12 @@ from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Typing
 from claw.core.turns import Agent, AgentError, Failure, Remark, TurnEvent, TurnRequest, TurnStarted
+from claw.store.database import StoreError, persist
 from claw.store.messages import Ending
 
 TYPING_AFTER = 0.3  # an answer that quick needs no sign first
 TYPING_EVERY = 6.0
+MAX_UNSAVED = 100  # writes that wait for a failing store; further remarks are dropped
 
 
 class Turn:
@@ -24,6 +30,7 @@ class Turn:
         self.started_at: float | None = None  # Trio time
         self._chat = chat
         self._ended = False
+        self._unsaved: deque[Callable[[], object]] = deque()
         self._scope = trio.CancelScope()
         self._silence = trio.CancelScope()
 
@@ -41,22 +48,41 @@ class Turn:
             async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
                 nursery.start_soon(self._keep_typing)
                 # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-                self._chat.end(self.work, *await self._outcome(agent))
+                self._save(partial(self._chat.end, self.work, *await self._outcome(agent)))
                 self._ended = True
                 nursery.cancel_scope.cancel()
+        try:
+            await persist(self._flush)  # outside the scope, so that a stop cannot lose a held answer
+        finally:
+            with suppress(StoreError):
+                self._flush()
+
+    def _save(self, write: Callable[[], object]) -> None:
+        """Write now, or in order once the store works again. The turn goes on either way."""
+        self._unsaved.append(write)
+        with suppress(StoreError):
+            self._flush()
+
+    def _flush(self) -> None:
+        while self._unsaved:
+            self._unsaved[0]()
+            self._unsaved.popleft()
+
+    def _say(self, text: str) -> None:
+        if len(self._unsaved) < MAX_UNSAVED:
+            self._save(partial(self._chat.reply, self.work, text))
 
     async def _outcome(self, agent: Agent) -> tuple[Ending, str]:
         chat = self._chat
         if not chat.roster.allows(self.work.ref.sender):
             return "refused", chat.words(Say.REVOKED)
-        chat.store.messages.mark(chat.key, self.work.ref, "running")
+        await persist(partial(chat.store.messages.mark, chat.key, self.work.ref, "running"))
         self.started_at = trio.current_time()
         try:
             answer = await self._ask_afresh_if_gone(agent)
         except AgentError as error:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
-            detail = f" ({error.detail})" if error.detail else ""
-            return "failed", chat.words(Say[error.failure.name], detail=detail)
+            return "failed", chat.explain(error)
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
     async def _ask_afresh_if_gone(self, agent: Agent) -> str:
@@ -66,8 +92,8 @@ class Turn:
         except AgentError as error:
             if error.failure is not Failure.THREAD_GONE or thread is None:
                 raise
-        chat.store.chats.forget_thread(chat.key, thread)
-        chat.reply(self.work, chat.words(Say.THREAD_GONE))
+        self._save(partial(chat.store.chats.forget_thread, chat.key, thread))
+        self._say(chat.words(Say.THREAD_GONE))
         return await self._ask(agent, None)
 
     async def _ask(self, agent: Agent, thread: str | None) -> str:
@@ -82,15 +108,15 @@ class Turn:
         self._silence.relative_deadline = chat.settings.silence_timeout
         match event:
             case TurnStarted(thread, model):
-                chat.store.chats.count_turn(chat.key, thread, model)
+                self._save(partial(chat.store.chats.count_turn, chat.key, thread, model))
                 log.info("turn started", chat=chat.key.tag, msg=self.work.ref.id, thread=thread)
             case Remark(text) if text.strip():
-                chat.reply(self.work, text)
+                self._say(text)
 
     def _tell_place(self, place: int) -> None:
         if not self.told_to_wait:
             self.told_to_wait = True
-            self._chat.reply(self.work, self._chat.words(Say.WAITING_FOR_SLOT, place=place))
+            self._say(self._chat.words(Say.WAITING_FOR_SLOT, place=place))
 
     async def _keep_typing(self) -> NoReturn:
         await trio.sleep(TYPING_AFTER)

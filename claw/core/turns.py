@@ -100,6 +100,11 @@ class AgentError(Exception):
         self.detail = detail
 
 
+class ThreadFacts(Struct, frozen=True):
+    id: str
+    folder: Path  # where it works
+
+
 class Agent(Protocol):
     @property
     def trouble(self) -> Failure | None:
@@ -117,6 +122,9 @@ class Agent(Protocol):
 
     async def end_commands(self, thread: str) -> None:
         """End whatever earlier turns of an idle thread left running in the background."""
+
+    async def describe_thread(self, thread: str) -> ThreadFacts | None:
+        """Look a thread up by its full id, without taking hold of it. May raise `AgentError`."""
 
 
 class Runner(Protocol):

@@ -1,6 +1,7 @@
 """What one account sends: a table and a wake-up, so that saying something never waits."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import trio
@@ -11,8 +12,9 @@ from claw.core.log import log
 from claw.core.outbound import Durable, Fleeting, Outbound, Receipt, Text, Typing
 from claw.core.supervision import Backoff, Wakeup
 from claw.delivery.pacing import Pacer
+from claw.store.database import StoreError, persist
 from claw.store.store import Store
-from claw.store.unsent import Stored, Unsplit
+from claw.store.unsent import Parcel, Stored, Unsplit
 
 MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
 MAX_FLEETING = 256  # past this the oldest is dropped
@@ -36,6 +38,7 @@ class Outbox:
         self._pacer = Pacer(link.sends_per_second)
         self._nursery: trio.Nursery | None = None  # set while the link is connected
         self._draining: set[ChatKey] = set()
+        self._confirmed: dict[ChatKey, int] = {}  # the parcel that was sent, and is not yet deleted
         self._fleeting: dict[Hashable, tuple[ChatKey, Fleeting]] = {}
         self._shown = Wakeup()
         self._changed = trio.Event()
@@ -80,7 +83,7 @@ class Outbox:
         self._shown.ring()
 
     async def wait_for_room(self) -> None:
-        await self._wait_until(lambda: self._store.unsent.count(self._account) < MAX_UNSENT)
+        await self._wait_until(self._has_room)
 
     async def wait_until_flushed(self) -> None:
         """Return when nothing more can be sent: all is confirmed, or the link is down."""
@@ -90,12 +93,18 @@ class Outbox:
         """Send for as long as one connection lasts. Cancelling it leaves unconfirmed items in the table."""
         async with trio.open_nursery() as self._nursery:
             try:
-                for chat in self._store.unsent.chats(self._account):
-                    self._start_draining(chat)
                 self._announce()
+                for chat in await persist(partial(self._store.unsent.chats, self._account)):
+                    self._start_draining(chat)
                 await self._send_fleeting()
             finally:
                 self._nursery = None
+
+    def _has_room(self) -> bool:
+        try:
+            return self._store.unsent.count(self._account) < MAX_UNSENT
+        except StoreError:
+            return True  # the router holds the message, and says why
 
     def _split(self, text: Text) -> list[Text]:
         parts = self._link.split(text.markdown)
@@ -108,14 +117,14 @@ class Outbox:
 
     async def _drain(self, chat: ChatKey) -> None:
         """One item at a time keeps a chat in order, and gives it one place in the pacer's line."""
-        explained = False
+        explained, unsent = False, self._store.unsent
         try:
-            while parcel := self._store.unsent.oldest(chat):
+            while parcel := await persist(partial(self._next_parcel, chat)):
                 if isinstance(parcel.item, Unsplit):
                     parts = await trio.to_thread.run_sync(
                         self._split, parcel.item.text, abandon_on_cancel=True
                     )
-                    self._store.unsent.replace_oldest(chat, parts)
+                    await persist(partial(unsent.replace_oldest, chat, parts))
                     continue
                 try:
                     await self.send(chat, parcel.item)
@@ -125,16 +134,24 @@ class Outbox:
                     )
                     if isinstance(parcel.item, Text) and not explained:
                         explained = True
-                        self._store.unsent.replace_oldest(
-                            chat, [Text(self._explain_refusal(chat, refusal.code))]
-                        )
+                        notice = await persist(partial(self._explain_refusal, chat, refusal.code))
+                        await persist(partial(unsent.replace_oldest, chat, [Text(notice)]))
                         continue
                 explained = False
-                self._store.unsent.remove(parcel)
-                self._announce()
+                self._confirmed[chat] = parcel.number
         finally:
             self._draining.remove(chat)
             self._announce()
+
+    def _next_parcel(self, chat: ChatKey) -> Parcel | None:
+        """First delete the one that was confirmed, so that no failure of the store can repeat it."""
+        parcel = self._store.unsent.oldest(chat)
+        if parcel and parcel.number == self._confirmed.get(chat):
+            self._store.unsent.remove(parcel)
+            del self._confirmed[chat]
+            self._announce()
+            return self._store.unsent.oldest(chat)
+        return parcel
 
     async def _send_fleeting(self) -> NoReturn:
         while True:

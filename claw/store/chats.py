@@ -59,6 +59,13 @@ class Chats:
                 *(chat, thread, alias, model, time.time()),
             )
 
+    def adopt(self, chat: ChatKey, thread: str) -> None:
+        """Make a thread that began elsewhere the chat's current one."""
+        with self._db.transaction():
+            self.switch(chat, thread)
+            sql = "INSERT OR IGNORE INTO threads VALUES (NULL, ?, ?, NULL, '', 0, ?)"
+            self._db.write(sql, chat, thread, time.time())
+
     def forget_thread(self, chat: ChatKey, thread: str) -> None:
         with self._db.transaction():
             self._db.write("DELETE FROM threads WHERE chat = ? AND id = ?", chat, thread)

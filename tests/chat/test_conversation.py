@@ -159,7 +159,7 @@ async def test_work_cut_by_a_crash_is_reported_once_and_never_replayed(autojump_
     assert world.states() == {event.ref.id: "unknown"}
 
 
-async def test_a_store_that_fails_for_a_while_spares_other_chats_and_the_chat_is_told(autojump_clock):
+async def test_a_store_that_fails_for_a_while_spares_every_chat(autojump_clock):
     async with open_world() as world:
         await world.ask("sleep 30", sender="bob")
         await world.ask("sleep 2")
@@ -168,4 +168,4 @@ async def test_a_store_that_fails_for_a_while_spares_other_chats_and_the_chat_is
         world.store.database.read("PRAGMA query_only = OFF")
         await trio.sleep(30)
         assert world.link.texts("bob") == ["echo: sleep 30"]
-        assert [text.startswith(Say.CRASHED.text("en")) for text in world.link.texts("alice")] == [True]
+        assert [text.startswith("echo: ") for text in world.link.texts("alice")] == [True]

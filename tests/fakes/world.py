@@ -14,7 +14,7 @@ from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, SendLater
 from claw.core.outbound import Text
-from claw.core.turns import AgentError, Failure, Remark, TurnStarted, Working, Workspace
+from claw.core.turns import AgentError, Failure, Remark, ThreadFacts, TurnStarted, Working, Workspace
 from claw.store.database import Database
 from claw.store.store import Store
 
@@ -31,6 +31,7 @@ class FakeAgent:
         self.running = []
         self.most_running = 0
         self.gone = set()
+        self.elsewhere = {}  # the folders of threads that no chat started
         self.commands_ended = []
         self._threads = itertools.count(1)
 
@@ -44,6 +45,10 @@ class FakeAgent:
     async def end_commands(self, thread):
         self.commands_ended.append(thread)
         await trio.lowlevel.checkpoint()
+
+    async def describe_thread(self, thread):
+        await trio.sleep(0.5)
+        return ThreadFacts(thread, Path(self.elsewhere[thread])) if thread in self.elsewhere else None
 
     async def run_turn(self, request, emit):
         await trio.lowlevel.checkpoint()

@@ -12,7 +12,7 @@ from claw.agents.codex.wire import MAX_PROMPT
 from claw.agents.promise import Promise
 from claw.core.log import log
 from claw.core.supervision import Backoff, Wakeup
-from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
 
 __all__ = ["CodexAgent", "Timeouts"]
 
@@ -78,6 +78,10 @@ class CodexAgent:
     async def end_commands(self, thread: str) -> None:
         if self._server:
             await self._server.end_commands(thread)
+
+    async def describe_thread(self, thread: str) -> ThreadFacts | None:
+        server = await self._running_server()
+        return await server.describe_thread(thread)
 
     async def _host(self) -> None:
         """Run one process until it is no longer needed, or raise why it is gone."""

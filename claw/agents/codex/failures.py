@@ -14,6 +14,7 @@ _REFUSALS = (
     ("invalid session id", Failure.THREAD_GONE),
     ("invalid thread id", Failure.THREAD_GONE),
     ("thread not found", Failure.THREAD_GONE),
+    ("thread not loaded", Failure.THREAD_GONE),  # how `thread/read` says that there is none
     ("is archived", Failure.THREAD_GONE),
     ("already has an active writer", Failure.THREAD_BUSY),
 )

@@ -17,7 +17,7 @@ from claw.agents.promise import Promise
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
-from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
 LAST_WORDS = 0.2  # seconds to read on after the process has exited
@@ -66,6 +66,15 @@ class AppServer:
     async def end_commands(self, name: str) -> None:
         if (thread := self._threads.get(name)) and not thread.busy:
             await self._stop(thread)
+
+    async def describe_thread(self, name: str) -> ThreadFacts | None:
+        try:
+            reply = await self.rpc.call("thread/read", {"threadId": name}, wire.ReadReply)
+        except RpcError as refusal:
+            if (error := failures.from_refusal(refusal)).failure is Failure.THREAD_GONE:
+                return None
+            raise error from refusal
+        return ThreadFacts(reply.thread.id, Path(reply.thread.cwd))
 
     async def _stop(self, thread: Thread) -> None:
         """Stop means stopped: if Codex does not confirm it, Codex goes, and other chats' turns with it."""

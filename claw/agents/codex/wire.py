@@ -50,6 +50,15 @@ class ThreadReply(Wire, frozen=True):
     model: str
 
 
+class StoredThread(Wire, frozen=True):
+    id: str
+    cwd: str
+
+
+class ReadReply(Wire, frozen=True):
+    thread: StoredThread
+
+
 class TurnError(Wire, frozen=True):
     message: str = ""
     codex_error_info: object = None  # a name, or {name: {"httpStatusCode": ...}}

@@ -1,0 +1,68 @@
+"""Work that needs no turn slot: a command, or a request from an app."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import trio
+
+from claw.chat.chat import Chat
+from claw.chat.gate import Work
+from claw.chat.status import Activity
+from claw.chat.threads import NotFound
+from claw.core.outbound import Durable
+from claw.store.database import StoreError, persist
+
+Reply = str | Durable
+Conclusion = Callable[[], Reply]  # makes its writes in the transaction that ends the message
+Answer = Reply | Awaitable[Reply | Conclusion]
+
+
+class Errand:
+    """`begin` it, and `run` it if that did not finish it."""
+
+    def __init__(
+        self, work: Work, answer: Callable[[Chat, Activity], Answer], waits_its_turn: bool = False
+    ) -> None:
+        self.work = work
+        self.waits_its_turn = waits_its_turn
+        self._answer = answer
+        self._scope = trio.CancelScope()
+
+    def begin(self, chat: Chat, activity: Activity) -> bool:
+        """False if it has to wait, for I/O or for the store."""
+        self._chat, self._ask = chat, partial(self._answer, chat, activity)
+        self._awaited: Awaitable[Reply | Conclusion] | None = None
+        try:
+            self._conclude(self._ask)
+        except StoreError:
+            return False
+        return self._awaited is None
+
+    async def run(self) -> None:
+        """Whoever cancels an errand writes its ending instead."""
+        with self._scope:
+            if self._awaited is None:
+                await trio.lowlevel.checkpoint()
+                await persist(partial(self._conclude, self._ask))
+            if self._awaited is not None:
+                try:
+                    result = await self._awaited
+                except NotFound as why:
+                    await persist(partial(self._chat.end, self.work, "refused", str(why)))
+                else:
+                    await persist(partial(self._conclude, result if callable(result) else lambda: result))
+
+    def cancel(self) -> None:
+        self._scope.cancel()
+
+    def _conclude(self, ask: Callable[[], Answer]) -> None:
+        with self._chat.store.transaction():
+            try:
+                answer = ask()
+            except NotFound as why:
+                self._chat.end(self.work, "refused", str(why))
+                return
+            if isinstance(answer, Awaitable):
+                self._awaited = answer
+            else:
+                self._chat.end(self.work, "answered", answer)

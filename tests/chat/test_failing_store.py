@@ -1,0 +1,85 @@
+import pytest
+import trio
+
+from claw.chat.texts import Say
+from claw.core.keys import ChatKey
+from claw.core.outbound import Text
+from tests.fakes.world import memory_store, open_world
+
+
+def read_only(store, on=True):
+    store.database.read(f"PRAGMA query_only = {on}")
+
+
+@pytest.fixture
+async def world():
+    async with open_world() as world:
+        yield world
+
+
+async def test_a_message_is_held_until_it_can_be_recorded(world, autojump_clock):
+    read_only(world.store)
+    await world.tell("a stranger holds nothing up", sender="eve")
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(world.tell, "task")
+        await trio.sleep(300)
+        world.link.port.remember("cursor", "7")
+        assert nursery.child_tasks and not world.agent.requests
+        assert "readonly" in world.store.database.trouble
+        read_only(world.store, False)
+    await trio.sleep(1)
+    assert world.link.texts() == [Say.CANNOT_RECORD.text("en"), "echo: task"]
+    assert (world.store.database.trouble, len(world.link.connections)) == (None, 1)
+    assert world.link.port.recall("cursor") == "7"
+
+
+async def test_an_answer_outlasts_a_full_disk(world, autojump_clock):
+    prompt = "sleep 5 " + "字" * 3000
+    await world.ask(prompt)
+    world.store.database.read("PRAGMA max_page_count = 1")
+    await trio.sleep(60)
+    assert "full" in world.store.database.trouble and not world.link.texts()
+    world.store.database.read("PRAGMA max_page_count = 10000")
+    await trio.sleep(10)
+    assert world.link.texts() == [f"echo: {prompt}"]
+
+
+async def test_a_confirmed_send_is_not_repeated(world, autojump_clock):
+    world.app.outboxes["im"].post(ChatKey("im", "private", "alice"), Text("once"))
+    read_only(world.store)
+    await trio.sleep(60)
+    world.link.cut()
+    await trio.sleep(60)
+    read_only(world.store, False)
+    await trio.sleep(10)
+    assert (world.link.texts(), world.store.unsent.count("im")) == (["once"], 0)
+
+
+async def test_stop_does_not_wait_for_the_store(world, autojump_clock):
+    await world.ask("hang")
+    await world.ask("queued")
+    read_only(world.store)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(world.tell, "/stop")
+        await trio.sleep(1)
+        assert not world.agent.running
+        read_only(world.store, False)
+    await trio.sleep(10)
+    _, warning, confirmation = world.link.texts()
+    assert warning == Say.STOPPING_UNRECORDED.text("en")
+    assert confirmation.startswith(Say.STOPPED_TURN.text("en"))
+    assert world.states() == {"m1": "stopped", "m2": "stopped", "m3": "answered"}
+
+
+async def test_shutdown_and_start_up_survive(autojump_clock):
+    store = memory_store()
+    async with open_world(store=store) as world:
+        await world.ask("hang")
+        read_only(store)
+    async with open_world(store=store) as world:
+        await trio.sleep(20)
+        read_only(store, False)
+        await trio.sleep(10)
+        (notice,) = world.link.texts()
+        assert notice.startswith(Say.RESTARTED.text("en"))
+    store.database.close()
