@@ -24,6 +24,7 @@ import trio
 from claw.config.file import make_private_folder
 from claw.core.errors import ClawError
 from claw.core.log import NAME_FIELDS, Public, log
+from claw.service.logfile import ID, readable, rotated_files
 
 if TYPE_CHECKING:
     from loguru import Message, Record
@@ -38,7 +39,6 @@ MAX_HELD = 64  # lines; past it they are written at once
 REDACTED = "[redacted]"
 
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
-_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,63}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
@@ -113,21 +113,6 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[IdleWriter]
             ) from error
 
 
-def readable(line: dict[str, Any]) -> str:
-    """One line of the file, for people. Its errors follow on lines of their own."""
-    time = line["time"][:19].replace("T", " ")
-    fields = "".join(f" {name}={_shown(value)}" for name, value in line["fields"].items())
-    rows = [f"{time} {line['level'].upper():5} {line['event']}{fields}"]
-    for error in line.get("errors", ()):
-        rows.append(f"  {error['role']} {error['type']}")
-        rows += (f"    at {place}" for place in error["at"])
-    return "\n".join(rows)
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) and _ID.fullmatch(value) else msgspec.json.encode(value).decode()
-
-
 def _line(record: "Record") -> dict[str, Any]:
     severity = record["level"].no
     line = {
@@ -149,7 +134,7 @@ def _field(name: str, value: object) -> object:
         return int(value)
     if isinstance(value, Public):
         return _public(value)
-    if isinstance(value, str) and name in NAME_FIELDS and _ID.fullmatch(value):
+    if isinstance(value, str) and name in NAME_FIELDS and ID.fullmatch(value):
         return _public(value)
     return REDACTED
 
@@ -187,12 +172,9 @@ def _places(error: BaseException) -> list[str]:
 @contextmanager
 def _open_file(path: Path) -> Iterator[Callable[[str], None]]:
     """A logger of its own rotates the file, so that it sees clean lines only and its errors come to us."""
-    # loguru's own retention would also take NAME.other.log, the log of another config.
-    rotated = re.compile(rf"{re.escape(path.stem)}\.\d{{4}}-\d\d-\d\d_[\d_.-]+{re.escape(path.suffix)}")
 
-    def prune(names: list[str]) -> None:
-        old = [file for file in map(Path, names) if rotated.fullmatch(file.name)]
-        for file in sorted(old, key=lambda file: (file.stat().st_mtime_ns, file))[:-OLD_FILES_KEPT]:
+    def prune(_: list[str]) -> None:  # loguru's own choice would take in the logs of other configs
+        for file in rotated_files(path)[:-OLD_FILES_KEPT]:
             file.unlink()
 
     writer = copy.deepcopy(log)

@@ -13,7 +13,8 @@ from claw.core.errors import ClawError
 from claw.core.log import Public, log
 from claw.core.turns import Failure
 from claw.service import logs
-from claw.service.logs import REDACTED, open_logs, readable
+from claw.service.logfile import readable
+from claw.service.logs import REDACTED, open_logs
 
 LOG_METHODS = {"trace", "debug", "info", "success", "warning", "error", "critical", "exception", "log"}
 

@@ -1,0 +1,84 @@
+"""`claw service install | uninstall | print`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from claw.cli.options import config_option
+from claw.config.paths import Paths
+from claw.core.errors import ClawError, ConfigError
+
+
+@click.group()
+@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@click.pass_context
+def service(ctx: click.Context, config: Path | None) -> None:
+    """Run claw as a systemd user service, one for each config file.
+
+    \b
+    Examples:
+      cd ~/code/shop && claw service install
+      claw service print --config ~/claw/work.json
+    """
+    if config:
+        ctx.find_root().params["config"] = config  # where `config_option` looks
+
+
+@service.command()
+@config_option
+@click.option("--env", "extra", metavar="NAME", multiple=True, help="Also give the service this variable.")
+def install(paths: Paths, extra: tuple[str, ...]) -> None:
+    """Write the unit, enable it and start it.
+
+    The service keeps this shell's PATH, settings, proxies and agents' keys. Install again to change them.
+    """
+    from claw.config.exposure import exposure_warning
+    from claw.config.load import load_settings
+    from claw.service.environment import carried_variables
+    from claw.service.ownership import is_running, read_owner
+    from claw.service.systemd import UserService, lingers
+    from claw.service.unit import unit_text
+
+    settings = load_settings(paths, os.environ)
+    if not settings.clawmessenger.token:
+        raise ConfigError("No account is set up yet. Run `claw setup` first.")
+    if warning := exposure_warning(settings):
+        click.secho(warning, fg="yellow", bold=True, err=True)
+    unit, variables = UserService(paths), carried_variables(os.environ, extra)
+    if is_running(paths) and not ((owner := read_owner(paths)) and owner.unit == unit.name):
+        raise ClawError(f"claw already runs with {paths.config}, outside this unit. Run `claw stop` first.")
+    dropped = unit.write(unit_text(paths, settings.workspace.folder, os.environ), variables)
+    click.echo(f"Unit:       {unit.unit_file}")
+    click.echo(f"Workspace:  {settings.workspace.folder}")
+    click.echo(f"Variables:  {', '.join(variables) or 'none'} (in {unit.environment_file})")
+    if dropped:
+        click.secho(f"The service no longer gets {', '.join(dropped)}.", fg="yellow", err=True)
+    unit.start()
+    click.echo(f"{unit.name} is running. See `claw status` and `claw logs -f`.")
+    if lingers():
+        click.echo("Lingering is on, so it starts at boot and outlasts a logout.")
+    else:
+        click.echo("To start it at boot and keep it after you log out, run: loginctl enable-linger")
+
+
+@service.command()
+@config_option
+def uninstall(paths: Paths) -> None:
+    """Stop and remove the unit. The config file, the store and the log stay."""
+    from claw.service.systemd import UserService
+
+    unit = UserService(paths)
+    click.echo(
+        f"Removed {unit.name}." if unit.remove() else f"claw has installed no unit for {paths.config}."
+    )
+
+
+@service.command("print")
+@config_option
+def print_unit(paths: Paths) -> None:
+    """Show the unit that install would write, and change nothing."""
+    from claw.config.load import load_settings
+    from claw.service.unit import unit_text
+
+    click.echo(unit_text(paths, load_settings(paths, os.environ).workspace.folder, os.environ), nl=False)
