@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
 
 import trio
@@ -21,7 +21,11 @@ from claw.core.log import log
 from claw.core.supervision import keep_running
 from claw.core.turns import Agent
 from claw.delivery.outbox import Outbox
-from claw.links.actor import LinkActor
+from claw.links.actor import CONNECTING, LinkActor
+from claw.service.heartbeat import Heartbeat, Report
+from claw.service.notify import Notifier
+from claw.service.orphans import MARK_VARIABLE
+from claw.service.ownership import Owner
 from claw.store.store import Store
 from claw.store.upkeep import keep_up
 
@@ -69,26 +73,52 @@ class App:
                     await outbox.wait_until_flushed()
             edges.cancel_scope.cancel()
 
+    def report(self) -> Report:
+        """What `claw status` shows. Each trouble is a sentence, or None."""
+        links = {name: link.trouble for name, link in self.links.items()}
+        agents = {"codex": _agent_trouble(self.pool.agent)}
+        troubles = [*links.items(), *agents.items(), ("store", self.services.store.database.trouble)]
+        details = {
+            "links": {name: {"connected": not why, "trouble": why} for name, why in links.items()},
+            "agents": {name: {"healthy": not why, "trouble": why} for name, why in agents.items()},
+            "activeTasks": self.pool.statistics().active,
+            "queuedTasks": self.router.queued,
+        }
+        problems = tuple(f"{name}: {why}" for name, why in troubles if why)
+        return Report(details, problems, settled=CONNECTING not in links.values())
+
     def _explain_refusal(self, key: ChatKey, code: int) -> str:
         return Chat(key, self.services).words(Say.REFUSED_BY_IM, code=code)
 
 
-async def run(settings: Settings, store: Store) -> None:
-    """Serve the configured accounts with the real agent, until SIGTERM or SIGINT."""
-    app = App(settings, store, _agent(settings), _accounts(settings))
+async def run(settings: Settings, store: Store, owner: Owner) -> None:
+    """Serve the configured accounts with the real agent, until SIGTERM, SIGINT or `claw stop`."""
+    app = App(settings, store, _agent(settings, owner), _accounts(settings))
+    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), app.report)
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as chores:
+            chores.start_soon(_stop_on_signal, signals, heartbeat)
+            chores.start_soon(keep_running, "heartbeat", heartbeat.serve)
             chores.start_soon(keep_running, "upkeep", partial(keep_up, store, settings.max_message_age))
             log.info("claw started")
-            await app.serve(until=lambda: anext(signals))
+            await app.serve(until=heartbeat.stop_requested)
             chores.cancel_scope.cancel()
     log.info("claw stopped")
 
 
-def _agent(settings: Settings) -> Agent:
+async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> None:
+    await anext(signals)
+    heartbeat.ask_to_stop()
+
+
+def _agent(settings: Settings, owner: Owner) -> Agent:
     from claw.agents.codex.agent import CodexAgent
 
-    return CodexAgent(settings.codex_bin, os.environ)
+    return CodexAgent(settings.codex_bin, {**os.environ, MARK_VARIABLE: owner.mark})
+
+
+def _agent_trouble(agent: Agent) -> str | None:
+    return Say[agent.trouble.name].text("en", detail="") if agent.trouble else None
 
 
 def _accounts(settings: Settings) -> dict[str, Account]:

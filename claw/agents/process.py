@@ -13,11 +13,13 @@ from claw.core.errors import ungrouped
 from claw.core.turns import AgentError, Failure
 
 GRACE = 0.6  # seconds for each of the three steps of a stop
+WITHHELD_PREFIXES = ("CLAW_", "WATCHDOG_")
+WITHHELD = ("DM_APP_KEY", "NOTIFY_SOCKET")
 
 
 def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
     """An agent hands its environment on to the commands that it runs."""
-    return {k: v for k, v in environ.items() if not k.startswith("CLAW_") and k != "DM_APP_KEY"}
+    return {k: v for k, v in environ.items() if not k.startswith(WITHHELD_PREFIXES) and k not in WITHHELD}
 
 
 class Child:

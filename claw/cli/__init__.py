@@ -7,7 +7,18 @@ import click
 
 from claw.core.errors import ClawError
 
-_MODULE_OF = {"setup": "setup", "run": "run", "pair": "pair"}
+_MODULE_OF = {
+    "setup": "setup",
+    "run": "run",
+    "start": "start",
+    "stop": "stop",
+    "restart": "start",
+    "status": "status",
+    "logs": "logs",
+    "doctor": "doctor",
+    "pair": "pair",
+    "service": "service",
+}
 
 
 class _Commands(click.Group):
@@ -30,5 +41,16 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@click.version_option(None, "-V", "--version", package_name="claw", message="claw %(version)s")
 def main(config: Path | None) -> None:
-    """Drive the coding agents on this machine from chat."""
+    """Drive the coding agents on this machine from chat.
+
+    \b
+    Examples:
+      claw setup              register this machine
+      claw start --daemon     serve chats in the background
+      claw status             see how it is doing
+      claw logs -f            follow the log
+      claw doctor             find out what is wrong
+      claw service install    keep it running across reboots
+    """

@@ -12,6 +12,8 @@ from claw.core.supervision import Backoff
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
+CONNECTING = "connecting"  # the trouble of a link whose first try is not over
+
 
 class LinkActor:
     """Runs a link and its outbox, and is that link's `Port`."""
@@ -24,7 +26,7 @@ class LinkActor:
         store: Store,
         route: Callable[[Inbound], Awaitable[None]],
     ) -> None:
-        self.trouble: str | None = "connecting"  # None while connected
+        self.trouble: str | None = CONNECTING  # None while connected
         self._account = account
         self._link = link
         self._outbox = outbox

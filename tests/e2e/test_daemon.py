@@ -1,0 +1,49 @@
+import json
+from contextlib import suppress
+
+import psutil
+
+from tests.e2e.harness import is_alive
+
+
+async def test_a_daemon_from_start_to_stop(world):
+    node = world.node()
+    daemons = []
+
+    async def status():
+        found = json.loads((await node.cli("status", "--json")).output)
+        if found["pid"]:
+            daemons.append(psutil.Process(found["pid"]))
+        return found
+
+    try:
+        starts = [await node.spawn("start", "--daemon") for _ in range(2)]
+        codes = sorted([await start.wait() for start in starts])
+        first = await status()
+        assert codes == [0, 1] and any("already running" in start.output for start in starts)
+        assert first["state"] == "running" and first["links"]["clawmessenger"]["connected"]
+
+        broken = await node.cli("restart", env={"CLAW_MAX_CONCURRENT": "many"})
+        assert broken.status == 2 and is_alive(daemons[0])
+        restarted = await node.cli(
+            "restart", env={"NOTIFY_SOCKET": str(node.home / "none"), "WATCHDOG_USEC": "9000000"}
+        )
+        assert (await status())["pid"] != first["pid"] and restarted.status == 0
+        assert await node.chat().ask("hi") == "echo: hi"
+        agents = daemons[-1].children(recursive=True)
+        inherited = agents[0].environ()
+        assert "AGENT_OF_RUN" in inherited and not {"NOTIFY_SOCKET", "WATCHDOG_USEC"} & set(inherited)
+
+        assert (await node.cli("stop")).output == "claw stopped.\n"
+        assert not any(map(is_alive, daemons + agents))
+        after = await node.cli("status")
+        assert after.status == 3 and "stopped" in after.output
+    finally:
+        for daemon in daemons:
+            with suppress(psutil.NoSuchProcess):
+                daemon.kill()
+
+
+async def test_a_failed_start_says_why(world):
+    failed = await world.node(registered=False).cli("start", "--daemon")
+    assert failed.status == 2 and "claw setup" in failed.output
