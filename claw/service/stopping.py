@@ -23,6 +23,9 @@ def stop_service(paths: Paths, patience: float = PATIENCE) -> str:
     if owner is None and is_running(paths):
         raise ClawError(f"claw is running, but {paths.pid} names no process. Try again, or end it by hand.")
     if owner is None or (process := verified_process(paths, owner)) is None:
+        if owner and owner.unit:
+            with suppress(ClawError):  # the unit may be gone; systemctl has said why
+                systemctl("stop", owner.unit)  # it crashed, and systemd may be about to start it again
         if owner:
             _clear_up_after(paths, owner)
         return "claw is not running."

@@ -29,7 +29,9 @@ async def test_a_daemon_from_start_to_stop(world):
             "restart", env={"NOTIFY_SOCKET": str(node.home / "none"), "WATCHDOG_USEC": "9000000"}
         )
         assert (await status())["pid"] != first["pid"] and restarted.status == 0
-        assert await node.chat().ask("hi") == "echo: hi"
+        chat = node.chat()
+        await chat.say("hi")
+        assert await world.until(lambda: chat.unread, "the daemon's answer") == ["echo: hi"]
         agents = daemons[-1].children(recursive=True)
         inherited = agents[0].environ()
         assert "AGENT_OF_RUN" in inherited and not {"NOTIFY_SOCKET", "WATCHDOG_USEC"} & set(inherited)

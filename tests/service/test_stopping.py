@@ -79,3 +79,4 @@ def test_under_systemd_the_killing_is_left_to_it(paths, monkeypatch):
         monkeypatch.setattr(stopping, "systemctl", lambda *args: (calls.append(args), deaf.kill()))
         stop_service(paths, 0.05)
     assert calls == [("stop", "claw.service")]
+    assert "not running" in stop_service(paths) and len(calls) == 2  # a pending restart is called off
