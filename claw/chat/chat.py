@@ -8,13 +8,12 @@ from msgspec import Struct
 from claw.chat.access import Policy, Roster
 from claw.chat.texts import Language, Say
 from claw.config.settings import Settings
-from claw.core.inbound import Event
-from claw.core.keys import ChatKey
+from claw.core.inbound import Event, Message, Unsupported
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
-from claw.core.outbound import Durable, Text
+from claw.core.outbound import Durable, Ended, Ending, Progress, Text
 from claw.core.turns import AgentError, Runner
 from claw.delivery.outbox import Outbox
-from claw.store.messages import Ending
 from claw.store.store import Store
 
 
@@ -55,19 +54,28 @@ class Chat:
     def explain(self, error: AgentError) -> str:
         return self.words(Say[error.failure.name], detail=f" ({error.detail})" if error.detail else "")
 
-    def reply(self, event: Event, content: str | Durable) -> None:
+    def reply(self, event: Event, content: str | Durable, *, last: bool = False) -> None:
         """Where several people talk, a text quotes the message that it answers."""
         if isinstance(content, str):
-            content = Text(content, None if self.key.kind == "private" else event.ref)
+            quoted = None if self.key.kind == "private" else event.ref
+            content = Text(content, quoted, event.ref.id if last and self._has_previews else "")
         self.outbox.post(self.key, content)
 
-    def end(self, event: Event, ending: Ending, content: str | Durable | None = None) -> bool:
+    def end(
+        self,
+        event: Event,
+        ending: Ending,
+        content: str | Durable | None = None,
+        shown: Progress | None = None,
+    ) -> bool:
         """End a message and store its reply, both or neither. Does nothing if it has already ended."""
         with self.store.transaction():
             if not self.store.messages.mark(self.key, event.ref, ending):
                 return False
+            if isinstance(event, Message | Unsupported) and ending != "ignored":
+                self._close_preview(event.ref, ending, content if isinstance(content, str) else "", shown)
             if content is not None:
-                self.reply(event, content)
+                self.reply(event, content, last=True)
         level = "DEBUG" if ending == "ignored" else "INFO"
         log.log(level, "message ended", chat=self.key.tag, msg=event.ref.id, outcome=ending)
         return True
@@ -80,11 +88,23 @@ class Chat:
             lines = [self.words(why), ""]
             for _, ref, started in unfinished:
                 self.store.messages.mark(self.key, ref, ending)
+                self._close_preview(ref, ending)
                 lines.append(
                     self.words(Say.WAS_RUNNING if started else Say.WAS_WAITING, time=clock(ref.sent_at))
                 )
             self.outbox.post(self.key, Text("\n".join(lines), unfinished[0].ref))
         log.warning("unfinished messages ended", chat=self.key.tag, count=len(unfinished), outcome=ending)
+
+    @property
+    def _has_previews(self) -> bool:
+        return self.outbox.abilities.preview_every is not None
+
+    def _close_preview(
+        self, ref: MessageRef, ending: Ending, reply: str = "", shown: Progress | None = None
+    ) -> None:
+        if self._has_previews:
+            shown = shown or Progress(ref)
+            self.outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage))
 
 
 def clock(unix_time: float) -> str:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
 import trio
 from msgspec import Struct
@@ -18,11 +19,12 @@ from claw.chat.stop import Stop
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
 from claw.core.inbound import Message
+from claw.core.outbound import Ending, Progress
 from claw.store.database import StoreError, persist
-from claw.store.messages import Ending
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
 MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused
+PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
 
 
@@ -84,7 +86,9 @@ class Conversation:
             self._end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
             return
         ahead = queued + (isinstance(self._current, Turn) and not self._current.finishing)
-        if ahead and isinstance(job.work, Message):
+        if ahead and chat.outbox.abilities.shows_place:
+            chat.outbox.show(chat.key, Progress(job.work.ref, queued + 1))
+        elif ahead and isinstance(job.work, Message):
             with suppress(StoreError):  # the job matters, and this notice does not
                 chat.reply(job.work, chat.words(Say.QUEUED, ahead=ahead))
             if isinstance(job, Turn):
@@ -119,6 +123,12 @@ class Conversation:
             if not (isinstance(job, Errand) and job.begin(self._chat, self._activity())):
                 self._current = job
                 self._nursery.start_soon(self._run, job)
+                self._show_places()
+
+    def _show_places(self) -> None:
+        if self._chat.outbox.abilities.shows_place:
+            for place, job in enumerate(islice(self._waiting, PLACES_SHOWN), start=1):
+                self._chat.outbox.show(self._chat.key, Progress(job.work.ref, place))
 
     async def _run(self, job: Turn | Errand | Stop) -> None:
         await job.run()

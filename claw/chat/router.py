@@ -16,9 +16,8 @@ from claw.core.inbound import Inbound, Message
 from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
-from claw.core.outbound import Text
+from claw.core.outbound import Ending, Text
 from claw.store.database import RETRY_EVERY, StoreError, persist
-from claw.store.messages import Ending
 
 MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
 

@@ -9,14 +9,15 @@ from typing import NoReturn
 import trio
 
 from claw.chat.chat import Chat
+from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
 from claw.chat.texts import Say
 from claw.core.inbound import Message
 from claw.core.log import log
-from claw.core.outbound import Typing
+from claw.core.outbound import Ending, Progress, Typing
+from claw.core.supervision import Wakeup
 from claw.core.turns import Agent, AgentError, Failure, Remark, TurnEvent, TurnRequest, TurnStarted
 from claw.store.database import StoreError, persist
-from claw.store.messages import Ending
 
 TYPING_AFTER = 0.3  # an answer that quick needs no sign first
 TYPING_EVERY = 6.0
@@ -28,7 +29,9 @@ class Turn:
         self.work = work
         self.told_to_wait = False
         self.started_at: float | None = None  # Trio time
+        self.preview = Preview(work.ref)
         self._chat = chat
+        self._changed = Wakeup()
         self._ended = False
         self._unsaved: deque[Callable[[], object]] = deque()
         self._scope = trio.CancelScope()
@@ -47,8 +50,11 @@ class Turn:
         with self._scope:
             async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
                 nursery.start_soon(self._keep_typing)
+                if (every := self._chat.outbox.abilities.preview_every) is not None:
+                    nursery.start_soon(self._keep_previewing, every)
                 # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-                self._save(partial(self._chat.end, self.work, *await self._outcome(agent)))
+                ending, reply = await self._outcome(agent)
+                self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
                 self._ended = True
                 nursery.cancel_scope.cancel()
         try:
@@ -106,6 +112,8 @@ class Turn:
     def _on_event(self, event: TurnEvent) -> None:
         chat = self._chat
         self._silence.relative_deadline = chat.settings.silence_timeout
+        if self.preview.take(event):
+            self._changed.ring()
         match event:
             case TurnStarted(thread, model):
                 self._save(partial(chat.store.chats.count_turn, chat.key, thread, model))
@@ -114,9 +122,20 @@ class Turn:
                 self._say(text)
 
     def _tell_place(self, place: int) -> None:
-        if not self.told_to_wait:
+        if self._chat.outbox.abilities.shows_place:
+            self._chat.outbox.show(self._chat.key, Progress(self.work.ref, place))
+        elif not self.told_to_wait:
             self.told_to_wait = True
             self._say(self._chat.words(Say.WAITING_FOR_SLOT, place=place))
+
+    async def _keep_previewing(self, every: float) -> NoReturn:
+        """The first words go out at once. Whatever comes during a pause is shown together after it."""
+        while True:
+            progress = self.preview.snapshot()
+            self._chat.outbox.show(self._chat.key, progress)
+            if progress.text or progress.steps:
+                await trio.sleep(self.preview.pause(every))
+            await self._changed.wait()
 
     async def _keep_typing(self) -> NoReturn:
         await trio.sleep(TYPING_AFTER)

@@ -37,7 +37,9 @@ def update_config(path: Path, changes: Mapping[str, object]) -> None:
     try:
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
         make_private_folder(target.parent)
-        _replace(target, text.encode(errors="backslashreplace"))  # a lone surrogate becomes its JSON escape
+        replace_file(
+            target, text.encode(errors="backslashreplace")
+        )  # a lone surrogate becomes its JSON escape
     except OSError as error:
         raise ClawError(
             f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
@@ -96,7 +98,7 @@ def make_private_folder(folder: Path) -> None:
         each.mkdir(mode=0o700, exist_ok=True)
 
 
-def _replace(target: Path, data: bytes) -> None:
+def replace_file(target: Path, data: bytes) -> None:
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")  # mode 0600
     draft = Path(name)
     try:

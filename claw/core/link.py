@@ -2,6 +2,8 @@
 
 from typing import NoReturn, Protocol
 
+from msgspec import Struct
+
 from claw.core.errors import ClawError
 from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
@@ -31,6 +33,14 @@ class SendRefused(Exception):
         self.code = code
 
 
+class Abilities(Struct, frozen=True, kw_only=True):
+    """What a link can do. Nothing else tells one link from another."""
+
+    sends_per_second: int | None = None  # the service's limit on sends of all kinds together
+    preview_every: float | None = None  # least seconds between previews; None: no `Progress`, no `Ended`
+    shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
+
+
 class Port(Protocol):
     """What claw offers a link."""
 
@@ -54,8 +64,7 @@ class Link(Protocol):
     """One IM account. The link actor does the reconnecting, and the outbox the pacing and retrying."""
 
     @property
-    def sends_per_second(self) -> int | None:
-        """The service's limit on sends of all kinds together, if it has one."""
+    def abilities(self) -> Abilities: ...
 
     async def serve(self, port: Port) -> NoReturn:
         """Open one connection and serve it until it raises `LinkDown` or `LinkStopped`."""

@@ -8,11 +8,25 @@ from typing import Literal
 from msgspec import Struct
 
 from claw.core.keys import MessageRef
+from claw.core.turns import TokenUsage, ToolActivity
+
+Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
 
 class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     markdown: str
     reply_to: MessageRef | None = None
+    ends: str = ""  # for a link with previews: the id of the message that this text ends
+
+
+class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
+    """For a link with previews: a message's last state. Its reply, if it has one, follows as a `Text`."""
+
+    ref: MessageRef
+    ending: Ending
+    markdown: str = ""  # that reply
+    steps: tuple[ToolActivity, ...] = ()
+    usage: TokenUsage | None = None
 
 
 class AppResponse(Struct, frozen=True, tag="app_response", omit_defaults=True):
@@ -40,6 +54,16 @@ class Receipt(Struct, frozen=True):
     ref: MessageRef
 
 
-Durable = Text | AppResponse | JoinRoom
-Fleeting = Typing | Receipt
+class Progress(Struct, frozen=True):
+    """A prompt's whole state so far. One that arrives after its `Ended` is stale."""
+
+    ref: MessageRef
+    place: int = 0  # in line, from 1; 0 once it runs
+    text: str = ""
+    steps: tuple[ToolActivity, ...] = ()
+    usage: TokenUsage | None = None
+
+
+Durable = Text | Ended | AppResponse | JoinRoom
+Fleeting = Typing | Receipt | Progress
 Outbound = Durable | Fleeting

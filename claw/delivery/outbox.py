@@ -9,7 +9,7 @@ import trio
 from claw.core.keys import ChatKey
 from claw.core.link import Link, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import Durable, Fleeting, Outbound, Receipt, Text, Typing
+from claw.core.outbound import Durable, Ended, Fleeting, Outbound, Progress, Text, Typing
 from claw.core.supervision import Backoff, Wakeup
 from claw.delivery.pacing import Pacer
 from claw.store.database import StoreError, persist
@@ -32,10 +32,11 @@ class Outbox:
         self, account: str, link: Link, store: Store, explain_refusal: Callable[[ChatKey, int], str]
     ) -> None:
         self._account = account
+        self.abilities = link.abilities
         self._link = link
         self._store = store
         self._explain_refusal = explain_refusal
-        self._pacer = Pacer(link.sends_per_second)
+        self._pacer = Pacer(link.abilities.sends_per_second)
         self._nursery: trio.Nursery | None = None  # set while the link is connected
         self._draining: set[ChatKey] = set()
         self._confirmed: dict[ChatKey, int] = {}  # the parcel that was sent, and is not yet deleted
@@ -52,6 +53,8 @@ class Outbox:
             for part in parts:
                 self._store.unsent.add(chat, part)
         self._fleeting.pop(_slot(chat, Typing()), None)
+        if isinstance(item, Ended):
+            self._fleeting.pop(_slot(chat, Progress(item.ref)), None)
         self._start_draining(chat)
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
@@ -108,7 +111,7 @@ class Outbox:
 
     def _split(self, text: Text) -> list[Text]:
         parts = self._link.split(text.markdown)
-        return [Text(part, None if index else text.reply_to) for index, part in enumerate(parts)]
+        return [Text(part, None if index else text.reply_to, text.ends) for index, part in enumerate(parts)]
 
     def _start_draining(self, chat: ChatKey) -> None:
         if self._nursery is not None and chat not in self._draining:
@@ -178,5 +181,5 @@ class Outbox:
 
 
 def _slot(chat: ChatKey, item: Fleeting) -> Hashable:
-    """Items with the same slot replace each other. Each message needs a receipt of its own."""
-    return chat, item if isinstance(item, Receipt) else type(item)
+    """Items with the same slot replace each other. Each message has a receipt and a preview of its own."""
+    return chat, type(item), None if isinstance(item, Typing) else item.ref.id

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from claw.config.file import _replace, make_private_folder
+from claw.config.file import make_private_folder, replace_file
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.service.environment import environment_text, names_in
@@ -33,7 +33,7 @@ class UserService:
         for file, text in texts.items():
             with _explained(file):
                 make_private_folder(file.parent)
-                _replace(file, text.encode())
+                replace_file(file, text.encode())
         return dropped
 
     def start(self) -> None:

@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 from claw.core.inbound import Event
 from claw.core.keys import ChatKey, MessageRef
+from claw.core.outbound import Ending
 from claw.store.database import Database, parse_chat
-
-Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
 _OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
 

@@ -12,9 +12,18 @@ from claw.config.paths import Paths
 from claw.config.settings import Settings
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.link import LinkDown, SendLater
+from claw.core.link import Abilities, LinkDown, SendLater
 from claw.core.outbound import Text
-from claw.core.turns import AgentError, Failure, Remark, ThreadFacts, TurnStarted, Working, Workspace
+from claw.core.turns import (
+    AgentError,
+    Failure,
+    Remark,
+    TextDelta,
+    ThreadFacts,
+    TurnStarted,
+    Working,
+    Workspace,
+)
 from claw.store.database import Database
 from claw.store.store import Store
 
@@ -22,7 +31,7 @@ EPOCH = 1_800_000_000
 
 
 class FakeAgent:
-    """Echoes, unless the first word is a cue: hang, sleep N, fail NAME, crash, remark, tick N, mute."""
+    """Echoes, or acts on a first word: hang, sleep N, fail NAME, crash, remark, tick N, stream, mute."""
 
     trouble = None
 
@@ -83,6 +92,10 @@ class FakeAgent:
                 raise RuntimeError("a bug")
             case ["remark", *_]:
                 emit(Remark("by the way"))
+            case ["stream", *words]:
+                for word in words:
+                    emit(TextDelta("m", word + " "))
+                    await trio.sleep(1)
             case ["mute"]:
                 return ""
         return f"echo: {prompt}"
@@ -91,8 +104,8 @@ class FakeAgent:
 class FakeLink:
     """`faults` are raised by the coming sends, one each; None lets a send through."""
 
-    def __init__(self, sends_per_second=None, part_size=10_000):
-        self.sends_per_second = sends_per_second
+    def __init__(self, sends_per_second=None, part_size=10_000, **abilities):
+        self.abilities = Abilities(sends_per_second=sends_per_second, **abilities)
         self.part_size = part_size
         self.port = None
         self.sent = []  # (chat, item)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
-from claw.core.link import LinkDown, LinkStopped, Port, SendLater, SendRefused
+from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import AppResponse, JoinRoom, Outbound, Receipt, Text, Typing
 from claw.delivery.markdown import split_markdown
@@ -44,7 +44,7 @@ class _Online(Struct, frozen=True):
 
 
 class ClawMessengerLink:
-    sends_per_second = sending.SENDS_PER_SECOND
+    abilities = Abilities(sends_per_second=sending.SENDS_PER_SECOND)
 
     def __init__(
         self,
