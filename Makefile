@@ -1,22 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WORKSPACE := $${HOME}/claw-workspace
 
-.PHONY: install run test lint smoke bench
+.PHONY: install run demo login test lint smoke bench
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml
+	@echo "Installing claw into .venv. The first time takes a minute or so."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
-	@command -v codex >/dev/null || $(BIN)/python -m pip install --quiet --editable '.[codex]'
 	@touch $@
+
+# The user's own Codex comes first. Without one, the extra brings it, but installs no command.
+ifeq ($(shell command -v codex),)
+install: $(BIN)/codex
+endif
+
+$(BIN)/codex: | .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[codex]'
+	@ln -sf "$$($(BIN)/python -c 'import codex_cli_bin as c; print(c.bundled_codex_path())')" $@
 
 .venv/.dev: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
+# Where no setting names a folder, the agent works in the one that claw starts from: never this one.
 run: install
-	$(BIN)/claw run
+	@claw="$$PWD/$(BIN)/claw"; \
+	case "$$CLAW_CODEX_DIR" in *[![:space:]]*) ;; *) mkdir -p "$(WORKSPACE)" && cd "$(WORKSPACE)" || exit;; esac; \
+	exec "$$claw" run
+
+demo: install
+	@exec $(BIN)/python -m tests.demo
+
+login: install
+	@PATH="$$PATH:$$PWD/$(BIN)"; exec "$${CLAW_CODEX_BIN:-codex}" login $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
