@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from claw.cli.options import config_option
+from claw.cli.run import runnable_settings
 from claw.config.paths import Paths
-from claw.core.errors import ClawError, ConfigError
+from claw.core.errors import ClawError
 
 
 @click.group()
@@ -34,15 +35,13 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
     The service keeps this shell's PATH, settings, proxies and agents' keys. Install again to change them.
     """
     from claw.config.exposure import exposure_warning
-    from claw.config.load import load_settings
     from claw.service.environment import carried_variables
     from claw.service.ownership import is_running, read_owner
+    from claw.service.status import read_status
     from claw.service.systemd import UserService, lingers
     from claw.service.unit import unit_text
 
-    settings = load_settings(paths, os.environ)
-    if not settings.clawmessenger.token:
-        raise ConfigError("No account is set up yet. Run `claw setup` first.")
+    settings = runnable_settings(paths)
     if warning := exposure_warning(settings):
         click.secho(warning, fg="yellow", bold=True, err=True)
     unit, variables = UserService(paths), carried_variables(os.environ, extra)
@@ -56,6 +55,8 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
         click.secho(f"The service no longer gets {', '.join(dropped)}.", fg="yellow", err=True)
     unit.start()
     click.echo(f"{unit.name} is running. See `claw status` and `claw logs -f`.")
+    for problem in read_status(paths)["problems"]:
+        click.secho(problem, fg="yellow", err=True)
     if lingers():
         click.echo("Lingering is on, so it starts at boot and outlasts a logout.")
     else:

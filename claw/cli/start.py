@@ -1,5 +1,6 @@
 """`claw start` and `claw restart`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -33,19 +34,31 @@ def start(paths: Paths, daemon: bool) -> None:
 @click.option("-d", "--daemon", is_flag=True, hidden=True, expose_value=False)
 @config_option
 def restart(paths: Paths) -> None:
-    """Stop claw, and start it again in the background."""
+    """Stop claw, and start it again in the background, or through its systemd unit."""
+    from claw.config.load import load_settings
+    from claw.service.environment import left_behind
     from claw.service.stopping import stop_service, systemctl, verified_process
+    from claw.service.systemd import UserService
 
-    owner = read_owner(paths) if is_running(paths) else None
-    if owner and owner.unit and verified_process(paths, owner):
+    owner = read_owner(paths)
+    process = verified_process(paths, owner) if owner and is_running(paths) else None
+    if owner and process and owner.unit:
+        load_settings(paths, process.environ())  # a mistake in them must not cost the claw that runs
         systemctl("restart", owner.unit)
-        click.echo(describe(read_status(paths)))
+    elif not is_running(paths) and (unit := UserService(paths)).installed:
+        systemctl("restart", unit.name)  # a daemon would lack the unit's settings, and lock the unit out
+    else:
+        # Else a restart from another shell would silently lift a read-only sandbox, or move the workspace.
+        if process and (kept := left_behind(process.environ(), os.environ)):
+            os.environ.update(kept)
+            click.echo(f"Keeping from the running claw: {', '.join(kept)}.")
+        runnable_settings(paths)
+        if process:
+            click.echo(stop_service(paths))
+        # The folder is the default workspace, which must not move to wherever this is typed.
+        _detach(paths, owner.folder if owner and Path(owner.folder).is_dir() else None)
         return
-    runnable_settings(paths)  # a mistake in them must not cost the claw that runs
-    if owner:
-        click.echo(stop_service(paths))
-    # The folder is the default workspace, which must not move to wherever this is typed.
-    _detach(paths, owner.folder if owner and Path(owner.folder).is_dir() else None)
+    click.echo(describe(read_status(paths)))
 
 
 def _detach(paths: Paths, folder: str | None = None) -> None:

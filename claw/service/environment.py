@@ -34,6 +34,12 @@ def carried_variables(environ: Mapping[str, str], extra: Collection[str] = ()) -
     }
 
 
+def left_behind(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+    """The carried variables of `old` that `new` says nothing about, in either letter case."""
+    named = {name.upper() for name in new}
+    return {name: old[name] for name in carried_variables(old) if name.upper() not in named}
+
+
 def environment_text(variables: Mapping[str, str]) -> str:
     lines = [HEADER]
     for name, value in variables.items():

@@ -22,10 +22,12 @@ def stop_service(paths: Paths, patience: float = PATIENCE) -> str:
     owner = read_owner(paths)
     if owner is None and is_running(paths):
         raise ClawError(f"claw is running, but {paths.pid} names no process. Try again, or end it by hand.")
-    if owner is None or (process := verified_process(paths, owner)) is None:
-        if owner and owner.unit:
+    if owner and not is_running(paths):  # it crashed; none of this needs the pid, which may be reused
+        if owner.unit:
             with suppress(ClawError):  # the unit may be gone; systemctl has said why
-                systemctl("stop", owner.unit)  # it crashed, and systemd may be about to start it again
+                systemctl("stop", owner.unit)  # systemd may be about to start it again
+        end_orphans(owner.mark)
+    if owner is None or (process := verified_process(paths, owner)) is None:
         if owner:
             _clear_up_after(paths, owner)
         return "claw is not running."

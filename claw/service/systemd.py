@@ -23,6 +23,10 @@ class UserService:
         self.unit_file = Unix("systemd").user_config_path / "user" / self.name
         self.environment_file = paths.environment
 
+    @property
+    def installed(self) -> bool:
+        return _read(self.unit_file).startswith(MARK)
+
     def write(self, unit: str, variables: Mapping[str, str]) -> list[str]:
         """Write both files, and return the names of the variables that only the old one held."""
         texts = {self.environment_file: environment_text(variables), self.unit_file: unit}
@@ -52,7 +56,7 @@ class UserService:
 
     def remove(self) -> bool:
         """Stop it, and delete what `write` wrote. False if there was no such unit."""
-        installed = _read(self.unit_file).startswith(MARK)
+        installed = self.installed
         cure = "The unit's files are removed. If claw still runs, end it with `claw stop`."
         try:
             if installed:

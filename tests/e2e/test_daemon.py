@@ -17,7 +17,8 @@ async def test_a_daemon_from_start_to_stop(world):
         return found
 
     try:
-        starts = [await node.spawn("start", "--daemon") for _ in range(2)]
+        limits = {"CLAW_CODEX_SANDBOX": "read-only", "CLAW_MAX_CONCURRENT": "1"}
+        starts = [await node.spawn("start", "--daemon", env=limits) for _ in range(2)]
         codes = sorted([await start.wait() for start in starts])
         first = await status()
         assert codes == [0, 1] and any("already running" in start.output for start in starts)
@@ -29,6 +30,7 @@ async def test_a_daemon_from_start_to_stop(world):
             "restart", env={"NOTIFY_SOCKET": str(node.home / "none"), "WATCHDOG_USEC": "9000000"}
         )
         assert (await status())["pid"] != first["pid"] and restarted.status == 0
+        assert limits.items() <= daemons[-1].environ().items() and "CLAW_CODEX_SANDBOX" in restarted.output
         chat = node.chat()
         await chat.say("hi")
         assert await world.until(lambda: chat.unread, "the daemon's answer") == ["echo: hi"]

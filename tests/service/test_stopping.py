@@ -65,6 +65,15 @@ def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
             assert (orphan.wait(10), other.poll()) == (-9, None)
 
 
+def test_a_refused_stop_still_ends_the_orphans(paths):
+    mark = os.urandom(8).hex()
+    with spawned("sleep", "60", **{MARK_VARIABLE: mark}) as orphan, spawned("sleep", "60") as bystander:
+        write_record(paths.pid, Owner(bystander.pid, "t", ["claw"], mark, "/", "")._asdict())
+        with pytest.raises(ClawError, match="reused"):
+            stop_service(paths, 0)
+        assert (orphan.wait(10), bystander.poll()) == (-9, None)
+
+
 def test_a_deaf_claw_is_killed(paths):
     with spawned(sys.executable, "-c", DEAF, paths.config) as deaf:
         deaf.stdout.readline()
