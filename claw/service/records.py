@@ -1,5 +1,6 @@
 """The small JSON files through which commands and the service talk. Light to import, for `claw status`."""
 
+import errno
 import json
 import os
 from collections.abc import Mapping
@@ -27,12 +28,18 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def write_record(path: Path, fields: Mapping[str, object]) -> None:
-    """Readers see the old file or the new one. There is no fsync: none of this matters after a power cut."""
+    """Atomic, unless the disk is full. There is no fsync: none of this matters after a power cut."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.write(encode(fields))
         draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not path.exists():
+            raise
+        with path.open("r+b") as old:  # its block is already paid for, so claw can still say what is wrong
+            old.write(encode(fields))
+            old.truncate()
     finally:
         draft.unlink(missing_ok=True)
 
