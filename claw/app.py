@@ -2,7 +2,9 @@
 
 import os
 import signal
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 import trio
@@ -12,9 +14,10 @@ from claw.agents.pool import Pool
 from claw.chat.access import Policy
 from claw.chat.chat import Chat, Services
 from claw.chat.router import Router
-from claw.chat.texts import Say
+from claw.chat.texts import Language, Say
 from claw.config.file import update_config
-from claw.config.settings import CLAWMESSENGER, Settings
+from claw.config.settings import CLAWMESSENGER, WEB, Settings
+from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
 from claw.core.link import Link
 from claw.core.log import log
@@ -26,8 +29,10 @@ from claw.service.heartbeat import Heartbeat, Report
 from claw.service.notify import Notifier
 from claw.service.orphans import MARK_VARIABLE
 from claw.service.ownership import Owner
+from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.upkeep import keep_up
+from claw.web import switch
 
 # Turns unwind within two seconds and agents close within two, so shutdown takes under five.
 FLUSH_UNTIL = 2.5
@@ -43,21 +48,39 @@ class App:
         self, settings: Settings, store: Store, agent: Agent, accounts: Mapping[str, Account]
     ) -> None:
         self.pool = Pool(agent, settings.max_concurrent)
-        self.outboxes = {
-            name: Outbox(name, account.link, store, self._explain_refusal)
-            for name, account in accounts.items()
-        }
-        policies = {name: account.policy for name, account in accounts.items()}
-        self.services = Services(settings, store, self.pool, policies, self.outboxes)
+        self.outboxes: dict[str, Outbox] = {}
+        self.links: dict[str, LinkActor] = {}
+        self._policies: dict[str, Policy] = {}
+        self._edges: trio.Nursery | None = None
+        self.services = Services(settings, store, self.pool, self._policies, self.outboxes)
         self.router = Router(self.services)
-        self.links = {
-            name: LinkActor(name, account.link, self.outboxes[name], store, self.router.route)
-            for name, account in accounts.items()
-        }
+        for name, account in accounts.items():
+            self._wire(name, account)
+
+    def add(self, name: str, account: Account) -> None:
+        """Take on one more account, even while serving. Raises `StoreError`, and then has not."""
+        self._wire(name, account)
+        if self._edges is None:
+            return
+        try:  # the router has looked for what a crash left unfinished, and passed this account over
+            for key in {message.chat for message in self.services.store.messages.unfinished()}:
+                if key.account == name:
+                    Chat(key, self.services).end_unfinished("unknown", Say.RESTARTED)
+        except StoreError:
+            del self.links[name], self.outboxes[name]
+            raise
+        self._edges.start_soon(self.links[name].serve)
+
+    def _wire(self, name: str, account: Account) -> None:
+        store = self.services.store
+        self._policies[name] = account.policy
+        self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal)
+        self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router.route)
 
     async def serve(self, until: Callable[[], Awaitable[object]]) -> None:
         """Run until `until` returns, then unwind from the inside out."""
         async with trio.open_nursery() as edges:
+            self._edges = edges
             edges.start_soon(self.pool.serve)
             for link in self.links.values():
                 edges.start_soon(link.serve)
@@ -69,7 +92,7 @@ class App:
                 chats.cancel_scope.cancel()  # takes no more messages, stops the turns, stores their notices
 
             with trio.move_on_at(flush_deadline):  # whatever is left goes out at the next start
-                for outbox in self.outboxes.values():
+                for outbox in list(self.outboxes.values()):
                     await outbox.wait_until_flushed()
             edges.cancel_scope.cancel()
 
@@ -87,15 +110,71 @@ class App:
         problems = tuple(f"{name}: {why}" for name, why in troubles if why)
         return Report(details, problems, settled=CONNECTING not in links.values())
 
+    def health(self) -> Mapping[str, object]:
+        """What the web chat shows: the report, with an agent's trouble in both languages."""
+        report, agent = self.report(), self.pool.agent
+        trouble = agent.trouble and {"en": _agent_trouble(agent), "zh": _agent_trouble(agent, "zh")}
+        return {
+            "state": "degraded" if report.problems else "running",
+            "links": report.details["links"],
+            "agents": {"codex": {"healthy": not trouble, "trouble": trouble}},
+        }
+
     def _explain_refusal(self, key: ChatKey, code: int) -> str:
         return Chat(key, self.services).words(Say.REFUSED_BY_IM, code=code)
 
 
-async def run(settings: Settings, store: Store, owner: Owner) -> None:
+class WebSwitch:
+    """Adds the web chat to the app when it is first wanted. Until then none of its libraries is imported."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._listener: socket.socket | None = None
+
+    def turn_on(self) -> int:
+        """Return the port, which takes connections from now on. Raises `ClawError`."""
+        if self._listener is None:
+            settings, store = self._app.services.settings, self._app.services.store
+            with ExitStack() as on_failure:
+                listener = on_failure.enter_context(switch.listen(settings.web.port))
+                from claw.web.link import WebLink
+                from claw.web.site import Site
+
+                link = WebLink(Site(settings, store, self._app.health), listener)
+                self._app.add(WEB, Account(link, Policy((switch.USER,))))
+                on_failure.pop_all()
+            self._listener = listener
+        return int(self._listener.getsockname()[1])
+
+    def look(self) -> None:
+        """Answer `claw web`, if it is waiting."""
+        store = self._app.services.store
+        with suppress(StoreError):
+            if request := switch.pending(store):
+                try:
+                    answer = switch.Answer(request, self.turn_on())
+                except ClawError as error:
+                    answer = switch.Answer(request, trouble=str(error))
+                switch.answer(store, answer)
+
+    def close(self) -> None:
+        if self._listener:
+            self._listener.close()
+
+
+async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
     """Serve the configured accounts with the real agent, until SIGTERM, SIGINT or `claw stop`."""
     app = App(settings, store, _agent(settings, owner), _accounts(settings))
-    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), app.report)
-    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+    web = WebSwitch(app)
+
+    def look_and_report() -> Report:
+        web.look()  # on the heartbeat's wake-up, so that an idle claw has no second one
+        return app.report()
+
+    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), look_and_report)
+    with closing(web), trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        if settings.starts_with_web:
+            announce_web(web.turn_on())
         async with trio.open_nursery() as chores:
             chores.start_soon(_stop_on_signal, signals, heartbeat)
             chores.start_soon(keep_running, "heartbeat", heartbeat.serve)
@@ -117,8 +196,8 @@ def _agent(settings: Settings, owner: Owner) -> Agent:
     return CodexAgent(settings.codex_bin, {**os.environ, MARK_VARIABLE: owner.mark})
 
 
-def _agent_trouble(agent: Agent) -> str | None:
-    return Say[agent.trouble.name].text("en", detail="") if agent.trouble else None
+def _agent_trouble(agent: Agent, language: Language = "en") -> str | None:
+    return Say[agent.trouble.name].text(language, detail="") if agent.trouble else None
 
 
 def _accounts(settings: Settings) -> dict[str, Account]:

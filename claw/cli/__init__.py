@@ -10,6 +10,7 @@ from claw.core.errors import ClawError
 _MODULE_OF = {
     "setup": "setup",
     "run": "run",
+    "web": "web",
     "start": "start",
     "stop": "stop",
     "restart": "start",
@@ -47,6 +48,8 @@ def main(config: Path | None) -> None:
 
     \b
     Examples:
+      claw run                serve chats; with no account, in your browser
+      claw web                print a link to the web chat
       claw setup              register this machine
       claw start --daemon     serve chats in the background
       claw status             see how it is doing

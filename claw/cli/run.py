@@ -1,16 +1,20 @@
 """`claw run`."""
 
 import os
+import stat
+import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from claw.cli.options import config_option
+from claw.cli.web import print_link
 from claw.config.paths import Paths
-from claw.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from claw.config.settings import Settings
+    from claw.store.store import Store
 
 
 @click.command()
@@ -24,10 +28,7 @@ def run(paths: Paths, detached: bool) -> None:
 def runnable_settings(paths: Paths) -> "Settings":
     from claw.config.load import load_settings
 
-    settings = load_settings(paths, os.environ)
-    if not settings.clawmessenger.token:
-        raise ConfigError("No account is set up yet. Run `claw setup` first.")
-    return settings
+    return load_settings(paths, os.environ)
 
 
 def serve(paths: Paths, *, terminal: bool) -> None:
@@ -47,4 +48,17 @@ def serve(paths: Paths, *, terminal: bool) -> None:
         open_store(paths.store) as store,
         open_logs(paths.log, settings.log_level, terminal=terminal) as log_writer,
     ):
-        trio.run(app.run, settings, store, owner, instruments=[log_writer])
+        announce = partial(_announce, store, watched=terminal and not owner.unit and _output_is_watched())
+        trio.run(app.run, settings, store, owner, announce, instruments=[log_writer])
+
+
+def _output_is_watched() -> bool:
+    """A file or the journal's socket would keep the link. A pipe leads to a program that the user chose."""
+    return sys.stdout is not None and (sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(1).st_mode))
+
+
+def _announce(store: "Store", port: int, *, watched: bool) -> None:
+    if watched:
+        print_link(store, port)
+    else:
+        click.echo(f"The web chat is on port {port}. Run `claw web` for a link that signs you in.", err=True)

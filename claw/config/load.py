@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from claw.config.file import folded, read_config
 from claw.config.paths import Paths
-from claw.config.settings import ClawMessengerAccount, Settings
+from claw.config.settings import ClawMessengerAccount, Settings, WebChat
 from claw.config.table import TABLE, Row
 from claw.config.values import Unfit
 from claw.core.errors import ConfigError
@@ -82,5 +82,6 @@ def _assemble(paths: Paths, found: Mapping[str, object]) -> Settings:
         paths=paths,
         workspace=Workspace(**fields(Workspace)),
         clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),
+        web=WebChat(**fields(WebChat)),
         **fields(Settings),
     )

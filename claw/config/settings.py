@@ -10,6 +10,7 @@ from claw.core.turns import Workspace
 
 DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
+WEB = "web"  # the name of the web chat's account
 
 
 class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
@@ -27,10 +28,20 @@ class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
         return "ClawMessengerAccount(...)"
 
 
+class WebChat(Struct, frozen=True, kw_only=True):
+    port: int = 8765  # 0: any free one
+    token: str = ""  # a bearer secret for scripts
+    banner: str = ""
+
+    def __repr__(self) -> str:
+        return "WebChat(...)"
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     paths: Paths
     workspace: Workspace
     clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
+    web: WebChat = WebChat()
     codex_bin: Path | None = None
     model: str | None = None
     models: tuple[str, ...] = ()
@@ -40,3 +51,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     silence_timeout: float = 1800
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     lang: Literal["auto", "en", "zh"] = "auto"
+
+    @property
+    def starts_with_web(self) -> bool:
+        """Otherwise the page is off until `claw web`."""
+        return not self.clawmessenger.token or bool(self.web.token)

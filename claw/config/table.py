@@ -7,7 +7,7 @@ from msgspec import Struct
 from claw.config import values
 from claw.config.file import folded
 from claw.config.settings import ClawMessengerAccount as Account
-from claw.config.settings import Settings
+from claw.config.settings import Settings, WebChat
 from claw.core.turns import Sandbox, Workspace
 
 
@@ -54,4 +54,7 @@ TABLE = (
     Row("silenceTimeout", None, Settings, "silence_timeout", values.seconds),
     Row("logLevel", "CLAW_LOG_LEVEL", Settings, "log_level", _log_level),
     Row("lang", "CLAW_LANG", Settings, "lang", values.one_of("auto", "en", "zh")),
+    Row("webPort", "CLAW_WEB_PORT", WebChat, "port", values.whole_number(0, 65535)),
+    Row("webToken", "CLAW_WEB_TOKEN", WebChat, "token", values.bearer_secret),
+    Row("webBanner", "CLAW_WEB_BANNER", WebChat, "banner", values.text),
 )

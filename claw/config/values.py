@@ -38,6 +38,12 @@ def word(raw: object) -> str:
     return value
 
 
+def bearer_secret(raw: object) -> str:
+    if not re.fullmatch(r"[!-~]{16,512}", value := text(raw)):
+        raise Unfit("must be 16 to 512 ASCII characters with no spaces; `openssl rand -hex 32` makes one")
+    return value
+
+
 def words(raw: object) -> tuple[str, ...]:
     """A JSON list, or text with commas or spaces between the items."""
     try:

@@ -22,5 +22,9 @@ class Notes:
         self._unsaved[account, name] = value
         with suppress(StoreError):
             for key, unsaved in list(self._unsaved.items()):
-                self._db.write("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", *key, unsaved)
+                self.write(*key, unsaved)
                 del self._unsaved[key]
+
+    def write(self, account: str, name: str, value: str) -> None:
+        """For a note that another process must see. Raises `StoreError`."""
+        self._db.write("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", account, name, value)

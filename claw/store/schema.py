@@ -45,4 +45,15 @@ MIGRATIONS = (
     );
     CREATE INDEX outbox_chat ON outbox (chat, number);
     """,
+    """
+    CREATE TABLE web_chats (id TEXT PRIMARY KEY, title TEXT NOT NULL, updated_at REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE web_entries (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT, chat TEXT NOT NULL REFERENCES web_chats ON DELETE CASCADE,
+        id TEXT, parcel INTEGER UNIQUE, open INTEGER NOT NULL, entry BLOB NOT NULL,
+        UNIQUE (chat, id)
+    );
+    CREATE INDEX web_entries_chat ON web_entries (chat, seq);
+    CREATE INDEX web_entries_open ON web_entries (seq, chat) WHERE open;
+    CREATE TABLE web_keys (hash TEXT PRIMARY KEY, kind TEXT NOT NULL, expires_at REAL NOT NULL) WITHOUT ROWID;
+    """,
 )

@@ -7,8 +7,10 @@ from pathlib import Path
 from claw.store.access import Access
 from claw.store.chats import Chats
 from claw.store.database import Database, StoreError
+from claw.store.history import History
 from claw.store.messages import Messages
 from claw.store.notes import Notes
+from claw.store.sign_ins import SignIns
 from claw.store.unsent import Unsent
 
 
@@ -21,6 +23,8 @@ class Store:
         self.access = Access(database)
         self.notes = Notes(database)
         self.unsent = Unsent(database)
+        self.history = History(database)
+        self.sign_ins = SignIns(database)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Checks of the ClawMessenger account. The link is imported only if it is configured."""
 
 from claw.cli.checks.finding import Finding, Skipped, Subject, ok, warning
-from claw.core.errors import ConfigError
 
 
 async def check_server(subject: Subject) -> list[Finding]:
@@ -22,7 +21,7 @@ async def check_server(subject: Subject) -> list[Finding]:
 async def check_token(subject: Subject) -> list[Finding]:
     account = subject.settings.clawmessenger
     if not account.token:
-        raise ConfigError("No account is set up yet. Run `claw setup`.")
+        raise Skipped("No account is set up, so claw serves the web chat. `claw setup` adds one.")
     from claw.links.clawmessenger.token_check import token_holder
 
     holder = await token_holder(account)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import trio
 
-from claw.cli.checks import clawmessenger, files, programs, settings, store
+from claw.cli.checks import clawmessenger, files, programs, settings, store, web
 from claw.cli.checks.finding import Finding, Skipped, Subject, failure
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -21,6 +21,7 @@ CHECKS: Mapping[str, Check] = {
     "codex": programs.check_codex,
     "server": clawmessenger.check_server,
     "token": clawmessenger.check_token,
+    "web": web.check_port,
     "disk": store.check_disk,
     "store": store.check_store,
     "service": programs.check_service,

@@ -1,0 +1,122 @@
+"""What the web chat shows: its chats, and what was said in them."""
+
+import secrets
+import time
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from claw.core.keys import ChatKey
+from claw.core.turns import TokenUsage, ToolActivity
+from claw.store.database import Database, Row, Value
+
+MAX_CHATS = 1_000  # a further one is refused
+MAX_ENTRIES = 10_000  # in each chat; the oldest go
+
+
+class ChatSummary(Struct, frozen=True, rename="camel"):
+    id: str
+    title: str
+    busy: bool
+    updated_at: float
+
+
+class Entry(Struct, frozen=True, kw_only=True):
+    """A user's message with the record of its turn, or something that the bot said."""
+
+    seq: int = 0
+    chat: str
+    role: Literal["user", "bot"]
+    time: float
+    text: str
+    id: str | None = None
+    state: str | None = None
+    steps: tuple[ToolActivity, ...] = ()
+    usage: TokenUsage | None = None
+    html: str = ""
+    answers: str | None = None
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def chats(self) -> list[ChatSummary]:
+        return self._summaries("ORDER BY updated_at DESC")
+
+    def chat(self, chat: str) -> ChatSummary | None:
+        return next(iter(self._summaries("WHERE id = ?", chat)), None)
+
+    def create(self) -> str | None:
+        """None if there are too many."""
+        if self._db.scalar("SELECT count(*) FROM web_chats") >= MAX_CHATS:
+            return None
+        chat = secrets.token_hex(8)
+        self._db.write("INSERT INTO web_chats VALUES (?, '', ?)", chat, time.time())
+        return chat
+
+    def rename(self, chat: str, title: str) -> None:
+        self._db.write("UPDATE web_chats SET title = ? WHERE id = ?", title, chat)
+
+    def delete(self, chat: str) -> None:
+        self._db.write("DELETE FROM web_chats WHERE id = ?", chat)
+
+    def forget_deleted(self, account: str) -> None:
+        """Erase the language and threads of deleted chats, once their last turns have ended."""
+        self._db.write(
+            "DELETE FROM chats WHERE json_extract(chat, '$[0]') = ? "
+            "AND json_extract(chat, '$[2]') NOT IN (SELECT id FROM web_chats) "
+            "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))",
+            account,
+        )
+
+    def add(self, entry: Entry, parcel: int | None = None) -> Entry | None:
+        """None if its chat is gone, or if it holds that message id or that parcel of the outbox already."""
+        with self._db.transaction():
+            if not self._db.write(
+                "INSERT OR IGNORE INTO web_entries SELECT NULL, id, ?, ?, ?, ? FROM web_chats WHERE id = ?",
+                *(entry.id, parcel, entry.state == "open", msgspec.json.encode(entry), entry.chat),
+            ):
+                return None
+            seq = self._db.scalar("SELECT last_insert_rowid()")
+            self._db.write("UPDATE web_chats SET updated_at = ? WHERE id = ?", entry.time, entry.chat)
+            self._db.write(
+                "DELETE FROM web_entries WHERE NOT open AND seq IN "
+                "(SELECT seq FROM web_entries WHERE chat = ? ORDER BY seq DESC LIMIT -1 OFFSET ?)",
+                *(entry.chat, MAX_ENTRIES),
+            )
+        return msgspec.structs.replace(entry, seq=seq)
+
+    def close(self, ended: Entry) -> None:
+        sql = "UPDATE web_entries SET open = 0, entry = ? WHERE seq = ?"
+        self._db.write(sql, msgspec.json.encode(ended), ended.seq)
+
+    def entry(self, key: ChatKey, message_id: str) -> Entry | None:
+        return next(iter(self._entries("chat = ? AND id = ?", key.peer, message_id)), None)
+
+    def is_open(self, key: ChatKey, message_id: str) -> bool:
+        sql = "SELECT open FROM web_entries WHERE chat = ? AND id = ?"
+        return bool(self._db.scalar(sql, key.peer, message_id))
+
+    def next_open(self, after: int) -> Entry | None:
+        return next(iter(self._entries("open AND seq > ? ORDER BY seq LIMIT 1", after)), None)
+
+    def before(self, chat: str, seq: int, limit: int) -> list[Entry]:
+        """Oldest first."""
+        return self._entries("chat = ? AND seq < ? ORDER BY seq DESC LIMIT ?", chat, seq, limit)[::-1]
+
+    def _entries(self, where: str, *values: Value) -> list[Entry]:
+        return [
+            _entry(row) for row in self._db.read(f"SELECT seq, entry FROM web_entries WHERE {where}", *values)
+        ]
+
+    def _summaries(self, clause: str, *values: Value) -> list[ChatSummary]:
+        busy = "id IN (SELECT chat FROM web_entries WHERE open)"
+        rows = self._db.read(f"SELECT id, title, {busy}, updated_at FROM web_chats {clause}", *values)
+        return [ChatSummary(chat, title, bool(is_busy), at) for chat, title, is_busy, at in rows]
+
+
+def _entry(row: Row) -> Entry:
+    seq, stored = row
+    return msgspec.structs.replace(msgspec.json.decode(stored, type=Entry), seq=seq)

@@ -1,0 +1,72 @@
+"""What every request passes before a route sees it. All but the page's own files is closed by default."""
+
+import re
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from claw.core.log import log
+from claw.store.database import StoreError
+from claw.web.site import Site, json_response
+
+# Any port, since a tunnel may end on another. A name that DNS could point here is what must not pass.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
+_PUBLIC = re.compile(r"/|/static/.*|/api/sign-in")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+class Guard:
+    def __init__(self, site: Site, routes: ASGIApp) -> None:
+        self._site = site
+        self._routes = routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._routes(scope, receive, send)
+        scope["app"] = self._site
+        begun = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal begun
+            begun = True
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        try:
+            self._check(HTTPConnection(scope))
+            return await self._routes(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            return None
+        except HTTPException as refusal:
+            status, detail = refusal.status_code, refusal.detail
+        except StoreError as error:
+            status, detail = 503, str(error)
+        except Exception:
+            log.exception("web request failed")
+            status, detail = 500, "claw failed to answer; `claw logs` says where."
+        if not begun:
+            await json_response({"detail": detail}, status)(scope, receive, send_with_headers)
+        return None
+
+    def _check(self, connection: HTTPConnection) -> None:
+        host = connection.headers.get("host", "").lower()
+        if not _LOOPBACK.fullmatch(host):
+            raise HTTPException(403, "Open this page as 127.0.0.1 or localhost, or through an SSH tunnel.")
+        if connection.headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+            raise HTTPException(403, "Requests from other pages are refused.")
+        public = connection.scope["type"] == "http" and _PUBLIC.fullmatch(connection.scope["path"])
+        if not public and not self._site.admits(connection):
+            raise HTTPException(401, "Not signed in. Run `claw web` for a link.")

@@ -1,0 +1,50 @@
+"""Hands what the user wrote to the router.
+
+The history is the queue: an entry is stored first, and handed on until it has ended. The router ignores an id
+that it knows, so a crash between the two writes neither loses a message nor doubles it.
+"""
+
+import time
+from collections import deque
+from functools import partial
+from typing import NoReturn
+
+from claw.config.settings import WEB
+from claw.core.inbound import Message
+from claw.core.link import Port
+from claw.core.supervision import Wakeup
+from claw.store.database import persist
+from claw.store.history import History
+from claw.web.transcript import key_of, ref_of
+
+
+class Intake:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._deleted: deque[str] = deque()  # chats whose turns have yet to be stopped
+        self._work = Wakeup()
+
+    def entry_added(self) -> None:
+        self._work.ring()
+
+    def chat_deleted(self, chat: str) -> None:
+        self._deleted.append(chat)
+        self._work.ring()
+
+    async def serve(self, port: Port) -> NoReturn:
+        await persist(partial(self._history.forget_deleted, WEB))
+        handed = 0
+        while True:
+            if self._deleted:
+                await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
+                self._deleted.popleft()
+            elif entry := await persist(partial(self._history.next_open, handed)):
+                await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time))
+                handed = entry.seq
+            else:
+                await self._work.wait()
+
+
+def _message(chat: str, message_id: str, text: str, sent_at: float) -> Message:
+    age = max(time.time() - sent_at, 0)
+    return Message(chat=key_of(chat), ref=ref_of(chat, message_id, sent_at), text=text, age=age)

@@ -1,0 +1,83 @@
+"""Chats, their history, and sending a message."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from claw.store.history import MAX_CHATS, ChatSummary
+from claw.web.site import json_response, read_json, site_of
+from claw.web.transcript import key_of
+
+PAGE = 100  # entries
+
+
+class _Renaming(Struct):
+    title: Annotated[str, Meta(max_length=200)]
+
+
+class _Message(Struct):
+    id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
+    text: str
+    lang: Literal["en", "zh"] | None = None
+
+
+def _named_chat(request: Request) -> ChatSummary:
+    if chat := site_of(request).store.history.chat(request.path_params["chat"]):
+        return chat
+    raise HTTPException(404, "There is no such chat. It may have been deleted.")
+
+
+async def _list(request: Request) -> Response:
+    return json_response({"chats": site_of(request).store.history.chats()})
+
+
+async def _create(request: Request) -> Response:
+    site = site_of(request)
+    if (chat := site.store.history.create()) is None:
+        raise HTTPException(409, f"There are {MAX_CHATS} chats, which is the limit. Delete one first.")
+    return json_response(site.transcript.announce(chat))
+
+
+async def _rename(request: Request) -> Response:
+    body = await read_json(request, _Renaming)
+    site, chat = site_of(request), _named_chat(request)
+    site.store.history.rename(chat.id, " ".join(body.title.split()))
+    return json_response(site.transcript.announce(chat.id))
+
+
+async def _delete(request: Request) -> Response:
+    site, chat = site_of(request), _named_chat(request)
+    site.transcript.delete(chat.id)
+    site.intake.chat_deleted(chat.id)
+    return json_response({})
+
+
+async def _entries(request: Request) -> Response:
+    before = request.query_params.get("before") or "9" * 18
+    if not re.fullmatch("[0-9]{1,18}", before):
+        raise HTTPException(400, "`before` must be the seq of an entry.")
+    entries = site_of(request).store.history.before(_named_chat(request).id, int(before), PAGE + 1)
+    return json_response({"entries": entries[-PAGE:], "more": len(entries) > PAGE})
+
+
+async def _send(request: Request) -> Response:
+    body = await read_json(request, _Message)
+    site, chat = site_of(request), _named_chat(request)
+    site.intake.entry_added()  # it looks only once this handler is done
+    entry = site.transcript.add_message(chat, body.id, body.text, body.lang)
+    return json_response(entry or site.store.history.entry(key_of(chat.id), body.id))
+
+
+ROUTES: list[BaseRoute] = [
+    Route("/api/chats", _list),
+    Route("/api/chats", _create, methods=["POST"]),
+    Route("/api/chats/{chat}", _rename, methods=["PATCH"]),
+    Route("/api/chats/{chat}", _delete, methods=["DELETE"]),
+    Route("/api/chats/{chat}/entries", _entries),
+    Route("/api/chats/{chat}/messages", _send, methods=["POST"]),
+]

@@ -1,0 +1,66 @@
+"""What every route works with."""
+
+import hmac
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
+
+from claw.config.settings import Settings
+from claw.store.store import Store
+from claw.web.intake import Intake
+from claw.web.transcript import Transcript
+
+MAX_BODY = 4 * 1024 * 1024
+_T = TypeVar("_T")
+
+Health = Callable[[], Mapping[str, object]]
+
+
+class Site:
+    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
+        self.settings = settings
+        self.store = store
+        self.health = health
+        self.transcript = Transcript(store)
+        self.intake = Intake(store.history)
+
+    def admits(self, connection: HTTPConnection) -> bool:
+        secret, token = bearer(connection), self.settings.web.token
+        if token and hmac.compare_digest(secret.encode(), token.encode()):
+            return True
+        return self.store.sign_ins.knows(secret)
+
+
+def site_of(connection: HTTPConnection) -> Site:
+    site: Site = connection.app
+    return site
+
+
+def bearer(connection: HTTPConnection) -> str:
+    """A browser cannot give a WebSocket a header, so there the secret comes as a subprotocol."""
+    for protocol in connection.scope.get("subprotocols") or ():
+        if protocol.startswith("bearer."):
+            return str(protocol.removeprefix("bearer."))
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+async def read_json(request: Request, shape: type[_T], limit: int = MAX_BODY) -> _T:
+    body = bytearray()
+    async for chunk in request.stream():
+        if len(body) <= limit:  # the rest is read and dropped, or the sender might never see the refusal
+            body += chunk
+    if len(body) > limit:
+        raise HTTPException(413, f"The request is over {limit // 1024} KiB. Send less at a time.")
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise HTTPException(400, f"The request is not the JSON that this route takes: {error}") from error
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")

@@ -1,0 +1,136 @@
+"""The chats as the page sees them. Each change is stored first, and then told to every open page."""
+
+import time
+from itertools import takewhile
+from typing import Literal
+
+import trio
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from claw.chat.reading import parse_command
+from claw.config.settings import WEB
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.outbound import Ended, Progress, Text
+from claw.core.turns import TokenUsage, ToolActivity
+from claw.store.history import ChatSummary, Entry
+from claw.store.store import Store
+from claw.web.audience import Audience
+from claw.web.render import render_blocks
+from claw.web.switch import USER
+
+TITLE_FROM_PROMPT = 60  # characters
+
+
+class Live(Struct, frozen=True, kw_only=True):
+    """A turn so far. `blocks` follow the first `kept` that the page has."""
+
+    chat: str
+    id: str
+    state: Literal["queued", "running"]
+    place: int
+    kept: int = field(default=0, name="from")
+    blocks: list[str]
+    steps: tuple[ToolActivity, ...]
+    usage: TokenUsage | None
+
+
+def key_of(chat: str) -> ChatKey:
+    return ChatKey(WEB, "private", chat)
+
+
+def ref_of(chat: str, message_id: str, sent_at: float) -> MessageRef:
+    """A page's id is unique within its chat, and the router's within the account."""
+    return MessageRef(f"{chat}-{message_id}", USER, sent_at)
+
+
+def _message_id(key: ChatKey, ref_id: str) -> str:
+    return ref_id.removeprefix(f"{key.peer}-")
+
+
+class Transcript:
+    def __init__(self, store: Store) -> None:
+        self.audience = Audience()
+        self.live: dict[tuple[str, str], Live] = {}  # one for each open prompt, which the queues bound
+        self._store = store
+        self._history = store.history
+        self._renderers = trio.CapacityLimiter(2)
+
+    def announce(self, chat: str) -> ChatSummary | None:
+        if summary := self._history.chat(chat):
+            self.audience.tell("chat", chat=summary)
+        return summary
+
+    def delete(self, chat: str) -> None:
+        self._history.delete(chat)
+        self.live = {slot: live for slot, live in self.live.items() if live.chat != chat}
+        self.audience.tell("chat_deleted", id=chat)
+
+    def add_message(
+        self, chat: ChatSummary, message_id: str, text: str, language: str | None
+    ) -> Entry | None:
+        """None for a repeat."""
+        key = key_of(chat.id)
+        with self._store.transaction():
+            said = Entry(chat=chat.id, role="user", time=time.time(), text=text, id=message_id, state="open")
+            if (entry := self._history.add(said)) is None:
+                return None
+            if not chat.title and not parse_command(text):
+                self._history.rename(chat.id, " ".join(text[:1000].split())[:TITLE_FROM_PROMPT])
+            if language and self._store.chats.language(key) is None:
+                self._store.chats.set_language(key, language)
+        self._publish(entry)
+        return entry
+
+    async def add_text(self, key: ChatKey, text: Text) -> None:
+        """The entry carries its number in the outbox, so a repeat after a crash adds nothing."""
+        html = "".join(await self._render(text.markdown))
+        parcel = self._store.unsent.oldest(key)
+        answers = _message_id(key, text.ends) or None
+        said = Entry(
+            chat=key.peer, role="bot", time=time.time(), text=text.markdown, html=html, answers=answers
+        )
+        if entry := self._history.add(said, parcel.number if parcel and parcel.item == text else None):
+            self._publish(entry)
+
+    async def show(self, key: ChatKey, progress: Progress) -> None:
+        blocks = await self._render(progress.text) if progress.text else []
+        message_id = _message_id(key, progress.ref.id)
+        if not self._history.is_open(key, message_id):
+            return
+        earlier = self.live.get((key.peer, message_id))
+        pairs = zip(earlier.blocks if earlier else [], blocks, strict=False)
+        kept = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        live = self.live[key.peer, message_id] = Live(
+            chat=key.peer,
+            id=message_id,
+            state="queued" if progress.place else "running",
+            place=progress.place,
+            blocks=blocks,
+            steps=progress.steps,
+            usage=progress.usage,
+        )
+        self.audience.tell("live", live=replace(live, kept=kept, blocks=blocks[kept:]))
+
+    def end(self, key: ChatKey, ended: Ended) -> None:
+        message_id = _message_id(key, ended.ref.id)
+        entry = self._history.entry(key, message_id)
+        if entry is None:
+            self._history.forget_deleted(WEB)
+        elif entry.state == "open":
+            # A shutdown ends a turn with no record of it, so what was last shown stands in.
+            shown = ended if ended.steps else self.live.get((key.peer, message_id), ended)
+            steps = tuple(replace(s, status="failed") if s.status == "running" else s for s in shown.steps)
+            entry = replace(entry, state=ended.ending, steps=steps, usage=ended.usage or shown.usage)
+            self._history.close(entry)
+            self.live.pop((key.peer, message_id), None)
+            self._publish(entry)
+
+    def _publish(self, entry: Entry) -> None:
+        self.audience.tell("entry", entry=entry)
+        self.announce(entry.chat)
+
+    async def _render(self, markdown: str) -> list[str]:
+        return await trio.to_thread.run_sync(
+            render_blocks, markdown, abandon_on_cancel=True, limiter=self._renderers
+        )
