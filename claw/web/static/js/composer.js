@@ -1,0 +1,99 @@
+// The message field, its draft for each chat, and the send and stop buttons.
+
+import { createChat } from "./chats.js";
+import { byId, isComposing } from "./dom.js";
+import { closeHints, hintsTake, updateHints } from "./hints.js";
+import { t } from "./language.js";
+import { send } from "./outbox.js";
+import { forget, load, save } from "./saved.js";
+import { change, onChange, report, state } from "./state.js";
+import { followLatest } from "./transcript.js";
+
+const field = byId("message");
+let draftChat = null;
+let submitting = false;
+
+function fit() {
+  const form = byId("composer");
+  form.style.minHeight = `${form.offsetHeight}px`; // or measuring would jog the transcript
+  field.style.height = "auto";
+  field.style.height = `${field.scrollHeight}px`;
+  form.style.minHeight = "";
+  byId("send").disabled = !field.value.trim();
+}
+
+function keepDraft() {
+  fit();
+  try {
+    if (field.value) save(`draft.${draftChat}`, field.value);
+    else forget(`draft.${draftChat}`);
+  } catch {
+    change({ problem: t("storageFull") });
+  }
+}
+
+/** What was typed while no chat was open moves into the one that opens. */
+function switchDraft() {
+  if (draftChat === state.openId) return;
+  const carried = draftChat === null ? field.value : "";
+  forget("draft.null");
+  draftChat = state.openId;
+  field.value = [load(`draft.${draftChat}`), carried].filter(Boolean).join("\n");
+  keepDraft();
+}
+
+async function submit() {
+  if (submitting || !field.value.trim()) return;
+  submitting = true;
+  try {
+    const chat = state.openId ?? (await createChat());
+    switchDraft();
+    send(chat, field.value);
+    field.value = "";
+    keepDraft();
+    closeHints();
+    followLatest();
+  } catch (error) {
+    report(error.name === "QuotaExceededError" ? new Error(t("storageFull")) : error);
+  } finally {
+    submitting = false;
+  }
+}
+
+function onKey(event) {
+  if (isComposing(event)) return;
+  if (hintsTake(event)) return event.preventDefault();
+  if (event.key !== "Enter" || event.shiftKey) return;
+  event.preventDefault();
+  submit();
+}
+
+export function startComposer() {
+  field.value = load("draft.null") ?? "";
+  fit();
+  onChange(() => {
+    switchDraft();
+    byId("stop").hidden = !state.chats.get(state.openId)?.busy;
+  });
+  field.onkeydown = onKey;
+  field.onblur = closeHints;
+  field.oninput = () => {
+    switchDraft();
+    keepDraft();
+    updateHints();
+  };
+  byId("composer").onsubmit = (event) => {
+    event.preventDefault();
+    field.focus();
+    submit();
+  };
+  byId("stop").onclick = () => {
+    send(state.openId, "/stop");
+    field.focus();
+  };
+  addEventListener("resize", fit);
+  addEventListener("message-refused", ({ detail }) => {
+    field.value = [detail, field.value].filter(Boolean).join("\n");
+    keepDraft();
+  });
+}

@@ -1,0 +1,53 @@
+// Builders for elements. Strings always become text nodes.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("class", `icon icon-${name}`);
+  svg.setAttribute("aria-hidden", "true");
+  use.setAttribute("href", `#i-${name}`);
+  svg.append(use);
+  return svg;
+}
+
+export function setLabel(node, label) {
+  node.setAttribute("aria-label", label);
+  if (node.tagName === "BUTTON") node.title = label;
+}
+
+/** Leaves equal text alone, so that a selection in it survives. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Moves only what is out of place, so that focus, selection and scrolling survive. */
+export function setChildren(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/** Returns a function that shows a list in `parent`. Each key keeps the `{node, update}` that `create` made for it. */
+export function keyedList(parent, keyOf, create) {
+  let views = new Map();
+  return (items) => {
+    views = new Map(items.map((item) => [keyOf(item), views.get(keyOf(item)) ?? create(item)]));
+    for (const item of items) views.get(keyOf(item)).update(item);
+    setChildren(parent, [...views.values()].map((view) => view.node));
+  };
+}
+
+/** Safari ends the composition before its keydown, and marks that key only with the code 229. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;

@@ -1,0 +1,58 @@
+// The list of commands that opens on "/".
+
+import { byId, element } from "./dom.js";
+import { language } from "./language.js";
+import { state } from "./state.js";
+
+const list = byId("hints");
+const field = byId("message");
+let matches = [];
+let chosen = 0;
+
+const spelling = (command) => command.name.replace(/^\/?/, "/");
+const typed = () => field.value.normalize("NFKC").toLowerCase();
+
+function pick(command) {
+  field.value = spelling(command) + (command.argument ? " " : "");
+  field.dispatchEvent(new Event("input"));
+  closeHints();
+}
+
+function option(command, index) {
+  const node = element(
+    "li",
+    { id: `hint-${index}`, role: "option", "aria-selected": index === chosen },
+    element("code", {}, `${spelling(command)} ${command.argument ?? ""}`.trim()),
+    element("span", {}, command.about[language]),
+  );
+  node.onmousedown = (event) => event.preventDefault(); // the field keeps the focus
+  node.onclick = () => pick(command);
+  return node;
+}
+
+function show(commands, index) {
+  [matches, chosen] = [commands, index];
+  list.hidden = !matches.length;
+  list.replaceChildren(...matches.map(option));
+  list.children[chosen]?.scrollIntoView({ block: "nearest" });
+  if (list.hidden) field.removeAttribute("aria-activedescendant");
+  else field.setAttribute("aria-activedescendant", `hint-${chosen}`);
+}
+
+export const closeHints = () => show([], 0);
+
+export function updateHints() {
+  const start = typed();
+  show(start ? state.commands.filter((command) => spelling(command).startsWith(start)) : [], 0);
+}
+
+/** Returns whether the list used the key. Enter on a command typed in full is left to send it. */
+export function hintsTake({ key, shiftKey }) {
+  if (!matches.length || shiftKey) return false;
+  if (key === "ArrowDown") show(matches, (chosen + 1) % matches.length);
+  else if (key === "ArrowUp") show(matches, (chosen + matches.length - 1) % matches.length);
+  else if (key === "Escape") closeHints();
+  else if (key === "Tab" || (key === "Enter" && typed() !== spelling(matches[chosen]))) pick(matches[chosen]);
+  else return false;
+  return true;
+}

@@ -1,0 +1,29 @@
+// The page's language: the user's choice, else the service's, else the browser's.
+
+import { setLabel } from "./dom.js";
+import { load, save } from "./saved.js";
+import { TEXTS } from "./texts.js";
+
+export let language = "en";
+let configured = "auto";
+
+export function t(key, values = {}) {
+  const text = TEXTS[key]?.[language === "zh" ? 1 : 0] ?? "";
+  return text.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
+}
+
+export function applyLanguage(serviceLanguage = configured) {
+  configured = serviceLanguage;
+  const browser = navigator.language.startsWith("zh") ? "zh" : "en";
+  language = load("language") ?? (configured === "auto" ? browser : configured);
+  document.documentElement.lang = language === "zh" ? "zh-CN" : "en";
+  const all = (selector) => document.querySelectorAll(selector);
+  for (const node of all("[data-text]")) node.textContent = t(node.dataset.text);
+  for (const node of all("[data-label]")) setLabel(node, t(node.dataset.label));
+  for (const node of all("[data-placeholder]")) node.placeholder = t(node.dataset.placeholder);
+}
+
+export function switchLanguage() {
+  save("language", language === "zh" ? "en" : "zh");
+  applyLanguage();
+}

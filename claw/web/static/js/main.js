@@ -1,0 +1,79 @@
+// Signs the page in and starts its parts.
+
+import { call, dropSecret } from "./api.js";
+import { loadLatest, openChatOrNewest } from "./chats.js";
+import { startComposer } from "./composer.js";
+import { byId } from "./dom.js";
+import { applyLanguage, switchLanguage } from "./language.js";
+import { decorate } from "./markdown.js";
+import { flush } from "./outbox.js";
+import { load, onChangeElsewhere, save } from "./saved.js";
+import { startSidebar } from "./sidebar.js";
+import { listen } from "./socket.js";
+import { apply, change, report, state } from "./state.js";
+import { startStatus } from "./status.js";
+import { startTranscript } from "./transcript.js";
+
+const fromAddress = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
+
+/** Trades the link's code for a secret. Returns the key of the text to show if there is still none. */
+async function signIn() {
+  const code = fromAddress("code");
+  if (!code) return "signInHelp";
+  history.replaceState(null, "", "/");
+  try {
+    save("secret", (await call("POST", "/sign-in", { code })).secret);
+  } catch (error) {
+    return error.status ? "linkSpent" : "unreachable";
+  }
+}
+
+function onEvent(event) {
+  apply(event);
+  if (event.type === "hello") {
+    applyLanguage(event.lang);
+    const before = state.openId;
+    openChatOrNewest(before ?? fromAddress("chat"));
+    if (state.openId === before) loadLatest();
+    flush();
+  } else if (event.type === "chat_deleted") {
+    openChatOrNewest(state.openId);
+  }
+}
+
+function showChat() {
+  byId("app").hidden = false;
+  startSidebar();
+  startStatus();
+  startTranscript();
+  startComposer();
+  byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
+  byId("message").focus();
+  listen(onEvent, () => change({ connection: "offline" }));
+}
+
+function showSignedOut(reason) {
+  byId("signed-out-reason").dataset.text = reason;
+  decorate(byId("sign-in-command"));
+  applyLanguage();
+  byId("signed-out").hidden = false;
+}
+
+applyLanguage();
+for (const button of document.querySelectorAll(".language")) {
+  button.onclick = () => {
+    switchLanguage();
+    change();
+  };
+}
+onChangeElsewhere("language", () => {
+  applyLanguage();
+  change();
+});
+onChangeElsewhere("secret", () => location.reload());
+// A fresh link pasted into this tab changes only the fragment, which loads nothing by itself.
+addEventListener("hashchange", () => location.reload());
+
+const reason = await signIn();
+if (load("secret")) showChat();
+else showSignedOut(reason);

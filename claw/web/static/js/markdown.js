@@ -1,0 +1,63 @@
+// Shows the HTML that the server rendered and made safe. This is the only place where markup enters the page.
+
+import { byId, element, icon, setLabel } from "./dom.js";
+import { t } from "./language.js";
+import { change } from "./state.js";
+
+const COPIED_MS = 1_500;
+
+export function copyButton(label, textOf) {
+  const button = element("button", { class: "square copy", "data-label": label }, icon("copy"));
+  setLabel(button, t(label));
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(textOf());
+    } catch {
+      return change({ problem: t("copyRefused") });
+    }
+    byId("announcer").textContent = t("copied");
+    button.replaceChildren(icon("check"));
+    setTimeout(() => button.replaceChildren(icon("copy")), COPIED_MS);
+  };
+  return button;
+}
+
+function wrap(node, wrapper) {
+  node.replaceWith(wrapper);
+  wrapper.append(node);
+}
+
+/** Gives code its header, and lets wide code and tables scroll by keyboard. */
+export function decorate(root) {
+  for (const pre of root.querySelectorAll("pre")) {
+    const name = pre.firstElementChild?.className.match(/language-(\S+)/)?.[1] ?? "";
+    const copy = copyButton("copyCode", () => pre.textContent.replace(/\n$/, ""));
+    pre.tabIndex = 0;
+    wrap(pre, element("div", { class: "code" }, element("div", { class: "code-head" }, element("span", {}, name), copy)));
+  }
+  for (const table of root.querySelectorAll("table")) wrap(table, element("div", { class: "table", tabindex: 0 }));
+}
+
+/** Blocks that have not changed keep their nodes, from the first token to the final answer. */
+export function markdownView() {
+  const node = element("div", { class: "markdown" });
+  let source = "";
+  let shown = [];
+  const update = (html) => {
+    if (html === source) return;
+    source = html;
+    const template = element("template");
+    template.innerHTML = html;
+    const blocks = [...template.content.children];
+    const markup = blocks.map((block) => block.outerHTML);
+    let same = 0;
+    while (same < markup.length && markup[same] === shown[same]) same += 1;
+    while (node.children.length > same) node.lastChild.remove();
+    const fresh = new DocumentFragment();
+    fresh.append(...blocks.slice(same));
+    decorate(fresh);
+    node.append(fresh);
+    shown = markup;
+  };
+  return { node, update };
+}

@@ -1,0 +1,49 @@
+// Messages wait in storage until the service has them. It knows a repeat by its id, so resending is safe.
+
+import { call } from "./api.js";
+import { language } from "./language.js";
+import { forget, keysUnder, load, save } from "./saved.js";
+import { change, putEntry, report } from "./state.js";
+
+const RETRY_MS = 3_000;
+let flushing = false;
+let retry = 0;
+
+export function unsent() {
+  return keysUnder("outbox.").map(load).filter(Boolean).sort((a, b) => a.order - b.order);
+}
+
+/** Throws if the browser has no room for the message. */
+export function send(chat, text) {
+  const id = crypto.randomUUID();
+  const order = (unsent().at(-1)?.order ?? 0) + 1;
+  save(`outbox.${id}`, { id, chat, text, order, lang: language });
+  change({ problem: "" });
+  flush();
+}
+
+export async function flush() {
+  if (flushing) return;
+  flushing = true;
+  clearTimeout(retry);
+  try {
+    for (let message; (message = unsent()[0]); ) await deliver(message);
+  } catch {
+    retry = setTimeout(flush, RETRY_MS);
+  } finally {
+    flushing = false;
+  }
+}
+
+async function deliver({ id, chat, text, lang }) {
+  try {
+    putEntry(await call("POST", `/chats/${chat}/messages`, { id, text, lang }));
+    forget(`outbox.${id}`);
+    change();
+  } catch (error) {
+    if (!error.isFinal) throw error;
+    forget(`outbox.${id}`);
+    report(error);
+    dispatchEvent(new CustomEvent("message-refused", { detail: text }));
+  }
+}

@@ -1,0 +1,17 @@
+// What the page keeps in its origin's storage, shared by all its tabs.
+
+const PREFIX = "claw.v1.";
+
+export const load = (key) => JSON.parse(localStorage.getItem(PREFIX + key));
+export const save = (key, value) => localStorage.setItem(PREFIX + key, JSON.stringify(value));
+export const forget = (key) => localStorage.removeItem(PREFIX + key);
+
+export function keysUnder(start) {
+  return Object.keys(localStorage)
+    .filter((key) => key.startsWith(PREFIX + start))
+    .map((key) => key.slice(PREFIX.length));
+}
+
+export function onChangeElsewhere(key, listener) {
+  addEventListener("storage", (event) => event.key === PREFIX + key && listener());
+}

@@ -1,0 +1,92 @@
+// The list of chats, which is a drawer on a phone.
+
+import { createChat, deleteChat, openChat, renameChat } from "./chats.js";
+import { byId, element, icon, isComposing, keyedList, setLabel, setText } from "./dom.js";
+import { t } from "./language.js";
+import { chatsByRecency, onChange, report, state } from "./state.js";
+
+const titleOf = (chat) => chat?.title || t("untitled");
+
+function setDrawer(open) {
+  byId("app").classList.toggle("drawer-open", open);
+  byId("menu").setAttribute("aria-expanded", open);
+  byId("chat").inert = open;
+}
+
+function goToChat() {
+  setDrawer(false);
+  if (matchMedia("(pointer: fine)").matches) byId("message").focus();
+}
+
+function askToDelete(id) {
+  const dialog = byId("confirm-delete");
+  setText(byId("confirm-title"), t("deleteQuestion", { title: titleOf(state.chats.get(id)) }));
+  dialog.returnValue = "";
+  dialog.onclose = () => dialog.returnValue === "delete" && deleteChat(id).then(goToChat, report);
+  dialog.showModal();
+}
+
+function startRenaming(id, row, opener) {
+  const before = state.chats.get(id).title;
+  const field = element("input", { "aria-label": t("chatTitle"), value: before });
+  const finish = (title) => {
+    field.onblur = null;
+    field.remove();
+    if (title && title !== before) renameChat(id, title).catch(report);
+  };
+  field.onblur = () => finish(field.value.trim());
+  field.onkeydown = (event) => {
+    if (isComposing(event) || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    finish(event.key === "Enter" ? field.value.trim() : "");
+    opener.focus();
+  };
+  row.append(field);
+  field.focus();
+  field.select();
+}
+
+function chatRow({ id }) {
+  const opener = element("button", { class: "chat-title" });
+  const rename = element("button", { class: "square rename" }, icon("edit"));
+  const remove = element("button", { class: "square delete" }, icon("delete"));
+  const node = element("li", { "data-chat": id }, opener, rename, remove);
+  opener.onclick = () => {
+    openChat(id);
+    goToChat();
+  };
+  rename.onclick = () => startRenaming(id, node, opener);
+  remove.onclick = () => askToDelete(id);
+  const update = (chat) => {
+    const title = titleOf(chat);
+    setText(opener, title);
+    setLabel(rename, t("renameChat", { title }));
+    setLabel(remove, t("deleteChat", { title }));
+    opener.setAttribute("aria-current", id === state.openId);
+    node.classList.toggle("busy", chat.busy);
+  };
+  return { node, update };
+}
+
+export function startSidebar() {
+  const showChats = keyedList(byId("chats"), (chat) => chat.id, chatRow);
+  onChange(() => {
+    showChats(chatsByRecency());
+    const title = state.chats.get(state.openId)?.title;
+    setText(byId("title"), title || t("newChat"));
+    document.title = title ? `${title} · claw` : "claw";
+  });
+  byId("new-chat").onclick = () => createChat().catch(report).then(goToChat);
+  byId("menu").onclick = () => {
+    setDrawer(true);
+    byId("new-chat").focus();
+  };
+  byId("scrim").onclick = () => setDrawer(false);
+  byId("sidebar").onkeydown = (event) => {
+    if (event.key !== "Escape") return;
+    setDrawer(false);
+    byId("menu").focus();
+  };
+  matchMedia("(max-width: 760px)").onchange = () => setDrawer(false);
+}

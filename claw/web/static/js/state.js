@@ -1,0 +1,65 @@
+// What the page knows, and how the server's events change it. Views draw it at most once a frame.
+
+export const state = {
+  connection: "connecting", // then "online" or "offline"
+  chats: new Map(),
+  openId: null,
+  entries: new Map(), // of the open chat, by seq
+  loaded: false,
+  more: false,
+  live: new Map(), // by the id of the user's entry
+  health: { links: {}, agents: {} },
+  commands: [],
+  banner: null,
+  problem: "",
+};
+
+const views = [];
+let frame = 0;
+
+export const onChange = (view) => views.push(view);
+
+export function change(fields = {}) {
+  Object.assign(state, fields);
+  frame ||= requestAnimationFrame(() => {
+    frame = 0;
+    for (const view of views) view();
+  });
+}
+
+export const report = (error) => change({ problem: error.message });
+export const chatsByRecency = () => [...state.chats.values()].sort((a, b) => b.updatedAt - a.updatedAt);
+
+export function putEntry(entry) {
+  if (entry.answers) state.live.delete(entry.answers);
+  if (entry.chat !== state.openId) return;
+  const known = state.entries.get(entry.seq);
+  const isStale = known && known.state !== "open" && entry.state === "open";
+  if (!isStale) state.entries.set(entry.seq, entry);
+}
+
+function putLive(live) {
+  const kept = state.live.get(live.id)?.blocks.slice(0, live.from) ?? [];
+  state.live.set(live.id, { ...live, blocks: [...kept, ...live.blocks] });
+}
+
+const REDUCERS = {
+  hello({ chats, live, health, commands, banner }) {
+    Object.assign(state, { health, commands, banner, connection: "online", problem: "" });
+    state.chats = new Map(chats.map((chat) => [chat.id, chat]));
+    state.live = new Map(live.map((turn) => [turn.id, turn]));
+  },
+  chat: ({ chat }) => state.chats.set(chat.id, chat),
+  chat_deleted({ id }) {
+    state.chats.delete(id);
+    for (const live of state.live.values()) if (live.chat === id) state.live.delete(live.id);
+  },
+  entry: ({ entry }) => putEntry(entry),
+  live: ({ live }) => putLive(live),
+  health: ({ health }) => Object.assign(state, { health }),
+};
+
+export function apply(event) {
+  REDUCERS[event.type]?.(event);
+  change();
+}

@@ -1,0 +1,50 @@
+// How things stand: the connection, the banner, the health of links and agents, and what to do about trouble.
+
+import { byId, element, setText } from "./dom.js";
+import { language, t } from "./language.js";
+import { onChange, state } from "./state.js";
+
+let shownHealth = "";
+
+function healthRow(name, isWell, word, trouble) {
+  const row = element("li", { "data-well": isWell }, element("span", {}, name), element("span", {}, t(word)));
+  if (trouble) row.append(element("small", {}, trouble));
+  return row;
+}
+
+function advice(text) {
+  const parts = text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  return element("p", {}, ...parts);
+}
+
+function drawHealth() {
+  const isOnline = state.connection === "online";
+  const wanted = JSON.stringify([state.health, language, isOnline]);
+  if (wanted === shownHealth) return;
+  shownHealth = wanted;
+  const agents = isOnline ? Object.entries(state.health.agents) : [];
+  const links = isOnline ? Object.entries(state.health.links) : [["claw", { connected: false }]];
+  byId("health").replaceChildren(
+    ...agents.map(([name, { healthy }]) => healthRow(name, healthy, healthy ? "ready" : "unwell")),
+    ...links.map(([name, { connected, trouble }]) =>
+      healthRow(name, connected, connected ? "connected" : "disconnected", trouble),
+    ),
+  );
+  const troubles = agents.map(([, agent]) => agent.trouble).filter(Boolean);
+  byId("trouble").replaceChildren(...troubles.map((trouble) => advice(trouble[language])));
+}
+
+function showLine(id, text) {
+  setText(byId(id), text ?? "");
+  byId(id).hidden = !text;
+}
+
+export function startStatus() {
+  onChange(() => {
+    byId("app").dataset.connection = state.connection;
+    setText(byId("connection"), state.connection === "offline" ? t("reconnecting") : "");
+    showLine("banner", state.banner);
+    showLine("problem", state.problem);
+    drawHealth();
+  });
+}

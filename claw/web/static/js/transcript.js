@@ -1,0 +1,58 @@
+// The open chat's turns. The view follows new text only while the reader is at the end.
+
+import { loadEarlier } from "./chats.js";
+import { byId, keyedList } from "./dom.js";
+import { unsent } from "./outbox.js";
+import { onChange, state } from "./state.js";
+import { turnView } from "./turn.js";
+import { groupTurns } from "./turns.js";
+
+const NEAR_END_PX = 24;
+const scroller = byId("scroller");
+const showTurns = keyedList(byId("transcript"), (turn) => turn.key, turnView);
+let following = true;
+let lastTop = 0;
+let shownChat = null;
+
+export function followLatest() {
+  following = true;
+  scroller.scrollTop = scroller.scrollHeight;
+  lastTop = scroller.scrollTop;
+  byId("latest").hidden = true;
+}
+
+function noteScroll() {
+  const { scrollTop, scrollHeight, clientHeight } = scroller;
+  const gap = scrollHeight - scrollTop - clientHeight;
+  if (scrollTop < lastTop && gap > 1) following = false;
+  else if (gap < NEAR_END_PX) following = true;
+  lastTop = scrollTop;
+  byId("latest").hidden = following;
+}
+
+function draw() {
+  const turns = groupTurns(state.entries.values(), unsent().filter(({ chat }) => chat === state.openId));
+  const oldest = byId("transcript").firstChild;
+  const oldestTop = oldest?.offsetTop;
+  byId("earlier").hidden = !state.more;
+  showTurns(turns);
+  const isKnown = state.openId ? state.loaded : state.connection !== "connecting";
+  byId("welcome").hidden = turns.length > 0 || !isKnown;
+  if (following || shownChat !== state.openId) followLatest();
+  else if (oldest?.isConnected && oldest.previousSibling) scroller.scrollTop = lastTop + oldest.offsetTop - oldestTop;
+  shownChat = state.openId;
+}
+
+export function startTranscript() {
+  onChange(draw);
+  scroller.onscroll = noteScroll;
+  // Someone who unfolds a row wants to read it, not to be carried past it.
+  scroller.onclick = ({ target }) => {
+    if (!target.closest("details:not([open]) > summary")) return;
+    following = false;
+    requestAnimationFrame(noteScroll);
+  };
+  new ResizeObserver(() => following && followLatest()).observe(scroller);
+  byId("latest").onclick = followLatest;
+  byId("earlier").onclick = loadEarlier;
+}

@@ -1,0 +1,53 @@
+// One turn: the user's message, the agent's steps, its answer, and how it stands.
+
+import { byId, element, keyedList, setLabel, setText } from "./dom.js";
+import { t } from "./language.js";
+import { copyButton, markdownView } from "./markdown.js";
+import { state } from "./state.js";
+import { stepView } from "./step.js";
+
+function phaseOf(prompt, live) {
+  if (prompt?.state === "sending" && state.connection === "offline") return "unsent";
+  if (prompt?.state === "open") return live?.state ?? "open";
+  return prompt?.state ?? "answered";
+}
+
+function remarkView() {
+  const { node, update } = markdownView();
+  return { node, update: (entry) => update(entry.html) };
+}
+
+export function turnView(first) {
+  let answer = first.answer;
+  const bubble = element("article", { class: "message user" }, first.prompt?.text ?? "");
+  const steps = element("div", { class: "steps" });
+  const remarks = element("div", { class: "remarks" });
+  const body = markdownView();
+  const status = element("span", { class: "turn-status" });
+  const usage = element("span", { class: "usage" });
+  const actions = element("span", { class: "actions" }, copyButton("copyAnswer", () => answer.text));
+  const footer = element("div", { class: "turn-footer" }, actions, status, usage);
+  const reply = element("article", { class: "message bot" }, remarks, steps, body.node);
+  const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble] : []), reply, footer);
+  const showSteps = keyedList(steps, (step) => step.item, stepView);
+  const showRemarks = keyedList(remarks, (entry) => entry.seq, remarkView);
+  body.node.classList.add("answer");
+
+  const update = (turn) => {
+    const live = state.live.get(turn.key);
+    const record = (turn.prompt?.state === "open" && live) || turn.prompt;
+    if (turn.answer && !answer) byId("announcer").textContent = turn.answer.text;
+    answer = turn.answer;
+    node.dataset.state = phaseOf(turn.prompt, live);
+    setLabel(bubble, t("you"));
+    setLabel(reply, t("answer"));
+    reply.setAttribute("aria-busy", turn.prompt?.state === "open");
+    showRemarks(turn.remarks);
+    showSteps(record?.steps ?? []);
+    if (answer || live) body.update(answer?.html ?? live.blocks.join(""));
+    setText(status, t(`state.${node.dataset.state}`, { place: live?.place }));
+    setText(usage, record?.usage ? t("usage", record.usage) : "");
+    actions.hidden = !answer;
+  };
+  return { node, update };
+}

@@ -1,0 +1,27 @@
+// Groups entries into turns, so that an answer stands under its question even when others were queued between.
+
+/** A turn is `{key, prompt, remarks, answer}`. A notice on its own is a turn with no prompt. */
+export function groupTurns(entries, unsent) {
+  const sorted = [...entries].sort((a, b) => a.seq - b.seq);
+  const answered = new Set(sorted.map((entry) => entry.answers));
+  const turns = new Map();
+  const waiting = new Map();
+  const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
+  for (const entry of sorted) {
+    if (entry.role === "user") {
+      const turn = begin(entry.id, { prompt: entry });
+      if (entry.state === "open" || answered.has(entry.id)) waiting.set(entry.id, turn);
+    } else if (waiting.has(entry.answers)) {
+      waiting.get(entry.answers).answer = entry;
+      waiting.delete(entry.answers);
+    } else if (!entry.answers && waiting.size) {
+      waiting.values().next().value.remarks.push(entry);
+    } else {
+      begin(entry.seq, { answer: entry });
+    }
+  }
+  for (const message of unsent) {
+    if (!turns.has(message.id)) begin(message.id, { prompt: { ...message, state: "sending" } });
+  }
+  return [...turns.values()];
+}
