@@ -163,7 +163,7 @@ class WebSwitch:
 
 
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
-    """Serve the configured accounts with the real agent, until SIGTERM, SIGINT or `claw stop`."""
+    """Serve the configured accounts with the real agent, until a signal or `claw stop`."""
     app = App(settings, store, _agent(settings, owner), _accounts(settings))
     web = WebSwitch(app)
 
@@ -172,7 +172,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
         return app.report()
 
     heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), look_and_report)
-    with closing(web), trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+    with closing(web), trio.open_signal_receiver(*_stop_signals()) as signals:
         if settings.starts_with_web:
             announce_web(web.turn_on())
         async with trio.open_nursery() as chores:
@@ -183,6 +183,12 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
             await app.serve(until=heartbeat.stop_requested)
             chores.cancel_scope.cancel()
     log.info("claw stopped")
+
+
+def _stop_signals() -> list[signal.Signals]:
+    """A closed terminal stops claw too, unless `nohup` said otherwise."""
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGTERM, signal.SIGINT, *hangup]
 
 
 async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> None:

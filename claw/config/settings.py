@@ -9,6 +9,7 @@ from claw.config.paths import Paths
 from claw.core.turns import Workspace
 
 DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
+DEFAULT_WEB_PORT = 8765
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
 WEB = "web"  # the name of the web chat's account
 
@@ -29,9 +30,13 @@ class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
 
 
 class WebChat(Struct, frozen=True, kw_only=True):
-    port: int = 8765  # 0: any free one
+    chosen_port: int | None = None  # 0: any free one
     token: str = ""  # a bearer secret for scripts
     banner: str = ""
+
+    @property
+    def port(self) -> int:
+        return DEFAULT_WEB_PORT if self.chosen_port is None else self.chosen_port
 
     def __repr__(self) -> str:
         return "WebChat(...)"
@@ -55,4 +60,4 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def starts_with_web(self) -> bool:
         """Otherwise the page is off until `claw web`."""
-        return not self.clawmessenger.token or bool(self.web.token)
+        return not self.clawmessenger.token or self.web.chosen_port is not None

@@ -54,7 +54,7 @@ TABLE = (
     Row("silenceTimeout", None, Settings, "silence_timeout", values.seconds),
     Row("logLevel", "CLAW_LOG_LEVEL", Settings, "log_level", _log_level),
     Row("lang", "CLAW_LANG", Settings, "lang", values.one_of("auto", "en", "zh")),
-    Row("webPort", "CLAW_WEB_PORT", WebChat, "port", values.whole_number(0, 65535)),
+    Row("webPort", "CLAW_WEB_PORT", WebChat, "chosen_port", values.whole_number(0, 65535)),
     Row("webToken", "CLAW_WEB_TOKEN", WebChat, "token", values.bearer_secret),
     Row("webBanner", "CLAW_WEB_BANNER", WebChat, "banner", values.text),
 )
