@@ -1,6 +1,8 @@
 """The actor tree: the only place where actors are wired together."""
 
 import os
+import shlex
+import shutil
 import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -22,7 +24,7 @@ from claw.core.keys import ChatKey
 from claw.core.link import Link
 from claw.core.log import log
 from claw.core.supervision import keep_running
-from claw.core.turns import Agent
+from claw.core.turns import Agent, AgentError, Failure
 from claw.delivery.outbox import Outbox
 from claw.links.actor import CONNECTING, LinkActor
 from claw.service.heartbeat import Heartbeat, Report
@@ -99,7 +101,7 @@ class App:
     def report(self) -> Report:
         """What `claw status` shows. Each trouble is a sentence, or None."""
         links = {name: link.trouble for name, link in self.links.items()}
-        agents = {"codex": _agent_trouble(self.pool.agent)}
+        agents = {"codex": self._agent_trouble("en")}
         troubles = [*links.items(), *agents.items(), ("store", self.services.store.database.trouble)]
         details = {
             "links": {name: {"connected": not why, "trouble": why} for name, why in links.items()},
@@ -112,13 +114,21 @@ class App:
 
     def health(self) -> Mapping[str, object]:
         """What the web chat shows: the report, with an agent's trouble in both languages."""
-        report, agent = self.report(), self.pool.agent
-        trouble = agent.trouble and {"en": _agent_trouble(agent), "zh": _agent_trouble(agent, "zh")}
+        report, english = self.report(), self._agent_trouble("en")
+        trouble = english and {"en": english, "zh": self._agent_trouble("zh")}
         return {
             "state": "degraded" if report.problems else "running",
             "links": report.details["links"],
             "agents": {"codex": {"healthy": not trouble, "trouble": trouble}},
         }
+
+    def _agent_trouble(self, language: Language) -> str | None:
+        if (failure := self.pool.agent.trouble) is None:
+            return None
+        words = Say[failure.name].text(language, detail="")
+        if failure is Failure.SIGNED_OUT:
+            return words.replace("`codex ", f"`{_codex_command(self.services.settings)} ")
+        return words
 
     def _explain_refusal(self, key: ChatKey, code: int) -> str:
         return Chat(key, self.services).words(Say.REFUSED_BY_IM, code=code)
@@ -202,8 +212,14 @@ def _agent(settings: Settings, owner: Owner) -> Agent:
     return CodexAgent(settings.codex_bin, {**os.environ, MARK_VARIABLE: owner.mark})
 
 
-def _agent_trouble(agent: Agent, language: Language = "en") -> str | None:
-    return Say[agent.trouble.name].text(language, detail="") if agent.trouble else None
+def _codex_command(settings: Settings) -> str:
+    """What the user must type: the Codex that was installed with claw is not on PATH."""
+    from claw.agents.codex.launch import find_codex
+
+    if not shutil.which("codex"):
+        with suppress(AgentError):
+            return shlex.quote(str(find_codex(settings.codex_bin, os.environ)))
+    return "codex"
 
 
 def _accounts(settings: Settings) -> dict[str, Account]:

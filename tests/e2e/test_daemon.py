@@ -49,5 +49,7 @@ async def test_a_daemon_from_start_to_stop(world):
 
 
 async def test_a_failed_start_says_why(world):
-    failed = await world.node(registered=False).cli("start", "--daemon")
-    assert failed.status == 2 and "claw setup" in failed.output
+    node = world.node(registered=False)
+    node.env["CLAW_MAX_CONCURRENT"] = "many"
+    failed = await node.cli("start", "--daemon")
+    assert failed.status == 2 and "CLAW_MAX_CONCURRENT" in failed.output

@@ -1,0 +1,80 @@
+"""The real app and web server on a free loopback port, with a fake agent."""
+
+import json
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import httpx
+import trio
+from trio_websocket import open_websocket
+
+from claw.app import App, WebSwitch
+from claw.config.paths import Paths
+from claw.config.settings import Settings, WebChat
+from claw.core.turns import ToolActivity, Workspace
+from tests.fakes.world import FakeAgent
+
+TOKEN = "a-token-for-the-tests"
+
+
+class Agent(FakeAgent):
+    async def _act(self, prompt, emit):
+        if prompt.startswith("hang"):
+            emit(ToolActivity("c1", "command", "make", "running"))
+        return await super()._act(prompt, emit)
+
+
+class Rig:
+    def __init__(self, http, port, agent):
+        self.http, self.port, self.agent = http, port, agent
+
+    async def new_chat(self):
+        return (await self.http.post("/api/chats", json={})).json()["id"]
+
+    async def say(self, chat, message_id, text):
+        return await self.http.post(f"/api/chats/{chat}/messages", json={"id": message_id, "text": text})
+
+    async def entries(self, chat):
+        return (await self.http.get(f"/api/chats/{chat}/entries")).json()["entries"]
+
+    def events(self, secret=TOKEN, **options):
+        protocols = ["claw", f"bearer.{secret}"]
+        return open_websocket(
+            "127.0.0.1", self.port, "/api/events", use_ssl=False, subprotocols=protocols, **options
+        )
+
+
+async def next_event(socket, kind, holds=bool):
+    with trio.fail_after(10):
+        while True:
+            event = json.loads(await socket.get_message())
+            if event["type"] == kind and holds(event.get(kind, event)):
+                return event.get(kind, event)
+
+
+async def eventually(holds):
+    with trio.fail_after(10):
+        while not holds():  # noqa: ASYNC110
+            await trio.sleep(0.01)
+
+
+@asynccontextmanager
+async def open_rig(store):
+    """The page is switched on in an app that serves already, as by `claw web`."""
+    web = WebChat(chosen_port=0, token=TOKEN)
+    settings = Settings(paths=Paths(Path("/nowhere/claw.json")), workspace=Workspace(Path("/p")), web=web)
+    agent, done = Agent(), trio.Event()
+    app = App(settings, store, agent, {})
+    with closing(WebSwitch(app)) as switch:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(app.serve, done.wait)
+            await trio.testing.wait_all_tasks_blocked()
+            port = switch.turn_on()
+            async with httpx.AsyncClient(
+                base_url=f"http://127.0.0.1:{port}",
+                headers={"authorization": f"Bearer {TOKEN}"},
+                trust_env=False,
+                verify=False,
+            ) as http:
+                yield Rig(http, port, agent)
+            done.set()
