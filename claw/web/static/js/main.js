@@ -7,7 +7,7 @@ import { byId } from "./dom.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
 import { flush } from "./outbox.js";
-import { load, onChangeElsewhere, save } from "./saved.js";
+import { forget, load, onChangeElsewhere, save } from "./saved.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
 import { apply, change, report, state } from "./state.js";
@@ -37,6 +37,7 @@ function onEvent(event) {
     if (state.openId === before) loadLatest();
     flush();
   } else if (event.type === "chat_deleted") {
+    forget(`draft.${event.id}`);
     openChatOrNewest(state.openId);
   }
 }

@@ -31,7 +31,7 @@ export const report = (error) => change({ problem: error.message });
 export const chatsByRecency = () => [...state.chats.values()].sort((a, b) => b.updatedAt - a.updatedAt);
 
 export function putEntry(entry) {
-  if (entry.answers) state.live.delete(entry.answers);
+  if (entry.role === "user" && entry.state !== "open") state.live.delete(entry.id);
   if (entry.chat !== state.openId) return;
   const known = state.entries.get(entry.seq);
   const isStale = known && known.state !== "open" && entry.state === "open";

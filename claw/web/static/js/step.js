@@ -4,9 +4,19 @@ import { element, icon, setText } from "./dom.js";
 import { t } from "./language.js";
 
 const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
+const SHELL_WRAPPER = /^\S*\/(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
+
+/** Drops a file's folders and a command's shell wrapper, which would fill a phone's row. The tooltip has it all. */
+function shortLabel({ kind, label }) {
+  if (kind === "file") return label.split(", ").map((path) => path.split("/").at(-1)).join(", ");
+  return SHELL_WRAPPER.exec(label)?.slice(1).find(Boolean) ?? label;
+}
+
+/** A new file comes as its plain content, where a leading "-" removes nothing. */
+const isDiff = (kind, detail) => kind === "file" && /^@@ /m.test(detail);
 
 function diffLines(diff) {
-  const lines = diff.replace(/\n$/, "").split("\n");
+  const lines = diff.trimEnd().split("\n");
   return lines.map((line) => element("span", { class: `line ${DIFF_CLASSES[line[0]] ?? ""}` }, `${line}\n`));
 }
 
@@ -21,12 +31,13 @@ export function stepView({ kind }) {
   const update = (step) => {
     node.dataset.status = step.status;
     setText(kindName, t(`step.${kind}`));
-    setText(label, step.label);
+    setText(label, shortLabel(step));
+    label.title = step.label;
     setText(outcome, t(`state.${step.status}`));
     const detail = step.detail || t("noOutput");
     if (detail === shown) return;
     shown = detail;
-    output.replaceChildren(...(kind === "file" ? diffLines(detail) : [detail]));
+    output.replaceChildren(...(isDiff(kind, detail) ? diffLines(detail) : [detail]));
   };
   return { node, update };
 }

@@ -50,7 +50,7 @@ export const TEXTS = {
   you: ["You", "你"],
   answer: ["Answer", "回答"],
   message: ["Message", "消息"],
-  placeholder: ["Give a task, or type / for commands", "输入任务，或输入 / 查看命令"],
+  placeholder: ["Message, or / for commands", "输入任务，或用 / 查看命令"],
   keys: ["Enter to send · Shift+Enter for a new line", "Enter 发送 · Shift+Enter 换行"],
   commands: ["Commands", "命令"],
   send: ["Send", "发送"],

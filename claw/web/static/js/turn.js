@@ -35,7 +35,7 @@ export function turnView(first) {
 
   const update = (turn) => {
     const live = state.live.get(turn.key);
-    const record = (turn.prompt?.state === "open" && live) || turn.prompt;
+    const record = live ?? turn.prompt;
     if (turn.answer && !answer) byId("announcer").textContent = turn.answer.text;
     answer = turn.answer;
     node.dataset.state = phaseOf(turn.prompt, live);
@@ -44,6 +44,7 @@ export function turnView(first) {
     reply.setAttribute("aria-busy", turn.prompt?.state === "open");
     showRemarks(turn.remarks);
     showSteps(record?.steps ?? []);
+    // With neither, the streamed text stays up: the turn has just ended, or was stopped.
     if (answer || live) body.update(answer?.html ?? live.blocks.join(""));
     setText(status, t(`state.${node.dataset.state}`, { place: live?.place }));
     setText(usage, record?.usage ? t("usage", record.usage) : "");
