@@ -27,9 +27,7 @@ $(BIN)/codex: | .venv/.installed
 
 # Where no setting names a folder, the agent works in the one that claw starts from: never this one.
 run: install
-	@claw="$$PWD/$(BIN)/claw"; \
-	case "$$CLAW_CODEX_DIR" in *[![:space:]]*) ;; *) mkdir -p "$(WORKSPACE)" && cd "$(WORKSPACE)" || exit;; esac; \
-	exec "$$claw" run
+	@mkdir -p "$(WORKSPACE)" && claw="$$PWD/$(BIN)/claw" && cd "$(WORKSPACE)" && exec "$$claw" run
 
 demo: install
 	@exec $(BIN)/python -m tests.demo

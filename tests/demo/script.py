@@ -45,7 +45,7 @@ I fixed a bug in `basket.py`: it added up the prices but **ignored the quantitie
 
 The total went from 8.50 to **29.80**. Unfold the steps to see the output and the diff.
 
-> This answer is scripted, but Codex did run the commands and change the file. For a real model, use `make run`.
+> This answer is scripted, but Codex did run the commands and edit the file. For a real model, use `make run`.
 """,
     "zh": f"""\
 我修复了 `basket.py` 里的一个错误：它只把单价相加，**漏掉了数量**。

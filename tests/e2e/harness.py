@@ -9,6 +9,7 @@ Nothing here imports claw: a journey sees only what a user would.
 """
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from tests.fakes.rongcloud import open_mock
 CLAW = Path(sys.executable).with_name("claw")
 OWNER = "alice"
 PATIENCE = 40  # seconds; only a failing journey waits this long
+SIGN_IN_LINK = re.compile(r"(http://127\.0\.0\.1:\d+/#code=[\w-]+)\s")
 TEXT_CLASSES = ("RC:TxtMsg", "RC:ReferenceMsg")
 
 
@@ -64,6 +66,8 @@ class World:
         if registered:
             node_id = node_id or f"codex_{7_350_000 + self._nodes}"
             node.configure(accountId=node_id, token=self.im.add_user(node_id), allowFrom=[OWNER])
+        else:
+            node.env["CLAW_WEB_PORT"] = "0"  # with no IM it serves the web chat: on any free port
         if config:
             node.configure(**config)
         node.env.update(env)
@@ -162,11 +166,17 @@ class Node:
         await self.until(lambda: node_id in self.world.im.links, "claw to connect")
         return self.service
 
+    async def start_web(self, *args):
+        """Start `claw run` with no IM, or the command that `args` make, and return its sign-in link."""
+        self.service = await self.spawn(*args or ["run"])
+        return await self.until(lambda: self.service.link, "a sign-in link")
+
     async def stop(self, signum=signal.SIGTERM):
         """Signal the service, wait until it is gone and offline, and return its exit status."""
         self.service.signal(signum)
         await self.service.wait()
-        await self.world.until(lambda: self.id not in self.world.im.links, "the connection to close")
+        node_id = self.config.get("accountId")
+        await self.world.until(lambda: node_id not in self.world.im.links, "the connection to close")
         return self.service.status
 
     async def until(self, probe, what):
@@ -197,6 +207,11 @@ class Run:
     @property
     def output(self):
         return self._output.decode(errors="replace")
+
+    @property
+    def link(self):
+        """The web chat's sign-in link, if this process has printed one."""
+        return (found := SIGN_IN_LINK.search(self.output)) and found[1]
 
     def descendants(self):
         """The living processes that this one started, including those seen before it died."""

@@ -1,7 +1,13 @@
 """From a fresh machine to a first answer, and the mistakes on the way."""
 
 import re
+import shutil
 import stat
+from pathlib import Path
+
+from tests.e2e.harness import CLAW
+
+MAKEFILE = Path(__file__).parents[2] / "Makefile"
 
 
 def pairing_code(run):
@@ -57,3 +63,12 @@ async def test_a_second_run_is_refused_and_the_first_carries_on(world, node):
     assert "Traceback" not in second.output
     assert await node.chat().ask("still there?") == "echo: still there?"
     assert world.im.links[node.id] is connection
+
+
+async def test_make_run_ends_at_a_link_and_keeps_the_agent_out_of_the_source(world):
+    node = world.node(registered=False, executable=shutil.which("make"))
+    (node.workspace / ".venv").mkdir()
+    (node.workspace / ".venv/bin").symlink_to(CLAW.parent)
+    await node.start_web("--file", MAKEFILE, "--assume-old", "install", "run")
+    (claw,) = node.service.process.children()
+    assert Path(claw.cwd()) == node.home / "claw-workspace"

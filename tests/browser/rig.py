@@ -1,0 +1,60 @@
+"""The end-to-end harness for synchronous tests: Playwright keeps the test's thread, and Trio gets another."""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
+import trio
+
+from tests.e2e.harness import PATIENCE, open_world
+from tests.fakes.model import Say
+
+
+@contextmanager
+def world_in_thread(scratch):
+    opened = Future()
+
+    async def hold_open():
+        async with open_world(scratch) as world:
+            finished = trio.Event()
+            opened.set_result((world, trio.lowlevel.current_trio_token(), finished))
+            await finished.wait()
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(trio.run, hold_open)
+        world, token, finished = opened.result(timeout=10)
+        try:
+            yield Rig(world, token)
+        finally:
+            token.run_sync_soon(finished.set)
+            running.result()
+
+
+class Rig:
+    """`rig.run(node.stop)` is `await node.stop()`."""
+
+    def __init__(self, world, token):
+        self.world, self._token = world, token
+
+    def run(self, function, *args):
+        return trio.from_thread.run(function, *args, trio_token=self._token)
+
+    def calls_with(self, words):
+        """The model calls so far whose prompt holds `words`."""
+        return [request for request in self.world.model.requests if words in request.prompt]
+
+    def hold(self, before, after=""):
+        """The model streams `before`, pauses until the returned event is set, and ends with `after`."""
+        released = threading.Event()
+
+        def chunks():
+            yield before
+            released.wait(PATIENCE)
+            yield after
+
+        def once(request):
+            self.world.script = None
+            return Say(chunks())
+
+        self.world.script = once
+        return released

@@ -1,0 +1,48 @@
+"""One tab of the web chat, with its parts named. Tests keep their selectors here."""
+
+from playwright.sync_api import expect
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+        find = page.locator
+        self.field, self.stop, self.hints = find("#message"), find("#stop"), find("#hints li")
+        self.title, self.banner, self.trouble = find("#title"), find("#banner"), find("#trouble")
+        self.connection, self.signed_out = find("#connection"), find("#signed-out")
+        self.chats, self.open_chat = find("#chats .chat-title"), find("#chats li:has([aria-current=true])")
+        self.turns, self.prompts, self.answers = find(".turn"), find(".message.user"), find(".answer")
+        self.steps, self.statuses, self.usage = find(".step"), find(".turn-status"), find(".usage")
+
+    def wait_until_online(self):
+        expect(self.page.locator("#app")).to_have_attribute("data-connection", "online")
+        return self
+
+    def new_chat(self):
+        before = self.page.url
+        self.page.locator("#new-chat").click()
+        expect(self.page).not_to_have_url(before)
+        expect(self.page.locator("#welcome")).to_be_visible()
+        return self
+
+    def send(self, text):
+        self.field.fill(text)
+        self.field.press("Enter")
+        expect(self.field).to_have_value("")
+
+    def ask(self, text):
+        """Send `text` to an idle chat, wait for its turn to end, and return the answer."""
+        index = self.turns.count()
+        self.send(text)
+        self.wait_until_answered(index)
+        return self.answers.nth(index)
+
+    def wait_until_answered(self, index):
+        expect(self.turns.nth(index).get_by_label("Copy answer")).to_be_visible()
+
+    def tab_to(self, target, key="Tab"):
+        for _ in range(100):
+            self.page.keyboard.press(key)
+            if target.evaluate("node => node === document.activeElement"):
+                return
+        raise AssertionError(f"{key} never reaches {target}")

@@ -1,0 +1,40 @@
+"""What someone with no account sees."""
+
+import signal
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+PHONE = {"width": 375, "height": 700}
+
+
+def test_with_codex_signed_out_the_page_says_what_to_run(rig, visit):
+    node = rig.world.node(registered=False)
+    config = node.home / ".codex/config.toml"
+    config.write_text(config.read_text().replace('env_key = "MOCK_API_KEY"', "requires_openai_auth = true"))
+    tab = visit(rig.run(node.start_web), locale="zh-CN", viewport=PHONE)
+    expect(tab.trouble).to_contain_text("未登录")
+    expect(tab.trouble.locator("code").first).to_contain_text("codex login")
+    expect(tab.trouble).to_be_in_viewport(ratio=1)
+    assert rig.run(node.stop) == 0
+
+
+def test_the_demo_is_labelled_shows_real_work_and_leaves_nothing(rig, visit):
+    node = rig.world.node(registered=False, executable=sys.executable, env={"PYTHONPATH": str(ROOT)})
+    tab = visit(rig.run(node.start_web, "-m", "tests.demo")).wait_until_online()
+    expect(tab.banner).to_contain_text("scripted model")
+
+    answer = tab.ask("随便做点什么")
+    expect(answer.locator("th").first).to_have_text("商品")
+    expect(answer.locator("pre")).to_contain_text("price * count")
+    expect(tab.steps.locator("pre")).to_contain_text(["8.50", "+    return sum(price * count", "29.80"])
+    tab.send("anything at all")
+    expect(tab.answers.nth(1)).to_contain_text("I fixed a bug")
+
+    cache = node.home / ".cache/claw"
+    assert list(cache.glob("demo-*/workspace/basket.py"))
+    assert rig.run(node.stop, signal.SIGINT) == 0
+    assert not list(cache.iterdir())
+    assert not node.service.descendants()
