@@ -55,6 +55,8 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
         click.secho(f"The service no longer gets {', '.join(dropped)}.", fg="yellow", err=True)
     unit.start()
     click.echo(f"{unit.name} is running. See `claw status` and `claw logs -f`.")
+    if settings.starts_with_web:
+        click.echo("Run `claw web` for a link to the web chat.")
     for problem in read_status(paths)["problems"]:
         click.secho(problem, fg="yellow", err=True)
     if lingers():

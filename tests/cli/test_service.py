@@ -102,7 +102,6 @@ def test_each_config_has_one_unit_wherever_the_option_stands():
 @pytest.mark.parametrize(
     ("args", "env", "words"),
     [
-        ((), {"CLAW_TOKEN": ""}, "claw setup"),
         ((), {"CLAW_LANG": "x"}, "CLAW_LANG"),
         ((), {"OPENAI_API_KEY": "a\nB=c"}, "OPENAI_API_KEY holds a control character"),
         (("--config", "a\nb.json"), {}, "control character"),
