@@ -41,5 +41,9 @@ class Paths(NamedTuple):
         """The variables that the systemd unit loads."""
         return self._sibling(".env")
 
+    @property
+    def attachments(self) -> Path:
+        return self._sibling("-attachments")
+
     def _sibling(self, suffix: str) -> Path:
         return self.config.with_name(self.config.stem + suffix)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from claw.core.files import Attachment
 from claw.core.keys import ChatKey, MessageRef
 
 
@@ -17,10 +18,11 @@ class Event(Struct, frozen=True, kw_only=True):
 
 
 class Quote(Struct, frozen=True):
-    """Earlier words that a message refers to. The quoting client supplies both fields."""
+    """Earlier words that a message refers to. The quoting client supplies every field."""
 
     sender: str
     text: str
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Message(Event, frozen=True, kw_only=True):
@@ -29,6 +31,7 @@ class Message(Event, frozen=True, kw_only=True):
     text: str  # with our own mention removed
     addressed: bool = True  # false in a group, unless the message names us
     quote: Quote | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Unsupported(Event, frozen=True, kw_only=True):

@@ -19,6 +19,15 @@ class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     ends: str = ""  # for a link with previews: the id of the message that this text ends
 
 
+class File(Struct, frozen=True, tag="file", omit_defaults=True):
+    """A staged copy, which the outbox deletes once it is confirmed or refused."""
+
+    path: str
+    name: str
+    media_type: str  # judged by content
+    size: int
+
+
 class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
     """For a link with previews: a message's last state. Its reply, if it has one, follows as a `Text`."""
 
@@ -64,6 +73,6 @@ class Progress(Struct, frozen=True):
     usage: TokenUsage | None = None
 
 
-Durable = Text | Ended | AppResponse | JoinRoom
+Durable = Text | File | Ended | AppResponse | JoinRoom
 Fleeting = Typing | Receipt | Progress
 Outbound = Durable | Fleeting

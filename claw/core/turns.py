@@ -1,6 +1,6 @@
 """The seam between claw and a coding agent: what a turn asks for, and what it reports."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum, auto
 from pathlib import Path
@@ -20,11 +20,30 @@ class Workspace(Struct, frozen=True):
     extra_folders: tuple[Path, ...] = ()
 
 
+class ToolResult(Struct, frozen=True):
+    text: str
+    ok: bool = True
+
+
+class Tool(Struct, frozen=True):
+    """Something of claw's that the model may call. A call runs inside the turn, and is cancelled with it.
+
+    A thread cannot gain a tool later, so every turn offers the same ones. Nobody has checked the arguments.
+    """
+
+    name: str
+    description: str
+    schema: Mapping[str, object]  # JSON Schema of the arguments
+    call: Callable[[Mapping[str, object]], Awaitable[ToolResult]]
+
+
 class TurnRequest(Struct, frozen=True):
     prompt: str
     workspace: Workspace
     thread: str | None = None  # None starts a new one
     model: str | None = None  # None is the agent's own default
+    images: tuple[Path, ...] = ()
+    tools: tuple[Tool, ...] = ()
 
 
 class TurnStarted(Struct, frozen=True):

@@ -1,0 +1,84 @@
+"""The seam between chats and the files that come in and go out."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from claw.core.outbound import File
+from claw.core.turns import Workspace
+
+MAX_FILE_BYTES = 25 * 2**20
+MAX_FILES = 16  # for one prompt
+
+
+class Attachment(Struct, frozen=True):
+    """A file that a message names. Nothing in it is trusted."""
+
+    name: str  # empty if it has none, as photos often do
+    url: str = ""  # fetched through the address guard
+    handle: str = ""  # instead of a URL: what the link's own `Download` takes
+    size: int = 0  # as claimed; 0 if unknown
+
+
+class SavedFile(Struct, frozen=True):
+    name: str
+    path: Path  # absolute
+    is_image: bool
+
+
+class Refusal(StrEnum):
+    BAD_NAME = auto()
+    BAD_TYPE = auto()
+    IS_CODE = auto()  # a script, SVG or HTML, which can be pasted as text instead
+    WRONG_CONTENT = auto()  # not what its name says
+    EMPTY_FILE = auto()
+    TOO_LARGE = auto()
+    TOO_SLOW = auto()
+    BAD_URL = auto()
+    NOT_PUBLIC = auto()
+    FAKE_IP = auto()
+    DOWNLOAD_FAILED = auto()
+    NO_ROOM = auto()
+    NO_SUCH_FILE = auto()
+    NOT_A_FILE = auto()
+    OUTSIDE = auto()  # of the workspace and the extra folders
+    OWN_FILE = auto()
+    NO_REPOSITORY = auto()
+    GIT_FAILED = auto()
+
+
+class FileRefused(Exception):
+    """`name` and `detail` are fit for the chat, but not for a log."""
+
+    def __init__(self, refusal: Refusal, name: str = "", detail: str = "") -> None:
+        super().__init__(refusal)
+        self.refusal = refusal
+        self.name = name
+        self.detail = detail
+
+
+# Streams the bytes behind an `Attachment.handle`, or raises `ClawError` or `FileRefused`.
+Download = Callable[[str], AbstractAsyncContextManager[AsyncIterator[bytes]]]
+
+
+class Files(Protocol):
+    """The attachment fetcher, as conversations see it. Cancelling a call leaves no partial file."""
+
+    async def fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
+        """Save one message's files in a folder of their own, in order. All, or `FileRefused` and none."""
+
+    def discard(self, files: Sequence[SavedFile]) -> None:
+        """Delete files that no prompt will use."""
+
+    async def stage(self, path: str, workspace: Workspace) -> File:
+        """Copy a file out of the agent's reach, to be sent. Raises `FileRefused`."""
+
+    async def stage_bytes(self, name: str, content: bytes) -> File:
+        """The same, for something that claw made."""
+
+    async def diff(self, workspace: Workspace) -> bytes:
+        """The uncommitted changes, new files included. Raises `FileRefused`."""
