@@ -12,7 +12,14 @@ from tests.browser.rig import world_in_thread
 from tests.browser.tab import Tab
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+]
 PATIENCE_MS = 20_000
 
 
@@ -24,7 +31,7 @@ def browser():
         give_up(f"The browser tests need one of these on PATH: {', '.join(PROGRAMS)}.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--no-proxy-server"])
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
 @pytest.fixture(scope="package")
