@@ -1,6 +1,7 @@
 """Runs claw in a scratch home until Ctrl+C. It needs none of the `dev` extra."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -32,7 +33,9 @@ def main():
                 "CLAW_WEB_PORT": "0",  # any free one, as a real claw may be running too
                 **{name: os.environ[name] for name in INHERITED if name in os.environ},
             }
-            print(f"{BANNER}\nCtrl+C ends the demo and deletes {scratch}.\n", flush=True)
+            web = shlex.join([str(Path(sys.executable).with_name("claw")), "web"])
+            print(f"{BANNER}\nCtrl+C ends the demo and deletes {scratch}.")
+            print(f"For another link to the demo: env -i HOME={shlex.quote(env['HOME'])} {web}\n", flush=True)
             return run_claw(workspace, env)
 
 
