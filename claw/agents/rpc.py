@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -47,14 +48,35 @@ def parse_result(result: Raw, shape: type[T]) -> T:
         raise RpcError(0, "a reply that claw cannot read") from error
 
 
+class Question:
+    """A request from the agent. Any task may answer it, at any time, and only the first answer is sent."""
+
+    def __init__(self, method: str, params: Raw, reply: Callable[..., None]) -> None:
+        self.method = method
+        self.params = params
+        self._reply: Callable[..., None] | None = reply
+
+    def answer(self, result: object) -> None:
+        self._settle(result=result)
+
+    def reject(self) -> None:
+        """Say that claw does not know such a request."""
+        self._settle(error=_Fault(METHOD_NOT_FOUND, "Method not found"))
+
+    def _settle(self, **members: object) -> None:
+        reply, self._reply = self._reply, None
+        if reply:
+            reply(**members)
+
+
 class Rpc:
-    """The handlers run in the reader's task. `on_request` returns the result, or None if it has none."""
+    """The handlers run in the reader's task. `on_request` sees to it that its question gets an answer."""
 
     def __init__(
         self,
         lines: JsonLines,
         on_notification: Callable[[str, Raw], None],
-        on_request: Callable[[str, Raw], object | None],
+        on_request: Callable[[Question], None],
     ) -> None:
         self._lines = lines
         self._on_notification = on_notification
@@ -91,7 +113,8 @@ class Rpc:
         return parse_result(await self.request(method, params).get(), shape)
 
     def _send(self, **members: object) -> None:
-        self._lines.send({"jsonrpc": "2.0", **members})
+        if not self.closed:
+            self._lines.send({"jsonrpc": "2.0", **members})
 
     def _receive(self, line: bytes) -> None:
         try:
@@ -105,7 +128,5 @@ class Rpc:
                 reply.settle(RpcError(fault.code, fault.message) if fault else message.result)
         elif message.id is None:
             self._on_notification(message.method, message.params)
-        elif (result := self._on_request(message.method, message.params)) is not None:
-            self._send(id=message.id, result=result)
         else:
-            self._send(id=message.id, error=_Fault(METHOD_NOT_FOUND, "Method not found"))
+            self._on_request(Question(message.method, message.params, partial(self._send, id=message.id)))

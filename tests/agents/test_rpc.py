@@ -5,7 +5,6 @@ import pytest
 import trio
 from trio.testing import lockstep_stream_one_way_pair, memory_stream_one_way_pair, wait_all_tasks_blocked
 
-from claw.agents.codex.wire import refusal
 from claw.agents.jsonlines import MAX_UNSENT, JsonLines
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.turns import AgentError
@@ -17,7 +16,10 @@ class Peer:
         self.stdout, from_peer = memory_stream_one_way_pair()
         self.heard = []
         lines = JsonLines(to_peer, from_peer, **limits)
-        self.rpc = Rpc(lines, lambda method, params: self.heard.append(json.loads(bytes(params))), refusal)
+        self.asked = []
+        self.rpc = Rpc(
+            lines, lambda _, params: self.heard.append(json.loads(bytes(params))), self.asked.append
+        )
 
     async def say(self, **message):
         await self.stdout.send_all(json.dumps(message).encode() + b"\n")
@@ -44,14 +46,19 @@ async def test_lines_may_be_long_split_or_nonsense():
     assert peer.heard == ["字" * 400_000]
 
 
-async def test_every_request_is_answered_even_under_one_of_our_ids():
+async def test_requests_are_answered_once_in_any_order_even_under_one_of_our_ids():
     async with connected() as peer:
         reply = peer.rpc.request("ours", {})
         number = (await peer.read())["id"]
-        await peer.say(id=number, method="item/permissions/requestApproval")
-        assert await peer.read() == {"jsonrpc": "2.0", "id": number, "result": {"permissions": {}}}
+        await peer.say(id=number, method="slow")
         await peer.say(id=0, method="novel")
+        await wait_all_tasks_blocked()
+        slow, novel = peer.asked
+        novel.reject()
+        novel.answer("too late")
         assert (await peer.read())["error"]["code"] == -32601
+        slow.answer({})
+        assert await peer.read() == {"jsonrpc": "2.0", "id": number, "result": {}}
         await peer.say(id=number, error={"code": -1, "message": "no"})
         with pytest.raises(RpcError):
             await reply.get()

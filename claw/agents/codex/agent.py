@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import trio
 
+from claw.agents.codex.launch import off_path_codex
 from claw.agents.codex.server import AppServer, Timeouts, open_app_server
 from claw.agents.codex.wire import MAX_PROMPT
 from claw.agents.promise import Promise
@@ -44,6 +45,7 @@ class CodexAgent:
             try:
                 await self._host()
             except AgentError as error:
+                self._locate_codex(error)
                 log.warning("agent is down", agent="codex", outcome=error.failure.value)
                 self._trouble = error.failure
                 if error.failure is not Failure.AGENT_DIED:
@@ -66,6 +68,7 @@ class CodexAgent:
         except AgentError as error:
             if error.failure is Failure.SIGNED_OUT:
                 self._trouble = error.failure
+            self._locate_codex(error)
             raise
         else:
             self._trouble = None
@@ -106,6 +109,11 @@ class CodexAgent:
             self._demand.ring()
             await self._wanted.get()
         return self._server
+
+    def _locate_codex(self, error: AgentError) -> None:
+        """Signing in takes a command, which has to work as it is typed."""
+        if error.failure is Failure.SIGNED_OUT:
+            error.detail = off_path_codex(self._binary, self._environ)
 
     def _answer_demand(self, error: AgentError | None) -> None:
         if self._wanted:

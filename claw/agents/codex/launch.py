@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -27,6 +27,14 @@ def find_codex(binary: Path | None, environ: Mapping[str, str]) -> Path:
     elif binary.exists():
         raise AgentError(Failure.CANNOT_START, "not an executable file")
     raise AgentError(Failure.NOT_INSTALLED)
+
+
+def off_path_codex(binary: Path | None, environ: Mapping[str, str]) -> str:
+    """The path to type in place of `codex`, or nothing if that word will do or there is no Codex."""
+    if not shutil.which("codex", path=environ.get("PATH", os.defpath)):
+        with suppress(AgentError):
+            return str(find_codex(binary, environ))
+    return ""
 
 
 def launch(binary: Path | None, environ: Mapping[str, str]) -> AbstractAsyncContextManager[Child]:

@@ -1,10 +1,12 @@
 """Whether Codex is ready for claw, found out with no model call."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
 import trio
 
+from claw.agents.codex.launch import off_path_codex
 from claw.agents.codex.server import Timeouts, open_app_server
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.errors import ClawError
@@ -34,7 +36,7 @@ async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
             if asking.cancelled_caught:
                 raise AgentError(Failure.CANNOT_START, "it did not answer")
     except AgentError as error:
-        raise ClawError(_explain(error, binary)) from error
+        raise ClawError(_explain(error, binary, environ)) from error
     if missing:
         raise ClawError(f"Codex {server.version} lacks {', '.join(missing)}. Update it with {_INSTALL}.")
     return server.version
@@ -49,13 +51,14 @@ async def _knows(rpc: Rpc, method: str) -> bool:
     return True
 
 
-def _explain(error: AgentError, binary: Path | None) -> str:
+def _explain(error: AgentError, binary: Path | None, environ: Mapping[str, str]) -> str:
     match error.failure:
         case Failure.NOT_INSTALLED if binary:
             return f"There is no Codex at {binary}. Correct or remove CLAW_CODEX_BIN (codexBin in the file)."
         case Failure.NOT_INSTALLED:
             return f"Codex was not found. Install it with {_INSTALL}, or set CLAW_CODEX_BIN to its path."
         case Failure.SIGNED_OUT:
-            return "Codex is signed out. Run `codex login`, then try again."
+            codex = shlex.quote(off_path_codex(binary, environ) or "codex")
+            return f"Codex is signed out. Run `{codex} login`, then try again."
     cause = error.detail or "it exited"
     return f"Codex cannot start: {cause}. Run `{binary or 'codex'} app-server` in a terminal to see why."

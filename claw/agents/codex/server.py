@@ -8,13 +8,14 @@ import msgspec
 import trio
 
 from claw.agents.codex import failures, wire
+from claw.agents.codex.calls import NO_TURN, ToolCalls
 from claw.agents.codex.family import Families
 from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
 from claw.agents.jsonlines import JsonLines
 from claw.agents.process import Child
 from claw.agents.promise import Promise
-from claw.agents.rpc import Rpc, RpcError
+from claw.agents.rpc import Question, Rpc, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
 from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
@@ -41,7 +42,7 @@ class AppServer:
         self._timeouts = timeouts
         self._threads: dict[str, Thread] = {}
         self._families = Families()
-        self.rpc = Rpc(JsonLines(child.stdin, child.stdout), self._route, wire.refusal)
+        self.rpc = Rpc(JsonLines(child.stdin, child.stdout), self._route, self._take_question)
         self.hung_up = trio.Event()
         self.version = ""
 
@@ -49,16 +50,10 @@ class AppServer:
         thread = await self._find_thread(request)
         if thread.busy:
             raise AgentError(Failure.THREAD_BUSY)
-        thread.begin(request)
-        try:
-            outcome = await thread.follow(emit)
-        except RpcError as error:
-            outcome = failures.from_refusal(error)
-        except BaseException:
-            await self._stop(thread)
-            raise
-        finally:
-            thread.release(self._timeouts.idle_thread)
+        with ungrouped(Exception):
+            async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
+                thread.begin(request, ToolCalls(request.tools, nursery))
+                outcome = await self._see_through(thread, emit)
         if isinstance(outcome, AgentError):
             raise outcome
         return outcome
@@ -75,6 +70,17 @@ class AppServer:
                 return None
             raise error from refusal
         return ThreadFacts(reply.thread.id, Path(reply.thread.cwd))
+
+    async def _see_through(self, thread: Thread, emit: Emit) -> str | AgentError:
+        try:
+            return await thread.follow(emit)
+        except RpcError as error:
+            return failures.from_refusal(error)
+        except BaseException:
+            await self._stop(thread)
+            raise
+        finally:
+            thread.release(self._timeouts.idle_thread)
 
     async def _stop(self, thread: Thread) -> None:
         """Stop means stopped: if Codex does not confirm it, Codex goes, and other chats' turns with it."""
@@ -157,6 +163,26 @@ class AppServer:
         self._families.receive(method, notice)
         if thread := self._threads.get(self._families.root(notice.thread_id)):
             thread.receive(method, notice)
+
+    def _take_question(self, question: Question) -> None:
+        if question.method == "item/tool/call":
+            self._call_tool(question)
+        elif (refusal := wire.refusal(question.method)) is not None:
+            question.answer(refusal)
+        else:
+            question.reject()
+
+    def _call_tool(self, question: Question) -> None:
+        try:
+            call = msgspec.json.decode(question.params, type=wire.ToolCall)
+        except msgspec.DecodeError:
+            question.reject()
+            return
+        thread = self._threads.get(self._families.root(call.thread_id))
+        if thread and thread.calls:
+            thread.calls.start(call, question)
+        else:
+            question.answer(wire.tool_reply(NO_TURN))
 
     async def _listen(self) -> None:
         try:

@@ -8,6 +8,7 @@ import trio
 from msgspec import Raw
 
 from claw.agents.codex import wire
+from claw.agents.codex.calls import ToolCalls
 from claw.agents.codex.family import Families
 from claw.agents.codex.turn import TurnMachine
 from claw.agents.promise import Promise
@@ -28,6 +29,7 @@ class Thread:
         self._acceptance: Promise[Raw] | None = None
         self._halted = False
         self._changed = trio.Event()
+        self.calls: ToolCalls | None = None  # those of the running turn
         self.closed = False
         self.lease = trio.CancelScope()  # when it runs out, the thread is unloaded
         self.unloaded = trio.Event()
@@ -51,11 +53,12 @@ class Thread:
         self._changed.set()
         self._changed = trio.Event()
 
-    def begin(self, request: TurnRequest) -> None:
+    def begin(self, request: TurnRequest, calls: ToolCalls) -> None:
         """Send the prompt. `follow` the turn or `stop` it, and then `release` the thread."""
         model = request.model or self._default_model
         self._acceptance = self._rpc.request("turn/start", wire.turn_params(request, self.id, model))
         self._turn = TurnMachine(self.id, model)
+        self.calls = calls
         self._halted = False
         self.lease.deadline = math.inf
 
@@ -87,7 +90,9 @@ class Thread:
             await self._end_commands(thread)
 
     def release(self, keep_for: float) -> None:
-        self._turn = self._acceptance = None
+        if self.calls:
+            self.calls.close()
+        self._turn = self._acceptance = self.calls = None
         self.lease.deadline = trio.current_time() + keep_for
 
     async def unload(self) -> None:

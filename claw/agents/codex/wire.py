@@ -1,8 +1,8 @@
 """The parts of the app-server's messages that claw reads and writes."""
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
-from claw.core.turns import TurnRequest, Workspace
+from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
 
@@ -121,7 +121,17 @@ class Notice(Wire, frozen=True):
     token_usage: Usage | None = None
 
 
-def refusal(method: str, _params: Raw) -> object | None:
+class ToolCall(Wire, frozen=True):
+    thread_id: str
+    tool: str
+    arguments: object = None
+
+
+def tool_reply(result: ToolResult) -> dict[str, object]:
+    return {"success": result.ok, "contentItems": [{"type": "inputText", "text": result.text}]}
+
+
+def refusal(method: str) -> object | None:
     """Each kind of request from Codex has its own way of saying no."""
     match method:
         case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
@@ -137,8 +147,9 @@ def refusal(method: str, _params: Raw) -> object | None:
 
 def thread_params(request: TurnRequest, model: str | None) -> dict[str, object]:
     """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
+    tools = [_tool_spec(tool) for tool in request.tools]  # saved with a new thread; a resume cannot add any
     return {
-        **({"threadId": request.thread, "excludeTurns": True} if request.thread else {}),
+        **({"threadId": request.thread, "excludeTurns": True} if request.thread else {"dynamicTools": tools}),
         "cwd": str(request.workspace.folder),
         "model": model,
         "sandbox": "read-only",
@@ -149,14 +160,20 @@ def thread_params(request: TurnRequest, model: str | None) -> dict[str, object]:
 
 def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, object]:
     """Every turn states every setting, as Codex would keep those of the turn before."""
+    images = [{"type": "localImage", "path": str(image.absolute())} for image in request.images]
     return {
         "threadId": thread,
-        "input": [{"type": "text", "text": request.prompt}],
+        "input": [{"type": "text", "text": request.prompt}, *images],
         "cwd": str(request.workspace.folder),
         "model": model,
         "approvalPolicy": "never",
         "sandboxPolicy": _sandbox_policy(request.workspace),
     }
+
+
+def _tool_spec(tool: Tool) -> dict[str, object]:
+    schema = dict(tool.schema)
+    return {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
 
 
 def _sandbox_policy(workspace: Workspace) -> dict[str, object]:

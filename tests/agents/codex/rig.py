@@ -42,9 +42,9 @@ class Rig:
             yield agent
             nursery.cancel_scope.cancel()
 
-    async def ask(self, agent, prompt, thread=None, model=None, **workspace):
+    async def ask(self, agent, prompt, thread=None, model=None, images=(), tools=(), **workspace):
         self.events = []
-        request = TurnRequest(prompt, Workspace(self.folder, **workspace), thread, model)
+        request = TurnRequest(prompt, Workspace(self.folder, **workspace), thread, model, images, tools)
         return await agent.run_turn(request, self.events.append)
 
     async def failure(self, agent, prompt, thread=None):
