@@ -1,0 +1,1 @@
+"""Files that come in with messages, and files that go out."""
