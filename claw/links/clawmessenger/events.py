@@ -11,6 +11,7 @@ from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Quote, U
 from claw.core.keys import ChatKey, ChatKind, MessageRef
 from claw.links.clawmessenger import app_requests
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
+from claw.links.clawmessenger.media import FILE_CLASSES, attachments_in
 from claw.links.clawmessenger.mentions import remove_mention, remove_name
 from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming
 
@@ -20,9 +21,9 @@ CHAT_KINDS: dict[int, ChatKind] = {
     Conversation.ROOM: "room",
 }
 _WORDS = frozenset({"RC:TxtMsg", "RC:ReferenceMsg"})
-_MEDIA = frozenset(
+_UNREADABLE = frozenset(
     {
-        *("RC:ImgMsg", "RC:GIFMsg", "RC:ImgTextMsg", "RC:SightMsg", "RC:FileMsg"),
+        *("RC:ImgTextMsg", "RC:SightMsg"),
         *("RC:HQVCMsg", "RC:VcMsg", "RC:LBSMsg", "RC:CombineMsg", "RC:CombineV2Msg"),
     }
 )
@@ -60,7 +61,7 @@ def to_event(message: Incoming, node: Node, now: int) -> Inbound | None:
     )
     if frame := content.control():
         return _from_control(frame.text("msg_type"), frame, node, common)
-    if message.classname in _WORDS or message.classname in _MEDIA:
+    if message.classname in _WORDS | FILE_CLASSES | _UNREADABLE:
         return _from_person(message.classname, content, node, common)
     return _from_control(message.classname, content, node, common)
 
@@ -74,20 +75,25 @@ def _from_person(classname: str, content: Content, node: Node, common: _Common) 
     mentioned = content.child("mentionedInfo").items("userIdList")
     is_private = common["chat"].kind == "private"
     addressed = is_private or node.id in mentioned
-    text = content.get("content")
-    if classname in _MEDIA or content.items("attachments") or not isinstance(text, str):
+    attachments = attachments_in(classname, content)
+    text = _words(classname, content)
+    if classname in _UNREADABLE or not (attachments or isinstance(content.get("content"), str)):
         return Unsupported(**common, addressed=addressed)
     if addressed and not is_private:
         text = remove_mention(text, (node.name, node.id), own_id=node.id, mentioned=mentioned)
-    return Message(**common, text=text, addressed=addressed, quote=_quote(content))
+    return Message(**common, text=text, addressed=addressed, quote=_quote(content), attachments=attachments)
+
+
+def _words(classname: str, content: Content) -> str:
+    """The `content` of an image is its thumbnail, not words."""
+    return content.text("content") if classname in _WORDS else ""
 
 
 def _quote(content: Content) -> Quote | None:
-    # The `content` of an image is its thumbnail, not words.
-    text = content.child("referMsg").text("content")
-    if text and (content.text("objName") or "RC:TxtMsg") in _WORDS:
-        return Quote(content.id("referMsgUserId"), text)
-    return None
+    quoted = content.child("referMsg")
+    classname = content.text("objName") or ("RC:ImgMsg" if quoted.text("imageUri") else "RC:TxtMsg")
+    text, attachments = _words(classname, quoted), attachments_in(classname, quoted)
+    return Quote(content.id("referMsgUserId"), text, attachments) if text or attachments else None
 
 
 def _from_control(msg_type: str, frame: Content, node: Node, common: _Common) -> Inbound | None:

@@ -13,7 +13,7 @@ from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import AppResponse, JoinRoom, Outbound, Receipt, Text, Typing
+from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Text, Typing
 from claw.delivery.markdown import split_markdown
 from claw.links.clawmessenger import app_requests, classic
 from claw.links.clawmessenger.events import CHAT_KINDS, Node, to_event
@@ -149,6 +149,10 @@ async def _send(online: _Online, conversation: Conversation, target: str, item: 
         case Text(markdown, ref):
             reference = Reference(ref.id, ref.sender, sending.TEXT) if ref else None
             await _publish(online, conversation, target, sending.text_message(markdown, reference))
+        case File():
+            from claw.links.clawmessenger.rongcloud.uploading import upload  # late, to keep idle memory low
+
+            await _publish(online, conversation, target, await upload(connection, item))
         case AppResponse():
             reply = app_requests.make_reply(item, own_id=connection.user, now=connection.now())
             await _publish(online, conversation, target, sending.signal(app_requests.REPLY_CLASSNAME, reply))

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from claw.core.files import Attachment
 from claw.core.inbound import Invitation, Quote, Unsupported
 from claw.links.clawmessenger.events import Node, to_event
 from claw.links.clawmessenger.rongcloud.records import Incoming
@@ -53,8 +54,36 @@ def test_pasted_json_stays_literal_and_age_is_by_the_servers_clock():
 def test_quotes_carry_words_but_never_a_thumbnail():
     reply = {"content": "why", "referMsg": {"content": "said"}, "referMsgUserId": "bob"}
     assert event({**reply, "objName": "RC:TxtMsg"}, "RC:ReferenceMsg").quote == Quote("bob", "said")
-    assert event({**reply, "objName": "RC:ImgMsg"}, "RC:ReferenceMsg").quote is None
-    assert isinstance(event({"content": "thumbnail"}, "RC:ImgMsg"), Unsupported)
+    reply["referMsg"] = {"content": "thumbnail", "imageUri": "u"}
+    for named in ({"objName": "RC:ImgMsg"}, {}):
+        assert event(reply | named, "RC:ReferenceMsg").quote == Quote("bob", "", (Attachment("", "u"),))
+
+
+@pytest.mark.parametrize(
+    ("classname", "content", "text", "attachments"),
+    [
+        ("RC:ImgMsg", {"content": "thumbnail", "imageUri": "u"}, "", [Attachment("", "u")]),
+        (
+            "RC:FileMsg",
+            {"name": "日志.LOG", "size": "12", "fileUrl": "u"},
+            "",
+            [Attachment("日志.LOG", "u", size=12)],
+        ),
+        (
+            "RC:TxtMsg",
+            {"content": "see", "attachments": [{"url": "u", "name": "a", "size": -1}, 7]},
+            "see",
+            [Attachment("a", "u"), Attachment("")],
+        ),
+    ],
+)
+def test_images_and_files_become_attachments(classname, content, text, attachments):
+    message = event(content, classname)
+    assert (message.text, list(message.attachments)) == (text, attachments)
+
+
+def test_voice_is_unsupported():
+    assert isinstance(event({"remoteUrl": "u", "content": "x"}, "RC:HQVCMsg"), Unsupported)
 
 
 def test_room_invitations_and_relayed_messages():

@@ -30,6 +30,7 @@ class Timing(Struct, frozen=True, kw_only=True):
     silence: float = 45  # with no frame at all, after which the socket counts as dead
     publish: float = 10
     query: float = 30
+    upload: float = 300  # to each store
     safety_pull: float = 180
     retry_pull: float = 5
 
@@ -41,6 +42,7 @@ class Connection:
         self.user = welcome.user or routes.user
         self.opened_at = welcome.time or int(time.time() * 1000)  # server ms
         self.receipt_scheme = routes.receipt_scheme
+        self.routes = routes
         self.timing = timing
         self._socket = socket
         self._protocol = routes.protocol

@@ -20,6 +20,8 @@ class Routes(Struct, frozen=True):
     user: str
     protocol: int
     receipt_scheme: int
+    stores: str = ""  # for uploads, as JSON text
+    upload_server: str = ""
 
 
 class _Server(Struct):
@@ -37,6 +39,8 @@ class _Reply(Struct):
     bs: str | None = None
     anti_replay: int | None = field(name="openAnti", default=None)
     receipt_scheme: int | None = field(name="grpRRVer", default=None)
+    stores: object = field(name="ossConfig", default=None)
+    upload_server: str | None = field(name="uploadServer", default=None)
 
 
 def navi_urls(token: str) -> list[str]:
@@ -79,7 +83,11 @@ async def _ask(url: str, app_key: str, token: str) -> Routes:
     _check(reply.code)
     if not (servers := _servers(reply, transport)):
         raise NetError("the reply names no server")
-    return Routes(servers, reply.user or "", 4 if reply.anti_replay == 1 else 3, reply.receipt_scheme or 0)
+    protocol = 4 if reply.anti_replay == 1 else 3
+    stores = reply.stores if isinstance(reply.stores, str) else ""
+    return Routes(
+        servers, reply.user or "", protocol, reply.receipt_scheme or 0, stores, reply.upload_server or ""
+    )
 
 
 def _check(status: int) -> None:

@@ -17,7 +17,11 @@ _TRANSIENT_TOPICS = {Conversation.PRIVATE: "ppMsgS", Conversation.GROUP: "pgMsgS
 
 
 def text_message(text: str, reference: Reference | None = None) -> Outgoing:
-    return Outgoing(_STORED_AND_COUNTED, TEXT, msgspec.json.encode({"content": text}), reference=reference)
+    return shown(TEXT, {"content": text}, reference)
+
+
+def shown(classname: str, content: object, reference: Reference | None = None) -> Outgoing:
+    return Outgoing(_STORED_AND_COUNTED, classname, msgspec.json.encode(content), reference=reference)
 
 
 def signal(classname: str, content: object) -> Outgoing:
