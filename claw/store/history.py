@@ -22,6 +22,13 @@ class ChatSummary(Struct, frozen=True, rename="camel"):
     updated_at: float
 
 
+class ShownFile(Struct, frozen=True):
+    id: str
+    name: str
+    size: int
+    picture: str = ""  # the media type, if the content is a raster image
+
+
 class Entry(Struct, frozen=True, kw_only=True):
     """A user's message with the record of its turn, or something that the bot said."""
 
@@ -34,7 +41,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     state: str | None = None
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
-    html: str = ""
+    html: str = ""  # for a user's message: what had been streamed when its turn was cut short
+    files: tuple[ShownFile, ...] = ()
     answers: str | None = None
 
 

@@ -10,11 +10,13 @@ from functools import partial
 from typing import NoReturn
 
 from claw.config.settings import WEB
+from claw.core.files import Attachment
 from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.supervision import Wakeup
 from claw.store.database import persist
-from claw.store.history import History
+from claw.store.history import History, ShownFile
+from claw.web.shelf import handle_of
 from claw.web.transcript import key_of, ref_of
 
 
@@ -39,12 +41,16 @@ class Intake:
                 await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
                 self._deleted.popleft()
             elif entry := await persist(partial(self._history.next_open, handed)):
-                await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time))
+                await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time, entry.files))
                 handed = entry.seq
             else:
                 await self._work.wait()
 
 
-def _message(chat: str, message_id: str, text: str, sent_at: float) -> Message:
+def _message(
+    chat: str, message_id: str, text: str, sent_at: float, files: tuple[ShownFile, ...] = ()
+) -> Message:
     age = max(time.time() - sent_at, 0)
-    return Message(chat=key_of(chat), ref=ref_of(chat, message_id, sent_at), text=text, age=age)
+    attachments = tuple(Attachment(f.name, handle=handle_of(chat, f.id), size=f.size) for f in files)
+    ref = ref_of(chat, message_id, sent_at)
+    return Message(chat=key_of(chat), ref=ref, text=text, age=age, attachments=attachments)

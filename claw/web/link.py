@@ -1,6 +1,7 @@
 """The web chat as a `Link`: its connection is the HTTP server."""
 
 import socket
+from pathlib import Path
 from typing import NoReturn, cast
 
 import trio
@@ -10,12 +11,14 @@ from hypercorn.trio.run import worker_serve
 from hypercorn.typing import ASGIFramework
 from starlette.routing import Router
 
+from claw.core.files import Download
 from claw.core.keys import ChatKey
-from claw.core.link import Abilities, LinkDown, Port, SendLater
-from claw.core.outbound import Ended, Outbound, Progress, Text
+from claw.core.link import Abilities, LinkDown, Port, SendLater, SendRefused
+from claw.core.outbound import Ended, File, Outbound, Progress, Text
 from claw.store.database import StoreError
 from claw.web.guard import Guard
 from claw.web.routes import ROUTES
+from claw.web.shelf import reading
 from claw.web.site import Site
 
 
@@ -25,6 +28,7 @@ class WebLink:
     def __init__(self, site: Site, listener: socket.socket) -> None:
         self._site = site
         self._listener = listener  # outlives each server, so that a restart cannot lose the port
+        self.download: Download = site.shelf.download
 
     async def serve(self, port: Port) -> NoReturn:
         config = Config()
@@ -36,6 +40,7 @@ class WebLink:
         with self._listener.dup() as listener:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._site.intake.serve, port)
+                nursery.start_soon(self._site.shelf.keep_tidy)
                 port.connected()
                 await worker_serve(app, config, sockets=Sockets([], [listener], []))
                 nursery.cancel_scope.cancel()
@@ -50,9 +55,24 @@ class WebLink:
             match item:
                 case Text():
                     await transcript.add_text(chat, item)
+                case File():
+                    await self._send_file(chat, item)
                 case Progress():
                     await transcript.show(chat, item)
                 case Ended():
                     transcript.end(chat, item)
         except StoreError as error:
             raise SendLater from error
+
+    async def _send_file(self, chat: ChatKey, item: File) -> None:
+        shelf, shown = self._site.shelf, False
+        try:
+            async with reading(Path(item.path)) as chunks:
+                file = await shelf.put(chat.peer, item.name, chunks)
+        except OSError as error:  # waiting for room would hold up every reply behind it
+            raise SendRefused(error.errno or 0) from error
+        try:
+            shown = self._site.transcript.add_file(chat, item, file)
+        finally:
+            if not shown:
+                shelf.path(chat.peer, file.id).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from starlette.responses import Response
 from claw.config.settings import Settings
 from claw.store.store import Store
 from claw.web.intake import Intake
+from claw.web.shelf import Shelf
 from claw.web.transcript import Transcript
 
 MAX_BODY = 4 * 1024 * 1024
@@ -26,6 +27,7 @@ class Site:
         self.store = store
         self.health = health
         self.transcript = Transcript(store)
+        self.shelf = Shelf(settings.paths.attachments / "web", store.history)
         self.intake = Intake(store.history)
 
     def admits(self, connection: HTTPConnection) -> bool:

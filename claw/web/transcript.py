@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from claw.chat.reading import parse_command
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Ended, Progress, Text
+from claw.core.outbound import Ended, File, Progress, Text
 from claw.core.turns import TokenUsage, ToolActivity
-from claw.store.history import ChatSummary, Entry
+from claw.store.history import ChatSummary, Entry, ShownFile
 from claw.store.store import Store
 from claw.web.audience import Audience
 from claw.web.render import render_blocks
@@ -67,31 +67,54 @@ class Transcript:
         self.audience.tell("chat_deleted", id=chat)
 
     def add_message(
-        self, chat: ChatSummary, message_id: str, text: str, language: str | None
+        self,
+        chat: ChatSummary,
+        message_id: str,
+        text: str,
+        files: tuple[ShownFile, ...],
+        language: str | None,
     ) -> Entry | None:
         """None for a repeat."""
         key = key_of(chat.id)
         with self._store.transaction():
-            said = Entry(chat=chat.id, role="user", time=time.time(), text=text, id=message_id, state="open")
+            said = Entry(
+                chat=chat.id,
+                role="user",
+                time=time.time(),
+                text=text,
+                id=message_id,
+                state="open",
+                files=files,
+            )
             if (entry := self._history.add(said)) is None:
                 return None
             if not chat.title and not parse_command(text):
-                self._history.rename(chat.id, " ".join(text[:1000].split())[:TITLE_FROM_PROMPT])
+                subject = text.strip() or ", ".join(file.name for file in files)
+                self._history.rename(chat.id, " ".join(subject[:1000].split())[:TITLE_FROM_PROMPT])
             if language and self._store.chats.language(key) is None:
                 self._store.chats.set_language(key, language)
         self._publish(entry)
         return entry
 
     async def add_text(self, key: ChatKey, text: Text) -> None:
-        """The entry carries its number in the outbox, so a repeat after a crash adds nothing."""
         html = "".join(await self._render(text.markdown))
-        parcel = self._store.unsent.oldest(key)
         answers = _message_id(key, text.ends) or None
         said = Entry(
             chat=key.peer, role="bot", time=time.time(), text=text.markdown, html=html, answers=answers
         )
-        if entry := self._history.add(said, parcel.number if parcel and parcel.item == text else None):
+        self._add_once(key, text, said)
+
+    def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:
+        return self._add_once(
+            key, item, Entry(chat=key.peer, role="bot", time=time.time(), text="", files=(file,))
+        )
+
+    def _add_once(self, key: ChatKey, item: Text | File, said: Entry) -> bool:
+        """The entry carries its number in the outbox, so a repeat after a crash adds nothing."""
+        parcel = self._store.unsent.oldest(key)
+        if entry := self._history.add(said, parcel.number if parcel and parcel.item == item else None):
             self._publish(entry)
+        return entry is not None
 
     async def show(self, key: ChatKey, progress: Progress) -> None:
         blocks = await self._render(progress.text) if progress.text else []
@@ -119,9 +142,12 @@ class Transcript:
             self._history.forget_deleted(WEB)
         elif entry.state == "open":
             # A shutdown ends a turn with no record of it, so what was last shown stands in.
-            shown = ended if ended.steps else self.live.get((key.peer, message_id), ended)
+            live = self.live.get((key.peer, message_id))
+            shown = ended if ended.steps else live or ended
             steps = tuple(replace(s, status="failed") if s.status == "running" else s for s in shown.steps)
             entry = replace(entry, state=ended.ending, steps=steps, usage=ended.usage or shown.usage)
+            if live and ended.ending != "answered":
+                entry = replace(entry, html="".join(live.blocks))
             self._history.close(entry)
             self.live.pop((key.peer, message_id), None)
             self._publish(entry)

@@ -1,5 +1,5 @@
 """The routes. A new group is a module with `ROUTES`, named here; the guard asks it for a secret unbidden."""
 
-from claw.web.routes import chats, events, page, sign_in
+from claw.web.routes import chats, events, files, page, sign_in
 
-ROUTES = [*page.ROUTES, *sign_in.ROUTES, *chats.ROUTES, *events.ROUTES]
+ROUTES = [*page.ROUTES, *sign_in.ROUTES, *chats.ROUTES, *files.ROUTES, *events.ROUTES]

@@ -9,24 +9,33 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from claw.store.history import MAX_CHATS, ChatSummary
+from claw.core.files import MAX_FILES
+from claw.store.history import MAX_CHATS, ChatSummary, ShownFile
+from claw.web.shelf import ID_PATTERN, Shelf
 from claw.web.site import json_response, read_json, site_of
 from claw.web.transcript import key_of
 
 PAGE = 100  # entries
+MAX_NAME = 255  # characters in a file's name
 
 
 class _Renaming(Struct):
     title: Annotated[str, Meta(max_length=200)]
 
 
+class _Upload(Struct):
+    id: Annotated[str, Meta(pattern=ID_PATTERN)]
+    name: Annotated[str, Meta(max_length=MAX_NAME)]
+
+
 class _Message(Struct):
     id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
-    text: str
+    text: str = ""
+    files: Annotated[tuple[_Upload, ...], Meta(max_length=MAX_FILES)] = ()
     lang: Literal["en", "zh"] | None = None
 
 
-def _named_chat(request: Request) -> ChatSummary:
+def named_chat(request: Request) -> ChatSummary:
     if chat := site_of(request).store.history.chat(request.path_params["chat"]):
         return chat
     raise HTTPException(404, "There is no such chat. It may have been deleted.")
@@ -45,15 +54,16 @@ async def _create(request: Request) -> Response:
 
 async def _rename(request: Request) -> Response:
     body = await read_json(request, _Renaming)
-    site, chat = site_of(request), _named_chat(request)
+    site, chat = site_of(request), named_chat(request)
     site.store.history.rename(chat.id, " ".join(body.title.split()))
     return json_response(site.transcript.announce(chat.id))
 
 
 async def _delete(request: Request) -> Response:
-    site, chat = site_of(request), _named_chat(request)
+    site, chat = site_of(request), named_chat(request)
     site.transcript.delete(chat.id)
     site.intake.chat_deleted(chat.id)
+    site.shelf.erase(chat.id)
     return json_response({})
 
 
@@ -61,16 +71,27 @@ async def _entries(request: Request) -> Response:
     before = request.query_params.get("before") or "9" * 18
     if not re.fullmatch("[0-9]{1,18}", before):
         raise HTTPException(400, "`before` must be the seq of an entry.")
-    entries = site_of(request).store.history.before(_named_chat(request).id, int(before), PAGE + 1)
+    entries = site_of(request).store.history.before(named_chat(request).id, int(before), PAGE + 1)
     return json_response({"entries": entries[-PAGE:], "more": len(entries) > PAGE})
 
 
 async def _send(request: Request) -> Response:
     body = await read_json(request, _Message)
-    site, chat = site_of(request), _named_chat(request)
+    site, chat = site_of(request), named_chat(request)
+    if repeat := site.store.history.entry(key_of(chat.id), body.id):
+        return json_response(repeat)
+    if not (body.text.strip() or body.files):
+        raise HTTPException(400, "The message is empty. Give it `text` or `files`.")
+    files = tuple(_uploaded(site.shelf, chat.id, upload) for upload in body.files)
     site.intake.entry_added()  # it looks only once this handler is done
-    entry = site.transcript.add_message(chat, body.id, body.text, body.lang)
-    return json_response(entry or site.store.history.entry(key_of(chat.id), body.id))
+    return json_response(site.transcript.add_message(chat, body.id, body.text, files, body.lang))
+
+
+def _uploaded(shelf: Shelf, chat: str, upload: _Upload) -> ShownFile:
+    try:
+        return shelf.describe(chat, upload.id, upload.name)
+    except FileNotFoundError as error:
+        raise HTTPException(410, f"The upload of {upload.name} has expired. Attach it again.") from error
 
 
 ROUTES: list[BaseRoute] = [
