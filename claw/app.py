@@ -13,6 +13,7 @@ import trio
 from msgspec import Struct
 
 from claw.agents.pool import Pool
+from claw.attachments.fetcher import Fetcher
 from claw.chat.access import Policy
 from claw.chat.chat import Chat, Services
 from claw.chat.router import Router
@@ -20,9 +21,11 @@ from claw.chat.texts import Language, Say
 from claw.config.file import update_config
 from claw.config.settings import CLAWMESSENGER, WEB, Settings
 from claw.core.errors import ClawError
+from claw.core.files import Download, Files
 from claw.core.keys import ChatKey
 from claw.core.link import Link
 from claw.core.log import log
+from claw.core.outbound import File, Text
 from claw.core.supervision import keep_running
 from claw.core.turns import Agent, AgentError, Failure
 from claw.delivery.outbox import Outbox
@@ -43,18 +46,28 @@ FLUSH_UNTIL = 2.5
 class Account(Struct, frozen=True):
     link: Link
     policy: Policy
+    download: Download | None = None  # for a link whose files have no public URL
 
 
 class App:
     def __init__(
-        self, settings: Settings, store: Store, agent: Agent, accounts: Mapping[str, Account]
+        self,
+        settings: Settings,
+        store: Store,
+        agent: Agent,
+        accounts: Mapping[str, Account],
+        files: Files | None = None,
     ) -> None:
         self.pool = Pool(agent, settings.max_concurrent)
         self.outboxes: dict[str, Outbox] = {}
         self.links: dict[str, LinkActor] = {}
         self._policies: dict[str, Policy] = {}
         self._edges: trio.Nursery | None = None
-        self.services = Services(settings, store, self.pool, self._policies, self.outboxes)
+        self._downloads: dict[str, Download] = {}
+        self._fetcher = Fetcher(settings.paths, self._downloads)
+        self.services = Services(
+            settings, store, self.pool, self._policies, self.outboxes, files or self._fetcher
+        )
         self.router = Router(self.services)
         for name, account in accounts.items():
             self._wire(name, account)
@@ -76,6 +89,8 @@ class App:
     def _wire(self, name: str, account: Account) -> None:
         store = self.services.store
         self._policies[name] = account.policy
+        if account.download:
+            self._downloads[name] = account.download
         self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal)
         self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router.route)
 
@@ -84,6 +99,7 @@ class App:
         async with trio.open_nursery() as edges:
             self._edges = edges
             edges.start_soon(self.pool.serve)
+            edges.start_soon(keep_running, "fetcher", self._fetcher.serve)
             for link in self.links.values():
                 edges.start_soon(link.serve)
 
@@ -130,8 +146,13 @@ class App:
             return words.replace("`codex ", f"`{_codex_command(self.services.settings)} ")
         return words
 
-    def _explain_refusal(self, key: ChatKey, code: int) -> str:
-        return Chat(key, self.services).words(Say.REFUSED_BY_IM, code=code)
+    def _explain_refusal(self, key: ChatKey, item: Text | File, code: int | None) -> str:
+        chat = Chat(key, self.services)
+        if isinstance(item, Text):
+            return chat.words(Say.REFUSED_BY_IM, code=code)
+        return chat.words(
+            Say.COPY_GONE if code is None else Say.FILE_NOT_SENT, name=chat.name(item.name), code=code
+        )
 
 
 class WebSwitch:
@@ -151,7 +172,7 @@ class WebSwitch:
                 from claw.web.site import Site
 
                 link = WebLink(Site(settings, store, self._app.health), listener)
-                self._app.add(WEB, Account(link, Policy((switch.USER,))))
+                self._app.add(WEB, Account(link, Policy((switch.USER,)), link.download))
                 on_failure.pop_all()
             self._listener = listener
         return int(self._listener.getsockname()[1])

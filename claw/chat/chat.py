@@ -1,6 +1,6 @@
 """One chat's handle on the rest of claw: how it is spoken to, and how its messages end."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from claw.chat.access import Policy, Roster
 from claw.chat.texts import Language, Say
 from claw.config.settings import Settings
+from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
@@ -15,6 +16,8 @@ from claw.core.outbound import Durable, Ended, Ending, Progress, Text
 from claw.core.turns import AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
+
+NAME_SHOWN = 120  # characters
 
 
 class Services(Struct, frozen=True):
@@ -25,6 +28,7 @@ class Services(Struct, frozen=True):
     runner: Runner
     policies: Mapping[str, Policy]
     outboxes: Mapping[str, Outbox]
+    files: Files
 
 
 class Chat:
@@ -35,6 +39,7 @@ class Chat:
         self.settings = services.settings
         self.store = services.store
         self.runner = services.runner
+        self.files = services.files
         self.outbox = services.outboxes[key.account]
         self.roster = Roster(key.account, services.policies[key.account], services.store)
 
@@ -53,6 +58,19 @@ class Chat:
 
     def explain(self, error: AgentError) -> str:
         return self.words(Say[error.failure.name], detail=f" ({error.detail})" if error.detail else "")
+
+    def explain_file(self, refused: FileRefused) -> str:
+        detail = f" ({refused.detail})" if refused.detail else ""
+        name, limit = self.name(refused.name), MAX_FILE_BYTES // 2**20
+        return self.words(Say[refused.refusal.name], name=name, detail=detail, limit=limit)
+
+    def name(self, name: str) -> str:
+        """A file's name as a code span, which nothing in the name can end."""
+        plain = "".join(c if c.isprintable() and c != "`" else " " for c in name[:NAME_SHOWN]).strip()
+        return f"`{plain}`" if plain else self.words(Say.UNNAMED)
+
+    def names(self, files: Sequence[Attachment | SavedFile]) -> str:
+        return ", ".join(self.name(file.name) for file in files[:MAX_FILES])
 
     def reply(self, event: Event, content: str | Durable, *, last: bool = False) -> None:
         """Where several people talk, a text quotes the message that it answers."""

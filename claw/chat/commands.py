@@ -5,10 +5,11 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import requests, status, threads
+from claw.chat import requests, sending, status, threads
 from claw.chat.chat import Chat
 from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
+from claw.chat.hold import drop_held
 from claw.chat.reading import parse_command, prompt_of
 from claw.chat.status import Activity
 from claw.chat.texts import Say
@@ -31,7 +32,7 @@ def _new(call: Call) -> str:
     if call.argument:
         return call.chat.words(Say.NEW_TAKES_NOTHING)
     call.chat.store.chats.switch(call.chat.key, None)
-    return call.chat.words(Say.NEW_THREAD)
+    return " ".join([call.chat.words(Say.NEW_THREAD), *drop_held(call.chat)])
 
 
 def _sessions(call: Call) -> str:
@@ -65,6 +66,14 @@ def _delete(call: Call) -> str:
     return call.chat.words(Say.DELETED, id=thread.id)
 
 
+def _get(call: Call) -> Answer:
+    return sending.get(call.chat, call.argument)
+
+
+def _diff(call: Call) -> Answer:
+    return sending.diff(call.chat)
+
+
 def _help(call: Call) -> str:
     words = call.chat.words
     rows = []
@@ -88,6 +97,8 @@ COMMANDS = {
     "sessions": Command(Say.HELP_SESSIONS, _sessions),
     "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True, argument=Say.A_THREAD),
     "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True, argument=Say.A_THREAD),
+    "get": Command(Say.HELP_GET, _get, argument=Say.A_PATH),
+    "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),
 }
 

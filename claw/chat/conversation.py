@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 import trio
 from msgspec import Struct
@@ -14,6 +14,7 @@ from claw.chat.chat import Chat
 from claw.chat.commands import errand_for, is_stop
 from claw.chat.errand import Errand
 from claw.chat.gate import Work
+from claw.chat.hold import Hold, is_files_only
 from claw.chat.status import Activity
 from claw.chat.stop import Stop
 from claw.chat.texts import Say
@@ -24,8 +25,11 @@ from claw.store.database import StoreError, persist
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
 MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused
+MAX_HOLDS = 64  # queued messages that bring only files; they do not count against the queue's limit
 PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
+
+Job = Turn | Hold | Errand | Stop
 
 
 class _JobEnded(Struct, frozen=True):
@@ -35,8 +39,8 @@ class _JobEnded(Struct, frozen=True):
 class Conversation:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
-        self._waiting: deque[Turn | Errand | Stop] = deque()
-        self._current: Turn | Errand | Stop | None = None
+        self._waiting: deque[Job] = deque()
+        self._current: Job | None = None
         self._received = 0
         self._mailbox, self._inbox = trio.open_memory_channel[Work | _JobEnded](MAILBOX)
 
@@ -69,7 +73,12 @@ class Conversation:
     def _take(self, work: Work) -> None:
         if is_stop(work):
             self._stop(work)
+        elif isinstance(work, Message) and is_files_only(work):
+            self._enqueue(Hold(self._chat, work))
         elif errand := errand_for(work):
+            if isinstance(work, Message) and work.attachments:
+                with suppress(StoreError):
+                    self._chat.reply(work, self._chat.words(Say.COMMAND_TAKES_NO_FILES))
             if errand.waits_its_turn:
                 self._enqueue(errand)
             elif len(self._nursery.child_tasks) > MAX_ASIDE:
@@ -77,12 +86,18 @@ class Conversation:
             elif not errand.begin(self._chat, self._activity()):
                 self._nursery.start_soon(errand.run)
         elif isinstance(work, Message):
-            self._enqueue(Turn(self._chat, work))
+            self._enqueue(Turn(self._chat, work, self._last_holds()))
 
-    def _enqueue(self, job: Turn | Errand) -> None:
+    def _last_holds(self) -> list[Hold]:
+        latest = takewhile(lambda job: isinstance(job, Hold), reversed([self._current, *self._waiting]))
+        return [job for job in latest if isinstance(job, Hold)]
+
+    def _enqueue(self, job: Turn | Hold | Errand) -> None:
         chat, limit = self._chat, self._chat.settings.max_queued_per_chat
-        queued = sum(not isinstance(other, Stop) for other in self._waiting)
-        if self._current and queued >= limit:
+        queued = alike = sum(isinstance(other, Turn | Errand) for other in self._waiting)
+        if isinstance(job, Hold):
+            alike, limit = sum(isinstance(other, Hold) for other in self._waiting), MAX_HOLDS
+        if self._current and alike >= limit:
             self._end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
             return
         ahead = queued + (isinstance(self._current, Turn) and not self._current.finishing)
@@ -104,7 +119,7 @@ class Conversation:
         if pending and pending.work.ref != work.ref:
             self._end(work, "answered", self._chat.words(Say.ALREADY_STOPPING))
         stop = pending or Stop(self._chat, work, turn)
-        if isinstance(self._current, Errand) and not pending:
+        if isinstance(self._current, Errand | Hold) and not pending:
             self._current.cancel()
             stop.discard([self._current.work])
         stop.discard(job.work for job in self._waiting if job is not stop)
@@ -130,7 +145,7 @@ class Conversation:
             for place, job in enumerate(islice(self._waiting, PLACES_SHOWN), start=1):
                 self._chat.outbox.show(self._chat.key, Progress(job.work.ref, place))
 
-    async def _run(self, job: Turn | Errand | Stop) -> None:
+    async def _run(self, job: Job) -> None:
         await job.run()
         await self._mailbox.send(_JobEnded())
 

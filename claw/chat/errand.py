@@ -9,6 +9,7 @@ from claw.chat.chat import Chat
 from claw.chat.gate import Work
 from claw.chat.status import Activity
 from claw.chat.threads import NotFound
+from claw.core.files import FileRefused
 from claw.core.outbound import Durable
 from claw.store.database import StoreError, persist
 
@@ -49,6 +50,9 @@ class Errand:
                     result = await self._awaited
                 except NotFound as why:
                     await persist(partial(self._chat.end, self.work, "refused", str(why)))
+                except FileRefused as refused:
+                    words = await persist(partial(self._chat.explain_file, refused))
+                    await persist(partial(self._chat.end, self.work, "refused", words))
                 else:
                     await persist(partial(self._conclude, result if callable(result) else lambda: result))
 

@@ -4,6 +4,7 @@ import uuid
 
 from claw.chat import status, threads
 from claw.chat.chat import Chat
+from claw.chat.hold import drop_held
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse
 
@@ -19,6 +20,7 @@ def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppRe
             # The app wants an id now, and the agent names a thread only at its first turn.
             alias = str(uuid.uuid4())
             chats.switch(chat.key, None, next_alias=alias)
+            drop_held(chat)
             return AppResponse(request.context, "ok", alias)
         case "delete_thread":
             deleted = _delete(chat, request.thread)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from claw.chat.chat import Chat
 from claw.chat.gate import Work
+from claw.chat.hold import drop_held
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
 from claw.store.database import persist
@@ -40,4 +41,4 @@ class Stop:
             count = sum(chat.end(work, "stopped") for work in self._discarded)
             if count := count + (cut is not None and cut.started_at is None):
                 said.append(chat.words(Say.DISCARDED, count=count))
-            chat.end(self.work, "answered", " ".join(said))
+            chat.end(self.work, "answered", " ".join(said + drop_held(chat)))

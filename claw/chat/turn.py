@@ -1,7 +1,7 @@
-"""One prompt's life: wait for a slot, run on the agent, and end in exactly one way."""
+"""One prompt's life: fetch its files, wait for a slot, run on the agent, and end in exactly one way."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
@@ -9,9 +9,12 @@ from typing import NoReturn
 import trio
 
 from claw.chat.chat import Chat
+from claw.chat.enclosures import Enclosures, Unusable
+from claw.chat.hold import Hold
 from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
 from claw.chat.texts import Say
+from claw.chat.tools import tools_for
 from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Ending, Progress, Typing
@@ -25,12 +28,15 @@ MAX_UNSAVED = 100  # writes that wait for a failing store; further remarks are d
 
 
 class Turn:
-    def __init__(self, chat: Chat, work: Message) -> None:
+    def __init__(self, chat: Chat, work: Message, behind: Sequence[Hold] = ()) -> None:
+        """`behind` are the files that were still on their way when the prompt came."""
         self.work = work
         self.told_to_wait = False
         self.started_at: float | None = None  # Trio time
         self.preview = Preview(work.ref)
         self._chat = chat
+        self._behind = behind
+        self._files = Enclosures(chat, work)
         self._changed = Wakeup()
         self._ended = False
         self._unsaved: deque[Callable[[], object]] = deque()
@@ -48,20 +54,35 @@ class Turn:
     async def run(self) -> None:
         """Store the answer or the failure. Whoever cancels a turn writes its ending instead."""
         with self._scope:
-            async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
-                nursery.start_soon(self._keep_typing)
-                if (every := self._chat.outbox.abilities.preview_every) is not None:
-                    nursery.start_soon(self._keep_previewing, every)
-                # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-                ending, reply = await self._outcome(agent)
-                self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
+            try:
+                if any(hold.refused for hold in self._behind):
+                    raise Unusable(await persist(partial(self._chat.words, Say.FILE_MISSED)))
+                await self._files.fetch()
+                await self._run_in_slot()
+            except Unusable as why:
+                self._save(partial(self._refuse, str(why)))
                 self._ended = True
-                nursery.cancel_scope.cancel()
+            finally:
+                self._files.discard()
         try:
             await persist(self._flush)  # outside the scope, so that a stop cannot lose a held answer
         finally:
             with suppress(StoreError):
                 self._flush()
+
+    async def _run_in_slot(self) -> None:
+        async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
+            nursery.start_soon(self._keep_typing)
+            if (every := self._chat.outbox.abilities.preview_every) is not None:
+                nursery.start_soon(self._keep_previewing, every)
+            # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
+            ending, reply = await self._outcome(agent)
+            self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
+            self._ended = True
+            nursery.cancel_scope.cancel()
+
+    def _refuse(self, why: str) -> None:
+        self._chat.end(self.work, "refused", self._chat.words(Say.NOT_RUN, why=why))
 
     def _save(self, write: Callable[[], object]) -> None:
         """Write now, or in order once the store works again. The turn goes on either way."""
@@ -82,6 +103,10 @@ class Turn:
         chat = self._chat
         if not chat.roster.allows(self.work.ref.sender):
             return "refused", chat.words(Say.REVOKED)
+        try:
+            await persist(self._files.check)
+        except Unusable as why:
+            return "refused", chat.words(Say.NOT_RUN, why=why)
         await persist(partial(chat.store.messages.mark, chat.key, self.work.ref, "running"))
         self.started_at = trio.current_time()
         try:
@@ -103,8 +128,9 @@ class Turn:
         return await self._ask(agent, None)
 
     async def _ask(self, agent: Agent, thread: str | None) -> str:
-        settings = self._chat.settings
-        request = TurnRequest(prompt_of(self.work), settings.workspace, thread, settings.model)
+        settings, files = self._chat.settings, self._files
+        prompt, tools = prompt_of(self.work) + files.note, tools_for(self._chat, self.work)
+        request = TurnRequest(prompt, settings.workspace, thread, settings.model, files.images, tools)
         with trio.move_on_after(settings.silence_timeout) as self._silence:
             return await agent.run_turn(request, self._on_event)
         raise AgentError(Failure.SILENT, f"{settings.silence_timeout:g} s")
@@ -117,6 +143,8 @@ class Turn:
         match event:
             case TurnStarted(thread, model):
                 self._save(partial(chat.store.chats.count_turn, chat.key, thread, model))
+                self._files.keep()
+                self._save(self._files.release_held)
                 log.info("turn started", chat=chat.key.tag, msg=self.work.ref.id, thread=thread)
             case Remark(text) if text.strip():
                 self._say(text)

@@ -1,7 +1,9 @@
 """What one account sends: a table and a wake-up, so that saying something never waits."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import trio
@@ -9,7 +11,7 @@ import trio
 from claw.core.keys import ChatKey
 from claw.core.link import Link, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import Durable, Ended, Fleeting, Outbound, Progress, Text, Typing
+from claw.core.outbound import Durable, Ended, File, Fleeting, Outbound, Progress, Text, Typing
 from claw.core.supervision import Backoff, Wakeup
 from claw.delivery.pacing import Pacer
 from claw.store.database import StoreError, persist
@@ -21,16 +23,17 @@ MAX_FLEETING = 256  # past this the oldest is dropped
 MAX_FAILURES = 20  # tries, over some ten minutes, at an item that meets an unknown status or a bug
 SPLIT_IN_PLACE = 4_000  # characters; splitting more could stall other chats, so a thread does it later
 
+ExplainRefusal = Callable[[ChatKey, Text | File, int | None], str]
+
 
 class Outbox:
     """Three kinds of send: `post` is durable, `send` is revocable, and with `show` the latest wins.
 
-    `explain_refusal` words the notice that stands in for a text which the service will not carry.
+    `explain_refusal` words the notice that stands in for a text or file which the service will not carry.
+    Its code is None for a file whose staged copy is gone.
     """
 
-    def __init__(
-        self, account: str, link: Link, store: Store, explain_refusal: Callable[[ChatKey, int], str]
-    ) -> None:
+    def __init__(self, account: str, link: Link, store: Store, explain_refusal: ExplainRefusal) -> None:
         self._account = account
         self.abilities = link.abilities
         self._link = link
@@ -129,16 +132,19 @@ class Outbox:
                     )
                     await persist(partial(unsent.replace_oldest, chat, parts))
                     continue
+                if isinstance(parcel.item, File) and not _is_there(parcel.item):
+                    await self._replace_by_notice(chat, parcel.item, None)
+                    explained = True
+                    continue
                 try:
                     await self.send(chat, parcel.item)
                 except SendRefused as refusal:
                     log.warning(
                         "send refused, dropped", account=self._account, chat=chat.tag, code=refusal.code
                     )
-                    if isinstance(parcel.item, Text) and not explained:
+                    if isinstance(parcel.item, Text | File) and not explained:
                         explained = True
-                        notice = await persist(partial(self._explain_refusal, chat, refusal.code))
-                        await persist(partial(unsent.replace_oldest, chat, [Text(notice)]))
+                        await self._replace_by_notice(chat, parcel.item, refusal.code)
                         continue
                 explained = False
                 self._confirmed[chat] = parcel.number
@@ -146,11 +152,17 @@ class Outbox:
             self._draining.remove(chat)
             self._announce()
 
+    async def _replace_by_notice(self, chat: ChatKey, item: Text | File, code: int | None) -> None:
+        notice = await persist(partial(self._explain_refusal, chat, item, code))
+        await persist(partial(self._store.unsent.replace_oldest, chat, [Text(notice)]))
+        _delete_copy(item)
+
     def _next_parcel(self, chat: ChatKey) -> Parcel | None:
         """First delete the one that was confirmed, so that no failure of the store can repeat it."""
         parcel = self._store.unsent.oldest(chat)
         if parcel and parcel.number == self._confirmed.get(chat):
             self._store.unsent.remove(parcel)
+            _delete_copy(parcel.item)
             del self._confirmed[chat]
             self._announce()
             return self._store.unsent.oldest(chat)
@@ -178,6 +190,20 @@ class Outbox:
     async def _wait_until(self, holds: Callable[[], bool]) -> None:
         while not holds():
             await self._changed.wait()
+
+
+def _is_there(file: File) -> bool:
+    with suppress(OSError):
+        return Path(file.path).is_file()
+    return False
+
+
+def _delete_copy(item: Stored) -> None:
+    """After its row has gone. What cannot be deleted now is swept away when it is old."""
+    if isinstance(item, File):
+        with suppress(OSError):
+            Path(item.path).unlink(missing_ok=True)
+            Path(item.path).parent.rmdir()
 
 
 def _slot(chat: ChatKey, item: Fleeting) -> Hashable:

@@ -56,4 +56,11 @@ MIGRATIONS = (
     CREATE INDEX web_entries_open ON web_entries (seq, chat) WHERE open;
     CREATE TABLE web_keys (hash TEXT PRIMARY KEY, kind TEXT NOT NULL, expires_at REAL NOT NULL) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE held (
+        number INTEGER PRIMARY KEY, chat TEXT NOT NULL,
+        name TEXT NOT NULL, path TEXT, is_image INTEGER NOT NULL
+    );
+    CREATE INDEX held_chat ON held (chat, number);
+    """,
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 from claw.store.access import Access
 from claw.store.chats import Chats
 from claw.store.database import Database, StoreError
+from claw.store.held import Held
 from claw.store.history import History
 from claw.store.messages import Messages
 from claw.store.notes import Notes
@@ -20,6 +21,7 @@ class Store:
         self.transaction = database.transaction
         self.messages = Messages(database)
         self.chats = Chats(database)
+        self.held = Held(database)
         self.access = Access(database)
         self.notes = Notes(database)
         self.unsent = Unsent(database)

@@ -178,14 +178,18 @@ def memory_store():
 
 
 @asynccontextmanager
-async def open_world(*, link=None, agent=None, store=None, account="im", allow=("alice", "bob"), **settings):
+async def open_world(
+    *, link=None, agent=None, files=None, store=None, account="im", allow=("alice", "bob"), **settings
+):
     """Leaving the block shuts down in the usual stages. Pass the same `store` again for a restart."""
     link, agent = link or FakeLink(), agent or FakeAgent()
     settings.setdefault("workspace", Workspace(Path("/project")))
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
         accounts = {account: Account(link, Policy(tuple(allow), "system"))}
-        app = App(Settings(paths=Paths(Path("/nowhere/claw.json")), **settings), store, agent, accounts)
+        app = App(
+            Settings(paths=Paths(Path("/nowhere/claw.json")), **settings), store, agent, accounts, files
+        )
         ids = itertools.count(store.database.scalar("SELECT count(*) FROM messages") + 1)
         done = trio.Event()
         async with trio.open_nursery() as nursery:

@@ -1,0 +1,41 @@
+"""`/get` and `/diff`: results on their way out of the workspace."""
+
+import re
+import unicodedata
+
+from claw.chat.chat import Chat
+from claw.chat.errand import Reply
+from claw.chat.texts import Say
+from claw.core.files import FileRefused, Refusal
+
+INLINE_DIFF = 3_000  # bytes; about a phone's few screens
+_QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")
+
+
+async def get(chat: Chat, typed: str) -> Reply:
+    """The path counts as typed. Only if there is no such file is it read without full-width characters."""
+    if not (path := _unquote(typed)):
+        return chat.words(Say.WHICH_FILE)
+    try:
+        return await chat.files.stage(path, chat.settings.workspace)
+    except FileRefused as refused:
+        plain = unicodedata.normalize("NFKC", path).replace("。", ".").rstrip(".")
+        if refused.refusal is not Refusal.NO_SUCH_FILE or plain in (path, ""):
+            raise
+    return await chat.files.stage(plain, chat.settings.workspace)
+
+
+async def diff(chat: Chat) -> Reply:
+    if not (changes := await chat.files.diff(chat.settings.workspace)):
+        return chat.words(Say.NO_CHANGES)
+    if len(changes) <= INLINE_DIFF and (text := changes.decode(errors="replace")).encode() == changes:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        body = text.removesuffix("\n")
+        return f"{fence}diff\n{body}\n{fence}"
+    return await chat.files.stage_bytes("changes.diff", changes)
+
+
+def _unquote(typed: str) -> str:
+    while len(typed) > 1 and typed[0] + typed[-1] in _QUOTES:
+        typed = typed[1:-1].strip()
+    return typed
