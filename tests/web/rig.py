@@ -58,13 +58,16 @@ async def eventually(holds):
             await trio.sleep(0.01)
 
 
-@asynccontextmanager
-async def open_rig(store):
-    """The page is switched on in an app that serves already, as by `claw web`."""
+def settings_in(home):
     web = WebChat(chosen_port=0, token=TOKEN)
-    settings = Settings(paths=Paths(Path("/nowhere/claw.json")), workspace=Workspace(Path("/p")), web=web)
+    return Settings(paths=Paths(home / "claw.json"), workspace=Workspace(Path("/p")), web=web)
+
+
+@asynccontextmanager
+async def open_rig(store, home=Path("/nowhere")):
+    """The page is switched on in an app that serves already, as by `claw web`."""
     agent, done = Agent(), trio.Event()
-    app = App(settings, store, agent, {})
+    app = App(settings_in(home), store, agent, {})
     with closing(WebSwitch(app)) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)

@@ -1,7 +1,7 @@
 import time
 
 from claw.core.inbound import Message
-from claw.core.outbound import Text
+from claw.core.outbound import Ended, Progress, Text
 from claw.core.turns import Failure
 from claw.store.history import Entry
 from claw.web.transcript import Transcript, key_of, ref_of
@@ -81,3 +81,12 @@ async def test_history_comes_in_pages_and_health_says_what_to_run(store):
         rig.agent.trouble = Failure.SIGNED_OUT
         trouble = (await rig.http.get("/api/health")).json()["agents"]["codex"]["trouble"]
         assert "codex login`" in trouble["en"] and "请" in trouble["zh"]
+
+
+async def test_a_stopped_turn_keeps_what_it_had_streamed(store):
+    transcript, chat = Transcript(store), store.history.create()
+    key, ref = key_of(chat), ref_of(chat, "m1", 0)
+    transcript.add_message(store.history.chat(chat), "m1", "go", (), None)
+    await transcript.show(key, Progress(ref, text="So far"))
+    transcript.end(key, Ended(ref, "stopped"))
+    assert store.history.entry(key, "m1").html == "<p>So far</p>\n"

@@ -17,21 +17,32 @@ export class ApiError extends Error {
   }
 }
 
-export async function call(method, path, body) {
+/** Returns the response if it is a success. */
+export async function request(method, path, { headers, ...options } = {}) {
   const secret = load("secret");
   const response = await fetch(`/api${path}`, {
     method,
-    headers: { "Content-Type": "application/json", ...(secret && { Authorization: `Bearer ${secret}` }) },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  }).catch(() => {
-    throw new ApiError(t("unreachable"), 0);
-  });
+    headers: { ...headers, ...(secret && { Authorization: `Bearer ${secret}` }) },
+    ...options,
+  }).catch(unreachable);
   const { ok, status } = response;
+  if (ok) return response;
   const answer = await response.json().catch(() => null);
-  if (ok) return answer;
   if (status === 401 && path !== "/sign-in" && secret === load("secret")) dropSecret();
   throw new ApiError(answer?.detail ?? t("httpError", { status }), status);
+}
+
+export async function call(method, path, body) {
+  const response = await request(method, path, {
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  });
+  return response.json().catch(unreachable);
+}
+
+function unreachable() {
+  throw new ApiError(t("unreachable"), 0);
 }
 
 /** Reloading leaves nothing of the chats on the page. */

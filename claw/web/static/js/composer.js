@@ -2,16 +2,19 @@
 
 import { createChat } from "./chats.js";
 import { byId, isComposing } from "./dom.js";
-import { closeHints, hintsTake, updateHints } from "./hints.js";
+import { closeHints, hintsTake, isCommandTyped, updateHints } from "./hints.js";
 import { t } from "./language.js";
 import { send } from "./outbox.js";
 import { forget, load, save } from "./saved.js";
 import { change, onChange, report, state } from "./state.js";
 import { followLatest } from "./transcript.js";
+import { hasFiles, readyFiles, setUploaded, uploaded } from "./tray.js";
 
 const field = byId("message");
 let draftChat = null;
 let submitting = false;
+
+const isEmpty = () => !field.value.trim() && !hasFiles();
 
 function fit() {
   const form = byId("composer");
@@ -19,7 +22,7 @@ function fit() {
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;
   form.style.minHeight = "";
-  byId("send").disabled = !field.value.trim();
+  byId("send").disabled = isEmpty();
 }
 
 function keepDraft() {
@@ -43,12 +46,15 @@ function switchDraft() {
 }
 
 async function submit() {
-  if (submitting || !field.value.trim()) return;
+  if (submitting || isEmpty()) return;
   submitting = true;
   try {
     const chat = state.openId ?? (await createChat());
     switchDraft();
-    send(chat, field.value);
+    const files = isCommandTyped() ? [] : await readyFiles(chat);
+    if (chat !== state.openId || isEmpty()) return; // the user moved on during the upload
+    send(chat, field.value, files);
+    if (files.length) setUploaded(chat, []);
     field.value = "";
     keepDraft();
     closeHints();
@@ -58,6 +64,15 @@ async function submit() {
   } finally {
     submitting = false;
   }
+}
+
+/** A refused message returns to its own chat's draft, or to the open one if that chat is gone. */
+function takeBack({ chat, text, files = [] }) {
+  const before = (draft) => [text, draft].filter(Boolean).join("\n");
+  setUploaded(chat, [...files, ...uploaded(chat)]);
+  if (chat !== draftChat && state.chats.has(chat)) return save(`draft.${chat}`, before(load(`draft.${chat}`)));
+  field.value = before(field.value);
+  keepDraft();
 }
 
 function onKey(event) {
@@ -73,6 +88,7 @@ export function startComposer() {
   fit();
   onChange(() => {
     switchDraft();
+    byId("send").disabled = isEmpty();
     byId("stop").hidden = !state.chats.get(state.openId)?.busy;
   });
   field.onkeydown = onKey;
@@ -92,8 +108,5 @@ export function startComposer() {
     field.focus();
   };
   addEventListener("resize", fit);
-  addEventListener("message-refused", ({ detail }) => {
-    field.value = [detail, field.value].filter(Boolean).join("\n");
-    keepDraft();
-  });
+  addEventListener("message-refused", ({ detail }) => takeBack(detail));
 }

@@ -12,6 +12,8 @@ let chosen = 0;
 const spelling = (command) => command.name.replace(/^\/?/, "/");
 const typed = () => field.value.normalize("NFKC").toLowerCase();
 
+export const isCommandTyped = () => state.commands.some((command) => spelling(command) === typed().trim().split(/\s/)[0]);
+
 function pick(command) {
   field.value = spelling(command) + (command.argument ? " " : "");
   field.dispatchEvent(new Event("input"));

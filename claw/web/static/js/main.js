@@ -4,6 +4,7 @@ import { call, dropSecret } from "./api.js";
 import { loadLatest, openChatOrNewest } from "./chats.js";
 import { startComposer } from "./composer.js";
 import { byId } from "./dom.js";
+import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
 import { flush } from "./outbox.js";
@@ -13,6 +14,7 @@ import { listen } from "./socket.js";
 import { apply, change, report, state } from "./state.js";
 import { startStatus } from "./status.js";
 import { startTranscript } from "./transcript.js";
+import { startTray } from "./tray.js";
 
 const fromAddress = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
 
@@ -47,7 +49,9 @@ function showChat() {
   startSidebar();
   startStatus();
   startTranscript();
+  startTray();
   startComposer();
+  releasePictures();
   byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
   byId("message").focus();
   listen(onEvent, () => change({ connection: "offline" }));

@@ -14,10 +14,10 @@ export function unsent() {
 }
 
 /** Throws if the browser has no room for the message. */
-export function send(chat, text) {
+export function send(chat, text, files = []) {
   const id = crypto.randomUUID();
   const order = (unsent().at(-1)?.order ?? 0) + 1;
-  save(`outbox.${id}`, { id, chat, text, order, lang: language });
+  save(`outbox.${id}`, { id, chat, text, files, order, lang: language });
   change({ problem: "" });
   flush();
 }
@@ -35,15 +35,15 @@ export async function flush() {
   }
 }
 
-async function deliver({ id, chat, text, lang }) {
+async function deliver({ id, chat, text, files, lang }) {
   try {
-    putEntry(await call("POST", `/chats/${chat}/messages`, { id, text, lang }));
+    putEntry(await call("POST", `/chats/${chat}/messages`, { id, text, files, lang }));
     forget(`outbox.${id}`);
     change();
   } catch (error) {
     if (!error.isFinal) throw error;
     forget(`outbox.${id}`);
     report(error);
-    dispatchEvent(new CustomEvent("message-refused", { detail: text }));
+    dispatchEvent(new CustomEvent("message-refused", { detail: { chat, text, files } }));
   }
 }

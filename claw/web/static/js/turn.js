@@ -1,6 +1,7 @@
 // One turn: the user's message, the agent's steps, its answer, and how it stands.
 
 import { byId, element, keyedList, setLabel, setText } from "./dom.js";
+import { fileView } from "./file.js";
 import { t } from "./language.js";
 import { copyButton, markdownView } from "./markdown.js";
 import { state } from "./state.js";
@@ -12,14 +13,23 @@ function phaseOf(prompt, live) {
   return prompt?.state ?? "answered";
 }
 
-function remarkView() {
+function filesView() {
+  const node = element("div", { class: "files" });
+  const show = keyedList(node, (file) => file.id, (file) => fileView(file.chat, file));
+  return { node, update: (entry) => show(entry?.files?.map((file) => ({ ...file, chat: entry.chat })) ?? []) };
+}
+
+function remarkView({ files }) {
+  if (files.length) return filesView();
   const { node, update } = markdownView();
   return { node, update: (entry) => update(entry.html) };
 }
 
 export function turnView(first) {
   let answer = first.answer;
-  const bubble = element("article", { class: "message user" }, first.prompt?.text ?? "");
+  const [attached, delivered] = [filesView(), filesView()];
+  const words = element("div", { class: "words" }, first.prompt?.text ?? "");
+  const bubble = element("article", { class: "message user" }, attached.node, words);
   const steps = element("div", { class: "steps" });
   const remarks = element("div", { class: "remarks" });
   const body = markdownView();
@@ -27,7 +37,7 @@ export function turnView(first) {
   const usage = element("span", { class: "usage" });
   const actions = element("span", { class: "actions" }, copyButton("copyAnswer", () => answer.text));
   const footer = element("div", { class: "turn-footer" }, actions, status, usage);
-  const reply = element("article", { class: "message bot" }, remarks, steps, body.node);
+  const reply = element("article", { class: "message bot" }, remarks, steps, body.node, delivered.node);
   const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble] : []), reply, footer);
   const showSteps = keyedList(steps, (step) => step.item, stepView);
   const showRemarks = keyedList(remarks, (entry) => entry.seq, remarkView);
@@ -42,13 +52,15 @@ export function turnView(first) {
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
     reply.setAttribute("aria-busy", turn.prompt?.state === "open");
+    attached.update(turn.prompt);
+    delivered.update(answer);
     showRemarks(turn.remarks);
     showSteps(record?.steps ?? []);
-    // With neither, the streamed text stays up: the turn has just ended, or was stopped.
-    if (answer || live) body.update(answer?.html ?? live.blocks.join(""));
+    const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;
+    if (answer || html) body.update(html); // otherwise the streamed text stays up until its answer comes
     setText(status, t(`state.${node.dataset.state}`, { place: live?.place }));
     setText(usage, record?.usage ? t("usage", record.usage) : "");
-    actions.hidden = !answer;
+    actions.hidden = !answer?.text;
   };
   return { node, update };
 }

@@ -1,0 +1,120 @@
+// The files that go with the next message: paste, drop or pick them. Each chat has its own, kept like its draft.
+
+import { request } from "./api.js";
+import { createChat } from "./chats.js";
+import { byId, element, icon, keyedList, setLabel, setText } from "./dom.js";
+import { sizeText } from "./file.js";
+import { t } from "./language.js";
+import { forget, load, onChangeElsewhere, save } from "./saved.js";
+import { change, onChange, report, state } from "./state.js";
+
+const MAX_FILES = 16;
+const MAX_BYTES = 25 * 2 ** 20;
+const pending = new Set(); // uploads that run or have failed
+let lastUpload = Promise.resolve(); // one at a time, which keeps their order
+
+export const uploaded = (chat) => load("files")?.[chat] ?? [];
+const pendingIn = (chat) => [...pending].filter((upload) => upload.chat === chat);
+const chipsOf = (chat) => [...uploaded(chat), ...pendingIn(chat)];
+
+export function setUploaded(chat, files) {
+  const all = Object.entries({ ...load("files"), [chat]: files });
+  const kept = all.filter(([id, list]) => list.length && state.chats.has(id));
+  if (kept.length) save("files", Object.fromEntries(kept));
+  else forget("files");
+  change();
+}
+
+/** Throws unless the files are all there: a prompt must not go without one that the user meant it to have. */
+export async function readyFiles(chat) {
+  if (pendingIn(chat).length) await lastUpload;
+  if (pendingIn(chat).length) throw new Error(t("filesNotReady"));
+  return uploaded(chat);
+}
+
+async function transfer(upload, file) {
+  const { chat, name, removal } = upload;
+  try {
+    const path = `/chats/${chat}/files?${new URLSearchParams({ name })}`;
+    const saved = await (await request("POST", path, { body: file, signal: removal.signal })).json();
+    setUploaded(chat, [...uploaded(chat), saved]);
+    pending.delete(upload);
+  } catch (error) {
+    upload.error = error.status ? error.message : t("uploadFailed");
+  }
+  change();
+}
+
+async function attach(files) {
+  if (!files.length) return;
+  const chat = state.openId ?? (await createChat());
+  if (chipsOf(chat).length + files.length > MAX_FILES) throw new Error(t("tooManyFiles", { limit: MAX_FILES }));
+  for (const file of files) {
+    const upload = { id: crypto.randomUUID(), chat, name: file.name, removal: new AbortController() };
+    pending.add(upload);
+    if (file.size > MAX_BYTES) upload.error = t("fileTooLarge", { limit: MAX_BYTES / 2 ** 20 });
+    else lastUpload = lastUpload.then(() => transfer(upload, file));
+  }
+  change({ problem: "" });
+  byId("message").focus();
+}
+
+function chipView(chip) {
+  const note = element("small", { role: "status" });
+  const remove = element("button", { type: "button", class: "square" }, icon("close"));
+  const words = element("div", {}, element("span", { class: "file-name" }, chip.name), note);
+  const node = element("li", { class: "chip" }, icon("file"), words, remove);
+  remove.onclick = () => {
+    chip.removal?.abort();
+    pending.delete(chip);
+    setUploaded(state.openId, uploaded(state.openId).filter(({ id }) => id !== chip.id));
+    change({ problem: "" });
+    byId("message").focus();
+  };
+  const update = () => {
+    node.dataset.state = chip.error ? "failed" : chip.removal ? "uploading" : "ready";
+    setText(note, chip.error ?? (chip.removal ? t("uploading") : sizeText(chip.size)));
+    setLabel(remove, t("removeFile", chip));
+  };
+  return { node, update };
+}
+
+export const hasFiles = () => chipsOf(state.openId).length > 0;
+
+function takeDrops(take) {
+  const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
+  const highlight = (on) => byId("composer").classList.toggle("dropping", on);
+  document.ondragover = (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    highlight(true);
+  };
+  document.ondragleave = () => highlight(false);
+  document.ondrop = (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    highlight(false);
+    take(event.dataTransfer.files);
+  };
+}
+
+export function startTray() {
+  const showChips = keyedList(byId("tray"), (chip) => chip.id, chipView);
+  const take = (files) => attach([...files]).catch(report);
+  const picker = byId("picker");
+  onChange(() => showChips(chipsOf(state.openId)));
+  onChangeElsewhere("files", () => change());
+  byId("attach").onclick = () => picker.click();
+  picker.onchange = () => {
+    take(picker.files);
+    picker.value = "";
+  };
+  document.addEventListener("paste", (event) => {
+    const { files, types } = event.clipboardData;
+    // Office programs put a picture of the copied text beside the text, and the text is what was meant.
+    if (!files.length || (types.includes("text/html") && types.includes("text/plain"))) return;
+    event.preventDefault();
+    take(files);
+  });
+  takeDrops(take);
+}

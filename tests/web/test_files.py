@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from claw.core.errors import ClawError
+from claw.core.files import MAX_FILE_BYTES, MAX_FILES
+from claw.core.outbound import File
+from claw.web import shelf
+from claw.web.link import WebLink
+from claw.web.site import Site
+from claw.web.transcript import key_of
+from tests.web.rig import open_rig, settings_in
+
+PNG = (Path(__file__).parents[2] / "docs/web-chat.png").read_bytes()
+SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
+
+
+def kept(home):
+    return list(home.glob("claw-attachments/web/*/*"))
+
+
+async def upload(rig, chat, name, content):
+    return await rig.http.post(f"/api/chats/{chat}/files", params={"name": name}, content=content)
+
+
+async def test_an_upload_comes_back_as_opaque_bytes_and_goes_with_its_chat(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig:
+        chat, other = await rig.new_chat(), await rig.new_chat()
+        for name, content, picture in ("截图 1.PNG", PNG, "image/png"), ("../drawing.png", SVG, ""):
+            file = (await upload(rig, chat, name, content)).json()
+            assert (file["name"], file["size"], file["picture"]) == (name, len(content), picture)
+            back = await rig.http.get(f"/api/chats/{chat}/files/{file['id']}")
+            assert (back.content, back.headers["content-type"]) == (content, "application/octet-stream")
+            assert back.headers["content-disposition"].startswith("attachment")
+            assert (await rig.http.get(f"/api/chats/{other}/files/{file['id']}")).status_code == 410
+        assert [path.stat().st_mode & 0o777 for path in kept(tmp_path)] == [0o600, 0o600]
+        await rig.http.delete(f"/api/chats/{chat}")
+        assert kept(tmp_path) == []
+
+
+async def test_bad_uploads_and_messages_are_refused_and_leave_nothing(store, tmp_path):
+    gone = {"id": "0" * 32, "name": "old.log"}
+    async with open_rig(store, tmp_path) as rig:
+        chat = await rig.new_chat()
+        assert (await upload(rig, chat, "big.log", b"x" * (MAX_FILE_BYTES + 1))).status_code == 413
+        for files, status in [
+            ([], 400),
+            ([{**gone, "id": "../../../claw.json"}], 400),
+            ([gone] * (MAX_FILES + 1), 400),
+            ([gone], 410),
+        ]:
+            refusal = await rig.http.post(f"/api/chats/{chat}/messages", json={"id": "m", "files": files})
+            assert refusal.status_code == status
+        assert "old.log" in refusal.json()["detail"]
+        assert (kept(tmp_path), await rig.entries(chat)) == ([], [])
+
+
+@pytest.mark.parametrize(("bound", "value"), [("MAX_BYTES", 15), ("MAX_COUNT", 1), ("MAX_AGE", 50)])
+async def test_the_oldest_file_expires(store, tmp_path, monkeypatch, bound, value):
+    monkeypatch.setattr(shelf, bound, value)
+    async with open_rig(store, tmp_path) as rig:
+        chat = await rig.new_chat()
+        await upload(rig, chat, "old.log", b"0123456789")
+        (old,) = kept(tmp_path)
+        os.utime(old, (0, old.stat().st_mtime - 100))
+        new = (await upload(rig, chat, "new.log", b"0123456789")).json()
+        assert [path.name for path in kept(tmp_path)] == [new["id"]]
+
+
+async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_path):
+    link = WebLink(Site(settings_in(tmp_path), store, dict), None)
+    key, staged = key_of(store.history.create()), tmp_path / "staged"
+    staged.write_bytes(PNG)
+    store.unsent.add(key, item := File(str(staged), "chart.png", "image/png", len(PNG)))
+    for _ in range(2):
+        await link.send(key, item)
+    staged.unlink()
+    (entry,), (path,) = store.history.before(key.peer, 100, 100), kept(tmp_path)
+    handle = shelf.handle_of(key.peer, entry.files[0].id)
+    async with link.download(handle) as chunks:
+        assert b"".join([chunk async for chunk in chunks]) == PNG
+    path.unlink()
+    with pytest.raises(ClawError, match="expired"):
+        async with link.download(handle):
+            pass
