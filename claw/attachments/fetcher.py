@@ -81,7 +81,7 @@ class Fetcher:
     async def diff(self, workspace: Workspace) -> bytes:
         from claw.attachments import gitdiff
 
-        return await gitdiff.diff(workspace)
+        return await gitdiff.diff(workspace, self._paths)
 
     async def _download(self, account: str, attachment: Attachment, path: Path) -> None:
         async with self._slots:

@@ -80,7 +80,8 @@ def judge(name: str, head: bytes, tail: bytes = b"") -> Verdict:
         raise FileRefused(Refusal.IS_CODE)
     if (not extension or extension in _IMAGES) and (image := _image_extension(head)):
         # Phones convert pictures and keep the old name, while agents go by the extension.
-        return Verdict(name if image == extension else f"{stem or 'image'}.{image}", image in _VIEWABLE)
+        renamed = f"{(stem if extension else name) or 'image'}.{image}"
+        return Verdict(name if image == extension else renamed, image in _VIEWABLE)
     if not extension and _is_document("pdf", head, tail):
         return Verdict(f"{name or 'file'}.pdf", False)
     if text is not None and (not extension or extension in _TEXTS):
@@ -122,7 +123,9 @@ def _image_extension(head: bytes) -> str:
         matches = puremagic.magic_string(head)
     except (puremagic.PureError, ValueError):
         return ""
-    return next((found for match in matches if (found := _extension(match.extension)) in _IMAGES), "")
+    # Only the best count: a sound file is also a weak match for WebP.
+    best = (_extension(match.extension) for match in matches if match.confidence == matches[0].confidence)
+    return next((extension for extension in best if extension in _IMAGES), "")
 
 
 def _as_text(head: bytes) -> str | None:
