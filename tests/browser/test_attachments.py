@@ -61,3 +61,14 @@ def test_a_sent_file_is_a_picture_or_a_download_until_it_expires(tab, node):
         path.unlink()
     page.reload()
     expect(files.locator("small")).to_have_text(["Expired", "Expired"])
+
+
+def test_a_refusal_names_the_file_and_a_file_alone_waits_for_its_question(tab, rig):
+    for index, (name, text) in enumerate([("page.html", "Open this page"), ("alone.log", "")]):
+        tab.field.evaluate(HAND_OVER, ["paste", name])
+        tab.send(text)
+        tab.wait_until_answered(index)
+    expect(tab.answers.first).to_contain_text("page.html")
+    expect(tab.stop).to_be_hidden()
+    expect(tab.ask("And now?")).to_contain_text("alone.log")
+    assert not rig.calls_with("Open this page")

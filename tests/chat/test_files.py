@@ -146,7 +146,7 @@ async def test_only_the_files_of_allowed_people_are_fetched(world, files):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-@pytest.mark.parametrize("refusal", set(Refusal) - {Refusal.NO_REPOSITORY, Refusal.GIT_FAILED})
+@pytest.mark.parametrize("refusal", sorted(set(Refusal) - {Refusal.NO_REPOSITORY, Refusal.GIT_FAILED}))
 def test_every_refusal_names_the_file(refusal, language):
     assert "a.txt" in Say[refusal.name].text(language, name="a.txt", detail="", limit=25)
 
