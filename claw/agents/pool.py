@@ -56,7 +56,7 @@ class Pool:
         return PoolStatistics(len(self._holders), len(self._line))
 
     @asynccontextmanager
-    async def slot(self, on_wait: Callable[[int], None]) -> AsyncIterator[Agent]:
+    async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[Agent]:
         ticket = _Ticket()
         await self._mailbox.send(_Claim(ticket))
         try:

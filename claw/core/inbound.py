@@ -1,5 +1,6 @@
 """What links hand to the router. None of it is trusted until it has passed the gate."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -54,4 +55,10 @@ class Invitation(Event, frozen=True, kw_only=True):
     room: str
 
 
-Inbound = Message | Unsupported | AppRequest | Invitation
+class Frame(Event, frozen=True, kw_only=True):
+    """A discussion's JSON object, as yet unchecked. It never becomes a prompt of a chat."""
+
+    fields: Mapping[str, object]
+
+
+Inbound = Message | Unsupported | AppRequest | Invitation | Frame

@@ -73,6 +73,12 @@ class Progress(Struct, frozen=True):
     usage: TokenUsage | None = None
 
 
+class Signal(Struct, frozen=True):
+    """A discussion's frame, as JSON that fits in one message. It is revocable, and never stored."""
+
+    body: bytes
+
+
 Durable = Text | File | Ended | AppResponse | JoinRoom
 Fleeting = Typing | Receipt | Progress
-Outbound = Durable | Fleeting
+Outbound = Durable | Fleeting | Signal

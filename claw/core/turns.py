@@ -44,6 +44,8 @@ class TurnRequest(Struct, frozen=True):
     model: str | None = None  # None is the agent's own default
     images: tuple[Path, ...] = ()
     tools: tuple[Tool, ...] = ()
+    toolless: bool = False  # the model can only talk: no command, file, search or sub-agent
+    output_schema: Mapping[str, object] | None = None  # a strict JSON Schema; a hint, which nobody enforces
 
 
 class TurnStarted(Struct, frozen=True):
@@ -149,8 +151,13 @@ class Agent(Protocol):
 class Runner(Protocol):
     """The pool, as conversations see it."""
 
-    def slot(self, on_wait: Callable[[int], None]) -> AbstractAsyncContextManager[Agent]:
-        """Hold one of the turn slots. If none is free, `on_wait` is told the place in line, from 1."""
+    def slot(
+        self, on_wait: Callable[[int], None], *, background: bool = False
+    ) -> AbstractAsyncContextManager[Agent]:
+        """Hold one of the turn slots. If none is free, `on_wait` is told the place in line, from 1.
+
+        Where there are several slots, `background` claims together always leave one to the others.
+        """
 
     @property
     def agent(self) -> Agent:
