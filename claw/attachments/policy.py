@@ -33,6 +33,7 @@ _CODE_START = re.compile(
 # Control characters, line breaks, lone surrogates, and the marks that make a name read backwards.
 _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")  # logs do hold bells, backspaces and escapes
+_HOLE = re.compile(r"\x00{16,}")  # as a crash or a rotation leaves in a log
 _EXTENSION = re.compile(r"\.([^.\s]+?)(\.[0-9][0-9_-]*)?$")  # a rotated log, app.log.1, is a log
 
 
@@ -110,14 +111,14 @@ def _extension(suffix: str) -> str:
 
 def _is_document(extension: str, head: bytes, tail: bytes) -> bool:
     start, mark = _DOCUMENTS[extension]
-    return head.startswith(start) and (mark in head or mark in tail)
+    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(start) and (mark in head or mark in tail)
 
 
 def _image_extension(head: bytes) -> str:
     """Empty if it is no image."""
     import puremagic  # here, since its tables cost memory that an idle service should not pay
 
-    if _as_text(head) is not None:  # words may start with "BM"
+    if b"\0" not in head[:512]:  # words may start with "BM", and a picture's metadata may be all words
         return ""
     try:
         matches = puremagic.magic_string(head)
@@ -142,4 +143,5 @@ def _as_text(head: bytes) -> str | None:
 
 
 def _is_prose(text: str) -> bool:
+    text = _HOLE.sub("\0", text)
     return len(_BINARY.findall(text)) <= len(text) // 100

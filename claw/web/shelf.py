@@ -9,7 +9,6 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-import puremagic
 import trio
 
 from claw.config.file import make_private_folder
@@ -107,6 +106,8 @@ async def reading(path: Path) -> AsyncIterator[AsyncIterator[bytes]]:
 
 
 def _raster_type(head: bytes) -> str:
+    import puremagic  # here, since its tables cost memory that an idle service should not pay
+
     with suppress(puremagic.PureError, ValueError):
         return next((m.mime_type for m in puremagic.magic_string(head) if m.mime_type in _RASTERS), "")
     return ""
