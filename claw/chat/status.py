@@ -48,4 +48,6 @@ def _sandbox(chat: Chat, workspace: Workspace) -> str:
         case "workspace-write":
             folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders, "/tmp"))
             network = chat.words(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
-            return chat.words(Say.WORKSPACE_WRITE, folders=folders, network=network)
+            opens_git = any(path.name == ".git" for path in workspace.extra_folders)
+            git = "" if opens_git else chat.words(Say.NOT_IN_GIT)
+            return chat.words(Say.WORKSPACE_WRITE, folders=folders, git=git, network=network)

@@ -337,9 +337,10 @@ class Say(Enum):
         "read-only：可读取任何文件，不可写入，不可联网",
     )
     WORKSPACE_WRITE = (
-        "workspace-write: reads any file, writes in {folders} but not in .git, {network}",
-        "workspace-write：可读取任何文件，可写入 {folders}（.git 除外），{network}",
+        "workspace-write: reads any file, writes in {folders}{git}, {network}",
+        "workspace-write：可读取任何文件，可写入 {folders}{git}，{network}",
     )
+    NOT_IN_GIT = (" but not in .git", "（.git 除外）")
     FULL_ACCESS = (
         "danger-full-access: no limits on files or network",
         "danger-full-access：文件和网络均不受限制",

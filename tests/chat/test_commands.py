@@ -1,4 +1,5 @@
 import string
+from pathlib import Path
 
 import pytest
 import trio
@@ -7,6 +8,7 @@ from claw.chat.commands import COMMANDS
 from claw.chat.reading import detect_language
 from claw.chat.texts import Say
 from claw.core.inbound import AppRequest
+from claw.core.turns import Workspace
 from tests.fakes.world import open_world
 
 
@@ -38,6 +40,13 @@ async def test_status_bypasses_the_queue(autojump_clock):
             "no network",
         ):
             assert part in status
+
+
+@pytest.mark.parametrize(("extra", "is_barred"), [("/data", True), ("/project/.git", False)])
+async def test_status_says_whether_git_is_writable(extra, is_barred, autojump_clock):
+    async with open_world(workspace=Workspace(Path("/project"), extra_folders=(Path(extra),))) as world:
+        (status,) = await world.ask("/status")
+        assert f"`{extra}`" in status and ("not in .git" in status) == is_barred
 
 
 async def test_new_takes_its_place_in_the_queue(autojump_clock):

@@ -42,6 +42,14 @@ def contents(paths):
     return {path.name: path.read_bytes() for path in paths.config.parent.iterdir() if path != paths.config}
 
 
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n", b"{}"])
+async def test_an_empty_config_file_is_a_warning(check, paths, content):
+    assert (await check("settings")).startswith("ok Read")
+    paths.config.write_bytes(content)
+    (finding,) = (await table.examine(paths, {}))["settings"]
+    assert finding.mark != "ok" and f"{paths.config} is empty" in finding.text
+
+
 async def test_the_store_is_never_made_or_changed(check, paths):
     assert (await check("store")).startswith("ok There is no")
     assert not contents(paths)

@@ -10,9 +10,17 @@ from claw.core.errors import ConfigError
 async def check_values(subject: Subject) -> list[Finding]:
     if subject.problems:
         return [failure(problem, ConfigError.exit_status) for problem in subject.problems]
-    if subject.paths.config.exists():
-        return [ok(f"Read {subject.paths.config}.")]
-    return [ok(f"There is no {subject.paths.config}, so the environment and the defaults apply.")]
+    path = subject.paths.config
+    if not path.exists():
+        return [ok(f"There is no {path}, so the environment and the defaults apply.")]
+    if not read_config(path):
+        return [
+            warning(
+                f"{path} is empty, so the environment and the defaults apply. "
+                "If it held settings, restore them or run `claw setup`; otherwise delete it."
+            )
+        ]
+    return [ok(f"Read {path}.")]
 
 
 async def check_keys(subject: Subject) -> list[Finding]:
