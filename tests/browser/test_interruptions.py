@@ -33,6 +33,19 @@ def test_a_reload_in_mid_turn_keeps_the_answer_and_the_draft(rig, tab):
     assert len(rig.calls_with("reload me")) == 1
 
 
+def test_a_stopped_turn_keeps_its_words_after_a_reload(rig, tab):
+    release = rig.hold("so far", " and no further")
+    tab.send("stop and reload me")
+    expect(tab.answers).to_have_text("so far")
+    tab.stop.click()
+    expect(tab.turns.first).to_have_attribute("data-state", "stopped")
+    release.set()
+
+    tab.page.reload()
+    expect(tab.turns.first).to_have_attribute("data-state", "stopped")
+    expect(tab.answers.first).to_have_text("so far")
+
+
 def test_a_message_whose_receipt_was_lost_is_resent_and_runs_once(rig, tab):
     def lose_receipt(route):
         route.fetch()
