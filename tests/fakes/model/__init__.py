@@ -1,0 +1,52 @@
+"""A scripted loopback model for the real Codex, Claude Code and OpenCode binaries.
+
+Standard library only. One port speaks three dialects:
+
+    POST /v1/responses          OpenAI Responses (SSE)                  Codex
+    POST /v1/messages           Anthropic Messages (SSE and plain)      Claude Code
+    POST /v1/chat/completions   OpenAI Chat Completions (SSE and plain) OpenCode
+
+The default script echoes the last user message, unless that holds a marker
+(the last marker wins):
+
+    [[say:TEXT]]            answer TEXT
+    [[stream:N:SECONDS]]    N tokens ("t0 ", "t1 ", ...), SECONDS apart
+    [[hang]]                open the stream, then stay silent until the client leaves
+    [[drop]]                send one token, then cut the connection
+    [[http:STATUS]]         fail with that status (401, 429, 500, ...)
+    [[shell:COMMAND]]       call the agent's shell tool, then answer "tool said: <output>"
+    [[escalate:COMMAND]]    the same, asking Codex for approval to leave its sandbox
+    [[tool:NAME JSON]]      call any tool with these arguments, then answer as above
+
+Pass `script=` for anything else; return None from it to get the default.
+
+    with ModelMock() as mock:
+        env = codex_env(scratch, mock.url)
+        subprocess.run([codex, "exec", "--json", "-"], input=b"hi", env=env)
+        assert mock.requests[-1].prompt == "hi"
+
+The `*_env` helpers return a complete environment that inherits nothing. They
+switch off the outbound features we know of; a private network namespace
+around both mock and agent is what guarantees it.
+
+As a program: `python -m tests.fakes.model [--port N] [--scratch DIR]`.
+"""
+
+from tests.fakes.model.environments import DUMMY_KEY, claude_env, codex_env, opencode_env
+from tests.fakes.model.script import MODEL, Call, Fail, Request, Say, by_marker, shell
+from tests.fakes.model.server import ModelMock
+
+__all__ = [
+    "DUMMY_KEY",
+    "MODEL",
+    "Call",
+    "Fail",
+    "ModelMock",
+    "Request",
+    "Say",
+    "by_marker",
+    "claude_env",
+    "codex_env",
+    "opencode_env",
+    "shell",
+]

@@ -1,0 +1,120 @@
+"""Writes a reply in each of the three dialects."""
+
+from __future__ import annotations
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from tests.fakes.model.script import Call, Json
+
+
+def _new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex[:16]}"
+
+
+def _event(kind: str, **fields: Any) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+
+def _responses_stream(model: str, content: Call | Iterable[str]) -> Iterator[str]:
+    response = {"id": _new_id("resp"), "model": model}
+    yield _event("response.created", response=response)
+    item: Json
+    if isinstance(content, Call):
+        namespace, _, name = content.name.rpartition(".")
+        item = {"id": _new_id("fc"), "call_id": _new_id("call"), "name": name}
+        if namespace:
+            item["namespace"] = namespace
+        if isinstance(content.arguments, str):
+            item.update(type="custom_tool_call", input=content.arguments)
+        else:
+            item.update(type="function_call", arguments=json.dumps(content.arguments))
+    else:
+        item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": []}
+        yield _event("response.output_item.added", output_index=0, item=item)
+        text = ""
+        for chunk in content:
+            text += chunk
+            yield _event("response.output_text.delta", item_id=item["id"], delta=chunk)
+        item["content"] = [{"type": "output_text", "text": text}]
+    yield _event("response.output_item.done", output_index=0, item=item)
+    usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+    yield _event("response.completed", response={**response, "usage": usage})
+
+
+def _messages_plain(model: str, content: Call | str | None) -> Json:
+    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": model}
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    blocks: list[Json] = []
+    stop = None
+    if isinstance(content, Call):
+        use = {"id": _new_id("toolu"), "name": content.name, "input": content.arguments}
+        blocks, stop = [{"type": "tool_use", **use}], "tool_use"
+    elif content is not None:
+        blocks, stop = [{"type": "text", "text": content}], "end_turn"
+    return {**message, "content": blocks, "stop_reason": stop, "usage": usage}
+
+
+def _messages_stream(model: str, content: Call | Iterable[str]) -> Iterator[str]:
+    yield _event("message_start", message=_messages_plain(model, None))
+    block: Json
+    deltas: Iterable[Json]
+    if isinstance(content, Call):
+        block = {"type": "tool_use", "id": _new_id("toolu"), "name": content.name, "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(content.arguments)}]
+    else:
+        block = {"type": "text", "text": ""}
+        deltas = ({"type": "text_delta", "text": chunk} for chunk in content)
+    yield _event("content_block_start", index=0, content_block=block)
+    for delta in deltas:
+        yield _event("content_block_delta", index=0, delta=delta)
+    yield _event("content_block_stop", index=0)
+    stop = "tool_use" if isinstance(content, Call) else "end_turn"
+    yield _event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": 5})
+    yield _event("message_stop")
+
+
+_CHAT_USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+
+
+def _chat_calls(call: Call) -> list[Json]:
+    function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+    return [{"index": 0, "id": _new_id("call"), "type": "function", "function": function}]
+
+
+def _chat_envelope(model: str, kind: str) -> Json:
+    return {"id": _new_id("chatcmpl"), "object": kind, "created": int(time.time()), "model": model}
+
+
+def _chat_plain(model: str, content: Call | str) -> Json:
+    message: Json = {"role": "assistant", "content": content}
+    stop = "stop"
+    if isinstance(content, Call):
+        message.update(content=None, tool_calls=_chat_calls(content))
+        stop = "tool_calls"
+    choice = {"index": 0, "message": message, "finish_reason": stop}
+    return {**_chat_envelope(model, "chat.completion"), "choices": [choice], "usage": _CHAT_USAGE}
+
+
+def _chat_stream(model: str, content: Call | Iterable[str]) -> Iterator[str]:
+    envelope = _chat_envelope(model, "chat.completion.chunk")
+
+    def frame(delta: Json, stop: str | None = None, **extra: Any) -> str:
+        choice = {"index": 0, "delta": delta, "finish_reason": stop}
+        return f"data: {json.dumps({**envelope, 'choices': [choice], **extra})}\n\n"
+
+    yield frame({"role": "assistant"})
+    if isinstance(content, Call):
+        yield frame({"tool_calls": _chat_calls(content)})
+    else:
+        for chunk in content:
+            yield frame({"content": chunk})
+    yield frame({}, "tool_calls" if isinstance(content, Call) else "stop", usage=_CHAT_USAGE)
+    yield "data: [DONE]\n\n"
+
+
+STREAM = {"responses": _responses_stream, "messages": _messages_stream, "chat": _chat_stream}
+PLAIN = {"messages": _messages_plain, "chat": _chat_plain}

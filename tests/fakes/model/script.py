@@ -1,0 +1,105 @@
+"""What a script sees and returns, and the default script."""
+
+from __future__ import annotations
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Json = dict[str, Any]
+Api = Literal["responses", "messages", "chat"]
+
+MODEL = "mock-model"
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call, with the parts a script usually wants already picked out."""
+
+    api: Api
+    headers: Mapping[str, str]  # names in lower case
+    body: Json = field(repr=False)
+    prompt: str  # the last user message
+    tool_output: str | None  # the latest tool result since that message
+    tools: tuple[str, ...]  # names of the tools on offer
+    images: int  # images in the last user message
+    received: float = field(default_factory=time.monotonic)
+    # Set when the client hung up before the reply was complete.
+    abandoned: threading.Event = field(default_factory=threading.Event, repr=False)
+
+
+@dataclass(frozen=True)
+class Say:
+    """Answer with text: one delta per chunk, `delay` seconds apart."""
+
+    chunks: Sequence[str]  # a plain string is one chunk
+    delay: float = 0.0
+    end: Literal["finish", "hang", "drop"] = "finish"
+
+
+@dataclass(frozen=True)
+class Call:
+    """Ask the agent to run one of its tools."""
+
+    name: str  # "namespace.tool" for a namespaced Codex tool
+    arguments: Json | str  # a string is the input of a free-form Codex tool
+
+
+@dataclass(frozen=True)
+class Fail:
+    """Answer with an HTTP error; `kind` overrides the error type in the body."""
+
+    status: int
+    kind: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+Reply = Say | Call | Fail
+Script = Callable[[Request], Reply | None]
+
+_MARKER = re.compile(r"\[\[(say|stream|hang|drop|http|shell|escalate|tool)(?::(.*?))?\]\]", re.S)
+
+
+def shell(request: Request, command: str, *, escalate: bool = False) -> Reply:
+    """Call whichever shell tool the requesting agent offers."""
+    extra = {"sandbox_permissions": "require_escalated", "justification": "scripted"}
+    arguments = {"cmd": command, **(extra if escalate else {})}
+    if "exec_command" in request.tools:
+        return Call("exec_command", arguments)
+    if "exec" in request.tools:  # Codex's newer models reach their tools through JavaScript
+        return Call("exec", f"text((await tools.exec_command({json.dumps(arguments)})).output)")
+    for name in ("Bash", "bash"):
+        if name in request.tools:
+            return Call(name, {"command": command, "description": "scripted"})
+    return Say("no shell tool on offer")
+
+
+def by_marker(request: Request) -> Reply:
+    """The default script; the module docstring lists the markers."""
+    markers = _MARKER.findall(request.prompt)
+    if request.tool_output is not None:
+        return Say(f"tool said: {request.tool_output}")
+    if not markers:
+        return Say(f"echo: {request.prompt}")
+    name, argument = markers[-1]
+    match name:
+        case "say":
+            return Say(argument)
+        case "stream":
+            count, _, delay = argument.partition(":")
+            return Say([f"t{i} " for i in range(int(count))], float(delay or 0))
+        case "hang":
+            return Say([], end="hang")
+        case "drop":
+            return Say("partial ", end="drop")
+        case "http":
+            return Fail(int(argument))
+        case "tool":
+            tool, _, arguments = argument.partition(" ")
+            return Call(tool, json.loads(arguments or "{}"))
+        case _:
+            return shell(request, argument, escalate=name == "escalate")
