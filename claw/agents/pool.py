@@ -16,7 +16,8 @@ MAILBOX = 256  # senders wait past this, briefly: the pool itself waits for nobo
 class _Ticket:
     """One caller's place in line, which is 0 once it holds a slot."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, background: bool) -> None:
+        self.background = background
         self._place = -1
         self._moved = Wakeup()
 
@@ -43,13 +44,17 @@ class PoolStatistics(NamedTuple):
 
 
 class Pool:
-    """First come, first served. A chat claims one slot at a time, so busy chats take turns with the rest."""
+    """First come, first served. A chat claims one slot at a time, so busy chats take turns with the rest.
+
+    Background claims never hold the last of several slots between them; those that wait for this are passed.
+    """
 
     def __init__(self, agent: Agent, slots: int) -> None:
         self.agent = agent
         self._slots = slots
+        self._background_slots = max(slots - 1, 1)
         self._holders: set[_Ticket] = set()
-        self._line: dict[_Ticket, None] = {}  # an ordered set, of at most one ticket for each conversation
+        self._line: dict[_Ticket, None] = {}  # an ordered set: a ticket for each chat or discussion, at most
         self._mailbox, self._inbox = trio.open_memory_channel[_Claim | _Leave](MAILBOX)
 
     def statistics(self) -> PoolStatistics:
@@ -57,7 +62,7 @@ class Pool:
 
     @asynccontextmanager
     async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[Agent]:
-        ticket = _Ticket()
+        ticket = _Ticket(background=background)
         await self._mailbox.send(_Claim(ticket))
         try:
             while place := await ticket.next_place():
@@ -81,8 +86,11 @@ class Pool:
                 self._fill_slots()
 
     def _fill_slots(self) -> None:
-        while self._line and len(self._holders) < self._slots:
-            ticket = next(iter(self._line))
+        while len(self._holders) < self._slots and (ticket := self._next_in_line()):
             del self._line[ticket]
             self._holders.add(ticket)
             ticket.move_to(0)
+
+    def _next_in_line(self) -> _Ticket | None:
+        has_room = sum(holder.background for holder in self._holders) < self._background_slots
+        return next((ticket for ticket in self._line if has_room or not ticket.background), None)

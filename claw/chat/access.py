@@ -30,6 +30,10 @@ class Roster:
     def is_coordinator(self, user: str) -> bool:
         return user == self._policy.coordinator
 
+    def may_convene(self, user: str) -> bool:
+        """Whether their invitations and discussion frames are looked at."""
+        return self.is_coordinator(user) or self.allows(user)
+
     def is_owner(self, user: str) -> bool:
         """The one whom the service names, else the first in `allowFrom`, else the first to pair."""
         listed = (name for name in self._policy.allow_from if name != EVERYONE)

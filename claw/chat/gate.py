@@ -4,7 +4,7 @@ from claw.chat.chat import Chat, clock
 from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import detect_language, parse_command
 from claw.chat.texts import Say
-from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Unsupported
+from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import JoinRoom, Receipt
 
@@ -19,11 +19,13 @@ class Gate:
         self._told_of_expiry: set[ChatKey] = set()  # those of the present backlog
         self._last_expiry = 0.0
 
-    def admit(self, chat: Chat, event: Inbound) -> Work | None:
-        """Record the event. Return it if it is work for the conversation; otherwise it has ended here."""
+    def admit(self, chat: Chat, event: Inbound) -> Work | Frame | None:
+        """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
         with chat.store.transaction():
             if not chat.store.messages.record(event):
                 return None
+            if isinstance(event, Frame):
+                return _admit_frame(chat, event)
             if chat.key.kind != "private" and (code := _pairing_code(event)):
                 burn_code(chat.store, chat.key.account, code)
             if isinstance(event, Invitation):
@@ -66,8 +68,22 @@ class Gate:
         return chat.words(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
 
 
+def _admit_frame(chat: Chat, frame: Frame) -> Frame | None:
+    """Even one that goes on ends here: after a restart the coordinator retries, and nobody is told."""
+    if not chat.roster.may_convene(frame.ref.sender):
+        chat.end(frame, "ignored")
+        return None
+    if frame.wants_receipt:
+        chat.outbox.show(chat.key, Receipt(frame.ref))
+    if frame.age > chat.settings.max_message_age:
+        chat.end(frame, "expired")
+        return None
+    chat.store.messages.mark(chat.key, frame.ref, "answered")  # unlogged: one frame can be 1,000 chunks
+    return frame
+
+
 def _consider_invitation(chat: Chat, event: Invitation) -> None:
-    if chat.roster.is_coordinator(event.ref.sender) or chat.roster.allows(event.ref.sender):
+    if chat.roster.may_convene(event.ref.sender):
         chat.end(event, "answered", JoinRoom(event.room))
     else:
         chat.end(event, "ignored")
@@ -113,6 +129,8 @@ def worth_holding(chat: Chat, event: Inbound) -> bool:
     """Whether an event that could not be recorded is worth holding up the link for. Only reads."""
     if chat.store.messages.knows(event):
         return False
+    if isinstance(event, Frame):
+        return chat.roster.may_convene(event.ref.sender)
     return isinstance(event, Invitation) or _pairing_code(event) is not None or is_for_us(chat, event)
 
 

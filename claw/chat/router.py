@@ -1,4 +1,4 @@
-"""The actor between the links and the conversations."""
+"""The actor between the links and the conversations or discussions."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +12,8 @@ from claw.chat.commands import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, Work, is_for_us, worth_holding
 from claw.chat.texts import Say
-from claw.core.inbound import Inbound, Message
+from claw.core.discussions import Discussions
+from claw.core.inbound import Frame, Inbound, Message
 from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
@@ -54,8 +55,9 @@ class _Resident:
 
 
 class Router:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, discussions: Discussions) -> None:
         self._services = services
+        self._discussions = discussions
         self._gate = Gate()
         self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
         self._untold: dict[ChatKey, tuple[Ending, Say]] = {}  # notices that the store has yet to take
@@ -137,7 +139,11 @@ class Router:
                 try:
                     chat = Chat(event.chat, self._services)
                     self._tell(chat.key)  # or the notice would cover this message too
-                    if work := self._gate.admit(chat, event):
+                    work = self._gate.admit(chat, event)
+                    if isinstance(work, Frame):
+                        trusted = chat.roster.is_coordinator(work.ref.sender)
+                        self._discussions.deliver_nowait(work, from_coordinator=trusted)
+                    elif work:
                         self._deliver(chat, work, nursery)
                 except Exception as error:
                     outcome.send_nowait(error)

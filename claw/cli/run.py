@@ -34,7 +34,7 @@ def runnable_settings(paths: Paths) -> "Settings":
 def serve(paths: Paths, *, terminal: bool) -> None:
     import trio
 
-    from claw import app
+    from claw.app.run import run as run_tree
     from claw.config.exposure import exposure_warning
     from claw.service.logs import open_logs
     from claw.service.ownership import own
@@ -49,7 +49,7 @@ def serve(paths: Paths, *, terminal: bool) -> None:
         open_logs(paths.log, settings.log_level, terminal=terminal) as log_writer,
     ):
         announce = partial(_announce, store, watched=terminal and not owner.unit and _output_is_watched())
-        trio.run(app.run, settings, store, owner, announce, instruments=[log_writer])
+        trio.run(run_tree, settings, store, owner, announce, instruments=[log_writer])
 
 
 def _output_is_watched() -> bool:

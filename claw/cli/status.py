@@ -11,7 +11,7 @@ from claw.config.paths import Paths
 from claw.service.status import LIVE_STATES, heartbeat_age, read_status
 
 NOT_RUNNING = 3
-COUNTS = {"activeTasks": "Active tasks", "queuedTasks": "Queued tasks"}
+COUNTS = {"activeTasks": "Active tasks", "queuedTasks": "Queued tasks", "discussions": "Live discussions"}
 
 
 @click.command()

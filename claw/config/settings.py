@@ -56,6 +56,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     silence_timeout: float = 1800
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     lang: Literal["auto", "en", "zh"] = "auto"
+    discussion_access: Literal["none", "read", "full"] = "none"
 
     @property
     def starts_with_web(self) -> bool:

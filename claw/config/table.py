@@ -52,6 +52,7 @@ TABLE = (
     ),
     Row("maxMessageAge", None, Settings, "max_message_age", values.seconds),
     Row("silenceTimeout", None, Settings, "silence_timeout", values.seconds),
+    Row("discussionAccess", None, Settings, "discussion_access", values.one_of("none", "read", "full")),
     Row("logLevel", "CLAW_LOG_LEVEL", Settings, "log_level", _log_level),
     Row("lang", "CLAW_LANG", Settings, "lang", values.one_of("auto", "en", "zh")),
     Row("webPort", "CLAW_WEB_PORT", WebChat, "chosen_port", values.whole_number(0, 65535)),

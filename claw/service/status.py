@@ -32,6 +32,7 @@ def read_status(paths: Paths) -> dict[str, Any]:
         "agents": {},
         "activeTasks": 0,
         "queuedTasks": 0,
+        "discussions": 0,
     }
     if record.get("state") == "stopped" or not (running or owner):
         return blank

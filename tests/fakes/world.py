@@ -28,6 +28,7 @@ from claw.store.database import Database
 from claw.store.store import Store
 
 EPOCH = 1_800_000_000
+NODE_ID = "codex_1"
 
 
 class FakeAgent:
@@ -186,7 +187,7 @@ async def open_world(
     settings.setdefault("workspace", Workspace(Path("/project")))
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
-        accounts = {account: Account(link, Policy(tuple(allow), "system"))}
+        accounts = {account: Account(link, Policy(tuple(allow), "system"), node_id=lambda: NODE_ID)}
         app = App(
             Settings(paths=Paths(Path("/nowhere/claw.json")), **settings), store, agent, accounts, files
         )

@@ -8,7 +8,8 @@ import httpx
 import trio
 from trio_websocket import open_websocket
 
-from claw.app import App, WebSwitch
+from claw.app import App
+from claw.app.web import WebSwitch
 from claw.config.paths import Paths
 from claw.config.settings import Settings, WebChat
 from claw.core.turns import ToolActivity, Workspace

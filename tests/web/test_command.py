@@ -11,7 +11,7 @@ CLAW = [sys.executable, "-m", "claw"]
 
 
 def test_the_libraries_wait_until_the_page_is_on():
-    script = "import sys, claw.app, claw.cli.run; print(*sys.modules)"
+    script = "import sys, claw.app.run, claw.cli.run; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"starlette", "hypercorn", "pygments", "claw.web.link"} & set(loaded)
 

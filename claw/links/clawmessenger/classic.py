@@ -13,7 +13,16 @@ from claw.core.errors import ClawError
 from claw.net import http
 from claw.net.errors import NetError
 
-CAPABILITIES: tuple[str, ...] = ()
+CAPABILITIES = (
+    "discussion_host",
+    "discussion_participant",
+    "artifact_markdown",
+    "artifact_html",
+    "discussion_roundtable",
+    "discussion_model_routing",
+    "discussion_role_recommendation",
+    "discussion_role_auto_assignment",
+)
 DEFAULT_NODE_NAME = "Codex"
 _CHECK_ADDRESS = "Check the server's address (serverUrl, CLAW_SERVER_URL or `claw setup --server`)."
 

@@ -5,6 +5,7 @@ import re
 import msgspec
 
 MAX_ID_LENGTH = 256
+_DISCUSSION_TYPE = re.compile(r'"msg_type"\s*:\s*"(discussion_\w*)"')
 
 
 class Content:
@@ -58,4 +59,7 @@ def _parse(text: str) -> object:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):
-        return None
+        # A frame with a lone surrogate, say, or nested too deep: it is void, but must not pass for words.
+        is_object = text.lstrip().startswith("{") and text.rstrip().endswith("}")
+        named = _DISCUSSION_TYPE.search(text) if is_object else None
+        return {"msg_type": named[1]} if named else None

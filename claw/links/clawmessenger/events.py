@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.config.settings import CLAWMESSENGER
-from claw.core.inbound import AppRequest, Inbound, Invitation, Message, Quote, Unsupported
+from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Quote, Unsupported
 from claw.core.keys import ChatKey, ChatKind, MessageRef
-from claw.links.clawmessenger import app_requests
+from claw.links.clawmessenger import app_requests, discussion_frames
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
 from claw.links.clawmessenger.media import FILE_CLASSES, attachments_in
 from claw.links.clawmessenger.mentions import remove_mention, remove_name
@@ -60,6 +60,10 @@ def to_event(message: Incoming, node: Node, now: int) -> Inbound | None:
         wants_receipt=message.wants_receipt and kind != "room",
     )
     if frame := content.control():
+        if frame.text("msg_type").startswith(discussion_frames.PREFIX):
+            # One that is dropped goes on empty, since it still earns a read receipt.
+            acceptable = discussion_frames.is_acceptable(frame.fields, len(message.content), common["chat"])
+            return Frame(**common, fields=frame.fields if acceptable else {})
         return _from_control(frame.text("msg_type"), frame, node, common)
     if message.classname in _WORDS | FILE_CLASSES | _UNREADABLE:
         return _from_person(message.classname, content, node, common)

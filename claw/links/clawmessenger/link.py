@@ -13,9 +13,9 @@ from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Text, Typing
+from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
 from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import app_requests, classic
+from claw.links.clawmessenger import app_requests, classic, discussion_frames
 from claw.links.clawmessenger.events import CHAT_KINDS, Node, to_event
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
@@ -53,6 +53,7 @@ class ClawMessengerLink:
         *,
         timing: Timing = _USUAL_TIMING,
     ) -> None:
+        self.node_id = account.node_id  # until RongCloud says whose token it is
         self._account = account
         self._save_token = save_token
         self._timing = timing
@@ -103,7 +104,8 @@ class ClawMessengerLink:
             self._client = Client(app_key, self._account.token, self._timing)
         async with self._client.connect() as connection:
             self._token_is_untried = False
-            node = Node(connection.user or self._account.node_id, self._account.node_name)
+            self.node_id = connection.user or self._account.node_id
+            node = Node(self.node_id, self._account.node_name)
             note = _note_name(self._client.app_key, node.id)
             bookmark = Bookmark(port.recall(note), partial(port.remember, note), connection.opened_at)
 
@@ -156,6 +158,9 @@ async def _send(online: _Online, conversation: Conversation, target: str, item: 
         case AppResponse():
             reply = app_requests.make_reply(item, own_id=connection.user, now=connection.now())
             await _publish(online, conversation, target, sending.signal(app_requests.REPLY_CLASSNAME, reply))
+        case Signal(body):
+            frame = sending.signal(discussion_frames.CLASSNAME, msgspec.Raw(body))
+            await _publish(online, conversation, target, frame)
         case JoinRoom(room):
             await online.inbox.join(room)
         case Typing():

@@ -1,0 +1,77 @@
+"""The tree with the real agent and accounts, and the chores around it."""
+
+import os
+import signal
+from collections.abc import AsyncIterator, Callable
+from contextlib import closing
+from functools import partial
+
+import trio
+
+from claw.app.health import report
+from claw.app.tree import Account, App
+from claw.app.web import WebSwitch
+from claw.chat.access import Policy
+from claw.config.file import update_config
+from claw.config.settings import CLAWMESSENGER, Settings
+from claw.core.log import log
+from claw.core.supervision import keep_running
+from claw.core.turns import Agent
+from claw.service.heartbeat import Heartbeat, Report
+from claw.service.notify import Notifier
+from claw.service.orphans import MARK_VARIABLE
+from claw.service.ownership import Owner
+from claw.store.store import Store
+from claw.store.upkeep import keep_up
+
+
+async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
+    """Serve the configured accounts with the real agent, until a signal or `claw stop`."""
+    app = App(settings, store, _agent(settings, owner), _accounts(settings))
+    web = WebSwitch(app)
+
+    def look_and_report() -> Report:
+        web.look()  # on the heartbeat's wake-up, so that an idle claw has no second one
+        return report(app)
+
+    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), look_and_report)
+    with closing(web), trio.open_signal_receiver(*_stop_signals()) as signals:
+        if settings.starts_with_web:
+            announce_web(web.turn_on())
+        async with trio.open_nursery() as chores:
+            chores.start_soon(_stop_on_signal, signals, heartbeat)
+            chores.start_soon(keep_running, "heartbeat", heartbeat.serve)
+            chores.start_soon(keep_running, "upkeep", partial(keep_up, store, settings.max_message_age))
+            log.info("claw started")
+            await app.serve(until=heartbeat.stop_requested)
+            chores.cancel_scope.cancel()
+    log.info("claw stopped")
+
+
+def _stop_signals() -> list[signal.Signals]:
+    """A closed terminal stops claw too, unless `nohup` said otherwise."""
+    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGTERM, signal.SIGINT, *hangup]
+
+
+async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> None:
+    await anext(signals)
+    heartbeat.ask_to_stop()
+
+
+def _agent(settings: Settings, owner: Owner) -> Agent:
+    from claw.agents.codex.agent import CodexAgent
+
+    return CodexAgent(settings.codex_bin, {**os.environ, MARK_VARIABLE: owner.mark})
+
+
+def _accounts(settings: Settings) -> dict[str, Account]:
+    """A link is imported only if it is configured."""
+    accounts = {}
+    if (node := settings.clawmessenger).token:
+        from claw.links.clawmessenger.link import ClawMessengerLink
+
+        link = ClawMessengerLink(node, lambda token: update_config(settings.paths.config, {"token": token}))
+        policy = Policy(node.allow_from, node.coordinator_id)
+        accounts[CLAWMESSENGER] = Account(link, policy, node_id=lambda: link.node_id)
+    return accounts
