@@ -1,0 +1,62 @@
+"""Fits a frame into a prompt by shortening its long material evenly."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+
+import msgspec
+
+from claw.discussion.values import Invalid
+
+CUT_MARK = "[truncated]"
+_SHARED_LISTS = ("priorContributions", "roundSummaries", "userInterjections")
+_LONG_TEXTS = ("eventSummary", "hostPrompt", "recommendation_prompt")
+_ROLE_TEXTS = ("roleInstructions", "portraitUri")
+_ID_UNITS = 128
+
+
+def fit(fields: Mapping[str, object], budget: int) -> str:
+    """The frame as JSON of at most `budget` bytes, under the largest common cap on its material that fits.
+
+    Every entry and id stays. Raises `Invalid` if what cannot be shortened is too much already.
+    """
+
+    def render(cap: int) -> bytes:
+        return msgspec.json.encode(_shorten(fields, cap, material=False))
+
+    caps = range(len(CUT_MARK), budget + 1)
+    if len(whole := render(budget)) <= budget:
+        return whole.decode()
+    fitting = bisect_right(caps, budget, key=lambda cap: len(render(cap)))
+    if not fitting:
+        raise Invalid("the frame is too large for a prompt, even when shortened")
+    return render(caps[fitting - 1]).decode()
+
+
+def _shorten(value: object, cap: int, *, material: bool) -> object:
+    if isinstance(value, str):
+        return _cut(value, cap) if material else value
+    if isinstance(value, list | tuple):
+        return [_shorten(item, cap, material=material) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: _shorten(item, cap, material=_is_material(key, item, inside=material))
+            for key, item in value.items()
+        }
+    return value
+
+
+def _is_material(key: str, value: object, *, inside: bool) -> bool:
+    if inside:
+        is_id = key == "id" or key.endswith(("Id", "_id", "Ids", "_ids"))
+        return not is_id or (isinstance(value, str) and len(value) > _ID_UNITS)
+    # The kind matters too: a member, whose role is an object, may have any of these names as its id.
+    if isinstance(value, str):
+        return key in _LONG_TEXTS or key in _ROLE_TEXTS
+    return key in _SHARED_LISTS and isinstance(value, list | tuple)
+
+
+def _cut(text: str, cap: int) -> str:
+    data = text[: cap + 1].encode()
+    if len(data) <= cap:
+        return text
+    return data[: cap - len(CUT_MARK)].decode(errors="ignore") + CUT_MARK

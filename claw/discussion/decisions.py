@@ -1,0 +1,168 @@
+"""Reads a host's decision out of its model's answer, which nothing else has checked."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from claw.discussion.frames import ArtifactType, Camel, HostTurn, Title
+from claw.discussion.replies import Decision
+from claw.discussion.values import Count, Invalid, read, trim
+
+MAX_ARTIFACT_BYTES = 2_000_000
+
+_FENCED = re.compile(r"(`{3,8})[ \t]*+(?:json)?[ \t]*+\r?\n(.*)\1", re.DOTALL | re.IGNORECASE)
+
+_Note = Annotated[str, Meta(min_length=1, max_length=2000)]
+_Notes = Annotated[list[_Note], Meta(max_length=32)]
+_Task = Annotated[str, Meta(min_length=1, max_length=16_000)]
+_Plan = Annotated[str, Meta(min_length=1, max_length=1000)] | UnsetType
+
+
+class Finish(Struct, frozen=True):
+    """The final document. It is uploaded before the decision to finish is sent."""
+
+    artifact_type: ArtifactType
+    title: str
+    content: str
+    base_version: int
+
+
+class _Assign(Camel, frozen=True):
+    target_node_id: str
+    task: _Task
+    plan_summary: _Plan = UNSET
+
+
+class _Synthesize(Camel, frozen=True):
+    artifact_type: ArtifactType
+    instructions: _Task
+    plan_summary: _Plan = UNSET
+
+
+class _Fail(Camel, frozen=True):
+    reason: _Note
+    plan_summary: _Plan = UNSET
+
+
+class _Position(Camel, frozen=True):
+    member_id: str
+    position: _Note
+
+
+class _Checkpoint(Camel, frozen=True):
+    member_positions: Annotated[list[_Position], Meta(max_length=32)]
+    agreements: _Notes
+    disagreements: _Notes
+    open_questions: _Notes
+    next_focus: Annotated[str, Meta(max_length=2000)]
+    recommendation: Literal["continue", "finish"]
+
+
+class _Document(Camel, frozen=True):
+    artifact_type: ArtifactType
+    title: Title
+    content: Annotated[str, Meta(min_length=1)]
+    base_version: Count
+    final: bool
+
+
+class _Finish(Camel, frozen=True):
+    summary: Annotated[str, Meta(min_length=1, max_length=100_000)]
+    artifact: _Document
+    plan_summary: _Plan = UNSET
+
+
+def _strict_object(**properties: object) -> dict[str, object]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+# Only the shape: not every provider's strict mode takes limits on length.
+CHECKPOINT_SCHEMA: Mapping[str, object] = _strict_object(
+    action={"type": "string", "enum": ["checkpoint"]},
+    memberPositions={
+        "type": "array",
+        "items": _strict_object(memberId={"type": "string"}, position={"type": "string"}),
+    },
+    agreements={"type": "array", "items": {"type": "string"}},
+    disagreements={"type": "array", "items": {"type": "string"}},
+    openQuestions={"type": "array", "items": {"type": "string"}},
+    nextFocus={"type": "string"},
+    recommendation={"type": "string", "enum": ["continue", "finish"]},
+)
+
+
+def read_object(text: str) -> dict[str, object]:
+    """The one JSON object that a model's answer is, bare or in one code fence. Raises `Invalid`."""
+    text = trim(text)
+    if fenced := _FENCED.fullmatch(text):
+        text = trim(fenced[2])
+    try:
+        return msgspec.json.decode(text, type=dict[str, object])
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise Invalid("the answer is not one JSON object") from None
+
+
+def base_version(turn: HostTurn, artifact_type: str) -> int:
+    """The version that a new document of this type builds on."""
+    current = turn.current_artifact
+    return current.version if current and current.artifact_type == artifact_type else 0
+
+
+def read_decision(text: str, turn: HostTurn) -> Decision | Finish:
+    """A decision that this turn allows, or `Invalid`."""
+    answer = read_object(text)
+    action = answer.pop("action", None)
+    if action not in turn.allowed_decisions:
+        raise Invalid("the action is not allowed")
+    match action:
+        case "finish":
+            return _finish(read(answer, _Finish).artifact, turn)
+        case "assign":
+            fields = _assign(read(answer, _Assign), turn)
+        case "checkpoint":
+            fields = _checkpoint(read(answer, _Checkpoint), turn)
+        case "synthesize":
+            fields = msgspec.to_builtins(read(answer, _Synthesize))
+        case _:
+            fields = msgspec.to_builtins(read(answer, _Fail))
+    return Decision(turn.envelope, {"decision": action, **fields})
+
+
+def _assign(assign: _Assign, turn: HostTurn) -> dict[str, object]:
+    role = turn.roles.get(assign.target_node_id)  # despite its name, a member id
+    if role is None or "discussion_participant" not in role.capabilities:
+        raise Invalid("the target is not a participant")
+    fields: dict[str, object] = msgspec.to_builtins(assign)
+    fields["targetId"] = fields.pop("targetNodeId")
+    return fields
+
+
+def _checkpoint(checkpoint: _Checkpoint, turn: HostTurn) -> dict[str, object]:
+    if turn.phase != "round_summary":
+        raise Invalid("a checkpoint belongs to the summary of a round")
+    named = [position.member_id for position in checkpoint.member_positions]
+    members = {member for member, role in turn.roles.items() if not role.is_host}
+    if len(members.intersection(named)) != len(named):
+        raise Invalid("a position is repeated, or is not a participant's")
+    fields: dict[str, object] = msgspec.to_builtins(checkpoint)
+    return fields
+
+
+def _finish(document: _Document, turn: HostTurn) -> Finish:
+    if not document.final:
+        raise Invalid("the document is not final")
+    if len(document.content.encode()) > MAX_ARTIFACT_BYTES:
+        raise Invalid("the document is too long")
+    if document.base_version != base_version(turn, document.artifact_type):
+        raise Invalid("the document builds on the wrong version")
+    if turn.phase == "final_synthesis" and document.artifact_type != "markdown":
+        raise Invalid("the minutes are not Markdown")
+    return Finish(document.artifact_type, document.title, document.content, document.base_version)
