@@ -52,7 +52,7 @@ class FakeFiles:
 
 
 @pytest.fixture
-def files(tmp_path, autojump_clock):
+def files(tmp_path):
     return FakeFiles(tmp_path)
 
 
@@ -74,7 +74,7 @@ def sent_files(world):
     return [item.name for _, item in world.link.sent if isinstance(item, File)]
 
 
-async def test_a_burst_keeps_its_order_and_goes_with_one_prompt(world):
+async def test_a_burst_keeps_its_order_and_goes_with_one_prompt(world, autojump_clock):
     for name, seconds in (("b.png", 9), ("a.png", 0), ("a.png", 1), ("日志 1.log", 0)):
         await world.tell("", **file(name, seconds))
     await world.ask("why?", **file("own.png"), wait=20)
@@ -86,7 +86,7 @@ async def test_a_burst_keeps_its_order_and_goes_with_one_prompt(world):
     assert [text[:4] for text in world.link.texts()] == ["Got "] * 4 + ["echo"] * 2
 
 
-async def test_a_download_holds_no_slot_and_stop_cancels_it(world, files):
+async def test_a_download_holds_no_slot_and_stop_cancels_it(world, files, autojump_clock):
     await world.tell("look", **file("slow.png", 100))
     assert await world.ask("hi", sender="bob") == ["echo: hi"]
     await world.ask("/stop")
@@ -97,13 +97,13 @@ async def test_a_download_holds_no_slot_and_stop_cancels_it(world, files):
 
 
 @pytest.mark.parametrize("command", ["/stop", "/new"])
-async def test_held_files_are_dropped(world, files, command):
+async def test_held_files_are_dropped(world, files, command, autojump_clock):
     await world.ask("", **file("a.png"))
     assert (await world.ask(command))[0].endswith("Held files dropped: 1.")
     assert (await world.ask("hi"), files.on_disk) == (["echo: hi"], [])
 
 
-async def test_held_files_outlive_retirement_and_a_restart(files):
+async def test_held_files_outlive_retirement_and_a_restart(files, autojump_clock):
     store = memory_store()
     async with open_world(files=files, store=store) as world:
         await world.ask("", **file("a.png"), wait=100)
@@ -114,7 +114,7 @@ async def test_held_files_outlive_retirement_and_a_restart(files):
     assert images(world.agent.requests[0]) == ["a.png"]
 
 
-async def test_a_question_behind_a_refused_file_is_not_run_and_a_later_one_knows(world):
+async def test_a_question_behind_a_refused_file_is_not_run_and_a_later_one_knows(world, autojump_clock):
     await world.tell("", **file("a.png", 2, "fake_ip"))
     refusal, not_run = await world.ask("why?", wait=5)
     assert "`a.png`" in refusal and "fake-ip-filter" in refusal
@@ -122,7 +122,7 @@ async def test_a_question_behind_a_refused_file_is_not_run_and_a_later_one_knows
     assert 'do not have them.]\n- "a.png"' in (await world.ask("why?"))[0]
 
 
-async def test_a_prompt_whose_file_is_refused_or_gone_is_not_run(world, files):
+async def test_a_prompt_whose_file_is_refused_or_gone_is_not_run(world, files, autojump_clock):
     assert (await world.ask("看看", **file("a.sh", 0, "is_code")))[0].startswith("未执行。已拒收 `a.sh`")
     await world.ask("", **file("a.png"))
     (files.folder / "1/a.png").unlink()
@@ -130,14 +130,14 @@ async def test_a_prompt_whose_file_is_refused_or_gone_is_not_run(world, files):
     assert (world.agent.prompts, files.on_disk) == ([], [])
 
 
-async def test_the_file_past_the_limit_is_refused_unfetched(world, files):
+async def test_the_file_past_the_limit_is_refused_unfetched(world, files, autojump_clock):
     for number in range(MAX_FILES + 1):
         await world.tell("", **file(f"{number}.png", 1))
     await trio.sleep(30)
     assert world.link.texts()[-1].startswith("No room for `16.png`") and len(files.fetched) == MAX_FILES
 
 
-async def test_only_the_files_of_allowed_people_are_fetched(world, files):
+async def test_only_the_files_of_allowed_people_are_fetched(world, files, autojump_clock):
     await world.ask("look", sender="mallory", **file("own.png"))
     notice, _ = await world.ask("look", quote=Quote("mallory", "", **file("bad.png")))
     await world.ask("look", quote=Quote("bob", "", **file("good.png")))
@@ -151,7 +151,7 @@ def test_every_refusal_names_the_file(refusal, language):
     assert "a.txt" in Say[refusal.name].text(language, name="a.txt", detail="", limit=25)
 
 
-async def test_get_reads_paths_as_people_type_them_and_leaves_no_copy(world, files):
+async def test_get_reads_paths_as_people_type_them_and_leaves_no_copy(world, files, autojump_clock):
     for typed in ("a b.txt", '"a b.txt"', "`a b.txt`", "“a b.txt”", "ａ　ｂ．ｔｘｔ", "图（1）.png"):
         assert await world.ask(f"／ＧＥＴ　{typed}") == []
     assert sent_files(world) == ["a b.txt"] * 5 + ["图（1）.png"] and not list(files.folder.iterdir())
@@ -159,7 +159,7 @@ async def test_get_reads_paths_as_people_type_them_and_leaves_no_copy(world, fil
     assert (await world.ask("/get"))[0].startswith("Name a file")
 
 
-async def test_diff_is_fenced_when_short_and_a_file_when_long_or_not_utf8(world, files):
+async def test_diff_is_fenced_when_short_and_a_file_when_long_or_not_utf8(world, files, autojump_clock):
     assert await world.ask("/diff") == [Say.NO_CHANGES.text("en")]
     files.changes = b"+```\n"
     assert await world.ask("/diff") == ["````diff\n+```\n````"]
@@ -169,7 +169,7 @@ async def test_diff_is_fenced_when_short_and_a_file_when_long_or_not_utf8(world,
     assert sent_files(world) == ["changes.diff"] * 2
 
 
-async def test_send_file_checks_its_arguments_and_is_bounded(world):
+async def test_send_file_checks_its_arguments_and_is_bounded(world, autojump_clock):
     await world.ask("hang")
     (tool,) = world.agent.requests[0].tools
     paths = [7, "nope", *["a b.txt"] * MAX_FILES]
@@ -179,7 +179,7 @@ async def test_send_file_checks_its_arguments_and_is_bounded(world):
     assert len(sent_files(world)) == MAX_FILES - 2
 
 
-async def test_a_refused_or_missing_copy_becomes_a_notice(world, files):
+async def test_a_refused_or_missing_copy_becomes_a_notice(world, files, autojump_clock):
     world.link.faults = [SendRefused(7)]
     assert "did not take `a b.txt` (code 7)" in (await world.ask("/get a b.txt"))[0]
     assert not list(files.folder.iterdir())
