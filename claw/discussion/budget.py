@@ -12,12 +12,13 @@ _SHARED_LISTS = ("priorContributions", "roundSummaries", "userInterjections")
 _LONG_TEXTS = ("eventSummary", "hostPrompt", "recommendation_prompt")
 _ROLE_TEXTS = ("roleInstructions", "portraitUri")
 _ID_UNITS = 128
+_TYPICAL_ROUTE_BYTES = 32
 
 
 def fit(fields: Mapping[str, object], budget: int) -> str:
     """The frame as JSON of at most `budget` bytes, under the largest common cap on its material that fits.
 
-    Every entry and id stays. Raises `Invalid` if what cannot be shortened is too much already.
+    The shared lists keep every entry and id. Raises `Invalid` if the rest is too much already.
     """
 
     def render(cap: int) -> bytes:
@@ -38,6 +39,9 @@ def _shorten(value: object, cap: int, *, material: bool) -> object:
     if isinstance(value, list | tuple):
         return [_shorten(item, cap, material=material) for item in value]
     if isinstance(value, dict):
+        if not material and isinstance(routes := value.get("models"), list):
+            # A candidate's catalog. A cut route would name nothing, so the model gets fewer to choose from.
+            value = value | {"models": routes[: cap // _TYPICAL_ROUTE_BYTES]}
         return {
             key: _shorten(item, cap, material=_is_material(key, item, inside=material))
             for key, item in value.items()

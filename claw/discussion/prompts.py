@@ -1,6 +1,6 @@
 """What the agent is told for each kind of discussion work."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 import msgspec
@@ -52,7 +52,7 @@ def prompt_for(frame: Assignment | HostTurn | RoleRequest, language: Language = 
 
 
 def _actions(turn: HostTurn, language: Language) -> list[str]:
-    describe = {
+    describe: dict[str, Callable[[], str]] = {
         "assign": lambda: _assign(turn),
         "synthesize": _synthesize,
         "fail": _fail,
