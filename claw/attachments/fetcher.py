@@ -3,13 +3,11 @@
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import trio
 
 from claw.attachments import policy
-from claw.attachments.download import Connect, open_url
-from claw.attachments.guard import Resolve, system_resolve
 from claw.attachments.storage import Storage, free_path
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -17,7 +15,10 @@ from claw.core.files import MAX_FILE_BYTES, Attachment, Download, FileRefused, R
 from claw.core.log import log
 from claw.core.outbound import File
 from claw.core.turns import Workspace
-from claw.net.http import open_client
+
+if TYPE_CHECKING:
+    from claw.attachments.download import Connect
+    from claw.attachments.guard import Resolve
 
 MAX_DOWNLOADS = 4  # at once
 DEADLINE = 180.0  # seconds for one file
@@ -33,8 +34,8 @@ class Fetcher:
         paths: Paths,
         downloads: Mapping[str, Download],
         *,
-        resolve: Resolve = system_resolve,
-        connect: Connect = open_client,
+        resolve: "Resolve | None" = None,
+        connect: "Connect | None" = None,
     ) -> None:
         self._paths = paths
         self._downloads = downloads
@@ -96,7 +97,11 @@ class Fetcher:
     def _open(self, account: str, file: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         if file.handle and account in self._downloads:
             return self._downloads[account](file.handle)
-        return open_url(file.url, self._resolve, self._connect)
+        from claw.attachments.download import open_url
+        from claw.attachments.guard import system_resolve
+        from claw.net.http import open_client
+
+        return open_url(file.url, self._resolve or system_resolve, self._connect or open_client)
 
 
 def _vetted_name(attachment: Attachment) -> str:
