@@ -1,0 +1,60 @@
+"""A place at the table: who speaks from it, and what that agent may touch."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from claw.core.turns import AgentError, Emit, Failure, Runner, TurnEvent, TurnRequest, TurnStarted, Workspace
+from claw.discussion.models import resolve
+
+
+class Thread:
+    """The agent thread that a discussion's turns share. It has no id until one of them has started."""
+
+    def __init__(self) -> None:
+        self.id: str | None = None
+
+
+class Seat(Struct, frozen=True, kw_only=True):
+    node_id: str
+    runner: Runner
+    workspace: Workspace
+    toolless: bool = True
+    models: tuple[str, ...] = ()
+    default_model: str | None = None
+    language: Literal["zh", "en"] = "zh"
+
+    async def ask(
+        self,
+        prompt: str,
+        thread: Thread,
+        *,
+        route: str | None = None,
+        schema: Mapping[str, object] | None = None,
+        emit: Emit = lambda _event: None,
+    ) -> str:
+        """Run one agent turn, holding a slot for just that long.
+
+        Raises `AgentError`, or `Invalid` for an unlisted route, which never reaches the agent.
+        """
+        model = resolve(route, self.models) or self.default_model
+
+        def on_event(event: TurnEvent) -> None:
+            if isinstance(event, TurnStarted):
+                thread.id = event.thread
+            emit(event)
+
+        async with self.runner.slot(lambda _place: None, background=True) as agent:
+            while True:
+                resumed = thread.id
+                request = TurnRequest(
+                    prompt, self.workspace, resumed, model, toolless=self.toolless, output_schema=schema
+                )
+                try:
+                    return await agent.run_turn(request, on_event)
+                except AgentError as error:
+                    if error.failure in (Failure.THREAD_GONE, Failure.CONTEXT_FULL):
+                        thread.id = None  # each prompt carries the story so far, so a new thread can go on
+                    if error.failure is not Failure.THREAD_GONE or resumed is None:
+                        raise

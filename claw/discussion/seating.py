@@ -1,0 +1,41 @@
+"""The node's own seat, as `discussionAccess` shapes it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from claw.config.settings import Settings
+from claw.core.turns import Runner, Workspace
+from claw.discussion.seat import Seat
+
+
+class Seating:
+    def __init__(self, settings: Settings, runner: Runner) -> None:
+        self._settings = settings
+        self._runner = runner
+        self._empty: Path | None = None
+
+    def seat(self, node_id: str) -> Seat:
+        return Seat(
+            node_id=node_id,
+            runner=self._runner,
+            workspace=self._workspace(),
+            toolless=self._settings.discussion_access == "none",
+            models=self._settings.models,
+            default_model=self._settings.model,
+        )
+
+    def close(self) -> None:
+        if self._empty:
+            shutil.rmtree(self._empty, ignore_errors=True)
+            self._empty = None
+
+    def _workspace(self) -> Workspace:
+        match self._settings.discussion_access:
+            case "full":
+                return self._settings.workspace
+            case "read":
+                return Workspace(self._settings.workspace.folder, "read-only")
+        if self._empty is None or not self._empty.is_dir():  # systems sweep old temporary folders away
+            self._empty = Path(tempfile.mkdtemp(prefix="claw-discussion-"))
+        return Workspace(self._empty, "read-only")
