@@ -54,3 +54,36 @@ async def test_an_agent_that_fails_is_started_again(autojump_clock, nursery):
     nursery.start_soon(Pool(Fragile(), 1).serve)
     await trio.sleep(60)
     assert len(starts) == 3
+
+
+@given(st.integers(1, 3), st.lists(st.one_of(st.booleans(), st.integers(0, 20)), max_size=40))
+def test_background_claims_leave_chats_a_slot_and_waste_no_other(slots, script):
+    """A boolean is a new caller, in the background or not; a number cancels one."""
+    allowance = max(slots - 1, 1)
+
+    async def main():
+        pool, callers, holding = Pool(FakeAgent(), slots), {}, set()
+
+        async def call(scope, background):
+            with scope:
+                async with pool.slot(lambda _: None, background=background):
+                    holding.add(scope)
+                    await trio.sleep_forever()
+            holding.discard(scope)
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(pool.serve)
+            for step in script:
+                if isinstance(step, bool):
+                    callers[scope := trio.CancelScope()] = step
+                    nursery.start_soon(call, scope, step)
+                elif callers:
+                    del callers[scope := list(callers)[step % len(callers)]]
+                    scope.cancel()
+                await wait_all_tasks_blocked()
+                behind = sum(callers.values())
+                assert sum(callers[scope] for scope in holding) <= allowance
+                assert len(holding) == min(slots, len(callers) - behind + min(behind, allowance))
+            nursery.cancel_scope.cancel()
+
+    trio.run(main, clock=MockClock())

@@ -145,3 +145,10 @@ def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     names = {name for row in TABLE for name in (row.key, row.variable, row.alias) if name}
     assert names <= set(re.findall(r"`(\w+)`", manual))
+
+
+def test_only_the_file_widens_what_discussions_may_do(load):
+    assert load(CLAW_DISCUSSION_ACCESS="full").discussion_access == "none"
+    assert load({"discussionAccess": " Read"}).discussion_access == "read"
+    with pytest.raises(ConfigError, match="must be none, read or full"):
+        load({"discussionAccess": True})

@@ -12,6 +12,7 @@ from claw.agents.codex.calls import NO_TURN, ToolCalls
 from claw.agents.codex.family import Families
 from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
+from claw.agents.codex.toolless import toolless_overrides
 from claw.agents.jsonlines import JsonLines
 from claw.agents.process import Child
 from claw.agents.promise import Promise
@@ -52,7 +53,7 @@ class AppServer:
             raise AgentError(Failure.THREAD_BUSY)
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
-                thread.begin(request, ToolCalls(request.tools, nursery))
+                thread.begin(request, ToolCalls(() if request.toolless else request.tools, nursery))
                 outcome = await self._see_through(thread, emit)
         if isinstance(outcome, AgentError):
             raise outcome
@@ -103,7 +104,10 @@ class AppServer:
                     raise AgentError(Failure.AGENT_DIED)
                 loaded = Promise[Thread]()
                 self._nursery.start_soon(self._hold_thread, request, loaded)
-                return await loaded.get()
+                if (thread := await loaded.get()).toolless == request.toolless:
+                    return thread
+            if thread.toolless != request.toolless and not thread.busy:
+                thread.lease.cancel()  # Codex ignores new settings for a thread that is loaded
             if not thread.lease.cancel_called:
                 return thread
             await thread.unloaded.wait()  # Codex cannot resume a thread that is closing
@@ -124,17 +128,18 @@ class AppServer:
             await self._keep_until_idle(thread)
 
     async def _load(self, request: TurnRequest) -> Thread:
-        default = await self._default_model(request.workspace.folder)
+        folder = str(request.workspace.folder)
+        config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
+        # A thread keeps the last model that it used, so going back to the default takes its name.
+        default = config.model or await self._built_in_model()
+        overrides = await toolless_overrides(self.rpc, folder, config) if request.toolless else {}
         method = "thread/resume" if request.thread else "thread/start"
-        params = wire.thread_params(request, request.model or default)
+        params = wire.thread_params(request, (request.model or default) if default else None, overrides)
         reply = await self.rpc.call(method, params, wire.ThreadReply)
-        return Thread(reply.thread.id, default or reply.model, self.rpc, self._families)
+        model = default or reply.model
+        return Thread(reply.thread.id, model, self.rpc, self._families, toolless=request.toolless)
 
-    async def _default_model(self, folder: Path) -> str | None:
-        """A thread keeps the last model that it used, so going back to the default takes its name."""
-        reply = await self.rpc.call("config/read", {"cwd": str(folder)}, wire.ConfigReply)
-        if reply.config.model:
-            return reply.config.model
+    async def _built_in_model(self) -> str | None:
         models = await self.rpc.call("model/list", {}, wire.Models)
         return next((model.id for model in models.data if model.is_default), None)
 

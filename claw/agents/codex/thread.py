@@ -20,8 +20,11 @@ EXIT_WAIT = 0.01  # seconds between looks at commands that were told to end
 
 
 class Thread:
-    def __init__(self, name: str, default_model: str, rpc: Rpc, families: Families) -> None:
+    def __init__(
+        self, name: str, default_model: str, rpc: Rpc, families: Families, *, toolless: bool
+    ) -> None:
         self.id = name
+        self.toolless = toolless  # fixed for as long as it is loaded
         self._default_model = default_model
         self._rpc = rpc
         self._families = families

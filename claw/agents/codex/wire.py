@@ -1,6 +1,6 @@
 """The parts of the app-server's messages that claw reads and writes."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
@@ -22,6 +22,7 @@ class Account(Wire, frozen=True):
 
 class Config(Wire, frozen=True):
     model: str | None = None
+    mcp_servers: dict[str, Wire] | None = field(default=None, name="mcp_servers")
 
 
 class ConfigReply(Wire, frozen=True):
@@ -35,6 +36,18 @@ class Model(Wire, frozen=True):
 
 class Models(Wire, frozen=True):
     data: list[Model]
+
+
+class Skill(Wire, frozen=True):
+    path: str
+
+
+class SkillList(Wire, frozen=True):
+    skills: list[Skill]
+
+
+class SkillLists(Wire, frozen=True):
+    data: list[SkillList]  # one for each folder
 
 
 class Terminals(Wire, frozen=True):
@@ -145,16 +158,17 @@ def refusal(method: str) -> object | None:
     return None
 
 
-def thread_params(request: TurnRequest, model: str | None) -> dict[str, object]:
+def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, object]) -> dict[str, object]:
     """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
-    tools = [_tool_spec(tool) for tool in request.tools]  # saved with a new thread; a resume cannot add any
+    # Tools are saved with a new thread; a resume cannot add any.
+    tools = [] if request.toolless else [_tool_spec(tool) for tool in request.tools]
     return {
         **({"threadId": request.thread, "excludeTurns": True} if request.thread else {"dynamicTools": tools}),
         "cwd": str(request.workspace.folder),
         "model": model,
         "sandbox": "read-only",
         "approvalPolicy": "never",
-        "config": {"thread_unload_delay_secs": 0},
+        "config": {"thread_unload_delay_secs": 0, **overrides},
     }
 
 
@@ -168,6 +182,9 @@ def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, obje
         "model": model,
         "approvalPolicy": "never",
         "sandboxPolicy": _sandbox_policy(request.workspace),
+        "outputSchema": request.output_schema and dict(request.output_schema),
+        # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
+        **({"environments": []} if request.toolless else {}),
     }
 
 

@@ -10,6 +10,9 @@ from tests.fakes.rongcloud import open_mock
 async def test_a_node_is_kept_unless_the_server_has_forgotten_it():
     async with open_mock() as mock:
         first = await enrol(ClawMessengerAccount(server_url=mock.server_url))
+        declared = mock.nodes[first.node_id]["capabilities"]
+        assert {"discussion_host", "discussion_participant", "discussion_roundtable"} <= set(declared)
+        assert "discussion_interactive_rounds" not in declared
         again = await enrol(first)
         assert (again.node_id, again.app_key) == (first.node_id, mock.appkey)
         assert again.token != first.token

@@ -36,7 +36,7 @@ def test_only_a_mention_by_id_addresses_us(info):
 @pytest.mark.parametrize(
     "content",
     [
-        {"msg_type": "discussion_turn", "content": "x"},
+        {"msg_type": "some_turn", "content": "x"},
         {"content": '{"msg_type": "system_notify"}'},
         {"content": "x", "__sys_notify__": True},
         {"msg_type": "device_control", "source_im_id": "someone else"},
