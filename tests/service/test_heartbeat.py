@@ -4,6 +4,7 @@ from unittest.mock import Mock
 import pytest
 import trio
 
+from claw.app.health import report
 from claw.config.paths import Paths
 from claw.core.link import LinkStopped
 from claw.service import heartbeat as module
@@ -27,7 +28,7 @@ def owner(paths):
 
 async def test_status_follows_the_actors(paths, owner, nursery, autojump_clock):
     async with open_world(max_concurrent=1) as world:
-        nursery.start_soon(Heartbeat(paths, owner, Mock(interval=None), world.app.report).serve)
+        nursery.start_soon(Heartbeat(paths, owner, Mock(interval=None), lambda: report(world.app)).serve)
         for sender in ("alice", "alice", "bob"):
             await world.ask("hang", sender=sender, wait=2)
         status = read_status(paths)

@@ -15,6 +15,7 @@ from claw.core.turns import AgentError, Failure
 NEEDED = (
     "config/read",
     "model/list",
+    "skills/list",
     "thread/start",
     "thread/resume",
     "thread/unsubscribe",
