@@ -7,7 +7,7 @@ from math import inf
 import trio
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from claw.core.turns import AgentError, Failure, TextDelta
 from tests.discussion.rig import (
@@ -143,15 +143,19 @@ class BadNetwork(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.steps = []
+        self.spare_offers = 0  # cancels are rationed, or hardly any work would outlive them
 
     @rule(
         place=places, script=st.sampled_from([*DECISIONS, *SPEECHES]), long=st.booleans(), now=st.booleans()
     )
     def offer(self, place, script, long, now):
+        self.spare_offers += 1
         self.steps.append(lambda coordinator: coordinator.offer(place, script, long, now))
 
+    @precondition(lambda self: self.spare_offers > 0)
     @rule(place=places, now=st.booleans())
     def cancel(self, place, now):
+        self.spare_offers -= 2
         self.steps.append(lambda coordinator: coordinator.post(cancel(**place), None, now))
 
     @rule(
@@ -180,6 +184,8 @@ class BadNetwork(RuleBasedStateMachine):
                 await trio.sleep(step)
                 await trio.testing.wait_all_tasks_blocked()
             coordinator.check()
+        for index in range(len(coordinator.delivered)):  # and in the end, everything comes once more
+            coordinator.repeat(index)
         await trio.sleep(8000 * (len(coordinator.works) + 1))
         coordinator.check(settled=True)
         assert (rig.desk.live, rig.agent.running, tuple(rig.pool.statistics())) == (0, 0, (0, 0))
