@@ -153,10 +153,12 @@ class BadNetwork(RuleBasedStateMachine):
         self.steps.append(lambda coordinator: coordinator.offer(place, script, long, now))
 
     @precondition(lambda self: self.spare_offers > 0)
-    @rule(place=places, now=st.booleans())
-    def cancel(self, place, now):
+    @rule(place=places, now=st.booleans(), overtakes=st.booleans())
+    def cancel(self, place, now, overtakes):
         self.spare_offers -= 2
         self.steps.append(lambda coordinator: coordinator.post(cancel(**place), None, now))
+        if overtakes:
+            self.steps.append(lambda coordinator: coordinator.offer(place, "quick", False, True))
 
     @rule(
         act=st.sampled_from([Coordinator.deliver, Coordinator.repeat, Coordinator.drop]), at=st.integers(0, 9)
