@@ -8,6 +8,9 @@ from typing import Literal, NoReturn, Protocol
 
 from msgspec import Struct
 
+BUILTIN = "builtin"  # the Codex of the settings, as against a profile named codex
+ASSISTANT = "assistant"
+
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
 
 
@@ -37,6 +40,16 @@ class Tool(Struct, frozen=True):
     call: Callable[[Mapping[str, object]], Awaitable[ToolResult]]
 
 
+class Brief(Struct, frozen=True):
+    """What the main agent may add when it hands a task to a profile."""
+
+    mode: Literal["run", "analyze", "edit", "review", "debug"] = "run"
+    working_dir: str = ""  # unchecked; it must turn out to be inside the workspace
+    context_files: tuple[str, ...] = ()
+    extra_instructions: str = ""
+    timeout: float | None = None  # seconds; the profile's own comes first
+
+
 class TurnRequest(Struct, frozen=True):
     prompt: str
     workspace: Workspace
@@ -44,6 +57,7 @@ class TurnRequest(Struct, frozen=True):
     model: str | None = None  # None is the agent's own default
     images: tuple[Path, ...] = ()
     tools: tuple[Tool, ...] = ()
+    brief: Brief | None = None
     toolless: bool = False  # the model can only talk: no command, file, search or sub-agent
     output_schema: Mapping[str, object] | None = None  # a strict JSON Schema; a hint, which nobody enforces
 
@@ -110,6 +124,12 @@ class Failure(StrEnum):
     FOLDER_GONE = auto()
     PROMPT_TOO_LONG = auto()
     SILENT = auto()
+    # Of profiles and the assistant. The chat's notice names the agent, and `detail` the cause.
+    NO_SUCH_AGENT = auto()  # unknown or disabled
+    BAD_FOLDER = auto()
+    COMMAND_FAILED = auto()
+    TIMED_OUT = auto()
+    ARGUMENT_TOO_LONG = auto()
 
 
 class AgentError(Exception):
@@ -146,6 +166,23 @@ class Agent(Protocol):
 
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         """Look a thread up by its full id, without taking hold of it. May raise `AgentError`."""
+
+
+class Agents(Protocol):
+    """Every agent that a turn can run on. A profile's is made when it is first asked for."""
+
+    @property
+    def main(self) -> str:
+        """The name of the agent that takes `ai` messages: `ASSISTANT` if there is one, else `BUILTIN`."""
+
+    def named(self, name: str) -> Agent:
+        """By one of those two names, or an enabled profile's own. Raises `AgentError`."""
+
+    def troubles(self) -> Mapping[str, Failure | None]:
+        """Of the main agent, and of each other one that is in use."""
+
+    async def serve(self) -> NoReturn:
+        """Own all of their processes."""
 
 
 class Runner(Protocol):
