@@ -1,0 +1,66 @@
+"""What a profile starts: which program, in which folder, with which environment and which task."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from claw.agents.process import without_secrets
+from claw.config.profiles import Profile
+from claw.core.turns import AgentError, Brief, Failure, TurnRequest
+
+ALWAYS_INHERITED = (
+    *("PATH", "HOME", "USER", "USERNAME", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP", "LANG", "LC_ALL"),
+    *("TERM", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE"),
+    *("HOMEDRIVE", "HOMEPATH"),
+)
+
+
+def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
+    """The program's absolute path, or `AgentError`. A bare name is sought on claw's PATH, not the profile's."""
+    command = os.path.expanduser(profile.command)  # noqa: PTH111 - a Path would turn ./tool into tool
+    if found := shutil.which(command, path=environ.get("PATH", os.defpath)):
+        return Path(found).absolute()
+    raise AgentError(Failure.NOT_INSTALLED, profile.command)
+
+
+def environment_for(profile: Profile, environ: Mapping[str, str]) -> dict[str, str]:
+    """A few basics, then `inherit_env`, then `env`. Listing one of claw's own secrets has no effect."""
+    inherited = {name: environ[name] for name in (*ALWAYS_INHERITED, *profile.inherit_env) if name in environ}
+    return without_secrets({"PATH": os.defpath, **inherited, **profile.env})
+
+
+def folder_for(profile: Profile, request: TurnRequest) -> Path:
+    """The brief's folder, else the profile's, else the workspace. Raises `AgentError`, and creates nothing."""
+    workspace = request.workspace.folder
+    if not workspace.is_dir():
+        raise AgentError(Failure.FOLDER_GONE, str(workspace))
+    named = (request.brief and request.brief.working_dir.strip()) or profile.working_dir
+    try:
+        folder = (workspace / Path(named).expanduser()).resolve()
+        if not folder.is_relative_to(workspace.resolve()):
+            problem = "is outside the workspace"
+        elif folder.is_dir():
+            return folder
+        else:
+            problem = "is not a folder" if folder.exists() else "does not exist"
+    except (OSError, RuntimeError, ValueError):
+        problem = "is not a usable path"
+    raise AgentError(Failure.BAD_FOLDER, f"{named[:200]} {problem}")
+
+
+def briefed(request: TurnRequest) -> str:
+    """The prompt, with whatever the main agent added to it."""
+    brief = request.brief or Brief()
+    mode = [] if brief.mode == "run" else [f"Mode: {brief.mode}"]
+    return "\n\n".join([*mode, request.prompt, *additions(brief)])
+
+
+def additions(brief: Brief) -> list[str]:
+    """The paragraphs that follow a task."""
+    paragraphs = []
+    if brief.context_files:
+        paragraphs.append("\n- ".join(["Relevant files:", *brief.context_files]))
+    if brief.extra_instructions.strip():
+        paragraphs.append(f"Extra instructions:\n{brief.extra_instructions}")
+    return paragraphs
