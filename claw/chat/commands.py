@@ -31,7 +31,7 @@ def _status(call: Call) -> str:
 def _new(call: Call) -> str:
     if call.argument:
         return call.chat.words(Say.NEW_TAKES_NOTHING)
-    call.chat.store.chats.switch(call.chat.key, None)
+    call.chat.store.chats.start_afresh(call.chat.key)
     return " ".join([call.chat.words(Say.NEW_THREAD), *drop_held(call.chat)])
 
 
@@ -54,7 +54,7 @@ async def _adopt(call: Call) -> Conclusion:
     thread = await threads.find_in_workspace(call.chat, call.argument)
 
     def conclude() -> str:
-        call.chat.store.chats.adopt(call.chat.key, thread)
+        call.chat.store.chats.switch(call.chat.key, thread)
         return call.chat.words(Say.SWITCHED, id=thread)
 
     return conclude

@@ -19,7 +19,7 @@ def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppRe
         case "new_thread":
             # The app wants an id now, and the agent names a thread only at its first turn.
             alias = str(uuid.uuid4())
-            chats.switch(chat.key, None, next_alias=alias)
+            chats.start_afresh(chat.key, next_alias=alias)
             drop_held(chat)
             return AppResponse(request.context, "ok", alias)
         case "delete_thread":
@@ -32,7 +32,7 @@ def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppRe
 def _delete(chat: Chat, name: str) -> bool:
     chats = chat.store.chats
     if name == chats.next_alias(chat.key):
-        chats.switch(chat.key, None)
+        chats.start_afresh(chat.key)
         return True
     for thread in chats.threads(chat.key):
         if name in (thread.id, thread.alias):

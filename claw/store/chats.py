@@ -1,14 +1,17 @@
-"""What claw remembers of each chat: its language and its threads."""
+"""What claw remembers of each chat: its language, its routing and its threads."""
 
 import time
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from claw.core.keys import ChatKey
+from claw.core.turns import BUILTIN
 from claw.store.database import Database
 
 # Past these, the least recently used are forgotten. The agent still has such a thread.
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
+
+Mode = Literal["ai", "direct"]
 
 
 class Thread(NamedTuple):
@@ -17,6 +20,15 @@ class Thread(NamedTuple):
     model: str
     turns: int
     used_at: float
+    agent: str
+    is_current: bool  # its agent's next prompt in this chat goes on with it
+
+
+class Overrides(NamedTuple):
+    """What `/route` and `/coder` chose. None leaves it to the account."""
+
+    mode: Mode | None = None
+    coder: str | None = None
 
 
 class Chats:
@@ -31,50 +43,65 @@ class Chats:
         if language != self.language(chat):
             self._set(chat, language=language)
 
-    def current_thread(self, chat: ChatKey) -> str | None:
-        thread: str | None = self._db.scalar("SELECT thread FROM chats WHERE chat = ?", chat)
-        return thread
+    def overrides(self, chat: ChatKey) -> Overrides:
+        rows = self._db.read("SELECT mode, coder FROM chats WHERE chat = ?", chat)
+        return Overrides(*rows[0]) if rows else Overrides()
 
-    def switch(self, chat: ChatKey, thread: str | None, *, next_alias: str | None = None) -> None:
-        """With no thread, the next prompt starts one, which also answers to `next_alias`."""
-        self._set(chat, thread=thread, next_alias=next_alias)
+    def set_overrides(self, chat: ChatKey, mode: Mode | None, coder: str | None) -> None:
+        self._set(chat, mode=mode, coder=coder)
+
+    def current_threads(self, chat: ChatKey) -> dict[str, str]:
+        """By agent."""
+        return dict(self._db.read("SELECT agent, id FROM threads WHERE chat = ? AND is_current", chat))
+
+    def start_afresh(self, chat: ChatKey, *, next_alias: str | None = None) -> None:
+        """Each agent's next prompt starts a thread. The first of them also answers to `next_alias`."""
+        with self._db.transaction():
+            self._set(chat, next_alias=next_alias)
+            self._db.write("UPDATE threads SET is_current = 0 WHERE chat = ? AND is_current", chat)
+
+    def switch(self, chat: ChatKey, thread: str, agent: str = BUILTIN) -> None:
+        """Make a thread its agent's current one. If it began elsewhere, the chat adopts it."""
+        with self._db.transaction():
+            self._set(chat, next_alias=None)
+            sql = "UPDATE threads SET is_current = 0 WHERE chat = ? AND agent = ? AND is_current"
+            self._db.write(sql, chat, agent)
+            self._db.write(
+                "INSERT INTO threads VALUES (NULL, ?, ?, NULL, '', 0, ?, ?, 1) "
+                "ON CONFLICT (chat, id) DO UPDATE SET agent = excluded.agent, is_current = 1",
+                *(chat, thread, time.time(), agent),
+            )
 
     def next_alias(self, chat: ChatKey) -> str | None:
         alias: str | None = self._db.scalar("SELECT next_alias FROM chats WHERE chat = ?", chat)
         return alias
 
     def threads(self, chat: ChatKey) -> list[Thread]:
-        """Newest first, by when they began, so that using a thread does not renumber the list."""
-        sql = "SELECT id, alias, model, turns, used_at FROM threads WHERE chat = ? ORDER BY number DESC"
+        """Of all agents. Newest first, by when they began, so that using one does not renumber the list."""
+        sql = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE chat = ? ORDER BY number DESC"
         return [Thread(*row) for row in self._db.read(sql, chat)]
 
-    def count_turn(self, chat: ChatKey, thread: str, model: str) -> None:
-        """Note that a turn began on `thread`, which becomes the chat's current one."""
+    def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
+        """Note that a turn began on `thread`, which becomes its agent's current one."""
         with self._db.transaction():
             alias = self.next_alias(chat)
-            self.switch(chat, thread)
+            self.switch(chat, thread, agent)
             self._db.write(
-                "INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, 1, ?) ON CONFLICT (chat, id) DO UPDATE "
-                "SET model = excluded.model, turns = turns + 1, used_at = excluded.used_at",
-                *(chat, thread, alias, model, time.time()),
+                "UPDATE threads SET alias = coalesce(alias, ?), model = ?, turns = turns + 1, used_at = ? "
+                "WHERE chat = ? AND id = ?",
+                *(alias, model, time.time(), chat, thread),
             )
-
-    def adopt(self, chat: ChatKey, thread: str) -> None:
-        """Make a thread that began elsewhere the chat's current one."""
-        with self._db.transaction():
-            self.switch(chat, thread)
-            sql = "INSERT OR IGNORE INTO threads VALUES (NULL, ?, ?, NULL, '', 0, ?)"
-            self._db.write(sql, chat, thread, time.time())
 
     def forget_thread(self, chat: ChatKey, thread: str) -> None:
         with self._db.transaction():
             self._db.write("DELETE FROM threads WHERE chat = ? AND id = ?", chat, thread)
-            self._db.write("UPDATE chats SET thread = NULL WHERE chat = ? AND thread = ?", chat, thread)
+            self._db.write("DELETE FROM memories WHERE thread = ?", thread)
 
     def prune(self) -> None:
         self._db.write(
             "DELETE FROM chats WHERE chat IN "
-            "(SELECT chat FROM chats ORDER BY thread IS NULL, used_at DESC LIMIT -1 OFFSET ?)",
+            "(SELECT chat FROM chats ORDER BY chat IN (SELECT chat FROM threads) DESC, used_at DESC "
+            "LIMIT -1 OFFSET ?)",
             MAX_CHATS,
         )
         self._db.write(

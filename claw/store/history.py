@@ -71,13 +71,15 @@ class History:
         self._db.write("DELETE FROM web_chats WHERE id = ?", chat)
 
     def forget_deleted(self, account: str) -> None:
-        """Erase the language and threads of deleted chats, once their last turns have ended."""
-        self._db.write(
-            "DELETE FROM chats WHERE json_extract(chat, '$[0]') = ? "
-            "AND json_extract(chat, '$[2]') NOT IN (SELECT id FROM web_chats) "
-            "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))",
-            account,
+        """Erase all that is remembered of deleted chats, once their last turns have ended."""
+        deleted = (
+            "json_extract(chat, '$[0]') = ? AND json_extract(chat, '$[2]') NOT IN (SELECT id FROM web_chats) "
+            "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))"
         )
+        with self._db.transaction():
+            sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
+            self._db.write(sql, account)
+            self._db.write(f"DELETE FROM chats WHERE {deleted}", account)
 
     def add(self, entry: Entry, parcel: int | None = None) -> Entry | None:
         """None if its chat is gone, or if it holds that message id or that parcel of the outbox already."""

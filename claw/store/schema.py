@@ -63,4 +63,19 @@ MIGRATIONS = (
     );
     CREATE INDEX held_chat ON held (chat, number);
     """,
+    """
+    ALTER TABLE threads ADD COLUMN agent TEXT NOT NULL DEFAULT 'builtin';
+    ALTER TABLE threads ADD COLUMN is_current INTEGER NOT NULL DEFAULT 0;
+    UPDATE threads SET is_current = 1 WHERE (chat, id) IN (SELECT chat, thread FROM chats);
+    CREATE UNIQUE INDEX threads_current ON threads (chat, agent) WHERE is_current;
+    ALTER TABLE chats RENAME COLUMN thread TO coder;
+    UPDATE chats SET coder = NULL;
+    ALTER TABLE chats ADD COLUMN mode TEXT;
+
+    CREATE TABLE memories (
+        number INTEGER PRIMARY KEY, thread TEXT NOT NULL,
+        role TEXT NOT NULL, text TEXT NOT NULL, said_at REAL NOT NULL
+    );
+    CREATE INDEX memories_thread ON memories (thread, number);
+    """,
 )

@@ -9,6 +9,7 @@ from claw.store.chats import Chats
 from claw.store.database import Database, StoreError
 from claw.store.held import Held
 from claw.store.history import History
+from claw.store.memories import Memories
 from claw.store.messages import Messages
 from claw.store.notes import Notes
 from claw.store.sign_ins import SignIns
@@ -21,6 +22,7 @@ class Store:
         self.transaction = database.transaction
         self.messages = Messages(database)
         self.chats = Chats(database)
+        self.memories = Memories(database)
         self.held = Held(database)
         self.access = Access(database)
         self.notes = Notes(database)

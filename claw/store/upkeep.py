@@ -26,4 +26,5 @@ async def keep_up(store: Store, max_message_age: float) -> NoReturn:
                 # An id may go only once a repeat of its message would be too old to run.
                 store.messages.prune(max(KEEP_IDS, 2 * max_message_age))
                 store.chats.prune()
+                store.memories.prune()
                 store.held.prune()
