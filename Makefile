@@ -25,6 +25,16 @@ $(BIN)/codex: | .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
+# The tests drive the real Claude Code and OpenCode. Without npm, those cases skip.
+ifneq ($(shell command -v npm),)
+test: .venv/agents/.installed
+endif
+
+.venv/agents/.installed: Makefile | .venv/.installed
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
+		@anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5
+	@touch $@
+
 # Where no setting names a folder, the agent works in the one that claw starts from: never this one.
 run: install
 	@mkdir -p "$(WORKSPACE)" && claw="$$PWD/$(BIN)/claw" && cd "$(WORKSPACE)" && exec "$$claw" run
