@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from claw.config.paths import Paths
-
-_PROFILES = "external_coding_tools.json"
+from claw.config.paths import PROFILES_NAME, Paths
 
 
 class OwnFiles:
@@ -28,7 +26,7 @@ class OwnFiles:
 
 def _files(paths: Paths) -> Iterator[Path]:
     named = (paths.config, paths.store, paths.log, paths.pid, paths.status, paths.stop, paths.environment)
-    for place in (*named, paths.config.with_name(_PROFILES)):
+    for place in (*named, paths.profiles, paths.config.with_name(PROFILES_NAME)):
         for file in {place, Path(os.path.realpath(place))}:
             name, stem = glob.escape(file.name), glob.escape(file.stem)
             # The file with its side files and backups, its drafts, and its rotations.

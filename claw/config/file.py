@@ -16,7 +16,7 @@ MAX_BYTES = 1024 * 1024
 
 def read_config(path: Path) -> dict[str, object]:
     """The file's object, empty if there is no file. Raises `ConfigError`, which never quotes the file."""
-    document = _parse(path, _read_text(path))
+    document = read_object(path, named_by="--config", example='{"lang": "en"}') or {}
     version = document.get("version", 1)
     if type(version) is not int or version < 1:
         raise ConfigError(f'version (in {path}) must be a whole number. Write "version": {FORMAT_VERSION}.')
@@ -28,18 +28,36 @@ def read_config(path: Path) -> dict[str, object]:
     return document
 
 
-def update_config(path: Path, changes: Mapping[str, object]) -> None:
-    """Set some top-level keys and keep the rest. A crash leaves either the old file or the new one."""
+def read_object(path: Path, *, named_by: str, example: str) -> dict[str, object] | None:
+    """A JSON file's object, or None if it is missing or blank. `named_by` is what chose the path."""
+    if not (text := _read_text(path, named_by)).strip():
+        return None
+    if not isinstance(document := _parse(path, text, named_by), dict):
+        raise ConfigError(f"{path} must hold a JSON object, such as {example}.")
+    return document
+
+
+def update_config(
+    path: Path, changes: Mapping[str, object], base: Mapping[str, object] | None = None
+) -> None:
+    """Set some top-level keys and keep the rest of the file, or of `base` if that is given."""
     respelled = {folded(key): key for key in changes}
-    document = {respelled.get(folded(key), key): value for key, value in read_config(path).items()}
-    document |= {**changes, "version": FORMAT_VERSION}
+    kept = read_config(path) if base is None else base
+    document = {respelled.get(folded(key), key): value for key, value in kept.items()}
+    save_file(path, json_bytes(document | {**changes, "version": FORMAT_VERSION}))
+
+
+def json_bytes(document: object) -> bytes:
     text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def save_file(path: Path, data: bytes) -> None:
+    """A crash leaves either the old file or the new one."""
     try:
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
         make_private_folder(target.parent)
-        replace_file(
-            target, text.encode(errors="backslashreplace")
-        )  # a lone surrogate becomes its JSON escape
+        replace_file(target, data)
     except OSError as error:
         raise ClawError(
             f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
@@ -51,24 +69,29 @@ def folded(key: str) -> str:
     return unicodedata.normalize("NFKC", key).strip().lower()
 
 
-def _read_text(path: Path) -> str:
+def spelling(key: str) -> str:
+    """The same for a key's camelCase and snake_case forms."""
+    return folded(key).replace("_", "")
+
+
+def _read_text(path: Path, named_by: str) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise ConfigError(f"{path} is over 1 MiB, too large for a config file. Check --config.")
+            raise ConfigError(f"{path} is over 1 MiB, too large for a config file. Check {named_by}.")
         return data.decode("utf-8-sig")
     except FileNotFoundError:
         return ""
     except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or check --config.") from None
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or check {named_by}.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
 
 
-def _parse(path: Path, text: str) -> dict[str, object]:
+def _parse(path: Path, text: str, named_by: str) -> object:
     try:
-        document = json.loads(text, object_pairs_hook=partial(_unambiguous, path)) if text.strip() else {}
+        return json.loads(text, object_pairs_hook=partial(_unambiguous, path))
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
@@ -76,10 +99,9 @@ def _parse(path: Path, text: str) -> dict[str, object]:
             "a single backslash, or full-width punctuation."
         ) from None
     except (RecursionError, ValueError):
-        raise ConfigError(f"{path} is nested too deeply or has an endless number. Check --config.") from None
-    if not isinstance(document, dict):
-        raise ConfigError(f'{path} must hold a JSON object, such as {{"lang": "en"}}.')
-    return document
+        raise ConfigError(
+            f"{path} is nested too deeply or has an endless number. Check {named_by}."
+        ) from None
 
 
 def _unambiguous(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from claw.config.file import folded, read_config
 from claw.config.paths import Paths
+from claw.config.sections import Problems, read_assistant, read_routings
 from claw.config.settings import ClawMessengerAccount, Settings, WebChat
 from claw.config.table import TABLE, Row
-from claw.config.values import Unfit
+from claw.config.values import Unfit, is_set
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
 
@@ -52,6 +53,10 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
             found["codexDir"] = Path.cwd()
         except OSError:
             problems.append("The current folder is gone. Change to another, or set CLAW_CODEX_DIR.")
+    nested: Problems = {}
+    found["assistant"] = read_assistant(document, environ, nested)
+    found["routings"] = read_routings(document, nested)
+    problems += [f"{key} (in {paths.config}) {problem}." for key, problem in nested.items()]
     if problems:
         raise ConfigError(*problems)
     return _assemble(paths, found)
@@ -59,27 +64,25 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
 
 def _in_environment(row: Row, environ: Mapping[str, str]) -> list[_Given]:
     raw = environ.get(row.variable) if row.variable else None
-    return [_Given(f"{row.variable} (in the environment)", raw)] if _is_set(raw) else []
+    return [_Given(f"{row.variable} (in the environment)", raw)] if is_set(raw) else []
 
 
 def _in_file(row: Row, document: Mapping[str, object], path: Path) -> list[_Given]:
     return [
         _Given(f"{key.strip()} (in {path})", raw)
         for key, raw in document.items()
-        if folded(key) in row.spellings and _is_set(raw)
+        if folded(key) in row.spellings and is_set(raw)
     ]
 
 
-def _is_set(raw: object) -> bool:
-    return bool(raw.strip()) if isinstance(raw, str) else raw is not None
-
-
-def _assemble(paths: Paths, found: Mapping[str, object]) -> Settings:
+def _assemble(paths: Paths, found: Mapping[str, Any]) -> Settings:
     def fields(owner: type) -> dict[str, Any]:
         return {row.field: found[row.key] for row in TABLE if row.owner is owner and row.key in found}
 
     return Settings(
-        paths=paths,
+        paths=paths._replace(**fields(Paths)),
+        assistant=found["assistant"],
+        routings=found["routings"],
         workspace=Workspace(**fields(Workspace)),
         clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),
         web=WebChat(**fields(WebChat)),

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple, Self
 
+PROFILES_NAME = "external_coding_tools.json"
+
 
 class Paths(NamedTuple):
     config: Path  # absolute
+    moved_profiles: Path | None = None  # known only once the settings have been read
 
     @classmethod
     def beside(cls, config: Path | None = None) -> Self:
@@ -44,6 +47,10 @@ class Paths(NamedTuple):
     @property
     def attachments(self) -> Path:
         return self._sibling("-attachments")
+
+    @property
+    def profiles(self) -> Path:
+        return self.moved_profiles or self.config.with_name(PROFILES_NAME)
 
     def _sibling(self, suffix: str) -> Path:
         return self.config.with_name(self.config.stem + suffix)

@@ -42,11 +42,30 @@ class WebChat(Struct, frozen=True, kw_only=True):
         return "WebChat(...)"
 
 
+class AssistantSettings(Struct, frozen=True, kw_only=True):
+    """An OpenAI-compatible chat service that is the main agent."""
+
+    base_url: str  # without a final slash; /chat/completions goes after it
+    model: str
+    api_key: str = ""  # empty for a service that needs none
+    api_key_env: str = ""  # the variable that the key came from, if any
+
+    def __repr__(self) -> str:
+        return "AssistantSettings(...)"
+
+
+class Routing(Struct, frozen=True):
+    mode: Literal["ai", "direct"] = "ai"
+    profile: str = ""  # a name or an alias; empty for none
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     paths: Paths
     workspace: Workspace
     clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
     web: WebChat = WebChat()
+    assistant: AssistantSettings | None = None
+    routings: dict[str, Routing] = {}  # by account, as they were at start-up; ask `Routings`
     codex_bin: Path | None = None
     model: str | None = None
     models: tuple[str, ...] = ()
@@ -57,6 +76,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     lang: Literal["auto", "en", "zh"] = "auto"
     discussion_access: Literal["none", "read", "full"] = "none"
+
+    @property
+    def profiles_file(self) -> Path:
+        return self.paths.profiles
 
     @property
     def starts_with_web(self) -> bool:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from claw.config import values
 from claw.config.file import folded
+from claw.config.paths import Paths
 from claw.config.settings import ClawMessengerAccount as Account
 from claw.config.settings import Settings, WebChat
 from claw.core.turns import Sandbox, Workspace
@@ -40,6 +41,7 @@ TABLE = (
     Row("network", "CLAW_CODEX_NETWORK", Workspace, "network", values.flag),
     Row("additionalDirs", "CLAW_CODEX_ADDITIONAL_DIRS", Workspace, "extra_folders", values.folders),
     Row("codexBin", "CLAW_CODEX_BIN", Settings, "codex_bin", values.program),
+    Row("profilesFile", "CLAW_PROFILES", Paths, "moved_profiles", values.file),
     Row("model", "CLAW_CODEX_MODEL", Settings, "model", values.word),
     Row("models", "CLAW_CODEX_MODELS", Settings, "models", values.words),
     Row("maxConcurrent", "CLAW_MAX_CONCURRENT", Settings, "max_concurrent", values.whole_number(1, 256)),

@@ -22,6 +22,10 @@ class Unfit(Exception):
     """The text ends a sentence that starts with the setting's name."""
 
 
+def is_set(raw: object) -> bool:
+    return bool(raw.strip()) if isinstance(raw, str) else raw is not None
+
+
 def text(raw: object) -> str:
     if isinstance(raw, bool) or not isinstance(raw, str | int):
         raise Unfit("must be text in double quotes")
@@ -41,6 +45,18 @@ def word(raw: object) -> str:
 def bearer_secret(raw: object) -> str:
     if not re.fullmatch(r"[!-~]{16,512}", value := text(raw)):
         raise Unfit("must be 16 to 512 ASCII characters with no spaces; `openssl rand -hex 32` makes one")
+    return value
+
+
+def api_key(raw: object) -> str:
+    if not re.fullmatch(r"[!-~]*", value := text(raw)):
+        raise Unfit("must be the key alone, in ASCII characters with no spaces")
+    return value
+
+
+def variable_name(raw: object) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value := text(raw)):
+        raise Unfit("must be the bare name of a variable, such as OPENAI_API_KEY")
     return value
 
 
@@ -105,6 +121,12 @@ def folders(raw: object) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(folder(entry) for entry in entries if text(entry)))
 
 
+def file(raw: object) -> Path:
+    if not (path := _path(raw)).is_absolute():
+        raise Unfit(f"must name a file from / or ~, and {path} is relative")
+    return path
+
+
 def program(raw: object) -> Path:
     """A bare name stays bare, to be looked up on PATH. Whether it runs is for its user to find out."""
     path = _path(raw)
@@ -114,7 +136,16 @@ def program(raw: object) -> Path:
 def server_url(raw: object) -> str:
     """One spelling for each address, so that two can be compared."""
     allowed = "must be an https:// address, or an http:// one on this machine (localhost, 127.0.0.1, [::1])"
-    address = word(raw)
+    return _url(word(raw), allowed, _is_loopback)
+
+
+def service_url(raw: object) -> str:
+    """A model service, which people also run on their own network. Its whole endpoint is taken too."""
+    allowed = "must be an https:// address, or an http:// one on this machine or a private network"
+    return _url(word(raw), allowed, _is_private).removesuffix("/chat/completions")
+
+
+def _url(address: str, allowed: str, may_be_plain: Callable[[str], bool]) -> str:
     try:
         parts = urlsplit(address)
         host, port = parts.hostname or "", parts.port
@@ -124,7 +155,7 @@ def server_url(raw: object) -> str:
         raise Unfit("must be an address with no user name, password, ?query or #fragment")
     if not re.fullmatch(r"[\w.:-]+", host) or port == 0:
         raise Unfit(allowed)
-    if parts.scheme != "https" and not (parts.scheme == "http" and _is_loopback(host)):
+    if parts.scheme != "https" and not (parts.scheme == "http" and may_be_plain(host)):
         raise Unfit(allowed)
     authority = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
@@ -135,6 +166,13 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _is_private(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".lan", ".internal", ".home.arpa"))
 
 
 def _folded(raw: object) -> str:
