@@ -108,7 +108,9 @@ class Assembler:
         self._reserved.expire(now)
         self._common.expire(now)
         chunk = _parse_chunk(fields)
-        return chunk and (self._reserved if reserved else self._common).add(sender, chunk, now)
+        if chunk is None:
+            return None
+        return (self._reserved if reserved else self._common).add(sender, chunk, now)
 
     def discard(self, sender: str, discussion_id: str) -> None:
         """Forget the sender's partial messages for a discussion."""

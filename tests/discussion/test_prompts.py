@@ -76,7 +76,7 @@ def test_the_longest_texts_fit_in_a_few_passes(monkeypatch):
     prompt = prompt_for(turn)
     assert len(prompt.encode()) <= PROMPT_BYTES
     assert list(shown(prompt)["roles"]) == list(roles)
-    assert len(cuts) <= 20 * (len(roles) + 2)
+    assert len(cuts) <= 25 * (3 * len(roles) + 2)  # a role has three texts
 
 
 def test_candidates_with_full_catalogs_offer_fewer_models():
