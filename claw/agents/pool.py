@@ -1,4 +1,4 @@
-"""The actor that hands out turn slots and keeps the agent running."""
+"""The actor that hands out turn slots and keeps the agents running."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -8,7 +8,7 @@ import trio
 from msgspec import Struct
 
 from claw.core.supervision import Wakeup, keep_running
-from claw.core.turns import Agent
+from claw.core.turns import Agents
 
 MAILBOX = 256  # senders wait past this, briefly: the pool itself waits for nobody
 
@@ -49,8 +49,8 @@ class Pool:
     Background claims never hold the last of several slots between them; those that wait for this are passed.
     """
 
-    def __init__(self, agent: Agent, slots: int) -> None:
-        self.agent = agent
+    def __init__(self, agents: Agents, slots: int) -> None:
+        self.agents = agents
         self._slots = slots
         self._background_slots = max(slots - 1, 1)
         self._holders: set[_Ticket] = set()
@@ -61,20 +61,20 @@ class Pool:
         return PoolStatistics(len(self._holders), len(self._line))
 
     @asynccontextmanager
-    async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[Agent]:
+    async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[None]:
         ticket = _Ticket(background=background)
         await self._mailbox.send(_Claim(ticket))
         try:
             while place := await ticket.next_place():
                 on_wait(place)
-            yield self.agent
+            yield
         finally:
             with trio.CancelScope(shield=True), suppress(trio.BrokenResourceError):
                 await self._mailbox.send(_Leave(ticket))
 
     async def serve(self) -> None:
         async with trio.open_nursery() as nursery, self._inbox:
-            nursery.start_soon(keep_running, "agent", self.agent.serve)
+            nursery.start_soon(keep_running, "agents", self.agents.serve)
             async for letter in self._inbox:
                 match letter:
                     case _Claim(ticket):

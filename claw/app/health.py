@@ -42,7 +42,7 @@ def health(app: App) -> Mapping[str, object]:
 
 
 def _agent_trouble(app: App, language: Language) -> str | None:
-    if (failure := app.pool.agent.trouble) is None:
+    if (failure := app.pool.agents.troubles()[app.pool.agents.main]) is None:
         return None
     words = Say[failure.name].text(language, detail="")
     if failure is Failure.SIGNED_OUT:

@@ -1,4 +1,4 @@
-"""The tree with the real agent and accounts, and the chores around it."""
+"""The tree with the real agents and accounts, and the chores around it."""
 
 import os
 import signal
@@ -8,15 +8,16 @@ from functools import partial
 
 import trio
 
+from claw.agents.registry import Registry
 from claw.app.health import report
 from claw.app.tree import Account, App
 from claw.app.web import WebSwitch
 from claw.chat.access import Policy
 from claw.config.file import update_config
+from claw.config.profiles import ProfileFile
 from claw.config.settings import CLAWMESSENGER, Settings
 from claw.core.log import log
 from claw.core.supervision import keep_running
-from claw.core.turns import Agent
 from claw.service.heartbeat import Heartbeat, Report
 from claw.service.notify import Notifier
 from claw.service.orphans import MARK_VARIABLE
@@ -26,8 +27,10 @@ from claw.store.upkeep import keep_up
 
 
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
-    """Serve the configured accounts with the real agent, until a signal or `claw stop`."""
-    app = App(settings, store, _agent(settings, owner), _accounts(settings))
+    """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
+    profiles = ProfileFile(settings.profiles_file)
+    agents = Registry(settings, profiles, _agents_environ(settings, owner), store.memories)
+    app = App(settings, store, agents, _accounts(settings), profiles=profiles)
     web = WebSwitch(app)
 
     def look_and_report() -> Report:
@@ -59,10 +62,9 @@ async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> 
     heartbeat.ask_to_stop()
 
 
-def _agent(settings: Settings, owner: Owner) -> Agent:
-    from claw.agents.codex.agent import CodexAgent
-
-    return CodexAgent(settings.codex_bin, {**os.environ, MARK_VARIABLE: owner.mark})
+def _agents_environ(settings: Settings, owner: Owner) -> dict[str, str]:
+    secret = settings.assistant and settings.assistant.api_key_env
+    return {name: value for name, value in os.environ.items() if name != secret} | {MARK_VARIABLE: owner.mark}
 
 
 def _accounts(settings: Settings) -> dict[str, Account]:

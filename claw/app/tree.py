@@ -12,13 +12,15 @@ from claw.chat.access import Policy
 from claw.chat.chat import Chat, Services
 from claw.chat.router import Router
 from claw.chat.texts import Say
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.files import Download, Files
 from claw.core.keys import ChatKey
 from claw.core.link import Link
 from claw.core.outbound import File, Text
 from claw.core.supervision import keep_running
-from claw.core.turns import Agent
+from claw.core.turns import Agents
 from claw.delivery.outbox import Outbox
 from claw.links.actor import LinkActor
 from claw.store.database import StoreError
@@ -40,11 +42,12 @@ class App:
         self,
         settings: Settings,
         store: Store,
-        agent: Agent,
+        agents: Agents,
         accounts: Mapping[str, Account],
         files: Files | None = None,
+        profiles: ProfileFile | None = None,
     ) -> None:
-        self.pool = Pool(agent, settings.max_concurrent)
+        self.pool = Pool(agents, settings.max_concurrent)
         self.outboxes: dict[str, Outbox] = {}
         self.links: dict[str, LinkActor] = {}
         self._policies: dict[str, Policy] = {}
@@ -52,7 +55,14 @@ class App:
         self._downloads: dict[str, Download] = {}
         self._fetcher = Fetcher(settings.paths, self._downloads)
         self.services = Services(
-            settings, store, self.pool, self._policies, self.outboxes, files or self._fetcher
+            settings,
+            store,
+            self.pool,
+            self._policies,
+            self.outboxes,
+            files or self._fetcher,
+            profiles or ProfileFile(settings.profiles_file),
+            Routings(settings),
         )
         self.discussions = LazyDesk(settings, self.pool, self.outboxes)
         self.router = Router(self.services, self.discussions)

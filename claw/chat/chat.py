@@ -7,13 +7,15 @@ from msgspec import Struct
 
 from claw.chat.access import Policy, Roster
 from claw.chat.texts import Language, Say
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import Durable, Ended, Ending, Progress, Text
-from claw.core.turns import AgentError, Runner
+from claw.core.turns import Agent, AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
@@ -29,6 +31,8 @@ class Services(Struct, frozen=True):
     policies: Mapping[str, Policy]
     outboxes: Mapping[str, Outbox]
     files: Files
+    profiles: ProfileFile
+    routings: Routings
 
 
 class Chat:
@@ -44,6 +48,10 @@ class Chat:
         self.roster = Roster(key.account, services.policies[key.account], services.store)
 
     @property
+    def main_agent(self) -> Agent:
+        return self.runner.agents.named(self.runner.agents.main)
+
+    @property
     def language(self) -> Language:
         if self.settings.lang != "auto":
             return self.settings.lang
@@ -51,7 +59,7 @@ class Chat:
 
     @property
     def thread(self) -> str | None:
-        return self.store.chats.current_thread(self.key)
+        return self.store.chats.current_threads(self.key).get("builtin")
 
     def words(self, say: Say, **values: object) -> str:
         return say.text(self.language, **values)

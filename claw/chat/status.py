@@ -34,7 +34,7 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
 def _state(chat: Chat, activity: Activity) -> str:
     if activity.running_since is not None:
         return chat.words(Say.RUNNING, seconds=round(trio.current_time() - activity.running_since))
-    if trouble := chat.runner.agent.trouble:
+    if trouble := chat.main_agent.trouble:
         return chat.words(Say[trouble.name], detail="")
     return chat.words(Say.WAITING if activity.busy else Say.IDLE)
 

@@ -23,7 +23,7 @@ class Stop:
     async def run(self) -> None:
         """End the stopped messages with one notice that says what was done."""
         if thread := await persist(lambda: self._chat.thread):
-            await self._chat.runner.agent.end_commands(thread)
+            await self._chat.main_agent.end_commands(thread)
         await persist(lambda: self._confirm(thread))
 
     def _confirm(self, thread: str | None) -> None:

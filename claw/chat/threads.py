@@ -56,7 +56,7 @@ def is_full_id(typed: str) -> bool:
 async def find_in_workspace(chat: Chat, typed: str) -> str:
     """By full id, among all of the agent's threads in the chat's folder. Raises `NotFound`."""
     try:
-        facts = await chat.runner.agent.describe_thread(_tidy(typed))
+        facts = await chat.main_agent.describe_thread(_tidy(typed))
     except AgentError as error:
         raise NotFound(chat.explain(error)) from error
     if facts is None or not _same_folder(chat, str(facts.folder)):

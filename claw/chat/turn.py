@@ -71,12 +71,12 @@ class Turn:
                 self._flush()
 
     async def _run_in_slot(self) -> None:
-        async with self._chat.runner.slot(self._tell_place) as agent, trio.open_nursery() as nursery:
+        async with self._chat.runner.slot(self._tell_place), trio.open_nursery() as nursery:
             nursery.start_soon(self._keep_typing)
             if (every := self._chat.outbox.abilities.preview_every) is not None:
                 nursery.start_soon(self._keep_previewing, every)
             # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-            ending, reply = await self._outcome(agent)
+            ending, reply = await self._outcome(self._chat.main_agent)
             self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
             self._ended = True
             nursery.cancel_scope.cancel()

@@ -190,12 +190,12 @@ class Runner(Protocol):
 
     def slot(
         self, on_wait: Callable[[int], None], *, background: bool = False
-    ) -> AbstractAsyncContextManager[Agent]:
+    ) -> AbstractAsyncContextManager[None]:
         """Hold one of the turn slots. If none is free, `on_wait` is told the place in line, from 1.
 
         Where there are several slots, `background` claims together always leave one to the others.
         """
 
     @property
-    def agent(self) -> Agent:
-        """The agent, for calls that need no slot."""
+    def agents(self) -> Agents:
+        """They all share the slots. Only a turn needs one."""

@@ -5,7 +5,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from claw.core.turns import AgentError, Emit, Failure, Runner, TurnEvent, TurnRequest, TurnStarted, Workspace
+from claw.core.turns import (
+    BUILTIN,
+    AgentError,
+    Emit,
+    Failure,
+    Runner,
+    TurnEvent,
+    TurnRequest,
+    TurnStarted,
+    Workspace,
+)
 from claw.discussion.models import resolve
 
 
@@ -45,7 +55,8 @@ class Seat(Struct, frozen=True, kw_only=True):
                 thread.id = event.thread
             emit(event)
 
-        async with self.runner.slot(lambda _place: None, background=True) as agent:
+        async with self.runner.slot(lambda _place: None, background=True):
+            agent = self.runner.agents.named(BUILTIN)
             while True:
                 resumed = thread.id
                 request = TurnRequest(

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from trio.testing import MockClock, wait_all_tasks_blocked
 
 from claw.agents.pool import Pool
-from tests.fakes.world import FakeAgent
+from tests.fakes.world import FakeAgent, FakeAgents
 
 
 @given(st.integers(1, 3), st.lists(st.one_of(st.none(), st.integers(0, 20)), max_size=40))
@@ -12,7 +12,7 @@ def test_slots_go_out_in_order_and_come_back_however_a_caller_leaves(slots, scri
     """None is a new caller; a number cancels one, whether it holds a slot or waits."""
 
     async def main():
-        pool, callers, holding, told = Pool(FakeAgent(), slots), [], [], {}
+        pool, callers, holding, told = Pool(FakeAgents(FakeAgent()), slots), [], [], {}
 
         async def call(scope):
             with scope:
@@ -51,7 +51,7 @@ async def test_an_agent_that_fails_is_started_again(autojump_clock, nursery):
                 raise RuntimeError
             await trio.sleep_forever()
 
-    nursery.start_soon(Pool(Fragile(), 1).serve)
+    nursery.start_soon(Pool(FakeAgents(Fragile()), 1).serve)
     await trio.sleep(60)
     assert len(starts) == 3
 
@@ -62,7 +62,7 @@ def test_background_claims_leave_chats_a_slot_and_waste_no_other(slots, script):
     allowance = max(slots - 1, 1)
 
     async def main():
-        pool, callers, holding = Pool(FakeAgent(), slots), {}, set()
+        pool, callers, holding = Pool(FakeAgents(FakeAgent()), slots), {}, set()
 
         async def call(scope, background):
             with scope:

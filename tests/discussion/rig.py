@@ -18,6 +18,7 @@ from claw.core.link import SendRefused
 from claw.core.turns import AgentError, Failure, TurnStarted, Workspace
 from claw.discussion.desk import Desk
 from claw.discussion.wire import to_chunks
+from tests.fakes.world import FakeAgents
 
 NODE = "node-1"
 PRIVATE = ChatKey("clawmessenger", "private", "system")
@@ -122,7 +123,7 @@ class ScriptedAgent:
 class Rig:
     def __init__(self, slots=3, **settings):
         self.agent = ScriptedAgent()
-        self.pool = Pool(self.agent, slots)
+        self.pool = Pool(FakeAgents(self.agent), slots)
         settings = Settings(paths=None, workspace=WORKSPACE, **settings)
         self.desk = Desk(settings, self.pool, lambda: NODE, self._send)
         self.frames = []  # whole, as the coordinator reads them

@@ -15,6 +15,7 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities, LinkDown, SendLater
 from claw.core.outbound import Text
 from claw.core.turns import (
+    BUILTIN,
     AgentError,
     Failure,
     Remark,
@@ -100,6 +101,27 @@ class FakeAgent:
             case ["mute"]:
                 return ""
         return f"echo: {prompt}"
+
+
+class FakeAgents:
+    """The main agent, and any others by name."""
+
+    def __init__(self, agent, main=BUILTIN, **others):
+        self.main = main
+        self.by_name = {main: agent, **others}
+
+    def named(self, name):
+        if name not in self.by_name:
+            raise AgentError(Failure.NO_SUCH_AGENT, name)
+        return self.by_name[name]
+
+    def troubles(self):
+        return {name: agent.trouble for name, agent in self.by_name.items()}
+
+    async def serve(self):
+        async with trio.open_nursery() as nursery:
+            for agent in self.by_name.values():
+                nursery.start_soon(agent.serve)
 
 
 class FakeLink:
@@ -189,7 +211,11 @@ async def open_world(
         store = store or Store(scratch)
         accounts = {account: Account(link, Policy(tuple(allow), "system"), node_id=lambda: NODE_ID)}
         app = App(
-            Settings(paths=Paths(Path("/nowhere/claw.json")), **settings), store, agent, accounts, files
+            Settings(paths=Paths(Path("/nowhere/claw.json")), **settings),
+            store,
+            FakeAgents(agent),
+            accounts,
+            files,
         )
         ids = itertools.count(store.database.scalar("SELECT count(*) FROM messages") + 1)
         done = trio.Event()

@@ -13,7 +13,7 @@ from claw.app.web import WebSwitch
 from claw.config.paths import Paths
 from claw.config.settings import Settings, WebChat
 from claw.core.turns import ToolActivity, Workspace
-from tests.fakes.world import FakeAgent
+from tests.fakes.world import FakeAgent, FakeAgents
 
 TOKEN = "a-token-for-the-tests"
 
@@ -68,7 +68,7 @@ def settings_in(home):
 async def open_rig(store, home=Path("/nowhere")):
     """The page is switched on in an app that serves already, as by `claw web`."""
     agent, done = Agent(), trio.Event()
-    app = App(settings_in(home), store, agent, {})
+    app = App(settings_in(home), store, FakeAgents(agent), {})
     with closing(WebSwitch(app)) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)

@@ -13,17 +13,15 @@ from claw.agents.codex.family import Families
 from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
 from claw.agents.codex.toolless import toolless_overrides
-from claw.agents.jsonlines import JsonLines
+from claw.agents.peer import Peer
 from claw.agents.process import Child
 from claw.agents.promise import Promise
-from claw.agents.rpc import Question, Rpc, RpcError
+from claw.agents.rpc import Question, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
 from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
-LAST_WORDS = 0.2  # seconds to read on after the process has exited
-KILL_WAIT = 0.4  # seconds for a killed process to go
 UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
 
 
@@ -36,16 +34,13 @@ class Timeouts(msgspec.Struct, frozen=True):
     idle_process: float = 600.0
 
 
-class AppServer:
+class AppServer(Peer):
     def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:
-        self._child = child
+        super().__init__(child, self._route, self._take_question)
         self._nursery = nursery
         self._timeouts = timeouts
         self._threads: dict[str, Thread] = {}
         self._families = Families()
-        self.rpc = Rpc(JsonLines(child.stdin, child.stdout), self._route, self._take_question)
-        self.hung_up = trio.Event()
-        self.version = ""
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         thread = await self._find_thread(request)
@@ -92,9 +87,7 @@ class AppServer:
             return
         if not (self.rpc.closed or thread.closed):
             log.warning("killing an agent that did not stop", agent="codex", thread=thread.id)
-            self._child.kill()
-            with trio.move_on_after(KILL_WAIT, shield=True):
-                await self.hung_up.wait()
+            await self.kill()
 
     async def _find_thread(self, request: TurnRequest) -> Thread:
         while True:
@@ -189,34 +182,18 @@ class AppServer:
         else:
             question.answer(wire.tool_reply(NO_TURN))
 
-    async def _listen(self) -> None:
+    async def listen(self) -> None:
         try:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._watch_exit, nursery.cancel_scope)
-                await self.rpc.run()
-                nursery.cancel_scope.cancel()
+            await super().listen()
         finally:
-            self.hung_up.set()
             for thread in self._threads.values():
                 thread.wake()
 
-    async def _watch_exit(self, listening: trio.CancelScope) -> None:
-        """A child of a dead Codex may hold the pipe open."""
-        await self._child.wait()
-        listening.deadline = trio.current_time() + LAST_WORDS
-
-    async def _greet(self) -> None:
+    async def _shake_hands(self) -> str:
         try:
-            with trio.fail_after(self._timeouts.start):
-                self.version = await shake_hands(self.rpc)
-        except trio.TooSlowError:
-            raise AgentError(Failure.CANNOT_START, "it did not answer") from None
+            return await shake_hands(self.rpc)
         except RpcError as error:
             raise AgentError(Failure.CANNOT_START, failures.from_refusal(error).detail) from error
-        except AgentError as error:
-            if error.failure is Failure.AGENT_DIED:
-                raise AgentError(Failure.CANNOT_START, "it exited at once") from error
-            raise
 
 
 @asynccontextmanager
@@ -228,7 +205,7 @@ async def open_app_server(
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
                 server = AppServer(child, nursery, timeouts)
-                nursery.start_soon(server._listen)
-                await server._greet()
+                nursery.start_soon(server.listen)
+                await server.greet(server._shake_hands, timeouts.start)
                 yield server
                 nursery.cancel_scope.cancel()
