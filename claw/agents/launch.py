@@ -13,11 +13,12 @@ ALWAYS_INHERITED = (
     *("PATH", "HOME", "USER", "USERNAME", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP", "LANG", "LC_ALL"),
     *("TERM", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE"),
     *("HOMEDRIVE", "HOMEPATH"),
+    "AGENT_OF_RUN",  # how the next claw finds what a crashed one left running
 )
 
 
 def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
-    """The program's absolute path, or `AgentError`. A bare name is sought on claw's PATH, not the profile's."""
+    """An absolute path, or `AgentError`. A bare name is sought on claw's PATH, not the profile's."""
     command = os.path.expanduser(profile.command)  # noqa: PTH111 - a Path would turn ./tool into tool
     if found := shutil.which(command, path=environ.get("PATH", os.defpath)):
         return Path(found).absolute()
@@ -31,10 +32,10 @@ def environment_for(profile: Profile, environ: Mapping[str, str]) -> dict[str, s
 
 
 def folder_for(profile: Profile, request: TurnRequest) -> Path:
-    """The brief's folder, else the profile's, else the workspace. Raises `AgentError`, and creates nothing."""
+    """The brief's folder, else the profile's, else the workspace. Raises `AgentError`."""
     workspace = request.workspace.folder
     if not workspace.is_dir():
-        raise AgentError(Failure.FOLDER_GONE, str(workspace))
+        raise AgentError(Failure.FOLDER_GONE)
     named = (request.brief and request.brief.working_dir.strip()) or profile.working_dir
     try:
         folder = (workspace / Path(named).expanduser()).resolve()

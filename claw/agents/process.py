@@ -1,10 +1,11 @@
 """An agent's process: started without claw's secrets, and stopped with all that it started (POSIX)."""
 
+import errno
 import os
 import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from subprocess import PIPE
+from subprocess import DEVNULL, PIPE
 
 import psutil
 import trio
@@ -26,12 +27,16 @@ class Child:
     """A running process that leads a session of its own."""
 
     def __init__(self, process: trio.Process) -> None:
-        assert process.stdin and process.stdout and process.stderr
+        assert process.stdout and process.stderr
         self._process = process
-        self._stderr = process.stderr
         self._descendants: set[psutil.Process] = set()
-        self.stdin = process.stdin
         self.stdout = process.stdout
+        self.stderr = process.stderr
+
+    @property
+    def stdin(self) -> trio.abc.SendStream:
+        assert self._process.stdin
+        return self._process.stdin
 
     async def wait(self) -> int:
         return await self._process.wait()
@@ -46,21 +51,22 @@ class Child:
 
     async def _drain_stderr(self) -> None:
         """An unread pipe would freeze the agent. What it says may quote a prompt, so none of it is kept."""
-        async for _ in self._stderr:
+        async for _ in self.stderr:
             pass
 
-    async def _stop(self) -> None:
+    async def _stop(self, *, heeds_eof: bool) -> None:
         """Ask before forcing: only the agent knows all of its commands."""
         self._note_descendants()
-        await self.stdin.aclose()
-        if not await self._exits_in_time():
+        if self._process.stdin:
+            await self.stdin.aclose()
+        if not (heeds_eof and await self._exits_in_time()):
             self._note_descendants()
             self._signal_group(signal.SIGTERM)
             await self._exits_in_time()
         self.kill()  # even after a clean exit, since children may outlast their parent
         await self._exits_in_time()
         await self.stdout.aclose()
-        await self._stderr.aclose()
+        await self.stderr.aclose()
 
     async def _exits_in_time(self) -> bool:
         with trio.move_on_after(GRACE):
@@ -79,22 +85,33 @@ class Child:
 
 
 @asynccontextmanager
-async def open_child(argv: Sequence[str], environ: Mapping[str, str], *, cwd: str) -> AsyncIterator[Child]:
-    """Run `argv`, or raise `AgentError`. However the block ends, the process is gone two seconds later."""
-    env = without_secrets(environ)
+async def open_child(
+    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, resident: bool = True, fed: bool = True
+) -> AsyncIterator[Child]:
+    """Run `argv`, or raise `AgentError`. However the block ends, the process is gone two seconds later.
+
+    A `resident` is first asked to stop by the end of its stdin, and its stderr is discarded; of any other,
+    the caller must read stderr. Unless it is `fed`, its stdin is the null device.
+    """
+    env, stdin = without_secrets(environ), PIPE if fed else DEVNULL
     try:
         process = await trio.lowlevel.open_process(
-            argv, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=env, cwd=cwd, start_new_session=True
+            argv, stdin=stdin, stdout=PIPE, stderr=PIPE, env=env, cwd=cwd, start_new_session=True
         )
     except OSError as error:
+        if error.errno == errno.E2BIG:
+            raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template") from error
         raise AgentError(Failure.CANNOT_START, error.strerror or "") from error
+    except ValueError as error:
+        raise AgentError(Failure.CANNOT_START, "args or env holds a character that is not allowed") from error
     child = Child(process)
     try:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(child._drain_stderr)
+                if resident:
+                    nursery.start_soon(child._drain_stderr)
                 yield child
                 nursery.cancel_scope.cancel()
     finally:
         with trio.CancelScope(shield=True):
-            await child._stop()
+            await child._stop(heeds_eof=resident)

@@ -1,0 +1,1 @@
+"""The assistant: a main agent on any OpenAI-compatible chat service."""

@@ -1,0 +1,123 @@
+"""The assistant's turn: ask the model, run the tools that it calls, and ask again."""
+
+import base64
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import trio
+
+from claw.agents.assistant.service import complete
+from claw.agents.assistant.wire import Call, Json
+from claw.agents.turnwise import TurnwiseAgent
+from claw.config.settings import AssistantSettings
+from claw.core.turns import (
+    AgentError,
+    Emit,
+    Failure,
+    Remark,
+    TokenUsage,
+    Tool,
+    ToolActivity,
+    ToolResult,
+    TurnRequest,
+    TurnStarted,
+)
+from claw.store.memories import Memories, Said
+
+MAX_ROUNDS = 25  # model calls in one turn
+HISTORY_MESSAGES = 40
+HISTORY_CHARACTERS = 60_000
+MAX_STEP_DETAIL = 2_000  # characters
+
+INSTRUCTIONS = """\
+You are claw, an assistant that the user reaches from a chat. Answer briefly, in the user's language. You cannot \
+read files or run commands yourself. If a tool for coding agents is on offer, hand such work to it, and always \
+when the user names an agent. It has not seen this conversation, so describe the task in full. Report what it \
+did, and never repeat a task that may have run. The workspace is {folder}."""
+
+
+class AssistantAgent(TurnwiseAgent):
+    """It uses its own model, since the one in a request is Codex's."""
+
+    def __init__(self, settings: AssistantSettings, memories: Memories) -> None:
+        super().__init__(memories)
+        self._settings = settings
+        self.trouble: Failure | None = None
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        thread = request.thread or str(uuid.uuid4())
+        prompt = request.prompt.encode(errors="replace").decode()  # half an emoji
+        parts = [{"type": "text", "text": prompt}, *[await _image_part(path) for path in request.images]]
+        messages: list[Json] = [
+            {"role": "system", "content": INSTRUCTIONS.format(folder=request.workspace.folder)},
+            *_fitting(await self._recall(thread, HISTORY_MESSAGES)),
+            {"role": "user", "content": parts if request.images else prompt},
+        ]
+        emit(TurnStarted(thread, self._settings.model))
+        try:
+            answer = await self._converse(messages, () if request.toolless else request.tools, emit)
+        except AgentError as error:
+            self.trouble = error.failure if error.failure is Failure.SIGNED_OUT else None
+            if messages[-1]["role"] == "tool":  # the work is done, so its report must not be lost
+                self._remember_exchange(thread, prompt, messages[-1]["content"])
+                emit(Remark(messages[-1]["content"]))
+            raise
+        self.trouble = None
+        self._remember_exchange(thread, prompt, answer)
+        return answer
+
+    def _remember_exchange(self, thread: str, prompt: str, answer: str) -> None:
+        """Only in pairs: a later turn would take up a request that was stopped, and so has no answer."""
+        self._remember(thread, "user", prompt.strip() or "…")
+        self._remember(thread, "assistant", answer.strip() or "…")
+
+    async def _converse(self, messages: list[Json], tools: Sequence[Tool], emit: Emit) -> str:
+        read = written = 0
+        for _ in range(MAX_ROUNDS):
+            reply = await complete(self._settings, messages, tools, emit)
+            read += reply.usage.prompt_tokens or 0
+            written += reply.usage.completion_tokens or 0
+            if read or written:
+                emit(TokenUsage(read, written))
+            if not reply.calls:
+                return reply.text
+            messages.append(reply.as_message())
+            for call in reply.calls:
+                item = uuid.uuid4().hex  # some services give every round the same call ids
+                emit(ToolActivity(item, "tool", call.name, "running"))
+                result = await _run(call, tools)
+                status = "done" if result.ok else "failed"
+                emit(ToolActivity(item, "tool", call.name, status, result.text[-MAX_STEP_DETAIL:]))
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
+        raise AgentError(Failure.MODEL_ERROR, f"the model was still calling tools after {MAX_ROUNDS} rounds")
+
+
+def _fitting(history: Sequence[Said]) -> list[Json]:
+    """The latest messages that fit, beginning with one of the user's, as some services demand."""
+    kept = list(history)
+    while kept and (kept[0].role != "user" or sum(len(said.text) for said in kept) > HISTORY_CHARACTERS):
+        del kept[0]
+    return [{"role": said.role, "content": said.text} for said in kept]
+
+
+async def _image_part(path: Path) -> Json:
+    """An attachment's suffix has been made to match its content."""
+    try:
+        data = base64.b64encode(await trio.Path(path).read_bytes()).decode()
+    except OSError:
+        return {"type": "text", "text": f"(The image {path.name} could not be read.)"}
+    kind = path.suffix[1:].lower().replace("jpg", "jpeg")
+    return {"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{data}"}}
+
+
+async def _run(call: Call, tools: Sequence[Tool]) -> ToolResult:
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool is None:
+        return ToolResult("There is no tool of that name.", ok=False)
+    try:
+        arguments = msgspec.json.decode(call.arguments or "{}", type=dict[str, object])
+    except (msgspec.DecodeError, RecursionError):
+        return ToolResult("The arguments must be one JSON object.", ok=False)
+    return await tool.call(arguments)

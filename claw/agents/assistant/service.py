@@ -1,0 +1,99 @@
+"""One streamed call to the chat service, and its failures in claw's terms."""
+
+import re
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, suppress
+
+import httpx
+import msgspec
+from httpx_sse import EventSource
+
+from claw.agents.assistant.wire import Chunk, Json, Problem, Reply, encode_request
+from claw.agents.codex.failures import fit_for_chat
+from claw.config.settings import AssistantSettings
+from claw.core.turns import AgentError, Emit, Failure, TextDelta, Tool, Working
+from claw.net.errors import NetError
+from claw.net.http import open_client
+
+CONNECT_TIMEOUT = 15  # seconds
+SILENCE_TIMEOUT = 600  # seconds; a local model may take minutes over a long prompt
+MAX_REPLY = 64 * 1024 * 1024  # bytes on the wire, where each token costs some 300
+
+_CONTEXT_FULL = re.compile(r"context[ _](length|window|size)|maximum context", re.IGNORECASE)
+
+
+async def complete(
+    settings: AssistantSettings, messages: Sequence[Json], tools: Sequence[Tool], emit: Emit
+) -> Reply:
+    """A whole reply, or `AgentError`: the calls of one that was cut short must not run."""
+    url = settings.base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    headers = {"Content-Type": "application/json"}
+    if settings.api_key:
+        headers["Authorization"] = f"Bearer {settings.api_key}"
+    body = encode_request(settings.model, messages, tools)
+    timeout = httpx.Timeout(SILENCE_TIMEOUT, connect=CONNECT_TIMEOUT)
+    try:
+        async with (
+            open_client() as client,
+            client.stream("POST", url, headers=headers, content=body, timeout=timeout) as response,
+        ):
+            capped = httpx.Response(response.status_code, headers=response.headers, content=_capped(response))
+            return await _read(capped, emit)
+    except NetError as error:
+        raise AgentError(Failure.MODEL_ERROR, str(error)) from None
+    except (msgspec.DecodeError, RecursionError):
+        raise AgentError(Failure.MODEL_ERROR, "the reply is not a chat completion; check baseUrl") from None
+    except AgentError as error:
+        detail = error.detail.replace(settings.api_key, "…") if settings.api_key else error.detail
+        raise AgentError(error.failure, fit_for_chat(detail)) from None
+
+
+async def _capped(response: httpx.Response) -> AsyncIterator[bytes]:
+    async for data in response.aiter_raw():
+        if response.num_bytes_downloaded > MAX_REPLY:
+            raise NetError(f"the reply is larger than {MAX_REPLY} bytes")
+        yield data
+
+
+async def _read(response: httpx.Response, emit: Emit) -> Reply:
+    if not response.is_success:
+        body, problem = await response.aread(), None
+        with suppress(msgspec.DecodeError):
+            problem = msgspec.json.decode(body, type=Chunk).error or msgspec.json.decode(body, type=Problem)
+        raise _failure(problem or "", response.status_code)
+    reply, item = Reply(), uuid.uuid4().hex
+
+    def take(data: str | bytes) -> None:
+        chunk = msgspec.json.decode(data, type=Chunk)
+        if chunk.error:
+            raise _failure(chunk.error)
+        text = reply.take(chunk)
+        emit(TextDelta(item, text) if text else Working())
+
+    if "text/event-stream" in response.headers.get("content-type", "").partition(";")[0]:
+        async with aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                if event.data.strip() == "[DONE]":
+                    return reply
+                if event.data.strip() and event.event in ("message", "error"):
+                    take(event.data)
+    else:
+        take(await response.aread())
+    if not reply.finished:
+        raise AgentError(Failure.MODEL_ERROR, "the reply was cut short")
+    return reply
+
+
+def _failure(problem: Problem | str, status: int | None = None) -> AgentError:
+    code, message = (None, problem) if isinstance(problem, str) else (problem.code, problem.message or "")
+    detail = f"HTTP {status} {message}".strip() if status else message
+    if status == httpx.codes.UNAUTHORIZED:
+        return AgentError(Failure.SIGNED_OUT)
+    if status == httpx.codes.TOO_MANY_REQUESTS:
+        return AgentError(Failure.RATE_LIMITED, detail)
+    if _CONTEXT_FULL.search(f"{code} {message}"):
+        return AgentError(Failure.CONTEXT_FULL)
+    if status == httpx.codes.NOT_FOUND:
+        detail = f"check baseUrl and model: {detail}"
+    return AgentError(Failure.MODEL_ERROR, detail)

@@ -1,0 +1,77 @@
+"""A profile's command as an agent."""
+
+import uuid
+from collections.abc import Mapping
+
+import trio
+
+from claw.agents.command.invocation import invocation_for, session_mode
+from claw.agents.command.run import Run
+from claw.agents.launch import environment_for, folder_for, resolve_command
+from claw.agents.process import open_child
+from claw.agents.turnwise import TurnwiseAgent
+from claw.config.profiles import Profile
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest, TurnStarted
+from claw.store.memories import Memories
+
+DEFAULT_TIMEOUT = 180  # seconds
+MAX_TIMEOUT = 10**9  # the file sets no bound, but a deadline is a float
+MAX_DETAIL = 1_500  # characters of a failed run's output
+NO_SESSION = "No conversation found"  # Claude Code's words
+
+
+class CommandAgent(TurnwiseAgent):
+    """It runs with the user's rights: claw can neither confine it nor choose its model."""
+
+    def __init__(self, profile: Profile, environ: Mapping[str, str], memories: Memories) -> None:
+        super().__init__(memories)
+        self._profile = profile
+        self._environ = environ
+
+    @property
+    def trouble(self) -> Failure | None:
+        try:
+            resolve_command(self._profile, self._environ)
+        except AgentError as error:
+            return error.failure
+        return None
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        profile, thread = self._profile, request.thread or str(uuid.uuid4())
+        program, folder = resolve_command(profile, self._environ), folder_for(profile, request)
+        # A delegated task stands alone, and no chat would ever erase its thread.
+        remembers = session_mode(profile) == "history" and request.brief is None
+        history = await self._recall(thread, profile.history_message_count) if remembers else []
+        call = invocation_for(profile, request, folder=folder, session=thread, history=history)
+        argv, env = [str(program), *call.args], environment_for(profile, self._environ) | call.env
+        timeout = profile.timeout or (request.brief and request.brief.timeout) or DEFAULT_TIMEOUT
+        run = Run()
+        async with open_child(
+            argv, env, cwd=str(folder), resident=False, fed=call.stdin is not None
+        ) as child:
+            emit(TurnStarted(thread, ""))
+            if remembers:
+                self._remember(thread, "user", request.prompt)
+            with trio.move_on_after(min(timeout, MAX_TIMEOUT)):
+                await run.follow(child, call.stdin, emit)
+        answer = self._answer(run, timeout, resumed=request.thread is not None)
+        if remembers:
+            self._remember(thread, "assistant", answer)
+        return answer
+
+    def _answer(self, run: Run, timeout: float, *, resumed: bool) -> str:
+        if run.status in self._profile.success_exit_codes:
+            return run.stdout.end() or run.stderr.end()
+        said = run.stderr.end(MAX_DETAIL) or run.stdout.end(MAX_DETAIL)
+        if run.status is None:
+            raise AgentError(Failure.TIMED_OUT, f"{timeout} s\n{said}".strip())
+        if resumed and session_mode(self._profile) == "native" and _found_no_session(run):
+            raise AgentError(Failure.THREAD_GONE)
+        if run.status < 0:
+            raise AgentError(Failure.AGENT_DIED, f"signal {-run.status}\n{said}".strip())
+        raise AgentError(Failure.COMMAND_FAILED, f"exit {run.status}\n{said}".strip())
+
+
+def _found_no_session(run: Run) -> bool:
+    """The task is then run afresh, so be sure that it has not begun."""
+    return not run.stdout.end() and any(line.startswith(NO_SESSION) for line in run.stderr.end().splitlines())
