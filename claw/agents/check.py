@@ -1,0 +1,82 @@
+"""Whether a profile would start: CountBot's check, and for a saved profile a run of `--version`."""
+
+import os
+from collections.abc import Mapping
+
+import trio
+from msgspec import Struct
+
+from claw.agents.launch import environment_for, resolve_command
+from claw.agents.process import open_child
+from claw.config.profiles import Profile
+from claw.core.turns import AgentError
+
+VERSION_DEADLINE = 10.0  # seconds
+KEPT_BYTES = 4096
+
+
+class CheckResult(Struct, frozen=True):
+    """The fields of the settings API's answer. Missing variables never count against `success`."""
+
+    success: bool
+    message: str
+    resolved_command: str | None
+    missing_env: tuple[str, ...]
+
+
+async def check_profile(profile: Profile, environ: Mapping[str, str], *, saved: bool) -> CheckResult:
+    """Only a `saved` profile is started: a check must not be a way to run any command."""
+    missing = tuple(name for name in profile.inherit_env if not (environ.get(name) or profile.env.get(name)))
+    try:
+        program = str(resolve_command(profile, environ))
+    except (AgentError, ValueError):
+        return CheckResult(False, _not_found(profile), None, missing)
+    starts, notes = True, [f"Found {program}."]
+    if saved:
+        starts, note = await _ask_version(program, environment_for(profile, environ))
+        notes.append(note)
+    if missing:
+        notes.append(f"Not set in claw's environment: {', '.join(missing)}.")
+    if profile.falls_back_to_history:
+        notes.append("This tool has no sessions that claw can resume, so native falls back to history.")
+    return CheckResult(starts, " ".join(notes), program, missing)
+
+
+def _not_found(profile: Profile) -> str:
+    if not profile.command:
+        return "The command is empty. Name the program to run."
+    cure = "Put its arguments in args." if " " in profile.command else "Install it, or give its full path."
+    return f'"{profile.command}" is neither an executable file nor a program on claw\'s PATH. {cure}'
+
+
+async def _ask_version(program: str, environ: Mapping[str, str]) -> tuple[bool, str]:
+    """Whether it starts, and what it said. Many a working script does not know the option."""
+    output, errors, status = bytearray(), bytearray(), None
+    try:
+        async with open_child(
+            [program, "--version"], environ, cwd=os.sep, resident=False, fed=False
+        ) as child:
+            with trio.move_on_after(VERSION_DEADLINE):
+                async with trio.open_nursery() as nursery:
+                    nursery.start_soon(_keep_start, child.stdout, output)
+                    nursery.start_soon(_keep_start, child.stderr, errors)
+                    status = await child.wait()
+    except AgentError as error:
+        return False, f"It cannot be started ({error.detail}). Check its first line, or install it again."
+    if status is None:
+        return True, f"Warning: it did not answer --version within {VERSION_DEADLINE:g} s."
+    if status == 0:
+        return True, f"Version: {_first_line(output or errors)}."
+    said = f"--version ended with status {status}: {_first_line(errors or output)}."
+    # 126 and 127 are how `env` and shells report a missing interpreter or library.
+    return (False, f"It cannot run: {said}") if status in (126, 127) else (True, f"Warning: {said}")
+
+
+async def _keep_start(stream: trio.abc.ReceiveStream, kept: bytearray) -> None:
+    async for chunk in stream:
+        kept += chunk[: KEPT_BYTES - len(kept)]
+
+
+def _first_line(output: bytearray) -> str:
+    line = output.decode(errors="replace").strip().partition("\n")[0]
+    return "".join(filter(str.isprintable, line))[:200].rstrip(".") or "no output"
