@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import trio
 from msgspec import Struct
 
+from claw.agents.command.templates import unknown_placeholders
 from claw.agents.launch import environment_for, resolve_command
 from claw.agents.process import open_child
 from claw.config.profiles import Profile
@@ -37,6 +38,8 @@ async def check_profile(profile: Profile, environ: Mapping[str, str], *, saved: 
         notes.append(note)
     if missing:
         notes.append(f"Not set in claw's environment: {', '.join(missing)}.")
+    if profile.type == "cli" and (unknown := unknown_placeholders(profile)):
+        notes.append(f"Not a placeholder, and so passed on as written: {{{'}, {'.join(unknown)}}}.")
     if profile.falls_back_to_history:
         notes.append("This tool has no sessions that claw can resume, so native falls back to history.")
     return CheckResult(starts, " ".join(notes), program, missing)

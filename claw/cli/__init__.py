@@ -17,6 +17,7 @@ _MODULE_OF = {
     "status": "status",
     "logs": "logs",
     "doctor": "doctor",
+    "agents": "agents",
     "pair": "pair",
     "service": "service",
 }
@@ -54,6 +55,7 @@ def main(config: Path | None) -> None:
       claw start --daemon     serve chats in the background
       claw status             see how it is doing
       claw logs -f            follow the log
+      claw agents add         use Claude Code, OpenCode or another agent
       claw doctor             find out what is wrong
       claw service install    keep it running across reboots
     """

@@ -11,6 +11,7 @@ import click
 from claw.cli.options import config_option
 from claw.cli.web import print_link
 from claw.config.paths import Paths
+from claw.core.errors import ClawError
 
 if TYPE_CHECKING:
     from claw.config.settings import Settings
@@ -27,8 +28,11 @@ def run(paths: Paths, detached: bool) -> None:
 
 def runnable_settings(paths: Paths) -> "Settings":
     from claw.config.load import load_settings
+    from claw.config.routing import check_at_start
 
-    return load_settings(paths, os.environ)
+    settings = load_settings(paths, os.environ)
+    check_at_start(settings)
+    return settings
 
 
 def serve(paths: Paths, *, terminal: bool) -> None:
@@ -48,8 +52,22 @@ def serve(paths: Paths, *, terminal: bool) -> None:
         open_store(paths.store) as store,
         open_logs(paths.log, settings.log_level, terminal=terminal) as log_writer,
     ):
+        _prepare_profiles(settings)
         announce = partial(_announce, store, watched=terminal and not owner.unit and _output_is_watched())
         trio.run(run_tree, settings, store, owner, announce, instruments=[log_writer])
+
+
+def _prepare_profiles(settings: "Settings") -> None:
+    """No account depends on the file, or it has been checked, so its trouble does not stop the start."""
+    from claw.config.profiles import ProfileFile
+
+    file = ProfileFile(settings.profiles_file)
+    try:
+        file.create()
+    except ClawError as error:
+        click.secho(str(error), fg="yellow", err=True)
+    if file.trouble:
+        click.secho(f"{file.trouble} No profile can be used until it is mended.", fg="yellow", err=True)
 
 
 def _output_is_watched() -> bool:

@@ -35,7 +35,7 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
     The service keeps this shell's PATH, settings, proxies and agents' keys. Install again to change them.
     """
     from claw.config.exposure import exposure_warning
-    from claw.service.environment import carried_variables
+    from claw.service.environment import carried_variables, needed_by_agents
     from claw.service.ownership import is_running, read_owner
     from claw.service.status import read_status
     from claw.service.systemd import UserService, lingers
@@ -44,7 +44,8 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
     settings = runnable_settings(paths)
     if warning := exposure_warning(settings):
         click.secho(warning, fg="yellow", bold=True, err=True)
-    unit, variables = UserService(paths), carried_variables(os.environ, extra)
+    unit = UserService(paths)
+    variables = carried_variables(os.environ, [*extra, *needed_by_agents(settings, os.environ)])
     if is_running(paths) and not ((owner := read_owner(paths)) and owner.unit == unit.name):
         raise ClawError(f"claw already runs with {paths.config}, outside this unit. Run `claw stop` first.")
     dropped = unit.write(unit_text(paths, settings.workspace.folder, os.environ), variables)

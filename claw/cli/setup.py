@@ -24,8 +24,8 @@ def setup(paths: Paths, server: str | None) -> None:
     from claw.store.store import open_store
 
     settings = load_for_setup(paths, os.environ, server)
-    version = trio.run(probe, settings.codex_bin, os.environ)
-    click.echo(f"Codex {version} is ready.")
+    if not settings.assistant:
+        click.echo(f"Codex {trio.run(probe, settings.codex_bin, os.environ)} is ready.")
     account = trio.run(enrol, settings.clawmessenger)
     with open_store(paths.store) as store:
         code = pairing.issue_code(store, CLAWMESSENGER)

@@ -1,6 +1,7 @@
 """`claw start` and `claw restart`."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -36,20 +37,20 @@ def start(paths: Paths, daemon: bool) -> None:
 def restart(paths: Paths) -> None:
     """Stop claw, and start it again in the background, or through its systemd unit."""
     from claw.config.load import load_settings
-    from claw.service.environment import left_behind
+    from claw.config.routing import check_at_start
     from claw.service.stopping import stop_service, systemctl, verified_process
     from claw.service.systemd import UserService
 
     owner = read_owner(paths)
     process = verified_process(paths, owner) if owner and is_running(paths) else None
     if owner and process and owner.unit:
-        load_settings(paths, process.environ())  # a mistake in them must not cost the claw that runs
+        check_at_start(load_settings(paths, process.environ()))  # a mistake must not cost the claw that runs
         systemctl("restart", owner.unit)
     elif not is_running(paths) and (unit := UserService(paths)).installed:
         systemctl("restart", unit.name)  # a daemon would lack the unit's settings, and lock the unit out
     else:
         # Else a restart from another shell would silently lift a read-only sandbox, or move the workspace.
-        if process and (kept := left_behind(process.environ(), os.environ)):
+        if process and (kept := _left_behind(paths, process.environ())):
             os.environ.update(kept)
             click.echo(f"Keeping from the running claw: {', '.join(kept)}.")
         runnable_settings(paths)
@@ -59,6 +60,14 @@ def restart(paths: Paths) -> None:
         _detach(paths, owner.folder if owner and Path(owner.folder).is_dir() else None)
         return
     click.echo(describe(read_status(paths)))
+
+
+def _left_behind(paths: Paths, running: Mapping[str, str]) -> dict[str, str]:
+    from claw.config.load import load_settings
+    from claw.service.environment import left_behind, needed_by_agents
+
+    settings = load_settings(paths, {**running, **os.environ})
+    return left_behind(running, os.environ, needed_by_agents(settings, running))
 
 
 def _detach(paths: Paths, folder: str | None = None) -> None:

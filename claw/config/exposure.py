@@ -20,7 +20,7 @@ def exposure_warning(settings: Settings) -> str | None:
             "included. A prompt could then let strangers in. To prevent it, set sandbox to workspace-write."
         )
     # A symlink can be attacked at either end, so both count.
-    places = [_real(place) for place in (paths.config.parent, paths.config, paths.store)]
+    places = [_real(place) for place in (paths.config.parent, paths.config, paths.store, paths.profiles)]
     writable = [
         (workspace.folder, "its working folder", ", or set CLAW_CODEX_DIR to a project's folder"),
         *(

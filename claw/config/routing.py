@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from claw.config.file import read_config, spelling, update_config
-from claw.config.profiles import NoSuchProfile, Profile, find_profile
+from claw.config.profiles import NoSuchProfile, Profile, ProfileFile, find_profile
 from claw.config.sections import MODE_KEY, PROFILE_KEY, place_of, read_routing
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
-__all__ = ["Routing", "RoutingError", "Routings", "check_routing", "parse_routing"]
+__all__ = ["Routing", "RoutingError", "Routings", "check_at_start", "check_routing", "parse_routing"]
 
 
 class RoutingError(ConfigError):
@@ -61,6 +61,14 @@ class Routings:
         """Raises `RoutingError` for the first account that could not run with these profiles."""
         for account, routing in self._routings.items():
             check_routing(account, routing, profiles)
+
+
+def check_at_start(settings: Settings) -> None:
+    """Raises `ConfigError` if an account needs a profile that it cannot have."""
+    file = ProfileFile(settings.profiles_file)
+    if file.trouble and any(routing.profile for routing in settings.routings.values()):
+        raise ConfigError(file.trouble)
+    Routings(settings).check(file.all())
 
 
 def _with_routing(section: object, place: Sequence[str], routing: Routing) -> dict[str, object]:

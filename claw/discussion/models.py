@@ -31,6 +31,12 @@ def resolve(route: str | None, models: Sequence[str]) -> str | None:
     return model
 
 
+def unpublished(models: Sequence[str]) -> list[str]:
+    """The listed models that the catalog leaves out."""
+    published = set(_routes(models).values())
+    return [model for model in models if model not in published]
+
+
 def _routes(models: Sequence[str]) -> dict[str, str]:
     """Leaves out ids that a catalog cannot hold: for one of them, its readers would reject it whole."""
     usable = [

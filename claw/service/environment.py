@@ -6,6 +6,8 @@ import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from claw.config.profiles import ProfileFile
+from claw.config.settings import Settings
 from claw.core.errors import ConfigError
 from claw.service.unit import HEADER, UNWRITABLE
 
@@ -34,10 +36,22 @@ def carried_variables(environ: Mapping[str, str], extra: Collection[str] = ()) -
     }
 
 
-def left_behind(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
+def needed_by_agents(settings: Settings, environ: Mapping[str, str]) -> list[str]:
+    """The variables that are set, of the assistant's `apiKeyEnv` and the enabled profiles' `inherit_env`."""
+    names = [
+        name for profile in ProfileFile(settings.profiles_file).enabled() for name in profile.inherit_env
+    ]
+    if settings.assistant:
+        names.append(settings.assistant.api_key_env)
+    return [name for name in names if re.fullmatch(_NAME, name) and environ.get(name)]
+
+
+def left_behind(
+    old: Mapping[str, str], new: Mapping[str, str], extra: Collection[str] = ()
+) -> dict[str, str]:
     """The carried variables of `old` that `new` says nothing about, in either letter case."""
     named = {name.upper() for name in new}
-    return {name: old[name] for name in carried_variables(old) if name.upper() not in named}
+    return {name: old[name] for name in carried_variables(old, extra) if name.upper() not in named}
 
 
 def environment_text(variables: Mapping[str, str]) -> str:

@@ -4,9 +4,10 @@ import os
 import shlex
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from claw.cli.checks.finding import Finding, Subject, failure, ok, warning
+from claw.cli.checks.finding import Finding, Skipped, Subject, failure, ok, warning
 from claw.config.exposure import exposure_warning
 from claw.config.paths import Paths
 
@@ -14,7 +15,9 @@ from claw.config.paths import Paths
 async def check_modes(subject: Subject) -> list[Finding]:
     paths = subject.paths
     findings = [*_open_folder(paths.config.parent)]
-    for path in _own_files(paths):
+    with suppress(Skipped):
+        paths = subject.settings.paths  # which know of a moved profiles file
+    for path in [*_own_files(paths), paths.profiles]:
         if path.is_file() and (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
             verdict = failure if path in (paths.config, paths.environment) else warning  # these hold secrets
             cure = f"chmod 600 {shlex.quote(str(path))}"

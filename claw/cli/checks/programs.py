@@ -2,11 +2,13 @@
 
 from claw.agents.codex.launch import find_codex
 from claw.agents.codex.probe import probe
-from claw.cli.checks.finding import Finding, Subject, ok, warning
+from claw.cli.checks.finding import Finding, Skipped, Subject, ok, warning
 from claw.service.status import read_status
 
 
 async def check_codex(subject: Subject) -> list[Finding]:
+    if subject.settings.assistant:
+        raise Skipped("The assistant is the main agent, so Codex is not needed.")
     binary = subject.settings.codex_bin
     version = await probe(binary, subject.environ)
     return [ok(f"Codex {version} at {find_codex(binary, subject.environ)} is ready.")]

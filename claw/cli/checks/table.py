@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import trio
 
-from claw.cli.checks import clawmessenger, files, programs, settings, store, web
+from claw.cli.checks import agents, clawmessenger, files, programs, settings, store, web
 from claw.cli.checks.finding import Finding, Skipped, Subject, failure
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -19,6 +19,8 @@ CHECKS: Mapping[str, Check] = {
     "files": files.check_modes,
     "workspace": files.check_workspace,
     "codex": programs.check_codex,
+    "profiles": agents.check_profiles,
+    "models": agents.check_models,
     "server": clawmessenger.check_server,
     "token": clawmessenger.check_token,
     "web": web.check_port,

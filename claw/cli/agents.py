@@ -1,0 +1,227 @@
+"""`claw agents list | add | enable | disable | check`."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from claw.cli.options import config_option
+from claw.config.file import folded
+from claw.config.load import load_settings
+from claw.config.paths import Paths
+from claw.config.profiles import (
+    TYPES,
+    NoSuchProfile,
+    Profile,
+    ProfileFile,
+    default_profiles,
+    find_profile,
+    parse_profile,
+)
+from claw.config.routing import Routings
+from claw.config.settings import Settings
+from claw.core.errors import ClawError, ConfigError
+from claw.core.turns import ASSISTANT, BUILTIN
+
+if TYPE_CHECKING:
+    from claw.agents.check import CheckResult
+
+# By the name of a default profile: its live type, and the arguments which that takes.
+_LIVE = {"claude": ("claude", ()), "codex": ("codex", ()), "opencode": ("acp", ("acp",))}
+
+
+@click.group()
+@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@click.pass_context
+def agents(ctx: click.Context, config: Path | None) -> None:
+    """Manage the profiles of coding agents. A running claw follows at once.
+
+    \b
+    Examples:
+      claw agents add
+      claw agents check claude
+      claw agents enable claude
+      claw agents add mine -- ~/bin/mine --ask {prompt}
+    """
+    if config:
+        ctx.find_root().params["config"] = config  # where `config_option` looks
+
+
+@agents.command("list")
+@config_option
+def list_profiles(paths: Paths) -> None:
+    """Show the profiles, and each account's routing."""
+    settings, file = _open(paths)
+    rows = [("NAME", "TYPE", "STATE", "ALIASES", "COMMAND")] + [
+        (
+            each.name,
+            each.type,
+            "enabled" if each.enabled else "disabled",
+            ",".join(each.aliases),
+            each.command,
+        )
+        for each in file.all()
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    click.echo(f"\nFile: {file.path}\nMain agent: {ASSISTANT if settings.assistant else BUILTIN}")
+    for account, routing in Routings(settings).all().items():
+        click.echo(f"Account {account}: {routing.mode}, profile {routing.profile or 'not set'}")
+
+
+@agents.command()
+@config_option
+@click.option("--type", "kind", type=click.Choice(TYPES, case_sensitive=False), help="How to drive it.")
+@click.option("-y", "--yes", is_flag=True, help="Take the live type without asking.")
+@click.argument("name", required=False)
+@click.argument("command", nargs=-1)
+def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tuple[str, ...]) -> None:
+    """Add a disabled profile for each installed agent, for the one named, or for a command after --."""
+    _, file = _open(paths)
+    if name is not None and command:
+        new = [_for_command(name, command, kind or "cli")]
+    else:
+        new = [_offer(known, kind, yes=yes) for known in _still_to_add(file.all(), name)]
+    # A default that nobody has touched gives way to a new profile of its name.
+    names = {folded(profile.name) for profile in new}
+    kept = [old for old in file.all() if old not in default_profiles() or old.name not in names]
+    if new:
+        file.save([*kept, *new])
+    for profile in new:
+        quoted = shlex.quote(profile.name)
+        click.echo(
+            f"Added {profile.name} (type {profile.type}), disabled. "
+            f"Next: `claw agents check {quoted}`, then `claw agents enable {quoted}`."
+        )
+
+
+@agents.command()
+@config_option
+@click.argument("name")
+def enable(paths: Paths, name: str) -> None:
+    """Let chats use a profile. It runs outside Codex's sandbox."""
+    _, file = _open(paths)
+    profile = _switch(file, name, enabled=True)
+    click.echo(f"Enabled {profile.name}. Use it with `/coder {profile.name}` and `/route direct`.")
+    click.secho(
+        "It runs outside Codex's sandbox, as you. Only the agent's own permission rules limit what "
+        "anyone who may use the bot can read, change and run through it.",
+        fg="yellow",
+        bold=True,
+    )
+    if not (result := _checked(profile, start=False)).success:
+        click.secho(result.message, fg="yellow", err=True)
+
+
+@agents.command()
+@config_option
+@click.argument("name")
+def disable(paths: Paths, name: str) -> None:
+    """Stop offering a profile. Refused while an account names it."""
+    settings, file = _open(paths)
+    profile = find_profile(file.all(), name, disabled_too=True)
+    for account, routing in Routings(settings).all().items():
+        if profile.enabled and folded(routing.profile) in map(folded, (profile.name, *profile.aliases)):
+            raise ConfigError(
+                f'The account "{account}" depends on "{profile.name}". First change its '
+                f"externalCodingProfile, on the settings page or in {paths.config}."
+            )
+    click.echo(f"Disabled {_switch(file, name, enabled=False).name}.")
+
+
+@agents.command()
+@config_option
+@click.argument("name", required=False)
+def check(paths: Paths, name: str | None) -> None:
+    """Find a profile's command and start it with --version. Without a name, check every enabled one."""
+    _, file = _open(paths)
+    chosen = file.enabled() if name is None else [find_profile(file.all(), name, disabled_too=True)]
+    if not chosen:
+        click.echo("No profile is enabled. Name one to check it; `claw agents list` shows them.")
+    failed = False
+    for profile in chosen:
+        result = _checked(profile, start=True)
+        state = "" if profile.enabled else " (disabled)"
+        click.echo(f"{'ok  ' if result.success else 'FAIL'}  {profile.name}{state}  {result.message}")
+        failed |= not result.success
+    click.get_current_context().exit(int(failed))
+
+
+def _checked(profile: Profile, *, start: bool) -> "CheckResult":
+    import trio
+
+    from claw.agents.check import check_profile
+
+    return trio.run(partial(check_profile, profile, os.environ, saved=start))
+
+
+def _open(paths: Paths) -> tuple[Settings, ProfileFile]:
+    """Refuses a broken file, since saving would replace what it holds."""
+    settings = load_settings(paths, os.environ)
+    file = ProfileFile(settings.profiles_file)
+    if file.trouble:
+        raise ConfigError(file.trouble)
+    file.create()
+    return settings, file
+
+
+def _switch(file: ProfileFile, name: str, *, enabled: bool) -> Profile:
+    profiles = file.all()
+    old = find_profile(profiles, name, disabled_too=True)
+    if old.enabled != enabled:
+        file.save([replace(each, enabled=enabled) if each is old else each for each in profiles])
+    return old
+
+
+def _for_command(name: str, command: Sequence[str], kind: str) -> Profile:
+    program, *args = command
+    if os.sep in program and not program.startswith("~"):
+        program = str(Path(program).absolute())  # claw may run in another folder
+    profile = parse_profile({"name": name, "type": kind, "command": program, "args": args, "timeout": 900})
+    if kind == "cli" and not any("{prompt}" in arg or "{task}" in arg for arg in args):
+        click.echo("No argument holds {prompt} or {task}, so the prompt goes to its standard input.")
+        return replace(profile, stdin_template="{prompt}")
+    return profile
+
+
+def _still_to_add(saved: Sequence[Profile], name: str | None) -> list[Profile]:
+    """The defaults whose program is installed, and whose place no profile of the user's has taken."""
+    try:
+        wanted = [find_profile(default_profiles(), name, disabled_too=True)] if name else default_profiles()
+    except NoSuchProfile:
+        raise ConfigError(
+            f"claw knows {', '.join(_LIVE)}. For another: claw agents add NAME -- COMMAND"
+        ) from None
+    installed = [known for known in wanted if shutil.which(known.command)]
+    if not installed:
+        raise ClawError(
+            f"Found no {' or '.join(known.command for known in wanted)} on PATH. "
+            "Install it, or give its path: claw agents add NAME -- COMMAND"
+        )
+    own = [each for each in saved if each not in default_profiles()]
+    taken = {folded(word) for each in own for word in (each.name, *each.aliases)}
+    for known in installed:
+        state = "It has a profile already, which stays as it is." if known.name in taken else ""
+        click.echo(f"Found {shutil.which(known.command)}. {state}".rstrip())
+    return [
+        replace(known, aliases=tuple(alias for alias in known.aliases if alias not in taken))
+        for known in installed
+        if known.name not in taken
+    ]
+
+
+def _offer(known: Profile, kind: str | None, *, yes: bool) -> Profile:
+    live, args = _LIVE[known.name]
+    if kind not in (None, "cli", live):
+        raise ConfigError(f"{known.name} takes --type {live} or --type cli.")
+    question = f"Keep {known.name} running as a live agent (type {live}), with sessions and tool activity?"
+    if kind == "cli" or not (kind or yes or click.confirm(question, default=True)):
+        return known
+    return replace(known, type=live, args=args, stdin_template=None, session_mode="native", timeout=None)
