@@ -1,0 +1,114 @@
+"""Claude Code as an `Agent`: a process for each active thread, closed when idle and resumed later."""
+
+import math
+import re
+import uuid
+from collections.abc import Mapping
+from functools import partial
+from typing import NoReturn
+
+import trio
+
+from claw.agents.claude.permissions import confining_flags, decide
+from claw.agents.claude.session import Launch, Session
+from claw.agents.claude.wire import image_block
+from claw.agents.launch import environment_for, resolve_command
+from claw.config.profiles import Profile
+from claw.core.supervision import Wakeup
+from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
+
+IDLE = 300.0  # seconds
+MAX_IDLE = 3  # processes, of some 130 MB each; the pool bounds the busy ones
+FLAGS = (
+    *("-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),
+    *("--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default"),
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_LASTING = (Failure.NOT_INSTALLED, Failure.CANNOT_START, Failure.SIGNED_OUT)
+
+
+class ClaudeAgent:
+    def __init__(self, profile: Profile, environ: Mapping[str, str], *, idle: float = IDLE) -> None:
+        self._profile = profile
+        self._environ = environ
+        self._idle = idle
+        self._sessions: dict[str, Session] = {}
+        self._unhosted: list[Session] = []
+        self._busy: set[str] = set()
+        self._arrival = Wakeup()
+        self.trouble: Failure | None = None
+
+    async def serve(self) -> NoReturn:
+        async with trio.open_nursery() as nursery:
+            while True:
+                while self._unhosted:
+                    nursery.start_soon(self._host, self._unhosted.pop())
+                await self._arrival.wait()
+        raise AssertionError("only cancellation ends the loop")
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        thread = request.thread or str(uuid.uuid4())
+        if not request.workspace.folder.is_dir():
+            raise AgentError(Failure.FOLDER_GONE)
+        if not _UUID.fullmatch(thread):  # Claude Code would search for it as a title
+            raise AgentError(Failure.THREAD_GONE)
+        if thread in self._busy:
+            raise AgentError(Failure.THREAD_BUSY)
+        self._busy.add(thread)
+        try:
+            answer = await self._run(thread, request, emit)
+        except AgentError as error:
+            self.trouble = error.failure if error.failure in _LASTING else None
+            raise
+        finally:
+            self._busy.remove(thread)
+        self.trouble = None
+        return answer
+
+    async def end_commands(self, thread: str) -> None:
+        if thread not in self._busy and (session := self._sessions.get(thread)):
+            await session.close()
+
+    async def describe_thread(self, thread: str) -> ThreadFacts | None:
+        """The protocol has no way to look a session up."""
+        return None
+
+    async def _run(self, thread: str, request: TurnRequest, emit: Emit) -> str:
+        images = [await trio.to_thread.run_sync(image_block, path) for path in request.images]
+        session = await self._session(thread, self._launch(request), resume=bool(request.thread))
+        judge = partial(decide, allow=self._profile.allow, workspace=request.workspace)
+        try:
+            answer = await session.run_turn(request.prompt, images, judge, emit)
+        except BaseException:
+            await session.close()  # after a failure too: only a new process reads a new login
+            raise
+        session.lease.deadline = trio.current_time() + self._idle
+        idle = sorted((s for s in self._sessions.values() if s.idle), key=lambda s: s.lease.deadline)
+        for oldest in idle[:-MAX_IDLE]:
+            oldest.lease.cancel()
+        return answer
+
+    def _launch(self, request: TurnRequest) -> Launch:
+        program = str(resolve_command(self._profile, self._environ))
+        args = [arg for arg in self._profile.args if arg != "{prompt}"]  # left from when it was a `cli`
+        model = [f"--model={request.model}"] if request.model else []
+        argv = (program, *args, *FLAGS, *confining_flags(request), *model)
+        return Launch(argv, str(request.workspace.folder))
+
+    async def _session(self, thread: str, launch: Launch, *, resume: bool) -> Session:
+        if held := self._sessions.get(thread):
+            if held.usable and held.launch == launch:
+                held.lease.deadline = math.inf
+                return held
+            held.lease.cancel()
+            await held.closed.wait()
+        session = self._sessions[thread] = Session(thread, launch, resume=resume)
+        self._unhosted.append(session)
+        self._arrival.ring()
+        return session
+
+    async def _host(self, session: Session) -> None:
+        try:
+            await session.host(environment_for(self._profile, self._environ))
+        finally:
+            del self._sessions[session.thread]

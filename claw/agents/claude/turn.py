@@ -1,0 +1,143 @@
+"""The life of one turn, as a pure machine: messages in, `TurnEvent`s and one outcome out."""
+
+from collections import deque
+
+from msgspec.structs import replace
+
+from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
+from claw.agents.claude.wire import Block, Message, StreamEvent
+from claw.agents.codex.failures import _fit_for_chat as fit_for_chat
+from claw.core.turns import (
+    AgentError,
+    Failure,
+    TextDelta,
+    TextDropped,
+    TokenUsage,
+    ToolActivity,
+    TurnEvent,
+    TurnStarted,
+    Working,
+)
+
+MAX_EVENTS = 4096  # in each of the machine's buffers; one read of the pipe brings far fewer
+MAX_DETAIL = 4000  # characters of a tool's label, output or diff
+SIGN_IN_RETRIES = 2  # Claude Code would retry a bad key for minutes; once is enough to renew a token
+
+
+class TurnMachine:
+    """A finished background command starts a turn unprompted, so it waits to hear its own prompt named."""
+
+    def __init__(self, uuid: str, model: str) -> None:
+        self.uuid = uuid
+        self.model = model
+        self._events: deque[TurnEvent] = deque(maxlen=MAX_EVENTS)
+        self._taken = self._announced = False
+        self._message = ""  # the id of the one that the model is writing
+        self._streaming: str | None = None
+        self._tools: dict[str, ToolActivity] = {}  # those that still run
+        self._error: object = None
+        self.outcome: str | AgentError | None = None
+
+    def receive(self, message: Message) -> None:
+        if self.outcome is not None:
+            return
+        if message.type == "command_lifecycle":
+            if message.command_uuid == self.uuid and message.state == "started":
+                self._taken = True
+            elif message.command_uuid == self.uuid and message.state == "cancelled":
+                self.outcome = AgentError(Failure.MODEL_ERROR, "Claude Code dropped the message")
+            return
+        if (message.type, message.subtype) == ("system", "init") and not message.parent_tool_use_id:
+            self.model = message.model or self.model
+            if "msg_lifecycle_v1" not in message.capabilities:
+                self.outcome = AgentError(Failure.CANNOT_START, "this version is too old; run claude update")
+                return
+        self._taken = self._taken or self.uuid in (message.user_message_uuids or ())
+        if self._taken and not message.parent_tool_use_id:
+            if message.session_id and not self._announced:
+                self._announced = True
+                self._events.append(TurnStarted(message.session_id, self.model))
+            self._advance(message)
+        if self._announced and not self._events:
+            self._events.append(Working())
+
+    def take_events(self) -> list[TurnEvent]:
+        events = list(self._events)
+        self._events.clear()
+        return events
+
+    def _advance(self, message: Message) -> None:
+        match message.type:
+            case "stream_event":
+                self._stream(message.event)
+            case "assistant" if message.error:  # the error's text, which is no answer
+                self._error = message.error
+            case "assistant" | "user":
+                for block in message.blocks:
+                    self._take_block(block)
+            case "system" if message.subtype == "api_retry":
+                self._drop_unfinished()
+                if message.error_status == 401 and message.attempt >= SIGN_IN_RETRIES:
+                    self.outcome = AgentError(Failure.SIGNED_OUT)
+            case "result":
+                self._drop_unfinished()
+                if usage := message.usage:
+                    self._events.append(TokenUsage(usage.all_input, usage.output_tokens or 0))
+                self.outcome = failure_of(message, self._error) if message.is_error else message.result or ""
+
+    def _stream(self, event: StreamEvent) -> None:
+        if event.type == "message_start":
+            self._drop_unfinished()
+            self._message = event.message.id
+        elif event.delta.type == "text_delta":
+            self._streaming = f"{self._message}/{event.index}"
+            self._events.append(TextDelta(self._streaming, event.delta.text))
+        elif event.type == "content_block_stop":
+            self._streaming = None
+
+    def _drop_unfinished(self) -> None:
+        if self._streaming is not None:
+            self._events.append(TextDropped(self._streaming))
+            self._streaming = None
+
+    def _take_block(self, block: Block) -> None:
+        if block.type == "tool_use" and len(self._tools) < MAX_EVENTS:
+            self._tools[block.id] = _describe(block)
+            self._events.append(self._tools[block.id])
+        elif block.type == "tool_result" and (tool := self._tools.pop(block.tool_use_id, None)):
+            if block.is_error or tool.kind == "command":
+                tool = replace(tool, detail=_text_of(block.content)[-MAX_DETAIL:])
+            self._events.append(replace(tool, status="failed" if block.is_error else "done"))
+
+
+def failure_of(result: Message, error: object = None) -> AgentError:
+    """An API failure has the subtype `success`, so only `is_error` tells that there is one."""
+    said = result.result or " ".join(result.errors) or result.terminal_reason or ""
+    if result.api_error_status == 401 or error == "authentication_failed":
+        return AgentError(Failure.SIGNED_OUT)
+    if result.api_error_status == 429 or error in ("rate_limit", "billing_error"):
+        return AgentError(Failure.RATE_LIMITED, fit_for_chat(said))
+    if result.terminal_reason in ("prompt_too_long", "blocking_limit"):
+        return AgentError(Failure.CONTEXT_FULL)
+    return AgentError(Failure.MODEL_ERROR, fit_for_chat(said))
+
+
+def _describe(use: Block) -> ToolActivity:
+    def argument(*names: str) -> str:
+        return next((str(use.input[name])[:MAX_DETAIL] for name in names if use.input.get(name)), "")
+
+    if use.name in SHELL_TOOLS:
+        return ToolActivity(use.id, "command", argument("command"), "running")
+    if use.name in EDIT_TOOLS:
+        sides = (("-", argument("old_string")), ("+", argument("new_string", "content", "new_source")))
+        diff = "\n".join(sign + line for sign, text in sides for line in text.splitlines())
+        return ToolActivity(use.id, "file", edited_path(use.input)[:MAX_DETAIL], "running", diff[:MAX_DETAIL])
+    if use.name == "WebSearch":
+        return ToolActivity(use.id, "search", argument("query"), "running")
+    return ToolActivity(use.id, "tool", use.name, "running", argument("file_path", "pattern", "url"))
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+    return str(content or "")

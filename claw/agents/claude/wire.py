@@ -1,0 +1,119 @@
+"""Claude Code's stream-json messages, as far as claw reads and writes them."""
+
+import base64
+import mimetypes
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+MAX_IMAGE = 20 * 2**20  # bytes
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+class Block(Struct, frozen=True):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: dict[str, Any] = {}
+    tool_use_id: str = ""
+    content: Any = ""
+    is_error: bool | None = None
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int | None = None
+
+    @property
+    def all_input(self) -> int:
+        parts = (self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens)
+        return sum(part or 0 for part in parts)
+
+
+class Body(Struct, frozen=True):
+    id: str = ""
+    content: list[Block] | str = ""
+
+
+class StreamEvent(Struct, frozen=True):
+    type: str = ""
+    index: int = 0
+    message: Body = Body()
+    delta: Block = Block()
+
+
+class Question(Struct, frozen=True):
+    subtype: str = ""
+    tool_name: str = ""
+    input: dict[str, Any] = {}
+
+
+class Message(Struct, frozen=True):
+    type: str
+    subtype: str = ""
+    session_id: str = ""
+    parent_tool_use_id: str | None = None  # set for a sub-agent
+    user_message_uuids: list[str] | None = None
+    command_uuid: str = ""
+    state: str = ""
+    model: str | None = None
+    capabilities: list[str] = []
+    event: StreamEvent = StreamEvent()
+    message: Body | str = ""
+    request_id: str = ""
+    request: Question = Question()
+    error: Any = None
+    error_status: int | None = None
+    attempt: int = 0
+    result: str | None = None
+    errors: list[str] = []
+    is_error: bool = False
+    terminal_reason: str | None = None
+    api_error_status: int | None = None
+    usage: Usage | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        content = self.message.content if isinstance(self.message, Body) else ""
+        return content if isinstance(content, list) else []
+
+
+def prompt(uuid: str, text: str, images: list[dict[str, object]]) -> object:
+    """Without `client_composed`, "@/any/path" would send that file unasked, and "/clear" would run."""
+    content = [*images, {"type": "text", "text": text}] if text.strip() else images or text
+    message = {"role": "user", "content": content}
+    return {"type": "user", "uuid": uuid, "client_composed": True, "message": message}
+
+
+def image_block(path: Path) -> dict[str, object]:
+    """If the image cannot be sent, the model is told so. It blocks."""
+    kind = mimetypes.guess_type(path)[0]
+    try:
+        if kind in IMAGE_TYPES and path.stat().st_size <= MAX_IMAGE:
+            data = base64.b64encode(path.read_bytes()).decode()
+            return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
+        problem = "is not a PNG, JPEG, GIF or WebP of at most 20 MiB"
+    except OSError:
+        problem = "could not be read"
+    return {"type": "text", "text": f"[The image {path} {problem}.]"}
+
+
+def control(subtype: str, **fields: object) -> object:
+    return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+
+
+def verdict(request_id: str, refusal: str | None) -> object:
+    decision = {"behavior": "deny", "message": refusal} if refusal else {"behavior": "allow"}
+    return _response(request_id, subtype="success", response=decision)
+
+
+def unsupported(request_id: str) -> object:
+    return _response(request_id, subtype="error", error="Not supported")
+
+
+def _response(request_id: str, **fields: object) -> object:
+    return {"type": "control_response", "response": {"request_id": request_id, **fields}}
