@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
-import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from claw.core.frame_json import decode_frame
 from claw.delivery.chunks import MAX_PAYLOAD_BYTES, SLICE_BYTES, sliced
 from claw.discussion.frames import PROTOCOL_VERSION, Camel
 from claw.discussion.values import Count, Id, Invalid, conforms, read
@@ -138,14 +138,9 @@ def _rebuild(held: _Partial) -> dict[str, Any] | None:
     if hashlib.sha256(payload).hexdigest() != held.first.sha256:
         return None
     try:
-        # Not msgspec, which refuses the escaped half of an emoji that a sender's cut can leave.
-        fields = json.loads(payload.decode(), parse_constant=_refuse)
+        fields = decode_frame(payload.decode())
     except (ValueError, RecursionError):
         return None
     if not isinstance(fields, dict) or fields.get("msg_type") == CHUNK_TYPE:
         return None
     return fields if fields.get("protocolVersion", PROTOCOL_VERSION) == held.first.protocol_version else None
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")

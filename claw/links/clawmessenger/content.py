@@ -1,8 +1,11 @@
 """The content of a message, whose shape varies with the app that sent it."""
 
 import re
+from contextlib import suppress
 
 import msgspec
+
+from claw.core.frame_json import decode_frame
 
 MAX_ID_LENGTH = 256
 _DISCUSSION_TYPE = re.compile(r'"msg_type"\s*:\s*"(discussion_\w*)"')
@@ -59,7 +62,15 @@ def _parse(text: str) -> object:
     try:
         return msgspec.json.decode(text)
     except (ValueError, RecursionError):
-        # A frame with a lone surrogate, say, or nested too deep: it is void, but must not pass for words.
         is_object = text.lstrip().startswith("{") and text.rstrip().endswith("}")
         named = _DISCUSSION_TYPE.search(text) if is_object else None
-        return {"msg_type": named[1]} if named else None
+        return _rescued_frame(text, named[1]) if named else None
+
+
+def _rescued_frame(text: str, msg_type: str) -> object:
+    """Only a discussion copes with a lone surrogate. A broken frame is void, but must not pass for words."""
+    with suppress(ValueError, RecursionError):
+        frame = Content(decode_frame(text)).control()
+        if frame and frame.text("msg_type") == msg_type:
+            return frame.fields
+    return {"msg_type": msg_type}

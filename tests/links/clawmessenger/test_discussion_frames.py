@@ -27,6 +27,12 @@ def test_a_frame_past_a_bound_or_in_another_room_is_emptied():
     assert [event(CANCEL, group=group).fields for group in ("g", "other")] == [CANCEL, {}]
 
 
+def test_half_an_emoji_does_not_void_a_frame():
+    cut = {**CANCEL, "reason": "停 \ud83d"}
+    for content in (cut, {"content": cut}, {"content": json.dumps(cut)}):
+        assert event(content).fields == cut
+
+
 @pytest.mark.parametrize(
     "value", ['"\\ud800"', "NaN", "[" * 20_000 + "]" * 20_000], ids=lambda text: text[:4]
 )

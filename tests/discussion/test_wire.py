@@ -1,0 +1,66 @@
+import base64
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claw.discussion import wire
+from claw.discussion.wire import LIFETIME, Assembler, to_chunks
+from tests.discussion.strategies import assignment
+
+
+def cut(fields):
+    return [json.loads(chunk) for chunk in to_chunks(json.dumps(fields).encode())]
+
+
+def rebuilt(chunks, assembler=None, sender="s", now=0, **options):
+    assembler = assembler or Assembler()
+    return [frame for chunk in chunks if (frame := assembler.add(sender, chunk, now, **options))]
+
+
+FRAME = assignment(task="长" * 3000)
+FIRST, *REST = CHUNKS = cut(FRAME)
+
+
+@given(st.lists(st.sampled_from(CHUNKS)).flatmap(lambda again: st.permutations(CHUNKS + again)))
+def test_chunks_in_any_order_and_repeated_give_the_frame_once(chunks):
+    assert rebuilt(chunks) == [FRAME]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"data": base64.b64encode(base64.b64decode(FIRST["data"]).replace(b"d1", b"d2")).decode()},
+        {"data": FIRST["data"] + "\n"},
+        {"chunkIndex": len(CHUNKS)},
+        {"chunkCount": len(CHUNKS) + 1},
+        {"messageId": "wire_other"},
+        {"discussionId": "d2"},
+        {"protocolVersion": 3},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_an_altered_chunk_gives_nothing(change):
+    assert rebuilt([FIRST | change, *REST]) == []
+
+
+def test_swapped_slices_give_nothing_but_a_sound_resend_is_taken():
+    assembler = Assembler()
+    assert rebuilt([FIRST | {"chunkIndex": 1}, REST[0] | {"chunkIndex": 0}, *REST[1:]], assembler) == []
+    assert rebuilt(CHUNKS, assembler) == [FRAME]
+
+
+@pytest.mark.parametrize(("rest", "frames"), [({}, [FRAME]), ({"sender": "t"}, []), ({"now": LIFETIME}, [])])
+def test_only_its_sender_completes_a_frame_and_only_in_time(rest, frames):
+    assembler = Assembler()
+    rebuilt([FIRST], assembler)
+    assert rebuilt(REST, assembler, **rest) == frames
+
+
+def test_a_flood_neither_evicts_nor_keeps_the_coordinator_out(monkeypatch):
+    monkeypatch.setattr(wire, "MAX_PARTIAL", 1)
+    assembler = Assembler()
+    rebuilt([FIRST], assembler)
+    assert rebuilt(CHUNKS, assembler, "late") == []
+    assert rebuilt(CHUNKS, assembler, "system", reserved=True) == rebuilt(REST, assembler) == [FRAME]
