@@ -1,13 +1,13 @@
 """What the agents have in common that hold nothing between turns but a history in the store."""
 
 from contextlib import suppress
-from typing import Literal, NoReturn
+from typing import NoReturn
 
 import trio
 
 from claw.core.turns import ThreadFacts
 from claw.store.database import StoreError, persist
-from claw.store.memories import Memories, Said
+from claw.store.memories import Memories, Role, Said
 
 
 class TurnwiseAgent:
@@ -28,7 +28,7 @@ class TurnwiseAgent:
     async def _recall(self, thread: str, count: int) -> list[Said]:
         return await persist(lambda: self._memories.recent(thread, count))
 
-    def _remember(self, thread: str, role: Literal["user", "assistant"], text: str) -> None:
+    def _remember(self, thread: str, role: Role, text: str) -> None:
         if text.strip():
             with suppress(StoreError):  # a gap in the history is better than a lost answer
-                self._memories.add(thread, role, text)
+                self._memories.add(thread, role, text.encode(errors="replace").decode())  # half an emoji

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import trio
 
-from claw.agents.command.invocation import invocation_for, session_mode
+from claw.agents.command.invocation import invocation_for
 from claw.agents.command.run import Run
 from claw.agents.launch import environment_for, folder_for, resolve_command
 from claw.agents.process import open_child
@@ -39,8 +39,9 @@ class CommandAgent(TurnwiseAgent):
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         profile, thread = self._profile, request.thread or str(uuid.uuid4())
         program, folder = resolve_command(profile, self._environ), folder_for(profile, request)
+        keeps_history = profile.session_mode == "history" or profile.falls_back_to_history
         # A delegated task stands alone, and no chat would ever erase its thread.
-        remembers = session_mode(profile) == "history" and request.brief is None
+        remembers = keeps_history and request.brief is None
         history = await self._recall(thread, profile.history_message_count) if remembers else []
         call = invocation_for(profile, request, folder=folder, session=thread, history=history)
         argv, env = [str(program), *call.args], environment_for(profile, self._environ) | call.env
@@ -65,7 +66,7 @@ class CommandAgent(TurnwiseAgent):
         said = run.stderr.end(MAX_DETAIL) or run.stdout.end(MAX_DETAIL)
         if run.status is None:
             raise AgentError(Failure.TIMED_OUT, f"{timeout} s\n{said}".strip())
-        if resumed and session_mode(self._profile) == "native" and _found_no_session(run):
+        if resumed and self._profile.resumes_natively and _found_no_session(run):
             raise AgentError(Failure.THREAD_GONE)
         if run.status < 0:
             raise AgentError(Failure.AGENT_DIED, f"signal {-run.status}\n{said}".strip())

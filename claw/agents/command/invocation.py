@@ -1,7 +1,7 @@
 """From a profile and a turn to the arguments, variables and input of one run."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -20,18 +20,12 @@ class Invocation(Struct, frozen=True):
     stdin: bytes | None  # None is the null device
 
 
-def session_mode(profile: Profile) -> str:
-    """The mode in force: only Claude Code lets its caller name a session."""
-    is_claude = "claude" in (profile.name.lower(), PurePath(profile.command).name.lower())
-    return "history" if profile.session_mode == "native" and not is_claude else profile.session_mode
-
-
 def invocation_for(
     profile: Profile, request: TurnRequest, *, folder: Path, session: str, history: Sequence[Said] = ()
 ) -> Invocation:
     """The oldest history gives way if an argument would be too long. Without any, that is an `AgentError`."""
     templates = list(profile.args)
-    if session_mode(profile) == "native":
+    if profile.resumes_natively:
         templates = _naming_session(templates, resume=request.thread is not None)
     for oldest in range(len(history) + 1):
         values = _values(request, folder, session, history[oldest:])

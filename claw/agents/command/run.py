@@ -9,6 +9,7 @@ from claw.agents.process import Child
 from claw.core.turns import Emit, TextDelta, TextDropped, TurnEvent, Working
 
 LINGER = 1.0  # seconds to read on after the exit, since a background child may keep the pipes open for ever
+PULSE = 5.0  # seconds between signs of life
 SHOWN_AGAIN = 2_000  # characters that a preview starts over with, once it is full
 ITEM = "output"
 
@@ -38,7 +39,10 @@ class Run:
         self, child: Child, scope: trio.CancelScope, sender: trio.MemorySendChannel[TurnEvent]
     ) -> None:
         with sender:
-            self.status = await child.wait()
+            while self.status is None:
+                await sender.send(Working())  # many print nothing until the end; their own timeout rules
+                with trio.move_on_after(PULSE):
+                    self.status = await child.wait()
             scope.relative_deadline = LINGER
 
     async def _read(

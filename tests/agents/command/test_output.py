@@ -1,0 +1,22 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from claw.agents.command.output import Output
+
+PRINTED = "\ufeff\x1b[1;31m红色\x1b[0m\r\n\x1b]0;title\x07\x1b]8;;u\x1b\\link\x1b(B\x1b[?25l\x00\t😀".encode()
+
+
+def read(pieces):
+    output = Output()
+    return "".join(output.take(piece) for piece in [*filter(None, pieces), b""])
+
+
+@given(st.lists(st.integers(0, len(PRINTED))).map(sorted))
+def test_escapes_go_wherever_the_reads_are_cut(cuts):
+    pieces = [PRINTED[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    assert read(pieces) == "红色\nlink\t😀"
+
+
+@given(st.lists(st.binary() | st.sampled_from([b"\x1b", b"\x1b[", b"\x1b]", b"\xc2\x9b"])))
+def test_no_control_character_gets_through(pieces):
+    assert not set(read(pieces)) & set("\x1b\x9b\x07\r\0")
