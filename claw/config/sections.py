@@ -58,7 +58,9 @@ def read_assistant(
         if "api_key" in found:
             problems[f"{prefix}apiKey"] = "is given beside apiKeyEnv; keep one of them"
         try:
-            found["api_key"] = values.api_key(environ.get(variable, ""))
+            if not values.is_set(environ.get(variable)):
+                raise values.Unfit("is not set; export it, or remove apiKeyEnv")
+            found["api_key"] = values.api_key(environ[variable])
         except values.Unfit as unfit:
             problems[f"{prefix}apiKeyEnv"] = f"names a variable whose value {unfit}"
     return None if problems else AssistantSettings(**found)

@@ -33,7 +33,7 @@ async def check_models(subject: Subject) -> list[Finding]:
         return []
     return [
         warning(
-            f"Discussions cannot publish {', '.join(map(repr, left_out))}. Correct CLAW_CODEX_MODELS: it takes "
-            f"{MAX_MODELS} ids of at most {MAX_ID_BYTES} bytes, with no space or /."
+            f"Discussions cannot publish {', '.join(map(repr, left_out))}. Correct CLAW_CODEX_MODELS: "
+            f"it takes {MAX_MODELS} ids of at most {MAX_ID_BYTES} bytes, with no space or /."
         )
     ]
