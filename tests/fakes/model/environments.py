@@ -89,7 +89,7 @@ def opencode_env(scratch: Path, url: str, *, extra: Json | None = None) -> dict[
     provider = {
         "npm": "@ai-sdk/openai-compatible",  # built into the binary
         "options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY},
-        "models": {MODEL: {}},
+        "models": {MODEL: {"modalities": {"input": ["text", "image"], "output": ["text"]}}},
     }
     config = {
         "model": f"mock/{MODEL}",
