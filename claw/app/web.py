@@ -1,6 +1,8 @@
 """Turning the web chat on, at the start or later."""
 
+import os
 import socket
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -16,20 +18,21 @@ from claw.web import switch
 class WebSwitch:
     """Adds the web chat to the app when it is first wanted. Until then none of its libraries is imported."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, environ: Mapping[str, str] = os.environ) -> None:
         self._app = app
+        self._environ = environ
         self._listener: socket.socket | None = None
 
     def turn_on(self) -> int:
         """Return the port, which takes connections from now on. Raises `ClawError`."""
         if self._listener is None:
-            settings, store = self._app.services.settings, self._app.services.store
+            services = self._app.services
             with ExitStack() as on_failure:
-                listener = on_failure.enter_context(switch.listen(settings.web.port))
+                listener = on_failure.enter_context(switch.listen(services.settings.web.port))
                 from claw.web.link import WebLink
                 from claw.web.site import Site
 
-                link = WebLink(Site(settings, store, partial(health, self._app)), listener)
+                link = WebLink(Site(services, partial(health, self._app), self._environ), listener)
                 self._app.add(WEB, Account(link, Policy((switch.USER,)), link.download))
                 on_failure.pop_all()
             self._listener = listener

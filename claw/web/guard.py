@@ -6,9 +6,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from claw.core.errors import ClawError
 from claw.core.log import log
 from claw.store.database import StoreError
-from claw.web.site import Site, json_response
+from claw.web.site import Refusal, Site, json_response
 
 # Any port, since a tunnel may end on another. A name that DNS could point here is what must not pass.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
@@ -37,6 +38,7 @@ class Guard:
             return await self._routes(scope, receive, send)
         scope["app"] = self._site
         begun = False
+        facts: dict[str, object] = {}
 
         async def send_with_headers(message: Message) -> None:
             nonlocal begun
@@ -50,15 +52,19 @@ class Guard:
             return await self._routes(scope, receive, send_with_headers)
         except ClientDisconnect:
             return None
+        except Refusal as refusal:
+            status, detail, facts = refusal.status_code, refusal.detail, refusal.facts
         except HTTPException as refusal:
             status, detail = refusal.status_code, refusal.detail
         except StoreError as error:
             status, detail = 503, str(error)
+        except ClawError as error:
+            status, detail = 500, str(error)
         except Exception:
             log.exception("web request failed")
             status, detail = 500, "claw failed to answer; `claw logs` says where."
         if not begun:
-            await json_response({"detail": detail}, status)(scope, receive, send_with_headers)
+            await json_response({"detail": detail, **facts}, status)(scope, receive, send_with_headers)
         return None
 
     def _check(self, connection: HTTPConnection) -> None:

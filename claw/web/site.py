@@ -5,26 +5,40 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import msgspec
+import trio
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
-from claw.config.settings import Settings
-from claw.store.store import Store
+from claw.chat.chat import Services
 from claw.web.intake import Intake
 from claw.web.shelf import Shelf
 from claw.web.transcript import Transcript
 
 MAX_BODY = 4 * 1024 * 1024
+MAX_CHECKS = 16  # at once; each may start a program
 _T = TypeVar("_T")
 
 Health = Callable[[], Mapping[str, object]]
 
 
+class Refusal(HTTPException):
+    """`facts` go beside `detail` in the answer, so that a page can point at the field at fault."""
+
+    def __init__(self, status: int, cause: object, **facts: object) -> None:
+        super().__init__(status, str(cause))
+        self.facts = facts
+
+
 class Site:
-    def __init__(self, settings: Settings, store: Store, health: Health) -> None:
-        self.settings = settings
-        self.store = store
+    def __init__(self, services: Services, health: Health, environ: Mapping[str, str]) -> None:
+        self.settings = settings = services.settings
+        self.store = store = services.store
+        self.profiles = services.profiles
+        self.routings = services.routings
+        self.main_agent = services.runner.agents.main
+        self.environ = environ
+        self.checks = trio.CapacityLimiter(MAX_CHECKS)
         self.health = health
         self.transcript = Transcript(store)
         self.shelf = Shelf(settings.paths.attachments / "web", store.history)

@@ -1,6 +1,7 @@
 """The real app and web server on a free loopback port, with a fake agent."""
 
 import json
+import os
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
@@ -69,7 +70,7 @@ async def open_rig(store, home=Path("/nowhere")):
     """The page is switched on in an app that serves already, as by `claw web`."""
     agent, done = Agent(), trio.Event()
     app = App(settings_in(home), store, FakeAgents(agent), {})
-    with closing(WebSwitch(app)) as switch:
+    with closing(WebSwitch(app, {"PATH": os.defpath, "HOME": str(home)})) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)
             await trio.testing.wait_all_tasks_blocked()

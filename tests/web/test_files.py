@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from claw.app import App
 from claw.core.errors import ClawError
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES
 from claw.core.outbound import File
@@ -10,7 +11,8 @@ from claw.web import shelf
 from claw.web.link import WebLink
 from claw.web.site import Site
 from claw.web.transcript import key_of
-from tests.web.rig import open_rig, settings_in
+from tests.fakes.world import FakeAgents
+from tests.web.rig import Agent, open_rig, settings_in
 
 PNG = (Path(__file__).parents[2] / "docs/web-chat.png").read_bytes()
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
@@ -69,7 +71,7 @@ async def test_the_oldest_file_expires(store, tmp_path, monkeypatch, bound, valu
 
 
 async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_path):
-    link = WebLink(Site(settings_in(tmp_path), store, dict), None)
+    link = WebLink(Site(App(settings_in(tmp_path), store, FakeAgents(Agent()), {}).services, dict, {}), None)
     key, staged = key_of(store.history.create()), tmp_path / "staged"
     staged.write_bytes(PNG)
     store.unsent.add(key, item := File(str(staged), "chart.png", "image/png", len(PNG)))

@@ -1,5 +1,7 @@
 """The routes. A new group is a module with `ROUTES`, named here; the guard asks it for a secret unbidden."""
 
-from claw.web.routes import chats, events, files, page, sign_in
+from claw.web.routes import chats, events, files, page, profiles, routing, sign_in
 
-ROUTES = [*page.ROUTES, *sign_in.ROUTES, *chats.ROUTES, *files.ROUTES, *events.ROUTES]
+ROUTES = [
+    route for group in (page, sign_in, chats, files, events, profiles, routing) for route in group.ROUTES
+]

@@ -6,9 +6,10 @@ import { forget, load } from "./saved.js";
 const PATIENCE_MS = 20_000;
 
 export class ApiError extends Error {
-  /** `status` is 0 when no answer came. */
-  constructor(message, status) {
+  /** `status` is 0 when no answer came. `facts` is the rest of the refusal, such as the field at fault. */
+  constructor(message, status, facts = {}) {
     super(message);
+    this.facts = facts;
     this.status = status;
   }
 
@@ -29,7 +30,7 @@ export async function request(method, path, { headers, ...options } = {}) {
   if (ok) return response;
   const answer = await response.json().catch(() => null);
   if (status === 401 && path !== "/sign-in" && secret === load("secret")) dropSecret();
-  throw new ApiError(answer?.detail ?? t("httpError", { status }), status);
+  throw new ApiError(answer?.detail ?? t("httpError", { status }), status, answer ?? {});
 }
 
 export async function call(method, path, body) {

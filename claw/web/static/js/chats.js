@@ -1,13 +1,29 @@
 // Opening, making, renaming and deleting chats. The address names the open one, so each tab keeps its own.
 
 import { call } from "./api.js";
+import { byId } from "./dom.js";
 import { forget } from "./saved.js";
 import { apply, change, chatsByRecency, putEntry, report, state } from "./state.js";
 
+function writeAddress() {
+  const parts = [state.openId && `chat=${state.openId}`, state.inSettings && "settings"].filter(Boolean);
+  history.replaceState(null, "", parts.length ? `#${parts.join("&")}` : "/");
+}
+
+/** Swaps the views at once, so that the caller can move the focus. */
+export function showSettings(inSettings) {
+  if (inSettings === state.inSettings) return;
+  byId("chat").hidden = inSettings;
+  byId("settings").hidden = !inSettings;
+  change({ inSettings });
+  dispatchEvent(new Event("resize")); // the composer cannot measure itself while hidden
+  if (state.connection !== "connecting") writeAddress();
+}
+
 export function openChat(id) {
   if (id === state.openId) return;
-  history.replaceState(null, "", id ? `#chat=${id}` : "/");
   change({ openId: id, entries: new Map(), loaded: false, more: false, problem: "" });
+  writeAddress();
   loadLatest();
 }
 

@@ -49,5 +49,14 @@ export function keyedList(parent, keyOf, create) {
   };
 }
 
+/** `options` are [value, label] pairs. Equal ones are left alone, so that an open list stays open. */
+export function setOptions(select, options, value) {
+  const shown = [...select.options].map((option) => [option.value, option.textContent]);
+  if (JSON.stringify(shown) !== JSON.stringify(options)) {
+    select.replaceChildren(...options.map(([key, label]) => new Option(label, key)));
+  }
+  if (select.value !== value) select.value = value;
+}
+
 /** Safari ends the composition before its keydown, and marks that key only with the code 229. */
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;

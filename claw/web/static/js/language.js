@@ -2,14 +2,15 @@
 
 import { setLabel } from "./dom.js";
 import { load, save } from "./saved.js";
+import { SETTINGS_TEXTS } from "./settings/texts.js";
 import { TEXTS } from "./texts.js";
 
 export let language = "en";
 let configured = "auto";
 
 export function t(key, values = {}) {
-  const text = TEXTS[key]?.[language === "zh" ? 1 : 0] ?? "";
-  return text.replace(/\{(\w+)\}/g, (_, name) => values[name].toLocaleString(language));
+  const text = (TEXTS[key] ?? SETTINGS_TEXTS[key])?.[language === "zh" ? 1 : 0] ?? "";
+  return text.replace(/\{(\w+)\}/g, (_, name) => values[name]?.toLocaleString(language) ?? `{${name}}`);
 }
 
 export function applyLanguage(serviceLanguage = configured) {

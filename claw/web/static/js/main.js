@@ -1,14 +1,16 @@
 // Signs the page in and starts its parts.
 
 import { call, dropSecret } from "./api.js";
-import { loadLatest, openChatOrNewest } from "./chats.js";
+import { loadLatest, openChatOrNewest, showSettings } from "./chats.js";
 import { startComposer } from "./composer.js";
 import { byId } from "./dom.js";
 import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
 import { flush } from "./outbox.js";
+import { startPicker } from "./picker.js";
 import { forget, load, onChangeElsewhere, save } from "./saved.js";
+import { startSettings } from "./settings/page.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
 import { apply, change, report, state } from "./state.js";
@@ -51,6 +53,9 @@ function showChat() {
   startTranscript();
   startTray();
   startComposer();
+  startPicker();
+  startSettings();
+  showSettings(fromAddress("settings") !== null);
   releasePictures();
   byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
   byId("message").focus();
@@ -78,6 +83,7 @@ onChangeElsewhere("language", () => {
 onChangeElsewhere("secret", () => location.reload());
 // A fresh link pasted into this tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => location.reload());
+addEventListener("focus", () => apply({ type: "settings" })); // the files may have been edited meanwhile
 
 const reason = await signIn();
 if (load("secret")) showChat();

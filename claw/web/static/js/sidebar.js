@@ -1,6 +1,7 @@
 // The list of chats, which is a drawer on a phone.
 
-import { createChat, deleteChat, openChat, renameChat } from "./chats.js";
+import { createChat, deleteChat, openChat, renameChat, showSettings } from "./chats.js";
+import { confirmed } from "./confirm.js";
 import { byId, element, icon, isComposing, keyedList, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
 import { chatsByRecency, onChange, report, state } from "./state.js";
@@ -15,15 +16,19 @@ function setDrawer(open) {
 
 function goToChat() {
   setDrawer(false);
+  showSettings(false);
   if (matchMedia("(pointer: fine)").matches) byId("message").focus();
 }
 
-function askToDelete(id) {
-  const dialog = byId("confirm-delete");
-  setText(byId("confirm-title"), t("deleteQuestion", { title: titleOf(state.chats.get(id)) }));
-  dialog.returnValue = "";
-  dialog.onclose = () => dialog.returnValue === "delete" && deleteChat(id).then(goToChat, report);
-  dialog.showModal();
+function goToSettings() {
+  setDrawer(false);
+  showSettings(true);
+  byId("close-settings").focus();
+}
+
+async function askToDelete(id) {
+  const question = t("deleteQuestion", { title: titleOf(state.chats.get(id)) });
+  if (await confirmed(question, t("deleteHelp"), t("delete"))) deleteChat(id).then(goToChat, report);
 }
 
 function startRenaming(id, row, opener) {
@@ -63,7 +68,7 @@ function chatRow({ id }) {
     setText(opener, title);
     setLabel(rename, t("renameChat", { title }));
     setLabel(remove, t("deleteChat", { title }));
-    opener.setAttribute("aria-current", id === state.openId);
+    opener.setAttribute("aria-current", id === state.openId && !state.inSettings);
     node.classList.toggle("busy", chat.busy);
   };
   return { node, update };
@@ -75,8 +80,11 @@ export function startSidebar() {
     showChats(chatsByRecency());
     const title = state.chats.get(state.openId)?.title;
     setText(byId("title"), title || t("newChat"));
-    document.title = title ? `${title} · claw` : "claw";
+    document.title = [state.inSettings ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
+    byId("open-settings").setAttribute("aria-current", state.inSettings);
   });
+  byId("open-settings").onclick = goToSettings;
+  byId("close-settings").onclick = goToChat;
   byId("new-chat").onclick = () => createChat().catch(report).then(goToChat);
   byId("menu").onclick = () => {
     setDrawer(true);

@@ -12,6 +12,8 @@ export const state = {
   commands: [],
   banner: null,
   problem: "",
+  inSettings: false,
+  settingsEdition: 0, // grows whenever profiles or routing may have changed
 };
 
 const views = [];
@@ -24,6 +26,23 @@ export function change(fields = {}) {
   frame ||= requestAnimationFrame(() => {
     frame = 0;
     for (const view of views) view();
+  });
+}
+
+/** While online, fetches again whenever what `dependsOn` returns has changed. An overtaken answer is dropped. */
+export function keepFresh(dependsOn, fetchIt, take) {
+  let wanted = "";
+  let latest = 0;
+  onChange(async () => {
+    const key = JSON.stringify([state.connection, state.settingsEdition, dependsOn()]);
+    if (key === wanted) return;
+    wanted = key;
+    if (state.connection !== "online") return;
+    const mine = (latest += 1);
+    const answer = await fetchIt();
+    if (mine !== latest) return;
+    take(answer);
+    change();
   });
 }
 
@@ -56,6 +75,7 @@ const REDUCERS = {
   },
   entry: ({ entry }) => putEntry(entry),
   live: ({ live }) => putLive(live),
+  settings: () => (state.settingsEdition += 1),
   health: ({ health }) => Object.assign(state, { health }),
 };
 

@@ -100,7 +100,7 @@ function takeDrops(take) {
 
 export function startTray() {
   const showChips = keyedList(byId("tray"), (chip) => chip.id, chipView);
-  const take = (files) => attach([...files]).catch(report);
+  const take = (files) => state.inSettings || attach([...files]).catch(report);
   const picker = byId("picker");
   onChange(() => showChips(chipsOf(state.openId)));
   onChangeElsewhere("files", () => change());

@@ -1,0 +1,59 @@
+// Who answers in the open chat. It shows and sets the same choice as /route and /coder.
+
+import { call } from "./api.js";
+import { createChat } from "./chats.js";
+import { byId, setOptions } from "./dom.js";
+import { t } from "./language.js";
+import { apply, keepFresh, onChange, report, state } from "./state.js";
+
+const DEFAULT = "default"; // no profile may have this name, nor the main agent's
+const NO_CHOICE = { routingMode: null, externalCodingProfile: null };
+const select = byId("agent");
+let known = null;
+
+async function fetchChoices() {
+  const own = state.openId ? call("GET", `/chats/${state.openId}/routing`) : NO_CHOICE;
+  return Promise.all([call("GET", "/agents"), own]).catch(() => known); // an outage is reported elsewhere
+}
+
+function draw() {
+  if (!known) return;
+  const [{ main, profiles, account }, own] = known;
+  const answerer = (routing) => {
+    const mode = routing.routingMode ?? account.routingMode;
+    const only = profiles.length === 1 ? profiles[0] : "";
+    return mode === "direct" ? routing.externalCodingProfile || account.externalCodingProfile || only || "?" : main;
+  };
+  const nameOf = (name) => {
+    if (name === main) return t(`agent.${main}`);
+    return profiles.includes(name) ? name : t("unavailableAgent", { name });
+  };
+  const chosen = own.routingMode || answerer(own) !== answerer(account) ? answerer(own) : DEFAULT;
+  const names = [...new Set([main, ...profiles, chosen])].filter((name) => name !== DEFAULT);
+  const usual = [DEFAULT, t("defaultAgent", { name: nameOf(answerer(account)) })];
+  setOptions(select, [usual, ...names.map((name) => [name, nameOf(name)])], chosen);
+  byId("agent-picker").hidden = false;
+}
+
+function routingFor(name) {
+  if (name === DEFAULT) return NO_CHOICE;
+  if (name === known[0].main) return { ...NO_CHOICE, routingMode: "ai" };
+  return { routingMode: "direct", externalCodingProfile: name };
+}
+
+async function choose() {
+  const routing = (known[1] = routingFor(select.value));
+  try {
+    await call("PUT", `/chats/${state.openId ?? (await createChat())}/routing`, routing);
+  } catch (error) {
+    report(error);
+  }
+  apply({ type: "settings" });
+}
+
+export function startPicker() {
+  // Any change to the chat may have been a /route or a /coder.
+  keepFresh(() => state.chats.get(state.openId), fetchChoices, (answer) => (known = answer));
+  onChange(draw);
+  select.onchange = choose;
+}

@@ -1,0 +1,57 @@
+// The fields of a profile: how each is shown, and how its text becomes a value. The service judges the values.
+
+const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+const numeric = (text) => (/^-?\d+$/.test(text.normalize("NFKC")) ? Number(text.normalize("NFKC")) : text);
+const listed = (separators, convert = String) => ({
+  show: (values) => values.join(", "),
+  read: (text) => text.split(separators).map((part) => part.trim()).filter(Boolean).map(convert),
+});
+
+/** A line with no "=" gets no value, which the service refuses by name. */
+function variable(line) {
+  const [, name, value = null] = /^([^=＝]*)(?:[=＝](.*))?$/s.exec(line);
+  return [name.trim(), value?.trim() ?? null];
+}
+
+const TEXT = { show: (value) => String(value ?? ""), read: (text) => text.trim() };
+const NUMBER = { ...TEXT, read: (text) => (text.trim() ? numeric(text.trim()) : null), inputmode: "numeric" };
+const LINES = { show: (values) => values.join("\n"), read: lines, tall: true };
+const VARIABLES = {
+  show: (env) => Object.entries(env).map((pair) => pair.join("=")).join("\n"),
+  read: (text) => Object.fromEntries(lines(text).map(variable)),
+  tall: true,
+};
+const CLI = ["cli"];
+
+/** `types` limits a field to the types that heed it; `more` folds it away. */
+export const FIELDS = [
+  { key: "name", ...TEXT, half: true },
+  { key: "type", ...TEXT, half: true, options: ["cli", "claude", "codex", "acp"] },
+  { key: "command", ...TEXT, code: true },
+  { key: "args", ...LINES, code: true },
+  { key: "description", ...TEXT },
+  { key: "allow", types: ["claude", "acp"], boxes: ["edit", "shell"], show: (values) => values, read: (values) => values },
+  { key: "delegate", boxes: ["offered"], show: (on) => (on ? ["offered"] : []), read: (values) => values.length > 0 },
+  { key: "aliases", ...listed(/[,，、]/), more: true, half: true },
+  { key: "timeout", ...NUMBER, more: true, half: true },
+  { key: "working_dir", ...TEXT, more: true, code: true },
+  { key: "inherit_env", ...listed(/[\s,，、]/), more: true, code: true },
+  { key: "env", ...VARIABLES, more: true, code: true },
+  { key: "session_mode", ...TEXT, types: CLI, more: true, half: true, options: ["stateless", "history", "native"] },
+  { key: "history_message_count", ...NUMBER, types: CLI, more: true, half: true },
+  { key: "stdin_template", ...TEXT, read: (text) => text || null, types: CLI, more: true, code: true, tall: true },
+  { key: "success_exit_codes", ...listed(/[\s,，、]/, numeric), types: CLI, more: true, half: true },
+];
+
+export const DEFAULTS = {
+  name: "", type: "cli", command: "", args: [], aliases: [], inherit_env: [], env: {}, allow: ["edit"], delegate: true,
+  session_mode: "history", history_message_count: 10, success_exit_codes: [0],
+};
+
+/** What each type usually starts. A live agent gets its prompt over its protocol, not as an argument. */
+export const USUAL = {
+  cli: { command: "", args: ["{prompt}"] },
+  claude: { command: "claude", args: [] },
+  codex: { command: "codex", args: [] },
+  acp: { command: "opencode", args: ["acp"] },
+};

@@ -1,0 +1,43 @@
+// The settings page: fetches profiles and accounts while it is open, and draws them.
+
+import { call } from "../api.js";
+import { byId, keyedList, setText } from "../dom.js";
+import { t } from "../language.js";
+import { keepFresh, onChange, state } from "../state.js";
+import { accountView } from "./account.js";
+import { openEditor } from "./editor.js";
+import { showNotice } from "./notice.js";
+import { profileView } from "./profile.js";
+import { fetchProfiles } from "./profiles.js";
+
+let known = {};
+
+async function fetchSettings() {
+  if (!state.inSettings) return known;
+  const parts = [fetchProfiles(), call("GET", "/settings/accounts"), call("GET", "/agents")];
+  const [file, list, agents] = await Promise.allSettled(parts);
+  return { file: file.value, accounts: list.value?.accounts, agents: agents.value, error: file.reason ?? list.reason };
+}
+
+function trouble() {
+  if (state.connection === "offline") return { look: "warn", text: t("reconnecting") };
+  const { error } = known;
+  if (!error) return null;
+  return error.facts.broken ? { look: "bad", text: t("brokenFile"), detail: error.message } : { look: "bad", text: error.message };
+}
+
+export function startSettings() {
+  const showProfiles = keyedList(byId("profiles"), (profile) => profile.name, profileView);
+  const showAccounts = keyedList(byId("accounts"), (account) => account.name, accountView);
+  keepFresh(() => [state.inSettings, state.health.links], fetchSettings, (answer) => (known = answer));
+  onChange(() => {
+    if (!state.inSettings) return;
+    const { file, accounts, agents } = known;
+    showNotice(byId("settings-trouble"), trouble());
+    showProfiles(file?.profiles ?? []);
+    showAccounts(agents && accounts ? accounts.map((account) => ({ ...account, agents })) : []);
+    setText(byId("profiles-path"), file ? t("savedIn", { path: file.config_path }) : "");
+    byId("add-profile").disabled = !file;
+  });
+  byId("add-profile").onclick = () => openEditor(null);
+}
