@@ -38,7 +38,7 @@ def from_refusal(error: RpcError) -> AgentError:
         return AgentError(Failure.CANNOT_START, "config.toml is not valid")  # Codex would quote the file
     if "unknown variant" in error.message:
         return AgentError(Failure.CANNOT_START, "this version of Codex is not supported")
-    return AgentError(Failure.MODEL_ERROR, _fit_for_chat(error.message))
+    return AgentError(Failure.MODEL_ERROR, fit_for_chat(error.message))
 
 
 def from_turn(error: TurnError) -> AgentError:
@@ -46,10 +46,10 @@ def from_turn(error: TurnError) -> AgentError:
         case 401 | "unauthorized":
             return AgentError(Failure.SIGNED_OUT)
         case 429 | "usageLimitExceeded" | "rateLimitExceeded":
-            return AgentError(Failure.RATE_LIMITED, _fit_for_chat(error.message))
+            return AgentError(Failure.RATE_LIMITED, fit_for_chat(error.message))
         case "contextWindowExceeded":
             return AgentError(Failure.CONTEXT_FULL)
-    return AgentError(Failure.MODEL_ERROR, _fit_for_chat(error.message))
+    return AgentError(Failure.MODEL_ERROR, fit_for_chat(error.message))
 
 
 def _cause(info: object) -> object:
@@ -60,6 +60,6 @@ def _cause(info: object) -> object:
     return info
 
 
-def _fit_for_chat(message: str) -> str:
+def fit_for_chat(message: str) -> str:
     text = _PRIVATE.sub("…", " ".join(message[:2000].split()))
     return text if len(text) <= MAX_DETAIL else text[: MAX_DETAIL - 1] + "…"

@@ -1,0 +1,51 @@
+"""What an ACP agent may do. It has no sandbox, so these answers are all that holds it."""
+
+import json
+import os
+import secrets
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from claw.core.turns import TurnRequest
+
+HARMLESS = ("read", "search", "think")
+# Writing one of these would get a command run, or the asking turned off.
+_STEERING = {".git", ".opencode", "opencode.json", "opencode.jsonc"}
+
+
+def guard_variables() -> dict[str, str]:
+    """Unless told otherwise, OpenCode asks about nothing, and serves its sessions on an open port."""
+    rules = dict.fromkeys(("bash", "edit", "webfetch", "websearch", "external_directory"), "ask")
+    rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
+    return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
+
+
+def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:
+    workspace = request.workspace
+    if request.toolless:
+        return False
+    if kind in HARMLESS:
+        return True
+    if kind == "fetch" and workspace.network:
+        return True
+    if workspace.sandbox == "read-only":
+        return False
+    if kind not in ("edit", "delete", "move"):
+        return "shell" in allow  # what claw cannot tell may be as much as a command
+    if "edit" not in allow:
+        return False
+    if "shell" in allow or workspace.sandbox == "danger-full-access":
+        return True
+    return bool(paths) and all(_is_writable(path, request) for path in paths)
+
+
+def _is_writable(name: str, request: TurnRequest) -> bool:
+    workspace = request.workspace
+    if "\0" in name:
+        return False
+    path = Path(os.path.realpath(workspace.folder / name))
+    roots = (root.resolve() for root in (workspace.folder, *workspace.extra_folders))
+    return any(
+        path.is_relative_to(root) and _STEERING.isdisjoint(map(str.lower, path.relative_to(root).parts))
+        for root in roots
+    )
