@@ -4,6 +4,7 @@ import base64
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import trio
@@ -88,7 +89,7 @@ class AssistantAgent(TurnwiseAgent):
                 item = uuid.uuid4().hex  # some services give every round the same call ids
                 emit(ToolActivity(item, "tool", call.name, "running"))
                 result = await _run(call, tools)
-                status = "done" if result.ok else "failed"
+                status: Literal["done", "failed"] = "done" if result.ok else "failed"
                 emit(ToolActivity(item, "tool", call.name, status, result.text[-MAX_STEP_DETAIL:]))
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
         raise AgentError(Failure.MODEL_ERROR, f"the model was still calling tools after {MAX_ROUNDS} rounds")
