@@ -1,12 +1,14 @@
 """One chat's handle on the rest of claw: how it is spoken to, and how its messages end."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from msgspec import Struct
 
 from claw.chat.access import Policy, Roster
-from claw.chat.texts import Language, Say
+from claw.chat.routing import InForce, enabled_profile, in_force
+from claw.chat.texts import Language, Phrase, Say, failure_text
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
@@ -15,7 +17,7 @@ from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import Durable, Ended, Ending, Progress, Text
-from claw.core.turns import Agent, AgentError, Runner
+from claw.core.turns import BUILTIN, AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
@@ -44,12 +46,28 @@ class Chat:
         self.store = services.store
         self.runner = services.runner
         self.files = services.files
+        self.profiles = services.profiles
+        self._routings = services.routings
         self.outbox = services.outboxes[key.account]
         self.roster = Roster(key.account, services.policies[key.account], services.store)
 
     @property
-    def main_agent(self) -> Agent:
-        return self.runner.agents.named(self.runner.agents.main)
+    def routing(self) -> InForce:
+        overrides = self.store.chats.overrides(self.key)
+        return in_force(overrides, self._routings.of(self.key.account), self.profiles.all())
+
+    @property
+    def agent(self) -> str | None:
+        """The name of the one that takes ordinary messages."""
+        return self.routing.agent(self.runner.agents.main)
+
+    def is_command(self, agent: str) -> bool:
+        profile = enabled_profile(self.profiles.all(), agent)
+        return profile is not None and profile.type == "cli"
+
+    def patience(self, agent: str) -> float:
+        """How long it may be silent. A command may print only at its end, and has a timeout of its own."""
+        return math.inf if self.is_command(agent) else self.settings.silence_timeout
 
     @property
     def language(self) -> Language:
@@ -59,13 +77,13 @@ class Chat:
 
     @property
     def thread(self) -> str | None:
-        return self.store.chats.current_threads(self.key).get("builtin")
+        return self.store.chats.current_threads(self.key).get(self.agent or "")
 
-    def words(self, say: Say, **values: object) -> str:
+    def words(self, say: Phrase, **values: object) -> str:
         return say.text(self.language, **values)
 
-    def explain(self, error: AgentError) -> str:
-        return self.words(Say[error.failure.name], detail=f" ({error.detail})" if error.detail else "")
+    def explain(self, error: AgentError, agent: str = BUILTIN) -> str:
+        return failure_text(error.failure, agent, self.language, error.detail)
 
     def explain_file(self, refused: FileRefused) -> str:
         detail = f" ({refused.detail})" if refused.detail else ""
@@ -106,7 +124,7 @@ class Chat:
         log.log(level, "message ended", chat=self.key.tag, msg=event.ref.id, outcome=ending)
         return True
 
-    def end_unfinished(self, ending: Ending, why: Say) -> None:
+    def end_unfinished(self, ending: Ending, why: Phrase) -> None:
         """End all that is still open here, with one notice that names each message by its time."""
         with self.store.transaction():
             if not (unfinished := self.store.messages.unfinished(self.key)):

@@ -5,15 +5,16 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import requests, sending, status, threads
+from claw.chat import choosing, requests, sending, status, threads
 from claw.chat.chat import Chat
 from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
 from claw.chat.hold import drop_held
 from claw.chat.reading import parse_command, prompt_of
 from claw.chat.status import Activity
-from claw.chat.texts import Say
+from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Message
+from claw.store.database import persist
 
 
 class Call(Struct, frozen=True):
@@ -46,15 +47,19 @@ def _switch(call: Call) -> Answer:
         if threads.is_full_id(call.argument) and call.chat.roster.is_owner(call.sender):
             return _adopt(call)
         raise
-    call.chat.store.chats.switch(call.chat.key, thread.id)
-    return call.chat.words(Say.SWITCHED, id=thread.id)
+    call.chat.store.chats.switch(call.chat.key, thread.id, thread.agent)
+    said = call.chat.words(Say.SWITCHED, id=thread.id)
+    if thread.agent != call.chat.agent:
+        said += " " + call.chat.words(Say.OTHERS_THREAD, agent=thread.agent)
+    return said
 
 
 async def _adopt(call: Call) -> Conclusion:
-    thread = await threads.find_in_workspace(call.chat, call.argument)
+    agent = await persist(lambda: call.chat.agent) or call.chat.runner.agents.main
+    thread = await threads.find_in_workspace(call.chat, agent, call.argument)
 
     def conclude() -> str:
-        call.chat.store.chats.switch(call.chat.key, thread)
+        call.chat.store.chats.switch(call.chat.key, thread, agent)
         return call.chat.words(Say.SWITCHED, id=thread)
 
     return conclude
@@ -64,6 +69,14 @@ def _delete(call: Call) -> str:
     thread = threads.find(call.chat, call.argument)
     call.chat.store.chats.forget_thread(call.chat.key, thread.id)
     return call.chat.words(Say.DELETED, id=thread.id)
+
+
+def _route(call: Call) -> str:
+    return choosing.route(call.chat, call.argument)
+
+
+def _coder(call: Call) -> str:
+    return choosing.coder(call.chat, call.argument)
 
 
 def _get(call: Call) -> Answer:
@@ -84,10 +97,11 @@ def _help(call: Call) -> str:
 
 
 class Command(Struct, frozen=True):
-    about: Say
+    about: Phrase
     answer: Callable[[Call], Answer] | None  # None for /stop, which acts on the conversation itself
     waits_its_turn: bool = False  # so that "task, /new, task" means what it says
-    argument: Say | None = None
+    argument: Phrase | None = None
+    bare_only_shows: bool = False  # so without an argument it need not wait
 
 
 COMMANDS = {
@@ -97,10 +111,13 @@ COMMANDS = {
     "sessions": Command(Say.HELP_SESSIONS, _sessions),
     "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True, argument=Say.A_THREAD),
     "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True, argument=Say.A_THREAD),
+    "route": Command(Say.HELP_ROUTE, _route, waits_its_turn=True, argument=Say.A_ROUTE, bare_only_shows=True),
+    "coder": Command(Say.HELP_CODER, _coder, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
     "get": Command(Say.HELP_GET, _get, argument=Say.A_PATH),
     "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),
 }
+ALIASES = {"rt": "route", "cdr": "coder"}
 
 
 def is_stop(work: Work) -> bool:
@@ -116,10 +133,11 @@ def errand_for(work: Work) -> Errand | None:
     if not prompt_of(work).strip():
         return Errand(work, lambda chat, _: chat.words(Say.EMPTY))
     typed = parse_command(work.text)
-    if typed is None or (command := COMMANDS.get(typed.name)) is None or (answer := command.answer) is None:
+    command = COMMANDS.get(ALIASES.get(typed.name, typed.name)) if typed else None
+    if typed is None or command is None or (answer := command.answer) is None:
         return None
     return Errand(
         work,
         lambda chat, now: answer(Call(chat, typed.argument, now, work.ref.sender)),
-        command.waits_its_turn,
+        command.waits_its_turn and bool(typed.argument or not command.bare_only_shows),
     )

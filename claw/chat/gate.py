@@ -3,7 +3,7 @@
 from claw.chat.chat import Chat, clock
 from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import detect_language, parse_command
-from claw.chat.texts import Say
+from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import JoinRoom, Receipt
@@ -92,7 +92,7 @@ def _consider_invitation(chat: Chat, event: Invitation) -> None:
 def _meet_stranger(chat: Chat, event: Inbound) -> None:
     """A stranger may try a pairing code in private. Anything else earns one hint an hour, at most."""
     account, sender = chat.key.account, event.ref.sender
-    say: Say | None = None
+    say: Phrase | None = None
     if chat.key.kind != "private" or isinstance(event, AppRequest) or chat.roster.is_coordinator(sender):
         pass
     elif (code := _pairing_code(event)) is not None:
@@ -106,7 +106,7 @@ def _meet_stranger(chat: Chat, event: Inbound) -> None:
         chat.end(event, "answered" if say is Say.PAIRED else "refused", chat.words(say))
 
 
-def _try_code(chat: Chat, sender: str, code: str) -> Say | None:
+def _try_code(chat: Chat, sender: str, code: str) -> Phrase | None:
     guesses = chat.store.access.tally(chat.key.account, sender, "guess")
     if guesses is None or guesses > MAX_GUESSES:
         return None

@@ -11,7 +11,7 @@ from claw.chat.chat import Chat, Services
 from claw.chat.commands import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, Work, is_for_us, worth_holding
-from claw.chat.texts import Say
+from claw.chat.texts import Phrase, Say
 from claw.core.discussions import Discussions
 from claw.core.inbound import Frame, Inbound, Message
 from claw.core.keys import ChatKey
@@ -60,8 +60,8 @@ class Router:
         self._discussions = discussions
         self._gate = Gate()
         self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
-        self._untold: dict[ChatKey, tuple[Ending, Say]] = {}  # notices that the store has yet to take
-        self._warned: set[tuple[ChatKey, Say]] = set()  # of the store's present failure
+        self._untold: dict[ChatKey, tuple[Ending, Phrase]] = {}  # notices that the store has yet to take
+        self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
         self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     @property
@@ -111,7 +111,7 @@ class Router:
             self._warned.clear()
         return True
 
-    async def _warn(self, chat: Chat, say: Say) -> None:
+    async def _warn(self, chat: Chat, say: Phrase) -> None:
         with suppress(SendRefused, StoreError):
             await chat.outbox.send(chat.key, Text(chat.words(say)))
         self._warned.add((chat.key, say))
@@ -161,7 +161,7 @@ class Router:
                 del self._residents[key]
                 self._owe_notice(key, "failed", Say.CRASHED, nursery)
 
-    def _owe_notice(self, key: ChatKey, ending: Ending, why: Say, nursery: trio.Nursery) -> None:
+    def _owe_notice(self, key: ChatKey, ending: Ending, why: Phrase, nursery: trio.Nursery) -> None:
         self._untold[key] = ending, why
         try:
             self._tell(key)

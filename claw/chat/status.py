@@ -3,9 +3,10 @@
 import trio
 from msgspec import Struct
 
+from claw.chat import choosing
 from claw.chat.chat import Chat
-from claw.chat.texts import Say
-from claw.core.turns import Workspace
+from claw.chat.texts import Say, failure_text
+from claw.core.turns import BUILTIN, Workspace
 
 
 class Activity(Struct, frozen=True):
@@ -20,13 +21,17 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
     """Labels and values, in the chat's language."""
     workspace, current = chat.settings.workspace, chat.thread
     last_model = next((t.model for t in chat.store.chats.threads(chat.key) if t.id == current), None)
+    model = last_model or chat.words(Say.NOT_SET)
+    if chat.agent == BUILTIN:
+        model = chat.settings.model or last_model or chat.words(Say.DEFAULT_MODEL)
     values = {
         Say.STATE: _state(chat, activity),
         Say.QUEUE: str(activity.queued),
         Say.THREAD: f"`{current}`" if current else chat.words(Say.NO_THREAD),
         Say.FOLDER: f"`{workspace.folder}`",
-        Say.MODEL: chat.settings.model or last_model or chat.words(Say.DEFAULT_MODEL),
+        Say.MODEL: model,
         Say.SANDBOX: _sandbox(chat, workspace),
+        **choosing.facts(chat),
     }
     return tuple((chat.words(label), value) for label, value in values.items())
 
@@ -34,12 +39,16 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
 def _state(chat: Chat, activity: Activity) -> str:
     if activity.running_since is not None:
         return chat.words(Say.RUNNING, seconds=round(trio.current_time() - activity.running_since))
-    if trouble := chat.main_agent.trouble:
-        return chat.words(Say[trouble.name], detail="")
+    if (agent := chat.agent) and (trouble := chat.runner.agents.troubles().get(agent)):
+        return failure_text(trouble, agent, chat.language)
     return chat.words(Say.WAITING if activity.busy else Say.IDLE)
 
 
 def _sandbox(chat: Chat, workspace: Workspace) -> str:
+    if chat.is_command(chat.agent or ""):
+        return chat.words(Say.NO_SANDBOX)
+    if chat.agent not in (BUILTIN, chat.runner.agents.main) and workspace.sandbox != "read-only":
+        return chat.words(Say.OWN_LIMITS)
     match workspace.sandbox:
         case "read-only":
             return chat.words(Say.READ_ONLY)

@@ -1,12 +1,14 @@
 """The second half of `/stop`: what happens once the cancelled turn has unwound."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from claw.chat.chat import Chat
 from claw.chat.gate import Work
 from claw.chat.hold import drop_held
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
+from claw.core.turns import AgentError
 from claw.store.database import persist
 
 
@@ -22,11 +24,13 @@ class Stop:
 
     async def run(self) -> None:
         """End the stopped messages with one notice that says what was done."""
-        if thread := await persist(lambda: self._chat.thread):
-            await self._chat.main_agent.end_commands(thread)
-        await persist(lambda: self._confirm(thread))
+        threads = await persist(lambda: self._chat.store.chats.current_threads(self._chat.key))
+        for agent, thread in threads.items():
+            with suppress(AgentError):  # a profile that has gone took its processes with it
+                await self._chat.runner.agents.named(agent).end_commands(thread)
+        await persist(lambda: self._confirm(had_threads=bool(threads)))
 
-    def _confirm(self, thread: str | None) -> None:
+    def _confirm(self, *, had_threads: bool) -> None:
         chat, turn = self._chat, self._turn
         with chat.store.transaction():
             chat.store.messages.record(self.work)  # a stop is obeyed even before it can be recorded
@@ -36,7 +40,7 @@ class Stop:
                 said = [chat.words(Say.STOPPED_TURN)]
             else:
                 said = [chat.words(Say.STOPPED_NOTHING)]
-                if thread:
+                if had_threads:
                     said.append(chat.words(Say.STOPPED_COMMANDS))
             count = sum(chat.end(work, "stopped") for work in self._discarded)
             if count := count + (cut is not None and cut.started_at is None):

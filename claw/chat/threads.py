@@ -10,23 +10,27 @@ from claw.core.turns import AgentError
 from claw.store.chats import Thread
 
 LISTED = 20
-_LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # Codex's ids start with a zero, so the two cannot clash
+_LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # an id that starts like this needs a fifth character
 _FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class NotFound(Exception):
-    """The text tells the chat why no one thread fits."""
+    """The text tells the chat why no one thread, route or profile fits."""
 
 
 def listing(chat: Chat) -> str:
     if not (threads := chat.store.chats.threads(chat.key)):
         return chat.words(Say.NO_THREADS)
-    lines, current = [chat.words(Say.THREADS), ""], chat.thread
+    lines, agent = [chat.words(Say.THREADS), ""], chat.agent
     for number, thread in enumerate(threads[:LISTED], start=1):
         row = chat.words(
             Say.THREAD_ROW, number=number, id=thread.id, turns=thread.turns, time=clock(thread.used_at)
         )
-        lines.append(row + (chat.words(Say.CURRENT) if thread.id == current else ""))
+        if thread.agent != agent:
+            row += f" · `{thread.agent}`"
+        elif thread.is_current:
+            row += chat.words(Say.CURRENT)
+        lines.append(row)
     if len(threads) > LISTED:
         lines += ["", chat.words(Say.OLDER_THREADS, count=len(threads) - LISTED)]
     return "\n".join(lines)
@@ -34,7 +38,7 @@ def listing(chat: Chat) -> str:
 
 def find(chat: Chat, typed: str) -> Thread:
     """By list number, id or the start of an id, among this chat's own threads. Raises `NotFound`."""
-    wanted = _tidy(typed)
+    wanted = tidy(typed)
     if not wanted:
         raise NotFound(chat.words(Say.WHICH_THREAD))
     threads = chat.store.chats.threads(chat.key)
@@ -50,15 +54,15 @@ def find(chat: Chat, typed: str) -> Thread:
 
 
 def is_full_id(typed: str) -> bool:
-    return bool(_FULL_ID.fullmatch(_tidy(typed)))
+    return bool(_FULL_ID.fullmatch(tidy(typed)))
 
 
-async def find_in_workspace(chat: Chat, typed: str) -> str:
+async def find_in_workspace(chat: Chat, agent: str, typed: str) -> str:
     """By full id, among all of the agent's threads in the chat's folder. Raises `NotFound`."""
     try:
-        facts = await chat.main_agent.describe_thread(_tidy(typed))
+        facts = await chat.runner.agents.named(agent).describe_thread(tidy(typed))
     except AgentError as error:
-        raise NotFound(chat.explain(error)) from error
+        raise NotFound(chat.explain(error, agent)) from error
     if facts is None or not _same_folder(chat, str(facts.folder)):
         raise NotFound(chat.words(Say.NOT_IN_WORKSPACE))
     return facts.id
@@ -68,5 +72,5 @@ def _same_folder(chat: Chat, folder: str) -> bool:
     return realpath(folder) == realpath(chat.settings.workspace.folder)
 
 
-def _tidy(typed: str) -> str:
+def tidy(typed: str) -> str:
     return unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()

@@ -7,19 +7,32 @@ from functools import partial
 from typing import NoReturn
 
 import trio
+from msgspec.structs import replace
 
 from claw.chat.chat import Chat
+from claw.chat.delegation import Delegation
 from claw.chat.enclosures import Enclosures, Unusable
 from claw.chat.hold import Hold
 from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
+from claw.chat.routing import asked_for
+from claw.chat.silence import Silence
 from claw.chat.texts import Say
 from claw.chat.tools import tools_for
 from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Ending, Progress, Typing
 from claw.core.supervision import Wakeup
-from claw.core.turns import Agent, AgentError, Failure, Remark, TurnEvent, TurnRequest, TurnStarted
+from claw.core.turns import (
+    ASSISTANT,
+    BUILTIN,
+    AgentError,
+    Failure,
+    Remark,
+    TurnEvent,
+    TurnRequest,
+    TurnStarted,
+)
 from claw.store.database import StoreError, persist
 
 TYPING_AFTER = 0.3  # an answer that quick needs no sign first
@@ -41,7 +54,6 @@ class Turn:
         self._ended = False
         self._unsaved: deque[Callable[[], object]] = deque()
         self._scope = trio.CancelScope()
-        self._silence = trio.CancelScope()
 
     @property
     def finishing(self) -> bool:
@@ -76,7 +88,7 @@ class Turn:
             if (every := self._chat.outbox.abilities.preview_every) is not None:
                 nursery.start_soon(self._keep_previewing, every)
             # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-            ending, reply = await self._outcome(self._chat.main_agent)
+            ending, reply = await self._outcome()
             self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
             self._ended = True
             nursery.cancel_scope.cancel()
@@ -99,50 +111,65 @@ class Turn:
         if len(self._unsaved) < MAX_UNSAVED:
             self._save(partial(self._chat.reply, self.work, text))
 
-    async def _outcome(self, agent: Agent) -> tuple[Ending, str]:
+    async def _outcome(self) -> tuple[Ending, str]:
         chat = self._chat
         if not chat.roster.allows(self.work.ref.sender):
             return "refused", chat.words(Say.REVOKED)
         try:
             await persist(self._files.check)
+            agent, prompt = await persist(self._destination)
         except Unusable as why:
             return "refused", chat.words(Say.NOT_RUN, why=why)
         await persist(partial(chat.store.messages.mark, chat.key, self.work.ref, "running"))
         self.started_at = trio.current_time()
         try:
-            answer = await self._ask_afresh_if_gone(agent)
+            answer = await self._ask_afresh_if_gone(agent, prompt)
         except AgentError as error:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
-            return "failed", chat.explain(error)
+            return "failed", chat.explain(error, agent)
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
-    async def _ask_afresh_if_gone(self, agent: Agent) -> str:
-        chat, thread = self._chat, self._chat.thread
+    def _destination(self) -> tuple[str, str]:
+        """The agent, and the message as it is to read it. Raises `Unusable`."""
+        chat, work = self._chat, self.work
+        agent, text = asked_for(work.text, chat.profiles.all()) or (chat.agent, work.text)
+        if agent not in (BUILTIN, ASSISTANT) and (trouble := chat.profiles.trouble):
+            self._say(chat.words(Say.PROFILES_BROKEN, trouble=trouble))
+        if agent is None:
+            raise Unusable(chat.words(Say.NEEDS_CODER))
+        return agent, prompt_of(replace(work, text=text))
+
+    async def _ask_afresh_if_gone(self, agent: str, prompt: str) -> str:
+        chat = self._chat
+        thread = chat.store.chats.current_threads(chat.key).get(agent)
         try:
-            return await self._ask(agent, thread)
+            return await self._ask(agent, prompt, thread)
         except AgentError as error:
             if error.failure is not Failure.THREAD_GONE or thread is None:
                 raise
         self._save(partial(chat.store.chats.forget_thread, chat.key, thread))
-        self._say(chat.words(Say.THREAD_GONE))
-        return await self._ask(agent, None)
+        self._say(chat.explain(AgentError(Failure.THREAD_GONE), agent))
+        return await self._ask(agent, prompt, None)
 
-    async def _ask(self, agent: Agent, thread: str | None) -> str:
-        settings, files = self._chat.settings, self._files
-        prompt, tools = prompt_of(self.work) + files.note, tools_for(self._chat, self.work)
-        request = TurnRequest(prompt, settings.workspace, thread, settings.model, files.images, tools)
-        with trio.move_on_after(settings.silence_timeout) as self._silence:
-            return await agent.run_turn(request, self._on_event)
-        raise AgentError(Failure.SILENT, f"{settings.silence_timeout:g} s")
+    async def _ask(self, agent: str, prompt: str, thread: str | None) -> str:
+        chat, files = self._chat, self._files
+        silence, hear = Silence(chat.patience(agent)), partial(self._on_event, agent)
+        tools = tools_for(chat, self.work)
+        if agent in (BUILTIN, ASSISTANT):
+            tools += (Delegation(chat, silence, hear).tool,)
+        model = chat.settings.model if agent == BUILTIN else None
+        request = TurnRequest(
+            prompt + files.note, chat.settings.workspace, thread, model, files.images, tools
+        )
+        return await silence.watch(chat.runner.agents.named(agent), request, hear)
 
-    def _on_event(self, event: TurnEvent) -> None:
+    def _on_event(self, agent: str, event: TurnEvent) -> None:
         chat = self._chat
-        self._silence.relative_deadline = chat.settings.silence_timeout
         if self.preview.take(event):
             self._changed.ring()
         match event:
             case TurnStarted(thread, model):
-                self._save(partial(chat.store.chats.count_turn, chat.key, thread, model))
+                self._save(partial(chat.store.chats.count_turn, chat.key, thread, model, agent))
                 self._files.keep()
                 self._save(self._files.release_held)
                 log.info("turn started", chat=chat.key.tag, msg=self.work.ref.id, thread=thread)

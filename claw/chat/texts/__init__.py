@@ -1,0 +1,47 @@
+"""Everything that the bot says, in English and in Chinese. A new topic is a file and a base of `Say`."""
+
+from collections.abc import Iterator
+
+from claw.chat.texts.failures import FailuresTexts
+from claw.chat.texts.files import FilesTexts
+from claw.chat.texts.gate import GateTexts
+from claw.chat.texts.help import HelpTexts
+from claw.chat.texts.phrase import Language, Phrase
+from claw.chat.texts.routing import RoutingTexts
+from claw.chat.texts.status import StatusTexts
+from claw.chat.texts.threads import ThreadsTexts
+from claw.chat.texts.turns import TurnsTexts
+from claw.core.turns import BUILTIN, Failure
+
+__all__ = ["Language", "Phrase", "Say", "failure_text"]
+
+
+class _Catalog(type):
+    def __getitem__(cls, name: str) -> Phrase:
+        phrase: Phrase = getattr(cls, name)
+        return phrase
+
+    def __iter__(cls) -> Iterator[Phrase]:
+        return (cls[name] for name in dir(cls) if name.isupper())
+
+
+class Say(
+    FailuresTexts,
+    FilesTexts,
+    GateTexts,
+    HelpTexts,
+    RoutingTexts,
+    StatusTexts,
+    ThreadsTexts,
+    TurnsTexts,
+    metaclass=_Catalog,
+):
+    pass
+
+
+def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:
+    detail = f" ({detail})" if detail else ""
+    if agent == BUILTIN:
+        return Say[failure.name].text(language, detail=detail)
+    phrase = getattr(Say, f"OTHER_{failure.name}", Say[failure.name])
+    return Say.FROM_AGENT.text(language, agent=agent, why=phrase.text(language, detail=detail))
