@@ -91,14 +91,15 @@ _RULES = {
     "enabled": _FLAG,
     "delegate": _FLAG,
     "env": 'must be an object of texts, such as {"NAME": "value"}',
-    "session_mode": "must be stateless, history or native, in lower case",
+    "session_mode": "must be stateless, history or native",
     "history_message_count": "must be a whole number from 1 to 50, without quotes",
     "timeout": "must be a whole number of seconds above 0, without quotes, or null",
     "success_exit_codes": "must be a list of whole numbers, such as [0]",
     "allow": 'must be a list that holds "edit", "shell", both or neither',
 }
 _NEVER_NULL = ("enabled", "history_message_count", "success_exit_codes", "delegate", "allow")
-_TRIMMED = ("name", "type", "command", "working_dir", "session_mode")
+_KEYWORDS = ("type", "session_mode")
+_TRIMMED = ("name", "command", "working_dir", *_KEYWORDS)
 
 
 def default_profiles() -> tuple[Profile, ...]:
@@ -148,12 +149,12 @@ def parse_profile(entry: object, place: int = 1) -> Profile:
     for field in msgspec.structs.fields(Profile):
         given = [value for key, value in entry.items() if spelling(key) == spelling(field.name)]
         try:
-            if any(other != given[0] for other in given):
+            if any(other != given[0] for other in given[1:]):
                 raise ValueError("is given twice, with different values; keep one")
             if given and (value := _value(field.name, field.type, given[0])) is not None:
                 found[field.name] = value
             if not found.get("name", "").isprintable() or "name" not in found:
-                raise ValueError("must be given, as one line of text")
+                raise ValueError("must be given, as one line with no tab or invisible character")
         except ValueError as error:
             raise ProfileError(label, field.name, str(error)) from None
         label = found["name"]
@@ -163,7 +164,7 @@ def parse_profile(entry: object, place: int = 1) -> Profile:
 def _value(field: str, kind: object, raw: object) -> object:
     """The clean value, or None for the default. Raises `ValueError`."""
     if field in _TRIMMED and isinstance(raw, str):
-        raw = raw.strip() or None
+        raw = (folded(raw) if field in _KEYWORDS else raw.strip()) or None
     if (raw is None and field not in _NEVER_NULL) or (field == "stdin_template" and not isinstance(raw, str)):
         return None
     try:

@@ -101,7 +101,7 @@ def _read(section: Mapping[str, object], fields: _Fields, problems: Problems, pr
             raw for name, raw in section.items() if spelling(name) == spelling(key) and values.is_set(raw)
         ]
         try:
-            if any(other != given[0] for other in given):
+            if any(other != given[0] for other in given[1:]):
                 raise values.Unfit("is given twice, with different values; keep one of them")
             if given:
                 found[field] = parse(given[0])

@@ -45,6 +45,7 @@ def test_the_file_is_created_once_with_three_disabled_defaults(file):
         CLEAN.replace('"tool"', '" tool\u3000"'),
         CLEAN.replace('"enabled"', '"Enabled "').replace('"profiles"', '"PROFILES"'),
         CLEAN.replace('"name"', '"env": null, "session_mode": "", "success_exit_codes": [], "x": 1, "name"'),
+        CLEAN.replace('"name"', '"type": "ＣＬＩ", "session_mode": "History", "name"'),
         CLEAN.replace('"name"', '"stdin_template": 3, "inherit_env": [" "], "name"'),
     ],
 )
