@@ -59,7 +59,7 @@ async def test_the_file_is_created_and_replaced_and_open_pages_are_told(store, t
         ("command", "", 400),
         ("aliases", ["MINE"], 400),
         ("type", "shell", 400),
-        ("session_mode", "Native", 400),
+        ("session_mode", "forever", 400),
         ("timeout", 0, 400),
         ("history_message_count", 51, 422),
         ("enabled", "true", 422),
