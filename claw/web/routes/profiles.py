@@ -8,15 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from claw.chat.routing import enabled_profile
 from claw.config.file import FORMAT_VERSION
-from claw.config.profiles import (
-    NoSuchProfile,
-    Profile,
-    ProfileError,
-    find_profile,
-    parse_profile,
-    parse_profiles,
-)
+from claw.config.profiles import Profile, ProfileError, parse_profile, parse_profiles
 from claw.web.site import MAX_CHECKS, Refusal, Site, json_response, read_json, site_of
 
 _PATH = "/api/settings/external-coding-tools"
@@ -59,20 +53,13 @@ async def _replace(request: Request) -> Response:
 def _spare_accounts(site: Site, profiles: Sequence[Profile]) -> None:
     """An account that an edit by hand has stranded already does not stand in the way of other changes."""
     for account, routing in site.routings.all().items():
-        if _offers(site.profiles.all(), routing.profile) and not _offers(profiles, routing.profile):
+        works_now = enabled_profile(site.profiles.all(), routing.profile)
+        if works_now and not enabled_profile(profiles, routing.profile):
             cause = (
                 f'The account "{account}" has "{routing.profile}" as its externalCodingProfile, so that must '
                 "stay in profiles, enabled. Change the account's routing first."
             )
             raise Refusal(400, cause, field="profiles", profile=routing.profile, neededBy=account)
-
-
-def _offers(profiles: Sequence[Profile], name: str) -> bool:
-    try:
-        find_profile(profiles, name)
-    except NoSuchProfile:
-        return False
-    return True
 
 
 async def _check(request: Request) -> Response:

@@ -1,7 +1,6 @@
 """Who answers: each account's saved routing, and a chat's own choice."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -9,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from claw.chat.routing import enabled_profile
 from claw.config.file import spelling
-from claw.config.profiles import NoSuchProfile
 from claw.config.routing import Routing, RoutingError, check_routing, parse_routing
 from claw.config.sections import MODE_KEY, PROFILE_KEY, ROUTING
 from claw.config.settings import WEB
@@ -22,9 +21,8 @@ from claw.web.transcript import key_of
 
 def _own_name(site: Site, name: str) -> str:
     """The name behind an alias. One that finds no enabled profile stays as it is."""
-    with suppress(NoSuchProfile):
-        return site.profiles.find(name).name
-    return name
+    profile = enabled_profile(site.profiles.all(), name)
+    return profile.name if profile else name
 
 
 def _routing_of(site: Site, account: str) -> dict[str, str]:
