@@ -124,7 +124,5 @@ async def test_language_detection(text, language, autojump_clock):
 
 async def test_both_languages_take_the_same_values(autojump_clock):
     for say in Say:
-        english, chinese = (
-            {name for _, name, _, _ in string.Formatter().parse(t) if name} for t in say
-        )
+        english, chinese = ({name for _, name, _, _ in string.Formatter().parse(t) if name} for t in say)
         assert english == chinese, say

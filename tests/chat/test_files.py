@@ -171,7 +171,7 @@ async def test_diff_is_fenced_when_short_and_a_file_when_long_or_not_utf8(world,
 
 async def test_send_file_checks_its_arguments_and_is_bounded(world, autojump_clock):
     await world.ask("hang")
-    (tool,) = world.agent.requests[0].tools
+    tool = world.agent.requests[0].tools[0]
     paths = [7, "nope", *["a b.txt"] * MAX_FILES]
     results = [(await tool.call({"path": path})).ok for path in paths]
     await trio.sleep(1)

@@ -1,6 +1,7 @@
 """Everything that the bot says, in English and in Chinese. A new topic is a file and a base of `Say`."""
 
 from collections.abc import Iterator
+from textwrap import indent
 
 from claw.chat.texts.failures import FailuresTexts
 from claw.chat.texts.files import FilesTexts
@@ -40,8 +41,11 @@ class Say(
 
 
 def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:
-    detail = f" ({detail})" if detail else ""
+    """Lines of `detail` after its first are a command's output, and follow as a code block."""
+    cause, _, output = detail.partition("\n")
+    detail = f" ({cause})" if cause else ""
+    block = "\n\n" + indent(output, "    ") if output.strip() else ""
     if agent == BUILTIN:
-        return Say[failure.name].text(language, detail=detail)
+        return Say[failure.name].text(language, detail=detail) + block
     phrase = getattr(Say, f"OTHER_{failure.name}", Say[failure.name])
-    return Say.FROM_AGENT.text(language, agent=agent, why=phrase.text(language, detail=detail))
+    return Say.FROM_AGENT.text(language, agent=agent, why=phrase.text(language, detail=detail)) + block
