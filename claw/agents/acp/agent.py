@@ -1,9 +1,12 @@
-"""An `acp` profile as an `Agent`: one resident process for all chats."""
+"""An `acp` profile as an `Agent`: one process for all turns that have a shell, and one for the rest."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import NoReturn
 
+import trio
+
+from claw.agents.acp.permissions import has_shell
 from claw.agents.acp.server import Timeouts, open_acp_server
 from claw.agents.resident import Resident
 from claw.config.profiles import Profile
@@ -18,19 +21,28 @@ class AcpAgent:
     ) -> None:
         timeouts = timeouts or Timeouts()
         start = partial(open_acp_server, profile, environ, timeouts)
-        self._resident = Resident("acp", start, idle=timeouts.idle_process, eager=False)
+        self._allow = profile.allow
+        self._residents = {
+            shell: Resident("acp", partial(start, shell=shell), idle=timeouts.idle_process, eager=False)
+            for shell in (False, True)
+        }
+        self._last_used = self._residents[False]
 
     @property
     def trouble(self) -> Failure | None:
-        return self._resident.trouble
+        return self._last_used.trouble
 
     async def serve(self) -> NoReturn:
-        await self._resident.serve()
+        async with trio.open_nursery() as nursery:
+            for resident in self._residents.values():
+                nursery.start_soon(resident.serve)
+        raise AssertionError("only cancellation ends a resident")
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         if not request.workspace.folder.is_dir():  # OpenCode would accept it, and fail obscurely
             raise AgentError(Failure.FOLDER_GONE)
-        async with self._resident.turn() as server:
+        self._last_used = self._residents[has_shell(request, self._allow)]
+        async with self._last_used.turn() as server:
             return await server.run_turn(request, emit)
 
     async def end_commands(self, thread: str) -> None:

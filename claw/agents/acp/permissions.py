@@ -13,11 +13,16 @@ HARMLESS = ("read", "search", "think")
 _STEERING = {".git", ".opencode", "opencode.json", "opencode.jsonc"}
 
 
-def guard_variables() -> dict[str, str]:
+def guard_variables(*, shell: bool) -> dict[str, str]:
     """Unless told otherwise, OpenCode asks about nothing, and serves its sessions on an open port."""
-    rules = dict.fromkeys(("bash", "edit", "webfetch", "websearch", "external_directory"), "ask")
+    rules = dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
+    rules["bash"] = "ask" if shell else "deny"  # under "ask", a bare `> file` still runs unasked
     rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
     return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
+
+
+def has_shell(request: TurnRequest, allow: Collection[str]) -> bool:
+    return "shell" in allow and request.workspace.sandbox != "read-only" and not request.toolless
 
 
 def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:

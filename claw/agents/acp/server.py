@@ -200,11 +200,12 @@ class AcpServer(Peer):
 
 @asynccontextmanager
 async def open_acp_server(
-    profile: Profile, environ: Mapping[str, str], timeouts: Timeouts
+    profile: Profile, environ: Mapping[str, str], timeouts: Timeouts, *, shell: bool
 ) -> AsyncIterator[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
     argv = [str(resolve_command(profile, environ)), *profile.args]
-    async with open_child(argv, environment_for(profile, environ) | guard_variables(), cwd="/") as child:
+    env = environment_for(profile, environ) | guard_variables(shell=shell)
+    async with open_child(argv, env, cwd="/") as child:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
                 server = AcpServer(child, profile.allow, timeouts)

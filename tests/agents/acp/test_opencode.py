@@ -33,7 +33,7 @@ async def serving(rig, allow):
     # CODEX_HOME is the mark by which the rig finds its processes.
     env = binary.env | {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "CODEX_HOME": rig.env["CODEX_HOME"]}
     profile = Profile(name="oc", type="acp", command=binary.command, args=binary.args, env=env, allow=allow)
-    agent = AcpAgent(profile, {}, timeouts=Timeouts(stop=30, idle_process=2))
+    agent = AcpAgent(profile, {}, timeouts=Timeouts(stop=30, idle_process=1))
     async with trio.open_nursery() as nursery:
         nursery.start_soon(agent.serve)
         yield agent
@@ -53,8 +53,8 @@ async def refused(rig, agent, prompt, **workspace):
 async def test_by_default_it_edits_its_workspace_and_nothing_more(rig):
     outside = rig.scratch / "outside"
     async with serving(rig, ("edit",)) as agent:
-        assert await refused(rig, agent, "[[shell:touch ran]]")
-        assert "task" not in rig.model.requests[-1].tools
+        await rig.ask(agent, '[[tool:bash {"command": "> ran", "description": "never asked about"}]]')
+        assert {"bash", "task"}.isdisjoint(rig.model.requests[-1].tools)
         assert await refused(rig, agent, write(outside))
         assert await refused(rig, agent, write(rig.folder / "opencode.json"))
         assert await refused(rig, agent, write(rig.folder / "early"), sandbox="read-only")
@@ -89,7 +89,6 @@ async def test_a_session_with_a_shell_outlives_stops_and_an_idle_shutdown(rig):
             "hello\n",
         )
         assert rig.model.requests[-1].body["model"] == "other"
-        assert await refused(rig, agent, "[[shell:touch ran]]", sandbox="read-only")
 
         await rig.stop_when(rig.ticking, agent, f"[[shell:{APPEND}]]", thread)
         assert not rig.commands()
@@ -99,6 +98,7 @@ async def test_a_session_with_a_shell_outlives_stops_and_an_idle_shutdown(rig):
         assert (await rig.failure(agent, "hi", "ses_unknown")).failure is Failure.THREAD_GONE
 
         await until(lambda: not rig.servers())
-        assert await rig.ask(agent, "[[stream:3:0.01]]", thread) == "t0 t1 t2 "
+        assert await rig.ask(agent, "[[stream:3:0.01]]", thread, sandbox="read-only") == "t0 t1 t2 "
+        assert "bash" not in rig.model.requests[-1].tools
         assert "".join(delta.text for delta in rig.seen(TextDelta)) == "t0 t1 t2 "
         assert "是什么" in str(rig.model.requests[-1].body["messages"])
