@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 from claw.config.file import folded
 from claw.config.profiles import NoSuchProfile, Profile, find_profile
 from claw.config.settings import Routing
-from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
-from claw.store.chats import Chats, Mode, Overrides
+from claw.store.chats import Mode, Overrides
 
 Source = Literal["chat", "account", "default"]
 
@@ -61,11 +60,3 @@ def asked_for(text: str, profiles: Sequence[Profile]) -> tuple[str, str] | None:
     if profile := enabled_profile(profiles, found["name"]):
         return profile.name, found["task"]
     return (BUILTIN, found["task"]) if folded(found["name"]) == "codex" else None
-
-
-def choose_agent(chats: Chats, chat: ChatKey, profiles: Sequence[Profile], name: str) -> None:
-    """Set route and coder at once, to a profile, "ai" or "default". Raises `NoSuchProfile`."""
-    if name in ("ai", "default"):
-        chats.set_overrides(chat, "ai" if name == "ai" else None, None)
-    else:
-        chats.set_overrides(chat, "direct", find_profile(profiles, name).name)
