@@ -21,7 +21,9 @@ def confining_flags(request: TurnRequest) -> list[str]:
         return ["--restricted", "--strict-mcp-config", f"--tools={tools}"]
     # An `ask` rule outranks the `allow` rules of every settings file.
     settings = json.dumps({"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}})
-    return [f"--settings={settings}", *(f"--add-dir={extra}" for extra in request.workspace.extra_folders)]
+    searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
+    folders = (f"--add-dir={extra}" for extra in request.workspace.extra_folders)
+    return [f"--settings={settings}", searching, *folders]
 
 
 async def decide(question: Question, allow: Collection[str], workspace: Workspace) -> str | None:

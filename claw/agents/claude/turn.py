@@ -90,9 +90,9 @@ class TurnMachine:
             self._drop_unfinished()
             self._message = event.message.id
         elif event.delta.type == "text_delta":
-            self._streaming = f"{self._message}/{event.index}"
+            self._streaming = self._message
             self._events.append(TextDelta(self._streaming, event.delta.text))
-        elif event.type == "content_block_stop":
+        elif event.delta.stop_reason:  # a cut stream has none, though its blocks are closed
             self._streaming = None
 
     def _drop_unfinished(self) -> None:

@@ -39,11 +39,16 @@ class Body(Struct, frozen=True):
     content: list[Block] | str = ""
 
 
+class Delta(Struct, frozen=True):
+    type: str = ""
+    text: str = ""
+    stop_reason: str | None = None
+
+
 class StreamEvent(Struct, frozen=True):
     type: str = ""
-    index: int = 0
     message: Body = Body()
-    delta: Block = Block()
+    delta: Delta = Delta()
 
 
 class Question(Struct, frozen=True):

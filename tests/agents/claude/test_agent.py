@@ -1,0 +1,121 @@
+"""What is particular to Claude Code, on the real program."""
+
+import base64
+import json
+import uuid
+
+import psutil
+import pytest
+import trio
+
+from claw.agents.claude.agent import ClaudeAgent
+from claw.core.turns import Failure, TextDelta, TextDropped, TokenUsage, ToolActivity
+from tests.agents.codex.rig import APPEND, until
+from tests.agents.rig import Rig
+from tests.fakes.model import ModelMock, Say
+
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+
+
+@pytest.fixture
+def make(tmp_path):
+    with ModelMock() as model:
+        yield lambda **fields: Rig("claude", tmp_path, model, **fields)
+        assert not model.errors
+
+
+def write(path):
+    return f"[[tool:Write {json.dumps({'file_path': str(path), 'content': 'hi'})}]]"
+
+
+async def test_chat_text_is_only_text_and_images_arrive(make, tmp_path):
+    rig, private, image = make(), tmp_path / "private.txt", tmp_path / "dot.PNG"
+    private.write_text("marmalade")
+    image.write_bytes(base64.b64decode(PNG))
+    async with rig.serving():
+        await rig.ask(f"Look at @{private}", images=(image,), model="other-model")
+        sent = rig.model.requests[-1]
+        assert (sent.images, sent.body["model"]) == (1, "other-model")
+        assert "marmalade" not in json.dumps(sent.body)
+        assert rig.seen(TokenUsage) == [TokenUsage(10, 5)]
+        assert "/clear" in await rig.ask("/clear", rig.thread, model="other-model")
+
+
+async def test_by_default_it_may_edit_the_workspace_and_no_more(make, tmp_path):
+    rig = make()
+    settings = tmp_path / "home/.claude/settings.json"
+    settings.parent.mkdir(exist_ok=True)
+    settings.write_text('{"permissions": {"allow": ["Bash", "Write"], "defaultMode": "acceptEdits"}}')
+    (rig.folder / "link").symlink_to(tmp_path)
+    async with rig.serving():
+        await rig.ask(write(rig.folder / "a.txt"))
+        assert [(t.kind, t.status, t.detail) for t in rig.seen(ToolActivity)] == [
+            ("file", "running", "+hi"),
+            ("file", "done", "+hi"),
+        ]
+        assert (rig.folder / "a.txt").read_text() == "hi"
+        for path in (tmp_path / "b.txt", rig.folder / "link/b.txt", rig.folder / ".claude/settings.json"):
+            await rig.ask(write(path), rig.thread)
+            assert rig.seen(ToolActivity)[-1].status == "failed"
+            assert not path.exists()
+        assert '"shell"' in await rig.ask("[[shell:touch c.txt]]", rig.thread)
+        assert not (rig.folder / "c.txt").exists()
+        for folder, status in ((rig.folder, "done"), (tmp_path, "failed")):
+            await rig.ask(f"[[tool:Grep {json.dumps({'pattern': 'hi', 'path': str(folder)})}]]", rig.thread)
+            assert rig.seen(ToolActivity)[-1].status == status
+
+
+async def test_read_only_outranks_the_profile(make):
+    rig = make(allow=("edit", "shell"))
+    async with rig.serving():
+        assert await rig.ask("[[shell:echo hello]]") == "tool said: hello"
+        assert rig.seen(ToolActivity)[-1].detail == "hello"
+        for prompt in (write(rig.folder / "a.txt"), '[[tool:Bash {"command": "touch a.txt"}]]'):
+            assert "disabled" in await rig.ask(prompt, rig.thread, sandbox="read-only")
+            assert not (rig.folder / "a.txt").exists()
+        await rig.ask("Just talk", toolless=True)
+        assert not rig.model.requests[-1].tools
+
+
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_stop_ends_the_commands(make, background):
+    rig = make(allow=("shell",))
+    prompt = f"[[tool:Bash {json.dumps({'command': APPEND, 'run_in_background': background})}]]"
+    async with rig.serving():
+        if background:
+            await rig.ask(prompt)
+            await until((rig.folder / "ticks").exists)
+            await rig.agent.end_commands(rig.thread)
+        else:
+            await rig.stop_when((rig.folder / "ticks").exists, prompt)
+        assert not [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(rig.folder)]
+
+
+async def test_failures_are_told_apart(make):
+    rig = make()
+    async with rig.serving():
+        for thread in (str(uuid.uuid4()), "--version"):
+            assert (await rig.failure("hi", thread)).failure is Failure.THREAD_GONE
+        assert not rig.model.requests
+        assert (await rig.failure("[[http:429]]")).failure is Failure.RATE_LIMITED
+        assert (await rig.failure("[[http:401]]")).failure is rig.agent.trouble is Failure.SIGNED_OUT
+
+
+async def test_text_that_is_cut_short_is_taken_back(make):
+    rig = make()
+    rig.model.script = lambda _: Say(["cut ", "short"], delay=0.2, end="drop")
+    async with rig.serving():
+        assert (await rig.failure("hi")).failure is Failure.MODEL_ERROR
+    assert {d.item for d in rig.seen(TextDropped)} == {d.item for d in rig.seen(TextDelta)} != set()
+
+
+async def test_an_idle_process_is_closed_and_its_thread_resumed(make):
+    rig = make()
+    rig.agent = ClaudeAgent(rig.profile, rig.environ, idle=0.05)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(rig.agent.serve)
+        await rig.ask("tangerine")
+        await until(lambda: not rig.processes())
+        await rig.ask("And now?", rig.thread)
+        assert "tangerine" in json.dumps(rig.model.requests[-1].body)
+        nursery.cancel_scope.cancel()
