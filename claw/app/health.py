@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from claw.app.tree import App
-from claw.chat.texts import Language, Say
+from claw.chat.texts import Language, failure_text
 from claw.config.settings import Settings
-from claw.core.turns import AgentError, Failure
+from claw.core.turns import BUILTIN, AgentError, Failure
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
 
@@ -17,7 +17,7 @@ from claw.service.heartbeat import Report
 def report(app: App) -> Report:
     """What `claw status` shows. Each trouble is a sentence, or None."""
     links = {name: link.trouble for name, link in app.links.items()}
-    agents = {"codex": _agent_trouble(app, "en")}
+    agents = {_agent_name(app): _agent_trouble(app, "en")}
     troubles = [*links.items(), *agents.items(), ("store", app.services.store.database.trouble)]
     details = {
         "links": {name: {"connected": not why, "trouble": why} for name, why in links.items()},
@@ -37,14 +37,19 @@ def health(app: App) -> Mapping[str, object]:
     return {
         "state": "degraded" if found.problems else "running",
         "links": found.details["links"],
-        "agents": {"codex": {"healthy": not trouble, "trouble": trouble}},
+        "agents": {_agent_name(app): {"healthy": not trouble, "trouble": trouble}},
     }
+
+
+def _agent_name(app: App) -> str:
+    """Only the main agent is reported: a profile's trouble goes to the chat that meets it."""
+    return "codex" if app.pool.agents.main == BUILTIN else app.pool.agents.main
 
 
 def _agent_trouble(app: App, language: Language) -> str | None:
     if (failure := app.pool.agents.troubles()[app.pool.agents.main]) is None:
         return None
-    words = Say[failure.name].text(language, detail="")
+    words = failure_text(failure, app.pool.agents.main, language)
     if failure is Failure.SIGNED_OUT:
         return words.replace("`codex ", f"`{_codex_command(app.services.settings)} ")
     return words

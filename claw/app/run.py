@@ -29,9 +29,10 @@ from claw.store.upkeep import keep_up
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
     profiles = ProfileFile(settings.profiles_file)
-    agents = Registry(settings, profiles, _agents_environ(settings, owner), store.memories)
+    environ = _agents_environ(settings, owner)
+    agents = Registry(settings, profiles, environ, store.memories)
     app = App(settings, store, agents, _accounts(settings), profiles=profiles)
-    web = WebSwitch(app)
+    web = WebSwitch(app, environ)
 
     def look_and_report() -> Report:
         web.look()  # on the heartbeat's wake-up, so that an idle claw has no second one
