@@ -14,24 +14,19 @@ from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
 
 
-@pytest.mark.parametrize("kind", ["builtin", "codex", "claude", "acp", "cli", "assistant"])
-async def test_an_agent_keeps_the_contract(kind, tmp_path):
+@pytest.fixture(params=["builtin", "codex", "claude", "acp", "cli", "assistant"])
+def rig(request, tmp_path):
     with ModelMock() as model:
-        rig = Rig(kind, tmp_path, model)
-        async with rig.serving():
-            thread = await answers(rig)
-            for clause in (
-                remembers,
-                streams,
-                stops,
-                remembers,
-                survives_a_crash,
-                remembers,
-                names_the_cause,
-            ):
-                await clause(rig, thread)
-            await keeps_threads_apart(rig, thread)
+        yield Rig(request.param, tmp_path, model)
         assert not model.errors
+
+
+async def test_an_agent_keeps_the_contract(rig):
+    async with rig.serving():
+        thread = await answers(rig)
+        for clause in (remembers, streams, stops, remembers, survives_a_crash, remembers, names_the_cause):
+            await clause(rig, thread)
+        await keeps_threads_apart(rig, thread)
 
 
 async def answers(rig):

@@ -10,6 +10,7 @@ import trio
 
 from claw.agents.claude.agent import ClaudeAgent
 from claw.core.turns import Failure, TextDelta, TextDropped, TokenUsage, ToolActivity
+from tests.agents import binaries
 from tests.agents.codex.rig import APPEND, until
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
@@ -20,6 +21,7 @@ PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAh
 @pytest.fixture
 def make(tmp_path):
     with ModelMock() as model:
+        binaries.claude(tmp_path, model.url)  # a skip inside a Trio test would lose its reason
         yield lambda **fields: Rig("claude", tmp_path, model, **fields)
         assert not model.errors
 
@@ -58,8 +60,9 @@ async def test_by_default_it_may_edit_the_workspace_and_no_more(make, tmp_path):
             await rig.ask(write(path), rig.thread)
             assert rig.seen(ToolActivity)[-1].status == "failed"
             assert not path.exists()
-        assert '"shell"' in await rig.ask("[[shell:touch c.txt]]", rig.thread)
-        assert not (rig.folder / "c.txt").exists()
+        for command in ("touch c.txt", "> c.txt"):
+            assert '"shell"' in await rig.ask(f"[[shell:{command}]]", rig.thread)
+            assert not (rig.folder / "c.txt").exists()
         for folder, status in ((rig.folder, "done"), (tmp_path, "failed")):
             await rig.ask(f"[[tool:Grep {json.dumps({'pattern': 'hi', 'path': str(folder)})}]]", rig.thread)
             assert rig.seen(ToolActivity)[-1].status == status
