@@ -16,6 +16,8 @@ class Event(Struct, frozen=True, kw_only=True):
     ref: MessageRef
     age: float = 0.0  # seconds between sending and arrival, by the IM server's clock
     wants_receipt: bool = False
+    barred: bool = False  # the service's own switches shut it out, whoever else allows its sender
+    relayed_by: str = ""  # who really sent it in `ref.sender`'s name; only the coordinator may
 
 
 class Quote(Struct, frozen=True):
@@ -33,6 +35,7 @@ class Message(Event, frozen=True, kw_only=True):
     addressed: bool = True  # false in a group, unless the message names us
     quote: Quote | None = None
     attachments: tuple[Attachment, ...] = ()
+    pressed: bool = False  # a button typed it: it is never a prompt, is not quoted, and gets no `Ended`
 
 
 class Unsupported(Event, frozen=True, kw_only=True):
@@ -42,9 +45,13 @@ class Unsupported(Event, frozen=True, kw_only=True):
 
 
 class AppRequest(Event, frozen=True, kw_only=True):
-    """A button or screen of the IM's app asks for something. It is answered with an `AppResponse`."""
+    """A button or screen of the IM's app asks for something. It is answered with an `AppResponse`.
 
-    action: Literal["status", "new_thread", "delete_thread", "control_device"]
+    `stop` works like `/stop`, and is `not_found` if nothing ran or waited. `reset` is the coordinator's
+    order to forget a room's current thread, and has no answer.
+    """
+
+    action: Literal["status", "new_thread", "delete_thread", "control_device", "stop", "models", "reset"]
     thread: str = ""
     context: str = ""  # the link's own note on how to answer; it comes back untouched
 

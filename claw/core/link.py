@@ -39,6 +39,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     sends_per_second: int | None = None  # the service's limit on sends of all kinds together
     preview_every: float | None = None  # least seconds between previews; None: no `Progress`, no `Ended`
     shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
+    buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
 
 
 class Port(Protocol):

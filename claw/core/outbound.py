@@ -8,7 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from claw.core.keys import MessageRef
-from claw.core.turns import TokenUsage, ToolActivity
+from claw.core.turns import Consent, TokenUsage, ToolActivity
+
+MAX_QUESTION_BYTES = 2000
 
 Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
@@ -47,6 +49,30 @@ class AppResponse(Struct, frozen=True, tag="app_response", omit_defaults=True):
     threads: tuple[str, ...] = ()  # for a status: this chat's threads, newest first
     busy: bool = False
     facts: tuple[tuple[str, str], ...] = ()  # for a status: labels and values
+    model: str = ""  # for the models: this chat's, or empty for the agent's own
+    models: tuple[str, ...] = ()  # and those that it may pick
+
+
+class Button(Struct, frozen=True, omit_defaults=True):
+    label: str
+    command: str  # what a press types for the user: a chat command of at most 64 bytes
+    consent: Consent | None = None  # on an approval's buttons, for a service that has a card for approvals
+
+
+class Question(Struct, frozen=True, tag="question"):
+    """For a link with buttons. A press comes back as a `Message` that is `pressed`."""
+
+    id: str  # random, and of letters and digits
+    markdown: str  # at most `MAX_QUESTION_BYTES` of UTF-8; anything longer goes before it as a `Text`
+    buttons: tuple[Button, ...]
+
+
+class Settled(Struct, frozen=True, tag="settled"):
+    """Takes a question's buttons away. A link that no longer knows the question sends the outcome alone."""
+
+    id: str
+    markdown: str  # the question's own
+    outcome: str  # one plain line
 
 
 class JoinRoom(Struct, frozen=True, tag="join_room"):
@@ -79,6 +105,6 @@ class Signal(Struct, frozen=True):
     body: bytes
 
 
-Durable = Text | File | Ended | AppResponse | JoinRoom
+Durable = Text | File | Ended | AppResponse | Question | Settled | JoinRoom
 Fleeting = Typing | Receipt | Progress
 Outbound = Durable | Fleeting | Signal

@@ -50,6 +50,25 @@ class Brief(Struct, frozen=True):
     timeout: float | None = None  # seconds; the profile's own comes first
 
 
+class Permission(Struct, frozen=True):
+    """Something that the agent may do only with a person's consent."""
+
+    kind: Literal["command", "file", "tool"]
+    subject: str  # exactly what would happen, uncut: the command, the diff, or a tool's name and arguments
+    folder: str = ""  # where a command would run
+    reason: str = ""  # in the model's words
+
+
+# "thread" also covers the same request for the rest of this thread, and is never saved in the agent's settings.
+Consent = Literal["once", "thread", "deny"]
+
+# Runs inside the turn, and is cancelled with it or when the agent withdraws the request. Calls may overlap.
+Approve = Callable[[Permission], Awaitable[Consent]]
+
+# Adds words to a running turn. False means that the agent certainly did not take them, so they may be queued.
+Steer = Callable[[str], Awaitable[bool]]
+
+
 class TurnRequest(Struct, frozen=True):
     prompt: str
     workspace: Workspace
@@ -60,6 +79,9 @@ class TurnRequest(Struct, frozen=True):
     brief: Brief | None = None
     toolless: bool = False  # the model can only talk: no command, file, search or sub-agent
     output_schema: Mapping[str, object] | None = None  # a strict JSON Schema; a hint, which nobody enforces
+    approve: Approve | None = None  # None refuses whatever needs consent
+    # Takes each whole message that the thread says after this turn and outside the next. It never raises.
+    on_afterword: Callable[[str], None] | None = None
 
 
 class TurnStarted(Struct, frozen=True):
@@ -67,6 +89,7 @@ class TurnStarted(Struct, frozen=True):
 
     thread: str
     model: str
+    steer: Steer | None = None  # any task may call it, even after the turn
 
 
 class TextDelta(Struct, frozen=True):
