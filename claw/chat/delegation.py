@@ -1,10 +1,12 @@
 """The tool by which the main agent hands a task to a profile."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
+import trio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
@@ -28,6 +30,7 @@ from claw.store.database import persist
 NAME = "external_coding_agent"
 MAX_CALLS = 25  # in one turn
 MAX_RESULT = 50_000  # characters; the end is kept
+TIDYING = 2.0  # seconds to end the commands that a run left behind
 
 
 class _Arguments(Struct, frozen=True):
@@ -107,7 +110,9 @@ class Delegation:
         )
         agent = chat.runner.agents.named(name)
         request = TurnRequest(given.task, chat.settings.workspace, brief=brief)
-        report = await Silence(chat.patience(name)).watch(agent, request, hear)
-        for thread in threads:  # no later /stop could find it
-            await agent.end_commands(thread)
-        return report
+        try:
+            return await Silence(chat.patience(name)).watch(agent, request, hear)
+        finally:
+            with trio.move_on_after(TIDYING, shield=True), suppress(AgentError):
+                for thread in threads:  # no later /stop could find it
+                    await agent.end_commands(thread)

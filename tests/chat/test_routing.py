@@ -4,7 +4,7 @@ import trio
 from claw.chat.routing import asked_for, in_force
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Routing, Settings
-from claw.core.turns import BUILTIN
+from claw.core.turns import BUILTIN, AgentError, Failure
 from claw.store.chats import Overrides
 from tests.fakes import world as fakes
 
@@ -106,3 +106,18 @@ async def test_a_delegated_run_shares_its_parents_slot_and_fate(claude, autojump
         await world.ask("/stop")
         await trio.sleep(1)
         assert not claude.running and len(claude.requests) == 3
+
+
+async def test_a_delegated_run_that_fails_leaves_no_commands(claude, autojump_clock):
+    async with fakes.open_world(agent=Delegator()) as world:
+        await world.ask("hand claude fail MODEL_ERROR")
+        assert claude.commands_ended == ["0a50-thread"]
+
+
+async def test_a_report_outlives_a_failure_to_end_its_commands(claude, autojump_clock):
+    async def die(thread):
+        raise AgentError(Failure.AGENT_DIED)
+
+    claude.end_commands = die
+    async with fakes.open_world(agent=Delegator()) as world:
+        assert await world.ask("hand claude work") == ["echo: work"]
