@@ -66,6 +66,8 @@ class AssistantAgent(TurnwiseAgent):
                 emit(Remark(messages[-1]["content"]))
             raise
         self.trouble = None
+        if not answer.strip() and messages[-1]["role"] == "tool":  # else nobody would see the report
+            answer = messages[-1]["content"]
         self._remember_exchange(thread, prompt, answer)
         return answer
 

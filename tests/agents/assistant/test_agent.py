@@ -18,7 +18,7 @@ from claw.core.turns import (
 )
 from tests.agents.codex.rig import until
 from tests.agents.command.rig import Chat
-from tests.fakes.model import DUMMY_KEY, MODEL, Call, Fail, ModelMock
+from tests.fakes.model import DUMMY_KEY, MODEL, Call, Fail, ModelMock, Say
 
 
 class AssistantChat(Chat):
@@ -145,3 +145,8 @@ async def test_a_stop_ends_a_running_tool(chat):
         await until(lambda: chat.calls)
         nursery.cancel_scope.cancel()
     assert len(chat.model.requests) == 1
+
+
+async def test_a_report_is_the_answer_if_the_model_adds_nothing(chat):
+    chat.model.script = lambda request: Say(" ") if request.tool_output else Call("work", {})
+    assert await chat.say("go", tools=chat.tools) == "worked"
