@@ -107,7 +107,7 @@ def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tu
 @click.argument("name")
 def enable(paths: Paths, name: str) -> None:
     """Let chats use a profile. It runs outside Codex's sandbox."""
-    _, file = _open(paths)
+    settings, file = _open(paths)
     profile = _switch(file, name, enabled=True)
     click.echo(f"Enabled {profile.name}. Use it with `/coder {profile.name}` and `/route direct`.")
     click.secho(
@@ -116,7 +116,7 @@ def enable(paths: Paths, name: str) -> None:
         fg="yellow",
         bold=True,
     )
-    if not (result := _checked(profile, start=False)).success:
+    if not (result := _checked(profile, settings, start=False)).success:
         click.secho(result.message, fg="yellow", err=True)
 
 
@@ -141,25 +141,31 @@ def disable(paths: Paths, name: str) -> None:
 @click.argument("name", required=False)
 def check(paths: Paths, name: str | None) -> None:
     """Find a profile's command and start it with --version. Without a name, check every enabled one."""
-    _, file = _open(paths)
+    settings, file = _open(paths)
     chosen = file.enabled() if name is None else [find_profile(file.all(), name, disabled_too=True)]
     if not chosen:
         click.echo("No profile is enabled. Name one to check it; `claw agents list` shows them.")
     failed = False
     for profile in chosen:
-        result = _checked(profile, start=True)
+        result = _checked(profile, settings, start=True)
         state = "" if profile.enabled else " (disabled)"
         click.echo(f"{'ok  ' if result.success else 'FAIL'}  {profile.name}{state}  {result.message}")
         failed |= not result.success
     click.get_current_context().exit(int(failed))
 
 
-def _checked(profile: Profile, *, start: bool) -> "CheckResult":
+def _checked(profile: Profile, settings: Settings, *, start: bool) -> "CheckResult":
     import trio
 
     from claw.agents.check import check_profile
 
-    return trio.run(partial(check_profile, profile, os.environ, saved=start))
+    secret = settings.assistant and settings.assistant.api_key_env
+    environ = {name: value for name, value in os.environ.items() if name != secret}
+    result = trio.run(partial(check_profile, profile, environ, saved=start))
+    if secret in result.missing_env:
+        note = f"{secret} is the assistant's key, which no agent gets. Give apiKeyEnv another variable."
+        return replace(result, message=f"{result.message} {note}")
+    return result
 
 
 def _open(paths: Paths) -> tuple[Settings, ProfileFile]:

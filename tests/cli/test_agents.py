@@ -133,3 +133,12 @@ async def test_a_version_that_goes_wrong_is_explained(install, monkeypatch, body
     install("tool", body, interpreter)
     result = await check.check_profile(Profile(name="a", command="tool"), os.environ, saved=True)
     assert result.success == success and said in result.message
+
+
+def test_a_check_says_that_the_assistants_key_is_withheld(install, monkeypatch):
+    monkeypatch.setenv("MAIN", "hush")
+    configure(assistant=ASSISTANT | {"apiKeyEnv": "MAIN"})
+    tool = install("tool", 'echo "tool $MAIN"')
+    file().save([Profile(name="tool", command=str(tool), inherit_env=("MAIN",))])
+    said = claw("agents", "check", "tool").output
+    assert "MAIN is the assistant's key" in said and "hush" not in said
