@@ -6,7 +6,7 @@ from msgspec import Struct
 from claw.chat import choosing
 from claw.chat.chat import Chat
 from claw.chat.texts import Say, failure_text
-from claw.core.turns import BUILTIN, Workspace
+from claw.core.turns import ASSISTANT, BUILTIN, Workspace
 
 
 class Activity(Struct, frozen=True):
@@ -47,7 +47,9 @@ def _state(chat: Chat, activity: Activity) -> str:
 def _sandbox(chat: Chat, workspace: Workspace) -> str:
     if chat.is_command(chat.agent or ""):
         return chat.words(Say.NO_SANDBOX)
-    if chat.agent not in (BUILTIN, chat.runner.agents.main) and workspace.sandbox != "read-only":
+    if chat.agent == ASSISTANT:
+        return chat.words(Say.ONLY_DELEGATES)
+    if chat.agent != BUILTIN and workspace.sandbox != "read-only":
         return chat.words(Say.OWN_LIMITS)
     match workspace.sandbox:
         case "read-only":

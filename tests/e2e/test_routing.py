@@ -1,6 +1,12 @@
-"""A chat moves between the real Codex and a command-line profile."""
+"""A chat moves between the real Codex and profiles."""
 
 import json
+
+import pytest
+
+from tests.agents import binaries
+from tests.e2e.harness import eventually, is_alive
+from tests.fakes.model import DUMMY_KEY, MODEL
 
 
 async def test_a_profile_is_reached_by_delegation_by_name_and_directly(world, node):
@@ -15,3 +21,38 @@ async def test_a_profile_is_reached_by_delegation_by_name_and_directly(world, no
     await node.stop()
     await node.start()
     assert await chat.ask("still here") == "STILL HERE"
+
+
+def handing_over(task, **more):
+    """The brackets are escaped, so that only the delegated run acts on a marker in the task."""
+    arguments = json.dumps({"task": task, **more}).replace("[", r"\u005b").replace("]", r"\u005d")
+    return f"[[tool:external_coding_agent {arguments}]]"
+
+
+@pytest.mark.parametrize(("kind", "find"), [("claude", binaries.claude), ("acp", binaries.opencode)])
+async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, find):
+    live = {"name": "live", "type": kind, "enabled": True, "allow": ["shell"]}
+    live |= vars(find(tmp_path, world.model.url))
+    assistant = {"baseUrl": f"{world.model.url}/v1", "model": MODEL, "apiKey": DUMMY_KEY}
+    node = world.node(config={"assistant": assistant, "maxConcurrent": 1})
+    node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": [live]}))
+    await node.start()
+    chat = node.chat()
+    assert "outside Codex's sandbox" in await chat.ask("/status")
+    assert "outside the workspace" in await chat.ask(handing_over("work", working_dir=".."))
+
+    await chat.say(handing_over("[[shell:sleep 300 & touch began; wait]]"))
+    await eventually((node.workspace / "began").exists, "the delegated command")
+    started = [process for process in node.service.descendants() if process.cmdline() == ["sleep", "300"]]
+    assert started and "Stopped" in await chat.ask("/stop")
+    await eventually(lambda: not any(map(is_alive, started)), "the delegated command to end")
+
+    await chat.ask("/route direct")
+    assert await chat.ask("banana") == "echo: banana"
+    await chat.ask("/new")
+    await chat.ask("/route ai")
+    assert "belongs to `live`" in await chat.ask("/switch 1")
+    await chat.ask("to the assistant")
+    assert "banana" not in str((await world.model_call("to the assistant")).body)
+    await chat.ask("use live to go on")
+    assert "banana" in str((await world.model_call("go on")).body)

@@ -31,5 +31,9 @@ class StatusTexts:
     )
     NO_SANDBOX = Phrase("none: this command runs outside Codex's sandbox", "无：该命令在 Codex 沙箱之外运行")
     OWN_LIMITS = Phrase("as this agent and its profile allow", "取决于该智能体及其配置")
+    ONLY_DELEGATES = Phrase(
+        "none: the assistant hands work to profiles, which run outside Codex's sandbox",
+        "无：助手把工作交给其他智能体，它们在 Codex 沙箱之外运行",
+    )
     NETWORK_ON = Phrase("network on", "可联网")
     NETWORK_OFF = Phrase("no network", "不可联网")
