@@ -59,7 +59,7 @@ class Permission(Struct, frozen=True):
     reason: str = ""  # in the model's words
 
 
-# "thread" also covers the same request for the rest of this thread, and is never saved in the agent's settings.
+# "thread" also covers the same request for the rest of the thread. It is never saved in an agent's settings.
 Consent = Literal["once", "thread", "deny"]
 
 # Runs inside the turn, and is cancelled with it or when the agent withdraws the request. Calls may overlap.
