@@ -53,6 +53,7 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
             found["codexDir"] = Path.cwd()
         except OSError:
             problems.append("The current folder is gone. Change to another, or set CLAW_CODEX_DIR.")
+    found.setdefault("streaming", "credential" in found)
     nested: Problems = {}
     found["assistant"] = read_assistant(document, environ, nested)
     found["routings"] = read_routings(document, nested)

@@ -14,16 +14,33 @@ CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of t
 WEB = "web"  # the name of the web chat's account
 
 
+class Credential(Struct, frozen=True, rename="camel"):
+    """What proves a node to the paired service, named as in the file and on the wire."""
+
+    node_id: str  # the server's id, not an IM id; it is enough to get a token, so it is a secret too
+    credential_id: str
+    secret: str
+
+    def __repr__(self) -> str:
+        return "Credential(...)"
+
+
 class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
     """The node. `token` and `node_id` are empty until `claw setup` has run."""
 
     server_url: str = DEFAULT_SERVER_URL
     token: str = ""
-    node_id: str = ""
+    node_id: str = ""  # its IM id
     node_name: str = ""
     app_key: str = ""  # empty: ask the server
     allow_from: tuple[str, ...] = ()
     coordinator_id: str = "system"
+    streaming: bool = False  # once loaded, on by default with the paired service
+    # The rest is the paired service's.
+    credential: Credential | None = None  # of the node that chats; None on the classic service
+    machine_credential: Credential | None = None  # of the hidden node that stands for this machine
+    machine_id: str = ""
+    owner: str = ""  # the IM id that `claw setup` pinned
 
     def __repr__(self) -> str:
         return "ClawMessengerAccount(...)"
@@ -76,6 +93,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     lang: Literal["auto", "en", "zh"] = "auto"
     discussion_access: Literal["none", "read", "full"] = "none"
+    approvals: Literal["never", "ask"] = "never"
 
     @property
     def profiles_file(self) -> Path:

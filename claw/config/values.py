@@ -12,6 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import msgspec
+
+from claw.config.settings import Credential
+
 Parser = Callable[[object], object]
 
 _YES = ("true", "1", "yes", "on")
@@ -52,6 +56,13 @@ def api_key(raw: object) -> str:
     if not re.fullmatch(r"[!-~]*", value := text(raw)):
         raise Unfit("must be the key alone, in ASCII characters with no spaces")
     return value
+
+
+def credential(raw: object) -> Credential:
+    try:
+        return msgspec.convert(raw, Credential)
+    except msgspec.ValidationError:
+        raise Unfit("is not as `claw setup` wrote it; remove it and run `claw setup` again") from None
 
 
 def variable_name(raw: object) -> str:
