@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from claw.core.inbound import Event
 from claw.store.store import Store
 
 EVERYONE = "*"
@@ -12,7 +13,7 @@ class Policy(Struct, frozen=True):
 
     allow_from: tuple[str, ...] = ()
     coordinator: str | None = None  # the IM service's own account
-    owner: str | None = None  # if the IM service names one
+    owner: str | None = None  # if the IM service names one; allowed without pairing
 
 
 class Roster:
@@ -24,7 +25,7 @@ class Roster:
         self._store = store
 
     def allows(self, user: str) -> bool:
-        listed = self._policy.allow_from
+        listed = (self._policy.owner, *self._policy.allow_from)
         return user in listed or EVERYONE in listed or self._store.access.is_paired(self._account, user)
 
     def is_coordinator(self, user: str) -> bool:
@@ -34,8 +35,16 @@ class Roster:
         """Whether their invitations and discussion frames are looked at."""
         return self.is_coordinator(user) or self.allows(user)
 
+    def is_forged(self, event: Event) -> bool:
+        """Whether someone other than the coordinator sent it in another's name."""
+        return bool(event.relayed_by) and not self.is_coordinator(event.relayed_by)
+
     def is_owner(self, user: str) -> bool:
+        return user == self.owner
+
+    @property
+    def owner(self) -> str | None:
         """The one whom the service names, else the first in `allowFrom`, else the first to pair."""
         listed = (name for name in self._policy.allow_from if name != EVERYONE)
         paired = (pairing.user for pairing in self._store.access.pairings(self._account))
-        return user == (self._policy.owner or next(listed, None) or next(paired, None))
+        return self._policy.owner or next(listed, None) or next(paired, None)

@@ -101,8 +101,9 @@ class Chat:
     def reply(self, event: Event, content: str | Durable, *, last: bool = False) -> None:
         """Where several people talk, a text quotes the message that it answers."""
         if isinstance(content, str):
-            quoted = None if self.key.kind == "private" else event.ref
-            content = Text(content, quoted, event.ref.id if last and self._has_previews else "")
+            quoted = None if self.key.kind == "private" or is_press(event) else event.ref
+            ends = last and self._has_previews and not is_press(event)
+            content = Text(content, quoted, event.ref.id if ends else "")
         self.outbox.post(self.key, content)
 
     def end(
@@ -116,7 +117,7 @@ class Chat:
         with self.store.transaction():
             if not self.store.messages.mark(self.key, event.ref, ending):
                 return False
-            if isinstance(event, Message | Unsupported) and ending != "ignored":
+            if isinstance(event, Message | Unsupported) and ending != "ignored" and not is_press(event):
                 self._close_preview(event.ref, ending, content if isinstance(content, str) else "", shown)
             if content is not None:
                 self.reply(event, content, last=True)
@@ -149,6 +150,10 @@ class Chat:
         if self._has_previews:
             shown = shown or Progress(ref)
             self.outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage))
+
+
+def is_press(event: Event) -> bool:
+    return isinstance(event, Message) and event.pressed
 
 
 def clock(unix_time: float) -> str:

@@ -5,12 +5,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import choosing, requests, sending, status, threads
+from claw.chat import choosing, models, requests, sending, status, threads
 from claw.chat.chat import Chat
 from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
 from claw.chat.hold import drop_held
-from claw.chat.reading import parse_command, prompt_of
+from claw.chat.reading import command_in, prompt_of
 from claw.chat.status import Activity
 from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Message
@@ -79,6 +79,10 @@ def _coder(call: Call) -> str:
     return choosing.coder(call.chat, call.argument)
 
 
+def _model(call: Call) -> str:
+    return models.choose(call.chat, call.argument)
+
+
 def _get(call: Call) -> Answer:
     return sending.get(call.chat, call.argument)
 
@@ -113,6 +117,7 @@ COMMANDS = {
     "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True, argument=Say.A_THREAD),
     "route": Command(Say.HELP_ROUTE, _route, waits_its_turn=True, argument=Say.A_ROUTE, bare_only_shows=True),
     "coder": Command(Say.HELP_CODER, _coder, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
+    "model": Command(Say.HELP_MODEL, _model, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
     "get": Command(Say.HELP_GET, _get, argument=Say.A_PATH),
     "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),
@@ -121,21 +126,23 @@ ALIASES = {"rt": "route", "cdr": "coder"}
 
 
 def is_stop(work: Work) -> bool:
-    typed = parse_command(work.text) if isinstance(work, Message) else None
+    if isinstance(work, AppRequest):
+        return work.action == "stop"
+    typed = command_in(work)
     return typed is not None and typed.name == "stop"
 
 
 def errand_for(work: Work) -> Errand | None:
     """None if the work is a prompt, as an unknown `/word` is."""
     if isinstance(work, AppRequest):
-        changes_thread = work.action in ("new_thread", "delete_thread")
+        changes_thread = work.action in ("new_thread", "delete_thread", "reset")
         return Errand(work, partial(requests.respond, work), changes_thread)
     if not prompt_of(work).strip():
         return Errand(work, lambda chat, _: chat.words(Say.EMPTY))
-    typed = parse_command(work.text)
+    typed = command_in(work)
     command = COMMANDS.get(ALIASES.get(typed.name, typed.name)) if typed else None
     if typed is None or command is None or (answer := command.answer) is None:
-        return None
+        return Errand(work, lambda chat, _: chat.words(Say.STALE_BUTTON)) if work.pressed else None
     return Errand(
         work,
         lambda chat, now: answer(Call(chat, typed.argument, now, work.ref.sender)),

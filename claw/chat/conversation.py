@@ -16,7 +16,7 @@ from claw.chat.errand import Errand
 from claw.chat.gate import Work
 from claw.chat.hold import Hold, is_files_only
 from claw.chat.status import Activity
-from claw.chat.stop import Stop
+from claw.chat.stop import Stop, confirm_stop
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
 from claw.core.inbound import Message
@@ -117,7 +117,7 @@ class Conversation:
             turn.cancel()
         pending = next((job for job in self._waiting if isinstance(job, Stop)), None)
         if pending and pending.work.ref != work.ref:
-            self._end(work, "answered", self._chat.words(Say.ALREADY_STOPPING))
+            self._write(partial(confirm_stop, self._chat, work, self._chat.words(Say.ALREADY_STOPPING)))
         stop = pending or Stop(self._chat, work, turn)
         if isinstance(self._current, Errand | Hold) and not pending:
             self._current.cancel()
@@ -126,11 +126,13 @@ class Conversation:
         self._waiting = deque([stop])
 
     def _end(self, work: Work, ending: Ending, text: str) -> None:
-        end = partial(self._chat.end, work, ending, text)
+        self._write(partial(self._chat.end, work, ending, text))
+
+    def _write(self, write: Callable[[], object]) -> None:
         try:
-            end()
+            write()
         except StoreError:
-            self._nursery.start_soon(persist, end)
+            self._nursery.start_soon(persist, write)
 
     def _advance(self) -> None:
         while self._current is None and self._waiting:

@@ -13,7 +13,7 @@ from claw.core.files import FileRefused
 from claw.core.outbound import Durable
 from claw.store.database import StoreError, persist
 
-Reply = str | Durable
+Reply = str | Durable | None
 Conclusion = Callable[[], Reply]  # makes its writes in the transaction that ends the message
 Answer = Reply | Awaitable[Reply | Conclusion]
 

@@ -2,7 +2,7 @@
 
 from claw.chat.chat import Chat, clock
 from claw.chat.pairing import burn_code, redeem_code
-from claw.chat.reading import detect_language, parse_command
+from claw.chat.reading import command_in, detect_language
 from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
@@ -21,15 +21,21 @@ class Gate:
 
     def admit(self, chat: Chat, event: Inbound) -> Work | Frame | None:
         """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
+        if chat.roster.is_forged(event):
+            return None  # unrecorded, or its id would shut out the real one
         with chat.store.transaction():
             if not chat.store.messages.record(event):
                 return None
-            if isinstance(event, Frame):
-                return _admit_frame(chat, event)
             if chat.key.kind != "private" and (code := _pairing_code(event)):
                 burn_code(chat.store, chat.key.account, code)
-            if isinstance(event, Invitation):
+            if event.barred:
+                chat.end(event, "ignored")
+            elif isinstance(event, Frame):
+                return _admit_frame(chat, event)
+            elif isinstance(event, Invitation):
                 _consider_invitation(chat, event)
+            elif isinstance(event, AppRequest) and event.action == "reset":
+                return _admit_reset(chat, event)
             elif not isinstance(event, AppRequest) and not event.addressed:
                 chat.end(event, "ignored")
             elif not chat.roster.allows(event.ref.sender):
@@ -82,6 +88,16 @@ def _admit_frame(chat: Chat, frame: Frame) -> Frame | None:
     return frame
 
 
+def _admit_reset(chat: Chat, order: AppRequest) -> AppRequest | None:
+    if not chat.roster.is_coordinator(order.relayed_by or order.ref.sender):
+        chat.end(order, "ignored")
+    elif order.age > chat.settings.max_message_age:
+        chat.end(order, "expired")
+    else:
+        return order
+    return None
+
+
 def _consider_invitation(chat: Chat, event: Invitation) -> None:
     if chat.roster.may_convene(event.ref.sender):
         chat.end(event, "answered", JoinRoom(event.room))
@@ -93,7 +109,8 @@ def _meet_stranger(chat: Chat, event: Inbound) -> None:
     """A stranger may try a pairing code in private. Anything else earns one hint an hour, at most."""
     account, sender = chat.key.account, event.ref.sender
     say: Phrase | None = None
-    if chat.key.kind != "private" or isinstance(event, AppRequest) or chat.roster.is_coordinator(sender):
+    in_person = not (isinstance(event, AppRequest) or event.relayed_by or chat.roster.is_coordinator(sender))
+    if chat.key.kind != "private" or not in_person:
         pass
     elif (code := _pairing_code(event)) is not None:
         say = _try_code(chat, sender, code)
@@ -116,7 +133,7 @@ def _try_code(chat: Chat, sender: str, code: str) -> Phrase | None:
 
 
 def _pairing_code(event: Inbound) -> str | None:
-    typed = parse_command(event.text) if isinstance(event, Message) else None
+    typed = command_in(event)
     return typed.argument if typed and typed.name == "pair" else None
 
 
@@ -127,7 +144,7 @@ def _note_language(chat: Chat, event: Inbound) -> None:
 
 def worth_holding(chat: Chat, event: Inbound) -> bool:
     """Whether an event that could not be recorded is worth holding up the link for. Only reads."""
-    if chat.store.messages.knows(event):
+    if event.barred or chat.roster.is_forged(event) or chat.store.messages.knows(event):
         return False
     if isinstance(event, Frame):
         return chat.roster.may_convene(event.ref.sender)

@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from claw.chat.texts import Language
-from claw.core.inbound import Message
+from claw.core.inbound import Event, Message
 
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*[/／]\s*(\w+)[.。!！]?(?:\s+(.*))?", re.DOTALL)
 _HAN = re.compile(r"[\u3400-\u9fff]")
@@ -26,6 +26,11 @@ def parse_command(text: str) -> Typed | None:
     if found := _COMMAND.fullmatch(text):
         return Typed(unicodedata.normalize("NFKC", found[1]).lower(), (found[2] or "").strip())
     return None
+
+
+def command_in(event: Event) -> Typed | None:
+    """What the coordinator relays in a person's name is never a command."""
+    return parse_command(event.text) if isinstance(event, Message) and not event.relayed_by else None
 
 
 def detect_language(text: str) -> Language | None:

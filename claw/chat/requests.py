@@ -2,14 +2,14 @@
 
 import uuid
 
-from claw.chat import status, threads
+from claw.chat import models, status, threads
 from claw.chat.chat import Chat
 from claw.chat.hold import drop_held
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse
 
 
-def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppResponse:
+def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppResponse | None:
     chats = chat.store.chats
     match request.action:
         case "status":
@@ -25,7 +25,14 @@ def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppRe
         case "delete_thread":
             deleted = _delete(chat, request.thread)
             return AppResponse(request.context, "ok" if deleted else "not_found", request.thread)
-        case "control_device":
+        case "models":
+            model = models.in_force(chat) or ""
+            return AppResponse(request.context, "ok", model=model, models=models.allowed(chat))
+        case "reset":
+            chats.start_afresh(chat.key)
+            drop_held(chat)
+            return None
+        case "control_device" | "stop":  # the conversation takes a stop before it can get here
             return AppResponse(request.context, "declined")
 
 

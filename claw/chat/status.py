@@ -3,7 +3,7 @@
 import trio
 from msgspec import Struct
 
-from claw.chat import choosing
+from claw.chat import choosing, models
 from claw.chat.chat import Chat
 from claw.chat.texts import Say, failure_text
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
@@ -23,7 +23,7 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
     last_model = next((t.model for t in chat.store.chats.threads(chat.key) if t.id == current), None)
     model = last_model or chat.words(Say.NOT_SET)
     if chat.agent == BUILTIN:
-        model = chat.settings.model or last_model or chat.words(Say.DEFAULT_MODEL)
+        model = models.in_force(chat) or last_model or chat.words(Say.DEFAULT_MODEL)
     values = {
         Say.STATE: _state(chat, activity),
         Say.QUEUE: str(activity.queued),

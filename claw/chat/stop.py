@@ -8,6 +8,8 @@ from claw.chat.gate import Work
 from claw.chat.hold import drop_held
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
+from claw.core.inbound import AppRequest
+from claw.core.outbound import AppResponse, Text
 from claw.core.turns import AgentError
 from claw.store.database import persist
 
@@ -45,4 +47,13 @@ class Stop:
             count = sum(chat.end(work, "stopped") for work in self._discarded)
             if count := count + (cut is not None and cut.started_at is None):
                 said.append(chat.words(Say.DISCARDED, count=count))
-            chat.end(self.work, "answered", " ".join(said + drop_held(chat)))
+            confirm_stop(chat, self.work, " ".join(said + drop_held(chat)), found=bool(cut or count))
+
+
+def confirm_stop(chat: Chat, work: Work, notice: str, *, found: bool = True) -> None:
+    """An app's button gets its own answer too, and no notice if there was nothing to stop."""
+    with chat.store.transaction():
+        if not isinstance(work, AppRequest):
+            chat.end(work, "answered", notice)
+        elif chat.end(work, "answered", AppResponse(work.context, "ok" if found else "not_found")) and found:
+            chat.outbox.post(chat.key, Text(notice))

@@ -9,6 +9,7 @@ from typing import NoReturn
 import trio
 from msgspec.structs import replace
 
+from claw.chat import models
 from claw.chat.chat import Chat
 from claw.chat.delegation import Delegation
 from claw.chat.enclosures import Enclosures, Unusable
@@ -157,7 +158,7 @@ class Turn:
         tools = tools_for(chat, self.work)
         if agent in (BUILTIN, ASSISTANT):
             tools += (Delegation(chat, silence, hear).tool,)
-        model = chat.settings.model if agent == BUILTIN else None
+        model = models.in_force(chat) if agent == BUILTIN else None
         request = TurnRequest(
             prompt + files.note, chat.settings.workspace, thread, model, files.images, tools
         )

@@ -50,6 +50,13 @@ class Chats:
     def set_overrides(self, chat: ChatKey, mode: Mode | None, coder: str | None) -> None:
         self._set(chat, mode=mode, coder=coder)
 
+    def model(self, chat: ChatKey) -> str | None:
+        model: str | None = self._db.scalar("SELECT model FROM chats WHERE chat = ?", chat)
+        return model
+
+    def set_model(self, chat: ChatKey, model: str | None) -> None:
+        self._set(chat, model=model)
+
     def current_threads(self, chat: ChatKey) -> dict[str, str]:
         """By agent."""
         return dict(self._db.read("SELECT agent, id FROM threads WHERE chat = ? AND is_current", chat))

@@ -78,4 +78,8 @@ MIGRATIONS = (
     );
     CREATE INDEX memories_thread ON memories (thread, number);
     """,
+    """
+    ALTER TABLE chats ADD COLUMN model TEXT;
+    CREATE TABLE questions (id TEXT PRIMARY KEY, chat TEXT NOT NULL) WITHOUT ROWID;
+    """,
 )

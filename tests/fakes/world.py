@@ -202,14 +202,22 @@ def memory_store():
 
 @asynccontextmanager
 async def open_world(
-    *, link=None, agent=None, files=None, store=None, account="im", allow=("alice", "bob"), **settings
+    *,
+    link=None,
+    agent=None,
+    files=None,
+    store=None,
+    account="im",
+    allow=("alice", "bob"),
+    owner=None,
+    **settings,
 ):
     """Leaving the block shuts down in the usual stages. Pass the same `store` again for a restart."""
     link, agent = link or FakeLink(), agent or FakeAgent()
     settings.setdefault("workspace", Workspace(Path("/project")))
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
-        accounts = {account: Account(link, Policy(tuple(allow), "system"), node_id=lambda: NODE_ID)}
+        accounts = {account: Account(link, Policy(tuple(allow), "system", owner), node_id=lambda: NODE_ID)}
         app = App(
             Settings(paths=Paths(Path("/nowhere/claw.json")), **settings),
             store,

@@ -7,6 +7,7 @@ from claw.chat.texts.failures import FailuresTexts
 from claw.chat.texts.files import FilesTexts
 from claw.chat.texts.gate import GateTexts
 from claw.chat.texts.help import HelpTexts
+from claw.chat.texts.live import LiveTexts
 from claw.chat.texts.phrase import Language, Phrase
 from claw.chat.texts.routing import RoutingTexts
 from claw.chat.texts.status import StatusTexts
@@ -31,6 +32,7 @@ class Say(
     FilesTexts,
     GateTexts,
     HelpTexts,
+    LiveTexts,
     RoutingTexts,
     StatusTexts,
     ThreadsTexts,
