@@ -10,7 +10,6 @@ from claw.links.clawmessenger.content import Content
 
 Action = Literal["status", "new_thread", "delete_thread", "control_device"]
 
-REPLY_CLASSNAME = "command_result"
 # The app uses the OpenCode names for every kind of node.
 ACTIONS: dict[str, Action] = {
     "device_status_request": "status",

@@ -6,17 +6,18 @@ from functools import partial
 from typing import NoReturn
 
 import msgspec
+import trio
 from msgspec import Struct
 
 from claw.config.settings import ClawMessengerAccount
-from claw.core.errors import ClawError
+from claw.core.errors import ClawError, ungrouped
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
 from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import app_requests, classic, discussion_frames
-from claw.links.clawmessenger.events import CHAT_KINDS, Node, to_event
+from claw.links.clawmessenger import classic, discussion_frames
+from claw.links.clawmessenger.events import CHAT_KINDS, Node
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
 from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
@@ -31,6 +32,7 @@ from claw.links.clawmessenger.rongcloud.errors import (
 from claw.links.clawmessenger.rongcloud.inbox import Inbox
 from claw.links.clawmessenger.rongcloud.positions import Bookmark
 from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming, Outgoing, Reference
+from claw.links.clawmessenger.service import Service, service_for
 from claw.net.errors import NetError
 
 MAX_CONTENT_BYTES = 8999
@@ -41,6 +43,7 @@ _USUAL_TIMING = Timing()
 class _Online(Struct, frozen=True):
     connection: Connection
     inbox: Inbox
+    service: Service
 
 
 class ClawMessengerLink:
@@ -54,6 +57,7 @@ class ClawMessengerLink:
         timing: Timing = _USUAL_TIMING,
     ) -> None:
         self.node_id = account.node_id  # until RongCloud says whose token it is
+        self.service = service_for(account)
         self._account = account
         self._save_token = save_token
         self._timing = timing
@@ -100,8 +104,9 @@ class ClawMessengerLink:
 
     async def _serve(self, port: Port) -> None:
         if self._client is None:
-            app_key = self._account.app_key or await classic.fetch_app_key(self._account)
+            app_key = self._account.app_key or await self.service.fetch_app_key(self._account)
             self._client = Client(app_key, self._account.token, self._timing)
+        await self.service.check_in()
         async with self._client.connect() as connection:
             self._token_is_untried = False
             self.node_id = connection.user or self._account.node_id
@@ -110,14 +115,17 @@ class ClawMessengerLink:
             bookmark = Bookmark(port.recall(note), partial(port.remember, note), connection.opened_at)
 
             async def deliver(message: Incoming) -> None:
-                if event := to_event(message, node, connection.now()):
-                    await port.hand_on(event)
+                if event := self.service.read(message, node, connection.now()):
+                    await port.hand_on(self.service.screen(event))
 
             inbox = Inbox(connection, bookmark, deliver)
-            self._online = _Online(connection, inbox)
+            self._online = _Online(connection, inbox, self.service)
             try:
                 port.connected()
-                await inbox.run()
+                with ungrouped(ClawError):
+                    async with trio.open_nursery() as chores:
+                        chores.start_soon(self.service.keep_in_touch)
+                        await inbox.run()
             finally:
                 self._online = None
 
@@ -127,7 +135,7 @@ class ClawMessengerLink:
                 "RongCloud rejected the token, and no new one could replace it. "
                 "Check the AppKey (appKey or DM_APP_KEY), run `claw setup` again, then restart claw."
             )
-        self._account = await classic.refresh(self._account)
+        self._account = await self.service.refresh(self._account)
         self._token_is_untried = True
         self._client = None
         try:
@@ -152,12 +160,10 @@ async def _send(online: _Online, conversation: Conversation, target: str, item: 
             reference = Reference(ref.id, ref.sender, sending.TEXT) if ref else None
             await _publish(online, conversation, target, sending.text_message(markdown, reference))
         case File():
-            from claw.links.clawmessenger.rongcloud.uploading import upload  # late, to keep idle memory low
-
-            await _publish(online, conversation, target, await upload(connection, item))
+            await _publish(online, conversation, target, await online.service.upload(connection, item))
         case AppResponse():
-            reply = app_requests.make_reply(item, own_id=connection.user, now=connection.now())
-            await _publish(online, conversation, target, sending.signal(app_requests.REPLY_CLASSNAME, reply))
+            reply = online.service.reply(item, own_id=connection.user, now=connection.now())
+            await _publish(online, conversation, target, reply)
         case Signal(body):
             frame = sending.signal(discussion_frames.CLASSNAME, msgspec.Raw(body))
             await _publish(online, conversation, target, frame)
