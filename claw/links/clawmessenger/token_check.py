@@ -2,7 +2,7 @@
 
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError
-from claw.links.clawmessenger.classic import fetch_app_key
+from claw.links.clawmessenger.calls import fetch_app_key
 from claw.links.clawmessenger.rongcloud.errors import Barred, TokenRejected
 from claw.links.clawmessenger.rongcloud.navi import navigate
 from claw.net.errors import NetError
