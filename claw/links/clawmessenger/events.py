@@ -1,6 +1,7 @@
 """From a RongCloud message to one of claw's events, with no I/O."""
 
 import hashlib
+from collections.abc import Collection
 from typing import TypedDict
 
 from msgspec import Struct
@@ -44,14 +45,17 @@ class _Common(TypedDict):
     wants_receipt: bool
 
 
-def to_event(message: Incoming, node: Node, now: int) -> Inbound | None:
-    """None for what claw has no use for: receipts, typing, notices, unknown control frames."""
+def to_event(message: Incoming, node: Node, now: int, *, literal: Collection[str] = ()) -> Inbound | None:
+    """None for what claw has no use for: receipts, typing, notices, unknown control frames.
+
+    Messages of the `literal` classes are a person's, even if they look like a control frame.
+    """
     kind = CHAT_KINDS.get(message.conversation)
     peer = message.sender if kind == "private" else message.group
     content = read_content(message.content)
     if kind is None or not all(0 < len(name) <= MAX_ID_LENGTH for name in (peer, message.sender)):
         return None
-    if content.fields.get("__sys_notify__"):
+    if content.fields.get("__sys_notify__") or content.text("msg_type") == "system_notify":
         return None
     common = _Common(
         chat=ChatKey(CLAWMESSENGER, kind, peer),
@@ -59,6 +63,8 @@ def to_event(message: Incoming, node: Node, now: int) -> Inbound | None:
         age=max(0, now - message.time) / 1000,
         wants_receipt=message.wants_receipt and kind != "room",
     )
+    if message.classname in literal:
+        return _from_person(message.classname, content, node, common)
     if frame := content.control():
         if frame.text("msg_type").startswith(discussion_frames.PREFIX):
             # One that is dropped goes on empty, since it still earns a read receipt.

@@ -5,10 +5,13 @@ from claw.links.clawmessenger.content import Content
 
 _URL_FIELDS = {"RC:ImgMsg": "imageUri", "RC:GIFMsg": "remoteUrl", "RC:FileMsg": "fileUrl"}
 FILE_CLASSES = frozenset(_URL_FIELDS)
+FILE_MESSAGE = "file_message"
 
 
 def attachments_in(classname: str, content: Content) -> tuple[Attachment, ...]:
     """One with no URL is kept, so that it is refused and not overlooked."""
+    if classname == FILE_MESSAGE:
+        return (_attachment(content.child("file"), "url", named=True),)
     if field := _URL_FIELDS.get(classname):
         # A photo's name, if it has one, is from before the app converted it.
         return (_attachment(content, field, named=classname == "RC:FileMsg"),)

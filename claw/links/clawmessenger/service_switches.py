@@ -3,7 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claw.core.inbound import Frame, Inbound
+from claw.core.inbound import AppRequest, Frame, Inbound
+
+_CATALOG_REQUEST = "discussion_model_catalog_request"  # from the app's model picker, despite its name
 
 
 class Switches(Struct, frozen=True, kw_only=True):
@@ -24,10 +26,11 @@ def screen(event: Inbound, switches: Switches, owner: str) -> Inbound:
 
 
 def _lets_in(event: Inbound, switches: Switches, owner: str) -> bool:
-    if not switches.running:
-        return False
+    if isinstance(event, AppRequest) and event.action == "reset":
+        return True  # or a room would get back, with the switch, a thread that it had cleared
+    if isinstance(event, Frame) and event.fields.get("msg_type") != _CATALOG_REQUEST:
+        return switches.running and switches.discussion
     if event.ref.sender == owner:
-        return True
-    if isinstance(event, Frame):
-        return switches.discussion
-    return {"private": switches.private, "group": switches.group, "room": switches.room}[event.chat.kind]
+        return switches.running or isinstance(event, AppRequest | Frame)  # these start no turn
+    by_kind = {"private": switches.private, "group": switches.group, "room": switches.room}
+    return switches.running and (by_kind[event.chat.kind] or (isinstance(event, Frame) and switches.discussion))
