@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from claw.core.keys import ChatKey
+from claw.core.outbound import Button
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.database import Database, Row, Value
 
@@ -44,6 +45,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     html: str = ""  # for a user's message: what had been streamed when its turn was cut short
     files: tuple[ShownFile, ...] = ()
     answers: str | None = None
+    buttons: tuple[Button, ...] = ()  # of a question
+    outcome: str = ""  # of a settled question
 
 
 class History:
@@ -108,6 +111,10 @@ class History:
     def is_open(self, key: ChatKey, message_id: str) -> bool:
         sql = "SELECT open FROM web_entries WHERE chat = ? AND id = ?"
         return bool(self._db.scalar(sql, key.peer, message_id))
+
+    def oldest_open(self, chat: str) -> str | None:
+        oldest = self._entries("open AND chat = ? ORDER BY seq LIMIT 1", chat)
+        return oldest[0].id if oldest else None
 
     def next_open(self, after: int) -> Entry | None:
         return next(iter(self._entries("open AND seq > ? ORDER BY seq LIMIT 1", after)), None)

@@ -4,10 +4,13 @@ The history is the queue: an entry is stored first, and handed on until it has e
 that it knows, so a crash between the two writes neither loses a message nor doubles it.
 """
 
+import secrets
 import time
 from collections import deque
 from functools import partial
 from typing import NoReturn
+
+from msgspec.structs import replace
 
 from claw.config.settings import WEB
 from claw.core.files import Attachment
@@ -24,6 +27,7 @@ class Intake:
     def __init__(self, history: History) -> None:
         self._history = history
         self._deleted: deque[str] = deque()  # chats whose turns have yet to be stopped
+        self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button
         self._work = Wakeup()
 
     def entry_added(self) -> None:
@@ -31,6 +35,11 @@ class Intake:
 
     def chat_deleted(self, chat: str) -> None:
         self._deleted.append(chat)
+        self._work.ring()
+
+    def button_pressed(self, chat: str, command: str) -> None:
+        """A press is not stored, because its question does not outlive claw either."""
+        self._presses[chat, command] = None
         self._work.ring()
 
     async def serve(self, port: Port) -> NoReturn:
@@ -43,6 +52,11 @@ class Intake:
             elif entry := await persist(partial(self._history.next_open, handed)):
                 await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time, entry.files))
                 handed = entry.seq
+            elif self._presses:  # last, so that no press overtakes a `/stop`
+                chat, command = press = next(iter(self._presses))
+                typed = _message(chat, f"press.{secrets.token_hex(8)}", command, time.time())
+                await port.hand_on(replace(typed, pressed=True))
+                del self._presses[press]
             else:
                 await self._work.wait()
 

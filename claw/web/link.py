@@ -14,7 +14,7 @@ from starlette.routing import Router
 from claw.core.files import Download
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, Port, SendLater, SendRefused
-from claw.core.outbound import Ended, File, Outbound, Progress, Text
+from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
 from claw.store.database import StoreError
 from claw.web.guard import Guard
 from claw.web.routes import ROUTES
@@ -23,7 +23,7 @@ from claw.web.site import Site
 
 
 class WebLink:
-    abilities = Abilities(preview_every=0.03, shows_place=True)
+    abilities = Abilities(preview_every=0.03, shows_place=True, buttons=True)
 
     def __init__(self, site: Site, listener: socket.socket) -> None:
         self._site = site
@@ -57,6 +57,10 @@ class WebLink:
                     await transcript.add_text(chat, item)
                 case File():
                     await self._send_file(chat, item)
+                case Question():
+                    await transcript.ask(chat, item)
+                case Settled():
+                    transcript.settle(chat, item)
                 case Progress():
                     await transcript.show(chat, item)
                 case Ended():

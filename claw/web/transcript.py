@@ -1,6 +1,7 @@
 """The chats as the page sees them. Each change is stored first, and then told to every open page."""
 
 import time
+from html import escape
 from itertools import takewhile
 from typing import Literal
 
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from claw.chat.reading import parse_command
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Ended, File, Progress, Text
+from claw.core.outbound import Ended, File, Progress, Question, Settled, Text
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.history import ChatSummary, Entry, ShownFile
 from claw.store.store import Store
@@ -48,10 +49,18 @@ def _message_id(key: ChatKey, ref_id: str) -> str:
     return ref_id.removeprefix(f"{key.peer}-")
 
 
+def _entry_id(question_id: str) -> str:
+    """No message's id has a dot."""
+    return f"question.{question_id}"
+
+
 class Transcript:
     def __init__(self, store: Store) -> None:
         self.audience = Audience()
         self.live: dict[tuple[str, str], Live] = {}  # one for each open prompt, which the queues bound
+        # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
+        # closed and are open only here, so none outlives claw. Their askers bound them.
+        self._asking: dict[tuple[str, str | None], str | None] = {}
         self._store = store
         self._history = store.history
         self._renderers = trio.CapacityLimiter(2)
@@ -64,7 +73,12 @@ class Transcript:
     def delete(self, chat: str) -> None:
         self._history.delete(chat)
         self.live = {slot: live for slot, live in self.live.items() if live.chat != chat}
+        self._asking = {slot: turn for slot, turn in self._asking.items() if slot[0] != chat}
         self.audience.tell("chat_deleted", id=chat)
+
+    def current(self, entry: Entry) -> Entry:
+        """A stored entry as it stands now."""
+        return replace(entry, state="asking") if (entry.chat, entry.id) in self._asking else entry
 
     def add_message(
         self,
@@ -109,7 +123,49 @@ class Transcript:
             key, item, Entry(chat=key.peer, role="bot", time=time.time(), text="", files=(file,))
         )
 
-    def _add_once(self, key: ChatKey, item: Text | File, said: Entry) -> bool:
+    async def ask(self, key: ChatKey, question: Question) -> None:
+        html = "".join(await self._render(question.markdown))
+        turn = self._running(key.peer)
+        asked = Entry(
+            chat=key.peer,
+            role="bot",
+            time=time.time(),
+            text=question.markdown,
+            html=html,
+            id=_entry_id(question.id),
+            state="closed",
+            buttons=question.buttons,
+        )
+        if entry := self._history.add(asked):
+            self._asking[key.peer, entry.id] = turn
+            self._publish(entry)
+
+    def _running(self, chat: str) -> str | None:
+        """A question can overtake its turn's first preview, and then the chat's oldest open message asks."""
+        running = (live.id for live in self.live.values() if (live.chat, live.state) == (chat, "running"))
+        return next(running, None) or self._history.oldest_open(chat)
+
+    def settle(self, key: ChatKey, settled: Settled) -> None:
+        entry = self._history.entry(key, _entry_id(settled.id))
+        self._asking.pop((key.peer, _entry_id(settled.id)), None)
+        if entry is None:
+            html = f"<p>{escape(settled.outcome)}</p>"
+            said = Entry(chat=key.peer, role="bot", time=time.time(), text=settled.outcome, html=html)
+            self._add_once(key, settled, said)
+        else:
+            entry = replace(entry, state="settled", outcome=settled.outcome)
+            self._history.close(entry)
+            self._publish(entry)
+
+    def _close_questions(self, key: ChatKey, message_id: str) -> None:
+        for (chat, entry_id), turn in list(self._asking.items()):
+            if (chat, turn) == (key.peer, message_id):
+                entry = self._history.entry(key, entry_id or "")
+                del self._asking[chat, entry_id]
+                if entry:
+                    self._publish(entry)
+
+    def _add_once(self, key: ChatKey, item: Text | File | Settled, said: Entry) -> bool:
         """The entry carries its number in the outbox, so a repeat after a crash adds nothing."""
         parcel = self._store.unsent.oldest(key)
         if entry := self._history.add(said, parcel.number if parcel and parcel.item == item else None):
@@ -137,6 +193,7 @@ class Transcript:
 
     def end(self, key: ChatKey, ended: Ended) -> None:
         message_id = _message_id(key, ended.ref.id)
+        self._close_questions(key, message_id)
         entry = self._history.entry(key, message_id)
         if entry is None:
             self._history.forget_deleted(WEB)
@@ -153,7 +210,7 @@ class Transcript:
             self._publish(entry)
 
     def _publish(self, entry: Entry) -> None:
-        self.audience.tell("entry", entry=entry)
+        self.audience.tell("entry", entry=self.current(entry))
         self.announce(entry.chat)
 
     async def _render(self, markdown: str) -> list[str]:

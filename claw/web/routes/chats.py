@@ -35,6 +35,11 @@ class _Message(Struct):
     lang: Literal["en", "zh"] | None = None
 
 
+class _Press(Struct):
+    question: Annotated[str, Meta(max_length=200)]
+    command: str
+
+
 def named_chat(request: Request) -> ChatSummary:
     if chat := site_of(request).store.history.chat(request.path_params["chat"]):
         return chat
@@ -71,8 +76,10 @@ async def _entries(request: Request) -> Response:
     before = request.query_params.get("before") or "9" * 18
     if not re.fullmatch("[0-9]{1,18}", before):
         raise HTTPException(400, "`before` must be the seq of an entry.")
-    entries = site_of(request).store.history.before(named_chat(request).id, int(before), PAGE + 1)
-    return json_response({"entries": entries[-PAGE:], "more": len(entries) > PAGE})
+    site = site_of(request)
+    entries = site.store.history.before(named_chat(request).id, int(before), PAGE + 1)
+    shown = [site.transcript.current(entry) for entry in entries[-PAGE:]]
+    return json_response({"entries": shown, "more": len(entries) > PAGE})
 
 
 async def _send(request: Request) -> Response:
@@ -85,6 +92,20 @@ async def _send(request: Request) -> Response:
     files = tuple(_uploaded(site.shelf, chat.id, upload) for upload in body.files)
     site.intake.entry_added()  # it looks only once this handler is done
     return json_response(site.transcript.add_message(chat, body.id, body.text, files, body.lang))
+
+
+async def _press(request: Request) -> Response:
+    body = await read_json(request, _Press)
+    site, chat = site_of(request), named_chat(request)
+    asked = site.store.history.entry(key_of(chat.id), body.question)
+    if asked is None or not asked.buttons:
+        raise HTTPException(404, "This chat has no such question. Give the `id` of an entry with buttons.")
+    if body.command not in (commands := [button.command for button in asked.buttons]):
+        raise HTTPException(400, f"No button has that command. Give one of: {', '.join(commands)}.")
+    if site.transcript.current(asked).state != "asking":
+        raise HTTPException(409, "That question is no longer open, so the press did nothing.")
+    site.intake.button_pressed(chat.id, body.command)
+    return json_response({})
 
 
 def _uploaded(shelf: Shelf, chat: str, upload: _Upload) -> ShownFile:
@@ -101,4 +122,5 @@ ROUTES: list[BaseRoute] = [
     Route("/api/chats/{chat}", _delete, methods=["DELETE"]),
     Route("/api/chats/{chat}/entries", _entries),
     Route("/api/chats/{chat}/messages", _send, methods=["POST"]),
+    Route("/api/chats/{chat}/presses", _press, methods=["POST"]),
 ]

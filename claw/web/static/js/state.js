@@ -16,6 +16,10 @@ export const state = {
   settingsEdition: 0, // grows whenever profiles or routing may have changed
 };
 
+// An entry only moves on, so a fetch that an event overtook cannot reopen it.
+const STAGES = { open: 0, asking: 0, closed: 1 };
+const LAST_STAGE = 2;
+
 const views = [];
 let frame = 0;
 
@@ -53,7 +57,7 @@ export function putEntry(entry) {
   if (entry.role === "user" && entry.state !== "open") state.live.delete(entry.id);
   if (entry.chat !== state.openId) return;
   const known = state.entries.get(entry.seq);
-  const isStale = known && known.state !== "open" && entry.state === "open";
+  const isStale = known && (STAGES[entry.state] ?? LAST_STAGE) < (STAGES[known.state] ?? LAST_STAGE);
   if (!isStale) state.entries.set(entry.seq, entry);
 }
 

@@ -1,13 +1,15 @@
 // One turn: the user's message, the agent's steps, its answer, and how it stands.
 
-import { byId, element, keyedList, setLabel, setText } from "./dom.js";
+import { byId, element, keyedList, setChildren, setLabel, setText } from "./dom.js";
 import { fileView } from "./file.js";
 import { t } from "./language.js";
 import { copyButton, markdownView } from "./markdown.js";
+import { questionView } from "./question.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
 
-function phaseOf(prompt, live) {
+function phaseOf({ prompt, remarks }, live) {
+  if (remarks.some((entry) => entry.state === "asking")) return "asking";
   if (prompt?.state === "sending" && state.connection === "offline") return "unsent";
   if (prompt?.state === "open") return live?.state ?? "open";
   return prompt?.state ?? "answered";
@@ -19,8 +21,9 @@ function filesView() {
   return { node, update: (entry) => show(entry?.files?.map((file) => ({ ...file, chat: entry.chat })) ?? []) };
 }
 
-function remarkView({ files }) {
-  if (files.length) return filesView();
+function remarkView(first) {
+  if (first.buttons.length) return questionView(first);
+  if (first.files.length) return filesView();
   const { node, update } = markdownView();
   return { node, update: (entry) => update(entry.html) };
 }
@@ -37,7 +40,7 @@ export function turnView(first) {
   const usage = element("span", { class: "usage" });
   const actions = element("span", { class: "actions" }, copyButton("copyAnswer", () => answer.text));
   const footer = element("div", { class: "turn-footer" }, actions, status, usage);
-  const reply = element("article", { class: "message bot" }, remarks, steps, body.node, delivered.node);
+  const reply = element("article", { class: "message bot" });
   const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble] : []), reply, footer);
   const showSteps = keyedList(steps, (step) => step.item, stepView);
   const showRemarks = keyedList(remarks, (entry) => entry.seq, remarkView);
@@ -48,12 +51,14 @@ export function turnView(first) {
     const record = live ?? turn.prompt;
     if (turn.answer && !answer) byId("announcer").textContent = turn.answer.text;
     answer = turn.answer;
-    node.dataset.state = phaseOf(turn.prompt, live);
+    node.dataset.state = phaseOf(turn, live);
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
-    reply.setAttribute("aria-busy", turn.prompt?.state === "open");
+    reply.setAttribute("aria-busy", turn.prompt?.state === "open" && node.dataset.state !== "asking");
     attached.update(turn.prompt);
     delivered.update(answer);
+    const hasQuestion = turn.remarks.some((entry) => entry.buttons.length); // many steps would push it out of sight
+    setChildren(reply, [...(hasQuestion ? [steps, remarks] : [remarks, steps]), body.node, delivered.node]);
     showRemarks(turn.remarks);
     showSteps(record?.steps ?? []);
     const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;

@@ -1,6 +1,6 @@
 // Groups entries into turns, so that an answer stands under its question even when others were queued between.
 
-/** A turn is `{key, prompt, remarks, answer}`. A notice on its own is a turn with no prompt. */
+/** A turn is `{key, prompt, remarks, answer}`. A notice or a question on its own is a turn with no prompt. */
 export function groupTurns(entries, unsent) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
@@ -17,7 +17,7 @@ export function groupTurns(entries, unsent) {
     } else if (!entry.answers && waiting.size) {
       waiting.values().next().value.remarks.push(entry);
     } else {
-      begin(entry.seq, { answer: entry });
+      begin(entry.seq, entry.buttons.length ? { remarks: [entry] } : { answer: entry });
     }
   }
   for (const message of unsent) {

@@ -1,0 +1,60 @@
+// A question from claw: its buttons while it is open, and then its outcome.
+
+import { call } from "./api.js";
+import { byId, element, setLabel, setText } from "./dom.js";
+import { t } from "./language.js";
+import { markdownView } from "./markdown.js";
+import { change, report, state } from "./state.js";
+
+const REST_MS = 3_000; // if a press settles nothing, the buttons then work again
+
+export function questionView({ chat, id, buttons }) {
+  const body = markdownView();
+  const choices = element("div", { class: "choices" }, ...buttons.map(choice));
+  const outcome = element("p", { class: "outcome" });
+  // The card can hold the focus when its buttons go. No button takes it unasked, or a stray Enter would consent.
+  const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
+  let pressed = false;
+
+  function choice({ label, command, consent }) {
+    const button = element("button", { class: consent === "once" ? "primary" : "outlined" }, label);
+    // The second half of a double click could land on the next question.
+    button.onclick = ({ detail }) => detail > 1 || press(command);
+    return button;
+  }
+
+  function release() {
+    pressed = false;
+    change();
+  }
+
+  async function press(command) {
+    if (pressed) return;
+    pressed = true;
+    node.focus({ preventScroll: true });
+    change({ problem: "" });
+    try {
+      await call("POST", `/chats/${chat}/presses`, { question: id, command });
+      setTimeout(release, REST_MS);
+    } catch (error) {
+      report(error.status === 409 ? new Error(t("pressTooLate")) : error);
+      release();
+    }
+  }
+
+  const update = (entry) => {
+    const before = node.dataset.state;
+    const isOpen = entry.state === "asking";
+    node.dataset.state = entry.state;
+    setLabel(node, t("question"));
+    body.update(entry.html);
+    if (!isOpen && choices.contains(document.activeElement)) node.focus({ preventScroll: true });
+    choices.hidden = !isOpen;
+    outcome.hidden = isOpen;
+    for (const button of choices.children) button.disabled = pressed || state.connection !== "online";
+    setText(outcome, isOpen ? "" : entry.outcome || t("questionClosed"));
+    if (isOpen && !before) byId("announcer").textContent = `${t("question")}: ${entry.text}`;
+    else if (!isOpen && before === "asking") byId("announcer").textContent = outcome.textContent;
+  };
+  return { node, update };
+}
