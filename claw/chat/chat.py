@@ -16,7 +16,7 @@ from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, 
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
-from claw.core.outbound import Durable, Ended, Ending, Progress, Text
+from claw.core.outbound import MAX_RELAYED_BYTES, Durable, Ended, Ending, Progress, Text
 from claw.core.turns import BUILTIN, AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
@@ -117,8 +117,13 @@ class Chat:
         with self.store.transaction():
             if not self.store.messages.mark(self.key, event.ref, ending):
                 return False
-            if isinstance(event, Message | Unsupported) and ending != "ignored" and not is_press(event):
-                self._close_preview(event.ref, ending, content if isinstance(content, str) else "", shown)
+            words = content if isinstance(content, str) else ""
+            if is_awaited(event):
+                self._close_preview(event.ref, ending, words, shown)
+                if ending == "answered" and words and len(words.encode()) <= MAX_RELAYED_BYTES:
+                    content = None  # the coordinator posts it
+            elif isinstance(event, Message | Unsupported) and ending != "ignored" and not is_press(event):
+                self._close_preview(event.ref, ending, words, shown)
             if content is not None:
                 self.reply(event, content, last=True)
         level = "DEBUG" if ending == "ignored" else "INFO"
@@ -147,9 +152,14 @@ class Chat:
     def _close_preview(
         self, ref: MessageRef, ending: Ending, reply: str = "", shown: Progress | None = None
     ) -> None:
-        if self._has_previews:
+        if self._has_previews or ref.is_relayed:
             shown = shown or Progress(ref)
             self.outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage))
+
+
+def is_awaited(event: Event) -> bool:
+    """Whether the coordinator waits for its `Ended`, however it ends."""
+    return bool(event.relayed_by) and event.ref.is_relayed
 
 
 def is_press(event: Event) -> bool:

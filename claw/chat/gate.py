@@ -1,12 +1,12 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
-from claw.chat.chat import Chat, clock
+from claw.chat.chat import Chat, clock, is_awaited
 from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import command_in, detect_language
 from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
-from claw.core.outbound import JoinRoom, Receipt
+from claw.core.outbound import Ended, JoinRoom, Receipt
 
 MAX_GUESSES = 5  # by one stranger in an hour
 EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
@@ -25,6 +25,7 @@ class Gate:
             return None  # unrecorded, or its id would shut out the real one
         with chat.store.transaction():
             if not chat.store.messages.record(event):
+                _answer_repeat(chat, event)
                 return None
             if chat.key.kind != "private" and (code := _pairing_code(event)):
                 burn_code(chat.store, chat.key.account, code)
@@ -72,6 +73,13 @@ class Gate:
         self._told_of_expiry.add(chat.key)
         minutes = f"{chat.settings.max_message_age / 60:g}"
         return chat.words(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
+
+
+def _answer_repeat(chat: Chat, event: Inbound) -> None:
+    """A coordinator that asks again is waiting again. The link may still have the answer."""
+    messages = chat.store.messages
+    if is_awaited(event) and all(other.ref.id != event.ref.id for other in messages.unfinished(chat.key)):
+        chat.outbox.post(chat.key, Ended(event.ref, "ignored"))
 
 
 def _admit_frame(chat: Chat, frame: Frame) -> Frame | None:

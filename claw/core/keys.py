@@ -7,6 +7,8 @@ from msgspec import Struct
 
 ChatKind = Literal["private", "group", "room"]
 
+RELAYED = "relayed:"  # begins the id of a turn whose coordinator waits for its `Ended`
+
 
 class ChatKey(Struct, frozen=True, array_like=True):
     """One conversation: an account of ours, and the person, group or room it talks with."""
@@ -28,3 +30,7 @@ class MessageRef(Struct, frozen=True):
     id: str
     sender: str
     sent_at: float  # Unix seconds, by the IM server's clock
+
+    @property
+    def is_relayed(self) -> bool:
+        return self.id.startswith(RELAYED)

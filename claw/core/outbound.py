@@ -11,6 +11,7 @@ from claw.core.keys import MessageRef
 from claw.core.turns import Consent, TokenUsage, ToolActivity
 
 MAX_QUESTION_BYTES = 2000
+MAX_RELAYED_BYTES = 60_000  # of an answer that a coordinator posts for us; it must fit one message as JSON
 
 Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
@@ -31,7 +32,10 @@ class File(Struct, frozen=True, tag="file", omit_defaults=True):
 
 
 class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
-    """For a link with previews: a message's last state. Its reply, if it has one, follows as a `Text`."""
+    """For a link with previews: a message's last state. Its reply, if it has one, follows as a `Text`.
+
+    A relayed turn gets one on any link, and no `Text` unless its reply passes `MAX_RELAYED_BYTES`.
+    """
 
     ref: MessageRef
     ending: Ending

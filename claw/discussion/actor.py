@@ -18,7 +18,7 @@ class Discussion:
 
     def __init__(self, seat: Seat, thread: Thread) -> None:
         self._seat = seat
-        self._thread = thread
+        self.thread = thread  # a new one holds from the next turn on
         self._turns: deque[Turn] = deque()  # the first is the one that runs
         self._arrived = Wakeup()
 
@@ -55,7 +55,7 @@ class Discussion:
                         await self._arrived.wait()
                 if not self._turns:
                     return
-                await self._turns[0].run(self._seat, self._thread)
+                await self._turns[0].run(self._seat, self.thread)
                 self._turns.popleft().on_end()
         finally:
             while self._turns:

@@ -13,23 +13,25 @@ from claw.core.inbound import Frame
 from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
-from claw.core.outbound import Outbound, Signal
+from claw.core.outbound import Ended, Outbound, Signal
 from claw.core.turns import Runner
 from claw.discussion.actor import Discussion
 from claw.discussion.frames import Ack, Cancel, CatalogRequest, InboundFrame, RoleRequest, Work, parse_frame
 from claw.discussion.ledger import LIFETIME, Ledger
 from claw.discussion.models import catalog
 from claw.discussion.recommend import recommend
+from claw.discussion.relayed import read_relayed, to_ending
 from claw.discussion.replies import Reply, encode
 from claw.discussion.seat import Seat, Thread
 from claw.discussion.seating import Seating
-from claw.discussion.turn import SEND_PATIENCE, Turn, log_tag
+from claw.discussion.turn import SEND_PATIENCE, Send, Turn, log_tag
 from claw.discussion.wire import CHUNK_TYPE, Assembler, to_chunks
 
 MAX_LIVE = 128  # each awaits one ACK at most, so this bounds those too
 MAX_THREADS = 1024  # past it, the discussion that has been away longest starts a new thread when it is back
 MAX_CATALOGS = 32  # answers that wait for the link
 MAX_ROLE_REQUESTS = 64  # running, or ended within ten minutes
+MAX_ENDINGS = 64  # of relayed turns, waiting for the link, which keeps fewer than this open
 CATALOG_PATIENCE = 30.0  # the browser gave up long before
 
 _Key = tuple[str, str]  # a sender, and its id for a discussion or a request
@@ -56,15 +58,18 @@ class Desk:
         self._threads: dict[_Key, Thread] = {}  # of retired discussions, oldest first
         self._role_requests: dict[_Key, float] = {}  # with the time at which each is forgotten
         self._catalogs = 0
-        self._start, self._jobs = trio.open_memory_channel[_Job](MAX_LIVE + MAX_CATALOGS + MAX_ROLE_REQUESTS)
+        self._endings = 0
+        most_jobs = MAX_LIVE + MAX_CATALOGS + MAX_ROLE_REQUESTS + MAX_ENDINGS
+        self._start, self._jobs = trio.open_memory_channel[_Job](most_jobs)
 
     @property
     def live(self) -> int:
         return len(self._live)
 
     def deliver_nowait(self, frame: Frame, *, from_coordinator: bool) -> None:
+        take = self._take_relayed if frame.relayed_by else self._take
         try:
-            if why := self._take(frame, from_coordinator):
+            if why := take(frame, from_coordinator):
                 log.info("discussion frame dropped", chat=frame.chat.tag, msg=frame.ref.id, outcome=why)
         except Exception:
             log.exception("discussion frame failed", chat=frame.chat.tag, msg=frame.ref.id)
@@ -94,14 +99,54 @@ class Desk:
             case CatalogRequest():
                 return self._take_catalog_request(chat, frame)
             case RoleRequest():
-                return self._take_role_request(chat, sender, frame)
+                return self._take_role_request(sender, frame, partial(self._reply, chat))
             case Cancel():
                 return self._take_cancel(sender, frame)
             case Ack():
                 if discussion := self._live.get((sender, frame.envelope.discussion_id)):
                     discussion.acknowledge(frame)
                 return None
-        return self._take_work(chat, sender, frame)
+        return self._take_work(sender, frame, partial(self._reply, chat))
+
+    def _take_relayed(self, event: Frame, from_coordinator: bool) -> str | None:
+        """As `_take`, but the coordinator hears of what is dropped, since it would wait for it."""
+        sender = event.ref.sender
+        if not from_coordinator:
+            return "untrusted"
+        if event.fields.get("action") == "reset_session":
+            self._threads.pop((sender, event.chat.peer), None)
+            if discussion := self._live.get((sender, event.chat.peer)):
+                discussion.thread = Thread()
+            return None
+
+        async def send(reply: Reply) -> None:
+            if ended := to_ending(event.ref, reply):
+                self._end_relayed(event.chat, ended)
+
+        why: str | None = "invalid"
+        try:
+            if isinstance(request := read_relayed(event, self._node_id()), RoleRequest):
+                why = self._take_role_request(sender, request, send)
+            elif request:
+                why = self._take_work(sender, request, send)
+        finally:
+            if why:
+                self._end_relayed(event.chat, Ended(event.ref, "refused"))
+        return why
+
+    def _end_relayed(self, chat: ChatKey, ended: Ended) -> None:
+        """It waits out any outage: the link pings for the turn until it has seen this."""
+
+        async def send() -> None:
+            try:
+                with suppress(SendRefused):
+                    await self._send(chat, ended)
+            finally:
+                self._endings -= 1
+
+        if self._endings < MAX_ENDINGS:
+            self._endings += 1
+            self._start.send_nowait(send)
 
     def _take_cancel(self, sender: str, cancel: Cancel) -> str | None:
         if not self._ledger.cancel(sender, cancel, trio.current_time()):
@@ -111,7 +156,7 @@ class Desk:
             discussion.cancel(cancel)
         return None
 
-    def _take_work(self, chat: ChatKey, sender: str, work: Work) -> str | None:
+    def _take_work(self, sender: str, work: Work, send: Send) -> str | None:
         key = sender, work.envelope.discussion_id
         if not work.is_for(self._node_id()):
             return "not_ours"
@@ -126,23 +171,23 @@ class Desk:
         if key not in self._live:
             self._live[key] = discussion
             self._threads.pop(key, None)
-            self._start.send_nowait(partial(self._host, key, discussion, thread))
-        discussion.submit(Turn(work, partial(self._reply, chat), partial(self._finish, sender, work)))
+            self._start.send_nowait(partial(self._host, key, discussion))
+        discussion.submit(Turn(work, send, partial(self._finish, sender, work)))
         return None
 
     def _finish(self, sender: str, work: Work) -> None:
         self._ledger.finish(sender, work, trio.current_time())
 
-    async def _host(self, key: _Key, discussion: Discussion, thread: Thread) -> None:
-        log.info("discussion opened", chat=log_tag(key[1]), thread=thread.id)
+    async def _host(self, key: _Key, discussion: Discussion) -> None:
+        log.info("discussion opened", chat=log_tag(key[1]), thread=discussion.thread.id)
         try:
             await discussion.serve()
         finally:
             del self._live[key]
-            self._threads[key] = thread
+            self._threads[key] = discussion.thread
             if len(self._threads) > MAX_THREADS:
                 del self._threads[next(iter(self._threads))]
-            log.info("discussion retired", chat=log_tag(key[1]), thread=thread.id)
+            log.info("discussion retired", chat=log_tag(key[1]), thread=discussion.thread.id)
 
     def _take_catalog_request(self, chat: ChatKey, request: CatalogRequest) -> str | None:
         if self._catalogs >= MAX_CATALOGS:
@@ -158,7 +203,7 @@ class Desk:
         finally:
             self._catalogs -= 1
 
-    def _take_role_request(self, chat: ChatKey, sender: str, request: RoleRequest) -> str | None:
+    def _take_role_request(self, sender: str, request: RoleRequest, send: Send) -> str | None:
         key, now = (sender, request.request_id), trio.current_time()
         self._role_requests = {known: until for known, until in self._role_requests.items() if until > now}
         if key in self._role_requests:
@@ -167,10 +212,10 @@ class Desk:
             return "busy"
         seat = self._seating.seat(self._node_id())
         self._role_requests[key] = inf
-        self._start.send_nowait(partial(self._answer_roles, chat, key, request, seat))
+        self._start.send_nowait(partial(self._answer_roles, send, key, request, seat))
         return None
 
-    async def _answer_roles(self, chat: ChatKey, key: _Key, request: RoleRequest, seat: Seat) -> None:
+    async def _answer_roles(self, send: Send, key: _Key, request: RoleRequest, seat: Seat) -> None:
         try:
             began = trio.current_time()
             response = await recommend(request, seat)
@@ -179,7 +224,7 @@ class Desk:
                 "roles recommended", msg=log_tag(key[1]), outcome=response.error_code or "answered", ms=ms
             )
             with trio.move_on_after(SEND_PATIENCE), suppress(SendRefused):
-                await self._reply(chat, response)
+                await send(response)
         finally:
             self._role_requests[key] = trio.current_time() + LIFETIME
 

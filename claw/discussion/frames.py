@@ -72,6 +72,10 @@ class Assignment(Camel, frozen=True):
         return self.target_id == node_id
 
 
+class Cue(Assignment, frozen=True):
+    """Speak, as the paired service asks it: `task` is the whole prompt. It is never parsed from a frame."""
+
+
 class Role(Camel, frozen=True):
     member_id: Id
     node_id: Id
