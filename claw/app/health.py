@@ -18,7 +18,13 @@ def report(app: App) -> Report:
     """What `claw status` shows. Each trouble is a sentence, or None."""
     links = {name: link.trouble for name, link in app.links.items()}
     agents = {_agent_name(app): _agent_trouble(app, "en")}
-    troubles = [*links.items(), *agents.items(), ("store", app.services.store.database.trouble)]
+    warnings = {name: warning() for name, warning in app.warnings.items() if not links[name]}
+    troubles = [
+        *links.items(),
+        *warnings.items(),
+        *agents.items(),
+        ("store", app.services.store.database.trouble),
+    ]
     details = {
         "links": {name: {"connected": not why, "trouble": why} for name, why in links.items()},
         "agents": {name: {"healthy": not why, "trouble": why} for name, why in agents.items()},

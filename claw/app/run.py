@@ -75,6 +75,8 @@ def _accounts(settings: Settings) -> dict[str, Account]:
         from claw.links.clawmessenger.link import ClawMessengerLink
 
         link = ClawMessengerLink(node, lambda token: update_config(settings.paths.config, {"token": token}))
-        policy = Policy(node.allow_from, node.coordinator_id)
-        accounts[CLAWMESSENGER] = Account(link, policy, node_id=lambda: link.node_id)
+        policy = Policy(node.allow_from, node.coordinator_id, node.owner or None)
+        accounts[CLAWMESSENGER] = Account(
+            link, policy, node_id=lambda: link.node_id, warning=lambda: link.service.warning
+        )
     return accounts

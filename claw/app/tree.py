@@ -35,6 +35,7 @@ class Account(Struct, frozen=True):
     policy: Policy
     download: Download | None = None  # for a link whose files have no public URL
     node_id: Callable[[], str] | None = None  # for a link that carries discussions: who we are in them
+    warning: Callable[[], str | None] | None = None  # what may be amiss even while the link is connected
 
 
 class App:
@@ -50,6 +51,7 @@ class App:
         self.pool = Pool(agents, settings.max_concurrent)
         self.outboxes: dict[str, Outbox] = {}
         self.links: dict[str, LinkActor] = {}
+        self.warnings: dict[str, Callable[[], str | None]] = {}
         self._policies: dict[str, Policy] = {}
         self._edges: trio.Nursery | None = None
         self._downloads: dict[str, Download] = {}
@@ -88,6 +90,8 @@ class App:
         self._policies[name] = account.policy
         if account.download:
             self._downloads[name] = account.download
+        if account.warning:
+            self.warnings[name] = account.warning
         if account.node_id:
             self.discussions.node_id = account.node_id
         self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal)

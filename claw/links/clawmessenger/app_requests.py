@@ -1,4 +1,4 @@
-"""The classic app's session and status screens: what they ask, and the replies they expect."""
+"""The app's session and status screens: what they ask, and the replies they expect."""
 
 from typing import Literal
 
@@ -86,5 +86,11 @@ def _status(response: AppResponse) -> dict[str, object]:
         "status_message": "busy" if response.busy else "idle",
         "version": release,
         "session_id": response.thread,
-        "data": {"version": release, "agent": "codex", "diagnostics": facts, "sessions": sessions},
+        "data": {
+            "version": release,
+            "agent": "codex",
+            "diagnostics": facts,
+            "cron_jobs": [],
+            "sessions": sessions,
+        },
     }

@@ -16,7 +16,7 @@ from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, Se
 from claw.core.log import log
 from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
 from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import classic, discussion_frames
+from claw.links.clawmessenger import calls, discussion_frames
 from claw.links.clawmessenger.events import CHAT_KINDS, Node
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
@@ -72,9 +72,9 @@ class ClawMessengerLink:
             except TokenRejected:
                 await self._refresh_token()
             raise LinkDown("The token had expired, and was refreshed.")
-        except (NetError, Redirected, classic.ServiceUnavailable) as error:
+        except (NetError, Redirected, calls.ServiceUnavailable) as error:
             raise LinkDown(str(error)) from None
-        except classic.ServiceRefused as error:
+        except calls.ServiceRefused as error:
             raise LinkStopped(str(error)) from None
         except Kicked as error:
             raise LinkStopped(
@@ -104,7 +104,7 @@ class ClawMessengerLink:
 
     async def _serve(self, port: Port) -> None:
         if self._client is None:
-            app_key = self._account.app_key or await self.service.fetch_app_key(self._account)
+            app_key = self._account.app_key or await calls.fetch_app_key(self._account)
             self._client = Client(app_key, self._account.token, self._timing)
         await self.service.check_in()
         async with self._client.connect() as connection:

@@ -18,7 +18,9 @@ class Service(Protocol):
     def switches(self) -> Switches:
         """What the owner allows in the app, as last heard."""
 
-    async def fetch_app_key(self, account: ClawMessengerAccount) -> str: ...
+    @property
+    def warning(self) -> str | None:
+        """What `claw status` should say although the link is connected."""
 
     async def refresh(self, account: ClawMessengerAccount) -> ClawMessengerAccount:
         """Return the account with a new token."""
@@ -42,6 +44,11 @@ class Service(Protocol):
 
 
 def service_for(account: ClawMessengerAccount) -> Service:
-    from claw.links.clawmessenger.service_classic import ClassicService
+    """Only the one in use is imported."""
+    if account.credential is None:
+        from claw.links.clawmessenger.service_classic import ClassicService
 
-    return ClassicService()
+        return ClassicService()
+    from claw.links.clawmessenger.service_paired import PairedService
+
+    return PairedService(account)

@@ -13,9 +13,7 @@ from claw.links.clawmessenger.service_switches import ALL_ON
 
 class ClassicService:
     switches = ALL_ON
-
-    async def fetch_app_key(self, account: ClawMessengerAccount) -> str:
-        return await classic.fetch_app_key(account)
+    warning = None
 
     async def refresh(self, account: ClawMessengerAccount) -> ClawMessengerAccount:
         return await classic.refresh(account)

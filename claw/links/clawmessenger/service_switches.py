@@ -33,4 +33,6 @@ def _lets_in(event: Inbound, switches: Switches, owner: str) -> bool:
     if event.ref.sender == owner:
         return switches.running or isinstance(event, AppRequest | Frame)  # these start no turn
     by_kind = {"private": switches.private, "group": switches.group, "room": switches.room}
-    return switches.running and (by_kind[event.chat.kind] or (isinstance(event, Frame) and switches.discussion))
+    return switches.running and (
+        by_kind[event.chat.kind] or (isinstance(event, Frame) and switches.discussion)
+    )
