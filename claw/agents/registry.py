@@ -9,6 +9,7 @@ import trio
 from msgspec import Struct
 from msgspec.structs import replace
 
+from claw.agents.consent import Grants
 from claw.agents.launch import briefed, environment_for, folder_for, resolve_command
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Settings
@@ -23,6 +24,7 @@ class _Tenant:
     def __init__(self, agent: Agent, profile: Profile | None) -> None:
         self.agent = agent
         self.profile = profile
+        self.grants = Grants()
         self.lease = trio.CancelScope()
         self.served = False
         self.closed = trio.Event()
@@ -160,6 +162,7 @@ class _Named(Struct, frozen=True):
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         tenant = self.registry._tenant(self.name)
+        request, emit = tenant.grants.applied(request, emit)
         with tenant.in_use() as agent:
             if tenant.profile is None or tenant.profile.type == "cli":
                 return await agent.run_turn(request, emit)

@@ -51,7 +51,8 @@ def parse_result(result: Raw, shape: type[T]) -> T:
 class Question:
     """A request from the agent. Any task may answer it, at any time, and only the first answer is sent."""
 
-    def __init__(self, method: str, params: Raw, reply: Callable[..., None]) -> None:
+    def __init__(self, method: str, params: Raw, reply: Callable[..., None], id: int | str = 0) -> None:
+        self.id = id
         self.method = method
         self.params = params
         self._reply: Callable[..., None] | None = reply
@@ -129,4 +130,5 @@ class Rpc:
         elif message.id is None:
             self._on_notification(message.method, message.params)
         else:
-            self._on_request(Question(message.method, message.params, partial(self._send, id=message.id)))
+            answer = partial(self._send, id=message.id)
+            self._on_request(Question(message.method, message.params, answer, message.id))

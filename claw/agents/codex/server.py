@@ -8,11 +8,13 @@ import msgspec
 import trio
 
 from claw.agents.codex import failures, wire
+from claw.agents.codex.approvals import Approvals
 from claw.agents.codex.calls import NO_TURN, ToolCalls
 from claw.agents.codex.family import Families
 from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
 from claw.agents.codex.toolless import toolless_overrides
+from claw.agents.consent import approver
 from claw.agents.peer import Peer
 from claw.agents.process import Child
 from claw.agents.promise import Promise
@@ -48,7 +50,8 @@ class AppServer(Peer):
             raise AgentError(Failure.THREAD_BUSY)
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
-                thread.begin(request, ToolCalls(() if request.toolless else request.tools, nursery))
+                calls = ToolCalls(() if request.toolless else request.tools, nursery)
+                thread.begin(request, calls, Approvals(approver(request), nursery))
                 outcome = await self._see_through(thread, emit)
         if isinstance(outcome, AgentError):
             raise outcome
@@ -165,10 +168,21 @@ class AppServer(Peer):
     def _take_question(self, question: Question) -> None:
         if question.method == "item/tool/call":
             self._call_tool(question)
+        elif question.method in (wire.COMMAND_APPROVAL, wire.EDIT_APPROVAL):
+            self._seek_consent(question)
         elif (refusal := wire.refusal(question.method)) is not None:
             question.answer(refusal)
         else:
             question.reject()
+
+    def _seek_consent(self, question: Question) -> None:
+        with suppress(msgspec.DecodeError):
+            petition = msgspec.json.decode(question.params, type=wire.Petition)
+            thread = self._threads.get(self._families.root(petition.thread_id))
+            if thread and thread.approvals:
+                thread.approvals.start(petition, question)
+                return
+        question.answer(wire.DECLINE)
 
     def _call_tool(self, question: Question) -> None:
         try:

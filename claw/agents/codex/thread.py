@@ -8,9 +8,10 @@ import trio
 from msgspec import Raw
 
 from claw.agents.codex import wire
+from claw.agents.codex.approvals import Approvals
 from claw.agents.codex.calls import ToolCalls
 from claw.agents.codex.family import Families
-from claw.agents.codex.turn import TurnMachine
+from claw.agents.codex.turn import TurnMachine, whole_message
 from claw.agents.promise import Promise
 from claw.agents.rpc import Rpc, RpcError, parse_result
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
@@ -33,6 +34,8 @@ class Thread:
         self._halted = False
         self._changed = trio.Event()
         self.calls: ToolCalls | None = None  # those of the running turn
+        self.approvals: Approvals | None = None
+        self._on_afterword: Callable[[str], None] | None = None
         self.closed = False
         self.lease = trio.CancelScope()  # when it runs out, the thread is unloaded
         self.unloaded = trio.Event()
@@ -48,20 +51,28 @@ class Thread:
             self.lease.cancel()
         elif self._halted and method == "turn/started" and notice.turn:
             self._interrupt(notice.thread_id, notice.turn.id)
-        if self._turn:
+        if self.approvals:
+            self.approvals.receive(method, notice)
+        if self._turn and self._turn.outcome is None:
             self._turn.receive(method, notice)
+        elif notice.thread_id == self.id and (text := whole_message(method, notice)):
+            self._pass_on(text)
         self.wake()
 
     def wake(self) -> None:
         self._changed.set()
         self._changed = trio.Event()
 
-    def begin(self, request: TurnRequest, calls: ToolCalls) -> None:
+    def begin(self, request: TurnRequest, calls: ToolCalls, approvals: Approvals) -> None:
         """Send the prompt. `follow` the turn or `stop` it, and then `release` the thread."""
         model = request.model or self._default_model
         self._acceptance = self._rpc.request("turn/start", wire.turn_params(request, self.id, model))
-        self._turn = TurnMachine(self.id, model)
-        self.calls = calls
+
+        async def steer(text: str) -> bool:
+            return await self._steer(turn, text)
+
+        turn = self._turn = TurnMachine(self.id, model, steer, self._on_afterword)
+        self.calls, self.approvals, self._on_afterword = calls, approvals, request.on_afterword
         self._halted = False
         self.lease.deadline = math.inf
 
@@ -95,7 +106,10 @@ class Thread:
     def release(self, keep_for: float) -> None:
         if self.calls:
             self.calls.close()
-        self._turn = self._acceptance = self.calls = None
+        if self.approvals:
+            self.approvals.close()
+        self._turn = self._acceptance = self.calls = self.approvals = None
+        self.wake()
         self.lease.deadline = trio.current_time() + keep_for
 
     async def unload(self) -> None:
@@ -111,6 +125,28 @@ class Thread:
         self.closed = True
         self.unloaded.set()
         self.wake()
+
+    async def _steer(self, turn: TurnMachine, text: str) -> bool:
+        def over() -> bool:
+            return self._turn is not turn or turn.outcome is not None or self._halted or self._rpc.closed
+
+        try:
+            await self._until(lambda: over() or self.id in self._running())
+        except AgentError:
+            return False
+        if over() or turn.id is None:
+            return False
+        try:
+            await self._rpc.request("turn/steer", wire.steer_params(self.id, turn.id, text)).get()
+        except RpcError:
+            return False
+        except AgentError:
+            pass  # Codex died, but may have acted on the words first
+        return True
+
+    def _pass_on(self, afterword: str) -> None:
+        if self._on_afterword and not self._halted:
+            self._on_afterword(afterword)
 
     async def _accepted_turn(self) -> TurnMachine:
         assert self._turn and self._acceptance

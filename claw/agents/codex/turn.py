@@ -1,6 +1,7 @@
 """The life of one turn, as a pure machine: notifications in, `TurnEvent`s and one outcome out."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from claw.core.turns import (
     AgentError,
     Failure,
     Remark,
+    Steer,
     TextDelta,
     TextDropped,
     TokenUsage,
@@ -28,7 +30,15 @@ MAX_DETAIL = 4000  # characters of a tool's label, output or diff
 class TurnMachine:
     """Feed it all that a thread and its sub-agents report; it picks out what belongs to the turn."""
 
-    def __init__(self, thread: str, model: str) -> None:
+    def __init__(
+        self,
+        thread: str,
+        model: str,
+        steer: Steer | None = None,
+        on_afterword: Callable[[str], None] | None = None,
+    ) -> None:
+        self._steer = steer
+        self._on_afterword = on_afterword  # that of the turn before
         self._thread = thread
         self._model = model
         self._early: deque[tuple[str, Notice]] = deque(maxlen=MAX_EVENTS)
@@ -44,7 +54,7 @@ class TurnMachine:
     def accepted(self, turn: str) -> None:
         """Codex has named the turn. Only now can its notifications be told from those of earlier turns."""
         self.id = turn
-        self._events.append(TurnStarted(self._thread, self._model))
+        self._events.append(TurnStarted(self._thread, self._model, self._steer))
         while self._early:
             self.receive(*self._early.popleft())
 
@@ -57,6 +67,12 @@ class TurnMachine:
         turn = notice.turn.id if notice.turn else notice.turn_id
         if (notice.thread_id, turn) == (self._thread, self.id):
             self._advance(method, notice)
+        elif (
+            notice.thread_id == self._thread
+            and self._on_afterword
+            and (text := whole_message(method, notice))
+        ):
+            self._on_afterword(text)
         if not self._events:
             self._events.append(Working())
 
@@ -75,6 +91,8 @@ class TurnMachine:
                 self._add_text(notice.item_id, notice.delta)
             case "item/completed", Notice(item=Item(type="agentMessage") as item):
                 self._finish_message(item)
+            case "item/started", Notice(item=Item(type="userMessage")):
+                self._make_way()
             case (("item/started" | "item/completed"), Notice(item=Item() as item)):
                 self._track_tool(item, finished=method == "item/completed")
             case "item/commandExecution/outputDelta", _:
@@ -113,6 +131,17 @@ class TurnMachine:
         elif item.text not in self._parts:  # a retry may say it again
             self._parts.append(item.text)
 
+    def _make_way(self) -> None:
+        """New words have joined the turn, and their answer would replace the one that is already there."""
+        self._drop_unfinished()
+        if answer := self._answer():
+            self._events.append(Remark(answer))
+        self._parts.clear()
+        self._final = ""
+
+    def _answer(self) -> str:
+        return "\n\n".join(filter(None, [*self._parts, self._final]))
+
     def _track_tool(self, item: Item, *, finished: bool) -> None:
         if activity := _describe(item, finished):
             self._commands.pop(item.id, None)
@@ -143,10 +172,18 @@ class TurnMachine:
 
     def _conclude(self, turn: Turn) -> str | AgentError:
         if turn.status == "completed":
-            return "\n\n".join(filter(None, [*self._parts, self._final])) or self._commentary
+            return self._answer() or self._commentary
         if turn.status == "interrupted" and turn.error is None:
             return AgentError(Failure.MODEL_ERROR, "Codex interrupted the turn")
         return failures.from_turn(turn.error or TurnError())
+
+
+def whole_message(method: str, notice: Notice) -> str:
+    """The text, if the notification completes a message that is meant for the user."""
+    match method, notice.item:
+        case "item/completed", Item(type="agentMessage", text=text, phase=phase) if phase != "commentary":
+            return text if text.strip() else ""
+    return ""
 
 
 def _describe(item: Item, finished: bool) -> ToolActivity | None:

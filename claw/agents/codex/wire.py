@@ -2,9 +2,15 @@
 
 from msgspec import Struct, field
 
+from claw.agents.consent import approver
 from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
+
+COMMAND_APPROVAL = "item/commandExecution/requestApproval"
+EDIT_APPROVAL = "item/fileChange/requestApproval"
+ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
+DECLINE = {"decision": "decline"}
 
 
 class Wire(Struct, frozen=True, rename="camel"):
@@ -88,9 +94,15 @@ class TurnReply(Wire, frozen=True):
     turn: Turn
 
 
+class ChangeKind(Struct, frozen=True):
+    type: str = "update"
+    move_path: str | None = None
+
+
 class Change(Wire, frozen=True):
     path: str
     diff: str = ""
+    kind: ChangeKind = ChangeKind()
 
 
 class Item(Wire, frozen=True):
@@ -132,6 +144,19 @@ class Notice(Wire, frozen=True):
     item_id: str = ""
     delta: str = ""
     token_usage: Usage | None = None
+    request_id: int | str | None = None
+
+
+class Petition(Wire, frozen=True):
+    """A request to approve a command or an edit."""
+
+    thread_id: str
+    item_id: str
+    command: str | None = None
+    cwd: str | None = None
+    reason: str | None = None
+    grant_root: str | None = None
+    network_approval_context: Wire | None = None
 
 
 class ToolCall(Wire, frozen=True):
@@ -147,8 +172,6 @@ def tool_reply(result: ToolResult) -> dict[str, object]:
 def refusal(method: str) -> object | None:
     """Each kind of request from Codex has its own way of saying no."""
     match method:
-        case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
-            return {"decision": "decline"}
         case "item/permissions/requestApproval":
             return {"permissions": {}}
         case "item/tool/requestUserInput":
@@ -180,12 +203,17 @@ def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, obje
         "input": [{"type": "text", "text": request.prompt}, *images],
         "cwd": str(request.workspace.folder),
         "model": model,
-        "approvalPolicy": "never",
+        "approvalPolicy": "on-request" if approver(request) else "never",
+        "approvalsReviewer": "user",  # config.toml may name a model to decide in the user's place
         "sandboxPolicy": _sandbox_policy(request.workspace),
         "outputSchema": request.output_schema and dict(request.output_schema),
         # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
         **({"environments": []} if request.toolless else {}),
     }
+
+
+def steer_params(thread: str, turn: str, text: str) -> dict[str, object]:
+    return {"threadId": thread, "expectedTurnId": turn, "input": [{"type": "text", "text": text}]}
 
 
 def _tool_spec(tool: Tool) -> dict[str, object]:

@@ -17,7 +17,7 @@ async def test_a_follow_up_remembers_and_costs_one_request(rig, monkeypatch):
         assert sent == ["turn/start"]
         assert agent.trouble is None
     assert "你好" in str(rig.model.requests[-1].body["input"])
-    assert rig.events[0] == TurnStarted(thread, MODEL)
+    assert rig.events[0] == TurnStarted(thread, MODEL, rig.events[0].steer)
     assert "".join(delta.text for delta in rig.seen(TextDelta)) == "t0 t1 t2 "
     assert rig.seen(TokenUsage)[-1] == TokenUsage(10, 5)
 
