@@ -1,5 +1,6 @@
 """The seam between claw and an IM."""
 
+from collections.abc import Sequence
 from typing import NoReturn, Protocol
 
 from msgspec import Struct
@@ -7,7 +8,7 @@ from msgspec import Struct
 from claw.core.errors import ClawError
 from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
-from claw.core.outbound import Outbound
+from claw.core.outbound import Outbound, Slice
 
 
 class LinkDown(ClawError):
@@ -73,8 +74,9 @@ class Link(Protocol):
     def split(self, markdown: str) -> list[str]:
         """Cut a text into parts that each fit in one message."""
 
-    async def send(self, chat: ChatKey, item: Outbound) -> None:
+    async def send(self, chat: ChatKey, item: Outbound) -> Sequence[Slice] | None:
         """Return once the service has the item, or raise `SendLater` or `SendRefused`, in bounded time.
 
         Calls for different chats overlap. A fleeting item that the service cannot show is skipped.
+        Of an item that takes several messages, send the first and return the rest, for the outbox to pace.
         """

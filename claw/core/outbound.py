@@ -109,6 +109,13 @@ class Signal(Struct, frozen=True):
     body: bytes
 
 
+class Slice(Struct, frozen=True):
+    """One message of an item that takes several. Only the link that made it can read it."""
+
+    kind: str
+    body: bytes
+
+
 Durable = Text | File | Ended | AppResponse | Question | Settled | JoinRoom
 Fleeting = Typing | Receipt | Progress
-Outbound = Durable | Fleeting | Signal
+Outbound = Durable | Fleeting | Signal | Slice

@@ -1,6 +1,6 @@
 """What one account sends: a table and a wake-up, so that saying something never waits."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,15 @@ import trio
 from claw.core.keys import ChatKey
 from claw.core.link import Link, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import Durable, Ended, File, Fleeting, Outbound, Progress, Text, Typing
+from claw.core.outbound import Durable, Ended, File, Fleeting, Outbound, Slice, Text, Typing
 from claw.core.supervision import Backoff, Wakeup
+from claw.delivery.fleeting import FleetingLine
 from claw.delivery.pacing import Pacer
 from claw.store.database import StoreError, persist
 from claw.store.store import Store
 from claw.store.unsent import Parcel, Stored, Unsplit
 
 MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
-MAX_FLEETING = 256  # past this the oldest is dropped
 MAX_FAILURES = 20  # tries, over some ten minutes, at an item that meets an unknown status or a bug
 SPLIT_IN_PLACE = 4_000  # characters; splitting more could stall other chats, so a thread does it later
 
@@ -43,7 +43,7 @@ class Outbox:
         self._nursery: trio.Nursery | None = None  # set while the link is connected
         self._draining: set[ChatKey] = set()
         self._confirmed: dict[ChatKey, int] = {}  # the parcel that was sent, and is not yet deleted
-        self._fleeting: dict[Hashable, tuple[ChatKey, Fleeting]] = {}
+        self._fleeting = FleetingLine()
         self._shown = Wakeup()
         self._changed = trio.Event()
 
@@ -55,13 +55,17 @@ class Outbox:
         with self._store.transaction():
             for part in parts:
                 self._store.unsent.add(chat, part)
-        self._fleeting.pop(_slot(chat, Typing()), None)
+        self._fleeting.drop(chat, Typing())
         if isinstance(item, Ended):
-            self._fleeting.pop(_slot(chat, Progress(item.ref)), None)
+            self._fleeting.end_previews(chat, item.ref)
         self._start_draining(chat)
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         """Return once the item is confirmed, or raise `SendRefused`. Cancel it, and it is gone."""
+        for piece in await self._send_one(chat, item) or ():
+            await self._send_one(chat, piece)
+
+    async def _send_one(self, chat: ChatKey, item: Outbound) -> Sequence[Slice] | None:
         backoff, failures = Backoff(), 0
         while True:
             await self._wait_until(lambda: self._nursery is not None)
@@ -83,9 +87,7 @@ class Outbox:
 
     def show(self, chat: ChatKey, item: Fleeting) -> None:
         """Send the item if there is rate to spare, unless a newer one of its kind comes first."""
-        self._fleeting[_slot(chat, item)] = chat, item
-        if len(self._fleeting) > MAX_FLEETING:
-            del self._fleeting[next(iter(self._fleeting))]
+        self._fleeting.add(chat, item)
         self._shown.ring()
 
     async def wait_for_room(self) -> None:
@@ -175,9 +177,9 @@ class Outbox:
             await self._pacer.take_spare()
             if not self._fleeting:
                 continue  # an answer overtook the typing sign
-            chat, item = self._fleeting.pop(next(iter(self._fleeting)))
             try:
-                await self._link.send(chat, item)
+                with self._fleeting.next_up() as (chat, item, rest):
+                    rest.extend(await self._link.send(chat, item) or ())
             except (SendLater, SendRefused) as error:
                 log.debug("fleeting send skipped", account=self._account, chat=chat.tag, code=error.code)
             except Exception:
@@ -204,8 +206,3 @@ def _delete_copy(item: Stored) -> None:
         with suppress(OSError):
             Path(item.path).unlink(missing_ok=True)
             Path(item.path).parent.rmdir()
-
-
-def _slot(chat: ChatKey, item: Fleeting) -> Hashable:
-    """Items with the same slot replace each other. Each message has a receipt and a preview of its own."""
-    return chat, type(item), None if isinstance(item, Typing) else item.ref.id
