@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from claw.chat.access import Policy, Roster
+from claw.chat.ledger import Ledger
 from claw.chat.routing import InForce, enabled_profile, in_force
 from claw.chat.texts import Language, Phrase, Say, failure_text
 from claw.config.profiles import ProfileFile
@@ -35,6 +36,7 @@ class Services(Struct, frozen=True):
     files: Files
     profiles: ProfileFile
     routings: Routings
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 class Chat:
@@ -47,14 +49,18 @@ class Chat:
         self.runner = services.runner
         self.files = services.files
         self.profiles = services.profiles
-        self._routings = services.routings
+        self.ledger = services.ledger
+        self._services = services
         self.outbox = services.outboxes[key.account]
         self.roster = Roster(key.account, services.policies[key.account], services.store)
+
+    def beside(self, key: ChatKey) -> "Chat":
+        return Chat(key, self._services)
 
     @property
     def routing(self) -> InForce:
         overrides = self.store.chats.overrides(self.key)
-        return in_force(overrides, self._routings.of(self.key.account), self.profiles.all())
+        return in_force(overrides, self._services.routings.of(self.key.account), self.profiles.all())
 
     @property
     def agent(self) -> str | None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import choosing, models, requests, sending, status, threads
+from claw.chat import approvals, choosing, models, queueing, requests, sending, status, threads
 from claw.chat.chat import Chat
 from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
@@ -21,7 +21,7 @@ class Call(Struct, frozen=True):
     chat: Chat
     argument: str
     activity: Activity
-    sender: str
+    message: Message
 
 
 def _status(call: Call) -> str:
@@ -44,7 +44,7 @@ def _switch(call: Call) -> Answer:
     try:
         thread = threads.find(call.chat, call.argument)
     except threads.NotFound:
-        if threads.is_full_id(call.argument) and call.chat.roster.is_owner(call.sender):
+        if threads.is_full_id(call.argument) and call.chat.roster.is_owner(call.message.ref.sender):
             return _adopt(call)
         raise
     call.chat.store.chats.switch(call.chat.key, thread.id, thread.agent)
@@ -83,6 +83,23 @@ def _model(call: Call) -> str:
     return models.choose(call.chat, call.argument)
 
 
+def _steer(call: Call) -> str:
+    """With any text, the conversation takes it before it can get here."""
+    raise threads.NotFound(call.chat.words(Say.STEER_USAGE))
+
+
+def _queue(call: Call) -> str:
+    return queueing.listing(call.chat, call.activity)
+
+
+def _allow(call: Call) -> Answer:
+    return approvals.answer(call.chat, call.message, call.argument, allow=True)
+
+
+def _deny(call: Call) -> Answer:
+    return approvals.answer(call.chat, call.message, call.argument, allow=False)
+
+
 def _get(call: Call) -> Answer:
     return sending.get(call.chat, call.argument)
 
@@ -111,6 +128,10 @@ class Command(Struct, frozen=True):
 COMMANDS = {
     "status": Command(Say.HELP_STATUS, _status),
     "stop": Command(Say.HELP_STOP, None),
+    "steer": Command(Say.HELP_STEER, _steer, argument=Say.A_TEXT),
+    "queue": Command(Say.HELP_QUEUE, _queue),
+    "allow": Command(Say.HELP_ALLOW, _allow, argument=Say.AN_ID),
+    "deny": Command(Say.HELP_DENY, _deny, argument=Say.AN_ID),
     "new": Command(Say.HELP_NEW, _new, waits_its_turn=True),
     "sessions": Command(Say.HELP_SESSIONS, _sessions),
     "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True, argument=Say.A_THREAD),
@@ -145,6 +166,6 @@ def errand_for(work: Work) -> Errand | None:
         return Errand(work, lambda chat, _: chat.words(Say.STALE_BUTTON)) if work.pressed else None
     return Errand(
         work,
-        lambda chat, now: answer(Call(chat, typed.argument, now, work.ref.sender)),
+        lambda chat, now: answer(Call(chat, typed.argument, now, work)),
         command.waits_its_turn and bool(typed.argument or not command.bare_only_shows),
     )

@@ -16,6 +16,7 @@ from claw.chat.errand import Errand
 from claw.chat.gate import Work
 from claw.chat.hold import Hold, is_files_only
 from claw.chat.status import Activity
+from claw.chat.steering import Steering, steering_in
 from claw.chat.stop import Stop, confirm_stop
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
@@ -25,6 +26,7 @@ from claw.store.database import StoreError, persist
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
 MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused
+MAX_STEERS = 8  # that wait for the agent to take them; further ones are refused
 MAX_HOLDS = 64  # queued messages that bring only files; they do not count against the queue's limit
 PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
@@ -41,8 +43,9 @@ class Conversation:
         self._chat = chat
         self._waiting: deque[Job] = deque()
         self._current: Job | None = None
+        self._steers: deque[Steering] = deque()  # the first is under way; one at a time keeps their order
         self._received = 0
-        self._mailbox, self._inbox = trio.open_memory_channel[Work | _JobEnded](MAILBOX)
+        self._mailbox, self._inbox = trio.open_memory_channel[Work | Steering | _JobEnded](MAILBOX)
 
     def deliver_nowait(self, work: Work) -> None:
         self._mailbox.send_nowait(work)
@@ -65,6 +68,8 @@ class Conversation:
                     continue
                 if isinstance(letter, _JobEnded):
                     self._current = None
+                elif isinstance(letter, Steering):
+                    self._after_steering(letter)
                 else:
                     self._received += 1
                     self._take(letter)
@@ -75,6 +80,8 @@ class Conversation:
             self._stop(work)
         elif isinstance(work, Message) and is_files_only(work):
             self._enqueue(Hold(self._chat, work))
+        elif words := steering_in(work):
+            self._steer(words)
         elif errand := errand_for(work):
             if isinstance(work, Message) and work.attachments:
                 with suppress(StoreError):
@@ -87,6 +94,30 @@ class Conversation:
                 self._nursery.start_soon(errand.run)
         elif isinstance(work, Message):
             self._enqueue(Turn(self._chat, work, self._last_holds()))
+
+    def _steer(self, work: Message) -> None:
+        """Files cannot join a running turn, so words that bring some are queued."""
+        if not isinstance(self._current, Turn) or work.attachments or (work.quote and work.quote.attachments):
+            self._enqueue(Turn(self._chat, work, self._last_holds()))
+        elif len(self._steers) >= MAX_STEERS:
+            self._end(work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_STEERS))
+        else:
+            self._steers.append(Steering(self._chat, work, self._current))
+            if len(self._steers) == 1:
+                self._nursery.start_soon(self._run_steering, self._steers[0])
+
+    async def _run_steering(self, steering: Steering) -> None:
+        await steering.run()
+        await self._mailbox.send(steering)
+
+    def _after_steering(self, steering: Steering) -> None:
+        if steering not in self._steers:
+            return  # a stop has discarded it
+        self._steers.popleft()
+        if steering.must_queue:
+            self._enqueue(Turn(self._chat, steering.work, self._last_holds()))
+        if self._steers:
+            self._nursery.start_soon(self._run_steering, self._steers[0])
 
     def _last_holds(self) -> list[Hold]:
         latest = takewhile(lambda job: isinstance(job, Hold), reversed([self._current, *self._waiting]))
@@ -123,6 +154,8 @@ class Conversation:
             self._current.cancel()
             stop.discard([self._current.work])
         stop.discard(job.work for job in self._waiting if job is not stop)
+        stop.discard(steering.work for steering in self._steers)
+        self._steers.clear()
         self._waiting = deque([stop])
 
     def _end(self, work: Work, ending: Ending, text: str) -> None:
@@ -152,7 +185,7 @@ class Conversation:
         await self._mailbox.send(_JobEnded())
 
     def _activity(self) -> Activity:
-        turn = self._current
+        turn, waiting = self._current, tuple(job.work for job in self._waiting)
         if not isinstance(turn, Turn) or turn.finishing:
-            return Activity(queued=len(self._waiting))
-        return Activity(len(self._waiting), busy=True, running_since=turn.started_at)
+            return Activity(waiting)
+        return Activity(waiting, turn.work, turn.started_at)

@@ -16,6 +16,7 @@ from claw.chat.silence import Silence
 from claw.config.profiles import Profile
 from claw.core.turns import (
     AgentError,
+    Approve,
     Brief,
     Emit,
     Tool,
@@ -46,10 +47,11 @@ class _Arguments(Struct, frozen=True):
 class Delegation:
     """Bound to one turn. A call runs inside that turn, so it uses its slot and is cancelled with it."""
 
-    def __init__(self, chat: Chat, silence: Silence, show: Emit) -> None:
+    def __init__(self, chat: Chat, silence: Silence, show: Emit, approve: Approve | None) -> None:
         self._chat = chat
         self._silence = silence
         self._show = show
+        self._approve = approve
         self._calls = 0
 
     @property
@@ -109,7 +111,7 @@ class Delegation:
             given.mode, given.working_dir, given.context_files, given.extra_instructions, given.timeout
         )
         agent = chat.runner.agents.named(name)
-        request = TurnRequest(given.task, chat.settings.workspace, brief=brief)
+        request = TurnRequest(given.task, chat.settings.workspace, brief=brief, approve=self._approve)
         try:
             return await Silence(chat.patience(name)).watch(agent, request, hear)
         finally:

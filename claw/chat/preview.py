@@ -14,6 +14,7 @@ class Preview:
         self._ref = ref
         self._texts: dict[str, str] = {}
         self._size = 0
+        self.step_count = 0
         self._steps: dict[str, ToolActivity] = {}
         self._usage: TokenUsage | None = None
 
@@ -26,6 +27,7 @@ class Preview:
             case TextDropped(item) if item in self._texts:
                 self._size -= len(self._texts.pop(item))
             case ToolActivity():
+                self.step_count += event.item not in self._steps
                 self._steps[event.item] = event
                 if len(self._steps) > MAX_STEPS:
                     del self._steps[next(iter(self._steps))]

@@ -7,6 +7,7 @@ from functools import partial
 import trio
 from msgspec import Struct
 
+from claw.chat.approvals import take_down
 from claw.chat.chat import Chat, Services
 from claw.chat.commands import is_stop
 from claw.chat.conversation import Conversation
@@ -120,6 +121,7 @@ class Router:
         """Route until cancelled, which stops every turn. Either way round, chats hear what was cut short."""
         try:
             async with trio.open_nursery() as nursery:
+                await persist(self._deny_old_questions)
                 for key in await persist(self._unfinished_chats):
                     self._owe_notice(key, "unknown", Say.RESTARTED, nursery)
                 async for letter in self._inbox:
@@ -190,6 +192,11 @@ class Router:
         except Exception:
             log.exception("conversation failed", chat=key.tag)
             await self._mailbox.send(_Crashed(key))
+
+    def _deny_old_questions(self) -> None:
+        for key, question in self._services.store.questions.all():
+            if key.account in self._services.outboxes:
+                take_down(Chat(key, self._services), question, Say.OUTCOME_RESTARTED)
 
     def _unfinished_chats(self) -> list[ChatKey]:
         """Those of an account that is not configured are told when it is back."""

@@ -3,10 +3,22 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import trio
+from msgspec.structs import replace
 
-from claw.core.turns import Agent, AgentError, Emit, Failure, TurnEvent, TurnRequest
+from claw.core.turns import (
+    Agent,
+    AgentError,
+    Approve,
+    Consent,
+    Emit,
+    Failure,
+    Permission,
+    TurnEvent,
+    TurnRequest,
+)
 
 
 class Silence:
@@ -20,9 +32,15 @@ class Silence:
             self._restart()
             emit(event)
 
+        if request.approve:
+            request = replace(request, approve=partial(self._wait_for_consent, request.approve))
         with trio.move_on_after(self._seconds) as self._scope:
             return await agent.run_turn(request, hear)
         raise AgentError(Failure.SILENT, f"{self._seconds:g} s")
+
+    async def _wait_for_consent(self, approve: Approve, permission: Permission) -> Consent:
+        with self.paused():
+            return await approve(permission)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from claw.chat import choosing, models
 from claw.chat.chat import Chat
+from claw.chat.gate import Work
 from claw.chat.texts import Say, failure_text
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
 
@@ -12,9 +13,13 @@ from claw.core.turns import ASSISTANT, BUILTIN, Workspace
 class Activity(Struct, frozen=True):
     """What a conversation is doing at this moment."""
 
-    queued: int
-    busy: bool = False
+    waiting: tuple[Work, ...]
+    current: Work | None = None  # the prompt whose turn it is
     running_since: float | None = None  # Trio time; None while a busy chat waits for a slot
+
+    @property
+    def busy(self) -> bool:
+        return self.current is not None
 
 
 def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
@@ -26,7 +31,7 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
         model = models.in_force(chat) or last_model or chat.words(Say.DEFAULT_MODEL)
     values = {
         Say.STATE: _state(chat, activity),
-        Say.QUEUE: str(activity.queued),
+        Say.QUEUE: str(len(activity.waiting)),
         Say.THREAD: f"`{current}`" if current else chat.words(Say.NO_THREAD),
         Say.FOLDER: f"`{workspace.folder}`",
         Say.MODEL: model,

@@ -10,6 +10,8 @@ import trio
 from msgspec.structs import replace
 
 from claw.chat import models
+from claw.chat.afterwords import Afterwords
+from claw.chat.approvals import Asker
 from claw.chat.chat import Chat
 from claw.chat.delegation import Delegation
 from claw.chat.enclosures import Enclosures, Unusable
@@ -30,6 +32,7 @@ from claw.core.turns import (
     AgentError,
     Failure,
     Remark,
+    Steer,
     TurnEvent,
     TurnRequest,
     TurnStarted,
@@ -38,6 +41,7 @@ from claw.store.database import StoreError, persist
 
 TYPING_AFTER = 0.3  # an answer that quick needs no sign first
 TYPING_EVERY = 6.0
+LONG_TURN = 60.0  # seconds after which a link without previews gets its one progress message
 MAX_UNSAVED = 100  # writes that wait for a failing store; further remarks are dropped
 
 
@@ -51,6 +55,9 @@ class Turn:
         self._chat = chat
         self._behind = behind
         self._files = Enclosures(chat, work)
+        self._asker = Asker(chat, work, self._save)
+        self._afterwords = Afterwords(chat, work.ref)
+        self._steer: Steer | None = None
         self._changed = Wakeup()
         self._ended = False
         self._unsaved: deque[Callable[[], object]] = deque()
@@ -62,7 +69,12 @@ class Turn:
         return self._ended or self._scope.cancel_called
 
     def cancel(self) -> None:
+        self._asker.close()
         self._scope.cancel()
+
+    async def steer(self, text: str) -> bool:
+        """False if the agent certainly did not take the words."""
+        return self._steer is not None and not self.finishing and await self._steer(text)
 
     async def run(self) -> None:
         """Store the answer or the failure. Whoever cancels a turn writes its ending instead."""
@@ -76,18 +88,22 @@ class Turn:
                 self._save(partial(self._refuse, str(why)))
                 self._ended = True
             finally:
+                self._asker.close()
                 self._files.discard()
         try:
             await persist(self._flush)  # outside the scope, so that a stop cannot lose a held answer
         finally:
             with suppress(StoreError):
                 self._flush()
+            self._afterwords.release()
 
     async def _run_in_slot(self) -> None:
         async with self._chat.runner.slot(self._tell_place), trio.open_nursery() as nursery:
             nursery.start_soon(self._keep_typing)
             if (every := self._chat.outbox.abilities.preview_every) is not None:
                 nursery.start_soon(self._keep_previewing, every)
+            else:
+                nursery.start_soon(self._report_once)
             # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
             ending, reply = await self._outcome()
             self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
@@ -156,11 +172,19 @@ class Turn:
         chat, files = self._chat, self._files
         silence, hear = Silence(chat.patience(agent)), partial(self._on_event, agent)
         tools = tools_for(chat, self.work)
+        approve = self._asker.approve if chat.settings.approvals == "ask" else None
         if agent in (BUILTIN, ASSISTANT):
-            tools += (Delegation(chat, silence, hear).tool,)
+            tools += (Delegation(chat, silence, hear, approve).tool,)
         model = models.in_force(chat) if agent == BUILTIN else None
         request = TurnRequest(
-            prompt + files.note, chat.settings.workspace, thread, model, files.images, tools
+            prompt + files.note,
+            chat.settings.workspace,
+            thread,
+            model,
+            files.images,
+            tools,
+            approve=approve,
+            on_afterword=self._afterwords.hear,
         )
         return await silence.watch(chat.runner.agents.named(agent), request, hear)
 
@@ -169,7 +193,8 @@ class Turn:
         if self.preview.take(event):
             self._changed.ring()
         match event:
-            case TurnStarted(thread, model):
+            case TurnStarted(thread, model, steer):
+                self._steer = steer
                 self._save(partial(chat.store.chats.count_turn, chat.key, thread, model, agent))
                 self._files.keep()
                 self._save(self._files.release_held)
@@ -192,6 +217,13 @@ class Turn:
             if progress.text or progress.steps:
                 await trio.sleep(self.preview.pause(every))
             await self._changed.wait()
+
+    async def _report_once(self) -> None:
+        await trio.sleep(LONG_TURN)
+        while self._asker.is_waiting:  # "still working" would be untrue, and would bury the question
+            await trio.sleep(LONG_TURN)
+        with suppress(StoreError):
+            self._say(self._chat.words(Say.STILL_WORKING, steps=self.preview.step_count))
 
     async def _keep_typing(self) -> NoReturn:
         await trio.sleep(TYPING_AFTER)

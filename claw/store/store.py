@@ -12,6 +12,7 @@ from claw.store.history import History
 from claw.store.memories import Memories
 from claw.store.messages import Messages
 from claw.store.notes import Notes
+from claw.store.questions import Questions
 from claw.store.sign_ins import SignIns
 from claw.store.unsent import Unsent
 
@@ -26,6 +27,7 @@ class Store:
         self.held = Held(database)
         self.access = Access(database)
         self.notes = Notes(database)
+        self.questions = Questions(database)
         self.unsent = Unsent(database)
         self.history = History(database)
         self.sign_ins = SignIns(database)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from textwrap import indent
 
+from claw.chat.texts.approvals import ApprovalsTexts
 from claw.chat.texts.failures import FailuresTexts
 from claw.chat.texts.files import FilesTexts
 from claw.chat.texts.gate import GateTexts
@@ -28,6 +29,7 @@ class _Catalog(type):
 
 
 class Say(
+    ApprovalsTexts,
     FailuresTexts,
     FilesTexts,
     GateTexts,
