@@ -6,7 +6,9 @@ import secrets
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from claw.core.turns import TurnRequest
+from claw.agents.acp.wire import Update
+from claw.agents.consent import diff_of, tool_permission
+from claw.core.turns import Permission, TurnRequest
 
 HARMLESS = ("read", "search", "think")
 # Writing one of these would get a command run, or the asking turned off.
@@ -42,6 +44,20 @@ def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collec
     if "shell" in allow or workspace.sandbox == "danger-full-access":
         return True
     return bool(paths) and all(_is_writable(path, request) for path in paths)
+
+
+def describe(call: Update, known: Update, folder: Path) -> Permission:
+    """`known` is what earlier updates said about the call."""
+    kind, arguments = call.kind or known.kind, call.raw_input or known.raw_input
+    content = call.content or known.content
+    diffs = [output for output in content if output.path] if isinstance(content, list) else []
+    if kind == "edit" and diffs:
+        return Permission("file", "\n".join(diff_of(d.path, d.old_text or "", d.new_text) for d in diffs))
+    match kind, arguments:
+        case "execute", {"command": str(command), **rest} if set(rest) <= {"description", "timeout"}:
+            return Permission("command", command, str(folder), str(rest.get("description", "")))
+    paths = [location.path for location in call.locations or known.locations or []]
+    return tool_permission(call.title or known.title or kind or "", arguments or paths)
 
 
 def _is_writable(name: str, request: TurnRequest) -> bool:

@@ -7,8 +7,10 @@ import msgspec
 import trio
 
 from claw.agents.acp import wire
-from claw.agents.acp.permissions import HARMLESS, guard_variables, permits
+from claw.agents.acp.afterwords import Afterwords
+from claw.agents.acp.permissions import HARMLESS, describe, guard_variables, permits
 from claw.agents.acp.turn import TurnMachine
+from claw.agents.consent import approver, consents
 from claw.agents.launch import environment_for, resolve_command
 from claw.agents.peer import Peer
 from claw.agents.process import Child, open_child
@@ -38,7 +40,7 @@ class _Turn:
         self.nursery = nursery
         self.machine = TurnMachine()
         self.changed = Wakeup()
-        self.questions: set[Question] = set()
+        self.questions: dict[Question, tuple[str, trio.CancelScope]] = {}  # with the call that each is about
         self.stopping = False
 
     async def relay(self, emit: Emit) -> None:
@@ -50,7 +52,16 @@ class _Turn:
     def withdraw_questions(self) -> None:
         self.stopping = True
         while self.questions:
-            self.questions.pop().answer(wire.WITHDRAWN)
+            question, (_, scope) = self.questions.popitem()
+            scope.cancel()
+            question.answer(wire.WITHDRAWN)
+
+    def receive(self, update: wire.Update) -> None:
+        self.machine.receive(update)
+        self.changed.ring()
+        for call, scope in self.questions.values():
+            if call == update.tool_call_id and update.status in ("completed", "failed"):
+                scope.cancel()
 
 
 class AcpServer(Peer):
@@ -61,10 +72,12 @@ class AcpServer(Peer):
         self._abilities = wire.Abilities()
         self._default_model = ""
         self._turns: dict[str, _Turn] = {}
+        self.afterwords = Afterwords()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         try:
             blocks = await trio.to_thread.run_sync(wire.prompt_blocks, request, self._abilities)
+            self.afterwords.mute(request.thread or "")
             session, model = await self._open_session(request)
             if session in self._turns:  # a second prompt would join the first one's run
                 raise AgentError(Failure.THREAD_BUSY)
@@ -75,6 +88,7 @@ class AcpServer(Peer):
                     try:
                         emit(TurnStarted(session, model))
                         await self._follow(turn, reply, emit)
+                        self.afterwords.listen(session, request.on_afterword)
                     except BaseException:
                         turn.withdraw_questions()
                         await self._stop(session, reply)
@@ -154,9 +168,12 @@ class AcpServer(Peer):
     def _route(self, method: str, params: msgspec.Raw) -> None:
         with suppress(msgspec.DecodeError):
             notice = msgspec.json.decode(params, type=wire.Notice)
-            if method == "session/update" and (turn := self._turns.get(notice.session_id)):
-                turn.machine.receive(notice.update)
-                turn.changed.ring()
+            if method != "session/update":
+                return
+            if turn := self._turns.get(notice.session_id):
+                turn.receive(notice.update)
+            else:
+                self.afterwords.receive(notice.session_id, notice.update)
 
     def _take_question(self, question: Question) -> None:
         if question.method != "session/request_permission":
@@ -166,17 +183,22 @@ class AcpServer(Peer):
             petition = msgspec.json.decode(question.params, type=wire.Petition)
             turn = self._turns.get(petition.session_id)
             if turn and not turn.stopping and len(turn.questions) < MAX_QUESTIONS:
-                turn.questions.add(question)
-                turn.nursery.start_soon(self._answer, turn, petition, question)
+                scope = trio.CancelScope()
+                turn.questions[question] = petition.tool_call.tool_call_id, scope
+                turn.nursery.start_soon(self._answer, turn, petition, question, scope)
                 return
         question.answer(wire.WITHDRAWN)
 
-    async def _answer(self, turn: _Turn, petition: wire.Petition, question: Question) -> None:
-        granted = await self._decide(turn, petition.tool_call)
-        if not granted:
-            turn.machine.note_refusal(petition.tool_call)
-        question.answer(petition.reply(granted=granted))
-        turn.questions.discard(question)
+    async def _answer(
+        self, turn: _Turn, petition: wire.Petition, question: Question, scope: trio.CancelScope
+    ) -> None:
+        reply: object = wire.WITHDRAWN
+        with scope:
+            granted = await self._decide(turn, petition.tool_call)
+            await trio.lowlevel.checkpoint_if_cancelled()  # a stop outranks a yes
+            reply = petition.reply(granted=granted)
+        question.answer(reply)
+        turn.questions.pop(question, None)
 
     async def _decide(self, turn: _Turn, call: wire.Update) -> bool:
         """Every permission is decided here."""
@@ -186,7 +208,12 @@ class AcpServer(Peer):
         if kind == "other" and known.kind in HARMLESS:  # how OpenCode asks to read outside its folder
             kind = "read"
         paths = [location.path for location in call.locations or known.locations or []]
-        return permits(kind, paths, turn.request, self._allow)
+        if permits(kind, paths, turn.request, self._allow):
+            return True
+        if approve := approver(turn.request):
+            return await consents(approve, describe(call, known, turn.request.workspace.folder))
+        turn.machine.note_refusal(call)
+        return False
 
     async def _shake_hands(self) -> str:
         hello = {"protocolVersion": wire.VERSION, "clientCapabilities": {}}
@@ -210,6 +237,7 @@ async def open_acp_server(
             async with trio.open_nursery() as nursery:
                 server = AcpServer(child, profile.allow, timeouts)
                 nursery.start_soon(server.listen)
+                nursery.start_soon(server.afterwords.serve)
                 await server.greet(server._shake_hands, timeouts.start)
                 yield server
                 nursery.cancel_scope.cancel()

@@ -74,7 +74,8 @@ class TurnMachine:
         name = update.tool_call_id
         self._tools_begun += name not in self._calls
         news = {
-            field: getattr(update, field) for field in ("kind", "title", "status", "locations", "content")
+            field: getattr(update, field)
+            for field in ("kind", "title", "status", "locations", "content", "raw_input")
         }
         call = replace(self._calls.pop(name, update), **{k: v for k, v in news.items() if v is not None})
         if call.status not in _ENDS:

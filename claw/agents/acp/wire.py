@@ -75,7 +75,9 @@ class Text(Wire, frozen=True):
 
 class Output(Wire, frozen=True):
     content: Text = Text()
-    new_text: str = ""  # of a diff
+    path: str = ""  # the rest is of a diff
+    old_text: str | None = None
+    new_text: str = ""
 
 
 class Update(Wire, frozen=True):
@@ -89,6 +91,7 @@ class Update(Wire, frozen=True):
     status: str | None = None
     locations: list[Location] | None = None
     content: Text | list[Output] | None = None
+    raw_input: Any = None
 
 
 class Notice(Wire, frozen=True):

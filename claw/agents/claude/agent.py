@@ -76,9 +76,9 @@ class ClaudeAgent:
     async def _run(self, thread: str, request: TurnRequest, emit: Emit) -> str:
         images = [await trio.to_thread.run_sync(image_block, path) for path in request.images]
         session = await self._session(thread, self._launch(request), resume=bool(request.thread))
-        judge = partial(decide, allow=self._profile.allow, workspace=request.workspace)
+        judge = partial(decide, allow=self._profile.allow, request=request)
         try:
-            answer = await session.run_turn(request.prompt, images, judge, emit)
+            answer = await session.run_turn(request, images, judge, emit)
         except BaseException:
             await session.close()  # after a failure too: only a new process reads a new login
             raise
@@ -92,7 +92,7 @@ class ClaudeAgent:
         program = str(resolve_command(self._profile, self._environ))
         args = [arg for arg in self._profile.args if arg != "{prompt}"]  # left from when it was a `cli`
         model = [f"--model={request.model}"] if request.model else []
-        argv = (program, *args, *FLAGS, *confining_flags(request), *model)
+        argv = (program, *args, *FLAGS, *confining_flags(request, self._profile.allow), *model)
         return Launch(argv, str(request.workspace.folder))
 
     async def _session(self, thread: str, launch: Launch, *, resume: bool) -> Session:

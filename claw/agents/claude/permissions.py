@@ -6,28 +6,56 @@ from collections.abc import Collection
 from pathlib import Path
 
 from claw.agents.claude.wire import Question
-from claw.core.turns import TurnRequest, Workspace
+from claw.agents.consent import approver, consents, diff_of, tool_permission
+from claw.core.turns import Permission, TurnRequest, Workspace
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 READ_TOOLS = ("Read", "Glob", "Grep")  # these ask only to look outside the workspace
+DIALOGUE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")  # these want more than a yes
 RUNS_COMMANDS = (".claude", ".git", ".mcp.json")  # a hook written here would be a shell
 
 
-def confining_flags(request: TurnRequest) -> list[str]:
+def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
     if request.toolless or request.workspace.sandbox == "read-only":
         tools = "" if request.toolless else ",".join(READ_TOOLS)
         return ["--restricted", "--strict-mcp-config", f"--tools={tools}"]
     # An `ask` rule outranks the `allow` rules of every settings file.
-    settings = json.dumps({"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}})
+    settings: dict[str, object] = {"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}}
+    if "shell" not in allow:
+        settings["disableAllHooks"] = True  # a hook is a command that nobody is asked about
+        # Or a `cd` would move later commands out of the folder that their question names.
+        settings["env"] = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
     searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
     folders = (f"--add-dir={extra}" for extra in request.workspace.extra_folders)
-    return [f"--settings={settings}", searching, *folders]
+    return [f"--settings={json.dumps(settings)}", searching, *folders]
 
 
-async def decide(question: Question, allow: Collection[str], workspace: Workspace) -> str | None:
+async def decide(question: Question, allow: Collection[str], request: TurnRequest) -> str | None:
     """None to grant the call, else the reason to give the model."""
+    refusal, approve = _refuse(question, allow, request.workspace), approver(request)
+    if refusal is None or approve is None or question.tool_name in DIALOGUE_TOOLS:
+        return refusal
+    granted = await consents(approve, _describe(question, request.workspace.folder))
+    return None if granted else "The user did not allow this."
+
+
+def _describe(question: Question, folder: Path) -> Permission:
+    path = edited_path(question.input)
+    match question.tool_name, question.input:
+        case name, {"command": str(command)} if name in SHELL_TOOLS:
+            return Permission("command", command, str(folder), str(question.input.get("description", "")))
+        case "Write", {"content": str(content)}:
+            return Permission("file", diff_of(path, "", content))
+        case "Edit", {"old_string": str(old), "new_string": str(new)} if not question.input.get(
+            "replace_all"
+        ):
+            return Permission("file", diff_of(path, old, new))
+    return tool_permission(question.tool_name, question.input)
+
+
+def _refuse(question: Question, allow: Collection[str], workspace: Workspace) -> str | None:
     if workspace.sandbox == "read-only":
         return "This chat is read-only."
     if question.tool_name in EDIT_TOOLS:

@@ -9,18 +9,19 @@ import trio
 from msgspec import Struct
 
 from claw.agents.claude import wire
-from claw.agents.claude.turn import TurnMachine, failure_of
+from claw.agents.claude.turn import TurnMachine, answer_in, failure_of
 from claw.agents.jsonlines import JsonLines
 from claw.agents.peer import LAST_WORDS
 from claw.agents.process import Child, open_child
 from claw.agents.promise import Promise
 from claw.core.log import log
 from claw.core.supervision import Wakeup
-from claw.core.turns import AgentError, Emit, Failure
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest
 
 START_WAIT = 60.0  # seconds
 INTERRUPT_WAIT = 0.5  # seconds for Claude Code to save a cut turn, before it is closed
 CLOSE_WAIT = 1.4  # seconds; then it is killed
+MAX_QUESTIONS = 64  # open at once; more are refused
 NO_SESSION = "No conversation found"
 
 Decide = Callable[[wire.Question], Awaitable[str | None]]
@@ -44,6 +45,9 @@ class Session:
         self._lines: JsonLines | None = None
         self._turn: TurnMachine | None = None
         self._on_question: Callable[[wire.Message], None] | None = None
+        self._questions: dict[str, trio.CancelScope] = {}
+        self._on_afterword: Callable[[str], None] | None = None
+        self._closing = False
         self._model = ""
         self._changed = Wakeup()
         self._hung_up = False
@@ -75,17 +79,29 @@ class Session:
             self._changed.ring()
             self.closed.set()
 
-    async def run_turn(self, text: str, images: list[dict[str, object]], decide: Decide, emit: Emit) -> str:
+    async def run_turn(
+        self, request: TurnRequest, images: list[dict[str, object]], decide: Decide, emit: Emit
+    ) -> str:
         """Unless it returns an answer, the caller must `close` the session."""
         with trio.move_on_after(START_WAIT) as waiting:
             await self._ready.get()
         if waiting.cancelled_caught:
             raise AgentError(Failure.CANNOT_START, "it did not answer")
         await trio.lowlevel.checkpoint_if_cancelled()
-        turn = self._turn = TurnMachine(str(uuid.uuid4()), self._model)
-        self._send(wire.prompt(turn.uuid, text, images))
+
+        async def steer(text: str) -> bool:
+            await trio.lowlevel.checkpoint()
+            return self._steer(turn, text)
+
+        def take_question(message: wire.Message) -> None:
+            scope = self._questions[message.request_id] = trio.CancelScope()
+            questions.start_soon(self._answer, message, decide, scope)
+
+        turn = self._turn = TurnMachine(str(uuid.uuid4()), self._model, steer, self._pass_on)
+        self._on_afterword = request.on_afterword
+        self._send(wire.prompt(turn.uuid, request.prompt, images))
         async with trio.open_nursery() as questions:
-            self._on_question = lambda message: questions.start_soon(self._answer, message, decide)
+            self._on_question = take_question
             try:
                 await self._follow(turn, emit)
             finally:
@@ -98,6 +114,7 @@ class Session:
 
     async def close(self) -> None:
         """End the turn and the process, and so its commands and sub-agents. It works in a cancelled task."""
+        self._closing = True
         if turn := self._turn:  # with its stdin closed, the turn would carry on
             self._send(wire.control("interrupt", cancel_queued=True))
             with trio.move_on_after(INTERRUPT_WAIT, shield=True):
@@ -107,6 +124,13 @@ class Session:
             await self.closed.wait()
         if self._child and not self.closed.is_set():
             self._child.kill()
+
+    def _steer(self, turn: TurnMachine, text: str) -> bool:
+        name = str(uuid.uuid4())
+        if self._closing or not self.usable or not turn.expect(name):
+            return False
+        self._send(wire.prompt(name, text, []))
+        return True
 
     async def _follow(self, turn: TurnMachine, emit: Emit) -> None:
         while True:
@@ -140,12 +164,21 @@ class Session:
             self._greet(None)
         elif message.type == "control_request":
             self._take_question(message)
-        elif self._turn:
+        elif message.type == "control_cancel_request":
+            if scope := self._questions.get(message.request_id):
+                scope.cancel()
+        elif self._turn and self._turn.outcome is None:
             self._turn.receive(message)
             self._changed.ring()
+        elif afterword := answer_in(message):
+            self._pass_on(afterword)
         elif message.type == "result" and message.is_error:
             gone = any(NO_SESSION in error for error in message.errors)
             self._greet(AgentError(Failure.THREAD_GONE) if gone else failure_of(message))
+
+    def _pass_on(self, afterword: str) -> None:
+        if self._on_afterword and not self._closing:
+            self._on_afterword(afterword)
 
     def _greet(self, failure: AgentError | None) -> None:
         if not self._greeted:
@@ -155,17 +188,23 @@ class Session:
     def _take_question(self, message: wire.Message) -> None:
         if message.request.subtype != "can_use_tool":
             self._send(wire.unsupported(message.request_id))
+        elif len(self._questions) >= MAX_QUESTIONS:
+            self._send(wire.verdict(message.request_id, "Too many calls wait for permission."))
         elif self._on_question:
             self._on_question(message)
         else:
             self._send(wire.verdict(message.request_id, "The turn has ended. Wait for the user."))
 
-    async def _answer(self, message: wire.Message, decide: Decide) -> None:
+    async def _answer(self, message: wire.Message, decide: Decide, scope: trio.CancelScope) -> None:
         refusal: str | None = "The turn has ended."
         try:
-            await trio.lowlevel.checkpoint_if_cancelled()  # a turn that is stopping starts nothing
-            refusal = await decide(message.request)
+            with scope:
+                await trio.lowlevel.checkpoint_if_cancelled()  # a turn that is stopping starts nothing
+                decision = await decide(message.request)
+                await trio.lowlevel.checkpoint_if_cancelled()  # and a stop outranks a yes
+                refusal = decision
         finally:
+            self._questions.pop(message.request_id, None)
             self._send(wire.verdict(message.request_id, refusal))
 
     def _send(self, message: object) -> None:

@@ -1,6 +1,7 @@
 """The life of one turn, as a pure machine: messages in, `TurnEvent`s and one outcome out."""
 
 from collections import deque
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -10,6 +11,8 @@ from claw.agents.codex.failures import fit_for_chat
 from claw.core.turns import (
     AgentError,
     Failure,
+    Remark,
+    Steer,
     TextDelta,
     TextDropped,
     TokenUsage,
@@ -21,30 +24,49 @@ from claw.core.turns import (
 
 MAX_EVENTS = 4096  # in each of the machine's buffers; one read of the pipe brings far fewer
 MAX_DETAIL = 4000  # characters of a tool's label, output or diff
+MAX_UNREAD = 64  # messages that were added to the turn, and that Claude Code has yet to take
 SIGN_IN_RETRIES = 2  # Claude Code would retry a bad key for minutes; once is enough to renew a token
 
 
 class TurnMachine:
     """A finished background command starts a turn unprompted, so it waits to hear its own prompt named."""
 
-    def __init__(self, uuid: str, model: str) -> None:
+    def __init__(
+        self,
+        uuid: str,
+        model: str,
+        steer: Steer | None = None,
+        on_afterword: Callable[[str], None] | None = None,
+    ) -> None:
+        self._steer = steer
+        self._on_afterword = on_afterword
+        self._unread = {uuid}
+        self._read: set[str] = set()  # since the last result
+        self._usage = TokenUsage(0, 0)
         self.uuid = uuid
         self.model = model
         self._events: deque[TurnEvent] = deque(maxlen=MAX_EVENTS)
-        self._taken = self._announced = False
+        self._announced = False
         self._message = ""  # the id of the one that the model is writing
         self._streaming: str | None = None
         self._tools: dict[str, ToolActivity] = {}  # those that still run
         self._error: object = None
         self.outcome: str | AgentError | None = None
 
+    def expect(self, uuid: str) -> bool:
+        """Hold the turn open until one more message is answered. False if it is too late for that."""
+        if self.outcome is not None or len(self._unread) >= MAX_UNREAD:
+            return False
+        self._unread.add(uuid)
+        return True
+
     def receive(self, message: Message) -> None:
         if self.outcome is not None:
             return
         if message.type == "command_lifecycle":
-            if message.command_uuid == self.uuid and message.state == "started":
-                self._taken = True
-            elif message.command_uuid == self.uuid and message.state == "cancelled":
+            if message.state == "started":
+                self._mark_read([message.command_uuid])
+            elif message.command_uuid in self._unread | self._read and message.state == "cancelled":
                 self.outcome = AgentError(Failure.MODEL_ERROR, "Claude Code dropped the message")
             return
         if (message.type, message.subtype) == ("system", "init") and not message.parent_tool_use_id:
@@ -52,12 +74,14 @@ class TurnMachine:
             if "msg_lifecycle_v1" not in message.capabilities:
                 self.outcome = AgentError(Failure.CANNOT_START, "this version is too old; run claude update")
                 return
-        self._taken = self._taken or self.uuid in (message.user_message_uuids or ())
-        if self._taken and not message.parent_tool_use_id:
+        self._mark_read(message.user_message_uuids or [])
+        if self._read and not message.parent_tool_use_id:
             if message.session_id and not self._announced:
                 self._announced = True
-                self._events.append(TurnStarted(message.session_id, self.model))
+                self._events.append(TurnStarted(message.session_id, self.model, self._steer))
             self._advance(message)
+        elif self._on_afterword and (afterword := answer_in(message)):
+            self._on_afterword(afterword)
         if self._announced and not self._events:
             self._events.append(Working())
 
@@ -65,6 +89,10 @@ class TurnMachine:
         events = list(self._events)
         self._events.clear()
         return events
+
+    def _mark_read(self, uuids: list[str]) -> None:
+        self._read |= self._unread.intersection(uuids)
+        self._unread -= self._read
 
     def _advance(self, message: Message) -> None:
         match message.type:
@@ -80,10 +108,23 @@ class TurnMachine:
                 if message.error_status == 401 and message.attempt >= SIGN_IN_RETRIES:
                     self.outcome = AgentError(Failure.SIGNED_OUT)
             case "result":
-                self._drop_unfinished()
-                if usage := message.usage:
-                    self._events.append(TokenUsage(usage.all_input, usage.output_tokens or 0))
-                self.outcome = failure_of(message, self._error) if message.is_error else message.result or ""
+                self._take_result(message)
+
+    def _take_result(self, result: Message) -> None:
+        self._drop_unfinished()
+        self._read.clear()
+        if usage := result.usage:
+            before = self._usage
+            self._usage = TokenUsage(
+                before.input + usage.all_input, before.output + (usage.output_tokens or 0)
+            )
+            self._events.append(self._usage)
+        if result.is_error:
+            self.outcome = failure_of(result, self._error)
+        elif not self._unread:
+            self.outcome = result.result or ""
+        elif answer := answer_in(result):  # the added words get a result of their own
+            self._events.append(Remark(answer))
 
     def _stream(self, event: StreamEvent) -> None:
         if event.type == "message_start":
@@ -108,6 +149,12 @@ class TurnMachine:
             if block.is_error or tool.kind == "command":
                 tool = replace(tool, detail=_text_of(block.content)[-MAX_DETAIL:])
             self._events.append(replace(tool, status="failed" if block.is_error else "done"))
+
+
+def answer_in(message: Message) -> str:
+    """The text, if the message ends a turn with some."""
+    said = message.result or ""
+    return said if message.type == "result" and not message.is_error and said.strip() else ""
 
 
 def failure_of(result: Message, error: object = None) -> AgentError:

@@ -122,3 +122,17 @@ async def test_an_idle_process_is_closed_and_its_thread_resumed(make):
         await rig.ask("And now?", rig.thread)
         assert "tangerine" in json.dumps(rig.model.requests[-1].body)
         nursery.cancel_scope.cancel()
+
+
+@pytest.mark.parametrize(
+    ("allow", "sandbox", "runs"),
+    [("shell", "workspace-write", True), ("edit", "workspace-write", False), ("shell", "read-only", False)],
+)
+async def test_a_projects_hooks_need_a_shell(make, allow, sandbox, runs):
+    rig = make(allow=(allow,))
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}
+    (rig.folder / ".claude").mkdir()
+    (rig.folder / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    async with rig.serving():
+        await rig.ask("hello", sandbox=sandbox)
+    assert (rig.folder / "hooked").exists() == runs
