@@ -184,3 +184,13 @@ async def test_a_chat_chooses_for_itself_alone(store, tmp_path):
         agents = (await rig.http.get("/api/agents")).json()
         assert agents == {"main": "builtin", "profiles": ["mine"], "account": routing("ai", "")}
         assert (await rig.http.put(one, json=routing(None, None))).json() == routing(None, None)
+
+
+async def test_no_route_turns_approvals_on(store, tmp_path, file):
+    on = {"approvals": "ask"}
+    async with open_rig(store, tmp_path) as rig:
+        for route in WEB_ROUTING, f"/api/chats/{await rig.new_chat()}/routing":
+            assert (await rig.http.put(route, json=routing("ai", "") | on)).status_code == 422
+        assert (await rig.http.put(TOOLS, json={"profiles": [MINE | on], **on})).status_code == 200
+        assert "approvals" not in file.read_text()
+        assert not (tmp_path / "claw.json").exists()
