@@ -11,13 +11,16 @@ from msgspec import Struct
 
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError, ungrouped
+from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
+from claw.core.outbound import AppResponse, Ended, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
 from claw.delivery.markdown import split_markdown
 from claw.links.clawmessenger import calls, discussion_frames
 from claw.links.clawmessenger.events import CHAT_KINDS, Node
+from claw.links.clawmessenger.relay import Relay
+from claw.links.clawmessenger.relay_frames import read_order
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
 from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
@@ -58,6 +61,7 @@ class ClawMessengerLink:
     ) -> None:
         self.node_id = account.node_id  # until RongCloud says whose token it is
         self.service = service_for(account)
+        self._relay = Relay(account.coordinator_id) if account.credential else None
         self._account = account
         self._save_token = save_token
         self._timing = timing
@@ -94,7 +98,10 @@ class ClawMessengerLink:
         if self._online is None:
             raise SendLater
         try:
-            await _send(self._online, _CONVERSATIONS[chat.kind], chat.peer, item)
+            if self._relay and isinstance(item, Ended) and item.ref.is_relayed:
+                await self._relay.conclude(self._online.connection, chat.peer, item)
+            else:
+                await _send(self._online, _CONVERSATIONS[chat.kind], chat.peer, item)
         except (NetError, Malformed):
             raise SendLater from None
         except RequestFailed as error:
@@ -114,9 +121,14 @@ class ClawMessengerLink:
             note = _note_name(self._client.app_key, node.id)
             bookmark = Bookmark(port.recall(note), partial(port.remember, note), connection.opened_at)
 
+            async def hand_on(event: Inbound) -> None:
+                await port.hand_on(self.service.screen(event))
+
             async def deliver(message: Incoming) -> None:
-                if event := self.service.read(message, node, connection.now()):
-                    await port.hand_on(self.service.screen(event))
+                if self._relay and (order := read_order(message, connection.now())):
+                    await self._relay.take(order, hand_on)
+                elif event := self.service.read(message, node, connection.now()):
+                    await hand_on(event)
 
             inbox = Inbox(connection, bookmark, deliver)
             self._online = _Online(connection, inbox, self.service)
@@ -125,6 +137,8 @@ class ClawMessengerLink:
                 with ungrouped(ClawError):
                     async with trio.open_nursery() as chores:
                         chores.start_soon(self.service.keep_in_touch)
+                        if self._relay:
+                            chores.start_soon(self._relay.keep_pinging, connection)
                         await inbox.run()
             finally:
                 self._online = None
@@ -157,7 +171,7 @@ async def _send(online: _Online, conversation: Conversation, target: str, item: 
     connection = online.connection
     match item:
         case Text(markdown, ref):
-            reference = Reference(ref.id, ref.sender, sending.TEXT) if ref else None
+            reference = Reference(ref.id, ref.sender, sending.TEXT) if ref and not ref.is_relayed else None
             await _publish(online, conversation, target, sending.text_message(markdown, reference))
         case File():
             await _publish(online, conversation, target, await online.service.upload(connection, item))

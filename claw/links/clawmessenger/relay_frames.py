@@ -114,7 +114,7 @@ def is_streamed(ended: Ended) -> bool:
 
 
 def to_payload(ended: Ended) -> Payload:
-    """An error is a fixed phrase, since the agent's own may name paths and everyone in the room reads it."""
+    """An error is a fixed phrase, which does not tell a stranger why they were refused."""
     if ended.ending != "answered" or not ended.markdown.strip():
         return failure(ran=ended.ending not in ("ignored", "expired", "refused"))
     if ended.ref.id.startswith(_ROLES):

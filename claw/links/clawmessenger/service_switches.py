@@ -25,8 +25,14 @@ def screen(event: Inbound, switches: Switches, owner: str) -> Inbound:
     return event if _lets_in(event, switches, owner) else replace(event, barred=True)
 
 
+def _is_reset(event: Inbound) -> bool:
+    if isinstance(event, Frame):
+        return bool(event.relayed_by) and event.fields.get("action") == "reset_session"
+    return isinstance(event, AppRequest) and event.action == "reset"
+
+
 def _lets_in(event: Inbound, switches: Switches, owner: str) -> bool:
-    if isinstance(event, AppRequest) and event.action == "reset":
+    if _is_reset(event):
         return True  # or a room would get back, with the switch, a thread that it had cleared
     if isinstance(event, Frame) and event.fields.get("msg_type") != _CATALOG_REQUEST:
         return switches.running and switches.discussion
