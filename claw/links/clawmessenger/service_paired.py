@@ -37,6 +37,8 @@ class PairedService:
         self.switches = Switches()
         self.warning: str | None = None
         self._account = account  # its token goes stale, but no route asks for that
+        listed = (user for user in account.allow_from if user != "*")
+        self._owner = account.owner or next(listed, "")  # an older server names none
         self._heard_at = -inf
 
     async def refresh(self, account: ClawMessengerAccount) -> ClawMessengerAccount:
@@ -73,7 +75,7 @@ class PairedService:
         return service_reading.read(message, node, now, self._account)
 
     def screen(self, event: Inbound) -> Inbound:
-        return screen(event, self.switches, self._account.owner)
+        return screen(event, self.switches, self._owner)
 
     def reply(self, response: AppResponse, *, own_id: str, now: int) -> Outgoing:
         reply = app_requests.make_reply(response, own_id=own_id, now=now)
