@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from claw.config.settings import CLAWMESSENGER
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Quote, Unsupported
 from claw.core.keys import ChatKey, ChatKind, MessageRef
-from claw.links.clawmessenger import app_requests, discussion_frames
+from claw.links.clawmessenger import app_requests, cards, discussion_frames, stops
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
 from claw.links.clawmessenger.media import FILE_CLASSES, attachments_in
 from claw.links.clawmessenger.mentions import remove_mention, remove_name
@@ -117,6 +117,11 @@ def _from_control(msg_type: str, frame: Content, node: Node, common: _Common) ->
             return None
         context = app_requests.make_context(action, frame.id("request_id") or ref.id, ref.sender)
         return AppRequest(**common, action=action, thread=app_requests.named_thread(frame), context=context)
+    if msg_type == stops.REQUEST and (stop := stops.read_stop(frame, common["chat"], node.id)):
+        return AppRequest(chat=stop[0], ref=ref, age=common["age"], action="stop", context=stop[1])
+    if msg_type == cards.CLICK and common["chat"].kind == "private":
+        command = cards.pressed_command(frame)
+        return Message(**common, text=command, pressed=True) if command else None
     room = frame.id("chatroom_id")
     if room and msg_type == "chatroom_invite":
         return Invitation(**common, room=room)

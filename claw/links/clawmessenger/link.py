@@ -15,9 +15,20 @@ from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import AppResponse, Ended, File, JoinRoom, Outbound, Receipt, Signal, Text, Typing
+from claw.core.outbound import (
+    AppResponse,
+    Ended,
+    File,
+    JoinRoom,
+    Outbound,
+    Receipt,
+    Signal,
+    Slice,
+    Text,
+    Typing,
+)
 from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import calls, discussion_frames
+from claw.links.clawmessenger import calls, discussion_frames, live, stops
 from claw.links.clawmessenger.events import CHAT_KINDS, Node
 from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.relay_frames import read_order
@@ -50,8 +61,6 @@ class _Online(Struct, frozen=True):
 
 
 class ClawMessengerLink:
-    abilities = Abilities(sends_per_second=sending.SENDS_PER_SECOND)
-
     def __init__(
         self,
         account: ClawMessengerAccount,
@@ -62,6 +71,12 @@ class ClawMessengerLink:
         self.node_id = account.node_id  # until RongCloud says whose token it is
         self.service = service_for(account)
         self._relay = Relay(account.coordinator_id) if account.credential else None
+        self.abilities = Abilities(
+            sends_per_second=sending.SENDS_PER_SECOND,
+            preview_every=live.PREVIEW_EVERY if account.streaming else None,
+            buttons=True,
+        )
+        self._live = live.Live(self.split, streaming=account.streaming, paired=account.credential is not None)
         self._account = account
         self._save_token = save_token
         self._timing = timing
@@ -94,20 +109,31 @@ class ClawMessengerLink:
         wrapping = len(sending.text_message("").content)
         return split_markdown(markdown, MAX_CONTENT_BYTES - wrapping, _size_in_json)
 
-    async def send(self, chat: ChatKey, item: Outbound) -> None:
+    async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
         if self._online is None:
             raise SendLater
         try:
             if self._relay and isinstance(item, Ended) and item.ref.is_relayed:
                 await self._relay.conclude(self._online.connection, chat.peer, item)
             else:
-                await _send(self._online, _CONVERSATIONS[chat.kind], chat.peer, item)
+                return await self._send_first(self._online, chat, item)
         except (NetError, Malformed):
             raise SendLater from None
         except RequestFailed as error:
             if error.status in statuses.FINAL:
                 raise SendRefused(error.status) from None
             raise SendLater(error.status, after=1 if error.status in statuses.TOO_FAST else None) from None
+
+    async def _send_first(self, online: _Online, chat: ChatKey, item: Outbound) -> list[Slice]:
+        """Send one message, and return those that the item still needs."""
+        conversation, connection = _CONVERSATIONS[chat.kind], online.connection
+        if not isinstance(item, live.LiveItem):
+            await _send(online, conversation, chat.peer, item)
+            return []
+        slices = self._live.slices(chat, item, own_id=self.node_id, now=connection.now())
+        if slices:
+            await _send(online, conversation, chat.peer, slices[0])
+        return slices[1:]
 
     async def _serve(self, port: Port) -> None:
         if self._client is None:
@@ -175,6 +201,12 @@ async def _send(online: _Online, conversation: Conversation, target: str, item: 
             await _publish(online, conversation, target, sending.text_message(markdown, reference))
         case File():
             await _publish(online, conversation, target, await online.service.upload(connection, item))
+        case Slice():
+            await _publish(online, conversation, target, live.to_message(item))
+        case AppResponse() if stops.answers_a_stop(item):
+            asked_in, result = stops.make_result(item, connection.user)
+            reply = sending.signal(stops.RESULT, result)
+            await _publish(online, _CONVERSATIONS[asked_in.kind], asked_in.peer, reply)
         case AppResponse():
             reply = online.service.reply(item, own_id=connection.user, now=connection.now())
             await _publish(online, conversation, target, reply)

@@ -1,0 +1,110 @@
+"""A prompt's progress and ending as `chat_stream` frames, with no I/O."""
+
+import hashlib
+from dataclasses import dataclass
+
+import msgspec
+
+from claw.core.keys import ChatKey
+from claw.core.outbound import Ended, Ending, Progress, Slice
+from claw.core.turns import ToolActivity
+from claw.delivery.chunks import sliced
+from claw.links.clawmessenger.stops import CONVERSATION_TYPES
+
+FRAME, CHUNK = "chat_stream", "chat_stream_chunk"
+MAX_TEXT_BYTES = 64_000  # as JSON; a dozen chunks. The text that follows the last frame is always whole
+MAX_STREAMS = 256  # past this the one that has been quiet for longest is forgotten
+MAX_STEPS, MAX_LABEL_BYTES, MAX_DETAIL_BYTES = 20, 160, 160
+_SEQ_MS = 100  # frames are paced well below one in this time
+_FINAL: dict[Ending, dict[str, str]] = {
+    "answered": {"status": "completed"},
+    "stopped": {"status": "cancelled"},
+    "refused": {"status": "failed", "error_code": "refused"},
+    "expired": {"status": "failed", "error_code": "expired"},
+    "failed": {"status": "failed", "error_code": "turn_failed"},
+    "unknown": {"status": "failed", "error_code": "interrupted"},
+}
+
+
+@dataclass
+class _Stream:
+    seq: int
+    text: str = ""
+
+
+class Streams:
+    def __init__(self, *, with_activity: bool) -> None:
+        """The classic service's parser refuses a frame that has `activity`."""
+        self._with_activity = with_activity
+        self._streams: dict[str, _Stream] = {}
+
+    def encode(self, chat: ChatKey, item: Progress | Ended, *, own_id: str, now: int) -> list[Slice]:
+        """The next frame, whole or in chunks. `now` is in milliseconds, by the server's clock."""
+        if isinstance(item, Ended) and item.ending == "ignored":
+            return []  # a stranger's relayed turn, or a repeat of one whose stream has ended
+        stream_id = _stream_id(chat, item.ref.id, own_id)
+        stream = self._advance(stream_id, item, now)
+        if isinstance(item, Progress):
+            text = stream.text = _clipped(item.text, MAX_TEXT_BYTES)
+            state = {"status": "streaming" if text else "processing"}
+        else:
+            # A turn that was cut short has no reply, and keeps the words that it had shown.
+            text, stream.text = _clipped(item.markdown, MAX_TEXT_BYTES) or stream.text, ""
+            state = _FINAL[item.ending]
+        frame: dict[str, object] = {
+            "msg_type": FRAME,
+            "protocol_version": 1,
+            "stream_id": stream_id,
+            "request_message_id": item.ref.id,
+            "requester_id": item.ref.sender,
+            "node_id": own_id,
+            "conversation_type": CONVERSATION_TYPES[chat.kind],
+            "conversation_id": chat.peer,
+            "seq": stream.seq,
+            **state,
+            "text": text,
+        }
+        if self._with_activity and item.steps:
+            frame["activity"] = [_activity(step, item) for step in item.steps[-MAX_STEPS:]]
+        bodies = sliced(msgspec.json.encode(frame), CHUNK)
+        return [Slice(FRAME if len(bodies) == 1 else CHUNK, body) for body in bodies]
+
+    def _advance(self, stream_id: str, item: Progress | Ended, now: int) -> _Stream:
+        if stream := self._streams.pop(stream_id, None):
+            stream.seq += 1
+        elif isinstance(item, Progress):
+            stream = _Stream(0)
+        else:  # the count may have been lost in a restart, and the prompt's age is sure to pass it
+            stream = _Stream(max(0, now - round(item.ref.sent_at * 1000)) // _SEQ_MS)
+        self._streams[stream_id] = stream
+        if len(self._streams) > MAX_STREAMS:
+            del self._streams[next(iter(self._streams))]
+        return stream
+
+
+def _stream_id(chat: ChatKey, message_id: str, own_id: str) -> str:
+    """The same after a restart, and different for each node that answers one prompt."""
+    return "stream_" + _digest(f"{own_id}\0{chat.kind}\0{chat.peer}\0{message_id}")
+
+
+def _activity(step: ToolActivity, item: Progress | Ended) -> dict[str, str]:
+    cut_short = isinstance(item, Ended) and step.status == "running"
+    shown = {
+        "id": _digest(step.item),
+        "kind": step.kind,
+        "label": _clipped(step.label, MAX_LABEL_BYTES) or step.kind,
+        "status": "failed" if cut_short else step.status,
+    }
+    return shown | {"detail": _clipped(step.detail, MAX_DETAIL_BYTES)} if step.detail else shown
+
+
+def _digest(name: str) -> str:
+    return hashlib.blake2s(name.encode(), digest_size=12).hexdigest()
+
+
+def _clipped(text: str, limit: int) -> str:
+    """As much of its start as takes about `limit` bytes of JSON, with a mark if any is missing."""
+    kept = text[:limit]
+    while (size := len(msgspec.json.encode(kept)) - len('""')) > limit:
+        kept = kept[: len(kept) * limit // size]
+    return text if len(kept) == len(text) else kept + "…"
