@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
@@ -31,7 +32,7 @@ from claw.delivery.markdown import split_markdown
 from claw.links.clawmessenger import calls, discussion_frames, live, stops
 from claw.links.clawmessenger.events import CHAT_KINDS, Node
 from claw.links.clawmessenger.relay import Relay
-from claw.links.clawmessenger.relay_frames import read_order
+from claw.links.clawmessenger.relay_frames import is_streamed, read_order
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
 from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
@@ -114,15 +115,26 @@ class ClawMessengerLink:
             raise SendLater
         try:
             if self._relay and isinstance(item, Ended) and item.ref.is_relayed:
-                await self._relay.conclude(self._online.connection, chat.peer, item)
-            else:
-                return await self._send_first(self._online, chat, item)
+                return await self._conclude(self._online, self._relay, chat, item)
+            return await self._send_first(self._online, chat, item)
         except (NetError, Malformed):
             raise SendLater from None
         except RequestFailed as error:
             if error.status in statuses.FINAL:
                 raise SendRefused(error.status) from None
             raise SendLater(error.status, after=1 if error.status in statuses.TOO_FAST else None) from None
+
+    async def _conclude(self, online: _Online, relay: Relay, chat: ChatKey, ended: Ended) -> list[Slice]:
+        """The last frame goes before the result, unless it is long or fails: it must not hold that up."""
+        connection, slices = online.connection, []
+        if is_streamed(ended):
+            slices = self._live.slices(chat, ended, own_id=self.node_id, now=connection.now())
+        if len(slices) == 1:
+            with suppress(RequestFailed):
+                await _send(online, _CONVERSATIONS[chat.kind], chat.peer, slices[0])
+                slices = []
+        await relay.conclude(connection, chat.peer, ended)
+        return slices
 
     async def _send_first(self, online: _Online, chat: ChatKey, item: Outbound) -> list[Slice]:
         """Send one message, and return those that the item still needs."""

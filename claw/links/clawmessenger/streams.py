@@ -9,6 +9,7 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, Ending, Progress, Slice
 from claw.core.turns import ToolActivity
 from claw.delivery.chunks import sliced
+from claw.links.clawmessenger.relay_frames import request_id
 from claw.links.clawmessenger.stops import CONVERSATION_TYPES
 
 FRAME, CHUNK = "chat_stream", "chat_stream_chunk"
@@ -55,7 +56,7 @@ class Streams:
             "msg_type": FRAME,
             "protocol_version": 1,
             "stream_id": stream_id,
-            "request_message_id": item.ref.id,
+            "request_message_id": request_id(item.ref),
             "requester_id": item.ref.sender,
             "node_id": own_id,
             "conversation_type": CONVERSATION_TYPES[chat.kind],
