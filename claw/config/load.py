@@ -9,9 +9,9 @@ from msgspec import Struct
 from claw.config.file import folded, read_config
 from claw.config.paths import Paths
 from claw.config.sections import Problems, read_assistant, read_routings
-from claw.config.settings import ClawMessengerAccount, Settings, WebChat
+from claw.config.settings import DEFAULT_SERVER_URL, ClawMessengerAccount, Settings, WebChat
 from claw.config.table import TABLE, Row
-from claw.config.values import Unfit, is_set
+from claw.config.values import Unfit, is_set, server_url
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
 
@@ -23,7 +23,24 @@ class _Given(Struct, frozen=True):
 
 def load_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
     """Raises one `ConfigError` that lists every problem."""
-    return settings_from(paths, read_config(paths.config), environ)
+    document = read_config(paths.config)
+    settings = settings_from(paths, document, environ)
+    account = settings.clawmessenger
+    if account.credential and not is_for_server(document, account.server_url):
+        raise ConfigError(
+            f"CLAW_SERVER_URL (in the environment) is not the server that gave the credential "
+            f"in {paths.config}. Unset it, or run `claw setup` to move to that server."
+        )
+    return settings
+
+
+def is_for_server(document: Mapping[str, object], server: str) -> bool:
+    """Whether the identity in the file belongs to `server`."""
+    saved = next((raw for key, raw in document.items() if folded(key) == "serverurl" and is_set(raw)), None)
+    try:
+        return server_url(saved or DEFAULT_SERVER_URL) == server
+    except Unfit:
+        return False
 
 
 def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping[str, str]) -> Settings:

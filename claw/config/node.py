@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+import msgspec
+
 from claw.config import values
 from claw.config.file import folded, read_config, update_config
-from claw.config.load import settings_from
+from claw.config.load import is_for_server, settings_from
 from claw.config.paths import Paths
-from claw.config.settings import DEFAULT_SERVER_URL, ClawMessengerAccount, Settings
+from claw.config.settings import ClawMessengerAccount, Settings
 from claw.config.table import TABLE
 from claw.core.errors import ConfigError
 
 _Value = TypeVar("_Value")
 
 _SERVER_VARIABLE = "CLAW_SERVER_URL"
-_IDENTITY = tuple(row for row in TABLE if row.key in ("token", "accountId", "appKey"))
+_PAIRED_KEYS = ("credential", "machineCredential", "machineId", "ownerId")
+_IDENTITY = tuple(row for row in TABLE if row.key in ("token", "accountId", "appKey", *_PAIRED_KEYS))
 _SAVED = tuple(row for row in TABLE if row in _IDENTITY or row.key in ("serverUrl", "nodeName"))
 
 
@@ -31,14 +34,21 @@ def load_for_setup(paths: Paths, environ: Mapping[str, str], server: str | None)
 
     document = read_config(paths.config)
     settings = settings_from(paths, document, environ)
-    saved = next((raw for key, raw in document.items() if folded(key) == "serverurl" and raw), None)
-    if _same_server(saved or DEFAULT_SERVER_URL, settings.clawmessenger.server_url):
+    if is_for_server(document, settings.clawmessenger.server_url):
         return settings
     return settings_from(paths, _without(document, [row.key for row in _IDENTITY]), environ)
 
 
+def without_identity(account: ClawMessengerAccount) -> ClawMessengerAccount:
+    blank = ClawMessengerAccount()
+    return msgspec.structs.replace(account, **{row.field: getattr(blank, row.field) for row in _IDENTITY})
+
+
 def save_node(paths: Paths, account: ClawMessengerAccount) -> None:
-    update_config(paths.config, {row.key: getattr(account, row.field) for row in _SAVED})
+    """Keys that the account has no value for are removed, so nothing of an earlier node stays."""
+    found = {row.key: msgspec.to_builtins(getattr(account, row.field)) for row in _SAVED}
+    kept = _without(read_config(paths.config), [key for key, value in found.items() if not value])
+    update_config(paths.config, {key: value for key, value in found.items() if value}, kept)
 
 
 def overriding_variables(account: ClawMessengerAccount, environ: Mapping[str, str]) -> list[str]:

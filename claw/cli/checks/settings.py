@@ -32,15 +32,28 @@ async def check_keys(subject: Subject) -> list[Finding]:
 
 
 async def check_access(subject: Subject) -> list[Finding]:
-    listed = subject.settings.clawmessenger.allow_from
-    if EVERYONE in listed:
+    account = subject.settings.clawmessenger
+    if EVERYONE in (listed := account.allow_from):
         return [
             warning(
                 "allowFrom is *, so anyone who can reach the node can run the agent as you. "
                 "List user ids in allowFrom (or CLAW_ALLOW_FROM) instead, or use `claw pair`."
             )
         ]
-    return [ok(f"Closed to all but the users in allowFrom ({len(listed)}) and those let in by `claw pair`.")]
+    owner = f"the owner ({account.owner}), " if account.owner else ""
+    return [
+        ok(
+            f"Closed to all but {owner}the users in allowFrom ({len(listed)}) and those let in by `claw pair`."
+        )
+    ]
+
+
+async def check_approvals(subject: Subject) -> list[Finding]:
+    if not subject.problems and subject.settings.approvals == "ask":
+        return [ok("The owner is asked, and a command that they allow can leave the sandbox.")]
+    if subject.environ.get("CLAW_APPROVALS"):
+        return [warning(f'CLAW_APPROVALS has no effect. Put "approvals": "ask" in {subject.paths.config}.')]
+    return []
 
 
 def _about_unknown(key: str) -> str:

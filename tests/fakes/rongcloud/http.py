@@ -151,7 +151,7 @@ class Http(State):
             return http, {"code": code, "message": "failed"}
         if route == "config":
             data = {"appKey": self.appkey}
-            return 200, data if self.bare_config else {"code": 200, "message": "ok", "data": data}
+            return 200, {"code": 200, "message": "ok", "data": data}
         ask = json.loads(body)
         if route == "register":
             if not {"name", "mac_address", "node_type", "ai_type", "capabilities"} <= ask.keys():

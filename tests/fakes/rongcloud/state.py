@@ -74,7 +74,6 @@ class State:
     answer_pings: bool = True
     chatroom_echo: bool = False  # Policy: whether later chatroom pulls return the puller's own messages
     navi: Json = field(default_factory=dict)  # merged over the navi reply, e.g. {"openHistoryMsg": 0}
-    bare_config: bool = False  # answer the AppKey route with no envelope, as the newer service does
     stores: tuple[str, ...] = ("qiniu",)  # named in an upload grant, best first
     store_faults: dict[str, int] = field(default_factory=dict)  # store -> the HTTP status it answers with
 

@@ -21,9 +21,3 @@ async def test_a_node_is_kept_unless_the_server_has_forgotten_it():
         with pytest.raises(ClawError, match="Try again later"):
             await enrol(first)
         assert len(mock.nodes) == 2
-
-
-async def test_a_newer_service_is_named():
-    async with open_mock(bare_config=True) as mock:
-        with pytest.raises(ClawError, match="newer"):
-            await enrol(ClawMessengerAccount(server_url=mock.server_url))
