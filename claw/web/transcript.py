@@ -116,6 +116,8 @@ class Transcript:
         said = Entry(
             chat=key.peer, role="bot", time=time.time(), text=text.markdown, html=html, answers=answers
         )
+        if text.reply_to and not answers:
+            said = replace(said, about=_message_id(key, text.reply_to.id))
         self._add_once(key, text, said)
 
     def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:

@@ -13,6 +13,8 @@ class Tab:
         self.chats, self.open_chat = find("#chats .chat-title"), find("#chats li:has([aria-current=true])")
         self.turns, self.prompts, self.answers = find(".turn"), find(".message.user"), find(".answer")
         self.steps, self.statuses, self.usage = find(".step"), find(".turn-status"), find(".usage")
+        self.questions, self.outcomes = find(".question"), find(".outcome:visible")
+        self.choices = find(".choices button:visible")
 
     def wait_until_online(self):
         expect(self.page.locator("#app")).to_have_attribute("data-connection", "online")

@@ -69,6 +69,13 @@ async def test_a_reply_that_the_outbox_repeats_is_kept_once(store):
     assert len(store.history.before(key.peer, 100, 100)) == 1
 
 
+async def test_an_afterword_names_its_own_message_and_answers_none(store):
+    chat = store.history.create()
+    await Transcript(store).add_text(key_of(chat), Text("and another thing", ref_of(chat, "m1", 0)))
+    (entry,) = store.history.before(chat, 100, 100)
+    assert (entry.about, entry.answers) == ("m1", None)
+
+
 async def test_history_comes_in_pages_and_health_says_what_to_run(store):
     chat = store.history.create()
     for number in range(101):

@@ -1,6 +1,6 @@
 // Groups entries into turns, so that an answer stands under its question even when others were queued between.
 
-/** A turn is `{key, prompt, remarks, answer}`. A notice or a question on its own is a turn with no prompt. */
+/** A turn is `{key, prompt, remarks, answer}`. A notice, question or afterword on its own is a turn with no prompt. */
 export function groupTurns(entries, unsent) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
@@ -14,7 +14,9 @@ export function groupTurns(entries, unsent) {
     } else if (waiting.has(entry.answers)) {
       waiting.get(entry.answers).answer = entry;
       waiting.delete(entry.answers);
-    } else if (!entry.answers && waiting.size) {
+    } else if (waiting.has(entry.about)) {
+      waiting.get(entry.about).remarks.push(entry);
+    } else if (!entry.answers && !entry.about && waiting.size) {
       waiting.values().next().value.remarks.push(entry);
     } else {
       begin(entry.seq, entry.buttons.length ? { remarks: [entry] } : { answer: entry });
