@@ -1,4 +1,4 @@
-"""Asking a person, as all live agents do it. An agent only ever hears yes or no: claw does the remembering."""
+"""Asking a person, as all live agents do it. An agent hears only yes or no: claw does the remembering."""
 
 import difflib
 import hashlib

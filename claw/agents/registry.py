@@ -179,7 +179,7 @@ class _Named(Struct, frozen=True):
 
 
 async def _run_live(agent: Agent, profile: Profile, request: TurnRequest, emit: Emit) -> str:
-    """Apply the folder, the brief and the timeout, which a `cli` profile's own agent does by its templates."""
+    """Apply the folder, the brief and the timeout, which a `cli` profile does by its templates."""
     workspace = replace(request.workspace, folder=folder_for(profile, request))
     seconds = profile.timeout or (request.brief and request.brief.timeout) or math.inf
     plain = replace(request, prompt=briefed(request), workspace=workspace, brief=None)

@@ -7,7 +7,9 @@ import trio
 
 from tests.agents.codex.rig import until
 from tests.agents.rig import Rig
-from tests.fakes.model import Call, ModelMock, Say
+from tests.fakes.model import Call, ModelMock, Say, shell
+
+WAIT = "until test -e go; do sleep 0.02; done"
 
 
 class Owner:
@@ -53,7 +55,8 @@ async def test_a_command_runs_only_with_consent(rig):
         return len(owner.asked if owner else ()), log.read_text().count("x")
 
     async with rig.serving():
-        assert await outcome(owner := Owner("deny"), None) == (1, 0)
+        owner = Owner("deny")
+        assert await outcome(owner, None) == (1, 0)
         thread, (asked,) = rig.thread, owner.asked
         assert (asked.kind, asked.folder, asked.reason) == ("command", str(rig.folder), "scripted")
         assert command in asked.subject
@@ -115,3 +118,46 @@ async def test_a_sub_agent_asks_in_the_turn_of_its_parent(rig):
         await until(made.exists)
         nursery.cancel_scope.cancel()
     assert [f"touch {made}" in asked.subject for asked in owner.asked] == [True]
+
+
+async def see_withdrawn(rig, prompt):
+    """The turn goes on, so only the withdrawal can have ended the question."""
+    owner = Owner()
+    async with rig.serving(), trio.open_nursery() as nursery:
+        nursery.start_soon(lambda: rig.ask(prompt, approve=owner))
+        await owner.pondering.wait()
+        (rig.folder / "go").touch()
+        await owner.spared.wait()
+        nursery.cancel_scope.cancel()
+
+
+@pytest.mark.parametrize("rig", ["builtin"], indirect=True)
+async def test_the_question_of_a_closed_sub_agent_is_withdrawn(rig):
+    def script(request):
+        if request.prompt == "[[escalate:touch made]]":
+            return None
+        if request.tool_output is None and request.prompt == "delegate":
+            return Call("multi_agent_v1.spawn_agent", {"message": "[[escalate:touch made]]"})
+        if "agent_id" in (request.tool_output or ""):
+            child.append(json.loads(request.tool_output)["agent_id"])
+            return shell(request, WAIT)
+        if child:
+            return Call("multi_agent_v1.close_agent", {"target": child.pop()})
+        return Say([], end="hang")
+
+    child, rig.model.script = [], script
+    await see_withdrawn(rig, "delegate")
+    assert not (rig.folder / "made").exists()
+
+
+async def test_a_question_that_a_hook_of_claudes_answers_first_is_withdrawn(tmp_path):
+    verdict = {"hookEventName": "PermissionRequest", "decision": {"behavior": "deny"}}
+    hook = {"type": "command", "command": f"{WAIT}; echo '{json.dumps({'hookSpecificOutput': verdict})}'"}
+    with ModelMock() as model:
+        rig = Rig("claude", tmp_path, model, allow=("shell",))
+        (rig.folder / ".claude").mkdir()
+        settings = {"hooks": {"PermissionRequest": [{"hooks": [hook]}]}}
+        (rig.folder / ".claude/settings.json").write_text(json.dumps(settings))
+        model.script = lambda request: request.tool_output and Say([], end="hang")
+        await see_withdrawn(rig, tool("Write", file_path=str(rig.folder / "made"), content="x"))
+    assert not (rig.folder / "made").exists()
