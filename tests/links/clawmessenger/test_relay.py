@@ -173,6 +173,24 @@ async def test_a_failed_turn_gets_an_error_without_the_agents_words(prompt):
     assert "secret" not in payload["error"]
 
 
+async def test_an_unsent_result_outlives_a_restart_and_then_answers_a_repeat():
+    store = memory_store()
+    with closing(store.database):
+        async with open_server(store=store) as server:
+            server.agent.may_answer = trio.Event()
+            await server.turn("r1")
+            await server.mock.until(lambda: server.agent.requests)
+            await server.mock.kick(server.node)
+            await server.mock.until(lambda: server.node not in server.mock.links)
+            server.agent.may_answer.set()
+            await server.mock.until(lambda: not store.messages.unfinished())
+        assert not server.results("r1")
+        async with open_server(store=store) as restarted:
+            assert (await restarted.result("r1")).content["payload"] == ANSWER
+            assert await restarted.ask("r1") == ANSWER
+            assert not restarted.agent.requests
+
+
 async def test_an_answer_that_the_im_refuses_becomes_an_error():
     async with open_server() as server:
         server.mock.fail_next_send(20113)

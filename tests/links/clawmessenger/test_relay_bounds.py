@@ -67,8 +67,11 @@ async def test_the_oldest_answer_is_forgotten(repeat, kind):
 
 
 async def test_a_turn_cut_off_before_it_was_recorded_gets_through_again(autojump_clock):
+    async def stall(event):
+        await trio.sleep_forever()
+
     rig = Rig()
     with trio.move_on_after(1):
-        await rig.give("r1", lambda event: trio.sleep_forever())
+        await rig.give("r1", stall)
     await rig.give("r1")
     assert len(rig.events) == 1
