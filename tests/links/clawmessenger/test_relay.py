@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import trio
+import trio.testing
 
 from claw.config.settings import CLAWMESSENGER
 from claw.core.outbound import MAX_RELAYED_BYTES
@@ -25,11 +26,13 @@ ALL_ON = {"allowGroup": True, "allowChatroom": True, "allowDiscussion": True}
 class Agent(ScriptedAgent):
     def __init__(self):
         super().__init__()
+        self.has_run = trio.Event()
         self.may_answer = trio.Event()
         self.may_answer.set()
 
     async def run_turn(self, request, emit):
         answer = await super().run_turn(request, emit)
+        self.has_run.set()
         await self.may_answer.wait()
         return answer
 
@@ -179,11 +182,12 @@ async def test_an_unsent_result_outlives_a_restart_and_then_answers_a_repeat():
         async with open_server(store=store) as server:
             server.agent.may_answer = trio.Event()
             await server.turn("r1")
-            await server.mock.until(lambda: server.agent.requests)
+            await server.agent.has_run.wait()
             await server.mock.kick(server.node)
             await server.mock.until(lambda: server.node not in server.mock.links)
             server.agent.may_answer.set()
-            await server.mock.until(lambda: not store.messages.unfinished())
+            await trio.testing.wait_all_tasks_blocked(0.05)
+            assert not store.messages.unfinished()
         assert not server.results("r1")
         async with open_server(store=store) as restarted:
             assert (await restarted.result("r1")).content["payload"] == ANSWER
