@@ -30,7 +30,9 @@ class Gate:
             if chat.key.kind != "private" and (code := _pairing_code(event)):
                 burn_code(chat.store, chat.key.account, code)
             if event.barred:
-                chat.end(event, "ignored")
+                # A refusal without words still closes the preview that an allowed user's app has opened.
+                waits = isinstance(event, Message) and is_for_us(chat, event)
+                chat.end(event, "refused" if waits and not event.relayed_by else "ignored")
             elif isinstance(event, Frame):
                 return _admit_frame(chat, event)
             elif isinstance(event, Invitation):
@@ -128,7 +130,8 @@ def _meet_stranger(chat: Chat, event: Inbound) -> None:
     if say is None:
         chat.end(event, "ignored")
     else:
-        chat.end(event, "answered" if say is Say.PAIRED else "refused", chat.words(say))
+        chat.store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
+        chat.reply(event, chat.words(say))  # the words alone: a stranger gets no preview to close
 
 
 def _try_code(chat: Chat, sender: str, code: str) -> Phrase | None:

@@ -2,7 +2,7 @@
 
 import uuid
 
-from claw.chat import models, status, threads
+from claw.chat import status, threads
 from claw.chat.chat import Chat
 from claw.chat.hold import drop_held
 from claw.core.inbound import AppRequest
@@ -25,9 +25,6 @@ def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppRe
         case "delete_thread":
             deleted = _delete(chat, request.thread)
             return AppResponse(request.context, "ok" if deleted else "not_found", request.thread)
-        case "models":
-            model = models.in_force(chat) or ""
-            return AppResponse(request.context, "ok", model=model, models=models.allowed(chat))
         case "reset":
             chats.start_afresh(chat.key)
             drop_held(chat)

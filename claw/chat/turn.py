@@ -219,9 +219,10 @@ class Turn:
             await self._changed.wait()
 
     async def _report_once(self) -> None:
-        await trio.sleep(LONG_TURN)
-        while self._asker.is_waiting:  # "still working" would be untrue, and would bury the question
+        while True:
             await trio.sleep(LONG_TURN)
+            if not self._asker.is_waiting:  # or it would be untrue, and would bury the question
+                break
         with suppress(StoreError):
             self._say(self._chat.words(Say.STILL_WORKING, steps=self.preview.step_count))
 

@@ -51,7 +51,7 @@ class AppRequest(Event, frozen=True, kw_only=True):
     order to forget a room's current thread, and has no answer.
     """
 
-    action: Literal["status", "new_thread", "delete_thread", "control_device", "stop", "models", "reset"]
+    action: Literal["status", "new_thread", "delete_thread", "control_device", "stop", "reset"]
     thread: str = ""
     context: str = ""  # the link's own note on how to answer; it comes back untouched
 

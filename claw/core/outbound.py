@@ -53,8 +53,6 @@ class AppResponse(Struct, frozen=True, tag="app_response", omit_defaults=True):
     threads: tuple[str, ...] = ()  # for a status: this chat's threads, newest first
     busy: bool = False
     facts: tuple[tuple[str, str], ...] = ()  # for a status: labels and values
-    model: str = ""  # for the models: this chat's, or empty for the agent's own
-    models: tuple[str, ...] = ()  # and those that it may pick
 
 
 class Button(Struct, frozen=True, omit_defaults=True):

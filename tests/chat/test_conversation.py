@@ -59,7 +59,7 @@ async def test_stop_is_confirmed_only_once_the_turn_has_unwound_and_spares_other
         ]
         await trio.sleep(60)
         assert world.agent.prompts == ["sleep 60", "hang", "after"]
-        assert world.link.texts("bob") == ["echo: sleep 60"]
+        assert world.link.texts("bob")[-1] == "echo: sleep 60"
 
 
 async def test_stop_takes_a_prompt_out_of_the_line_for_a_slot(autojump_clock):

@@ -18,7 +18,8 @@ class ApprovalsTexts:
     HOW_TO_ANSWER = Phrase(
         "`/allow {id}` allows it once, `/allow {id} thread` for this thread, and `/deny {id}` denies it. "
         "So do five minutes without an answer.",
-        "`/allow {id}` 允许一次，`/allow {id} thread` 在本线程内允许，`/deny {id}` 拒绝。五分钟未答复视为拒绝。",
+        "`/allow {id}` 允许一次，`/allow {id} thread` 在本线程内允许，`/deny {id}` 拒绝。"
+        "五分钟未答复视为拒绝。",
     )
     REQUEST = Phrase("Request {id}:", "请求 {id}：")
     SEE_ABOVE = Phrase("Allow request {id}, shown in full above?", "是否允许上面完整列出的请求 {id}？")
