@@ -56,7 +56,7 @@ def setup(paths: Paths, server: str | None) -> None:
     if not account.credential:
         click.echo(f"\nAdd this node in the ClawMessenger app:\n  {account.node_id}")
     if account.owner:
-        click.echo(f"\nThe owner is {account.owner}, who can write to the new contact with no /pair.")
+        click.echo(f"\nThe owner is {account.owner}, who can write to the contact in the app with no /pair.")
     else:
         click.echo(
             f"\nOnce claw runs, send it this in private, within {pairing.CODE_LIFETIME / 60:.0f} minutes:\n"

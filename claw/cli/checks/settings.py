@@ -41,11 +41,8 @@ async def check_access(subject: Subject) -> list[Finding]:
             )
         ]
     owner = f"the owner ({account.owner}), " if account.owner else ""
-    return [
-        ok(
-            f"Closed to all but {owner}the users in allowFrom ({len(listed)}) and those let in by `claw pair`."
-        )
-    ]
+    others = f"the users in allowFrom ({len(listed)}) and those let in by `claw pair`"
+    return [ok(f"Closed to all but {owner}{others}.")]
 
 
 async def check_approvals(subject: Subject) -> list[Finding]:

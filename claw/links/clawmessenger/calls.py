@@ -1,4 +1,4 @@
-"""One call to the ClawMessenger server, classic or paired. No error quotes the server: its words may hold ids."""
+"""One call to the ClawMessenger server, classic or paired. No error quotes its words, which may hold ids."""
 
 from typing import Annotated, Any, TypeVar
 
