@@ -135,7 +135,11 @@ async def test_the_command_leaves_a_running_link_alone_and_exits_by_what_it_foun
         link = await world.im.wait_online(node.id)
         status, out, _ = await claw(environ, "doctor")
         assert status == 0, out
-        assert {line.split()[1] for line in out.splitlines()[:-2]} == set(table.CHECKS) - {"models"}
+        assert {line.split()[1] for line in out.splitlines()[:-2]} == set(table.CHECKS) - {
+            "models",
+            "approvals",
+            "binding",
+        }
         assert "'theirs'" in out and "not running" not in out
         assert node.id not in out and node.config["token"] not in out
         assert world.im.links[node.id] is link and not world.prompts

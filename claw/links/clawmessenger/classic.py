@@ -9,15 +9,11 @@ from msgspec.structs import replace
 from claw.config.settings import ClawMessengerAccount
 from claw.links.clawmessenger.calls import (
     DEFAULT_NODE_NAME,
-    ServiceRefused,
-    ServiceUnavailable,
     UnknownNode,
     Word,
     call,
     fetch_app_key,
 )
-
-__all__ = ["ServiceRefused", "ServiceUnavailable", "enrol", "fetch_app_key", "refresh"]
 
 CAPABILITIES = (
     "discussion_host",
