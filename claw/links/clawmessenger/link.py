@@ -71,13 +71,13 @@ class ClawMessengerLink:
     ) -> None:
         self.node_id = account.node_id  # until RongCloud says whose token it is
         self.service = service_for(account)
-        self._relay = Relay(account.coordinator_id) if account.credential else None
+        self._relay = self.service.relay
         self.abilities = Abilities(
             sends_per_second=sending.SENDS_PER_SECOND,
             preview_every=live.PREVIEW_EVERY if account.streaming else None,
             buttons=True,
         )
-        self._live = live.Live(self.split, streaming=account.streaming, paired=account.credential is not None)
+        self._live = live.Live(self.split, streaming=account.streaming, activity=self.service.shows_activity)
         self._account = account
         self._save_token = save_token
         self._timing = timing

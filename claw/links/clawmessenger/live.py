@@ -18,9 +18,9 @@ LiveItem = Progress | Ended | Question | Settled
 
 
 class Live:
-    def __init__(self, split: Callable[[str], list[str]], *, streaming: bool, paired: bool) -> None:
+    def __init__(self, split: Callable[[str], list[str]], *, streaming: bool, activity: bool) -> None:
         self._split = split
-        self._streams = streams.Streams(with_activity=paired) if streaming else None
+        self._streams = streams.Streams(with_activity=activity) if streaming else None
 
     def slices(self, chat: ChatKey, item: LiveItem, *, own_id: str, now: int) -> list[Slice]:
         """A card goes only to a private chat. Elsewhere, or if it is too large, words say what to type."""

@@ -6,6 +6,7 @@ from claw.config.settings import ClawMessengerAccount
 from claw.core.inbound import Inbound
 from claw.core.outbound import AppResponse, File
 from claw.links.clawmessenger.events import Node
+from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.rongcloud.connection import Connection
 from claw.links.clawmessenger.rongcloud.records import Incoming, Outgoing
 from claw.links.clawmessenger.service_switches import Switches
@@ -13,6 +14,14 @@ from claw.links.clawmessenger.service_switches import Switches
 
 class Service(Protocol):
     """A call to the service's server raises `ServiceUnavailable` or `ServiceRefused`."""
+
+    @property
+    def relay(self) -> Relay | None:
+        """None if the server hands out no turns."""
+
+    @property
+    def shows_activity(self) -> bool:
+        """Whether a stream's frames may list the tools at work."""
 
     @property
     def switches(self) -> Switches:

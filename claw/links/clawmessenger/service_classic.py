@@ -12,6 +12,8 @@ from claw.links.clawmessenger.service_switches import ALL_ON
 
 
 class ClassicService:
+    relay = None
+    shows_activity = False
     switches = ALL_ON
     warning = None
 

@@ -16,6 +16,7 @@ from claw.links.clawmessenger.calls import ServiceRefused, ServiceUnavailable
 from claw.links.clawmessenger.content import Content
 from claw.links.clawmessenger.events import Node
 from claw.links.clawmessenger.media import FILE_MESSAGE
+from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.rongcloud import sending
 from claw.links.clawmessenger.rongcloud.connection import Connection
 from claw.links.clawmessenger.rongcloud.records import Incoming, Outgoing
@@ -33,7 +34,10 @@ _OTHER_OWNER = (
 
 
 class PairedService:
+    shows_activity = True
+
     def __init__(self, account: ClawMessengerAccount) -> None:
+        self.relay = Relay(account.coordinator_id)
         self.switches = Switches()
         self.warning: str | None = None
         self._account = account  # its token goes stale, but no route asks for that
