@@ -4,7 +4,7 @@ import trio
 from claw.chat.routing import asked_for, in_force
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Routing, Settings
-from claw.core.turns import BUILTIN, AgentError, Failure
+from claw.core.turns import BUILTIN, AgentError, Failure, Permission
 from claw.store.chats import Overrides
 from tests.fakes import world as fakes
 
@@ -121,3 +121,15 @@ async def test_a_report_outlives_a_failure_to_end_its_commands(claude, autojump_
     claude.end_commands = die
     async with fakes.open_world(agent=Delegator()) as world:
         assert await world.ask("hand claude work") == ["echo: work"]
+
+
+async def test_a_delegated_run_asks_too_and_neither_agent_counts_as_silent(claude, autojump_clock):
+    async def ask(prompt, emit):
+        return await claude.requests[-1].approve(Permission("command", prompt))
+
+    claude._act = ask
+    async with fakes.open_world(agent=Delegator(), approvals="ask", silence_timeout=10) as world:
+        (question,) = await world.ask("hand claude ls", wait=50)
+        assert "```\nls\n```" in question
+        ((_, name),) = world.store.questions.all()
+        assert (await world.ask(f"/allow {name}"))[-1] == "once"
