@@ -45,7 +45,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     html: str = ""  # for a user's message: what had been streamed when its turn was cut short
     files: tuple[ShownFile, ...] = ()
     answers: str | None = None
-    about: str | None = None  # the message that a remark or an afterword belongs to
+    about: str | None = None  # the message that a remark, question or afterword belongs to
     buttons: tuple[Button, ...] = ()  # of a question
     outcome: str = ""  # of a settled question
 

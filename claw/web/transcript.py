@@ -136,6 +136,7 @@ class Transcript:
             html=html,
             id=_entry_id(question.id),
             state="closed",
+            about=turn,
             buttons=question.buttons,
         )
         if entry := self._history.add(asked):

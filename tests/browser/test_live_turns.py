@@ -94,13 +94,16 @@ def test_commands_in_mid_turn_are_hinted_and_answered_under_themselves(rig, tab)
     expect(tab.answers.nth(1)).to_have_text("echo: the next task")
 
 
-def test_an_afterword_is_not_shown_in_the_next_turn(tab):
+def test_a_question_stays_in_its_turn_and_an_afterword_out_of_the_next(tab):
     entries = [
         {"role": "user", "id": "m1", "state": "answered"},
         {"role": "user", "id": "m2", "state": "open"},
         {"role": "bot", "answers": "m1"},
         {"role": "bot", "about": "m1"},
         {"role": "bot", "about": "m2"},
+        {"role": "user", "id": "m3", "state": "stopped"},
+        {"role": "bot", "about": "m3", "buttons": [{}]},
+        {"role": "bot", "about": "m3"},
     ]
     turns = tab.page.evaluate(
         "async entries => (await import('/static/js/turns.js')).groupTurns(entries, [])",
@@ -109,4 +112,4 @@ def test_an_afterword_is_not_shown_in_the_next_turn(tab):
     shown = [
         ([remark["seq"] for remark in turn["remarks"]], turn.get("answer", {}).get("seq")) for turn in turns
     ]
-    assert shown == [([], 2), ([4], None), ([], 3)]
+    assert shown == [([], 2), ([4], None), ([], 3), ([6], None), ([], 7)]

@@ -4,18 +4,23 @@
 export function groupTurns(entries, unsent) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
+  const expectsAnswer = ({ id, state }) => state === "open" || answered.has(id);
+  // A turn that has ended with no answer, or whose answer is still on its way, keeps all up to its last question.
+  const lastQuestion = new Map(sorted.filter((entry) => entry.buttons.length).map((entry) => [entry.about, entry]));
   const turns = new Map();
   const waiting = new Map();
   const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
   for (const entry of sorted) {
     if (entry.role === "user") {
       const turn = begin(entry.id, { prompt: entry });
-      if (entry.state === "open" || answered.has(entry.id)) waiting.set(entry.id, turn);
+      if (expectsAnswer(entry) || lastQuestion.has(entry.id)) waiting.set(entry.id, turn);
     } else if (waiting.has(entry.answers)) {
       waiting.get(entry.answers).answer = entry;
       waiting.delete(entry.answers);
     } else if (waiting.has(entry.about)) {
-      waiting.get(entry.about).remarks.push(entry);
+      const { prompt, remarks } = waiting.get(entry.about);
+      remarks.push(entry);
+      if (entry === lastQuestion.get(prompt.id) && !expectsAnswer(prompt)) waiting.delete(prompt.id);
     } else if (!entry.answers && !entry.about && waiting.size) {
       waiting.values().next().value.remarks.push(entry);
     } else {
