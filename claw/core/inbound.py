@@ -16,6 +16,7 @@ class Event(Struct, frozen=True, kw_only=True):
     ref: MessageRef
     age: float = 0.0  # seconds between sending and arrival, by the IM server's clock
     wants_receipt: bool = False
+    from_bot: bool = False
     barred: bool = False  # the service's own switches shut it out, whoever else allows its sender
     relayed_by: str = ""  # who really sent it in `ref.sender`'s name; only the coordinator may
 

@@ -10,17 +10,18 @@ ChatKind = Literal["private", "group", "room"]
 RELAYED = "relayed:"  # begins the id of a turn whose coordinator waits for its `Ended`
 
 
-class ChatKey(Struct, frozen=True, array_like=True):
+class ChatKey(Struct, frozen=True, array_like=True, omit_defaults=True):
     """One conversation: an account of ours, and the person, group or room it talks with."""
 
     account: str
     kind: ChatKind
-    peer: str
+    peer: str  # in private, the person's own user id
+    topic: str = ""  # each topic of a group or a private chat is a conversation of its own
 
     @property
     def tag(self) -> str:
         """A short stand-in for logs, where a peer's id must not appear: it may be a node id."""
-        name = f"{self.account}\0{self.kind}\0{self.peer}"
+        name = f"{self.account}\0{self.kind}\0{self.peer}\0{self.topic}"
         return hashlib.blake2s(name.encode(), digest_size=3).hexdigest()
 
 

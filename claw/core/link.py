@@ -38,7 +38,10 @@ class Abilities(Struct, frozen=True, kw_only=True):
     """What a link can do. Nothing else tells one link from another."""
 
     sends_per_second: int | None = None  # the service's limit on sends of all kinds together
+    chat_gap: float = 0.0  # seconds that sends to one private chat must average; its topics count together
+    group_gap: float = 0.0  # the same for a group
     preview_every: float | None = None  # least seconds between previews; None: no `Progress`, no `Ended`
+    group_preview_every: float | None = None  # where groups need a slower one
     shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
     buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
 
