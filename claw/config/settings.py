@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from claw.config.channels import Channel
 from claw.config.paths import Paths
 from claw.core.turns import Workspace
 
@@ -80,6 +81,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     paths: Paths
     workspace: Workspace
     clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
+    channels: tuple[Channel, ...] = ()
     web: WebChat = WebChat()
     assistant: AssistantSettings | None = None
     routings: dict[str, Routing] = {}  # by account, as they were at start-up; ask `Routings`
@@ -102,4 +104,4 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def starts_with_web(self) -> bool:
         """Otherwise the page is off until `claw web`."""
-        return not self.clawmessenger.token or self.web.chosen_port is not None
+        return not (self.clawmessenger.token or self.channels) or self.web.chosen_port is not None
