@@ -24,7 +24,7 @@ class SendLater(Exception):
 
     def __init__(self, code: int = 0, *, after: float | None = None) -> None:
         self.code = code
-        self.after = after  # seconds, when the service says how long to wait
+        self.after = after  # seconds, when the service says how long; every send to that chat then waits
 
 
 class SendRefused(Exception):
@@ -32,6 +32,10 @@ class SendRefused(Exception):
 
     def __init__(self, code: int = 0) -> None:
         self.code = code
+
+
+class SendTooLong(SendRefused):
+    """The service found a `Text` too long after all. The outbox cuts it smaller, and sends the pieces."""
 
 
 class Abilities(Struct, frozen=True, kw_only=True):
@@ -42,6 +46,8 @@ class Abilities(Struct, frozen=True, kw_only=True):
     group_gap: float = 0.0  # the same for a group
     preview_every: float | None = None  # least seconds between previews; None: no `Progress`, no `Ended`
     group_preview_every: float | None = None  # where groups need a slower one
+    edits_previews: bool = False  # a preview is a message apart: `Ended` only removes it, after the answer
+    wants_keys: bool = False  # each `Text` and `File` gets a `key`, for a service that drops repeats
     shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
     buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
 

@@ -20,6 +20,7 @@ class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     markdown: str
     reply_to: MessageRef | None = None
     ends: str = ""  # for a link with previews: the id of the message that this text ends
+    key: str = ""  # for a link that `wants_keys`: the same at every try, even after a restart
 
 
 class File(Struct, frozen=True, tag="file", omit_defaults=True):
@@ -29,6 +30,7 @@ class File(Struct, frozen=True, tag="file", omit_defaults=True):
     name: str
     media_type: str  # judged by content
     size: int
+    key: str = ""  # as a text's
 
 
 class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
