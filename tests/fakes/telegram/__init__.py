@@ -1,0 +1,16 @@
+"""A loopback Telegram Bot API for Trio tests.
+
+    async with open_telegram() as telegram:
+        ...  # start a client with telegram.url and telegram.token
+        telegram.say("hi")
+        await telegram.until(lambda: telegram.sent)
+        assert not telegram.violations
+
+It was written from descriptions of the API and never compared with Telegram itself. What those leave open
+is this fake's own choice, and is marked "Policy".
+"""
+
+from tests.fakes.telegram.server import Telegram, open_telegram
+from tests.fakes.telegram.state import ALICE, BOB, BOT, FORUM, GROUP, Call, Sent
+
+__all__ = ["ALICE", "BOB", "BOT", "FORUM", "GROUP", "Call", "Sent", "Telegram", "open_telegram"]

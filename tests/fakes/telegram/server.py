@@ -1,0 +1,188 @@
+"""HTTP, the long poll, and what can happen to a connection."""
+
+import json
+from contextlib import asynccontextmanager, suppress
+from email import policy
+from email.parser import BytesParser
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import h11
+import trio
+
+from tests.fakes.telegram.methods import Methods, check_parameters
+from tests.fakes.telegram.state import Call, Refusal, Strayed, Upload
+
+# In a form, every other parameter is JSON.
+STRINGS = {"text", "caption", "action", "file_id", "callback_query_id", "document", "photo", "language_code"}
+
+
+def form_parts(media_type, body):
+    boundary = b"\r\n--" + media_type.partition("boundary=")[2].strip('"').encode()
+    for part in (b"\r\n" + body).split(boundary)[1:-1]:
+        head, _, content = part.lstrip().partition(b"\r\n\r\n")
+        head = BytesParser(policy=policy.HTTP).parsebytes(head)
+        name = head.get_filename()
+        value = content.decode() if name is None else Upload(name, content)
+        yield head.get_param("name", header="content-disposition"), value
+
+
+def parameters(media_type, query, body):
+    if media_type.startswith("application/json"):
+        params = {name: value for name, value in json.loads(body).items() if value is not None}
+    else:
+        is_multipart = media_type.startswith("multipart/")
+        params = dict(form_parts(media_type, body) if is_multipart else parse_qsl(body.decode() or query))
+        for name, value in list(params.items()):
+            if name in ("document", "photo") and isinstance(value, str) and value.startswith("attach://"):
+                params[name] = params.pop(value.removeprefix("attach://"))
+            elif name not in STRINGS and isinstance(value, str):
+                params[name] = json.loads(value)
+    return params | {n: int(params[n]) for n in ("chat_id", "message_id", "message_thread_id") if n in params}
+
+
+class Telegram(Methods):
+    def __post_init__(self):
+        super().__post_init__()
+        self.reachable = True  # if not, a new connection is closed at once
+        self._connections = set()
+        self._silenced = set()
+        self._poller = None
+        self._allowed = ()
+
+    @property
+    def polling(self):
+        """Whether a poll is waiting that would be answered."""
+        return self._poller in self._connections - self._silenced
+
+    def cut(self):
+        """Close every open connection."""
+        for connection in self._connections:
+            connection.cancel()
+        self._connections.clear()
+
+    def go_silent(self):
+        """Keep the open connections open, and never answer on them again. New ones work."""
+        self._silenced |= self._connections
+
+    async def _serve(self, stream):
+        wire = h11.Connection(h11.SERVER)
+        with trio.CancelScope() as connection, suppress(trio.BrokenResourceError, h11.RemoteProtocolError):
+            self._connections.add(connection)
+            try:
+                while self.reachable and await self._exchange(connection, stream, wire):
+                    wire.start_next_cycle()
+            finally:
+                self._connections.discard(connection)
+                self._wake()
+
+    async def _exchange(self, connection, stream, wire):
+        request, body = None, bytearray()
+        while not isinstance(event := wire.next_event(), h11.EndOfMessage):
+            if event is h11.NEED_DATA:
+                wire.receive_data(await stream.receive_some())
+            elif isinstance(event, h11.Request):
+                request = event
+            elif isinstance(event, h11.Data):
+                body += event.data
+            else:
+                return False
+
+        async def end_on_hang_up():
+            with suppress(trio.BrokenResourceError):
+                await stream.receive_some()
+            connection.cancel()
+
+        answer = None
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(end_on_hang_up)
+            if connection not in self._silenced:
+                answer = await self._answer(connection, request, bytes(body))
+                self._wake()
+            if connection not in self._silenced:
+                nursery.cancel_scope.cancel()
+        if answer is None:
+            return False
+        status, media_type, content = answer
+        headers = [("content-type", media_type), ("content-length", str(len(content)))]
+        events = h11.Response(status_code=status, headers=headers), h11.Data(content), h11.EndOfMessage()
+        await stream.send_all(b"".join(map(wire.send, events)))
+        return wire.our_state is h11.DONE
+
+    async def _answer(self, connection, request, body):
+        url = urlsplit(request.target.decode())
+        path = unquote(url.path)
+        if (file_id := path.removeprefix(f"/file/bot{self.token}/files/")) in self.files:
+            return 200, "application/octet-stream", self.files[file_id]
+        bot, _, method = path[1:].partition("/")
+        self.calls.append(call := Call(method if bot != "file" else "download", {}, trio.current_time()))
+        fault = None
+        try:
+            if not bot.startswith("bot"):
+                raise Refusal(404, "Not Found")
+            if bot != f"bot{self.token}":
+                raise Refusal(401, "Unauthorized")
+            try:
+                media_type = dict(request.headers).get(b"content-type", b"").decode()
+                call.params = parameters(media_type, url.query, body)
+                check_parameters(method, call.params)
+                if (fault := self._fault_for(method, call.params.get("chat_id"))) and fault.refusal:
+                    raise fault.refusal
+                call.status, reply = 200, {"ok": True, "result": await self._carry_out(connection, call)}
+            except (ValueError, KeyError, TypeError) as error:
+                raise Strayed(f"unreadable parameters: {error!r}") from None
+        except Refusal as refusal:
+            if isinstance(refusal, Strayed):
+                self.violations.append(f"{method}: {refusal.reply['description']}")
+            call.status, reply = refusal.status, refusal.reply
+        if fault and not fault.refusal:
+            return None
+        return call.status, "application/json", json.dumps(reply).encode()
+
+    async def _carry_out(self, connection, call):
+        if call.method == "getUpdates":
+            return await self._poll(connection, **call.params)
+        if "chat_id" in call.params:
+            self._admit(call.method, call.params["chat_id"])
+        return getattr(self, f"_{call.method}")(**call.params)
+
+    async def _poll(self, connection, offset=0, limit=100, timeout=0, allowed_updates=None):
+        if not 1 <= limit <= 100:
+            raise Strayed("the limit is out of range")
+        if self.webhook:
+            raise Refusal(409, "Conflict: can't use getUpdates method while webhook is active")
+        if allowed_updates is not None:
+            self._allowed = allowed_updates
+        if offset < 0:
+            self.pending[:] = self.pending[offset:]
+        self.pending[:] = [
+            update
+            for update in self.pending
+            if update["update_id"] >= offset and (not self._allowed or update.keys() & set(self._allowed))
+        ]
+        self._poller = connection
+        self._wake()
+        try:
+            with trio.move_on_after(min(timeout, self.longest_poll)):
+                while not (self.pending or self._again) and self._poller is connection:
+                    await self._changed.wait()
+            if self._poller is not connection:
+                raise Refusal(409, "Conflict: terminated by other getUpdates request")
+        finally:
+            if self._poller is connection:
+                self._poller = None
+        if connection in self._silenced:
+            return []
+        again, self._again = self._again, []
+        return (again + self.pending)[:limit]
+
+
+@asynccontextmanager
+async def open_telegram(**settings):
+    """Serve a `Telegram` on a free port of 127.0.0.1 for the length of the block."""
+    telegram = Telegram(**settings)
+    async with trio.open_nursery() as nursery:
+        listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
+        telegram.url = f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}"
+        await nursery.start(trio.serve_listeners, telegram._serve, listeners)
+        yield telegram
+        nursery.cancel_scope.cancel()
