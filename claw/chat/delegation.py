@@ -63,7 +63,9 @@ class Delegation:
         return Tool(NAME, description, msgspec.json.schema(_Arguments)["$defs"]["_Arguments"], self._call)
 
     def _offered(self) -> list[Profile]:
-        return [profile for profile in self._chat.profiles.enabled() if profile.delegate]
+        """A `cli` profile ignores the sandbox, so it would be a way out of `read-only` for the model."""
+        may_write = self._chat.settings.workspace.sandbox != "read-only"
+        return [p for p in self._chat.profiles.enabled() if p.delegate and (may_write or p.type != "cli")]
 
     def _menu(self) -> str:
         rows = [f"{' or '.join((p.name, *p.aliases))} {p.description}".strip() for p in self._offered()]

@@ -2,9 +2,10 @@ import pytest
 import trio
 
 from claw.chat.routing import asked_for, in_force
+from claw.chat.texts import Say
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Routing, Settings
-from claw.core.turns import BUILTIN, AgentError, Failure, Permission
+from claw.core.turns import BUILTIN, AgentError, Failure, Permission, Workspace
 from claw.store.chats import Overrides
 from tests.fakes import world as fakes
 
@@ -106,6 +107,27 @@ async def test_a_delegated_run_shares_its_parents_slot_and_fate(claude, autojump
         await world.ask("/stop")
         await trio.sleep(1)
         assert not claude.running and len(claude.requests) == 3
+
+
+@pytest.mark.parametrize(("sandbox", "runs"), [("workspace-write", True), ("read-only", False)])
+async def test_a_read_only_agent_cannot_hand_work_to_a_command(file, claude, autojump_clock, sandbox, runs):
+    file.save([CLAUDE, Profile(name="private", command="x", enabled=True)])
+    async with fakes.open_world(
+        agent=Delegator(), workspace=Workspace(file.path.parent / "w", sandbox)
+    ) as world:
+        await world.ask("hand private work")
+        assert bool(claude.requests) == runs
+        assert await world.ask("hand claude look") == ["echo: look"]
+
+
+async def test_model_says_when_it_is_not_for_this_chats_agent(claude, autojump_clock):
+    async with fakes.open_world(models=("big",)) as world:
+        assert Say.MODEL_IS_FOR_CODEX.english not in (await world.ask("/model"))[0]
+        await world.ask("/coder claude")
+        await world.ask("/route direct")
+        assert Say.MODEL_IS_FOR_CODEX.english in (await world.ask("/model big"))[0]
+        await world.ask("work")
+    assert claude.requests[0].model is None
 
 
 async def test_a_delegated_run_that_fails_leaves_no_commands(claude, autojump_clock):
