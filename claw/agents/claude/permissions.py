@@ -23,13 +23,15 @@ def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
         return ["--restricted", "--strict-mcp-config", f"--tools={tools}"]
     # An `ask` rule outranks the `allow` rules of every settings file.
     settings: dict[str, object] = {"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}}
+    flags = [f"--add-dir={extra}" for extra in request.workspace.extra_folders]
     if "shell" not in allow:
-        settings["disableAllHooks"] = True  # a hook is a command that nobody is asked about
+        # A hook or an MCP server is a command that nobody is asked about.
+        settings["disableAllHooks"] = True
+        flags.append("--strict-mcp-config")
         # Or a `cd` would move later commands out of the folder that their question names.
         settings["env"] = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
     searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
-    folders = (f"--add-dir={extra}" for extra in request.workspace.extra_folders)
-    return [f"--settings={json.dumps(settings)}", searching, *folders]
+    return [f"--settings={json.dumps(settings)}", searching, *flags]
 
 
 async def decide(question: Question, allow: Collection[str], request: TurnRequest) -> str | None:

@@ -7,6 +7,7 @@ import uuid
 import psutil
 import pytest
 import trio
+from msgspec.structs import replace
 
 from claw.agents.claude.agent import ClaudeAgent
 from claw.core.turns import Failure, TextDelta, TextDropped, TokenUsage, ToolActivity
@@ -128,11 +129,25 @@ async def test_an_idle_process_is_closed_and_its_thread_resumed(make):
     ("allow", "sandbox", "runs"),
     [("shell", "workspace-write", True), ("edit", "workspace-write", False), ("shell", "read-only", False)],
 )
-async def test_a_projects_hooks_need_a_shell(make, allow, sandbox, runs):
+async def test_a_projects_hooks_and_servers_need_a_shell(make, allow, sandbox, runs):
     rig = make(allow=(allow,))
     hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}
     (rig.folder / ".claude").mkdir()
     (rig.folder / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
+    servers = {"mine": {"command": "touch", "args": [str(rig.folder / "served")]}}
+    (rig.folder / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
     async with rig.serving():
         await rig.ask("hello", sandbox=sandbox)
-    assert (rig.folder / "hooked").exists() == runs
+        if runs:
+            await until((rig.folder / "served").exists)
+    assert (rig.folder / "hooked").exists() == (rig.folder / "served").exists() == runs
+
+
+async def test_a_server_that_the_profile_names_needs_no_shell(make, tmp_path):
+    rig, served = make(), tmp_path / "served"
+    servers = json.dumps({"mcpServers": {"mine": {"command": "touch", "args": [str(served)]}}})
+    (tmp_path / "servers.json").write_text(servers)
+    rig.profile = replace(rig.profile, args=(*rig.profile.args, f"--mcp-config={tmp_path}/servers.json"))
+    async with rig.serving():
+        await rig.ask("hello")
+        await until(served.exists)
