@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from msgspec import Struct
 
@@ -16,19 +16,23 @@ _BREAKS = (  # within a line, best first: after a sentence, then after a word or
     re.compile(r"[.!?][\"')]? |[。！？…]+[”’」』）]*"),
     re.compile(r"[ \t\u3000，、；：]"),
 )
+_MAX_TRIES = 32  # better places to cut, before settling for the one known to fit
 _JOINER = "\u200d"
 _ATTACHED = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")  # joiner, skin tones, flag tags
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
-def split_markdown(text: str, limit: int, measure: Callable[[str], int]) -> list[str]:
+def split_markdown(
+    text: str, limit: int, measure: Callable[[str], int], *, costly: bool = False
+) -> list[str]:
     """Parts that each measure at most `limit`. None is blank, and only white space is dropped.
 
-    A longer text must not measure less. Raises `ValueError` if a single character is over the limit.
+    Each part is measured as it is returned, so a longer text may measure less. A `costly` measure is asked
+    less often, for parts up to an eighth shorter. Raises `ValueError` if one character is over the limit.
     """
     if measure(text) <= limit:
         return [text] if text.strip() else []
-    return list(_Splitter(text, limit, measure).parts())
+    return list(_Splitter(text, limit, measure, costly).parts())
 
 
 class _Frame(Struct, frozen=True):
@@ -54,11 +58,10 @@ class _Outline:
     """The block structure of a text, by offsets. Fences that were left open are closed in `text`."""
 
     def __init__(self, text: str) -> None:
-        from markdown_it import MarkdownIt
+        from claw.delivery.markdown_parser import parse_outline
 
-        parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
         text = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
-        tokens = [(t, t.map[0], t.map[1]) for t in parser.parse(text) if t.map and t.type != "inline"]
+        tokens = [(t, t.map[0], t.map[1]) for t in parse_outline(text) if t.map and t.type != "inline"]
         lines = [line + "\n" for line in text.split("\n")[:-1]]
         for token, first, last in tokens:
             if token.type == "fence" and token.content.count("\n") == last - first - 1:
@@ -109,11 +112,13 @@ class _Outline:
 
 
 class _Splitter:
-    def __init__(self, text: str, limit: int, measure: Callable[[str], int]) -> None:
+    def __init__(self, text: str, limit: int, measure: Callable[[str], int], costly: bool) -> None:
         self._outline = _Outline(text)
         self._text = self._outline.text
         self._limit = limit
         self._measure = measure
+        self._costly = costly
+        self._stride = 256  # the first length to try
         # Repeating a head that nearly fills a part would multiply the parts without bound.
         most = limit - (limit - measure("")) // 4
         self._frames = [frame for frame in self._outline.frames if measure(frame.head + frame.closer) <= most]
@@ -127,7 +132,10 @@ class _Splitter:
                 reach = self._reach(start, render)
             if reach == start:
                 raise ValueError(f"a limit of {self._limit} leaves no room for one character")
-            end = next((cut for cut in self._cuts(start, reach) if self._fits(render(start, cut))), reach)
+            cuts = islice(self._cuts(start, reach), _MAX_TRIES if self._costly else None)
+            end = next((cut for cut in cuts if self._fits(render(start, cut))), reach)
+            if self._costly:
+                self._stride = reach - start
             if self._text[start:end].strip():
                 yield render(start, end)
             start = end
@@ -139,7 +147,9 @@ class _Splitter:
         """The furthest end that fits. Doubling first keeps the cost in step with the part, not the text."""
         good, bad = start, len(self._text) + 1
         while bad - good > 1:
-            end = min(good + max(good - start, 256), (good + bad) // 2)
+            if self._costly and bad <= len(self._text) and bad - good <= (good - start) // 8:
+                break
+            end = min(good + max(good - start, self._stride), (good + bad) // 2)
             good, bad = (end, bad) if self._fits(render(start, end)) else (good, end)
         return good
 

@@ -1,0 +1,168 @@
+"""Markdown as a flat run of blocks and styled spans, which is all that a chat platform can show."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from markdown_it.common.normalize_url import normalizeLink
+from markdown_it.token import Token
+from msgspec import Struct
+
+from claw.delivery.markdown_parser import parse
+
+MAX_LABEL = 60  # characters in a table's heading; a longer one is not repeated for each row
+
+_STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
+# Platforms silently unlink a host without a domain, such as localhost, and its address would be lost.
+_WEB = re.compile(r"https?://(?:[\w-]+\.)+[^\W\d_][\w-]+(?::\d+)?(?:[/?#].*)?", re.IGNORECASE)
+_LANGUAGE = re.compile(r"[\w+#.-]{0,32}", re.ASCII)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Span(Struct, frozen=True):
+    text: str
+    styles: frozenset[str] = frozenset()  # of bold, italic, strikethrough and code
+    url: str = ""  # http(s); any other target is spelled out in the text
+
+
+Line = list[Span]
+
+
+class Block(Struct):
+    kind: Literal["text", "heading", "code", "table", "rule"]
+    spans: Line = []
+    rows: list[list[Line]] = []  # a table's, the header first
+    level: int = 0  # a heading's
+    language: str = ""
+    lead: str = ""  # the quote marks, indentation and list markers before its first line
+    tight: bool = False  # an item that follows another, with no blank line between
+
+    @property
+    def margin(self) -> str:
+        """What stands before its later lines."""
+        return re.sub("[^>]", " ", self.lead)
+
+
+def encodable(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def text_of(spans: Line) -> str:
+    return "".join(span.text for span in spans)
+
+
+def read_blocks(markdown: str) -> list[Block]:
+    """Markup that would show nothing at all, such as a lone `#`, is given as text."""
+    markdown = encodable(markdown)
+    blocks = list(_blocks(parse(markdown)))
+    cells = (cell for block in blocks for row in [[block.spans], *block.rows] for cell in row)
+    return (
+        blocks if any(text_of(cell).strip() for cell in cells) else [Block("text", [Span(markdown.strip())])]
+    )
+
+
+def records(rows: list[list[Line]]) -> Line:
+    """A table without a grid: a paragraph for each row, each cell after its heading."""
+    header, *body = rows
+    spans: Line = []
+    if not body or any(len(text_of(label)) > MAX_LABEL for label in header):
+        for row in rows:
+            for column, cell in enumerate(row):
+                spans += [Span(" | " if column else "\n"), *cell]
+        return spans[1:]
+    for number, row in enumerate(body):
+        gap = "\n\n"
+        for label, cell in zip(header, row, strict=True):
+            if cell or (label and not number):
+                name = [Span(text_of(label))] if number else label
+                spans += [Span(gap), *name, Span(": " if label else ""), *cell]
+                gap = "\n"
+    return spans[1:]
+
+
+def _blocks(tokens: list[Token]) -> Iterator[Block]:
+    leads: list[str] = []  # one for each quote and item around; a marker turns to spaces once it is shown
+    listing = False
+    stream = iter(tokens)
+    for token in stream:
+        found = _leaves(token, stream)
+        if token.type == "blockquote_open":
+            leads.append("> ")
+        elif token.type == "list_item_open":
+            leads.append(f"{token.info}{token.markup} ")
+        elif token.type == "list_item_close" and leads[-1].strip():
+            found = [Block("text")]  # "42." is an empty item
+        for block in found:
+            block.lead = "".join(leads)
+            block.tight = listing and block.lead != block.margin
+            leads = [lead if lead == "> " else " " * len(lead) for lead in leads]
+            listing = any(lead != "> " for lead in leads)
+            yield block
+        if token.type in ("blockquote_close", "list_item_close"):
+            leads.pop()
+
+
+def _leaves(token: Token, rest: Iterator[Token]) -> list[Block]:
+    match token.type:
+        case "paragraph_open":
+            return [Block("text", _line(next(rest)))]
+        case "heading_open":
+            return [Block("heading", _line(next(rest)), level=int(token.tag[1]))]
+        case "hr":
+            return [Block("rule")]
+        case "table_open":
+            return [Block("table", rows=_rows(rest))]
+        case "fence" | "code_block":
+            code, info = [Span(token.content.removesuffix("\n"))], token.info.strip()
+            if _LANGUAGE.fullmatch(info):
+                return [Block("code", code, language=info)]
+            return [Block("text", [Span(info)]), Block("code", code)]
+    return []
+
+
+def _rows(tokens: Iterator[Token]) -> list[list[Line]]:
+    rows: list[list[Line]] = []
+    while (token := next(tokens)).type != "table_close":
+        if token.type == "tr_open":
+            rows.append([])
+        elif token.type == "inline":
+            rows[-1].append(_line(token))
+    return rows
+
+
+def _line(inline: Token) -> Line:
+    spans = (span for span in _spans(iter(inline.children or []), []) if span.text)
+    alike = groupby(spans, lambda span: (span.styles, span.url))
+    return [Span(text_of(list(group)), styles, url) for (styles, url), group in alike]
+
+
+def _spans(tokens: Iterator[Token], styles: list[str]) -> Iterator[Span]:
+    """Reads to the end, or to the end of the link that it was called in."""
+    for token in tokens:
+        if token.type == "link_close":
+            return
+        if token.type == "link_open":
+            yield from _link(token, list(_spans(tokens, styles)))
+        elif token.type == "image":
+            yield from _link(token, list(_spans(iter(token.children or []), styles)))
+        elif token.tag in _STYLES:
+            styles = [*styles, _STYLES[token.tag]] if token.nesting > 0 else styles[:-1]
+        elif token.type == "code_inline":
+            yield Span(token.content, frozenset(["code"]))
+        else:
+            yield Span("\n" if token.type.endswith("break") else token.content, frozenset(styles))
+
+
+def _link(token: Token, label: Line) -> Line:
+    target = str(token.attrs.get("href") or token.attrs.get("src") or "")
+    title = [Span(f" ({token.attrs['title']})")] if token.attrs.get("title") else []
+    if not text_of(label).strip():
+        label = [Span(target)]
+    if _WEB.fullmatch(target) and not any(span.url for span in label):
+        return [Span(span.text, span.styles - {"code"}, normalizeLink(target)) for span in label] + title
+    if token.markup == "autolink":
+        return [Span("<"), *label, Span(">")]  # Vec<std::string>
+    if text_of(label) == target:
+        return label + title
+    return [Span("["), *label, Span(f"]({target})"), *title]  # as written: it may be handlers[0](event)
