@@ -138,7 +138,7 @@ class Feishu(Sockets):
             connection.silent = True
 
     def fail(self, code, *, calls=SENDS, chat="", times=1, status=400, headers=()):
-        """Refuse the next calls with these names (see `api.ROUTES`). Set the result's `times` to 0 to stop."""
+        """Refuse the next calls with these names (see `api.ROUTES`). Zero the result's `times` to stop."""
         self._faults.append(fault := Fault(calls, chat, times, Refusal(code, "refused", status, headers)))
         return fault
 
