@@ -14,10 +14,12 @@ from claw.app.tree import Account, App
 from claw.app.web import WebSwitch
 from claw.chat.access import Policy
 from claw.config.file import update_config
+from claw.config.kinds import bot_of
 from claw.config.profiles import ProfileFile
 from claw.config.settings import CLAWMESSENGER, Settings
 from claw.core.log import log
 from claw.core.supervision import keep_running
+from claw.links.kinds import link_for
 from claw.service.heartbeat import Heartbeat, Report
 from claw.service.notify import Notifier
 from claw.service.orphans import MARK_VARIABLE
@@ -28,6 +30,7 @@ from claw.store.upkeep import keep_up
 
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
+    store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
     profiles = ProfileFile(settings.profiles_file)
     environ = _agents_environ(settings, owner)
     agents = Registry(settings, profiles, environ, store.memories)
@@ -79,4 +82,7 @@ def _accounts(settings: Settings) -> dict[str, Account]:
         accounts[CLAWMESSENGER] = Account(
             link, policy, node_id=lambda: link.node_id, warning=lambda: link.service.warning
         )
+    for channel in settings.channels:
+        its_link = link_for(channel)
+        accounts[channel.account] = Account(its_link, Policy(channel.allow_from), its_link.download)
     return accounts

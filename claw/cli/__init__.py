@@ -9,6 +9,7 @@ from claw.core.errors import ClawError
 
 _MODULE_OF = {
     "setup": "setup",
+    "channel": "channel",
     "run": "run",
     "web": "web",
     "start": "start",
@@ -52,6 +53,7 @@ def main(config: Path | None) -> None:
       claw run                serve chats; with no account, in your browser
       claw web                print a link to the web chat
       claw setup              register this machine
+      claw channel add feishu connect a Feishu or Telegram bot
       claw start --daemon     serve chats in the background
       claw status             see how it is doing
       claw logs -f            follow the log

@@ -38,8 +38,7 @@ _LIVE = {"claude": ("claude", ()), "codex": ("codex", ()), "opencode": ("acp", (
 
 @click.group()
 @click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
-@click.pass_context
-def agents(ctx: click.Context, config: Path | None) -> None:
+def agents(config: Path | None) -> None:
     """Manage the profiles of coding agents. A running claw follows at once.
 
     \b
@@ -49,8 +48,6 @@ def agents(ctx: click.Context, config: Path | None) -> None:
       claw agents enable claude
       claw agents add mine -- ~/bin/mine --ask {prompt}
     """
-    if config:
-        ctx.find_root().params["config"] = config  # where `config_option` looks
 
 
 @agents.command("list")

@@ -40,6 +40,8 @@ def serve(paths: Paths, *, terminal: bool) -> None:
 
     from claw.app.run import run as run_tree
     from claw.config.exposure import exposure_warning
+    from claw.config.file import read_config
+    from claw.config.unknown import channel_warnings
     from claw.service.logs import open_logs
     from claw.service.ownership import own
     from claw.store.store import open_store
@@ -47,6 +49,8 @@ def serve(paths: Paths, *, terminal: bool) -> None:
     settings = runnable_settings(paths)
     if warning := exposure_warning(settings):
         click.secho(warning, fg="yellow", bold=True, err=True)
+    for slip in channel_warnings(read_config(paths.config)):
+        click.secho(slip, fg="yellow", err=True)
     with (
         own(paths) as owner,
         open_store(paths.store) as store,

@@ -13,8 +13,7 @@ from claw.core.errors import ClawError
 
 @click.group()
 @click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
-@click.pass_context
-def service(ctx: click.Context, config: Path | None) -> None:
+def service(config: Path | None) -> None:
     """Run claw as a systemd user service, one for each config file.
 
     \b
@@ -22,8 +21,6 @@ def service(ctx: click.Context, config: Path | None) -> None:
       cd ~/code/shop && claw service install
       claw service print --config ~/claw/work.json
     """
-    if config:
-        ctx.find_root().params["config"] = config  # where `config_option` looks
 
 
 @service.command()

@@ -1,12 +1,11 @@
 """`claw setup`: check Codex, enrol this machine as a node, and save what the server gave it."""
 
 import os
-import shlex
 from typing import TYPE_CHECKING
 
 import click
 
-from claw.cli.options import config_option
+from claw.cli.options import config_flag, config_option
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 
@@ -62,8 +61,7 @@ def setup(paths: Paths, server: str | None) -> None:
             f"\nOnce claw runs, send it this in private, within {pairing.CODE_LIFETIME / 60:.0f} minutes:\n"
             f"  /pair {code}"
         )
-    option = "" if paths == Paths.beside() else f" --config {shlex.quote(str(paths.config))}"
-    click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{option}")
+    click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{config_flag(paths)}")
 
 
 def _enrol(saved: "ClawMessengerAccount") -> "ClawMessengerAccount":

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from claw.config.accounts import read_channels
 from claw.config.file import folded, read_config
 from claw.config.paths import Paths
 from claw.config.sections import Problems, read_assistant, read_routings
@@ -73,7 +74,8 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
     found.setdefault("streaming", "credential" in found)
     nested: Problems = {}
     found["assistant"] = read_assistant(document, environ, nested)
-    found["routings"] = read_routings(document, nested)
+    found["channels"] = channels = read_channels(document, nested)
+    found["routings"] = read_routings(document, [channel.account for channel in channels], nested)
     problems += [f"{key} (in {paths.config}) {problem}." for key, problem in nested.items()]
     if problems:
         raise ConfigError(*problems)
@@ -100,6 +102,7 @@ def _assemble(paths: Paths, found: Mapping[str, Any]) -> Settings:
     return Settings(
         paths=paths._replace(**fields(Paths)),
         assistant=found["assistant"],
+        channels=found["channels"],
         routings=found["routings"],
         workspace=Workspace(**fields(Workspace)),
         clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),

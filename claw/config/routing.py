@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from claw.config.file import read_config, spelling, update_config
+from claw.config.accounts import account_names
+from claw.config.file import read_config, update_config
 from claw.config.profiles import NoSuchProfile, Profile, ProfileFile, find_profile
-from claw.config.sections import MODE_KEY, PROFILE_KEY, place_of, read_routing
+from claw.config.sections import MODE_KEY, PROFILE_KEY, edited, place_of, read_routing
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
@@ -43,7 +44,9 @@ class Routings:
 
     def __init__(self, settings: Settings) -> None:
         self._config = settings.paths.config
-        self._routings = {CLAWMESSENGER: Routing(), WEB: Routing(), **settings.routings}
+        self._channels = [channel.account for channel in settings.channels]
+        node = [CLAWMESSENGER] if settings.lists_clawmessenger else []
+        self._routings = dict.fromkeys([*node, *self._channels, WEB], Routing()) | settings.routings
 
     def all(self) -> Mapping[str, Routing]:
         return dict(self._routings)
@@ -53,8 +56,11 @@ class Routings:
 
     def set(self, account: str, routing: Routing) -> None:
         """Save it, and put it in force. Call `check_routing` first. Raises `ClawError`."""
-        document = _with_routing(read_config(self._config), place_of(account), routing)
-        update_config(self._config, {}, document)
+        document = read_config(self._config)
+        if account in self._channels and account not in account_names(document):
+            raise ConfigError(f"{account} has been removed from {self._config}. Run `claw restart`.")
+        changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
+        update_config(self._config, {}, edited(document, place_of(account), changes))
         self._routings[account] = routing
 
     def check(self, profiles: Sequence[Profile]) -> None:
@@ -69,13 +75,3 @@ def check_at_start(settings: Settings) -> None:
     if file.trouble and any(routing.profile for routing in settings.routings.values()):
         raise ConfigError(file.trouble)
     Routings(settings).check(file.all())
-
-
-def _with_routing(section: object, place: Sequence[str], routing: Routing) -> dict[str, object]:
-    kept = dict(section) if isinstance(section, dict) else {}
-    if place:
-        key = next((key for key in kept if spelling(key) == spelling(place[0])), place[0])
-        return kept | {key: _with_routing(kept.get(key), place[1:], routing)}
-    changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
-    respelled = {spelling(key): key for key in changes}
-    return {respelled.get(spelling(key), key): value for key, value in kept.items()} | changes

@@ -1,10 +1,11 @@
 """The parts of the config file that are objects of their own: the assistant, and each account's routing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from claw.config import values
 from claw.config.file import spelling
+from claw.config.kinds import KINDS
 from claw.config.settings import CLAWMESSENGER, WEB, AssistantSettings, Routing
 from claw.core.turns import ASSISTANT
 
@@ -13,10 +14,10 @@ MODE_KEY = "routingMode"
 PROFILE_KEY = "externalCodingProfile"
 
 Problems = dict[str, str]  # by key, the end of a sentence that starts with it
-_Fields = Mapping[str, tuple[str, values.Parser]]  # by key, the field that it fills and its parser
+Fields = Mapping[str, tuple[str, values.Parser]]  # by key, the field that it fills and its parser
 
-ROUTING: _Fields = {MODE_KEY: ("mode", values.one_of("ai", "direct")), PROFILE_KEY: ("profile", values.text)}
-_ASSISTANT: _Fields = {
+ROUTING: Fields = {MODE_KEY: ("mode", values.one_of("ai", "direct")), PROFILE_KEY: ("profile", values.text)}
+_ASSISTANT: Fields = {
     "baseUrl": ("base_url", values.service_url),
     "model": ("model", values.text),
     "apiKey": ("api_key", values.api_key),
@@ -29,16 +30,28 @@ def place_of(account: str) -> tuple[str, ...]:
     return () if account == CLAWMESSENGER else (CHANNELS, *account.split(":", 1))
 
 
+def edited(section: object, place: Sequence[str], changes: Mapping[str, object]) -> dict[str, object]:
+    """A copy with `changes` made in the object at `place`, however its keys are spelled."""
+    kept = dict(section) if isinstance(section, dict) else {}
+    if place:
+        key = next((key for key in kept if spelling(key) == spelling(place[0])), place[0])
+        return kept | {key: edited(kept.get(key), place[1:], changes)}
+    respelled = {spelling(key): key for key in changes}
+    return {respelled.get(spelling(key), key): value for key, value in kept.items()} | dict(changes)
+
+
 def read_routing(section: Mapping[str, object], problems: Problems, prefix: str = "") -> Routing:
-    return Routing(**_read(section, ROUTING, problems, prefix))
+    return Routing(**read_keys(section, ROUTING, problems, prefix))
 
 
-def read_routings(document: Mapping[str, object], problems: Problems) -> dict[str, Routing]:
+def read_routings(
+    document: Mapping[str, object], channels: Sequence[str], problems: Problems
+) -> dict[str, Routing]:
     routings = {}
-    for account in (CLAWMESSENGER, WEB):
+    for account in (CLAWMESSENGER, WEB, *channels):
         section, prefix = document, ""
         for key in place_of(account):
-            section, prefix = _section(section, key, problems, prefix), f"{prefix}{key}."
+            section, prefix = section_of(section, key, problems, prefix), f"{prefix}{key}."
         if (routing := read_routing(section, problems, prefix)) != Routing():
             routings[account] = routing
     return routings
@@ -47,10 +60,10 @@ def read_routings(document: Mapping[str, object], problems: Problems) -> dict[st
 def read_assistant(
     document: Mapping[str, object], environ: Mapping[str, str], problems: Problems
 ) -> AssistantSettings | None:
-    if not (section := _section(document, ASSISTANT, problems)):
+    if not (section := section_of(document, ASSISTANT, problems)):
         return None
     prefix = f"{ASSISTANT}."
-    found = _read(section, _ASSISTANT, problems, prefix)
+    found = read_keys(section, _ASSISTANT, problems, prefix)
     for key in ("baseUrl", "model"):
         if _ASSISTANT[key][0] not in found:
             problems.setdefault(prefix + key, "is missing; an assistant needs baseUrl and model")
@@ -68,23 +81,23 @@ def read_assistant(
 
 def unknown_in_sections(document: Mapping[str, object]) -> list[str]:
     """The dotted names of the keys in these sections that nothing reads."""
-    channels = _section(document, CHANNELS, {})
+    channels = section_of(document, CHANNELS, {})
     return [
         f"{prefix}.{key}"
         for prefix, section, known in (
-            (ASSISTANT, _section(document, ASSISTANT, {}), _ASSISTANT),
-            (CHANNELS, channels, (WEB,)),
-            (f"{CHANNELS}.{WEB}", _section(channels, WEB, {}), ROUTING),
+            (ASSISTANT, section_of(document, ASSISTANT, {}), _ASSISTANT),
+            (CHANNELS, channels, (WEB, *KINDS)),
+            (f"{CHANNELS}.{WEB}", section_of(channels, WEB, {}), ROUTING),
         )
         for key in section
         if spelling(key) not in map(spelling, known)
     ]
 
 
-def _section(
+def section_of(
     parent: Mapping[str, object], key: str, problems: Problems, prefix: str = ""
 ) -> Mapping[str, object]:
-    section: Mapping[str, object] = _read(parent, {key: (key, _object)}, problems, prefix).get(key, {})
+    section: Mapping[str, object] = read_keys(parent, {key: (key, _object)}, problems, prefix).get(key, {})
     return section
 
 
@@ -94,7 +107,9 @@ def _object(raw: object) -> object:
     return raw
 
 
-def _read(section: Mapping[str, object], fields: _Fields, problems: Problems, prefix: str) -> dict[str, Any]:
+def read_keys(
+    section: Mapping[str, object], fields: Fields, problems: Problems, prefix: str
+) -> dict[str, Any]:
     found = {}
     for key, (field, parse) in fields.items():
         given = [

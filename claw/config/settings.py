@@ -102,6 +102,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         return self.paths.profiles
 
     @property
+    def lists_clawmessenger(self) -> bool:
+        """It is shown before `claw setup` too, unless the user has chosen other IMs."""
+        return bool(self.clawmessenger.token) or not self.channels
+
+    @property
     def starts_with_web(self) -> bool:
         """Otherwise the page is off until `claw web`."""
         return not (self.clawmessenger.token or self.channels) or self.web.chosen_port is not None

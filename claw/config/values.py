@@ -152,8 +152,19 @@ def server_url(raw: object) -> str:
 
 def service_url(raw: object) -> str:
     """A model service, which people also run on their own network. Its whole endpoint is taken too."""
+    return _nearby_or_secure(raw).removesuffix("/chat/completions")
+
+
+def api_url(raw: object) -> str:
+    """An IM's server, or one of the user's own. It is shown, so it must hold no token."""
+    if re.search(r"/bot\d+(:|%3A)", address := _nearby_or_secure(raw), re.IGNORECASE):
+        raise Unfit("must be the server's address alone, without /bot and the token")
+    return address.removesuffix("/open-apis")
+
+
+def _nearby_or_secure(raw: object) -> str:
     allowed = "must be an https:// address, or an http:// one on this machine or a private network"
-    return _url(word(raw), allowed, _is_private).removesuffix("/chat/completions")
+    return _url(word(raw), allowed, _is_private)
 
 
 def _url(address: str, allowed: str, may_be_plain: Callable[[str], bool]) -> str:

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from claw.store.access import Access
+from claw.store.accounts import Accounts
 from claw.store.chats import Chats
 from claw.store.database import Database, StoreError
 from claw.store.held import Held
@@ -26,6 +27,7 @@ class Store:
         self.memories = Memories(database)
         self.held = Held(database)
         self.access = Access(database)
+        self.accounts = Accounts(database)
         self.notes = Notes(database)
         self.questions = Questions(database)
         self.unsent = Unsent(database)

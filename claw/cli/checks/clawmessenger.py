@@ -5,6 +5,8 @@ from claw.cli.checks.finding import Finding, Skipped, Subject, failure, ok, warn
 
 async def check_server(subject: Subject) -> list[Finding]:
     account = subject.settings.clawmessenger
+    if not subject.settings.lists_clawmessenger:
+        return []
     if not account.token:
         raise Skipped("No account uses it yet.")
     from claw.links.clawmessenger.calls import identify
@@ -23,8 +25,12 @@ async def check_server(subject: Subject) -> list[Finding]:
 
 async def check_token(subject: Subject) -> list[Finding]:
     account = subject.settings.clawmessenger
+    if not subject.settings.lists_clawmessenger:
+        return []
     if not account.token:
-        raise Skipped("No account is set up, so claw serves the web chat. `claw setup` adds one.")
+        raise Skipped(
+            "No account is set up, so claw serves the web chat. `claw setup` or `claw channel add` adds one."
+        )
     from claw.links.clawmessenger.token_check import token_holder
 
     holder = await token_holder(account)

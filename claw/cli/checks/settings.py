@@ -2,8 +2,10 @@
 
 from claw.chat.access import EVERYONE
 from claw.cli.checks.finding import Finding, Subject, failure, ok, warning
+from claw.config.channels import Channel
 from claw.config.file import read_config
-from claw.config.unknown import likely_meant, unknown_keys
+from claw.config.settings import ClawMessengerAccount
+from claw.config.unknown import about_unknown, unknown_keys
 from claw.core.errors import ConfigError
 
 
@@ -28,11 +30,27 @@ async def check_keys(subject: Subject) -> list[Finding]:
         document = read_config(subject.paths.config)
     except ConfigError:
         return []  # `check_values` reports it
-    return [warning(_about_unknown(key)) for key in unknown_keys(document)]
+    return [warning(about_unknown(key)) for key in unknown_keys(document)]
 
 
 async def check_access(subject: Subject) -> list[Finding]:
-    account = subject.settings.clawmessenger
+    settings = subject.settings
+    node = _node_access(settings.clawmessenger) if settings.lists_clawmessenger else []
+    return node + [_channel_access(channel) for channel in settings.channels]
+
+
+def _channel_access(channel: Channel) -> Finding:
+    if EVERYONE in channel.allow_from:
+        return warning(
+            f"{channel.account}: allowFrom is *, so anyone who finds the bot can run the agent as you. "
+            f"List user ids instead, or use `claw pair {channel.account}`."
+        )
+    return ok(
+        f"{channel.account}: closed to all but its allowFrom ({len(channel.allow_from)}) and who pairs."
+    )
+
+
+def _node_access(account: ClawMessengerAccount) -> list[Finding]:
     if EVERYONE in (listed := account.allow_from):
         return [
             warning(
@@ -51,10 +69,3 @@ async def check_approvals(subject: Subject) -> list[Finding]:
     if subject.environ.get("CLAW_APPROVALS"):
         return [warning(f'CLAW_APPROVALS has no effect. Put "approvals": "ask" in {subject.paths.config}.')]
     return []
-
-
-def _about_unknown(key: str) -> str:
-    """The value is never shown: it may be a secret."""
-    meant = likely_meant(key)
-    cure = f"If it means {meant}, rename it." if meant else "Remove it if no other program needs it."
-    return f"{key!r} is not a setting of claw's: it is kept, and has no effect. {cure}"

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 import trio
 
-from claw.cli.checks import agents, clawmessenger, files, programs, settings, store, web
+from claw.cli.checks import agents, channels, clawmessenger, files, programs, settings, store, web
 from claw.cli.checks.finding import Finding, Skipped, Subject, failure
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -25,6 +25,7 @@ CHECKS: Mapping[str, Check] = {
     "server": clawmessenger.check_server,
     "token": clawmessenger.check_token,
     "binding": clawmessenger.check_binding,
+    "channels": channels.check_channels,
     "web": web.check_port,
     "disk": store.check_disk,
     "store": store.check_store,

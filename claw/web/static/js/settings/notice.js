@@ -4,7 +4,10 @@ import { element } from "../dom.js";
 import { t } from "../language.js";
 
 export const noticeNode = () => element("p", { class: "notice", role: "status" });
-export const accountName = (name) => t(`account.${name}`) || name;
+export function accountName(account) {
+  const [kind, name] = account.split(":");
+  return (t(`account.${kind}`) || kind) + (name ? ` · ${name}` : "");
+}
 
 /** `notice` is `{look, text, detail}`, or nothing. */
 export function showNotice(node, notice) {

@@ -97,6 +97,8 @@ export const SETTINGS_TEXTS = {
   ],
   "account.web": ["Web chat", "网页对话"],
   "account.clawmessenger": ["ClawMessenger", "ClawMessenger"],
+  "account.telegram": ["Telegram", "Telegram"],
+  "account.feishu": ["Feishu", "飞书"],
   "field.routingMode": ["Routing", "路由"],
   "field.externalCodingProfile": ["Profile", "配置"],
   "mode.ai": ["To the main agent (ai)", "交给主智能体（ai）"],
