@@ -14,6 +14,7 @@ _SCHEMA = "1.0.0"
 _OURS = "claw_command"
 _ROW = 10  # buttons
 _TITLE_LENGTH = 60
+_CLAUSE_END = re.compile(r"[\n,:，：]")
 _REPLIES: dict[Consent, str] = {"once": "once", "thread": "always", "deny": "reject"}
 _COMMANDS = {"once": "/allow {}", "always": "/allow {} thread", "reject": "/deny {}"}
 _VARIANTS: dict[Consent | None, str] = {"once": "primary", "deny": "danger"}
@@ -25,7 +26,7 @@ def make_card(question: Question, now: int) -> dict[str, object]:
     buttons = [_button(question, number, button) for number, button in enumerate(question.buttons)]
     controls: list[dict[str, object]]
     if all(_permission_reply(question, button) for button in question.buttons):
-        title = question.markdown.strip().partition("\n")[0].strip("#*` ")[:_TITLE_LENGTH]
+        title = _CLAUSE_END.split(question.markdown.strip(), 1)[0].strip("#*` ")[:_TITLE_LENGTH]
         about = {"permissionId": question.id, "permission": "shell", "title": title or "claw", "patterns": []}
         controls = [{"kind": "permission", **about, "buttons": buttons}]
     else:

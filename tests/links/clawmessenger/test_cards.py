@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from claw.chat.texts import Say
 from claw.core.outbound import Button, Question, Settled
 from claw.links.clawmessenger import cards
 from claw.links.clawmessenger.content import Content
@@ -73,3 +74,11 @@ async def test_where_no_card_can_go_the_words_say_what_to_type():
         rest = await rig.link.send(ALICE, Question("q1", "\x01" * 2000, APPROVAL.buttons))
         assert (await rig.mock.next_sent()).classname == "RC:TxtMsg"
         assert b"/deny q1" in rest[-1].body
+
+
+@pytest.mark.parametrize(
+    ("language", "title"), [("en", "The agent asks to run this command"), ("zh", "智能体请求执行以下命令")]
+)
+def test_a_title_is_a_whole_clause(language, title):
+    question = Question("q1", Say.ASK_COMMAND.text(language), APPROVAL.buttons)
+    assert cards.make_card(question, 0)["card"]["sections"][-1]["title"] == title
