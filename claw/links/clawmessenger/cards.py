@@ -26,7 +26,7 @@ def make_card(question: Question, now: int) -> dict[str, object]:
     buttons = [_button(question, number, button) for number, button in enumerate(question.buttons)]
     controls: list[dict[str, object]]
     if all(_permission_reply(question, button) for button in question.buttons):
-        title = _CLAUSE_END.split(question.markdown.strip(), 1)[0].strip("#*` ")[:_TITLE_LENGTH]
+        title: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0].strip("#*` ")[:_TITLE_LENGTH]
         about = {"permissionId": question.id, "permission": "shell", "title": title or "claw", "patterns": []}
         controls = [{"kind": "permission", **about, "buttons": buttons}]
     else:
