@@ -1,0 +1,1 @@
+"""Feishu and Lark: events over a WebSocket, and sends over HTTP."""
