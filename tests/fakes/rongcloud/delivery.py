@@ -134,6 +134,8 @@ class Delivery(State):
             await link.ws.aclose()
 
     async def _send(self, link: Link, raw: bytes, **decoded: Any) -> None:
+        if link.silent:
+            return
         self.trace.append(Frame(link.user, False, raw, {**header(raw[0]), **decoded}))
         with suppress(ConnectionClosed):
             await link.ws.send_message(raw)

@@ -72,6 +72,8 @@ class Sockets(Delivery, Queries):
         try:
             while True:
                 raw = await ws.get_message()
+                if link.silent:
+                    continue
                 try:
                     if not isinstance(raw, bytes):
                         raise ValueError("text message")

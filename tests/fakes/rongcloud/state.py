@@ -51,6 +51,7 @@ class Link:
     stream: trio.SocketStream
     ws: WebSocketConnection
     last_id: int = 0
+    silent: bool = False  # it stays open, but carries no frame either way
     unacked: set[int] = field(default_factory=set)  # QoS 1 pushes still waiting for a PUBACK
 
     def next_id(self) -> int:

@@ -22,7 +22,7 @@ def user(number, is_bot=False):
 
 class People(State):
     def say(self, text=None, *, sender=ALICE, chat=None, topic=None, reply_to=None, is_bot=False, **fields):
-        """`reply_to` is a `Sent` or an update. `fields` go into the message as they are; `age` backdates it."""
+        """`reply_to` is a `Sent` or an update. `age` backdates it; other `fields` go in as they are."""
         chat = chat or sender
         message = self._message(next(self._ids), user(sender, is_bot), chat, topic)
         message["date"] -= fields.pop("age", 0)
