@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections.abc import Mapping
 
 from claw.core.errors import ClawError
 
@@ -15,6 +16,15 @@ _REASONS: tuple[tuple[type[BaseException], str], ...] = (
 
 class NetError(ClawError):
     """A request or a connection failed. The text is a clause that is safe to log."""
+
+
+class UpgradeRefused(NetError):
+    """The server answered a WebSocket's opening request with an ordinary response."""
+
+    def __init__(self, status: int, headers: Mapping[str, str]) -> None:
+        super().__init__(f"the server refused the connection with status {status}")
+        self.status = status
+        self.headers = headers  # with lower-case names
 
 
 def translate(error: BaseException) -> NetError:

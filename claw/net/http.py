@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
+from typing import IO
 
 import httpx
 import trio
@@ -11,10 +12,13 @@ from claw.net.connect import naming_proxy
 from claw.net.errors import NetError, translate
 from claw.net.transport import Transport
 
+Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
+
 
 class Response(Struct, frozen=True):
     status: int
     body: bytes
+    headers: Mapping[str, str] = {}  # with lower-case names
 
 
 async def request(
@@ -23,6 +27,8 @@ async def request(
     *,
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
+    form: Mapping[str, str] | None = None,
+    files: Mapping[str, Upload] | None = None,
     timeout: float = 10,
     max_bytes: int = 64 * 1024,
     client: httpx.AsyncClient | None = None,
@@ -31,14 +37,28 @@ async def request(
 
     `timeout` covers the whole exchange, so a server that drips its reply cannot hold the caller.
     A `client` from `open_client` lends its open connections, as long polling wants.
+    `files` and `form` go together as a multipart body; an open file is read piece by piece.
     """
     with trio.move_on_after(timeout), _translated():
         async with (
             nullcontext(client) if client else open_client(timeout=None) as sender,
-            sender.stream(method, url, headers=headers, content=body, timeout=None) as response,
+            sender.stream(
+                method, url, headers=headers, content=body, data=form, files=files, timeout=None
+            ) as response,
         ):
-            return Response(response.status_code, await _read_capped(response, max_bytes))
+            return Response(
+                response.status_code, await _read_capped(response, max_bytes), dict(response.headers)
+            )
     raise naming_proxy(f"no answer came within {timeout:g} s", httpx.URL(url))
+
+
+@asynccontextmanager
+async def stream(
+    url: str, *, headers: Mapping[str, str] | None = None, timeout: float = 30
+) -> AsyncIterator[httpx.Response]:
+    """A GET of any status, whose body the caller reads with `aiter_raw`, and bounds as for `open_client`."""
+    async with open_client(timeout=timeout) as client, client.stream("GET", url, headers=headers) as response:
+        yield response
 
 
 @asynccontextmanager

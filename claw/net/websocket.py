@@ -5,12 +5,18 @@ from contextlib import asynccontextmanager
 
 import httpx
 import trio
-from trio_websocket import ConnectionClosed, HandshakeError, WebSocketConnection, wrap_client_stream
+from trio_websocket import (
+    ConnectionClosed,
+    ConnectionRejected,
+    HandshakeError,
+    WebSocketConnection,
+    wrap_client_stream,
+)
 from wsproto.utilities import ProtocolError
 
 from claw.core.errors import ClawError, ungrouped
 from claw.net.connect import naming_proxy, open_tcp
-from claw.net.errors import NetError, translate
+from claw.net.errors import NetError, UpgradeRefused, translate
 from claw.net.tls import tls_context
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
@@ -50,10 +56,20 @@ async def open_websocket(url: str, *, max_bytes: int, timeout: float = 10) -> As
             async with trio.open_nursery() as nursery:
                 yield await _upgrade(nursery, stream, address, max_bytes, deadline)
                 nursery.cancel_scope.cancel()
+        except* ConnectionRejected as rejections:
+            raise _refusal(rejections) from None
         except* (HandshakeError, ProtocolError, ConnectionClosed):  # from the library's own reader task
             raise NetError("the server refused or broke the WebSocket") from None
         finally:
             await trio.aclose_forcefully(stream)
+
+
+def _refusal(error: BaseException) -> UpgradeRefused:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    assert isinstance(error, ConnectionRejected)
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in error.headers}
+    return UpgradeRefused(error.status_code, headers)
 
 
 def _parse(url: str) -> httpx.URL:
