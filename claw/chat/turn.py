@@ -100,7 +100,7 @@ class Turn:
     async def _run_in_slot(self) -> None:
         async with self._chat.runner.slot(self._tell_place), trio.open_nursery() as nursery:
             nursery.start_soon(self._keep_typing)
-            if (every := self._chat.outbox.abilities.preview_every) is not None:
+            if (every := self._chat.outbox.abilities.preview_pause(self._chat.key)) is not None:
                 nursery.start_soon(self._keep_previewing, every)
             else:
                 nursery.start_soon(self._report_once)

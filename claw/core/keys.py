@@ -19,6 +19,11 @@ class ChatKey(Struct, frozen=True, array_like=True, omit_defaults=True):
     topic: str = ""  # each topic of a group or a private chat is a conversation of its own
 
     @property
+    def whole(self) -> "ChatKey":
+        """The chat that this topic is in."""
+        return ChatKey(self.account, self.kind, self.peer)
+
+    @property
     def tag(self) -> str:
         """A short stand-in for logs, where a peer's id must not appear: it may be a node id."""
         name = f"{self.account}\0{self.kind}\0{self.peer}\0{self.topic}"

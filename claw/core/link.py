@@ -51,6 +51,11 @@ class Abilities(Struct, frozen=True, kw_only=True):
     shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
     buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
 
+    def preview_pause(self, chat: ChatKey) -> float | None:
+        if self.preview_every is None or chat.kind == "private":
+            return self.preview_every
+        return self.group_preview_every or self.preview_every
+
 
 class Port(Protocol):
     """What claw offers a link."""

@@ -6,16 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Fleeting, Progress, Slice, Typing
+from claw.core.outbound import Ended, Fleeting, Progress, Slice, Typing
 
 MAX_FLEETING = 256  # past this the oldest is dropped
 MAX_ENDED = 256  # messages whose end is remembered; a late preview trails its end by moments
+
+Shown = Fleeting | Ended  # an `Ended` that only removes a preview
 
 
 @dataclass
 class _Place:
     chat: ChatKey
-    waiting: deque[Fleeting] = field(default_factory=lambda: deque(maxlen=1))
+    waiting: deque[Shown] = field(default_factory=lambda: deque(maxlen=1))
     rest: deque[Slice] = field(default_factory=deque)  # of the item that is partly sent
 
 
@@ -26,11 +28,14 @@ class FleetingLine:
         self._places: dict[Hashable, _Place] = {}
         self._ended: deque[Hashable] = deque(maxlen=MAX_ENDED)
 
-    def __bool__(self) -> bool:
-        return bool(self._places)
+    def chats(self) -> list[ChatKey]:
+        return [place.chat for place in self._places.values()]
 
-    def add(self, chat: ChatKey, item: Fleeting) -> None:
-        if (slot := _slot(chat, item)) in self._ended:
+    def has(self, chat: ChatKey) -> bool:
+        return any(place.chat == chat for place in self._places.values())
+
+    def add(self, chat: ChatKey, item: Shown) -> None:
+        if (slot := _slot(chat, item)) in self._ended and not isinstance(item, Ended):
             return
         self._places.setdefault(slot, _Place(chat)).waiting.append(item)
         if len(self._places) > MAX_FLEETING:
@@ -45,11 +50,11 @@ class FleetingLine:
         self._ended.append(_slot(chat, Progress(ref)))
 
     @contextmanager
-    def next_up(self) -> Iterator[tuple[ChatKey, Fleeting | Slice, deque[Slice]]]:
+    def next_up(self, chat: ChatKey) -> Iterator[tuple[Shown | Slice, deque[Slice]]]:
         """One message to send, and where to put the slices that remain. Its place then goes to the back."""
-        slot, place = next(iter(self._places.items()))
+        slot, place = next(entry for entry in self._places.items() if entry[1].chat == chat)
         try:
-            yield place.chat, place.rest.popleft() if place.rest else place.waiting.pop(), place.rest
+            yield place.rest.popleft() if place.rest else place.waiting.pop(), place.rest
         except BaseException:
             place.rest.clear()  # useless without the one that failed
             raise
@@ -60,6 +65,6 @@ class FleetingLine:
                     self._places[slot] = place
 
 
-def _slot(chat: ChatKey, item: Fleeting) -> Hashable:
+def _slot(chat: ChatKey, item: Shown) -> Hashable:
     """Items with the same slot replace each other. Each message has a receipt and a preview of its own."""
     return chat, type(item), None if isinstance(item, Typing) else item.ref.id

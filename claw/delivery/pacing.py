@@ -1,12 +1,16 @@
-"""Keeping within a service's sends per second."""
+"""Keeping within a service's rates: for the account, and for each chat."""
 
 import math
 from collections import deque
 
 import trio
 
+from claw.core.keys import ChatKey
+from claw.core.link import Abilities
+
 WINDOW = 1.05  # a little over a second: the network may bunch up sends that we spaced out
 RESERVE = 2  # sends in each window that fleeting items leave for answers
+BURST = 3  # sends that a rested chat takes at once, so that an answer need not wait behind its preview
 
 
 class Pacer:
@@ -16,6 +20,7 @@ class Pacer:
         self._limit = per_second
         self._sent: deque[float] = deque(maxlen=per_second or 0)
         self._line = trio.StrictFIFOLock()
+        self._spare_line = trio.StrictFIFOLock()
 
     async def take(self) -> None:
         """Wait for the right to send once."""
@@ -26,11 +31,12 @@ class Pacer:
 
     async def take_spare(self) -> None:
         """The same, but only when nobody is in line and the reserve stays untouched."""
-        while True:
-            await trio.sleep_until(self._free_at(leaving=RESERVE))
-            if not self._line.locked() and self._free_at(leaving=RESERVE) <= trio.current_time():
-                break
-        self._sent.append(trio.current_time())
+        async with self._spare_line:
+            while True:
+                await trio.sleep_until(self._free_at(leaving=RESERVE))
+                if not self._line.locked() and self._free_at(leaving=RESERVE) <= trio.current_time():
+                    break
+            self._sent.append(trio.current_time())
 
     def _free_at(self, *, leaving: int) -> float:
         """When one more send will fit in the window, with `leaving` to spare."""
@@ -38,3 +44,40 @@ class Pacer:
             return -math.inf
         allowed = max(self._limit - leaving, 1)
         return self._sent[-allowed] + WINDOW if len(self._sent) >= allowed else -math.inf
+
+
+class ChatPacer:
+    """A bucket of `BURST` sends for each chat with all its topics, kept as the time when it is full."""
+
+    def __init__(self, abilities: Abilities) -> None:
+        self._abilities = abilities
+        self._full_at: dict[ChatKey, float] = {}  # only of the chats that are still resting
+
+    def is_free(self, chat: ChatKey, *, spare: bool = False) -> bool:
+        """A `spare` send needs the bucket full, and so leaves the rest of it to answers."""
+        return self._free_at(chat, spare) <= trio.current_time()
+
+    async def wait(self, chat: ChatKey, *, spare: bool = False) -> None:
+        """It reserves nothing: ask `is_free` again just before sending."""
+        if not self.is_free(chat, spare=spare):
+            await trio.sleep_until(self._free_at(chat, spare))
+
+    def count(self, chat: ChatKey) -> None:
+        if gap := self._gap(chat):
+            self._rest(chat, max(self._free_at(chat, spare=True), trio.current_time()) + gap)
+
+    def hold(self, chat: ChatKey, seconds: float) -> None:
+        """Let nothing go for so long, and then one send: a burst would be throttled again."""
+        full_at = trio.current_time() + seconds + (BURST - 1) * self._gap(chat)
+        self._rest(chat, max(full_at, self._free_at(chat, spare=True)))
+
+    def _rest(self, chat: ChatKey, full_at: float) -> None:
+        now = trio.current_time()
+        self._full_at = {other: time for other, time in self._full_at.items() if time > now}
+        self._full_at[chat.whole] = full_at
+
+    def _free_at(self, chat: ChatKey, spare: bool) -> float:
+        return self._full_at.get(chat.whole, -math.inf) - (0 if spare else (BURST - 1) * self._gap(chat))
+
+    def _gap(self, chat: ChatKey) -> float:
+        return self._abilities.chat_gap if chat.kind == "private" else self._abilities.group_gap
