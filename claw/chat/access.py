@@ -28,6 +28,11 @@ class Roster:
         listed = (self._policy.owner, *self._policy.allow_from)
         return user in listed or EVERYONE in listed or self._store.access.is_paired(self._account, user)
 
+    def admits(self, event: Event) -> bool:
+        """A bot must be listed by its id: neither `*` nor a pairing counts."""
+        sender = event.ref.sender
+        return sender in self._policy.allow_from if event.from_bot else self.allows(sender)
+
     def is_coordinator(self, user: str) -> bool:
         return user == self._policy.coordinator
 

@@ -143,7 +143,7 @@ COMMANDS = {
     "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),
 }
-ALIASES = {"rt": "route", "cdr": "coder"}
+ALIASES = {"rt": "route", "cdr": "coder", "start": "help"}  # Telegram opens a chat with /start
 
 
 def is_stop(work: Work) -> bool:

@@ -7,8 +7,10 @@ from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
+from claw.delivery.recent import Recent
 
 MAX_GUESSES = 5  # by one stranger in an hour
+MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
 
 Work = Message | AppRequest
@@ -18,6 +20,7 @@ class Gate:
     def __init__(self) -> None:
         self._told_of_expiry: set[ChatKey] = set()  # those of the present backlog
         self._last_expiry = 0.0
+        self._bot_turns: Recent[ChatKey, int] = Recent()
 
     def admit(self, chat: Chat, event: Inbound) -> Work | Frame | None:
         """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
@@ -29,9 +32,11 @@ class Gate:
                 return None
             if chat.key.kind != "private" and (code := _pairing_code(event)):
                 burn_code(chat.store, chat.key.account, code)
-            if event.barred:
+            if not self._may_go_on(chat, event):
+                chat.end(event, "ignored")
+            elif event.barred:
                 # A refusal without words still closes the preview that an allowed user's app has opened.
-                waits = isinstance(event, Message) and is_for_us(chat, event)
+                waits = isinstance(event, Message | Unsupported) and is_for_us(chat, event)
                 chat.end(event, "refused" if waits and not event.relayed_by else "ignored")
             elif isinstance(event, Frame):
                 return _admit_frame(chat, event)
@@ -46,6 +51,18 @@ class Gate:
             else:
                 return self._admit_known(chat, event)
             return None
+
+    def _may_go_on(self, chat: Chat, event: Inbound) -> bool:
+        """Keeps bots from talking with claw for ever. Any word from an allowed person starts a new count."""
+        turns = self._bot_turns.get(chat.key.whole) or 0
+        if not event.from_bot:
+            if turns and chat.roster.admits(event):
+                self._bot_turns.forget(chat.key.whole)
+            return True
+        if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or _pairing_code(event) is not None:
+            return False
+        self._bot_turns.put(chat.key.whole, turns + 1)
+        return True
 
     def _admit_known(self, chat: Chat, event: Work | Unsupported) -> Work | None:
         _note_language(chat, event)
@@ -157,6 +174,8 @@ def worth_holding(chat: Chat, event: Inbound) -> bool:
     """Whether an event that could not be recorded is worth holding up the link for. Only reads."""
     if event.barred or chat.roster.is_forged(event) or chat.store.messages.knows(event):
         return False
+    if event.from_bot:
+        return is_for_us(chat, event)
     if isinstance(event, Frame):
         return chat.roster.may_convene(event.ref.sender)
     return isinstance(event, Invitation) or _pairing_code(event) is not None or is_for_us(chat, event)
@@ -164,4 +183,4 @@ def worth_holding(chat: Chat, event: Inbound) -> bool:
 
 def is_for_us(chat: Chat, event: Inbound) -> bool:
     addressed = not isinstance(event, Message | Unsupported) or event.addressed
-    return addressed and chat.roster.allows(event.ref.sender)
+    return addressed and chat.roster.admits(event)
