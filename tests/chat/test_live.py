@@ -3,7 +3,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.chat.texts import Say
-from claw.core.inbound import AppRequest
+from claw.core.inbound import AppRequest, Unsupported
 from claw.core.outbound import AppResponse, Ended
 from claw.core.turns import TurnStarted
 from tests.fakes.world import FakeAgent, FakeLink, memory_store, open_world
@@ -106,6 +106,14 @@ async def test_the_owner_needs_no_pairing_but_the_services_switches_bar_anyone(a
     async with open_world(allow=(), owner="olga") as world:
         assert await world.ask("hi", sender="olga") == ["echo: hi"]
         assert await world.ask("hi", sender="olga", barred=True) == []
+
+
+async def test_a_barred_voice_note_still_closes_its_preview(autojump_clock):
+    async with open_world(link=FakeLink(preview_every=1)) as world:
+        note = replace(world.event(Unsupported), barred=True)
+        await world.push(note)
+        await trio.sleep(1)
+    assert [item for _, item in world.link.sent] == [Ended(note.ref, "refused")]
 
 
 async def test_only_the_coordinator_relays_and_never_a_command_or_for_a_stranger(autojump_clock):
