@@ -1,0 +1,1 @@
+"""The link to a Telegram bot, by long polling."""

@@ -1,0 +1,117 @@
+"""The parts of the Bot API's objects that claw reads. Unknown fields are ignored."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+
+class User(Struct, frozen=True):
+    id: int
+    is_bot: bool = False
+    username: str = ""
+
+
+class Chat(Struct, frozen=True):
+    id: int
+    type: str = ""
+    is_forum: bool = False
+
+
+class Entity(Struct, frozen=True):
+    """A marked stretch of text, measured in UTF-16 units."""
+
+    type: str
+    offset: int
+    length: int
+    user: User | None = None
+    url: str = ""
+    language: str = ""
+
+
+class Media(Struct, frozen=True):
+    """A document, or one size of a photo."""
+
+    file_id: str
+    file_name: str = ""
+    file_size: int = 0
+    width: int = 0
+    height: int = 0
+
+
+class Selection(Struct, frozen=True):
+    text: str = ""
+
+
+class Origin(Struct, frozen=True):
+    sender_user: User | None = None
+
+
+class Post(Struct, frozen=True):
+    """The API's `Message`."""
+
+    message_id: int
+    chat: Chat
+    date: int = 0
+    author: User | None = field(default=None, name="from")
+    sender_chat: Chat | None = None  # if set, `author` is a stand-in that many senders share
+    message_thread_id: int = 0
+    is_topic_message: bool = False
+    text: str = ""
+    entities: tuple[Entity, ...] = ()
+    caption: str = ""
+    caption_entities: tuple[Entity, ...] = ()
+    media_group_id: str = ""
+    photo: tuple[Media, ...] = ()
+    document: Media | None = None
+    reply_to_message: "Post | None" = None
+    quote: Selection | None = None
+    forward_origin: Origin | None = None
+    forum_topic_created: Any = None
+    # What people send and claw cannot read. A post with no content at all is a notice, such as a join.
+    animation: Any = None
+    audio: Any = None
+    checklist: Any = None
+    contact: Any = None
+    dice: Any = None
+    game: Any = None
+    location: Any = None
+    paid_media: Any = None
+    poll: Any = None
+    rich_message: Any = None
+    sticker: Any = None
+    story: Any = None
+    video: Any = None
+    video_note: Any = None
+    voice: Any = None
+
+    @property
+    def is_unreadable(self) -> bool:
+        media = self.animation, self.audio, self.paid_media, self.video, self.video_note, self.voice
+        others = self.checklist, self.contact, self.dice, self.game, self.location, self.poll, self.sticker
+        rich = None if self.text else self.rich_message
+        return any(content is not None for content in (*media, *others, self.story, rich))
+
+
+class Press(Struct, frozen=True):
+    """The API's `CallbackQuery`."""
+
+    id: str
+    author: User = field(name="from")
+    message: Post | None = None
+    data: str = ""
+
+
+class Update(Struct, frozen=True):
+    update_id: int
+    message: Post | None = None
+    callback_query: Press | None = None
+
+
+class Sent(Struct, frozen=True):
+    message_id: int
+
+
+class Stored(Struct, frozen=True):
+    """The API's `File`."""
+
+    file_path: str = ""
