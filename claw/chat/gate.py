@@ -12,6 +12,7 @@ from claw.delivery.recent import Recent
 MAX_GUESSES = 5  # by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
+_FOR_PEOPLE = ("pair", "allow")  # commands; a bot that is listed first would otherwise approve as the owner
 
 Work = Message | AppRequest
 
@@ -59,7 +60,8 @@ class Gate:
             if turns and chat.roster.admits(event):
                 self._bot_turns.forget(chat.key.whole)
             return True
-        if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or _pairing_code(event) is not None:
+        typed = command_in(event)
+        if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or (typed and typed.name in _FOR_PEOPLE):
             return False
         self._bot_turns.put(chat.key.whole, turns + 1)
         return True

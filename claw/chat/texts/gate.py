@@ -14,8 +14,8 @@ class GateTexts:
         "你已有权限。请发任务，或发送 /help。",
     )
     WRONG_CODE = Phrase(
-        "That code is wrong, used or expired. Run `claw pair` for a fresh one.",
-        "配对码有误、已使用或已过期。请运行 `claw pair` 获取新的配对码。",
+        "That code is wrong, used, expired or for another account. Run `claw pair` for a fresh one.",
+        "配对码有误、已使用、已过期或属于其他账号。请运行 `claw pair` 获取新的配对码。",
     )
     NO_MORE_GUESSES = Phrase(
         "Too many wrong codes. Run `claw pair` for a fresh one, or wait an hour.",
