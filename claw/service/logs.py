@@ -39,6 +39,7 @@ MAX_HELD = 64  # lines; past it they are written at once
 REDACTED = "[redacted]"
 
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
+_ACCOUNT = re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
@@ -134,7 +135,8 @@ def _field(name: str, value: object) -> object:
         return int(value)
     if isinstance(value, Public):
         return _public(value)
-    if isinstance(value, str) and name in NAME_FIELDS and ID.fullmatch(value):
+    shape = _ACCOUNT if name == "account" else ID
+    if isinstance(value, str) and name in NAME_FIELDS and shape.fullmatch(value):
         return _public(value)
     return REDACTED
 

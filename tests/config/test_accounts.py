@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from claw.config.accounts import MAX_ACCOUNTS, find_account, remove_channel
+from claw.config.channels import Channel
+from claw.config.load import load_settings
+from claw.config.paths import Paths
+from claw.config.routing import Routing, Routings
+from claw.config.unknown import channel_warnings
+from claw.core.errors import ConfigError
+
+TOKEN = "123:hush"
+BOT = {"token": TOKEN}
+APP = {"appId": "cli_a", "appSecret": "hush"}
+
+
+@pytest.fixture
+def config(tmp_path):
+    return tmp_path / "claw.json"
+
+
+def load(config, channels, **top):
+    config.write_text(json.dumps({"channels": channels, **top}))
+    return load_settings(Paths(config), {})
+
+
+def test_each_account_has_its_own_users_and_routing(config):
+    work = {"TOKEN": "\u3000bot123：hush ", "allow_from": [42, "４３"], "routing_mode": "direct"}
+    lark = APP | {"apiUrl": "https://open.larksuite.com/open-apis/"}
+    settings = load(
+        config,
+        {"Telegram": {"Work": work, "家": {"token": "4:x"}}, "feishu": {"lark": lark}},
+        allowFrom=["al"],
+    )
+    assert settings.channels == (
+        Channel("telegram", "work", "https://api.telegram.org", ("42", "43"), TOKEN),
+        Channel("telegram", "家", "https://api.telegram.org", (), "4:x"),
+        Channel("feishu", "lark", "https://open.larksuite.com", (), app_id="cli_a", app_secret="hush"),
+    )
+    assert Routings(settings).all() == {
+        "telegram:work": Routing("direct"),
+        "telegram:家": Routing(),
+        "feishu:lark": Routing(),
+        "web": Routing(),
+    }
+    assert "hush" not in repr(settings)
+
+
+def test_an_account_turns_the_web_chat_off_unless_its_port_is_set(config):
+    assert load(config, {"telegram": {}}).starts_with_web
+    assert not load(config, {"telegram": {"a": BOT}}).starts_with_web
+    assert load(config, {"telegram": {"a": BOT}}, webPort=0).starts_with_web
+
+
+@pytest.mark.parametrize(
+    ("channels", "words"),
+    [
+        ({"telegram": BOT}, "under a name of your choice"),
+        ({"telegram": [BOT]}, "must be an object"),
+        ({"telegram": {TOKEN: BOT}}, "whose name must be"),
+        ({"telegram": {"a": {}}}, "channels.telegram.a.token .* is missing"),
+        ({"telegram": {"a": {"token": "hush"}}}, "@BotFather"),
+        ({"telegram": {"a": {"token": TOKEN + "/../x"}}}, "@BotFather"),
+        ({"telegram": {"a": BOT | {"allowFrom": ["@al"]}}}, "user ids, not names"),
+        ({"telegram": {"a": BOT | {"apiUrl": f"https://tg.example/bot{TOKEN}"}}}, "without /bot"),
+        ({"telegram": {"a": BOT | {"apiUrl": "http://tg.example"}}}, "https://"),
+        ({"telegram": {"a": BOT | {"routingMode": "x"}}}, "a.routingMode .* ai or direct"),
+        ({"telegram": {"a": BOT, "b": {"token": "123:renewed"}}}, "same bot as telegram:a"),
+        ({"telegram": {"a": BOT, "A": {"token": "4:x"}}}, "given twice"),
+        ({"telegram": {f"n{n}": {"token": f"{n}:x"} for n in range(MAX_ACCOUNTS + 1)}}, "past the 100"),
+        ({"feishu": {"a": {"appId": "cli_a"}}}, "appSecret .* is missing"),
+        ({"feishu": {"a": APP, "b": APP}}, "same bot as feishu:a"),
+    ],
+)
+def test_a_mistake_is_named_without_the_secret(config, channels, words):
+    with pytest.raises(ConfigError, match=words) as raised:
+        load(config, channels)
+    assert "hush" not in str(raised.value)
+
+
+def test_unknown_kinds_and_keys_are_reported():
+    channels = {"telegramm": {}, "lark": {}, "telegram": {"a": BOT | {"alowFrom": 1, "routing_mode": "ai"}}}
+    meant = [warning.split("If it means ")[1] for warning in channel_warnings({"channels": channels})]
+    assert meant == [f"{key}, rename it." for key in ("telegram", "feishu", "allowFrom")]
+
+
+def test_routing_is_saved_in_its_account_and_does_not_revive_a_removed_one(config):
+    routings = Routings(load(config, {"Telegram": {"Work": BOT}}))
+    routings.set("telegram:work", Routing("direct", "claude"))
+    assert load_settings(Paths(config), {}).routings == {"telegram:work": Routing("direct", "claude")}
+    remove_channel(config, "telegram:work")
+    with pytest.raises(ConfigError, match="has been removed"):
+        routings.set("telegram:work", Routing())
+    assert load_settings(Paths(config), {}).channels == ()
+
+
+def test_an_account_is_found_by_either_half_of_its_name():
+    known = ["telegram:a", "telegram:b", "feishu:a"]
+    assert [find_account(typed, known) for typed in ("Telegram： A", "b", "feishu")] == known
+    for typed, words in (("a", "Several"), ("c", "no such account")):
+        with pytest.raises(ConfigError, match=words):
+            find_account(typed, known)
