@@ -136,6 +136,7 @@ async def test_the_command_leaves_a_running_link_alone_and_exits_by_what_it_foun
         status, out, _ = await claw(environ, "doctor")
         assert status == 0, out
         assert {line.split()[1] for line in out.splitlines()[:-2]} == set(table.CHECKS) - {
+            "channels",
             "models",
             "approvals",
             "binding",
