@@ -140,22 +140,26 @@ class Node:
     def chat(self, user=OWNER, *, group=""):
         return Chat(self, user, group)
 
-    async def spawn(self, *args, env=()):
+    async def spawn(self, *args, env=(), piped=None):
         """Start any subcommand. Whatever `env` says, the server is the fake."""
         process = await trio.lowlevel.open_process(
             [self.executable, *args],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if piped is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             cwd=self.workspace,
             env={**self.env, **dict(env), "CLAW_SERVER_URL": self.world.im.server_url},
             start_new_session=True,
         )
-        return Run(self.world, process)
+        run = Run(self.world, process)
+        if piped is not None:
+            async with process.stdin as pipe:
+                await pipe.send_all(piped.encode())
+        return run
 
-    async def cli(self, *args, env=()):
-        """Run a subcommand to its end."""
-        run = await self.spawn(*args, env=env)
+    async def cli(self, *args, env=(), piped=None):
+        """Run a subcommand to its end. `piped` is its input."""
+        run = await self.spawn(*args, env=env, piped=piped)
         await run.wait()
         return run
 
