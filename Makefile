@@ -25,14 +25,19 @@ $(BIN)/codex: | .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
-# The tests drive the real Claude Code and OpenCode. Without npm, those cases skip.
+# The tests drive the real Claude Code, OpenCode and RongCloud SDK. Without npm, those cases skip.
 ifneq ($(shell command -v npm),)
-test: .venv/agents/.installed
+test: .venv/agents/.installed .venv/rongcloud/.installed
 endif
 
 .venv/agents/.installed: Makefile | .venv/.installed
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
 		@anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5
+	@touch $@
+
+.venv/rongcloud/.installed: Makefile | .venv/.installed
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
+		@rongcloud/engine@5.38.0 @rongcloud/imlib-next@5.38.0 ws@8
 	@touch $@
 
 # Where no setting names a folder, the agent works in the one that claw starts from: never this one.

@@ -71,7 +71,8 @@ class Api(State):
             if scheme != "Bearer" or self.tokens.get(token, 0) <= call.time:
                 raise Refusal(99991663, "Invalid access token for authorization")
         is_json = call.headers.get("content-type", "").startswith("application/json")
-        if call.name in ("token", "endpoint", "send", "reply", "edit") and not is_json:
+        # lark-oapi asks for a token with no content type.
+        if call.name in ("endpoint", "send", "reply", "edit") and not is_json:
             raise ValueError("the content type must be JSON")
         if call.name == "send":
             receiver = call.json["receive_id"]
