@@ -22,10 +22,9 @@ from claw.net.errors import NetError
 CONFLICT = 409
 MAX_CONFLICTS = 5  # this many within the window are a rival, and not a last poll of our own
 CONFLICT_WINDOW = 600.0
-RIVAL = (
-    "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
-)
-WEBHOOK = "Another program has set a webhook for this bot. Stop it or give claw a bot of its own, then restart claw."
+_CURE = "Stop it or give claw a bot of its own, then restart claw."
+RIVAL = f"Another program is taking this bot's messages. {_CURE}"
+WEBHOOK = f"Another program has set a webhook for this bot. {_CURE}"
 
 
 class TelegramLink:
@@ -45,7 +44,7 @@ class TelegramLink:
         self._api = Api(channel, self._timing.call)
         self._sender = Sender(self._api)
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
-        self._removed_webhook = False
+        self._has_claimed = False  # the bot's updates, since claw started
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
@@ -66,15 +65,18 @@ class TelegramLink:
         await self._sender.send(chat, item)
 
     async def _poll(self, bot: User, port: Port) -> None:
-        """Returns once at most, having removed a webhook. One that comes back is still someone's."""
+        """Return only after removing a webhook from before our start. One that is set later is in use."""
+        poller = Poller(self._account, self._api, bot, port, self._timing)
         try:
             with ungrouped(Refused, NetError):
-                await Poller(self._account, self._api, bot, port, self._timing).serve()
+                await poller.serve()
         except Refused as refusal:
-            if self._removed_webhook or not _is_webhook(refusal):
+            if self._has_claimed or poller.has_connected or not _is_webhook(refusal):
                 raise
+        finally:
+            self._has_claimed |= poller.has_connected
         await self._api.call_patiently("deleteWebhook", {}, object)
-        self._removed_webhook = True
+        self._has_claimed = True
         log.warning("the bot had a webhook, which was removed", account=self._account)
 
     def _verdict(self, refusal: Refused) -> LinkDown | LinkStopped:

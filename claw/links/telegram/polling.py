@@ -37,6 +37,7 @@ class Poller:
     """Serves one connection, until a call raises `Refused` or `NetError`."""
 
     def __init__(self, account: str, api: Api, bot: User, port: Port, timing: Timing) -> None:
+        self.has_connected = False
         self._timing = timing
         self._account = account
         self._api = api
@@ -50,6 +51,7 @@ class Poller:
         if (mark := self._port.recall(self._note)) is None:
             mark = await self._skip_backlog()
         updates = batches.after(await self._poll(0), mark)
+        self.has_connected = True
         self._port.connected()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._answer_presses)
@@ -59,7 +61,7 @@ class Poller:
         raise AssertionError("unreachable")
 
     async def _skip_backlog(self) -> str:
-        """Another program may have run these. Pairing runs nothing, and people try it before they start claw."""
+        """Another program may have run these. Pairing runs nothing, and people try it before claw starts."""
         mark, count, updates = "", 0, None
         while updates is None or len(updates) >= batches.LIMIT:
             updates = await self._poll(0)

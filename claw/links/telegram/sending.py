@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
+
+import trio
 
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused, SendTooLong
@@ -113,13 +114,14 @@ class Sender:
 
     async def _send_file(self, chat: ChatKey, file: File) -> None:
         async def upload(method: str, part: str, place: Fields) -> None:
-            with Path(file.path).open("rb") as content:
-                await self._api.upload(method, place, {part: (file.name, content, file.media_type)})
+            async with await trio.open_file(file.path, "rb") as opened:
+                await self._api.upload(method, place, {part: (file.name, opened.wrapped, file.media_type)})
 
         with _translated():
             if file.media_type in PHOTO_TYPES and file.size <= MAX_PHOTO_BYTES:
                 try:
-                    return await self._deliver(chat, partial(upload, "sendPhoto", "photo"))
+                    await self._deliver(chat, partial(upload, "sendPhoto", "photo"))
+                    return
                 except Refused as refusal:  # a long screenshot, say, is no photo to Telegram
                     if not _blames_content(refusal):
                         raise

@@ -1,0 +1,156 @@
+import time
+from email.utils import formatdate
+
+import pytest
+
+from claw.core.errors import ClawError
+from claw.core.link import LinkDown, LinkStopped
+from claw.core.outbound import Button, Question
+from claw.links.telegram.link import MAX_CONFLICTS
+from claw.links.telegram.polling import Timing
+from claw.links.telegram.verify import verify
+from claw.net import http
+from tests.fakes.telegram import BOB
+from tests.links.telegram.rig import PRIVATE, open_rig
+
+
+async def test_the_first_backlog_is_skipped_except_for_pairing():
+    async with open_rig() as rig:
+        for number in range(230):
+            rig.fake.say("／Pair ABCD" if number == 150 else "old work")
+        assert (await rig.connect()).text == "／Pair ABCD"
+        assert await rig.next() == "connected"
+        rig.fake.say("new work")
+        assert (await rig.next()).text == "new work"
+
+
+async def test_what_is_not_yet_recorded_comes_again_after_a_crash():
+    async with open_rig() as rig:
+        await rig.connect()
+        async with rig.disk:
+            update = rig.fake.say("work")
+            first = await rig.next()
+            rig.connection.cancel()
+        assert not rig.fake.confirmed(update)
+        await rig.connect()
+        assert (await rig.next()).ref == first.ref
+        await rig.fake.until(lambda: rig.fake.confirmed(update))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+async def test_lower_ids_after_a_silent_week_lose_nothing(restart):
+    async with open_rig() as rig:
+        await rig.connect()
+        update = rig.fake.say("before")
+        await rig.next()
+        await rig.fake.until(lambda: rig.fake.confirmed(update) and rig.fake.polling)
+        if restart:
+            rig.connection.cancel()
+        rig.fake.next_update_id = 17
+        rig.fake.say("after")
+        if restart:
+            await rig.connect()
+        assert (await rig.next()).text == "after"
+
+
+async def test_age_ignores_a_wrong_clock_of_ours(monkeypatch):
+    then, request = int(time.time()) - 86400, http.request
+
+    async def dated(*args, **options):
+        response = await request(*args, **options)
+        return http.Response(response.status, response.body, {"date": formatdate(then, usegmt=True)})
+
+    monkeypatch.setattr(http, "request", dated)
+    async with open_rig() as rig:
+        await rig.connect()
+        rig.fake.say("hi", date=then - 100)
+        assert 100 <= (await rig.next()).age < 200
+
+
+async def test_an_album_that_spans_polls_is_one_message():
+    async with open_rig(Timing(album_pause=0.3)) as rig:
+        await rig.connect()
+        await rig.fake.until(lambda: rig.fake.polling)
+        first = rig.fake.send_photo(b"one", media_group_id="a")
+        await rig.fake.until(lambda: not rig.fake.polling)
+        rig.fake.send_photo(b"two", media_group_id="a", caption="compare")
+        assert not rig.fake.confirmed(first)
+        event = await rig.next()
+        assert event.text == "compare"
+        assert [rig.fake.files[file.handle] for file in event.attachments] == [b"one", b"two"]
+
+
+async def test_an_album_across_the_end_of_a_full_batch_is_one_message():
+    async with open_rig() as rig:
+        await rig.connect()
+        for _ in range(98):
+            rig.fake.say("filler")
+        for _ in range(4):
+            rig.fake.send_photo(b"x", media_group_id="a", age=60)
+        assert [len((await rig.next()).attachments) for _ in range(99)] == [0] * 98 + [4]
+
+
+async def test_a_senseless_update_holds_up_no_other():
+    async with open_rig() as rig:
+        await rig.connect()
+        rig.fake.push(message={"chat": 5})
+        rig.fake.say("next")
+        assert (await rig.next()).text == "next"
+
+
+async def test_every_press_is_answered_even_after_one_answer_fails():
+    async with open_rig() as rig:
+        await rig.connect()
+        await rig.link.send(PRIVATE, Question("q", "Run?", (Button("Yes", "/approve q"),)))
+        rig.fake.fail("answerCallbackQuery", 400, "query is too old")
+        rig.fake.press(rig.fake.sent[0], "Yes")
+        rig.fake.press(rig.fake.sent[0], "Yes", sender=BOB)
+        rig.fake.presses["bare"] = None
+        rig.fake.push(callback_query={"id": "bare", "from": {"id": BOB}})
+        await rig.fake.until(lambda: list(rig.fake.presses.values()) == [None, "", ""])
+
+
+async def test_a_silent_connection_is_noticed():
+    async with open_rig(Timing(poll=0, grace=1)) as rig:
+        await rig.connect()
+        rig.fake.go_silent()
+        assert isinstance(await rig.next(), LinkDown)
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(401, LinkStopped), (404, LinkStopped), (502, LinkDown)])
+async def test_a_refusal_never_shows_the_token(status, verdict, caplog):
+    caplog.set_level("DEBUG")
+    async with open_rig() as rig:
+        rig.fake.fail("getMe", status, f"no /bot{rig.fake.token}", times=2)
+        error = await rig.connect()
+        with pytest.raises(ClawError) as refused:
+            await verify(rig.channel)
+        assert isinstance(error, verdict)
+        assert rig.fake.token.partition(":")[2] not in f"{error!r}{refused.value!r}{caplog.text}"
+        assert await verify(rig.channel) == "@claw_test_bot"
+        assert not rig.fake.called("getUpdates")
+
+
+async def test_a_rival_poller_is_retried_briefly_and_then_reported():
+    async with open_rig() as rig:
+        rig.fake.fail("getUpdates", 409, "Conflict: terminated by other getUpdates request", times=99)
+        errors = [type(await rig.connect()) for _ in range(MAX_CONFLICTS)]
+        assert errors == [LinkDown] * (MAX_CONFLICTS - 1) + [LinkStopped]
+
+
+@pytest.mark.parametrize("at_first", ["", "https://example.org/old"])
+async def test_an_old_webhook_is_removed_and_a_new_one_respected(at_first):
+    async with open_rig(webhook=at_first) as rig:
+        assert await rig.connect() == "connected"
+        rig.connection.cancel()
+        rig.fake.webhook = "https://example.org/new"
+        assert isinstance(await rig.connect(), LinkStopped)
+        assert rig.fake.webhook
+
+
+async def test_a_throttled_poll_waits_as_told():
+    async with open_rig() as rig:
+        rig.fake.fail("getUpdates", 429, retry_after=1)
+        assert await rig.connect() == "connected"
+        refused, retried = rig.fake.called("getUpdates")[:2]
+        assert retried.at - refused.at >= 1
