@@ -46,13 +46,13 @@ class Telegram(Methods):
         self.reachable = True  # if not, a new connection is closed at once
         self._connections = set()
         self._silenced = set()
-        self._poller = None
+        self._poller, self._poll_waits = None, False
         self._allowed = ()
 
     @property
     def polling(self):
-        """Whether a poll is waiting that would be answered."""
-        return self._poller in self._connections - self._silenced
+        """Whether a long poll is waiting that would be answered."""
+        return self._poll_waits and self._poller in self._connections - self._silenced
 
     def cut(self):
         """Close every open connection."""
@@ -159,7 +159,7 @@ class Telegram(Methods):
             for update in self.pending
             if update["update_id"] >= offset and (not self._allowed or update.keys() & set(self._allowed))
         ]
-        self._poller = connection
+        self._poller, self._poll_waits = connection, timeout > 0
         self._wake()
         try:
             with trio.move_on_after(min(timeout, self.longest_poll)):
