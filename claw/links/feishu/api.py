@@ -14,7 +14,7 @@ from msgspec import Struct
 from claw.config.channels import Channel
 from claw.links.feishu.codes import STALE_TOKEN, ApiError, NoToken
 from claw.net.errors import NetError
-from claw.net.http import Response, open_client, request, stream
+from claw.net.http import Response, Upload, open_client, request, stream
 
 RENEW_EARLY = 600.0  # seconds
 MAX_REPLY_BYTES = 2**20  # a reply repeats the message, which holds 150 KB at most
@@ -67,7 +67,7 @@ class Api:
             under,
         )
 
-    async def upload(self, path: str, form: Mapping[str, str], files: Any) -> dict[str, Any]:
+    async def upload(self, path: str, form: Mapping[str, str], files: Mapping[str, Upload]) -> dict[str, Any]:
         return await self._authorized(
             lambda bearer: self._request(
                 "POST", self._base + path, headers=bearer, form=form, files=files, timeout=UPLOAD_TIMEOUT
@@ -86,7 +86,7 @@ class Api:
         for is_last_try in (False, True):
             token = await self._fresh_token()
             async with stream(f"{self._base}{MESSAGES}/{handle}", headers=_bearer(token)) as response:
-                if response.status_code == httpx.codes.OK:
+                if _is_a_file(response):
                     yield response.aiter_raw()
                     return
                 body = await anext(response.aiter_raw(MAX_REPLY_BYTES), b"")
@@ -139,6 +139,14 @@ class Api:
 
 def _bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
+
+
+def _is_a_file(response: httpx.Response) -> bool:
+    """An error may come under 200 too. A JSON file differs from one by being an attachment."""
+    is_json = response.headers.get("content-type", "").startswith("application/json")
+    return response.status_code == httpx.codes.OK and (
+        not is_json or "content-disposition" in response.headers
+    )
 
 
 def _code_in(body: bytes) -> int | None:

@@ -13,7 +13,9 @@ TOO_LONG = 230025
 BAD_CONTENT = frozenset({230099, 230001, 11310})
 TARGET_GONE = frozenset({230011, 230019, 230110})  # recalled, its topic deleted, or itself deleted
 # Not in the chat, out of the app's reach, no permission, screened out, too old to update.
-_FINAL = frozenset({230002, 230013, 230027, 99991672, 230022, 230028, 230031}) | BAD_CONTENT | TARGET_GONE
+_FORBIDDEN = frozenset({230002, 230013, 230027, 99991672, 230022, 230028, 230031})
+_BAD_FILE = frozenset({234001, 234006, 234010, 234011})
+_FINAL = _FORBIDDEN | _BAD_FILE | BAD_CONTENT | TARGET_GONE
 _STILL_SENDING = 230049  # an earlier try with this uuid
 
 USUAL_WAIT = 1.0  # seconds, when a rate limit names none
@@ -31,7 +33,7 @@ class ApiError(ClawError):
 
     @property
     def may_pass(self) -> bool:
-        """Whether the same request may work later."""
+        """Whether there is reason to think that the same request will work later."""
         if self.code in _FINAL or self.code == TOO_LONG:
             return False
         hopeful = self.code in STALE_TOKEN or self.code in (0, _STILL_SENDING)
@@ -40,9 +42,9 @@ class ApiError(ClawError):
     def for_outbox(self) -> SendLater | SendRefused:
         if self.code == TOO_LONG:
             return SendTooLong(self.code)
-        if not self.may_pass:
+        if self.code in _FINAL:
             return SendRefused(self.code)
-        # With no code the outbox never gives up, as befits an outage.
+        # The outbox gives an unknown code a number of tries, and an outage, which has none, any number.
         return SendLater(0 if self.status >= 500 else self.code or self.status, after=self.after)
 
 

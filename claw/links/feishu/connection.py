@@ -115,6 +115,6 @@ def _explain(refusal: UpgradeRefused) -> LinkDown | LinkStopped:
         return LinkStopped(f"Feishu forbade the connection. {_CHECK_THE_APP}")
     if status == "514" and refusal.headers.get("handshake-autherrcode") == _TOO_MANY_CONNECTIONS:
         return LinkStopped(
-            "This Feishu app has too many connections. Stop the other programs that use it; then restart claw."
+            "The Feishu app has too many connections. Stop other programs that use it; then restart claw."
         )
     return LinkDown(f"Feishu refused the connection (status {refusal.status}).")

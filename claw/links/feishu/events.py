@@ -10,6 +10,7 @@ from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.links.feishu.content import Content, read_content
 
+PRESS = "press:"  # begins the id of a button's press, which is no message that could be replied to
 UNREADABLE = "(The quoted message could not be read.)"
 
 
@@ -184,7 +185,7 @@ def _read_press(press: _Press, event_id: str, bot: Bot, now: float) -> Arrival |
     peer = sender if value.kind == "private" else press.context.open_chat_id
     chat, ref = (
         ChatKey(bot.account, value.kind, peer, value.topic),
-        MessageRef(f"press:{event_id}", sender, now),
+        MessageRef(PRESS + event_id, sender, now),
     )
     return Arrival(Message(chat=chat, ref=ref, text=value.command, pressed=True))
 

@@ -16,7 +16,7 @@ from claw.delivery.previews import EditedPreviews
 from claw.delivery.recent import Questions, Recent
 from claw.links.feishu.api import MESSAGES, Api
 from claw.links.feishu.codes import BAD_CONTENT, TARGET_GONE, ApiError
-from claw.links.feishu.events import ButtonValue
+from claw.links.feishu.events import PRESS, ButtonValue
 from claw.links.feishu.render import card, plain, render
 from claw.links.feishu.topics import Topics
 
@@ -93,7 +93,8 @@ class Sender:
         try:
             await self._api.call("DELETE", _path(message_id), reply=object)
         except ApiError as error:
-            raise error.for_outbox() from None
+            if error.may_pass:  # or else the preview stays, which is no reason to hold up the chat
+                raise
 
     async def _post_card(
         self,
@@ -118,9 +119,8 @@ class Sender:
         """Reply to the first target that is still there, or else send afresh."""
         key = key or secrets.token_hex()
         body = {"msg_type": kind, "content": _as_string(content)}
-        for target in dict.fromkeys(
-            ([reply_to.id] if reply_to else []) + [*self._topics.anchors(chat.topic)]
-        ):
+        quoted = [reply_to.id] if reply_to and not reply_to.id.startswith(PRESS) else []
+        for target in dict.fromkeys([*quoted, *self._topics.anchors(chat.topic)]):
             reply = {**body, "reply_in_thread": bool(chat.topic), "uuid": _uuid(key, kind, "reply")}
             try:
                 return await self._create(f"{_path(target)}/reply", reply)
