@@ -77,7 +77,7 @@ class Intake:
             event = await self._with_quote(arrival)
         except _Undecided:
             event = None
-        if before:
+        if before is not None:
             await before.wait()
         if event is None:
             return False

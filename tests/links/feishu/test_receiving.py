@@ -73,7 +73,11 @@ async def test_a_reply_that_may_be_for_us_is_asked_for_again(rig):
 
 async def test_a_hanging_quote_is_given_up_and_holds_only_its_own_chat(rig, monkeypatch):
     first = await rig.heard(rig.feishu.say(ALICE, "first"))
-    monkeypatch.setattr(Api, "call", lambda *_, **__: trio.sleep_forever())
+
+    async def hang(*_, **__):
+        await trio.sleep_forever()
+
+    monkeypatch.setattr(Api, "call", hang)
     monkeypatch.setattr(intake, "QUOTE_WITHIN", 1)
     await rig.feishu.say(ALICE, "second", reply_to=first.ref.id)
     third = await rig.feishu.say(ALICE, "third")
