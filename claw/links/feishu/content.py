@@ -11,6 +11,7 @@ from msgspec import Struct
 from claw.core.files import Attachment
 
 _MENTION = re.compile(r"@_(?:user_\d+|all)")
+_MENTION_TAG = re.compile(r'<at user_id="([^"<>]*)">([^<>]*)</at>')  # in a post's Markdown
 
 
 class Content(Struct, frozen=True):
@@ -64,7 +65,9 @@ def _read_post(value: dict[str, Any], message_id: str, names: Mapping[str, str])
     rows = post.content_v2 or post.content or []
     lines = [post.title or "", *("".join(_written(node, names) for node in row) for row in rows)]
     # The newer form may hold its images inside Markdown, while the older one still lists them.
-    nodes = (node for row in (*rows, *(post.content or ())) for node in row if node.tag in ("img", "media"))
+    nodes = (
+        node for row in (*rows, *(post.content or ())) for node in row if node.image_key or node.file_key
+    )
     return Content("\n".join(lines).strip(), tuple(dict.fromkeys(_attachment(n, message_id) for n in nodes)))
 
 
@@ -83,7 +86,8 @@ def _written(node: _Node, names: Mapping[str, str]) -> str:
         case "hr":
             return "---"
         case "md":
-            return _named(node.text, names)
+            text = _MENTION_TAG.sub(lambda tag: names.get(tag[1], f"@{tag[2] or 'all'}"), node.text)
+            return _named(text, names)
     return node.text
 
 

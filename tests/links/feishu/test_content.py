@@ -4,7 +4,7 @@ import pytest
 
 from claw.links.feishu.content import read_content
 
-NAMES = {"@_user_1": "", "@_user_10": "@李雷"}
+NAMES = {"@_user_1": "", "ou_bot": "", "@_user_10": "@李雷"}
 
 
 def read(kind, content):
@@ -32,7 +32,8 @@ def test_a_post_keeps_its_links_code_and_images(locale):
 
 def test_the_newer_form_of_a_post_wins_and_loses_no_image():
     older = [[{"tag": "text", "text": "old"}, {"tag": "img", "image_key": "img_1"}]]
-    content = read("post", {"content": older, "content_v2": [[{"tag": "md", "text": "**new**"}]]})
+    newer = [[{"tag": "md", "text": '<at user_id="ou_bot">Claw</at> **new**'}]]
+    content = read("post", {"content": older, "content_v2": newer})
     assert (content.text, len(content.attachments)) == ("**new**", 1)
 
 
