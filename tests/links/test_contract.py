@@ -1,0 +1,210 @@
+"""What every link promises, through the real tree and loopback sockets."""
+
+import json
+from pathlib import Path
+
+import pytest
+import trio
+
+from claw.chat.texts import Say
+from tests.links.contract import PARAGRAPHS, eventually, open_claw
+from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
+
+
+@pytest.fixture(params=list(RIGS))
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+async def claw(kind, tmp_path):
+    async with open_claw(kind, tmp_path) as claw:
+        yield claw
+
+
+@pytest.fixture
+def rig(claw):
+    return claw.rig
+
+
+async def test_a_prompt_is_answered_once_in_its_own_chat(claw, rig):
+    async with claw.running():
+        said = await claw.ask("你好 😀")
+        await claw.ask("hello", FRIEND)
+        await eventually(lambda: rig.acknowledged(said))
+        assert await claw.settled() == ["echo: 你好 😀"]
+        assert await rig.texts(FRIEND) == ["echo: hello"]
+    assert claw.agent.prompts == ["你好 😀", "hello"]
+
+
+async def test_a_stranger_runs_nothing_and_gets_at_most_the_pairing_hint(claw, rig):
+    async with claw.running():
+        for words in "hello", "/status", "/allow":
+            await rig.say(words, STRANGER)
+        await claw.ask("mine")
+        hints = await claw.settled(STRANGER)
+        assert len(hints) <= 1 and all("This bot is private" in hint for hint in hints)
+        assert await rig.texts() == ["echo: mine"]
+    assert claw.agent.prompts == ["mine"]
+
+
+async def test_redelivery_runs_nothing_twice_even_after_a_restart(claw, rig):
+    async with claw.running():
+        said = await claw.ask("one")
+        await rig.redeliver(said)
+        await claw.ask("two")
+    async with claw.running():
+        await rig.redeliver(said)
+        await claw.ask("three")
+        assert await claw.settled() == ["echo: one", "echo: two", "echo: three"]
+    assert claw.agent.prompts == ["one", "two", "three"]
+
+
+async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_start(claw, rig):
+    database = claw.store.database
+    async with claw.running():
+        await claw.ask("before")
+        await claw.settled()
+        database.read("PRAGMA query_only = ON")
+        said = await rig.say("precious")
+        await eventually(lambda: database.trouble)
+        await trio.sleep(0.2)  # for a wrong acknowledgement to cross the socket
+    assert not rig.acknowledged(said)
+    database.read("PRAGMA query_only = OFF")
+    async with claw.running():
+        await claw.shows("echo: precious")
+        await eventually(lambda: rig.acknowledged(said))
+    assert claw.agent.prompts == ["before", "precious"]
+
+
+async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig):
+    claw.needs("backlog")
+    async with claw.running():
+        await claw.ask("one")
+    for words in "two", "three":
+        await rig.say(words)
+    async with claw.running():
+        await claw.shows("echo: three")
+        answers = [text for text in await claw.settled() if "echo" in text]
+        assert answers == ["echo: one", "echo: two", "echo: three"]
+    assert claw.agent.prompts == ["one", "two", "three"]
+
+
+async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig):
+    claw.needs("cut")
+    async with claw.running():
+        await rig.say("draft")
+        await eventually(lambda: claw.agent.running)
+        await rig.cut()
+        claw.agent.go_on.set()
+        await claw.ask("meanwhile", FRIEND)
+        await claw.shows("first words and the rest")
+    assert claw.agent.prompts == ["draft", "meanwhile"]
+
+
+async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch):
+    claw.needs("go_silent")
+    claw.hurry(monkeypatch)
+    async with claw.running():
+        await claw.ask("one")
+        await claw.settled()
+        rig.go_silent()
+        await claw.ask("two")
+    assert claw.agent.prompts == ["one", "two"]
+
+
+async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again(claw, rig, monkeypatch):
+    claw.needs("withhold_acknowledgement")
+    claw.hurry(monkeypatch)
+    async with claw.running():
+        rig.withhold_acknowledgement()
+        await rig.say("/new")
+        await eventually(rig.texts)
+        await claw.ask("next")
+        *copies, last = await claw.settled()
+        assert (len(set(copies)), last) == (1, "echo: next")
+        assert (len(copies) == 1) == claw.abilities.wants_keys  # only with a key can the IM drop the repeat
+    assert claw.agent.prompts == ["next"]
+
+
+async def test_a_long_answer_arrives_whole_and_in_order(claw, rig):
+    async with claw.running():
+        await rig.say("long")
+        await claw.shows(PARAGRAPHS[-1])
+        assert "\n".join(await claw.settled()).split() == PARAGRAPHS
+
+
+async def test_a_preview_gives_way_to_the_whole_answer(claw, rig):
+    async def only_the_answer_is_left():
+        return await rig.texts() == ["first words and the rest"]
+
+    claw.needs("previews")
+    async with claw.running():
+        await rig.say("draft")
+        await eventually(lambda: any("first words" in text for text in rig.previews()))
+        claw.agent.go_on.set()
+        await eventually(only_the_answer_is_left)
+    assert claw.agent.prompts == ["draft"]
+
+
+async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig):
+    content = "第一行\r\n--\r\n".encode() * 5000
+    (claw.project / "结果 2.txt").write_bytes(content[::-1])
+    async with claw.running():
+        await rig.send_file("报告 1.txt", content)
+        await claw.ask("read it")
+        [prompt] = claw.agent.prompts
+        saved = Path(json.loads(prompt.rpartition("\n- ")[2]))
+        assert (saved.name, saved.read_bytes()) == ("报告 1.txt", content)
+
+        async def files():
+            return [arrival.file for arrival in await rig.arrived() if arrival.file]
+
+        await rig.say("/get 结果 2.txt")
+        assert await eventually(files) == [("结果 2.txt", content[::-1])]
+
+
+async def test_a_voice_note_gets_a_clear_reply(claw, rig):
+    claw.needs("send_voice")
+    async with claw.running():
+        await rig.send_voice()
+        await eventually(rig.texts)
+        assert await claw.settled() == [Say.UNSUPPORTED.english]
+    assert claw.agent.prompts == []
+
+
+@pytest.mark.parametrize(("label", "consent"), [("Allow once", "once"), ("Deny", "deny")])
+async def test_only_the_owners_press_settles_an_approval(claw, rig, label, consent):
+    async with claw.running():
+        await rig.say("consent")
+        question = await claw.shows("make clean")
+        assert question.buttons == ("Allow once", "Allow for this thread", "Deny")
+        await rig.press(question, "Allow for this thread", STRANGER)
+        await rig.press(question, label)
+        await claw.shows("consent was")
+        assert (await claw.settled())[-1] == f"consent was {consent}"
+        assert not any(arrival.buttons for arrival in await rig.arrived())
+    assert claw.agent.prompts == ["consent"]
+
+
+async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig):
+    claw.needs("throttle")
+    async with claw.running():
+        rig.throttle(1)
+        began = trio.current_time()
+        await rig.say("/new")
+        await eventually(rig.texts)
+        assert trio.current_time() - began >= 1
+        assert (rig.throttled(), len(await claw.settled())) == (1, 1)
+
+
+async def test_one_throttled_chat_delays_no_other(claw, rig, monkeypatch):
+    claw.needs("throttle", "long_throttle")
+    monkeypatch.setattr("claw.app.tree.FLUSH_UNTIL", 0)  # the held answer is not worth waiting for
+    async with claw.running():
+        rig.throttle(45, OWNER)
+        await rig.say("held")
+        await eventually(rig.throttled)
+        await claw.ask("free", FRIEND)
+        assert await rig.texts(OWNER) == []
+    assert claw.agent.prompts == ["held", "free"]
