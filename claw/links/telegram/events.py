@@ -55,8 +55,10 @@ class Reader:
         if origin := first.forward_origin:  # someone else's words, so never a command
             author = str(origin.sender_user.id) if origin.sender_user else ""
             return Message(**common, text="", quote=Quote(author, text) if text else None, attachments=files)
-        text = "/help" if text == "/start" else text  # what the app's Start button types
-        return Message(**common, text=text, quote=_quote(first), attachments=files)
+        quote = _quote(first)
+        if text == "/start" or not (text or quote or files):  # the app's Start button, or our name alone
+            text = "/help"
+        return Message(**common, text=text, quote=quote, attachments=files)
 
     def _chat(self, post: Post) -> ChatKey | None:
         if post.chat.type not in ("private", "group", "supergroup"):

@@ -83,8 +83,9 @@ def test_code_blocks_and_hidden_addresses_reach_the_agent(app):
     assert event.text == "see (https://example.org/1)\n```py\nx = 1\n```\nok"
 
 
-def test_the_start_button_asks_for_help(app):
-    assert read(app.say("/start")).text == "/help"
+@pytest.mark.parametrize("typed", ["/start", NAME])
+def test_the_start_button_or_our_name_alone_asks_for_help(app, typed):
+    assert read(app.say(typed)).text == "/help"
 
 
 @pytest.mark.parametrize("kind", ["voice", "sticker", "video", "location", "animation", "rich_message"])
