@@ -1,5 +1,6 @@
 """Turning Telegram's updates into claw's events. Pure."""
 
+import hashlib
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +30,7 @@ class Reader:
         if not (press.data and press.message and (chat := self._chat(press.message))):
             return None
         # A press has no date. Its message's date is that of the question, which may be much older.
-        ref = MessageRef(f"press:{press.id}", str(press.author.id), now)
+        ref = MessageRef(f"press-{press.id}", str(press.author.id), now)
         return Message(chat=chat, ref=ref, text=press.data, pressed=True, from_bot=press.author.is_bot)
 
     def _read_posts(self, posts: Sequence[Post], now: float) -> Message | Unsupported | None:
@@ -40,8 +41,7 @@ class Reader:
         said = [words.read(post, self._bot) for post in posts]
         common: dict[str, Any] = {
             "chat": chat,
-            # Message ids count from 1 for each bot and chat, and an account may be given another bot.
-            "ref": MessageRef(f"{self._bot.id}:{first.chat.id}:{first.message_id}", sender, first.date),
+            "ref": MessageRef(_message_id(self._bot, first), sender, first.date),
             "age": max(0.0, now - first.date),
             "from_bot": _is_from_bot(first),
             "addressed": chat.kind == "private" or self._is_for_us(first, said),
@@ -83,12 +83,16 @@ def is_pairing(event: Message | Unsupported) -> bool:
     return unicodedata.normalize("NFKC", event.text).casefold().split()[:1] == ["/pair"]
 
 
-def message_number(ref: MessageRef, chat_id: int) -> int | None:
-    """Telegram's own id of a message, if it is one of that chat."""
-    match ref.id.split(":"):
-        case [_, chat, number] if chat == str(chat_id):
-            return int(number)
-    return None
+def message_number(ref: MessageRef) -> int | None:
+    """Telegram's own id of the message. A press has none."""
+    scope, _, number = ref.id.partition("-")
+    return int(number) if scope != "press" and number.isdecimal() else None
+
+
+def _message_id(bot: User, post: Post) -> str:
+    """Telegram numbers each bot's and chat's messages from 1. Hashed, the chat's id stays out of the log."""
+    scope = hashlib.blake2s(f"{bot.id}:{post.chat.id}".encode(), digest_size=8).hexdigest()
+    return f"{scope}-{post.message_id}"
 
 
 def _sender(post: Post) -> str:

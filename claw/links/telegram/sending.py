@@ -60,7 +60,8 @@ class Sender:
     ) -> int:
         async def say(place: Fields) -> Sent:
             fields = {**place, **extras}
-            if reply_to and (number := message_number(reply_to, self._chat_id(chat))):
+            # In a group that has moved, the old number would name another message.
+            if reply_to and not self._moved.get(chat.peer) and (number := message_number(reply_to)):
                 fields["reply_parameters"] = {"message_id": number, "allow_sending_without_reply": True}
             return await self._write("sendMessage", fields, markdown, Sent)
 

@@ -8,7 +8,7 @@ from tests.fakes.telegram import ALICE, FORUM, GROUP
 from tests.links.telegram.rig import ACCOUNT, PRIVATE, open_rig
 
 TOPIC = ChatKey(ACCOUNT, "group", str(FORUM), "7")
-REF = MessageRef(f"1:{ALICE}:1", str(ALICE), 0)
+REF = MessageRef("ab-1", str(ALICE), 0)
 QUESTION = Question("q", "Run `ls`?", (Button("Yes", "/approve q"), Button("No", "/deny q")))
 
 
@@ -52,7 +52,7 @@ async def test_a_refusal_tells_the_outbox_what_to_do(status, description, advice
 async def test_replies_follow_a_group_that_became_a_supergroup():
     async with open_rig(migrated={-5: GROUP}) as rig:
         for text in ("one", "two"):
-            await rig.link.send(ChatKey(ACCOUNT, "group", "-5"), Text(text, MessageRef("1:-5:3", "1", 0)))
+            await rig.link.send(ChatKey(ACCOUNT, "group", "-5"), Text(text, MessageRef("ab-3", "1", 0)))
         assert rig.fake.texts(GROUP) == ["one", "two"]
         assert ["reply_parameters" in call.params for call in rig.fake.calls] == [True, False, False]
 
