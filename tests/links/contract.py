@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, closing
 from functools import partial
 
 import httpx
-import pytest
 import trio
 
 from claw.app import App
@@ -87,11 +86,6 @@ class Claw:
         [outbox] = self.app.outboxes.values()
         return outbox.abilities
 
-    def needs(self, *features):
-        for feature in features:
-            if feature in self.rig.lacks:
-                pytest.skip(self.rig.lacks[feature])
-
     def hurry(self, monkeypatch):
         """Make the link give up on a silent connection or a missing confirmation within a second or so."""
         match self.kind:
@@ -156,6 +150,6 @@ class Claw:
 @asynccontextmanager
 async def open_claw(kind, home):
     with closing(Database(":memory:")) as database:
-        async with RIGS[kind]() as rig:
+        async with RIGS[kind].open() as rig:
             yield Claw(kind, rig, home, Store(database))
         assert not rig.violations

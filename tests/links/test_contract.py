@@ -11,6 +11,15 @@ from tests.links.contract import PARAGRAPHS, eventually, open_claw
 from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
 
 
+def needs(*features):
+    """Skip each link whose IM lacks one of these, with its rig's reason."""
+    kinds = []
+    for kind, rig in RIGS.items():
+        skips = [pytest.mark.skip(reason=rig.lacks[each]) for each in features if each in rig.lacks]
+        kinds.append(pytest.param(kind, marks=skips))
+    return pytest.mark.parametrize("kind", kinds)
+
+
 @pytest.fixture(params=list(RIGS))
 def kind(request):
     return request.param
@@ -77,8 +86,8 @@ async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_
     assert claw.agent.prompts == ["before", "precious"]
 
 
+@needs("backlog")
 async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig):
-    claw.needs("backlog")
     async with claw.running():
         await claw.ask("one")
     for words in "two", "three":
@@ -90,8 +99,8 @@ async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig
     assert claw.agent.prompts == ["one", "two", "three"]
 
 
+@needs("cut")
 async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig):
-    claw.needs("cut")
     async with claw.running():
         await rig.say("draft")
         await eventually(lambda: claw.agent.running)
@@ -102,8 +111,8 @@ async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig):
     assert claw.agent.prompts == ["draft", "meanwhile"]
 
 
+@needs("go_silent")
 async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch):
-    claw.needs("go_silent")
     claw.hurry(monkeypatch)
     async with claw.running():
         await claw.ask("one")
@@ -113,8 +122,8 @@ async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch):
     assert claw.agent.prompts == ["one", "two"]
 
 
+@needs("withhold_acknowledgement")
 async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again(claw, rig, monkeypatch):
-    claw.needs("withhold_acknowledgement")
     claw.hurry(monkeypatch)
     async with claw.running():
         rig.withhold_acknowledgement()
@@ -134,11 +143,11 @@ async def test_a_long_answer_arrives_whole_and_in_order(claw, rig):
         assert "\n".join(await claw.settled()).split() == PARAGRAPHS
 
 
+@needs("previews")
 async def test_a_preview_gives_way_to_the_whole_answer(claw, rig):
     async def only_the_answer_is_left():
         return await rig.texts() == ["first words and the rest"]
 
-    claw.needs("previews")
     async with claw.running():
         await rig.say("draft")
         await eventually(lambda: any("first words" in text for text in rig.previews()))
@@ -164,8 +173,8 @@ async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig):
         assert await eventually(files) == [("结果 2.txt", content[::-1])]
 
 
+@needs("send_voice")
 async def test_a_voice_note_gets_a_clear_reply(claw, rig):
-    claw.needs("send_voice")
     async with claw.running():
         await rig.send_voice()
         await eventually(rig.texts)
@@ -187,8 +196,8 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
     assert claw.agent.prompts == ["consent"]
 
 
+@needs("throttle")
 async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig):
-    claw.needs("throttle")
     async with claw.running():
         rig.throttle(1)
         began = trio.current_time()
@@ -198,8 +207,8 @@ async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for
         assert (rig.throttled(), len(await claw.settled())) == (1, 1)
 
 
+@needs("throttle", "long_throttle")
 async def test_one_throttled_chat_delays_no_other(claw, rig, monkeypatch):
-    claw.needs("throttle", "long_throttle")
     monkeypatch.setattr("claw.app.tree.FLUSH_UNTIL", 0)  # the held answer is not worth waiting for
     async with claw.running():
         rig.throttle(45, OWNER)

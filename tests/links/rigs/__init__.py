@@ -3,18 +3,18 @@
 A rig knows claw only by its config file and its sockets, so it can drive a process as well as a tree.
 """
 
-from tests.links.rigs.clawmessenger import open_classic, open_paired
-from tests.links.rigs.feishu import open_feishu_rig
+from tests.links.rigs.clawmessenger import ClassicRig, PairedRig
+from tests.links.rigs.feishu import FeishuRig
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
-from tests.links.rigs.telegram import open_telegram_rig
-from tests.links.rigs.web import open_web
+from tests.links.rigs.telegram import TelegramRig
+from tests.links.rigs.web import WebRig
 
 RIGS = {
-    "classic": open_classic,
-    "paired": open_paired,
-    "web": open_web,
-    "telegram": open_telegram_rig,
-    "feishu": open_feishu_rig,
+    "classic": ClassicRig,
+    "paired": PairedRig,
+    "web": WebRig,
+    "telegram": TelegramRig,
+    "feishu": FeishuRig,
 }
 
 __all__ = ["FRIEND", "OWNER", "RIGS", "STRANGER", "Arrival", "Rig"]

@@ -21,6 +21,12 @@ class ClassicRig(Rig):
         self._faults = []
         self._publish, mock._on_publish = mock._on_publish, self._on_publish
 
+    @classmethod
+    @asynccontextmanager
+    async def open(cls):
+        async with open_mock() as mock:
+            yield cls(mock)
+
     def config(self):
         return dict(self._keys)
 
@@ -138,15 +144,3 @@ def buttons_on(card):
     return {
         button["label"]: button["action"] for part in card["sections"] for button in part.get("buttons", ())
     }
-
-
-@asynccontextmanager
-async def open_classic():
-    async with open_mock() as mock:
-        yield ClassicRig(mock)
-
-
-@asynccontextmanager
-async def open_paired():
-    async with open_mock() as mock:
-        yield PairedRig(mock)

@@ -14,6 +14,12 @@ class FeishuRig(Rig):
     def __init__(self, feishu):
         self.feishu, self.violations = feishu, feishu.violations
 
+    @classmethod
+    @asynccontextmanager
+    async def open(cls):
+        async with open_feishu() as feishu:
+            yield cls(feishu)
+
     def config(self):
         account = {
             "appId": self.feishu.app_id,
@@ -71,9 +77,3 @@ class FeishuRig(Rig):
         if message.type in ("file", "image"):
             return Arrival(file=self.feishu.files[message.content[f"{message.type}_key"]])
         return Arrival(unescape(message.text), tuple(message.buttons), source=message)
-
-
-@asynccontextmanager
-async def open_feishu_rig():
-    async with open_feishu() as feishu:
-        yield FeishuRig(feishu)

@@ -20,8 +20,14 @@ class Arrival:
 class Rig:
     """What a person sends comes back as a handle for `redeliver` and `acknowledged`."""
 
-    lacks = MappingProxyType({})  # a method's name, or "backlog" or "long_throttle" -> why this IM has none
+    # What this IM cannot have -> why: the name of a method, "backlog" or "long_throttle".
+    lacks = MappingProxyType({})
     violations = ()  # where claw strayed from the protocol
+
+    @classmethod
+    def open(cls):
+        """An async context manager that serves the IM on loopback, and gives its rig."""
+        raise NotImplementedError
 
     def config(self):
         """The keys of a config file that lead claw here."""

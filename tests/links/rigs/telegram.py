@@ -10,6 +10,12 @@ class TelegramRig(Rig):
     def __init__(self, telegram):
         self.telegram, self.violations = telegram, telegram.violations
 
+    @classmethod
+    @asynccontextmanager
+    async def open(cls):
+        async with open_telegram() as telegram:
+            yield cls(telegram)
+
     def config(self):
         account = {"token": self.telegram.token, "apiUrl": self.telegram.url}
         return {"channels": {"telegram": {"work": account | {"allowFrom": [str(ALICE), str(BOB)]}}}}
@@ -59,9 +65,3 @@ class TelegramRig(Rig):
     def previews(self, chat=OWNER):
         ours = [sent for sent in self.telegram.sent if sent.chat == IDS[chat]]
         return [text for sent in ours for text in (*sent.earlier, sent.text)]
-
-
-@asynccontextmanager
-async def open_telegram_rig():
-    async with open_telegram() as telegram:
-        yield TelegramRig(telegram)

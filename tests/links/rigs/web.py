@@ -41,6 +41,15 @@ class WebRig(Rig):
         self._posted = []
         self._live = []
 
+    @classmethod
+    @asynccontextmanager
+    async def open(cls):
+        limits = httpx.Limits(max_keepalive_connections=0)  # claw may restart between two requests
+        http = httpx.AsyncClient(trust_env=False, verify=False, limits=limits)
+        async with http, trio.open_nursery() as nursery:
+            yield cls(http, nursery)
+            nursery.cancel_scope.cancel()
+
     def config(self):
         return {"webPort": 0, "webToken": TOKEN}
 
@@ -115,14 +124,3 @@ class WebRig(Rig):
                 while True:
                     if (event := json.loads(await events.get_message()))["type"] == "live":
                         self._live.append(event["live"])
-
-
-@asynccontextmanager
-async def open_web():
-    limits = httpx.Limits(max_keepalive_connections=0)  # claw may restart between two requests
-    async with (
-        httpx.AsyncClient(trust_env=False, verify=False, limits=limits) as http,
-        trio.open_nursery() as nursery,
-    ):
-        yield WebRig(http, nursery)
-        nursery.cancel_scope.cancel()
