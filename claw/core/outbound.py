@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from claw.core.keys import MessageRef
+from claw.core.roundtable import Speaker
 from claw.core.turns import Consent, TokenUsage, ToolActivity
 
 MAX_QUESTION_BYTES = 2000
@@ -16,10 +17,19 @@ MAX_RELAYED_BYTES = 60_000  # of an answer that a coordinator posts for us; it m
 Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
 
+class Scene(Struct, frozen=True, omit_defaults=True):
+    """A text's place in a roundtable, for a link that can show more than the text's own first line does."""
+
+    kind: Literal["seats", "contribution", "stumble", "checkpoint"]
+    round: int = 0
+    speakers: tuple[Speaker, ...] = ()  # all of the seats, or the one whom it is about
+
+
 class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     markdown: str
     reply_to: MessageRef | None = None
     ends: str = ""  # for a link with previews: the id of the message that this text ends
+    scene: Scene | None = None
     key: str = ""  # for a link that `wants_keys`: the same at every try, even after a restart
 
 
