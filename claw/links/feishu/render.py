@@ -65,7 +65,7 @@ def _elements(blocks: list[Block]) -> list[Element]:
     contents: list[list[str]] = [[]]
     left = ""  # the margin of the lists and quotes that a fence or a table has broken out of
     for block in blocks:
-        left = commonprefix([left, block.lead])
+        left = commonprefix([left, block.lead])  # noqa: RUF071 (not paths)
         lead, margin = block.lead[len(left) :], block.margin[len(left) :]
         grid = block.kind == "table" and len(contents) <= MAX_TABLES
         if grid or block.kind == "code":  # these must start their line

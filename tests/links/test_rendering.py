@@ -1,0 +1,235 @@
+"""Telegram's and Feishu's renderers. A stock CommonMark parser stands in for Feishu's own."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from claw.chat.verbatim import fenced
+from claw.delivery import markdown_blocks
+from claw.links.feishu import render as feishu
+from claw.links.telegram import render as telegram
+
+CARD = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+both = pytest.mark.parametrize("platform", [telegram, feishu], ids=["telegram", "feishu"])
+
+
+def card_tokens(markdown):
+    blocks = [token for element in feishu.render(markdown) for token in CARD.parse(element["content"])]
+    return [token for block in blocks for token in block.children or [block]]
+
+
+def covered(markdown):
+    rendered = telegram.render(markdown)
+    units = rendered.text.encode("utf-16-le")
+    return [
+        (e["type"], units[2 * e["offset"] : 2 * (e["offset"] + e["length"])].decode("utf-16-le"))
+        for e in rendered.entities
+    ]
+
+
+def shown(platform, markdown):
+    """What a reader sees, with the targets of the links."""
+    if platform is telegram:
+        rendered = telegram.render(markdown)
+        return " ".join([rendered.text, *(e.get("url") or e.get("language", "") for e in rendered.entities)])
+    return "".join(
+        (t.info if t.type == "fence" else "") + t.content + t.attrs.get("href", "")
+        for t in card_tokens(markdown)
+    )
+
+
+def code_blocks(platform, markdown):
+    if platform is telegram:
+        return [text for kind, text in covered(markdown) if kind == "pre"]
+    return [token.content[:-1] for token in card_tokens(markdown) if token.type == "fence"]
+
+
+def request_bytes(kind, content):
+    compact = {"ensure_ascii": False, "separators": (",", ":")}
+    body = {"receive_id": "oc_" + "0" * 32, "msg_type": kind, "uuid": "u" * 50}
+    return len(json.dumps(body | {"content": json.dumps(content, **compact)}, **compact).encode())
+
+
+def assert_sendable(platform, part):
+    if platform is telegram:
+        rendered = telegram.render(part)
+        assert rendered == telegram._render(part)  # it did not fall back
+        assert rendered.text.strip()
+        assert len(covered(part)) <= telegram.MAX_ENTITIES
+        for text in (rendered.text, telegram.plain(part)):
+            assert len(text.encode("utf-16-le")) <= 2 * telegram.MAX_UNITS
+        return
+    assert request_bytes("interactive", feishu.card(feishu.render(part))) <= feishu.MAX_REQUEST
+    assert request_bytes("text", {"text": feishu.plain(part)}) <= feishu.MAX_REQUEST
+    assert not re.search("(?i)<at|@_all", feishu.plain(part))
+    tokens = card_tokens(part)
+    assert sum(token.type == "table_open" for token in tokens) <= 5
+    assert not [token for token in tokens if token.type in ("html_inline", "html_block", "image")]
+    assert all(re.match("(?i)https?://", t.attrs["href"]) for t in tokens if t.type == "link_open")
+
+
+@both
+@pytest.mark.parametrize(
+    "text",
+    [
+        "List<String> and Vec<std::string> & <b>a</b> <at id=all></at>",
+        "snake_case _private, a * b, *.py and *.js, f(*args, **kwargs)",
+        "__init__.py, pkg/__main__.py, a/_b_/c, src/**/*.py, a/*/b/*/c",
+        "x**2 + y**2 = 2*3*4, ~/a ~/b, a || b, handlers[0](event)",
+        "中文，👨‍👩‍👧‍👦 🇨🇳 :DONE: C:\\Users\\me",
+        "[1]: https://example.com/unused",
+        "#",
+    ],
+)
+def test_text_that_only_looks_like_markup_arrives_intact(platform, text):
+    assert shown(platform, text).startswith(text[:5] if "://" in text else text)
+    assert text.split()[-1] in shown(platform, text)
+
+
+def test_telegram_counts_entities_in_utf16():
+    text = "# 😀 `a`\n\n👍 **b _c_** ~~d~~ [e](https://example.com/中)\n\n> f\n>> g\n\n```py\nh\n```"
+    assert covered(text) == [
+        *[("bold", "😀 "), ("code", "a"), ("bold", "b "), ("bold", "c"), ("italic", "c")],
+        *[("strikethrough", "d"), ("text_link", "e"), ("blockquote", "f\n\ng"), ("pre", "h")],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("**注意：**这里", ["注意："]),
+        ("这是**“重点”**内容", ["“重点”"]),
+        ("见**（一）**和**《二》**。", ["（一）", "《二》"]),
+        ("**甲**，**乙。**then", ["甲", "乙。"]),
+        ("好，**「丙」**。", ["「丙」"]),
+    ],
+)
+def test_bold_works_beside_chinese_punctuation(text, words):
+    assert covered(text) == [("bold", word) for word in words]
+    assert shown(feishu, text) == text.replace("*", "")
+    assert sum(token.type == "strong_open" for token in card_tokens(text)) == len(words)
+
+
+def test_telegram_lays_out_lists_and_tables():
+    assert telegram.render("- a\n  - b\n\n3. c\n   d\n4.").text == "• a\n  • b\n3. c\n   d\n4. "
+    assert covered("|名字|n|\n|-|-|\n|a|1|") == [("pre", "名字 | n\n---- | -\na    | 1")]
+    assert telegram.render(f"|k|v|\n|-|-|\n|a|{'x' * 50}|\n|b||").text == f"k: a\nv: {'x' * 50}\n\nk: b"
+
+
+@both
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("|a|b|\n|-|-|\n|`x|y`|z|", ["x|y", "z"]),
+        ("|a|\n|-|\n|one|two|three|", ["one", "two", "three"]),
+        ("|a|\n|-|\n|[b](https://example.com/c)|", ["https://example.com/c"]),
+        ("[a](src/a.py) [b](http://localhost:80/b) [c](tg://user?id=1)", ["src/a.py", ":80/b", "?id=1"]),
+        ("[![a](https://example.com/i.png)](https://example.com/p 'title')", ["i.png", "com/p", "title"]),
+        ("![](https://example.com/i.png) ![b](img_v2_key)", ["i.png", "img_v2_key"]),
+        ("> " * 30 + "deep", ["deep"]),
+        ("```rm -rf build\nx\n```", ["rm -rf build"]),
+        ("half \ud83d an emoji", ["half \ufffd an emoji"]),
+    ],
+)
+def test_no_cell_or_target_is_dropped(platform, text, kept):
+    assert_sendable(platform, text)
+    assert [word for word in kept if word not in shown(platform, text)] == []
+
+
+def test_feishu_takes_fences_out_of_lists_and_keeps_what_follows_from_turning_into_code():
+    (element,) = feishu.render("- a\n  - b\n    ```\n    c\n    ```\n    d\n- e")
+    assert element["content"] == "- a\n  - b\n\n```\nc\n```\n\nd\n- e"
+
+
+@pytest.mark.parametrize("text", ["<at id=all></at>", "`<AT id=all>`", "&lt;at id=all>", "<**at** id=all>"])
+def test_no_mention_forms_on_feishu(text):
+    assert "<" not in json.dumps(feishu.render(text))
+    assert_sendable(feishu, text)
+
+
+def test_too_many_tables_or_entities_make_more_parts_and_lose_nothing_unsplit():
+    tables = "".join(f"|h|\n|-|\n|cell{n}|\n\n" for n in range(7))
+    assert [part.count("|-|") for part in feishu.split(tables)] == [5, 2]
+    assert_sendable(feishu, tables)
+    assert "cell6" in shown(feishu, tables)
+    links = "[a](https://a.io) " * 150
+    assert sum(len(covered(part)) for part in telegram.split(links)) == 150
+    assert telegram.render(links).text == links
+
+
+SCRAPS = [
+    "```",
+    "~~~",
+    "`",
+    "\n",
+    "\n\n",
+    "\r\n",
+    " ",
+    "    ",
+    "\t",
+    "- ",
+    "> ",
+    "# ",
+    "|甲|乙|\n",
+    "|-|-|\n",
+]
+SCRAPS += ["|", "*", "**", "_", "__", "~~", "[", "]", "](", ")", "!", "\\", '"', "&", "<", ">", "：", "😀"]
+SCRAPS += ["<at id=all>", "@_all", "[丙](https://a.io/x)", "word", "中文。", "丁" * 30, "**戊** ", "---", "="]
+scraps = st.lists(st.sampled_from(SCRAPS), min_size=20, max_size=200).map("".join)
+
+
+def letters(text):
+    return Counter(re.findall("[A-Za-z\u4e00-\u9fff😀]", text))
+
+
+@both
+@settings(max_examples=150, deadline=None)
+@given(text=scraps, room=st.integers(60, 400))
+def test_every_part_fits_and_no_text_is_lost(platform, text, room):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(telegram, "MAX_UNITS", room)
+        patch.setattr(telegram, "MAX_ENTITIES", 6)
+        patch.setattr(feishu, "MAX_REQUEST", 500 + room)
+        parts = platform.split(text)
+        for part in parts:
+            assert_sendable(platform, part)
+        assert not letters(text) - letters("".join(shown(platform, part) for part in parts))
+    assert not letters(text) - letters("".join(map(platform.plain, parts)))
+
+
+@both
+@settings(deadline=None)
+@given(command=scraps)
+def test_a_command_to_approve_stays_exact(platform, command):
+    if block := fenced(command):
+        assert code_blocks(platform, f"Run?\n\n{block}") == [command.replace("\r", "⟨U+000D⟩")]
+
+
+@both
+def test_a_long_code_block_stays_code_line_for_line(platform):
+    code = "\n".join(f'    print("\\n行 {n} <T> **a**")' for n in range(1500))
+    parts = platform.split(f"```py\n{code}\n```")
+    assert "\n".join(block for part in parts for block in code_blocks(platform, part)) == code
+
+
+@both
+@pytest.mark.parametrize(
+    ("head", "unit"),
+    [
+        ("", "Some **bold** words, `List<T>` and 中文 in a plain sentence or two. " * 3 + "\n\n"),
+        ("```\n", '"\\'),
+    ],
+    ids=["prose", "one line of escapes"],
+)
+def test_a_200_kb_answer_is_parsed_only_a_few_times(platform, head, unit, monkeypatch):
+    text, parsed, parse = head + unit * (200_000 // len(unit)), [], markdown_blocks.parse
+    monkeypatch.setattr(markdown_blocks, "parse", lambda part: parsed.append(len(part)) or parse(part))
+    parts = platform.split(text)
+    assert sum(parsed) < 8 * len(text)
+    for part in parts:
+        assert_sendable(platform, part)
