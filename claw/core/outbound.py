@@ -111,6 +111,7 @@ class Progress(Struct, frozen=True):
     text: str = ""
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
+    scene: Scene | None = None  # of the contribution that `text` begins
 
 
 class Signal(Struct, frozen=True):
