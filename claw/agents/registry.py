@@ -69,6 +69,17 @@ class Registry:
         self._profile(name)
         return _Named(self, name)
 
+    def reads_only(self, name: str) -> bool:
+        try:
+            profile = self._profile(name)
+        except AgentError:
+            return False
+        if profile and profile.type == "acp":
+            from claw.agents.acp.permissions import can_confine
+
+            return can_confine(profile)
+        return profile is None or profile.type != "cli"
+
     def troubles(self) -> Mapping[str, Failure | None]:
         return {name: tenant.agent.trouble for name, tenant in self._tenants().items()}
 

@@ -201,6 +201,9 @@ class Agents(Protocol):
     def named(self, name: str) -> Agent:
         """By one of those two names, or an enabled profile's own. Raises `AgentError`."""
 
+    def reads_only(self, name: str) -> bool:
+        """Whether a `read-only` workspace really keeps that agent from writing. False for an unknown name."""
+
     def troubles(self) -> Mapping[str, Failure | None]:
         """Of the main agent, and of each other one that is in use."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from claw.agents.acp.wire import Update
 from claw.agents.consent import diff_of, tool_permission
+from claw.config.profiles import Profile
 from claw.core.turns import Permission, TurnRequest
 
 HARMLESS = ("read", "search", "think")
@@ -21,6 +22,11 @@ def guard_variables(*, shell: bool) -> dict[str, str]:
     rules["bash"] = "ask" if shell else "deny"  # under "ask", a bare `> file` still runs unasked
     rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
     return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
+
+
+def can_confine(profile: Profile) -> bool:
+    """The protocol obliges no agent to ask, and OpenCode is the only one that claw can make ask."""
+    return Path(profile.command).stem.lower() == "opencode"
 
 
 def has_shell(request: TurnRequest, allow: Collection[str]) -> bool:
