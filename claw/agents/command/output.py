@@ -19,6 +19,11 @@ _ESCAPE = re.compile(
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
 
 
+def plain(text: str) -> str:
+    """Without anything that a terminal would act on, except tabs and line feeds."""
+    return _ESCAPE.sub("", text)
+
+
 class Output:
     def __init__(self) -> None:
         utf8 = codecs.getincrementaldecoder("utf-8-sig")("replace")
@@ -32,7 +37,7 @@ class Output:
         text, self._held = self._held + self._decoder.decode(data, final=not data), ""
         if unfinished := _UNFINISHED.search(text, max(0, len(text) - MAX_ESCAPE)):
             text, self._held = text[: unfinished.start()], unfinished[0]
-        text = _ESCAPE.sub("", text)
+        text = plain(text)
         self._kept = (self._kept + text)[-MAX_OUTPUT:]
         self._length += len(text)
         return text
