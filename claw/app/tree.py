@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from claw.agents.pool import Pool
 from claw.app.discussions import LazyDesk
+from claw.app.roundtables import LazyRoundtables
 from claw.attachments.fetcher import Fetcher
 from claw.chat.access import Policy
 from claw.chat.chat import Chat, Services
@@ -65,6 +66,7 @@ class App:
             files or self._fetcher,
             profiles or ProfileFile(settings.profiles_file),
             Routings(settings),
+            LazyRoundtables(settings, self.pool),
         )
         self.discussions = LazyDesk(settings, self.pool, self.outboxes)
         self.router = Router(self.services, self.discussions)

@@ -18,6 +18,7 @@ from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import MAX_RELAYED_BYTES, Durable, Ended, Ending, Progress, Text
+from claw.core.roundtable import Roundtables
 from claw.core.turns import BUILTIN, AgentError, Runner
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
@@ -36,6 +37,7 @@ class Services(Struct, frozen=True):
     files: Files
     profiles: ProfileFile
     routings: Routings
+    roundtables: Roundtables
     ledger: Ledger = field(default_factory=Ledger)
 
 
@@ -50,6 +52,7 @@ class Chat:
         self.files = services.files
         self.profiles = services.profiles
         self.ledger = services.ledger
+        self.roundtables = services.roundtables
         self._services = services
         self.outbox = services.outboxes[key.account]
         self.roster = Roster(key.account, services.policies[key.account], services.store)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from claw.chat.chat import Chat
 from claw.chat.routing import enabled_profile
-from claw.chat.silence import Silence
 from claw.config.profiles import Profile
+from claw.core.silence import Silence
 from claw.core.turns import (
     AgentError,
     Approve,

@@ -19,12 +19,12 @@ from claw.chat.hold import Hold
 from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
 from claw.chat.routing import asked_for
-from claw.chat.silence import Silence
 from claw.chat.texts import Say
 from claw.chat.tools import tools_for
 from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Ending, Progress, Typing
+from claw.core.silence import Silence
 from claw.core.supervision import Wakeup
 from claw.core.turns import (
     ASSISTANT,

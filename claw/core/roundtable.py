@@ -9,6 +9,7 @@ from claw.core.turns import Failure, Workspace
 
 MIN_SEATS, MAX_SEATS = 2, 6
 MAX_ROUNDS = 10
+MAX_TOPIC, MAX_ROLE = 4000, 80  # characters
 
 
 class Wish(Struct, frozen=True):
@@ -68,7 +69,7 @@ class Minutes(Struct, frozen=True):
 
 
 class TableFailed(Exception):
-    """Nobody could speak, so there is nothing to go on from."""
+    """Nobody could speak, so there is nothing to go on from. Or the table is over, or cannot be resumed."""
 
 
 class Table(Protocol):
@@ -78,7 +79,7 @@ class Table(Protocol):
     def speakers(self) -> Sequence[Speaker]: ...
 
     async def play_round(self, emit: Callable[[TableEvent], None], focus: str = "") -> Checkpoint:
-        """Raises `TableFailed`."""
+        """Raises `TableFailed` if nobody spoke in the first round. A later one ends in a checkpoint."""
 
     async def finish(self, emit: Callable[[TableEvent], None]) -> Minutes:
         """At a checkpoint. If the host fails, the minutes are made of the checkpoints."""
@@ -101,4 +102,5 @@ class Roundtables(Protocol):
     ) -> Table:
         """The first seat's agent also hosts. Whatever the workspace allows, seats only read it."""
 
-    def resume(self, saved: bytes, workspace: Workspace) -> Table: ...
+    def resume(self, saved: bytes, workspace: Workspace) -> Table:
+        """Raises `TableFailed` for a record that is damaged, or of another version."""
