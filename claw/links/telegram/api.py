@@ -26,6 +26,10 @@ BAD_TOKEN = (
     "Telegram rejected the bot's token. Get the current one from @BotFather, "
     "and enter it with `claw channel add telegram`."
 )
+WEBHOOK = (
+    "This bot has a webhook, so another program gets its messages. Give claw a bot of its own, "
+    "or remove the webhook with the Bot API's deleteWebhook."
+)
 
 T = TypeVar("T")
 

@@ -17,14 +17,21 @@ def grouped(updates: Sequence[Update]) -> list[list[Update]]:
     return list(groups.values())
 
 
-def growing(updates: Sequence[Update], now: float) -> int:
-    """How many of the updates belong to albums that may have more parts on the way."""
-    return sum(
-        len(group)
+def growing(updates: Sequence[Update], now: float) -> list[Update]:
+    """Those that belong to albums which may have more parts on the way."""
+    return [
+        update
         for group in grouped(updates)
         if (last := group[-1].message) and last.media_group_id
         if len(group) < ALBUM_SIZE and now - last.date < ALBUM_FRESH
-    )
+        for update in group
+    ]
+
+
+def elsewhere(updates: Sequence[Update], parts: Sequence[Update]) -> list[Update]:
+    """Those that need not wait for these parts: presses, and the messages of other chats."""
+    chats = {part.message.chat.id for part in parts if part.message}
+    return [update for update in updates if not (update.message and update.message.chat.id in chats)]
 
 
 def without_cut_album(updates: Sequence[Update]) -> Sequence[Update]:

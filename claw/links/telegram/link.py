@@ -10,10 +10,9 @@ from claw.core.errors import ungrouped
 from claw.core.files import Download
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port
-from claw.core.log import log
 from claw.core.outbound import Outbound
 from claw.links.telegram import render
-from claw.links.telegram.api import BAD_TOKEN, Api, Refused
+from claw.links.telegram.api import BAD_TOKEN, WEBHOOK, Api, Refused
 from claw.links.telegram.polling import Poller, Timing
 from claw.links.telegram.sending import Sender
 from claw.links.telegram.wire import User
@@ -22,9 +21,9 @@ from claw.net.errors import NetError
 CONFLICT = 409
 MAX_CONFLICTS = 5  # this many within the window are a rival, and not a last poll of our own
 CONFLICT_WINDOW = 600.0
-_CURE = "Stop it or give claw a bot of its own, then restart claw."
-RIVAL = f"Another program is taking this bot's messages. {_CURE}"
-WEBHOOK = f"Another program has set a webhook for this bot. {_CURE}"
+RIVAL = (
+    "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
+)
 
 
 class TelegramLink:
@@ -44,15 +43,14 @@ class TelegramLink:
         self._api = Api(channel, self._timing.call)
         self._sender = Sender(self._api)
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
-        self._has_claimed = False  # the bot's updates, since claw started
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
         try:
             async with self._api.keeping_connections():
                 bot = await self._api.call_patiently("getMe", {}, User)
-                while True:
-                    await self._poll(bot, port)
+                with ungrouped(Refused, NetError):
+                    await Poller(self._account, self._api, bot, port, self._timing).serve()
         except NetError as error:
             raise LinkDown(f"Cannot reach Telegram: {error}.") from None
         except Refused as refusal:
@@ -64,33 +62,14 @@ class TelegramLink:
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         await self._sender.send(chat, item)
 
-    async def _poll(self, bot: User, port: Port) -> None:
-        """Return only after removing a webhook from before our start. One that is set later is in use."""
-        poller = Poller(self._account, self._api, bot, port, self._timing)
-        try:
-            with ungrouped(Refused, NetError):
-                await poller.serve()
-        except Refused as refusal:
-            if self._has_claimed or poller.has_connected or not _is_webhook(refusal):
-                raise
-        finally:
-            self._has_claimed |= poller.has_connected
-        await self._api.call_patiently("deleteWebhook", {}, object)
-        self._has_claimed = True
-        log.warning("the bot had a webhook, which was removed", account=self._account)
-
     def _verdict(self, refusal: Refused) -> LinkDown | LinkStopped:
         if refusal.is_bad_token:
             return LinkStopped(BAD_TOKEN)
-        if _is_webhook(refusal):
-            return LinkStopped(WEBHOOK)
         if refusal.code != CONFLICT:
             return LinkDown(f"{refusal}.")
+        if refusal.says("webhook"):
+            return LinkStopped(f"{WEBHOOK} Then restart claw.")
         self._conflicts.append(now := trio.current_time())
         if len(self._conflicts) == MAX_CONFLICTS and now - self._conflicts[0] < CONFLICT_WINDOW:
             return LinkStopped(RIVAL)
         return LinkDown("Another program may be taking this bot's messages.")
-
-
-def _is_webhook(refusal: Refused) -> bool:
-    return refusal.code == CONFLICT and refusal.says("webhook")

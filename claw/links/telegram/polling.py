@@ -20,7 +20,8 @@ from claw.links.telegram.wire import Update, User
 from claw.net.errors import NetError
 
 LEAST_POLL = 1.0  # seconds between empty polls, should a server not hold them
-ALBUM_PAUSES = 5  # at most, since other chats wait meanwhile
+ALBUM_PAUSES = 5  # at most, since the album's chat waits meanwhile
+LOOKS = 4  # polls in each pause, which bring what other chats say
 MAX_PRESSES = 2 * batches.LIMIT  # that await their answer; a further one's button just spins for longer
 
 
@@ -37,7 +38,6 @@ class Poller:
     """Serves one connection, until a call raises `Refused` or `NetError`."""
 
     def __init__(self, account: str, api: Api, bot: User, port: Port, timing: Timing) -> None:
-        self.has_connected = False
         self._timing = timing
         self._account = account
         self._api = api
@@ -51,7 +51,6 @@ class Poller:
         if (mark := self._port.recall(self._note)) is None:
             mark = await self._skip_backlog()
         updates = batches.after(await self._poll(0), mark)
-        self.has_connected = True
         self._port.connected()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._answer_presses)
@@ -86,25 +85,33 @@ class Poller:
     async def _hand_on(self, updates: Sequence[Update]) -> None:
         if not updates:
             return
-        updates = await self._with_whole_albums(updates)
-        for group in batches.grouped(updates):
+        handed: set[int] = set()
+        updates = await self._with_whole_albums(updates, handed)
+        await self._record(updates, handed)
+        self._port.remember(self._note, batches.bookmark(updates[-1]))
+        self._offset = updates[-1].update_id + 1
+
+    async def _record(self, updates: Sequence[Update], handed: set[int]) -> None:
+        for group in batches.grouped([update for update in updates if update.update_id not in handed]):
             if event := self._reader.read(group, self._api.now()):
                 await self._port.hand_on(event)
             if press := group[0].callback_query:
                 with suppress(trio.WouldBlock):
                     self._presses.send_nowait(press.id)
-        self._port.remember(self._note, batches.bookmark(updates[-1]))
-        self._offset = updates[-1].update_id + 1
+            handed.update(update.update_id for update in group)
 
-    async def _with_whole_albums(self, updates: Sequence[Update]) -> Sequence[Update]:
+    async def _with_whole_albums(self, updates: Sequence[Update], handed: set[int]) -> Sequence[Update]:
         """Ask for the same updates again, so that an album's first parts stay unconfirmed meanwhile."""
-        seen = 0
-        for _ in range(ALBUM_PAUSES):
-            if (parts := batches.growing(updates, self._api.now())) <= seen:
+        seen = quiet = 0
+        for _ in range(ALBUM_PAUSES * LOOKS):
+            parts = batches.growing(updates, self._api.now())
+            seen, quiet = len(parts), 0 if len(parts) > seen else quiet + 1
+            if not parts or quiet == LOOKS:
                 break
-            await trio.sleep(self._timing.album_pause)
+            await self._record(batches.elsewhere(batches.without_cut_album(updates), parts), handed)
+            await trio.sleep(self._timing.album_pause / LOOKS)
             self._offset = updates[0].update_id
-            seen, updates = parts, await self._poll(0) or updates
+            updates = await self._poll(0) or updates
         return batches.without_cut_album(updates)
 
     async def _poll(self, seconds: int) -> list[Update]:

@@ -115,3 +115,7 @@ class Stored(Struct, frozen=True):
     """The API's `File`."""
 
     file_path: str = ""
+
+
+class Webhook(Struct, frozen=True):
+    url: str = ""

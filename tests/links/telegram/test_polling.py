@@ -80,6 +80,23 @@ async def test_an_album_that_spans_polls_is_one_message():
         assert [rig.fake.files[file.handle] for file in event.attachments] == [b"one", b"two"]
 
 
+async def test_an_album_holds_up_its_own_chat_alone():
+    async with open_rig(Timing(album_pause=0.6)) as rig:
+        await rig.connect()
+        rig.fake.send_photo(b"one", media_group_id="a", caption="album")
+        rig.fake.say("behind it")
+        rig.fake.say("elsewhere", sender=BOB)
+        assert (await rig.next()).text == "elsewhere"
+        rig.fake.send_photo(b"two", media_group_id="a")
+        rig.fake.say("meanwhile", sender=BOB)
+        events = [await rig.next() for _ in range(3)]
+        assert [(event.text, len(event.attachments)) for event in events] == [
+            ("meanwhile", 0),
+            ("album", 2),
+            ("behind it", 0),
+        ]
+
+
 async def test_an_album_across_the_end_of_a_full_batch_is_one_message():
     async with open_rig() as rig:
         await rig.connect()
@@ -138,13 +155,13 @@ async def test_a_rival_poller_is_retried_briefly_and_then_reported():
         assert errors == [LinkDown] * (MAX_CONFLICTS - 1) + [LinkStopped]
 
 
-@pytest.mark.parametrize("at_first", ["", "https://example.org/old"])
-async def test_an_old_webhook_is_removed_and_a_new_one_respected(at_first):
-    async with open_rig(webhook=at_first) as rig:
-        assert await rig.connect() == "connected"
-        rig.connection.cancel()
-        rig.fake.webhook = "https://example.org/new"
-        assert isinstance(await rig.connect(), LinkStopped)
+async def test_another_programs_webhook_is_reported_and_left_alone():
+    async with open_rig(webhook="https://example.org/secret") as rig:
+        error = await rig.connect()
+        with pytest.raises(ClawError, match="has a webhook") as refused:
+            await verify(rig.channel)
+        assert isinstance(error, LinkStopped) and "has a webhook" in str(error)
+        assert "secret" not in f"{error}{refused.value}"
         assert rig.fake.webhook
 
 
