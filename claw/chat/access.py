@@ -33,6 +33,14 @@ class Roster:
         sender = event.ref.sender
         return sender in self._policy.allow_from if event.from_bot else self.allows(sender)
 
+    def note_bot(self, user: str) -> None:
+        """Only its messages show that a listed id is a bot's. It is then never the owner."""
+        if user in self._policy.allow_from and not self._is_bot(user):
+            self._store.notes.put(self._account, f"bot:{user}", "")
+
+    def _is_bot(self, user: str) -> bool:
+        return self._store.notes.get(self._account, f"bot:{user}") is not None
+
     def is_coordinator(self, user: str) -> bool:
         return user == self._policy.coordinator
 
@@ -49,7 +57,7 @@ class Roster:
 
     @property
     def owner(self) -> str | None:
-        """The one whom the service names, else the first in `allowFrom`, else the first to pair."""
-        listed = (name for name in self._policy.allow_from if name != EVERYONE)
+        """The one whom the service names, else the first person in `allowFrom`, else the first to pair."""
+        listed = (name for name in self._policy.allow_from if name != EVERYONE and not self._is_bot(name))
         paired = (pairing.user for pairing in self._store.access.pairings(self._account))
         return self._policy.owner or next(listed, None) or next(paired, None)

@@ -12,7 +12,7 @@ from claw.delivery.recent import Recent
 MAX_GUESSES = 5  # by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
-_FOR_PEOPLE = ("pair", "allow")  # commands; a bot that is listed first would otherwise approve as the owner
+_FOR_PEOPLE = ("pair", "allow")  # commands
 
 Work = Message | AppRequest
 
@@ -60,6 +60,7 @@ class Gate:
             if turns and chat.roster.admits(event):
                 self._bot_turns.forget(chat.key.whole)
             return True
+        chat.roster.note_bot(event.ref.sender)
         typed = command_in(event)
         if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or (typed and typed.name in _FOR_PEOPLE):
             return False
@@ -150,7 +151,7 @@ def _meet_stranger(chat: Chat, event: Inbound) -> None:
         chat.end(event, "ignored")
     else:
         chat.store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
-        chat.reply(event, chat.words(say))  # the words alone: a stranger gets no preview to close
+        chat.reply(event, chat.words(say, account=account))  # words alone: a stranger has no preview
 
 
 def _try_code(chat: Chat, sender: str, code: str) -> Phrase | None:

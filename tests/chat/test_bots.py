@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from claw.chat.access import Policy, Roster
 from claw.chat.gate import MAX_BOT_TURNS
 from claw.chat.pairing import issue_code
 from claw.chat.texts import Say
@@ -38,7 +39,7 @@ async def test_listed_bots_get_a_few_turns_until_an_allowed_person_speaks_there(
 async def test_start_greets_like_help_and_is_never_a_prompt(autojump_clock):
     async with open_world() as world:
         assert await world.ask("/start") == await world.ask("/start from-a-link") == await world.ask("/help")
-        assert await world.ask("/start", sender="eve") == [Say.STRANGER.text("en")]
+        assert await world.ask("/start", sender="eve") == [Say.STRANGER.text("en", account="im")]
         assert not world.agent.requests
 
 
@@ -47,3 +48,10 @@ async def test_even_a_listed_bot_can_neither_pair_nor_approve(autojump_clock):
         for text in ("/allow", f"/pair {issue_code(world.store, 'im')}"):
             assert await world.ask(text, sender="bot", from_bot=True) == []
         assert await world.ask("hi", sender="bot", from_bot=True) == ["echo: hi"]
+
+
+async def test_a_bot_that_is_listed_first_is_not_the_owner(autojump_clock):
+    async with open_world(allow=("bot", "alice")) as world:
+        await world.ask("hi", sender="bot", from_bot=True)
+        assert Roster("im", Policy(("bot", "alice")), world.store).owner == "alice"
+        assert Roster("im", Policy(("bot",)), world.store).owner is None

@@ -24,10 +24,10 @@ async def test_a_stranger_gets_one_hint_an_hour_and_nothing_else(monkeypatch, au
         await world.push(world.event(Invitation, sender="eve", room="r"))
         await trio.sleep(1)
         assert not world.link.sent
-        assert await world.ask("你好", sender="eve") == [Say.STRANGER.text("zh")]
+        assert await world.ask("你好", sender="eve") == [Say.STRANGER.text("zh", account="im")]
         assert await world.ask("/status", sender="eve") == []
         let_time_pass(monkeypatch, 3601)
-        assert await world.ask("hello", sender="eve") == [Say.STRANGER.text("en")]
+        assert await world.ask("hello", sender="eve") == [Say.STRANGER.text("en", account="im")]
         assert not world.agent.requests
 
 
@@ -46,15 +46,15 @@ async def test_a_code_works_once_and_earlier_words_stay_unrun(autojump_clock):
         assert await world.ask(f"／PAIR {sloppy}", sender="carol") == [Say.PAIRED.text("en")]
         await world.push(early)
         assert await world.ask("hi", sender="carol") == ["echo: hi"]
-        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en")]
+        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en", account="im")]
 
 
 async def test_codes_expire_and_belong_to_one_account(monkeypatch, autojump_clock):
     async with open_world() as world:
         foreign, old = issue_code(world.store, "other"), issue_code(world.store, "im")
-        assert await world.ask(f"/pair {foreign}", sender="eve") == [Say.WRONG_CODE.text("en")]
+        assert await world.ask(f"/pair {foreign}", sender="eve") == [Say.WRONG_CODE.text("en", account="im")]
         let_time_pass(monkeypatch, CODE_LIFETIME + 1)
-        assert await world.ask(f"/pair {old}", sender="eve") == [Say.WRONG_CODE.text("en")]
+        assert await world.ask(f"/pair {old}", sender="eve") == [Say.WRONG_CODE.text("en", account="im")]
 
 
 async def test_guesses_are_limited_until_a_fresh_code(autojump_clock):
@@ -62,7 +62,7 @@ async def test_guesses_are_limited_until_a_fresh_code(autojump_clock):
         code = issue_code(world.store, "im")
         for _ in range(MAX_GUESSES):
             last = await world.ask("/pair AAAA", sender="eve")
-        assert last == [Say.NO_MORE_GUESSES.text("en")]
+        assert last == [Say.NO_MORE_GUESSES.text("en", account="im")]
         assert await world.ask(f"/pair {code}", sender="eve") == []
         assert await world.ask(f"/pair {issue_code(world.store, 'im')}", sender="eve") == [
             Say.PAIRED.text("en")
@@ -122,7 +122,7 @@ async def test_a_code_that_was_shown_in_a_group_admits_nobody(autojump_clock):
     async with open_world() as world:
         code = issue_code(world.store, "im")
         await world.tell(f"/pair {code}", sender="carol", group="g", addressed=False)
-        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en")]
+        assert await world.ask(f"/pair {code}", sender="eve") == [Say.WRONG_CODE.text("en", account="im")]
 
 
 async def test_a_stranger_cannot_use_up_the_id_of_another_persons_message(autojump_clock):

@@ -129,7 +129,7 @@ async def test_only_the_coordinator_relays_and_never_a_command_or_for_a_stranger
 async def test_a_button_is_never_a_prompt_and_a_stranger_gets_no_preview(autojump_clock):
     async with open_world(link=FakeLink(preview_every=1)) as world:
         assert await world.ask("/gone", pressed=True) == [Say.STALE_BUTTON.english]
-        assert await world.ask("hi", sender="eve") == [Say.STRANGER.english]
+        assert await world.ask("hi", sender="eve") == [Say.STRANGER.text("en", account="im")]
     assert len(world.link.sent) == 2
 
 

@@ -123,7 +123,7 @@ async def test_three_accounts_pair_answer_and_fail_apart_and_keep_their_secrets(
 
     # Alice has one id on both Telegram bots, yet neither a pairing nor a code carries over.
     await work.ask(codes[work], expect="Paired")
-    await home.ask("not paired here", expect="/pair")
+    await home.ask("not paired here", expect="claw pair telegram:home")
     await home.say(codes[feishu])
     await home.say("nor with another account's code")
     await home.ask(codes[home], expect="Paired")
