@@ -25,6 +25,20 @@ def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
     raise AgentError(Failure.NOT_INSTALLED, profile.command)
 
 
+def as_typed(program: Path, environ: Mapping[str, str]) -> str:
+    """Its bare name if that finds it, else its path."""
+    found = shutil.which(program.name, path=environ.get("PATH", os.defpath))
+    return program.name if found == str(program) else str(program)
+
+
+def moved_home(variable: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """What a terminal must set to find the threads of an agent that runs in `environ`."""
+    if environ.get(variable):
+        return {variable: environ[variable]}
+    home = environ.get("HOME")
+    return {"HOME": home} if home and home != os.environ.get("HOME") else {}
+
+
 def environment_for(profile: Profile, environ: Mapping[str, str]) -> dict[str, str]:
     """A few basics, then `inherit_env`, then `env`. Listing one of claw's own secrets has no effect."""
     inherited = {name: environ[name] for name in (*ALWAYS_INHERITED, *profile.inherit_env) if name in environ}
@@ -33,10 +47,14 @@ def environment_for(profile: Profile, environ: Mapping[str, str]) -> dict[str, s
 
 def folder_for(profile: Profile, request: TurnRequest) -> Path:
     """The brief's folder, else the profile's, else the workspace. Raises `AgentError`."""
-    workspace = request.workspace.folder
+    named = (request.brief and request.brief.working_dir.strip()) or profile.working_dir
+    return folder_within(request.workspace.folder, named)
+
+
+def folder_within(workspace: Path, named: str) -> Path:
+    """Raises `AgentError`."""
     if not workspace.is_dir():
         raise AgentError(Failure.FOLDER_GONE)
-    named = (request.brief and request.brief.working_dir.strip()) or profile.working_dir
     try:
         folder = (workspace / Path(named).expanduser()).resolve()
         if not folder.is_relative_to(workspace.resolve()):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 import trio
@@ -10,11 +11,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.agents.consent import Grants
-from claw.agents.launch import briefed, environment_for, folder_for, resolve_command
+from claw.agents.launch import briefed, environment_for, folder_for, folder_within, resolve_command
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Settings
 from claw.core.supervision import Wakeup, keep_running
-from claw.core.turns import ASSISTANT, BUILTIN, Agent, AgentError, Emit, Failure, ThreadFacts, TurnRequest
+from claw.core.turns import (
+    ASSISTANT,
+    BUILTIN,
+    Agent,
+    AgentError,
+    Emit,
+    Failure,
+    Resumption,
+    ThreadFacts,
+    TurnRequest,
+)
 from claw.store.memories import Memories
 
 
@@ -187,6 +198,17 @@ class _Named(Struct, frozen=True):
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         with self.registry._tenant(self.name).in_use() as agent:
             return await agent.describe_thread(thread)
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        with self.registry._tenant(self.name).in_use() as agent:
+            return await agent.recent_threads(folder)
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
+        tenant = self.registry._tenant(self.name)
+        if tenant.profile:
+            folder = folder_within(folder, tenant.profile.working_dir)
+        with tenant.in_use() as agent:
+            return await agent.hand_off(thread, folder)
 
 
 async def _run_live(agent: Agent, profile: Profile, request: TurnRequest, emit: Emit) -> str:

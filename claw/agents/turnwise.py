@@ -1,11 +1,12 @@
 """What the agents have in common that hold nothing between turns but a history in the store."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 import trio
 
-from claw.core.turns import ThreadFacts
+from claw.core.turns import Resumption, ThreadFacts
 from claw.store.database import StoreError, persist
 from claw.store.memories import Memories, Role, Said
 
@@ -23,6 +24,12 @@ class TurnwiseAgent:
 
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         """Its threads exist only in claw, so there is none to adopt."""
+        return None
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        return []
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
         return None
 
     async def _recall(self, thread: str, count: int) -> list[Said]:

@@ -78,6 +78,7 @@ class TurnRequest(Struct, frozen=True):
     tools: tuple[Tool, ...] = ()
     brief: Brief | None = None
     toolless: bool = False  # the model can only talk: no command, file, search or sub-agent
+    unlisted: bool = False  # a new thread is a discussion's, and no `recent_threads` is to show it
     output_schema: Mapping[str, object] | None = None  # a strict JSON Schema; a hint, which nobody enforces
     approve: Approve | None = None  # None refuses whatever needs consent
     # Takes each whole message that the thread says after this turn and outside the next. It never raises.
@@ -167,6 +168,16 @@ class AgentError(Exception):
 class ThreadFacts(Struct, frozen=True):
     id: str
     folder: Path  # where it works
+    title: str = ""  # anybody's words, of any length
+    used_at: float = 0.0  # Unix time
+
+
+class Resumption(Struct, frozen=True):
+    """How a terminal continues a thread."""
+
+    folder: Path
+    argv: tuple[str, ...]
+    variables: Mapping[str, str]  # those that say where the agent keeps its threads; never a secret
 
 
 class Agent(Protocol):
@@ -189,6 +200,15 @@ class Agent(Protocol):
 
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         """Look a thread up by its full id, without taking hold of it. May raise `AgentError`."""
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        """Those that people began in that folder, by any program, last used first. May raise `AgentError`."""
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
+        """Let go of an idle thread: on return, another process can take it. May raise `AgentError`.
+
+        None, with nothing done, if no command resumes it.
+        """
 
 
 class Agents(Protocol):

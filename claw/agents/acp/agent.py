@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import trio
@@ -10,7 +11,7 @@ from claw.agents.acp.permissions import has_shell
 from claw.agents.acp.server import Timeouts, open_acp_server
 from claw.agents.resident import Resident
 from claw.config.profiles import Profile
-from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, Resumption, ThreadFacts, TurnRequest
 
 __all__ = ["AcpAgent", "Timeouts"]
 
@@ -50,4 +51,10 @@ class AcpAgent:
 
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         """A session that claw did not start cannot be adopted."""
+        return None
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        return []
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
         return None

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import trio
@@ -12,10 +13,10 @@ import trio
 from claw.agents.claude.permissions import confining_flags, decide
 from claw.agents.claude.session import Launch, Session
 from claw.agents.claude.wire import image_block
-from claw.agents.launch import environment_for, resolve_command
+from claw.agents.launch import as_typed, environment_for, moved_home, resolve_command
 from claw.config.profiles import Profile
 from claw.core.supervision import Wakeup
-from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, Resumption, ThreadFacts, TurnRequest
 
 IDLE = 300.0  # seconds
 MAX_IDLE = 3  # processes, of some 130 MB each; the pool bounds the busy ones
@@ -72,6 +73,20 @@ class ClaudeAgent:
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         """The protocol has no way to look a session up."""
         return None
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        return []
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
+        """Claude Code has no lock, but a process that stayed would miss what the terminal adds."""
+        if thread in self._busy:
+            raise AgentError(Failure.THREAD_BUSY)
+        program = as_typed(resolve_command(self._profile, self._environ), self._environ)
+        if session := self._sessions.get(thread):
+            await session.close()
+            await session.closed.wait()
+        home = moved_home("CLAUDE_CONFIG_DIR", environment_for(self._profile, self._environ))
+        return Resumption(folder, (program, "--resume", thread), home)
 
     async def _run(self, thread: str, request: TurnRequest, emit: Emit) -> str:
         images = [await trio.to_thread.run_sync(image_block, path) for path in request.images]

@@ -6,11 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from claw.agents.codex.launch import off_path_codex
+from claw.agents.codex.history import describe_thread, recent_threads
+from claw.agents.codex.launch import find_codex, off_path_codex
 from claw.agents.codex.server import Timeouts, open_app_server
 from claw.agents.codex.wire import MAX_PROMPT
+from claw.agents.launch import as_typed, moved_home
 from claw.agents.resident import Resident
-from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, Resumption, ThreadFacts, TurnRequest
 
 __all__ = ["CodexAgent", "Timeouts"]
 
@@ -53,7 +55,18 @@ class CodexAgent:
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
         with self._locating_codex():
             server = await self._resident.running()
-        return await server.describe_thread(thread)
+        return await describe_thread(server.rpc, thread)
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        with self._locating_codex():
+            server = await self._resident.running()
+        return await recent_threads(server.rpc, folder)
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
+        program = as_typed(find_codex(self._binary, self._environ), self._environ)
+        if server := self._resident.current:
+            await server.let_go(thread)
+        return Resumption(folder, (program, "resume", thread), moved_home("CODEX_HOME", self._environ))
 
     @contextmanager
     def _locating_codex(self) -> Iterator[None]:

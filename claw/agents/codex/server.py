@@ -21,7 +21,7 @@ from claw.agents.promise import Promise
 from claw.agents.rpc import Question, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
-from claw.core.turns import AgentError, Emit, Failure, ThreadFacts, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
 UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
@@ -61,14 +61,14 @@ class AppServer(Peer):
         if (thread := self._threads.get(name)) and not thread.busy:
             await self._stop(thread)
 
-    async def describe_thread(self, name: str) -> ThreadFacts | None:
-        try:
-            reply = await self.rpc.call("thread/read", {"threadId": name}, wire.ReadReply)
-        except RpcError as refusal:
-            if (error := failures.from_refusal(refusal)).failure is Failure.THREAD_GONE:
-                return None
-            raise error from refusal
-        return ThreadFacts(reply.thread.id, Path(reply.thread.cwd))
+    async def let_go(self, name: str) -> None:
+        if (thread := self._threads.get(name)) is None:
+            return
+        if not thread.busy:
+            thread.lease.cancel()
+            await thread.unloaded.wait()
+        if not (thread.is_free or self.rpc.closed):
+            raise AgentError(Failure.THREAD_BUSY)
 
     async def _see_through(self, thread: Thread, emit: Emit) -> str | AgentError:
         try:

@@ -37,6 +37,7 @@ class Thread:
         self.approvals: Approvals | None = None
         self._on_afterword: Callable[[str], None] | None = None
         self.closed = False
+        self.is_free = False  # Codex has confirmed that it no longer holds the thread
         self.lease = trio.CancelScope()  # when it runs out, the thread is unloaded
         self.unloaded = trio.Event()
 
@@ -47,7 +48,7 @@ class Thread:
     def receive(self, method: str, notice: wire.Notice) -> None:
         """Take a notification about this thread or one of its sub-agents."""
         if method == "thread/closed" and notice.thread_id == self.id:
-            self.closed = True
+            self.closed = self.is_free = True
             self.lease.cancel()
         elif self._halted and method == "turn/started" and notice.turn:
             self._interrupt(notice.thread_id, notice.turn.id)

@@ -6,6 +6,7 @@ from claw.agents.consent import approver
 from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
+UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thread
 
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
 EDIT_APPROVAL = "item/fileChange/requestApproval"
@@ -72,6 +73,15 @@ class ThreadReply(Wire, frozen=True):
 class StoredThread(Wire, frozen=True):
     id: str
     cwd: str
+    name: str | None = None
+    preview: str = ""  # the first prompt
+    updated_at: float = 0.0
+    thread_source: str | None = None
+
+
+class ThreadPage(Wire, frozen=True):
+    data: list[StoredThread]
+    next_cursor: str | None = None
 
 
 class ReadReply(Wire, frozen=True):
@@ -185,8 +195,9 @@ def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, 
     """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
     # Tools are saved with a new thread; a resume cannot add any.
     tools = [] if request.toolless else [_tool_spec(tool) for tool in request.tools]
+    new = {"dynamicTools": tools, **({"threadSource": UNLISTED} if request.unlisted else {})}
     return {
-        **({"threadId": request.thread, "excludeTurns": True} if request.thread else {"dynamicTools": tools}),
+        **({"threadId": request.thread, "excludeTurns": True} if request.thread else new),
         "cwd": str(request.workspace.folder),
         "model": model,
         "sandbox": "read-only",
