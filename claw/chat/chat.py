@@ -10,16 +10,17 @@ from claw.chat.access import Policy, Roster
 from claw.chat.ledger import Ledger
 from claw.chat.routing import InForce, enabled_profile, in_force
 from claw.chat.texts import Language, Phrase, Say, failure_text
+from claw.chat.whereabouts import Adrift, locate
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
-from claw.config.settings import Settings
+from claw.config.settings import Project, Settings
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import MAX_RELAYED_BYTES, Durable, Ended, Ending, Progress, Text
 from claw.core.roundtable import Roundtables
-from claw.core.turns import BUILTIN, AgentError, Runner
+from claw.core.turns import BUILTIN, AgentError, Runner, Workspace
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
@@ -61,9 +62,30 @@ class Chat:
         return Chat(key, self._services)
 
     @property
+    def whereabouts(self) -> Project | None:
+        """None while the chat is adrift."""
+        return locate(self.key, self.settings, self.store.chats)
+
+    def require_project(self) -> Project:
+        """Raises `Adrift`, as `project` and `workspace` do."""
+        if (project := self.whereabouts) is None:
+            raise Adrift(self.words(Say.ADRIFT))
+        return project
+
+    @property
+    def project(self) -> str:
+        """Its name, which is empty for the default one."""
+        return self.require_project().name
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.require_project().workspace
+
+    @property
     def routing(self) -> InForce:
-        overrides = self.store.chats.overrides(self.key)
-        return in_force(overrides, self._services.routings.of(self.key.account), self.profiles.all())
+        overrides, project = self.store.chats.overrides(self.key), self.whereabouts
+        account = self._services.routings.of(self.key.account)
+        return in_force(overrides, account, self.profiles.all(), project.profile if project else "")
 
     @property
     def agent(self) -> str | None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import approvals, choosing, models, queueing, requests, sending, status, threads
+from claw.chat import approvals, choosing, models, projects, queueing, requests, sending, status, threads
 from claw.chat.chat import Chat
 from claw.chat.errand import Answer, Conclusion, Errand
 from claw.chat.gate import Work
@@ -83,6 +83,10 @@ def _model(call: Call) -> str:
     return models.choose(call.chat, call.argument)
 
 
+def _project(call: Call) -> str:
+    return projects.choose(call.chat, call.argument)
+
+
 def _steer(call: Call) -> str:
     """With any text, the conversation takes it before it can get here."""
     raise threads.NotFound(call.chat.words(Say.STEER_USAGE))
@@ -136,6 +140,9 @@ COMMANDS = {
     "sessions": Command(Say.HELP_SESSIONS, _sessions),
     "switch": Command(Say.HELP_SWITCH, _switch, waits_its_turn=True, argument=Say.A_THREAD),
     "delete": Command(Say.HELP_DELETE, _delete, waits_its_turn=True, argument=Say.A_THREAD),
+    "project": Command(
+        Say.HELP_PROJECT, _project, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True
+    ),
     "route": Command(Say.HELP_ROUTE, _route, waits_its_turn=True, argument=Say.A_ROUTE, bare_only_shows=True),
     "coder": Command(Say.HELP_CODER, _coder, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
     "model": Command(Say.HELP_MODEL, _model, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
@@ -143,7 +150,13 @@ COMMANDS = {
     "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),
 }
-ALIASES = {"rt": "route", "cdr": "coder", "start": "help"}  # Telegram opens a chat with /start
+_WORK_ADRIFT = (_project, _status, _queue, _allow, _deny, _help)  # the rest need the chat's project
+ALIASES = {
+    "projects": "project",
+    "rt": "route",
+    "cdr": "coder",
+    "start": "help",
+}  # Telegram opens a chat with /start
 
 
 def is_stop(work: Work) -> bool:
@@ -151,6 +164,12 @@ def is_stop(work: Work) -> bool:
         return work.action == "stop"
     typed = command_in(work)
     return typed is not None and typed.name == "stop"
+
+
+def _in_project(answer: Callable[[Call], Answer], call: Call) -> Answer:
+    if answer not in _WORK_ADRIFT:
+        call.chat.require_project()
+    return answer(call)
 
 
 def errand_for(work: Work) -> Errand | None:
@@ -166,6 +185,6 @@ def errand_for(work: Work) -> Errand | None:
         return Errand(work, lambda chat, _: chat.words(Say.STALE_BUTTON)) if work.pressed else None
     return Errand(
         work,
-        lambda chat, now: answer(Call(chat, typed.argument, now, work)),
+        lambda chat, now: _in_project(answer, Call(chat, typed.argument, now, work)),
         command.waits_its_turn and bool(typed.argument or not command.bare_only_shows),
     )

@@ -25,6 +25,7 @@ from claw.core.turns import (
     TurnEvent,
     TurnRequest,
     TurnStarted,
+    Workspace,
 )
 from claw.store.database import persist
 
@@ -47,8 +48,11 @@ class _Arguments(Struct, frozen=True):
 class Delegation:
     """Bound to one turn. A call runs inside that turn, so it uses its slot and is cancelled with it."""
 
-    def __init__(self, chat: Chat, silence: Silence, show: Emit, approve: Approve | None) -> None:
+    def __init__(
+        self, chat: Chat, workspace: Workspace, silence: Silence, show: Emit, approve: Approve | None
+    ) -> None:
         self._chat = chat
+        self._workspace = workspace
         self._silence = silence
         self._show = show
         self._approve = approve
@@ -64,7 +68,7 @@ class Delegation:
 
     def _offered(self) -> list[Profile]:
         """A `cli` profile ignores the sandbox, so it would be a way out of `read-only` for the model."""
-        may_write = self._chat.settings.workspace.sandbox != "read-only"
+        may_write = self._workspace.sandbox != "read-only"
         return [p for p in self._chat.profiles.enabled() if p.delegate and (may_write or p.type != "cli")]
 
     def _menu(self) -> str:
@@ -113,7 +117,7 @@ class Delegation:
             given.mode, given.working_dir, given.context_files, given.extra_instructions, given.timeout
         )
         agent = chat.runner.agents.named(name)
-        request = TurnRequest(given.task, chat.settings.workspace, brief=brief, approve=self._approve)
+        request = TurnRequest(given.task, self._workspace, brief=brief, approve=self._approve)
         try:
             return await Silence(chat.patience(name)).watch(agent, request, hear)
         finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from claw.chat.chat import Chat
 from claw.chat.texts import Say
+from claw.chat.whereabouts import Adrift
 from claw.core.files import MAX_FILES, Attachment, FileRefused, SavedFile
 from claw.core.inbound import Message
 from claw.store.database import persist
@@ -35,6 +36,10 @@ class Enclosures:
     async def fetch(self) -> None:
         """Raises `Unusable`."""
         chat = self._chat
+        try:
+            await persist(chat.require_project)  # before anything is held or run for it
+        except Adrift as why:
+            raise Unusable(str(why)) from why
         self._held = await persist(partial(chat.store.held.files, chat.key))
         self._absent = await persist(partial(chat.store.held.refused, chat.key))
         if not files_of(self._message) or not (wanted := await persist(self._choose)):

@@ -9,6 +9,7 @@ from claw.chat.chat import Chat
 from claw.chat.gate import Work
 from claw.chat.status import Activity
 from claw.chat.threads import NotFound
+from claw.chat.whereabouts import Adrift
 from claw.core.files import FileRefused
 from claw.core.outbound import Durable
 from claw.store.database import StoreError, persist
@@ -48,7 +49,7 @@ class Errand:
             if self._awaited is not None:
                 try:
                     result = await self._awaited
-                except NotFound as why:
+                except (NotFound, Adrift) as why:
                     await persist(partial(self._chat.end, self.work, "refused", str(why)))
                 except FileRefused as refused:
                     words = await persist(partial(self._chat.explain_file, refused))
@@ -63,7 +64,7 @@ class Errand:
         with self._chat.store.transaction():
             try:
                 answer = ask()
-            except NotFound as why:
+            except (NotFound, Adrift) as why:
                 self._chat.end(self.work, "refused", str(why))
                 return
             if isinstance(answer, Awaitable):

@@ -11,6 +11,8 @@ from claw.core.outbound import AppResponse
 
 def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppResponse | None:
     chats = chat.store.chats
+    if chat.whereabouts is None:
+        return None if request.action == "reset" else AppResponse(request.context, "declined")
     match request.action:
         case "status":
             listed = tuple(thread.id for thread in chats.threads(chat.key)[: threads.LISTED])

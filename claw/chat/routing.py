@@ -10,7 +10,7 @@ from claw.config.settings import Routing
 from claw.core.turns import BUILTIN
 from claw.store.chats import Mode, Overrides
 
-Source = Literal["chat", "account", "default"]
+Source = Literal["chat", "project", "account", "default"]
 
 _REQUEST = re.compile(
     r"""[\s\ufeff\u200b]*+ (?:请帮我|请你|请|帮我|麻烦你|麻烦|能否帮我|可以帮我)? \s*+
@@ -33,15 +33,16 @@ class InForce(NamedTuple):
         return main if self.mode == "ai" else self.profile
 
 
-def in_force(chat: Overrides, account: Routing, profiles: Sequence[Profile]) -> InForce:
-    """The chat's choice, else the account's, else `ai` and the only enabled profile."""
+def in_force(chat: Overrides, account: Routing, profiles: Sequence[Profile], of_project: str = "") -> InForce:
+    """The chat's choice, else the project's profile, else the account's, else `ai` and the only profile."""
+    below: Source = "account"
+    if of_project:
+        account, below = Routing("direct", of_project), "project"
     mode = chat.mode or account.mode
-    mode_from: Source = "chat" if chat.mode else "default" if account == Routing() else "account"
+    mode_from: Source = "chat" if chat.mode else "default" if account == Routing() else below
     if name := chat.coder or account.profile:
         profile = enabled_profile(profiles, name)
-        return InForce(
-            mode, mode_from, profile.name if profile else name, "chat" if chat.coder else "account"
-        )
+        return InForce(mode, mode_from, profile.name if profile else name, "chat" if chat.coder else below)
     enabled = [profile.name for profile in profiles if profile.enabled]
     return InForce(mode, mode_from, enabled[0] if len(enabled) == 1 else None, "default")
 

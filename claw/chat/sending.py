@@ -7,6 +7,7 @@ from claw.chat.chat import Chat
 from claw.chat.errand import Reply
 from claw.chat.texts import Say
 from claw.core.files import FileRefused, Refusal
+from claw.store.database import persist
 
 INLINE_DIFF = 3_000  # bytes; about a phone's few screens
 _QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")
@@ -16,17 +17,18 @@ async def get(chat: Chat, typed: str) -> Reply:
     """The path counts as typed. Only if there is no such file is it read without full-width characters."""
     if not (path := _unquote(typed)):
         return chat.words(Say.WHICH_FILE)
+    workspace = await persist(lambda: chat.workspace)
     try:
-        return await chat.files.stage(path, chat.settings.workspace)
+        return await chat.files.stage(path, workspace)
     except FileRefused as refused:
         plain = unicodedata.normalize("NFKC", path).replace("。", ".").rstrip(".")
         if refused.refusal is not Refusal.NO_SUCH_FILE or plain in (path, ""):
             raise
-    return await chat.files.stage(plain, chat.settings.workspace)
+    return await chat.files.stage(plain, workspace)
 
 
 async def diff(chat: Chat) -> Reply:
-    if not (changes := await chat.files.diff(chat.settings.workspace)):
+    if not (changes := await chat.files.diff(await persist(lambda: chat.workspace))):
         return chat.words(Say.NO_CHANGES)
     if len(changes) <= INLINE_DIFF and (text := changes.decode(errors="replace")).encode() == changes:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -24,15 +24,18 @@ class Activity(Struct, frozen=True):
 
 def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
     """Labels and values, in the chat's language."""
-    workspace, current = chat.settings.workspace, chat.thread
+    if (project := chat.whereabouts) is None:
+        return ((chat.words(Say.PROJECT), chat.words(Say.ADRIFT)),)
+    workspace, current = project.workspace, chat.thread
     last_model = next((t.model for t in chat.store.chats.threads(chat.key) if t.id == current), None)
     model = last_model or chat.words(Say.NOT_SET)
     if chat.agent == BUILTIN:
-        model = models.in_force(chat) or last_model or chat.words(Say.DEFAULT_MODEL)
+        model = models.sourced(chat) or last_model or chat.words(Say.DEFAULT_MODEL)
     values = {
         Say.STATE: _state(chat, activity),
         Say.QUEUE: str(len(activity.waiting)),
         Say.THREAD: f"`{current}`" if current else chat.words(Say.NO_THREAD),
+        **({Say.PROJECT: f"`{project.label}`"} if chat.settings.projects else {}),
         Say.FOLDER: f"`{workspace.folder}`",
         Say.MODEL: model,
         Say.SANDBOX: _sandbox(chat, workspace),

@@ -19,7 +19,7 @@ async def _send_file(chat: Chat, work: Message, arguments: Arguments) -> ToolRes
     if not isinstance(path := arguments.get("path"), str) or not path.strip():
         return ToolResult("Give `path`, as a string.", ok=False)
     try:
-        file = await chat.files.stage(path, chat.settings.workspace)
+        file = await chat.files.stage(path, await persist(lambda: chat.workspace))
     except FileRefused as refusal:
         return ToolResult(chat.explain_file(refusal), ok=False)
     await persist(partial(chat.reply, work, file))

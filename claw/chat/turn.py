@@ -171,14 +171,14 @@ class Turn:
     async def _ask(self, agent: str, prompt: str, thread: str | None) -> str:
         chat, files = self._chat, self._files
         silence, hear = Silence(chat.patience(agent)), partial(self._on_event, agent)
-        tools = tools_for(chat, self.work)
+        tools, workspace = tools_for(chat, self.work), await persist(lambda: chat.workspace)
         approve = self._asker.approve if chat.settings.approvals == "ask" else None
         if agent in (BUILTIN, ASSISTANT):
-            tools += (Delegation(chat, silence, hear, approve).tool,)
+            tools += (Delegation(chat, workspace, silence, hear, approve).tool,)
         model = models.in_force(chat) if agent == BUILTIN else None
         request = TurnRequest(
             prompt + files.note,
-            chat.settings.workspace,
+            workspace,
             thread,
             model,
             files.images,

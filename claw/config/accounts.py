@@ -8,7 +8,17 @@ from claw.config import values
 from claw.config.channels import Channel
 from claw.config.file import folded, read_config, spelling, update_config
 from claw.config.kinds import KINDS, Kind, bot_of
-from claw.config.sections import CHANNELS, ROUTING, Fields, Problems, edited, place_of, read_keys, section_of
+from claw.config.sections import (
+    ALLOW_PROJECTS,
+    CHANNELS,
+    ROUTING,
+    Fields,
+    Problems,
+    edited,
+    place_of,
+    read_keys,
+    section_of,
+)
 from claw.core.errors import ConfigError
 
 MAX_ACCOUNTS = 100
@@ -98,7 +108,7 @@ def unknown_in_accounts(document: Mapping[str, object]) -> list[str]:
 
 
 def keys_of(kind: str) -> list[str]:
-    return [*_fields(KINDS[kind]), *ROUTING]
+    return [*_fields(KINDS[kind]), *ROUTING, ALLOW_PROJECTS]
 
 
 def _entries(document: Mapping[str, object], problems: Problems) -> Iterator[tuple[str, str, object]]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from claw.config.accounts import read_channels
 from claw.config.file import folded, read_config
 from claw.config.paths import Paths
+from claw.config.projects import read_limits, read_projects
 from claw.config.sections import Problems, read_assistant, read_routings
 from claw.config.settings import DEFAULT_SERVER_URL, ClawMessengerAccount, Settings, WebChat
 from claw.config.table import TABLE, Row
@@ -75,7 +76,10 @@ def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping
     nested: Problems = {}
     found["assistant"] = read_assistant(document, environ, nested)
     found["channels"] = channels = read_channels(document, nested)
-    found["routings"] = read_routings(document, [channel.account for channel in channels], nested)
+    accounts = [channel.account for channel in channels]
+    found["routings"] = read_routings(document, accounts, nested)
+    found["projects"] = read_projects(document, found, nested)
+    found["limits"] = read_limits(document, accounts, nested)
     problems += [f"{key} (in {paths.config}) {problem}." for key, problem in nested.items()]
     if problems:
         raise ConfigError(*problems)
@@ -104,6 +108,8 @@ def _assemble(paths: Paths, found: Mapping[str, Any]) -> Settings:
         assistant=found["assistant"],
         channels=found["channels"],
         routings=found["routings"],
+        projects=found["projects"],
+        project_limits=found["limits"],
         workspace=Workspace(**fields(Workspace)),
         clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),
         web=WebChat(**fields(WebChat)),

@@ -12,6 +12,7 @@ from claw.core.turns import ASSISTANT
 CHANNELS = "channels"
 MODE_KEY = "routingMode"
 PROFILE_KEY = "externalCodingProfile"
+ALLOW_PROJECTS = "allowProjects"
 
 Problems = dict[str, str]  # by key, the end of a sentence that starts with it
 Fields = Mapping[str, tuple[str, values.Parser]]  # by key, the field that it fills and its parser
@@ -44,14 +45,22 @@ def read_routing(section: Mapping[str, object], problems: Problems, prefix: str 
     return Routing(**read_keys(section, ROUTING, problems, prefix))
 
 
+def account_section(
+    document: Mapping[str, object], account: str, problems: Problems
+) -> tuple[Mapping[str, object], str]:
+    """An account's object, and what goes before its keys in a message."""
+    section, prefix = document, ""
+    for key in place_of(account):
+        section, prefix = section_of(section, key, problems, prefix), f"{prefix}{key}."
+    return section, prefix
+
+
 def read_routings(
     document: Mapping[str, object], channels: Sequence[str], problems: Problems
 ) -> dict[str, Routing]:
     routings = {}
     for account in (CLAWMESSENGER, WEB, *channels):
-        section, prefix = document, ""
-        for key in place_of(account):
-            section, prefix = section_of(section, key, problems, prefix), f"{prefix}{key}."
+        section, prefix = account_section(document, account, problems)
         if (routing := read_routing(section, problems, prefix)) != Routing():
             routings[account] = routing
     return routings
@@ -87,7 +96,7 @@ def unknown_in_sections(document: Mapping[str, object]) -> list[str]:
         for prefix, section, known in (
             (ASSISTANT, section_of(document, ASSISTANT, {}), _ASSISTANT),
             (CHANNELS, channels, (WEB, *KINDS)),
-            (f"{CHANNELS}.{WEB}", section_of(channels, WEB, {}), ROUTING),
+            (f"{CHANNELS}.{WEB}", section_of(channels, WEB, {}), (*ROUTING, ALLOW_PROJECTS)),
         )
         for key in section
         if spelling(key) not in map(spelling, known)

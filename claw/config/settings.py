@@ -13,6 +13,7 @@ DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
 DEFAULT_WEB_PORT = 8765
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
 WEB = "web"  # the name of the web chat's account
+DEFAULT_PROJECT = "default"  # what people call the project without a name
 
 
 class Credential(Struct, frozen=True, rename="camel"):
@@ -77,9 +78,27 @@ class Routing(Struct, frozen=True):
     profile: str = ""  # a name or an alias; empty for none
 
 
+class Project(Struct, frozen=True):
+    name: str  # empty for the default one, which the top-level settings describe
+    workspace: Workspace
+    model: str | None = None
+    profile: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name or DEFAULT_PROJECT
+
+    @property
+    def place(self) -> str:
+        """What the store knows it by. Pointed at another folder, it is another project."""
+        return f"{self.name.lower()}:{self.workspace.folder}" if self.name else ""
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     paths: Paths
-    workspace: Workspace
+    workspace: Workspace  # the default project's; a chat's is `Chat.workspace`
+    projects: tuple[Project, ...] = ()  # the named ones
+    project_limits: dict[str, tuple[str, ...]] = {}  # by account, in lower case; absent: no limit
     clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
     channels: tuple[Channel, ...] = ()
     web: WebChat = WebChat()
@@ -96,6 +115,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     lang: Literal["auto", "en", "zh"] = "auto"
     discussion_access: Literal["none", "read", "full"] = "none"
     approvals: Literal["never", "ask"] = "never"
+
+    @property
+    def all_projects(self) -> tuple[Project, ...]:
+        return (Project("", self.workspace), *self.projects)
+
+    def projects_of(self, account: str) -> list[Project]:
+        """Those that the account may use. A new chat starts in the first."""
+        by_name = {project.label.lower(): project for project in self.all_projects}
+        names = self.project_limits.get(account, by_name)
+        return [by_name[name] for name in sorted(names, key=lambda name: name != DEFAULT_PROJECT)]
 
     @property
     def profiles_file(self) -> Path:

@@ -6,11 +6,12 @@ from difflib import get_close_matches
 from claw.config.accounts import keys_of, unknown_in_accounts
 from claw.config.file import folded, spelling
 from claw.config.kinds import KINDS
-from claw.config.sections import CHANNELS, ROUTING, unknown_in_sections
+from claw.config.projects import PROJECTS
+from claw.config.sections import ALLOW_PROJECTS, CHANNELS, ROUTING, unknown_in_sections
 from claw.config.table import TABLE
 from claw.core.turns import ASSISTANT
 
-_NOT_IN_TABLE = (ASSISTANT, CHANNELS, *ROUTING)
+_NOT_IN_TABLE = (ASSISTANT, CHANNELS, PROJECTS, ALLOW_PROJECTS, *ROUTING)
 
 
 def unknown_keys(document: Mapping[str, object]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What claw remembers of each chat: its language, its routing and its threads."""
+"""What claw remembers of each chat: its language, its routing, its project and its threads there."""
 
 import time
 from typing import Literal, NamedTuple
@@ -12,6 +12,10 @@ MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
 
 Mode = Literal["ai", "direct"]
+
+# For statements whose first value is a chat: its project, and the rows that belong to both.
+PLACE = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
+HERE = f"chat = ?1 AND project = {PLACE}"
 
 
 class Thread(NamedTuple):
@@ -57,25 +61,40 @@ class Chats:
     def set_model(self, chat: ChatKey, model: str | None) -> None:
         self._set(chat, model=model)
 
+    def place(self, chat: ChatKey) -> str | None:
+        """Its project's `place`, or None if it has never moved."""
+        place: str | None = self._db.scalar("SELECT project FROM chats WHERE chat = ?", chat)
+        return place
+
+    def move(self, chat: ChatKey, place: str) -> None:
+        """Threads and held files stay behind, and are there again when the chat comes back."""
+        if place != self.place(chat):
+            self._set(chat, project=place, next_alias=None)
+
+    def has_past(self, chat: ChatKey) -> bool:
+        sql = "SELECT 1 FROM threads WHERE chat = ?1 UNION ALL SELECT 1 FROM held WHERE chat = ?1 LIMIT 1"
+        return bool(self._db.scalar(sql, chat))
+
     def current_threads(self, chat: ChatKey) -> dict[str, str]:
         """By agent."""
-        return dict(self._db.read("SELECT agent, id FROM threads WHERE chat = ? AND is_current", chat))
+        return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {HERE} AND is_current", chat))
 
     def start_afresh(self, chat: ChatKey, *, next_alias: str | None = None) -> None:
         """Each agent's next prompt starts a thread. The first of them also answers to `next_alias`."""
         with self._db.transaction():
             self._set(chat, next_alias=next_alias)
-            self._db.write("UPDATE threads SET is_current = 0 WHERE chat = ? AND is_current", chat)
+            self._db.write(f"UPDATE threads SET is_current = 0 WHERE {HERE} AND is_current", chat)
 
     def switch(self, chat: ChatKey, thread: str, agent: str = BUILTIN) -> None:
         """Make a thread its agent's current one. If it began elsewhere, the chat adopts it."""
         with self._db.transaction():
             self._set(chat, next_alias=None)
-            sql = "UPDATE threads SET is_current = 0 WHERE chat = ? AND agent = ? AND is_current"
+            sql = f"UPDATE threads SET is_current = 0 WHERE {HERE} AND agent = ?2 AND is_current"
             self._db.write(sql, chat, agent)
             self._db.write(
-                "INSERT INTO threads VALUES (NULL, ?, ?, NULL, '', 0, ?, ?, 1) "
-                "ON CONFLICT (chat, id) DO UPDATE SET agent = excluded.agent, is_current = 1",
+                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {PLACE}) "
+                "ON CONFLICT (chat, id) DO UPDATE SET "
+                "agent = excluded.agent, project = excluded.project, is_current = 1",
                 *(chat, thread, time.time(), agent),
             )
 
@@ -85,7 +104,7 @@ class Chats:
 
     def threads(self, chat: ChatKey) -> list[Thread]:
         """Of all agents. Newest first, by when they began, so that using one does not renumber the list."""
-        sql = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE chat = ? ORDER BY number DESC"
+        sql = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
         return [Thread(*row) for row in self._db.read(sql, chat)]
 
     def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
@@ -107,8 +126,8 @@ class Chats:
     def prune(self) -> None:
         self._db.write(
             "DELETE FROM chats WHERE chat IN "
-            "(SELECT chat FROM chats ORDER BY chat IN (SELECT chat FROM threads) DESC, used_at DESC "
-            "LIMIT -1 OFFSET ?)",
+            "(SELECT chat FROM chats ORDER BY project IS NOT NULL OR chat IN (SELECT chat FROM threads) DESC, "
+            "used_at DESC LIMIT -1 OFFSET ?)",
             MAX_CHATS,
         )
         self._db.write(

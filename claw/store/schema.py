@@ -82,4 +82,11 @@ MIGRATIONS = (
     ALTER TABLE chats ADD COLUMN model TEXT;
     CREATE TABLE questions (id TEXT PRIMARY KEY, chat TEXT NOT NULL) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE chats ADD COLUMN project TEXT;
+    ALTER TABLE threads ADD COLUMN project TEXT NOT NULL DEFAULT '';
+    ALTER TABLE held ADD COLUMN project TEXT NOT NULL DEFAULT '';
+    DROP INDEX threads_current;
+    CREATE UNIQUE INDEX threads_current ON threads (chat, project, agent) WHERE is_current;
+    """,
 )

@@ -10,6 +10,7 @@ from claw.chat.texts.gate import GateTexts
 from claw.chat.texts.help import HelpTexts
 from claw.chat.texts.live import LiveTexts
 from claw.chat.texts.phrase import Language, Phrase
+from claw.chat.texts.projects import ProjectsTexts
 from claw.chat.texts.routing import RoutingTexts
 from claw.chat.texts.status import StatusTexts
 from claw.chat.texts.threads import ThreadsTexts
@@ -35,6 +36,7 @@ class Say(
     GateTexts,
     HelpTexts,
     LiveTexts,
+    ProjectsTexts,
     RoutingTexts,
     StatusTexts,
     ThreadsTexts,
