@@ -164,7 +164,7 @@ class Outbox:
 
     def _as_parts(self, text: Text, parts: Sequence[str]) -> list[Text]:
         return [
-            self._keyed(Text(part, None if index else text.reply_to, text.ends))
+            self._keyed(Text(part, ends=text.ends) if index else replace(text, markdown=part, key=""))
             for index, part in enumerate(parts)
         ]
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from claw.core.keys import ChatKey
-from claw.core.outbound import Button
+from claw.core.outbound import Button, Scene
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.database import Database, Row, Value
 
@@ -21,6 +21,8 @@ class ChatSummary(Struct, frozen=True, rename="camel"):
     title: str
     busy: bool
     updated_at: float
+    asking: bool = False  # whether a question waits there
+    project: str = ""  # empty for the default one
 
 
 class ShownFile(Struct, frozen=True):
@@ -48,6 +50,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     about: str | None = None  # the message that a remark, question or afterword belongs to
     buttons: tuple[Button, ...] = ()  # of a question
     outcome: str = ""  # of a settled question
+    scene: Scene | None = None
 
 
 class History:
@@ -116,6 +119,13 @@ class History:
     def oldest_open(self, chat: str) -> str | None:
         oldest = self._entries("open AND chat = ? ORDER BY seq LIMIT 1", chat)
         return oldest[0].id if oldest else None
+
+    def standing_questions(self) -> list[Entry]:
+        """Those that were stored as waiting, and so outlast a restart."""
+        return self._entries(
+            "chat IN (SELECT id FROM web_chats) AND id GLOB 'question.*' "
+            "AND json_extract(CAST(entry AS TEXT), '$.state') = 'asking'"
+        )
 
     def next_open(self, after: int) -> Entry | None:
         return next(iter(self._entries("open AND seq > ? ORDER BY seq LIMIT 1", after)), None)

@@ -65,6 +65,8 @@ class WebLink:
                     await transcript.show(chat, item)
                 case Ended():
                     transcript.end(chat, item)
+            if not isinstance(item, Progress):
+                transcript.floors.note(chat, item.scene if isinstance(item, Text) else None)
         except StoreError as error:
             raise SendLater from error
 

@@ -17,6 +17,7 @@ from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.history import ChatSummary, Entry, ShownFile
 from claw.store.store import Store
 from claw.web.audience import Audience
+from claw.web.floor import Floors, body_of, is_checkpoint
 from claw.web.render import render_blocks
 from claw.web.switch import USER
 
@@ -59,21 +60,33 @@ class Transcript:
         self.audience = Audience()
         self.live: dict[tuple[str, str], Live] = {}  # one for each open prompt, which the queues bound
         # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
-        # closed and are open only here, so none outlives claw. Their askers bound them.
-        self._asking: dict[tuple[str, str | None], str | None] = {}
+        # closed and are open only here, so none outlives claw. Their askers bound them. A checkpoint's
+        # question has no turn, and is stored as open, because its roundtable does outlive claw.
+        self._asking: dict[tuple[str, str | None], str | None] = {
+            (entry.chat, entry.id): None for entry in store.history.standing_questions()
+        }
+        self.floors = Floors(store, self.audience)
         self._store = store
         self._history = store.history
         self._renderers = trio.CapacityLimiter(2)
 
+    def chats(self) -> list[ChatSummary]:
+        return [self._current_chat(chat) for chat in self._history.chats()]
+
     def announce(self, chat: str) -> ChatSummary | None:
         if summary := self._history.chat(chat):
+            summary = self._current_chat(summary)
             self.audience.tell("chat", chat=summary)
         return summary
+
+    def _current_chat(self, chat: ChatSummary) -> ChatSummary:
+        return replace(chat, asking=any(asker == chat.id for asker, _ in self._asking))
 
     def delete(self, chat: str) -> None:
         self._history.delete(chat)
         self.live = {slot: live for slot, live in self.live.items() if live.chat != chat}
         self._asking = {slot: turn for slot, turn in self._asking.items() if slot[0] != chat}
+        self.floors.clear(chat)
         self.audience.tell("chat_deleted", id=chat)
 
     def current(self, entry: Entry) -> Entry:
@@ -111,11 +124,12 @@ class Transcript:
         return entry
 
     async def add_text(self, key: ChatKey, text: Text) -> None:
-        html = "".join(await self._render(text.markdown))
+        html = "".join(await self._render(body_of(text.markdown, text.scene)))
         answers = _message_id(key, text.ends) or None
         said = Entry(
             chat=key.peer, role="bot", time=time.time(), text=text.markdown, html=html, answers=answers
         )
+        said = replace(said, scene=text.scene)
         if text.reply_to and not answers:
             said = replace(said, about=_message_id(key, text.reply_to.id))
         self._add_once(key, text, said)
@@ -127,7 +141,8 @@ class Transcript:
 
     async def ask(self, key: ChatKey, question: Question) -> None:
         html = "".join(await self._render(question.markdown))
-        turn = self._running(key.peer)
+        stands = is_checkpoint(question)
+        turn = None if stands else self._running(key.peer)
         asked = Entry(
             chat=key.peer,
             role="bot",
@@ -135,7 +150,7 @@ class Transcript:
             text=question.markdown,
             html=html,
             id=_entry_id(question.id),
-            state="closed",
+            state="asking" if stands else "closed",
             about=turn,
             buttons=question.buttons,
         )
@@ -176,7 +191,11 @@ class Transcript:
         return entry is not None
 
     async def show(self, key: ChatKey, progress: Progress) -> None:
-        blocks = await self._render(progress.text) if progress.text else []
+        markdown = body_of(progress.text, progress.scene)
+        blocks = await self._render(markdown) if markdown else []
+        if progress.scene:
+            self.floors.show(key, progress.ref, progress.scene, "".join(blocks))
+            return
         message_id = _message_id(key, progress.ref.id)
         if not self._history.is_open(key, message_id):
             return

@@ -47,7 +47,7 @@ def named_chat(request: Request) -> ChatSummary:
 
 
 async def _list(request: Request) -> Response:
-    return json_response({"chats": site_of(request).store.history.chats()})
+    return json_response({"chats": site_of(request).transcript.chats()})
 
 
 async def _create(request: Request) -> Response:

@@ -71,8 +71,9 @@ def _hello(site: Site) -> str:
     ]
     return encode_event(
         "hello",
-        chats=site.store.history.chats(),
+        chats=site.transcript.chats(),
         live=list(site.transcript.live.values()),
+        floors=list(site.transcript.floors.speeches.values()),
         health=site.health(),
         commands=commands,
         lang=site.settings.lang,

@@ -16,8 +16,9 @@ export function questionView({ chat, id, buttons }) {
   const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
   let pressed = false;
 
-  function choice({ label, command, consent }) {
-    const button = element("button", { class: consent === "once" ? "primary" : "outlined" }, label);
+  function choice({ label, command, consent }, index) {
+    const leads = consent ? consent === "once" : index === 0;
+    const button = element("button", { class: leads ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
     button.onclick = ({ detail }) => detail > 1 || press(command);
     return button;

@@ -8,6 +8,7 @@ export const state = {
   loaded: false,
   more: false,
   live: new Map(), // by the id of the user's entry
+  floors: new Map(), // who speaks now at a roundtable, by chat
   health: { links: {}, agents: {} },
   commands: [],
   banner: null,
@@ -51,6 +52,7 @@ export function keepFresh(dependsOn, fetchIt, take) {
 }
 
 export const report = (error) => change({ problem: error.message });
+export const isBusy = (id) => Boolean(state.chats.get(id)?.busy) || state.floors.has(id);
 export const chatsByRecency = () => [...state.chats.values()].sort((a, b) => b.updatedAt - a.updatedAt);
 
 export function putEntry(entry) {
@@ -67,10 +69,11 @@ function putLive(live) {
 }
 
 const REDUCERS = {
-  hello({ chats, live, health, commands, banner }) {
+  hello({ chats, live, floors, health, commands, banner }) {
     Object.assign(state, { health, commands, banner, connection: "online", problem: "" });
     state.chats = new Map(chats.map((chat) => [chat.id, chat]));
     state.live = new Map(live.map((turn) => [turn.id, turn]));
+    state.floors = new Map(floors.map((floor) => [floor.chat, floor]));
   },
   chat: ({ chat }) => state.chats.set(chat.id, chat),
   chat_deleted({ id }) {
@@ -79,6 +82,8 @@ const REDUCERS = {
   },
   entry: ({ entry }) => putEntry(entry),
   live: ({ live }) => putLive(live),
+  floor: ({ floor }) => state.floors.set(floor.chat, floor),
+  floor_cleared: ({ chat }) => state.floors.delete(chat),
   settings: () => (state.settingsEdition += 1),
   health: ({ health }) => Object.assign(state, { health }),
 };

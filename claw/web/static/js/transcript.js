@@ -4,12 +4,13 @@ import { loadEarlier } from "./chats.js";
 import { byId, keyedList } from "./dom.js";
 import { unsent } from "./outbox.js";
 import { onChange, state } from "./state.js";
+import { sceneView } from "./table.js";
 import { turnView } from "./turn.js";
 import { groupTurns } from "./turns.js";
 
 const NEAR_END_PX = 24;
 const scroller = byId("scroller");
-const showTurns = keyedList(byId("transcript"), (turn) => turn.key, turnView);
+const showTurns = keyedList(byId("transcript"), (turn) => turn.key, (turn) => (turn.said ? sceneView() : turnView(turn)));
 let following = true;
 let lastTop = 0;
 let shownChat = null;
@@ -31,7 +32,8 @@ function noteScroll() {
 }
 
 function draw() {
-  const turns = groupTurns(state.entries.values(), unsent().filter(({ chat }) => chat === state.openId));
+  const waiting = unsent().filter(({ chat }) => chat === state.openId);
+  const turns = groupTurns(state.entries.values(), waiting, state.floors.get(state.openId));
   const oldest = byId("transcript").firstChild;
   const oldestTop = oldest?.offsetTop;
   byId("earlier").hidden = !state.more;

@@ -52,6 +52,7 @@ export function turnView(first) {
     if (turn.answer && !answer) byId("announcer").textContent = turn.answer.text;
     answer = turn.answer;
     node.dataset.state = phaseOf(turn, live);
+    node.classList.toggle("convenes", Boolean(turn.convenes));
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
     reply.setAttribute("aria-busy", turn.prompt?.state === "open" && node.dataset.state !== "asking");

@@ -1,7 +1,13 @@
 // Groups entries into turns, so that an answer stands under its question even when others were queued between.
 
-/** A turn is `{key, prompt, remarks, answer}`. A notice, question or afterword on its own is a turn with no prompt. */
-export function groupTurns(entries, unsent) {
+const setsTableGoing = ({ text }) => /^\s*\/(roundtable|continue|finish)\b/i.test(text.normalize("NFKC"));
+const isCheckpoint = ({ buttons }) => buttons.some(({ command }) => command.startsWith("/finish"));
+
+/**
+ * A turn is `{key, prompt, remarks, answer}`. A notice, question or afterword on its own is a turn with no prompt.
+ * The parts of a roundtable stand between the turns in the order of time, and its `floor` comes last.
+ */
+export function groupTurns(entries, unsent, floor) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
   const expectsAnswer = ({ id, state }) => state === "open" || answered.has(id);
@@ -10,8 +16,24 @@ export function groupTurns(entries, unsent) {
   const turns = new Map();
   const waiting = new Map();
   const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
+  let [seats, round, checkpoint] = [[], 0, null];
+  const addPart = (key, said) => {
+    const { scene } = said;
+    if (scene?.kind === "seats") [seats, round] = [scene.speakers, 0];
+    const opensRound = scene?.round > round;
+    if (opensRound) round = scene.round;
+    for (const [id, turn] of waiting) if (setsTableGoing(turn.prompt)) turn.convenes = waiting.delete(id);
+    return begin(key, { scene, seats, opensRound, said });
+  };
   for (const entry of sorted) {
-    if (entry.role === "user") {
+    if (entry.scene) {
+      const part = addPart(entry.seq, entry);
+      checkpoint = entry.scene.kind === "checkpoint" ? part : null;
+    } else if (isCheckpoint(entry)) {
+      if (checkpoint) checkpoint.question = entry;
+      else begin(entry.seq, { remarks: [entry] });
+      checkpoint = null;
+    } else if (entry.role === "user") {
       const turn = begin(entry.id, { prompt: entry });
       if (expectsAnswer(entry) || lastQuestion.has(entry.id)) waiting.set(entry.id, turn);
     } else if (waiting.has(entry.answers)) {
@@ -27,6 +49,7 @@ export function groupTurns(entries, unsent) {
       begin(entry.seq, entry.buttons.length ? { remarks: [entry] } : { answer: entry });
     }
   }
+  if (floor) addPart("floor", floor);
   for (const message of unsent) {
     if (!turns.has(message.id)) begin(message.id, { prompt: { ...message, state: "sending" } });
   }

@@ -1,0 +1,58 @@
+// A roundtable's parts: its seats, each round's contributions, its checkpoints, and whoever speaks now.
+
+import { byId, element, setChildren, setLabel, setText } from "./dom.js";
+import { t } from "./language.js";
+import { copyButton, markdownView } from "./markdown.js";
+import { questionView } from "./question.js";
+
+const COLOURS = 6;
+
+function speakerNode({ name, role }, seats) {
+  const seat = seats.findIndex((speaker) => speaker.name === name);
+  const mark = element("span", { class: "seat-mark", "aria-hidden": true }, seat < 0 ? "·" : `${seat + 1}`);
+  const parts = [mark, element("b", {}, name), element("span", { class: "role" }, role)];
+  return element("span", { class: "speaker", "data-seat": seat % COLOURS }, ...parts);
+}
+
+function headingOf({ kind, round, speakers }, seats) {
+  if (kind === "contribution") return speakers.map((speaker) => speakerNode(speaker, seats));
+  return kind === "stumble" ? [] : [element("b", {}, t(`scene.${kind}`, { round }))];
+}
+
+/** Shows a `{scene, seats, opensRound, said, question}`. `said` is an entry, or the speech so far. */
+export function sceneView() {
+  const divider = element("h2", { class: "round" });
+  const heading = element("div", { class: "scene-head" });
+  const chips = element("div", { class: "seats" });
+  const body = markdownView();
+  const status = element("p", { class: "scene-status" });
+  const card = element("article", { class: "scene" });
+  const node = element("div", { class: "table-part" }, divider, card);
+  let [said, asked, drawn] = [];
+  const copy = copyButton("copyAnswer", () => said.text);
+
+  const update = (part) => {
+    const { scene, seats, opensRound, question } = part;
+    const isLive = !part.said.seq;
+    if (!isLive && !said && scene.kind === "contribution") byId("announcer").textContent = part.said.text;
+    said = part.said;
+    const wanted = JSON.stringify([scene, seats, t("you")]);
+    if (wanted !== drawn) {
+      drawn = wanted;
+      heading.replaceChildren(...(scene ? headingOf(scene, seats) : []));
+      if (!isLive && ["contribution", "checkpoint"].includes(scene.kind)) heading.append(copy);
+      if (scene?.kind === "seats") chips.replaceChildren(...seats.map((speaker) => speakerNode(speaker, seats)));
+      setLabel(card, heading.querySelector("b")?.textContent ?? t("scene.seats"));
+    }
+    divider.hidden = !opensRound;
+    setText(divider, opensRound ? t("round", scene) : "");
+    card.dataset.kind = scene?.kind ?? "pause";
+    card.dataset.seat = heading.firstChild?.dataset.seat ?? -1;
+    card.setAttribute("aria-busy", isLive);
+    body.update(said.html);
+    setText(status, t(scene?.kind === "contribution" ? "speaking" : "state.running"));
+    if (question) (asked ??= questionView(question)).update(question);
+    setChildren(card, [heading, chips, body.node, ...(asked ? [asked.node] : []), ...(isLive ? [status] : [])]);
+  };
+  return { node, update };
+}
