@@ -32,7 +32,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
     store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
     profiles = ProfileFile(settings.profiles_file)
-    environ = _agents_environ(settings, owner)
+    environ = agents_environ(settings, owner.mark)
     agents = Registry(settings, profiles, environ, store.memories)
     app = App(settings, store, agents, _accounts(settings), profiles=profiles)
     web = WebSwitch(app, environ)
@@ -42,7 +42,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
         return report(app)
 
     heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), look_and_report)
-    with closing(web), trio.open_signal_receiver(*_stop_signals()) as signals:
+    with closing(web), trio.open_signal_receiver(*stop_signals()) as signals:
         if settings.starts_with_web:
             announce_web(web.turn_on())
         async with trio.open_nursery() as chores:
@@ -55,7 +55,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
     log.info("claw stopped")
 
 
-def _stop_signals() -> list[signal.Signals]:
+def stop_signals() -> list[signal.Signals]:
     """A closed terminal stops claw too, unless `nohup` said otherwise."""
     hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     return [signal.SIGTERM, signal.SIGINT, *hangup]
@@ -66,9 +66,9 @@ async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> 
     heartbeat.ask_to_stop()
 
 
-def _agents_environ(settings: Settings, owner: Owner) -> dict[str, str]:
+def agents_environ(settings: Settings, mark: str) -> dict[str, str]:
     secret = settings.assistant and settings.assistant.api_key_env
-    return {name: value for name, value in os.environ.items() if name != secret} | {MARK_VARIABLE: owner.mark}
+    return {name: value for name, value in os.environ.items() if name != secret} | {MARK_VARIABLE: mark}
 
 
 def _accounts(settings: Settings) -> dict[str, Account]:

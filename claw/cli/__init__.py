@@ -19,6 +19,7 @@ _MODULE_OF = {
     "logs": "logs",
     "doctor": "doctor",
     "agents": "agents",
+    "roundtable": "roundtable",
     "pair": "pair",
     "service": "service",
 }
@@ -58,6 +59,7 @@ def main(config: Path | None) -> None:
       claw status             see how it is doing
       claw logs -f            follow the log
       claw agents add         use Claude Code, OpenCode or another agent
+      claw roundtable TOPIC   let your agents discuss it, and get the minutes
       claw doctor             find out what is wrong
       claw service install    keep it running across reboots
     """

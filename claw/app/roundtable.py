@@ -1,0 +1,62 @@
+"""One roundtable with agents of its own. It takes no lock and writes none of a running claw's files."""
+
+import os
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+
+import trio
+
+from claw.agents.pool import Pool
+from claw.agents.registry import Registry
+from claw.app.roundtables import LazyRoundtables
+from claw.app.run import agents_environ, stop_signals
+from claw.config.profiles import ProfileFile
+from claw.config.settings import Settings
+from claw.core.errors import ClawError, ungrouped
+from claw.core.log import log
+from claw.core.roundtable import TableFailed
+from claw.service.orphans import end_orphans
+from claw.store.database import Database
+from claw.store.memories import Memories
+
+
+class Signalled(Exception):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Room:
+    """No process starts before `hold`, and none outlives it."""
+
+    def __init__(self, settings: Settings, profiles: ProfileFile) -> None:
+        log.remove()  # loguru's own sink prints variables, and the log file is the service's
+        self._mark = os.urandom(16).hex()
+        self._scratch = Database(":memory:")
+        environ = agents_environ(settings, self._mark)
+        self.agents = Registry(settings, profiles, environ, Memories(self._scratch))
+        self._pool = Pool(self.agents, settings.max_concurrent)
+        self.roundtables = LazyRoundtables(settings, self._pool)
+
+    async def hold(self, meeting: Callable[[], Awaitable[None]]) -> None:
+        """Raises `Signalled` if a signal cut the meeting short. Once it is over, signals are ignored."""
+        numbers = stop_signals()
+        for number in numbers:  # what the receiver restores, and hands a second Ctrl+C to
+            signal.signal(number, lambda *_: None)
+        with trio.open_signal_receiver(*numbers) as signals, closing(self._scratch):
+
+            async def listen() -> None:
+                raise Signalled(await anext(signals))
+
+            try:
+                with ungrouped(Signalled, TableFailed, ClawError):
+                    async with trio.open_nursery() as processes:
+                        processes.start_soon(self._pool.serve)
+                        # The turns end before their agents do, so that each can stop its commands.
+                        async with trio.open_nursery() as turns:
+                            turns.start_soon(listen)
+                            await meeting()
+                            turns.cancel_scope.cancel()
+                        processes.cancel_scope.cancel()
+            finally:
+                end_orphans(self._mark)
