@@ -5,16 +5,26 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import approvals, choosing, models, projects, queueing, requests, sending, status, threads
+from claw.chat import (
+    approvals,
+    choosing,
+    handover,
+    models,
+    projects,
+    queueing,
+    requests,
+    sending,
+    status,
+    threads,
+)
 from claw.chat.chat import Chat
-from claw.chat.errand import Answer, Conclusion, Errand
+from claw.chat.errand import Answer, Errand
 from claw.chat.gate import Work
 from claw.chat.hold import drop_held
 from claw.chat.reading import command_in, prompt_of
 from claw.chat.status import Activity
 from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Message
-from claw.store.database import persist
 
 
 class Call(Struct, frozen=True):
@@ -36,7 +46,9 @@ def _new(call: Call) -> str:
     return " ".join([call.chat.words(Say.NEW_THREAD), *drop_held(call.chat)])
 
 
-def _sessions(call: Call) -> str:
+def _sessions(call: Call) -> Answer:
+    if handover.asks_for_all(call.argument):
+        return handover.listing(call.chat, call.message)
     return threads.listing(call.chat)
 
 
@@ -44,25 +56,14 @@ def _switch(call: Call) -> Answer:
     try:
         thread = threads.find(call.chat, call.argument)
     except threads.NotFound:
-        if threads.is_full_id(call.argument) and call.chat.roster.is_owner(call.message.ref.sender):
-            return _adopt(call)
+        if handover.may_adopt(call.chat, call.message, call.argument):
+            return handover.adopt(call.chat, call.argument)
         raise
-    call.chat.store.chats.switch(call.chat.key, thread.id, thread.agent)
-    said = call.chat.words(Say.SWITCHED, id=thread.id)
-    if thread.agent != call.chat.agent:
-        said += " " + call.chat.words(Say.OTHERS_THREAD, agent=thread.agent)
-    return said
+    return threads.switch_to(call.chat, thread.id, thread.agent)
 
 
-async def _adopt(call: Call) -> Conclusion:
-    agent = await persist(lambda: call.chat.agent) or call.chat.runner.agents.main
-    thread = await threads.find_in_workspace(call.chat, agent, call.argument)
-
-    def conclude() -> str:
-        call.chat.store.chats.switch(call.chat.key, thread, agent)
-        return call.chat.words(Say.SWITCHED, id=thread)
-
-    return conclude
+def _handoff(call: Call) -> Answer:
+    return handover.hand_off(call.chat, call.message)
 
 
 def _delete(call: Call) -> str:
@@ -143,6 +144,7 @@ COMMANDS = {
     "project": Command(
         Say.HELP_PROJECT, _project, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True
     ),
+    "handoff": Command(Say.HELP_HANDOFF, _handoff, waits_its_turn=True),
     "route": Command(Say.HELP_ROUTE, _route, waits_its_turn=True, argument=Say.A_ROUTE, bare_only_shows=True),
     "coder": Command(Say.HELP_CODER, _coder, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
     "model": Command(Say.HELP_MODEL, _model, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),

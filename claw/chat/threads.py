@@ -2,16 +2,13 @@
 
 import re
 import unicodedata
-from os.path import realpath
 
 from claw.chat.chat import Chat, clock
 from claw.chat.texts import Say
-from claw.core.turns import AgentError
 from claw.store.chats import Thread
 
 LISTED = 20
 _LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # an id that starts like this needs a fifth character
-_FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class NotFound(Exception):
@@ -53,23 +50,10 @@ def find(chat: Chat, typed: str) -> Thread:
     return found[0]
 
 
-def is_full_id(typed: str) -> bool:
-    return bool(_FULL_ID.fullmatch(tidy(typed)))
-
-
-async def find_in_workspace(chat: Chat, agent: str, typed: str) -> str:
-    """By full id, among all of the agent's threads in the chat's folder. Raises `NotFound`."""
-    try:
-        facts = await chat.runner.agents.named(agent).describe_thread(tidy(typed))
-    except AgentError as error:
-        raise NotFound(chat.explain(error, agent)) from error
-    if facts is None or not _same_folder(chat, str(facts.folder)):
-        raise NotFound(chat.words(Say.NOT_IN_WORKSPACE))
-    return facts.id
-
-
-def _same_folder(chat: Chat, folder: str) -> bool:
-    return realpath(folder) == realpath(chat.settings.workspace.folder)
+def switch_to(chat: Chat, thread: str, agent: str) -> str:
+    chat.store.chats.switch(chat.key, thread, agent)
+    said = chat.words(Say.SWITCHED, id=thread)
+    return said if agent == chat.agent else f"{said} {chat.words(Say.OTHERS_THREAD, agent=agent)}"
 
 
 def tidy(typed: str) -> str:

@@ -19,6 +19,7 @@ from claw.core.turns import (
     AgentError,
     Failure,
     Remark,
+    Resumption,
     TextDelta,
     ThreadFacts,
     TurnStarted,
@@ -43,6 +44,8 @@ class FakeAgent:
         self.most_running = 0
         self.gone = set()
         self.elsewhere = {}  # the folders of threads that no chat started
+        self.recent = []
+        self.resumable = True
         self.commands_ended = []
         self._threads = itertools.count(1)
 
@@ -60,6 +63,16 @@ class FakeAgent:
     async def describe_thread(self, thread):
         await trio.sleep(0.5)
         return ThreadFacts(thread, Path(self.elsewhere[thread])) if thread in self.elsewhere else None
+
+    async def recent_threads(self, folder):
+        await trio.lowlevel.checkpoint()
+        return self.recent
+
+    async def hand_off(self, thread, folder):
+        await trio.lowlevel.checkpoint()
+        if any(request.thread == thread for request in self.running):
+            raise AgentError(Failure.THREAD_BUSY)
+        return Resumption(folder, ("agent", "resume", thread), {}) if self.resumable else None
 
     async def run_turn(self, request, emit):
         await trio.lowlevel.checkpoint()
@@ -114,6 +127,9 @@ class FakeAgents:
         if name not in self.by_name:
             raise AgentError(Failure.NO_SUCH_AGENT, name)
         return self.by_name[name]
+
+    def reads_only(self, name):
+        return name in self.by_name
 
     def troubles(self):
         return {name: agent.trouble for name, agent in self.by_name.items()}

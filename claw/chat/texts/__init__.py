@@ -7,6 +7,7 @@ from claw.chat.texts.approvals import ApprovalsTexts
 from claw.chat.texts.failures import FailuresTexts
 from claw.chat.texts.files import FilesTexts
 from claw.chat.texts.gate import GateTexts
+from claw.chat.texts.handover import HandoverTexts
 from claw.chat.texts.help import HelpTexts
 from claw.chat.texts.live import LiveTexts
 from claw.chat.texts.phrase import Language, Phrase
@@ -34,6 +35,7 @@ class Say(
     FailuresTexts,
     FilesTexts,
     GateTexts,
+    HandoverTexts,
     HelpTexts,
     LiveTexts,
     ProjectsTexts,

@@ -9,7 +9,10 @@ class HelpTexts:
     HELP_STATUS = Phrase("the thread, folder, model and queue", "查看线程、目录、模型和队列")
     HELP_STOP = Phrase("stop the running turn and discard the queue", "停止当前任务并清空队列")
     HELP_NEW = Phrase("start a new thread", "开始新线程")
-    HELP_SESSIONS = Phrase("list this chat's threads", "列出本会话的线程")
+    HELP_SESSIONS = Phrase(
+        "list this chat's threads; with `all`, the terminal's too",
+        "列出本会话的线程；加 `all` 则包括终端中的",
+    )
     HELP_SWITCH = Phrase("go back to a thread, by id, prefix or number", "按 ID、前缀或序号切换线程")
     HELP_DELETE = Phrase("forget a thread, by id, prefix or number", "按 ID、前缀或序号移除线程")
     A_PATH = Phrase("<path>", "<路径>")
