@@ -100,7 +100,7 @@ class Roundtables(Protocol):
         language: Literal["en", "zh"],
         rounds: int,
     ) -> Table:
-        """The first seat's agent also hosts. Whatever the workspace allows, seats only read it."""
+        """The first agent to speak also hosts. Whatever the workspace allows, seats only read it."""
 
     def resume(self, saved: bytes, workspace: Workspace) -> Table:
         """Raises `TableFailed` for a record that is damaged, or of another version."""

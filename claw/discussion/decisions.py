@@ -1,7 +1,9 @@
 """Reads a host's decision out of its model's answer, which nothing else has checked."""
 
+import json
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,6 +14,7 @@ from claw.discussion.replies import Decision
 from claw.discussion.values import Count, Invalid, read, trim
 
 MAX_ARTIFACT_BYTES = 2_000_000
+MAX_OPENINGS = 200  # places in an answer at which a decision is looked for
 
 _FENCED = re.compile(r"(`{3,8})[ \t]*+(?:json)?[ \t]*+\r?\n(.*)\1", re.DOTALL | re.IGNORECASE)
 
@@ -108,6 +111,22 @@ def read_object(text: str) -> dict[str, object]:
         return msgspec.json.decode(text, type=dict[str, object])
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise Invalid("the answer is not one JSON object") from None
+
+
+def unwrapped(text: str) -> str:
+    """The last decision among prose and fences, as bare JSON. With none, the text as it is."""
+    decoder = json.JSONDecoder(strict=False)  # models put real line breaks into long strings
+    found, end = text, 0
+    for opening in islice(re.finditer(r'\{\s*"', text), MAX_OPENINGS):
+        if opening.start() < end:
+            continue
+        try:
+            value, end = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        if "action" in value:
+            found = json.dumps(value)
+    return found
 
 
 def base_version(turn: HostTurn, artifact_type: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from claw.core.turns import Failure
 from claw.discussion.frames import PROTOCOL_VERSION, ArtifactType, Envelope
 from claw.discussion.values import compact
 
@@ -51,9 +52,13 @@ class ArtifactUpdate(Struct, frozen=True):
 
 
 class NodeError(Struct, frozen=True):
+    """`failure` and `detail` are for a local coordinator, and never go on the wire."""
+
     envelope: Envelope
     category: Category
     assignment_id: str | None = None
+    failure: Failure | None = None
+    detail: str = ""
 
 
 class Catalog(Struct, frozen=True):

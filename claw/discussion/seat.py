@@ -1,10 +1,12 @@
 """A place at the table: who speaks from it, and what that agent may touch."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
 
+from claw.core.silence import Silence
 from claw.core.turns import (
     BUILTIN,
     AgentError,
@@ -34,6 +36,9 @@ class Seat(Struct, frozen=True, kw_only=True):
     models: tuple[str, ...] = ()
     default_model: str | None = None
     language: Literal["zh", "en"] = "zh"
+    agent: str = BUILTIN
+    patience: float = inf  # seconds for which the agent may be silent
+    local: bool = False  # at the user's own table: it reads the project, and may wrap its JSON in prose
 
     async def ask(
         self,
@@ -56,14 +61,16 @@ class Seat(Struct, frozen=True, kw_only=True):
             emit(event)
 
         async with self.runner.slot(lambda _place: None, background=True):
-            agent = self.runner.agents.named(BUILTIN)
+            agent = self.runner.agents.named(self.agent)
+            if self.local and not self.runner.agents.reads_only(self.agent):  # its profile has been edited
+                raise AgentError(Failure.NO_SUCH_AGENT, self.agent)
             while True:
                 resumed = thread.id
                 request = TurnRequest(
                     prompt, self.workspace, resumed, model, toolless=self.toolless, output_schema=schema
                 )
                 try:
-                    return await agent.run_turn(request, on_event)
+                    return await Silence(self.patience).watch(agent, request, on_event)
                 except AgentError as error:
                     if error.failure in (Failure.THREAD_GONE, Failure.CONTEXT_FULL):
                         thread.id = None  # each prompt carries the story so far, so a new thread can go on

@@ -6,13 +6,14 @@ from contextlib import suppress
 from math import inf
 
 import trio
+from msgspec.structs import replace
 
 from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError, TextDelta, TextDropped, TurnEvent
 from claw.discussion.artifact import ACK_SECONDS, PAUSE_SECONDS, Upload
-from claw.discussion.decisions import CHECKPOINT_SCHEMA, Finish, read_decision
+from claw.discussion.decisions import CHECKPOINT_SCHEMA, Finish, read_decision, unwrapped
 from claw.discussion.deltas import Batcher, contribution
 from claw.discussion.frames import Ack, Assignment, HostTurn, Work
 from claw.discussion.prompts import prompt_for
@@ -69,6 +70,7 @@ class Turn:
             self._log.info("discussion turn ended", thread=thread.id, outcome=outcome, ms=ms)
 
     async def _terminal(self, seat: Seat, thread: Thread) -> Terminal:
+        reply = self._error("model_error")
         try:
             with trio.move_on_after(WATCHDOG):
                 if isinstance(self.work, Assignment):
@@ -78,11 +80,12 @@ class Turn:
         except* AgentError as failed:
             if isinstance(error := failed.exceptions[0], AgentError):
                 self._log.warning("discussion agent failed", outcome=error.failure.value)
+                reply = replace(reply, failure=error.failure, detail=error.detail)
         except* (Invalid, SendRefused):
             pass  # an unlisted route, a prompt past its budget, a blank answer or a piece that the IM refused
         except* Exception:
             self._log.exception("discussion turn failed")
-        return self._error("model_error")
+        return reply
 
     async def _conclude(self, reply: Terminal) -> str:
         """Send the last reply, and name the outcome. If the IM refuses the words, an error goes instead."""
@@ -97,7 +100,7 @@ class Turn:
         return "unsent"
 
     async def _speak(self, work: Assignment, seat: Seat, thread: Thread) -> Completed:
-        prompt = prompt_for(work, seat.language)
+        prompt = prompt_for(work, seat.language, may_read=seat.local)
         stream = _Stream(Batcher(work.envelope, work.assignment_id), self._send)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(stream.pour)
@@ -109,9 +112,10 @@ class Turn:
         role = work.host_role(seat.node_id)
         route = role.model if role else None
         schema = CHECKPOINT_SCHEMA if work.phase == "round_summary" else None
-        answer = await seat.ask(prompt_for(work, seat.language), thread, route=route, schema=schema)
+        prompt = prompt_for(work, seat.language, may_read=seat.local)
+        answer = await seat.ask(prompt, thread, route=route, schema=schema)
         try:
-            decision = read_decision(answer, work)
+            decision = read_decision(unwrapped(answer) if seat.local else answer, work)
         except Invalid:
             return self._error("invalid_response")
         if isinstance(decision, Finish):

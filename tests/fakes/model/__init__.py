@@ -18,6 +18,9 @@ The default script echoes the last user message, unless that holds a marker
     [[escalate:COMMAND]]    the same, asking Codex for approval to leave its sandbox
     [[tool:NAME JSON]]      call any tool with these arguments, then answer as above
 
+It also plays the seats and the host of a local roundtable. There, a marker in
+the topic or an interjection steers the seats, and never the host.
+
 Pass `script=` for anything else; return None from it to get the default.
 
     with ModelMock() as mock:
