@@ -4,27 +4,38 @@ import os
 import tempfile
 from pathlib import Path
 
-from claw.config.settings import Settings
+from claw.config.paths import Paths
+from claw.config.settings import Project, Settings
 
 _RISK = "A prompt could then let strangers in or lift the sandbox."
 
 
 def exposure_warning(settings: Settings) -> str | None:
-    """A warning with its cure, if claw's files lie where the agent may write."""
-    workspace, paths = settings.workspace, settings.paths
+    """A warning with its cure, if claw's files lie where the agent may write in some project."""
+    warnings = (_exposure(project, settings.paths) for project in settings.all_projects)
+    return "\n".join(dict.fromkeys(filter(None, warnings))) or None
+
+
+def _exposure(project: Project, paths: Paths) -> str | None:
+    workspace = project.workspace
+    where = f" in the project {project.name}" if project.name else ""
+    narrow = (
+        "give that project a narrower folder" if project.name else "set CLAW_CODEX_DIR to a project's folder"
+    )
     if workspace.sandbox == "read-only":
         return None
     if workspace.sandbox == "danger-full-access":
         return (
-            f"WARNING: with danger-full-access the agent can edit any file of yours, {paths.config} "
-            "included. A prompt could then let strangers in. To prevent it, set sandbox to workspace-write."
+            f"WARNING: with danger-full-access{where} the agent can edit any file of yours, "
+            f"{paths.config} included. A prompt could then let strangers in. "
+            "To prevent it, set sandbox to workspace-write."
         )
     # A symlink can be attacked at either end, so both count.
     places = [_real(place) for place in (paths.config.parent, paths.config, paths.store, paths.profiles)]
     writable = [
-        (workspace.folder, "its working folder", ", or set CLAW_CODEX_DIR to a project's folder"),
+        (workspace.folder, f"its working folder{where}", f", or {narrow}"),
         *(
-            (extra, "an extra folder", ", or take it out of additionalDirs")
+            (extra, f"an extra folder{where}", ", or take it out of additionalDirs")
             for extra in workspace.extra_folders
         ),
         *((Path(scratch), "a temporary folder", "") for scratch in ("/tmp", tempfile.gettempdir())),

@@ -9,7 +9,15 @@ from claw.config.sections import MODE_KEY, PROFILE_KEY, edited, place_of, read_r
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
-__all__ = ["Routing", "RoutingError", "Routings", "check_at_start", "check_routing", "parse_routing"]
+__all__ = [
+    "Routing",
+    "RoutingError",
+    "Routings",
+    "check_at_start",
+    "check_projects",
+    "check_routing",
+    "parse_routing",
+]
 
 
 class RoutingError(ConfigError):
@@ -69,9 +77,26 @@ class Routings:
             check_routing(account, routing, profiles)
 
 
+def check_projects(settings: Settings, profiles: Sequence[Profile]) -> None:
+    """Raises `ConfigError` for the first project whose profile is not among these."""
+    for project in settings.projects:
+        try:
+            if project.profile:
+                find_profile(profiles, project.profile)
+        except NoSuchProfile as error:
+            raise ConfigError(
+                f"projects.{project.name}.profile (in {settings.paths.config}): {error} "
+                "Or give the project another."
+            ) from None
+
+
 def check_at_start(settings: Settings) -> None:
-    """Raises `ConfigError` if an account needs a profile that it cannot have."""
+    """Raises `ConfigError` if an account or a project needs a profile that it cannot have."""
     file = ProfileFile(settings.profiles_file)
-    if file.trouble and any(routing.profile for routing in settings.routings.values()):
+    named = [each.profile for each in settings.routings.values()] + [
+        each.profile for each in settings.projects
+    ]
+    if file.trouble and any(named):
         raise ConfigError(file.trouble)
     Routings(settings).check(file.all())
+    check_projects(settings, file.all())

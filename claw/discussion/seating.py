@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from claw.config.settings import Settings
+from claw.config.settings import CLAWMESSENGER, Settings
 from claw.core.turns import Runner, Workspace
 from claw.discussion.seat import Seat
 
@@ -31,11 +31,12 @@ class Seating:
             self._empty = None
 
     def _workspace(self) -> Workspace:
+        home = self._settings.projects_of(CLAWMESSENGER)[0].workspace
         match self._settings.discussion_access:
             case "full":
-                return self._settings.workspace
+                return home
             case "read":
-                return Workspace(self._settings.workspace.folder, "read-only")
+                return Workspace(home.folder, "read-only")
         if self._empty is None or not self._empty.is_dir():  # systems sweep old temporary folders away
             self._empty = Path(tempfile.mkdtemp(prefix="claw-discussion-"))
         return Workspace(self._empty, "read-only")

@@ -125,9 +125,9 @@ class Chats:
 
     def prune(self) -> None:
         self._db.write(
-            "DELETE FROM chats WHERE chat IN "
-            "(SELECT chat FROM chats ORDER BY project IS NOT NULL OR chat IN (SELECT chat FROM threads) DESC, "
-            "used_at DESC LIMIT -1 OFFSET ?)",
+            "DELETE FROM chats WHERE chat IN (SELECT chat FROM chats ORDER BY "
+            "project IS NOT NULL OR chat IN (SELECT chat FROM threads) DESC, used_at DESC "
+            "LIMIT -1 OFFSET ?)",
             MAX_CHATS,
         )
         self._db.write(

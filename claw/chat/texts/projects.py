@@ -25,6 +25,7 @@ class ProjectsTexts:
     ADRIFT = Phrase(
         "This chat's project was removed, points to another folder now, or is closed to this account. "
         "Nothing runs until you choose one with /project.",
-        "本会话的项目已被删除、已指向其他目录，或不再对本账号开放。用 /project 重新选择之前，不会执行任何任务。",
+        "本会话的项目已被删除、已指向其他目录，或不再对本账号开放。"
+        "用 /project 重新选择之前，不会执行任何任务。",
     )
     HELP_PROJECT = Phrase("list the projects, or move this chat to one", "列出项目，或切换本会话的项目")

@@ -1,10 +1,12 @@
 """Checks of the profiles, the routing that depends on them, and the models of discussions."""
 
+import os
+
 from claw.agents.check import check_profile
 from claw.cli.checks.finding import Finding, Subject, failure, ok, warning
 from claw.config.paths import PROFILES_NAME
 from claw.config.profiles import ProfileFile
-from claw.config.routing import RoutingError, Routings
+from claw.config.routing import Routings, check_projects
 from claw.core.errors import ConfigError
 from claw.discussion.models import MAX_ID_BYTES, MAX_MODELS, unpublished
 
@@ -13,14 +15,15 @@ async def check_profiles(subject: Subject) -> list[Finding]:
     settings = subject.settings
     file = ProfileFile(settings.profiles_file)
     findings = []
-    stray = settings.workspace.folder / PROFILES_NAME
-    if stray.is_file() and stray.resolve() != file.path.resolve():
-        findings.append(warning(f"{stray} is in the workspace, and is not read. Move it to {file.path}."))
+    for stray in dict.fromkeys(project.workspace.folder / PROFILES_NAME for project in settings.all_projects):
+        if os.path.isfile(stray) and stray.resolve() != file.path.resolve():
+            findings.append(warning(f"{stray} is in the workspace, and is not read. Move it to {file.path}."))
     if file.trouble:
         return [failure(file.trouble, ConfigError.exit_status), *findings]
     try:
         Routings(settings).check(file.all())
-    except RoutingError as error:
+        check_projects(settings, file.all())
+    except ConfigError as error:
         findings.append(failure(str(error), error.exit_status))
     for profile in file.enabled():
         result = await check_profile(profile, subject.environ, saved=False)

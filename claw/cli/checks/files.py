@@ -5,11 +5,13 @@ import shlex
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from claw.cli.checks.finding import Finding, Skipped, Subject, failure, ok, warning
 from claw.config.exposure import exposure_warning
 from claw.config.paths import Paths
+from claw.config.settings import Project, Settings
 
 
 async def check_modes(subject: Subject) -> list[Finding]:
@@ -26,19 +28,43 @@ async def check_modes(subject: Subject) -> list[Finding]:
 
 
 async def check_workspace(subject: Subject) -> list[Finding]:
-    workspace = subject.settings.workspace
+    settings = subject.settings
+    findings = [finding for project in settings.all_projects for finding in _usable(project)]
+    findings += _overlaps(settings)
+    if exposed := exposure_warning(settings):
+        findings += map(warning, exposed.splitlines())
+    return findings
+
+
+def _usable(project: Project) -> list[Finding]:
+    workspace = project.workspace
     writes = workspace.sandbox != "read-only"
-    findings = [
+    keys = f"projects.{project.name}" if project.name else "CLAW_CODEX_DIR, CLAW_CODEX_ADDITIONAL_DIRS"
+    named = f"Project {project.name}: " if project.name else ""
+    return [
         failure(
             f"You may not {'read and write' if writes else 'read'} in {folder}. Change its owner or mode, "
-            "or name another folder (CLAW_CODEX_DIR, CLAW_CODEX_ADDITIONAL_DIRS)."
+            f"or name another folder ({keys})."
         )
-        for folder in (workspace.folder, *workspace.extra_folders)
+        for folder in _folders(project)
         if not os.access(folder, os.R_OK | os.X_OK | (os.W_OK if writes else 0))
-    ] or [ok(f"{workspace.folder}, with the sandbox {workspace.sandbox}.")]
-    if exposed := exposure_warning(subject.settings):
-        findings.append(warning(exposed))
-    return findings
+    ] or [ok(f"{named}{workspace.folder}, with the sandbox {workspace.sandbox}.")]
+
+
+def _overlaps(settings: Settings) -> Iterator[Finding]:
+    """A limit means little if a project that it allows holds one that it does not."""
+    for account in settings.project_limits:
+        allowed = settings.projects_of(account)
+        for outer, inner in product(allowed, (each for each in settings.all_projects if each not in allowed)):
+            if any(inner.workspace.folder.is_relative_to(folder) for folder in _folders(outer)):
+                yield warning(
+                    f"{account} may not use the project {inner.label}, but reaches its files through "
+                    f"{outer.label}. Give them folders that lie apart."
+                )
+
+
+def _folders(project: Project) -> tuple[Path, ...]:
+    return (project.workspace.folder, *project.workspace.extra_folders)
 
 
 def _open_folder(folder: Path) -> Iterator[Finding]:
