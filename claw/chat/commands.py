@@ -124,7 +124,7 @@ def _help(call: Call) -> str:
 
 class Command(Struct, frozen=True):
     about: Phrase
-    answer: Callable[[Call], Answer] | None  # None for /stop, which acts on the conversation itself
+    answer: Callable[[Call], Answer] | None  # None for those that the conversation takes itself
     waits_its_turn: bool = False  # so that "task, /new, task" means what it says
     argument: Phrase | None = None
     bare_only_shows: bool = False  # so without an argument it need not wait
@@ -148,6 +148,9 @@ COMMANDS = {
     "route": Command(Say.HELP_ROUTE, _route, waits_its_turn=True, argument=Say.A_ROUTE, bare_only_shows=True),
     "coder": Command(Say.HELP_CODER, _coder, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
     "model": Command(Say.HELP_MODEL, _model, waits_its_turn=True, argument=Say.A_NAME, bare_only_shows=True),
+    "roundtable": Command(Say.HELP_ROUNDTABLE, None, argument=Say.A_TOPIC),
+    "continue": Command(Say.HELP_CONTINUE, None, argument=Say.A_FOCUS),
+    "finish": Command(Say.HELP_FINISH, None),
     "get": Command(Say.HELP_GET, _get, argument=Say.A_PATH),
     "diff": Command(Say.HELP_DIFF, _diff),
     "help": Command(Say.HELP_HELP, _help),

@@ -15,6 +15,8 @@ from claw.chat.commands import errand_for, is_stop
 from claw.chat.errand import Errand
 from claw.chat.gate import Work
 from claw.chat.hold import Hold, is_files_only
+from claw.chat.roundtable.floor import Interjection, is_interjection, sitting_for
+from claw.chat.roundtable.sitting import Sitting
 from claw.chat.status import Activity
 from claw.chat.steering import Steering, steering_in
 from claw.chat.stop import Stop, confirm_stop
@@ -31,7 +33,7 @@ MAX_HOLDS = 64  # queued messages that bring only files; they do not count again
 PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
 
-Job = Turn | Hold | Errand | Stop
+Job = Turn | Sitting | Hold | Errand | Stop
 
 
 class _JobEnded(Struct, frozen=True):
@@ -82,23 +84,40 @@ class Conversation:
             self._enqueue(Hold(self._chat, work))
         elif words := steering_in(work):
             self._steer(words)
-        elif errand := errand_for(work):
+        elif job := sitting_for(self._chat, work, self._sittings()) or errand_for(work):
             if isinstance(work, Message) and work.attachments:
                 with suppress(StoreError):
                     self._chat.reply(work, self._chat.words(Say.COMMAND_TAKES_NO_FILES))
-            if errand.waits_its_turn:
-                self._enqueue(errand)
-            elif len(self._nursery.child_tasks) > MAX_ASIDE:
-                self._end(work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_ASIDE))
-            elif not errand.begin(self._chat, self._activity()):
-                self._nursery.start_soon(errand.run)
+            if isinstance(job, Sitting) or job.waits_its_turn:
+                self._enqueue(job)
+            else:
+                self._run_aside(job)
         elif isinstance(work, Message):
+            self._take_text(work)
+
+    def _run_aside(self, errand: Errand) -> None:
+        if len(self._nursery.child_tasks) > MAX_ASIDE:
+            self._end(errand.work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_ASIDE))
+        elif not errand.begin(self._chat, self._activity()):
+            self._nursery.start_soon(errand.run)
+
+    def _take_text(self, work: Message) -> None:
+        """An open roundtable hears it, unless a stop is about to end that table."""
+        sittings = self._sittings()
+        stopping = any(isinstance(job, Stop) for job in (self._current, *self._waiting))
+        if not stopping and is_interjection(self._chat, work, sittings):
+            self._run_aside(Errand(work, Interjection(work, sittings)))
+        else:
             self._enqueue(Turn(self._chat, work, self._last_holds()))
+
+    def _sittings(self) -> list[Sitting]:
+        jobs = (self._current, *self._waiting)
+        return [job for job in jobs if isinstance(job, Sitting) and not job.finishing]
 
     def _steer(self, work: Message) -> None:
         """Files cannot join a running turn, so words that bring some are queued."""
         if not isinstance(self._current, Turn) or work.attachments or (work.quote and work.quote.attachments):
-            self._enqueue(Turn(self._chat, work, self._last_holds()))
+            self._take_text(work)
         elif len(self._steers) >= MAX_STEERS:
             self._end(work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_STEERS))
         else:
@@ -123,15 +142,15 @@ class Conversation:
         latest = takewhile(lambda job: isinstance(job, Hold), reversed([self._current, *self._waiting]))
         return [job for job in latest if isinstance(job, Hold)]
 
-    def _enqueue(self, job: Turn | Hold | Errand) -> None:
+    def _enqueue(self, job: Turn | Sitting | Hold | Errand) -> None:
         chat, limit = self._chat, self._chat.settings.max_queued_per_chat
-        queued = alike = sum(isinstance(other, Turn | Errand) for other in self._waiting)
+        queued = alike = sum(isinstance(other, Turn | Sitting | Errand) for other in self._waiting)
         if isinstance(job, Hold):
             alike, limit = sum(isinstance(other, Hold) for other in self._waiting), MAX_HOLDS
         if self._current and alike >= limit:
             self._end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
             return
-        ahead = queued + (isinstance(self._current, Turn) and not self._current.finishing)
+        ahead = queued + (isinstance(self._current, Turn | Sitting) and not self._current.finishing)
         if ahead and chat.outbox.abilities.shows_place:
             chat.outbox.show(chat.key, Progress(job.work.ref, queued + 1))
         elif ahead and isinstance(job.work, Message):
@@ -143,7 +162,7 @@ class Conversation:
 
     def _stop(self, work: Work) -> None:
         """Cancel the turn now. `Stop` is the next job, so it confirms only once the turn has unwound."""
-        turn = self._current if isinstance(self._current, Turn) else None
+        turn = self._current if isinstance(self._current, Turn | Sitting) else None
         if turn:
             turn.cancel()
         pending = next((job for job in self._waiting if isinstance(job, Stop)), None)
@@ -170,6 +189,8 @@ class Conversation:
     def _advance(self) -> None:
         while self._current is None and self._waiting:
             job = self._waiting.popleft()
+            if isinstance(job, Sitting):
+                job.begin()
             if not (isinstance(job, Errand) and job.begin(self._chat, self._activity())):
                 self._current = job
                 self._nursery.start_soon(self._run, job)
@@ -186,6 +207,6 @@ class Conversation:
 
     def _activity(self) -> Activity:
         turn, waiting = self._current, tuple(job.work for job in self._waiting)
-        if not isinstance(turn, Turn) or turn.finishing:
+        if not isinstance(turn, Turn | Sitting) or turn.finishing:
             return Activity(waiting)
         return Activity(waiting, turn.work, turn.started_at)

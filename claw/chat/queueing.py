@@ -4,6 +4,7 @@ import trio
 
 from claw.chat.chat import Chat
 from claw.chat.gate import Work
+from claw.chat.roundtable import checkpoints
 from claw.chat.status import Activity
 from claw.chat.texts import Say
 from claw.core.inbound import Message
@@ -13,7 +14,8 @@ EXCERPT = 60  # characters
 
 
 def listing(chat: Chat, activity: Activity) -> str:
-    parts = []
+    table = checkpoints.facts(chat).items()
+    parts = [chat.words(Say.FACT, label=chat.words(label), value=value) for label, value in table]
     if activity.current and activity.running_since is not None:
         seconds = round(trio.current_time() - activity.running_since)
         parts.append(chat.words(Say.QUEUE_RUNNING, seconds=seconds, what=_excerpt(chat, activity.current)))

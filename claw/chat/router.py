@@ -12,6 +12,7 @@ from claw.chat.chat import Chat, Services
 from claw.chat.commands import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, Work, is_for_us, worth_holding
+from claw.chat.roundtable.checkpoints import recover
 from claw.chat.texts import Phrase, Say
 from claw.core.discussions import Discussions
 from claw.core.inbound import Frame, Inbound, Message
@@ -131,7 +132,7 @@ class Router:
             try:
                 for key in self._unfinished_chats():
                     notice = self._untold.get(key, ("stopped", Say.SHUT_DOWN))
-                    Chat(key, self._services).end_unfinished(*notice)
+                    self._end_unfinished(key, *notice)
             except StoreError:
                 log.error("the store failed, so chats hear of their unfinished messages at the next start")
 
@@ -172,8 +173,14 @@ class Router:
 
     def _tell(self, key: ChatKey) -> None:
         if key in self._untold:
-            Chat(key, self._services).end_unfinished(*self._untold[key])
+            self._end_unfinished(key, *self._untold[key])
             del self._untold[key]
+
+    def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
+        chat = Chat(key, self._services)
+        with chat.store.transaction():
+            chat.end_unfinished(ending, why)
+            recover(chat)
 
     def _deliver(self, chat: Chat, work: Work, nursery: trio.Nursery) -> None:
         if (resident := self._residents.get(chat.key)) is None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 from claw.chat import choosing, models
 from claw.chat.chat import Chat
 from claw.chat.gate import Work
+from claw.chat.roundtable import checkpoints
 from claw.chat.texts import Say, failure_text
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
 
@@ -40,6 +41,7 @@ def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
         Say.MODEL: model,
         Say.SANDBOX: _sandbox(chat, workspace),
         **choosing.facts(chat),
+        **checkpoints.facts(chat),
     }
     return tuple((chat.words(label), value) for label, value in values.items())
 

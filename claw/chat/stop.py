@@ -6,6 +6,8 @@ from contextlib import suppress
 from claw.chat.chat import Chat
 from claw.chat.gate import Work
 from claw.chat.hold import drop_held
+from claw.chat.roundtable.checkpoints import abandon
+from claw.chat.roundtable.sitting import Sitting
 from claw.chat.texts import Say
 from claw.chat.turn import Turn
 from claw.core.inbound import AppRequest
@@ -15,10 +17,10 @@ from claw.store.database import persist
 
 
 class Stop:
-    def __init__(self, chat: Chat, work: Work, turn: Turn | None) -> None:
+    def __init__(self, chat: Chat, work: Work, job: Turn | Sitting | None) -> None:
         self.work = work
         self._chat = chat
-        self._turn = turn
+        self._job = job
         self._discarded: list[Work] = []
 
     def discard(self, queued: Iterable[Work]) -> None:
@@ -33,21 +35,26 @@ class Stop:
         await persist(lambda: self._confirm(had_threads=bool(threads)))
 
     def _confirm(self, *, had_threads: bool) -> None:
-        chat, turn = self._chat, self._turn
+        chat, job = self._chat, self._job
+        turn = job if isinstance(job, Turn) else None
         with chat.store.transaction():
             chat.store.messages.record(self.work)  # a stop is obeyed even before it can be recorded
             # The turn may have answered just before the stop reached it.
             cut = turn if turn and chat.end(turn.work, "stopped", shown=turn.preview.snapshot()) else None
-            if cut and cut.started_at is not None:
-                said = [chat.words(Say.STOPPED_TURN)]
-            else:
+            said = [chat.words(Say.STOPPED_TURN)] if cut and cut.started_at is not None else []
+            if isinstance(job, Sitting):
+                chat.end(job.work, "stopped")
+            if had_table := abandon(chat):
+                said.append(chat.words(Say.TABLE_STOPPED))
+            if not said:
                 said = [chat.words(Say.STOPPED_NOTHING)]
                 if had_threads:
                     said.append(chat.words(Say.STOPPED_COMMANDS))
             count = sum(chat.end(work, "stopped") for work in self._discarded)
             if count := count + (cut is not None and cut.started_at is None):
                 said.append(chat.words(Say.DISCARDED, count=count))
-            confirm_stop(chat, self.work, " ".join(said + drop_held(chat)), found=bool(cut or count))
+            found = bool(cut or count or had_table)
+            confirm_stop(chat, self.work, " ".join(said + drop_held(chat)), found=found)
 
 
 def confirm_stop(chat: Chat, work: Work, notice: str, *, found: bool = True) -> None:

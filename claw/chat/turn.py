@@ -18,6 +18,7 @@ from claw.chat.enclosures import Enclosures, Unusable
 from claw.chat.hold import Hold
 from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
+from claw.chat.roundtable import minutes
 from claw.chat.routing import asked_for
 from claw.chat.texts import Say
 from claw.chat.tools import tools_for
@@ -60,6 +61,7 @@ class Turn:
         self._steer: Steer | None = None
         self._changed = Wakeup()
         self._ended = False
+        self._has_minutes = False
         self._unsaved: deque[Callable[[], object]] = deque()
         self._scope = trio.CancelScope()
 
@@ -144,6 +146,8 @@ class Turn:
         except AgentError as error:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
             return "failed", chat.explain(error, agent)
+        if self._has_minutes:
+            self._save(partial(chat.store.tables.erase_minutes, chat.key))
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
     def _destination(self) -> tuple[str, str]:
@@ -154,7 +158,9 @@ class Turn:
             self._say(chat.words(Say.PROFILES_BROKEN, trouble=trouble))
         if agent is None:
             raise Unusable(chat.words(Say.NEEDS_CODER))
-        return agent, prompt_of(replace(work, text=text))
+        note = "" if work.relayed_by else minutes.note(chat)
+        self._has_minutes = bool(note)
+        return agent, prompt_of(replace(work, text=text)) + note
 
     async def _ask_afresh_if_gone(self, agent: str, prompt: str) -> str:
         chat = self._chat

@@ -133,6 +133,10 @@ class Outbox:
         self._fleeting.add(chat, item)
         self._start_showing(chat)
 
+    def forget(self, chat: ChatKey, item: Fleeting) -> None:
+        """Drop the unsent item of this kind, if there is one."""
+        self._fleeting.drop(chat, item)
+
     async def wait_for_room(self) -> None:
         await self._wait_until(self._has_room)
 

@@ -39,7 +39,10 @@ class Accounts:
         its_chats = "json_extract(chat, '$[0]') = ?"
         for rows in (
             f"memories WHERE thread IN (SELECT id FROM threads WHERE {its_chats})",
-            *(f"{table} WHERE {its_chats}" for table in ("chats", "held", "questions")),
+            *(
+                f"{table} WHERE {its_chats}"
+                for table in ("chats", "held", "questions", "roundtables", "minutes")
+            ),
             *(f"{table} WHERE account = ?" for table in ("pairings", "strangers", "outbox")),
             f"notes WHERE account = ? AND name != '{_BOT}'",
         ):

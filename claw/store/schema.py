@@ -89,4 +89,13 @@ MIGRATIONS = (
     DROP INDEX threads_current;
     CREATE UNIQUE INDEX threads_current ON threads (chat, project, agent) WHERE is_current;
     """,
+    """
+    CREATE TABLE roundtables (
+        chat TEXT PRIMARY KEY, project TEXT NOT NULL, since REAL NOT NULL, round INTEGER NOT NULL,
+        may_continue INTEGER NOT NULL, saved BLOB NOT NULL, question TEXT NOT NULL, set_aside INTEGER NOT NULL
+    );
+    CREATE TABLE minutes (
+        chat TEXT PRIMARY KEY, project TEXT NOT NULL, since REAL NOT NULL, markdown TEXT NOT NULL
+    );
+    """,
 )

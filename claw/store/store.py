@@ -15,6 +15,7 @@ from claw.store.messages import Messages
 from claw.store.notes import Notes
 from claw.store.questions import Questions
 from claw.store.sign_ins import SignIns
+from claw.store.tables import Tables
 from claw.store.unsent import Unsent
 
 
@@ -30,6 +31,7 @@ class Store:
         self.accounts = Accounts(database)
         self.notes = Notes(database)
         self.questions = Questions(database)
+        self.tables = Tables(database)
         self.unsent = Unsent(database)
         self.history = History(database)
         self.sign_ins = SignIns(database)

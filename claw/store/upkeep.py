@@ -28,3 +28,4 @@ async def keep_up(store: Store, max_message_age: float) -> NoReturn:
                 store.chats.prune()
                 store.memories.prune()
                 store.held.prune()
+                store.tables.prune()

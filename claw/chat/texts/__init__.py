@@ -12,6 +12,7 @@ from claw.chat.texts.help import HelpTexts
 from claw.chat.texts.live import LiveTexts
 from claw.chat.texts.phrase import Language, Phrase
 from claw.chat.texts.projects import ProjectsTexts
+from claw.chat.texts.roundtable import RoundtableTexts
 from claw.chat.texts.routing import RoutingTexts
 from claw.chat.texts.status import StatusTexts
 from claw.chat.texts.threads import ThreadsTexts
@@ -39,6 +40,7 @@ class Say(
     HelpTexts,
     LiveTexts,
     ProjectsTexts,
+    RoundtableTexts,
     RoutingTexts,
     StatusTexts,
     ThreadsTexts,

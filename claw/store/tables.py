@@ -1,0 +1,55 @@
+"""Each chat's open roundtable, and the minutes that wait for its next prompt."""
+
+import time
+from typing import NamedTuple
+
+from claw.core.keys import ChatKey
+from claw.store.database import Database
+
+# A chat has at most one row of each kind, and a table's own limits bound its size.
+KEEP_SECONDS = 30 * 86400.0
+MAX_ROWS = 1_000  # of each kind; past it the oldest go
+
+
+class OpenTable(NamedTuple):
+    project: str  # its `Project.place`
+    since: float  # when it began, or reached its last checkpoint
+    round: int = 0  # of that checkpoint
+    may_continue: bool = True
+    saved: bytes = b""
+    question: str = ""  # what the checkpoint's buttons carry; empty while the agents speak
+    set_aside: bool = False  # it has waited so long that text is a prompt again
+
+
+class Tables:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def of(self, chat: ChatKey) -> OpenTable | None:
+        rows = self._db.read(f"SELECT {', '.join(OpenTable._fields)} FROM roundtables WHERE chat = ?", chat)
+        return OpenTable(*rows[0]) if rows else None
+
+    def put(self, chat: ChatKey, table: OpenTable) -> None:
+        self._db.write("INSERT OR REPLACE INTO roundtables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", chat, *table)
+
+    def erase(self, chat: ChatKey) -> None:
+        self._db.write("DELETE FROM roundtables WHERE chat = ?", chat)
+
+    def minutes(self, chat: ChatKey, project: str) -> str:
+        sql = "SELECT markdown FROM minutes WHERE chat = ? AND project = ?"
+        return self._db.scalar(sql, chat, project) or ""
+
+    def keep_minutes(self, chat: ChatKey, project: str, markdown: str) -> None:
+        sql = "INSERT OR REPLACE INTO minutes VALUES (?, ?, ?, ?)"
+        self._db.write(sql, chat, project, time.time(), markdown)
+
+    def erase_minutes(self, chat: ChatKey) -> None:
+        self._db.write("DELETE FROM minutes WHERE chat = ?", chat)
+
+    def prune(self) -> None:
+        for name in ("roundtables", "minutes"):
+            self._db.write(
+                f"DELETE FROM {name} WHERE since < ? "
+                f"OR chat IN (SELECT chat FROM {name} ORDER BY since DESC LIMIT -1 OFFSET ?)",
+                *(time.time() - KEEP_SECONDS, MAX_ROWS),
+            )
