@@ -16,7 +16,7 @@ async def check_profiles(subject: Subject) -> list[Finding]:
     file = ProfileFile(settings.profiles_file)
     findings = []
     for stray in dict.fromkeys(project.workspace.folder / PROFILES_NAME for project in settings.all_projects):
-        if os.path.isfile(stray) and stray.resolve() != file.path.resolve():
+        if os.access(stray, os.F_OK) and stray.resolve() != file.path.resolve():
             findings.append(warning(f"{stray} is in the workspace, and is not read. Move it to {file.path}."))
     if file.trouble:
         return [failure(file.trouble, ConfigError.exit_status), *findings]

@@ -1,0 +1,107 @@
+from types import SimpleNamespace
+
+import pytest
+
+from claw.cli.checks.files import check_workspace
+from claw.config.exposure import exposure_warning
+from claw.config.load import settings_from
+from claw.config.paths import Paths
+from claw.config.routing import check_at_start
+from claw.config.unknown import unknown_keys
+from claw.core.errors import ConfigError
+from claw.core.turns import Workspace
+from claw.discussion.seating import Seating
+
+
+@pytest.fixture
+def load(tmp_path):
+    for name in ("home", "shop", "extra"):
+        (tmp_path / name).mkdir()
+
+    def load(config=tmp_path / "own/claw.json", **document):
+        return settings_from(Paths(config), {"codexDir": str(tmp_path / "home"), **document}, {})
+
+    return load
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return str(tmp_path / "shop")
+
+
+def test_a_project_inherits_the_sandbox_and_no_extra_folder(load, shop, tmp_path):
+    extra = tmp_path / "extra"
+    own = {"Folder ": shop, "SANDBOX": "Workspace_Write", "additional_dirs": [str(extra)], "model": "m"}
+    plain, full = load(
+        sandbox="read-only", network=True, additionalDirs=[str(extra)], Projects={" 商店": shop, "Ｂ2": own}
+    ).projects
+    assert (plain.name, plain.workspace) == ("商店", Workspace(tmp_path / "shop", "read-only", True))
+    assert (full.name, full.model) == ("B2", "m")
+    assert full.workspace == Workspace(tmp_path / "shop", "workspace-write", True, (extra,))
+
+
+@pytest.mark.parametrize(
+    ("document", "words"),
+    [
+        ({"projects": ["/"]}, "projects .* must be an object"),
+        ({"projects": {"a/b": "/"}}, "must be named with"),
+        ({"projects": {"my shop": "/"}}, "must be named with"),
+        ({"projects": {"Default": "/"}}, "name of the default folder"),
+        ({"projects": {"a": "/", "A": "/"}}, "has the name of a"),
+        ({"projects": {"a": 3}}, "must be a folder in quotes"),
+        ({"projects": {"a": {}}}, "projects.a.folder .* is missing"),
+        ({"projects": {"a": "shop"}}, "is relative"),
+        ({"projects": {"a": "/no/such/folder"}}, "folder that exists"),
+        ({"projects": {"a": {"folder": "/", "sandbx": "read-only"}}}, "a.sandbx .* is not a key"),
+        ({"projects": {"a": {"folder": "/", "sandbox": "danger-full-access"}}}, "allowDangerFullAccess"),
+        ({"projects": {f"p{n}": "/" for n in range(201)}}, "more than the 200"),
+        ({"allowProjects": []}, "is empty"),
+        ({"channels": {"web": {"allowProjects": ["b"]}}}, "channels.web.allowProjects .* names b"),
+        ({"channels": {"web": {"projects": ["b"]}}}, "use allowProjects"),
+    ],
+)
+def test_a_mistake_is_named(load, document, words):
+    with pytest.raises(ConfigError, match=words):
+        load(**document)
+
+
+def test_each_account_has_its_own_limit(load, shop):
+    bots = {"work": {"token": "1:a", "allow_projects": "商店，DEFAULT"}, "own": {"token": "2:a"}}
+    document = {
+        "projects": {"Shop": shop, "商店": shop},
+        "allowProjects": "shop",
+        "channels": {"web": {"allowProjects": ["商店", "shop"]}, "telegram": bots},
+    }
+    settings = load(**document)
+    assert not unknown_keys(document)
+    assert [
+        [project.label for project in settings.projects_of(account)]
+        for account in ("clawmessenger", "web", "telegram:work", "telegram:own")
+    ] == [["Shop"], ["商店", "Shop"], ["default", "商店"], ["default", "Shop", "商店"]]
+
+
+@pytest.mark.parametrize("access", ["read", "full"])
+def test_discussions_keep_to_the_limit(load, shop, access):
+    settings = load(projects={"shop": shop}, allowProjects=["shop"], discussionAccess=access)
+    assert str(Seating(settings, None).seat("node").workspace.folder) == shop
+
+
+def test_an_unknown_profile_stops_the_start(load, shop):
+    with pytest.raises(ConfigError, match=r"projects\.shop\.profile"):
+        check_at_start(load(projects={"shop": {"folder": shop, "profile": "nobody"}}))
+
+
+def test_the_warning_covers_every_project(load, shop, tmp_path):
+    projects = {"shop": {"folder": shop, "sandbox": "workspace-write"}}
+    settings = load(tmp_path / "shop/claw.json", sandbox="read-only", projects=projects)
+    assert "its working folder in the project shop" in exposure_warning(settings)
+    projects["shop"]["sandbox"] = "danger-full-access"
+    settings = load(sandbox="read-only", projects=projects, allowDangerFullAccess=True)
+    assert "danger-full-access in the project shop" in exposure_warning(settings)
+
+
+async def test_doctor_lists_projects_and_finds_a_limit_that_leaks(load, shop, tmp_path):
+    settings = load(projects={"shop": shop, "all": str(tmp_path)}, allowProjects=["all"])
+    found = str(await check_workspace(SimpleNamespace(settings=settings)))
+    assert f"Project shop: {shop}" in found
+    assert "may not use the project shop, but reaches its files through all" in found
