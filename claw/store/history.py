@@ -86,7 +86,8 @@ class History:
         with self._db.transaction():
             sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
             self._db.write(sql, account)
-            self._db.write(f"DELETE FROM chats WHERE {deleted}", account)
+            for table in ("chats", "roundtables", "minutes"):
+                self._db.write(f"DELETE FROM {table} WHERE {deleted}", account)
 
     def add(self, entry: Entry, parcel: int | None = None) -> Entry | None:
         """None if its chat is gone, or if it holds that message id or that parcel of the outbox already."""
