@@ -1,7 +1,7 @@
 """A roundtable as it goes on, for a terminal."""
 
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
@@ -38,7 +38,8 @@ class Progress:
         self._filter = Output()
 
     def seat(self, speakers: Sequence[Speaker]) -> None:
-        self.say(SEATS, seats=", ".join(map(self._title, speakers)))
+        comma = "、" if self._language == "zh" else ", "
+        self.say(SEATS, seats=comma.join(map(self._title, speakers)))
 
     def show(self, event: TableEvent | Checkpoint) -> None:
         match event:
@@ -72,17 +73,16 @@ class Progress:
         text = text.strip()
         if speaker != self._speaker:
             self._heading(self._title(speaker))
-            self._speaker = speaker
-            _write(INDENT)
         elif not text.startswith(self._heard):
-            self._heard, self._filter = "", Output()
-            _write(f"\n{INDENT}")
+            self._end_speech()
+        self._speaker = speaker
         if news := text[len(self._heard) :]:
-            _write(_indented(self._filter.take(news.encode(errors="replace"))))
+            margin = "" if self._heard else INDENT
+            _write(margin + _indented(self._filter.take(news.encode(errors="replace"))))
         self._heard = text
 
     def _end_speech(self) -> None:
-        if self._speaker:
+        if self._heard:
             _write("\n")
         self._speaker, self._heard, self._filter = None, "", Output()
 
@@ -99,5 +99,7 @@ def _indented(text: str) -> str:
 
 
 def _write(text: str) -> None:
-    with suppress(OSError):
+    try:
         click.echo(text, nl=False, err=True)
+    except OSError:
+        sys.stderr = None  # or Python would flush it again on leaving, and exit with 120
