@@ -22,7 +22,7 @@ class ChatSummary(Struct, frozen=True, rename="camel"):
     busy: bool
     updated_at: float
     asking: bool = False  # whether a question waits there
-    project: str = ""  # empty for the default one
+    project: str | None = ""  # empty if claw has no named ones; None while the chat is adrift
 
 
 class ShownFile(Struct, frozen=True):

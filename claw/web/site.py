@@ -11,6 +11,8 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from claw.chat.chat import Services
+from claw.chat.whereabouts import locate
+from claw.core.keys import ChatKey
 from claw.web.intake import Intake
 from claw.web.shelf import Shelf
 from claw.web.transcript import Transcript
@@ -40,9 +42,15 @@ class Site:
         self.environ = environ
         self.checks = trio.CapacityLimiter(MAX_CHECKS)
         self.health = health
-        self.transcript = Transcript(store)
+        self.transcript = Transcript(store, self._project_of)
         self.shelf = Shelf(settings.paths.attachments / "web", store.history)
         self.intake = Intake(store.history)
+
+    def _project_of(self, chat: ChatKey) -> str | None:
+        if not self.settings.projects and not self.store.chats.place(chat):
+            return ""
+        project = locate(chat, self.settings, self.store.chats)
+        return project.label if project else None
 
     def admits(self, connection: HTTPConnection) -> bool:
         secret, token = bearer(connection), self.settings.web.token

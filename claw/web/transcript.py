@@ -1,6 +1,7 @@
 """The chats as the page sees them. Each change is stored first, and then told to every open page."""
 
 import time
+from collections.abc import Callable
 from html import escape
 from itertools import takewhile
 from typing import Literal
@@ -56,7 +57,7 @@ def _entry_id(question_id: str) -> str:
 
 
 class Transcript:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, project_of: Callable[[ChatKey], str | None] = lambda _: "") -> None:
         self.audience = Audience()
         self.live: dict[tuple[str, str], Live] = {}  # one for each open prompt, which the queues bound
         # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
@@ -67,6 +68,7 @@ class Transcript:
         }
         self.floors = Floors(store, self.audience)
         self._store = store
+        self._project_of = project_of
         self._history = store.history
         self._renderers = trio.CapacityLimiter(2)
 
@@ -80,7 +82,14 @@ class Transcript:
         return summary
 
     def _current_chat(self, chat: ChatSummary) -> ChatSummary:
-        return replace(chat, asking=any(asker == chat.id for asker, _ in self._asking))
+        key = key_of(chat.id)
+        return replace(
+            chat,
+            # A round that a press began has no open entry.
+            busy=chat.busy or any(started for _, _, started in self._store.messages.unfinished(key)),
+            asking=any(asker == chat.id for asker, _ in self._asking),
+            project=self._project_of(key),
+        )
 
     def delete(self, chat: str) -> None:
         self._history.delete(chat)
@@ -219,6 +228,7 @@ class Transcript:
         entry = self._history.entry(key, message_id)
         if entry is None:
             self._history.forget_deleted(WEB)
+            self.announce(key.peer)
         elif entry.state == "open":
             # A shutdown ends a turn with no record of it, so what was last shown stands in.
             live = self.live.get((key.peer, message_id))

@@ -15,7 +15,8 @@ from tests.demo.script import play
 from tests.fakes.model import ModelMock, codex_env
 
 BANNER = (
-    "Demo: real Codex, scripted model. Any message gets the same task. · 演示：Codex 是真的，模型只是脚本。"
+    "Demo: real Codex, scripted model. Send anything, or: /roundtable How should prices be kept?"
+    " · 演示：Codex 是真的，模型只是脚本。随便发一句，或发送：/roundtable 价格该怎么存？"
 )
 INHERITED = ("PATH", "TERM", "CLAW_CODEX_BIN", "CLAW_LANG", "CLAW_WEB_PORT")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from tests.demo.table import is_hosts, speech, work_in
 from tests.fakes.model import Say, shell
 
 PROGRAM = """\
@@ -73,6 +74,9 @@ TOKEN_SECONDS = 0.025
 
 def play(workspace, request):
     """The model's next move, which follows from what its last one printed."""
+    if work := work_in(request.prompt):
+        words = speech(request.prompt)
+        return Say(words) if is_hosts(work) else Say(TOKEN.findall(words), TOKEN_SECONDS * 2)
     lang = "zh" if re.search(r"[\u4e00-\u9fff]", request.prompt) else "en"
     output = request.tool_output
     if output is None:

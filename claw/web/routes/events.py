@@ -64,7 +64,7 @@ def _hello(site: Site) -> str:
     commands = [
         {
             "name": name,
-            "argument": row.argument.text("en") if row.argument else None,
+            "argument": row.argument and {"en": row.argument.text("en"), "zh": row.argument.text("zh")},
             "about": {"en": row.about.text("en"), "zh": row.about.text("zh")},
         }
         for name, row in COMMANDS.items()

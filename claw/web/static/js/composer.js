@@ -6,7 +6,7 @@ import { closeHints, hintsTake, isCommandTyped, updateHints } from "./hints.js";
 import { t } from "./language.js";
 import { send } from "./outbox.js";
 import { forget, load, save } from "./saved.js";
-import { change, isBusy, onChange, report, state } from "./state.js";
+import { change, onChange, report, state } from "./state.js";
 import { followLatest } from "./transcript.js";
 import { hasFiles, readyFiles, setUploaded, uploaded } from "./tray.js";
 
@@ -89,7 +89,7 @@ export function startComposer() {
   onChange(() => {
     switchDraft();
     byId("send").disabled = isEmpty();
-    byId("stop").hidden = !isBusy(state.openId);
+    byId("stop").hidden = !state.chats.get(state.openId)?.busy;
   });
   field.onkeydown = onKey;
   field.onblur = closeHints;

@@ -24,7 +24,7 @@ function option(command, index) {
   const node = element(
     "li",
     { id: `hint-${index}`, role: "option", "aria-selected": index === chosen },
-    element("code", {}, `${spelling(command)} ${command.argument ?? ""}`.trim()),
+    element("code", {}, `${spelling(command)} ${command.argument?.[language] ?? ""}`.trim()),
     element("span", {}, command.about[language]),
   );
   node.onmousedown = (event) => event.preventDefault(); // the field keeps the focus

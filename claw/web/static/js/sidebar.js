@@ -4,7 +4,7 @@ import { createChat, deleteChat, openChat, renameChat, showSettings } from "./ch
 import { confirmed } from "./confirm.js";
 import { byId, element, icon, isComposing, keyedList, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
-import { chatsByRecency, isBusy, onChange, report, state } from "./state.js";
+import { chatsByRecency, onChange, report, state } from "./state.js";
 
 const titleOf = (chat) => chat?.title || t("untitled");
 
@@ -69,7 +69,7 @@ function chatRow({ id }) {
     setLabel(rename, t("renameChat", { title }));
     setLabel(remove, t("deleteChat", { title }));
     opener.setAttribute("aria-current", id === state.openId && !state.inSettings);
-    node.classList.toggle("busy", isBusy(id));
+    node.classList.toggle("busy", chat.busy);
     node.classList.toggle("asking", chat.asking);
     opener.title = chat.asking ? t("state.asking") : "";
   };
@@ -81,8 +81,9 @@ export function startSidebar() {
   onChange(() => {
     showChats(chatsByRecency());
     const { title, project } = state.chats.get(state.openId) ?? {};
-    setText(byId("project"), project ?? "");
-    Object.assign(byId("project"), { hidden: !project, title: t("project", { project }) });
+    const place = project === null ? t("noProject") : (project ?? "");
+    setText(byId("project"), place);
+    Object.assign(byId("project"), { hidden: !place, title: t("projectHelp") });
     setText(byId("title"), title || t("newChat"));
     document.title = [state.inSettings ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
     byId("open-settings").setAttribute("aria-current", state.inSettings);

@@ -52,7 +52,6 @@ export function keepFresh(dependsOn, fetchIt, take) {
 }
 
 export const report = (error) => change({ problem: error.message });
-export const isBusy = (id) => Boolean(state.chats.get(id)?.busy) || state.floors.has(id);
 export const chatsByRecency = () => [...state.chats.values()].sort((a, b) => b.updatedAt - a.updatedAt);
 
 export function putEntry(entry) {

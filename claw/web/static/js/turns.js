@@ -25,7 +25,10 @@ export function groupTurns(entries, unsent, floor) {
     for (const [id, turn] of waiting) if (setsTableGoing(turn.prompt)) turn.convenes = waiting.delete(id);
     return begin(key, { scene, seats, opensRound, said });
   };
-  for (const entry of sorted) {
+  for (const [index, entry] of sorted.entries()) {
+    // "The round is over" would part a checkpoint from its buttons, which say as much.
+    const isBetween = sorted[index - 1]?.scene?.kind === "checkpoint" && sorted[index + 1] && isCheckpoint(sorted[index + 1]);
+    if (isBetween && entry.role === "bot") continue;
     if (entry.scene) {
       const part = addPart(entry.seq, entry);
       checkpoint = entry.scene.kind === "checkpoint" ? part : null;
