@@ -67,7 +67,13 @@ class Seat(Struct, frozen=True, kw_only=True):
             while True:
                 resumed = thread.id
                 request = TurnRequest(
-                    prompt, self.workspace, resumed, model, toolless=self.toolless, output_schema=schema
+                    prompt,
+                    self.workspace,
+                    resumed,
+                    model,
+                    toolless=self.toolless,
+                    output_schema=schema,
+                    unlisted=True,
                 )
                 try:
                     return await Silence(self.patience).watch(agent, request, on_event)
