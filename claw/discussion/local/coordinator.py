@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import msgspec
 import trio
@@ -20,7 +21,7 @@ from claw.core.roundtable import (
     TableFailed,
     Wish,
 )
-from claw.core.turns import BUILTIN, Runner, Workspace
+from claw.core.turns import BUILTIN, AgentError, Runner, Workspace
 from claw.discussion.actor import Discussion
 from claw.discussion.frames import Ack, Assignment
 from claw.discussion.local.cast import cast
@@ -125,7 +126,14 @@ class _Coordinator:
                     case [_, *_] as effects:
                         ending = effects
             nursery.cancel_scope.cancel()
+        await self._end_commands(member)
         return ending
+
+    async def _end_commands(self, member: Member) -> None:
+        """What a seat left running in the background, no later stop could reach."""
+        if thread := self._threads[member].id:
+            with suppress(AgentError):
+                await self._runner.agents.named(member.agent).end_commands(thread)
 
     def _seat(self, member: Member) -> Seat:
         return Seat(
