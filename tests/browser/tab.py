@@ -15,6 +15,11 @@ class Tab:
         self.steps, self.statuses, self.usage = find(".step"), find(".turn-status"), find(".usage")
         self.questions, self.outcomes = find(".question"), find(".outcome:visible")
         self.choices = find(".choices button:visible")
+        self.project, self.waiting_chats = find("#project"), find("#chats li.asking")
+        self.seats, self.rounds = find(".seats .speaker"), find(".round:visible")
+        self.speaking = find(".scene[aria-busy=true]")
+        self.contributions = find("[data-kind=contribution][aria-busy=false] > .markdown")
+        self.checkpoints, self.stumbles = find("[data-kind=checkpoint]"), find("[data-kind=stumble]")
 
     def wait_until_online(self):
         expect(self.page.locator("#app")).to_have_attribute("data-connection", "online")

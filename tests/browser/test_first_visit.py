@@ -32,6 +32,9 @@ def test_the_demo_is_labelled_shows_real_work_and_leaves_nothing(rig, visit):
     expect(tab.steps.locator("pre")).to_contain_text(["8.50", "+    return sum(price * count", "29.80"])
     tab.send("anything at all")
     expect(tab.answers.nth(1)).to_contain_text("I fixed a bug")
+    tab.send("/roundtable How should prices be kept?")
+    expect(tab.contributions).to_contain_text(["whole cents", "by weight", "a test"])
+    expect(tab.checkpoints).to_contain_text("Floats must go.")
 
     cache = node.home / ".cache/claw"
     assert list(cache.glob("demo-*/workspace/basket.py"))
