@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.chat.routing import enabled_profile
+from claw.chat.whereabouts import locate
 from claw.config.file import spelling
 from claw.config.routing import Routing, RoutingError, check_routing, parse_routing
 from claw.config.sections import MODE_KEY, PROFILE_KEY, ROUTING
@@ -54,7 +55,12 @@ def _parse(site: Site, account: str, body: Mapping[str, object], *, whole: bool)
 async def _agents(request: Request) -> Response:
     site = site_of(request)
     names = [profile.name for profile in site.profiles.enabled()]
-    return json_response({"main": site.main_agent, "profiles": names, "account": _routing_of(site, WEB)})
+    usual = _routing_of(site, WEB)
+    if "chat" in request.path_params:
+        project = locate(key_of(named_chat(request).id), site.settings, site.store.chats)
+        if project and project.profile:
+            usual = {MODE_KEY: "direct", PROFILE_KEY: _own_name(site, project.profile)}
+    return json_response({"main": site.main_agent, "profiles": names, "account": usual})
 
 
 async def _accounts(request: Request) -> Response:
@@ -98,6 +104,7 @@ async def _set_chat(request: Request) -> Response:
 
 ROUTES: list[BaseRoute] = [
     Route("/api/agents", _agents),
+    Route("/api/chats/{chat}/agents", _agents),
     Route("/api/settings/accounts", _accounts),
     Route("/api/settings/accounts/{account}/routing", _read_account),
     Route("/api/settings/accounts/{account}/routing", _set_account, methods=["PUT"]),

@@ -12,8 +12,9 @@ const select = byId("agent");
 let known = null;
 
 async function fetchChoices() {
-  const own = state.openId ? call("GET", `/chats/${state.openId}/routing`) : NO_CHOICE;
-  return Promise.all([call("GET", "/agents"), own]).catch(() => known); // an outage is reported elsewhere
+  const chat = state.openId ? `/chats/${state.openId}` : "";
+  const own = chat ? call("GET", `${chat}/routing`) : NO_CHOICE;
+  return Promise.all([call("GET", `${chat}/agents`), own]).catch(() => known); // an outage is reported elsewhere
 }
 
 function draw() {
