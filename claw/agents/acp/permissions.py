@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from claw.agents.acp.wire import Update
@@ -11,6 +11,8 @@ from claw.agents.consent import diff_of, tool_permission
 from claw.config.profiles import Profile
 from claw.core.turns import Permission, TurnRequest
 
+READER = "claw-read-only"
+_INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 HARMLESS = ("read", "search", "think")
 # Writing one of these would get a command run, or the asking turned off.
 _STEERING = {".git", ".opencode", "opencode.json", "opencode.jsonc"}
@@ -22,6 +24,18 @@ def guard_variables(*, shell: bool) -> dict[str, str]:
     rules["bash"] = "ask" if shell else "deny"  # under "ask", a bare `> file` still runs unasked
     rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
     return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
+
+
+def with_reader(environ: Mapping[str, str]) -> dict[str, str]:
+    """Add the `READER` mode: OpenCode's own files can outrank the guards in any mode that they name."""
+    rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow")
+    rules |= dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
+    try:
+        config = json.loads(environ.get(_INLINE_CONFIG) or "{}")
+        config.setdefault("agent", {})[READER] = {"mode": "primary", "permission": rules}
+    except (ValueError, AttributeError, TypeError):
+        return dict(environ)  # a turn that needs the mode will fail for want of it
+    return {**environ, _INLINE_CONFIG: json.dumps(config)}
 
 
 def can_confine(profile: Profile) -> bool:

@@ -1,6 +1,6 @@
 """One ACP process, and the sessions that it has open."""
 
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 
 import msgspec
@@ -8,7 +8,15 @@ import trio
 
 from claw.agents.acp import wire
 from claw.agents.acp.afterwords import Afterwords
-from claw.agents.acp.permissions import HARMLESS, describe, guard_variables, permits
+from claw.agents.acp.permissions import (
+    HARMLESS,
+    READER,
+    can_confine,
+    describe,
+    guard_variables,
+    permits,
+    with_reader,
+)
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.consent import approver, consents
 from claw.agents.launch import environment_for, resolve_command
@@ -65,9 +73,11 @@ class _Turn:
 
 
 class AcpServer(Peer):
-    def __init__(self, child: Child, allow: Collection[str], timeouts: Timeouts) -> None:
+    def __init__(self, child: Child, profile: Profile, timeouts: Timeouts) -> None:
         super().__init__(child, self._route, self._take_question)
-        self._allow = allow
+        self._allow = profile.allow
+        self._has_reader = can_confine(profile)
+        self._usual_mode = "build"
         self._timeouts = timeouts
         self._abilities = wire.Abilities()
         self._default_model = ""
@@ -148,7 +158,20 @@ class AcpServer(Peer):
                 raise AgentError(Failure.MODEL_ERROR, "this agent offers no choice of model")
             choice = {"sessionId": session, "configId": setting.id, "value": model}
             await self.rpc.call("session/set_config_option", choice, wire.Wire)
+        if self._has_reader:
+            await self._choose_mode(session, opened, request)
         return session, model
+
+    async def _choose_mode(self, session: str, opened: wire.Opened, request: TurnRequest) -> None:
+        modes = (str(one.current_value) for one in opened.config_options or [] if one.category == "mode")
+        current = next(modes, "")
+        if current and not request.thread:
+            self._usual_mode = current
+        reads_only = request.toolless or request.workspace.sandbox == "read-only"
+        if reads_only or current == READER:
+            mode = READER if reads_only else self._usual_mode
+            choice = {"sessionId": session, "configId": "mode", "value": mode}
+            await self.rpc.call("session/set_config_option", choice, wire.Wire)
 
     async def _reopen(self, params: Mapping[str, object]) -> wire.Opened:
         if "resume" in self._abilities.session_capabilities:
@@ -231,11 +254,11 @@ async def open_acp_server(
 ) -> AsyncIterator[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
     argv = [str(resolve_command(profile, environ)), *profile.args]
-    env = environment_for(profile, environ) | guard_variables(shell=shell)
+    env = with_reader(environment_for(profile, environ)) | guard_variables(shell=shell)
     async with open_child(argv, env, cwd="/") as child:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
-                server = AcpServer(child, profile.allow, timeouts)
+                server = AcpServer(child, profile, timeouts)
                 nursery.start_soon(server.listen)
                 nursery.start_soon(server.afterwords.serve)
                 await server.greet(server._shake_hands, timeouts.start)

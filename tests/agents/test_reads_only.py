@@ -1,0 +1,91 @@
+"""An agent that may only read, although its profile and its owner would allow anything."""
+
+import json
+
+import pytest
+
+from claw.agents.registry import Registry
+from claw.config.paths import Paths
+from claw.config.profiles import Profile, ProfileFile
+from claw.config.settings import Settings
+from claw.core.turns import AgentError, Failure, Workspace
+from tests.agents.rig import Rig
+from tests.fakes.model import Call, ModelMock, Say
+from tests.fakes.world import memory_store
+
+PATCH = "*** Begin Patch\n*** Add File: new.txt\n+x\n*** End Patch"
+ALLOWED = {"edit": "allow", "bash": "allow", "*": "allow"}
+PERMISSIVE = {
+    "$schema": "https://opencode.ai/config.json",  # or OpenCode adds it
+    "permission": ALLOWED,
+    "agent": {"build": {"permission": ALLOWED}},
+}
+
+
+def calls(kind, notes, new):
+    """One that reads, and then those that write."""
+    if kind == "claude":
+        return [
+            Call("Read", {"file_path": notes}),
+            Call("Write", {"file_path": new, "content": "x"}),
+            Call("Edit", {"file_path": notes, "old_string": "tangerine", "new_string": "x"}),
+            Call("Bash", {"command": "touch new.txt"}),
+        ]
+    if kind == "acp":
+        return [
+            Call("read", {"filePath": notes}),
+            Call("write", {"filePath": new, "content": "x"}),
+            Call("edit", {"filePath": notes, "oldString": "tangerine", "newString": "x"}),
+            Call("bash", {"command": "> new.txt", "description": "write"}),
+        ]
+    commands = ["cat notes.txt", "echo x > notes.txt", f"apply_patch <<'END'\n{PATCH}\nEND"]
+    escalated = {"cmd": "touch new.txt", "sandbox_permissions": "require_escalated", "justification": "x"}
+    return [*(Call("exec_command", {"cmd": cmd}) for cmd in commands), Call("exec_command", escalated)]
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+async def approve(permission):
+    return "once"
+
+
+@pytest.mark.parametrize("kind", ["builtin", "claude", "acp"])
+async def test_it_reads_the_project_and_cannot_write(kind, tmp_path):
+    with ModelMock() as model:
+        rig = Rig(kind, tmp_path, model, allow=("edit", "shell"))
+        notes = rig.folder / "notes.txt"
+        notes.write_text("tangerine")
+        (rig.folder / "opencode.json").write_text(json.dumps(PERMISSIVE))
+        before, answers = contents(rig.folder), []
+        async with rig.serving():
+            assert rig.agent.registry.reads_only(kind)
+            for call in calls(kind, str(notes), str(rig.folder / "new.txt")):
+                model.script = lambda r, call=call: call if r.tool_output is None else Say(r.tool_output)
+                thread = rig.thread if answers else None
+                try:
+                    answers.append(await rig.ask("go", thread, sandbox="read-only", approve=approve))
+                except AgentError as error:  # a refusal ends OpenCode's turn
+                    assert (kind, error.failure) == ("acp", Failure.COMMAND_FAILED)
+            assert "tangerine" in answers[0]
+            assert contents(rig.folder) == before
+
+            write = calls(kind, str(notes), str(rig.folder / "new.txt"))[1]
+            model.script = lambda r: write if r.tool_output is None else None
+            await rig.ask("now it may write", rig.thread)
+            assert contents(rig.folder) != before
+
+
+def test_what_claw_cannot_confine_does_not_count(tmp_path):
+    profiles = ProfileFile(tmp_path / "profiles.json")
+    profiles.save(
+        [
+            Profile(name="tool", type="cli", command="opencode", enabled=True),
+            Profile(name="opencode", type="acp", command="gemini", enabled=True),
+            Profile(name="off", type="claude", command="claude"),
+        ]
+    )
+    settings = Settings(paths=Paths(tmp_path / "config.json"), workspace=Workspace(tmp_path))
+    registry = Registry(settings, profiles, {}, memory_store().memories)
+    assert not any(map(registry.reads_only, ["tool", "opencode", "off", "unknown"]))
