@@ -45,7 +45,7 @@ def launch(binary: Path | None, environ: Mapping[str, str]) -> AbstractAsyncCont
 async def shake_hands(rpc: Rpc) -> str:
     """Return Codex's version, or raise `AgentError` if it is signed out."""
     hello = {
-        "clientInfo": {"name": "claw", "version": version("claw")},
+        "clientInfo": {"name": wire.CLIENT, "version": version("claw")},
         "capabilities": {"experimentalApi": True},  # needed to end a thread's commands
     }
     greeting = await rpc.call("initialize", hello, wire.Greeting)

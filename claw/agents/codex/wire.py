@@ -6,6 +6,7 @@ from claw.agents.consent import approver
 from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
+CLIENT = "claw"
 UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thread
 
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
@@ -76,6 +77,7 @@ class StoredThread(Wire, frozen=True):
     name: str | None = None
     preview: str = ""  # the first prompt
     updated_at: float = 0.0
+    originator: str | None = None  # the client that began it
     thread_source: str | None = None
 
 

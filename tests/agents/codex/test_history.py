@@ -1,0 +1,42 @@
+"""Which of the real Codex's saved threads are listed, and how one is let go."""
+
+import pytest
+import trio
+
+from claw.core.turns import AgentError, Failure
+from tests.agents.codex.rig import until
+from tests.agents.codex.test_stopping import spawn_and
+from tests.agents.rig import Rig
+from tests.fakes.model import ModelMock, Say
+
+
+@pytest.fixture
+def rig(tmp_path):
+    with ModelMock() as model:
+        yield Rig("builtin", tmp_path, model)
+
+
+async def test_sub_agents_and_discussions_are_not_listed(rig, monkeypatch):
+    monkeypatch.setattr("claw.agents.codex.history.PAGE", 1)
+    rig.model.script = spawn_and("a sub-agent's task", Say("delegated"))
+    async with rig.serving():
+        await rig.ask("delegate")
+        parent = rig.thread
+        await until(lambda: len(rig.model.requests) == 3)
+        await rig.ask("a discussion", unlisted=True)
+    async with rig.serving():
+        await rig.ask("its next round", rig.thread, unlisted=True)
+        listed = await rig.agent.recent_threads(rig.folder)
+        assert [(thread.id, thread.title) for thread in listed] == [(parent, "delegate")]
+        assert await rig.agent.recent_threads(rig.scratch) == []
+
+
+async def test_a_thread_at_work_is_not_let_go(rig):
+    async with rig.serving(), trio.open_nursery() as nursery:
+        nursery.start_soon(rig.ask, "[[hang]]")
+        await until(lambda: rig.events and rig.model.requests)
+        with pytest.raises(AgentError) as caught:
+            await rig.agent.hand_off(rig.thread, rig.folder)
+        assert caught.value.failure is Failure.THREAD_BUSY
+        assert not rig.model.requests[0].abandoned.is_set()
+        nursery.cancel_scope.cancel()
