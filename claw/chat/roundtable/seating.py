@@ -1,11 +1,15 @@
 """Getting a `Table`, new or saved. Whatever prevents it is raised as `NotFound`, in the chat's words."""
 
+from msgspec.structs import replace
+
+from claw.chat import models
 from claw.chat.chat import Chat
 from claw.chat.reading import detect_language
 from claw.chat.texts import Say
 from claw.chat.threads import NotFound
 from claw.config.seats import Candidates, CannotSeat
 from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Table, TableFailed
+from claw.core.turns import BUILTIN
 from claw.store.tables import OpenTable
 
 
@@ -16,16 +20,19 @@ def convene(chat: Chat, typed: str) -> tuple[Table, list[str]]:
     if (project := chat.whereabouts) is None:
         raise NotFound(chat.words(Say.ADRIFT))
     reads_only = chat.runner.agents.reads_only
+    settings = replace(chat.settings, models=tuple(models.allowed(chat)))
     try:
-        wishes, topic = Candidates(chat.settings, chat.profiles.all(), reads_only).read_request(typed)
+        wishes, topic = Candidates(settings, chat.profiles.all(), reads_only).read_request(typed)
     except CannotSeat as why:
         words = chat.words(Say.TABLE_USAGE) if why.problem == "no_topic" else why.words(chat.language)
         raise NotFound(words) from why
+    usual = models.in_force(chat)
+    seats = [replace(wish, model=wish.model or usual) if wish.agent == BUILTIN else wish for wish in wishes]
     notes = []
     unseated = ", ".join(f"`{each.name}`" for each in chat.profiles.enabled() if not reads_only(each.name))
     if unseated and topic == typed:  # with a list, the user has left them out already
         notes.append(chat.words(Say.TABLE_UNSEATED, names=unseated))
-    return chat.roundtables.convene(topic, wishes, project.workspace, chat.language, MAX_ROUNDS), notes
+    return chat.roundtables.convene(topic, seats, project.workspace, chat.language, MAX_ROUNDS), notes
 
 
 def resume(chat: Chat, row: OpenTable) -> Table:
