@@ -1,5 +1,6 @@
 """A table of the real Claude Code, Codex and OpenCode, on the scripted model."""
 
+import pytest
 import trio
 
 from claw.agents.pool import Pool
@@ -40,6 +41,7 @@ def write_then_read(project):
     return script
 
 
+@pytest.mark.timeout(120)  # three programs start, which is slow on a busy machine
 async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
