@@ -15,7 +15,7 @@ BEGUN_BY_PEOPLE = ("cli", "vscode", "exec", "appServer")  # the other kinds are 
 
 async def describe_thread(rpc: Rpc, name: str) -> ThreadFacts | None:
     thread = await _read(rpc, name)
-    return thread and _facts(thread)
+    return _facts(thread) if thread else None
 
 
 async def recent_threads(rpc: Rpc, folder: Path) -> list[ThreadFacts]:
