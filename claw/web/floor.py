@@ -18,7 +18,7 @@ class Speech(Struct, frozen=True):
 
 def body_of(markdown: str, scene: Scene | None) -> str:
     """Without the line that a plainer link has for a heading, since the page draws its own."""
-    has_heading = scene is not None and scene.kind in ("contribution", "checkpoint")
+    has_heading = scene is not None and scene.kind != "stumble"
     return markdown.partition("\n")[2] if has_heading else markdown
 
 

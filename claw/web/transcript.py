@@ -56,6 +56,13 @@ def _entry_id(question_id: str) -> str:
     return f"question.{question_id}"
 
 
+def _subject(text: str, files: tuple[ShownFile, ...]) -> str:
+    """What a chat can be named after. Of the commands, only a roundtable has a subject."""
+    if typed := parse_command(text):
+        return typed.argument if typed.name == "roundtable" else ""
+    return text.strip() or ", ".join(file.name for file in files)
+
+
 class Transcript:
     def __init__(self, store: Store, project_of: Callable[[ChatKey], str | None] = lambda _: "") -> None:
         self.audience = Audience()
@@ -124,8 +131,7 @@ class Transcript:
             )
             if (entry := self._history.add(said)) is None:
                 return None
-            if not chat.title and not parse_command(text):
-                subject = text.strip() or ", ".join(file.name for file in files)
+            if not chat.title and (subject := _subject(text, files)):
                 self._history.rename(chat.id, " ".join(subject[:1000].split())[:TITLE_FROM_PROMPT])
             if language and self._store.chats.language(key) is None:
                 self._store.chats.set_language(key, language)

@@ -7,20 +7,24 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.agents import binaries
-from tests.demo.table import is_hosts, speech, work_in
+from tests.demo.table import is_hosts, speech
 from tests.e2e.harness import PATIENCE
 from tests.fakes.model import Fail, Say, shell
+from tests.fakes.model.roundtable import table_request
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 AGENTS = {"responses": "Codex", "messages": "Claude", "chat": "OpenCode"}  # by the API that each speaks
+ROUND_MS = 60_000  # on a busy machine, OpenCode is slow to start
 
 
 def discuss(request):
-    return Say(speech(request.prompt)) if work_in(request.prompt) else None
+    return Say(speech(request.prompt)) if table_request(request.prompt) else None
 
 
 def seat_calls(rig, topic):
-    return [call for call in rig.calls_with(topic) if (work := work_in(call.prompt)) and not is_hosts(work)]
+    return [
+        call for call in rig.calls_with(topic) if (work := table_request(call.prompt)) and not is_hosts(work)
+    ]
 
 
 def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_path):
@@ -40,7 +44,7 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
         yield "has **spoken**."
 
     def script(request):
-        if (work := work_in(request.prompt)) is None:
+        if (work := table_request(request.prompt)) is None:
             return shell(request, "echo done > built") if request.tool_output is None else Say("Implemented.")
         return discuss(request) if is_hosts(work) else Say(words(AGENTS[request.api], work["round"]))
 
@@ -51,6 +55,7 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
 
     tab.send("/roundtable codex,claude,opencode How should prices be kept?")
     expect(tab.seats).to_contain_text(["codex", "claude", "opencode"], ignore_case=True)
+    expect(tab.title).to_contain_text("How should prices be kept?")
     expect(tab.speaking).to_contain_text("Codex in round 1 <img src=x>")
     tab.page.reload()
     expect(tab.speaking.locator(".speaker")).to_contain_text("codex", ignore_case=True)
@@ -58,12 +63,12 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
     expect(tab.answers.last).to_contain_text("Noted")
     interjected.set()
 
-    expect(tab.choices).to_have_text(["Continue", "Finish"])
+    expect(tab.choices).to_have_text(["Continue", "Finish"], timeout=ROUND_MS)
     expect(tab.waiting_chats).to_have_count(1)
     expect(tab.checkpoints).to_contain_text("Floats must go.")
     tab.choices.first.click()
     expect(tab.stop).to_be_visible()
-    expect(tab.checkpoints.nth(1).get_by_role("button", name="Finish")).to_be_visible()
+    expect(tab.checkpoints.nth(1).get_by_role("button", name="Finish")).to_be_visible(timeout=ROUND_MS)
     expect(tab.rounds).to_have_text(["Round 1", "Round 2"])
     spoken = [f"{agent} in round {n} <img src=x> has spoken." for n in (1, 2) for agent in AGENTS.values()]
     expect(tab.contributions).to_have_text(spoken)
@@ -92,7 +97,7 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
 
 def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_be_stopped(rig, visit):
     def second_seat_fails(request):
-        return Fail(400) if work_in(request.prompt).get("speakingOrder") == 1 else discuss(request)
+        return Fail(400) if table_request(request.prompt).get("speakingOrder") == 1 else discuss(request)
 
     node = rig.world.node(registered=False)
     rig.world.script = second_seat_fails
@@ -102,6 +107,7 @@ def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_b
         expect(tab.hints.locator("code").filter(has_text=command)).to_have_count(1)
     tab.send("/roundtable 价格该怎么存？")
     expect(tab.choices).to_have_text(["继续", "结束"])
+    expect(tab.page.get_by_text("圆桌讨论", exact=True)).to_have_count(1)
     expect(tab.stumbles).to_contain_text(["重试", "跳过"])
     expect(tab.choices.last).to_be_in_viewport(ratio=1)
     assert tab.page.evaluate("scroller.scrollWidth <= scroller.clientWidth")
@@ -115,5 +121,6 @@ def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_b
     tab.stop.click()
     expect(tab.speaking).to_have_count(0)
     expect(tab.stop).to_be_hidden()
+    expect(tab.answers.last).to_contain_text("圆桌")
     released.set()
     assert rig.run(node.stop) == 0

@@ -3,6 +3,8 @@
 import json
 import re
 
+from tests.fakes.model.roundtable import table_request
+
 OPINIONS = {
     "en": [
         "Keep prices as **whole cents**. Floats drift: `0.1 + 0.2` is not `0.3`, and a till has to add up.",
@@ -33,19 +35,13 @@ SUMMING_UP = {
 SEATS = 3
 
 
-def work_in(prompt):
-    """The roundtable's request, which is a prompt's last line. None for any other prompt."""
-    line = prompt.rstrip().rpartition("\n")[2]
-    return json.loads(line) if line.startswith("{") and "The request is the JSON" in prompt else None
-
-
 def is_hosts(work):
     return "allowedDecisions" in work
 
 
 def speech(prompt):
     """What a seat or the host says. Rounds after the second repeat it."""
-    work = work_in(prompt)
+    work = table_request(prompt)
     lang = "zh" if re.search(r"[\u4e00-\u9fff]", work["topic"]) else "en"
     said = OPINIONS[lang][:SEATS] if work["round"] == 1 else OPINIONS[lang][SEATS:]
     if not is_hosts(work):

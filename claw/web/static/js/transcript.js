@@ -31,9 +31,17 @@ function noteScroll() {
   byId("latest").hidden = following;
 }
 
+/** Work that a press began has no turn to show it, so an empty floor does until someone speaks. */
+function floor() {
+  if (state.floors.has(state.openId)) return state.floors.get(state.openId);
+  const entries = [...state.entries.values()];
+  const isUnshown = entries.some((entry) => entry.scene) && !entries.some((entry) => entry.state === "open");
+  return isUnshown && state.chats.get(state.openId)?.busy ? { html: "" } : undefined;
+}
+
 function draw() {
   const waiting = unsent().filter(({ chat }) => chat === state.openId);
-  const turns = groupTurns(state.entries.values(), waiting, state.floors.get(state.openId));
+  const turns = groupTurns(state.entries.values(), waiting, floor());
   const oldest = byId("transcript").firstChild;
   const oldestTop = oldest?.offsetTop;
   byId("earlier").hidden = !state.more;
