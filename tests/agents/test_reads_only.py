@@ -1,4 +1,4 @@
-"""An agent that may only read, although its profile and its owner would allow anything."""
+"""An agent that may only read, although its profile and its owner would let it write."""
 
 import json
 
@@ -54,7 +54,8 @@ async def approve(permission):
 @pytest.mark.parametrize("kind", ["builtin", "claude", "acp"])
 async def test_it_reads_the_project_and_cannot_write(kind, tmp_path):
     with ModelMock() as model:
-        rig = Rig(kind, tmp_path, model, allow=("edit", "shell"))
+        allow = ("edit",) if kind == "acp" else ("edit", "shell")  # a shell would take a second OpenCode
+        rig = Rig(kind, tmp_path, model, allow=allow)
         notes = rig.folder / "notes.txt"
         notes.write_text("tangerine")
         (rig.folder / "opencode.json").write_text(json.dumps(PERMISSIVE))
