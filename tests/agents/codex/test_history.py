@@ -22,7 +22,7 @@ async def test_sub_agents_and_discussions_are_not_listed(rig, monkeypatch):
     async with rig.serving():
         await rig.ask("delegate")
         parent = rig.thread
-        await until(lambda: len(rig.model.requests) == 3)
+        await until(lambda: any(request.prompt != "delegate" for request in rig.model.requests))
         await rig.ask("a discussion", unlisted=True)
     async with rig.serving():
         await rig.ask("its next round", rig.thread, unlisted=True)
