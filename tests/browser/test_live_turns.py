@@ -102,7 +102,7 @@ def test_a_question_stays_in_its_turn_and_an_afterword_out_of_the_next(tab):
         {"role": "bot", "about": "m1"},
         {"role": "bot", "about": "m2"},
         {"role": "user", "id": "m3", "state": "stopped"},
-        {"role": "bot", "about": "m3", "buttons": [{}]},
+        {"role": "bot", "about": "m3", "buttons": [{"command": "/deny"}]},
         {"role": "bot", "about": "m3"},
     ]
     turns = tab.page.evaluate(
