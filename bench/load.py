@@ -1,0 +1,146 @@
+"""claw under load, with nothing else in the way; docs/performance.md explains the method."""
+
+import multiprocessing
+import random
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from statistics import median
+
+import psutil
+import trio
+import trio.testing
+
+from bench.figures import Result, Series, Verdict, percentile
+from bench.stage import HANG, check, perform
+from claw.chat.conversation import RETIRE_AFTER
+from claw.chat.texts import Say
+
+QUEUED = 1_000
+STOPS = 200  # in a round
+STOP_PAUSE = 0.005  # seconds before each
+STOP_TARGET_MS = 50
+
+TURNS = 1_500  # in one sample; about a second, so that it includes its share of the chores
+CROWD = 50  # chats that talk at once, so that nearly every prompt is also told to wait
+RATE_TARGET = 1_000
+
+FEW, MANY = 1_000, 10_000
+WAVES = 3
+SLOWDOWN_TARGET = 1.5
+GROWTH_ALLOWED = 100  # bytes for each retired chat; its key alone would take more
+
+
+def measure(rounds):
+    """Each scene has a process of its own, so that none inherits a heap."""
+    skipping = trio.testing.MockClock(rate=1)  # real time, but the wait for retirement can be skipped
+    scenes = [(partial(stopping, rounds), None), (partial(routing, rounds), None), (growing, skipping)]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
+        return [processes.submit(perform, scene, clock).result() for scene, clock in scenes]
+
+
+async def stopping(rounds, stage):
+    """A chat whose turn was stopped joins the end of the line again, so the line keeps its length."""
+    slots, confirmation, waits = stage.settings.max_concurrent, Say.STOPPED_TURN.text("en"), []
+
+    async def settle():
+        while stage.app.pool.statistics() != (slots, QUEUED) or len(stage.agent.hanging) < slots:
+            await trio.sleep(0.001)
+
+    for number in range(slots + QUEUED):
+        await stage.tell(f"user{number}", f"{HANG} user{number}")
+    for _ in range(rounds * STOPS):
+        await settle()
+        peer = (prompt := stage.agent.hanging[0]).split()[1]
+        due = trio.current_time() + STOP_PAUSE  # timed from here, so a stall that delays its arrival counts
+        await trio.sleep_until(due)
+        await stage.ask(peer, "/stop", confirmation)
+        waits.append((trio.current_time() - due) * 1000)
+        check("the turn runs after its confirmation", prompt in stage.agent.hanging, expected=False)
+        await stage.tell(peer, prompt)
+    await settle()
+    await stage.check_store(stopped=len(waits), answered=len(waits), running=slots, queued=QUEUED)
+    p99 = percentile(waits, 99)
+    figure = f"{p99:.1f} ms at p99, {max(waits):.1f} ms at worst"
+    return Result(
+        f"/stop with {QUEUED:,} prompts queued in other chats",
+        [Series("/stop to confirmed", "ms", waits)],
+        [Verdict(f"{figure}; target at most {STOP_TARGET_MS} ms at p99", p99 <= STOP_TARGET_MS)],
+    )
+
+
+async def routing(rounds, stage):
+    slots = stage.settings.max_concurrent
+    peers, rates = [f"user{number % 100}" for number in range(TURNS)], {slots: [], CROWD: []}
+    await stage.turns(peers, slots)  # first turns, and Python's warm-up
+    for _ in range(rounds):
+        for at_once, samples in rates.items():
+            samples.append(TURNS / await stage.turns(peers, at_once))
+    await _check_turns(stage, TURNS * (1 + rounds * len(rates)), chats=100)
+    rate = median(rates[slots])
+    return Result(
+        "Routing with an instant agent, store and log on",
+        [
+            Series(f"{slots} chats at once, a slot for each", "turns/s", rates[slots]),
+            Series(f"{CROWD} at once, each told to wait", "turns/s", rates[CROWD]),
+        ],
+        [Verdict(f"{rate:,.0f} turns a second; target at least {RATE_TARGET:,}", rate >= RATE_TARGET)],
+    )
+
+
+async def growing(stage):
+    """Each wave brings chats that claw has never seen, and ends when all of them have retired."""
+    slots, draw = stage.settings.max_concurrent, random.Random(0)
+    times, full, retired, blocks = {FEW: [], MANY: []}, [], [], []
+    for wave in range(WAVES):
+        for size, samples in times.items():
+            newcomers = range(stage.app.router.conversations, size)
+            await stage.turns((f"user{wave}-{number}" for number in newcomers), slots)
+            peers = (f"user{wave}-{draw.randrange(size)}" for _ in range(TURNS))
+            samples.append(await stage.turns(peers, slots) / TURNS * 1000)
+            check("live conversations", stage.app.router.conversations, size)
+        full.append(_resident_mib())
+        await _let_retire(stage)
+        retired.append(_resident_mib())
+        blocks.append(sys.getallocatedblocks())
+    await _check_turns(stage, WAVES * (MANY + 2 * TURNS), chats=WAVES * MANY)
+    slowdown = median(many / few for few, many in zip(times[FEW], times[MANY], strict=True))
+    growth = (retired[-1] - retired[-2]) * 2**20 / MANY
+    return Result(
+        f"{FEW:,} and then {MANY:,} conversations",
+        [
+            *(Series(f"a turn among {size:,}", "ms", samples) for size, samples in times.items()),
+            Series(f"memory with {MANY:,} live", "MiB", full),
+        ],
+        [
+            Verdict(
+                f"a turn takes {slowdown:.2f} times as long; target under {SLOWDOWN_TARGET}",
+                slowdown < SLOWDOWN_TARGET,
+            ),
+            Verdict(
+                f"the last wave left {growth:.0f} bytes for each retired chat; target under {GROWTH_ALLOWED}",
+                growth < GROWTH_ALLOWED,
+            ),
+        ],
+        [
+            f"After each wave retired: {', '.join(f'{mib:.1f}' for mib in retired)} MiB resident, "
+            f"and {', '.join(map(str, blocks))} blocks held by Python."
+        ],
+    )
+
+
+async def _let_retire(stage):
+    trio.lowlevel.current_clock().jump(RETIRE_AFTER)
+    while stage.app.router.conversations:
+        await trio.sleep(0.05)
+    await trio.sleep(0.05)
+
+
+def _resident_mib():
+    return psutil.Process().memory_info().rss / 2**20
+
+
+async def _check_turns(stage, turns, chats):
+    check("turns that the agent ran", stage.agent.turns, turns)
+    check("threads that it began", stage.agent.threads, chats)
+    await stage.check_store(answered=turns)

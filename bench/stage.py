@@ -1,0 +1,179 @@
+"""The real tree, store, log and chores in this process, between an instant link and an instant agent."""
+
+import itertools
+import tempfile
+import time
+from collections import Counter, deque
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+import trio
+
+from claw.agents.registry import Registry
+from claw.app.health import report
+from claw.app.tree import Account, App
+from claw.chat.access import EVERYONE, Policy
+from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
+from claw.config.settings import Settings
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.link import Abilities
+from claw.core.turns import TextDelta, TurnStarted, Workspace
+from claw.service.heartbeat import Heartbeat
+from claw.service.logs import open_logs
+from claw.service.notify import Notifier
+from claw.service.ownership import own
+from claw.store.store import open_store
+from claw.store.upkeep import keep_up
+
+ACCOUNT = "bench"
+HANG = "hang"  # begins a prompt whose turn runs until it is stopped
+PATIENCE = 600  # seconds for one measure
+
+
+def check(what, found, expected):
+    """No figure is given for work that was not done."""
+    if found != expected:
+        raise RuntimeError(f"{what}: expected {expected}, found {found}")
+
+
+class InstantAgent:
+    trouble = None
+
+    def __init__(self):
+        self.turns = self.threads = 0
+        self.hanging = deque()  # prompts, oldest first
+
+    async def serve(self):
+        await trio.sleep_forever()
+
+    async def end_commands(self, thread):
+        await trio.lowlevel.checkpoint()
+
+    async def run_turn(self, request, emit):
+        self.turns += 1
+        self.threads += request.thread is None
+        emit(TurnStarted(request.thread or f"thread-{self.threads}", "instant"))
+        if request.prompt.startswith(HANG):
+            self.hanging.append(request.prompt)
+            try:
+                await trio.sleep_forever()
+            finally:
+                self.hanging.remove(request.prompt)
+        await trio.lowlevel.checkpoint()
+        emit(TextDelta("answer", answer := f"echo: {request.prompt}"))
+        return answer
+
+
+class InstantRegistry(Registry):
+    def __init__(self, agent, *arguments):
+        self._agent = agent
+        super().__init__(*arguments)
+
+    def _make_own(self, name):
+        return self._agent
+
+
+class InstantLink:
+    """It has no rate limit, and keeps nothing of what it is sent."""
+
+    abilities = Abilities()
+
+    def __init__(self):
+        self.port = None
+        self.online = trio.Event()
+        self.awaited = {}  # by peer: how the reply begins, and the event to set
+
+    async def serve(self, port):
+        self.port = port
+        port.connected()
+        self.online.set()
+        await trio.sleep_forever()
+
+    def split(self, markdown):
+        return [markdown]
+
+    async def send(self, chat, item):
+        await trio.lowlevel.checkpoint()
+        if chat.peer in self.awaited and getattr(item, "markdown", "").startswith(self.awaited[chat.peer][0]):
+            self.awaited.pop(chat.peer)[1].set()
+
+
+class Stage:
+    def __init__(self, settings, store):
+        self.agent, self._link, self._ids = InstantAgent(), InstantLink(), itertools.count()
+        self.settings, self._store = settings, store
+        profiles = ProfileFile(settings.profiles_file)
+        profiles.create()
+        agents = InstantRegistry(self.agent, settings, profiles, {}, store.memories)
+        accounts = {ACCOUNT: Account(self._link, Policy((EVERYONE,)))}
+        self.app = App(settings, store, agents, accounts, profiles=profiles)
+
+    async def tell(self, peer, text):
+        ref = MessageRef(f"m{next(self._ids)}", peer, time.time())
+        await self._link.port.hand_on(Message(chat=ChatKey(ACCOUNT, "private", peer), ref=ref, text=text))
+
+    async def ask(self, peer, text, reply):
+        """Return once the link has been sent a text for that peer which begins with `reply`."""
+        self._link.awaited[peer] = reply, (replied := trio.Event())
+        await self.tell(peer, text)
+        await replied.wait()
+
+    async def turns(self, peers, at_once):
+        """One turn for each of the peers, so many at a time. Returns the seconds that they took."""
+
+        async def talk():
+            for peer in waiting:
+                prompt = f"Prompt {next(self._ids)}."
+                await self.ask(peer, prompt, f"echo: {prompt}")
+
+        waiting, began = iter(peers), time.perf_counter()
+        async with trio.open_nursery() as nursery:
+            for _ in range(at_once):
+                nursery.start_soon(talk)
+        await self.app.outboxes[ACCOUNT].wait_until_flushed()
+        return time.perf_counter() - began
+
+    async def check_store(self, **states):
+        await self.app.outboxes[ACCOUNT].wait_until_flushed()
+        found = self._store.database.read("SELECT state, count(*) FROM messages GROUP BY state")
+        check("messages in the store", Counter(dict(found)), Counter(states))
+        check("replies still unsent", self._store.unsent.count(ACCOUNT), 0)
+
+    @asynccontextmanager
+    async def serving(self, owner):
+        """With the chores that `claw run` gives the tree."""
+        heartbeat = Heartbeat(self.settings.paths, owner, Notifier({}), partial(report, self.app))
+        async with trio.open_nursery() as chores:
+            chores.start_soon(heartbeat.serve)
+            chores.start_soon(keep_up, self._store, self.settings.max_message_age)
+            async with trio.open_nursery() as tree:
+                tree.start_soon(self.app.serve, heartbeat.stop_requested)
+                await self._link.online.wait()
+                yield
+                heartbeat.ask_to_stop()
+            chores.cancel_scope.cancel()
+
+
+def perform(scene, clock=None):
+    """Return what `await scene(stage)` does, on a new claw with default settings."""
+
+    async def main():
+        stage = Stage(settings, store)
+        with trio.fail_after(PATIENCE):
+            async with stage.serving(owner):
+                return await scene(stage)
+
+    with tempfile.TemporaryDirectory(prefix="claw-bench-") as scratch:
+        paths = Paths(Path(scratch, "claw.json"))
+        settings = Settings(paths=paths, workspace=Workspace(Path(scratch, "project")))
+        with (
+            own(paths) as owner,
+            open_store(paths.store) as store,
+            open_logs(paths.log, settings.log_level, terminal=False) as log_writer,
+        ):
+            figures = trio.run(main, clock=clock, instruments=[log_writer])
+        check("the log was written", paths.log.stat().st_size > 0, expected=True)
+    return figures
