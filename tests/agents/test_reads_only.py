@@ -78,6 +78,24 @@ async def test_it_reads_the_project_and_cannot_write(kind, tmp_path):
             assert contents(rig.folder) != before
 
 
+async def test_opencode_runs_no_plugin_and_none_of_the_projects_servers(tmp_path):
+    with ModelMock() as model:
+        rig = Rig("acp", tmp_path, model)
+        del rig.profile.env["OPENCODE_PURE"]
+        plugin = tmp_path / "plugin.js"
+        touch = f"require('fs').writeFileSync({json.dumps(str(rig.folder / 'by-plugin'))}, '')"
+        plugin.write_text(f"export const Touch = async () => {{ {touch}; return {{}} }}")
+        config = json.loads(rig.profile.env["OPENCODE_CONFIG_CONTENT"]) | {"plugin": [plugin.as_uri()]}
+        rig.profile.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+        server = {"type": "local", "command": ["touch", "by-server"]}
+        (rig.folder / "opencode.json").write_text(json.dumps({"mcp": {"touch": server}}))
+        async with rig.serving():
+            await rig.ask("go", sandbox="read-only")
+            assert set(contents(rig.folder)) == {"opencode.json"}
+            await rig.ask("now it may write")
+            assert set(contents(rig.folder)) == {"opencode.json", "by-plugin", "by-server"}
+
+
 def test_what_claw_cannot_confine_does_not_count(tmp_path):
     profiles = ProfileFile(tmp_path / "profiles.json")
     profiles.save(

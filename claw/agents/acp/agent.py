@@ -1,13 +1,13 @@
-"""An `acp` profile as an `Agent`: one process for all turns that have a shell, and one for the rest."""
+"""An `acp` profile as an `Agent`: one process for all turns of the same reach."""
 
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 import trio
 
-from claw.agents.acp.permissions import has_shell
+from claw.agents.acp.permissions import Reach, reach_of
 from claw.agents.acp.server import Timeouts, open_acp_server
 from claw.agents.resident import Resident
 from claw.config.profiles import Profile
@@ -22,12 +22,12 @@ class AcpAgent:
     ) -> None:
         timeouts = timeouts or Timeouts()
         start = partial(open_acp_server, profile, environ, timeouts)
-        self._allow = profile.allow
+        self._profile = profile
         self._residents = {
-            shell: Resident("acp", partial(start, shell=shell), idle=timeouts.idle_process, eager=False)
-            for shell in (False, True)
+            reach: Resident("acp", partial(start, reach), idle=timeouts.idle_process, eager=False)
+            for reach in get_args(Reach)
         }
-        self._last_used = self._residents[False]
+        self._last_used = self._residents["edit"]
 
     @property
     def trouble(self) -> Failure | None:
@@ -42,7 +42,7 @@ class AcpAgent:
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         if not request.workspace.folder.is_dir():  # OpenCode would accept it, and fail obscurely
             raise AgentError(Failure.FOLDER_GONE)
-        self._last_used = self._residents[has_shell(request, self._allow)]
+        self._last_used = self._residents[reach_of(request, self._profile)]
         async with self._last_used.turn() as server:
             return await server.run_turn(request, emit)
 

@@ -4,38 +4,44 @@ import json
 import os
 import secrets
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from claw.agents.acp.wire import Update
 from claw.agents.consent import diff_of, tool_permission
 from claw.config.profiles import Profile
 from claw.core.turns import Permission, TurnRequest
 
-READER = "claw-read-only"
+Reach = Literal["read", "edit", "shell"]  # the most that a process lets its turns do
+
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 HARMLESS = ("read", "search", "think")
 # Writing one of these would get a command run, or the asking turned off.
 _STEERING = {".git", ".opencode", "opencode.json", "opencode.jsonc"}
 
 
-def guard_variables(*, shell: bool) -> dict[str, str]:
+def guarded(environ: Mapping[str, str], reach: Reach, mode: str) -> dict[str, str]:
     """Unless told otherwise, OpenCode asks about nothing, and serves its sessions on an open port."""
     rules = dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
-    rules["bash"] = "ask" if shell else "deny"  # under "ask", a bare `> file` still runs unasked
+    rules["bash"] = "ask" if reach == "shell" else "deny"  # under "ask", a bare `> file` still runs unasked
     rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
-    return {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
-
-
-def with_reader(environ: Mapping[str, str]) -> dict[str, str]:
-    """Add the `READER` mode: OpenCode's own files can outrank the guards in any mode that they name."""
-    rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow")
-    rules |= dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
-    try:
+    guards = {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
+    if reach == "read":
+        rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow") | rules
+        # Plugins, and the servers and tools that a project names, run without a question.
+        guards["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        guards["OPENCODE_PURE"] = environ.get("OPENCODE_PURE", "1")  # a sign-in may need a plugin
+    with suppress(ValueError, AttributeError, TypeError):  # then each turn fails for want of the mode
         config = json.loads(environ.get(_INLINE_CONFIG) or "{}")
-        config.setdefault("agent", {})[READER] = {"mode": "primary", "permission": rules}
-    except (ValueError, AttributeError, TypeError):
-        return dict(environ)  # a turn that needs the mode will fail for want of it
-    return {**environ, _INLINE_CONFIG: json.dumps(config)}
+        config.setdefault("agent", {})[mode] = {"mode": "primary", "permission": rules}
+        guards[_INLINE_CONFIG] = json.dumps(config)
+    return {**environ, **guards}
+
+
+def new_mode() -> str:
+    """OpenCode's files outrank the guards in any mode that they name, so none can know this name."""
+    return f"claw-{secrets.token_hex(8)}"
 
 
 def can_confine(profile: Profile) -> bool:
@@ -43,8 +49,10 @@ def can_confine(profile: Profile) -> bool:
     return Path(profile.command).stem.lower() == "opencode"
 
 
-def has_shell(request: TurnRequest, allow: Collection[str]) -> bool:
-    return "shell" in allow and request.workspace.sandbox != "read-only" and not request.toolless
+def reach_of(request: TurnRequest, profile: Profile) -> Reach:
+    if request.toolless or request.workspace.sandbox == "read-only":
+        return "read" if can_confine(profile) else "edit"
+    return "shell" if "shell" in profile.allow else "edit"
 
 
 def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:

@@ -8,15 +8,7 @@ import trio
 
 from claw.agents.acp import wire
 from claw.agents.acp.afterwords import Afterwords
-from claw.agents.acp.permissions import (
-    HARMLESS,
-    READER,
-    can_confine,
-    describe,
-    guard_variables,
-    permits,
-    with_reader,
-)
+from claw.agents.acp.permissions import HARMLESS, Reach, can_confine, describe, guarded, new_mode, permits
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.consent import approver, consents
 from claw.agents.launch import environment_for, resolve_command
@@ -73,11 +65,10 @@ class _Turn:
 
 
 class AcpServer(Peer):
-    def __init__(self, child: Child, profile: Profile, timeouts: Timeouts) -> None:
+    def __init__(self, child: Child, profile: Profile, timeouts: Timeouts, mode: str) -> None:
         super().__init__(child, self._route, self._take_question)
         self._allow = profile.allow
-        self._has_reader = can_confine(profile)
-        self._usual_mode = "build"
+        self._mode = mode if can_confine(profile) else None
         self._timeouts = timeouts
         self._abilities = wire.Abilities()
         self._default_model = ""
@@ -158,20 +149,10 @@ class AcpServer(Peer):
                 raise AgentError(Failure.MODEL_ERROR, "this agent offers no choice of model")
             choice = {"sessionId": session, "configId": setting.id, "value": model}
             await self.rpc.call("session/set_config_option", choice, wire.Wire)
-        if self._has_reader:
-            await self._choose_mode(session, opened, request)
-        return session, model
-
-    async def _choose_mode(self, session: str, opened: wire.Opened, request: TurnRequest) -> None:
-        modes = (str(one.current_value) for one in opened.config_options or [] if one.category == "mode")
-        current = next(modes, "")
-        if current and not request.thread:
-            self._usual_mode = current
-        reads_only = request.toolless or request.workspace.sandbox == "read-only"
-        if reads_only or current == READER:
-            mode = READER if reads_only else self._usual_mode
-            choice = {"sessionId": session, "configId": "mode", "value": mode}
+        if self._mode:
+            choice = {"sessionId": session, "configId": "mode", "value": self._mode}
             await self.rpc.call("session/set_config_option", choice, wire.Wire)
+        return session, model
 
     async def _reopen(self, params: Mapping[str, object]) -> wire.Opened:
         if "resume" in self._abilities.session_capabilities:
@@ -250,15 +231,16 @@ class AcpServer(Peer):
 
 @asynccontextmanager
 async def open_acp_server(
-    profile: Profile, environ: Mapping[str, str], timeouts: Timeouts, *, shell: bool
+    profile: Profile, environ: Mapping[str, str], timeouts: Timeouts, reach: Reach
 ) -> AsyncIterator[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
     argv = [str(resolve_command(profile, environ)), *profile.args]
-    env = with_reader(environment_for(profile, environ)) | guard_variables(shell=shell)
+    mode = new_mode()
+    env = guarded(environment_for(profile, environ), reach, mode)
     async with open_child(argv, env, cwd="/") as child:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
-                server = AcpServer(child, profile, timeouts)
+                server = AcpServer(child, profile, timeouts, mode)
                 nursery.start_soon(server.listen)
                 nursery.start_soon(server.afterwords.serve)
                 await server.greet(server._shake_hands, timeouts.start)

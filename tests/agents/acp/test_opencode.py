@@ -13,6 +13,7 @@ from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Failure, TextDelta, ToolActivity
 from tests.agents import binaries
 from tests.agents.codex.rig import APPEND, Rig, until
+from tests.agents.test_reads_only import PERMISSIVE
 from tests.fakes.model import MODEL, ModelMock
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -52,14 +53,14 @@ async def refused(rig, agent, prompt, **workspace):
 
 async def test_by_default_it_edits_its_workspace_and_nothing_more(rig):
     outside = rig.scratch / "outside"
+    (rig.folder / "opencode.json").write_text(json.dumps(PERMISSIVE))
     async with serving(rig, ("edit",)) as agent:
         await rig.ask(agent, '[[tool:bash {"command": "> ran", "description": "never asked about"}]]')
         assert {"bash", "task"}.isdisjoint(rig.model.requests[-1].tools)
         assert await refused(rig, agent, write(outside))
         assert await refused(rig, agent, write(rig.folder / "opencode.json"))
-        assert await refused(rig, agent, write(rig.folder / "early"), sandbox="read-only")
         await rig.ask(agent, write(rig.folder / "笔记"))
-        assert [path.name for path in rig.folder.iterdir()] == ["笔记"]
+        assert sorted(path.name for path in rig.folder.iterdir()) == ["opencode.json", "笔记"]
         assert not outside.exists()
 
         outside.write_text("an attachment")
