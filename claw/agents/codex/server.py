@@ -13,7 +13,7 @@ from claw.agents.codex.calls import NO_TURN, ToolCalls
 from claw.agents.codex.family import Families
 from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
-from claw.agents.codex.toolless import toolless_overrides
+from claw.agents.codex.toolless import kit_of, overrides_for
 from claw.agents.consent import approver
 from claw.agents.peer import Peer
 from claw.agents.process import Child
@@ -100,9 +100,9 @@ class AppServer(Peer):
                     raise AgentError(Failure.AGENT_DIED)
                 loaded = Promise[Thread]()
                 self._nursery.start_soon(self._hold_thread, request, loaded)
-                if (thread := await loaded.get()).toolless == request.toolless:
+                if (thread := await loaded.get()).kit == kit_of(request):
                     return thread
-            if thread.toolless != request.toolless and not thread.busy:
+            if thread.kit != kit_of(request) and not thread.busy:
                 thread.lease.cancel()  # Codex ignores new settings for a thread that is loaded
             if not thread.lease.cancel_called:
                 return thread
@@ -128,12 +128,12 @@ class AppServer(Peer):
         config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
         # A thread keeps the last model that it used, so going back to the default takes its name.
         default = config.model or await self._built_in_model()
-        overrides = await toolless_overrides(self.rpc, folder, config) if request.toolless else {}
+        overrides = await overrides_for(kit_of(request), self.rpc, folder, config)
         method = "thread/resume" if request.thread else "thread/start"
         params = wire.thread_params(request, (request.model or default) if default else None, overrides)
         reply = await self.rpc.call(method, params, wire.ThreadReply)
         model = default or reply.model
-        return Thread(reply.thread.id, model, self.rpc, self._families, toolless=request.toolless)
+        return Thread(reply.thread.id, model, self.rpc, self._families, kit_of(request))
 
     async def _built_in_model(self) -> str | None:
         models = await self.rpc.call("model/list", {}, wire.Models)

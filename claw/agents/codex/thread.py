@@ -11,6 +11,7 @@ from claw.agents.codex import wire
 from claw.agents.codex.approvals import Approvals
 from claw.agents.codex.calls import ToolCalls
 from claw.agents.codex.family import Families
+from claw.agents.codex.toolless import Kit
 from claw.agents.codex.turn import TurnMachine, whole_message
 from claw.agents.promise import Promise
 from claw.agents.rpc import Rpc, RpcError, parse_result
@@ -21,11 +22,9 @@ EXIT_WAIT = 0.01  # seconds between looks at commands that were told to end
 
 
 class Thread:
-    def __init__(
-        self, name: str, default_model: str, rpc: Rpc, families: Families, *, toolless: bool
-    ) -> None:
+    def __init__(self, name: str, default_model: str, rpc: Rpc, families: Families, kit: Kit) -> None:
         self.id = name
-        self.toolless = toolless  # fixed for as long as it is loaded
+        self.kit = kit  # fixed for as long as it is loaded
         self._default_model = default_model
         self._rpc = rpc
         self._families = families

@@ -65,6 +65,15 @@ async def test_a_loaded_thread_is_unloaded_to_lose_or_regain_its_tools(rig, mark
         assert SECRET in await ask(rig, agent, shell, rig.thread)
 
 
+async def test_a_read_only_turn_has_a_shell_but_no_server_outside_the_sandbox(rig, marker):
+    shell, server, _ = ways_to_read(marker)
+    async with rig.serving() as agent:
+        await ask(rig, agent, "hello")
+        assert SECRET not in await rig.ask(agent, server, rig.thread, sandbox="read-only")
+        assert SECRET in await rig.ask(agent, shell, rig.thread, sandbox="read-only")
+        assert SECRET in await ask(rig, agent, server, rig.thread)
+
+
 @pytest.mark.parametrize("model", ["gpt-5.5", "gpt-6-astra"])
 async def test_the_tools_that_a_model_brings_reach_no_file(rig, marker, model):
     patch = f"*** Begin Patch\n*** Update File: {marker}\n@@\n-{SECRET[:4]}\n+x\n*** End Patch"
