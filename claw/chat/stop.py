@@ -28,8 +28,8 @@ class Stop:
 
     async def run(self) -> None:
         """End the stopped messages with one notice that says what was done."""
-        threads = await persist(lambda: self._chat.store.chats.current_threads(self._chat.key))
-        for agent, thread in threads.items():
+        threads = await persist(lambda: self._chat.store.chats.threads_in_use(self._chat.key))
+        for agent, thread in threads:
             with suppress(AgentError):  # a profile that has gone took its processes with it
                 await self._chat.runner.agents.named(agent).end_commands(thread)
         await persist(lambda: self._confirm(had_threads=bool(threads)))

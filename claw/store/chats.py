@@ -79,6 +79,11 @@ class Chats:
         """By agent."""
         return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {HERE} AND is_current", chat))
 
+    def threads_in_use(self, chat: ChatKey) -> list[tuple[str, str]]:
+        """Each agent and its current thread, in every project that the chat has been in."""
+        sql = "SELECT agent, id FROM threads WHERE chat = ? AND is_current"
+        return [(agent, thread) for agent, thread in self._db.read(sql, chat)]
+
     def start_afresh(self, chat: ChatKey, *, next_alias: str | None = None) -> None:
         """Each agent's next prompt starts a thread. The first of them also answers to `next_alias`."""
         with self._db.transaction():
@@ -109,6 +114,8 @@ class Chats:
 
     def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
         """Note that a turn began on `thread`, which becomes its agent's current one."""
+        if self._count_follow_up(chat, thread, model, agent):
+            return
         with self._db.transaction():
             alias = self.next_alias(chat)
             self.switch(chat, thread, agent)
@@ -118,18 +125,31 @@ class Chats:
                 *(alias, model, time.time(), chat, thread),
             )
 
+    def _count_follow_up(self, chat: ChatKey, thread: str, model: str, agent: str) -> bool:
+        """The usual turn writes one row: its thread is current already, and no alias waits."""
+        return bool(
+            self._db.write(
+                "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3 "
+                f"WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
+                "AND (SELECT next_alias FROM chats WHERE chat = ?1) IS NULL",
+                *(chat, model, time.time(), thread, agent),
+            )
+        )
+
     def forget_thread(self, chat: ChatKey, thread: str) -> None:
         with self._db.transaction():
             self._db.write("DELETE FROM threads WHERE chat = ? AND id = ?", chat, thread)
             self._db.write("DELETE FROM memories WHERE thread = ?", thread)
 
     def prune(self) -> None:
-        self._db.write(
-            "DELETE FROM chats WHERE chat IN (SELECT chat FROM chats ORDER BY "
-            "project IS NOT NULL OR chat IN (SELECT chat FROM threads) DESC, used_at DESC "
-            "LIMIT -1 OFFSET ?)",
-            MAX_CHATS,
-        )
+        if self._db.scalar("SELECT count(*) FROM chats") > MAX_CHATS:
+            self._db.write(
+                "DELETE FROM chats WHERE chat IN (SELECT chat FROM chats LEFT JOIN "
+                "(SELECT chat, max(used_at) AS last_turn FROM threads GROUP BY chat) USING (chat) "
+                "ORDER BY project IS NOT NULL OR last_turn IS NOT NULL DESC, "
+                "max(used_at, coalesce(last_turn, 0)) DESC LIMIT -1 OFFSET ?)",
+                MAX_CHATS,
+            )
         self._db.write(
             "DELETE FROM threads WHERE number IN (SELECT number FROM (SELECT number, row_number() "
             "OVER (PARTITION BY chat ORDER BY used_at DESC) AS place FROM threads) WHERE place > ?)",

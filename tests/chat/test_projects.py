@@ -46,6 +46,15 @@ async def test_threads_stay_with_their_project_across_a_restart(autojump_clock):
         assert [request.thread for request in world.agent.requests] == ["0a2-thread", "0a1-thread"]
 
 
+async def test_stop_ends_the_commands_that_this_chat_left_in_another_project(autojump_clock):
+    async with open_world(projects=BOTH) as world:
+        await world.ask("at home")
+        await world.ask("not mine", sender="bob")
+        await world.ask("/project shop")
+        await world.ask("/stop")
+        assert world.agent.commands_ended == ["0a1-thread"]
+
+
 async def test_a_move_waits_its_turn_and_the_list_does_not(autojump_clock):
     async with open_world(projects=BOTH) as world:
         for text in ("sleep 9", "before", "/project shop", "after"):
