@@ -1,41 +1,19 @@
-"""The actor that hands out turn slots and keeps the agents running."""
+"""Hands out turn slots, and keeps the agents running."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from typing import NamedTuple
+from contextlib import asynccontextmanager
+from typing import NamedTuple, NoReturn
 
 import trio
-from msgspec import Struct
 
-from claw.core.supervision import Wakeup, keep_running
+from claw.core.supervision import keep_running
 from claw.core.turns import Agents
-
-MAILBOX = 256  # senders wait past this, briefly: the pool itself waits for nobody
 
 
 class _Ticket:
-    """One caller's place in line, which is 0 once it holds a slot."""
-
     def __init__(self, *, background: bool) -> None:
         self.background = background
-        self._place = -1
-        self._moved = Wakeup()
-
-    def move_to(self, place: int) -> None:
-        self._place = place
-        self._moved.ring()
-
-    async def next_place(self) -> int:
-        await self._moved.wait()
-        return self._place
-
-
-class _Claim(Struct, frozen=True):
-    ticket: _Ticket
-
-
-class _Leave(Struct, frozen=True):
-    ticket: _Ticket
+        self.called = trio.Event()
 
 
 class PoolStatistics(NamedTuple):
@@ -55,41 +33,35 @@ class Pool:
         self._background_slots = max(slots - 1, 1)
         self._holders: set[_Ticket] = set()
         self._line: dict[_Ticket, None] = {}  # an ordered set: a ticket for each chat or discussion, at most
-        self._mailbox, self._inbox = trio.open_memory_channel[_Claim | _Leave](MAILBOX)
 
     def statistics(self) -> PoolStatistics:
         return PoolStatistics(len(self._holders), len(self._line))
 
     @asynccontextmanager
     async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[None]:
+        """A free slot is taken without yielding to other tasks, and leaving one never waits."""
+        await trio.lowlevel.checkpoint_if_cancelled()
         ticket = _Ticket(background=background)
-        await self._mailbox.send(_Claim(ticket))
+        self._line[ticket] = None
         try:
-            while place := await ticket.next_place():
-                on_wait(place)
+            self._fill_slots()
+            if ticket in self._line:
+                on_wait(len(self._line))
+                await ticket.called.wait()
             yield
         finally:
-            with trio.CancelScope(shield=True), suppress(trio.BrokenResourceError):
-                await self._mailbox.send(_Leave(ticket))
+            self._line.pop(ticket, None)
+            self._holders.discard(ticket)
+            self._fill_slots()
 
-    async def serve(self) -> None:
-        async with trio.open_nursery() as nursery, self._inbox:
-            nursery.start_soon(keep_running, "agents", self.agents.serve)
-            async for letter in self._inbox:
-                match letter:
-                    case _Claim(ticket):
-                        self._line[ticket] = None
-                        ticket.move_to(len(self._line))
-                    case _Leave(ticket):
-                        self._line.pop(ticket, None)
-                        self._holders.discard(ticket)
-                self._fill_slots()
+    async def serve(self) -> NoReturn:
+        await keep_running("agents", self.agents.serve)
 
     def _fill_slots(self) -> None:
         while len(self._holders) < self._slots and (ticket := self._next_in_line()):
             del self._line[ticket]
             self._holders.add(ticket)
-            ticket.move_to(0)
+            ticket.called.set()
 
     def _next_in_line(self) -> _Ticket | None:
         has_room = sum(holder.background for holder in self._holders) < self._background_slots

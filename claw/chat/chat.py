@@ -93,7 +93,7 @@ class Chat:
         return self.routing.agent(self.runner.agents.main)
 
     def is_command(self, agent: str) -> bool:
-        profile = enabled_profile(self.profiles.all(), agent)
+        profile = None if agent == BUILTIN else enabled_profile(self.profiles.all(), agent)
         return profile is not None and profile.type == "cli"
 
     def patience(self, agent: str) -> float:

@@ -45,6 +45,9 @@ class _Arguments(Struct, frozen=True):
     timeout: Annotated[int, Meta(ge=10, le=3600, description="Seconds")] | None = None
 
 
+_SCHEMA = msgspec.json.schema(_Arguments)["$defs"]["_Arguments"]
+
+
 class Delegation:
     """Bound to one turn. A call runs inside that turn, so it uses its slot and is cancelled with it."""
 
@@ -64,7 +67,7 @@ class Delegation:
             "Hand a task to another coding agent on this machine, and get its report. Call it when the user "
             f"asks for one by name, even one that has been added since this list was made. {self._menu()}"
         )
-        return Tool(NAME, description, msgspec.json.schema(_Arguments)["$defs"]["_Arguments"], self._call)
+        return Tool(NAME, description, _SCHEMA, self._call)
 
     def _offered(self) -> list[Profile]:
         """A `cli` profile ignores the sandbox, so it would be a way out of `read-only` for the model."""

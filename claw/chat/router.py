@@ -75,7 +75,7 @@ class Router:
         """Messages that wait, behind their chat's turn or for a slot. An idle claw reads no disk for this."""
         if self._residents:
             with suppress(StoreError):
-                return sum(not started for _, _, started in self._services.store.messages.unfinished())
+                return self._services.store.messages.count_queued()
         return 0
 
     async def route(self, event: Inbound) -> None:

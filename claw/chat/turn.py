@@ -101,11 +101,9 @@ class Turn:
 
     async def _run_in_slot(self) -> None:
         async with self._chat.runner.slot(self._tell_place), trio.open_nursery() as nursery:
-            nursery.start_soon(self._keep_typing)
+            nursery.start_soon(self._show_signs_of_life, nursery)
             if (every := self._chat.outbox.abilities.preview_pause(self._chat.key)) is not None:
                 nursery.start_soon(self._keep_previewing, every)
-            else:
-                nursery.start_soon(self._report_once)
             # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
             ending, reply = await self._outcome()
             self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
@@ -232,8 +230,10 @@ class Turn:
         with suppress(StoreError):
             self._say(self._chat.words(Say.STILL_WORKING, steps=self.preview.step_count))
 
-    async def _keep_typing(self) -> NoReturn:
+    async def _show_signs_of_life(self, nursery: trio.Nursery) -> NoReturn:
         await trio.sleep(TYPING_AFTER)
+        if self._chat.outbox.abilities.preview_every is None:
+            nursery.start_soon(self._report_once)
         while True:
             self._chat.outbox.show(self._chat.key, Typing())
             await trio.sleep(TYPING_EVERY)

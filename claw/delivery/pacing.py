@@ -24,10 +24,11 @@ class Pacer:
 
     async def take(self) -> None:
         """Wait for the right to send once."""
-        async with self._line:
-            if (free_at := self._free_at(leaving=0)) > trio.current_time():
-                await trio.sleep_until(free_at)
-            self._sent.append(trio.current_time())
+        await trio.lowlevel.checkpoint_if_cancelled()
+        if self._line.locked() or self._free_at(leaving=0) > trio.current_time():
+            async with self._line:
+                await trio.sleep_until(self._free_at(leaving=0))
+        self._sent.append(trio.current_time())
 
     async def take_spare(self) -> None:
         """The same, but only when nobody is in line and the reserve stays untouched."""

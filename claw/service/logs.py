@@ -38,6 +38,7 @@ MAX_FRAMES = 12  # the innermost of each traceback
 MAX_HELD = 64  # lines; past it they are written at once
 REDACTED = "[redacted]"
 
+_ENCODER = msgspec.json.Encoder()
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
 _ACCOUNT = re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
@@ -49,7 +50,7 @@ class IdleWriter(trio.abc.Instrument):
     Otherwise, and from a warning up, lines are written at once. Those held go before them.
     """
 
-    def __init__(self, write: Callable[["Record"], None]) -> None:
+    def __init__(self, write: Callable[[list["Record"]], None]) -> None:
         self._write = write
         self._held: deque[Record] = deque()
         self._loop_thread: int | None = None
@@ -73,9 +74,12 @@ class IdleWriter(trio.abc.Instrument):
         self._flush()
 
     def _flush(self) -> None:
+        records = []
         with suppress(IndexError):  # another thread that logs may take the last one first
             while self._held:
-                self._write(self._held.popleft())
+                records.append(self._held.popleft())
+        if records:
+            self._write(records)
 
 
 @contextmanager
@@ -88,13 +92,13 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[IdleWriter]
     with ExitStack() as stack:
         append = stack.enter_context(_open_file(path))
 
-        def write(record: "Record") -> None:
-            line = _line(record)
+        def write(records: list["Record"]) -> None:
+            lines = [_line(record) for record in records]
             with suppress(OSError, ValueError):
-                append(msgspec.json.encode(line).decode() + "\n")
+                append(_ENCODER.encode_lines(lines).decode())
             if terminal:
                 with suppress(OSError, ValueError):
-                    sys.stderr.write(readable(line) + "\n")
+                    sys.stderr.write("".join(readable(line) + "\n" for line in lines))
 
         writer = IdleWriter(write)
         # With `catch`, loguru would print the raw record when a write fails.

@@ -53,5 +53,8 @@ class Messages:
         )
         return sorted(found, key=lambda message: message.ref.sent_at)
 
+    def count_queued(self) -> int:
+        return int(self._db.scalar(f"SELECT count(*) FROM messages WHERE {_OPEN} AND state = 'queued'"))
+
     def prune(self, keep_seconds: float) -> None:
         self._db.write(f"DELETE FROM messages WHERE seen_at < ? AND NOT {_OPEN}", time.time() - keep_seconds)
