@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKSPACE := $${HOME}/claw-workspace
 
-.PHONY: install run demo login test lint smoke bench
+.PHONY: install run demo login test lint smoke bench fuzz
 
 install: .venv/.installed
 
@@ -64,3 +64,11 @@ smoke: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m bench
+
+# atheris has wheels for few platforms, so nothing else needs it.
+.venv/.fuzz: .venv/.dev
+	$(BIN)/python -m pip install --quiet --editable '.[fuzz]'
+	@touch $@
+
+fuzz: .venv/.fuzz
+	$(BIN)/python -m tests.fuzz $(FUZZ_ARGS)
