@@ -50,7 +50,10 @@ class Poller:
     async def serve(self) -> NoReturn:
         if (mark := self._port.recall(self._note)) is None:
             mark = await self._skip_backlog()
-        updates = batches.after(await self._poll(0), mark)
+        unconfirmed = await self._poll(0)
+        updates = batches.after(unconfirmed, mark)
+        if unconfirmed and not updates:  # or the next poll would bring them back, a skipped backlog too
+            self._offset = unconfirmed[-1].update_id + 1
         self._port.connected()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._answer_presses)

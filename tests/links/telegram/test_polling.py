@@ -24,6 +24,23 @@ async def test_the_first_backlog_is_skipped_except_for_pairing():
         assert (await rig.next()).text == "new work"
 
 
+async def test_a_skipped_backlog_stays_skipped_if_it_could_not_be_confirmed():
+    async with open_rig() as rig:
+        rig.fake.say("old work")
+
+        def remember_and_fail(name, value):
+            rig.notes[name] = value
+            rig.fake.fail("getUpdates", 502)
+            del rig.remember
+
+        rig.remember = remember_and_fail
+        assert isinstance(await rig.connect(), LinkDown)
+        assert await rig.connect() == "connected"
+        await rig.fake.until(lambda: rig.fake.polling)
+        rig.fake.say("new work")
+        assert (await rig.next()).text == "new work"
+
+
 async def test_what_is_not_yet_recorded_comes_again_after_a_crash():
     async with open_rig() as rig:
         await rig.connect()
