@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from claw.config.settings import CLAWMESSENGER
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Quote, Unsupported
-from claw.core.keys import ChatKey, ChatKind, MessageRef
+from claw.core.keys import RELAYED, ChatKey, ChatKind, MessageRef
 from claw.links.clawmessenger import app_requests, cards, discussion_frames, stops
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
 from claw.links.clawmessenger.media import FILE_CLASSES, attachments_in
@@ -127,10 +127,11 @@ def _from_control(msg_type: str, frame: Content, node: Node, common: _Common) ->
         return Invitation(**common, room=room)
     if room and msg_type == "chatroom_message" and frame.text("content") and not _wraps_control(frame):
         rest = remove_name(frame.text("content"), (node.name, node.id))
-        # A relayed copy goes by the original's id, so that the two count as one message.
+        # A copy goes by the original's id, so that the two count as one message. Its sender chooses that id.
+        origin = frame.id("origin_message_uid")
         return Message(
             chat=ChatKey(CLAWMESSENGER, "room", room),
-            ref=replace(ref, id=frame.id("origin_message_uid") or ref.id),
+            ref=replace(ref, id=origin) if origin and not origin.startswith(RELAYED) else ref,
             age=common["age"],
             text=frame.text("content") if rest is None else rest,
         )

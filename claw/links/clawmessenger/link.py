@@ -165,7 +165,7 @@ class ClawMessengerLink:
             async def deliver(message: Incoming) -> None:
                 if self._relay and (order := read_order(message, connection.now())):
                     await self._relay.take(order, hand_on)
-                elif event := self.service.read(message, node, connection.now()):
+                elif event := self._read(message, node, connection.now()):
                     await hand_on(event)
 
             inbox = Inbox(connection, bookmark, deliver)
@@ -180,6 +180,14 @@ class ClawMessengerLink:
                         await inbox.run()
             finally:
                 self._online = None
+
+    def _read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
+        """Anyone may write the content. If it meets a bug, it would do so again after every reconnect."""
+        try:
+            return self.service.read(message, node, now)
+        except Exception:
+            log.exception("unreadable message skipped", msg=message.uid)
+            return None
 
     async def _refresh_token(self) -> None:
         if self._token_is_untried or not self._account.node_id:

@@ -88,7 +88,8 @@ def resolve(account: ClawMessengerAccount, url: str) -> str:
     """The server names its files from its own root, as /api/claw/files/<key>."""
     if url.startswith("/api/"):
         return account.server_url.rstrip("/") + url
-    return urljoin(account.server_url, url) if url.startswith("/") and not url.startswith("//") else url
+    is_from_root = url.startswith("/") and not url.startswith("//") and url.isprintable()
+    return urljoin(account.server_url, url) if is_from_root else url
 
 
 async def call_as(

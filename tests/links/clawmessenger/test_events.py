@@ -97,3 +97,8 @@ def test_room_invitations_and_relayed_messages():
 def test_a_relayed_message_loses_our_mention_and_no_other(text, rest):
     relay = {"msg_type": "chatroom_message", "chatroom_id": "r", "content": text}
     assert event(relay, "command").text == rest
+
+
+def test_a_sender_cannot_pass_a_message_off_as_a_relayed_turn():
+    relay = {"chatroom_id": "r", "content": "hi", "origin_message_uid": "relayed:chat:1"}
+    assert event(relay, "chatroom_message").ref.id == "U"

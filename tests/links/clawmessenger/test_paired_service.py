@@ -169,6 +169,26 @@ async def test_only_a_relative_url_is_resolved_against_the_server():
             assert heard.attachments == (Attachment("报告.pdf", prefix + url, size=3),)
 
 
+async def test_a_url_that_cannot_be_parsed_leaves_the_link_up():
+    async with open_paired() as rig, rig.online():
+        content = {"msg_type": "file_message", "file": {"url": "/\t/[", "name": "a.txt"}}
+        heard = await rig.hear(content, classname="file_message")
+        assert heard.attachments == (Attachment("a.txt", "/\t/["),)
+
+
+async def test_a_message_that_meets_a_bug_holds_up_no_other(monkeypatch):
+    async with open_paired() as rig, rig.online():
+        read = rig.link.service.read
+
+        def fragile(message, *rest):
+            assert b"poison" not in message.content
+            return read(message, *rest)
+
+        monkeypatch.setattr(rig.link.service, "read", fragile)
+        await rig.mock.push(rig.link.node_id, "alice", {"content": "poison"})
+        assert (await rig.hear({"content": "next"})).text == "next"
+
+
 async def test_a_file_goes_through_the_upload_route(tmp_path):
     (path := tmp_path / "copy").write_bytes(b"abc")
     file = File(str(path), "报告.txt", "text/plain", 3)
