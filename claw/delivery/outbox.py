@@ -103,7 +103,8 @@ class Outbox:
             except SendLater as later:
                 log.debug("send put off", account=self._account, chat=chat.tag, code=later.code)
                 code, delay = later.code, later.after
-                failures += bool(code) and delay is None  # an outage or a rate limit always passes
+                # An outage or a rate limit always passes, but a line may be too poor for a file for good.
+                failures += delay is None and (bool(code) or isinstance(item, File))
             except SendRefused:
                 raise
             except Exception:

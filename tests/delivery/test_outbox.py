@@ -4,7 +4,7 @@ import trio
 from claw.chat.texts import Say
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
-from claw.core.outbound import Receipt, Text, Typing
+from claw.core.outbound import File, Receipt, Text, Typing
 from claw.delivery import outbox as outbox_module
 from tests.fakes.world import FakeLink, memory_store, open_world
 
@@ -70,6 +70,16 @@ async def test_what_can_never_be_sent_is_dropped_and_explained(world, faults, he
     world.outbox.post(ALICE, Text("next"))
     await trio.sleep(7200)
     assert world.link.texts() == heard
+
+
+async def test_an_upload_that_never_gets_through_does_not_silence_its_chat(world, tmp_path, autojump_clock):
+    (copy := tmp_path / "copy").write_text("abc")
+    world.link.faults = [SendLater()] * outbox_module.MAX_FAILURES
+    world.outbox.post(ALICE, File(str(copy), "report.txt", "text/plain", 3))
+    world.outbox.post(ALICE, Text("next"))
+    await trio.sleep(7200)
+    notice, answer = world.link.texts()
+    assert "report.txt" in notice and answer == "next"
 
 
 async def test_a_revocable_send_waits_for_the_link_and_is_gone_once_cancelled(world, autojump_clock):
