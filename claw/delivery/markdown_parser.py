@@ -1,4 +1,4 @@
-"""The Markdown parser for chat: CommonMark with tables, changed where it would eat an agent's text."""
+"""The Markdown parser for chats and the page: CommonMark with tables, changed where it would eat an agent's text."""
 
 import re
 from collections.abc import Callable
@@ -26,6 +26,15 @@ def parse_outline(markdown: str) -> list[Token]:
     tokens: list[Token] = []
     _parser.block.parse(markdown, _parser, {}, tokens)
     return tokens
+
+
+def adapt(parser: MarkdownIt) -> None:
+    """Give a parser that has tables and strikethrough the rules below, and make it fit for threads."""
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+    parser.block.ruler.before("blockquote", "too_deep", _too_deep)
+    parser.inline.ruler.at("emphasis", _careful(emphasis.tokenize))
+    parser.inline.ruler.at("strikethrough", _careful(strikethrough.tokenize))
+    parser.parse("- *a*")  # the rules are compiled on first use, which two threads must not do at once
 
 
 def is_wide(character: str) -> bool:
@@ -101,8 +110,4 @@ class _Parser(MarkdownIt):
 
 # A reference's definition may land in another message than its use, so both stay text.
 _parser = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
-_parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
-_parser.block.ruler.before("blockquote", "too_deep", _too_deep)
-_parser.inline.ruler.at("emphasis", _careful(emphasis.tokenize))
-_parser.inline.ruler.at("strikethrough", _careful(strikethrough.tokenize))
-parse("- *a*")  # the library compiles its rules on first use, which two threads must not do at once
+adapt(_parser)

@@ -8,6 +8,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from claw.delivery.markdown_parser import adapt
+
 MAX_MARKDOWN = 500_000  # characters; a longer text is shown as it is
 MAX_HIGHLIGHTED = 20_000  # characters in one block of code; a longer one has no colours
 _SCHEMES = ("http://", "https://", "mailto:")
@@ -66,5 +68,6 @@ class _Parser(MarkdownIt):
 
 
 _parser = _Parser("js-default", {"html": False, "breaks": True, "highlight": _highlight})
+adapt(_parser)
 _parser.add_render_rule("link_open", _link_open)
 _parser.add_render_rule("image", _image)
