@@ -9,8 +9,9 @@ import trio
 
 from claw.chat.chat import Chat
 from claw.chat.ledger import Approval, Outcome, Vote
+from claw.chat.reading import tidy
+from claw.chat.refusal import Refused
 from claw.chat.texts import Phrase, Say
-from claw.chat.threads import NotFound, tidy
 from claw.chat.verbatim import fenced
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey
@@ -154,13 +155,13 @@ def answer(chat: Chat, message: Message, argument: str, *, allow: bool) -> str |
     words = [tidy(word) for word in argument.split()]
     scope = _SCOPES[words.pop()] if words and words[-1] in _SCOPES else "once"
     if len(words) > 1 or "" in words:
-        raise NotFound(chat.words(Say.ANSWER_USAGE))
+        raise Refused(chat.words(Say.ANSWER_USAGE))
     ref, now = message.ref, trio.current_time()
     by_owner, consent = chat.roster.is_owner(ref.sender), scope if allow else "deny"
     vote = Vote(ref.id, chat.key, by_owner, consent, "".join(words), now - message.age, ref.sent_at)
     result = chat.ledger.answer(vote, now)
     if not isinstance(result, Approval):
-        raise NotFound(chat.words(Say[f"ANSWER_{result.upper()}"]))
+        raise Refused(chat.words(Say[f"ANSWER_{result.upper()}"]))
     return None if result.chat == chat.key else chat.words(_phrase(result.consent))
 
 

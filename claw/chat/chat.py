@@ -8,14 +8,15 @@ from msgspec import Struct, field
 
 from claw.chat.access import Policy, Roster
 from claw.chat.ledger import Ledger
+from claw.chat.refusal import Refused
 from claw.chat.routing import InForce, enabled_profile, in_force
 from claw.chat.texts import Language, Phrase, Say, failure_text
-from claw.chat.whereabouts import Adrift, locate
+from claw.chat.whereabouts import locate
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Settings
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
-from claw.core.inbound import Event, Message, Unsupported
+from claw.core.inbound import AppRequest, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import MAX_RELAYED_BYTES, Durable, Ended, Ending, Progress, Text
@@ -25,6 +26,9 @@ from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
 NAME_SHOWN = 120  # characters
+
+
+Work = Message | AppRequest  # what the gate lets through to a conversation
 
 
 class Services(Struct, frozen=True):
@@ -67,9 +71,9 @@ class Chat:
         return locate(self.key, self.settings, self.store.chats)
 
     def require_project(self) -> Project:
-        """Raises `Adrift`, as `project` and `workspace` do."""
+        """Raises `Refused`, as `project` and `workspace` do."""
         if (project := self.whereabouts) is None:
-            raise Adrift(self.words(Say.ADRIFT))
+            raise Refused(self.words(Say.ADRIFT))
         return project
 
     @property

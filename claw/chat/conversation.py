@@ -10,18 +10,16 @@ from itertools import islice, takewhile
 import trio
 from msgspec import Struct
 
-from claw.chat.chat import Chat
-from claw.chat.commands import errand_for, is_stop
-from claw.chat.errand import Errand
-from claw.chat.gate import Work
+from claw.chat.chat import Chat, Work
+from claw.chat.commands.table import errand_for, is_stop
+from claw.chat.errand import Activity, Errand
 from claw.chat.hold import Hold, is_files_only
 from claw.chat.roundtable.floor import Interjection, is_interjection, sitting_for
 from claw.chat.roundtable.sitting import Sitting
-from claw.chat.status import Activity
-from claw.chat.steering import Steering, steering_in
 from claw.chat.stop import Stop, confirm_stop
 from claw.chat.texts import Say
-from claw.chat.turn import Turn
+from claw.chat.turns.steering import Steering, steering_in
+from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.outbound import Ending, Progress
 from claw.store.database import StoreError, persist

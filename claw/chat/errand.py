@@ -4,12 +4,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 import trio
+from msgspec import Struct
 
-from claw.chat.chat import Chat
-from claw.chat.gate import Work
-from claw.chat.status import Activity
-from claw.chat.threads import NotFound
-from claw.chat.whereabouts import Adrift
+from claw.chat.chat import Chat, Work
+from claw.chat.refusal import Refused
 from claw.core.files import FileRefused
 from claw.core.outbound import Durable
 from claw.store.database import StoreError, persist
@@ -17,6 +15,18 @@ from claw.store.database import StoreError, persist
 Reply = str | Durable | None
 Conclusion = Callable[[], Reply]  # makes its writes in the transaction that ends the message
 Answer = Reply | Awaitable[Reply | Conclusion]
+
+
+class Activity(Struct, frozen=True):
+    """What a conversation is doing at this moment."""
+
+    waiting: tuple[Work, ...]
+    current: Work | None = None  # the prompt whose turn it is
+    running_since: float | None = None  # Trio time; None while a busy chat waits for a slot
+
+    @property
+    def busy(self) -> bool:
+        return self.current is not None
 
 
 class Errand:
@@ -49,7 +59,7 @@ class Errand:
             if self._awaited is not None:
                 try:
                     result = await self._awaited
-                except (NotFound, Adrift) as why:
+                except Refused as why:
                     await persist(partial(self._chat.end, self.work, "refused", str(why)))
                 except FileRefused as refused:
                     words = await persist(partial(self._chat.explain_file, refused))
@@ -64,7 +74,7 @@ class Errand:
         with self._chat.store.transaction():
             try:
                 answer = ask()
-            except (NotFound, Adrift) as why:
+            except Refused as why:
                 self._chat.end(self.work, "refused", str(why))
                 return
             if isinstance(answer, Awaitable):

@@ -1,6 +1,6 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
-from claw.chat.chat import Chat, clock, is_awaited
+from claw.chat.chat import Chat, Work, clock, is_awaited
 from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import command_in, detect_language
 from claw.chat.texts import Phrase, Say
@@ -13,8 +13,6 @@ MAX_GUESSES = 5  # by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
 _FOR_PEOPLE = ("pair", "allow")  # commands
-
-Work = Message | AppRequest
 
 
 class Gate:

@@ -4,10 +4,10 @@ from functools import partial
 
 import trio
 
-from claw.chat.chat import Chat
-from claw.chat.enclosures import Enclosures, Unusable, files_of
-from claw.chat.gate import Work
+from claw.chat.chat import Chat, Work
+from claw.chat.enclosures import Enclosures, files_of
 from claw.chat.reading import prompt_of
+from claw.chat.refusal import Refused
 from claw.chat.texts import Say
 from claw.core.inbound import Message
 from claw.store.database import persist
@@ -49,7 +49,7 @@ class Hold:
                 await self._files.fetch()
                 await persist(self._hold)
                 self._files.keep()
-            except Unusable as why:
+            except Refused as why:
                 self.refused = True
                 await persist(partial(self._refuse, str(why)))
             finally:

@@ -50,3 +50,8 @@ def prompt_of(message: Message) -> str:
         return message.text
     quoted = "\n".join(f"> {line}" for line in message.quote.text.splitlines())
     return f"{message.text}\n\n[{_QUOTE_LABEL}]\n{quoted}"
+
+
+def tidy(typed: str) -> str:
+    """An argument without its case, its width, or what a person copies along with it."""
+    return unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()

@@ -8,10 +8,10 @@ import trio
 from msgspec import Struct
 
 from claw.chat.approvals import take_down
-from claw.chat.chat import Chat, Services
-from claw.chat.commands import is_stop
+from claw.chat.chat import Chat, Services, Work
+from claw.chat.commands.table import is_stop
 from claw.chat.conversation import Conversation
-from claw.chat.gate import Gate, Work, is_for_us, worth_holding
+from claw.chat.gate import Gate, is_for_us, worth_holding
 from claw.chat.roundtable.checkpoints import recover
 from claw.chat.texts import Phrase, Say
 from claw.core.discussions import Discussions

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from claw.chat.chat import Chat
-from claw.chat.gate import Work
+from claw.chat.chat import Chat, Work
 from claw.chat.hold import drop_held
 from claw.chat.roundtable.checkpoints import abandon
 from claw.chat.roundtable.sitting import Sitting
 from claw.chat.texts import Say
-from claw.chat.turn import Turn
+from claw.chat.turns.turn import Turn
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse, Text
 from claw.core.turns import AgentError

@@ -5,10 +5,6 @@ from claw.core.keys import ChatKey
 from claw.store.chats import Chats
 
 
-class Adrift(Exception):
-    """The chat's project is gone, closed to it or in another folder now. The text tells the chat so."""
-
-
 def locate(key: ChatKey, settings: Settings, chats: Chats) -> Project | None:
     """None until the chat chooses anew, since no other folder may stand in for the one it was in."""
     allowed, place = settings.projects_of(key.account), chats.place(key)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.chat.commands import COMMANDS
+from claw.chat.commands.table import COMMANDS
 from claw.chat.reading import detect_language
 from claw.chat.texts import Say
 from claw.core.inbound import AppRequest

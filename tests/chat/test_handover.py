@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.chat.handover import shell_line
+from claw.chat.commands.handover import shell_line
 from claw.chat.texts import Say
 from claw.core.turns import Resumption, ThreadFacts
 from tests.fakes.world import open_world

@@ -1,6 +1,6 @@
 import trio
 
-from claw.chat.preview import MAX_STEPS, SLOWS_AT, Preview
+from claw.chat.turns.preview import MAX_STEPS, SLOWS_AT, Preview
 from claw.core.keys import MessageRef
 from claw.core.outbound import Ended, Progress
 from claw.core.turns import TextDelta, TextDropped, ToolActivity

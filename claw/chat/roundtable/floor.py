@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from claw.chat.chat import Chat
+from claw.chat.chat import Chat, Work
 from claw.chat.enclosures import files_of
-from claw.chat.errand import Errand
-from claw.chat.gate import Work
+from claw.chat.errand import Activity, Errand
 from claw.chat.reading import command_in, prompt_of
+from claw.chat.refusal import Refused
 from claw.chat.roundtable import checkpoints, seating
 from claw.chat.roundtable.sitting import Sitting
-from claw.chat.status import Activity
 from claw.chat.texts import Phrase, Say
-from claw.chat.threads import NotFound
 from claw.core.inbound import Message
 from claw.store.database import StoreError
 
@@ -35,7 +33,7 @@ def sitting_for(chat: Chat, work: Work, ahead: Sequence[Sitting]) -> Sitting | E
 
 
 def _refuse(why: Phrase, chat: Chat, _: Activity) -> str:
-    raise NotFound(chat.words(why))
+    raise Refused(chat.words(why))
 
 
 def is_interjection(chat: Chat, work: Message, ahead: Sequence[Sitting]) -> bool:
@@ -58,14 +56,14 @@ class Interjection:
 
     def __call__(self, chat: Chat, _: Activity) -> str:
         if files_of(self._work):
-            raise NotFound(chat.words(Say.TABLE_TAKES_NO_FILES))
+            raise Refused(chat.words(Say.TABLE_TAKES_NO_FILES))
         if (row := chat.store.tables.of(chat.key)) is None:
-            raise NotFound(chat.words(Say.TABLE_NONE))
+            raise Refused(chat.words(Say.TABLE_NONE))
         live = next((sitting.table for sitting in self._ahead if sitting.table), None)
         if not self._heard:
             table = live or seating.resume(chat, row)
             if not table.interject(prompt_of(self._work)):
-                raise NotFound(chat.words(Say.TABLE_FULL))
+                raise Refused(chat.words(Say.TABLE_FULL))
             self._heard = live is not None
             if row.round:
                 chat.store.tables.put(chat.key, row._replace(saved=table.save()))

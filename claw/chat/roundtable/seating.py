@@ -1,12 +1,12 @@
-"""Getting a `Table`, new or saved. Whatever prevents it is raised as `NotFound`, in the chat's words."""
+"""Getting a `Table`, new or saved. Whatever prevents it is raised as `Refused`, in the chat's words."""
 
 from msgspec.structs import replace
 
 from claw.chat import models
 from claw.chat.chat import Chat
 from claw.chat.reading import detect_language
+from claw.chat.refusal import Refused
 from claw.chat.texts import Say
-from claw.chat.threads import NotFound
 from claw.config.seats import Candidates, CannotSeat
 from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Table, TableFailed
 from claw.core.turns import BUILTIN
@@ -18,14 +18,14 @@ def convene(chat: Chat, typed: str) -> tuple[Table, list[str]]:
     if language := detect_language(typed):
         chat.store.chats.set_language(chat.key, language)
     if (project := chat.whereabouts) is None:
-        raise NotFound(chat.words(Say.ADRIFT))
+        raise Refused(chat.words(Say.ADRIFT))
     reads_only = chat.runner.agents.reads_only
     settings = replace(chat.settings, models=tuple(models.allowed(chat)))
     try:
         wishes, topic = Candidates(settings, chat.profiles.all(), reads_only).read_request(typed)
     except CannotSeat as why:
         words = chat.words(Say.TABLE_USAGE) if why.problem == "no_topic" else why.words(chat.language)
-        raise NotFound(words) from why
+        raise Refused(words) from why
     usual = models.in_force(chat)
     seats = [replace(wish, model=wish.model or usual) if wish.agent == BUILTIN else wish for wish in wishes]
     notes = []
@@ -39,13 +39,13 @@ def resume(chat: Chat, row: OpenTable) -> Table:
     """In the project where it began, wherever the chat is now."""
     projects = chat.settings.projects_of(chat.key.account)
     if (project := next((each for each in projects if each.place == row.project), None)) is None:
-        raise NotFound(chat.words(Say.TABLE_PROJECT_GONE))
+        raise Refused(chat.words(Say.TABLE_PROJECT_GONE))
     try:
         return chat.roundtables.resume(row.saved, project.workspace)
     except TableFailed as error:
-        raise NotFound(chat.words(Say.TABLE_UNREADABLE)) from error
+        raise Refused(chat.words(Say.TABLE_UNREADABLE)) from error
 
 
 def check_focus(chat: Chat, focus: str) -> None:
     if len(focus) > MAX_TOPIC:
-        raise NotFound(chat.words(Say.TABLE_TOO_LONG, limit=MAX_TOPIC))
+        raise Refused(chat.words(Say.TABLE_TOO_LONG, limit=MAX_TOPIC))

@@ -10,10 +10,10 @@ import trio
 
 from claw.chat.chat import Chat
 from claw.chat.reading import Typed
+from claw.chat.refusal import Refused
 from claw.chat.roundtable import checkpoints, minutes, seating
 from claw.chat.roundtable.stage import Stage
 from claw.chat.texts import Say
-from claw.chat.threads import NotFound
 from claw.core.inbound import Message
 from claw.core.outbound import Durable, Ending
 from claw.core.roundtable import Checkpoint, Table, TableFailed
@@ -71,12 +71,12 @@ class Sitting:
         try:
             with chat.store.transaction():
                 if not chat.roster.allows(self.work.ref.sender):
-                    raise NotFound(chat.words(Say.REVOKED))
+                    raise Refused(chat.words(Say.REVOKED))
                 table, self._row = self._convene() if self.command == "roundtable" else self._resume()
                 self._stage.language = chat.language
                 chat.store.tables.put(chat.key, self._row)
                 chat.store.messages.mark(chat.key, self.work.ref, "running")
-        except NotFound as why:
+        except Refused as why:
             chat.end(self.work, "refused", str(why))
             self._ended = True
         else:
@@ -85,7 +85,7 @@ class Sitting:
     def _convene(self) -> tuple[Table, OpenTable]:
         chat = self._chat
         if chat.store.tables.of(chat.key):
-            raise NotFound(chat.words(Say.TABLE_ALREADY_OPEN))
+            raise Refused(chat.words(Say.TABLE_ALREADY_OPEN))
         table, notes = seating.convene(chat, self._argument)
         chat.outbox.post(chat.key, self._stage.seats(table.speakers, notes))
         return table, OpenTable(chat.require_project().place, time.time())
@@ -93,15 +93,15 @@ class Sitting:
     def _resume(self) -> tuple[Table, OpenTable]:
         chat, row = self._chat, self._chat.store.tables.of(self._chat.key)
         if self.work.pressed and (row is None or row.question != self._argument):
-            raise NotFound(chat.words(Say.TABLE_STALE))
+            raise Refused(chat.words(Say.TABLE_STALE))
         if row is None:
-            raise NotFound(chat.words(Say.TABLE_NONE))
+            raise Refused(chat.words(Say.TABLE_NONE))
         if self.command == "continue" and not row.may_continue:
-            raise NotFound(chat.words(Say.TABLE_AT_CAP))
+            raise Refused(chat.words(Say.TABLE_AT_CAP))
         table = seating.resume(chat, row)
         if self.command == "finish":
             if self._words and not table.interject(self._words):
-                raise NotFound(chat.words(Say.TABLE_FULL))
+                raise Refused(chat.words(Say.TABLE_FULL))
             news = chat.words(Say.TABLE_WRITING)
         else:
             seating.check_focus(chat, self._words)

@@ -7,9 +7,9 @@ from typing import NoReturn
 import trio
 
 from claw.chat.chat import Chat, is_press
-from claw.chat.preview import MAX_TEXT, SLOWS_AT
 from claw.chat.texts import Language, Say, failure_text
-from claw.chat.turn import TYPING_EVERY
+from claw.chat.turns.preview import MAX_TEXT, SLOWS_AT
+from claw.chat.turns.turn import TYPING_EVERY
 from claw.core.inbound import Message
 from claw.core.outbound import Ended, Ending, Progress, Scene, Text, Typing
 from claw.core.roundtable import Checkpoint, Speaker, Speaking, Spoke, Stumbled, TableEvent

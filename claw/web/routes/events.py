@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from claw.chat.commands import COMMANDS
+from claw.chat.commands.table import COMMANDS
 from claw.web.audience import MAX_LISTENERS, Listener, encode_event
 from claw.web.site import Site, json_response, site_of
 

@@ -2,10 +2,9 @@
 
 import trio
 
-from claw.chat.chat import Chat
-from claw.chat.gate import Work
+from claw.chat.chat import Chat, Work
+from claw.chat.errand import Activity
 from claw.chat.roundtable import checkpoints
-from claw.chat.status import Activity
 from claw.chat.texts import Say
 from claw.core.inbound import Message
 

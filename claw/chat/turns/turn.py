@@ -10,18 +10,19 @@ import trio
 from msgspec.structs import replace
 
 from claw.chat import models
-from claw.chat.afterwords import Afterwords
 from claw.chat.approvals import Asker
 from claw.chat.chat import Chat
-from claw.chat.delegation import Delegation
-from claw.chat.enclosures import Enclosures, Unusable
+from claw.chat.enclosures import Enclosures
 from claw.chat.hold import Hold
-from claw.chat.preview import Preview
 from claw.chat.reading import prompt_of
+from claw.chat.refusal import Refused
 from claw.chat.roundtable import minutes
 from claw.chat.routing import asked_for
 from claw.chat.texts import Say
-from claw.chat.tools import tools_for
+from claw.chat.turns.afterwords import Afterwords
+from claw.chat.turns.delegation import Delegation
+from claw.chat.turns.preview import Preview
+from claw.chat.turns.tools import tools_for
 from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Ending, Progress, Typing
@@ -83,10 +84,10 @@ class Turn:
         with self._scope:
             try:
                 if any(hold.refused for hold in self._behind):
-                    raise Unusable(await persist(partial(self._chat.words, Say.FILE_MISSED)))
+                    raise Refused(await persist(partial(self._chat.words, Say.FILE_MISSED)))
                 await self._files.fetch()
                 await self._run_in_slot()
-            except Unusable as why:
+            except Refused as why:
                 self._save(partial(self._refuse, str(why)))
                 self._ended = True
             finally:
@@ -135,7 +136,7 @@ class Turn:
         try:
             await persist(self._files.check)
             agent, prompt = await persist(self._destination)
-        except Unusable as why:
+        except Refused as why:
             return "refused", chat.words(Say.NOT_RUN, why=why)
         await persist(partial(chat.store.messages.mark, chat.key, self.work.ref, "running"))
         self.started_at = trio.current_time()
@@ -149,13 +150,13 @@ class Turn:
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
     def _destination(self) -> tuple[str, str]:
-        """The agent, and the message as it is to read it. Raises `Unusable`."""
+        """The agent, and the message as it is to read it. Raises `Refused`."""
         chat, work = self._chat, self.work
         agent, text = asked_for(work.text, chat.profiles.all()) or (chat.agent, work.text)
         if agent not in (BUILTIN, ASSISTANT) and (trouble := chat.profiles.trouble):
             self._say(chat.words(Say.PROFILES_BROKEN, trouble=trouble))
         if agent is None:
-            raise Unusable(chat.words(Say.NEEDS_CODER))
+            raise Refused(chat.words(Say.NEEDS_CODER))
         note = "" if work.relayed_by else minutes.note(chat)
         self._has_minutes = bool(note)
         return agent, prompt_of(replace(work, text=text)) + note

@@ -2,14 +2,15 @@
 
 import uuid
 
-from claw.chat import status, threads
 from claw.chat.chat import Chat
+from claw.chat.commands import status, threads
+from claw.chat.errand import Activity
 from claw.chat.hold import drop_held
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse
 
 
-def respond(request: AppRequest, chat: Chat, activity: status.Activity) -> AppResponse | None:
+def respond(request: AppRequest, chat: Chat, activity: Activity) -> AppResponse | None:
     chats = chat.store.chats
     if chat.whereabouts is None:
         return None if request.action == "reset" else AppResponse(request.context, "declined")

@@ -1,9 +1,11 @@
 """`/project`: listing the projects, and moving a chat to one by its name."""
 
-from claw.chat import choosing, models
+from claw.chat import models
 from claw.chat.chat import Chat
+from claw.chat.commands import choosing
+from claw.chat.reading import tidy
+from claw.chat.refusal import Refused
 from claw.chat.texts import Say
-from claw.chat.threads import NotFound, tidy
 from claw.config.file import folded
 from claw.config.settings import DEFAULT_PROJECT, Project
 from claw.core.turns import BUILTIN
@@ -15,7 +17,7 @@ def choose(chat: Chat, typed: str) -> str:
     wanted = tidy(typed).strip("\"'“”‘’「」《》 ")
     by_name = {folded(project.label): project for project in chat.settings.projects_of(chat.key.account)}
     if (project := by_name.get(DEFAULT_PROJECT if wanted == "默认" else wanted)) is None:
-        raise NotFound(f"{chat.words(Say.NO_SUCH_PROJECT)}\n\n{_listing(chat)}")
+        raise Refused(f"{chat.words(Say.NO_SUCH_PROJECT)}\n\n{_listing(chat)}")
     chat.store.chats.move(chat.key, project.place)
     return _arrival(chat, project)
 

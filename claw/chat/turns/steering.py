@@ -6,11 +6,10 @@ from functools import partial
 import trio
 from msgspec.structs import replace
 
-from claw.chat.chat import Chat
-from claw.chat.gate import Work
+from claw.chat.chat import Chat, Work
 from claw.chat.reading import command_in, prompt_of
 from claw.chat.texts import Say
-from claw.chat.turn import Turn
+from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.turns import AgentError
 from claw.store.database import persist

@@ -1,26 +1,14 @@
 """What `/status` and an app's status screen show."""
 
 import trio
-from msgspec import Struct
 
-from claw.chat import choosing, models
+from claw.chat import models
 from claw.chat.chat import Chat
-from claw.chat.gate import Work
+from claw.chat.commands import choosing
+from claw.chat.errand import Activity
 from claw.chat.roundtable import checkpoints
 from claw.chat.texts import Say, failure_text
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
-
-
-class Activity(Struct, frozen=True):
-    """What a conversation is doing at this moment."""
-
-    waiting: tuple[Work, ...]
-    current: Work | None = None  # the prompt whose turn it is
-    running_since: float | None = None  # Trio time; None while a busy chat waits for a slot
-
-    @property
-    def busy(self) -> bool:
-        return self.current is not None
 
 
 def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:

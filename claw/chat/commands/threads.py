@@ -1,18 +1,15 @@
 """Listing a chat's threads, and finding the one that a person means."""
 
 import re
-import unicodedata
 
 from claw.chat.chat import Chat, clock
+from claw.chat.reading import tidy
+from claw.chat.refusal import Refused
 from claw.chat.texts import Say
 from claw.store.chats import Thread
 
 LISTED = 20
 _LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # an id that starts like this needs a fifth character
-
-
-class NotFound(Exception):
-    """The text tells the chat why no one thread, route or profile fits."""
 
 
 def listing(chat: Chat) -> str:
@@ -34,10 +31,10 @@ def listing(chat: Chat) -> str:
 
 
 def find(chat: Chat, typed: str) -> Thread:
-    """By list number, id or the start of an id, among this chat's own threads. Raises `NotFound`."""
+    """By list number, id or the start of an id, among this chat's own threads. Raises `Refused`."""
     wanted = tidy(typed)
     if not wanted:
-        raise NotFound(chat.words(Say.WHICH_THREAD))
+        raise Refused(chat.words(Say.WHICH_THREAD))
     threads = chat.store.chats.threads(chat.key)
     if _LIST_NUMBER.fullmatch(wanted):
         found = threads[int(wanted) - 1 : int(wanted)]
@@ -46,7 +43,7 @@ def find(chat: Chat, typed: str) -> Thread:
             thread for thread in threads if thread.id.lower().startswith(wanted) or thread.alias == wanted
         ]
     if len(found) != 1:
-        raise NotFound(chat.words(Say.AMBIGUOUS_THREAD if found else Say.NO_SUCH_THREAD, count=len(found)))
+        raise Refused(chat.words(Say.AMBIGUOUS_THREAD if found else Say.NO_SUCH_THREAD, count=len(found)))
     return found[0]
 
 
@@ -54,7 +51,3 @@ def switch_to(chat: Chat, thread: str, agent: str) -> str:
     chat.store.chats.switch(chat.key, thread, agent)
     said = chat.words(Say.SWITCHED, id=thread)
     return said if agent == chat.agent else f"{said} {chat.words(Say.OTHERS_THREAD, agent=agent)}"
-
-
-def tidy(typed: str) -> str:
-    return unicodedata.normalize("NFKC", typed).strip(" `<>#.。").lower()

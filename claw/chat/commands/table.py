@@ -5,11 +5,12 @@ from functools import partial
 
 from msgspec import Struct
 
-from claw.chat import (
-    approvals,
+from claw.chat import approvals
+from claw.chat.chat import Chat, Work
+from claw.chat.commands import (
     choosing,
     handover,
-    models,
+    model,
     projects,
     queueing,
     requests,
@@ -17,12 +18,10 @@ from claw.chat import (
     status,
     threads,
 )
-from claw.chat.chat import Chat
-from claw.chat.errand import Answer, Errand
-from claw.chat.gate import Work
+from claw.chat.errand import Activity, Answer, Errand
 from claw.chat.hold import drop_held
 from claw.chat.reading import command_in, prompt_of
-from claw.chat.status import Activity
+from claw.chat.refusal import Refused
 from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Message
 
@@ -55,7 +54,7 @@ def _sessions(call: Call) -> Answer:
 def _switch(call: Call) -> Answer:
     try:
         thread = threads.find(call.chat, call.argument)
-    except threads.NotFound:
+    except Refused:
         if handover.may_adopt(call.chat, call.message, call.argument):
             return handover.adopt(call.chat, call.argument)
         raise
@@ -81,7 +80,7 @@ def _coder(call: Call) -> str:
 
 
 def _model(call: Call) -> str:
-    return models.choose(call.chat, call.argument)
+    return model.choose(call.chat, call.argument)
 
 
 def _project(call: Call) -> str:
@@ -90,7 +89,7 @@ def _project(call: Call) -> str:
 
 def _steer(call: Call) -> str:
     """With any text, the conversation takes it before it can get here."""
-    raise threads.NotFound(call.chat.words(Say.STEER_USAGE))
+    raise Refused(call.chat.words(Say.STEER_USAGE))
 
 
 def _queue(call: Call) -> str:

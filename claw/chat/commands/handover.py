@@ -6,9 +6,11 @@ import time
 from os.path import realpath
 
 from claw.chat.chat import Chat
+from claw.chat.commands.threads import LISTED, switch_to
 from claw.chat.errand import Conclusion
+from claw.chat.reading import tidy
+from claw.chat.refusal import Refused
 from claw.chat.texts import Say
-from claw.chat.threads import LISTED, NotFound, switch_to, tidy
 from claw.chat.verbatim import fenced
 from claw.core.inbound import Message
 from claw.core.turns import BUILTIN, AgentError, Failure, Resumption, ThreadFacts
@@ -56,7 +58,7 @@ async def adopt(chat: Chat, typed: str) -> Conclusion:
 
     def conclude() -> str:
         if len(found) != 1:
-            raise NotFound(chat.words(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
+            raise Refused(chat.words(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
         return switch_to(chat, found[0].id, agent)
 
     return conclude
@@ -72,7 +74,7 @@ async def hand_off(chat: Chat, message: Message) -> Conclusion:
         resumption = await chat.runner.agents.named(agent).hand_off(thread, workspace.folder)
     except AgentError as error:
         busy = error.failure is Failure.THREAD_BUSY
-        raise NotFound(chat.words(Say.NOT_RELEASED) if busy else chat.explain(error, agent)) from error
+        raise Refused(chat.words(Say.NOT_RELEASED) if busy else chat.explain(error, agent)) from error
     if resumption is None:
         return lambda: chat.words(Say.NO_RESUME_COMMAND, agent=agent)
     return lambda: chat.words(Say.HANDED_OFF, command=fenced(shell_line(resumption), "sh"))
@@ -89,7 +91,7 @@ def _is_owners_own(chat: Chat, message: Message) -> bool:
 
 def _require_owners_own(chat: Chat, message: Message) -> None:
     if not _is_owners_own(chat, message):
-        raise NotFound(chat.words(Say.HANDOVER_IS_PRIVATE))
+        raise Refused(chat.words(Say.HANDOVER_IS_PRIVATE))
 
 
 async def _look_up(chat: Chat, full_id: str | None = None) -> tuple[str, list[ThreadFacts]]:
@@ -99,7 +101,7 @@ async def _look_up(chat: Chat, full_id: str | None = None) -> tuple[str, list[Th
         agent = chat.runner.agents.named(name)
         found = [await agent.describe_thread(full_id)] if full_id else await agent.recent_threads(folder)
     except AgentError as error:
-        raise NotFound(chat.explain(error, name)) from error
+        raise Refused(chat.explain(error, name)) from error
     return name, [thread for thread in found if thread and _is_in(thread, str(folder))]
 
 
@@ -113,7 +115,7 @@ def _codex_of(chat: Chat) -> str:
     if chat.runner.agents.main == BUILTIN:
         names.insert(0, BUILTIN)
     if not names:
-        raise NotFound(chat.words(Say.NO_CODEX_HERE))
+        raise Refused(chat.words(Say.NO_CODEX_HERE))
     return next((name for name in names if name == chat.agent), names[0])
 
 

@@ -1,9 +1,10 @@
 """`/route` and `/coder`."""
 
 from claw.chat.chat import Chat
+from claw.chat.reading import tidy
+from claw.chat.refusal import Refused
 from claw.chat.routing import Source, enabled_profile
 from claw.chat.texts import Phrase, Say
-from claw.chat.threads import NotFound, tidy
 from claw.store.chats import Mode
 
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
@@ -14,7 +15,7 @@ def route(chat: Chat, typed: str) -> str:
     if not (wanted := tidy(typed)):
         return _report(chat, usage)
     if wanted not in _MODES:
-        raise NotFound(f"{chat.words(Say.NO_SUCH_ROUTE)} {usage}")
+        raise Refused(f"{chat.words(Say.NO_SUCH_ROUTE)} {usage}")
     chats.set_overrides(chat.key, _MODES[wanted], chats.overrides(chat.key).coder)
     return _report(chat)
 
@@ -26,7 +27,7 @@ def coder(chat: Chat, typed: str) -> str:
         return _report(chat, usage)
     profile = enabled_profile(chat.profiles.all(), typed) or enabled_profile(chat.profiles.all(), wanted)
     if profile is None and wanted != "default":
-        raise NotFound(_report(chat, f"{chat.words(Say.NO_SUCH_CODER)} {usage}"))
+        raise Refused(_report(chat, f"{chat.words(Say.NO_SUCH_CODER)} {usage}"))
     chats.set_overrides(chat.key, chats.overrides(chat.key).mode, profile.name if profile else None)
     return _report(chat, chat.words(Say.STILL_AI) if profile and chat.routing.mode == "ai" else "")
 

@@ -1,0 +1,1 @@
+"""A prompt on its way to an agent and back. `turn.py` runs it."""
