@@ -128,7 +128,7 @@ class AppServer(Peer):
         config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
         # A thread keeps the last model that it used, so going back to the default takes its name.
         default = config.model or await self._built_in_model()
-        overrides = await overrides_for(kit_of(request), self.rpc, folder, config)
+        overrides = await overrides_for(request, self.rpc, config)
         method = "thread/resume" if request.thread else "thread/start"
         params = wire.thread_params(request, (request.model or default) if default else None, overrides)
         reply = await self.rpc.call(method, params, wire.ThreadReply)

@@ -24,16 +24,25 @@ _FEATURES_OFF = (
 def kit_of(request: TurnRequest) -> Kit:
     if request.toolless:
         return "none"
-    return "sandboxed" if request.workspace.sandbox == "read-only" else "all"
+    return "sandboxed" if wire.is_reader(request) else "all"
 
 
-async def overrides_for(kit: Kit, rpc: Rpc, folder: str, config: wire.Config) -> dict[str, object]:
+async def overrides_for(request: TurnRequest, rpc: Rpc, config: wire.Config) -> dict[str, object]:
     """They are merged into the user's config.toml, so MCP servers and skills are turned off one by one."""
-    if kit == "all":
+    if (kit := kit_of(request)) == "all":
         return {}
     servers = {name: {"enabled": False} for name in config.mcp_servers or ()}
     if kit == "sandboxed":
-        return {"features": dict.fromkeys(_UNSANDBOXED, False), "mcp_servers": servers}
+        # A command that the user's rules always allow leaves the sandbox, unless some path is denied.
+        files = {":root": "read", "/claw-denies-this-path": "deny"}
+        profile = {"filesystem": files, "network": {"enabled": request.workspace.network}}
+        return {
+            "features": dict.fromkeys(_UNSANDBOXED, False),
+            "mcp_servers": servers,
+            "permissions": {wire.READER: profile},
+            "default_permissions": wire.READER,
+        }
+    folder = str(request.workspace.folder)
     listed = await rpc.call("skills/list", {"cwds": [folder], "forceReload": True}, wire.SkillLists)
     # Otherwise `$name` in a stranger's text would put that skill's file before the model.
     skills = [{"path": skill.path, "enabled": False} for found in listed.data for skill in found.skills]

@@ -7,6 +7,7 @@ from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
 CLIENT = "claw"
+READER = "claw-read-only"  # a permission profile
 UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thread
 
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
@@ -193,6 +194,10 @@ def refusal(method: str) -> object | None:
     return None
 
 
+def is_reader(request: TurnRequest) -> bool:
+    return request.workspace.sandbox == "read-only" and not request.toolless
+
+
 def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, object]) -> dict[str, object]:
     """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
     # Tools are saved with a new thread; a resume cannot add any.
@@ -202,7 +207,7 @@ def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, 
         **({"threadId": request.thread, "excludeTurns": True} if request.thread else new),
         "cwd": str(request.workspace.folder),
         "model": model,
-        "sandbox": "read-only",
+        **({"permissions": READER} if is_reader(request) else {"sandbox": "read-only"}),
         "approvalPolicy": "never",
         "config": {"thread_unload_delay_secs": 0, **overrides},
     }
@@ -218,7 +223,8 @@ def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, obje
         "model": model,
         "approvalPolicy": "on-request" if approver(request) else "never",
         "approvalsReviewer": "user",  # config.toml may name a model to decide in the user's place
-        "sandboxPolicy": _sandbox_policy(request.workspace),
+        # A reader's thread is loaded for readers alone, and a policy would replace its profile.
+        **({} if is_reader(request) else {"sandboxPolicy": _sandbox_policy(request.workspace)}),
         "outputSchema": request.output_schema and dict(request.output_schema),
         # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
         **({"environments": []} if request.toolless else {}),

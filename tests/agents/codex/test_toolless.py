@@ -74,6 +74,19 @@ async def test_a_read_only_turn_has_a_shell_but_no_server_outside_the_sandbox(ri
         assert SECRET in await ask(rig, agent, server, rig.thread)
 
 
+async def test_a_command_that_the_user_always_allows_cannot_write_in_a_read_only_turn(rig):
+    rules = rig.config.with_name("rules") / "default.rules"
+    rules.parent.mkdir()
+    rules.write_text('prefix_rule(pattern=["touch"], decision="allow")\n')
+    rig.config.write_text(f'sandbox_mode = "danger-full-access"\n{rig.config.read_text()}')
+    thread = None
+    async with rig.serving() as agent:
+        for name, sandbox in ("a", "read-only"), ("b", "workspace-write"), ("c", "read-only"):
+            await rig.ask(agent, f"[[shell:touch {name}]]", thread, sandbox=sandbox)
+            thread = rig.thread
+    assert [path.name for path in rig.folder.iterdir()] == ["b"]
+
+
 @pytest.mark.parametrize("model", ["gpt-5.5", "gpt-6-astra"])
 async def test_the_tools_that_a_model_brings_reach_no_file(rig, marker, model):
     patch = f"*** Begin Patch\n*** Update File: {marker}\n@@\n-{SECRET[:4]}\n+x\n*** End Patch"
