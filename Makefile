@@ -63,7 +63,17 @@ smoke: .venv/.dev
 	$(BIN)/pytest tests/test_smoke.py
 
 bench: .venv/.dev
-	$(BIN)/python -m bench
+	$(BIN)/python -m bench $(ARGS)
+
+# The baseline is given claw's own Codex binary, so the one that its SDK would bring is left out.
+ifneq ($(shell command -v npm),)
+bench: .venv/baseline/.installed
+endif
+
+.venv/baseline/.installed: Makefile | .venv/.installed
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error --omit=optional \
+		@rongcloud/engine@5.38.0 @rongcloud/imlib-next@5.38.0 ws@8 @openai/codex-sdk@0.169.0 jsdom@26 fake-indexeddb@6
+	@touch $@
 
 # atheris has wheels for few platforms, so nothing else needs it.
 .venv/.fuzz: .venv/.dev

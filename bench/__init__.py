@@ -1,1 +1,1 @@
-"""What claw costs: the time it adds to a turn, and the memory it holds when idle."""
+"""How fast and how small claw is, beside the Node stack and a bare app-server."""

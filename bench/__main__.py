@@ -3,63 +3,63 @@
 import os
 import platform
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import click
 import trio
 
-from bench.bare import open_bare_codex
-from bench.bridged import BridgedCodex
-from bench.figures import Timing, report
+from bench import baseline, idle, latency, load
+from bench.figures import render, tally
 from tests.e2e.harness import open_world
 
-ROUNDS_PER_THREAD = 10  # a turn slows as its thread grows
-PAUSE = 0.25  # seconds before each turn: Codex settles, and claw stays under five sends a second
-IDLE = 2  # seconds of quiet before memory is read
+
+def side_by_side(measure, rounds):
+    """Each measure has fakes and processes of its own."""
+
+    async def run(scratch):
+        async with open_world(scratch) as world:
+            return await measure(world, rounds)
+
+    with tempfile.TemporaryDirectory(prefix="claw-bench-", ignore_cleanup_errors=True) as scratch:
+        return [trio.run(run, Path(scratch))]
 
 
-async def timed_turn(side, model, prompt):
-    await trio.sleep(PAUSE)
-    began, ended = await side.turn(prompt)
-    return Timing(whole=(ended - began) * 1000, to_model=(model.requests[-1].received - began) * 1000)
-
-
-async def compare(bare, bridged, model, rounds):
-    pairs = []
-    for number in range(rounds):
-        sides = (bare, bridged) if number % 2 else (bridged, bare)
-        if number % ROUNDS_PER_THREAD == 0:
-            for side in sides:
-                await trio.sleep(PAUSE)
-                await side.new_thread()
-                await timed_turn(side, model, "first turn")
-        timings = {side: await timed_turn(side, model, f"round {number}") for side in sides}
-        pairs.append((timings[bare], timings[bridged]))
-    return pairs
-
-
-async def measure(scratch, rounds):
-    async with open_world(scratch) as world, open_bare_codex(scratch / "bare", world.model.url) as bare:
-        node = world.node()
-        service = await node.start()
-        pairs = await compare(bare, BridgedCodex(node), world.model, rounds)
-        await trio.sleep(IDLE)
-        idle_mib = service.process.memory_info().rss / 2**20
-        await node.stop()
-    return report(pairs, idle_mib)
+MEASURES = {  # with the usual number of rounds
+    "follow-up": (partial(side_by_side, latency.follow_up), 100),
+    "first-turn": (partial(side_by_side, latency.first_turn), 40),
+    "first-text": (partial(side_by_side, latency.first_text), 10),
+    "idle": (partial(side_by_side, idle.idle), 3),
+    "load": (load.measure, 5),
+}
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(min=2), default=100, show_default=True)
-def main(rounds):
-    """Time a follow-up turn through claw and on a bare app-server, then read claw's idle memory."""
+@click.argument("names", nargs=-1, type=click.Choice(list(MEASURES), case_sensitive=False))
+@click.option("--rounds", type=click.IntRange(min=1), help="Rounds of each measure.")
+@click.option(
+    "--scale",
+    type=click.FloatRange(0, 1000, min_open=True),
+    default=1.0,
+    help="Multiply the usual rounds: 0.2 for a quick look, 4 for narrow intervals.",
+)
+def main(names, rounds, scale):
+    """Compare claw with the Node stack and with a bare app-server. With no names, run every measure."""
+    baseline.isolate()
     click.echo(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}, Codex {version('openai-codex-cli-bin')}\n"
     )
-    with tempfile.TemporaryDirectory(prefix="claw-bench-") as scratch:
-        click.echo(trio.run(measure, Path(scratch), rounds))
+    results = []
+    for name in names or MEASURES:
+        measure, usual = MEASURES[name]
+        for result in measure(rounds or max(1, round(usual * scale))):
+            click.echo(render(result))
+            results.append(result)
+    click.echo(tally(results))
+    if obstacle := baseline.obstacle():
+        click.echo(f"No target was checked against the baseline: {obstacle}.")
 
 
 if __name__ == "__main__":

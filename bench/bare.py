@@ -1,4 +1,4 @@
-"""The baseline: Codex's app-server with the least client that can run a turn on it."""
+"""The floor: Codex's app-server with the least client that can run a turn on it."""
 
 import itertools
 import json
@@ -11,18 +11,19 @@ from functools import partial
 import trio
 from codex_cli_bin import bundled_codex_path
 
+from bench.figures import Timing
 from claw.agents.codex.wire import thread_params, turn_params
 from claw.core.turns import TurnRequest, Workspace
 from tests.fakes.model import MODEL, codex_env
 
 
 @asynccontextmanager
-async def open_bare_codex(scratch, model_url):
+async def open_bare_codex(scratch, model_url, program=None):
     workspace = scratch / "workspace"
     workspace.mkdir(parents=True)
     serve = partial(
         trio.run_process,
-        [bundled_codex_path(), "app-server"],
+        [program or bundled_codex_path(), "app-server"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -50,19 +51,18 @@ class BareCodex:
         await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
         await self._write({"method": "initialized"})
 
-    async def new_thread(self):
-        started = await self._call("thread/start", **thread_params(TurnRequest("", self._workspace), None))
-        self._thread = started["thread"]["id"]
-
-    async def turn(self, prompt):
-        """Return when `turn/start` was written, and when `turn/completed` was read."""
-        params = turn_params(TurnRequest(prompt, self._workspace), self._thread, MODEL)
+    async def turn(self, prompt, *, new_chat=False):
+        request = TurnRequest(prompt, self._workspace)
         began = time.monotonic()
-        await self._call("turn/start", **params)
-        completed = await self._read_until("method", "turn/completed")
-        ended = time.monotonic()
-        assert completed["params"]["turn"]["status"] == "completed", completed
-        return began, ended
+        if new_chat:
+            started = await self._call("thread/start", **thread_params(request, MODEL, {}))
+            self._thread = started["thread"]["id"]
+        await self._call("turn/start", **turn_params(request, self._thread, MODEL))
+        await self._read_until("method", "item/agentMessage/delta")
+        first = time.monotonic()
+        answer = await self._read_until("method", "item/completed")
+        await self._read_until("method", "turn/completed")
+        return Timing.of(began, first, time.monotonic(), answer["params"]["item"]["text"])
 
     async def _call(self, method, **params):
         number = next(self._ids)

@@ -1,23 +1,54 @@
-"""The same turns through a running claw, timed at the fake IM's socket."""
+"""Turns through a bridge, claw or the Node stack, timed at the fake IM's socket."""
 
-from tests.e2e.harness import TEXT_CLASSES
+import itertools
+import json
+import shutil
+
+from bench import baseline
+from bench.figures import Timing
+from tests.e2e.harness import PATIENCE, TEXT_CLASSES
 
 
-class BridgedCodex:
+async def start_claw(world, *, program=None, **config):
+    env = {"CLAW_CODEX_BIN": str(program)} if program else {}
+    node = world.node(config={"allowFrom": ["*"], **config}, env=env)
+    await node.start()
+    return Bridge(node)
+
+
+async def start_baseline(world, *flags):
+    node = world.node(executable=shutil.which("node"), env={"NODE_PATH": str(baseline.PACKAGES)})
+    im = world.im
+    node.service = await node.spawn(baseline.SCRIPT, im.navi_url, im.appkey, node.config["token"], *flags)
+    await node.until(lambda: "ready\n" in node.service.output, "the baseline to connect")
+    return Bridge(node)
+
+
+class Bridge:
     def __init__(self, node):
-        self._chat, self._trace = node.chat(), node.world.im.trace
+        self.service = node.service
+        self._im, self._id = node.world.im, node.id
+        self._users = (f"user{number}" for number in itertools.count())
+        self._user = None
 
-    async def new_thread(self):
-        await self._chat.ask("/new")
+    async def turn(self, prompt, *, new_chat=False):
+        if new_chat:
+            self._user = next(self._users)
+        start = len(self._im.trace)
 
-    async def turn(self, prompt):
-        """Return when the IM pushed the message, and when it received the answer."""
-        start = len(self._trace)
-        answer = await self._chat.ask(prompt)
-        assert answer == f"echo: {prompt}", answer
-        pushed, answered = (
-            frame.at
-            for frame in self._trace[start:]
-            if frame.decoded.get("body", {}).get("classname") in TEXT_CLASSES
-        )
-        return pushed, answered
+        def frames(*classes):
+            return [
+                frame
+                for frame in self._im.trace[start:]
+                if frame.user == self._id and frame.decoded.get("body", {}).get("classname") in classes
+            ]
+
+        await self._im.push(self._id, self._user, {"content": prompt})
+        await self._im.until(lambda: frames(*TEXT_CLASSES)[1:], PATIENCE)
+        pushed, answer = frames(*TEXT_CLASSES)
+        first = min([answer.at, *(frame.at for frame in frames("chat_stream") if _content(frame)["text"])])
+        return Timing.of(pushed.at, first, answer.at, _content(answer)["content"])
+
+
+def _content(frame):
+    return json.loads(frame.decoded["body"]["content"])

@@ -1,55 +1,93 @@
-"""From timings to the table. Pure."""
+"""From samples to the report. Pure."""
 
 import random
+from collections.abc import Sequence
 from statistics import median, quantiles
 from typing import NamedTuple
 
-ADDED_TARGET_MS = 5
-MEMORY_TARGET_MIB = 50
+_LABEL_WIDTH = 52
 
 
 class Timing(NamedTuple):
-    """One turn, in milliseconds."""
+    """One turn, in milliseconds from its prompt."""
 
+    first_text: float
     whole: float
-    to_model: float  # until the model had the request
+    answer: str
+
+    @classmethod
+    def of(cls, began, first_text, ended, answer):
+        return cls((first_text - began) * 1000, (ended - began) * 1000, answer)
 
 
-def median_interval(values):
-    """The 95% bootstrap interval of the median."""
-    draw = random.Random(0)
-    cuts = quantiles((median(draw.choices(values, k=len(values))) for _ in range(2000)), n=40)
-    return cuts[0], cuts[-1]
+class Series(NamedTuple):
+    label: str
+    unit: str
+    values: Sequence[float]
 
 
-def report(pairs, idle_mib):
-    """`pairs` holds a (bare, through claw) pair of `Timing`s for each round."""
-    added = [claw.whole - bare.whole for bare, claw in pairs]
-    added_before = [claw.to_model - bare.to_model for bare, claw in pairs]
-    rows = {
-        "bare app-server": [bare.whole for bare, _ in pairs],
-        "through claw": [claw.whole for _, claw in pairs],
-        "added, round by round": added,
-        "  before the model call": added_before,
-        "  after it": [whole - before for whole, before in zip(added, added_before, strict=True)],
-    }
-    low, high = median_interval(added)
+class Verdict(NamedTuple):
+    text: str  # the figure beside its target
+    met: bool
+
+
+class Result(NamedTuple):
+    title: str
+    series: Sequence[Series]
+    verdicts: Sequence[Verdict]
+    notes: Sequence[str] = ()
+
+
+def over_floor(claw, floor, most):
+    """The samples are in milliseconds, one for each round."""
+    added = differences(claw, floor)
+    figure = f"{median(added):.1f} ms over the floor ({_interval(added, '.1f')})"
+    return Verdict(f"{figure}; target at most {most} ms", median(added) <= most)
+
+
+def times_faster(claw, baseline, least):
+    ratios = [theirs / ours for ours, theirs in zip(claw, baseline, strict=True)]
+    figure = f"{median(ratios):.2f} times as fast as the baseline ({_interval(ratios, '.2f')})"
+    return Verdict(f"{figure}; target at least {least}", median(ratios) >= least)
+
+
+def differences(these, those):
+    return [this - that for this, that in zip(these, those, strict=True)]
+
+
+def percentile(values, percent):
+    return quantiles(values, n=100, method="inclusive")[percent - 1] if len(values) > 1 else values[0]
+
+
+def render(result):
+    heads = "".join(f"{head:>9}" for head in ("median", "p25", "p75", "p95"))
     return "\n".join(
         [
-            f"{f'Follow-up turn, {len(pairs)} rounds (ms)':<34}{'median':>8}{'p25':>8}{'p75':>8}{'p95':>8}",
-            *(_row(label, values) for label, values in rows.items()),
+            result.title,
+            f"  {'':<{_LABEL_WIDTH}}{heads}{'n':>6}",
+            *map(_row, result.series),
+            *(f"  {'met' if verdict.met else 'MISSED':<7}{verdict.text}" for verdict in result.verdicts),
+            *(f"  {note}" for note in result.notes),
             "",
-            f"Added at the median: {median(added):.1f} ms (95% interval {low:.1f} to {high:.1f}); "
-            + _verdict(median(added), ADDED_TARGET_MS, "ms"),
-            f"Idle memory of claw: {idle_mib:.1f} MiB; " + _verdict(idle_mib, MEMORY_TARGET_MIB, "MiB"),
         ]
     )
 
 
-def _row(label, values):
-    cuts = quantiles(values, n=100, method="inclusive")
-    return f"{label:<34}" + "".join(f"{cuts[percent - 1]:8.1f}" for percent in (50, 25, 75, 95))
+def tally(results):
+    verdicts = [(result.title, verdict) for result in results for verdict in result.verdicts]
+    missed = [f"  MISSED {title}: {verdict.text}" for title, verdict in verdicts if not verdict.met]
+    return "\n".join([f"{len(verdicts) - len(missed)} of {len(verdicts)} targets met.", *missed])
 
 
-def _verdict(figure, target, unit):
-    return f"target of {target} {unit} {'met' if figure <= target else 'MISSED'}"
+def _row(series):
+    cuts = [percentile(series.values, percent) for percent in (50, 25, 75, 95)]
+    digits = 2 if abs(cuts[0]) < 1 else 1
+    cells = "".join(f"{cut:9.{digits}f}" for cut in cuts)
+    return f"  {f'{series.label} ({series.unit})':<{_LABEL_WIDTH}}{cells}{len(series.values):6}"
+
+
+def _interval(values, style):
+    """The bootstrap interval of the median."""
+    draw = random.Random(0)
+    cuts = quantiles((median(draw.choices(values, k=len(values))) for _ in range(2000)), n=40)
+    return f"95% interval {cuts[0]:{style}} to {cuts[-1]:{style}}"

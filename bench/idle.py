@@ -1,0 +1,56 @@
+"""Memory and processor time of bridges that have answered a few prompts, and now wait side by side."""
+
+import time
+from statistics import mean
+
+import trio
+
+from bench import baseline
+from bench.bridged import start_baseline, start_claw
+from bench.figures import Result, Series, Verdict
+
+TURNS = 5
+SETTLE = 3  # seconds before the first window
+WINDOW = 15  # seconds, which holds one of RongCloud's pings
+MOST_MIB, MOST_CPU = 50, 0.2
+CLAW, AGENTS, LEAN = "claw", "claw's agents", "baseline, lean"
+
+
+async def idle(world, rounds):
+    bridges = {CLAW: await start_claw(world)}
+    if not baseline.obstacle():
+        bridges |= {"baseline": await start_baseline(world), LEAN: await start_baseline(world, "--lean")}
+    for number in range(TURNS):
+        await trio.sleep(0.5)
+        for bridge in bridges.values():
+            assert (await bridge.turn("hi", new_chat=not number)).answer == "echo: hi"
+    await trio.sleep(SETTLE)
+    groups = {CLAW: [], AGENTS: bridges[CLAW].service.descendants()}
+    groups |= {name: [bridge.service.process] for name, bridge in bridges.items()}
+    memory, cpu = {name: [] for name in groups}, {name: [] for name in groups}
+    for _ in range(rounds):
+        began, spent = time.monotonic(), {name: _cpu_seconds(group) for name, group in groups.items()}
+        await trio.sleep(WINDOW)
+        for name, group in groups.items():
+            memory[name].append(sum(process.memory_info().rss for process in group) / 2**20)
+            cpu[name].append(100 * (_cpu_seconds(group) - spent[name]) / (time.monotonic() - began))
+    return _result(memory, cpu)
+
+
+def _cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def _result(memory, cpu):
+    most, busy = max(memory[CLAW]), mean(cpu[CLAW])
+    verdicts = [Verdict(f"{most:.1f} MiB at its highest; target at most {MOST_MIB} MiB", most <= MOST_MIB)]
+    if LEAN in memory:
+        least = min(memory[LEAN])
+        text = f"{most:.1f} MiB; target below the lean baseline's lowest, {least:.1f} MiB"
+        verdicts.append(Verdict(text, most < least))
+    verdicts.append(Verdict(f"{busy:.2f}% of a core on average; target under {MOST_CPU}%", busy < MOST_CPU))
+    series = [
+        *(Series(f"memory: {name}", "MiB", values) for name, values in memory.items()),
+        *(Series(f"CPU: {name}", "% of a core", values) for name, values in cpu.items()),
+    ]
+    return Result("Idle", series, verdicts, ["The baseline keeps no agent between turns."])
