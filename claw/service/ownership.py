@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
-from claw.service.records import encode, read_record, unwritable
+from claw.service.records import encode, read_record, remove_drafts, unwritable
 
 LOCK_TRIES = 10  # `is_running` holds the lock for an instant, which must not pass for a running claw
 
@@ -63,6 +63,7 @@ def own(paths: Paths) -> Iterator[Owner]:
         _lock(descriptor, paths)
         if crashed := read_owner(paths):
             end_orphans(crashed.mark)
+        remove_drafts(paths.status)
         owner = _this_process()
         try:
             os.fchmod(descriptor, 0o600)

@@ -1,9 +1,11 @@
 """The small JSON files through which commands and the service talk. Light to import, for `claw status`."""
 
 import errno
+import glob
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +44,13 @@ def write_record(path: Path, fields: Mapping[str, object]) -> None:
             old.truncate()
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those of writers that were killed halfway."""
+    with suppress(OSError):
+        for draft in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*"):
+            draft.unlink()
 
 
 def unwritable(path: Path, error: OSError) -> ClawError:

@@ -53,6 +53,12 @@ def test_a_reused_pid_is_left_alone(paths, command, token, why):
             assert bystander.poll() is None
 
 
+def test_a_start_removes_the_status_that_a_killed_run_left_half_written(paths):
+    (draft := paths.status.with_name(f".{paths.status.name}.1")).touch()
+    with own(paths):
+        assert not draft.exists()
+
+
 def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
     mark = os.urandom(8).hex()
     with (
