@@ -96,12 +96,17 @@ def media_type(name: str, head: bytes) -> str:
     """The type to send a file as. It is `image/...` only for content that is a PNG, JPEG, GIF or WebP."""
     import mimetypes
 
-    if viewable := _VIEWABLE.get(_image_extension(head)):
-        return viewable
+    if picture := picture_type(head):
+        return picture
     named = mimetypes.guess_type(f"file{split_name(name)[1].lower()}")[0]
     if named and not named.startswith("image/"):
         return named
     return "application/octet-stream" if named or _as_text(head) is None else "text/plain"
+
+
+def picture_type(head: bytes) -> str:
+    """The media type of a PNG, JPEG, GIF or WebP. Empty for any other content."""
+    return _VIEWABLE.get(_image_extension(head), "")
 
 
 def _extension(suffix: str) -> str:

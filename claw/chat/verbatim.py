@@ -2,6 +2,8 @@
 
 import re
 
+from claw.delivery.fences import code_block, fence_for
+
 MAX_SHOWN = 12_000  # characters
 MAX_FENCE = 64  # backticks; each part of a split text repeats the fence
 
@@ -16,10 +18,9 @@ def fenced(text: str, language: str = "") -> str | None:
     if len(text) > MAX_SHOWN:
         return None
     shown = "".join(map(_visible, text))
-    fence = "`" * (1 + max([2, *map(len, re.findall("`+", shown))]))
-    if len(shown) > MAX_SHOWN or len(fence) > MAX_FENCE:
+    if len(shown) > MAX_SHOWN or len(fence_for(shown)) > MAX_FENCE:
         return None
-    return f"{fence}{language}\n{shown}\n{fence}"
+    return code_block(shown, language)
 
 
 def _visible(character: str) -> str:

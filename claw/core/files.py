@@ -13,6 +13,7 @@ from claw.core.turns import Workspace
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_FILES = 16  # for one prompt
+PICTURE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})  # what every app can show
 
 
 class Attachment(Struct, frozen=True):

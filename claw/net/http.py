@@ -1,7 +1,9 @@
 """HTTP requests that are bounded in time and size."""
 
+import logging
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
+from email.utils import parsedate_to_datetime
 from typing import IO
 
 import httpx
@@ -14,11 +16,21 @@ from claw.net.transport import Transport
 
 Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
 
+logging.getLogger("httpx").setLevel(logging.WARNING)  # below this it logs every URL, and some hold a token
+
 
 class Response(Struct, frozen=True):
     status: int
     body: bytes
     headers: Mapping[str, str] = {}  # with lower-case names
+
+    @property
+    def date(self) -> float | None:
+        """The server's clock in Unix seconds, if it tells."""
+        try:
+            return parsedate_to_datetime(self.headers.get("date", "")).timestamp()
+        except (ValueError, OverflowError):
+            return None
 
 
 async def request(

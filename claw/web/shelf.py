@@ -11,6 +11,7 @@ from typing import NoReturn
 
 import trio
 
+from claw.attachments.policy import picture_type
 from claw.config.file import make_private_folder
 from claw.core.errors import ClawError
 from claw.store.database import StoreError
@@ -22,7 +23,6 @@ MAX_AGE = 30 * 86400.0
 SWEEP_EVERY = 3600.0
 ID_PATTERN = r"\A[0-9a-f]{32}\Z"
 _CHUNK = 256 * 1024
-_RASTERS = {"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 
 class Shelf:
@@ -50,7 +50,7 @@ class Shelf:
     def describe(self, chat: str, file_id: str, name: str) -> ShownFile:
         """Raises `FileNotFoundError` for one that has expired."""
         with self.path(chat, file_id).open("rb") as file:
-            return ShownFile(file_id, name, os.fstat(file.fileno()).st_size, _raster_type(file.read(64)))
+            return ShownFile(file_id, name, os.fstat(file.fileno()).st_size, picture_type(file.read(512)))
 
     def path(self, chat: str, file_id: str) -> Path:
         return self._folder / chat / file_id
@@ -103,11 +103,3 @@ async def reading(path: Path) -> AsyncIterator[AsyncIterator[bytes]]:
 
         async with aclosing(chunks()) as stream:
             yield stream
-
-
-def _raster_type(head: bytes) -> str:
-    import puremagic  # here, since its tables cost memory that an idle service should not pay
-
-    with suppress(puremagic.PureError, ValueError):
-        return next((m.mime_type for m in puremagic.magic_string(head) if m.mime_type in _RASTERS), "")
-    return ""

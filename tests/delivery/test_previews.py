@@ -7,7 +7,7 @@ from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import Ended, Progress
 from claw.core.turns import ToolActivity
 from claw.delivery.previews import EditedPreviews, worded
-from claw.delivery.recent import MAX_RECENT, Questions
+from claw.delivery.recent import MAX_RECENT, Recent
 
 CHAT, REF = ChatKey("im", "private", "alice"), MessageRef("m", "alice", 0)
 
@@ -53,7 +53,7 @@ def test_a_preview_fits_and_shows_the_end(pieces):
 
 
 def test_the_oldest_question_is_forgotten_past_the_bound():
-    questions = Questions()
+    questions = Recent()
     for number in range(MAX_RECENT + 1):
         questions.put(str(number), number)
     assert (questions.get("0"), questions.get("1")) == (None, 1)

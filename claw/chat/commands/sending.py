@@ -1,12 +1,12 @@
 """`/get` and `/diff`: results on their way out of the workspace."""
 
-import re
 import unicodedata
 
 from claw.chat.chat import Chat
 from claw.chat.errand import Reply
 from claw.chat.texts import Say
 from claw.core.files import FileRefused, Refusal
+from claw.delivery.fences import code_block
 from claw.store.database import persist
 
 INLINE_DIFF = 3_000  # bytes; about a phone's few screens
@@ -31,9 +31,7 @@ async def diff(chat: Chat) -> Reply:
     if not (changes := await chat.files.diff(await persist(lambda: chat.workspace))):
         return chat.words(Say.NO_CHANGES)
     if len(changes) <= INLINE_DIFF and (text := changes.decode(errors="replace")).encode() == changes:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        body = text.removesuffix("\n")
-        return f"{fence}diff\n{body}\n{fence}"
+        return code_block(text.removesuffix("\n"), "diff")
     return await chat.files.stage_bytes("changes.diff", changes)
 
 

@@ -58,6 +58,11 @@ def read_content(data: bytes) -> Content:
     return Content({"content": value if isinstance(value, str) else text})
 
 
+def size_in_json(text: str) -> int:
+    """The bytes that a text adds to a message's content."""
+    return len(msgspec.json.encode(text)) - len('""')
+
+
 def _parse(text: str) -> object:
     try:
         return msgspec.json.decode(text)

@@ -9,18 +9,14 @@ from msgspec.structs import replace
 
 from claw.config.settings import CLAWMESSENGER
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Quote, Unsupported
-from claw.core.keys import RELAYED, ChatKey, ChatKind, MessageRef
+from claw.core.keys import RELAYED, ChatKey, MessageRef
 from claw.links.clawmessenger import app_requests, cards, discussion_frames, stops
 from claw.links.clawmessenger.content import MAX_ID_LENGTH, Content, read_content
+from claw.links.clawmessenger.conversations import CHAT_KINDS
 from claw.links.clawmessenger.media import FILE_CLASSES, attachments_in
 from claw.links.clawmessenger.mentions import remove_mention, remove_name
-from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming
+from claw.links.clawmessenger.rongcloud.records import Incoming
 
-CHAT_KINDS: dict[int, ChatKind] = {
-    Conversation.PRIVATE: "private",
-    Conversation.GROUP: "group",
-    Conversation.ROOM: "room",
-}
 _WORDS = frozenset({"RC:TxtMsg", "RC:ReferenceMsg"})
 _UNREADABLE = frozenset(
     {

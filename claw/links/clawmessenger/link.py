@@ -6,9 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-import msgspec
 import trio
-from msgspec import Struct
 
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError, ungrouped
@@ -17,25 +15,19 @@ from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import (
-    AppResponse,
     Ended,
-    File,
-    JoinRoom,
     Outbound,
-    Receipt,
-    Signal,
     Slice,
-    Text,
-    Typing,
 )
 from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import calls, discussion_frames, live, stops
-from claw.links.clawmessenger.events import CHAT_KINDS, Node
+from claw.links.clawmessenger import calls, live
+from claw.links.clawmessenger.content import size_in_json
+from claw.links.clawmessenger.events import Node
 from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.relay_frames import is_streamed, read_order
 from claw.links.clawmessenger.rongcloud import sending, statuses
 from claw.links.clawmessenger.rongcloud.client import Client
-from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
+from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.clawmessenger.rongcloud.errors import (
     Barred,
     Kicked,
@@ -46,19 +38,13 @@ from claw.links.clawmessenger.rongcloud.errors import (
 )
 from claw.links.clawmessenger.rongcloud.inbox import Inbox
 from claw.links.clawmessenger.rongcloud.positions import Bookmark
-from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming, Outgoing, Reference
-from claw.links.clawmessenger.service import Service, service_for
+from claw.links.clawmessenger.rongcloud.records import Incoming
+from claw.links.clawmessenger.sender import Sender
+from claw.links.clawmessenger.service import service_for
 from claw.net.errors import NetError
 
 MAX_CONTENT_BYTES = 8999
-_CONVERSATIONS = {kind: Conversation(number) for number, kind in CHAT_KINDS.items()}
 _USUAL_TIMING = Timing()
-
-
-class _Online(Struct, frozen=True):
-    connection: Connection
-    inbox: Inbox
-    service: Service
 
 
 class ClawMessengerLink:
@@ -82,7 +68,7 @@ class ClawMessengerLink:
         self._save_token = save_token
         self._timing = timing
         self._client: Client | None = None
-        self._online: _Online | None = None
+        self._sender: Sender | None = None  # while connected
         self._token_is_untried = False  # refreshed, and not yet accepted
 
     async def serve(self, port: Port) -> NoReturn:
@@ -108,15 +94,15 @@ class ClawMessengerLink:
 
     def split(self, markdown: str) -> list[str]:
         wrapping = len(sending.text_message("").content)
-        return split_markdown(markdown, MAX_CONTENT_BYTES - wrapping, _size_in_json)
+        return split_markdown(markdown, MAX_CONTENT_BYTES - wrapping, size_in_json)
 
     async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
-        if self._online is None:
+        if self._sender is None:
             raise SendLater
         try:
             if self._relay and isinstance(item, Ended) and item.ref.is_relayed:
-                return await self._conclude(self._online, self._relay, chat, item)
-            return await self._send_first(self._online, chat, item)
+                return await self._conclude(self._sender, self._relay, chat, item)
+            return await self._send_first(self._sender, chat, item)
         except (NetError, Malformed):
             raise SendLater from None
         except RequestFailed as error:
@@ -124,27 +110,26 @@ class ClawMessengerLink:
                 raise SendRefused(error.status) from None
             raise SendLater(error.status, after=1 if error.status in statuses.TOO_FAST else None) from None
 
-    async def _conclude(self, online: _Online, relay: Relay, chat: ChatKey, ended: Ended) -> list[Slice]:
+    async def _conclude(self, sender: Sender, relay: Relay, chat: ChatKey, ended: Ended) -> list[Slice]:
         """The last frame goes before the result, unless it is long or fails: it must not hold that up."""
-        connection, slices = online.connection, []
+        connection, slices = sender.connection, []
         if is_streamed(ended):
             slices = self._live.slices(chat, ended, own_id=self.node_id, now=connection.now())
         if len(slices) == 1:
             with suppress(RequestFailed):
-                await _send(online, _CONVERSATIONS[chat.kind], chat.peer, slices[0])
+                await sender.send(chat, slices[0])
                 slices = []
         await relay.conclude(connection, chat.peer, ended)
         return slices
 
-    async def _send_first(self, online: _Online, chat: ChatKey, item: Outbound) -> list[Slice]:
+    async def _send_first(self, sender: Sender, chat: ChatKey, item: Outbound) -> list[Slice]:
         """Send one message, and return those that the item still needs."""
-        conversation, connection = _CONVERSATIONS[chat.kind], online.connection
         if not isinstance(item, live.LiveItem):
-            await _send(online, conversation, chat.peer, item)
+            await sender.send(chat, item)
             return []
-        slices = self._live.slices(chat, item, own_id=self.node_id, now=connection.now())
+        slices = self._live.slices(chat, item, own_id=self.node_id, now=sender.connection.now())
         if slices:
-            await _send(online, conversation, chat.peer, slices[0])
+            await sender.send(chat, slices[0])
         return slices[1:]
 
     async def _serve(self, port: Port) -> None:
@@ -169,7 +154,7 @@ class ClawMessengerLink:
                     await hand_on(event)
 
             inbox = Inbox(connection, bookmark, deliver)
-            self._online = _Online(connection, inbox, self.service)
+            self._sender = Sender(connection, inbox, self.service)
             try:
                 port.connected()
                 with ungrouped(ClawError):
@@ -179,7 +164,7 @@ class ClawMessengerLink:
                             chores.start_soon(self._relay.keep_pinging, connection)
                         await inbox.run()
             finally:
-                self._online = None
+                self._sender = None
 
     def _read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
         """Anyone may write the content. If it meets a bug, it would do so again after every reconnect."""
@@ -207,49 +192,3 @@ class ClawMessengerLink:
 def _note_name(app_key: str, node_id: str) -> str:
     """A new node starts afresh. The id is hashed because it is enough to get a token."""
     return "positions:" + hashlib.blake2s(f"{app_key}\0{node_id}".encode(), digest_size=8).hexdigest()
-
-
-def _size_in_json(text: str) -> int:
-    return len(msgspec.json.encode(text)) - len('""')
-
-
-async def _send(online: _Online, conversation: Conversation, target: str, item: Outbound) -> None:
-    connection = online.connection
-    match item:
-        case Text(markdown, ref):
-            reference = Reference(ref.id, ref.sender, sending.TEXT) if ref and not ref.is_relayed else None
-            await _publish(online, conversation, target, sending.text_message(markdown, reference))
-        case File():
-            await _publish(online, conversation, target, await online.service.upload(connection, item))
-        case Slice():
-            await _publish(online, conversation, target, live.to_message(item))
-        case AppResponse() if stops.answers_a_stop(item):
-            asked_in, result = stops.make_result(item, connection.user)
-            reply = sending.signal(stops.RESULT, result)
-            await _publish(online, _CONVERSATIONS[asked_in.kind], asked_in.peer, reply)
-        case AppResponse():
-            reply = online.service.reply(item, own_id=connection.user, now=connection.now())
-            await _publish(online, conversation, target, reply)
-        case Signal(body):
-            frame = sending.signal(discussion_frames.CLASSNAME, msgspec.Raw(body))
-            await _publish(online, conversation, target, frame)
-        case JoinRoom(room):
-            await online.inbox.join(room)
-        case Typing():
-            sending.show_typing(connection, conversation, target)
-        case Receipt(ref):
-            time = round(ref.sent_at * 1000)
-            await sending.mark_read(
-                connection, conversation, target, uid=ref.id, sender=ref.sender, time=time
-            )
-
-
-async def _publish(online: _Online, conversation: Conversation, target: str, message: Outgoing) -> None:
-    try:
-        await sending.send(online.connection, conversation, target, message)
-    except RequestFailed as error:
-        outside = error.status in (statuses.NOT_IN_ROOM, statuses.NO_SUCH_ROOM)
-        if not (outside and conversation is Conversation.ROOM):
-            raise
-        await online.inbox.join(target)
-        await sending.send(online.connection, conversation, target, message)

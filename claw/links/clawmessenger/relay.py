@@ -14,6 +14,7 @@ from claw.core.keys import MessageRef
 from claw.core.log import log
 from claw.core.outbound import Ended
 from claw.core.supervision import Wakeup
+from claw.delivery.recent import Recent
 from claw.links.clawmessenger import relay_frames
 from claw.links.clawmessenger.relay_frames import Order, Payload
 from claw.links.clawmessenger.rongcloud import sending, statuses
@@ -42,7 +43,7 @@ class Relay:
     def __init__(self, coordinator: str) -> None:
         self._coordinator = coordinator
         self._open: dict[str, _Open] = {}
-        self._answers: dict[str, Payload] = {}  # oldest first
+        self._answers = Recent[str, Payload](MAX_ANSWERS)
         self._opened = Wakeup()
 
     async def take(self, order: Order, hand_on: Callable[[Inbound], Awaitable[None]]) -> None:
@@ -74,9 +75,7 @@ class Relay:
         name = ended.ref.id
         payload = self._answers.get(name) or relay_frames.to_payload(ended)
         if ended.ending != "ignored":  # which is also how a repeat ends
-            self._answers[name] = payload
-            if len(self._answers) > MAX_ANSWERS:
-                del self._answers[next(iter(self._answers))]
+            self._answers.put(name, payload)
         self._open.pop(name, None)
         try:
             await _command(connection, room, relay_frames.result(ended.ref, payload))

@@ -25,7 +25,7 @@ from claw.links.clawmessenger.service_switches import Switches, screen
 POLL_EVERY = 10.0
 HEARTBEAT_EVERY = 30.0
 SWITCHES_LAST = 60.0  # seconds for which what was last heard outlives a failing server
-_UNAVAILABLE = 503  # a status, so that the outbox gives up in the end and the chat's later replies go out
+_UNAVAILABLE = 503  # the code that the chat is told, if every try at an upload fails
 _STOPPED = "The agent is switched off in the ClawMessenger app, and runs nothing. Switch it on there."
 _OTHER_OWNER = (
     "The ClawMessenger server now names another owner, whom claw does not obey. "

@@ -3,18 +3,13 @@
 import msgspec
 from msgspec import Struct
 
-from claw.core.keys import ChatKey, ChatKind
+from claw.core.keys import ChatKey
 from claw.core.outbound import AppResponse
 from claw.links.clawmessenger.content import Content
-from claw.links.clawmessenger.rongcloud.records import Conversation
+from claw.links.clawmessenger.conversations import CHAT_KINDS
 
 REQUEST, RESULT = "chat_stop", "chat_stop_result"
-CONVERSATION_TYPES: dict[ChatKind, int] = {
-    "private": Conversation.PRIVATE.value,
-    "group": Conversation.GROUP.value,
-    "room": Conversation.ROOM.value,
-}
-_KINDS = {str(number): kind for kind, number in CONVERSATION_TYPES.items()}
+_KINDS = {str(number): kind for number, kind in CHAT_KINDS.items()}
 _MARK = f"{REQUEST}:"
 _OUTCOMES = {
     "ok": {"status": "accepted", "code": "stop_requested"},

@@ -9,8 +9,10 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, Ending, Progress, Slice
 from claw.core.turns import ToolActivity
 from claw.delivery.chunks import sliced
+from claw.delivery.recent import Recent
+from claw.links.clawmessenger.content import size_in_json
+from claw.links.clawmessenger.conversations import CONVERSATIONS
 from claw.links.clawmessenger.relay_frames import request_id
-from claw.links.clawmessenger.stops import CONVERSATION_TYPES
 
 FRAME, CHUNK = "chat_stream", "chat_stream_chunk"
 MAX_TEXT_BYTES = 64_000  # as JSON; a dozen chunks. The text that follows the last frame is always whole
@@ -37,7 +39,7 @@ class Streams:
     def __init__(self, *, with_activity: bool) -> None:
         """The classic service's parser refuses a frame that has `activity`."""
         self._with_activity = with_activity
-        self._streams: dict[str, _Stream] = {}
+        self._streams = Recent[str, _Stream](MAX_STREAMS)
 
     def encode(self, chat: ChatKey, item: Progress | Ended, *, own_id: str, now: int) -> list[Slice]:
         """The next frame, whole or in chunks. `now` is in milliseconds, by the server's clock."""
@@ -59,7 +61,7 @@ class Streams:
             "request_message_id": request_id(item.ref),
             "requester_id": item.ref.sender,
             "node_id": own_id,
-            "conversation_type": CONVERSATION_TYPES[chat.kind],
+            "conversation_type": CONVERSATIONS[chat.kind].value,
             "conversation_id": chat.peer,
             "seq": stream.seq,
             **state,
@@ -71,15 +73,13 @@ class Streams:
         return [Slice(FRAME if len(bodies) == 1 else CHUNK, body) for body in bodies]
 
     def _advance(self, stream_id: str, item: Progress | Ended, now: int) -> _Stream:
-        if stream := self._streams.pop(stream_id, None):
+        if stream := self._streams.get(stream_id):
             stream.seq += 1
         elif isinstance(item, Progress):
             stream = _Stream(0)
         else:  # the count may have been lost in a restart, and the prompt's age is sure to pass it
             stream = _Stream(max(0, now - round(item.ref.sent_at * 1000)) // _SEQ_MS)
-        self._streams[stream_id] = stream
-        if len(self._streams) > MAX_STREAMS:
-            del self._streams[next(iter(self._streams))]
+        self._streams.put(stream_id, stream)
         return stream
 
 
@@ -106,6 +106,6 @@ def _digest(name: str) -> str:
 def _clipped(text: str, limit: int) -> str:
     """As much of its start as takes about `limit` bytes of JSON, with a mark if any is missing."""
     kept = text[:limit]
-    while (size := len(msgspec.json.encode(kept)) - len('""')) > limit:
+    while (size := size_in_json(kept)) > limit:
         kept = kept[: len(kept) * limit // size]
     return text if len(kept) == len(text) else kept + "…"

@@ -3,7 +3,6 @@
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import httpx
@@ -130,10 +129,8 @@ class Api:
 
     async def _request(self, method: str, url: str, **options: Any) -> Response:
         response = await request(method, url, max_bytes=MAX_REPLY_BYTES, client=self._client, **options)
-        with suppress(ValueError, OverflowError):
-            self._clock_lag = (
-                parsedate_to_datetime(response.headers.get("date", "")).timestamp() - time.time()
-            )
+        if (date := response.date) is not None:
+            self._clock_lag = date - time.time()
         return response
 
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from claw.core.files import Attachment
+from claw.delivery.fences import code_block
 
 _MENTION = re.compile(r"@_(?:user_\d+|all)")
 _MENTION_TAG = re.compile(r'<at user_id="([^"<>]*)">([^<>]*)</at>')  # in a post's Markdown
@@ -80,9 +81,7 @@ def _written(node: _Node, names: Mapping[str, str]) -> str:
         case "emotion":
             return f"[{node.emoji_type}]"
         case "code_block":
-            code = node.text.removesuffix("\n")
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-            return f"{fence}{node.language.lower()}\n{code}\n{fence}"
+            return code_block(node.text.removesuffix("\n"), node.language.lower())
         case "hr":
             return "---"
         case "md":

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from msgspec import json
 
+from claw.delivery.fences import code_block
 from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import Block, Line, Span, encodable, read_blocks, records, text_of
 
@@ -84,9 +85,7 @@ def _elements(blocks: list[Block]) -> list[Element]:
 
 
 def _fence(block: Block) -> str:
-    code = text_of(block.spans)
-    fence = "`" * (1 + max([2, *map(len, re.findall("`+", code))]))
-    return f"{fence}{block.language}\n{code}\n{fence}"
+    return code_block(text_of(block.spans), block.language)
 
 
 def _table(rows: list[list[Line]]) -> str:

@@ -10,10 +10,11 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
+from claw.core.files import PICTURE_TYPES
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Button, File, Question, Settled, Text
 from claw.delivery.previews import EditedPreviews
-from claw.delivery.recent import Questions, Recent
+from claw.delivery.recent import Recent
 from claw.links.feishu.api import MESSAGES, Api
 from claw.links.feishu.codes import BAD_CONTENT, TARGET_GONE, ApiError
 from claw.links.feishu.events import PRESS, ButtonValue
@@ -21,7 +22,6 @@ from claw.links.feishu.render import card, plain, render
 from claw.links.feishu.topics import Topics
 
 MAX_IMAGE_BYTES = 10 * 10**6
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 class _Sent(Struct):
@@ -35,7 +35,7 @@ class Sender:
         self._api = api
         self._topics = topics
         self._is_ours = is_ours
-        self._questions = Questions[str]()
+        self._questions = Recent[str, str]()  # the message that shows each, until it is settled
         self.previews = EditedPreviews(self._start_preview, self._edit, self._recall)
 
     async def say(self, chat: ChatKey, text: Text) -> None:
@@ -61,7 +61,7 @@ class Sender:
         self._questions.forget(settled.id)
 
     async def send_file(self, chat: ChatKey, file: File) -> None:
-        if file.media_type in _IMAGE_TYPES and file.size <= MAX_IMAGE_BYTES:
+        if file.media_type in PICTURE_TYPES and file.size <= MAX_IMAGE_BYTES:
             try:
                 uploaded = await self._upload("image", {"image_type": "message"}, file)
             except ApiError as error:

@@ -1,10 +1,8 @@
 """Calls to the Bot API. The token is in every URL, so no error quotes one, or the server's own words."""
 
-import logging
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -32,8 +30,6 @@ WEBHOOK = (
 )
 
 T = TypeVar("T")
-
-logging.getLogger("httpx").setLevel(logging.WARNING)  # below this it logs every URL
 
 
 class _Advice(Struct, frozen=True):
@@ -140,16 +136,13 @@ class Api:
         return await http.request("POST", url, max_bytes=MAX_REPLY_BYTES, client=self._client, **options)
 
     def _read(self, response: http.Response, result: type[T]) -> T:
-        with suppress(ValueError):
-            self._clock = (
-                parsedate_to_datetime(response.headers.get("date", "")).timestamp(),
-                trio.current_time(),
-            )
+        if (date := response.date) is not None:
+            self._clock = date, trio.current_time()
         try:
             reply = msgspec.json.decode(response.body, type=_Reply)
             if reply.ok:
                 return msgspec.json.decode(reply.result, type=result)
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             if response.status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:  # from the web server in front
                 raise Refused(response.status) from None
             raise NetError(f"the answer, with status {response.status}, is not the Bot API's") from None

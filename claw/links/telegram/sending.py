@@ -11,7 +11,7 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text, Typing
 from claw.delivery.previews import EditedPreviews
-from claw.delivery.recent import Questions, Recent
+from claw.delivery.recent import Recent
 from claw.links.telegram.api import Api, Refused
 from claw.links.telegram.events import message_number
 from claw.links.telegram.render import plain, render, split
@@ -31,7 +31,7 @@ class Sender:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._previews = EditedPreviews(self._start_preview, self._edit_preview, self._remove_preview)
-        self._questions = Questions[int]()
+        self._questions = Recent[str, int]()  # the message that shows each, until it is settled
         self._moved = Recent[str, int]()  # groups that became supergroups, and their new ids
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:

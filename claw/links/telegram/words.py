@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from claw.delivery.fences import code_block
 from claw.links.telegram.wire import Entity, Post, User
 
 _AFTER_MENTION = re.compile(r"[,:，：]?[^\S\n]*")
@@ -55,7 +56,6 @@ def _is_mention(entity: Entity, marked: str, bot: User) -> bool:
 
 
 def _fenced(code: str, language: str, before: str, after: str) -> str:
-    fence = max(re.findall("`{3,}", code), key=len, default="``") + "`"
     lead = "\n" if before and not before.endswith("\n") else ""
     trail = "" if after.startswith("\n") else "\n"
-    return "\n".join((f"{lead}{fence}{language}", code.removesuffix("\n"), fence + trail))
+    return lead + code_block(code.removesuffix("\n"), language) + trail

@@ -12,6 +12,7 @@ import trio
 from pure_protobuf.annotations import Field
 from pure_protobuf.message import BaseMessage
 
+from claw.core.files import PICTURE_TYPES
 from claw.core.link import SendLater, SendRefused
 from claw.core.log import Public, log
 from claw.core.outbound import File
@@ -23,8 +24,7 @@ from claw.net.http import open_client
 
 MAX_THUMBNAIL_BYTES = 60_000  # 80 KB in base64
 _IMAGE, _FILE = 1, 4
-_PICTURES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
-_NO_ANSWER = 504  # a status, so that the outbox gives up in the end and the chat's later replies go out
+_NO_ANSWER = 504  # stands in for the status of a store that gave none
 _FINAL = frozenset({400, 413, 415})
 _CHUNK = 64 * 1024
 
@@ -54,7 +54,7 @@ async def upload(connection: Connection, file: File) -> records.Outgoing:
     """Raises `SendLater` or `SendRefused`, or what a query raises."""
     try:
         with Path(file.path).open("rb") as source:  # noqa: ASYNC230
-            if file.media_type in _PICTURES:
+            if file.media_type in PICTURE_TYPES:
                 # claw decodes no image, so only a small one has a thumbnail: itself.
                 thumbnail = base64.b64encode(source.read() if file.size <= MAX_THUMBNAIL_BYTES else b"")
                 url = await _store(connection, _IMAGE, file, source)
