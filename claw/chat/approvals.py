@@ -2,11 +2,11 @@
 
 import secrets
 import time
-from collections.abc import Callable
 from functools import partial
 
 import trio
 
+from claw.chat.backlog import Save
 from claw.chat.chat import Chat
 from claw.chat.ledger import Approval, Outcome, Vote
 from claw.chat.reading import tidy
@@ -32,9 +32,9 @@ class _Unaskable(Exception):
 
 
 class Asker:
-    """Bound to one turn. `save` writes now, or once the store works again."""
+    """Bound to one turn."""
 
-    def __init__(self, chat: Chat, work: Message, save: Callable[[Callable[[], object]], None]) -> None:
+    def __init__(self, chat: Chat, work: Message, save: Save) -> None:
         self._chat = chat
         self._work = work
         self._save = save

@@ -155,7 +155,7 @@ class Conversation:
             with suppress(StoreError):  # the job matters, and this notice does not
                 chat.reply(job.work, chat.words(Say.QUEUED, ahead=ahead))
             if isinstance(job, Turn):
-                job.told_to_wait = True
+                job.signs.told_to_wait = True
         self._waiting.append(job)
 
     def _stop(self, work: Work) -> None:

@@ -39,7 +39,9 @@ class Stop:
         with chat.store.transaction():
             chat.store.messages.record(self.work)  # a stop is obeyed even before it can be recorded
             # The turn may have answered just before the stop reached it.
-            cut = turn if turn and chat.end(turn.work, "stopped", shown=turn.preview.snapshot()) else None
+            cut = (
+                turn if turn and chat.end(turn.work, "stopped", shown=turn.signs.preview.snapshot()) else None
+            )
             said = [chat.words(Say.STOPPED_TURN)] if cut and cut.started_at is not None else []
             if isinstance(job, Sitting):
                 chat.end(job.work, "stopped")

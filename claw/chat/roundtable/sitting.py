@@ -1,19 +1,20 @@
 """The job of one `/roundtable`, `/continue` or `/finish`: a round, or the writing of the minutes."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
 import trio
 
+from claw.chat.backlog import Backlog, Write
 from claw.chat.chat import Chat
 from claw.chat.reading import Typed
 from claw.chat.refusal import Refused
 from claw.chat.roundtable import checkpoints, minutes, seating
 from claw.chat.roundtable.stage import Stage
 from claw.chat.texts import Say
+from claw.chat.turns.signs import keep_typing
 from claw.core.inbound import Message
 from claw.core.outbound import Durable, Ending
 from claw.core.roundtable import Checkpoint, Table, TableFailed
@@ -33,7 +34,7 @@ class Sitting:
         self._argument = typed.argument
         self._stage = Stage(chat, work, self._save)
         self._ended = False
-        self._unsaved: deque[Callable[[], object]] = deque()  # a round has only so many events
+        self._unsaved = Backlog()  # a round has only so many events
         self._scope = trio.CancelScope()
 
     @property
@@ -55,14 +56,14 @@ class Sitting:
             await persist(self._open)
             if table := self.table:
                 async with trio.open_nursery() as nursery:
-                    nursery.start_soon(self._stage.keep_typing)
+                    nursery.start_soon(keep_typing, self._chat)
                     if (every := self._chat.outbox.abilities.preview_pause(self._chat.key)) is not None:
                         nursery.start_soon(self._stage.keep_previewing, every)
                     await (self._finish(table) if self.command == "finish" else self._play(table))
                     nursery.cancel_scope.cancel()
         if not self._ended:
             self._save(partial(self._stage.close, "stopped"))
-        await persist(self._flush)  # outside the scope, so that a stop cannot lose what was said
+        await self._unsaved.drain()  # outside the scope, so that a stop cannot lose what was said
 
     def _open(self) -> None:
         chat = self._chat
@@ -154,13 +155,9 @@ class Sitting:
         self.table, self._ended = None, True
         self._save(write)
 
-    def _save(self, write: Callable[[], object]) -> None:
-        self._unsaved.append(write)
-        with suppress(StoreError):
-            self._flush()
-
-    def _flush(self) -> None:
-        while self._unsaved:
+    def _save(self, write: Write) -> None:
+        def whole() -> None:
             with self._chat.store.transaction():
-                self._unsaved[0]()
-            self._unsaved.popleft()
+                write()
+
+        self._unsaved.save(whole)

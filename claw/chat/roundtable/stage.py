@@ -1,25 +1,23 @@
 """What the chat sees of a table in session: who sits, who speaks, and who fails."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
 import trio
 
+from claw.chat.backlog import Save
 from claw.chat.chat import Chat, is_press
 from claw.chat.texts import Language, Say, failure_text
 from claw.chat.turns.preview import MAX_TEXT, SLOWS_AT
-from claw.chat.turns.turn import TYPING_EVERY
 from claw.core.inbound import Message
-from claw.core.outbound import Ended, Ending, Progress, Scene, Text, Typing
+from claw.core.outbound import Ended, Ending, Progress, Scene, Text
 from claw.core.roundtable import Checkpoint, Speaker, Speaking, Spoke, Stumbled, TableEvent
 from claw.core.supervision import Wakeup
 
 
 class Stage:
-    """`save` writes now, or in order once the store works again."""
-
-    def __init__(self, chat: Chat, work: Message, save: Callable[[Callable[[], object]], None]) -> None:
+    def __init__(self, chat: Chat, work: Message, save: Save) -> None:
         self.language: Language = "en"  # read once, so that an event needs no store to be worded
         self._chat = chat
         self._work = work
@@ -57,11 +55,6 @@ class Stage:
                 progress = Progress(self._work.ref, text=shown.markdown, scene=shown.scene)
                 self._chat.outbox.show(self._chat.key, progress)
                 await trio.sleep(every * (1 + len(shown.markdown) // SLOWS_AT))
-
-    async def keep_typing(self) -> NoReturn:
-        while True:
-            self._chat.outbox.show(self._chat.key, Typing())
-            await trio.sleep(TYPING_EVERY)
 
     def close(self, ending: Ending, words: str = "") -> None:
         """Ending a typed message takes its preview down. Ending a press does not."""

@@ -1,16 +1,14 @@
 """One prompt's life: fetch its files, wait for a slot, run on the agent, and end in exactly one way."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import partial
-from typing import NoReturn
 
 import trio
 from msgspec.structs import replace
 
 from claw.chat import models
 from claw.chat.approvals import Asker
+from claw.chat.backlog import Backlog
 from claw.chat.chat import Chat
 from claw.chat.enclosures import Enclosures
 from claw.chat.hold import Hold
@@ -21,13 +19,12 @@ from claw.chat.routing import asked_for
 from claw.chat.texts import Say
 from claw.chat.turns.afterwords import Afterwords
 from claw.chat.turns.delegation import Delegation
-from claw.chat.turns.preview import Preview
+from claw.chat.turns.signs import Signs
 from claw.chat.turns.tools import tools_for
 from claw.core.inbound import Message
 from claw.core.log import log
-from claw.core.outbound import Ending, Progress, Typing
+from claw.core.outbound import Ending
 from claw.core.silence import Silence
-from claw.core.supervision import Wakeup
 from claw.core.turns import (
     ASSISTANT,
     BUILTIN,
@@ -39,11 +36,8 @@ from claw.core.turns import (
     TurnRequest,
     TurnStarted,
 )
-from claw.store.database import StoreError, persist
+from claw.store.database import persist
 
-TYPING_AFTER = 0.3  # an answer that quick needs no sign first
-TYPING_EVERY = 6.0
-LONG_TURN = 60.0  # seconds after which a link without previews gets its one progress message
 MAX_UNSAVED = 100  # writes that wait for a failing store; further remarks are dropped
 
 
@@ -51,19 +45,17 @@ class Turn:
     def __init__(self, chat: Chat, work: Message, behind: Sequence[Hold] = ()) -> None:
         """`behind` are the files that were still on their way when the prompt came."""
         self.work = work
-        self.told_to_wait = False
         self.started_at: float | None = None  # Trio time
-        self.preview = Preview(work.ref)
         self._chat = chat
         self._behind = behind
         self._files = Enclosures(chat, work)
-        self._asker = Asker(chat, work, self._save)
+        self._unsaved = Backlog()
+        self._asker = Asker(chat, work, self._unsaved.save)
+        self.signs = Signs(chat, work.ref, self._say, self._asker)
         self._afterwords = Afterwords(chat, work.ref)
         self._steer: Steer | None = None
-        self._changed = Wakeup()
         self._ended = False
         self._has_minutes = False
-        self._unsaved: deque[Callable[[], object]] = deque()
         self._scope = trio.CancelScope()
 
     @property
@@ -88,46 +80,33 @@ class Turn:
                 await self._files.fetch()
                 await self._run_in_slot()
             except Refused as why:
-                self._save(partial(self._refuse, str(why)))
+                self._unsaved.save(partial(self._refuse, str(why)))
                 self._ended = True
             finally:
                 self._asker.close()
                 self._files.discard()
         try:
-            await persist(self._flush)  # outside the scope, so that a stop cannot lose a held answer
+            await self._unsaved.drain()  # outside the scope, so that a stop cannot lose a held answer
         finally:
-            with suppress(StoreError):
-                self._flush()
             self._afterwords.release()
 
     async def _run_in_slot(self) -> None:
-        async with self._chat.runner.slot(self._tell_place), trio.open_nursery() as nursery:
-            nursery.start_soon(self._show_signs_of_life, nursery)
-            if (every := self._chat.outbox.abilities.preview_pause(self._chat.key)) is not None:
-                nursery.start_soon(self._keep_previewing, every)
+        async with self._chat.runner.slot(self.signs.tell_place), trio.open_nursery() as nursery:
+            self.signs.start(nursery)
             # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
             ending, reply = await self._outcome()
-            self._save(partial(self._chat.end, self.work, ending, reply, self.preview.snapshot()))
+            self._unsaved.save(
+                partial(self._chat.end, self.work, ending, reply, self.signs.preview.snapshot())
+            )
             self._ended = True
             nursery.cancel_scope.cancel()
 
     def _refuse(self, why: str) -> None:
         self._chat.end(self.work, "refused", self._chat.words(Say.NOT_RUN, why=why))
 
-    def _save(self, write: Callable[[], object]) -> None:
-        """Write now, or in order once the store works again. The turn goes on either way."""
-        self._unsaved.append(write)
-        with suppress(StoreError):
-            self._flush()
-
-    def _flush(self) -> None:
-        while self._unsaved:
-            self._unsaved[0]()
-            self._unsaved.popleft()
-
     def _say(self, text: str) -> None:
         if len(self._unsaved) < MAX_UNSAVED:
-            self._save(partial(self._chat.reply, self.work, text))
+            self._unsaved.save(partial(self._chat.reply, self.work, text))
 
     async def _outcome(self) -> tuple[Ending, str]:
         chat = self._chat
@@ -146,7 +125,7 @@ class Turn:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
             return "failed", chat.explain(error, agent)
         if self._has_minutes:
-            self._save(partial(chat.store.tables.erase_minutes, chat.key))
+            self._unsaved.save(partial(chat.store.tables.erase_minutes, chat.key))
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
     def _destination(self) -> tuple[str, str]:
@@ -169,7 +148,7 @@ class Turn:
         except AgentError as error:
             if error.failure is not Failure.THREAD_GONE or thread is None:
                 raise
-        self._save(partial(chat.store.chats.forget_thread, chat.key, thread))
+        self._unsaved.save(partial(chat.store.chats.forget_thread, chat.key, thread))
         self._say(chat.explain(AgentError(Failure.THREAD_GONE), agent))
         return await self._ask(agent, prompt, None)
 
@@ -195,46 +174,13 @@ class Turn:
 
     def _on_event(self, agent: str, event: TurnEvent) -> None:
         chat = self._chat
-        if self.preview.take(event):
-            self._changed.ring()
+        self.signs.take(event)
         match event:
             case TurnStarted(thread, model, steer):
                 self._steer = steer
-                self._save(partial(chat.store.chats.count_turn, chat.key, thread, model, agent))
+                self._unsaved.save(partial(chat.store.chats.count_turn, chat.key, thread, model, agent))
                 self._files.keep()
-                self._save(self._files.release_held)
+                self._unsaved.save(self._files.release_held)
                 log.info("turn started", chat=chat.key.tag, msg=self.work.ref.id, thread=thread)
             case Remark(text) if text.strip():
                 self._say(text)
-
-    def _tell_place(self, place: int) -> None:
-        if self._chat.outbox.abilities.shows_place:
-            self._chat.outbox.show(self._chat.key, Progress(self.work.ref, place))
-        elif not self.told_to_wait:
-            self.told_to_wait = True
-            self._say(self._chat.words(Say.WAITING_FOR_SLOT, place=place))
-
-    async def _keep_previewing(self, every: float) -> NoReturn:
-        """The first words go out at once. Whatever comes during a pause is shown together after it."""
-        while True:
-            progress = self.preview.snapshot()
-            self._chat.outbox.show(self._chat.key, progress)
-            if progress.text or progress.steps:
-                await trio.sleep(self.preview.pause(every))
-            await self._changed.wait()
-
-    async def _report_once(self) -> None:
-        while True:
-            await trio.sleep(LONG_TURN)
-            if not self._asker.is_waiting:  # or it would be untrue, and would bury the question
-                break
-        with suppress(StoreError):
-            self._say(self._chat.words(Say.STILL_WORKING, steps=self.preview.step_count))
-
-    async def _show_signs_of_life(self, nursery: trio.Nursery) -> NoReturn:
-        await trio.sleep(TYPING_AFTER)
-        if self._chat.outbox.abilities.preview_every is None:
-            nursery.start_soon(self._report_once)
-        while True:
-            self._chat.outbox.show(self._chat.key, Typing())
-            await trio.sleep(TYPING_EVERY)
