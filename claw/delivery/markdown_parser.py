@@ -1,4 +1,4 @@
-"""The Markdown parser for chats and the page: CommonMark with tables, changed where it would eat an agent's text."""
+"""Markdown for chats and the page: CommonMark with tables, changed where it would eat an agent's text."""
 
 import re
 from collections.abc import Callable
