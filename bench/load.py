@@ -21,7 +21,7 @@ STOPS = 200  # in a round
 STOP_PAUSE = 0.005  # seconds before each
 STOP_TARGET_MS = 50
 
-TURNS = 1_500  # in one sample; about a second, so that it includes its share of the chores
+TURNS = 1_000  # in one sample; about a second, so that it includes its share of the chores
 CROWD = 50  # chats that talk at once, so that nearly every prompt is also told to wait
 RATE_TARGET = 1_000
 
@@ -43,14 +43,13 @@ async def stopping(rounds, stage):
     """A chat whose turn was stopped joins the end of the line again, so the line keeps its length."""
     slots, confirmation, waits = stage.settings.max_concurrent, Say.STOPPED_TURN.text("en"), []
 
-    async def settle():
-        while stage.app.pool.statistics() != (slots, QUEUED) or len(stage.agent.hanging) < slots:
-            await trio.sleep(0.001)
+    def is_settled():
+        return stage.app.pool.statistics() == (slots, QUEUED) and len(stage.agent.hanging) == slots
 
     for number in range(slots + QUEUED):
         await stage.tell(f"user{number}", f"{HANG} user{number}")
     for _ in range(rounds * STOPS):
-        await settle()
+        await _until(is_settled)
         peer = (prompt := stage.agent.hanging[0]).split()[1]
         due = trio.current_time() + STOP_PAUSE  # timed from here, so a stall that delays its arrival counts
         await trio.sleep_until(due)
@@ -58,7 +57,7 @@ async def stopping(rounds, stage):
         waits.append((trio.current_time() - due) * 1000)
         check("the turn runs after its confirmation", prompt in stage.agent.hanging, expected=False)
         await stage.tell(peer, prompt)
-    await settle()
+    await _until(is_settled)
     await stage.check_store(stopped=len(waits), answered=len(waits), running=slots, queued=QUEUED)
     p99 = percentile(waits, 99)
     figure = f"{p99:.1f} ms at p99, {max(waits):.1f} ms at worst"
@@ -96,7 +95,7 @@ async def growing(stage):
         for size, samples in times.items():
             newcomers = range(stage.app.router.conversations, size)
             await stage.turns((f"user{wave}-{number}" for number in newcomers), slots)
-            peers = (f"user{wave}-{draw.randrange(size)}" for _ in range(TURNS))
+            peers = (f"user{wave}-{number}" for number in draw.sample(range(size), TURNS))
             samples.append(await stage.turns(peers, slots) / TURNS * 1000)
             check("live conversations", stage.app.router.conversations, size)
         full.append(_resident_mib())
@@ -130,10 +129,15 @@ async def growing(stage):
 
 
 async def _let_retire(stage):
+    await trio.testing.wait_all_tasks_blocked()
     trio.lowlevel.current_clock().jump(RETIRE_AFTER)
-    while stage.app.router.conversations:
-        await trio.sleep(0.05)
-    await trio.sleep(0.05)
+    await _until(lambda: not stage.app.router.conversations)
+    await trio.testing.wait_all_tasks_blocked()
+
+
+async def _until(holds):
+    while not holds():  # noqa: ASYNC110 (the tree announces none of these)
+        await trio.sleep(0.001)
 
 
 def _resident_mib():

@@ -20,6 +20,7 @@ from claw.config.settings import Settings
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities
+from claw.core.outbound import Text
 from claw.core.turns import TextDelta, TurnStarted, Workspace
 from claw.service.heartbeat import Heartbeat
 from claw.service.logs import open_logs
@@ -84,7 +85,7 @@ class InstantLink:
     def __init__(self):
         self.port = None
         self.online = trio.Event()
-        self.awaited = {}  # by peer: how the reply begins, and the event to set
+        self.awaited = {}  # events, by peer and text
 
     async def serve(self, port):
         self.port = port
@@ -97,8 +98,8 @@ class InstantLink:
 
     async def send(self, chat, item):
         await trio.lowlevel.checkpoint()
-        if chat.peer in self.awaited and getattr(item, "markdown", "").startswith(self.awaited[chat.peer][0]):
-            self.awaited.pop(chat.peer)[1].set()
+        if isinstance(item, Text) and (replied := self.awaited.pop((chat.peer, item.markdown), None)):
+            replied.set()
 
 
 class Stage:
@@ -116,8 +117,8 @@ class Stage:
         await self._link.port.hand_on(Message(chat=ChatKey(ACCOUNT, "private", peer), ref=ref, text=text))
 
     async def ask(self, peer, text, reply):
-        """Return once the link has been sent a text for that peer which begins with `reply`."""
-        self._link.awaited[peer] = reply, (replied := trio.Event())
+        """Return once the link has been sent exactly that reply for that peer."""
+        replied = self._link.awaited[peer, reply] = trio.Event()
         await self.tell(peer, text)
         await replied.wait()
 

@@ -60,7 +60,7 @@ class Outbox:
         self._chat_pacer = ChatPacer(link.abilities)
         self._nursery: trio.Nursery | None = None  # set while the link is connected
         self._draining: set[ChatKey] = set()
-        self._confirmed: dict[ChatKey, int] = {}  # the parcel that was sent, and is not yet deleted
+        self._confirmed: dict[ChatKey, Parcel] = {}  # the parcel that was sent, and is not yet deleted
         self._fleeting = FleetingLine()
         self._showing: set[ChatKey] = set()
         self._previewed: Recent[tuple[ChatKey, str], int] = Recent()  # with the failures to remove each
@@ -211,7 +211,7 @@ class Outbox:
                         await self._replace_by_notice(chat, parcel.item, refusal.code)
                         continue
                 explained = False
-                self._confirmed[chat] = parcel.number
+                self._confirmed[chat] = parcel
         finally:
             self._draining.remove(chat)
             self._announce()
@@ -230,14 +230,12 @@ class Outbox:
 
     def _next_parcel(self, chat: ChatKey) -> Parcel | None:
         """First delete the one that was confirmed, so that no failure of the store can repeat it."""
-        parcel = self._store.unsent.oldest(chat)
-        if parcel and parcel.number == self._confirmed.get(chat):
+        if parcel := self._confirmed.get(chat):
             self._store.unsent.remove(parcel)
             _delete_copy(parcel.item)
             del self._confirmed[chat]
             self._announce()
-            return self._store.unsent.oldest(chat)
-        return parcel
+        return self._store.unsent.oldest(chat)
 
     def _remove_preview(self, chat: ChatKey, ended: Ended) -> None:
         """Unstored, since the link forgets its previews at a restart."""

@@ -25,6 +25,7 @@ _T = TypeVar("_T")
 RETRY_EVERY = 5.0  # seconds between tries at a store that fails
 
 _PRAGMAS = (
+    "page_size = 2048",  # of a new file. Each commit writes whole pages, and nearly every row is small
     "journal_mode = WAL",
     "synchronous = NORMAL",
     "wal_autocheckpoint = 0",
