@@ -7,6 +7,8 @@ import msgspec
 from pure_protobuf.annotations import Field, uint
 from pure_protobuf.message import BaseMessage
 
+from claw.links.protobuf import read_record
+
 CONTROL, DATA = 0, 1
 MAX_EVENT_BYTES = 4 * 2**20  # a text holds 150 KB at most; this also bounds all unjoined pieces together
 MAX_PIECES = 1024  # unjoined, of all events together
@@ -40,8 +42,8 @@ class Frame(BaseMessage):
 def read_frame(data: bytes | str) -> Frame | None:
     """None if it is no frame."""
     try:
-        return Frame.loads(data) if isinstance(data, bytes) else None
-    except (ValueError, EOFError, OverflowError, MemoryError):  # the last two: an absurd length
+        return read_record(Frame, data) if isinstance(data, bytes) else None
+    except ValueError:
         return None
 
 

@@ -9,6 +9,7 @@ from pure_protobuf.annotations import Field
 from pure_protobuf.message import BaseMessage
 
 from claw.links.clawmessenger.rongcloud.errors import Malformed
+from claw.links.protobuf import read_record
 
 MAX_PAGE_BYTES = 16 * 1024 * 1024  # over a hundred messages of the greatest size
 
@@ -128,8 +129,8 @@ _Page = TypeVar("_Page", Page, RoomPage)
 
 def decode(kind: type[_Record], data: bytes) -> _Record:
     try:
-        return kind.loads(data)
-    except (ValueError, TypeError, EOFError, OverflowError):
+        return read_record(kind, data)
+    except ValueError:
         raise Malformed("a record cannot be decoded") from None
 
 
