@@ -11,6 +11,9 @@ from claw.core.log import log
 MAX_LINE = 32 * 2**20  # bytes; a command's output makes lines of a megabyte or so
 MAX_UNSENT = 1024  # lines; an agent that is this far behind has stopped reading
 
+# What decoding a line, or a part of it that was left raw, raises: for its shape, its bytes and its nesting.
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
 
 class JsonLines:
     """One task writes, so a sender never waits, and cannot be cancelled halfway through a line."""

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
-from claw.agents.jsonlines import JsonLines
+from claw.agents.jsonlines import UNREADABLE, JsonLines
 from claw.agents.promise import Promise
 from claw.core.log import log
 from claw.core.turns import AgentError, Failure
@@ -44,7 +44,7 @@ class _Message(Struct, frozen=True):
 def parse_result(result: Raw, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(result, type=shape)
-    except msgspec.DecodeError as error:
+    except UNREADABLE as error:
         raise RpcError(0, "a reply that claw cannot read") from error
 
 
@@ -120,7 +120,7 @@ class Rpc:
     def _receive(self, line: bytes) -> None:
         try:
             message = msgspec.json.decode(line, type=_Message)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UNREADABLE:
             log.debug("skipped an agent's line", size=len(line))
             return
         if message.method is None:

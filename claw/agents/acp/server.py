@@ -11,6 +11,7 @@ from claw.agents.acp.afterwords import Afterwords
 from claw.agents.acp.permissions import HARMLESS, Reach, can_confine, describe, guarded, new_mode, permits
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.consent import approver, consents
+from claw.agents.jsonlines import UNREADABLE
 from claw.agents.launch import environment_for, resolve_command
 from claw.agents.peer import Peer
 from claw.agents.process import Child, open_child
@@ -170,7 +171,7 @@ class AcpServer(Peer):
             raise AgentError(Failure.THREAD_GONE) from error  # OpenCode gives no clearer cause
 
     def _route(self, method: str, params: msgspec.Raw) -> None:
-        with suppress(msgspec.DecodeError):
+        with suppress(*UNREADABLE):
             notice = msgspec.json.decode(params, type=wire.Notice)
             if method != "session/update":
                 return
@@ -183,7 +184,7 @@ class AcpServer(Peer):
         if question.method != "session/request_permission":
             question.reject()
             return
-        with suppress(msgspec.DecodeError):
+        with suppress(*UNREADABLE):
             petition = msgspec.json.decode(question.params, type=wire.Petition)
             turn = self._turns.get(petition.session_id)
             if turn and not turn.stopping and len(turn.questions) < MAX_QUESTIONS:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from claw.agents.claude import wire
 from claw.agents.claude.turn import TurnMachine, answer_in, failure_of
-from claw.agents.jsonlines import JsonLines
+from claw.agents.jsonlines import UNREADABLE, JsonLines
 from claw.agents.peer import LAST_WORDS
 from claw.agents.process import Child, open_child
 from claw.agents.promise import Promise
@@ -157,7 +157,7 @@ class Session:
     def _receive(self, line: bytes) -> None:
         try:
             message = msgspec.json.decode(line, type=wire.Message)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UNREADABLE:
             log.debug("skipped an agent's line", size=len(line))
             return
         if message.type == "control_response":

@@ -15,6 +15,7 @@ from claw.agents.codex.launch import launch, shake_hands
 from claw.agents.codex.thread import Thread
 from claw.agents.codex.toolless import kit_of, overrides_for
 from claw.agents.consent import approver
+from claw.agents.jsonlines import UNREADABLE
 from claw.agents.peer import Peer
 from claw.agents.process import Child
 from claw.agents.promise import Promise
@@ -159,7 +160,7 @@ class AppServer(Peer):
     def _route(self, method: str, params: msgspec.Raw) -> None:
         try:
             notice = msgspec.json.decode(params, type=wire.Notice)
-        except msgspec.DecodeError:
+        except UNREADABLE:
             return  # not about a thread
         self._families.receive(method, notice)
         if thread := self._threads.get(self._families.root(notice.thread_id)):
@@ -176,7 +177,7 @@ class AppServer(Peer):
             question.reject()
 
     def _seek_consent(self, question: Question) -> None:
-        with suppress(msgspec.DecodeError):
+        with suppress(*UNREADABLE):
             petition = msgspec.json.decode(question.params, type=wire.Petition)
             thread = self._threads.get(self._families.root(petition.thread_id))
             if thread and thread.approvals:
@@ -187,7 +188,7 @@ class AppServer(Peer):
     def _call_tool(self, question: Question) -> None:
         try:
             call = msgspec.json.decode(question.params, type=wire.ToolCall)
-        except msgspec.DecodeError:
+        except UNREADABLE:
             question.reject()
             return
         thread = self._threads.get(self._families.root(call.thread_id))
