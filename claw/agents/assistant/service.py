@@ -11,6 +11,7 @@ from httpx_sse import EventSource
 
 from claw.agents.assistant.wire import Chunk, Json, Problem, Reply, encode_request
 from claw.agents.codex.failures import fit_for_chat
+from claw.agents.jsonlines import UNREADABLE
 from claw.config.settings import AssistantSettings
 from claw.core.turns import AgentError, Emit, Failure, TextDelta, Tool, Working
 from claw.net.errors import NetError
@@ -42,7 +43,7 @@ async def complete(
             return await _read(capped, emit)
     except NetError as error:
         raise AgentError(Failure.MODEL_ERROR, str(error)) from None
-    except (msgspec.DecodeError, RecursionError):
+    except UNREADABLE:
         raise AgentError(Failure.MODEL_ERROR, "the reply is not a chat completion; check baseUrl") from None
     except AgentError as error:
         detail = error.detail.replace(settings.api_key, "…") if settings.api_key else error.detail
@@ -50,6 +51,8 @@ async def complete(
 
 
 async def _capped(response: httpx.Response) -> AsyncIterator[bytes]:
+    if response.headers.get("content-encoding", "").strip().lower() not in ("", "identity"):
+        raise NetError("the reply is compressed, which claw did not ask for")  # and httpx would not bound it
     async for data in response.aiter_raw():
         if response.num_bytes_downloaded > MAX_REPLY:
             raise NetError(f"the reply is larger than {MAX_REPLY} bytes")
@@ -59,7 +62,7 @@ async def _capped(response: httpx.Response) -> AsyncIterator[bytes]:
 async def _read(response: httpx.Response, emit: Emit) -> Reply:
     if not response.is_success:
         body, problem = await response.aread(), None
-        with suppress(msgspec.DecodeError):
+        with suppress(*UNREADABLE):
             problem = msgspec.json.decode(body, type=Chunk).error or msgspec.json.decode(body, type=Problem)
         raise _failure(problem or "", response.status_code)
     reply, item = Reply(), uuid.uuid4().hex
