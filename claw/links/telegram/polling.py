@@ -137,7 +137,9 @@ class Poller:
             return msgspec.convert(update, Update)
         except msgspec.ValidationError:
             log.warning("unreadable update skipped", account=self._account)
-            return Update(update["update_id"])
+        if not isinstance(number := update.get("update_id"), int):
+            raise NetError("the answer is not the Bot API's: an update has no number")
+        return Update(number)
 
     async def _answer_presses(self) -> None:
         """Whoever pressed, and whatever came of it: the button spins until then."""

@@ -1,8 +1,8 @@
 """The parts of the Bot API's objects that claw reads. Unknown fields are ignored."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 
 class User(Struct, frozen=True):
@@ -51,7 +51,7 @@ class Post(Struct, frozen=True):
 
     message_id: int
     chat: Chat
-    date: int = 0
+    date: Annotated[int, Meta(ge=0, le=2**53)] = 0
     author: User | None = field(default=None, name="from")
     sender_chat: Chat | None = None  # if set, `author` is a stand-in that many senders share
     message_thread_id: int = 0
