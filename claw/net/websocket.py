@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import h11
 import httpx
 import trio
 from trio_websocket import (
@@ -58,7 +59,7 @@ async def open_websocket(url: str, *, max_bytes: int, timeout: float = 10) -> As
                 nursery.cancel_scope.cancel()
         except* ConnectionRejected as rejections:
             raise _refusal(rejections) from None
-        except* (HandshakeError, ProtocolError, ConnectionClosed):  # from the library's own reader task
+        except* (HandshakeError, ProtocolError, h11.ProtocolError, ConnectionClosed):  # from its reader task
             raise NetError("the server refused or broke the WebSocket") from None
         finally:
             await trio.aclose_forcefully(stream)
