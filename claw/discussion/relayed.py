@@ -8,7 +8,7 @@ from claw.core.outbound import Ended
 from claw.discussion.frames import Cue, Envelope, RoleRequest, parse_frame
 from claw.discussion.replies import Completed, NodeError, Reply, RoleResponse
 from claw.discussion.turn import log_tag
-from claw.discussion.values import compact
+from claw.discussion.values import compact, well_formed
 
 MAX_ROLES = 8
 
@@ -23,7 +23,7 @@ def read_relayed(event: Frame, node_id: str) -> Cue | RoleRequest | None:
     prompt, model, number = params.get("role_prompt"), params.get("model") or None, params.get("round")
     if not isinstance(prompt, str) or not isinstance(model, str | None):
         return None
-    room = event.chat.peer
+    prompt, model, room = well_formed(prompt), model and well_formed(model), event.chat.peer
     envelope = Envelope(room, room, event.ref.id, 1, number if isinstance(number, int) else 0, 1)
     return Cue(envelope, event.ref.id, node_id, task=prompt, topic="", goal="", model=model)
 

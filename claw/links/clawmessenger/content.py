@@ -9,6 +9,7 @@ from claw.core.frame_json import decode_frame
 
 MAX_ID_LENGTH = 256
 _DISCUSSION_TYPE = re.compile(r'"msg_type"\s*:\s*"(discussion_\w*)"')
+_HALF = re.compile("[\ud800-\udfff]")  # of an emoji: a rescued frame may hold one, and UTF-8 cannot
 
 
 class Content:
@@ -24,11 +25,11 @@ class Content:
         return self.fields.get(re.sub(r"_(\w)", lambda match: match[1].upper(), name))
 
     def text(self, name: str) -> str:
-        return value if isinstance(value := self.get(name), str) else ""
+        return _HALF.sub("\ufffd", value) if isinstance(value := self.get(name), str) else ""
 
     def id(self, name: str) -> str:
         value = self.get(name)
-        text = str(value) if isinstance(value, str | int) else ""
+        text = str(value) if isinstance(value, int) else self.text(name)
         return text if len(text) <= MAX_ID_LENGTH else ""
 
     def items(self, name: str) -> list[object]:
