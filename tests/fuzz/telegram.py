@@ -1,0 +1,81 @@
+"""The answer to a poll, through to events. The clean refusals are `NetError` and `Refused`."""
+
+import trio
+
+from claw.links.telegram import batches
+from claw.links.telegram.api import Api, Refused
+from claw.links.telegram.events import Reader, is_pairing, message_number
+from claw.links.telegram.polling import Poller, Timing
+from claw.links.telegram.wire import User
+from claw.net.errors import NetError
+from claw.net.http import Response
+from tests.fuzz.checks import check_event
+from tests.fuzz.mutation import lines
+
+BOT, NOW = User(99, True, "claw_bot"), 1_700_000_000.0
+_GROUP = {"id": -5, "type": "supergroup", "is_forum": True}
+
+
+def post(**fields):
+    return {
+        "message_id": 1,
+        "date": int(NOW),
+        "chat": {"id": 7, "type": "private"},
+        "from": {"id": 7},
+    } | fields
+
+
+def poll(*updates):
+    return lines({"ok": True, "result": [{"update_id": n, **update} for n, update in enumerate(updates)]})
+
+
+def _marked(text, *entities, **fields):
+    marks = [{"type": kind, "offset": offset, "length": length} for kind, offset, length in entities]
+    return {"message": post(text=text, entities=marks, **fields)}
+
+
+_PHOTO = post(media_group_id="a", caption="看", photo=[{"file_id": "p", "width": 9, "height": 9}])
+SEEDS = [
+    poll(
+        _marked(
+            "@claw_bot 😀 code link", ("mention", 0, 9), ("pre", 13, 4), ("text_link", 18, 4), chat=_GROUP
+        )
+    ),
+    poll(_marked("/pair@claw_bot 1", ("bot_command", 0, 14), is_topic_message=True, message_thread_id=4)),
+    poll({"message": _PHOTO}, {"message": _PHOTO | {"message_id": 2}}),
+    poll(
+        {"message": post(text="why?", quote={"text": "q"}, reply_to_message=post(document={"file_id": "d"}))}
+    ),
+    poll({"message": post(text="fwd", forward_origin={"sender_user": {"id": 8}}, sender_chat=_GROUP)}),
+    poll({"message": post(voice={})}),
+    poll({"callback_query": {"id": "c", "from": {"id": 7}, "data": "/stop", "message": post()}}),
+    lines({"ok": False, "error_code": 429, "description": "slow", "parameters": {"retry_after": 1}}),
+]
+
+
+class _Answered(Api):
+    def __init__(self, body):
+        self._body = body
+
+    async def call_patiently(self, _method, _fields, result, **_):
+        return self._read(Response(200, self._body), result)
+
+
+def run(data):
+    """Returns the events."""
+    try:
+        updates = trio.run(Poller("telegram", _Answered(data), BOT, None, Timing())._poll, 0)
+    except (NetError, Refused):
+        return []
+    groups = batches.grouped(updates)
+    assert sum(map(len, groups)) == len(updates)
+    batches.elsewhere(batches.without_cut_album(updates), batches.growing(updates, NOW))
+    for update in updates:
+        assert len(batches.after(updates, batches.bookmark(update))) < len(updates)
+        assert update.update_id + 1 > update.update_id, "no offset could confirm it"
+    events = [event for group in groups if (event := Reader("telegram", BOT).read(group, NOW))]
+    for event in events:
+        check_event(event)
+        is_pairing(event)
+        message_number(event.ref)
+    return events
