@@ -17,6 +17,7 @@ _BREAKS = (  # within a line, best first: after a sentence, then after a word or
     re.compile(r"[ \t\u3000，、；：]"),
 )
 _MAX_TRIES = 32  # better places to cut, before settling for the one known to fit
+_MAX_GUESSES = 3  # at the length of a part, before searching for it
 _JOINER = "\u200d"
 _ATTACHED = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")  # joiner, skin tones, flag tags
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
@@ -127,21 +128,35 @@ class _Splitter:
         start = 0
         while start < len(self._text):
             render = self._framed
-            if (reach := self._reach(start, render)) == start:
+            if (reach := (self._costly and self._guess(start)) or self._reach(start, render)) == start:
                 render = self._bare
                 reach = self._reach(start, render)
             if reach == start:
                 raise ValueError(f"a limit of {self._limit} leaves no room for one character")
             cuts = islice(self._cuts(start, reach), _MAX_TRIES if self._costly else None)
-            end = next((cut for cut in cuts if self._fits(render(start, cut))), reach)
-            if self._costly:
-                self._stride = reach - start
+            end = next((cut for cut in cuts if cut == reach or self._fits(render(start, cut))), reach)
             if self._text[start:end].strip():
                 yield render(start, end)
             start = end
 
     def _fits(self, part: str) -> bool:
         return self._measure(part) <= self._limit
+
+    def _guess(self, start: int) -> int | None:
+        """An end that nearly fills a part, if the text is about as dense as what was last measured."""
+        for _ in range(_MAX_GUESSES):
+            end = min(start + self._stride, len(self._text))
+            if end < len(self._text):  # aim a little short, and at a likely cut: one measure then serves both
+                end -= self._stride // 24
+                near = end - self._stride // 16
+                end = next((cut for cut in islice(self._cuts(start, end), 3) if cut >= near), end)
+            size = self._measure(self._framed(start, end))
+            self._stride = max((end - start) * self._limit // max(size, 1), 1)
+            if size == self._limit:
+                break  # a count, as of tables, is at its limit, and says nothing of how much more fits
+            if size < self._limit and (end == len(self._text) or size * 8 >= self._limit * 7):
+                return end
+        return None
 
     def _reach(self, start: int, render: Callable[[int, int], str]) -> int:
         """The furthest end that fits. Doubling first keeps the cost in step with the part, not the text."""

@@ -135,3 +135,17 @@ def test_the_work_on_a_megabyte_is_near_linear(text):
     parts = split_markdown(text, 9000, lambda part: measured.append(len(part)) or utf8(part))
     assert max(map(utf8, parts)) <= 9000
     assert sum(measured) < 40 * len(text)
+
+
+@pytest.mark.parametrize("line", ["- an item\n", "A sentence. ", "字", "A paragraph.\n\n"])
+def test_a_costly_measure_reads_an_even_text_about_once(line):
+    text, measured = line * (50_000 // len(line)), []
+
+    def measure(part):
+        measured.append(len(part))
+        return utf8(part)
+
+    parts = split_markdown(text, 2000, measure, costly=True)
+    assert visible("".join(parts)) == visible(text)
+    assert all(1750 <= utf8(part) <= 2000 for part in parts[:-1])
+    assert sum(measured[1:]) < 1.1 * len(text)
