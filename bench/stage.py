@@ -31,7 +31,7 @@ from claw.store.upkeep import keep_up
 
 ACCOUNT = "bench"
 HANG = "hang"  # begins a prompt whose turn runs until it is stopped
-PATIENCE = 600  # seconds for one measure
+PATIENCE = 300  # seconds for one measure
 
 
 def check(what, found, expected):
@@ -98,8 +98,8 @@ class InstantLink:
 
     async def send(self, chat, item):
         await trio.lowlevel.checkpoint()
-        if isinstance(item, Text) and (replied := self.awaited.pop((chat.peer, item.markdown), None)):
-            replied.set()
+        if isinstance(item, Text) and (chat.peer, item.markdown) in self.awaited:
+            self.awaited.pop((chat.peer, item.markdown)).set()
 
 
 class Stage:
