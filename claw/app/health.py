@@ -1,15 +1,11 @@
 """How the tree is doing, for `claw status` and the web chat."""
 
 import os
-import shlex
-import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 
 from claw.app.tree import App
 from claw.chat.texts import Language, failure_text
-from claw.config.settings import Settings
-from claw.core.turns import BUILTIN, AgentError, Failure
+from claw.core.turns import BUILTIN, Failure
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
 
@@ -17,12 +13,12 @@ from claw.service.heartbeat import Report
 def report(app: App) -> Report:
     """What `claw status` shows. Each trouble is a sentence, or None."""
     links = {name: link.trouble for name, link in app.links.items()}
-    agents = {_agent_name(app): _agent_trouble(app, "en")}
+    agents, main = _agent_troubles(app, "en"), app.pool.agents.main
     warnings = {name: warning() for name, warning in app.warnings.items() if not links[name]}
     troubles = [
         *links.items(),
         *warnings.items(),
-        *agents.items(),
+        (main, agents[main]),  # a profile's is only shown: it stays until somebody uses that profile again
         ("store", app.services.store.database.trouble),
     ]
     details = {
@@ -38,34 +34,27 @@ def report(app: App) -> Report:
 
 def health(app: App) -> Mapping[str, object]:
     """What the web chat shows: the report, with an agent's trouble in both languages."""
-    found, english = report(app), _agent_trouble(app, "en")
-    trouble = english and {"en": english, "zh": _agent_trouble(app, "zh")}
+    found, chinese = report(app), _agent_troubles(app, "zh")
     return {
         "state": "degraded" if found.problems else "running",
         "links": found.details["links"],
-        "agents": {_agent_name(app): {"healthy": not trouble, "trouble": trouble}},
+        "agents": {
+            name: {"healthy": not why, "trouble": why and {"en": why, "zh": chinese.get(name, why)}}
+            for name, why in _agent_troubles(app, "en").items()
+        },
     }
 
 
-def _agent_name(app: App) -> str:
-    """Only the main agent is reported: a profile's trouble goes to the chat that meets it."""
-    return "codex" if app.pool.agents.main == BUILTIN else app.pool.agents.main
+def _agent_troubles(app: App, language: Language) -> dict[str, str | None]:
+    return {
+        name: failure and failure_text(failure, name, language, _detail(app, name, failure))
+        for name, failure in app.pool.agents.troubles().items()
+    }
 
 
-def _agent_trouble(app: App, language: Language) -> str | None:
-    if (failure := app.pool.agents.troubles()[app.pool.agents.main]) is None:
-        return None
-    words = failure_text(failure, app.pool.agents.main, language)
-    if failure is Failure.SIGNED_OUT:
-        return words.replace("`codex ", f"`{_codex_command(app.services.settings)} ")
-    return words
+def _detail(app: App, agent: str, failure: Failure) -> str:
+    if (agent, failure) != (BUILTIN, Failure.SIGNED_OUT):
+        return ""
+    from claw.agents.codex.launch import off_path_codex
 
-
-def _codex_command(settings: Settings) -> str:
-    """What the user must type: the Codex that was installed with claw is not on PATH."""
-    from claw.agents.codex.launch import find_codex
-
-    if not shutil.which("codex"):
-        with suppress(AgentError):
-            return shlex.quote(str(find_codex(settings.codex_bin, os.environ)))
-    return "codex"
+    return off_path_codex(app.services.settings.codex_bin, os.environ)

@@ -78,10 +78,8 @@ class App:
         self._wire(name, account)
         if self._edges is None:
             return
-        try:  # the router has looked for what a crash left unfinished, and passed this account over
-            for key in {message.chat for message in self.services.store.messages.unfinished()}:
-                if key.account == name:
-                    Chat(key, self.services).end_unfinished("unknown", Say.RESTARTED)
+        try:
+            self.router.catch_up(name)
         except StoreError:
             del self.links[name], self.outboxes[name]
             raise

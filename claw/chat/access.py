@@ -36,7 +36,7 @@ class Roster:
     def note_bot(self, user: str) -> None:
         """Only its messages show that a listed id is a bot's. It is then never the owner."""
         if user in self._policy.allow_from and not self._is_bot(user):
-            self._store.notes.put(self._account, f"bot:{user}", "")
+            self._store.notes.write(self._account, f"bot:{user}", "")
 
     def _is_bot(self, user: str) -> bool:
         return self._store.notes.get(self._account, f"bot:{user}") is not None

@@ -22,6 +22,9 @@ class Backlog:
     def save(self, write: Write) -> None:
         """Write now, or once the store works again. The job goes on either way."""
         self._writes.append(write)
+        self.retry()
+
+    def retry(self) -> None:
         with suppress(StoreError):
             self._flush()
 
@@ -30,8 +33,7 @@ class Backlog:
         try:
             await persist(self._flush)
         finally:
-            with suppress(StoreError):
-                self._flush()
+            self.retry()
 
     def _flush(self) -> None:
         while self._writes:

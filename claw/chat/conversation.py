@@ -76,6 +76,8 @@ class Conversation:
                 self._advance()
 
     def _take(self, work: Work) -> None:
+        if isinstance(self._current, Sitting):
+            self._current.unsaved.retry()  # or the message would meet the table as it was before a failure
         if is_stop(work):
             self._stop(work)
         elif isinstance(work, Message) and is_files_only(work):

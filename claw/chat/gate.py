@@ -8,6 +8,7 @@ from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, U
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.delivery.recent import Recent
+from claw.store.database import StoreError
 
 MAX_GUESSES = 5  # by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
@@ -25,31 +26,42 @@ class Gate:
         """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
         if chat.roster.is_forged(event):
             return None  # unrecorded, or its id would shut out the real one
-        with chat.store.transaction():
-            if not chat.store.messages.record(event):
-                _answer_repeat(chat, event)
-                return None
-            if chat.key.kind != "private" and (code := _pairing_code(event)):
-                burn_code(chat.store, chat.key.account, code)
-            if not self._may_go_on(chat, event):
-                chat.end(event, "ignored")
-            elif event.barred:
-                # A refusal without words still closes the preview that an allowed user's app has opened.
-                waits = isinstance(event, Message | Unsupported) and is_for_us(chat, event)
-                chat.end(event, "refused" if waits and not event.relayed_by else "ignored")
-            elif isinstance(event, Frame):
-                return _admit_frame(chat, event)
-            elif isinstance(event, Invitation):
-                _consider_invitation(chat, event)
-            elif isinstance(event, AppRequest) and event.action == "reset":
-                return _admit_reset(chat, event)
-            elif not isinstance(event, AppRequest) and not event.addressed:
-                chat.end(event, "ignored")
-            elif not chat.roster.allows(event.ref.sender):
-                _meet_stranger(chat, event)
-            else:
-                return self._admit_known(chat, event)
+        turns, told = self._bot_turns.get(chat.key.whole), chat.key in self._told_of_expiry
+        try:
+            with chat.store.transaction():
+                return self._judge(chat, event)
+        except StoreError:  # it will be offered again, and must then find the gate as it was
+            if event.from_bot:
+                self._bot_turns.put(chat.key.whole, turns or 0)
+            if not told:
+                self._told_of_expiry.discard(chat.key)
+            raise
+
+    def _judge(self, chat: Chat, event: Inbound) -> Work | Frame | None:
+        if not chat.store.messages.record(event):
+            _answer_repeat(chat, event)
             return None
+        if chat.key.kind != "private" and (code := _pairing_code(event)):
+            burn_code(chat.store, chat.key.account, code)
+        if not self._may_go_on(chat, event):
+            chat.end(event, "ignored")
+        elif event.barred:
+            # A refusal without words still closes the preview that an allowed user's app has opened.
+            waits = isinstance(event, Message | Unsupported) and is_for_us(chat, event)
+            chat.end(event, "refused" if waits and not event.relayed_by else "ignored")
+        elif isinstance(event, Frame):
+            return _admit_frame(chat, event)
+        elif isinstance(event, Invitation):
+            _consider_invitation(chat, event)
+        elif isinstance(event, AppRequest) and event.action == "reset":
+            return _admit_reset(chat, event)
+        elif not isinstance(event, AppRequest) and not event.addressed:
+            chat.end(event, "ignored")
+        elif not chat.roster.allows(event.ref.sender):
+            _meet_stranger(chat, event)
+        else:
+            return self._admit_known(chat, event)
+        return None
 
     def _may_go_on(self, chat: Chat, event: Inbound) -> bool:
         """Keeps bots from talking with claw for ever. Any word from an allowed person starts a new count."""

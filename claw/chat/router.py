@@ -1,5 +1,6 @@
 """The actor between the links and the conversations or discussions."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -118,19 +119,26 @@ class Router:
             await chat.outbox.send(chat.key, Text(chat.words(say)))
         self._warned.add((chat.key, say))
 
+    def catch_up(self, account: str) -> None:
+        """End what a crash left open in an account that came after the start. Raises `StoreError`."""
+        self._deny_old_questions({account})
+        for key in self._unfinished_chats({account}):
+            self._end_unfinished(key, "unknown", Say.RESTARTED)
+
     async def serve(self) -> None:
         """Route until cancelled, which stops every turn. Either way round, chats hear what was cut short."""
+        accounts = self._services.outboxes  # the chats of any other account are told when it is back
         try:
             async with trio.open_nursery() as nursery:
-                await persist(self._deny_old_questions)
-                for key in await persist(self._unfinished_chats):
+                await persist(partial(self._deny_old_questions, accounts))
+                for key in await persist(partial(self._unfinished_chats, accounts)):
                     self._owe_notice(key, "unknown", Say.RESTARTED, nursery)
                 async for letter in self._inbox:
                     self._read(letter, nursery)
         finally:
             self._residents.clear()
             try:
-                for key in self._unfinished_chats():
+                for key in self._unfinished_chats(accounts):
                     notice = self._untold.get(key, ("stopped", Say.SHUT_DOWN))
                     self._end_unfinished(key, *notice)
             except StoreError:
@@ -200,12 +208,11 @@ class Router:
             log.exception("conversation failed", chat=key.tag)
             await self._mailbox.send(_Crashed(key))
 
-    def _deny_old_questions(self) -> None:
+    def _deny_old_questions(self, accounts: Container[str]) -> None:
         for key, question in self._services.store.questions.all():
-            if key.account in self._services.outboxes:
+            if key.account in accounts:
                 take_down(Chat(key, self._services), question, Say.OUTCOME_RESTARTED)
 
-    def _unfinished_chats(self) -> list[ChatKey]:
-        """Those of an account that is not configured are told when it is back."""
+    def _unfinished_chats(self, accounts: Container[str]) -> list[ChatKey]:
         keys = dict.fromkeys(message.chat for message in self._services.store.messages.unfinished())
-        return [key for key in keys if key.account in self._services.outboxes]
+        return [key for key in keys if key.account in accounts]

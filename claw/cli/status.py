@@ -37,6 +37,8 @@ def describe(found: Mapping[str, Any]) -> str:
         lines.append(f"  Link {name}: {'connected' if link['connected'] else 'not connected'}")
     for name, agent in found["agents"].items():
         lines.append(f"  Agent {name}: {'healthy' if agent['healthy'] else 'not healthy'}")
+        if not agent["healthy"] and f"{name}: {agent['trouble']}" not in found["problems"]:
+            lines.append(f"    {agent['trouble']}")
     if found["state"] in LIVE_STATES:
         lines += [f"  {label}: {found[key]}" for key, label in COUNTS.items() if key in found]
     if (age := heartbeat_age(found)) is not None:

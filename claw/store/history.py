@@ -86,7 +86,7 @@ class History:
         with self._db.transaction():
             sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
             self._db.write(sql, account)
-            for table in ("chats", "roundtables", "minutes"):
+            for table in ("chats", "held", "roundtables", "minutes"):
                 self._db.write(f"DELETE FROM {table} WHERE {deleted}", account)
 
     def add(self, entry: Entry, parcel: int | None = None) -> Entry | None:

@@ -39,7 +39,7 @@ class Messages:
         sql = "SELECT 1 FROM messages WHERE account = ? AND id = ? AND (state != 'ignored' OR sender = ?)"
         return bool(self._db.scalar(sql, event.chat.account, event.ref.id, event.ref.sender))
 
-    def mark(self, chat: ChatKey, ref: MessageRef, state: Literal["running"] | Ending) -> bool:
+    def mark(self, chat: ChatKey, ref: MessageRef, state: Literal["queued", "running"] | Ending) -> bool:
         """Move an open message on. False if it has already ended: a message ends once."""
         sql = f"UPDATE messages SET state = ? WHERE account = ? AND id = ? AND {_OPEN}"
         return bool(self._db.write(sql, state, chat.account, ref.id))

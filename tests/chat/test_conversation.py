@@ -81,7 +81,7 @@ async def test_stop_in_an_idle_chat_ends_background_commands(autojump_clock):
 @pytest.mark.parametrize("failure", [f for f in Failure if f is not Failure.THREAD_GONE])
 async def test_each_failure_is_explained_and_the_next_message_runs(failure, autojump_clock):
     async with open_world() as world:
-        assert await world.ask(f"fail {failure}") == [Say[failure.name].text("en", detail="")]
+        assert await world.ask(f"fail {failure}") == [Say[failure.name].text("en", detail="", codex="codex")]
         assert await world.ask("next") == ["echo: next"]
 
 

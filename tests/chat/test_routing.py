@@ -1,6 +1,7 @@
 import pytest
 import trio
 
+from claw.agents.registry import Registry
 from claw.chat.routing import asked_for, in_force
 from claw.chat.texts import Say
 from claw.config.profiles import Profile, ProfileFile
@@ -109,15 +110,23 @@ async def test_a_delegated_run_shares_its_parents_slot_and_fate(claude, autojump
         assert not claude.running and len(claude.requests) == 3
 
 
+@pytest.mark.parametrize("kind", ["cli", "acp"])
 @pytest.mark.parametrize(("sandbox", "runs"), [("workspace-write", True), ("read-only", False)])
-async def test_a_read_only_agent_cannot_hand_work_to_a_command(file, claude, autojump_clock, sandbox, runs):
-    file.save([CLAUDE, Profile(name="private", command="x", enabled=True)])
+async def test_a_read_only_agent_cannot_hand_work_to_one_that_may_write(
+    file, claude, autojump_clock, sandbox, runs, kind
+):
+    file.save([CLAUDE, Profile(name="private", type=kind, command="x", enabled=True)])
     async with fakes.open_world(
         agent=Delegator(), workspace=Workspace(file.path.parent / "w", sandbox)
     ) as world:
+        services = world.app.services
+        services.runner.agents.reads_only = Registry(services.settings, file, {}, None).reads_only
         await world.ask("hand private work")
         assert bool(claude.requests) == runs
         assert await world.ask("hand claude look") == ["echo: look"]
+        await world.ask("/coder private")
+        await world.ask("/route direct")
+        assert Say.READ_ONLY.english not in (await world.ask("/status"))[0]
 
 
 async def test_model_says_when_it_is_not_for_this_chats_agent(claude, autojump_clock):

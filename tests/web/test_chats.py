@@ -86,7 +86,7 @@ async def test_history_comes_in_pages_and_health_says_what_to_run(store):
         rest = await rig.http.get(f"/api/chats/{chat}/entries?before={latest['entries'][0]['seq']}")
         assert (rest.json()["more"], len(rest.json()["entries"])) == (False, 1)
         rig.agent.trouble = Failure.SIGNED_OUT
-        trouble = (await rig.http.get("/api/health")).json()["agents"]["codex"]["trouble"]
+        trouble = (await rig.http.get("/api/health")).json()["agents"]["builtin"]["trouble"]
         assert "codex login`" in trouble["en"] and "请" in trouble["zh"]
 
 

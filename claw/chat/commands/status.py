@@ -47,7 +47,8 @@ def _sandbox(chat: Chat, workspace: Workspace) -> str:
         return chat.words(Say.NO_SANDBOX)
     if chat.agent == ASSISTANT:
         return chat.words(Say.ONLY_DELEGATES)
-    if chat.agent != BUILTIN and workspace.sandbox != "read-only":
+    is_confined = workspace.sandbox == "read-only" and chat.runner.agents.reads_only(chat.agent or "")
+    if chat.agent != BUILTIN and not is_confined:
         return chat.words(Say.OWN_LIMITS)
     match workspace.sandbox:
         case "read-only":

@@ -34,7 +34,7 @@ class Sitting:
         self._argument = typed.argument
         self._stage = Stage(chat, work, self._save)
         self._ended = False
-        self._unsaved = Backlog()  # a round has only so many events
+        self.unsaved = Backlog()  # a round has only so many events
         self._scope = trio.CancelScope()
 
     @property
@@ -63,7 +63,7 @@ class Sitting:
                     nursery.cancel_scope.cancel()
         if not self._ended:
             self._save(partial(self._stage.close, "stopped"))
-        await self._unsaved.drain()  # outside the scope, so that a stop cannot lose what was said
+        await self.unsaved.drain()  # outside the scope, so that a stop cannot lose what was said
 
     def _open(self) -> None:
         chat = self._chat
@@ -160,4 +160,4 @@ class Sitting:
             with self._chat.store.transaction():
                 write()
 
-        self._unsaved.save(whole)
+        self.unsaved.save(whole)

@@ -1,5 +1,6 @@
 """Everything that the bot says, in English and in Chinese. A new topic is a file and a base of `Say`."""
 
+import shlex
 from collections.abc import Iterator
 from textwrap import indent
 
@@ -52,6 +53,8 @@ class Say(
 
 def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:
     """Lines of `detail` after its first are a command's output, and follow as a code block."""
+    if failure is Failure.SIGNED_OUT and agent == BUILTIN:  # then it is the path of a Codex that is off PATH
+        return Say.SIGNED_OUT.text(language, codex=shlex.quote(detail or "codex"))
     cause, _, output = detail.partition("\n")
     detail = f" ({cause})" if cause else ""
     block = "\n\n" + indent(output, "    ") if output.strip() else ""

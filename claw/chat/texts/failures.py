@@ -15,8 +15,8 @@ class FailuresTexts:
         "Codex 无法启动{detail}：请在 claw 所在的电脑上运行 `codex` 查看原因。",
     )
     SIGNED_OUT = Phrase(
-        "Codex is signed out or its key was refused: run `codex login` on claw's machine, then try again.",
-        "Codex 未登录或密钥被拒绝：请在 claw 所在的电脑上运行 `codex login`，然后重新发送。",
+        "Codex is signed out or its key was refused: run `{codex} login` on claw's machine, then try again.",
+        "Codex 未登录或密钥被拒绝：请在 claw 所在的电脑上运行 `{codex} login`，然后重新发送。",
     )
     RATE_LIMITED = Phrase(
         "The model's rate limit or quota was reached{detail}: wait a while, then send this again.",

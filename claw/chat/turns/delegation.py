@@ -70,9 +70,13 @@ class Delegation:
         return Tool(NAME, description, _SCHEMA, self._call)
 
     def _offered(self) -> list[Profile]:
-        """A `cli` profile ignores the sandbox, so it would be a way out of `read-only` for the model."""
-        may_write = self._workspace.sandbox != "read-only"
-        return [p for p in self._chat.profiles.enabled() if p.delegate and (may_write or p.type != "cli")]
+        """An agent that cannot be kept from writing would be a way out of `read-only` for the model."""
+        may_write, agents = self._workspace.sandbox != "read-only", self._chat.runner.agents
+        return [
+            p
+            for p in self._chat.profiles.enabled()
+            if p.delegate and (may_write or agents.reads_only(p.name))
+        ]
 
     def _menu(self) -> str:
         rows = [f"{' or '.join((p.name, *p.aliases))} {p.description}".strip() for p in self._offered()]

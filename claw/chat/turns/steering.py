@@ -12,7 +12,7 @@ from claw.chat.texts import Say
 from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.turns import AgentError
-from claw.store.database import persist
+from claw.store.database import StoreError, persist
 
 PATIENCE = 30.0  # seconds for the agent to say whether it took the words
 
@@ -39,6 +39,8 @@ class Steering:
         with trio.move_on_after(PATIENCE), suppress(AgentError):
             if not await self._turn.steer(prompt_of(self.work)):
                 self.must_queue = True
+                with suppress(StoreError):  # it only decides how a restart words its notice
+                    chat.store.messages.mark(chat.key, self.work.ref, "queued")
                 return
             say = Say.STEERED
         await persist(lambda: ending("answered" if say is Say.STEERED else "unknown", chat.words(say)))
