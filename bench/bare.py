@@ -12,7 +12,7 @@ import trio
 from codex_cli_bin import bundled_codex_path
 
 from bench.figures import Timing
-from claw.agents.codex.wire import thread_params, turn_params
+from claw.agents.codex.wire import CAPABILITIES, thread_params, turn_params
 from claw.core.turns import TurnRequest, Workspace
 from tests.fakes.model import MODEL, codex_env
 
@@ -28,6 +28,7 @@ async def open_bare_codex(scratch, model_url, program=None):
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         cwd=workspace,
+        start_new_session=True,  # as on the other sides: Linux shares the cores out by session
         env=codex_env(scratch, model_url),
     )
     async with trio.open_nursery() as nursery:
@@ -38,7 +39,7 @@ async def open_bare_codex(scratch, model_url, program=None):
 
 
 class BareCodex:
-    """It borrows claw's request parameters, so that Codex does the same work on both sides."""
+    """It borrows claw's request parameters, so that Codex does the same work."""
 
     def __init__(self, process, workspace):
         self._process, self._workspace = process, workspace
@@ -48,14 +49,14 @@ class BareCodex:
 
     async def initialize(self):
         client = {"name": "bench", "version": "1"}
-        await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        await self._call("initialize", clientInfo=client, capabilities=CAPABILITIES)
         await self._write({"method": "initialized"})
 
     async def turn(self, prompt, *, new_chat=False):
         request = TurnRequest(prompt, self._workspace)
         began = time.monotonic()
         if new_chat:
-            started = await self._call("thread/start", **thread_params(request, MODEL, {}))
+            started = await self._call("thread/start", **thread_params(request, None, {}))
             self._thread = started["thread"]["id"]
         await self._call("turn/start", **turn_params(request, self._thread, MODEL))
         await self._read_until("method", "item/agentMessage/delta")

@@ -1,4 +1,4 @@
-"""Where the Node stack may run. RongCloud's SDK knows its vendor's hosts, so loopback must be all there is."""
+"""Where the Node stack may run. RongCloud's SDK knows its vendor's hosts, so it gets loopback alone."""
 
 import os
 import shutil

@@ -6,6 +6,7 @@ With it in Codex's place, what remains of a turn is claw's own time.
 import json
 import sys
 import uuid
+from pathlib import Path
 
 
 def turn_messages(request):
@@ -15,7 +16,6 @@ def turn_messages(request):
     answer = {"type": "agentMessage", "id": str(uuid.uuid4()), "text": f"echo: {prompt[0]['text']}"}
     tokens = {"inputTokens": 10, "outputTokens": 5}
     notices = [
-        ("thread/status/changed", {"status": {"type": "active"}}),
         ("turn/started", {"turn": {"id": turn}}),
         ("item/started", {"item": question}),
         ("item/completed", {"item": question}),
@@ -23,7 +23,6 @@ def turn_messages(request):
         ("item/agentMessage/delta", {"itemId": answer["id"], "delta": answer["text"]}),
         ("item/completed", {"item": answer}),
         ("thread/tokenUsage/updated", {"tokenUsage": {"total": tokens, "last": tokens}}),
-        ("thread/status/changed", {"status": {"type": "idle"}}),
         ("turn/completed", {"turn": {"id": turn, "status": "completed"}}),
     ]
     yield {"id": request["id"], "result": {"turn": {"id": turn}}}
@@ -34,7 +33,6 @@ def turn_messages(request):
 def replies(request):
     results = {
         "initialize": {"userAgent": "standin/0"},
-        "config/read": {"config": {"model": "none"}},
         "thread/start": {"thread": {"id": str(uuid.uuid4())}, "model": "none"},
     }
     match request:
@@ -49,8 +47,7 @@ def replies(request):
 def install(folder):
     """Write the program that stands in for `codex`."""
     program = folder / "standin"
-    with open(__file__, encoding="utf-8") as source:
-        program.write_text(f"#!{sys.executable}\n{source.read()}", encoding="utf-8")
+    program.write_bytes(f"#!{sys.executable}\n".encode() + Path(__file__).read_bytes())
     program.chmod(0o700)
     return program
 

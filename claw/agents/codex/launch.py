@@ -46,7 +46,7 @@ async def shake_hands(rpc: Rpc) -> str:
     """Return Codex's version, or raise `AgentError` if it is signed out."""
     hello = {
         "clientInfo": {"name": wire.CLIENT, "version": version("claw")},
-        "capabilities": {"experimentalApi": True},  # needed to end a thread's commands
+        "capabilities": wire.CAPABILITIES,
     }
     greeting = await rpc.call("initialize", hello, wire.Greeting)
     rpc.notify("initialized", {})

@@ -125,11 +125,13 @@ class AppServer(Peer):
             await self._keep_until_idle(thread)
 
     async def _load(self, request: TurnRequest) -> Thread:
-        folder = str(request.workspace.folder)
-        config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
-        # A thread keeps the last model that it used, so going back to the default takes its name.
-        default = config.model or await self._built_in_model()
-        overrides = await overrides_for(request, self.rpc, config)
+        default, overrides = None, {}
+        if request.thread or request.model or kit_of(request) != "all":  # else the reply names the default
+            folder = str(request.workspace.folder)
+            config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
+            # A thread keeps the last model that it used, so going back to the default takes its name.
+            default = config.model or await self._built_in_model()
+            overrides = await overrides_for(request, self.rpc, config)
         method = "thread/resume" if request.thread else "thread/start"
         params = wire.thread_params(request, (request.model or default) if default else None, overrides)
         reply = await self.rpc.call(method, params, wire.ThreadReply)

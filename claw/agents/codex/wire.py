@@ -10,6 +10,14 @@ CLIENT = "claw"
 READER = "claw-read-only"  # a permission profile
 UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thread
 
+CAPABILITIES = {
+    "experimentalApi": True,  # needed to end a thread's commands
+    "optOutNotificationMethods": (  # frequent, and each would wake claw for nothing
+        *("thread/status/changed", "thread/readState/changed", "thread/settings/updated"),
+        *("account/rateLimits/updated", "turn/diff/updated", "warning"),
+    ),
+}
+
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
 EDIT_APPROVAL = "item/fileChange/requestApproval"
 ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
