@@ -196,6 +196,29 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
     assert claw.agent.prompts == ["consent"]
 
 
+async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, rig):
+    async def buttons():
+        return next((each for each in await rig.arrived() if each.buttons), None)
+
+    async with claw.running():
+        await rig.say("/roundtable codex*2 Tea or coffee?")
+        question = await eventually(buttons)
+        await claw.settled()
+    assert (question.buttons, len(claw.agent.prompts)) == (("Continue", "Finish"), 3)
+    async with claw.running():
+        await rig.press(question, "Finish", STRANGER)
+        await rig.press(question, "Finish")
+        await claw.shows(Say.TABLE_MINUTES.english)
+        await rig.say("/finish")
+        await claw.shows("No roundtable is open")
+        texts = await claw.settled()
+        [(name, minutes)] = [each.file for each in await rig.arrived() if each.file]
+    assert name.endswith(".md") and minutes.startswith(b"# Tea or coffee?")
+    speeches = [text for text in texts if "I have heard" in text and "Positions" not in text]
+    assert len(speeches) == 2 and "Architect" in speeches[0] and "Skeptic" in speeches[1]
+    assert len(claw.agent.prompts) == 4
+
+
 @needs("throttle")
 async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig):
     async with claw.running():
