@@ -98,7 +98,9 @@ def _in_project(settings: "Settings", name: str | None) -> "Settings":
         return settings
     for project in settings.all_projects:
         if folded(project.label) == folded(name):
-            return replace(settings, workspace=project.workspace, model=project.model or settings.model)
+            model = project.model or settings.model
+            models = tuple(filter(None, (settings.model, *settings.models)))
+            return replace(settings, workspace=project.workspace, model=model, models=models)
     known = ", ".join(project.label for project in settings.all_projects)
     raise ConfigError(f"There is no project {name!r} in {settings.paths.config}. Choose from: {known}.")
 

@@ -46,7 +46,8 @@ async def test_the_minutes_go_to_stdout_and_all_else_to_stderr(world, desk):
 async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world, tmp_path):
     (shop := tmp_path / "shop").mkdir()
     (shop / "notes").write_text("marker4shop")
-    node = world.node(config={"projects": {"shop": {"folder": str(shop), "model": "shop-model"}}})
+    projects = {"shop": {"folder": str(shop), "model": "shop-model"}}
+    node = world.node(config={"model": "usual", "projects": projects})
     await node.start()
 
     def look_first(request):
@@ -55,7 +56,7 @@ async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world
         return discuss(request)
 
     world.script = look_first
-    seats = "Codex=架构师，codex=测试"
+    seats = "Codex=架构师，codex:usual=测试"
     run = await node.cli(
         "roundtable", "要不要保留缓存？", "--agents", seats, "--rounds=1", "--project=Shop", "-o", "~/纪要.md"
     )
@@ -65,7 +66,11 @@ async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world
     assert "Keep the cache." not in (await node.cli("logs")).output
     assert (node.home / "纪要.md").read_text().startswith("#")
     assert "marker4shop" in world.model.requests[1].tool_output
-    assert {request.body["model"] for request in world.model.requests} == {"shop-model"}
+    assert [request.body["model"] for request in world.model.requests[1:4]] == [
+        "shop-model",
+        "usual",
+        "shop-model",
+    ]
     assert [path.name for path in shop.iterdir()] == ["notes"]
     world.script = None
     assert await node.chat().ask("hi") == "echo: hi"
