@@ -5,6 +5,7 @@ import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 from statistics import median
 
 import psutil
@@ -91,13 +92,13 @@ async def growing(stage):
     """Each wave brings chats that claw has never seen, and ends when all of them have retired."""
     slots, draw = stage.settings.max_concurrent, random.Random(0)
     times, full, retired, blocks = {FEW: [], MANY: []}, [], [], []
+    fewest = MANY  # on a very slow machine, the first chats of a wave retire before it is timed
     for wave in range(WAVES):
-        for size, samples in times.items():
-            newcomers = range(stage.app.router.conversations, size)
-            await stage.turns((f"user{wave}-{number}" for number in newcomers), slots)
+        for known, size in pairwise((0, *times)):
+            await stage.turns((f"user{wave}-{number}" for number in range(known, size)), slots)
             peers = (f"user{wave}-{number}" for number in draw.sample(range(size), TURNS))
-            samples.append(await stage.turns(peers, slots) / TURNS * 1000)
-            check("live conversations", stage.app.router.conversations, size)
+            times[size].append(await stage.turns(peers, slots) / TURNS * 1000)
+        fewest = min(fewest, stage.app.router.conversations)
         full.append(_resident_mib())
         await _let_retire(stage)
         retired.append(_resident_mib())
@@ -113,8 +114,8 @@ async def growing(stage):
         ],
         [
             Verdict(
-                f"a turn takes {slowdown:.2f} times as long; target under {SLOWDOWN_TARGET}",
-                slowdown < SLOWDOWN_TARGET,
+                f"a turn takes {slowdown:.2f} times as long with {fewest:,} live; target under {SLOWDOWN_TARGET}",
+                slowdown < SLOWDOWN_TARGET and fewest == MANY,
             ),
             Verdict(
                 f"the last wave left {growth:.0f} bytes for each retired chat; target under {GROWTH_ALLOWED}",
