@@ -29,7 +29,7 @@ def side_by_side(measure, rounds):
 MEASURES = {  # with the usual number of rounds
     "follow-up": (partial(side_by_side, latency.follow_up), 100),
     "first-turn": (partial(side_by_side, latency.first_turn), 40),
-    "first-text": (partial(side_by_side, latency.first_text), 10),
+    "first-text": (partial(side_by_side, latency.first_text), 12),
     "idle": (partial(side_by_side, idle.idle), 3),
     "load": (load.measure, 5),
 }

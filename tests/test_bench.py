@@ -1,0 +1,34 @@
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bench.figures import Result, Series, Verdict, over_floor, render, tally, times_faster
+
+
+@pytest.mark.parametrize(("added", "met"), [(5, True), (5.5, False)])
+def test_time_over_the_floor_goes_by_the_median_of_the_rounds(added, met):
+    floor = [60, 200, 90]
+    verdict = over_floor([60 + added, 200 + added, 900], floor, 5)
+    assert verdict.met is met
+    assert verdict.text.startswith(f"{added:.1f} ms over the floor")
+
+
+@pytest.mark.parametrize(("baseline", "met"), [(300, True), (299, False)])
+def test_speed_is_the_baselines_time_over_claws(baseline, met):
+    assert times_faster([100], [baseline], 3).met is met
+
+
+def test_a_miss_shows_in_its_table_and_in_the_tally():
+    result = Result("Idle", [Series("claw", "MiB", [49, 53])], [Verdict("big", False), Verdict("calm", True)])
+    assert re.search(r"claw \(MiB\) +51\.0 +50\.0 +52\.0 +52\.8 +2\n +MISSED big", render(result))
+    assert tally([result]) == "1 of 2 targets met.\n  MISSED Idle: big"
+
+
+def test_one_round_runs_on_every_contender(pytestconfig):
+    command = [sys.executable, "-m", "bench", "follow-up", "--rounds", "1"]
+    run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True, timeout=100)
+    assert run.returncode == 0, run.stderr
+    assert "ms over the floor" in run.stdout
+    assert ("baseline (ms)" in run.stdout) != ("No target was checked against the baseline" in run.stdout)
