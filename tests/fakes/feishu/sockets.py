@@ -65,8 +65,9 @@ class Sockets(Api):
         self.connects += 1
         self._wake()
         try:
-            for event in backlog:
-                await self._push(connection, event)
+            async with self._pushing:
+                for event in backlog:
+                    await self._push(connection, event)
             while True:
                 data = await connection.socket.get_message()
                 try:
@@ -110,6 +111,7 @@ class Sockets(Api):
             await connection.socket.send_message(frame.encode())
 
     async def _deliver(self, event):
-        if self.connections and not self.connections[-1].silent:
+        if self.connections and not (connection := self.connections[-1]).silent:
             with suppress(ConnectionClosed):
-                await self._push(self.connections[-1], event)
+                async with self._pushing:
+                    await self._push(connection, event)

@@ -113,6 +113,7 @@ class State:
         self.violations = []
         self._faults = []
         self._ids = count(1)
+        self._pushing = trio.StrictFIFOLock()  # no new event overtakes a backlog
         self._changed = trio.Event()
 
     async def until(self, probe, timeout=20):

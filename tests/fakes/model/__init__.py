@@ -36,7 +36,7 @@ As a program: `python -m tests.fakes.model [--port N] [--scratch DIR]`.
 """
 
 from tests.fakes.model.environments import DUMMY_KEY, claude_env, codex_env, opencode_env
-from tests.fakes.model.script import MODEL, Call, Fail, Request, Say, by_marker, shell
+from tests.fakes.model.script import MODEL, Call, Fail, Request, Say, Unstreamed, by_marker, shell
 from tests.fakes.model.server import ModelMock
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "ModelMock",
     "Request",
     "Say",
+    "Unstreamed",
     "by_marker",
     "claude_env",
     "codex_env",

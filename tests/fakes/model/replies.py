@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tests.fakes.model.script import Call, Json
+from tests.fakes.model.script import Call, Json, Unstreamed
 
 
 def _new_id(prefix: str) -> str:
@@ -38,7 +38,8 @@ def _responses_stream(model: str, content: Call | Iterable[str]) -> Iterator[str
         text = ""
         for chunk in content:
             text += chunk
-            yield _event("response.output_text.delta", item_id=item["id"], delta=chunk)
+            if not isinstance(chunk, Unstreamed):
+                yield _event("response.output_text.delta", item_id=item["id"], delta=chunk)
         item["content"] = [{"type": "output_text", "text": text}]
     yield _event("response.output_item.done", output_index=0, item=item)
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}

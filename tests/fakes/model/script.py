@@ -34,6 +34,10 @@ class Request:
     abandoned: threading.Event = field(default_factory=threading.Event, repr=False)
 
 
+class Unstreamed(str):
+    """A chunk that Codex gets only in the finished message."""
+
+
 @dataclass(frozen=True)
 class Say:
     """Answer with text: one delta per chunk, `delay` seconds apart."""

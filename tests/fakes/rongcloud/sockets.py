@@ -160,6 +160,7 @@ class Sockets(Delivery, Queries):
         self.sent.append(
             Sent(user, topic, kind, target, classname, content, up, status, uid, down["dataTime"])
         )
+        self.sent[-1].confirmed = fault is not None
         if not transient and fault is not None:
             await self._puback(link, frame["id"], status, down["dataTime"], uid)
         if status:

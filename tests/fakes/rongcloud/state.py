@@ -43,6 +43,7 @@ class Sent:
     status: int
     uid: str
     time: int
+    confirmed: bool = True  # False if its PUBACK was withheld
 
 
 @dataclass

@@ -135,6 +135,8 @@ class Telegram(Methods):
                 self.violations.append(f"{method}: {refusal.reply['description']}")
             call.status, reply = refusal.status, refusal.reply
         if fault and not fault.refusal:
+            if method == "sendMessage" and call.status == 200:
+                self.sent[-1].confirmed = False
             return None
         return call.status, "application/json", json.dumps(reply).encode()
 

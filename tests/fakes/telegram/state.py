@@ -59,6 +59,7 @@ class Sent:
     file: Upload | None = None
     earlier: list = field(default_factory=list)  # the texts that edits replaced
     deleted: bool = False
+    confirmed: bool = True  # False if the reply to its call was lost
 
 
 @dataclass

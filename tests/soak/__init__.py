@@ -1,0 +1,1 @@
+"""The real process under traffic and faults, judged by what the fakes and the model saw."""
