@@ -1,5 +1,6 @@
 """Holds a ledger against claw's promises."""
 
+import errno
 import math
 from collections import Counter
 from itertools import pairwise
@@ -62,8 +63,7 @@ class Audit:
         answered, notices, reached, last = set(), [], 0, None
         for delivery in chat.deliveries:
             if not delivery.ends:
-                if not delivery.is_remark:
-                    self._find("mishap", f"{chat.link} {chat.person} was told: {delivery.text}")
+                self._check_remark(chat, delivery)
                 continue
             excuse, last = last and self._excuse_for_repeat(chat, last, delivery), delivery
             if not (tag := delivery.answers):
@@ -82,6 +82,12 @@ class Audit:
                 answered.add(tag)
                 notices, reached = [], places[tag] + 1
         self._check_unanswered(chat.prompts[reached:], notices)
+
+    def _check_remark(self, chat, delivery):
+        if chat.link == "web" and f"(code {errno.EFBIG})" in delivery.text:
+            self.counts["file refused: the web chat had no room"] += 1
+        elif not delivery.is_remark:
+            self._find("mishap", f"{chat.link} {chat.person} was told: {delivery.text}")
 
     def _excuse_for_repeat(self, chat, first, second):
         if first.text != second.text or chat.link in NEVER_REPEAT:
