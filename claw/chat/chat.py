@@ -9,10 +9,10 @@ from msgspec import Struct, field
 from claw.chat.access import Policy, Roster
 from claw.chat.ledger import Ledger
 from claw.chat.refusal import Refused
-from claw.chat.routing import InForce, enabled_profile, in_force
+from claw.chat.routing import InForce, in_force
 from claw.chat.texts import Language, Phrase, Say, failure_text
 from claw.chat.whereabouts import locate
-from claw.config.profiles import ProfileFile
+from claw.config.profiles import ProfileFile, enabled_profile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Settings
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
@@ -96,13 +96,13 @@ class Chat:
         """The name of the one that takes ordinary messages."""
         return self.routing.agent(self.runner.agents.main)
 
-    def is_command(self, agent: str) -> bool:
+    def is_cli(self, agent: str) -> bool:
         profile = None if agent == BUILTIN else enabled_profile(self.profiles.all(), agent)
         return profile is not None and profile.type == "cli"
 
     def patience(self, agent: str) -> float:
         """How long it may be silent. A command may print only at its end, and has a timeout of its own."""
-        return math.inf if self.is_command(agent) else self.settings.silence_timeout
+        return math.inf if self.is_cli(agent) else self.settings.silence_timeout
 
     @property
     def language(self) -> Language:
@@ -116,6 +116,9 @@ class Chat:
 
     def words(self, say: Phrase, **values: object) -> str:
         return say.text(self.language, **values)
+
+    def rows(self, facts: Mapping[Phrase, str]) -> list[str]:
+        return [self.words(Say.FACT, label=self.words(label), value=value) for label, value in facts.items()]
 
     def explain(self, error: AgentError, agent: str = BUILTIN) -> str:
         return failure_text(error.failure, agent, self.language, error.detail)

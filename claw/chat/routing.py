@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from claw.config.file import folded
-from claw.config.profiles import NoSuchProfile, Profile, find_profile
+from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Routing
 from claw.core.turns import BUILTIN
 from claw.store.chats import Mode, Overrides
@@ -45,13 +45,6 @@ def in_force(chat: Overrides, account: Routing, profiles: Sequence[Profile], of_
         return InForce(mode, mode_from, profile.name if profile else name, "chat" if chat.coder else below)
     enabled = [profile.name for profile in profiles if profile.enabled]
     return InForce(mode, mode_from, enabled[0] if len(enabled) == 1 else None, "default")
-
-
-def enabled_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
-    try:
-        return find_profile(profiles, name)
-    except NoSuchProfile:
-        return None
 
 
 def asked_for(text: str, profiles: Sequence[Profile]) -> tuple[str, str] | None:

@@ -24,7 +24,7 @@ from claw.config.profiles import (
     find_profile,
     parse_profile,
 )
-from claw.config.routing import Routings
+from claw.config.routing import Routings, spare_projects
 from claw.config.settings import Settings
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN
@@ -121,7 +121,7 @@ def enable(paths: Paths, name: str) -> None:
 @config_option
 @click.argument("name")
 def disable(paths: Paths, name: str) -> None:
-    """Stop offering a profile. Refused while an account names it."""
+    """Stop offering a profile. Refused while an account or a project names it."""
     settings, file = _open(paths)
     profile = find_profile(file.all(), name, disabled_too=True)
     for account, routing in Routings(settings).all().items():
@@ -130,6 +130,7 @@ def disable(paths: Paths, name: str) -> None:
                 f'The account "{account}" depends on "{profile.name}". First change its '
                 f"externalCodingProfile, on the settings page or in {paths.config}."
             )
+    spare_projects(settings, file.all(), [each for each in file.all() if each != profile])
     click.echo(f"Disabled {_switch(file, name, enabled=False).name}.")
 
 

@@ -194,6 +194,13 @@ def find_profile(profiles: Sequence[Profile], name: str, *, disabled_too: bool =
     raise NoSuchProfile(name.strip(), profiles, disabled=False)
 
 
+def enabled_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
+    try:
+        return find_profile(profiles, name)
+    except NoSuchProfile:
+        return None
+
+
 class ProfileFile:
     """Every lookup costs one `stat`. While the file is broken, its last good version stays in force."""
 
@@ -214,10 +221,6 @@ class ProfileFile:
 
     def enabled(self) -> tuple[Profile, ...]:
         return tuple(profile for profile in self.all() if profile.enabled)
-
-    def find(self, name: str) -> Profile:
-        """An enabled profile. Raises `NoSuchProfile`."""
-        return find_profile(self.all(), name)
 
     def create(self) -> None:
         """Write the defaults, if there is no file. Raises `ClawError`."""

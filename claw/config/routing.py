@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from claw.config.accounts import account_names
 from claw.config.file import read_config, update_config
-from claw.config.profiles import NoSuchProfile, Profile, ProfileFile, find_profile
+from claw.config.profiles import NoSuchProfile, Profile, ProfileFile, enabled_profile, find_profile
 from claw.config.sections import MODE_KEY, PROFILE_KEY, edited, place_of, read_routing
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
@@ -17,6 +17,7 @@ __all__ = [
     "check_projects",
     "check_routing",
     "parse_routing",
+    "spare_projects",
 ]
 
 
@@ -88,6 +89,16 @@ def check_projects(settings: Settings, profiles: Sequence[Profile]) -> None:
                 f"projects.{project.name}.profile (in {settings.paths.config}): {error} "
                 "Or give the project another."
             ) from None
+
+
+def spare_projects(settings: Settings, before: Sequence[Profile], after: Sequence[Profile]) -> None:
+    """Raises `ConfigError` if a change takes a project's profile away, which would stop the next start."""
+    for project in settings.projects:
+        if enabled_profile(before, project.profile) and not enabled_profile(after, project.profile):
+            raise ConfigError(
+                f'The project "{project.name}" depends on "{project.profile}". '
+                f"First change projects.{project.name}.profile in {settings.paths.config}, and restart claw."
+            )
 
 
 def check_at_start(settings: Settings) -> None:

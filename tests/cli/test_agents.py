@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from claw.agents import check
 from claw.cli import main
 from claw.config.paths import Paths
-from claw.config.profiles import Profile, ProfileFile
+from claw.config.profiles import Profile, ProfileFile, find_profile
 from tests.cli.test_service import claw, environment_file, systemd  # noqa: F401 - a scratch home and PATH
 
 ASSISTANT = {"baseUrl": "http://127.0.0.1:9/v1", "model": "m"}
@@ -60,11 +60,13 @@ def test_a_command_is_added_checked_enabled_and_disabled(install):
     assert claw("agents", "add", "我的", "--", "other").exit_code == 2
     assert "Version: tool 1.2." in claw("agents", "check", "我的", OTHER="secret").stdout
     assert "outside Codex's sandbox" in claw("agents", "enable", " 我的").stdout
-    added = file().find("我的")
+    added = find_profile(file().all(), "我的")
     assert (Path(added.command).is_absolute(), added.stdin_template) == (True, "{prompt}")
     configure(routingMode="direct", externalCodingProfile="我的")
     assert "Account clawmessenger: direct, profile 我的" in claw("agents", "list").stdout
     assert "depends on" in claw("agents", "disable", "我的").stderr and file().enabled()
+    configure(projects={"shop": {"folder": str(tool.parent), "profile": "我的"}})
+    assert 'project "shop" depends on' in claw("agents", "disable", "我的").stderr and file().enabled()
     tool.unlink()
     assert claw("agents", "check").exit_code == 1
     configure()

@@ -9,6 +9,7 @@ from claw.config.profiles import (
     ProfileError,
     ProfileFile,
     default_profiles,
+    find_profile,
     parse_profiles,
 )
 
@@ -52,7 +53,7 @@ def test_the_file_is_created_once_with_three_disabled_defaults(file):
 def test_a_file_as_people_save_it_reads_like_a_clean_one(file, text):
     write(file, text)
     assert (file.trouble, file.all()) == (None, parse_profiles(json.loads(CLEAN)))
-    assert file.find(" ＴＯＯＬ") == file.find("工具")
+    assert find_profile(file.all(), " ＴＯＯＬ") == find_profile(file.all(), "工具")
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,6 @@ def test_a_save_keeps_every_field_and_a_refused_one_changes_nothing(file):
 
 def test_a_failed_lookup_says_why(file):
     with pytest.raises(NoSuchProfile, match="claw agents enable claude`"):
-        file.find("Claude-Code")
+        find_profile(file.all(), "Claude-Code")
     with pytest.raises(NoSuchProfile, match="claude, codex, opencode"):
-        file.find("other")
+        find_profile(file.all(), "other")

@@ -1,8 +1,11 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from tests.web.rig import next_event, open_rig
+from claw.config.settings import Project
+from claw.core.turns import Workspace
+from tests.web.rig import next_event, open_rig, settings_in
 
 TOOLS = "/api/settings/external-coding-tools"
 WEB_ROUTING = "/api/settings/accounts/web/routing"
@@ -139,6 +142,16 @@ async def test_an_account_keeps_its_profile_until_it_lets_go(store, tmp_path, fi
         assert file.read_bytes() == before
         await rig.http.put(WEB_ROUTING, json=routing("ai", ""))
         assert (await save(rig)).json()["profiles"] == []
+
+
+async def test_a_projects_profile_cannot_be_taken_away(store, tmp_path, monkeypatch):
+    shop = Project("shop", Workspace(tmp_path), profile="我的")
+    settings = replace(settings_in(tmp_path), projects=(shop,))
+    monkeypatch.setattr("tests.web.rig.settings_in", lambda _: settings)
+    async with open_rig(store, tmp_path) as rig:
+        assert (await save(rig, MINE)).status_code == 200
+        refused = await save(rig, MINE | {"enabled": False})
+        assert refused.status_code == 400 and "projects.shop.profile" in refused.text
 
 
 async def test_an_account_stranded_by_hand_does_not_block_other_changes(store, tmp_path, file):

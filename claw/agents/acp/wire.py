@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claw.agents.codex.failures import fit_for_chat
+from claw.agents.details import fit_for_chat
 from claw.agents.rpc import RpcError
 from claw.core.turns import AgentError, Failure, TurnRequest
 

@@ -10,7 +10,7 @@ import msgspec
 from httpx_sse import EventSource
 
 from claw.agents.assistant.wire import Chunk, Json, Problem, Reply, encode_request
-from claw.agents.codex.failures import fit_for_chat
+from claw.agents.details import fit_for_chat
 from claw.agents.jsonlines import UNREADABLE
 from claw.config.settings import AssistantSettings
 from claw.core.turns import AgentError, Emit, Failure, TextDelta, Tool, Working

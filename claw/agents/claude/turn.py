@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
 from claw.agents.claude.wire import Block, Message, StreamEvent
-from claw.agents.codex.failures import fit_for_chat
+from claw.agents.details import fit_for_chat
 from claw.core.turns import (
     AgentError,
     Failure,

@@ -1,12 +1,9 @@
 """Codex's errors, in claw's terms."""
 
-import re
-
 from claw.agents.codex.wire import TurnError
+from claw.agents.details import fit_for_chat
 from claw.agents.rpc import RpcError
 from claw.core.turns import AgentError, Failure
-
-MAX_DETAIL = 160
 
 # Nearly all refusals share one code, so only their text tells them apart.
 _REFUSALS = (
@@ -17,16 +14,6 @@ _REFUSALS = (
     ("thread not loaded", Failure.THREAD_GONE),  # how `thread/read` says that there is none
     ("is archived", Failure.THREAD_GONE),
     ("already has an active writer", Failure.THREAD_BUSY),
-)
-
-_PRIVATE = re.compile(
-    r"""
-      (?:,\ url:\ )? [a-z]+://\S+           # an address
-    | (?:bearer\ |(?:key|token|secret|password)(?:\ provided)?["']?\ ?[:=]\ ?) \S+
-    | \bsk-[\w*.-]+
-    | [\w*+/=-]{28,}                        # as long as a key
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 
 
@@ -58,8 +45,3 @@ def _cause(info: object) -> object:
         for name, facts in info.items():
             return (isinstance(facts, dict) and facts.get("httpStatusCode")) or name
     return info
-
-
-def fit_for_chat(message: str) -> str:
-    text = _PRIVATE.sub("…", " ".join(message[:2000].split()))
-    return text if len(text) <= MAX_DETAIL else text[: MAX_DETAIL - 1] + "…"

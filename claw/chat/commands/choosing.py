@@ -3,8 +3,9 @@
 from claw.chat.chat import Chat
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.routing import Source, enabled_profile
+from claw.chat.routing import Source
 from claw.chat.texts import Phrase, Say
+from claw.config.profiles import enabled_profile
 from claw.store.chats import Mode
 
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
@@ -56,7 +57,4 @@ def _sourced(chat: Chat, value: str, source: Source) -> str:
 
 
 def _report(chat: Chat, note: str = "") -> str:
-    rows = [
-        chat.words(Say.FACT, label=chat.words(label), value=value) for label, value in facts(chat).items()
-    ]
-    return "\n".join([*rows, "", note]).strip()
+    return "\n".join([*chat.rows(facts(chat)), "", note]).strip()

@@ -30,8 +30,7 @@ def _arrival(chat: Chat, project: Project) -> str:
     facts = {Say.AGENT: choosing.facts(chat)[Say.AGENT]}
     if chat.agent == BUILTIN and (model := models.sourced(chat)):
         facts[Say.MODEL] = model
-    rows = [chat.words(Say.FACT, label=chat.words(label), value=value) for label, value in facts.items()]
-    return "\n".join([" ".join(said), "", *rows])
+    return "\n".join([" ".join(said), "", *chat.rows(facts)])
 
 
 def _listing(chat: Chat) -> str:

@@ -13,8 +13,7 @@ EXCERPT = 60  # characters
 
 
 def listing(chat: Chat, activity: Activity) -> str:
-    table = checkpoints.facts(chat).items()
-    parts = [chat.words(Say.FACT, label=chat.words(label), value=value) for label, value in table]
+    parts = chat.rows(checkpoints.facts(chat))
     if activity.current and activity.running_since is not None:
         seconds = round(trio.current_time() - activity.running_since)
         parts.append(chat.words(Say.QUEUE_RUNNING, seconds=seconds, what=_excerpt(chat, activity.current)))

@@ -43,7 +43,7 @@ def _state(chat: Chat, activity: Activity) -> str:
 
 
 def _sandbox(chat: Chat, workspace: Workspace) -> str:
-    if chat.is_command(chat.agent or ""):
+    if chat.is_cli(chat.agent or ""):
         return chat.words(Say.NO_SANDBOX)
     if chat.agent == ASSISTANT:
         return chat.words(Say.ONLY_DELEGATES)

@@ -11,8 +11,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from claw.chat.chat import Chat
-from claw.chat.routing import enabled_profile
-from claw.config.profiles import Profile
+from claw.config.profiles import Profile, enabled_profile
 from claw.core.silence import Silence
 from claw.core.turns import (
     AgentError,

@@ -8,9 +8,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from claw.chat.routing import enabled_profile
 from claw.config.file import FORMAT_VERSION
-from claw.config.profiles import Profile, ProfileError, parse_profile, parse_profiles
+from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_profile, parse_profiles
+from claw.config.routing import spare_projects
+from claw.core.errors import ConfigError
 from claw.web.site import MAX_CHECKS, Refusal, Site, json_response, read_json, site_of
 
 _PATH = "/api/settings/external-coding-tools"
@@ -44,13 +45,13 @@ async def _replace(request: Request) -> Response:
     site, body = site_of(request), await read_json(request, object)
     with _naming_the_field():
         profiles = parse_profiles(body)
-        _spare_accounts(site, profiles)
+        _spare_dependents(site, profiles)
         site.profiles.save(profiles)
     site.transcript.audience.tell("settings")
     return _document(site)
 
 
-def _spare_accounts(site: Site, profiles: Sequence[Profile]) -> None:
+def _spare_dependents(site: Site, profiles: Sequence[Profile]) -> None:
     """An account that an edit by hand has stranded already does not stand in the way of other changes."""
     for account, routing in site.routings.all().items():
         works_now = enabled_profile(site.profiles.all(), routing.profile)
@@ -60,6 +61,10 @@ def _spare_accounts(site: Site, profiles: Sequence[Profile]) -> None:
                 "stay in profiles, enabled. Change the account's routing first."
             )
             raise Refusal(400, cause, field="profiles", profile=routing.profile, neededBy=account)
+    try:
+        spare_projects(site.settings, site.profiles.all(), profiles)
+    except ConfigError as error:
+        raise Refusal(400, str(error), field="profiles") from None
 
 
 async def _check(request: Request) -> Response:

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from claw.chat.routing import enabled_profile
 from claw.chat.whereabouts import locate
 from claw.config.file import spelling
+from claw.config.profiles import enabled_profile
 from claw.config.routing import Routing, RoutingError, check_routing, parse_routing
 from claw.config.sections import MODE_KEY, PROFILE_KEY, ROUTING
 from claw.config.settings import WEB

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from claw.agents import details
 from claw.agents.codex import failures
 from claw.agents.codex.family import Families
 from claw.agents.codex.turn import MAX_DETAIL, MAX_EVENTS, TurnMachine
@@ -158,7 +159,7 @@ def test_a_detail_is_short_and_holds_no_address_or_key(secret):
     detail = failures.from_turn(TurnError(f"Bad\ngateway {secret} " + "so " * 200)).detail
     assert detail.startswith("Bad gateway")
     assert "hush" not in detail
-    assert len(detail) <= failures.MAX_DETAIL
+    assert len(detail) <= details.MAX_DETAIL
 
 
 @pytest.mark.skipif(not VECTORS.is_dir(), reason="no recorded transcripts")
