@@ -114,7 +114,7 @@ async def growing(stage):
         ],
         [
             Verdict(
-                f"a turn takes {slowdown:.2f} times as long with {fewest:,} live; target under {SLOWDOWN_TARGET}",
+                f"{slowdown:.2f} times as long with {fewest:,} live; target under {SLOWDOWN_TARGET}",
                 slowdown < SLOWDOWN_TARGET and fewest == MANY,
             ),
             Verdict(

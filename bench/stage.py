@@ -31,7 +31,7 @@ from claw.store.upkeep import keep_up
 
 ACCOUNT = "bench"
 HANG = "hang"  # begins a prompt whose turn runs until it is stopped
-PATIENCE = 300  # seconds for one measure
+PATIENCE = 600  # seconds for one measure, with those that its clock skips
 
 
 def check(what, found, expected):

@@ -1,6 +1,5 @@
 """The actor for one chat: its queue, and the one job that it runs at a time."""
 
-import math
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -22,6 +21,7 @@ from claw.chat.turns.steering import Steering, steering_in
 from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.outbound import Ending, Progress
+from claw.core.supervision import send_promptly
 from claw.store.database import StoreError, persist
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
@@ -38,6 +38,9 @@ class _JobEnded(Struct, frozen=True):
     pass
 
 
+_Letter = Work | Steering | _JobEnded
+
+
 class Conversation:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
@@ -45,7 +48,7 @@ class Conversation:
         self._current: Job | None = None
         self._steers: deque[Steering] = deque()  # the first is under way; one at a time keeps their order
         self._received = 0
-        self._mailbox, self._inbox = trio.open_memory_channel[Work | Steering | _JobEnded](MAILBOX)
+        self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     def deliver_nowait(self, work: Work) -> None:
         self._mailbox.send_nowait(work)
@@ -57,15 +60,10 @@ class Conversation:
         """Run until retired. When idle, report how many messages have come, and let the router judge."""
         async with trio.open_nursery() as self._nursery:
             while True:
-                with trio.move_on_after(math.inf if self._current else RETIRE_AFTER) as quiet:
-                    try:
-                        letter = await self._inbox.receive()
-                    except trio.EndOfChannel:
-                        return
-                if quiet.cancelled_caught:
-                    if not self._nursery.child_tasks:
-                        await report_idle(self._received)
-                    continue
+                try:
+                    letter = await (self._inbox.receive() if self._current else self._rest(report_idle))
+                except trio.EndOfChannel:
+                    return
                 if isinstance(letter, _JobEnded):
                     self._current = None
                 elif isinstance(letter, Steering):
@@ -74,6 +72,13 @@ class Conversation:
                     self._received += 1
                     self._take(letter)
                 self._advance()
+
+    async def _rest(self, report_idle: Callable[[int], Awaitable[None]]) -> _Letter:
+        while True:
+            with trio.move_on_after(RETIRE_AFTER):
+                return await self._inbox.receive()
+            if not self._nursery.child_tasks:
+                await report_idle(self._received)
 
     def _take(self, work: Work) -> None:
         if isinstance(self._current, Sitting):
@@ -203,7 +208,7 @@ class Conversation:
 
     async def _run(self, job: Job) -> None:
         await job.run()
-        await self._mailbox.send(_JobEnded())
+        await send_promptly(self._mailbox, _JobEnded())
 
     def _activity(self) -> Activity:
         turn, waiting = self._current, tuple(job.work for job in self._waiting)

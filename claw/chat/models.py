@@ -3,6 +3,7 @@
 from claw.chat.chat import Chat
 from claw.chat.routing import Source
 from claw.chat.texts import Say
+from claw.config.settings import Project
 
 
 def allowed(chat: Chat) -> tuple[str, ...]:
@@ -10,20 +11,20 @@ def allowed(chat: Chat) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, named)))
 
 
-def in_force(chat: Chat) -> str | None:
-    return _decided(chat)[0]
+def in_force(chat: Chat, project: Project) -> str | None:
+    return _decided(chat, project)[0]
 
 
 def sourced(chat: Chat) -> str | None:
     """The model in force and who chose it, in the chat's words."""
-    model, source = _decided(chat)
+    model, source = _decided(chat, chat.require_project())
     return model and chat.words(Say[f"FROM_{source.upper()}"], value=model)
 
 
-def _decided(chat: Chat) -> tuple[str | None, Source]:
+def _decided(chat: Chat, project: Project) -> tuple[str | None, Source]:
     """A choice counts only for as long as the settings allow it."""
     if (chosen := chat.store.chats.model(chat.key)) and chosen in allowed(chat):
         return chosen, "chat"
-    if model := chat.require_project().model:
-        return model, "project"
+    if project.model:
+        return project.model, "project"
     return chat.settings.model, "default"

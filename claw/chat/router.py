@@ -21,6 +21,7 @@ from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.outbound import Ending, Text
+from claw.core.supervision import send_promptly
 from claw.store.database import RETRY_EVERY, StoreError, persist
 
 MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
@@ -104,7 +105,7 @@ class Router:
     async def _offer(self, event: Inbound) -> bool:
         """False if the store failed."""
         outcome, answer = trio.open_memory_channel[Exception | None](1)
-        await self._mailbox.send(_Arrival(event, outcome))
+        await send_promptly(self._mailbox, _Arrival(event, outcome))
         error = await answer.receive()
         if isinstance(error, StoreError):
             return False

@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import trio
 
 from claw.core.log import log
+
+_Letter = TypeVar("_Letter")
 
 STEADY_AFTER = 30.0  # seconds that something must last for its failure to count as a first one
 
@@ -44,6 +46,15 @@ class Wakeup:
     async def wait(self) -> None:
         await self._rung.wait()
         self._rung = trio.Event()
+
+
+async def send_promptly(mailbox: trio.MemorySendChannel[_Letter], letter: _Letter) -> None:
+    """Yields only if the mailbox is full. For a sender that is about to wait or end anyway."""
+    await trio.lowlevel.checkpoint_if_cancelled()
+    try:
+        mailbox.send_nowait(letter)
+    except trio.WouldBlock:
+        await mailbox.send(letter)
 
 
 async def keep_running(name: str, serve: Callable[[], Awaitable[object]]) -> NoReturn:

@@ -25,8 +25,7 @@ def keep(chat: Chat, project: str, markdown: str) -> None:
     chat.store.tables.keep_minutes(chat.key, project, markdown[:MAX_KEPT] + "…" * (len(markdown) > MAX_KEPT))
 
 
-def note(chat: Chat) -> str:
+def note(chat: Chat, project: str) -> str:
     """What follows the user's words in a prompt. It is text, since not every agent can open a file."""
-    project = chat.whereabouts
-    lines = chat.store.tables.minutes(chat.key, project.place).splitlines() if project else []
+    lines = chat.store.tables.minutes(chat.key, project).splitlines()
     return f"\n\n[{_LABEL}]" + "".join(f"\n> {line}" for line in lines) if lines else ""

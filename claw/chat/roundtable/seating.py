@@ -26,7 +26,7 @@ def convene(chat: Chat, typed: str) -> tuple[Table, list[str]]:
     except CannotSeat as why:
         words = chat.words(Say.TABLE_USAGE) if why.problem == "no_topic" else why.words(chat.language)
         raise Refused(words) from why
-    usual = models.in_force(chat)
+    usual = models.in_force(chat, chat.require_project())
     seats = [replace(wish, model=wish.model or usual) if wish.agent == BUILTIN else wish for wish in wishes]
     notes = []
     unseated = ", ".join(f"`{each.name}`" for each in chat.profiles.enabled() if not reads_only(each.name))

@@ -21,6 +21,7 @@ from claw.chat.turns.afterwords import Afterwords
 from claw.chat.turns.delegation import Delegation
 from claw.chat.turns.signs import Signs
 from claw.chat.turns.tools import tools_for
+from claw.config.settings import Project
 from claw.core.inbound import Message
 from claw.core.log import log
 from claw.core.outbound import Ending
@@ -114,13 +115,14 @@ class Turn:
             return "refused", chat.words(Say.REVOKED)
         try:
             await persist(self._files.check)
-            agent, prompt = await persist(self._destination)
+            project = await persist(chat.require_project)
+            agent, prompt = await persist(partial(self._destination, project))
         except Refused as why:
             return "refused", chat.words(Say.NOT_RUN, why=why)
         await persist(partial(chat.store.messages.mark, chat.key, self.work.ref, "running"))
         self.started_at = trio.current_time()
         try:
-            answer = await self._ask_afresh_if_gone(agent, prompt)
+            answer = await self._ask_afresh_if_gone(agent, prompt, project)
         except AgentError as error:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
             return "failed", chat.explain(error, agent)
@@ -128,7 +130,7 @@ class Turn:
             self._unsaved.save(partial(chat.store.tables.erase_minutes, chat.key))
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
-    def _destination(self) -> tuple[str, str]:
+    def _destination(self, project: Project) -> tuple[str, str]:
         """The agent, and the message as it is to read it. Raises `Refused`."""
         chat, work = self._chat, self.work
         agent, text = asked_for(work.text, chat.profiles.all()) or (chat.agent, work.text)
@@ -136,30 +138,30 @@ class Turn:
             self._say(chat.words(Say.PROFILES_BROKEN, trouble=trouble))
         if agent is None:
             raise Refused(chat.words(Say.NEEDS_CODER))
-        note = "" if work.relayed_by else minutes.note(chat)
+        note = "" if work.relayed_by else minutes.note(chat, project.place)
         self._has_minutes = bool(note)
         return agent, prompt_of(replace(work, text=text)) + note
 
-    async def _ask_afresh_if_gone(self, agent: str, prompt: str) -> str:
+    async def _ask_afresh_if_gone(self, agent: str, prompt: str, project: Project) -> str:
         chat = self._chat
         thread = chat.store.chats.current_threads(chat.key).get(agent)
         try:
-            return await self._ask(agent, prompt, thread)
+            return await self._ask(agent, prompt, project, thread)
         except AgentError as error:
             if error.failure is not Failure.THREAD_GONE or thread is None:
                 raise
         self._unsaved.save(partial(chat.store.chats.forget_thread, chat.key, thread))
         self._say(chat.explain(AgentError(Failure.THREAD_GONE), agent))
-        return await self._ask(agent, prompt, None)
+        return await self._ask(agent, prompt, project, None)
 
-    async def _ask(self, agent: str, prompt: str, thread: str | None) -> str:
+    async def _ask(self, agent: str, prompt: str, project: Project, thread: str | None) -> str:
         chat, files = self._chat, self._files
         silence, hear = Silence(chat.patience(agent)), partial(self._on_event, agent)
-        tools, workspace = tools_for(chat, self.work), await persist(lambda: chat.workspace)
+        tools, workspace = tools_for(chat, self.work), project.workspace
         approve = self._asker.approve if chat.settings.approvals == "ask" else None
         if agent in (BUILTIN, ASSISTANT):
             tools += (Delegation(chat, workspace, silence, hear, approve).tool,)
-        model = models.in_force(chat) if agent == BUILTIN else None
+        model = models.in_force(chat, project) if agent == BUILTIN else None
         request = TurnRequest(
             prompt + files.note,
             workspace,
