@@ -81,3 +81,13 @@ def test_tables_keep_to_their_bounds(store, monkeypatch):
     store.chats.prune()
     assert [thread.id for thread in store.chats.threads(CHAT)] == ["c", "a"]
     assert store.chats.language(stranger) is None
+
+
+def test_a_follow_up_keeps_its_chat_from_being_pruned(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_CHATS", 1)
+    other = ChatKey("im", "private", "bob")
+    for chat in (CHAT, other, CHAT):
+        store.chats.count_turn(chat, "t", "m")
+    store.chats.prune()
+    assert [thread.turns for thread in store.chats.threads(CHAT)] == [2]
+    assert store.chats.threads(other) == []
