@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 import tempfile
 from functools import partial
 from importlib.metadata import version
@@ -47,6 +48,8 @@ MEASURES = {  # with the usual number of rounds
 def main(names, rounds, scale):
     """Compare claw with the Node stack and with a bare app-server. With no names, run every measure."""
     baseline.isolate()
+    for signum in (signal.SIGTERM, signal.SIGHUP):  # unwind, or the contenders would live on
+        signal.signal(signum, lambda *_: signal.raise_signal(signal.SIGINT))
     click.echo(
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, "
         f"Python {platform.python_version()}, Codex {version('openai-codex-cli-bin')}\n"
