@@ -23,6 +23,7 @@ Row = tuple[Any, ...]
 _T = TypeVar("_T")
 
 RETRY_EVERY = 5.0  # seconds between tries at a store that fails
+CACHE_KIB = 512  # of pages in claw's own memory; the kernel caches the rest
 
 _PRAGMAS = (
     "page_size = 2048",  # of a new file. Each commit writes whole pages, and nearly every row is small
@@ -116,6 +117,7 @@ class Database:
             own.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _migrate(self) -> None:
+        self.read(f"PRAGMA cache_size = -{CACHE_KIB}")  # first, since the check below reads every page
         if self.scalar("PRAGMA user_version") > len(MIGRATIONS):
             raise StoreError(f"{self.location} was written by a newer claw. Upgrade claw to use it.")
         if self.scalar("PRAGMA quick_check(1)") != "ok":

@@ -4,9 +4,9 @@ import os
 import shutil
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
-from importlib.metadata import version
 from pathlib import Path
 
+from claw import __version__
 from claw.agents.codex import wire
 from claw.agents.process import Child, open_child
 from claw.agents.rpc import Rpc
@@ -45,7 +45,7 @@ def launch(binary: Path | None, environ: Mapping[str, str]) -> AbstractAsyncCont
 async def shake_hands(rpc: Rpc) -> str:
     """Return Codex's version, or raise `AgentError` if it is signed out."""
     hello = {
-        "clientInfo": {"name": wire.CLIENT, "version": version("claw")},
+        "clientInfo": {"name": wire.CLIENT, "version": __version__},
         "capabilities": wire.CAPABILITIES,
     }
     greeting = await rpc.call("initialize", hello, wire.Greeting)

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from claw import __version__
 from claw.core.outbound import AppResponse
 from claw.links.clawmessenger.content import Content
 
@@ -68,8 +69,6 @@ def make_reply(response: AppResponse, *, own_id: str, now: int) -> dict[str, obj
 
 
 def _status(response: AppResponse) -> dict[str, object]:
-    from importlib.metadata import version  # slow to import, and seldom needed
-
     sessions = [
         {
             "sessionKey": thread,
@@ -80,14 +79,13 @@ def _status(response: AppResponse) -> dict[str, object]:
         for thread in response.threads[:_MAX_THREADS]
     ]
     facts = {label: value[:_MAX_FACT_LENGTH] for label, value in response.facts[:_MAX_FACTS]}
-    release = version("claw")
     return {
         "open_claw_status": 1,
         "status_message": "busy" if response.busy else "idle",
-        "version": release,
+        "version": __version__,
         "session_id": response.thread,
         "data": {
-            "version": release,
+            "version": __version__,
             "agent": "codex",
             "diagnostics": facts,
             "cron_jobs": [],

@@ -1,0 +1,71 @@
+"""Most of an idle claw's memory is imported code, so it must not import what it does not need."""
+
+import signal
+
+import pytest
+
+from tests.e2e.test_channels import FeishuBot, TelegramBot
+from tests.fakes.feishu import open_feishu
+from tests.fakes.telegram import open_telegram
+
+# Python runs this at start-up, in the real command.
+PROBE = """
+import signal, sys
+signal.signal(signal.SIGUSR1, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
+"""
+NEVER = {
+    *("pygments", "rich", "segno", "puremagic", "python_socks", "httpx_sse"),
+    *("claw.discussion", "claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
+}
+WEB_ONLY = {"starlette", "hypercorn", "h2", "anyio", "claw.web.link"}
+LINKS = {"claw.links.clawmessenger", "claw.links.telegram", "claw.links.feishu"}
+
+
+@pytest.fixture
+def probed(tmp_path):
+    folder = tmp_path / "probe"
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(PROBE)
+    return {"PYTHONPATH": str(folder)}
+
+
+async def modules_of(node):
+    node.service.signal(signal.SIGUSR1)
+    await node.until(lambda: "(end)" in node.service.output, "the list of modules")
+    return set(node.service.output.partition("modules:")[2].split())
+
+
+async def test_clawmessenger_after_a_turn(world, probed):
+    node = world.node(env=probed)
+    await node.start()
+    assert await node.chat().ask("hi") == "echo: hi"
+    loaded = await modules_of(node)
+    assert loaded & LINKS == {"claw.links.clawmessenger"}
+    assert not loaded & {*NEVER, *WEB_ONLY, "markdown_it"}
+
+
+@pytest.mark.parametrize(("kind", "open_fake"), [(TelegramBot, open_telegram), (FeishuBot, open_feishu)])
+async def test_a_bot_after_a_turn(world, probed, kind, open_fake):
+    node = world.node(registered=False, env=probed)
+    del node.env["CLAW_WEB_PORT"]
+    async with open_fake() as fake:
+        bot = kind(node, fake, "main")
+        code = (await bot.add()).output.partition("/pair ")[2].split()[0]
+        node.service = await node.spawn("run")
+        await node.until(lambda: "link connected" in node.service.output, "claw to connect")
+        await bot.ask(f"/pair {code}", expect="Paired")
+        await bot.answers("hi")
+        loaded = await modules_of(node)
+    assert loaded & LINKS == {f"claw.links.{bot.kind}"}
+    assert not loaded & {*NEVER, *WEB_ONLY}
+    if kind is TelegramBot:  # it has no WebSocket, whose library reads package metadata
+        assert not loaded & {"trio_websocket", "importlib.metadata", "pure_protobuf"}
+
+
+async def test_the_web_chat_alone(world, probed):
+    node = world.node(registered=False, env=probed)
+    await node.start_web()
+    await node.until(lambda: "link connected" in node.service.output, "the page to be served")
+    loaded = await modules_of(node)
+    assert "claw.web.link" in loaded
+    assert not loaded & {*NEVER, *LINKS, "httpx", "httpcore", "pure_protobuf"}
