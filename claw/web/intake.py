@@ -22,13 +22,19 @@ from claw.store.history import History, ShownFile
 from claw.web.shelf import handle_of
 from claw.web.transcript import key_of, ref_of
 
+MAX_DELETED = 1_000  # chats whose turns have yet to be stopped
+
 
 class Intake:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._deleted: deque[str] = deque()  # chats whose turns have yet to be stopped
+        self._deleted: deque[str] = deque()
         self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button
         self._work = Wakeup()
+
+    @property
+    def can_take_deletion(self) -> bool:
+        return len(self._deleted) < MAX_DELETED
 
     def entry_added(self) -> None:
         self._work.ring()

@@ -1,9 +1,12 @@
 import time
 
+import trio
+
 from claw.core.inbound import Message
 from claw.core.outbound import Ended, Progress, Text
 from claw.core.turns import Failure
 from claw.store.history import Entry
+from claw.web import intake
 from claw.web.transcript import Transcript, key_of, ref_of
 from tests.web.rig import eventually, next_event, open_rig
 
@@ -48,6 +51,27 @@ async def test_deleting_a_chat_stops_its_turn_and_erases_it(store):
         assert not rig.agent.running
         assert store.database.scalar("SELECT count(*) FROM web_entries") == 0
         assert (await rig.say(chat, "m2", "hello")).status_code == 404
+
+
+async def test_a_deletion_past_the_cap_is_refused_until_the_router_catches_up(store, monkeypatch):
+    monkeypatch.setattr(intake, "MAX_DELETED", 1)
+    caught_up, serve = trio.Event(), intake.Intake.serve
+
+    async def serve_late(self, port):
+        await caught_up.wait()
+        await serve(self, port)
+
+    monkeypatch.setattr(intake.Intake, "serve", serve_late)
+    async with open_rig(store) as rig:
+        first, second = await rig.new_chat(), await rig.new_chat()
+        assert (await rig.http.delete(f"/api/chats/{first}")).status_code == 200
+        refused = await rig.http.delete(f"/api/chats/{second}")
+        assert refused.status_code == 503
+        assert "Try again" in refused.json()["detail"]
+        assert (await rig.say(second, "m1", "hang")).status_code == 200
+        caught_up.set()
+        await eventually(lambda: rig.agent.running)
+        assert (await rig.http.delete(f"/api/chats/{second}")).status_code == 200
 
 
 async def test_after_a_crash_an_unrouted_entry_runs_and_a_routed_one_does_not(store):

@@ -66,6 +66,8 @@ async def _rename(request: Request) -> Response:
 
 async def _delete(request: Request) -> Response:
     site, chat = site_of(request), named_chat(request)
+    if not site.intake.can_take_deletion:
+        raise HTTPException(503, "Too many deleted chats are still being stopped. Try again in a moment.")
     site.transcript.delete(chat.id)
     site.intake.chat_deleted(chat.id)
     site.shelf.erase(chat.id)
