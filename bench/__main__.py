@@ -24,7 +24,11 @@ def side_by_side(measure, rounds):
             return await measure(world, rounds)
 
     with tempfile.TemporaryDirectory(prefix="claw-bench-", ignore_cleanup_errors=True) as scratch:
-        return [trio.run(run, Path(scratch))]
+        try:
+            result = trio.run(run, Path(scratch))
+        except* KeyboardInterrupt:
+            raise click.Abort from None
+    return [result]
 
 
 MEASURES = {  # with the usual number of rounds
