@@ -26,7 +26,7 @@ _WEB_PORT = re.compile(r"http://127\.0\.0\.1:(\d+)/#")
 
 
 @asynccontextmanager
-async def open_soak(scratch, service, *, broken="nothing"):
+async def open_soak(scratch, service, *, others=("telegram", "feishu"), broken="nothing"):
     """`service` is "classic" or "paired". The soak has started claw, and has had an answer in every chat."""
     async with (
         open_world(scratch) as world,
@@ -36,7 +36,8 @@ async def open_soak(scratch, service, *, broken="nothing"):
         trio.open_nursery() as nursery,
     ):
         feishu.feishu.ping_interval = 2.5
-        rigs = {service: RIGS[service](world.im), "telegram": telegram, "feishu": feishu, "web": web}
+        channels = {"telegram": telegram, "feishu": feishu}
+        rigs = {service: RIGS[service](world.im), **{link: channels[link] for link in others}, "web": web}
         soak = Soak(world, rigs, nursery, broken)
         await soak.begin()
         yield soak

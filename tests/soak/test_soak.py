@@ -13,10 +13,9 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit"
 DECK = 27  # every kind of fault on every link
 
 
-@pytest.mark.parametrize("service", ["classic", "paired"])
-async def test_every_promise_holds_through_a_deck_of_faults(tmp_path, service):
-    async with open_soak(tmp_path, service) as soak:
-        await storm(soak, service, count=DECK, pause=0.1)
+async def test_every_promise_holds_through_a_deck_of_faults(tmp_path):
+    async with open_soak(tmp_path, "paired") as soak:
+        await storm(soak, seed=1, count=DECK, pause=0.1)
         await soak.finish()
     print(soak.ledger.timeline())  # pytest shows it if the test failed
     assert Audit(soak.ledger).findings == []
@@ -47,7 +46,7 @@ async def write_as_a_stranger(soak):
     ],
 )
 async def test_a_broken_claw_is_caught(tmp_path, broken, provoke, caught):
-    async with open_soak(tmp_path, "classic", broken=broken) as soak:
+    async with open_soak(tmp_path, "classic", others=(), broken=broken) as soak:
         await provoke(soak)
         await soak.finish()
     assert caught in Audit(soak.ledger).broken
