@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKSPACE := $${HOME}/claw-workspace
 
-.PHONY: install run demo login test lint smoke bench fuzz
+.PHONY: install run demo login test lint smoke bench fuzz soak
 
 install: .venv/.installed
 
@@ -82,3 +82,9 @@ endif
 
 fuzz: .venv/.fuzz
 	$(BIN)/python -m tests.fuzz $(FUZZ_ARGS)
+
+# The fuzzers get only a brief turn here: `make fuzz` gives each of them minutes.
+soak: .venv/.dev
+	$(BIN)/python -m tests.soak $(SOAK_ARGS)
+	$(BIN)/python -m tests.machine
+	$(MAKE) fuzz FUZZ_ARGS="--seconds 10"
