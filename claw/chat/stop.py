@@ -27,7 +27,7 @@ class Stop:
 
     async def run(self) -> None:
         """End the stopped messages with one notice that says what was done."""
-        threads = await persist(lambda: self._chat.store.chats.threads_in_use(self._chat.key))
+        threads = await persist(lambda: self._chat.store.chats.threads_everywhere(self._chat.key))
         for agent, thread in threads:
             with suppress(AgentError):  # a profile that has gone took its processes with it
                 await self._chat.runner.agents.named(agent).end_commands(thread)

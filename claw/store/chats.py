@@ -79,9 +79,9 @@ class Chats:
         """By agent."""
         return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {HERE} AND is_current", chat))
 
-    def threads_in_use(self, chat: ChatKey) -> list[tuple[str, str]]:
-        """Each agent and its current thread, in every project that the chat has been in."""
-        sql = "SELECT agent, id FROM threads WHERE chat = ? AND is_current"
+    def threads_everywhere(self, chat: ChatKey) -> list[tuple[str, str]]:
+        """Each thread with its agent, in every project that the chat has been in. Last used first."""
+        sql = "SELECT agent, id FROM threads WHERE chat = ? ORDER BY used_at DESC, number DESC"
         return [(agent, thread) for agent, thread in self._db.read(sql, chat)]
 
     def start_afresh(self, chat: ChatKey, *, next_alias: str | None = None) -> None:

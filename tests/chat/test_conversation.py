@@ -78,6 +78,15 @@ async def test_stop_in_an_idle_chat_ends_background_commands(autojump_clock):
         assert world.agent.commands_ended == ["0a1-thread"]
 
 
+async def test_stop_ends_the_commands_of_a_thread_that_the_chat_has_left(autojump_clock):
+    async with open_world() as world:
+        for text in ("one", "/new", "two", "/new"):
+            await world.ask(text)
+        await world.ask("not mine", sender="bob")
+        await world.ask("/stop")
+        assert world.agent.commands_ended == ["0a2-thread", "0a1-thread"]
+
+
 @pytest.mark.parametrize("failure", [f for f in Failure if f is not Failure.THREAD_GONE])
 async def test_each_failure_is_explained_and_the_next_message_runs(failure, autojump_clock):
     async with open_world() as world:

@@ -68,8 +68,8 @@ class TurnsTexts:
     )
     STOPPED_NOTHING = Phrase("No turn was running.", "没有正在执行的任务。")
     STOPPED_COMMANDS = Phrase(
-        "Any background commands of this thread have ended.",
-        "本线程的后台命令（如有）已结束。",
+        "Any background commands of this chat have ended.",
+        "本会话的后台命令（如有）已结束。",
     )
     DISCARDED = Phrase("Queued messages discarded: {count}.", "已丢弃 {count} 条排队中的消息。")
     ALREADY_STOPPING = Phrase("Already stopping.", "正在停止中。")
