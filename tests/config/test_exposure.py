@@ -7,8 +7,8 @@ from claw.config.paths import Paths
 from claw.config.settings import Settings
 from claw.core.turns import Workspace
 
-CONFIG = Path("/home/ann/.config/codex/claw.json")
-HOME = Path("/home/ann")
+CONFIG = Path("/home/me/.config/codex/claw.json")
+HOME = Path("/home/me")
 PROJECT = HOME / "project"
 
 

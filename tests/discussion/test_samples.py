@@ -8,7 +8,7 @@ import pytest
 from claw.discussion.frames import as_fields, parse_frame
 from claw.discussion.wire import Assembler, to_chunks
 
-VECTORS = Path(__file__).parents[3] / "shared/vectors"
+VECTORS = Path(__file__).parents[1] / "vectors"
 INBOUND = ("hostTurn", "roundtableHostTurn", "assignment", "cancel", "artifactAck", "modelCatalogRequest")
 
 pytestmark = pytest.mark.skipif(not VECTORS.exists(), reason="the samples are not here")

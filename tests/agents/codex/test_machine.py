@@ -15,7 +15,7 @@ from claw.agents.codex.turn import MAX_DETAIL, MAX_EVENTS, TurnMachine
 from claw.agents.codex.wire import Item, Notice, Turn, TurnError
 from claw.core.turns import Failure, Remark, TextDelta, TextDropped, TurnStarted, Working
 
-VECTORS = Path(__file__).parents[4] / "shared/vectors/agents"
+VECTORS = Path(__file__).parents[2] / "vectors/agents"
 
 
 def message(stage, name, text="", thread="t", turn="1", **fields):

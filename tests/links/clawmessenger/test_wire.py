@@ -11,7 +11,7 @@ from claw.links.clawmessenger.rongcloud import frames, records
 from claw.links.clawmessenger.rongcloud.errors import Malformed
 from tests.fakes.rongcloud import parse_client_frame
 
-VECTORS = Path(__file__).parents[4] / "shared/vectors/rongcloud.json"
+VECTORS = Path(__file__).parents[2] / "vectors/rongcloud.json"
 
 
 @given(st.integers(1, frames.MAX_ID), st.text(), st.text())
