@@ -12,6 +12,7 @@ from claw.agents.registry import Registry
 from claw.app.health import report
 from claw.app.tree import Account, App
 from claw.app.web import WebSwitch
+from claw.attachments.storage import delete_stray_copies
 from claw.chat.access import Policy
 from claw.config.file import update_config
 from claw.config.kinds import bot_of
@@ -34,6 +35,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
     if settings.clawmessenger.token or settings.channels or settings.assistant:
         import_http_client()
     store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
+    delete_stray_copies(settings.paths, store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
     environ = agents_environ(settings, owner.mark)
     agents = Registry(settings, profiles, environ, store.memories)

@@ -3,12 +3,14 @@
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from claw.attachments.policy import split_name
+from claw.config.paths import Paths
+from claw.core.outbound import File
 
 MAX_BYTES = 2**30
 MAX_AGE = 7 * 86400.0
@@ -69,3 +71,11 @@ def free_path(folder: Path, name: str) -> Path:
     stem, suffix = split_name(name)
     paths = (folder / (name if number == 1 else f"{stem} ({number}){suffix}") for number in count(1))
     return next(path for path in paths if not path.exists())
+
+
+def delete_stray_copies(paths: Paths, unsent: Iterable[File]) -> None:
+    """A crash can part a staged copy from its row in the outbox. Only for the start, when none is made."""
+    owed = {Path(file.path).parent.name for file in unsent}
+    for folder in paths.attachments.glob("out/*"):
+        if folder.name not in owed:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from claw.core.keys import ChatKey
-from claw.core.outbound import Durable, Text
+from claw.core.outbound import Durable, File, Text
 from claw.store.database import Database, parse_chat
 
 
@@ -53,6 +53,11 @@ class Unsent:
         """The chats that are owed something, longest waiting first."""
         sql = "SELECT chat FROM outbox WHERE account = ? GROUP BY chat ORDER BY min(number)"
         return [parse_chat(chat) for (chat,) in self._db.read(sql, account)]
+
+    def files(self) -> list[File]:
+        """Those of every account, configured or not."""
+        items = (self._decoder.decode(stored) for (stored,) in self._db.read("SELECT item FROM outbox"))
+        return [item for item in items if isinstance(item, File)]
 
     def count(self, account: str) -> int:
         return int(self._db.scalar("SELECT count(*) FROM outbox WHERE account = ?", account))

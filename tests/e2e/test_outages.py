@@ -75,3 +75,19 @@ async def test_a_node_kicked_by_another_device_says_why_and_does_not_fight_back(
     await trio.sleep(1)  # twice the longest wait before a first reconnect
     assert "Traceback" not in node.service.output
     assert [request["method"] for request in world.im.requests].count("WS") == 1
+
+
+async def test_a_start_deletes_the_copy_that_a_crash_left_and_sends_the_one_that_is_owed(world, node):
+    (node.workspace / "owed.txt").write_text("figures")
+    world.im.store_faults["qiniu"] = 503
+    await node.chat().say("/get owed.txt")
+    await world.until(lambda: any("/upload/" in each["path"] for each in world.im.requests), "an upload")
+    await node.stop(signal.SIGKILL)
+    [owed] = node.files("owed.txt")
+    (stray := owed.parent.with_name("stray")).mkdir()
+    (stray / "private.txt").write_text("staged, and never promised")
+
+    world.im.store_faults.clear()
+    await node.start()
+    assert not stray.exists()
+    await node.until(lambda: b"figures" in world.im.files.values(), "the owed file")
