@@ -1,0 +1,206 @@
+"""The IMs and the agent. They outlive each claw, and keep the record that the promises are judged by."""
+
+import re
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+import trio
+from msgspec.structs import replace
+
+from claw.chat.texts import Say
+from claw.core.inbound import Message
+from claw.core.link import Abilities, LinkDown, SendLater, SendRefused
+from claw.core.outbound import Ended, File, Fleeting, Outbound
+from claw.core.turns import AgentError, Failure, Permission, Remark, TextDelta, TurnStarted
+from tests.chat.table import Debater
+
+ABILITIES = {
+    "plain": Abilities(sends_per_second=5),
+    "edits": Abilities(chat_gap=1, group_gap=3, preview_every=1, edits_previews=True, buttons=True),
+    "keyed": Abilities(preview_every=0.5, wants_keys=True, shows_place=True, buttons=True),
+}
+PARTS = {"long": 3}  # messages in an answer, by the prompt's cue
+LATENCY = 0.02
+UNSTORED = (Say.CANNOT_RECORD.english, Say.STOPPING_UNRECORDED.english)
+
+
+@dataclass(eq=False)
+class Said:
+    """A message of a user, and what became of it."""
+
+    number: int
+    event: Message
+    at: float
+    kind: str  # prompt, steer, stop, new, project, table or vote
+    welcome: bool  # from an allowed user, and addressed to claw
+    cue: str = ""
+    taken_at: float | None = None  # when claw first let the IM acknowledge it
+    runs: list = field(default_factory=list)  # a request for each turn, and None for each steering
+    finished_at: float | None = None
+    may_be_lost: bool = False  # claw ended while its store could not take the answer
+    allowed: bool = False  # the owner consented to its command
+    consent: str = "deny"
+
+
+@dataclass
+class Heard:
+    item: Outbound
+    life: int
+    refused: bool = False
+    confirmed: bool = False
+    times: int = 1  # two notices in the same words cannot be told from a repeat
+
+
+class Record:
+    def __init__(self):
+        self.said = []
+        self.heard = defaultdict(list)  # by chat, without the repeats that promise 3 allows
+        self.started = []  # (message, request, thread)
+        self.running = []  # (message, life)
+        self.trace = []  # (time, chat, what happened)
+
+    def transcript(self):
+        return "\n".join(
+            f"{time:9.2f} {f'{chat.account}/{chat.peer}' if chat else '':12} {what!s:.250}"
+            for time, chat, what in self.trace
+            if not isinstance(what, Fleeting)
+        )
+
+
+class Im:
+    def __init__(self, account, record):
+        self.abilities, self.record = ABILITIES[account], record
+        self.waiting = deque()  # unacknowledged
+        self.faults = deque()  # one for each coming durable send
+        self.reachable = True
+        self.changed = trio.lowlevel.ParkingLot()
+        self.cut = trio.CancelScope()
+
+    def push(self, said):
+        self.waiting.append(said)
+        self.changed.unpark_all()
+
+    def take(self, chat, item, life):
+        heard = self.record.heard[chat]
+        key = getattr(item, "key", "")
+        if heard and (last := heard[-1]).item == item and (key or not last.confirmed or last.life != life):
+            last.life, last.confirmed, last.refused = life, False, False
+            last.times += not key
+        else:
+            heard.append(Heard(item, life))
+        return heard[-1]
+
+
+class Link:
+    """One claw's connection to an `Im`. What a killed claw does while it unwinds reaches nobody."""
+
+    def __init__(self, im, life):
+        self.abilities, self.attempts = im.abilities, []
+        self._im, self._life = im, life
+
+    async def serve(self, port):
+        im = self._im
+        if im.reachable and self._life.alive:
+            with trio.CancelScope() as im.cut:
+                port.connected()
+                while self._life.alive:
+                    await (self._hand_on(port, im.waiting[0]) if im.waiting else im.changed.park())
+        raise LinkDown("cut")
+
+    async def _hand_on(self, port, said):
+        await port.hand_on(replace(said.event, age=trio.current_time() - said.at))
+        await trio.lowlevel.checkpoint()  # the acknowledgement is on its way
+        if self._life.alive:
+            self._im.waiting.popleft()
+            if said.taken_at is None:
+                said.taken_at = trio.current_time()
+
+    def split(self, markdown):
+        return markdown.split("\f")
+
+    async def send(self, chat, item):
+        im = self._im
+        self.attempts.append(trio.current_time())
+        await trio.sleep(LATENCY)
+        if not self._life.alive:
+            raise SendLater
+        shown = replace(item, path="") if isinstance(item, File) else item  # its folder has a random name
+        im.record.trace.append((trio.current_time(), chat, shown))
+        if isinstance(item, Fleeting) or getattr(item, "markdown", "") in UNSTORED:
+            return
+        if isinstance(item, Ended) and self.abilities.edits_previews:
+            return  # it only removes a preview
+        fault = im.faults.popleft() if im.faults else None
+        if fault in ("dropped", "throttled"):
+            raise SendLater(after=7 if fault == "throttled" else None)
+        heard = im.take(chat, item, self._life.number)
+        await trio.sleep(LATENCY)
+        if fault == "unconfirmed":
+            raise SendLater
+        if fault == "refused":
+            heard.refused = True
+            raise SendRefused(403)
+        heard.confirmed = self._life.alive
+
+
+class Agent(Debater):
+    """Acts on the cue of the message whose marker the prompt holds."""
+
+    def __init__(self, record, life):
+        super().__init__()
+        self._record, self._life = record, life
+
+    def _source(self, prompt):
+        marker = r"topic-(\d+)" if prompt.startswith("You are") else r"prompt-(\d+)"
+        return self._record.said[int(re.search(marker, prompt)[1])]
+
+    async def run_turn(self, request, emit):
+        await trio.lowlevel.checkpoint()
+        if not self._life.alive:
+            await trio.sleep_forever()
+        record, said = self._record, self._source(request.prompt)
+        thread = request.thread or f"thread-{len(record.started)}"
+        said.runs.append(request)
+        record.started.append((said, request, thread))
+        record.trace.append((trio.current_time(), said.event.chat, f"a turn for message {said.number}"))
+        record.running.append((said, self._life))
+        self._life.on_turn(said)
+        try:
+            emit(TurnStarted(thread, "fake-model", self._steer))
+            if said.kind == "table":
+                return await self._act(request.prompt, emit)
+            await self._work(said, request, emit)
+        except trio.Cancelled:
+            with trio.CancelScope(shield=True):
+                await trio.sleep(1.5)
+            raise
+        finally:
+            record.running.remove((said, self._life))
+        if self._life.alive:
+            said.finished_at = trio.current_time()
+        padding = " ." * 1000 if said.cue == "long" else ""
+        return "\f".join(f"answer-{said.number}-{part}{padding}" for part in range(PARTS.get(said.cue, 1)))
+
+    async def _work(self, said, request, emit):
+        match said.cue:
+            case "slow":
+                emit(Remark(f"remark-{said.number}"))
+                for _ in range(4):
+                    emit(TextDelta("m", f"answer-{said.number}-so-far "))
+                    await trio.sleep(1)
+            case "hang":
+                await trio.sleep_forever()
+            case "ask":
+                said.consent = await request.approve(Permission("command", f"command-{said.number}"))
+            case "fail":
+                raise AgentError(Failure.COMMAND_FAILED, f"cause-{said.number}")
+            case "bug":
+                await trio.sleep(0.5)
+                raise NotImplementedError
+
+    async def _steer(self, text):
+        said = self._source(text)
+        if said.cue != "fail" and self._life.alive:
+            said.runs.append(None)
+        await trio.sleep(60 if said.cue == "hang" else 0.2)
+        return said.cue != "fail"

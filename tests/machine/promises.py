@@ -1,0 +1,181 @@
+"""The six promises, judged by what the users and the agent saw."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from claw.chat.chat import clock
+from claw.chat.texts import Say
+from claw.core.outbound import Text
+from tests.machine.life import MAX_AGE, SETTINGS, SLOTS
+from tests.machine.outside import PARTS
+
+PROMPTS = ("prompt", "steer")
+WORDS = re.compile(r"(?:prompt|answer|remark|command|topic|cause)-\d+")
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, why):
+        super().__init__(f"promise {promise}: {why}")
+        self.promise = promise
+
+
+def require(holds, promise, why):
+    if not holds:
+        raise Broken(promise, why)
+
+
+def texts(record, chat, *, repeats=False):
+    found = (heard for heard in record.heard[chat] if isinstance(heard.item, Text))
+    return [heard.item.markdown for heard in found for _ in range(heard.times if repeats else 1)]
+
+
+def count(phrase, heard):
+    return sum(phrase.english.partition("{")[0] in text for text in heard)
+
+
+def answers(heard):
+    found = (re.match(r"answer-(\d+)-(\d+)", text) for text in heard)
+    return [(int(each[1]), int(each[2])) for each in found if each]
+
+
+def runs_at_most_once(record):
+    for said in record.said:
+        require(said.kind == "table" or len(said.runs) <= 1, 1, f"message {said.number} ran twice")
+
+
+def limits_hold(record, life):
+    chats = [said.event.chat for said, its in record.running if its.alive]
+    assert len(chats) <= SLOTS and len(chats) == len(set(chats)), "too many turns at once"
+    for link in life.links.values():
+        if rate := link.abilities.sends_per_second:
+            spans = zip(link.attempts, link.attempts[rate:], strict=False)
+            assert all(last - first > 0.999 for first, last in spans), "sent too fast"
+
+
+def replies_come_once_and_in_order(record):
+    for chat in list(record.heard):
+        heard = answers(texts(record, chat))
+        require(len(heard) == len(set(heard)), 3, f"a confirmed answer was repeated: {heard}")
+        require(all(record.said[n].event.chat == chat for n, _ in heard), 3, "an answer in another chat")
+        queued = [each for each in heard if record.said[each[0]].kind == "prompt"]
+        require(queued == sorted(queued), 3, f"answers out of order: {heard}")
+
+
+def stopped_means_stopped(record, said, now):
+    """`said` is running now."""
+    chat = said.event.chat
+    stops = [each for each in record.said if each.kind == "stop" and each.welcome and each.event.chat == chat]
+    confirmations = [
+        heard.item
+        for heard in record.heard[chat]
+        if isinstance(heard.item, Text)
+        and any(count(say, [heard.item.markdown]) for say in (Say.STOPPED_TURN, Say.STOPPED_NOTHING))
+    ]
+    named = {text.ends or (text.reply_to and text.reply_to.id) for text in confirmations}
+    for place, stop in enumerate(stops):
+        if stop.number > said.number:
+            # Where a confirmation names no message, the nth is for the nth stop or a later one.
+            confirmed = place < len(confirmations) or stop.event.ref.id in named
+            require(not confirmed, 4, f"message {said.number} runs after a confirmed stop")
+            overdue = stop.taken_at is not None and stop.taken_at < min(now - 2, stop.at + MAX_AGE)
+            require(not overdue, 4, f"message {said.number} outlives stop {stop.number}")
+
+
+def strangers_get_nothing(record):
+    for said in record.said:
+        require(said.welcome or not said.runs, 5, f"message {said.number} of a stranger ran")
+        require(said.consent == "deny" or said.allowed, 5, f"command {said.number} ran without the owner")
+    for chat in record.heard.keys() - {said.event.chat for said in record.said if said.welcome}:
+        if chat.peer != "alice":  # the owner is asked about others' commands
+            heard = texts(record, chat)
+            hints = count(Say.STRANGER, heard)
+            only_hints = hints + count(Say.REFUSED_BY_IM, heard) == len(record.heard[chat])
+            hours = 1 + record.trace[-1][0] // 3600
+            require(only_hints and hints <= hours * (chat.kind == "private"), 5, f"a stranger heard {heard}")
+
+
+def words_stay_private(disk, logged):
+    require(not WORDS.search("".join(logged)), 6, "words in the log")
+    for (table,) in disk.peek("SELECT name FROM sqlite_schema WHERE type = 'table'"):
+        if table not in ("roundtables", "minutes"):
+            found = WORDS.findall(str(disk.peek(f"SELECT * FROM {table}")))
+            kept = [word for word in found if table != "outbox" or word.startswith("prompt")]
+            require(not kept, 6, f"{kept} in the table {table}")
+
+
+def all_is_settled(record, disk):
+    """Once every fault has passed and claw has had its time."""
+    rows = {
+        (account, id): state for account, id, state in disk.peek("SELECT account, id, state FROM messages")
+    }
+    for chat in dict.fromkeys(said.event.chat for said in record.said):
+        here = [said for said in record.said if said.event.chat == chat and said.welcome]
+        states = {said: rows.get((chat.account, said.event.ref.id)) for said in here}
+        _finished_replies_arrived(record, chat, here)
+        _each_ended_once(texts(record, chat), texts(record, chat, repeats=True), states)
+        _commands_took_effect(record, states)
+    left = re.findall(rb"(?:prompt|answer|remark|command|cause)-\d+", disk.image())
+    require(not left, 6, f"{left} still in the store's pages")
+
+
+def _finished_replies_arrived(record, chat, here):
+    heard = answers(texts(record, chat))
+    for said in here:
+        parts = [part for number, part in heard if number == said.number]
+        if parts or (said.finished_at is not None and not said.may_be_lost):
+            require(parts == list(range(PARTS.get(said.cue, 1))), 3, f"answer {said.number} came as {parts}")
+    for one, following in pairwise([*record.heard[chat], None]):
+        if one.refused and isinstance(one.item, Text) and answers([one.item.markdown]):
+            explained = following and count(Say.REFUSED_BY_IM, [getattr(following.item, "markdown", "")])
+            require(explained or not following or following.life != one.life, 3, "a refusal went unexplained")
+
+
+def _each_ended_once(heard, with_repeats, states):
+    unnamed = Counter()  # prompts whose ending does not say which one it is for
+    for said, state in states.items():
+        require(state not in (None, "queued", "running", "ignored"), 2, f"message {said.number} is {state}")
+        named = sum(
+            text.startswith(f"answer-{said.number}-0")
+            or bool(re.search(rf"cause-{said.number}\b", text))
+            or f"- Sent {clock(said.event.ref.sent_at)}" in text
+            for text in heard
+        )
+        require(named <= 1, 2, f"message {said.number} ended {named} times")
+        if not named and said.kind in PROMPTS:
+            unnamed[state] += 1
+        require(state != "expired" or said.taken_at - said.at > MAX_AGE, 2, "expired before its time")
+    require(not unnamed.pop("expired", 0) or count(Say.EXPIRED, heard), 2, "expired without a notice")
+    require(unnamed <= _notices(with_repeats), 2, f"{unnamed} ended, and the chat heard {_notices(heard)}")
+    require(_notices(heard) <= Counter(states.values()), 2, f"too many notices: {_notices(heard)}")
+
+
+def _notices(heard):
+    discarded = sum(int(number) for text in heard for number in re.findall(r"discarded: (\d+)", text))
+    return Counter(
+        stopped=discarded + count(Say.STOPPED_TURN, heard),
+        answered=count(Say.STEERED, heard) + count(Say.TABLE_NOTED, heard),
+        unknown=count(Say.STEER_UNSURE, heard),
+        failed=sum(f"{SETTINGS.silence_timeout} s" in text for text in heard),
+        refused=count(Say.QUEUE_FULL, heard) + count(Say.TABLE_NONE, heard),
+    )
+
+
+def _commands_took_effect(record, states):
+    """A prompt runs in the project and the thread that the commands before it chose."""
+    project, threads = "default", {}
+    used = {said: (request, thread) for said, request, thread in record.started}
+    if any(said.kind == "steer" and said in used for said in states):
+        return  # words that the agent declined join the queue later than they were sent
+    for said, state in states.items():
+        if said.kind == "project" and state == "answered":
+            project = said.cue
+        elif said.kind == "new" and state == "answered":
+            threads.pop(project, None)
+        elif said.kind == "prompt" and said in used:
+            request, thread = used[said]
+            assert request.workspace.folder.name == project, f"message {said.number} ran in the wrong project"
+            known = threads.setdefault(project, [None])
+            assert request.thread in known, f"message {said.number} ran in the wrong thread"
+            # Only an answer shows that the thread was stored.
+            threads[project] = [thread] if state == "answered" else [*known, thread]

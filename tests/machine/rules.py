@@ -1,0 +1,285 @@
+"""What can happen to claw, as the rules of a hypothesis state machine."""
+
+import re
+import tempfile
+
+import trio
+from hypothesis import currently_in_test_context, note
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from claw.core.errors import ungrouped
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.log import log
+from claw.core.outbound import Question
+from claw.store.database import StoreError
+from tests.fakes.world import EPOCH
+from tests.machine import promises
+from tests.machine.life import ALLOWED, MAX_AGE, OWNER, Life
+from tests.machine.loop import Loop
+from tests.machine.outside import ABILITIES, Im, Record, Said
+
+# Most steps of a run keep to its home account and one chat, so that they meet.
+accounts = st.sampled_from([0, 0, 0, 0, 1, 2])
+places = st.tuples(accounts, st.sampled_from([(OWNER, "")] * 4 + [("bob", ""), (OWNER, "g"), ("bob", "g")]))
+cues = st.sampled_from(["quick", "slow", "slow", "long", "hang", "ask", "ask", "fail", "bug"])
+# After a step: a whole number of the scheduler's rounds, or else seconds.
+pauses = st.sampled_from([1.0, 0, 1, 2, 3, 5, 8, 13, 0.03, 0.3, 6.0])
+picks = st.integers(0, 5)
+
+
+class Tree(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.record = Record()
+        self.loop = None
+        self.logged, self.surprises = [], []
+        self.sound = False  # whether the last step kept every promise
+        self.sent_at = 0
+
+    @initialize(seed=st.integers(0, 2**16), home=st.sampled_from(list(ABILITIES)))
+    def start(self, seed, home):
+        log.remove()
+        self.sink = log.add(self._log, format="{message} {extra}", backtrace=False, diagnose=False)
+        self.folder = tempfile.TemporaryDirectory()
+        self.names = sorted(ABILITIES, key=lambda name: name != home)
+        self.loop = Loop(seed)
+        self.ims = {name: Im(name, self.record) for name in ABILITIES}
+        self._begin(0, None)
+
+    @rule(place=places, cues=st.lists(cues, min_size=1, max_size=5), pause=pauses)
+    def prompts(self, place, cues, pause):
+        for cue in cues:
+            self._say(place, "prompt", "prompt-{}", cue)
+        self._pass(pause)
+
+    @rule(place=places, cue=cues, pause=pauses)
+    def prompt(self, place, cue, pause):
+        self.prompts(place, [cue], pause)
+
+    @rule(
+        account=accounts,
+        who=st.sampled_from([("eve", ""), ("eve", "g"), (OWNER, "g")]),
+        text=st.sampled_from(["prompt-{}", "/stop", "/steer prompt-{}", "/roundtable codex*2 topic-{}"]),
+        pause=pauses,
+    )
+    def stranger_or_small_talk(self, account, who, text, pause):
+        self._say((account, who), "prompt", text, "quick", addressed=who[0] == "eve")
+        self._pass(pause)
+
+    @precondition(lambda self: self.record.said)
+    @rule(pick=picks, pause=pauses)
+    def redeliver(self, pick, pause):
+        said = _recent(self.record.said, pick)
+        self.ims[said.event.chat.account].push(said)
+        self._pass(pause)
+
+    @rule(place=places, pause=pauses)
+    def stop(self, place, pause):
+        self._say(place, "stop", "/stop")
+        self._pass(pause)
+
+    @rule(place=places, cue=st.sampled_from(["quick", "fail", "hang"]), pause=pauses)
+    def steer(self, place, cue, pause):
+        self._say(place, "steer", "/steer prompt-{}", cue)
+        self._pass(pause)
+
+    @rule(place=places, command=st.sampled_from(["new", "project shop", "project default"]), pause=pauses)
+    def move(self, place, command, pause):
+        kind, _, project = command.partition(" ")
+        self._say(place, kind, f"/{command}", project)
+        self._pass(pause)
+
+    @rule(
+        place=places,
+        text=st.sampled_from(["/roundtable codex*2 topic-{}"] * 2 + ["/continue", "/finish"]),
+        pause=pauses | st.just(35.0),
+    )
+    def roundtable(self, place, text, pause):
+        self._say(place, "table", text)
+        self._pass(pause)
+
+    @precondition(lambda self: self._offers())
+    @rule(pick=picks, sender=st.sampled_from([OWNER, OWNER, "bob", "eve"]), pause=pauses)
+    def answer_a_question(self, pick, sender, pause):
+        chat, command, about = _recent(self._offers(), pick)
+        if about and sender == OWNER and command.startswith("/allow"):
+            about.allowed = True
+        place = self.names.index(chat.account), (sender, "g" if chat.kind == "group" else "")
+        self._say(place, "vote", command, pressed=ABILITIES[chat.account].buttons)
+        self._pass(pause)
+
+    @rule(account=accounts, stays_down=st.booleans(), pause=pauses)
+    def cut_link(self, account, stays_down, pause):
+        im = self.ims[self.names[account]]
+        im.reachable = not stays_down
+        im.cut.cancel()
+        self._pass(pause)
+
+    @precondition(lambda self: not all(im.reachable for im in self.ims.values()))
+    @rule(pause=pauses)
+    def mend_links(self, pause):
+        for im in self.ims.values():
+            im.reachable = True
+        self._pass(pause)
+
+    @rule(
+        account=accounts,
+        faults=st.lists(
+            st.sampled_from(["dropped", "throttled", "unconfirmed", "refused", None]), max_size=4
+        ),
+    )
+    def spoil_sends(self, account, faults):
+        self.ims[self.names[account]].faults.extend(faults)
+
+    @rule(after=st.integers(0, 40), seconds=st.sampled_from([0.01, 4, 12]), reads=st.booleans())
+    def fail_store(self, after, seconds, reads):
+        self.life.disk.fail(after, seconds, reads)
+
+    @rule(seconds=st.sampled_from([1.0, 5.0, 35.0, 61.0, MAX_AGE + 1.0]))
+    def wait(self, seconds):
+        self._pass(seconds)
+
+    @rule(commits=st.integers(1, 8))
+    def crash_later(self, commits):
+        self.life.disk.commits_left = commits
+
+    @rule(crash=st.booleans(), down=st.sampled_from([0, 0, 10, MAX_AGE + 1]), pause=pauses)
+    def restart(self, crash, down, pause):
+        if crash:
+            self.life.kill()
+        self._restart(down)
+        self._pass(pause)
+
+    @invariant()
+    def promises_hold(self):
+        self.sound = False
+        assert not self.surprises
+        promises.runs_at_most_once(self.record)
+        promises.strangers_get_nothing(self.record)
+        promises.replies_come_once_and_in_order(self.record)
+        for said, life in self.record.running:
+            if life.alive:
+                promises.stopped_means_stopped(self.record, said, self.loop.now())
+        promises.words_stay_private(self.life.disk, self.logged)
+        promises.limits_hold(self.record, self.life)
+        self.logged.clear()
+        self.sound = True
+
+    def teardown(self):
+        if self.loop is None:
+            return
+        try:
+            if self.sound:
+                self._settle()
+        finally:
+            if not self.sound and currently_in_test_context():
+                note(self.record.transcript())
+            self.loop.close()
+            self.life.disk.close()
+            self.folder.cleanup()
+            log.remove(self.sink)
+
+    def _settle(self):
+        """End every fault, let the work finish, and see that nothing is left over."""
+        self.life.disk.mend()
+        for im in self.ims.values():
+            im.reachable = True
+            im.faults.clear()
+        self._pass(0)
+        self._wait_for_quiet()
+        for chat in dict.fromkeys(said.event.chat for said in self.record.said if said.kind == "table"):
+            who = (OWNER, "g") if chat.kind == "group" else (chat.peer, "")
+            self._say((self.names.index(chat.account), who), "stop", "/stop")
+        self._wait_for_quiet()
+        self.sound = False
+        promises.all_is_settled(self.record, self.life.disk)
+        assert self.life.app.pool.statistics() == (0, 0) and not self.life.app.router.conversations
+        self.sound = True
+
+    def _wait_for_quiet(self):
+        for _ in range(100):
+            self._pass(125.0)
+            self.promises_hold()
+            busy = self.life.app.router.conversations or self.life.disk.peek("SELECT 1 FROM outbox")
+            if not busy and not any(im.waiting for im in self.ims.values()):
+                return
+        raise promises.Broken(2, "claw never came to rest")
+
+    def _say(self, place, kind, text, cue="", **fields):
+        account, (sender, group) = self.names[place[0]], place[1]
+        chat = ChatKey(account, "group" if group else "private", group or sender)
+        number, now = len(self.record.said), self.loop.now()
+        self.sent_at = max(self.sent_at + 1, int(EPOCH + now))  # notices name a message by its second
+        earlier = sum(said.event.chat.account == account for said in self.record.said)
+        ref = MessageRef(f"m{earlier}", sender, self.sent_at)  # accounts share ids
+        event = Message(chat=chat, ref=ref, text=text.format(number), **fields)
+        said = Said(number, event, now, kind, sender in ALLOWED[account] and event.addressed, cue)
+        self.record.said.append(said)
+        self.record.trace.append((now, chat, f"{sender} says {event.text} ({cue or kind}, {ref.id})"))
+        self.ims[account].push(said)
+
+    def _offers(self):
+        """Each command that a chat was ever offered, with the prompt whose approval it settles."""
+        offers = []
+        for chat, heard in self.record.heard.items():
+            for item in (each.item for each in heard):
+                text = getattr(item, "markdown", "")
+                asked = re.search(r"command-(\d+)", text)
+                about = asked and self.record.said[int(asked[1])]
+                if isinstance(item, Question):
+                    offers += [(chat, button.command, about) for button in reversed(item.buttons)]
+                elif asked and (typed := re.search(r"/allow (\w{8})", text)):
+                    offers += [(chat, f"/{verb} {typed[1]}", about) for verb in ("deny", "allow")]
+        return offers
+
+    def _pass(self, pause):
+        async def let_pass():
+            if isinstance(pause, float):
+                await trio.sleep(pause)
+            else:
+                for _ in range(pause):
+                    await trio.lowlevel.checkpoint()
+
+        self._run(let_pass)
+        if not self.life.alive:
+            self._restart(0)
+
+    def _run(self, function, *args):
+        self.sound = False
+        with ungrouped(promises.Broken):
+            self.loop.run(function, *args)
+
+    def _restart(self, down):
+        self._run(self.life.end)
+        self._run(trio.sleep, down)
+        self.life.disk.close()
+        self._begin(self.life.number + 1, self.life.image)
+
+    def _begin(self, number, image):
+        self.life = Life(number, image, self.ims, self.record, self.folder.name, self._on_turn)
+        self.loop.nursery.start_soon(self.life.serve)
+        self.record.trace.append((self.loop.now(), None, "claw starts"))
+
+    def _on_turn(self, said):
+        """A quick turn is over before the next invariant could see it."""
+        try:
+            promises.stopped_means_stopped(self.record, said, self.loop.now())
+            promises.limits_hold(self.record, self.life)
+        except AssertionError as broken:
+            self.surprises.append(broken)
+
+    def _log(self, line):
+        entry = line.record
+        self.logged.append(f"{entry['message']} {entry['extra']}")
+        if entry["exception"]:
+            _, unplanned = ExceptionGroup("", [entry["exception"].value]).split(
+                (NotImplementedError, StoreError)
+            )
+            if unplanned:
+                self.surprises.append(str(line))
+
+
+def _recent(items, pick):
+    return items[-1 - pick % len(items)]

@@ -1,0 +1,44 @@
+"""Many runs of the machine, all from one seed."""
+
+from collections import Counter
+
+import hypothesis
+from hypothesis import HealthCheck, Phase
+from hypothesis.stateful import run_state_machine_as_test
+
+from tests.machine.rules import Tree
+
+
+def search(seed, runs, steps, *, shrink=False, traces=None):
+    """Raise the first failure, with its steps as a note. Otherwise, count what the runs went through."""
+    seen = Counter()
+
+    class Counted(Tree):
+        def _settle(self):
+            super()._settle()
+            seen.update(f"{state} messages" for (state,) in self.life.disk.peek("SELECT state FROM messages"))
+            seen.update(runs=1, restarts=self.life.number, turns=len(self.record.started))
+            for said in self.record.said:
+                seen.update(
+                    approvals=int(said.consent != "deny"),
+                    steerings=said.runs.count(None),
+                    roundtables=int(said.kind == "table" and bool(said.runs)),
+                )
+
+        def teardown(self):
+            if traces is not None:
+                traces.append(self.record.trace)
+            super().teardown()
+
+    settings = hypothesis.settings(
+        max_examples=runs,
+        stateful_step_count=steps,
+        phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
+        derandomize=False,
+        database=None,
+        deadline=None,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(hypothesis.seed(seed)(Counted), settings=settings)
+    return seen
