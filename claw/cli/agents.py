@@ -80,7 +80,10 @@ def list_profiles(paths: Paths) -> None:
 @click.argument("name", required=False)
 @click.argument("command", nargs=-1)
 def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tuple[str, ...]) -> None:
-    """Add a disabled profile for each installed agent, for the one named, or for a command after --."""
+    """Add profiles, which start disabled.
+
+    It adds one for each installed agent, for the one named, or for a command after --.
+    """
     _, file = _open(paths)
     if name is not None and command:
         new = [_for_command(name, command, kind or "cli")]

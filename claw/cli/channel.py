@@ -44,9 +44,10 @@ def channel(config: Path | None) -> None:
 @click.option("--api-url", metavar="URL", help="For Lark, or a server of your own.")
 @config_option
 def add(paths: Paths, kind: str, name: str, api_url: str | None) -> None:
-    """Ask for a bot's credentials, verify them, save them and print a pairing code.
+    """Verify and save a bot's credentials, and print a pairing code.
 
-    Piped input gives them one to a line. For a bot that has this name already, they replace the saved ones.
+    It asks for them, or reads them from a pipe, one to a line.
+    For a bot that has this name already, they replace the saved ones.
     """
     import trio
 

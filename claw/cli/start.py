@@ -35,7 +35,7 @@ def start(paths: Paths, daemon: bool) -> None:
 @click.option("-d", "--daemon", is_flag=True, hidden=True, expose_value=False)
 @config_option
 def restart(paths: Paths) -> None:
-    """Stop claw, and start it again in the background, or through its systemd unit."""
+    """Start claw afresh, in the background or through systemd."""
     from claw.config.load import load_settings
     from claw.config.routing import check_at_start
     from claw.service.stopping import stop_service, systemctl, verified_process

@@ -25,7 +25,9 @@ function drawHealth() {
   const agents = isOnline ? Object.entries(state.health.agents) : [];
   const links = isOnline ? Object.entries(state.health.links) : [["claw", { connected: false }]];
   byId("health").replaceChildren(
-    ...agents.map(([name, { healthy }]) => healthRow(name, healthy, healthy ? "ready" : "unwell")),
+    ...agents.map(([name, { healthy }]) =>
+      healthRow(name === "builtin" ? t("agent.builtin") : name, healthy, healthy ? "ready" : "unwell"),
+    ),
     ...links.map(([name, { connected, trouble }]) =>
       healthRow(name, connected, connected ? "connected" : "disconnected", trouble),
     ),
