@@ -63,8 +63,8 @@ class TurnsTexts:
 
     # /stop
     STOPPED_TURN = Phrase(
-        "Stopped the running turn and this thread's background commands. It may have left half-made changes.",
-        "已停止当前任务及本线程的后台命令，可能留下未完成的改动。",
+        "Stopped the running turn and this chat's background commands. It may have left half-made changes.",
+        "已停止当前任务及本会话的后台命令，可能留下未完成的改动。",
     )
     STOPPED_NOTHING = Phrase("No turn was running.", "没有正在执行的任务。")
     STOPPED_COMMANDS = Phrase(
