@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
+import httpx
 import msgspec
 from msgspec import Meta, Struct
 
@@ -85,6 +86,7 @@ async def call(
     method: str = "POST",
     media_type: str = "application/json",
     timeout: float = 10,
+    client: httpx.AsyncClient | None = None,
 ) -> Reply:
     """`body` goes as JSON, unless it is bytes. Raises `ServiceUnavailable` if no answer comes."""
     try:
@@ -94,6 +96,7 @@ async def call(
             headers={"Content-Type": media_type},
             body=body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
             timeout=timeout,
+            client=client,
         )
     except NetError as error:
         raise ServiceUnavailable(

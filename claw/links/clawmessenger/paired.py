@@ -53,18 +53,18 @@ class _Stored(Struct):
     url: str
 
 
-async def control(account: ClawMessengerAccount) -> Control:
+async def control(account: ClawMessengerAccount, client: httpx.AsyncClient | None = None) -> Control:
     node = _proof(account.credential).node_id
-    reply = await call_as(account, account.machine_credential, "give the app's switches", "control")
+    reply = await call_as(account, account.machine_credential, "give the app's switches", "control", client)
     found = reply.read(_Controls)
     ours = next((agent for agent in found.agents or () if agent.node_id == node), _Agent())
     switches = {name: getattr(ours, name) for name in Control.__struct_fields__}
     return replace(Control(**switches), owner=found.owner_user_id or "")
 
 
-async def heartbeat(account: ClawMessengerAccount) -> None:
+async def heartbeat(account: ClawMessengerAccount, client: httpx.AsyncClient | None = None) -> None:
     """The app lists the node as online for the next 90 s."""
-    (await call_as(account, account.credential, "take the heartbeat", "heartbeat")).check()
+    (await call_as(account, account.credential, "take the heartbeat", "heartbeat", client)).check()
 
 
 async def refresh(account: ClawMessengerAccount) -> ClawMessengerAccount:
@@ -93,9 +93,13 @@ def resolve(account: ClawMessengerAccount, url: str) -> str:
 
 
 async def call_as(
-    account: ClawMessengerAccount, credential: Credential | None, purpose: str, route: str
+    account: ClawMessengerAccount,
+    credential: Credential | None,
+    purpose: str,
+    route: str,
+    client: httpx.AsyncClient | None = None,
 ) -> Reply:
-    return _accepted(await call(account, purpose, f"claw/device/{route}", _proof(credential)))
+    return _accepted(await call(account, purpose, f"claw/device/{route}", _proof(credential), client=client))
 
 
 def _form(credential: Credential, file: File) -> tuple[bytes, str]:

@@ -1,9 +1,11 @@
 """The paired service: a heartbeat, the app's switches, a pinned owner, and files on its own server."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from math import inf
 from typing import NoReturn
 
+import httpx
 import trio
 
 from claw.config.settings import ClawMessengerAccount
@@ -21,6 +23,7 @@ from claw.links.clawmessenger.rongcloud import sending
 from claw.links.clawmessenger.rongcloud.connection import Connection
 from claw.links.clawmessenger.rongcloud.records import Incoming, Outgoing
 from claw.links.clawmessenger.service_switches import Switches, screen
+from claw.net import http
 
 POLL_EVERY = 10.0
 HEARTBEAT_EVERY = 30.0
@@ -48,9 +51,9 @@ class PairedService:
     async def refresh(self, account: ClawMessengerAccount) -> ClawMessengerAccount:
         return await paired.refresh(account)
 
-    async def check_in(self) -> None:
+    async def check_in(self, client: httpx.AsyncClient | None = None) -> None:
         try:
-            control = await paired.control(self._account)
+            control = await paired.control(self._account, client)
         except (ServiceUnavailable, ServiceRefused) as error:
             if isinstance(error, ServiceRefused) or trio.current_time() - self._heard_at > SWITCHES_LAST:
                 self.switches = Switches(running=self.switches.running)
@@ -70,10 +73,11 @@ class PairedService:
             self._warn(_STOPPED if control.stopped else None)
 
     async def keep_in_touch(self) -> None:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(_repeat, self._beat, HEARTBEAT_EVERY)
+        # The connection is kept: a TLS handshake for each poll would be much of an idle claw's work.
+        async with http.open_client() as client, trio.open_nursery() as nursery:
+            nursery.start_soon(_repeat, partial(self._beat, client), HEARTBEAT_EVERY)
             await trio.sleep(POLL_EVERY)
-            await _repeat(self.check_in, POLL_EVERY)
+            await _repeat(partial(self.check_in, client), POLL_EVERY)
 
     def read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
         return service_reading.read(message, node, now, self._account)
@@ -100,9 +104,9 @@ class PairedService:
         content = {"msg_type": FILE_MESSAGE, "protocol_version": 1, "node_id": connection.user, "file": entry}
         return sending.shown(FILE_MESSAGE, content)
 
-    async def _beat(self) -> None:
+    async def _beat(self, client: httpx.AsyncClient) -> None:
         try:
-            await paired.heartbeat(self._account)
+            await paired.heartbeat(self._account, client)
         except (ServiceUnavailable, ServiceRefused) as error:
             log.debug("heartbeat failed", reason=Public(error))  # the poll beside it warns of an outage
 
