@@ -6,6 +6,7 @@ from functools import partial
 
 from claw.chat.access import Roster
 from claw.cli import main
+from claw.core import supervision
 from claw.core.link import SendLater
 from claw.delivery.outbox import Outbox
 from claw.links.clawmessenger import link as clawmessenger
@@ -17,6 +18,7 @@ from claw.store.messages import Messages
 
 def hurry():
     """With the usual 45 s, the next kill would end every silence before claw had noticed it."""
+    supervision.STEADY_AFTER = 0  # or a link that is cut this often would rest for a minute each time
     timing = Timing(ping=1, silence=5, publish=4)
     clawmessenger.ClawMessengerLink = partial(clawmessenger.ClawMessengerLink, timing=timing)
     timing = polling.Timing(poll=1, grace=4, call=4)

@@ -20,7 +20,7 @@ from tests.soak.model import REPORT, TASKS, Model
 from tests.soak.views import VIEWS
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 90  # seconds, which is over claw's longest back-off; only a failing run waits this long
+PATIENCE = 90  # seconds; only a failing run waits this long
 MAX_UNENDED = 4  # in a chat; then its person waits
 _WEB_PORT = re.compile(r"http://127\.0\.0\.1:(\d+)/#")
 
