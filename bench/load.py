@@ -130,10 +130,10 @@ async def growing(stage):
 
 
 async def _let_retire(stage):
-    await trio.testing.wait_all_tasks_blocked()
-    trio.lowlevel.current_clock().jump(RETIRE_AFTER)
-    await _until(lambda: not stage.app.router.conversations)
-    await trio.testing.wait_all_tasks_blocked()
+    """In small skips, so that chats retire in the order they went quiet, as in real time."""
+    while stage.app.router.conversations:
+        trio.lowlevel.current_clock().jump(RETIRE_AFTER / 600)
+        await trio.testing.wait_all_tasks_blocked()
 
 
 async def _until(holds):
