@@ -17,6 +17,7 @@ from claw.core.link import Abilities, LinkDown, Port, SendLater, SendRefused
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
 from claw.store.database import StoreError
 from claw.web.guard import Guard
+from claw.web.one_way import bound_sockets
 from claw.web.routes import ROUTES
 from claw.web.shelf import reading
 from claw.web.site import Site
@@ -36,6 +37,7 @@ class WebLink:
         config.include_server_header = False
         config.graceful_timeout = 0
         config.websocket_max_message_size = 1024  # the page sends nothing that way
+        bound_sockets()
         app = ASGIWrapper(cast(ASGIFramework, Guard(self._site, Router(ROUTES, redirect_slashes=False))))
         with self._listener.dup() as listener:
             async with trio.open_nursery() as nursery:

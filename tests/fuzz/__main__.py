@@ -33,7 +33,10 @@ def fuzz(target, folder, seconds, seed):
         command = [sys.executable, "-m", "tests.fuzz.engine", target, folder, *options]
         status = subprocess.run(command, stdout=log, stderr=log).returncode
     said = (folder / "log").read_text(errors="replace")
-    runs, edges = re.search(r"executed_units: (\d+)", said), re.findall(r"cov: (\d+)", said)
+    runs, edges = (
+        re.search(r"executed_units: (\d+)", said),
+        re.findall(r"(?:INITED|NEW|DONE) +cov: (\d+)", said),
+    )
     if not (runs and edges):
         raise click.ClickException(f"The fuzzer did not finish; see {folder / 'log'}.")
     found = len({path.stem for path in findings.iterdir()})

@@ -226,33 +226,43 @@ async def websocket_message():
 
 
 @case
-async def web_socket_deflate_bomb():
-    """A signed-in page offers compression, as every browser does, and then sends a compressed message."""
-    bomb, store = deflated_gibibyte(), memory_store()
-    async with open_rig(store) as rig, await trio.open_tcp_stream("127.0.0.1", rig.port) as stream:
-        request = wsproto.events.Request(
-            f"127.0.0.1:{rig.port}",
-            "/api/events",
-            extensions=[PerMessageDeflate()],
-            subprotocols=["claw", f"bearer.{TOKEN}"],
-        )
+async def message_from_the_page():
+    """A signed-in page offers compression, as every browser does, and ignores the server's goodbye."""
+    bomb = deflated_gibibyte()
+    async with open_rig(memory_store()) as rig:
+        await send_as_page(rig.port, b"\xc2\xff" + len(bomb).to_bytes(8) + bytes(4), [bomb])
+        await send_as_page(rig.port, b"\x82\xff" + (2**40).to_bytes(8) + bytes(4), repeat(bytes(MIB), 128))
+        assert (await rig.http.get("/api/health")).is_success
+
+
+async def send_as_page(port, header, pieces):
+    offers = {"extensions": [PerMessageDeflate()], "subprotocols": ["claw", f"bearer.{TOKEN}"]}
+    request = wsproto.events.Request(f"127.0.0.1:{port}", "/api/events", **offers)
+    async with await trio.open_tcp_stream("127.0.0.1", port) as stream:
         await stream.send_all(wsproto.WSConnection(wsproto.ConnectionType.CLIENT).send(request))
         assert (await stream.receive_some()).startswith(b"HTTP/1.1 101")
         with suppress(trio.BrokenResourceError):
-            await stream.send_all(b"\xc2\xff" + len(bomb).to_bytes(8) + bytes(4) + bomb)
+            for piece in chain([header], pieces):
+                await stream.send_all(piece)
             await stream.send_eof()
             async for _ in stream:
                 pass
-        assert (await rig.http.get("/api/health")).is_success
+
+
+def peak_memory():
+    """Not `ru_maxrss`, which starts at the parent's."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
 def main(name):
     log.remove()
+    before = peak_memory()
     spent = round(sum(psutil.Process().cpu_times()[:2]))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (spent + CPU_SECONDS,) * 2)
     resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + MEMORY,) * 2)
     trio.run(CASES[name]) if iscoroutinefunction(CASES[name]) else CASES[name]()
+    assert peak_memory() - before < MEMORY / 2  # or an actor's restart could hide a `MemoryError`
 
 
 if __name__ == "__main__":
