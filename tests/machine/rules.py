@@ -26,6 +26,8 @@ places = st.tuples(accounts, st.sampled_from([(OWNER, "")] * 4 + [("bob", ""), (
 cues = st.sampled_from(["quick", "slow", "slow", "long", "hang", "ask", "ask", "fail", "bug"])
 # After a step: a whole number of the scheduler's rounds, or else seconds.
 pauses = st.sampled_from([1.0, 0, 1, 2, 3, 5, 8, 13, 0.03, 0.3, 6.0])
+send_faults = st.sampled_from(["dropped", "throttled", "unconfirmed", "refused", None])
+voters = st.sampled_from([OWNER, OWNER, "bob", "eve"])
 picks = st.integers(0, 5)
 
 
@@ -101,7 +103,7 @@ class Tree(RuleBasedStateMachine):
         self._pass(pause)
 
     @precondition(lambda self: self._offers())
-    @rule(pick=picks, sender=st.sampled_from([OWNER, OWNER, "bob", "eve"]), pause=pauses)
+    @rule(pick=picks, sender=voters, pause=pauses)
     def answer_a_question(self, pick, sender, pause):
         chat, command, about = _recent(self._offers(), pick)
         if about and sender == OWNER and command.startswith("/allow"):
@@ -109,6 +111,12 @@ class Tree(RuleBasedStateMachine):
         place = self.names.index(chat.account), (sender, "g" if chat.kind == "group" else "")
         self._say(place, "vote", command, pressed=ABILITIES[chat.account].buttons)
         self._pass(pause)
+
+    @rule(place=places, pick=picks, sender=voters, pause=pauses)
+    def ask_and_answer(self, place, pick, sender, pause):
+        self.prompt(place, "ask", 3.0)
+        if self._offers():
+            self.answer_a_question(pick, sender, pause)
 
     @rule(account=accounts, stays_down=st.booleans(), pause=pauses)
     def cut_link(self, account, stays_down, pause):
@@ -124,14 +132,10 @@ class Tree(RuleBasedStateMachine):
             im.reachable = True
         self._pass(pause)
 
-    @rule(
-        account=accounts,
-        faults=st.lists(
-            st.sampled_from(["dropped", "throttled", "unconfirmed", "refused", None]), max_size=4
-        ),
-    )
-    def spoil_sends(self, account, faults):
-        self.ims[self.names[account]].faults.extend(faults)
+    @rule(place=places, faults=st.lists(send_faults, min_size=1, max_size=4), cue=cues, pause=pauses)
+    def prompt_with_spoilt_sends(self, place, faults, cue, pause):
+        self.ims[self.names[place[0]]].faults.extend(faults)
+        self.prompt(place, cue, pause)
 
     @rule(after=st.integers(0, 40), seconds=st.sampled_from([0.01, 4, 12]), reads=st.booleans())
     def fail_store(self, after, seconds, reads):

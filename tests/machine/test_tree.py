@@ -45,11 +45,14 @@ def fingerprint_of_a_failure():
 
 def test_the_promises_hold():
     seen = search(2, runs=25, steps=40)
-    assert all(seen[what] for what in ("answered messages", "stopped messages", "restarts", "roundtables"))
+    assert all(
+        seen[what]
+        for what in ("answered messages", "stopped messages", "restarts", "roundtables", "approvals")
+    )
 
 
 @pytest.mark.parametrize(
-    ("damage", "promises"), [(no_deduplication, {1}), (no_retries, {2, 3}), (no_gate, {5})]
+    ("damage", "promises"), [(no_deduplication, {1, 3}), (no_retries, {2, 3}), (no_gate, {5})]
 )
 def test_damage_is_caught(damage, promises):
     with damage(), pytest.raises(Broken) as failure:
