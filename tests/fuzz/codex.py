@@ -15,9 +15,8 @@ def _item(method, kind, **fields):
 
 
 OPENING = (
-    {"id": 1, "result": {"config": {"model": "m"}}},
-    {"id": 2, "result": {"thread": {"id": "t"}, "model": "m"}},
-    {"id": 3, "result": {"turn": {"id": "u"}}},
+    {"id": 1, "result": {"thread": {"id": "t"}, "model": "m"}},
+    {"id": 2, "result": {"turn": {"id": "u"}}},
     notice("turn/started", turn={"id": "u"}),
 )
 ENDING = (
