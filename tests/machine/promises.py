@@ -142,6 +142,7 @@ def _each_ended_once(heard, with_repeats, states):
             for text in heard
         )
         require(named <= 1, 2, f"message {said.number} ended {named} times")
+        require(not said.runs or state not in ("refused", "expired"), 2, f"{state}, and yet it ran")
         if not named and said.kind in PROMPTS:
             unnamed[state] += 1
         require(state != "expired" or said.taken_at - said.at > MAX_AGE, 2, "expired before its time")
