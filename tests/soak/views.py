@@ -60,6 +60,7 @@ class WebView(View):
 
     def __init__(self, rig):
         super().__init__(rig)
+        rig._http.headers["connection"] = "close"  # or each look holds a socket of claw's for five seconds
         self._seen = {}  # person -> the latest entry's seq
 
     @property
