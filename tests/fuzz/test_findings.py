@@ -56,3 +56,10 @@ def test_half_an_emoji_is_replaced_in_a_prompt():
         lines(discussion.order("your_turn", chatroom_id="r", role_prompt="a\ud83d") | disguise)
     )
     assert cue.task == "a\ufffd"
+
+
+def test_a_thread_that_closes_before_its_turn_is_accepted_starts_it_once():
+    loaded, *accepted = codex.OPENING
+    said = lines(loaded, codex.notice("thread/closed"), *codex.ENDING, *accepted)
+    for _ in range(20):  # Trio wakes the turn and the unloading in either order
+        assert codex.run(said) == ["Done"]

@@ -150,9 +150,12 @@ class Thread:
 
     async def _accepted_turn(self) -> TurnMachine:
         assert self._turn and self._acceptance
-        if self._turn.id is None:
-            self._turn.accepted(parse_result(await self._acceptance.get(), wire.TurnReply).turn.id)
-        return self._turn
+        turn = self._turn  # an unloading may wait here too, and wake after the turn's own task
+        if turn.id is None:
+            name = parse_result(await self._acceptance.get(), wire.TurnReply).turn.id
+            if turn.id is None:
+                turn.accepted(name)
+        return turn
 
     def _running(self) -> dict[str, str]:
         return self._families.running(self.id)
