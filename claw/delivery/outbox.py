@@ -226,13 +226,13 @@ class Outbox:
     async def _replace_by_notice(self, chat: ChatKey, item: Text | File, code: int | None) -> None:
         notice = await persist(partial(self._explain_refusal, chat, item, code))
         await persist(partial(self._store.unsent.replace_oldest, chat, [self._keyed(Text(notice))]))
-        _delete_copy(item)
+        delete_copy(item)
 
     def _next_parcel(self, chat: ChatKey) -> Parcel | None:
         """First delete the one that was confirmed, so that no failure of the store can repeat it."""
         if parcel := self._confirmed.get(chat):
             self._store.unsent.remove(parcel)
-            _delete_copy(parcel.item)
+            delete_copy(parcel.item)
             del self._confirmed[chat]
             self._announce()
         return self._store.unsent.oldest(chat)
@@ -308,8 +308,8 @@ def _is_there(file: File) -> bool:
     return False
 
 
-def _delete_copy(item: Stored) -> None:
-    """After its row has gone. What cannot be deleted now is swept away when it is old."""
+def delete_copy(item: Stored) -> None:
+    """Once it has no row. What cannot be deleted now is swept away when it is old."""
     if isinstance(item, File):
         with suppress(OSError):
             Path(item.path).unlink(missing_ok=True)

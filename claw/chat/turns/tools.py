@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
+import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
 from claw.core.files import MAX_FILES, FileRefused
 from claw.core.inbound import Message
 from claw.core.turns import Tool, ToolResult
+from claw.delivery.outbox import delete_copy
 from claw.store.database import persist
 
 Arguments = Mapping[str, object]
@@ -22,7 +24,11 @@ async def _send_file(chat: Chat, work: Message, arguments: Arguments) -> ToolRes
         file = await chat.files.stage(path, await persist(lambda: chat.workspace))
     except FileRefused as refusal:
         return ToolResult(chat.explain_file(refusal), ok=False)
-    await persist(partial(chat.reply, work, file))
+    try:
+        await persist(partial(chat.reply, work, file))
+    except trio.Cancelled:  # the turn ended while the store was failing
+        delete_copy(file)
+        raise
     return ToolResult(f"{file.name} is on its way to the user.")
 
 
