@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tests.soak.model import REPORT
 
-POOLED = 5  # sockets that HTTP clients may keep for their next request
+# HTTP clients keep sockets for their next request, and SQLite keeps its first checkpoint's descriptor.
+POOLED = Counter({"socket": 5, "clawmessenger-state.db": 1})
 KEPT = re.compile(
     r"clawmessenger(\.json(\.lock)?|\.pid|\.log(\.\d)?|-status\.json|-state\.db)|external_coding_tools\.json"
 )
@@ -26,7 +27,7 @@ def descriptors(process):
 
 
 def extra_descriptors(before, now):
-    extra = now - before - Counter(socket=POOLED)
+    extra = now - before - POOLED
     return [f"{count} more descriptors of {kind}" for kind, count in extra.items()]
 
 
