@@ -12,7 +12,8 @@ import trio
 from codex_cli_bin import bundled_codex_path
 
 from bench.figures import Timing
-from claw.agents.codex.wire import CAPABILITIES, thread_params, turn_params
+from claw.agents.codex.standing import Standing
+from claw.agents.codex.wire import CAPABILITIES, SETTINGS_UPDATED, thread_params
 from claw.core.turns import TurnRequest, Workspace
 from tests.fakes.model import MODEL, codex_env
 
@@ -45,7 +46,7 @@ class BareCodex:
         self._process, self._workspace = process, workspace
         self._ids = itertools.count(1)
         self._lines, self._rest = deque(), b""
-        self._thread = None
+        self._thread = self._standing = None
 
     async def initialize(self):
         client = {"name": "bench", "version": "1"}
@@ -57,8 +58,8 @@ class BareCodex:
         began = time.monotonic()
         if new_chat:
             started = await self._call("thread/start", **thread_params(request, None, {}))
-            self._thread = started["thread"]["id"]
-        await self._call("turn/start", **turn_params(request, self._thread, MODEL))
+            self._thread, self._standing = started["thread"]["id"], Standing()
+        await self._call("turn/start", **self._standing.turn_params(request, self._thread, MODEL))
         await self._read_until("method", "item/agentMessage/delta")
         first = time.monotonic()
         answer = await self._read_until("method", "item/completed")
@@ -79,7 +80,10 @@ class BareCodex:
         with trio.fail_after(60):
             while True:
                 while self._lines:
-                    if (message := json.loads(self._lines.popleft())).get(key) == value:
+                    message = json.loads(self._lines.popleft())
+                    if message.get("method") == SETTINGS_UPDATED:
+                        self._standing.report(message["params"]["threadSettings"])
+                    if message.get(key) == value:
                         return message
                 chunk = await self._process.stdout.receive_some()
                 assert chunk, "the app-server exited"

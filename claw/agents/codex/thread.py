@@ -11,6 +11,7 @@ from claw.agents.codex import wire
 from claw.agents.codex.approvals import Approvals
 from claw.agents.codex.calls import ToolCalls
 from claw.agents.codex.family import Families
+from claw.agents.codex.standing import Standing
 from claw.agents.codex.toolless import Kit
 from claw.agents.codex.turn import TurnMachine, whole_message
 from claw.agents.promise import Promise
@@ -28,6 +29,7 @@ class Thread:
         self._default_model = default_model
         self._rpc = rpc
         self._families = families
+        self._standing = Standing()
         self._turn: TurnMachine | None = None
         self._acceptance: Promise[Raw] | None = None
         self._halted = False
@@ -49,6 +51,8 @@ class Thread:
         if method == "thread/closed" and notice.thread_id == self.id:
             self.closed = self.is_free = True
             self.lease.cancel()
+        elif method == wire.SETTINGS_UPDATED and notice.thread_id == self.id:
+            self._standing.report(notice.thread_settings)
         elif self._halted and method == "turn/started" and notice.turn:
             self._interrupt(notice.thread_id, notice.turn.id)
         if self.approvals:
@@ -66,7 +70,9 @@ class Thread:
     def begin(self, request: TurnRequest, calls: ToolCalls, approvals: Approvals) -> None:
         """Send the prompt. `follow` the turn or `stop` it, and then `release` the thread."""
         model = request.model or self._default_model
-        self._acceptance = self._rpc.request("turn/start", wire.turn_params(request, self.id, model))
+        self._acceptance = self._rpc.request(
+            "turn/start", self._standing.turn_params(request, self.id, model)
+        )
 
         async def steer(text: str) -> bool:
             return await self._steer(turn, text)
@@ -104,6 +110,8 @@ class Thread:
             await self._end_commands(thread)
 
     def release(self, keep_for: float) -> None:
+        if not (self._turn and isinstance(self._turn.outcome, str)):
+            self._standing.doubt()
         if self.calls:
             self.calls.close()
         if self.approvals:

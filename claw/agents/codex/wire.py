@@ -13,11 +13,12 @@ UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thr
 CAPABILITIES = {
     "experimentalApi": True,  # needed to end a thread's commands
     "optOutNotificationMethods": (  # frequent, and each would wake claw for nothing
-        *("thread/status/changed", "thread/readState/changed", "thread/settings/updated"),
+        *("thread/status/changed", "thread/readState/changed"),
         *("account/rateLimits/updated", "turn/diff/updated", "warning"),
     ),
 }
 
+SETTINGS_UPDATED = "thread/settings/updated"
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
 EDIT_APPROVAL = "item/fileChange/requestApproval"
 ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
@@ -166,6 +167,7 @@ class Notice(Wire, frozen=True):
     delta: str = ""
     token_usage: Usage | None = None
     request_id: int | str | None = None
+    thread_settings: object = None
 
 
 class Petition(Wire, frozen=True):
@@ -221,19 +223,24 @@ def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, 
     }
 
 
-def turn_params(request: TurnRequest, thread: str, model: str) -> dict[str, object]:
-    """Every turn states every setting, as Codex would keep those of the turn before."""
+def turn_input(request: TurnRequest, thread: str) -> dict[str, object]:
     images = [{"type": "localImage", "path": str(image.absolute())} for image in request.images]
     return {
         "threadId": thread,
         "input": [{"type": "text", "text": request.prompt}, *images],
+        "outputSchema": request.output_schema and dict(request.output_schema),
+    }
+
+
+def turn_settings(request: TurnRequest, model: str) -> dict[str, object]:
+    """All of them, since for any that is left out Codex keeps that of the turn before."""
+    return {
         "cwd": str(request.workspace.folder),
         "model": model,
         "approvalPolicy": "on-request" if approver(request) else "never",
         "approvalsReviewer": "user",  # config.toml may name a model to decide in the user's place
         # A reader's thread is loaded for readers alone, and a policy would replace its profile.
         **({} if is_reader(request) else {"sandboxPolicy": _sandbox_policy(request.workspace)}),
-        "outputSchema": request.output_schema and dict(request.output_schema),
         # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
         **({"environments": []} if request.toolless else {}),
     }
