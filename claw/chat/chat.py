@@ -12,9 +12,10 @@ from claw.chat.refusal import Refused
 from claw.chat.routing import InForce, in_force
 from claw.chat.texts import Language, Phrase, Say, failure_text
 from claw.chat.whereabouts import locate
-from claw.config.profiles import ProfileFile, enabled_profile
+from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Settings
+from claw.core.alarms import Alarms
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, Files, SavedFile
 from claw.core.inbound import AppRequest, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
@@ -26,6 +27,7 @@ from claw.delivery.outbox import Outbox
 from claw.store.store import Store
 
 NAME_SHOWN = 120  # characters
+TYPING_AFTER = 0.3  # an answer that quick needs no sign first
 
 
 Work = Message | AppRequest  # what the gate lets through to a conversation
@@ -44,6 +46,7 @@ class Services(Struct, frozen=True):
     routings: Routings
     roundtables: Roundtables
     ledger: Ledger = field(default_factory=Ledger)
+    slow_turns: Alarms = field(default_factory=lambda: Alarms(TYPING_AFTER))  # the router serves it
 
 
 class Chat:
@@ -57,6 +60,7 @@ class Chat:
         self.files = services.files
         self.profiles = services.profiles
         self.ledger = services.ledger
+        self.slow_turns = services.slow_turns
         self.roundtables = services.roundtables
         self._services = services
         self.outbox = services.outboxes[key.account]
@@ -87,9 +91,12 @@ class Chat:
 
     @property
     def routing(self) -> InForce:
-        overrides, project = self.store.chats.overrides(self.key), self.whereabouts
+        return self.routing_in(self.whereabouts, self.profiles.all())
+
+    def routing_in(self, project: Project | None, profiles: Sequence[Profile]) -> InForce:
         account = self._services.routings.of(self.key.account)
-        return in_force(overrides, account, self.profiles.all(), project.profile if project else "")
+        overrides = self.store.chats.overrides(self.key)
+        return in_force(overrides, account, profiles, project.profile if project else "")
 
     @property
     def agent(self) -> str | None:

@@ -48,6 +48,7 @@ class Conversation:
         self._current: Job | None = None
         self._steers: deque[Steering] = deque()  # the first is under way; one at a time keeps their order
         self._received = 0
+        self._quiet = trio.CancelScope()  # its deadline is the next look at whether to retire
         self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     def deliver_nowait(self, work: Work) -> None:
@@ -60,25 +61,28 @@ class Conversation:
         """Run until retired. When idle, report how many messages have come, and let the router judge."""
         async with trio.open_nursery() as self._nursery:
             while True:
-                try:
-                    letter = await (self._inbox.receive() if self._current else self._rest(report_idle))
-                except trio.EndOfChannel:
+                with trio.move_on_after(RETIRE_AFTER) as self._quiet:
+                    async for letter in self._inbox:
+                        self._read(letter)
                     return
-                if isinstance(letter, _JobEnded):
-                    self._current = None
-                elif isinstance(letter, Steering):
-                    self._after_steering(letter)
-                else:
-                    self._received += 1
-                    self._take(letter)
-                self._advance()
+                if not self._current and not self._nursery.child_tasks:
+                    await report_idle(self._received)
 
-    async def _rest(self, report_idle: Callable[[int], Awaitable[None]]) -> _Letter:
-        while True:
-            with trio.move_on_after(RETIRE_AFTER):
-                return await self._inbox.receive()
-            if not self._nursery.child_tasks:
-                await report_idle(self._received)
+    def _read(self, letter: _Letter) -> None:
+        if isinstance(letter, _JobEnded):
+            self._current = None
+        elif isinstance(letter, Steering):
+            self._after_steering(letter)
+        else:
+            self._received += 1
+            self._take(letter)
+        self._advance()
+        if self._current is None:
+            self._rest()
+
+    def _rest(self) -> None:
+        self._current = None
+        self._quiet.relative_deadline = RETIRE_AFTER
 
     def _take(self, work: Work) -> None:
         if isinstance(self._current, Sitting):
@@ -208,7 +212,10 @@ class Conversation:
 
     async def _run(self, job: Job) -> None:
         await job.run()
-        await send_promptly(self._mailbox, _JobEnded())
+        if self._waiting or self._steers:  # by post, so that a stop that is already there goes first
+            await send_promptly(self._mailbox, _JobEnded())
+        else:
+            self._rest()
 
     def _activity(self) -> Activity:
         turn, waiting = self._current, tuple(job.work for job in self._waiting)

@@ -21,15 +21,9 @@ from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.outbound import Ending, Text
-from claw.core.supervision import send_promptly
 from claw.store.database import RETRY_EVERY, StoreError, persist
 
 MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
-
-
-class _Arrival(Struct, frozen=True):
-    event: Inbound
-    outcome: trio.MemorySendChannel[Exception | None]
 
 
 class _Unrecorded(Struct, frozen=True):
@@ -49,7 +43,7 @@ class _Crashed(Struct, frozen=True):
     chat: ChatKey
 
 
-_Letter = _Arrival | _Unrecorded | _Idle | _Crashed
+_Letter = _Unrecorded | _Idle | _Crashed
 
 
 @dataclass
@@ -66,6 +60,8 @@ class Router:
         self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
         self._untold: dict[ChatKey, tuple[Ending, Phrase]] = {}  # notices that the store has yet to take
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
+        self._nursery: trio.Nursery | None = None  # set while it takes messages
+        self._opened = trio.Event()
         self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     @property
@@ -104,16 +100,28 @@ class Router:
 
     async def _offer(self, event: Inbound) -> bool:
         """False if the store failed."""
-        outcome, answer = trio.open_memory_channel[Exception | None](1)
-        await send_promptly(self._mailbox, _Arrival(event, outcome))
-        error = await answer.receive()
-        if isinstance(error, StoreError):
+        await trio.lowlevel.checkpoint_if_cancelled()
+        while self._nursery is None:
+            await self._opened.wait()
+        try:
+            self._admit(event, self._nursery)
+        except StoreError:
             return False
-        if error:
-            raise error
         if self._services.store.database.trouble is None:
             self._warned.clear()
+        await trio.lowlevel.cancel_shielded_checkpoint()  # or a burst would outrun its conversation
         return True
+
+    def _admit(self, event: Inbound, nursery: trio.Nursery) -> None:
+        """It never waits, so it can run in the link's task."""
+        chat = Chat(event.chat, self._services)
+        self._tell(chat.key)  # or the notice would cover this message too
+        work = self._gate.admit(chat, event)
+        if isinstance(work, Frame):
+            trusted = chat.roster.is_coordinator(work.ref.sender)
+            self._discussions.deliver_nowait(work, from_coordinator=trusted)
+        elif work:
+            self._deliver(chat, work, nursery)
 
     async def _warn(self, chat: Chat, say: Phrase) -> None:
         with suppress(SendRefused, StoreError):
@@ -134,8 +142,8 @@ class Router:
                 await persist(partial(self._deny_old_questions, accounts))
                 for key in await persist(partial(self._unfinished_chats, accounts)):
                     self._owe_notice(key, "unknown", Say.RESTARTED, nursery)
-                async for letter in self._inbox:
-                    self._read(letter, nursery)
+                nursery.start_soon(self._services.slow_turns.serve)
+                await self._take_messages(nursery)
         finally:
             self._residents.clear()
             try:
@@ -145,22 +153,17 @@ class Router:
             except StoreError:
                 log.error("the store failed, so chats hear of their unfinished messages at the next start")
 
+    async def _take_messages(self, nursery: trio.Nursery) -> None:
+        self._nursery = nursery
+        self._opened.set()
+        try:
+            async for letter in self._inbox:
+                self._read(letter, nursery)
+        finally:
+            self._nursery, self._opened = None, trio.Event()
+
     def _read(self, letter: _Letter, nursery: trio.Nursery) -> None:
         match letter:
-            case _Arrival(event, outcome):
-                try:
-                    chat = Chat(event.chat, self._services)
-                    self._tell(chat.key)  # or the notice would cover this message too
-                    work = self._gate.admit(chat, event)
-                    if isinstance(work, Frame):
-                        trusted = chat.roster.is_coordinator(work.ref.sender)
-                        self._discussions.deliver_nowait(work, from_coordinator=trusted)
-                    elif work:
-                        self._deliver(chat, work, nursery)
-                except Exception as error:
-                    outcome.send_nowait(error)
-                else:
-                    outcome.send_nowait(None)
             case _Unrecorded(stop):
                 if stop.chat in self._residents:
                     with suppress(StoreError):

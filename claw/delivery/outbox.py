@@ -65,7 +65,7 @@ class Outbox:
         self._showing: set[ChatKey] = set()
         self._previewed: Recent[tuple[ChatKey, str], int] = Recent()  # with the failures to remove each
         self._tidying: set[ChatKey] = set()  # the chats that may have a preview to remove
-        self._changed = trio.Event()
+        self._changed = trio.lowlevel.ParkingLot()
 
     def post(self, chat: ChatKey, item: Durable) -> None:
         """Store the item until it is confirmed. Inside a transaction, it goes only if that commits."""
@@ -160,7 +160,7 @@ class Outbox:
 
     def _has_room(self) -> bool:
         try:
-            return self._store.unsent.count(self._account) < MAX_UNSENT
+            return self._store.unsent.has_fewer(self._account, than=MAX_UNSENT)
         except StoreError:
             return True  # the router holds the message, and says why
 
@@ -294,12 +294,12 @@ class Outbox:
             await trio.sleep(failures)
 
     def _announce(self) -> None:
-        self._changed.set()
-        self._changed = trio.Event()
+        if self._changed:
+            self._changed.unpark_all()
 
     async def _wait_until(self, holds: Callable[[], bool]) -> None:
         while not holds():
-            await self._changed.wait()
+            await self._changed.park()
 
 
 def _is_there(file: File) -> bool:

@@ -25,6 +25,8 @@ class Pacer:
     async def take(self) -> None:
         """Wait for the right to send once."""
         await trio.lowlevel.checkpoint_if_cancelled()
+        if self._limit is None:
+            return
         if self._line.locked() or self._free_at(leaving=0) > trio.current_time():
             async with self._line:
                 await trio.sleep_until(self._free_at(leaving=0))
@@ -56,7 +58,7 @@ class ChatPacer:
 
     def is_free(self, chat: ChatKey, *, spare: bool = False) -> bool:
         """A `spare` send needs the bucket full, and so leaves the rest of it to answers."""
-        return self._free_at(chat, spare) <= trio.current_time()
+        return chat.whole not in self._full_at or self._free_at(chat, spare) <= trio.current_time()
 
     async def wait(self, chat: ChatKey, *, spare: bool = False) -> None:
         """It reserves nothing: ask `is_free` again just before sending."""

@@ -6,7 +6,7 @@ quick because a commit only appends to the WAL (`synchronous = NORMAL`); `upkeep
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
@@ -72,7 +72,7 @@ class Database:
         self._connection.close()
 
     def read(self, sql: str, *values: Value) -> list[Row]:
-        bound = [msgspec.json.encode(v).decode() if isinstance(v, ChatKey) else v for v in values]
+        bound = [msgspec.json.encode(v).decode() if type(v) is ChatKey else v for v in values]
         try:  # not `_translating`, which would cost more than most queries
             return self._connection.execute(sql, bound).fetchall()
         except sqlite3.DatabaseError as error:
@@ -94,16 +94,19 @@ class Database:
                 self._recover()
         return changed
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[None]:
         """All or nothing. An inner one joins the outer. Never `await` inside."""
-        if self._connection.in_transaction:
-            yield
-            return
+        return nullcontext() if self._connection.in_transaction else self._transaction()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
         self.read("BEGIN IMMEDIATE")
         before = self._connection.total_changes
-        with self._translating(), self._connection:
-            yield
+        try:
+            with self._connection:
+                yield
+        except sqlite3.DatabaseError as error:
+            self._fail(error)
         if self._connection.total_changes > before:
             self._recover()
 

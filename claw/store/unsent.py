@@ -28,8 +28,11 @@ class Unsent:
     def __init__(self, database: Database) -> None:
         self._db = database
         self._decoder: msgspec.json.Decoder[Stored] = msgspec.json.Decoder(Stored)
+        self._at_most: dict[str, int] = {}  # by account: its last count, plus all that was added since
 
     def add(self, chat: ChatKey, item: Stored) -> None:
+        if chat.account in self._at_most:
+            self._at_most[chat.account] += 1
         self._db.write(
             "INSERT INTO outbox VALUES (NULL, ?, ?, ?)", chat.account, chat, msgspec.json.encode(item)
         )
@@ -58,6 +61,12 @@ class Unsent:
         """Those of every account, configured or not."""
         items = (self._decoder.decode(stored) for (stored,) in self._db.read("SELECT item FROM outbox"))
         return [item for item in items if isinstance(item, File)]
+
+    def has_fewer(self, account: str, *, than: int) -> bool:
+        """Counts only when the limit may have been reached. Not for use inside a transaction."""
+        if self._at_most.get(account, than) >= than:
+            self._at_most[account] = self.count(account)
+        return self._at_most[account] < than
 
     def count(self, account: str) -> int:
         return int(self._db.scalar("SELECT count(*) FROM outbox WHERE account = ?", account))

@@ -16,7 +16,6 @@ from claw.core.supervision import Wakeup
 from claw.core.turns import TurnEvent
 from claw.store.database import StoreError
 
-TYPING_AFTER = 0.3  # an answer that quick needs no sign first
 TYPING_EVERY = 6.0
 LONG_TURN = 60.0  # seconds after which a link without previews gets its one progress message
 
@@ -46,19 +45,28 @@ class Signs:
             self._say(chat.words(Say.WAITING_FOR_SLOT, place=place))
 
     def start(self, nursery: trio.Nursery) -> None:
-        """They go on until the nursery is cancelled."""
-        nursery.start_soon(self._show_life, nursery)
+        """They go on until `stop`. A quick turn without previews starts no task."""
+        self._nursery = nursery
+        self._chat.slow_turns.set(self._on_slow)
         if (every := self._chat.outbox.abilities.preview_pause(self._chat.key)) is not None:
             nursery.start_soon(self._keep_previewing, every)
+
+    def stop(self) -> None:
+        self._chat.slow_turns.clear(self._on_slow)
+        if self._nursery.child_tasks:
+            self._nursery.cancel_scope.cancel()
 
     def take(self, event: TurnEvent) -> None:
         if self.preview.take(event):
             self._changed.ring()
 
-    async def _show_life(self, nursery: trio.Nursery) -> NoReturn:
-        await trio.sleep(TYPING_AFTER)
+    def _on_slow(self) -> None:
+        self._nursery.start_soon(self._show_life)
+
+    async def _show_life(self) -> NoReturn:
+        await trio.lowlevel.checkpoint_if_cancelled()  # a stopped turn may still be unwinding
         if self._chat.outbox.abilities.preview_every is None:
-            nursery.start_soon(self._report_once)
+            self._nursery.start_soon(self._report_once)
         await keep_typing(self._chat)
 
     async def _keep_previewing(self, every: float) -> NoReturn:

@@ -1,6 +1,5 @@
 """The tools that claw offers the model. A new one is a function and a row in `TOOLS`."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
@@ -57,7 +56,7 @@ TOOLS = {
 
 def tools_for(chat: Chat, work: Message) -> tuple[Tool, ...]:
     """The tools, bound to one turn."""
-    calls = Counter[str]()
+    calls = dict.fromkeys(TOOLS, 0)
 
     async def call(name: str, arguments: Arguments) -> ToolResult:
         row = TOOLS[name]

@@ -94,13 +94,15 @@ class Turn:
     async def _run_in_slot(self) -> None:
         async with self._chat.runner.slot(self.signs.tell_place), trio.open_nursery() as nursery:
             self.signs.start(nursery)
-            # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
-            ending, reply = await self._outcome()
+            try:
+                # No checkpoint lies between having the answer and storing it, so a stop cannot lose it.
+                ending, reply = await self._outcome()
+            finally:
+                self.signs.stop()
             self._unsaved.save(
                 partial(self._chat.end, self.work, ending, reply, self.signs.preview.snapshot())
             )
             self._ended = True
-            nursery.cancel_scope.cancel()
 
     def _refuse(self, why: str) -> None:
         self._chat.end(self.work, "refused", self._chat.words(Say.NOT_RUN, why=why))
@@ -132,8 +134,9 @@ class Turn:
 
     def _destination(self, project: Project) -> tuple[str, str]:
         """The agent, and the message as it is to read it. Raises `Refused`."""
-        chat, work = self._chat, self.work
-        agent, text = asked_for(work.text, chat.profiles.all()) or (chat.agent, work.text)
+        chat, work, profiles = self._chat, self.work, self._chat.profiles.all()
+        usual = chat.routing_in(project, profiles).agent(chat.runner.agents.main)
+        agent, text = asked_for(work.text, profiles) or (usual, work.text)
         if agent not in (BUILTIN, ASSISTANT) and (trouble := chat.profiles.trouble):
             self._say(chat.words(Say.PROFILES_BROKEN, trouble=trouble))
         if agent is None:
