@@ -14,7 +14,7 @@ from claw.core.turns import Remark, TurnRequest, Workspace
 async def test_words_outside_a_turn_are_delivered_and_never_its_answer(tmp_path):
     afterwords, events = [], []
     rpc = SimpleNamespace(closed=False)
-    thread = Thread("t", "m", rpc, Families(), toolless=False)
+    thread = Thread("t", "m", rpc, Families(), "all")
 
     def begin(turn):
         reply = Promise()
