@@ -37,11 +37,10 @@ async def test_calls_of_sub_agents_strangers_and_ended_turns_are_each_answered_o
         nursery.start_soon(server.rpc.run)
         nursery.start_soon(server.run_turn, request, lambda _: None)
         await exchange()
-        await exchange({"id": 1, "result": {"config": {"model": "m"}}})
-        await exchange({"id": 2, "result": {"thread": {"id": "t"}, "model": "m"}})
+        await exchange({"id": 1, "result": {"thread": {"id": "t"}, "model": "m"}})
         spawned = {"threadId": "t", "item": {"type": "subAgentActivity", "id": "i", "agentThreadId": "child"}}
         assert await answers(
-            {"id": 3, "result": {"turn": {"id": "1"}}},
+            {"id": 2, "result": {"turn": {"id": "1"}}},
             {"method": "item/completed", "params": spawned},
             call(0, "child", {"seconds": 0}),
             call(1, "stranger", {"seconds": 0}),
