@@ -23,7 +23,7 @@ from claw.core.log import log
 from claw.core.outbound import Ending, Text
 from claw.store.database import RETRY_EVERY, StoreError, persist
 
-MAILBOX = 256  # senders wait past this, briefly: the router itself waits for nobody
+MAILBOX = 256  # of reports and unrecorded stops. Past it a sender waits, briefly
 
 
 class _Unrecorded(Struct, frozen=True):
@@ -208,7 +208,7 @@ class Router:
         """A bug in a conversation ends that one alone."""
         try:
             await conversation.serve(lambda received: self._mailbox.send(_Idle(key, received)))
-        except Exception:
+        except* Exception:  # also when it comes in one group with a shutdown's `Cancelled`
             log.exception("conversation failed", chat=key.tag)
             await self._mailbox.send(_Crashed(key))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from claw.store.chats import Chats
 from claw.store.database import Database
 
 _BOT = "account.bot"  # the note that says whose message ids these are
@@ -9,8 +10,9 @@ _RETIRED = "account.retired"  # the note that asks for an erasing
 
 
 class Accounts:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, chats: Chats) -> None:
         self._db = database
+        self._chats = chats
 
     def retire(self, account: str) -> None:
         """End its pairings now. A running claw may still write under the name, so `settle` does the rest."""
@@ -36,6 +38,7 @@ class Accounts:
 
     def _erase(self, account: str) -> None:
         """Message ids stay, so that the same bot runs nothing twice. So do the newcomer's codes."""
+        self._chats.drop_cache()
         its_chats = "json_extract(chat, '$[0]') = ?"
         for rows in (
             f"memories WHERE thread IN (SELECT id FROM threads WHERE {its_chats})",

@@ -11,6 +11,8 @@ from claw.store.database import Database
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
 
+MAX_CACHED = 256  # rows in memory; past it all are dropped, and read again as needed
+
 Mode = Literal["ai", "direct"]
 
 # For statements whose first value is a chat: its project, and the rows that belong to both.
@@ -35,36 +37,44 @@ class Overrides(NamedTuple):
     coder: str | None = None
 
 
+class _Choices(NamedTuple):
+    language: str | None = None
+    mode: Mode | None = None
+    coder: str | None = None
+    model: str | None = None
+    project: str | None = None
+
+
 class Chats:
+    """Caches what each turn asks several times. While claw serves, nothing else writes a chat's row."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._cached: dict[ChatKey, _Choices] = {}
 
     def language(self, chat: ChatKey) -> str | None:
-        language: str | None = self._db.scalar("SELECT language FROM chats WHERE chat = ?", chat)
-        return language
+        return self._choices(chat).language
 
     def set_language(self, chat: ChatKey, language: str) -> None:
         if language != self.language(chat):
             self._set(chat, language=language)
 
     def overrides(self, chat: ChatKey) -> Overrides:
-        rows = self._db.read("SELECT mode, coder FROM chats WHERE chat = ?", chat)
-        return Overrides(*rows[0]) if rows else Overrides()
+        choices = self._choices(chat)
+        return Overrides(choices.mode, choices.coder)
 
     def set_overrides(self, chat: ChatKey, mode: Mode | None, coder: str | None) -> None:
         self._set(chat, mode=mode, coder=coder)
 
     def model(self, chat: ChatKey) -> str | None:
-        model: str | None = self._db.scalar("SELECT model FROM chats WHERE chat = ?", chat)
-        return model
+        return self._choices(chat).model
 
     def set_model(self, chat: ChatKey, model: str | None) -> None:
         self._set(chat, model=model)
 
     def place(self, chat: ChatKey) -> str | None:
         """Its project's `place`, or None if it has never moved."""
-        place: str | None = self._db.scalar("SELECT project FROM chats WHERE chat = ?", chat)
-        return place
+        return self._choices(chat).project
 
     def move(self, chat: ChatKey, place: str) -> None:
         """Threads and held files stay behind, and are there again when the chat comes back."""
@@ -143,6 +153,7 @@ class Chats:
 
     def prune(self) -> None:
         if self._db.scalar("SELECT count(*) FROM chats") > MAX_CHATS:
+            self.drop_cache()
             self._db.write(
                 "DELETE FROM chats WHERE chat IN (SELECT chat FROM chats LEFT JOIN "
                 "(SELECT chat, max(used_at) AS last_turn FROM threads GROUP BY chat) USING (chat) "
@@ -156,7 +167,22 @@ class Chats:
             MAX_THREADS_PER_CHAT,
         )
 
+    def drop_cache(self) -> None:
+        self._cached.clear()
+
+    def _choices(self, chat: ChatKey) -> _Choices:
+        if choices := self._cached.get(chat):
+            return choices
+        rows = self._db.read(f"SELECT {', '.join(_Choices._fields)} FROM chats WHERE chat = ?", chat)
+        choices = _Choices(*rows[0]) if rows else _Choices()
+        if not self._db.in_transaction:  # which might yet be rolled back
+            if len(self._cached) >= MAX_CACHED:
+                self.drop_cache()
+            self._cached[chat] = choices
+        return choices
+
     def _set(self, chat: ChatKey, **columns: str | None) -> None:
+        self._cached.pop(chat, None)
         values = {**columns, "used_at": time.time()}
         self._db.write(
             f"INSERT INTO chats (chat, {', '.join(values)}) VALUES (?{', ?' * len(values)}) "

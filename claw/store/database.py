@@ -71,6 +71,10 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    @property
+    def in_transaction(self) -> bool:
+        return self._connection.in_transaction
+
     def read(self, sql: str, *values: Value) -> list[Row]:
         bound = [msgspec.json.encode(v).decode() if type(v) is ChatKey else v for v in values]
         try:  # not `_translating`, which would cost more than most queries

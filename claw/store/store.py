@@ -28,7 +28,7 @@ class Store:
         self.memories = Memories(database)
         self.held = Held(database)
         self.access = Access(database)
-        self.accounts = Accounts(database)
+        self.accounts = Accounts(database, self.chats)
         self.notes = Notes(database)
         self.questions = Questions(database)
         self.tables = Tables(database)
