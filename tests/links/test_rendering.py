@@ -179,7 +179,8 @@ SCRAPS = [
     "|-|-|\n",
 ]
 SCRAPS += ["|", "*", "**", "_", "__", "~~", "[", "]", "](", ")", "!", "\\", '"', "&", "<", ">", "：", "😀"]
-SCRAPS += ["<at id=all>", "@_all", "[丙](https://a.io/x)", "word", "中文。", "丁" * 30, "**戊** ", "---", "="]
+SCRAPS += ["<at id=all>", "@_all", "word", "中文。", "丁" * 30, "**戊** ", "---", "="]
+SCRAPS += ["[丙](https://a.io/x)，"]  # two that touched would rightly become one link, with one target
 scraps = st.lists(st.sampled_from(SCRAPS), min_size=20, max_size=200).map("".join)
 
 
