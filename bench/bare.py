@@ -14,12 +14,19 @@ from codex_cli_bin import bundled_codex_path
 from bench.figures import Timing
 from claw.agents.codex.standing import Standing
 from claw.agents.codex.wire import CAPABILITIES, SETTINGS_UPDATED, thread_params
-from claw.core.turns import TurnRequest, Workspace
+from claw.chat.turns import delegation
+from claw.chat.turns.tools import TOOLS
+from claw.core.turns import Tool, TurnRequest, Workspace
 from tests.fakes.model import MODEL, codex_env
+
+CLAWS_TOOLS = (  # offered to the model, and never called
+    *(Tool(name, row.description, row.schema, None) for name, row in TOOLS.items()),
+    Tool(delegation.NAME, delegation.DESCRIPTION, delegation.SCHEMA, None),
+)
 
 
 @asynccontextmanager
-async def open_bare_codex(scratch, model_url, program=None):
+async def open_bare_codex(scratch, model_url, program=None, tools=()):
     workspace = scratch / "workspace"
     workspace.mkdir(parents=True)
     serve = partial(
@@ -33,7 +40,7 @@ async def open_bare_codex(scratch, model_url, program=None):
         env=codex_env(scratch, model_url),
     )
     async with trio.open_nursery() as nursery:
-        codex = BareCodex(await nursery.start(serve), Workspace(workspace))
+        codex = BareCodex(await nursery.start(serve), Workspace(workspace), tools)
         await codex.initialize()
         yield codex
         nursery.cancel_scope.cancel()
@@ -42,8 +49,8 @@ async def open_bare_codex(scratch, model_url, program=None):
 class BareCodex:
     """It borrows claw's request parameters, so that Codex does the same work."""
 
-    def __init__(self, process, workspace):
-        self._process, self._workspace = process, workspace
+    def __init__(self, process, workspace, tools):
+        self._process, self._workspace, self._tools = process, workspace, tools
         self._ids = itertools.count(1)
         self._lines, self._rest = deque(), b""
         self._thread = self._standing = None
@@ -54,7 +61,7 @@ class BareCodex:
         await self._write({"method": "initialized"})
 
     async def turn(self, prompt, *, new_chat=False):
-        request = TurnRequest(prompt, self._workspace)
+        request = TurnRequest(prompt, self._workspace, tools=self._tools)
         began = time.monotonic()
         if new_chat:
             started = await self._call("thread/start", **thread_params(request, None, {}))

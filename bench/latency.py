@@ -6,12 +6,13 @@ from statistics import median
 import trio
 
 from bench import baseline, standin
-from bench.bare import open_bare_codex
+from bench.bare import CLAWS_TOOLS, open_bare_codex
 from bench.bridged import start_baseline, start_claw
 from bench.figures import Result, Series, differences, over_floor, times_faster
 
 FLOOR, CLAW, BASELINE = "floor", "claw", "baseline"
 STANDIN_FLOOR, STANDIN_CLAW = "floor, instant stand-in for Codex", "claw, instant stand-in for Codex"
+EQUIPPED = "floor, with claw's tools"
 
 ROUNDS_PER_THREAD = 10  # a turn slows as its thread grows
 PAUSE = 0.15  # seconds before each turn, for the work that follows the one before to end
@@ -25,8 +26,10 @@ async def follow_up(world, rounds):
     async with (
         _contenders(world) as sides,
         open_bare_codex(world.scratch / "instant", world.model.url, program) as instant,
+        open_bare_codex(world.scratch / "equipped", world.model.url, tools=CLAWS_TOOLS) as equipped,
     ):
         sides |= {STANDIN_FLOOR: instant, STANDIN_CLAW: await start_claw(world, program=program)}
+        sides[EQUIPPED] = equipped
         played = []
         for number in range(rounds):
             if number % ROUNDS_PER_THREAD == 0:
@@ -36,7 +39,11 @@ async def follow_up(world, rounds):
     own = differences(times.pop(STANDIN_CLAW), times.pop(STANDIN_FLOOR))
     return Result(
         "Follow-up turn",
-        [*_series(times), Series("the same, with an instant stand-in for Codex", "ms", own)],
+        [
+            *_series(times),
+            Series("the same, with an instant stand-in for Codex", "ms", own),
+            Series("what claw's tools add to the floor", "ms", differences(times[EQUIPPED], times[FLOOR])),
+        ],
         [*_against_baseline(times, 3), over_floor(times[CLAW], times[FLOOR], 5)],
         _ceiling(times),
     )

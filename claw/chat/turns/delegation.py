@@ -44,7 +44,11 @@ class _Arguments(Struct, frozen=True):
     timeout: Annotated[int, Meta(ge=10, le=3600, description="Seconds")] | None = None
 
 
-_SCHEMA = msgspec.json.schema(_Arguments)["$defs"]["_Arguments"]
+SCHEMA = msgspec.json.schema(_Arguments)["$defs"]["_Arguments"]
+DESCRIPTION = (
+    "Hand a task to another coding agent on this machine, and get its report. Call it when the user "
+    "asks for one by name, even one that has been added since this list was made."
+)
 
 
 class Delegation:
@@ -62,11 +66,7 @@ class Delegation:
 
     @property
     def tool(self) -> Tool:
-        description = (
-            "Hand a task to another coding agent on this machine, and get its report. Call it when the user "
-            f"asks for one by name, even one that has been added since this list was made. {self._menu()}"
-        )
-        return Tool(NAME, description, _SCHEMA, self._call)
+        return Tool(NAME, f"{DESCRIPTION} {self._menu()}", SCHEMA, self._call)
 
     def _offered(self) -> list[Profile]:
         """An agent that cannot be kept from writing would be a way out of `read-only` for the model."""
