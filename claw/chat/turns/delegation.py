@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 import trio
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from claw.chat.chat import Chat
@@ -41,9 +41,10 @@ class _Arguments(Struct, frozen=True):
     working_dir: Annotated[str, Meta(description="A folder inside the workspace")] = ""
     context_files: tuple[str, ...] = ()
     extra_instructions: str = ""
-    timeout: Annotated[int, Meta(ge=10, le=3600, description="Seconds")] | None = None
+    timeout: Annotated[int, Meta(ge=10, le=3600, description="Seconds")] | UnsetType = UNSET
 
 
+# Codex works through it in every turn, so it is kept plain: no field is a union.
 SCHEMA = msgspec.json.schema(_Arguments)["$defs"]["_Arguments"]
 DESCRIPTION = (
     "Hand a task to another coding agent on this machine, and get its report. Call it when the user "
@@ -119,9 +120,8 @@ class Delegation:
             elif isinstance(event, ToolActivity):
                 self._show(replace(event, item=f"delegated-{call}-{event.item}"))
 
-        brief = Brief(
-            given.mode, given.working_dir, given.context_files, given.extra_instructions, given.timeout
-        )
+        timeout = given.timeout or None
+        brief = Brief(given.mode, given.working_dir, given.context_files, given.extra_instructions, timeout)
         agent = chat.runner.agents.named(name)
         request = TurnRequest(given.task, self._workspace, brief=brief, approve=self._approve)
         try:
