@@ -46,7 +46,7 @@ class _Choices(NamedTuple):
 
 
 class Chats:
-    """Caches what each turn asks several times. While claw serves, nothing else writes a chat's row."""
+    """Caches what each turn asks several times. Whatever else deletes a chat's row must `drop_cache`."""
 
     def __init__(self, database: Database) -> None:
         self._db = database

@@ -10,6 +10,7 @@ from msgspec import Struct
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button, Scene
 from claw.core.turns import TokenUsage, ToolActivity
+from claw.store.chats import Chats
 from claw.store.database import Database, Row, Value
 
 MAX_CHATS = 1_000  # a further one is refused
@@ -54,8 +55,9 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class History:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, chats: Chats) -> None:
         self._db = database
+        self._chats = chats
 
     def chats(self) -> list[ChatSummary]:
         return self._summaries("ORDER BY updated_at DESC")
@@ -84,6 +86,7 @@ class History:
             "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))"
         )
         with self._db.transaction():
+            self._chats.drop_cache()
             sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
             self._db.write(sql, account)
             for table in ("chats", "held", "roundtables", "minutes"):

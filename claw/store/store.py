@@ -33,7 +33,7 @@ class Store:
         self.questions = Questions(database)
         self.tables = Tables(database)
         self.unsent = Unsent(database)
-        self.history = History(database)
+        self.history = History(database, self.chats)
         self.sign_ins = SignIns(database)
 
 

@@ -47,3 +47,12 @@ def test_room_in_the_outbox_follows_its_rows(store):
     assert not store.unsent.has_fewer("bot", than=3)
     store.unsent.remove(store.unsent.oldest(ALICE))
     assert store.unsent.has_fewer("bot", than=3)
+
+
+def test_a_deleted_web_chat_is_not_remembered(store):
+    chat = ChatKey("web", "private", store.history.create())
+    store.chats.move(chat, "shop")
+    assert store.chats.place(chat) == "shop"
+    store.history.delete(chat.peer)
+    store.history.forget_deleted("web")
+    assert store.chats.place(chat) is None
