@@ -164,3 +164,12 @@ async def test_a_delegated_run_asks_too_and_neither_agent_counts_as_silent(claud
         assert "```\nls\n```" in question
         ((_, name),) = world.store.questions.all()
         assert (await world.ask(f"/allow {name}"))[-1] == "once"
+
+
+@pytest.mark.parametrize(("given", "timeout"), [({}, None), ({"timeout": None}, None), ({"timeout": 60}, 60)])
+async def test_a_delegated_run_may_name_its_timeout(claude, autojump_clock, given, timeout):
+    async with fakes.open_world() as world:
+        await world.ask("hang")
+        tool = next(tool for tool in world.agent.requests[0].tools if tool.name == "external_coding_agent")
+        assert (await tool.call({"task": "work", **given})).ok
+        assert claude.requests[0].brief.timeout == timeout
