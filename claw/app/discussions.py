@@ -22,6 +22,7 @@ class LazyDesk:
         self._runner = runner
         self._outboxes = outboxes
         self._desk: Discussions | None = None
+        self._nursery: trio.Nursery | None = None  # set while it serves
         self.node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
 
     @property
@@ -31,10 +32,15 @@ class LazyDesk:
     async def serve(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Frames may come once this has started. Cancelling it ends every discussion, and sends nothing."""
         async with trio.open_nursery() as self._nursery:
-            task_status.started()
-            await trio.sleep_forever()
+            try:
+                task_status.started()
+                await trio.sleep_forever()
+            finally:
+                self._nursery = None
 
     def deliver_nowait(self, frame: Frame, *, from_coordinator: bool) -> None:
+        if self._nursery is None:
+            return  # at a shutdown the router may outlast the desk by a moment; the coordinator retries
         if self._desk is None:
             from claw.discussion.desk import Desk
 

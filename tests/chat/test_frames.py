@@ -78,3 +78,10 @@ def test_a_node_imports_no_discussion_code_before_a_frame():
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "claw.app.discussions" in modules
     assert "claw.discussion" not in modules
+
+
+async def test_a_first_frame_that_comes_after_the_desk_has_shut_is_dropped(autojump_clock):
+    async with open_world() as world:
+        frame = world.event(Frame, sender="system", fields=ASSIGNMENT)
+    world.app.discussions.deliver_nowait(frame, from_coordinator=True)
+    assert world.app.discussions.live == 0
