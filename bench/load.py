@@ -15,7 +15,7 @@ import trio.testing
 from bench.figures import Result, Series, Verdict, percentile
 from bench.stage import HANG, check, perform
 from claw.chat.conversation import RETIRE_AFTER
-from claw.chat.texts import Say
+from claw.texts import Say
 
 QUEUED = 1_000
 STOPS = 200  # in a round

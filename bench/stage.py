@@ -108,7 +108,7 @@ class Stage:
         self.settings, self._store = settings, store
         profiles = ProfileFile(settings.profiles_file)
         profiles.create()
-        agents = InstantRegistry(self.agent, settings, profiles, {}, store.memories)
+        agents = InstantRegistry(self.agent, settings, profiles, {}, store.thread_history)
         accounts = {ACCOUNT: Account(self._link, Policy((EVERYONE,)))}
         self.app = App(settings, store, agents, accounts, profiles=profiles)
 

@@ -6,14 +6,18 @@ from typing import NamedTuple, NoReturn
 
 import trio
 
+from claw.core.capabilities import AgentRegistry
 from claw.core.supervision import keep_running
-from claw.core.turns import Agents
 
 
 class _Ticket:
     def __init__(self, *, background: bool) -> None:
         self.background = background
         self.called = trio.Event()
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        yield  # TEMPORARY: it still holds the slot
 
 
 class PoolStatistics(NamedTuple):
@@ -27,7 +31,7 @@ class Pool:
     Background claims never hold the last of several slots between them; those that wait for this are passed.
     """
 
-    def __init__(self, agents: Agents, slots: int) -> None:
+    def __init__(self, agents: AgentRegistry, slots: int) -> None:
         self.agents = agents
         self._slots = slots
         self._background_slots = max(slots - 1, 1)
@@ -38,7 +42,9 @@ class Pool:
         return PoolStatistics(len(self._holders), len(self._line))
 
     @asynccontextmanager
-    async def slot(self, on_wait: Callable[[int], None], *, background: bool = False) -> AsyncIterator[None]:
+    async def slot(
+        self, on_wait: Callable[[int], None], *, background: bool = False
+    ) -> AsyncIterator[_Ticket]:
         """A free slot is taken without yielding to other tasks, and leaving one never waits."""
         await trio.lowlevel.checkpoint_if_cancelled()
         ticket = _Ticket(background=background)
@@ -48,7 +54,7 @@ class Pool:
             if ticket in self._line:
                 on_wait(len(self._line))
                 await ticket.called.wait()
-            yield
+            yield ticket
         finally:
             self._line.pop(ticket, None)
             self._holders.discard(ticket)

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from claw.agents.consent import Grants
 from claw.agents.launch import briefed, environment_for, folder_for, folder_within, resolve_command
-from claw.config.profiles import Profile, ProfileFile
+from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
+from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
 from claw.core.supervision import Wakeup, keep_running
 from claw.core.turns import (
     ASSISTANT,
@@ -26,7 +27,17 @@ from claw.core.turns import (
     ThreadFacts,
     TurnRequest,
 )
-from claw.store.memories import Memories
+from claw.store.thread_history import ThreadHistory
+
+
+def traits_of(name: str, profiles: ProfileFile) -> Traits:
+    """The traits of the agent that has this name now."""
+    if own := {BUILTIN: CODEX_TRAITS, ASSISTANT: ASSISTANT_TRAITS}.get(name):
+        return own
+    profile = enabled_profile(profiles.all(), name)
+    if profile and profile.type == "cli":
+        return Traits(title=name, reports_progress=False, confinement="none")
+    return Traits(title=name, lists_threads=profile is not None and profile.type == "codex")
 
 
 class _Tenant:
@@ -64,7 +75,7 @@ class Registry:
     """Holds an agent for each enabled profile at most, and the retired ones that still run a turn."""
 
     def __init__(
-        self, settings: Settings, profiles: ProfileFile, environ: Mapping[str, str], memories: Memories
+        self, settings: Settings, profiles: ProfileFile, environ: Mapping[str, str], memories: ThreadHistory
     ) -> None:
         self._settings = settings
         self._profiles = profiles
@@ -79,6 +90,13 @@ class Registry:
     def named(self, name: str) -> Agent:
         self._profile(name)
         return _Named(self, name)
+
+    def traits(self, name: str) -> Traits:
+        return traits_of(name, self._profiles)
+
+    @contextmanager
+    def using(self, name: str) -> Iterator[Agent]:
+        yield self.named(name)
 
     def reads_only(self, name: str) -> bool:
         try:

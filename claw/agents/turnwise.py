@@ -8,11 +8,11 @@ import trio
 
 from claw.core.turns import Resumption, ThreadFacts
 from claw.store.database import StoreError, persist
-from claw.store.memories import Memories, Role, Said
+from claw.store.thread_history import Role, Said, ThreadHistory
 
 
 class TurnwiseAgent:
-    def __init__(self, memories: Memories) -> None:
+    def __init__(self, memories: ThreadHistory) -> None:
         self._memories = memories
 
     async def serve(self) -> NoReturn:

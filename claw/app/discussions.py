@@ -9,15 +9,15 @@ from claw.core.discussions import Discussions
 from claw.core.inbound import Frame
 from claw.core.keys import ChatKey
 from claw.core.outbound import Outbound
+from claw.core.pool import TurnPool
 from claw.core.supervision import keep_running
-from claw.core.turns import Runner
 from claw.delivery.outbox import Outbox
 
 
 class LazyDesk:
     """Opens the desk for the first frame. Until then none of `claw.discussion` is imported."""
 
-    def __init__(self, settings: Settings, runner: Runner, outboxes: Mapping[str, Outbox]) -> None:
+    def __init__(self, settings: Settings, runner: TurnPool, outboxes: Mapping[str, Outbox]) -> None:
         self._settings = settings
         self._runner = runner
         self._outboxes = outboxes

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 
 from claw.app.tree import App
-from claw.chat.texts import Language, failure_text
 from claw.core.turns import BUILTIN, Failure
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
+from claw.texts import Language, failure_text
 
 
 def report(app: App) -> Report:

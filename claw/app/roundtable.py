@@ -15,10 +15,10 @@ from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
 from claw.core.errors import ClawError, ungrouped
 from claw.core.log import log
-from claw.core.roundtable import TableFailed
+from claw.core.roundtable import RoundtableFailed
 from claw.service.orphans import end_orphans
 from claw.store.database import Database
-from claw.store.memories import Memories
+from claw.store.thread_history import ThreadHistory
 
 
 class Signalled(Exception):
@@ -34,7 +34,7 @@ class Room:
         self._mark = os.urandom(16).hex()
         self._scratch = Database(":memory:")
         environ = agents_environ(settings, self._mark)
-        self.agents = Registry(settings, profiles, environ, Memories(self._scratch))
+        self.agents = Registry(settings, profiles, environ, ThreadHistory(self._scratch))
         self._pool = Pool(self.agents, settings.max_concurrent)
         self.roundtables = LazyRoundtables(settings, self._pool)
 
@@ -49,7 +49,7 @@ class Room:
                 raise Signalled(await anext(signals))
 
             try:
-                with ungrouped(Signalled, TableFailed, ClawError):
+                with ungrouped(Signalled, RoundtableFailed, ClawError):
                     async with trio.open_nursery() as processes:
                         processes.start_soon(self._pool.serve)
                         # The turns end before their agents do, so that each can stop its commands.

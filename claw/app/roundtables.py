@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Literal
 
 from claw.config.settings import Settings
-from claw.core.roundtable import Roundtables, Table, Wish
-from claw.core.turns import Runner, Workspace
+from claw.core.pool import TurnPool
+from claw.core.roundtable import Roundtable, Roundtables, SeatSpec
+from claw.core.turns import Workspace
 
 
 class LazyRoundtables:
-    def __init__(self, settings: Settings, runner: Runner) -> None:
+    def __init__(self, settings: Settings, runner: TurnPool) -> None:
         self._settings = settings
         self._runner = runner
 
@@ -23,12 +24,12 @@ class LazyRoundtables:
     def convene(
         self,
         topic: str,
-        wishes: Sequence[Wish],
+        wishes: Sequence[SeatSpec],
         workspace: Workspace,
         language: Literal["en", "zh"],
         rounds: int,
-    ) -> Table:
+    ) -> Roundtable:
         return self._local.convene(topic, wishes, workspace, language, rounds)
 
-    def resume(self, saved: bytes, workspace: Workspace) -> Table:
+    def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
         return self._local.resume(saved, workspace)

@@ -38,7 +38,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
     delete_stray_copies(settings.paths, store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
     environ = agents_environ(settings, owner.mark)
-    agents = Registry(settings, profiles, environ, store.memories)
+    agents = Registry(settings, profiles, environ, store.thread_history)
     app = App(settings, store, agents, _accounts(settings), profiles=profiles)
     web = WebSwitch(app, environ)
 

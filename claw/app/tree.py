@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from claw.agents.pool import Pool
 from claw.app.discussions import LazyDesk
+from claw.app.released import as_registry
 from claw.app.roundtables import LazyRoundtables
 from claw.attachments.fetcher import Fetcher
 from claw.chat.access import Policy
 from claw.chat.chat import Chat, Services
 from claw.chat.router import Router
-from claw.chat.texts import Say
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
@@ -26,6 +26,7 @@ from claw.delivery.outbox import Outbox
 from claw.links.actor import LinkActor
 from claw.store.database import StoreError
 from claw.store.store import Store
+from claw.texts import Say
 
 # Turns unwind within two seconds and agents close within two, so shutdown takes under five.
 FLUSH_UNTIL = 2.5
@@ -49,7 +50,8 @@ class App:
         files: Files | None = None,
         profiles: ProfileFile | None = None,
     ) -> None:
-        self.pool = Pool(agents, settings.max_concurrent)
+        profiles = profiles or ProfileFile(settings.profiles_file)
+        self.pool = Pool(as_registry(agents, profiles), settings.max_concurrent)
         self.outboxes: dict[str, Outbox] = {}
         self.links: dict[str, LinkActor] = {}
         self.warnings: dict[str, Callable[[], str | None]] = {}
@@ -64,7 +66,7 @@ class App:
             self._policies,
             self.outboxes,
             files or self._fetcher,
-            profiles or ProfileFile(settings.profiles_file),
+            profiles,
             Routings(settings),
             LazyRoundtables(settings, self.pool),
         )
@@ -102,6 +104,7 @@ class App:
         async with trio.open_nursery() as edges:
             self._edges = edges
             edges.start_soon(self.pool.serve)
+            edges.start_soon(self.services.store.pending_writes.serve)
             edges.start_soon(keep_running, "fetcher", self._fetcher.serve)
             for link in self.links.values():
                 edges.start_soon(link.serve)

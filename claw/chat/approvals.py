@@ -11,7 +11,6 @@ from claw.chat.chat import Chat
 from claw.chat.ledger import Approval, Outcome, Vote
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.texts import Phrase, Say
 from claw.chat.verbatim import fenced
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey
@@ -19,6 +18,7 @@ from claw.core.log import log
 from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Settled, Text
 from claw.core.turns import Consent, Permission
 from claw.store.database import StoreError
+from claw.texts import Phrase, Say
 
 MAX_OPEN_IN_TURN = 16  # a further request is denied
 REASON_SHOWN = 300  # characters; unlike the subject, the model's reason may be cut

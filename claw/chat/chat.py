@@ -10,7 +10,6 @@ from claw.chat.access import Policy, Roster
 from claw.chat.ledger import Ledger
 from claw.chat.refusal import Refused
 from claw.chat.routing import InForce, in_force
-from claw.chat.texts import Language, Phrase, Say, failure_text
 from claw.chat.whereabouts import locate
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.routing import Routings
@@ -21,10 +20,12 @@ from claw.core.inbound import AppRequest, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import MAX_RELAYED_BYTES, Durable, Ended, Ending, Progress, Text
+from claw.core.pool import TurnPool
 from claw.core.roundtable import Roundtables
-from claw.core.turns import BUILTIN, AgentError, Runner, Workspace
+from claw.core.turns import BUILTIN, AgentError, Workspace
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
+from claw.texts import Language, Phrase, Say, failure_text
 
 NAME_SHOWN = 120  # characters
 TYPING_AFTER = 0.3  # an answer that quick needs no sign first
@@ -38,7 +39,7 @@ class Services(Struct, frozen=True):
 
     settings: Settings
     store: Store
-    runner: Runner
+    runner: TurnPool
     policies: Mapping[str, Policy]
     outboxes: Mapping[str, Outbox]
     files: Files

@@ -16,13 +16,13 @@ from claw.chat.hold import Hold, is_files_only
 from claw.chat.roundtable.floor import Interjection, is_interjection, sitting_for
 from claw.chat.roundtable.sitting import Sitting
 from claw.chat.stop import Stop, confirm_stop
-from claw.chat.texts import Say
 from claw.chat.turns.steering import Steering, steering_in
 from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.outbound import Ending, Progress
 from claw.core.supervision import send_promptly
 from claw.store.database import StoreError, persist
+from claw.texts import Say
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
 MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused

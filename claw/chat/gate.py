@@ -3,12 +3,12 @@
 from claw.chat.chat import Chat, Work, clock, is_awaited
 from claw.chat.pairing import burn_code, redeem_code
 from claw.chat.reading import command_in, detect_language
-from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
-from claw.delivery.recent import Recent
+from claw.core.recent import Recent
 from claw.store.database import StoreError
+from claw.texts import Phrase, Say
 
 MAX_GUESSES = 5  # by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
@@ -32,7 +32,7 @@ class Gate:
                 return self._judge(chat, event)
         except StoreError:  # it will be offered again, and must then find the gate as it was
             if event.from_bot:
-                self._bot_turns.put(chat.key.whole, turns or 0)
+                self._bot_turns[chat.key.whole] = turns or 0
             if not told:
                 self._told_of_expiry.discard(chat.key)
             raise
@@ -68,13 +68,13 @@ class Gate:
         turns = self._bot_turns.get(chat.key.whole) or 0
         if not event.from_bot:
             if turns and chat.roster.admits(event):
-                self._bot_turns.forget(chat.key.whole)
+                self._bot_turns.pop(chat.key.whole, None)
             return True
         chat.roster.note_bot(event.ref.sender)
         typed = command_in(event)
         if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or (typed and typed.name in _FOR_PEOPLE):
             return False
-        self._bot_turns.put(chat.key.whole, turns + 1)
+        self._bot_turns[chat.key.whole] = turns + 1
         return True
 
     def _admit_known(self, chat: Chat, event: Work | Unsupported) -> Work | None:

@@ -8,9 +8,9 @@ from claw.chat.chat import Chat, Work
 from claw.chat.enclosures import Enclosures, files_of
 from claw.chat.reading import prompt_of
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
 from claw.core.inbound import Message
 from claw.store.database import persist
+from claw.texts import Say
 
 MAX_NAME = 255  # characters kept of a refused file's name
 
@@ -21,8 +21,8 @@ def is_files_only(work: Work) -> bool:
 
 def drop_held(chat: Chat) -> list[str]:
     """Delete the held files. Return the sentence that says so, if there were any."""
-    files = chat.store.held.files(chat.key)
-    chat.store.held.clear(chat.key)
+    files = chat.store.pending_files.files(chat.key)
+    chat.store.pending_files.clear(chat.key)
     if not files:
         return []
     chat.files.discard(files)
@@ -59,14 +59,14 @@ class Hold:
         chat, saved = self._chat, self._files.saved
         with chat.store.transaction():
             for file in saved:
-                chat.store.held.add(chat.key, file)
+                chat.store.pending_files.add(chat.key, file)
             chat.end(self.work, "answered", chat.words(Say.HELD, names=chat.names(saved)))
 
     def _refuse(self, why: str) -> None:
         chat = self._chat
         with chat.store.transaction():
             for name in [file.name for file in self.work.attachments] or [""]:
-                chat.store.held.add_refused(chat.key, name[:MAX_NAME] or "(unnamed)")
+                chat.store.pending_files.add_refused(chat.key, name[:MAX_NAME] or "(unnamed)")
             if len(self.work.attachments) > 1:
                 why = f"{why} {chat.words(Say.NONE_KEPT)}"
             chat.end(self.work, "refused", why)

@@ -2,8 +2,8 @@
 
 from claw.chat.chat import Chat
 from claw.chat.routing import Source
-from claw.chat.texts import Say
 from claw.config.settings import Project
+from claw.texts import Say
 
 
 def allowed(chat: Chat) -> tuple[str, ...]:

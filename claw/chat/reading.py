@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from claw.chat.texts import Language
 from claw.core.inbound import Event, Message
+from claw.texts import Language
 
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*[/／]\s*(\w+)[.。!！]?(?:\s+(.*))?", re.DOTALL)
 _HAN = re.compile(r"[\u3400-\u9fff]")

@@ -14,7 +14,6 @@ from claw.chat.commands.table import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, is_for_us, worth_holding
 from claw.chat.roundtable.checkpoints import recover
-from claw.chat.texts import Phrase, Say
 from claw.core.discussions import Discussions
 from claw.core.inbound import Frame, Inbound, Message
 from claw.core.keys import ChatKey
@@ -22,6 +21,7 @@ from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.outbound import Ending, Text
 from claw.store.database import RETRY_EVERY, StoreError, persist
+from claw.texts import Phrase, Say
 
 MAILBOX = 256  # of reports and unrecorded stops. Past it a sender waits, briefly
 

@@ -7,12 +7,12 @@ from claw.chat.chat import Chat, Work
 from claw.chat.hold import drop_held
 from claw.chat.roundtable.checkpoints import abandon
 from claw.chat.roundtable.sitting import Sitting
-from claw.chat.texts import Say
 from claw.chat.turns.turn import Turn
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse, Text
 from claw.core.turns import AgentError
 from claw.store.database import persist
+from claw.texts import Say
 
 
 class Stop:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import click
 
 from claw.agents.command.output import Output, plain
-from claw.chat.texts import Language, Phrase, failure_text
-from claw.core.roundtable import Checkpoint, RoundBegan, Speaker, Speaking, Spoke, Stumbled, TableEvent
+from claw.core.roundtable import Checkpoint, RoundBegan, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
+from claw.texts import Language, Phrase, failure_text
 
 INDENT = "  "  # before an agent's lines, so that none passes for claw's own
 
@@ -41,7 +41,7 @@ class Progress:
         comma = "、" if self._language == "zh" else ", "
         self.say(SEATS, seats=comma.join(map(self._title, speakers)))
 
-    def show(self, event: TableEvent | Checkpoint) -> None:
+    def show(self, event: RoundtableEvent | Checkpoint) -> None:
         match event:
             case RoundBegan(round=number):
                 self.say(ROUND, round=number, rounds=self._rounds)
@@ -50,7 +50,7 @@ class Progress:
             case Spoke(speaker=speaker, markdown=markdown):
                 self._hear(speaker, markdown)
                 self._end_speech()
-            case Stumbled():
+            case SeatFailed():
                 self.say(SKIPPED if event.skipped else RETRYING, name=event.speaker.name)
                 self._quote(self._cause(event))
             case Checkpoint():
@@ -60,7 +60,7 @@ class Progress:
     def say(self, phrase: Phrase, **values: object) -> None:
         self._heading(phrase.text(self._language, **values))
 
-    def _cause(self, event: Stumbled) -> str:
+    def _cause(self, event: SeatFailed) -> str:
         if event.failure is None:
             return UNUSABLE.text(self._language)
         return failure_text(event.failure, event.agent, self._language, event.detail)

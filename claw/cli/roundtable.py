@@ -10,12 +10,12 @@ import click
 from claw.cli.options import config_option
 from claw.config.paths import Paths
 from claw.core.errors import ClawError, ConfigError
-from claw.core.roundtable import MAX_ROUNDS, Table, TableFailed
+from claw.core.roundtable import MAX_ROUNDS, Roundtable, RoundtableFailed
 
 if TYPE_CHECKING:
-    from claw.chat.texts import Language
     from claw.cli.progress import Progress
     from claw.config.settings import Settings
+    from claw.texts import Language
 
 
 @click.command()
@@ -83,7 +83,7 @@ def roundtable(
     except Signalled as signalled:
         shown.say(progress.STOPPED)
         sys.exit(128 + signalled.number)
-    except TableFailed:
+    except RoundtableFailed:
         raise ClawError(progress.NOBODY_SPOKE.text(language)) from None
     if path:
         shown.say(progress.SAVED, path=path)
@@ -120,7 +120,7 @@ def _language(settings: "Settings", topic: str) -> "Language":
     return detect_language(topic.lstrip("/ ")) or "en"  # a leading slash would pass for a chat command
 
 
-async def _discuss(table: Table, rounds: int, shown: "Progress") -> str:
+async def _discuss(table: Roundtable, rounds: int, shown: "Progress") -> str:
     from claw.agents.command.output import plain
     from claw.cli.progress import WRITING
 

@@ -9,7 +9,7 @@ from claw.config.file import folded
 from claw.config.profiles import NoSuchProfile, Profile, find_profile
 from claw.config.settings import Settings
 from claw.core.errors import ClawError
-from claw.core.roundtable import MAX_ROLE, MAX_SEATS, MAX_TOPIC, MIN_SEATS, Wish
+from claw.core.roundtable import MAX_ROLE, MAX_SEATS, MAX_TOPIC, MIN_SEATS, SeatSpec
 from claw.core.turns import BUILTIN
 
 USUAL_SEATS = 3
@@ -83,7 +83,7 @@ class Candidates(Struct, frozen=True):
     profiles: Sequence[Profile]
     reads_only: Callable[[str], bool]
 
-    def read_request(self, typed: str) -> tuple[tuple[Wish, ...], str]:
+    def read_request(self, typed: str) -> tuple[tuple[SeatSpec, ...], str]:
         """The seats and the topic of `[agents] <topic>`."""
         typed = typed.strip()
         opening = _OPENING.match(typed)
@@ -91,13 +91,13 @@ class Candidates(Struct, frozen=True):
             return self.read_seats(opening[0]), checked_topic(typed[opening.end() :])
         return self.read_seats(""), checked_topic(typed)
 
-    def read_seats(self, typed: str) -> tuple[Wish, ...]:
+    def read_seats(self, typed: str) -> tuple[SeatSpec, ...]:
         """With no list, all who can sit. A lone agent takes three seats."""
         entries = filter(None, re.split(_COMMA, typed.strip()))
         wishes = [wish for entry in entries for wish in self._wishes(entry)]
-        wishes = wishes or [Wish(self._agent(name)) for name in self._seatable()[:MAX_SEATS]]
+        wishes = wishes or [SeatSpec(self._agent(name)) for name in self._seatable()[:MAX_SEATS]]
         if len(wishes) == 1 and not re.search(_TIMES, typed):
-            wishes += [Wish(wishes[0].agent, wishes[0].model)] * (USUAL_SEATS - 1)
+            wishes += [SeatSpec(wishes[0].agent, wishes[0].model)] * (USUAL_SEATS - 1)
         if not MIN_SEATS <= len(wishes) <= MAX_SEATS:
             raise CannotSeat("count", MIN_SEATS, MAX_SEATS)
         roles = [folded(wish.role) for wish in wishes if wish.role]
@@ -140,11 +140,11 @@ class Candidates(Struct, frozen=True):
             raise CannotSeat("disabled", profile.name)
         raise CannotSeat("writes" if profile else "unknown", name[:80], ", ".join(self._seatable()))
 
-    def _wishes(self, entry: str) -> list[Wish]:
+    def _wishes(self, entry: str) -> list[SeatSpec]:
         if self._is_known(entry) or (seat := re.fullmatch(_SEAT, entry)) is None:
-            return [Wish(self._agent(entry))]
+            return [SeatSpec(self._agent(entry))]
         name, model, times, role = seat.groups()
-        wish = Wish(self._agent(name), model and self._model(model), " ".join((role or "").split()))
+        wish = SeatSpec(self._agent(name), model and self._model(model), " ".join((role or "").split()))
         return [wish] * min(int(times or 1), MAX_SEATS + 1)
 
     def _model(self, typed: str) -> str:

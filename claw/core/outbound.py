@@ -128,5 +128,8 @@ class Slice(Struct, frozen=True):
 
 
 Durable = Text | File | Ended | AppResponse | Question | Settled | JoinRoom
-Fleeting = Typing | Receipt | Progress
-Outbound = Durable | Fleeting | Signal | Slice
+Ephemeral = Typing | Receipt | Progress
+Outbound = Durable | Ephemeral | Signal | Slice
+
+# A released name, kept for programs that import it.
+Fleeting = Ephemeral

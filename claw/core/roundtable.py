@@ -12,7 +12,7 @@ MAX_ROUNDS = 10
 MAX_TOPIC, MAX_ROLE = 4000, 80  # characters
 
 
-class Wish(Struct, frozen=True):
+class SeatSpec(Struct, frozen=True):
     """A seat as the user asked for it."""
 
     agent: str  # a name that `Agents.named` takes
@@ -44,7 +44,7 @@ class Spoke(Struct, frozen=True):
     markdown: str
 
 
-class Stumbled(Struct, frozen=True):
+class SeatFailed(Struct, frozen=True):
     """A seat or the host failed. It is tried once more, and then `skipped`."""
 
     round: int
@@ -55,7 +55,7 @@ class Stumbled(Struct, frozen=True):
     skipped: bool = False
 
 
-TableEvent = RoundBegan | Speaking | Spoke | Stumbled
+RoundtableEvent = RoundBegan | Speaking | Spoke | SeatFailed
 
 
 class Checkpoint(Struct, frozen=True):
@@ -68,20 +68,20 @@ class Minutes(Struct, frozen=True):
     markdown: str
 
 
-class TableFailed(Exception):
+class RoundtableFailed(Exception):
     """Nobody could speak, so there is nothing to go on from. Or the table is over, or cannot be resumed."""
 
 
-class Table(Protocol):
+class Roundtable(Protocol):
     """One roundtable. Cancelling a call stops every agent of it, and the table is then over."""
 
     @property
     def speakers(self) -> Sequence[Speaker]: ...
 
-    async def play_round(self, emit: Callable[[TableEvent], None], focus: str = "") -> Checkpoint:
-        """Raises `TableFailed` if nobody spoke in the first round. A later one ends in a checkpoint."""
+    async def play_round(self, emit: Callable[[RoundtableEvent], None], focus: str = "") -> Checkpoint:
+        """Raises `RoundtableFailed` if nobody spoke in the first round. A later one ends in a checkpoint."""
 
-    async def finish(self, emit: Callable[[TableEvent], None]) -> Minutes:
+    async def finish(self, emit: Callable[[RoundtableEvent], None]) -> Minutes:
         """At a checkpoint. If the host fails, the minutes are made of the checkpoints."""
 
     def interject(self, text: str) -> bool:
@@ -95,12 +95,20 @@ class Roundtables(Protocol):
     def convene(
         self,
         topic: str,
-        wishes: Sequence[Wish],
+        wishes: Sequence[SeatSpec],
         workspace: Workspace,
         language: Literal["en", "zh"],
         rounds: int,
-    ) -> Table:
+    ) -> Roundtable:
         """The first agent to speak also hosts. Whatever the workspace allows, seats only read it."""
 
-    def resume(self, saved: bytes, workspace: Workspace) -> Table:
-        """Raises `TableFailed` for a record that is damaged, or of another version."""
+    def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
+        """Raises `RoundtableFailed` for a record that is damaged, or of another version."""
+
+
+# Released names, kept for programs that import them.
+Wish = SeatSpec
+Stumbled = SeatFailed
+Table = Roundtable
+TableEvent = RoundtableEvent
+TableFailed = RoundtableFailed

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Ended, Fleeting, Progress, Slice, Typing
+from claw.core.outbound import Ended, Ephemeral, Progress, Slice, Typing
 
 MAX_FLEETING = 256  # past this the oldest is dropped
 MAX_ENDED = 256  # messages whose end is remembered; a late preview trails its end by moments
 
-Shown = Fleeting | Ended  # an `Ended` that only removes a preview
+Shown = Ephemeral | Ended  # an `Ended` that only removes a preview
 
 
 @dataclass
@@ -41,7 +41,7 @@ class FleetingLine:
         if len(self._places) > MAX_FLEETING:
             del self._places[next(iter(self._places))]
 
-    def drop(self, chat: ChatKey, item: Fleeting) -> None:
+    def drop(self, chat: ChatKey, item: Ephemeral) -> None:
         self._places.pop(_slot(chat, item), None)
 
     def end_previews(self, chat: ChatKey, ref: MessageRef) -> None:

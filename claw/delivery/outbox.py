@@ -16,8 +16,8 @@ from claw.core.log import log
 from claw.core.outbound import (
     Durable,
     Ended,
+    Ephemeral,
     File,
-    Fleeting,
     Outbound,
     Progress,
     Receipt,
@@ -25,14 +25,14 @@ from claw.core.outbound import (
     Text,
     Typing,
 )
+from claw.core.recent import Recent
 from claw.core.supervision import Backoff
 from claw.delivery.fleeting import FleetingLine
 from claw.delivery.markdown import split_markdown
 from claw.delivery.pacing import ChatPacer, Pacer
-from claw.delivery.recent import Recent
 from claw.store.database import StoreError, persist
 from claw.store.store import Store
-from claw.store.unsent import Parcel, Stored, Unsplit
+from claw.store.unsent import Stored, UnsentItem, Unsplit
 
 MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
 MAX_FAILURES = 20  # tries, over some ten minutes, at an item that meets an unknown status or a bug
@@ -60,7 +60,7 @@ class Outbox:
         self._chat_pacer = ChatPacer(link.abilities)
         self._nursery: trio.Nursery | None = None  # set while the link is connected
         self._draining: set[ChatKey] = set()
-        self._confirmed: dict[ChatKey, Parcel] = {}  # the parcel that was sent, and is not yet deleted
+        self._confirmed: dict[ChatKey, UnsentItem] = {}  # the parcel that was sent, and is not yet deleted
         self._fleeting = FleetingLine()
         self._showing: set[ChatKey] = set()
         self._previewed: Recent[tuple[ChatKey, str], int] = Recent()  # with the failures to remove each
@@ -125,16 +125,16 @@ class Outbox:
                 self._chat_pacer.hold(chat, later.after)
             raise
 
-    def show(self, chat: ChatKey, item: Fleeting) -> None:
+    def show(self, chat: ChatKey, item: Ephemeral) -> None:
         """Send the item if there is rate to spare, unless a newer one of its kind comes first."""
         if isinstance(item, Progress) and self.abilities.edits_previews:
             if not (item.text or item.steps):
                 return
-            self._previewed.put((chat, item.ref.id), 0)
+            self._previewed[chat, item.ref.id] = 0
         self._fleeting.add(chat, item)
         self._start_showing(chat)
 
-    def forget(self, chat: ChatKey, item: Fleeting) -> None:
+    def forget(self, chat: ChatKey, item: Ephemeral) -> None:
         """Drop the unsent item of this kind, if there is one."""
         self._fleeting.drop(chat, item)
 
@@ -228,7 +228,7 @@ class Outbox:
         await persist(partial(self._store.unsent.replace_oldest, chat, [self._keyed(Text(notice))]))
         delete_copy(item)
 
-    def _next_parcel(self, chat: ChatKey) -> Parcel | None:
+    def _next_parcel(self, chat: ChatKey) -> UnsentItem | None:
         """First delete the one that was confirmed, so that no failure of the store can repeat it."""
         if parcel := self._confirmed.get(chat):
             self._store.unsent.remove(parcel)
@@ -289,7 +289,7 @@ class Outbox:
     async def _remove_later(self, chat: ChatKey, ended: Ended) -> None:
         failures = (self._previewed.get((chat, ended.ref.id)) or 0) + 1
         if failures < MAX_FAILURES:
-            self._previewed.put((chat, ended.ref.id), failures)
+            self._previewed[chat, ended.ref.id] = failures
             self._fleeting.add(chat, ended)
             await trio.sleep(failures)
 

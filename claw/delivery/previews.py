@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendRefused
 from claw.core.outbound import Ended, Progress
+from claw.core.recent import Recent
 from claw.core.turns import ToolActivity
-from claw.delivery.recent import Recent
 
 STEPS_SHOWN = 3
 LABEL_LENGTH = 60  # characters
@@ -45,17 +45,17 @@ class EditedPreviews(Generic[Id]):
             return
         key = chat, progress.ref.id
         if (shown := self._shown.get(key)) is None:
-            self._shown.put(key, (await self._start(chat, progress.ref, markdown), markdown))
+            self._shown[key] = (await self._start(chat, progress.ref, markdown), markdown)
         elif markdown != shown[1]:
             await self._edit(chat, shown[0], markdown)
-            self._shown.put(key, (shown[0], markdown))
+            self._shown[key] = (shown[0], markdown)
 
     async def end(self, chat: ChatKey, ended: Ended) -> None:
         key = chat, ended.ref.id
         if (shown := self._shown.get(key)) is not None:
             with suppress(SendRefused):  # someone has deleted it
                 await self._remove(chat, shown[0])
-            self._shown.forget(key)
+            self._shown.pop(key, None)
 
 
 def worded(progress: Progress, max_bytes: int) -> str:

@@ -14,7 +14,7 @@ from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.outbound import Ended, Outbound, Signal
-from claw.core.turns import Runner
+from claw.core.pool import TurnPool
 from claw.discussion.actor import Discussion
 from claw.discussion.frames import Ack, Cancel, CatalogRequest, InboundFrame, RoleRequest, Work, parse_frame
 from claw.discussion.ledger import LIFETIME, Ledger
@@ -44,7 +44,7 @@ class Desk:
     def __init__(
         self,
         settings: Settings,
-        runner: Runner,
+        runner: TurnPool,
         node_id: Callable[[], str],
         send: Callable[[ChatKey, Outbound], Awaitable[None]],
     ) -> None:

@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from claw.core.pool import TurnPool
 from claw.core.silence import Silence
 from claw.core.turns import (
     BUILTIN,
     AgentError,
     Emit,
     Failure,
-    Runner,
     TurnEvent,
     TurnRequest,
     TurnStarted,
@@ -30,7 +30,7 @@ class Thread:
 
 class Seat(Struct, frozen=True, kw_only=True):
     node_id: str
-    runner: Runner
+    runner: TurnPool
     workspace: Workspace
     toolless: bool = True
     models: tuple[str, ...] = ()

@@ -5,12 +5,13 @@ import tempfile
 from pathlib import Path
 
 from claw.config.settings import CLAWMESSENGER, Settings
-from claw.core.turns import Runner, Workspace
+from claw.core.pool import TurnPool
+from claw.core.turns import Workspace
 from claw.discussion.seat import Seat
 
 
 class Seating:
-    def __init__(self, settings: Settings, runner: Runner) -> None:
+    def __init__(self, settings: Settings, runner: TurnPool) -> None:
         self._settings = settings
         self._runner = runner
         self._empty: Path | None = None

@@ -20,7 +20,7 @@ PLACE = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
 HERE = f"chat = ?1 AND project = {PLACE}"
 
 
-class Thread(NamedTuple):
+class ThreadRow(NamedTuple):
     id: str
     alias: str | None  # the id that an app was given, before the agent had named the thread
     model: str
@@ -117,10 +117,10 @@ class Chats:
         alias: str | None = self._db.scalar("SELECT next_alias FROM chats WHERE chat = ?", chat)
         return alias
 
-    def threads(self, chat: ChatKey) -> list[Thread]:
+    def threads(self, chat: ChatKey) -> list[ThreadRow]:
         """Of all agents. Newest first, by when they began, so that using one does not renumber the list."""
-        sql = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
-        return [Thread(*row) for row in self._db.read(sql, chat)]
+        sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
+        return [ThreadRow(*row) for row in self._db.read(sql, chat)]
 
     def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
         """Note that a turn began on `thread`, which becomes its agent's current one."""

@@ -8,15 +8,16 @@ from claw.store.access import Access
 from claw.store.accounts import Accounts
 from claw.store.chats import Chats
 from claw.store.database import Database, StoreError
-from claw.store.held import Held
-from claw.store.history import History
-from claw.store.memories import Memories
 from claw.store.messages import Messages
 from claw.store.notes import Notes
+from claw.store.pending_files import PendingFiles
+from claw.store.pending_writes import PendingWrites
 from claw.store.questions import Questions
+from claw.store.roundtables import OpenRoundtables
 from claw.store.sign_ins import SignIns
-from claw.store.tables import Tables
+from claw.store.thread_history import ThreadHistory
 from claw.store.unsent import Unsent
+from claw.store.web_chats import WebChats
 
 
 class Store:
@@ -25,16 +26,22 @@ class Store:
         self.transaction = database.transaction
         self.messages = Messages(database)
         self.chats = Chats(database)
-        self.memories = Memories(database)
-        self.held = Held(database)
+        self.thread_history = ThreadHistory(database)
+        self.pending_files = PendingFiles(database)
         self.access = Access(database)
         self.accounts = Accounts(database, self.chats)
         self.notes = Notes(database)
         self.questions = Questions(database)
-        self.tables = Tables(database)
+        self.roundtables = OpenRoundtables(database)
         self.unsent = Unsent(database)
-        self.history = History(database, self.chats)
+        self.web_chats = WebChats(database, self.chats)
         self.sign_ins = SignIns(database)
+        pending = self.pending_writes = PendingWrites(database)
+        self.save, self.retry = pending.save, pending.retry
+
+        # Released names, kept for programs that use them.
+        self.memories, self.held = self.thread_history, self.pending_files
+        self.tables, self.history = self.roundtables, self.web_chats
 
 
 @contextmanager

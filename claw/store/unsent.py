@@ -19,7 +19,7 @@ class Unsplit(msgspec.Struct, frozen=True, tag="unsplit"):
 Stored = Durable | Unsplit
 
 
-class Parcel(NamedTuple):
+class UnsentItem(NamedTuple):
     number: int
     item: Stored
 
@@ -37,9 +37,9 @@ class Unsent:
             "INSERT INTO outbox VALUES (NULL, ?, ?, ?)", chat.account, chat, msgspec.json.encode(item)
         )
 
-    def oldest(self, chat: ChatKey) -> Parcel | None:
+    def oldest(self, chat: ChatKey) -> UnsentItem | None:
         rows = self._db.read("SELECT number, item FROM outbox WHERE chat = ? ORDER BY number LIMIT 1", chat)
-        return Parcel(rows[0][0], self._decoder.decode(rows[0][1])) if rows else None
+        return UnsentItem(rows[0][0], self._decoder.decode(rows[0][1])) if rows else None
 
     def replace_oldest(self, chat: ChatKey, items: Iterable[Durable]) -> None:
         """What waited behind it is numbered afresh, and so stays behind."""
@@ -49,7 +49,7 @@ class Unsent:
             for item in [*items, *(self._decoder.decode(stored) for (stored,) in behind)]:
                 self.add(chat, item)
 
-    def remove(self, parcel: Parcel) -> None:
+    def remove(self, parcel: UnsentItem) -> None:
         self._db.write("DELETE FROM outbox WHERE number = ?", parcel.number)
 
     def chats(self, account: str) -> list[ChatKey]:

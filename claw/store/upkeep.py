@@ -26,6 +26,6 @@ async def keep_up(store: Store, max_message_age: float) -> NoReturn:
                 # An id may go only once a repeat of its message would be too old to run.
                 store.messages.prune(max(KEEP_IDS, 2 * max_message_age))
                 store.chats.prune()
-                store.memories.prune()
-                store.held.prune()
-                store.tables.prune()
+                store.thread_history.prune()
+                store.pending_files.prune()
+                store.roundtables.prune()

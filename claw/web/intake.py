@@ -18,7 +18,7 @@ from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.supervision import Wakeup
 from claw.store.database import persist
-from claw.store.history import History, ShownFile
+from claw.store.web_chats import ShownFile, WebChats
 from claw.web.shelf import handle_of
 from claw.web.transcript import key_of, ref_of
 
@@ -26,7 +26,7 @@ MAX_DELETED = 1_000  # chats whose turns have yet to be stopped
 
 
 class Intake:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: WebChats) -> None:
         self._history = history
         self._deleted: deque[str] = deque()
         self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button

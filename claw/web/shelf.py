@@ -15,7 +15,7 @@ from claw.attachments.policy import picture_type
 from claw.config.file import make_private_folder
 from claw.core.errors import ClawError
 from claw.store.database import StoreError
-from claw.store.history import History, ShownFile
+from claw.store.web_chats import ShownFile, WebChats
 
 MAX_BYTES = 2**30  # past either cap, the oldest files go
 MAX_COUNT = 5_000
@@ -26,7 +26,7 @@ _CHUNK = 256 * 1024
 
 
 class Shelf:
-    def __init__(self, folder: Path, history: History) -> None:
+    def __init__(self, folder: Path, history: WebChats) -> None:
         self._folder = folder
         self._history = history
 

@@ -43,8 +43,8 @@ class Site:
         self.checks = trio.CapacityLimiter(MAX_CHECKS)
         self.health = health
         self.transcript = Transcript(store, self._project_of)
-        self.shelf = Shelf(settings.paths.attachments / "web", store.history)
-        self.intake = Intake(store.history)
+        self.shelf = Shelf(settings.paths.attachments / "web", store.web_chats)
+        self.intake = Intake(store.web_chats)
 
     def _project_of(self, chat: ChatKey) -> str | None:
         if not self.settings.projects and not self.store.chats.place(chat):

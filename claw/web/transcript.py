@@ -15,8 +15,8 @@ from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ended, File, Progress, Question, Settled, Text
 from claw.core.turns import TokenUsage, ToolActivity
-from claw.store.history import ChatSummary, Entry, ShownFile
 from claw.store.store import Store
+from claw.store.web_chats import ChatSummary, Entry, ShownFile
 from claw.web.audience import Audience
 from claw.web.floor import Floors, body_of, is_checkpoint
 from claw.web.render import render_blocks
@@ -71,12 +71,12 @@ class Transcript:
         # closed and are open only here, so none outlives claw. Their askers bound them. A checkpoint's
         # question has no turn, and is stored as open, because its roundtable does outlive claw.
         self._asking: dict[tuple[str, str | None], str | None] = {
-            (entry.chat, entry.id): None for entry in store.history.standing_questions()
+            (entry.chat, entry.id): None for entry in store.web_chats.standing_questions()
         }
         self.floors = Floors(store, self.audience)
         self._store = store
         self._project_of = project_of
-        self._history = store.history
+        self._history = store.web_chats
         self._renderers = trio.CapacityLimiter(2)
 
     def chats(self) -> list[ChatSummary]:

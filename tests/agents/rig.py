@@ -64,7 +64,7 @@ class Rig:
             codex_bin=CODEX if self.kind == "builtin" else self.scratch / "absent",
         )
         with open_store(self.scratch / "store.db") as store:
-            registry = Registry(settings, profiles, self.environ, store.memories)
+            registry = Registry(settings, profiles, self.environ, store.thread_history)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(registry.serve)
                 self.agent = registry.named(self.kind)

@@ -106,5 +106,5 @@ def test_what_claw_cannot_confine_does_not_count(tmp_path):
         ]
     )
     settings = Settings(paths=Paths(tmp_path / "config.json"), workspace=Workspace(tmp_path))
-    registry = Registry(settings, profiles, {}, memory_store().memories)
+    registry = Registry(settings, profiles, {}, memory_store().thread_history)
     assert not any(map(registry.reads_only, ["tool", "opencode", "off", "unknown"]))

@@ -1,7 +1,7 @@
 import pytest
 import trio
 
-from claw.chat.texts import Say
+from claw.texts import Say
 from tests.fakes.world import open_world
 
 ID = "01a2ae87-05aa-7000-8000-0123456789ab"

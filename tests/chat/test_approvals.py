@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from claw.chat.approvals import MAX_OPEN_IN_TURN
 from claw.chat.ledger import PATIENCE
-from claw.chat.texts import Say
 from claw.chat.verbatim import MAX_SHOWN, fenced
 from claw.core.keys import ChatKey
 from claw.core.link import SendLater
 from claw.core.outbound import MAX_QUESTION_BYTES, Ended, Question, Settled
 from claw.core.turns import Permission, TurnStarted
+from claw.texts import Say
 from tests.fakes.world import EPOCH, FakeAgent, FakeLink, memory_store, open_world
 
 

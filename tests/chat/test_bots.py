@@ -4,8 +4,8 @@ from msgspec.structs import replace
 from claw.chat.access import Policy, Roster
 from claw.chat.gate import MAX_BOT_TURNS
 from claw.chat.pairing import issue_code
-from claw.chat.texts import Say
 from claw.core.keys import ChatKey
+from claw.texts import Say
 from tests.fakes.world import open_world
 
 

@@ -6,9 +6,9 @@ import trio
 
 from claw.chat.commands.table import COMMANDS
 from claw.chat.reading import detect_language
-from claw.chat.texts import Say
 from claw.core.inbound import AppRequest
 from claw.core.turns import Workspace
+from claw.texts import Say
 from tests.fakes.world import open_world
 
 

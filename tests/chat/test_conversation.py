@@ -2,10 +2,10 @@ import pytest
 import trio
 
 from claw.chat.conversation import RETIRE_AFTER
-from claw.chat.texts import Say
 from claw.core.inbound import Quote
 from claw.core.outbound import Text, Typing
 from claw.core.turns import Failure
+from claw.texts import Say
 from tests.fakes.world import memory_store, open_world
 
 

@@ -1,9 +1,9 @@
 import pytest
 import trio
 
-from claw.chat.texts import Say
 from claw.core.keys import ChatKey
 from claw.core.outbound import Text
+from claw.texts import Say
 from tests.fakes.world import memory_store, open_world
 
 

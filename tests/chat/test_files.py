@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.chat.texts import Say
 from claw.core.files import MAX_FILES, Attachment, FileRefused, Refusal, SavedFile
 from claw.core.inbound import Quote
 from claw.core.link import SendRefused
 from claw.core.outbound import File
+from claw.texts import Say
 from tests.fakes.world import memory_store, open_world
 
 

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from claw.chat.gate import MAX_GUESSES
 from claw.chat.pairing import CODE_LIFETIME, issue_code
-from claw.chat.texts import Say
 from claw.core.inbound import AppRequest, Invitation, Unsupported
 from claw.core.outbound import JoinRoom, Receipt
+from claw.texts import Say
 from tests.fakes.world import open_world
 
 

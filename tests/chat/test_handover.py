@@ -6,8 +6,8 @@ import pytest
 import trio
 
 from claw.chat.commands.handover import shell_line
-from claw.chat.texts import Say
 from claw.core.turns import Resumption, ThreadFacts
+from claw.texts import Say
 from tests.fakes.world import open_world
 
 

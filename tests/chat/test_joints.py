@@ -7,11 +7,11 @@ from claw.app import Account
 from claw.app.health import health, report
 from claw.chat.access import Policy
 from claw.chat.gate import MAX_BOT_TURNS
-from claw.chat.texts import Say, failure_text
 from claw.cli.status import describe
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN, Failure
 from claw.store.database import RETRY_EVERY, StoreError
+from claw.texts import Say, failure_text
 from tests.chat.table import ROUND, START, kept, open_table, says
 from tests.chat.test_failing_store import read_only
 from tests.fakes.world import FakeAgent, FakeLink, memory_store, open_world

@@ -2,10 +2,10 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.chat.texts import Say
 from claw.core.inbound import AppRequest, Unsupported
 from claw.core.outbound import AppResponse, Ended
 from claw.core.turns import TurnStarted
+from claw.texts import Say
 from tests.fakes.world import FakeAgent, FakeLink, memory_store, open_world
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.chat.texts import Say
 from claw.config.settings import Project, Routing
 from claw.core.files import Attachment
 from claw.core.inbound import AppRequest
 from claw.core.turns import Workspace
+from claw.texts import Say
 from tests.chat.test_files import FakeFiles
 from tests.chat.test_routing import Delegator, claude, file  # noqa: F401
 from tests.fakes.world import memory_store, open_world

@@ -1,10 +1,10 @@
 import pytest
 import trio
 
-from claw.chat.texts import Say
 from claw.core.files import Attachment
 from claw.core.outbound import Ended, File, Progress, Question, Settled, Text
 from claw.core.roundtable import MAX_ROUNDS
+from claw.texts import Say
 from tests.chat.table import ROUND, START, Debater, all_ended, buttons, kept, open_table, says, sent
 from tests.chat.test_routing import claude, file  # noqa: F401
 from tests.fakes.world import FakeLink

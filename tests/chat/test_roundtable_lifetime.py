@@ -5,11 +5,11 @@ import pytest
 import trio
 
 from claw.chat.roundtable.checkpoints import PATIENCE
-from claw.chat.texts import Say
 from claw.config.settings import Project
 from claw.core.outbound import File, Question, Settled, Text
 from claw.core.turns import Workspace
-from claw.store.tables import KEEP_SECONDS
+from claw.store.roundtables import KEEP_SECONDS
+from claw.texts import Say
 from tests.chat.table import ROUND, START, all_ended, buttons, kept, open_table, says, sent
 from tests.chat.test_failing_store import read_only
 from tests.fakes.world import FakeLink, memory_store
@@ -68,7 +68,7 @@ async def test_a_forgotten_table_gives_the_chat_back(tmp_path, autojump_clock):
         assert "Checkpoint · round 2" in await says(world, "/continue", ROUND)
         assert Say.TABLE_NOTED.english in await says(world, "back again")
         age(world.store, KEEP_SECONDS + 1)
-        world.store.tables.prune()
+        world.store.roundtables.prune()
         assert kept(world.store) == [0, 0]
 
 

@@ -3,11 +3,11 @@ import trio
 
 from claw.agents.registry import Registry
 from claw.chat.routing import asked_for, in_force
-from claw.chat.texts import Say
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import Routing, Settings
 from claw.core.turns import BUILTIN, AgentError, Failure, Permission, Workspace
 from claw.store.chats import Overrides
+from claw.texts import Say
 from tests.fakes import world as fakes
 
 CLAUDE = Profile(name="claude", aliases=("claude-code",), type="claude", command="x", enabled=True)

@@ -7,7 +7,7 @@ import pytest
 from claw.cli.minutes import check_destination, deliver
 from claw.cli.progress import Progress
 from claw.core.errors import ClawError
-from claw.core.roundtable import Speaker, Speaking, Spoke, Stumbled
+from claw.core.roundtable import SeatFailed, Speaker, Speaking, Spoke
 from claw.core.turns import Failure
 
 ANN = Speaker("codex", "skeptic")
@@ -31,7 +31,9 @@ def test_words_that_are_taken_back_start_again_on_a_new_line(capsys):
 
 
 def test_a_failure_is_explained_without_its_escapes(capsys):
-    Progress("zh", 1).show(Stumbled(1, ANN, "claude", Failure.MODEL_ERROR, "\x1b]0;x\x07busy", skipped=True))
+    Progress("zh", 1).show(
+        SeatFailed(1, ANN, "claude", Failure.MODEL_ERROR, "\x1b]0;x\x07busy", skipped=True)
+    )
     shown = capsys.readouterr().err
     assert "已跳过" in shown
     assert "模型出错 (busy)" in shown

@@ -5,7 +5,7 @@ import pytest
 from claw.config.profiles import Profile
 from claw.config.seats import Candidates, CannotSeat
 from claw.config.settings import Settings
-from claw.core.roundtable import Wish
+from claw.core.roundtable import SeatSpec
 from claw.core.turns import BUILTIN, Workspace
 
 SETTINGS = Settings(paths=None, workspace=Workspace(Path("/project")), models=("gpt-5",))
@@ -16,7 +16,7 @@ PROFILES = (
     Profile(name="gemini"),
 )
 CANDIDATES = Candidates(SETTINGS, PROFILES, lambda name: name != "aider")
-CODEX, CLAUDE = Wish(BUILTIN), Wish("claude")
+CODEX, CLAUDE = SeatSpec(BUILTIN), SeatSpec("claude")
 
 
 @pytest.mark.parametrize(
@@ -25,9 +25,12 @@ CODEX, CLAUDE = Wish(BUILTIN), Wish("claude")
         ("claude,codex", (CLAUDE, CODEX)),
         ("\u3000Codex，Claude-Code、 ｃｏｄｅｘ", (CODEX, CLAUDE, CODEX)),
         ("codex*2", (CODEX, CODEX)),
-        ("codex:GPT-5", (Wish(BUILTIN, "gpt-5"),) * 3),
-        ("codex:gpt-5*2, claude＝质疑者", (*[Wish(BUILTIN, "gpt-5")] * 2, Wish("claude", role="质疑者"))),
-        ("claude=skeptic", (Wish("claude", role="skeptic"), CLAUDE, CLAUDE)),
+        ("codex:GPT-5", (SeatSpec(BUILTIN, "gpt-5"),) * 3),
+        (
+            "codex:gpt-5*2, claude＝质疑者",
+            (*[SeatSpec(BUILTIN, "gpt-5")] * 2, SeatSpec("claude", role="质疑者")),
+        ),
+        ("claude=skeptic", (SeatSpec("claude", role="skeptic"), CLAUDE, CLAUDE)),
     ],
 )
 def test_a_list_comes_before_the_topic(typed, wishes):

@@ -5,12 +5,12 @@ import trio
 
 from claw.app import Account
 from claw.chat.access import Policy
-from claw.chat.texts import Say
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkStopped, SendLater, SendTooLong
 from claw.core.outbound import Ended, Progress, Text, Typing
 from claw.delivery.outbox import MAX_FAILURES
+from claw.texts import Say
 from tests.fakes.world import FakeLink, memory_store, open_world
 
 ALICE, BOB = ChatKey("im", "private", "alice"), ChatKey("im", "private", "bob")

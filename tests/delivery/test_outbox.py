@@ -1,11 +1,11 @@
 import pytest
 import trio
 
-from claw.chat.texts import Say
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import File, Receipt, Text, Typing
 from claw.delivery import outbox as outbox_module
+from claw.texts import Say
 from tests.fakes.world import FakeLink, memory_store, open_world
 
 ALICE, BOB = ChatKey("im", "private", "alice"), ChatKey("im", "private", "bob")

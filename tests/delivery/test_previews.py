@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import Ended, Progress
+from claw.core.recent import MAX_RECENT, Recent
 from claw.core.turns import ToolActivity
 from claw.delivery.previews import EditedPreviews, worded
-from claw.delivery.recent import MAX_RECENT, Recent
 
 CHAT, REF = ChatKey("im", "private", "alice"), MessageRef("m", "alice", 0)
 

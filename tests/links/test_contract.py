@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.chat.texts import Say
+from claw.texts import Say
 from tests.links.contract import PARAGRAPHS, eventually, open_claw
 from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
 

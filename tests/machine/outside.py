@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import trio
 from msgspec.structs import replace
 
-from claw.chat.texts import Say
 from claw.core.inbound import Message
 from claw.core.link import Abilities, LinkDown, SendLater, SendRefused
-from claw.core.outbound import Ended, File, Fleeting, Outbound
+from claw.core.outbound import Ended, Ephemeral, File, Outbound
 from claw.core.turns import AgentError, Failure, Permission, Remark, TextDelta, TurnStarted
+from claw.texts import Say
 from tests.chat.table import Debater
 
 ABILITIES = {
@@ -63,7 +63,7 @@ class Record:
         return "\n".join(
             f"{time:9.2f} {f'{chat.account}/{chat.peer}' if chat else '':12} {what!s:.250}"
             for time, chat, what in self.trace
-            if not isinstance(what, Fleeting)
+            if not isinstance(what, Ephemeral)
         )
 
 
@@ -126,7 +126,7 @@ class Link:
             raise SendLater
         shown = replace(item, path="") if isinstance(item, File) else item  # its folder has a random name
         im.record.trace.append((trio.current_time(), chat, shown))
-        if isinstance(item, Fleeting) or getattr(item, "markdown", "") in UNSTORED:
+        if isinstance(item, Ephemeral) or getattr(item, "markdown", "") in UNSTORED:
             return
         if isinstance(item, Ended) and self.abilities.edits_previews:
             return  # it only removes a preview

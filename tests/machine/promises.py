@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import pairwise
 
 from claw.chat.chat import clock
-from claw.chat.texts import Say
 from claw.core.outbound import Text
+from claw.texts import Say
 from tests.machine.life import MAX_AGE, SETTINGS, SLOTS
 from tests.machine.outside import PARTS
 

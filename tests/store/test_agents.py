@@ -2,8 +2,8 @@ from contextlib import closing
 
 from claw.core.keys import ChatKey
 from claw.store.database import Database
-from claw.store.memories import MAX_SAID, Memories
 from claw.store.store import Store
+from claw.store.thread_history import MAX_SAID, ThreadHistory
 
 CHAT = ChatKey("im", "private", "alice")
 
@@ -23,7 +23,7 @@ def test_choices_and_each_agents_thread_outlive_a_restart(tmp_path):
 
 def test_memories_keep_the_latest_and_go_with_their_thread():
     with closing(Database(":memory:")) as database:
-        memories = Memories(database)
+        memories = ThreadHistory(database)
         for number in range(MAX_SAID + 1):
             memories.add("a", "user", str(number))
         assert [int(said.text) for said in memories.recent("a", 999)] == list(range(1, MAX_SAID + 1))

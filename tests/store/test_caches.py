@@ -50,9 +50,9 @@ def test_room_in_the_outbox_follows_its_rows(store):
 
 
 def test_a_deleted_web_chat_is_not_remembered(store):
-    chat = ChatKey("web", "private", store.history.create())
+    chat = ChatKey("web", "private", store.web_chats.create())
     store.chats.move(chat, "shop")
     assert store.chats.place(chat) == "shop"
-    store.history.delete(chat.peer)
-    store.history.forget_deleted("web")
+    store.web_chats.delete(chat.peer)
+    store.web_chats.forget_deleted("web")
     assert store.chats.place(chat) is None

@@ -5,7 +5,7 @@ import trio
 from claw.core.inbound import Message
 from claw.core.outbound import Ended, Progress, Text
 from claw.core.turns import Failure
-from claw.store.history import Entry
+from claw.store.web_chats import Entry
 from claw.web import intake
 from claw.web.transcript import Transcript, key_of, ref_of
 from tests.web.rig import eventually, next_event, open_rig
@@ -75,35 +75,35 @@ async def test_a_deletion_past_the_cap_is_refused_until_the_router_catches_up(st
 
 
 async def test_after_a_crash_an_unrouted_entry_runs_and_a_routed_one_does_not(store):
-    chat, now = store.history.create(), time.time()
+    chat, now = store.web_chats.create(), time.time()
     for name in "routed", "unrouted":
-        store.history.add(Entry(chat=chat, role="user", time=now, text=name, id=name, state="open"))
+        store.web_chats.add(Entry(chat=chat, role="user", time=now, text=name, id=name, state="open"))
     store.messages.record(Message(chat=key_of(chat), ref=ref_of(chat, "routed", now), text="routed"))
     async with open_rig(store) as rig:
-        await eventually(lambda: not store.history.chat(chat).busy)
+        await eventually(lambda: not store.web_chats.chat(chat).busy)
         assert [entry["state"] for entry in await rig.entries(chat)][:2] == ["unknown", "answered"]
         assert rig.agent.prompts == ["unrouted"]
 
 
 async def test_a_reply_that_the_outbox_repeats_is_kept_once(store):
-    key = key_of(store.history.create())
+    key = key_of(store.web_chats.create())
     store.unsent.add(key, Text("done"))
     for _ in range(2):
         await Transcript(store).add_text(key, Text("done"))
-    assert len(store.history.before(key.peer, 100, 100)) == 1
+    assert len(store.web_chats.before(key.peer, 100, 100)) == 1
 
 
 async def test_an_afterword_names_its_own_message_and_answers_none(store):
-    chat = store.history.create()
+    chat = store.web_chats.create()
     await Transcript(store).add_text(key_of(chat), Text("and another thing", ref_of(chat, "m1", 0)))
-    (entry,) = store.history.before(chat, 100, 100)
+    (entry,) = store.web_chats.before(chat, 100, 100)
     assert (entry.about, entry.answers) == ("m1", None)
 
 
 async def test_history_comes_in_pages_and_health_says_what_to_run(store):
-    chat = store.history.create()
+    chat = store.web_chats.create()
     for number in range(101):
-        store.history.add(Entry(chat=chat, role="bot", time=0, text=str(number)))
+        store.web_chats.add(Entry(chat=chat, role="bot", time=0, text=str(number)))
     async with open_rig(store) as rig:
         latest = (await rig.http.get(f"/api/chats/{chat}/entries")).json()
         assert (latest["more"], latest["entries"][0]["text"]) == (True, "1")
@@ -115,9 +115,9 @@ async def test_history_comes_in_pages_and_health_says_what_to_run(store):
 
 
 async def test_a_stopped_turn_keeps_what_it_had_streamed(store):
-    transcript, chat = Transcript(store), store.history.create()
+    transcript, chat = Transcript(store), store.web_chats.create()
     key, ref = key_of(chat), ref_of(chat, "m1", 0)
-    transcript.add_message(store.history.chat(chat), "m1", "go", (), None)
+    transcript.add_message(store.web_chats.chat(chat), "m1", "go", (), None)
     await transcript.show(key, Progress(ref, text="So far"))
     transcript.end(key, Ended(ref, "stopped"))
-    assert store.history.entry(key, "m1").html == "<p>So far</p>\n"
+    assert store.web_chats.entry(key, "m1").html == "<p>So far</p>\n"

@@ -72,13 +72,13 @@ async def test_the_oldest_file_expires(store, tmp_path, monkeypatch, bound, valu
 
 async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_path):
     link = WebLink(Site(App(settings_in(tmp_path), store, FakeAgents(Agent()), {}).services, dict, {}), None)
-    key, staged = key_of(store.history.create()), tmp_path / "staged"
+    key, staged = key_of(store.web_chats.create()), tmp_path / "staged"
     staged.write_bytes(PNG)
     store.unsent.add(key, item := File(str(staged), "chart.png", "image/png", len(PNG)))
     for _ in range(2):
         await link.send(key, item)
     staged.unlink()
-    (entry,), (path,) = store.history.before(key.peer, 100, 100), kept(tmp_path)
+    (entry,), (path,) = store.web_chats.before(key.peer, 100, 100), kept(tmp_path)
     handle = shelf.handle_of(key.peer, entry.files[0].id)
     async with link.download(handle) as chunks:
         assert b"".join([chunk async for chunk in chunks]) == PNG

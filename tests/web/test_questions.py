@@ -19,14 +19,14 @@ def is_question(entry):
 
 
 def states(store, transcript, chat):
-    entries = map(transcript.current, store.history.before(chat, 100, 100))
+    entries = map(transcript.current, store.web_chats.before(chat, 100, 100))
     return [(entry.state, entry.outcome) for entry in entries if entry.buttons]
 
 
 @asynccontextmanager
 async def asked(store):
     """The question waits in the outbox when the page comes on."""
-    chat = store.history.create()
+    chat = store.web_chats.create()
     store.unsent.add(key_of(chat), ASKED)
     store.unsent.add(key_of(chat), Question("a2", "Go on?", ASKED.buttons))
     store.unsent.add(key_of(chat), Settled("a2", "Go on?", "Done"))
@@ -48,7 +48,7 @@ async def test_a_press_runs_its_command_and_leaves_no_message_of_the_users(store
         assert (await press(rig, chat, question["id"], "/status")).status_code == 200
         await next_event(page, "entry", lambda entry: not is_question(entry))
         assert [entry["role"] for entry in await rig.entries(chat)] == ["bot"] * 3
-        assert not store.history.chat(chat).busy
+        assert not store.web_chats.chat(chat).busy
 
 
 async def test_only_a_button_of_an_open_question_in_that_chat_can_be_pressed(store):
@@ -67,10 +67,10 @@ async def test_only_a_button_of_an_open_question_in_that_chat_can_be_pressed(sto
 
 @pytest.mark.parametrize("closer", ["its turn's end", "a restart"])
 async def test_a_question_left_open_is_closed_and_stays_so(store, closer):
-    transcript, chat = Transcript(store), store.history.create()
+    transcript, chat = Transcript(store), store.web_chats.create()
     key = key_of(chat)
     for message_id in "m1", "m2":
-        transcript.add_message(store.history.chat(chat), message_id, "go", (), None)
+        transcript.add_message(store.web_chats.chat(chat), message_id, "go", (), None)
     await transcript.ask(key, ASKED)
     transcript.end(key, Ended(ref_of(chat, "m2", 0), "refused"))
     assert states(store, transcript, chat) == [("asking", "")]
@@ -86,22 +86,22 @@ async def test_a_question_left_open_is_closed_and_stays_so(store, closer):
 
 
 def test_the_outcome_of_an_unknown_question_stands_alone_as_text(store):
-    key = key_of(store.history.create())
+    key = key_of(store.web_chats.create())
     store.unsent.add(key, SETTLED)
     for _ in range(2):
         Transcript(store).settle(key, SETTLED)
-    assert [entry.html for entry in store.history.before(key.peer, 100, 100)] == ["<p>Denied &lt;b&gt;</p>"]
+    assert [entry.html for entry in store.web_chats.before(key.peer, 100, 100)] == ["<p>Denied &lt;b&gt;</p>"]
 
 
 async def test_a_press_never_overtakes_a_stop_and_a_double_one_counts_once(store, nursery):
-    chat, handed = store.history.create(), []
+    chat, handed = store.web_chats.create(), []
 
     class Port:
         async def hand_on(self, message):
             handed.append((message.text, message.pressed))
 
-    intake = Intake(store.history)
-    Transcript(store).add_message(store.history.chat(chat), "m1", "/stop", (), None)
+    intake = Intake(store.web_chats)
+    Transcript(store).add_message(store.web_chats.chat(chat), "m1", "/stop", (), None)
     for _ in range(2):
         intake.button_pressed(chat, "/allow a1")
     nursery.start_soon(intake.serve, Port())

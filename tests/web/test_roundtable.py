@@ -12,7 +12,7 @@ FIRST, SECOND = (Scene("contribution", 1, (Speaker(name, "critic"),)) for name i
 
 @pytest.fixture
 def press(store):
-    chat = store.history.create()
+    chat = store.web_chats.create()
     pressed = Message(chat=key_of(chat), ref=ref_of(chat, "press.1", 0), text="/continue", pressed=True)
     store.messages.record(pressed)
     store.messages.mark(pressed.chat, pressed.ref, "running")
@@ -41,13 +41,13 @@ async def test_a_late_preview_or_text_leaves_the_floor_to_whoever_has_it(store, 
 
 async def test_a_contribution_is_kept_with_its_scene_and_shown_without_its_heading(store, press):
     await Transcript(store).add_text(press.chat, Text("**codex**\n\nNo.", scene=FIRST))
-    (entry,) = store.history.before(press.chat.peer, 100, 100)
+    (entry,) = store.web_chats.before(press.chat.peer, 100, 100)
     assert (entry.scene, entry.text, entry.html) == (FIRST, "**codex**\n\nNo.", "<p>No.</p>\n")
 
 
 async def test_a_checkpoint_waits_past_its_turn_and_a_restart_until_it_is_settled(store, press):
     transcript, key = Transcript(store), press.chat
-    transcript.add_message(store.history.chat(key.peer), "m1", "/roundtable x", (), None)
+    transcript.add_message(store.web_chats.chat(key.peer), "m1", "/roundtable x", (), None)
     await transcript.ask(key, Question("q1", "Go on?", (Button("Finish", "/finish q1"),)))
     transcript.end(key, Ended(ref_of(key.peer, "m1", 0), "answered"))
     assert transcript.chats()[0].asking

@@ -25,7 +25,7 @@ from claw.core.turns import (
     TurnRequest,
     TurnStarted,
 )
-from claw.store.memories import Memories, Said
+from claw.store.thread_history import Said, ThreadHistory
 
 MAX_ROUNDS = 25  # model calls in one turn
 HISTORY_MESSAGES = 40
@@ -42,7 +42,7 @@ in full. Report what it did, and never repeat a task that may have run. The work
 class AssistantAgent(TurnwiseAgent):
     """It uses its own model, since the one in a request is Codex's."""
 
-    def __init__(self, settings: AssistantSettings, memories: Memories) -> None:
+    def __init__(self, settings: AssistantSettings, memories: ThreadHistory) -> None:
         super().__init__(memories)
         self._settings = settings
         self.trouble: Failure | None = None

@@ -12,7 +12,7 @@ from claw.agents.process import open_child
 from claw.agents.turnwise import TurnwiseAgent
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest, TurnStarted
-from claw.store.memories import Memories
+from claw.store.thread_history import ThreadHistory
 
 DEFAULT_TIMEOUT = 180  # seconds
 MAX_TIMEOUT = 10**9  # the file sets no bound, but a deadline is a float
@@ -23,7 +23,7 @@ NO_SESSION = "No conversation found"  # Claude Code's words
 class CommandAgent(TurnwiseAgent):
     """It runs with the user's rights: claw can neither confine it nor choose its model."""
 
-    def __init__(self, profile: Profile, environ: Mapping[str, str], memories: Memories) -> None:
+    def __init__(self, profile: Profile, environ: Mapping[str, str], memories: ThreadHistory) -> None:
         super().__init__(memories)
         self._profile = profile
         self._environ = environ

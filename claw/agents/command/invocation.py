@@ -9,7 +9,7 @@ from claw.agents.command.templates import fill, fill_argument
 from claw.agents.launch import additions
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
-from claw.store.memories import Said
+from claw.store.thread_history import Said
 
 MAX_ARGUMENT = 128 * 1024 - 1  # bytes; Linux's limit for one argument or variable
 

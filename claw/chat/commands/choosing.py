@@ -4,9 +4,9 @@ from claw.chat.chat import Chat
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
 from claw.chat.routing import Source
-from claw.chat.texts import Phrase, Say
 from claw.config.profiles import enabled_profile
 from claw.store.chats import Mode
+from claw.texts import Phrase, Say
 
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
 

@@ -10,11 +10,11 @@ from claw.chat.commands.threads import LISTED, switch_to
 from claw.chat.errand import Conclusion
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
 from claw.chat.verbatim import fenced
 from claw.core.inbound import Message
 from claw.core.turns import BUILTIN, AgentError, Failure, Resumption, ThreadFacts
 from claw.store.database import persist
+from claw.texts import Say
 
 SHORT_ID = 8  # characters, from the end: the start of an id is a time, which neighbours share
 TITLE_SHOWN = 60  # characters

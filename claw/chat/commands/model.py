@@ -4,8 +4,8 @@ from claw.chat.chat import Chat
 from claw.chat.models import allowed, sourced
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
 from claw.core.turns import BUILTIN
+from claw.texts import Say
 
 
 def choose(chat: Chat, typed: str) -> str:

@@ -5,10 +5,10 @@ from claw.chat.chat import Chat
 from claw.chat.commands import choosing
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
 from claw.config.file import folded
 from claw.config.settings import DEFAULT_PROJECT, Project
 from claw.core.turns import BUILTIN
+from claw.texts import Say
 
 
 def choose(chat: Chat, typed: str) -> str:
@@ -25,7 +25,7 @@ def choose(chat: Chat, typed: str) -> str:
 def _arrival(chat: Chat, project: Project) -> str:
     said = [chat.words(Say.MOVED, project=_described(project))]
     said.append(chat.words(Say.GOES_ON, id=chat.thread) if chat.thread else chat.words(Say.STARTS_ANEW))
-    if held := chat.store.held.files(chat.key):
+    if held := chat.store.pending_files.files(chat.key):
         said.append(chat.words(Say.STILL_HELD, names=chat.names(held)))
     facts = {Say.AGENT: choosing.facts(chat)[Say.AGENT]}
     if chat.agent == BUILTIN and (model := models.sourced(chat)):

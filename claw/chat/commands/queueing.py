@@ -5,8 +5,8 @@ import trio
 from claw.chat.chat import Chat, Work
 from claw.chat.errand import Activity
 from claw.chat.roundtable import checkpoints
-from claw.chat.texts import Say
 from claw.core.inbound import Message
+from claw.texts import Say
 
 LISTED = 20
 EXCERPT = 60  # characters

@@ -4,10 +4,10 @@ import unicodedata
 
 from claw.chat.chat import Chat
 from claw.chat.errand import Reply
-from claw.chat.texts import Say
 from claw.core.files import FileRefused, Refusal
 from claw.delivery.fences import code_block
 from claw.store.database import persist
+from claw.texts import Say
 
 INLINE_DIFF = 3_000  # bytes; about a phone's few screens
 _QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")

@@ -7,8 +7,8 @@ from claw.chat.chat import Chat
 from claw.chat.commands import choosing
 from claw.chat.errand import Activity
 from claw.chat.roundtable import checkpoints
-from claw.chat.texts import Say, failure_text
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
+from claw.texts import Say, failure_text
 
 
 def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:

@@ -22,8 +22,8 @@ from claw.chat.errand import Activity, Answer, Errand
 from claw.chat.hold import drop_held
 from claw.chat.reading import command_in, prompt_of
 from claw.chat.refusal import Refused
-from claw.chat.texts import Phrase, Say
 from claw.core.inbound import AppRequest, Message
+from claw.texts import Phrase, Say
 
 
 class Call(Struct, frozen=True):

@@ -5,8 +5,8 @@ import re
 from claw.chat.chat import Chat, clock
 from claw.chat.reading import tidy
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
-from claw.store.chats import Thread
+from claw.store.chats import ThreadRow
+from claw.texts import Say
 
 LISTED = 20
 _LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # an id that starts like this needs a fifth character
@@ -30,7 +30,7 @@ def listing(chat: Chat) -> str:
     return "\n".join(lines)
 
 
-def find(chat: Chat, typed: str) -> Thread:
+def find(chat: Chat, typed: str) -> ThreadRow:
     """By list number, id or the start of an id, among this chat's own threads. Raises `Refused`."""
     wanted = tidy(typed)
     if not wanted:

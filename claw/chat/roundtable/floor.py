@@ -10,9 +10,9 @@ from claw.chat.reading import command_in, prompt_of
 from claw.chat.refusal import Refused
 from claw.chat.roundtable import checkpoints, seating
 from claw.chat.roundtable.sitting import Sitting
-from claw.chat.texts import Phrase, Say
 from claw.core.inbound import Message
 from claw.store.database import StoreError
+from claw.texts import Phrase, Say
 
 
 def sitting_for(chat: Chat, work: Work, ahead: Sequence[Sitting]) -> Sitting | Errand | None:
@@ -57,7 +57,7 @@ class Interjection:
     def __call__(self, chat: Chat, _: Activity) -> str:
         if files_of(self._work):
             raise Refused(chat.words(Say.TABLE_TAKES_NO_FILES))
-        if (row := chat.store.tables.of(chat.key)) is None:
+        if (row := chat.store.roundtables.of(chat.key)) is None:
             raise Refused(chat.words(Say.TABLE_NONE))
         live = next((sitting.table for sitting in self._ahead if sitting.table), None)
         if not self._heard:
@@ -66,6 +66,6 @@ class Interjection:
                 raise Refused(chat.words(Say.TABLE_FULL))
             self._heard = live is not None
             if row.round:
-                chat.store.tables.put(chat.key, row._replace(saved=table.save()))
+                chat.store.roundtables.put(chat.key, row._replace(saved=table.save()))
         noted = chat.words(Say.TABLE_NOTED)
         return noted if live else f"{noted} {checkpoints.choices(chat, row)}"

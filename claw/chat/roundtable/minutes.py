@@ -22,10 +22,12 @@ async def as_item(chat: Chat, markdown: str) -> File | Text:
 
 
 def keep(chat: Chat, project: str, markdown: str) -> None:
-    chat.store.tables.keep_minutes(chat.key, project, markdown[:MAX_KEPT] + "…" * (len(markdown) > MAX_KEPT))
+    chat.store.roundtables.keep_minutes(
+        chat.key, project, markdown[:MAX_KEPT] + "…" * (len(markdown) > MAX_KEPT)
+    )
 
 
 def note(chat: Chat, project: str) -> str:
     """What follows the user's words in a prompt. It is text, since not every agent can open a file."""
-    lines = chat.store.tables.minutes(chat.key, project).splitlines()
+    lines = chat.store.roundtables.minutes(chat.key, project).splitlines()
     return f"\n\n[{_LABEL}]" + "".join(f"\n> {line}" for line in lines) if lines else ""

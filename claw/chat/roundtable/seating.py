@@ -1,4 +1,4 @@
-"""Getting a `Table`, new or saved. Whatever prevents it is raised as `Refused`, in the chat's words."""
+"""Getting a `Roundtable`, new or saved. Whatever prevents it is raised as `Refused`, in the chat's words."""
 
 from msgspec.structs import replace
 
@@ -6,14 +6,14 @@ from claw.chat import models
 from claw.chat.chat import Chat
 from claw.chat.reading import detect_language
 from claw.chat.refusal import Refused
-from claw.chat.texts import Say
 from claw.config.seats import Candidates, CannotSeat
-from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Table, TableFailed
+from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Roundtable, RoundtableFailed
 from claw.core.turns import BUILTIN
-from claw.store.tables import OpenTable
+from claw.store.roundtables import OpenRoundtable
+from claw.texts import Say
 
 
-def convene(chat: Chat, typed: str) -> tuple[Table, list[str]]:
+def convene(chat: Chat, typed: str) -> tuple[Roundtable, list[str]]:
     """The table, and what the chat should know about who has no seat."""
     if language := detect_language(typed):
         chat.store.chats.set_language(chat.key, language)
@@ -35,14 +35,14 @@ def convene(chat: Chat, typed: str) -> tuple[Table, list[str]]:
     return chat.roundtables.convene(topic, seats, project.workspace, chat.language, MAX_ROUNDS), notes
 
 
-def resume(chat: Chat, row: OpenTable) -> Table:
+def resume(chat: Chat, row: OpenRoundtable) -> Roundtable:
     """In the project where it began, wherever the chat is now."""
     projects = chat.settings.projects_of(chat.key.account)
     if (project := next((each for each in projects if each.place == row.project), None)) is None:
         raise Refused(chat.words(Say.TABLE_PROJECT_GONE))
     try:
         return chat.roundtables.resume(row.saved, project.workspace)
-    except TableFailed as error:
+    except RoundtableFailed as error:
         raise Refused(chat.words(Say.TABLE_UNREADABLE)) from error
 
 

@@ -13,13 +13,13 @@ from claw.chat.reading import Typed
 from claw.chat.refusal import Refused
 from claw.chat.roundtable import checkpoints, minutes, seating
 from claw.chat.roundtable.stage import Stage
-from claw.chat.texts import Say
 from claw.chat.turns.signs import keep_typing
 from claw.core.inbound import Message
 from claw.core.outbound import Durable, Ending
-from claw.core.roundtable import Checkpoint, Table, TableFailed
+from claw.core.roundtable import Checkpoint, Roundtable, RoundtableFailed
 from claw.store.database import StoreError, persist
-from claw.store.tables import OpenTable
+from claw.store.roundtables import OpenRoundtable
+from claw.texts import Say
 
 
 class Sitting:
@@ -28,7 +28,7 @@ class Sitting:
     def __init__(self, chat: Chat, work: Message, typed: Typed) -> None:
         self.work = work
         self.command = typed.name
-        self.table: Table | None = None  # while it is in session
+        self.table: Roundtable | None = None  # while it is in session
         self.started_at: float | None = None  # Trio time
         self._chat = chat
         self._argument = typed.argument
@@ -75,7 +75,7 @@ class Sitting:
                     raise Refused(chat.words(Say.REVOKED))
                 table, self._row = self._convene() if self.command == "roundtable" else self._resume()
                 self._stage.language = chat.language
-                chat.store.tables.put(chat.key, self._row)
+                chat.store.roundtables.put(chat.key, self._row)
                 chat.store.messages.mark(chat.key, self.work.ref, "running")
         except Refused as why:
             chat.end(self.work, "refused", str(why))
@@ -83,16 +83,16 @@ class Sitting:
         else:
             self.table, self.started_at = table, trio.current_time()
 
-    def _convene(self) -> tuple[Table, OpenTable]:
+    def _convene(self) -> tuple[Roundtable, OpenRoundtable]:
         chat = self._chat
-        if chat.store.tables.of(chat.key):
+        if chat.store.roundtables.of(chat.key):
             raise Refused(chat.words(Say.TABLE_ALREADY_OPEN))
         table, notes = seating.convene(chat, self._argument)
         chat.outbox.post(chat.key, self._stage.seats(table.speakers, notes))
-        return table, OpenTable(chat.require_project().place, time.time())
+        return table, OpenRoundtable(chat.require_project().place, time.time())
 
-    def _resume(self) -> tuple[Table, OpenTable]:
-        chat, row = self._chat, self._chat.store.tables.of(self._chat.key)
+    def _resume(self) -> tuple[Roundtable, OpenRoundtable]:
+        chat, row = self._chat, self._chat.store.roundtables.of(self._chat.key)
         if self.work.pressed and (row is None or row.question != self._argument):
             raise Refused(chat.words(Say.TABLE_STALE))
         if row is None:
@@ -116,15 +116,15 @@ class Sitting:
         """A press carries its checkpoint's id instead."""
         return "" if self.work.pressed or self.command == "roundtable" else self._argument
 
-    async def _play(self, table: Table) -> None:
+    async def _play(self, table: Roundtable) -> None:
         try:
             reached = await table.play_round(self._stage.hear, self._words)
-        except TableFailed:
+        except RoundtableFailed:
             self._conclude(self._fail)
         else:
             self._conclude(partial(self._pause, reached, table.save()))
 
-    async def _finish(self, table: Table) -> None:
+    async def _finish(self, table: Roundtable) -> None:
         markdown = (await table.finish(self._stage.hear)).markdown
         self._conclude(partial(self._deliver, markdown, await minutes.as_item(self._chat, markdown)))
 
@@ -137,12 +137,12 @@ class Sitting:
         checkpoints.wait_at(chat, row)
 
     def _fail(self) -> None:
-        self._chat.store.tables.erase(self._chat.key)
+        self._chat.store.roundtables.erase(self._chat.key)
         self._end("failed", self._chat.words(Say.TABLE_FAILED))
 
     def _deliver(self, markdown: str, item: Durable) -> None:
         chat = self._chat
-        chat.store.tables.erase(chat.key)
+        chat.store.roundtables.erase(chat.key)
         minutes.keep(chat, self._row.project, markdown)
         chat.outbox.post(chat.key, item)
         self._end("answered", chat.words(Say.TABLE_MINUTES))

@@ -8,12 +8,12 @@ import trio
 
 from claw.chat.backlog import Save
 from claw.chat.chat import Chat, is_press
-from claw.chat.texts import Language, Say, failure_text
 from claw.chat.turns.preview import MAX_TEXT, SLOWS_AT
 from claw.core.inbound import Message
 from claw.core.outbound import Ended, Ending, Progress, Scene, Text
-from claw.core.roundtable import Checkpoint, Speaker, Speaking, Spoke, Stumbled, TableEvent
+from claw.core.roundtable import Checkpoint, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
 from claw.core.supervision import Wakeup
+from claw.texts import Language, Say, failure_text
 
 
 class Stage:
@@ -36,14 +36,14 @@ class Stage:
         heading = Say.TABLE_CHECKPOINT.text(self.language, round=reached.round)
         return Text(f"{heading}\n\n{reached.markdown}", scene=Scene("checkpoint", reached.round))
 
-    def hear(self, event: TableEvent) -> None:
+    def hear(self, event: RoundtableEvent) -> None:
         self._speaking = event if isinstance(event, Speaking) else None
         match event:
             case Speaking():
                 self._changed.ring()
             case Spoke():
                 self._post(self._contribution(event, event.markdown))
-            case Stumbled():
+            case SeatFailed():
                 self._post(self._stumble(event))
 
     async def keep_previewing(self, every: float) -> NoReturn:
@@ -70,7 +70,7 @@ class Stage:
         heading = Say.TABLE_SPEAKER.text(self.language, name=who.name, role=who.role, round=event.round)
         return Text(f"{heading}\n\n{words}".rstrip(), scene=Scene("contribution", event.round, (who,)))
 
-    def _stumble(self, event: Stumbled) -> Text:
+    def _stumble(self, event: SeatFailed) -> Text:
         why = Say.TABLE_UNUSABLE.text(self.language)
         if event.failure:
             why = failure_text(event.failure, event.agent, self.language, event.detail)

@@ -1,11 +1,11 @@
 """What a thread says after its turn."""
 
 from claw.chat.chat import Chat
-from claw.chat.texts import Say
 from claw.core.keys import MessageRef
 from claw.core.log import log
 from claw.core.outbound import Text
 from claw.store.database import StoreError
+from claw.texts import Say
 
 MAX_AFTERWORDS = 100  # for one turn; further ones are dropped
 

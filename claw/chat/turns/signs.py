@@ -8,13 +8,13 @@ import trio
 
 from claw.chat.approvals import Asker
 from claw.chat.chat import Chat
-from claw.chat.texts import Say
 from claw.chat.turns.preview import Preview
 from claw.core.keys import MessageRef
 from claw.core.outbound import Progress, Typing
 from claw.core.supervision import Wakeup
 from claw.core.turns import TurnEvent
 from claw.store.database import StoreError
+from claw.texts import Say
 
 TYPING_EVERY = 6.0
 LONG_TURN = 60.0  # seconds after which a link without previews gets its one progress message

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from claw.chat.chat import Chat, Work
 from claw.chat.reading import command_in, prompt_of
-from claw.chat.texts import Say
 from claw.chat.turns.turn import Turn
 from claw.core.inbound import Message
 from claw.core.turns import AgentError
 from claw.store.database import StoreError, persist
+from claw.texts import Say
 
 PATIENCE = 30.0  # seconds for the agent to say whether it took the words
 

@@ -16,7 +16,6 @@ from claw.chat.reading import prompt_of
 from claw.chat.refusal import Refused
 from claw.chat.roundtable import minutes
 from claw.chat.routing import asked_for
-from claw.chat.texts import Say
 from claw.chat.turns.afterwords import Afterwords
 from claw.chat.turns.delegation import Delegation
 from claw.chat.turns.signs import Signs
@@ -38,6 +37,7 @@ from claw.core.turns import (
     TurnStarted,
 )
 from claw.store.database import persist
+from claw.texts import Say
 
 MAX_UNSAVED = 100  # writes that wait for a failing store; further remarks are dropped
 
@@ -129,7 +129,7 @@ class Turn:
             log.warning("turn failed", chat=chat.key.tag, msg=self.work.ref.id, outcome=error.failure.value)
             return "failed", chat.explain(error, agent)
         if self._has_minutes:
-            self._unsaved.save(partial(chat.store.tables.erase_minutes, chat.key))
+            self._unsaved.save(partial(chat.store.roundtables.erase_minutes, chat.key))
         return "answered", answer if answer.strip() else chat.words(Say.NO_ANSWER)
 
     def _destination(self, project: Project) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from claw.config.file import folded
-from claw.core.roundtable import Speaker, Wish
+from claw.core.roundtable import SeatSpec, Speaker
 from claw.core.turns import BUILTIN
 from claw.discussion.local.record import Member
 from claw.discussion.prompts import Language
@@ -29,7 +29,7 @@ _HOST = {"en": Speaker("Host", "Moderator"), "zh": Speaker("主持人", "主持"
 _BRANDS = {BUILTIN: "Codex", "codex": "Codex", "claude": "Claude", "opencode": "OpenCode"}
 
 
-def cast(wishes: Sequence[Wish], language: Language) -> tuple[tuple[Member, ...], Member]:
+def cast(wishes: Sequence[SeatSpec], language: Language) -> tuple[tuple[Member, ...], Member]:
     """The seats in speaking order, and the host."""
     asked = {folded(wish.role) for wish in wishes}
     spare = (role for role in _ROLES if asked.isdisjoint((folded(role.english), role.chinese)))

@@ -8,20 +8,21 @@ import msgspec
 import trio
 
 from claw.config.settings import Settings
+from claw.core.pool import TurnPool
 from claw.core.roundtable import (
     MAX_ROUNDS,
     MAX_SEATS,
     MIN_SEATS,
     Checkpoint,
     Minutes,
+    Roundtable,
+    RoundtableEvent,
+    RoundtableFailed,
+    SeatSpec,
     Speaker,
     Speaking,
-    Table,
-    TableEvent,
-    TableFailed,
-    Wish,
 )
-from claw.core.turns import BUILTIN, AgentError, Runner, Workspace
+from claw.core.turns import BUILTIN, AgentError, Workspace
 from claw.discussion.actor import Discussion
 from claw.discussion.frames import Ack, Assignment
 from claw.discussion.local.cast import cast
@@ -34,17 +35,17 @@ from claw.discussion.seat import Seat, Thread
 from claw.discussion.turn import Turn
 from claw.discussion.values import well_formed
 
-Emit = Callable[[TableEvent], None]
+Emit = Callable[[RoundtableEvent], None]
 
 
 class LocalRoundtables:
-    def __init__(self, settings: Settings, runner: Runner) -> None:
+    def __init__(self, settings: Settings, runner: TurnPool) -> None:
         self._settings = settings
         self._runner = runner
 
     def convene(
-        self, topic: str, wishes: Sequence[Wish], workspace: Workspace, language: Language, rounds: int
-    ) -> Table:
+        self, topic: str, wishes: Sequence[SeatSpec], workspace: Workspace, language: Language, rounds: int
+    ) -> Roundtable:
         if not MIN_SEATS <= len(wishes) <= MAX_SEATS:
             raise ValueError(f"a roundtable has {MIN_SEATS} to {MAX_SEATS} seats")
         members, host = cast(wishes, language)
@@ -54,14 +55,14 @@ class LocalRoundtables:
         )
         return _Coordinator(record, workspace, self._settings, self._runner)
 
-    def resume(self, saved: bytes, workspace: Workspace) -> Table:
+    def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
         return _Coordinator(read_record(saved), workspace, self._settings, self._runner)
 
 
 class _Coordinator:
     """It runs in its caller's task, so at a checkpoint it holds neither a task nor a slot."""
 
-    def __init__(self, record: Record, workspace: Workspace, settings: Settings, runner: Runner) -> None:
+    def __init__(self, record: Record, workspace: Workspace, settings: Settings, runner: TurnPool) -> None:
         self._rules = Rules(record, secrets.token_hex(8))
         self._workspace = Workspace(workspace.folder, "read-only")
         self._settings = settings
@@ -95,7 +96,7 @@ class _Coordinator:
         try:
             while True:
                 for effect in effects:
-                    if isinstance(effect, TableEvent):
+                    if isinstance(effect, RoundtableEvent):
                         emit(effect)
                 if not isinstance(last := effects[-1], Order):
                     return last
@@ -150,4 +151,4 @@ class _Coordinator:
 
 
 def _failure(outcome: Effect) -> Exception:
-    return outcome if isinstance(outcome, TableFailed) else RuntimeError("the rules ended out of turn")
+    return outcome if isinstance(outcome, RoundtableFailed) else RuntimeError("the rules ended out of turn")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from claw.core.roundtable import MAX_ROUNDS, MAX_SEATS, MIN_SEATS, Speaker, TableFailed
+from claw.core.roundtable import MAX_ROUNDS, MAX_SEATS, MIN_SEATS, RoundtableFailed, Speaker
 from claw.discussion.budget import CUT_MARK
 from claw.discussion.frames import Contribution
 from claw.discussion.prompts import Language
@@ -62,7 +62,7 @@ def read_record(saved: bytes) -> Record:
     try:
         return msgspec.json.decode(saved, type=Record)
     except (msgspec.DecodeError, UnicodeError):
-        raise TableFailed("the saved roundtable is damaged, or of another version") from None
+        raise RoundtableFailed("the saved roundtable is damaged, or of another version") from None
 
 
 def abridged(said: Contribution, latest_round: int) -> Contribution:

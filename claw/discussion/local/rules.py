@@ -14,11 +14,11 @@ from claw.core.roundtable import (
     Checkpoint,
     Minutes,
     RoundBegan,
+    RoundtableEvent,
+    RoundtableFailed,
+    SeatFailed,
     Speaking,
     Spoke,
-    Stumbled,
-    TableEvent,
-    TableFailed,
 )
 from claw.core.turns import Failure
 from claw.discussion.frames import Ack, Assignment, Contribution, Envelope, Phase
@@ -47,8 +47,10 @@ from claw.discussion.values import well_formed
 
 EXCERPT = 300  # characters of a contribution that stand for it when the host gives no summary
 
-Outcome = Checkpoint | Minutes | TableFailed
-Effect = TableEvent | Order | Ack | Outcome  # an `Order` or an `Outcome` comes last, and ends the turn before
+Outcome = Checkpoint | Minutes | RoundtableFailed
+Effect = (
+    RoundtableEvent | Order | Ack | Outcome
+)  # an `Order` or an `Outcome` comes last, and ends the turn before
 
 
 class Rules:
@@ -66,7 +68,7 @@ class Rules:
 
     def begin_round(self, focus: str) -> list[Effect]:
         if self._over or self._order or self._round >= self.record.cap:
-            return [TableFailed("no round can begin now")]
+            return [RoundtableFailed("no round can begin now")]
         suggested = self.record.summaries[-1].next_focus if self.record.summaries else ""
         self._round += 1
         self._focus = well_formed(focus.strip()[:MAX_TOPIC]) or suggested
@@ -74,7 +76,7 @@ class Rules:
 
     def begin_minutes(self) -> list[Effect]:
         if self._over or self._order or not self.record.summaries:
-            return [TableFailed("the table is not at a checkpoint")]
+            return [RoundtableFailed("the table is not at a checkpoint")]
         return [self._ask("final_synthesis")]
 
     def interject(self, text: str) -> bool:
@@ -125,7 +127,7 @@ class Rules:
 
     def _stumble(self, order: Order, failure: Failure | None, detail: str) -> list[Effect]:
         member, skipped = order.member, order.attempt == 2
-        event = Stumbled(self._round, member.speaker, member.agent, failure, detail, skipped)
+        event = SeatFailed(self._round, member.speaker, member.agent, failure, detail, skipped)
         return [event, *self._move_on()] if skipped else [event, self._ask(self._step, 2)]
 
     def _move_on(self) -> list[Effect]:
@@ -140,7 +142,7 @@ class Rules:
                 return [self._ask("round_summary")]
         if not self._said and not self.record.summaries:
             self.stop()
-            return [TableFailed("nobody could speak")]
+            return [RoundtableFailed("nobody could speak")]
         excerpts = tuple(Position(said.member_id, _excerpt(said.content)) for said in self._said)
         return [self._end_round(Summary(self._round, excerpts))]
 

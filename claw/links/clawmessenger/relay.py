@@ -13,8 +13,8 @@ from claw.core.inbound import Inbound
 from claw.core.keys import MessageRef
 from claw.core.log import log
 from claw.core.outbound import Ended
+from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
-from claw.delivery.recent import Recent
 from claw.links.clawmessenger import relay_frames
 from claw.links.clawmessenger.relay_frames import Order, Payload
 from claw.links.clawmessenger.rongcloud import sending, statuses
@@ -75,7 +75,7 @@ class Relay:
         name = ended.ref.id
         payload = self._answers.get(name) or relay_frames.to_payload(ended)
         if ended.ending != "ignored":  # which is also how a repeat ends
-            self._answers.put(name, payload)
+            self._answers[name] = payload
         self._open.pop(name, None)
         try:
             await _command(connection, room, relay_frames.result(ended.ref, payload))

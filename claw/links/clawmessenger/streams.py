@@ -7,9 +7,9 @@ import msgspec
 
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, Ending, Progress, Slice
+from claw.core.recent import Recent
 from claw.core.turns import ToolActivity
 from claw.delivery.chunks import sliced
-from claw.delivery.recent import Recent
 from claw.links.clawmessenger.content import size_in_json
 from claw.links.clawmessenger.conversations import CONVERSATIONS
 from claw.links.clawmessenger.relay_frames import request_id
@@ -79,7 +79,7 @@ class Streams:
             stream = _Stream(0)
         else:  # the count may have been lost in a restart, and the prompt's age is sure to pass it
             stream = _Stream(max(0, now - round(item.ref.sent_at * 1000)) // _SEQ_MS)
-        self._streams.put(stream_id, stream)
+        self._streams[stream_id] = stream
         return stream
 
 

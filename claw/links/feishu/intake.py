@@ -9,7 +9,7 @@ from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.link import Port
 from claw.core.log import log
-from claw.delivery.recent import Recent
+from claw.core.recent import Recent
 from claw.links.feishu.api import MESSAGES, Api
 from claw.links.feishu.codes import ApiError
 from claw.links.feishu.connection import Acknowledge
@@ -122,7 +122,7 @@ class Intake:
                     log.warning("quoted message refused", account=self._bot.account, code=code)
                     return Quote("", UNREADABLE)
             else:
-                self._is_ours.put(message_id, quoted.sender == self._bot.open_id)
+                self._is_ours[message_id] = quoted.sender == self._bot.open_id
                 return quoted
         log.warning("quoted message not fetched", account=self._bot.account, code=code)
         return None

@@ -10,7 +10,7 @@ from claw.core.files import Download
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, Port, SendLater
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
-from claw.delivery.recent import Recent
+from claw.core.recent import Recent
 from claw.links.feishu import render
 from claw.links.feishu.api import Api
 from claw.links.feishu.codes import ApiError

@@ -31,7 +31,7 @@ _TEXT_TAG = re.compile(r"<(?=/?[bius]>)")  # a text message would take these for
 
 
 def render(markdown: str) -> list[Element]:
-    """Tables past the fifth are written out row by row. No part from `split` has that many."""
+    """OpenRoundtables past the fifth are written out row by row. No part from `split` has that many."""
     return _elements(read_blocks(markdown))
 
 

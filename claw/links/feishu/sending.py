@@ -13,8 +13,8 @@ from msgspec import Struct
 from claw.core.files import PICTURE_TYPES
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Button, File, Question, Settled, Text
+from claw.core.recent import Recent
 from claw.delivery.previews import EditedPreviews
-from claw.delivery.recent import Recent
 from claw.links.feishu.api import MESSAGES, Api
 from claw.links.feishu.codes import BAD_CONTENT, TARGET_GONE, ApiError
 from claw.links.feishu.events import PRESS, ButtonValue
@@ -45,7 +45,7 @@ class Sender:
         elements = [*render(question.markdown), *(_button(chat, button) for button in question.buttons)]
         typed = "".join(f"\n\n{button.label}: {button.command}" for button in question.buttons)
         if message_id := await self._post_card(chat, elements, question.markdown + typed, question.id):
-            self._questions.put(question.id, message_id)
+            self._questions[question.id] = message_id
 
     async def settle(self, chat: ChatKey, settled: Settled) -> None:
         message_id = self._questions.get(settled.id)
@@ -58,7 +58,7 @@ class Sender:
             message_id = None
         if not message_id:
             await self.say(chat, Text(settled.outcome, key=f"{settled.id}:settled"))
-        self._questions.forget(settled.id)
+        self._questions.pop(settled.id, None)
 
     async def send_file(self, chat: ChatKey, file: File) -> None:
         if file.media_type in PICTURE_TYPES and file.size <= MAX_IMAGE_BYTES:
@@ -133,7 +133,7 @@ class Sender:
 
     async def _create(self, path: str, body: object) -> str:
         sent = await self._api.call("POST", path, body, reply=_Sent)
-        self._is_ours.put(sent.message_id, True)
+        self._is_ours[sent.message_id] = True
         return sent.message_id
 
 

@@ -10,8 +10,8 @@ import trio
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text, Typing
+from claw.core.recent import Recent
 from claw.delivery.previews import EditedPreviews
-from claw.delivery.recent import Recent
 from claw.links.telegram.api import Api, Refused
 from claw.links.telegram.events import message_number
 from claw.links.telegram.render import plain, render, split
@@ -43,7 +43,7 @@ class Sender:
             case Question():
                 rows = [[{"text": button.label, "callback_data": button.command}] for button in item.buttons]
                 sent = await self._say(chat, item.markdown, reply_markup={"inline_keyboard": rows})
-                self._questions.put(item.id, sent)
+                self._questions[item.id] = sent
             case Settled():
                 await self._settle(chat, item)
             case Progress():
@@ -111,7 +111,7 @@ class Sender:
                 fields = {"chat_id": self._chat_id(chat), "message_id": message}
                 await self._api.call("editMessageReplyMarkup", fields, object)
             await self._say(chat, settled.outcome)
-        self._questions.forget(settled.id)
+        self._questions.pop(settled.id, None)
 
     async def _send_file(self, chat: ChatKey, file: File) -> None:
         async def upload(method: str, part: str, place: Fields) -> None:
@@ -134,7 +134,7 @@ class Sender:
             return await send(self._place(chat))
         except Refused as refusal:
             if refusal.moved_to is not None:
-                self._moved.put(chat.peer, refusal.moved_to)
+                self._moved[chat.peer] = refusal.moved_to
             elif not (chat.topic and _blames_topic(refusal)):
                 raise
         return await send({"chat_id": self._chat_id(chat)})

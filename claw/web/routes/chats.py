@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.core.files import MAX_FILES
-from claw.store.history import MAX_CHATS, ChatSummary, ShownFile
+from claw.store.web_chats import MAX_CHATS, ChatSummary, ShownFile
 from claw.web.shelf import ID_PATTERN, Shelf
 from claw.web.site import json_response, read_json, site_of
 from claw.web.transcript import key_of
@@ -41,7 +41,7 @@ class _Press(Struct):
 
 
 def named_chat(request: Request) -> ChatSummary:
-    if chat := site_of(request).store.history.chat(request.path_params["chat"]):
+    if chat := site_of(request).store.web_chats.chat(request.path_params["chat"]):
         return chat
     raise HTTPException(404, "There is no such chat. It may have been deleted.")
 
@@ -52,7 +52,7 @@ async def _list(request: Request) -> Response:
 
 async def _create(request: Request) -> Response:
     site = site_of(request)
-    if (chat := site.store.history.create()) is None:
+    if (chat := site.store.web_chats.create()) is None:
         raise HTTPException(409, f"There are {MAX_CHATS} chats, which is the limit. Delete one first.")
     return json_response(site.transcript.announce(chat))
 
@@ -60,7 +60,7 @@ async def _create(request: Request) -> Response:
 async def _rename(request: Request) -> Response:
     body = await read_json(request, _Renaming)
     site, chat = site_of(request), named_chat(request)
-    site.store.history.rename(chat.id, " ".join(body.title.split()))
+    site.store.web_chats.rename(chat.id, " ".join(body.title.split()))
     return json_response(site.transcript.announce(chat.id))
 
 
@@ -79,7 +79,7 @@ async def _entries(request: Request) -> Response:
     if not re.fullmatch("[0-9]{1,18}", before):
         raise HTTPException(400, "`before` must be the seq of an entry.")
     site = site_of(request)
-    entries = site.store.history.before(named_chat(request).id, int(before), PAGE + 1)
+    entries = site.store.web_chats.before(named_chat(request).id, int(before), PAGE + 1)
     shown = [site.transcript.current(entry) for entry in entries[-PAGE:]]
     return json_response({"entries": shown, "more": len(entries) > PAGE})
 
@@ -87,7 +87,7 @@ async def _entries(request: Request) -> Response:
 async def _send(request: Request) -> Response:
     body = await read_json(request, _Message)
     site, chat = site_of(request), named_chat(request)
-    if repeat := site.store.history.entry(key_of(chat.id), body.id):
+    if repeat := site.store.web_chats.entry(key_of(chat.id), body.id):
         return json_response(repeat)
     if not (body.text.strip() or body.files):
         raise HTTPException(400, "The message is empty. Give it `text` or `files`.")
@@ -99,7 +99,7 @@ async def _send(request: Request) -> Response:
 async def _press(request: Request) -> Response:
     body = await read_json(request, _Press)
     site, chat = site_of(request), named_chat(request)
-    asked = site.store.history.entry(key_of(chat.id), body.question)
+    asked = site.store.web_chats.entry(key_of(chat.id), body.question)
     if asked is None or not asked.buttons:
         raise HTTPException(404, "This chat has no such question. Give the `id` of an entry with buttons.")
     if body.command not in (commands := [button.command for button in asked.buttons]):

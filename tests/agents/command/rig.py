@@ -7,7 +7,7 @@ from claw.agents.command.agent import CommandAgent
 from claw.config.profiles import Profile
 from claw.core.turns import TextDelta, TextDropped, TurnRequest, TurnStarted, Workspace
 from claw.store.database import Database
-from claw.store.memories import Memories
+from claw.store.thread_history import ThreadHistory
 
 ECHO = "print(sys.argv[1])"
 
@@ -35,7 +35,7 @@ class Chat:
         self.events.clear()
         request = TurnRequest(prompt, Workspace(self.folder), self.thread, **fields)
         with closing(Database(str(self.folder / "store.db"))) as database:
-            return await self.agent(Memories(database)).run_turn(request, self._note)
+            return await self.agent(ThreadHistory(database)).run_turn(request, self._note)
 
     @property
     def preview(self):

@@ -8,7 +8,7 @@ from claw.agents.command.invocation import MAX_ARGUMENT, invocation_for
 from claw.agents.command.templates import PLACEHOLDERS, unknown_placeholders
 from claw.config.profiles import Profile
 from claw.core.turns import Brief, TurnRequest, Workspace
-from claw.store.memories import Said
+from claw.store.thread_history import Said
 
 TRICKY = ("-", "--", "--model=x", "@", "{", "}", "{{", "}}", " ", "\n", "\\1", "$HOME", "停")
 chat_text = st.lists(

@@ -6,14 +6,14 @@ import trio
 
 from claw.agents.pool import Pool
 from claw.config.settings import Settings
-from claw.core.roundtable import Wish
+from claw.core.roundtable import SeatSpec
 from claw.core.turns import BUILTIN
 from claw.discussion.local import LocalRoundtables
 from tests.discussion.rig import WORKSPACE, ScriptedAgent
 from tests.fakes.model.roundtable import play, table_request
 from tests.fakes.world import FakeAgents
 
-WISHES = (Wish(BUILTIN), Wish("claude"), Wish(BUILTIN, "small", "poet"))
+WISHES = (SeatSpec(BUILTIN), SeatSpec("claude"), SeatSpec(BUILTIN, "small", "poet"))
 
 
 def plays(request):

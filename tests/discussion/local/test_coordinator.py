@@ -3,7 +3,7 @@ import json
 import pytest
 import trio
 
-from claw.core.roundtable import RoundBegan, Speaker, Speaking, Spoke, Stumbled, TableFailed, Wish
+from claw.core.roundtable import RoundBegan, RoundtableFailed, SeatFailed, SeatSpec, Speaker, Speaking, Spoke
 from claw.core.turns import BUILTIN, AgentError, Failure, TextDelta, Working, Workspace
 from claw.discussion.decisions import unwrapped
 from claw.discussion.local.cast import cast
@@ -58,15 +58,15 @@ async def test_an_agent_that_can_no_longer_be_confined_is_not_run(autojump_clock
         rig.pool.agents.reads_only = lambda name: name == BUILTIN
         await table.play_round(rig.emit)
     assert not rig.claude.requests
-    assert [one.failure for one in rig.seen(Stumbled)] == [Failure.NO_SUCH_AGENT] * 2
+    assert [one.failure for one in rig.seen(SeatFailed)] == [Failure.NO_SUCH_AGENT] * 2
 
 
 async def test_a_failing_seat_is_retried_then_skipped_and_another_agent_hosts(autojump_clock):
     async with open_rig() as rig:
         rig.codex.script_for = lambda _request: [SIGNED_OUT]
-        checkpoint = await rig.convene([Wish(BUILTIN), Wish("claude")]).play_round(rig.emit)
-    assert rig.seen(Stumbled) == [
-        Stumbled(1, Speaker("Codex", "Architect"), BUILTIN, Failure.SIGNED_OUT, "401", skipped)
+        checkpoint = await rig.convene([SeatSpec(BUILTIN), SeatSpec("claude")]).play_round(rig.emit)
+    assert rig.seen(SeatFailed) == [
+        SeatFailed(1, Speaker("Codex", "Architect"), BUILTIN, Failure.SIGNED_OUT, "401", skipped)
         for skipped in (False, True)
     ]
     assert "Start small." in checkpoint.markdown
@@ -77,7 +77,7 @@ async def test_silence_fails_a_seat_but_long_work_does_not(autojump_clock):
         rig.claude.will(TextDelta("a", "Lost"), 101, "Too late")
         rig.claude.will(90, Working(), 90, TextDelta("b", "Slow"), 90, "Slow but sure")
         await rig.convene().play_round(rig.emit)
-    assert [(one.failure, one.skipped) for one in rig.seen(Stumbled)] == [(Failure.SILENT, False)]
+    assert [(one.failure, one.skipped) for one in rig.seen(SeatFailed)] == [(Failure.SILENT, False)]
     assert [one.text for one in rig.seen(Speaking) if one.text] == ["Lost", "Slow"]
     assert rig.seen(Spoke)[1].markdown == "Slow but sure"
 
@@ -88,7 +88,7 @@ async def test_without_a_host_checkpoints_and_minutes_are_still_made(autojump_cl
         table = rig.convene(language="zh")
         checkpoint = await table.play_round(rig.emit)
         minutes = await table.finish(rig.emit)
-    assert [(one.speaker.name, one.failure) for one in rig.seen(Stumbled)] == [("主持人", None)] * 4
+    assert [(one.speaker.name, one.failure) for one in rig.seen(SeatFailed)] == [("主持人", None)] * 4
     assert "**Claude**（质疑者）：作为质疑者" in checkpoint.markdown
     assert minutes.markdown.startswith(f"# Tea\n\n## 第 1 轮\n\n{checkpoint.markdown}\n\n## 综合方案")
 
@@ -100,7 +100,7 @@ async def test_a_silent_first_round_fails_but_a_later_one_keeps_the_table(autoju
         rig.codex.script_for = rig.claude.script_for = lambda _request: [SIGNED_OUT]
         assert (await table.play_round(rig.emit)).markdown == "Nobody could speak in this round."
         assert "Start small." in (await table.finish(rig.emit)).markdown
-        with pytest.raises(TableFailed):
+        with pytest.raises(RoundtableFailed):
             await rig.convene().play_round(rig.emit)
 
 
@@ -112,7 +112,7 @@ async def test_long_minutes_arrive_whole_and_only_once(autojump_clock):
         rig.codex.will(finish(content))
         assert (await table.finish(rig.emit)).markdown == content
         for again in (table, rig.tables.resume(table.save(), WORKSPACE)):
-            with pytest.raises(TableFailed):
+            with pytest.raises(RoundtableFailed):
                 await again.finish(rig.emit)
 
 
@@ -136,26 +136,31 @@ async def test_a_record_that_is_damaged_or_newer_is_refused():
     async with open_rig() as rig:
         saved = rig.convene().save()
         for bad in (b"", b"\xff", saved[:-5], saved.replace(b'"version":1', b'"version":2')):
-            with pytest.raises(TableFailed):
+            with pytest.raises(RoundtableFailed):
                 rig.tables.resume(bad, WORKSPACE)
 
 
 async def test_the_fullest_table_still_fits_its_prompts_and_its_record(autojump_clock):
     async with open_rig() as rig:
         rig.codex.script_for = lambda one: plays(one) if one.output_schema else ["茶" * 40_000]
-        table = rig.convene([Wish(BUILTIN)] * 6, rounds=99)
+        table = rig.convene([SeatSpec(BUILTIN)] * 6, rounds=99)
         assert not table.interject("x" * (MAX_INTERJECTION + 1))
         while (await table.play_round(rig.emit)).round < 9:
             pass
         taken = [table.interject("茶" * MAX_INTERJECTION) for _ in range(MAX_INTERJECTIONS + 1)]
         assert not (await table.play_round(rig.emit)).may_continue
     assert taken == [True] * MAX_INTERJECTIONS + [False]
-    assert not rig.seen(Stumbled)
+    assert not rig.seen(SeatFailed)
     assert len(table.save()) < 2**21
 
 
 def test_names_and_roles_are_distinct():
-    wishes = [Wish("Host"), Wish(BUILTIN), Wish("codex", role="ARCHITECT"), Wish("Codex 1", role="质疑者")]
+    wishes = [
+        SeatSpec("Host"),
+        SeatSpec(BUILTIN),
+        SeatSpec("codex", role="ARCHITECT"),
+        SeatSpec("Codex 1", role="质疑者"),
+    ]
     members, host = cast(wishes, "en")
     assert [one.speaker.name for one in (*members, host)] == [
         "Host 1",

@@ -8,7 +8,7 @@ import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claw.core.roundtable import Checkpoint, Minutes, RoundBegan, Spoke, TableFailed, Wish
+from claw.core.roundtable import Checkpoint, Minutes, RoundBegan, RoundtableFailed, SeatSpec, Spoke
 from claw.core.turns import BUILTIN, AgentError, Failure, TextDelta
 from claw.discussion.local.cast import cast
 from claw.discussion.local.orders import Order
@@ -47,7 +47,7 @@ TURNS = {
     stop_at=st.integers(0, 120),
 )
 def test_the_rules_under_any_order_of_replies_even_stale_ones(seats, cap, moves, stop_at):
-    members, host = cast([Wish(BUILTIN)] * seats, "en")
+    members, host = cast([SeatSpec(BUILTIN)] * seats, "en")
     rules = Rules(Record(version=1, topic="T", language="en", cap=cap, members=members, host=host), "t")
     effects, orders = [], []
 
@@ -67,7 +67,7 @@ def test_the_rules_under_any_order_of_replies_even_stale_ones(seats, cap, moves,
         elif len(orders) >= age:
             new = note(rules.take(REPLIES[move](orders[-age])))
             assert age == 1 or not new
-        assert number < stop_at or all(isinstance(one, TableFailed) for one in new)
+        assert number < stop_at or all(isinstance(one, RoundtableFailed) for one in new)
     for _ in range(2 * seats + 2):  # enough failures to end whatever is under way
         note(rules.take(REPLIES["failed"](orders[-1])) if orders else [])
 
@@ -108,7 +108,7 @@ def test_the_coordinator_under_any_failures_interjections_and_stops(cap, turns, 
                     continue
                 nursery.start_soon(heckle, table)
                 scope = trio.CancelScope() if stop_after is None else trio.move_on_after(stop_after)
-                with suppress(TableFailed), trio.fail_after(1000), scope:
+                with suppress(RoundtableFailed), trio.fail_after(1000), scope:
                     outcomes.append(await (table.play_round if call == "round" else table.finish)(rig.emit))
                 await trio.testing.wait_all_tasks_blocked()
                 assert (rig.codex.running, rig.claude.running, *rig.pool.statistics()) == (0, 0, 0, 0)

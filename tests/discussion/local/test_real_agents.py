@@ -9,7 +9,7 @@ from claw.config.paths import Paths
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.seats import Candidates
 from claw.config.settings import Settings
-from claw.core.roundtable import Spoke, Stumbled
+from claw.core.roundtable import SeatFailed, Spoke
 from claw.core.turns import Workspace
 from claw.discussion.local import LocalRoundtables
 from tests.agents import binaries
@@ -69,7 +69,9 @@ async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tm
             nursery.cancel_scope.cancel()
 
     # OpenCode ends its turn when a tool is refused, so it needs its second attempt.
-    assert [(one.agent, one.skipped) for one in events if isinstance(one, Stumbled)] == [("opencode", False)]
+    assert [(one.agent, one.skipped) for one in events if isinstance(one, SeatFailed)] == [
+        ("opencode", False)
+    ]
     said = {one.speaker.name: one.markdown for one in events if isinstance(one, Spoke)}
     assert [name for name, text in said.items() if "oolong" in text] == ["Claude", "Codex", "OpenCode"], said
     assert [path.name for path in project.iterdir()] == ["notes.txt"]

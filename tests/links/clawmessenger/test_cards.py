@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claw.chat.texts import Say
 from claw.core.outbound import Button, Question, Settled
 from claw.links.clawmessenger import cards
 from claw.links.clawmessenger.content import Content
+from claw.texts import Say
 from tests.links.clawmessenger.rig import ALICE, GROUP, open_rig
 
 APPROVAL = Question(

@@ -1,6 +1,6 @@
 """Which agent takes a message."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class RoutingTexts:

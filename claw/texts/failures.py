@@ -1,6 +1,6 @@
 """Why a turn failed."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class FailuresTexts:

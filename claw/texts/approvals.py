@@ -1,6 +1,6 @@
 """Asking for consent."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class ApprovalsTexts:

@@ -4,21 +4,21 @@ import shlex
 from collections.abc import Iterator
 from textwrap import indent
 
-from claw.chat.texts.approvals import ApprovalsTexts
-from claw.chat.texts.failures import FailuresTexts
-from claw.chat.texts.files import FilesTexts
-from claw.chat.texts.gate import GateTexts
-from claw.chat.texts.handover import HandoverTexts
-from claw.chat.texts.help import HelpTexts
-from claw.chat.texts.live import LiveTexts
-from claw.chat.texts.phrase import Language, Phrase
-from claw.chat.texts.projects import ProjectsTexts
-from claw.chat.texts.roundtable import RoundtableTexts
-from claw.chat.texts.routing import RoutingTexts
-from claw.chat.texts.status import StatusTexts
-from claw.chat.texts.threads import ThreadsTexts
-from claw.chat.texts.turns import TurnsTexts
 from claw.core.turns import BUILTIN, Failure
+from claw.texts.approvals import ApprovalsTexts
+from claw.texts.failures import FailuresTexts
+from claw.texts.files import FilesTexts
+from claw.texts.gate import GateTexts
+from claw.texts.handover import HandoverTexts
+from claw.texts.help import HelpTexts
+from claw.texts.live import LiveTexts
+from claw.texts.phrase import Language, Phrase
+from claw.texts.projects import ProjectsTexts
+from claw.texts.roundtable import RoundtableTexts
+from claw.texts.routing import RoutingTexts
+from claw.texts.status import StatusTexts
+from claw.texts.threads import ThreadsTexts
+from claw.texts.turns import TurnsTexts
 
 __all__ = ["Language", "Phrase", "Say", "failure_text"]
 

@@ -54,7 +54,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     scene: Scene | None = None
 
 
-class History:
+class WebChats:
     def __init__(self, database: Database, chats: Chats) -> None:
         self._db = database
         self._chats = chats

@@ -1,6 +1,6 @@
 """Progress, steering, the queue and models."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class LiveTexts:

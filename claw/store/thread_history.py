@@ -18,7 +18,7 @@ class Said(NamedTuple):
     text: str
 
 
-class Memories:
+class ThreadHistory:
     def __init__(self, database: Database) -> None:
         self._db = database
 

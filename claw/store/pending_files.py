@@ -10,7 +10,7 @@ from claw.store.database import Database
 MAX_ROWS = 100_000  # in all chats; the files of older rows have long been swept away
 
 
-class Held:
+class PendingFiles:
     """A row without a path stands for a file that was refused."""
 
     def __init__(self, database: Database) -> None:

@@ -1,6 +1,6 @@
 """Files, in and out."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class FilesTexts:

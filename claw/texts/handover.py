@@ -1,6 +1,6 @@
 """Moving a thread between a chat and a terminal."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class HandoverTexts:

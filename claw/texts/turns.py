@@ -1,6 +1,6 @@
 """Queueing, stopping and endings."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class TurnsTexts:

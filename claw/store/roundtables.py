@@ -11,7 +11,7 @@ KEEP_SECONDS = 30 * 86400.0
 MAX_ROWS = 1_000  # of each kind; past it the oldest go
 
 
-class OpenTable(NamedTuple):
+class OpenRoundtable(NamedTuple):
     project: str  # its `Project.place`
     since: float  # when it began, or reached its last checkpoint
     round: int = 0  # of that checkpoint
@@ -21,15 +21,17 @@ class OpenTable(NamedTuple):
     set_aside: bool = False  # it has waited so long that text is a prompt again
 
 
-class Tables:
+class OpenRoundtables:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def of(self, chat: ChatKey) -> OpenTable | None:
-        rows = self._db.read(f"SELECT {', '.join(OpenTable._fields)} FROM roundtables WHERE chat = ?", chat)
-        return OpenTable(*rows[0]) if rows else None
+    def of(self, chat: ChatKey) -> OpenRoundtable | None:
+        rows = self._db.read(
+            f"SELECT {', '.join(OpenRoundtable._fields)} FROM roundtables WHERE chat = ?", chat
+        )
+        return OpenRoundtable(*rows[0]) if rows else None
 
-    def put(self, chat: ChatKey, table: OpenTable) -> None:
+    def put(self, chat: ChatKey, table: OpenRoundtable) -> None:
         self._db.write("INSERT OR REPLACE INTO roundtables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", chat, *table)
 
     def erase(self, chat: ChatKey) -> None:

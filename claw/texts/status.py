@@ -1,6 +1,6 @@
 """`/status`."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class StatusTexts:

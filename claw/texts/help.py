@@ -1,6 +1,6 @@
 """`/help`."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class HelpTexts:

@@ -1,6 +1,6 @@
 """Who gets in."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class GateTexts:

@@ -1,6 +1,6 @@
 """A chat's threads."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class ThreadsTexts:

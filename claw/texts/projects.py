@@ -1,6 +1,6 @@
 """`/project`."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class ProjectsTexts:

@@ -1,6 +1,6 @@
 """`/roundtable`, `/continue` and `/finish`."""
 
-from claw.chat.texts.phrase import Phrase
+from claw.texts.phrase import Phrase
 
 
 class RoundtableTexts:

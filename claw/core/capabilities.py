@@ -1,0 +1,89 @@
+"""What sets one agent apart from another. Code asks for these, and never tests an agent's name.
+
+A fact about an agent is a field of `Traits`. Something more that it can do is a protocol here, which an
+agent has by defining its methods:
+
+    with agents.using(name) as agent:
+        if isinstance(agent, HandsOff):
+            await agent.hand_off(thread, folder)
+"""
+
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+from msgspec import Struct
+
+from claw.core.turns import Agent, AgentError, Agents, Resumption, ThreadFacts
+
+
+class Traits(Struct, frozen=True, kw_only=True):
+    """What is known of an agent without starting it. The defaults fit a profile that is not known."""
+
+    title: str  # what the chat calls it: "Codex", or a profile's name
+    is_profile: bool = True  # it comes from the profiles file, not from the settings
+    takes_model: bool = False  # the settings' models and `/model` apply to it
+    delegates: bool = False  # it gets the tool that hands a task to a profile
+    reports_progress: bool = True  # so a long silence means that it hangs
+    lists_threads: bool = False  # it is a `ListsThreads`
+    # What limits it: the workspace's sandbox, its own permission rules, having no tools, or nothing.
+    confinement: Literal["sandbox", "rules", "no_tools", "none"] = "rules"
+
+
+CODEX_TRAITS = Traits(
+    title="Codex",
+    is_profile=False,
+    takes_model=True,
+    delegates=True,
+    lists_threads=True,
+    confinement="sandbox",
+)
+ASSISTANT_TRAITS = Traits(title="assistant", is_profile=False, delegates=True, confinement="no_tools")
+
+
+@runtime_checkable
+class EndsCommands(Protocol):
+    """An agent whose commands can outlive a turn."""
+
+    async def end_commands(self, thread: str) -> None:
+        """End whatever earlier turns of an idle thread left running in the background."""
+
+
+@runtime_checkable
+class ListsThreads(Protocol):
+    """An agent that knows of threads which began outside claw."""
+
+    async def describe_thread(self, thread: str) -> ThreadFacts | None:
+        """Look a thread up by its full id, without taking hold of it. May raise `AgentError`."""
+
+    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
+        """Those that people began in that folder, by any program, last used first. May raise `AgentError`."""
+
+
+@runtime_checkable
+class HandsOff(Protocol):
+    """An agent whose threads can go on in a terminal."""
+
+    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
+        """Let go of an idle thread: on return, another process can take it. May raise `AgentError`.
+
+        None, with nothing done, if no command resumes it.
+        """
+
+
+class AgentRegistry(Agents, Protocol):
+    """The agents, with what each of them can do."""
+
+    def traits(self, name: str) -> Traits:
+        """Never raises: a name that is not known gets the defaults."""
+
+    def using(self, name: str) -> AbstractContextManager[Agent]:
+        """The agent itself, which stays open until the block ends. Raises `AgentError`."""
+
+
+async def end_commands(agents: AgentRegistry, name: str, thread: str) -> None:
+    """End a thread's background commands, if its agent can have any."""
+    # A profile that has gone took its processes with it.
+    with suppress(AgentError), agents.using(name) as agent:
+        if isinstance(agent, EndsCommands):
+            await agent.end_commands(thread)
