@@ -1,19 +1,18 @@
 """Adapters for programs that were written against an earlier release."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import NoReturn, cast
+from typing import cast
 
 from claw.agents.registry import traits_of
 from claw.config.profiles import ProfileFile
 from claw.core.capabilities import AgentRegistry, Traits
-from claw.core.turns import Agent, Agents, Failure
+from claw.core.turns import Agent, Agents
 
 
 def as_registry(agents: Agents, profiles: ProfileFile) -> AgentRegistry:
     """`App` also takes a plain `Agents`, which says nothing of what each agent can do."""
     is_registry = hasattr(agents, "traits") and hasattr(agents, "using")
-    return cast(AgentRegistry, agents) if is_registry else _PlainAgents(agents, profiles)
+    return cast(AgentRegistry, agents if is_registry else _PlainAgents(agents, profiles))
 
 
 class _PlainAgents:
@@ -23,24 +22,11 @@ class _PlainAgents:
         self._agents = agents
         self._profiles = profiles
 
-    @property
-    def main(self) -> str:
-        return self._agents.main
-
-    def named(self, name: str) -> Agent:
-        return self._agents.named(name)
-
-    def reads_only(self, name: str) -> bool:
-        return self._agents.reads_only(name)
-
-    def troubles(self) -> Mapping[str, Failure | None]:
-        return self._agents.troubles()
-
-    async def serve(self) -> NoReturn:
-        await self._agents.serve()
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._agents, name)
 
     def traits(self, name: str) -> Traits:
         return traits_of(name, self._profiles)
 
     def using(self, name: str) -> AbstractContextManager[Agent]:
-        return nullcontext(self.named(name))
+        return nullcontext(self._agents.named(name))
