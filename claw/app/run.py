@@ -21,7 +21,6 @@ from claw.config.settings import CLAWMESSENGER, Settings
 from claw.core.log import log
 from claw.core.supervision import keep_running
 from claw.links.kinds import link_for
-from claw.net.extras import import_http_client
 from claw.service.heartbeat import Heartbeat, Report
 from claw.service.notify import Notifier
 from claw.service.orphans import MARK_VARIABLE
@@ -32,8 +31,6 @@ from claw.store.upkeep import keep_up
 
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
-    if settings.clawmessenger.token or settings.channels or settings.assistant:
-        import_http_client()
     store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
     delete_stray_copies(settings.paths, store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
