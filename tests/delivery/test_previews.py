@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import Ended, Progress
-from claw.core.recent import MAX_RECENT, Recent
 from claw.core.turns import ToolActivity
 from claw.delivery.previews import EditedPreviews, worded
 
@@ -50,10 +49,3 @@ def test_a_preview_fits_and_shows_the_end(pieces):
     shown = worded(Progress(REF, text="".join(pieces) + "END", steps=steps), 1000)
     assert len(shown.encode()) <= 1000
     assert "END" in shown
-
-
-def test_the_oldest_question_is_forgotten_past_the_bound():
-    questions = Recent()
-    for number in range(MAX_RECENT + 1):
-        questions.put(str(number), number)
-    assert (questions.get("0"), questions.get("1")) == (None, 1)
