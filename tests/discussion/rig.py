@@ -16,7 +16,7 @@ from claw.core.inbound import Frame
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendRefused
 from claw.core.turns import AgentError, Failure, TurnStarted, Workspace
-from claw.discussion.desk import Desk
+from claw.discussion.router import DiscussionRouter
 from claw.discussion.wire import to_chunks
 from tests.fakes.world import FakeAgents
 
@@ -125,7 +125,7 @@ class Rig:
         self.agent = ScriptedAgent()
         self.pool = Pool(FakeAgents(self.agent), slots)
         settings = Settings(paths=None, workspace=WORKSPACE, **settings)
-        self.desk = Desk(settings, self.pool, lambda: NODE, self._send)
+        self.desk = DiscussionRouter(settings, self.pool, lambda: NODE, self._send)
         self.frames = []  # whole, as the coordinator reads them
         self.messages = []  # (chat, bytes), as they travel
         self.latency = 0.01

@@ -39,9 +39,9 @@ Emit = Callable[[RoundtableEvent], None]
 
 
 class LocalRoundtables:
-    def __init__(self, settings: Settings, runner: TurnPool) -> None:
+    def __init__(self, settings: Settings, pool: TurnPool) -> None:
         self._settings = settings
-        self._runner = runner
+        self._pool = pool
 
     def convene(
         self, topic: str, wishes: Sequence[SeatSpec], workspace: Workspace, language: Language, rounds: int
@@ -53,20 +53,20 @@ class LocalRoundtables:
         record = Record(
             version=1, topic=well_formed(topic), language=language, cap=cap, members=members, host=host
         )
-        return _Coordinator(record, workspace, self._settings, self._runner)
+        return _Coordinator(record, workspace, self._settings, self._pool)
 
     def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
-        return _Coordinator(read_record(saved), workspace, self._settings, self._runner)
+        return _Coordinator(read_record(saved), workspace, self._settings, self._pool)
 
 
 class _Coordinator:
     """It runs in its caller's task, so at a checkpoint it holds neither a task nor a slot."""
 
-    def __init__(self, record: Record, workspace: Workspace, settings: Settings, runner: TurnPool) -> None:
+    def __init__(self, record: Record, workspace: Workspace, settings: Settings, pool: TurnPool) -> None:
         self._rules = Rules(record, secrets.token_hex(8))
         self._workspace = Workspace(workspace.folder, "read-only")
         self._settings = settings
-        self._runner = runner
+        self._pool = pool
         self._threads: dict[Member, Thread] = {}  # not saved: each prompt carries the story so far
 
     @property
@@ -134,12 +134,12 @@ class _Coordinator:
         """What a seat left running in the background, no later stop could reach."""
         if thread := self._threads[member].id:
             with suppress(AgentError):
-                await self._runner.agents.named(member.agent).end_commands(thread)
+                await self._pool.agents.named(member.agent).end_commands(thread)
 
     def _seat(self, member: Member) -> Seat:
         return Seat(
             node_id=member.speaker.name,
-            runner=self._runner,
+            runner=self._pool,
             workspace=self._workspace,
             toolless=False,
             default_model=member.model or (self._settings.model if member.agent == BUILTIN else None),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from claw.core.keys import ChatKey
 from claw.core.turns import Workspace
-from claw.discussion import desk
+from claw.discussion import router
 from claw.discussion.actor import IDLE_SECONDS, MAX_TURNS
 from claw.discussion.turn import Turn
 from tests.discussion.rig import (
@@ -163,7 +163,7 @@ async def test_access_can_be_widened(autojump_clock, access, workspace):
 
 
 async def test_a_retired_discussion_finds_its_thread_until_it_is_crowded_out(autojump_clock, monkeypatch):
-    monkeypatch.setattr(desk, "MAX_THREADS", 2)
+    monkeypatch.setattr(router, "MAX_THREADS", 2)
     async with open_rig() as rig:
         for number, name in enumerate("abacab"):
             await rig.play(assignment(discussionId=name, requestId=f"r{number}"), wait=IDLE_SECONDS + 1)
@@ -203,10 +203,10 @@ async def test_a_bug_ends_one_discussion_alone(autojump_clock, monkeypatch):
 @pytest.mark.parametrize(
     ("frame", "key", "bound"),
     [
-        (assignment(), "discussionId", desk.MAX_LIVE),
+        (assignment(), "discussionId", router.MAX_LIVE),
         (assignment(), "requestId", MAX_TURNS),
-        (CATALOG, "requestId", desk.MAX_CATALOGS),
-        (ROLES, "request_id", desk.MAX_ROLE_REQUESTS),
+        (CATALOG, "requestId", router.MAX_CATALOGS),
+        (ROLES, "request_id", router.MAX_ROLE_REQUESTS),
     ],
 )
 async def test_what_is_past_a_bound_is_dropped_and_may_come_again(autojump_clock, frame, key, bound):
