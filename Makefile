@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WORKSPACE := $${HOME}/claw-workspace
+# Without cached bytecode, each worker and each claw that a test starts would compile all that it imports.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: install run demo login test lint smoke bench fuzz soak
+.PHONY: install run demo login quick quick-tests test lint smoke bench fuzz soak
 
 install: .venv/.installed
 
@@ -56,8 +58,15 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Lint and types run beside the tests. tests/markers.py explains the markers.
+quick: .venv/.dev
+	@$(MAKE) --no-print-directory --jobs=2 lint quick-tests
+
+quick-tests: .venv/.dev
+	$(PYTEST) --quiet -m "not (agent_binary or browser or package_index)" $(ARGS)
+
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(PYTEST) $(ARGS)
 
 smoke: .venv/.dev
 	$(BIN)/pytest tests/test_smoke.py

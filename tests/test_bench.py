@@ -26,6 +26,7 @@ def test_a_miss_shows_in_its_table_and_in_the_tally():
     assert tally([result]) == "1 of 2 targets met.\n  MISSED Idle: big"
 
 
+@pytest.mark.agent_binary
 def test_one_round_runs_on_every_contender(pytestconfig):
     command = [sys.executable, "-m", "bench", "follow-up", "--rounds", "1"]
     run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True, timeout=100)

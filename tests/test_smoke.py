@@ -11,6 +11,7 @@ from claw.agents.codex.probe import probe
 from claw.core.turns import TurnRequest, Workspace
 
 
+@pytest.mark.agent_binary
 @pytest.mark.skipif(os.environ.get("CODEX_SMOKE") != "1", reason="set CODEX_SMOKE=1 to use your own Codex")
 async def test_your_own_codex_answers(tmp_path):
     binary = Path(path) if (path := os.environ.get("CLAW_CODEX_BIN")) else None

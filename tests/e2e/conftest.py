@@ -4,7 +4,7 @@ from tests.e2e.harness import open_world
 
 
 @pytest.fixture
-async def world(tmp_path):
+async def world(tmp_path, agent_binary):
     async with open_world(tmp_path) as world:
         try:
             yield world

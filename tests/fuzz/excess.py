@@ -1,10 +1,11 @@
-"""Input past a limit, refused in a process whose memory and CPU time are capped: `excess NAME`.
+"""Input past a limit, refused in a process whose memory and CPU time are capped: `excess [NAME...]`.
 
 Servers listen on loopback in this same process, so they stream what they send.
 """
 
 import gzip
 import json
+import multiprocessing
 import re
 import resource
 import sys
@@ -254,8 +255,7 @@ def peak_memory():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-def main(name):
-    log.remove()
+def run_capped(name):
     before = peak_memory()
     spent = round(sum(psutil.Process().cpu_times()[:2]))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -265,5 +265,15 @@ def main(name):
     assert peak_memory() - before < MEMORY / 2  # or an actor's restart could hide a `MemoryError`
 
 
+def main(names):
+    """Each case has a process of its own. It is forked, since the imports take longer than most cases."""
+    log.remove()
+    for name in names or CASES:
+        process = multiprocessing.get_context("fork").Process(target=run_capped, args=[name], name=name)
+        process.start()
+        process.join()
+        print(name, process.exitcode, flush=True)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])

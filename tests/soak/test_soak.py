@@ -9,7 +9,11 @@ from tests.soak.audit import Audit
 from tests.soak.faults import Faults, storm
 from tests.soak.soak import open_soak
 
-pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit"), pytest.mark.timeout(400)]
+pytestmark = [
+    pytest.mark.agent_binary,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit"),
+    pytest.mark.timeout(400),
+]
 DECK = 27  # every kind of fault on every link
 
 

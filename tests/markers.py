@@ -1,0 +1,118 @@
+"""A pytest plugin for the markers of the tests that `make quick` leaves out.
+
+A test gets a marker from a fixture that it uses, directly or not, or else states it: on the test, the module
+or one `pytest.param`. A test that starts a real agent or browser without the marker fails.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.tripwire import sitecustomize as tripwire
+
+MARKERS = {
+    "agent_binary": "starts a real Codex, Claude Code or OpenCode",
+    "browser": "starts Chromium",
+    "package_index": "needs packages from npm or PyPI that `make quick` does not install",
+}
+MARKER_OF_FIXTURE = {"agent_binary": "agent_binary", "browser": "browser"}
+
+# TEMPORARY: until the owners of these tests have marked them.
+_NEED_AN_AGENT = (
+    "tests/agents/acp/test_opencode.py",
+    "tests/agents/claude/test_agent.py",
+    "tests/agents/command/test_defaults.py",
+    *(f"tests/agents/test_{name}.py" for name in ("approvals", "reads_only", "registry", "steering")),
+    *(
+        f"tests/agents/test_contract.py::test_an_agent_keeps_the_contract[{kind}"
+        for kind in ("b", "co", "cla", "ac")
+    ),
+    "tests/discussion/local/test_real_agents.py",
+    "tests/cli/test_setup",
+    "tests/cli/test_agents.py::test_a_broken_file_is_reported_and_never_overwritten[doctor",
+    "tests/cli/test_agents.py::test_direct_routing_needs_an_enabled_profile",
+    "tests/cli/test_doctor.py::test_the_command_leaves",
+)
+
+
+@pytest.fixture(scope="session")
+def agent_binary():
+    """A fixture that may start a real agent asks for this one, and so marks every test that uses it."""
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+    config.pluginmanager.register(Guard(config))
+
+
+def pytest_itemcollected(item):
+    for fixture in MARKER_OF_FIXTURE.keys() & item.fixturenames:
+        item.add_marker(MARKER_OF_FIXTURE[fixture])
+    if item.get_closest_marker("browser"):
+        item.add_marker("agent_binary")  # the page is served by a real claw
+    in_codex = item.nodeid.startswith("tests/agents/codex/") and "rig" in item.fixturenames  # TEMPORARY
+    if in_codex or item.nodeid.startswith(_NEED_AN_AGENT):
+        item.add_marker("agent_binary")
+
+
+class Guard:
+    """Fails a test if it, or a claw that it started, starts a real program without the marker."""
+
+    def __init__(self, config):
+        self._test = None
+        folder = tempfile.TemporaryDirectory(prefix="claw-tripwire-")
+        self._report = Path(folder.name, "report")
+        patches = pytest.MonkeyPatch()
+        patches.setattr(subprocess.Popen, "__init__", self._arming_children(subprocess.Popen.__init__))
+        config.add_cleanup(folder.cleanup)
+        config.add_cleanup(patches.undo)
+        tripwire.refuse_real_programs(self._allows, self._report.write_text)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item):
+        self._test = item
+        try:
+            return (yield)
+        finally:
+            self._test = None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self):
+        try:
+            return (yield)
+        finally:
+            if self._report.exists():
+                complaint = self._report.read_text()
+                self._report.unlink()
+                pytest.fail(complaint, pytrace=False)
+
+    def _allows(self, marker):
+        return self._test is not None and self._test.get_closest_marker(marker) is not None
+
+    def _arming_children(self, start):
+        """claw finds the Codex of the `codex` extra by itself, so it needs the tripwire too."""
+
+        def start_armed(process, args, *more, env=None, **options):
+            if _runs_our_code(args) and not self._allows("agent_binary"):
+                env = dict(os.environ if env is None else env)
+                folders = [env.get("PYTHONPATH"), str(Path(tripwire.__file__).parent)]
+                env["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+                env[tripwire.REPORT_VARIABLE] = str(self._report)
+            start(process, args, *more, env=env, **options)
+
+        return start_armed
+
+
+def _runs_our_code(command):
+    """Whether it is the `claw` command, a module, or a script that names claw, and so no fake agent."""
+    if not isinstance(command, list | tuple):
+        return False
+    program, *words = map(os.fsdecode, command)
+    if program != sys.executable:
+        return Path(program).parent == Path(sys.executable).parent and "claw" in Path(program).name
+    return "-m" in words or any("claw" in word for word in words)
