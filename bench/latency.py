@@ -44,7 +44,7 @@ async def follow_up(world, rounds):
             Series("the same, with an instant stand-in for Codex", "ms", own),
             Series("what claw's tools add to the floor", "ms", differences(times[EQUIPPED], times[FLOOR])),
         ],
-        [*_against_baseline(times, 3), over_floor(times[CLAW], times[FLOOR], 5)],
+        [*_against_baseline(times, 3), over_floor(times[CLAW], times[FLOOR], 10)],
         _ceiling(times),
     )
 

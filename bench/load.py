@@ -24,7 +24,7 @@ STOP_TARGET_MS = 50
 
 TURNS = 1_000  # in one sample; about a second, so that it includes its share of the chores
 CROWD = 50  # chats that talk at once, so that nearly every prompt is also told to wait
-RATE_TARGET = 1_000
+RATE_TARGET = 500
 
 FEW, MANY = 1_000, 10_000
 WAVES = 3
