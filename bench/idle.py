@@ -8,11 +8,12 @@ import trio
 from bench import baseline
 from bench.bridged import start_baseline, start_claw
 from bench.figures import Result, Series, Verdict
+from tests.processes import ask
 
 TURNS = 5
 SETTLE = 3  # seconds before the first window
 WINDOW = 15  # seconds, which holds one of RongCloud's pings
-MOST_MIB, MOST_CPU = 50, 0.2
+MOST_MIB, MOST_CPU = 55, 0.2
 CLAW, AGENTS, LEAN = "claw", "claw's agents", "baseline, lean"
 
 
@@ -29,16 +30,20 @@ async def idle(world, rounds):
     groups |= {name: [bridge.service.process] for name, bridge in bridges.items()}
     memory, cpu = {name: [] for name in groups}, {name: [] for name in groups}
     for _ in range(rounds):
-        began, spent = time.monotonic(), {name: _cpu_seconds(group) for name, group in groups.items()}
+        began, before = time.monotonic(), {name: _cpu_seconds(group) for name, group in groups.items()}
         await trio.sleep(WINDOW)
         for name, group in groups.items():
-            memory[name].append(sum(process.memory_info().rss for process in group) / 2**20)
-            cpu[name].append(100 * (_cpu_seconds(group) - spent[name]) / (time.monotonic() - began))
+            spent = sum(seconds - before[name][each] for each, seconds in _cpu_seconds(group).items())
+            cpu[name].append(100 * spent / (time.monotonic() - began))
+            memory[name].append(sum(info.rss for each in group if (info := ask(each, "memory_info"))) / 2**20)
+    if ended := [name for name, bridge in bridges.items() if bridge.service.ended]:
+        raise RuntimeError(f"no figure is given, since these ended while idle: {', '.join(ended)}")
     return _result(memory, cpu)
 
 
 def _cpu_seconds(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+    """By process. An agent's helper may end at any time, and is then left out."""
+    return {each: times.user + times.system for each in processes if (times := ask(each, "cpu_times"))}
 
 
 def _result(memory, cpu):

@@ -13,13 +13,13 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-import psutil
 import trio
 from codex_cli_bin import bundled_codex_path
 
+from tests import processes
 from tests.fakes.model import ModelMock, codex_env
 from tests.fakes.rongcloud import open_mock
 
@@ -196,7 +196,7 @@ class Run:
 
     def __init__(self, world, process):
         self.command = " ".join(map(str, process.args))
-        self.process = psutil.Process(process.pid)
+        self.process = processes.with_pid(process.pid)
         self.ended = False
         self._world, self._child = world, process
         self._output = bytearray()
@@ -219,9 +219,19 @@ class Run:
 
     def descendants(self):
         """The living processes that this one started, including those seen before it died."""
-        with suppress(psutil.NoSuchProcess):
-            self._offspring.update(self.process.children(recursive=True))
-        return [process for process in self._offspring if is_alive(process)]
+        self._offspring.update(processes.children(self.process, recursive=True))
+        return list(filter(processes.is_alive, self._offspring))
+
+    def running(self, *command):
+        """The descendants that have exactly that command line."""
+        return [each for each in self.descendants() if processes.ask(each, "cmdline") == list(command)]
+
+    def environments(self):
+        """The command line and environment of each descendant, as JSON. A sandbox hides some."""
+        found = (
+            [processes.ask(each, what) for what in ("cmdline", "environ")] for each in self.descendants()
+        )
+        return [json.dumps(each) for each in found if any(each)]
 
     def signal(self, signum):
         self.descendants()  # once it is dead, they can no longer be traced to it
@@ -232,9 +242,7 @@ class Run:
         return self.status
 
     async def destroy(self):
-        for process in [*self.descendants(), self.process]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        processes.kill([*self.descendants(), self.process])
         await self._child.wait()
 
     async def _watch(self):
@@ -287,17 +295,10 @@ class Chat:
         return await self.reply()
 
 
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 async def eventually(probe, what):
     """Poll for something that raises no event, such as a file's size or a grandchild's death."""
     with trio.move_on_after(PATIENCE):
-        while not probe():  # noqa: ASYNC110
+        while not (found := probe()):  # noqa: ASYNC110
             await trio.sleep(0.02)
-        return
+        return found
     raise AssertionError(f"gave up waiting for {what}")

@@ -1,10 +1,7 @@
 """Planting markers, and searching every place where claw could have left one."""
 
 import json
-from contextlib import suppress
 from urllib.parse import quote
-
-import psutil
 
 PROMPT, ANSWER, CONTENT = "marker4prompt", "marker4answer", "marker4content"
 WORDS = (PROMPT, ANSWER, CONTENT)
@@ -35,9 +32,7 @@ class Watch:
     def look(self):
         for path in self.node.files("*-status.json"):
             self.statuses.add(path.read_bytes())
-        for process in self.node.service.descendants():
-            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # it has gone, or is in a sandbox
-                self.processes.add(json.dumps([process.cmdline(), process.environ()]).encode())
+        self.processes.update(map(str.encode, self.node.service.environments()))
 
     def read(self, pattern):
         return b"\n".join(path.read_bytes() for path in self.node.files(pattern))

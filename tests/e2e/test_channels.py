@@ -2,9 +2,7 @@
 
 import json
 import re
-from contextlib import suppress
 
-import psutil
 import pytest
 import trio
 
@@ -104,12 +102,6 @@ def connected(status):
     return {name for name, link in status["links"].items() if link["connected"] and name != "web"}
 
 
-def environments(service):
-    for process in service.descendants():
-        with suppress(psutil.NoSuchProcess):
-            yield json.dumps([process.cmdline(), process.environ()])
-
-
 async def test_three_accounts_pair_answer_and_fail_apart_and_keep_their_secrets(world, bots):
     work, home, feishu = bots
     node, codes = work.node, {}
@@ -137,7 +129,7 @@ async def test_three_accounts_pair_answer_and_fail_apart_and_keep_their_secrets(
         }
 
     shell = await feishu.ask("[[shell:env]]", expect="CODEX_HOME")
-    agents = "\n".join(environments(node.service))
+    agents = "\n".join(node.service.environments())
     assert "app-server" in agents
     secrets = [secret for bot in bots for secret in bot.secrets]
 

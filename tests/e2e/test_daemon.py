@@ -1,9 +1,6 @@
 import json
-from contextlib import suppress
 
-import psutil
-
-from tests.e2e.harness import is_alive
+from tests.processes import ask, children, is_alive, kill, with_pid
 
 
 async def test_a_daemon_from_start_to_stop(world):
@@ -13,7 +10,7 @@ async def test_a_daemon_from_start_to_stop(world):
     async def status():
         found = json.loads((await node.cli("status", "--json")).output)
         if found["pid"]:
-            daemons.append(psutil.Process(found["pid"]))
+            daemons.append(with_pid(found["pid"]))
         return found
 
     try:
@@ -34,8 +31,9 @@ async def test_a_daemon_from_start_to_stop(world):
         chat = node.chat()
         await chat.say("hi")
         assert await world.until(lambda: chat.unread, "the daemon's answer") == ["echo: hi"]
-        agents = daemons[-1].children(recursive=True)
-        inherited = agents[0].environ()
+        agents = children(daemons[-1], recursive=True)
+        [codex] = [agent for agent in children(daemons[-1]) if "app-server" in ask(agent, "cmdline", [])]
+        inherited = codex.environ()
         assert "AGENT_OF_RUN" in inherited and not {"NOTIFY_SOCKET", "WATCHDOG_USEC"} & set(inherited)
 
         assert (await node.cli("stop")).output == "claw stopped.\n"
@@ -43,9 +41,7 @@ async def test_a_daemon_from_start_to_stop(world):
         after = await node.cli("status")
         assert after.status == 3 and "stopped" in after.output
     finally:
-        for daemon in daemons:
-            with suppress(psutil.NoSuchProcess):
-                daemon.kill()
+        kill(daemons)
 
 
 async def test_a_failed_start_says_why(world):

@@ -4,8 +4,6 @@ import signal
 import threading
 from datetime import UTC, datetime
 
-import trio
-
 from tests.e2e.harness import PATIENCE, eventually
 
 
@@ -72,7 +70,9 @@ async def test_an_answer_arrives_though_the_connection_is_cut_as_it_is_ready(wor
 async def test_a_node_kicked_by_another_device_says_why_and_does_not_fight_back(world, node):
     await world.im.kick(node.id)
     await world.until(lambda: "another" in node.service.output.lower(), "the reason")
-    await trio.sleep(1)  # twice the longest wait before a first reconnect
+    await world.until(lambda: "link stopped" in node.service.output, "the link to give up for good")
+    assert await node.stop() == 0
+    assert "reconnecting" not in node.service.output
     assert "Traceback" not in node.service.output
     assert [request["method"] for request in world.im.requests].count("WS") == 1
 

@@ -138,7 +138,7 @@ async def test_a_signal_leaves_no_process_even_if_it_is_repeated(world, desk, si
     world.script = lambda request: shell(request, "sleep 600")
     run = await desk.spawn("roundtable", "cache", "-o", "minutes.md")
     await world.model_call("cache")
-    await eventually(lambda: any(child.name() == "sleep" for child in run.descendants()), "the command")
+    await eventually(lambda: run.running("sleep", "600"), "the command")
     run.signal(signum)
     run.signal(signum)
     assert await run.wait() == 128 + signum

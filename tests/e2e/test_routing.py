@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.agents import binaries
-from tests.e2e.harness import eventually, is_alive
+from tests.e2e.harness import eventually
 from tests.fakes.model import DUMMY_KEY, MODEL
+from tests.processes import is_alive
 
 
 async def test_a_profile_is_reached_by_delegation_by_name_and_directly(world, node):
@@ -43,8 +44,8 @@ async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, fin
 
     await chat.say(handing_over("[[shell:sleep 300 & touch began; wait]]"))
     await eventually((node.workspace / "began").exists, "the delegated command")
-    started = [process for process in node.service.descendants() if process.cmdline() == ["sleep", "300"]]
-    assert started and "Stopped" in await chat.ask("/stop")
+    started = await eventually(lambda: node.service.running("sleep", "300"), "its background command")
+    assert "Stopped" in await chat.ask("/stop")
     await eventually(lambda: not any(map(is_alive, started)), "the delegated command to end")
 
     await chat.ask("/route direct")

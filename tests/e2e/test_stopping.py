@@ -1,12 +1,10 @@
 """A turn that ends early, by /stop, a dead agent or a signal, leaves nothing running."""
 
 import signal
-from contextlib import suppress
 
-import psutil
 import pytest
-import trio
 
+from tests import processes
 from tests.e2e.harness import eventually
 
 
@@ -23,13 +21,17 @@ async def test_stop_ends_the_running_command_and_discards_the_queue(world, node)
     file = await start_appending(node, chat)
     assert "Queued" in await chat.ask("then this")
     assert str(node.workspace) in await chat.ask("/status")
+    writers = [
+        each for each in node.service.descendants() if ">> ticks" in str(processes.ask(each, "cmdline"))
+    ]
+    assert writers
 
     notice = await chat.ask("/stop")
     size, calls = file.stat().st_size, len(world.prompts)
     assert "Stopped" in notice
     assert "discarded: 1" in notice
     assert await chat.ask("next") == "echo: next"
-    await trio.sleep(0.3)  # time for a dozen more lines, had the command lived
+    await eventually(lambda: not any(map(processes.is_alive, writers)), "the command to be gone")
     assert file.stat().st_size == size
     assert world.prompts[calls:] == ["next"]
     assert "then this" not in world.prompts
@@ -42,9 +44,7 @@ async def test_after_a_model_failure_or_a_killed_agent_the_next_message_works(wo
 
     await chat.say("think [[hang]]")
     await world.model_call("think")
-    for agent in node.service.process.children():
-        with suppress(psutil.NoSuchProcess):
-            agent.kill()
+    processes.kill(processes.children(node.service.process))
     assert "Codex died" in await chat.reply()
     assert await chat.ask("next") == "echo: next"
     assert "echo: again" in str(world.model.requests[-1].body)

@@ -10,8 +10,8 @@ import psutil
 import trio
 
 from claw.store.database import RETRY_EVERY
-from tests.e2e.harness import is_alive
 from tests.links.rigs import FRIEND, OWNER
+from tests.processes import children, is_alive, kill
 from tests.soak.ledger import Fault
 
 # Kind -> how many are in each deck.
@@ -84,9 +84,7 @@ class Faults:
         return self._soak.node.service
 
     def _agents(self):
-        with suppress(psutil.NoSuchProcess):
-            return list(filter(is_alive, self._run.process.children()))
-        return []
+        return children(self._run.process)
 
     async def _kill_claw(self):
         self._soak.rigs["web"].port = None
@@ -99,9 +97,8 @@ class Faults:
         run, family = self._run, []
         run.descendants()  # so that the harness knows them, and ends any that stay
         for agent in self._agents():
-            with suppress(psutil.NoSuchProcess):
-                family += [agent, *agent.children(recursive=True)]
-                agent.kill()
+            family += [agent, *children(agent, recursive=True)]
+            kill([agent])
         if not await self._soak.until(lambda: not any(map(is_alive, family)), "an agent's end", patience=20):
             self._soak.ledger.leaks += [f"{each} outlived its agent" for each in filter(is_alive, family)]
 

@@ -1,0 +1,58 @@
+"""Looking at processes, any of which may end at any moment.
+
+psutil raises when it is asked about a process that has just ended. Nothing here does: such a process is not
+alive, has no children, and is left out of every search. A zombie counts as ended.
+"""
+
+import signal
+from contextlib import suppress
+
+import psutil
+
+MYSELF = psutil.Process()
+
+
+def with_pid(pid):
+    """The process, or None if it has gone. Unlike its id, the result never comes to mean another process."""
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid)
+    return None
+
+
+def is_alive(process):
+    """`process` is a psutil process, an id or None."""
+    process = with_pid(process) if isinstance(process, int) else process
+    with suppress(psutil.NoSuchProcess):
+        return process is not None and process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def ask(process, question, default=None):
+    """The answer of a psutil method such as "cmdline", or `default` if the process has gone or is private."""
+    with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+        return getattr(process, question)()
+    return default
+
+
+def children(parent=MYSELF, *, recursive=False):
+    """The living children of `parent`, which may be None."""
+    with suppress(psutil.NoSuchProcess):
+        return list(filter(is_alive, parent.children(recursive=recursive))) if parent else []
+    return []
+
+
+def children_with(variable, value):
+    """The living children of this process that have that variable in their environment."""
+    return [child for child in children() if ask(child, "environ", {}).get(variable) == str(value)]
+
+
+def working_in(folder):
+    """Whatever runs in that folder, orphans included."""
+    return [process for process in psutil.process_iter() if ask(process, "cwd") == str(folder)]
+
+
+def kill(processes, signum=signal.SIGKILL):
+    """Signal those that are still there."""
+    for process in filter(None, processes):
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(signum)
