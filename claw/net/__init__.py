@@ -1,1 +1,1 @@
-"""The one way to open an HTTP client or a WebSocket."""
+"""HTTP and WebSocket clients that follow the proxy variables, and whose errors never quote a URL."""

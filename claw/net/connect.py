@@ -1,12 +1,18 @@
-"""The one place where claw opens a TCP connection, directly or through a proxy."""
+"""The one place where claw opens a TCP connection, directly or through a proxy, and its TLS settings."""
+
+import ssl
+from functools import cache
 
 import httpx
 import trio
+from python_socks import ProxyConnectionError, ProxyError, ProxyType
+from python_socks.async_.trio import Proxy as ProxyClient
 
 from claw.net.errors import NetError, translate
 from claw.net.proxy import Proxy, is_loopback, proxy_for
 
 _PROXY_AUTHENTICATION_REQUIRED = 407
+_PROXY_TYPES = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks4a": ProxyType.SOCKS4}
 
 
 async def open_tcp(host: str, port: int, *, secure: bool, address: str | None = None) -> trio.SocketStream:
@@ -24,21 +30,25 @@ async def open_tcp(host: str, port: int, *, secure: bool, address: str | None = 
         raise translate(error) from None
 
 
-def naming_proxy(reason: object, url: httpx.URL) -> NetError:
-    """The error for a silence or a broken connection, of which a proxy on the way may be the cause."""
+@cache
+def tls_context() -> ssl.SSLContext:
+    """The TLS context that every connection shares. It honours `SSL_CERT_FILE`."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError:
+        raise NetError("the root certificates could not be read; check SSL_CERT_FILE") from None
+
+
+def connection_error(reason: object, url: httpx.URL) -> NetError:
+    """The error for a silent or broken connection. It names the proxy on the way, which may be the cause."""
     secure = url.scheme in ("https", "wss")
     proxy = proxy_for(url.raw_host.decode(), url.port or (443 if secure else 80), secure=secure)
     return NetError(f"{reason} (through the proxy in {proxy.variable})" if proxy else str(reason))
 
 
 async def _tunnel(proxy: Proxy, host: str, port: int) -> trio.SocketStream:
-    # Imported here, so that only those who use a proxy pay for it in memory.
-    from python_socks import ProxyConnectionError, ProxyError, ProxyType
-    from python_socks.async_.trio import Proxy as Client
-
-    kinds = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks4a": ProxyType.SOCKS4}
-    client = Client(
-        kinds.get(proxy.scheme, ProxyType.SOCKS5),
+    client = ProxyClient(
+        _PROXY_TYPES.get(proxy.scheme, ProxyType.SOCKS5),
         proxy.host,
         proxy.port,
         proxy.username or None,
@@ -51,7 +61,7 @@ async def _tunnel(proxy: Proxy, host: str, port: int) -> trio.SocketStream:
     except ProxyConnectionError as error:
         problem = f"cannot be reached ({translate(error)}); start it, or correct the variable"
     except ProxyError as error:
-        # The library's text may quote the proxy's own words, so it is only searched.
+        # The library's text may quote the proxy's reply, so it is searched but never shown.
         if error.error_code == _PROXY_AUTHENTICATION_REQUIRED or "authentication" in str(error).lower():
             problem = "refused the sign-in; check the user name and password"
         else:

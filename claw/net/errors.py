@@ -1,4 +1,4 @@
-"""Network failures, told without the library's own text, which may quote a URL and the token in it."""
+"""Network errors. They leave out the library's own text, which may quote a URL and the token in it."""
 
 import socket
 import ssl

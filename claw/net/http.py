@@ -1,25 +1,32 @@
 """HTTP requests that are bounded in time and size."""
 
 import logging
+import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from email.utils import parsedate_to_datetime
 from typing import IO
 
+import httpcore
 import httpx
 import trio
+from httpcore._backends.trio import TrioStream
 from msgspec import Struct
 
-from claw.net.connect import naming_proxy
+from claw.net.connect import connection_error, open_tcp, tls_context
 from claw.net.errors import NetError, translate
-from claw.net.transport import Transport
 
 Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
+
+_MAX_CONNECTIONS = 100  # of one client, for each scheme; a further request waits for a free one
+_KEEP_ALIVE_SECONDS = 30
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # below this it logs every URL, and some hold a token
 
 
 class Response(Struct, frozen=True):
+    """A whole HTTP response, of any status."""
+
     status: int
     body: bytes
     headers: Mapping[str, str] = {}  # with lower-case names
@@ -48,10 +55,10 @@ async def request(
     """Make one request and follow no redirect. Any status is a response; all else is a `NetError`.
 
     `timeout` covers the whole exchange, so a server that drips its reply cannot hold the caller.
-    A `client` from `open_client` lends its open connections, as long polling wants.
+    Pass a `client` from `open_client` to reuse its connections, as in long polling.
     `files` and `form` go together as a multipart body; an open file is read piece by piece.
     """
-    with trio.move_on_after(timeout), _translated():
+    with trio.move_on_after(timeout), _as_net_errors():
         async with (
             nullcontext(client) if client else open_client(timeout=None) as sender,
             sender.stream(
@@ -61,14 +68,14 @@ async def request(
             return Response(
                 response.status_code, await _read_capped(response, max_bytes), dict(response.headers)
             )
-    raise naming_proxy(f"no answer came within {timeout:g} s", httpx.URL(url))
+    raise connection_error(f"no answer came within {timeout:g} s", httpx.URL(url))
 
 
 @asynccontextmanager
 async def stream(
     url: str, *, headers: Mapping[str, str] | None = None, timeout: float = 30
 ) -> AsyncIterator[httpx.Response]:
-    """A GET of any status, whose body the caller reads with `aiter_raw`, and bounds as for `open_client`."""
+    """Start a GET. The caller checks the status, reads with `aiter_raw`, and bounds the time and size."""
     async with open_client(timeout=timeout) as client, client.stream("GET", url, headers=headers) as response:
         yield response
 
@@ -84,23 +91,23 @@ async def open_client(
     """
     # Nothing is decompressed, so a cap on the body is a cap on memory.
     headers = {"Accept-Encoding": "identity"}
-    with _translated():
+    with _as_net_errors():
         async with httpx.AsyncClient(
-            transport=Transport(addresses or {}), trust_env=False, timeout=timeout, headers=headers
+            transport=_Transport(addresses or {}), trust_env=False, timeout=timeout, headers=headers
         ) as client:
             yield client
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_net_errors() -> Iterator[None]:
     try:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise NetError("the address or a header is not valid") from None
     except httpx.TimeoutException as error:
-        raise naming_proxy("the server did not answer in time", error.request.url) from None
+        raise connection_error("the server did not answer in time", error.request.url) from None
     except httpx.RequestError as error:
-        raise naming_proxy(translate(error), error.request.url) from None
+        raise connection_error(translate(error), error.request.url) from None
     except httpx.HTTPStatusError as error:
         raise NetError(f"the server answered with status {error.response.status_code}") from None
 
@@ -112,3 +119,59 @@ async def _read_capped(response: httpx.Response, max_bytes: int) -> bytes:
         if len(body) > max_bytes:
             raise NetError(f"the reply is larger than {max_bytes} bytes")
     return bytes(body)
+
+
+class _Transport(httpx.AsyncBaseTransport):
+    """Makes httpx connect through `open_tcp`.
+
+    It has a pool for each scheme, because the scheme decides the proxy, and httpcore does not pass it down.
+    Each is made on first use, so plain HTTP works without root certificates.
+    """
+
+    def __init__(self, addresses: Mapping[str, str]) -> None:
+        self._addresses = addresses
+        self._pools: dict[bool, _Pool] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        secure = request.url.scheme in ("https", "wss")
+        if secure not in self._pools:
+            self._pools[secure] = _Pool(secure, self._addresses)
+        return await self._pools[secure].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+
+class _Pool(httpx.AsyncHTTPTransport):
+    """httpx's own transport, with a `_Backend` to open its connections."""
+
+    # httpx has no parameter for a network backend, and its own constructor only sets `_pool`.
+    def __init__(self, secure: bool, addresses: Mapping[str, str]) -> None:
+        self._pool = httpcore.AsyncConnectionPool(
+            ssl_context=tls_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            max_connections=_MAX_CONNECTIONS,
+            keepalive_expiry=_KEEP_ALIVE_SECONDS,
+            network_backend=_Backend(secure, addresses),
+        )
+
+
+class _Backend(httpcore.AsyncNetworkBackend):
+    """Opens the TCP connections of one `_Pool`."""
+
+    def __init__(self, secure: bool, addresses: Mapping[str, str]) -> None:
+        self._secure = secure
+        self._addresses = addresses
+
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: object = None,
+    ) -> httpcore.AsyncNetworkStream:
+        with trio.move_on_after(float("inf") if timeout is None else timeout):
+            address = self._addresses.get(host)
+            return TrioStream(await open_tcp(host, port, secure=self._secure, address=address))
+        raise httpcore.ConnectTimeout

@@ -11,12 +11,14 @@ from urllib.parse import unquote, urlsplit
 from claw.net.errors import NetError
 
 _SCHEMES = ("http", "socks", "socks4", "socks4a", "socks5", "socks5h")
-_PADDING = "\ufeff\"' \t\r\n\u00a0\u3000"
+_PADDING = "\ufeff\"' \t\r\n\u00a0\u3000"  # what copying and pasting leaves around a value
 _ENTRY_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]{1,5})")
 
 
 @dataclass(frozen=True)
 class Proxy:
+    """A proxy's address, and the environment variable that named it."""
+
     variable: str
     scheme: str
     host: str
@@ -46,6 +48,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _first_set(environ: Mapping[str, str], *names: str) -> tuple[str, str]:
+    """The name and value of the first variable that is set, in lower or upper case."""
     for name in names:
         for variable in (name, name.upper()):
             if value := environ.get(variable, "").strip(_PADDING):
@@ -54,6 +57,7 @@ def _first_set(environ: Mapping[str, str], *names: str) -> tuple[str, str]:
 
 
 def _covers(entry: str, host: str, port: int) -> bool:
+    """Whether an entry of `NO_PROXY` applies to this host and port."""
     if with_port := _ENTRY_WITH_PORT.fullmatch(entry):
         if int(with_port[2]) != port:
             return False
@@ -73,7 +77,7 @@ def _parse(variable: str, value: str) -> Proxy:
     if scheme not in _SCHEMES:
         raise NetError(f"{variable} names an unsupported kind of proxy; begin it with http:// or socks5://")
     # Split by hand, since people leave the `#`, `/` or `@` of a password unescaped.
-    credentials, _, place = rest.rpartition("@")
+    credentials, _, host_and_port = rest.rpartition("@")
     # Latin-1 keeps each byte as it is, and is what the library sends to an HTTP proxy.
     username, _, password = (
         unquote(os.fsencode(part).decode("latin-1"), "latin-1") for part in credentials.partition(":")
@@ -81,7 +85,7 @@ def _parse(variable: str, value: str) -> Proxy:
     if scheme != "http" and not all(part.isascii() and len(part) < 256 for part in (username, password)):
         raise NetError(f"the SOCKS user name and password in {variable} must be ASCII, up to 255 characters")
     with suppress(ValueError):
-        address = urlsplit(f"//{place}")
+        address = urlsplit(f"//{host_and_port}")
         host = address.hostname or ""
         if re.fullmatch(r"[\w.:%-]+", host) and address.path in ("", "/") and address.port != 0:
             port = address.port or (80 if scheme == "http" else 1080)

@@ -16,11 +16,12 @@ from trio_websocket import (
 from wsproto.utilities import ProtocolError
 
 from claw.core.errors import ClawError, ungrouped
-from claw.net.connect import naming_proxy, open_tcp
+from claw.net.connect import connection_error, open_tcp, tls_context
 from claw.net.errors import NetError, UpgradeRefused, translate
-from claw.net.tls import tls_context
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
+
+_Stream = trio.SocketStream | trio.SSLStream[trio.SocketStream]
 
 
 class WebSocket:
@@ -36,7 +37,7 @@ class WebSocket:
             raise NetError("the connection was closed") from None
 
     async def send(self, message: bytes | str) -> None:
-        """Cancelling this may leave half a message on the wire: drop the socket then."""
+        """Send a message. If this is cancelled, half of it may be on the wire, so drop the socket."""
         try:
             await self._connection.send_message(message)
         except (ConnectionClosed, ProtocolError):
@@ -49,7 +50,7 @@ async def open_websocket(url: str, *, max_bytes: int, timeout: float = 10) -> As
 
     Leaving the block drops the connection without waiting on the peer. A `ClawError` leaves it ungrouped.
     """
-    address = _parse(url)
+    address = _parse_url(url)
     deadline = trio.current_time() + timeout
     stream = await _open_stream(address, deadline)
     with ungrouped(ClawError):
@@ -73,7 +74,7 @@ def _refusal(error: BaseException) -> UpgradeRefused:
     return UpgradeRefused(error.status_code, headers)
 
 
-def _parse(url: str) -> httpx.URL:
+def _parse_url(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
         if address.scheme in _DEFAULT_PORTS and address.host and 0 <= (address.port or 0) <= 65535:
@@ -83,9 +84,7 @@ def _parse(url: str) -> httpx.URL:
     raise NetError("the address is not valid")
 
 
-async def _open_stream(
-    address: httpx.URL, deadline: float
-) -> trio.SocketStream | trio.SSLStream[trio.SocketStream]:
+async def _open_stream(address: httpx.URL, deadline: float) -> _Stream:
     host, secure = address.raw_host.decode(), address.scheme == "wss"
     tls = tls_context() if secure else None
     with trio.move_on_at(deadline):
@@ -93,12 +92,12 @@ async def _open_stream(
         if tls is None:
             return stream
         return trio.SSLStream(stream, tls, server_hostname=host, https_compatible=True)
-    raise naming_proxy("the server did not answer in time", address)
+    raise connection_error("the server did not answer in time", address)
 
 
 async def _upgrade(
     nursery: trio.Nursery,
-    stream: trio.SocketStream | trio.SSLStream[trio.SocketStream],
+    stream: _Stream,
     address: httpx.URL,
     max_bytes: int,
     deadline: float,
@@ -108,7 +107,7 @@ async def _upgrade(
             try:
                 await stream.do_handshake()  # here, because the library would hide why it failed
             except trio.BrokenResourceError as error:
-                raise naming_proxy(translate(error), address) from None
+                raise connection_error(translate(error), address) from None
         host, path = address.netloc.decode(), address.raw_path.decode()
         return WebSocket(await wrap_client_stream(nursery, stream, host, path, max_message_size=max_bytes))
-    raise naming_proxy("the server did not answer in time", address)
+    raise connection_error("the server did not answer in time", address)

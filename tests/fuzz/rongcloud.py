@@ -12,8 +12,9 @@ import msgspec
 from claw.config.settings import ClawMessengerAccount
 from claw.core.inbound import AppRequest, Frame, Message
 from claw.core.outbound import AppResponse
-from claw.links.clawmessenger import app_requests, discussion_frames, service_reading, stops
-from claw.links.clawmessenger.events import Node, to_event
+from claw.links.clawmessenger import app_requests
+from claw.links.clawmessenger.events import MAX_DISCUSSION_BYTES, Node, to_event
+from claw.links.clawmessenger.paired import PairedService
 from claw.links.clawmessenger.rongcloud import frames, records
 from claw.links.clawmessenger.rongcloud.errors import Malformed
 from claw.links.clawmessenger.rongcloud.records import Incoming, Page, RoomPage
@@ -22,7 +23,7 @@ from tests.fuzz.checks import check_event
 from tests.fuzz.mutation import lines
 
 NODE, NOW = Node("node-1", "Claw Bot"), 1_700_000_000_000
-ACCOUNT = ClawMessengerAccount(token="t", server_url="http://127.0.0.1:1")
+PAIRED = PairedService(ClawMessengerAccount(token="t", server_url="http://127.0.0.1:1"))
 
 
 def message(classname, content, conversation=1):
@@ -79,7 +80,7 @@ def run(data):
     """Returns the events."""
     events = []
     for incoming in _messages(_framed(data)):
-        for event in (to_event(incoming, NODE, NOW), service_reading.read(incoming, NODE, NOW, ACCOUNT)):
+        for event in (to_event(incoming, NODE, NOW), PAIRED.read(incoming, NODE, NOW)):
             if event:
                 _check(event, incoming)
                 events.append(event)
@@ -121,10 +122,10 @@ def _check(event, incoming):
         case Message(pressed=True):
             assert event.text.startswith("/")
         case Frame():
-            assert not event.fields or len(incoming.content) <= discussion_frames.MAX_BYTES
+            assert not event.fields or len(incoming.content) <= MAX_DISCUSSION_BYTES
         case AppRequest():
             response = AppResponse(context=event.context, outcome="declined")
-            if stops.answers_a_stop(response):
-                msgspec.json.encode(stops.make_result(response, NODE.id))
+            if app_requests.answers_a_stop(response):
+                msgspec.json.encode(app_requests.make_stop_result(response, NODE.id))
             else:
                 msgspec.json.encode(app_requests.make_reply(response, own_id=NODE.id, now=NOW))

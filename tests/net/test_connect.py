@@ -9,8 +9,8 @@ import trustme
 from trio_websocket import ConnectionClosed, wrap_server_stream
 
 from claw.net import http
+from claw.net.connect import tls_context
 from claw.net.errors import NetError
-from claw.net.tls import tls_context
 from claw.net.websocket import open_websocket
 from tests.fakes.proxy import FakeProxy, serve
 

@@ -1,3 +1,5 @@
+"""Reading the proxy variables."""
+
 from dataclasses import astuple
 
 import pytest

@@ -1,4 +1,7 @@
-"""The app's session and status screens: what they ask, and the replies they expect."""
+"""Requests from the app's session screens, status screen and stop button, and their replies. No I/O.
+
+A request's `context` says how to reply. It is stored with the unsent reply, so its format must not change.
+"""
 
 from typing import Literal
 
@@ -6,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from claw import __version__
+from claw.core.keys import ChatKey
 from claw.core.outbound import AppResponse
-from claw.links.clawmessenger.content import Content
+from claw.links.clawmessenger.content import CHAT_KINDS, Content
 
 Action = Literal["status", "new_thread", "delete_thread", "control_device"]
 
@@ -32,29 +36,50 @@ _OUTCOMES = {
 # These keep a status report within one message.
 _MAX_THREADS, _MAX_FACTS, _MAX_FACT_LENGTH = 15, 10, 120
 
+STOP, STOP_RESULT = "chat_stop", "chat_stop_result"
+_STOP_PREFIX = f"{STOP}:"  # begins the context of a stop
+_STOP_OUTCOMES = {
+    "ok": {"status": "accepted", "code": "stop_requested"},
+    "not_found": {"status": "rejected", "code": "no_active_task"},
+    "declined": {"status": "rejected", "code": "forbidden"},
+}
+_KINDS_BY_DIGIT = {str(number): kind for number, kind in CHAT_KINDS.items()}
 
-class _Context(Struct, array_like=True):
+
+class _ScreenContext(Struct, array_like=True):
+    """What the reply to a screen's request needs."""
+
     action: Action
     request_id: str
     requester: str
 
 
+class _StopContext(Struct, array_like=True):
+    """What the reply to a stop needs."""
+
+    request_id: str
+    stream_id: str
+    asked_in: ChatKey
+
+
 def make_context(action: Action, request_id: str, requester: str) -> str:
-    return msgspec.json.encode(_Context(action, request_id, requester)).decode()
+    return msgspec.json.encode(_ScreenContext(action, request_id, requester)).decode()
 
 
-def named_thread(frame: Content) -> str:
-    layers = (frame, frame.child("content"))
+def named_thread(request: Content) -> str:
+    """The thread that a request is about, wherever its app puts that, or ""."""
+    layers = (request, request.child("content"))
     ids = (layer.id(name) for layer in layers for name in ("session_id", "opencode_session_id"))
     return next(filter(None, ids), "")
 
 
 def make_reply(response: AppResponse, *, own_id: str, now: int) -> dict[str, object]:
-    context = msgspec.json.decode(response.context, type=_Context)
+    """The reply to a screen's request."""
+    context = msgspec.json.decode(response.context, type=_ScreenContext)
     outcome = _OUTCOMES[response.outcome]
     content = dict(outcome)
     if response.outcome == "ok" and context.action == "status":
-        content |= _status(response)
+        content |= _status_report(response)
     elif response.thread:
         content |= {"session_id": response.thread, "opencode_session_id": response.thread}
     return {
@@ -68,7 +93,7 @@ def make_reply(response: AppResponse, *, own_id: str, now: int) -> dict[str, obj
     }
 
 
-def _status(response: AppResponse) -> dict[str, object]:
+def _status_report(response: AppResponse) -> dict[str, object]:
     sessions = [
         {
             "sessionKey": thread,
@@ -91,4 +116,36 @@ def _status(response: AppResponse) -> dict[str, object]:
             "cron_jobs": [],
             "sessions": sessions,
         },
+    }
+
+
+def read_stop(request: Content, asked_in: ChatKey, own_id: str) -> tuple[ChatKey, str] | None:
+    """The chat to stop and the context to answer with, or None if the stop is for another node.
+
+    The app can get the stream's id wrong, so only the chat counts. Nobody can name another's private chat.
+    """
+    is_private = asked_in.kind == "private"
+    if request.id("node_id") != own_id and (request.id("node_id") or not is_private):
+        return None
+    chat, kind = asked_in, _KINDS_BY_DIGIT.get(request.id("conversation_type"), "private")
+    if is_private and kind != "private":
+        chat = ChatKey(asked_in.account, kind, request.id("conversation_id"))
+    context = _StopContext(request.id("request_id"), request.id("stream_id"), asked_in)
+    return (chat, _STOP_PREFIX + msgspec.json.encode(context).decode()) if chat.peer else None
+
+
+def answers_a_stop(response: AppResponse) -> bool:
+    return response.context.startswith(_STOP_PREFIX)
+
+
+def make_stop_result(response: AppResponse, own_id: str) -> tuple[ChatKey, dict[str, object]]:
+    """The chat in which the stop was asked for, and the reply to send there."""
+    context = msgspec.json.decode(response.context.removeprefix(_STOP_PREFIX), type=_StopContext)
+    return context.asked_in, {
+        "msg_type": STOP_RESULT,
+        "protocol_version": 1,
+        "request_id": context.request_id,
+        "stream_id": context.stream_id,
+        "node_id": own_id,
+        **_STOP_OUTCOMES[response.outcome],
     }

@@ -1,60 +1,71 @@
-"""Questions as the app's cards, and its clicks as the commands that they stand for.
+"""Questions as the app's cards, and its clicks as the commands that they stand for. No I/O.
 
 A button carries all that its click means, so nothing has to be remembered.
 """
 
 import re
 
-from claw.core.outbound import Button, Question, Settled
+import msgspec
+
+from claw.core.outbound import Button, Question, Settled, Slice
 from claw.core.turns import Consent
 from claw.links.clawmessenger.content import Content
 
-CARD, UPDATE, CLICK = "card_message", "card_update", "card_action"
+_CARD, _UPDATE, CLICK = "card_message", "card_update", "card_action"
 _SCHEMA = "1.0.0"
-_OURS = "claw_command"
-_ROW = 10  # buttons
-_TITLE_LENGTH = 60
+_ACTION_KIND = "claw_command"  # marks claw's own buttons
+_BUTTONS_PER_ROW = 10
+_MAX_TITLE_LENGTH = 60
 _CLAUSE_END = re.compile(r"[\n,:，：]")
-_REPLIES: dict[Consent, str] = {"once": "once", "thread": "always", "deny": "reject"}
-_COMMANDS = {"once": "/allow {}", "always": "/allow {} thread", "reject": "/deny {}"}
+_PERMISSION_REPLIES: dict[Consent, str] = {"once": "once", "thread": "always", "deny": "reject"}
+_REPLY_COMMANDS = {"once": "/allow {}", "always": "/allow {} thread", "reject": "/deny {}"}
 _VARIANTS: dict[Consent | None, str] = {"once": "primary", "deny": "danger"}
 _QUESTION_ID = re.compile(r"[A-Za-z0-9]{1,50}")
 _COMMAND = re.compile(r"/.{1,63}")
 
 
+def encode(item: Question | Settled, now: int) -> Slice:
+    """A question's card, or the update that puts the outcome in place of its buttons."""
+    if isinstance(item, Question):
+        return Slice(_CARD, msgspec.json.encode(make_card(item, now)))
+    card = _card(item, [{"kind": "note", "text": item.outcome}])
+    update = {"msg_type": _UPDATE, "cardId": item.id, "mode": "replace", "timestamp": now, "card": card}
+    return Slice(_UPDATE, msgspec.json.encode(update))
+
+
 def make_card(question: Question, now: int) -> dict[str, object]:
+    """An approval gets the app's own permission card, and any other question gets rows of buttons."""
     buttons = [_button(question, number, button) for number, button in enumerate(question.buttons)]
     controls: list[dict[str, object]]
     if all(_permission_reply(question, button) for button in question.buttons):
-        title: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0].strip("#*` ")[:_TITLE_LENGTH]
+        title: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0].strip("#*` ")[
+            :_MAX_TITLE_LENGTH
+        ]
         about = {"permissionId": question.id, "permission": "shell", "title": title or "claw", "patterns": []}
         controls = [{"kind": "permission", **about, "buttons": buttons}]
     else:
-        rows = (buttons[start : start + _ROW] for start in range(0, len(buttons), _ROW))
+        rows = (
+            buttons[start : start + _BUTTONS_PER_ROW] for start in range(0, len(buttons), _BUTTONS_PER_ROW)
+        )
         controls = [{"kind": "buttonRow", "buttons": row} for row in rows]
-    return {"msg_type": CARD, "schema": _SCHEMA, "timestamp": now, "card": _card(question, controls)}
-
-
-def make_update(settled: Settled, now: int) -> dict[str, object]:
-    card = _card(settled, [{"kind": "note", "text": settled.outcome}])
-    return {"msg_type": UPDATE, "cardId": settled.id, "mode": "replace", "timestamp": now, "card": card}
+    return {"msg_type": _CARD, "schema": _SCHEMA, "timestamp": now, "card": _card(question, controls)}
 
 
 def as_text(item: Question | Settled) -> str:
-    """For where no card can go."""
+    """The same item as plain Markdown, for a chat that cannot show a card."""
     if isinstance(item, Settled):
         return item.outcome
     return "\n".join([item.markdown, "", *(f"- {b.label}: `{b.command}`" for b in item.buttons)])
 
 
-def pressed_command(frame: Content) -> str | None:
-    """What a `card_action` types, if it comes from one of our buttons."""
-    action = frame.child("action")
+def pressed_command(click: Content) -> str | None:
+    """The command that a click stands for, or None if the button is not one of claw's."""
+    action = click.child("action")
     if action.text("type") == "permission":
-        question, command = action.text("permission_id"), _COMMANDS.get(action.text("reply"))
+        question, command = action.text("permission_id"), _REPLY_COMMANDS.get(action.text("reply"))
         return command.format(question) if command and _QUESTION_ID.fullmatch(question) else None
     command = action.child("payload").text("command")
-    is_ours = action.text("type") == "custom" and action.text("kind") == _OURS
+    is_ours = action.text("type") == "custom" and action.text("kind") == _ACTION_KIND
     return command if is_ours and _COMMAND.fullmatch(command) else None
 
 
@@ -64,7 +75,11 @@ def _card(item: Question | Settled, controls: list[dict[str, object]]) -> dict[s
 
 
 def _button(question: Question, number: int, button: Button) -> dict[str, object]:
-    action: dict[str, object] = {"type": "custom", "kind": _OURS, "payload": {"command": button.command}}
+    action: dict[str, object] = {
+        "type": "custom",
+        "kind": _ACTION_KIND,
+        "payload": {"command": button.command},
+    }
     if reply := _permission_reply(question, button):
         action = {"type": "permission", "permissionId": question.id, "reply": reply}
     variant = _VARIANTS.get(button.consent, "default")
@@ -72,6 +87,6 @@ def _button(question: Question, number: int, button: Button) -> dict[str, object
 
 
 def _permission_reply(question: Question, button: Button) -> str | None:
-    """None unless a click on it would be read back as this very command."""
-    reply = _REPLIES[button.consent] if button.consent else None
-    return reply if reply and _COMMANDS[reply].format(question.id) == button.command else None
+    """The button's reply on a permission card, or None if a click would not give the same command back."""
+    reply = _PERMISSION_REPLIES[button.consent] if button.consent else None
+    return reply if reply and _REPLY_COMMANDS[reply].format(question.id) == button.command else None

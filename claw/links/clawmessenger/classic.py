@@ -1,21 +1,32 @@
-"""The HTTP side of the classic ClawMessenger service: registration and token refresh."""
+"""The classic service: any machine may register as a node, and files go to RongCloud's own storage.
+
+Its server is called only to register and to refresh the token. It has no switches and no heartbeat.
+"""
 
 import secrets
+from contextlib import suppress
 from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.config.settings import ClawMessengerAccount
-from claw.links.clawmessenger.calls import (
+from claw.core.inbound import Inbound
+from claw.core.outbound import File
+from claw.links.clawmessenger.events import Node, to_event
+from claw.links.clawmessenger.rongcloud import sending, uploads
+from claw.links.clawmessenger.rongcloud.connection import Connection
+from claw.links.clawmessenger.rongcloud.records import Incoming, Outgoing
+from claw.links.clawmessenger.service import (
+    AGENT,
     DEFAULT_NODE_NAME,
+    Identifier,
     UnknownNode,
-    Word,
     call,
-    fetch_app_key,
+    find_app_key,
 )
 
-CAPABILITIES = (
+_CAPABILITIES = (
     "discussion_host",
     "discussion_participant",
     "artifact_markdown",
@@ -27,47 +38,79 @@ CAPABILITIES = (
 )
 
 
-class _Grant(Struct):
-    token: Word
+class ClassicService:
+    """The `Service` of a node on the classic service."""
+
+    relay = None
+    shows_activity = False  # its parser refuses a stream's frame that has `activity`
+    warning = None
+
+    async def refresh_token(self, account: ClawMessengerAccount) -> ClawMessengerAccount:
+        return await _refresh_token(account)
+
+    async def update_switches(self) -> None:
+        pass
+
+    async def poll_server(self) -> None:
+        pass
+
+    def read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
+        return to_event(message, node, now)
+
+    def apply_switches(self, event: Inbound) -> Inbound:
+        return event
+
+    def reply_message(self, reply: dict[str, object]) -> Outgoing:
+        return sending.hidden_message("command_result", reply)
+
+    async def upload(self, connection: Connection, file: File) -> Outgoing:
+        return await uploads.upload(connection, file)
+
+
+class _Refreshed(Struct):
+    """The reply to a token refresh."""
+
+    token: Identifier
     name: str | None = None
 
 
-class _Node(_Grant, kw_only=True):
-    node_id: Word
+class _Registered(_Refreshed, kw_only=True):
+    """The reply to a registration."""
+
+    node_id: Identifier
 
 
-async def enrol(account: ClawMessengerAccount) -> ClawMessengerAccount:
-    """Return the account with a fresh token. It keeps its node, unless the server no longer knows it."""
-    account = replace(account, app_key=account.app_key or await fetch_app_key(account))
+async def enrol_classic(account: ClawMessengerAccount) -> ClawMessengerAccount:
+    """Return the account with a new token. It keeps its node, unless the server no longer knows it."""
+    account = replace(account, app_key=await find_app_key(account))
     if account.node_id:
-        try:
-            return await refresh(account)
-        except UnknownNode:
-            pass
+        with suppress(UnknownNode):
+            return await _refresh_token(account)
     return await _register(account)
 
 
-async def refresh(account: ClawMessengerAccount) -> ClawMessengerAccount:
-    """Return the account with a new token for its node."""
+async def _refresh_token(account: ClawMessengerAccount) -> ClawMessengerAccount:
     name = account.node_name or DEFAULT_NODE_NAME
     route = f"claw/refresh-token/{quote(account.node_id, safe='')}"
-    body = {"name": name, "capabilities": CAPABILITIES}
-    reply = await call(account, "refresh the token", route, body)
-    if reply.status == 404 and reply.enveloped:  # a bare 404 means a wrong address
+    reply = await call(account, "refresh the token", route, {"name": name, "capabilities": _CAPABILITIES})
+    if reply.status == 404 and reply.enveloped:
         raise UnknownNode("The ClawMessenger server does not know this node. Run `claw setup` again.")
-    grant = reply.read(_Grant)
-    return replace(account, token=grant.token, node_name=grant.name or name)
+    node = reply.read(_Refreshed)
+    return replace(account, token=node.token, node_name=node.name or name)
 
 
 async def _register(account: ClawMessengerAccount) -> ClawMessengerAccount:
     name = account.node_name or DEFAULT_NODE_NAME
     body = {
         "name": name,
-        # Made up, and locally administered: the machine's own address is none of the service's business.
+        # A random, locally administered address: the service has no need for the machine's real one.
         "mac_address": (b"\x02" + secrets.token_bytes(5)).hex(":").upper(),
-        "node_type": "codex",
-        "ai_type": "codex",
-        "capabilities": CAPABILITIES,
+        "node_type": AGENT,
+        "ai_type": AGENT,
+        "capabilities": _CAPABILITIES,
     }
-    node = (await call(account, "register a node", "ai/register", body)).read(_Node)
+    node = (await call(account, "register a node", "ai/register", body)).read(_Registered)
     return replace(account, token=node.token, node_id=node.node_id, node_name=node.name or name)
+
+
+enrol = enrol_classic  # TEMPORARY

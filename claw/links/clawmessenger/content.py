@@ -1,4 +1,4 @@
-"""The content of a message, whose shape varies with the app that sent it."""
+"""Reading a message's JSON content, whose shape varies between apps, and the names that all formats share."""
 
 import re
 from contextlib import suppress
@@ -6,10 +6,23 @@ from contextlib import suppress
 import msgspec
 
 from claw.core.frame_json import decode_frame
+from claw.core.keys import ChatKind
+from claw.links.clawmessenger.rongcloud.records import ConversationType
+
+COMMAND = "command"  # the class name of control messages; the service ignores a frame under any other
+FILE_MESSAGE = "file_message"  # the class name of a file on the paired service
+
+# RongCloud's numbers for the kinds of chat, which the app's own formats use too.
+CONVERSATION_TYPES: dict[ChatKind, ConversationType] = {
+    "private": ConversationType.PRIVATE,
+    "group": ConversationType.GROUP,
+    "room": ConversationType.ROOM,
+}
+CHAT_KINDS: dict[int, ChatKind] = {number: kind for kind, number in CONVERSATION_TYPES.items()}
 
 MAX_ID_LENGTH = 256
 _DISCUSSION_TYPE = re.compile(r'"msg_type"\s*:\s*"(discussion_\w*)"')
-_HALF = re.compile("[\ud800-\udfff]")  # of an emoji: a rescued frame may hold one, and UTF-8 cannot
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")  # a discussion's frame may hold one, but UTF-8 cannot
 
 
 class Content:
@@ -25,9 +38,10 @@ class Content:
         return self.fields.get(re.sub(r"_(\w)", lambda match: match[1].upper(), name))
 
     def text(self, name: str) -> str:
-        return _HALF.sub("\ufffd", value) if isinstance(value := self.get(name), str) else ""
+        return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value := self.get(name), str) else ""
 
     def id(self, name: str) -> str:
+        """A text or a number, as text. One that is too long for an id is empty."""
         value = self.get(name)
         text = str(value) if isinstance(value, int) else self.text(name)
         return text if len(text) <= MAX_ID_LENGTH else ""
@@ -41,7 +55,7 @@ class Content:
         return Content(_parse(value) if isinstance(value, str) else value)
 
     def control(self) -> "Content | None":
-        """The control frame that this is or wraps. JSON with no `msg_type` is just something pasted."""
+        """The control message that this is or wraps. JSON with no `msg_type` is only pasted text."""
         layer = self
         for _ in range(3):
             if isinstance(layer.fields.get("msg_type"), str):
@@ -51,7 +65,7 @@ class Content:
 
 
 def read_content(data: bytes) -> Content:
-    """A bare string reads as `{"content": ...}`, and a broken object as an empty one."""
+    """Parse a content. A bare string reads as `{"content": ...}`, and a broken object as an empty one."""
     text = data.decode(errors="replace")
     value = _parse(text)
     if isinstance(value, dict) or text.lstrip().startswith("{"):
@@ -70,11 +84,14 @@ def _parse(text: str) -> object:
     except (ValueError, RecursionError):
         is_object = text.lstrip().startswith("{") and text.rstrip().endswith("}")
         named = _DISCUSSION_TYPE.search(text) if is_object else None
-        return _rescued_frame(text, named[1]) if named else None
+        return _parse_leniently(text, named[1]) if named else None
 
 
-def _rescued_frame(text: str, msg_type: str) -> object:
-    """Only a discussion copes with a lone surrogate. A broken frame is void, but must not pass for words."""
+def _parse_leniently(text: str, msg_type: str) -> object:
+    """Read a discussion's frame that strict JSON refuses, as when its sender cut an emoji in half.
+
+    If this fails too, only the type is kept: the frame is then invalid, but is never taken for a prompt.
+    """
     with suppress(ValueError, RecursionError):
         frame = Content(decode_frame(text)).control()
         if frame and frame.text("msg_type") == msg_type:

@@ -1,8 +1,7 @@
-"""ClawMessenger as a `Link`."""
+"""ClawMessenger as a `Link`: one RongCloud connection at a time, and the meaning of each way that it ends."""
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
@@ -14,56 +13,51 @@ from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import (
-    Ended,
-    Outbound,
-    Slice,
-)
-from claw.delivery.markdown import split_markdown
-from claw.links.clawmessenger import calls, live
-from claw.links.clawmessenger.content import size_in_json
+from claw.core.outbound import Outbound, Slice
+from claw.links.clawmessenger.classic import ClassicService
 from claw.links.clawmessenger.events import Node
-from claw.links.clawmessenger.relay import Relay
-from claw.links.clawmessenger.relay_frames import is_streamed, read_order
-from claw.links.clawmessenger.rongcloud import sending, statuses
+from claw.links.clawmessenger.orders import read_order
+from claw.links.clawmessenger.paired import PairedService
 from claw.links.clawmessenger.rongcloud.client import Client
-from claw.links.clawmessenger.rongcloud.connection import Timing
+from claw.links.clawmessenger.rongcloud.connection import Connection, Timing
 from claw.links.clawmessenger.rongcloud.errors import (
-    Barred,
+    ClientRefused,
     Kicked,
     Malformed,
     Redirected,
     RequestFailed,
     TokenRejected,
 )
-from claw.links.clawmessenger.rongcloud.inbox import Inbox
-from claw.links.clawmessenger.rongcloud.positions import Bookmark
+from claw.links.clawmessenger.rongcloud.inbox import Cursors, Inbox
 from claw.links.clawmessenger.rongcloud.records import Incoming
-from claw.links.clawmessenger.sender import Sender
-from claw.links.clawmessenger.service import service_for
+from claw.links.clawmessenger.rongcloud.sending import SENDS_PER_SECOND
+from claw.links.clawmessenger.sender import Sender, split_text
+from claw.links.clawmessenger.service import Service, ServiceRefused, ServiceUnavailable, find_app_key
+from claw.links.clawmessenger.streams import Streams
 from claw.net.errors import NetError
 
-MAX_CONTENT_BYTES = 8999
-_USUAL_TIMING = Timing()
+_PREVIEW_EVERY = 0.4  # seconds; one stream then takes half of the sends, and leaves the rest to answers
+_DEFAULT_TIMING = Timing()
 
 
 class ClawMessengerLink:
+    """The `Link` of one node, on either service. It refreshes an expired token, and calls `save_token`."""
+
     def __init__(
         self,
         account: ClawMessengerAccount,
         save_token: Callable[[str], None],
         *,
-        timing: Timing = _USUAL_TIMING,
+        timing: Timing = _DEFAULT_TIMING,
     ) -> None:
         self.node_id = account.node_id  # until RongCloud says whose token it is
-        self.service = service_for(account)
-        self._relay = self.service.relay
+        self.service: Service = PairedService(account) if account.credential else ClassicService()
         self.abilities = Abilities(
-            sends_per_second=sending.SENDS_PER_SECOND,
-            preview_every=live.PREVIEW_EVERY if account.streaming else None,
+            sends_per_second=SENDS_PER_SECOND,
+            preview_every=_PREVIEW_EVERY if account.streaming else None,
             buttons=True,
         )
-        self._live = live.Live(self.split, streaming=account.streaming, activity=self.service.shows_activity)
+        self._streams = Streams(with_activity=self.service.shows_activity) if account.streaming else None
         self._account = account
         self._save_token = save_token
         self._timing = timing
@@ -71,106 +65,83 @@ class ClawMessengerLink:
         self._sender: Sender | None = None  # while connected
         self._token_is_untried = False  # refreshed, and not yet accepted
 
+    @property
+    def warning(self) -> str | None:
+        """A problem for `claw status` to report although the link is connected."""
+        return self.service.warning
+
     async def serve(self, port: Port) -> NoReturn:
         try:
             try:
-                await self._serve(port)
+                await self._connect_and_serve(port)
             except TokenRejected:
                 await self._refresh_token()
             raise LinkDown("The token had expired, and was refreshed.")
-        except (NetError, Redirected, calls.ServiceUnavailable) as error:
+        except (NetError, Redirected, ServiceUnavailable) as error:
             raise LinkDown(str(error)) from None
-        except calls.ServiceRefused as error:
+        except ServiceRefused as error:
             raise LinkStopped(str(error)) from None
         except Kicked as error:
             raise LinkStopped(
                 f"Signed out: {error}. Stop the other program that uses this node, "
                 "or give each its own with `claw setup`; then restart claw."
             ) from None
-        except Barred as error:
+        except ClientRefused as error:
             raise LinkStopped(
                 f"{error}. Run `claw setup` again, or ask the service's operator; then restart claw."
             ) from None
 
     def split(self, markdown: str) -> list[str]:
-        wrapping = len(sending.text_message("").content)
-        return split_markdown(markdown, MAX_CONTENT_BYTES - wrapping, size_in_json)
+        return split_text(markdown)
 
     async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
         if self._sender is None:
             raise SendLater
         try:
-            if self._relay and isinstance(item, Ended) and item.ref.is_relayed:
-                return await self._conclude(self._sender, self._relay, chat, item)
-            return await self._send_first(self._sender, chat, item)
+            return await self._sender.send(chat, item)
         except (NetError, Malformed):
             raise SendLater from None
         except RequestFailed as error:
-            if error.status in statuses.FINAL:
+            if error.is_final:
                 raise SendRefused(error.status) from None
-            raise SendLater(error.status, after=1 if error.status in statuses.TOO_FAST else None) from None
+            raise SendLater(error.status, after=1 if error.is_rate_limit else None) from None
 
-    async def _conclude(self, sender: Sender, relay: Relay, chat: ChatKey, ended: Ended) -> list[Slice]:
-        """The last frame goes before the result, unless it is long or fails: it must not hold that up."""
-        connection, slices = sender.connection, []
-        if is_streamed(ended):
-            slices = self._live.slices(chat, ended, own_id=self.node_id, now=connection.now())
-        if len(slices) == 1:
-            with suppress(RequestFailed):
-                await sender.send(chat, slices[0])
-                slices = []
-        await relay.conclude(connection, chat.peer, ended)
-        return slices
-
-    async def _send_first(self, sender: Sender, chat: ChatKey, item: Outbound) -> list[Slice]:
-        """Send one message, and return those that the item still needs."""
-        if not isinstance(item, live.LiveItem):
-            await sender.send(chat, item)
-            return []
-        slices = self._live.slices(chat, item, own_id=self.node_id, now=sender.connection.now())
-        if slices:
-            await sender.send(chat, slices[0])
-        return slices[1:]
-
-    async def _serve(self, port: Port) -> None:
+    async def _connect_and_serve(self, port: Port) -> None:
         if self._client is None:
-            app_key = self._account.app_key or await calls.fetch_app_key(self._account)
-            self._client = Client(app_key, self._account.token, self._timing)
-        await self.service.check_in()
+            self._client = Client(await find_app_key(self._account), self._account.token, self._timing)
+        await self.service.update_switches()
         async with self._client.connect() as connection:
             self._token_is_untried = False
             self.node_id = connection.user or self._account.node_id
-            node = Node(self.node_id, self._account.node_name)
-            note = _note_name(self._client.app_key, node.id)
-            bookmark = Bookmark(port.recall(note), partial(port.remember, note), connection.opened_at)
-
-            async def hand_on(event: Inbound) -> None:
-                await port.hand_on(self.service.screen(event))
-
-            async def deliver(message: Incoming) -> None:
-                if self._relay and (order := read_order(message, connection.now())):
-                    await self._relay.take(order, hand_on)
-                elif event := self._read(message, node, connection.now()):
-                    await hand_on(event)
-
-            inbox = Inbox(connection, bookmark, deliver)
-            self._sender = Sender(connection, inbox, self.service)
+            note = _cursors_note(self._client.app_key, self.node_id)
+            cursors = Cursors(port.recall(note), partial(port.remember, note), connection.opened_at)
+            inbox = Inbox(connection, cursors, partial(self._receive, port, connection))
+            self._sender = Sender(connection, inbox, self.service, self._streams, self.node_id)
             try:
                 port.connected()
                 with ungrouped(ClawError):
-                    async with trio.open_nursery() as chores:
-                        chores.start_soon(self.service.keep_in_touch)
-                        if self._relay:
-                            chores.start_soon(self._relay.keep_pinging, connection)
+                    async with trio.open_nursery() as nursery:
+                        nursery.start_soon(self.service.poll_server)
+                        if relay := self.service.relay:
+                            nursery.start_soon(relay.keep_pinging, connection)
                         await inbox.run()
             finally:
                 self._sender = None
 
-    def _read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
-        """Anyone may write the content. If it meets a bug, it would do so again after every reconnect."""
+    async def _receive(self, port: Port, connection: Connection, message: Incoming) -> None:
+        async def hand_on(event: Inbound) -> None:
+            await port.hand_on(self.service.apply_switches(event))
+
+        if self.service.relay and (order := read_order(message, connection.now())):
+            await self.service.relay.receive(order, hand_on)
+        elif event := self._read(message, connection.now()):
+            await hand_on(event)
+
+    def _read(self, message: Incoming, now: int) -> Inbound | None:
         try:
-            return self.service.read(message, node, now)
+            return self.service.read(message, Node(self.node_id, self._account.node_name), now)
         except Exception:
+            # Anyone can send a message, and one that hits a bug would hit it again after every reconnect.
             log.exception("unreadable message skipped", msg=message.uid)
             return None
 
@@ -180,15 +151,17 @@ class ClawMessengerLink:
                 "RongCloud rejected the token, and no new one could replace it. "
                 "Check the AppKey (appKey or DM_APP_KEY), run `claw setup` again, then restart claw."
             )
-        self._account = await self.service.refresh(self._account)
+        self._account = await self.service.refresh_token(self._account)
         self._token_is_untried = True
         self._client = None
         try:
-            self._save_token(self._account.token)
+            # In a thread, because writing the config file waits for the disk.
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(self._save_token, self._account.token)
         except (ClawError, OSError):
             log.exception("the new token could not be saved; it lasts until claw stops")
 
 
-def _note_name(app_key: str, node_id: str) -> str:
-    """A new node starts afresh. The id is hashed because it is enough to get a token."""
+def _cursors_note(app_key: str, node_id: str) -> str:
+    """The name under which a node's cursors are stored. The id is hashed, as it is enough to get a token."""
     return "positions:" + hashlib.blake2s(f"{app_key}\0{node_id}".encode(), digest_size=8).hexdigest()

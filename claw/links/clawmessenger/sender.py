@@ -1,45 +1,115 @@
-"""Putting one of claw's items on one connection, as one RongCloud message."""
+"""Sending the outbox's items as RongCloud messages."""
+
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from claw.core.keys import ChatKey
-from claw.core.outbound import AppResponse, File, JoinRoom, Outbound, Receipt, Signal, Slice, Text, Typing
-from claw.links.clawmessenger import discussion_frames, live, stops
-from claw.links.clawmessenger.conversations import CONVERSATIONS
-from claw.links.clawmessenger.rongcloud import sending, statuses
+from claw.core.outbound import (
+    AppResponse,
+    Ended,
+    File,
+    JoinRoom,
+    Outbound,
+    Progress,
+    Question,
+    Receipt,
+    Settled,
+    Signal,
+    Slice,
+    Text,
+    Typing,
+)
+from claw.delivery.chunks import MAX_FRAME_BYTES
+from claw.delivery.markdown import split_markdown
+from claw.links.clawmessenger import app_requests, cards, orders, streams
+from claw.links.clawmessenger.content import COMMAND, CONVERSATION_TYPES, size_in_json
+from claw.links.clawmessenger.relay import Relay
+from claw.links.clawmessenger.rongcloud import sending
 from claw.links.clawmessenger.rongcloud.connection import Connection
-from claw.links.clawmessenger.rongcloud.errors import RequestFailed
+from claw.links.clawmessenger.rongcloud.errors import NO_SUCH_ROOM, NOT_IN_ROOM, RequestFailed
 from claw.links.clawmessenger.rongcloud.inbox import Inbox
-from claw.links.clawmessenger.rongcloud.records import Outgoing, Reference
+from claw.links.clawmessenger.rongcloud.records import COUNTED, STORED, Outgoing, Reference
 from claw.links.clawmessenger.service import Service
+
+MAX_CONTENT_BYTES = 8999  # of a text message, as JSON; the service wants under 9,000
+
+
+def split_text(markdown: str) -> list[str]:
+    """Cut a text into parts that each fit in one message."""
+    overhead = len(sending.text_message("").content)
+    return split_markdown(markdown, MAX_CONTENT_BYTES - overhead, size_in_json)
 
 
 class Sender(Struct, frozen=True):
-    """Raises what the connection's requests and the service's uploads do."""
+    """Sends items on one connection. It raises what the connection's requests and the uploads do."""
 
     connection: Connection
-    inbox: Inbox  # which keeps the rooms
+    inbox: Inbox  # for joining rooms
     service: Service
+    streams: streams.Streams | None  # None if streaming is off
+    node_id: str
 
-    async def send(self, chat: ChatKey, item: Outbound) -> None:
-        connection, conversation = self.connection, CONVERSATIONS[chat.kind]
+    async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
+        """Send an item's first message, and return any others, for the outbox to pace."""
+        match item:
+            case Ended() if self.service.relay and item.ref.is_relayed:
+                return await self._end_relayed_turn(self.service.relay, chat, item)
+            case Progress() | Ended():
+                slices = self._stream_slices(chat, item)
+            case Question() | Settled():
+                slices = self._question_slices(chat, item)
+            case _:
+                await self._send_one(chat, item)
+                return []
+        if slices:
+            await self._send_one(chat, slices[0])
+        return slices[1:]
+
+    async def _end_relayed_turn(self, relay: Relay, chat: ChatKey, ended: Ended) -> list[Slice]:
+        """The stream's last frame goes before the result, unless it is long or fails and would delay that."""
+        slices = self._stream_slices(chat, ended) if orders.is_streamed(ended) else []
+        if len(slices) == 1:
+            with suppress(RequestFailed):
+                await self._send_one(chat, slices[0])
+                slices = []
+        await relay.send_result(self.connection, chat.peer, ended)
+        return slices
+
+    def _stream_slices(self, chat: ChatKey, item: Progress | Ended) -> list[Slice]:
+        if self.streams is None:
+            return []
+        return self.streams.encode(chat, item, own_id=self.node_id, now=self.connection.now())
+
+    def _question_slices(self, chat: ChatKey, item: Question | Settled) -> list[Slice]:
+        """A card goes only to a private chat. Elsewhere, or if it is too large, a text says what to type."""
+        card = cards.encode(item, self.connection.now())
+        if chat.kind == "private" and len(card.body) <= MAX_FRAME_BYTES:
+            return [card]
+        parts = split_text(cards.as_text(item))
+        return [Slice(sending.TEXT, sending.text_message(part).content) for part in parts]
+
+    async def _send_one(self, chat: ChatKey, item: Outbound) -> None:
+        connection, conversation = self.connection, CONVERSATION_TYPES[chat.kind]
         match item:
             case Text(markdown, ref):
                 quoted = Reference(ref.id, ref.sender, sending.TEXT) if ref and not ref.is_relayed else None
                 await self._publish(chat, sending.text_message(markdown, quoted))
             case File():
                 await self._publish(chat, await self.service.upload(connection, item))
-            case Slice():
-                await self._publish(chat, live.to_message(item))
-            case AppResponse() if stops.answers_a_stop(item):
-                asked_in, result = stops.make_result(item, connection.user)
-                await self._publish(asked_in, sending.signal(stops.RESULT, result))
+            case Slice(classname, body):
+                # A stream's frame stays in the history, but only the text that follows it counts as unread.
+                flags = STORED if classname in (streams.FRAME, streams.CHUNK) else STORED | COUNTED
+                await self._publish(chat, Outgoing(flags, classname, body))
+            case AppResponse() if app_requests.answers_a_stop(item):
+                asked_in, result = app_requests.make_stop_result(item, connection.user)
+                await self._publish(asked_in, sending.hidden_message(app_requests.STOP_RESULT, result))
             case AppResponse():
-                reply = self.service.reply(item, own_id=connection.user, now=connection.now())
-                await self._publish(chat, reply)
+                reply = app_requests.make_reply(item, own_id=connection.user, now=connection.now())
+                await self._publish(chat, self.service.reply_message(reply))
             case Signal(body):
-                await self._publish(chat, sending.signal(discussion_frames.CLASSNAME, msgspec.Raw(body)))
+                await self._publish(chat, sending.hidden_message(COMMAND, msgspec.Raw(body)))
             case JoinRoom(room):
                 await self.inbox.join(room)
             case Typing():
@@ -51,12 +121,12 @@ class Sender(Struct, frozen=True):
                 )
 
     async def _publish(self, chat: ChatKey, message: Outgoing) -> None:
-        conversation = CONVERSATIONS[chat.kind]
+        """Send one message. If it is for a room that the node is not in, join that and try once more."""
+        conversation = CONVERSATION_TYPES[chat.kind]
         try:
             await sending.send(self.connection, conversation, chat.peer, message)
         except RequestFailed as error:
-            outside = error.status in (statuses.NOT_IN_ROOM, statuses.NO_SUCH_ROOM)
-            if not (outside and chat.kind == "room"):
+            if chat.kind != "room" or error.status not in (NOT_IN_ROOM, NO_SUCH_ROOM):
                 raise
             await self.inbox.join(chat.peer)
             await sending.send(self.connection, conversation, chat.peer, message)

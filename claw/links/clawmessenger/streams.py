@@ -1,4 +1,7 @@
-"""A prompt's progress and ending as `chat_stream` frames, with no I/O."""
+"""Streamed answers: a prompt's progress and ending as `chat_stream` frames. No I/O.
+
+The app shows a stream as one bubble. Each frame has the whole text so far and a rising sequence number.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,16 +13,15 @@ from claw.core.outbound import Ended, Ending, Progress, Slice
 from claw.core.recent import Recent
 from claw.core.turns import ToolActivity
 from claw.delivery.chunks import sliced
-from claw.links.clawmessenger.content import size_in_json
-from claw.links.clawmessenger.conversations import CONVERSATIONS
-from claw.links.clawmessenger.relay_frames import request_id
+from claw.links.clawmessenger.content import CONVERSATION_TYPES, size_in_json
+from claw.links.clawmessenger.orders import request_id
 
 FRAME, CHUNK = "chat_stream", "chat_stream_chunk"
 MAX_TEXT_BYTES = 64_000  # as JSON; a dozen chunks. The text that follows the last frame is always whole
 MAX_STREAMS = 256  # past this the one that has been quiet for longest is forgotten
 MAX_STEPS, MAX_LABEL_BYTES, MAX_DETAIL_BYTES = 20, 160, 160
-_SEQ_MS = 100  # frames are paced well below one in this time
-_FINAL: dict[Ending, dict[str, str]] = {
+_MIN_FRAME_GAP_MS = 100  # a stream's frames are always much further apart than this
+_FINAL_STATES: dict[Ending, dict[str, str]] = {
     "answered": {"status": "completed"},
     "stopped": {"status": "cancelled"},
     "refused": {"status": "failed", "error_code": "refused"},
@@ -31,13 +33,16 @@ _FINAL: dict[Ending, dict[str, str]] = {
 
 @dataclass
 class _Stream:
+    """What a stream's last frame said."""
+
     seq: int
     text: str = ""
 
 
 class Streams:
+    """The open streams of one node. With `with_activity`, their frames also list the tools at work."""
+
     def __init__(self, *, with_activity: bool) -> None:
-        """The classic service's parser refuses a frame that has `activity`."""
         self._with_activity = with_activity
         self._streams = Recent[str, _Stream](MAX_STREAMS)
 
@@ -51,9 +56,9 @@ class Streams:
             text = stream.text = _clipped(item.text, MAX_TEXT_BYTES)
             state = {"status": "streaming" if text else "processing"}
         else:
-            # A turn that was cut short has no reply, and keeps the words that it had shown.
+            # A turn that was cut short has no reply, and keeps the text that it had shown.
             text, stream.text = _clipped(item.markdown, MAX_TEXT_BYTES) or stream.text, ""
-            state = _FINAL[item.ending]
+            state = _FINAL_STATES[item.ending]
         frame: dict[str, object] = {
             "msg_type": FRAME,
             "protocol_version": 1,
@@ -61,7 +66,7 @@ class Streams:
             "request_message_id": request_id(item.ref),
             "requester_id": item.ref.sender,
             "node_id": own_id,
-            "conversation_type": CONVERSATIONS[chat.kind].value,
+            "conversation_type": CONVERSATION_TYPES[chat.kind].value,
             "conversation_id": chat.peer,
             "seq": stream.seq,
             **state,
@@ -77,14 +82,14 @@ class Streams:
             stream.seq += 1
         elif isinstance(item, Progress):
             stream = _Stream(0)
-        else:  # the count may have been lost in a restart, and the prompt's age is sure to pass it
-            stream = _Stream(max(0, now - round(item.ref.sent_at * 1000)) // _SEQ_MS)
+        else:  # a restart may have lost the count, so take a number that it cannot have reached
+            stream = _Stream(max(0, now - round(item.ref.sent_at * 1000)) // _MIN_FRAME_GAP_MS)
         self._streams[stream_id] = stream
         return stream
 
 
 def _stream_id(chat: ChatKey, message_id: str, own_id: str) -> str:
-    """The same after a restart, and different for each node that answers one prompt."""
+    """An id that is the same after a restart, and different for each node that answers one prompt."""
     return "stream_" + _digest(f"{own_id}\0{chat.kind}\0{chat.peer}\0{message_id}")
 
 
@@ -104,7 +109,7 @@ def _digest(name: str) -> str:
 
 
 def _clipped(text: str, limit: int) -> str:
-    """As much of its start as takes about `limit` bytes of JSON, with a mark if any is missing."""
+    """The text cut to about `limit` bytes of JSON, with an ellipsis if any is missing."""
     kept = text[:limit]
     while (size := size_in_json(kept)) > limit:
         kept = kept[: len(kept) * limit // size]

@@ -4,6 +4,9 @@ import json
 from contextlib import asynccontextmanager
 
 from claw.config.settings import CLAWMESSENGER
+from claw.core.outbound import (
+    AppResponse,
+)
 from tests.fakes.world import open_world
 from tests.links.clawmessenger.rig import ALICE, open_rig
 
@@ -56,3 +59,14 @@ async def test_device_control_is_declined_and_a_stranger_hears_nothing():
         kind, code, content = await ask(mock, "device_control", command="restart")
         assert (kind, code, content["status"]) == ("device_control_result", 403, "error")
         assert ([sent.target for sent in mock.sent], world.agent.prompts) == (["alice"], [])
+
+
+async def test_a_status_request_is_answered():
+    async with open_rig() as rig, rig.online():
+        ask = {"msg_type": "device_status_request", "requestId": "r1"}
+        await rig.mock.push("bot", "alice", ask, classname="command")
+        request = await rig.next_event()
+        await rig.link.send(request.chat, AppResponse(request.context, "ok", "t1", ("t1",)))
+        reply = (await rig.mock.next_sent()).content
+        assert (reply["msg_type"], reply["request_id"]) == ("device_status_report", "r1")
+        assert json.loads(reply["content"])["data"]["sessions"][0]["sessionId"] == "t1"

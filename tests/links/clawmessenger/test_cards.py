@@ -1,14 +1,16 @@
-import json
+"""Questions as cards, and clicks as commands."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claw.core.outbound import Button, Question, Settled
+from claw.core.outbound import (
+    Button,
+    Question,
+)
 from claw.links.clawmessenger import cards
 from claw.links.clawmessenger.content import Content
 from claw.texts import Say
-from tests.links.clawmessenger.rig import ALICE, GROUP, open_rig
 
 APPROVAL = Question(
     "q1",
@@ -48,32 +50,6 @@ def test_every_button_types_its_own_command(buttons):
 )
 def test_a_click_that_is_not_ours_types_nothing(action):
     assert cards.pressed_command(Content({"action": action})) is None
-
-
-async def test_an_approval_is_shown_pressed_and_closed():
-    async with open_rig() as rig, rig.online():
-        await rig.link.send(ALICE, APPROVAL)
-        card = await rig.mock.next_sent()
-        section = card.content["card"]["sections"][1]
-        assert (card.classname, card.body["sessionId"], section["kind"]) == ("card_message", 3, "permission")
-        click = {"msg_type": "card_action", "cardId": "q1", "action": section["buttons"][1]["action"]}
-        await rig.mock.push("bot", "alice", click, classname="card_action")
-        event = await rig.next_event()
-        assert (event.chat, event.text, event.pressed) == (ALICE, "/allow q1 thread", True)
-        await rig.link.send(ALICE, Settled("q1", APPROVAL.markdown, "Allowed."))
-        update = await rig.mock.next_sent()
-        assert (update.classname, update.content["cardId"]) == ("card_update", "q1")
-        assert "Allowed." in json.dumps(update.content)
-        assert "buttons" not in json.dumps(update.content)
-
-
-async def test_where_no_card_can_go_the_words_say_what_to_type():
-    async with open_rig() as rig, rig.online():
-        await rig.link.send(GROUP, APPROVAL)
-        assert "`/deny q1`" in (await rig.mock.next_sent()).content["content"]
-        rest = await rig.link.send(ALICE, Question("q1", "\x01" * 2000, APPROVAL.buttons))
-        assert (await rig.mock.next_sent()).classname == "RC:TxtMsg"
-        assert b"/deny q1" in rest[-1].body
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,15 @@
+"""Reading RongCloud messages as events."""
+
 import json
 
 import pytest
 
 from claw.core.files import Attachment
-from claw.core.inbound import Invitation, Quote, Unsupported
+from claw.core.inbound import Frame, Invitation, Message, Quote, Unsupported
 from claw.links.clawmessenger.events import Node, to_event
 from claw.links.clawmessenger.rongcloud.records import Incoming
+
+CANCEL = {"msg_type": "discussion_cancel", "chatroomId": "g", "reason": "停 😀"}
 
 
 def event(content, classname="RC:TxtMsg", group=""):
@@ -102,3 +106,35 @@ def test_a_relayed_message_loses_our_mention_and_no_other(text, rest):
 def test_a_sender_cannot_pass_a_message_off_as_a_relayed_turn():
     relay = {"chatroom_id": "r", "content": "hi", "origin_message_uid": "relayed:chat:1"}
     assert event(relay, "chatroom_message").ref.id == "U"
+
+
+def nested(depth):
+    return {**CANCEL, "deep": json.loads("[" * (depth - 1) + "]" * (depth - 1))}
+
+
+@pytest.mark.parametrize("classname", ["command", "RC:TxtMsg", "anything"])
+@pytest.mark.parametrize("content", [CANCEL, json.dumps(CANCEL), {"content": json.dumps(CANCEL)}])
+def test_a_frame_is_read_under_any_name_and_wrapping(classname, content):
+    assert event(content, classname).fields == CANCEL
+
+
+def test_a_frame_past_a_bound_or_in_another_room_is_emptied():
+    full = {**CANCEL, "pad": "x" * (65536 - len(json.dumps({**CANCEL, "pad": ""})))}
+    assert [event(fields).fields for fields in (full, nested(32))] == [full, nested(32)]
+    assert [event(fields).fields for fields in ({**full, "pad": full["pad"] + "x"}, nested(33))] == [{}, {}]
+    assert [event(CANCEL, group=group).fields for group in ("g", "other")] == [CANCEL, {}]
+
+
+def test_half_an_emoji_does_not_void_a_frame():
+    cut = {**CANCEL, "reason": "停 \ud83d"}
+    for content in (cut, {"content": cut}, {"content": json.dumps(cut)}):
+        assert event(content).fields == cut
+
+
+@pytest.mark.parametrize(
+    "value", ['"\\ud800"', "NaN", "[" * 20_000 + "]" * 20_000], ids=lambda text: text[:4]
+)
+def test_a_frame_that_cannot_be_decoded_is_still_no_prompt(value):
+    text = f'{{"msg_type": "discussion_cancel", "reason": {value}}}'
+    assert isinstance(event({"content": text}), Frame)
+    assert isinstance(event({"content": f"what is wrong with {text}"}), Message)

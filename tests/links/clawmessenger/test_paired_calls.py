@@ -1,45 +1,54 @@
+"""The HTTP calls of a running node on the paired service."""
+
+import h11
 import pytest
 import trio
+import trio.testing
+from msgspec.structs import replace
 
-from claw.config.settings import ClawMessengerAccount
-from claw.core.outbound import File
-from claw.links.clawmessenger import binding, paired
-from claw.links.clawmessenger.calls import ServiceRefused, ServiceUnavailable, UnknownNode
+from claw.core.outbound import (
+    File,
+)
+from claw.links.clawmessenger import paired
+from claw.links.clawmessenger.paired import Switches
+from claw.links.clawmessenger.service import ServiceUnavailable, UnknownNode
 from claw.net import http
 from tests.fakes.paired import PairedService
 from tests.fakes.rongcloud import open_mock
 
 
-@pytest.fixture
-async def service():
-    async with open_mock() as mock:
-        yield PairedService(mock)
-        assert not mock.violations
-
-
 async def test_control_gives_this_nodes_switches_and_ignores_an_upgrade(service):
     account = service.account("alice")
     service.order_upgrade()
-    assert await paired.control(account) == paired.Control(owner="alice")
+    assert await paired.fetch_switches(account) == Switches(owner="alice")
     service.owner, service.switches = None, {"allowDiscussion": True, "desiredState": "stopped"}
-    found = await paired.control(account)
+    found = await paired.fetch_switches(account)
     assert (found.owner, found.allow_discussion, found.allow_group, found.stopped) == ("", True, False, True)
 
 
 async def test_an_upload_can_be_opened_at_its_url(service, tmp_path):
     (path := tmp_path / "staged").write_bytes(content := b"\r\n--\0\xff")
-    url = await paired.upload(service.account("alice"), File(str(path), "报告.pdf", "application/pdf", 6))
+    url = await paired.upload_file(
+        service.account("alice"), File(str(path), "报告.pdf", "application/pdf", 6)
+    )
     assert (await http.request("GET", url)).body == content
     assert [(each.name, each.media_type) for each in service.uploads] == [("报告.pdf", "application/pdf")]
 
 
-@pytest.mark.parametrize("name", ["control", "heartbeat", "refresh"])
-async def test_a_failure_is_told_without_the_servers_words(service, name):
+@pytest.mark.parametrize(
+    ("route", "call"),
+    [
+        ("control", paired.fetch_switches),
+        ("heartbeat", paired.send_heartbeat),
+        ("refresh", paired.refresh_token),
+    ],
+)
+async def test_a_failure_is_told_without_the_servers_words(service, route, call):
     account = service.account("alice")
-    await getattr(paired, name)(account)
-    service.faults[name] = 500
+    await call(account)
+    service.faults[route] = 500
     with pytest.raises(ServiceUnavailable) as caught:
-        await getattr(paired, name)(account)
+        await call(account)
     said = f"{caught.value} {account} {account.credential}"
     assert not [secret for secret in service.secrets() if secret in said]
 
@@ -48,30 +57,37 @@ async def test_a_revoked_credential_is_final(service):
     account = service.account("alice")
     service.revoke()
     with pytest.raises(UnknownNode, match="claw setup"):
-        await paired.heartbeat(account)
+        await paired.send_heartbeat(account)
 
 
-@pytest.mark.parametrize("step", ["poll", "control"])
-async def test_an_approval_outlasts_a_failing_server_and_a_wrong_clock(service, step):
-    service.interval, service.lifetime = 0.1, -8 * 3600
-    invitation = await binding.invite(ClawMessengerAccount(server_url=service.mock.server_url))
-    service.approve("alice")
-    service.faults[step] = 502
+async def test_polls_share_a_connection_and_go_on_when_the_server_closes_it(monkeypatch):
+    monkeypatch.setattr(paired, "POLL_EVERY", 0.01)
+    polled, polls = trio.open_memory_channel(100)
 
-    async def mend():
-        await service.mock.until(lambda: service.mock.requests[-1]["status"] == 502)
-        service.faults.clear()
+    async def answer_three_polls(stream):
+        wire, left = h11.Connection(h11.SERVER), 3
+        while left:
+            match wire.next_event():
+                case h11.NEED_DATA:
+                    wire.receive_data(await stream.receive_some())
+                case h11.ConnectionClosed():
+                    return
+                case h11.Request(target=target) if target.endswith(b"/control"):
+                    polled.send_nowait(stream)
+                case h11.EndOfMessage():
+                    left -= target.endswith(b"/control")
+                    reply = h11.Response(status_code=200, headers=[("Content-Length", "2")])
+                    for part in reply, h11.Data(b"{}"), h11.EndOfMessage():
+                        await stream.send_all(wire.send(part))
+                    wire.start_next_cycle()
 
-    async with trio.open_nursery() as nursery:
-        nursery.start_soon(mend)
-        assert (await binding.wait_for_approval(invitation)).owner == "alice"
-
-
-@pytest.mark.parametrize(
-    ("step", "status", "words"),
-    [("open", 429, "ten minutes"), ("claim", 409, "Another device"), ("claim", 410, "expired")],
-)
-async def test_a_pairing_that_cannot_start_says_why(service, step, status, words):
-    service.faults[step] = status
-    with pytest.raises((ServiceRefused, ServiceUnavailable), match=words):
-        await binding.invite(ClawMessengerAccount(server_url=service.mock.server_url))
+    listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
+    url = f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}"
+    async with open_mock() as mock:
+        account = replace(PairedService(mock).account("alice"), server_url=url)
+    async with trio.open_nursery() as tasks:
+        tasks.start_soon(trio.serve_listeners, answer_three_polls, listeners)
+        tasks.start_soon(paired.PairedService(account).poll_server)
+        carriers = [await polls.receive() for _ in range(9)]
+        tasks.cancel_scope.cancel()
+    assert 3 <= len(set(carriers)) <= 4  # the first heartbeat may hold a second connection

@@ -1,3 +1,5 @@
+"""Encoding a prompt's progress as `chat_stream` frames."""
+
 import base64
 import hashlib
 import json
@@ -7,7 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.core.keys import MessageRef
-from claw.core.outbound import Ended, Progress
+from claw.core.outbound import (
+    Ended,
+    Progress,
+)
 from claw.core.turns import ToolActivity
 from claw.links.clawmessenger.streams import MAX_TEXT_BYTES, Streams
 from tests.links.clawmessenger.rig import ALICE, GROUP

@@ -13,41 +13,42 @@ from claw.core.log import log
 from claw.links.clawmessenger.rongcloud import frames
 from claw.links.clawmessenger.rongcloud.errors import Malformed, RequestFailed, disconnect_error
 from claw.links.clawmessenger.rongcloud.frames import ConnAck, Disconnect, PubAck, Push, QueryAck
-from claw.links.clawmessenger.rongcloud.navi import Routes
+from claw.links.clawmessenger.rongcloud.navigation import Navigation
 from claw.net.errors import NetError
 from claw.net.websocket import WebSocket
 
-MAX_WAITING_PUSHES = 256
-MAX_UNWRITTEN_FRAMES = 1024
-_COPY_TOPICS = ("ppMsgP", "pgMsgP", "chatMsg", "recallMsg")
+MAX_WAITING_PUSHES = 256  # a further push is dropped, and a pull fetches its message
+MAX_UNWRITTEN_FRAMES = 1024  # a further write fails as a network error, and is retried
+_COPY_TOPICS = ("ppMsgP", "pgMsgP", "chatMsg", "recallMsg")  # of copies of what our other devices send
 
 
 class Timing(Struct, frozen=True, kw_only=True):
-    """Seconds."""
+    """The client's timeouts and intervals, in seconds."""
 
     connect: float = 5  # for the socket to open, and again for the CONNACK
     ping: float = 15
     silence: float = 45  # with no frame at all, after which the socket counts as dead
     publish: float = 10
     query: float = 30
-    upload: float = 300  # to each store
-    safety_pull: float = 180
-    retry_pull: float = 5
+    upload: float = 300  # for each storage provider
+    safety_pull: float = 180  # between pulls that look for messages whose push was lost
+    retry_pull: float = 5  # after a pull or a push has failed
 
 
 class Connection:
-    """Requests may overlap. They raise `RequestFailed`, or `NetError` if no answer comes."""
+    """A signed-in socket, which works while `run` does. The server's own frames arrive on `pushes`.
 
-    def __init__(self, socket: WebSocket, welcome: ConnAck, routes: Routes, timing: Timing) -> None:
-        self.user = welcome.user or routes.user
-        self.opened_at = welcome.time or int(time.time() * 1000)  # server ms
-        self.receipt_scheme = routes.receipt_scheme
-        self.routes = routes
+    Requests may overlap. They raise `RequestFailed`, or `NetError` if no answer comes.
+    """
+
+    def __init__(self, socket: WebSocket, connack: ConnAck, navigation: Navigation, timing: Timing) -> None:
+        self.user = connack.user or navigation.user
+        self.opened_at = connack.time or int(time.time() * 1000)  # server ms
+        self.navigation = navigation
         self.timing = timing
         self._socket = socket
-        self._protocol = routes.protocol
         self._opened_locally = trio.current_time()
-        self._last_id = welcome.last_id
+        self._last_id = connack.last_id
         self._pending: dict[tuple[type, int], trio.MemorySendChannel[PubAck | QueryAck]] = {}
         self._copy_ids: deque[int] = deque(maxlen=16)
         self._missed_pushes = False
@@ -79,22 +80,29 @@ class Connection:
         if frame.wants_ack:
             self._write(frames.acknowledgement(frame))
 
-    def post(self, topic: str, target: str, record: BaseMessage) -> None:
+    def publish_transient(self, topic: str, target: str, record: BaseMessage) -> None:
         """Publish something transient, which the server does not confirm."""
         self._write(frames.publish(self._next_id(), topic, target, bytes(record)))
 
     async def publish(self, topic: str, target: str, record: BaseMessage) -> None:
+        """Publish, and wait for the server to confirm."""
         frame_id = self._next_id()
         frame = frames.publish(frame_id, topic, target, bytes(record))
         await self._exchange(frame, (PubAck, frame_id), self.timing.publish)
 
     async def query(self, topic: str, target: str, record: BaseMessage) -> QueryAck:
-        """The caller acknowledges the answer, once it has dealt with it."""
+        """Make a query. The caller acknowledges the answer, once it has dealt with it."""
         frame_id = self._next_id()
         frame = frames.query(frame_id, topic, target, bytes(record))
         answer = await self._exchange(frame, (QueryAck, frame_id), self.timing.query)
         assert isinstance(answer, QueryAck)
         return answer
+
+    async def call(self, topic: str, target: str, record: BaseMessage) -> bytes:
+        """Make a query, acknowledge the answer at once, and return its body."""
+        answer = await self.query(topic, target, record)
+        self.acknowledge(answer)
+        return answer.body
 
     def _next_id(self) -> int:
         self._last_id = self._last_id % frames.MAX_ID + 1
@@ -141,13 +149,13 @@ class Connection:
                 raise NetError("RongCloud stopped answering")
             try:
                 if isinstance(data, bytes):
-                    self._dispatch(frames.decode(data, self._protocol))
+                    self._dispatch(frames.decode(data, self.navigation.protocol))
             except Malformed:
                 log.warning("unreadable frame skipped", size=len(data))
                 self._missed_pushes = True
 
     def _dispatch(self, frame: frames.ServerFrame) -> None:
-        """Never waits: the answers that other tasks wait for come through here."""
+        """Pass a frame to whoever wants it. This never waits, or it would hold up the answers to requests."""
         match frame:
             case Push(dup=True) if frame.topic in _COPY_TOPICS:
                 # Another device of ours sent this. A PUBACK follows, whose id may equal one of our own.

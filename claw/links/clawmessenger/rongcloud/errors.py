@@ -1,6 +1,28 @@
-"""What RongCloud can answer with, besides success. Every text is safe to log."""
+"""RongCloud's failures, and the meaning of its status codes. Every text is safe to log."""
 
 from claw.core.errors import ClawError
+
+# Statuses of a request.
+DELIVERED_WITH_WORDS_REPLACED = 21502
+NOT_IN_ROOM = 23406
+KICKED_FROM_ROOM = 23409
+NO_SUCH_ROOM = 23410
+ROOM_FULL = 23411
+_RATE_LIMITED = {20604, 20607}
+_FINAL = {
+    405,  # on the recipient's black list
+    407,  # not on the recipient's white list
+    20106,  # muted in private chats
+    20113,  # failed content review
+    20115,  # too large
+    21501,  # holds a blocked word
+    22406,  # not in the group
+    22408,  # muted in the group
+    23408,  # muted in the room
+    30016,  # too large
+    KICKED_FROM_ROOM,
+    ROOM_FULL,
+}
 
 
 class Malformed(ClawError):
@@ -15,12 +37,12 @@ class TokenRejected(ClawError):
     """The token is wrong or has expired."""
 
 
-class Barred(ClawError):
-    """The server will not have this client. The text says why."""
+class ClientRefused(ClawError):
+    """The server refuses this client for good. The text says why."""
 
 
-class Kicked(Barred):
-    """Another client holds the account."""
+class Kicked(ClientRefused):
+    """Another client has signed in to the account."""
 
 
 class RequestFailed(ClawError):
@@ -29,6 +51,8 @@ class RequestFailed(ClawError):
     def __init__(self, status: int) -> None:
         super().__init__(f"RongCloud answered with status {status}")
         self.status = status
+        self.is_final = status in _FINAL  # the same request would fail again
+        self.is_rate_limit = status in _RATE_LIMITED
 
 
 _CONNECT_REASONS = {
@@ -57,7 +81,9 @@ def connect_error(status: int) -> ClawError:
             return TokenRejected("RongCloud rejected the token")
         case 13:
             return Kicked("another client is signed in to this account")
-    return Barred(f"RongCloud refused the connection: {_CONNECT_REASONS.get(status, f'status {status}')}")
+    return ClientRefused(
+        f"RongCloud refused the connection: {_CONNECT_REASONS.get(status, f'status {status}')}"
+    )
 
 
 def disconnect_error(status: int) -> ClawError:
@@ -69,4 +95,6 @@ def disconnect_error(status: int) -> ClawError:
             return TokenRejected("the token has expired")
         case 1:
             return Kicked("another client signed in to this account")
-    return Barred(f"RongCloud ended the connection: {_DISCONNECT_REASONS.get(status, f'status {status}')}")
+    return ClientRefused(
+        f"RongCloud ended the connection: {_DISCONNECT_REASONS.get(status, f'status {status}')}"
+    )

@@ -18,10 +18,12 @@ PING = bytes([_PINGREQ << 4])
 
 
 class ConnAck(Struct, frozen=True):
+    """The server's first frame, which accepts the connection if its status is 0."""
+
     status: int
     user: str = ""
     time: int = 0  # the server's clock, in ms
-    last_id: int = 0
+    last_id: int = 0  # the client numbers its frames on from this
 
 
 class Push(Struct, frozen=True):
@@ -35,11 +37,15 @@ class Push(Struct, frozen=True):
 
 
 class PubAck(Struct, frozen=True):
+    """The server's answer to a publish."""
+
     id: int
     status: int
 
 
 class QueryAck(Struct, frozen=True):
+    """The server's answer to a query."""
+
     id: int
     status: int
     body: bytes
@@ -47,10 +53,12 @@ class QueryAck(Struct, frozen=True):
 
 
 class Pong(Struct, frozen=True):
-    pass
+    """The server's answer to a ping."""
 
 
 class Disconnect(Struct, frozen=True):
+    """The server ends the connection, and its status says why."""
+
     status: int
 
 
@@ -87,11 +95,13 @@ def decode(data: bytes, protocol: int) -> ServerFrame:
         _ignored, status = reader.uint(1), reader.uint(1)
         if kind == _DISCONNECT:
             return Disconnect(status)
-        return ConnAck(status) if status else _decode_welcome(reader, protocol)
+        return ConnAck(status) if status else _decode_connack(reader, protocol)
     raise Malformed("a frame is of an unknown type")
 
 
 class _Reader(BytesIO):
+    """Reads a frame's fields in order, and raises `Malformed` if it ends too soon."""
+
     def exactly(self, count: int) -> bytes:
         if len(data := self.read(count)) < count:
             raise Malformed("a frame is cut short")
@@ -104,8 +114,8 @@ class _Reader(BytesIO):
         return self.exactly(self.uint(2)).decode(errors="replace")
 
 
-def _decode_welcome(reader: _Reader, protocol: int) -> ConnAck:
-    present = reader.uint(1) if protocol == 4 else 0b0111
+def _decode_connack(reader: _Reader, protocol: int) -> ConnAck:
+    present = reader.uint(1) if protocol == 4 else 0b0111  # a bit for each field that follows
     user = reader.string() if present & 1 else ""
     _session = reader.string() if present & 2 else ""
     time = reader.uint(8) if present & 4 else 0

@@ -2,41 +2,89 @@
 
 A push is delivered at once, but only a pull moves a cursor. So whatever a lost push or a crash leaves
 undelivered is pulled later, and a message may be delivered twice: the receiver knows it by its uid.
+
+Private and group messages, together called "mail", have one set of cursors. Each room has its own.
 """
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NoReturn, TypeVar
 
+import msgspec
 import trio
+from msgspec import Struct
 
 from claw.core.log import log
-from claw.links.clawmessenger.rongcloud import records, statuses
+from claw.links.clawmessenger.rongcloud import records
 from claw.links.clawmessenger.rongcloud.connection import Connection
-from claw.links.clawmessenger.rongcloud.errors import Malformed, RequestFailed
+from claw.links.clawmessenger.rongcloud.errors import (
+    KICKED_FROM_ROOM,
+    NO_SUCH_ROOM,
+    ROOM_FULL,
+    Malformed,
+    RequestFailed,
+)
 from claw.links.clawmessenger.rongcloud.frames import Push, QueryAck
-from claw.links.clawmessenger.rongcloud.positions import Bookmark, RoomPosition
-from claw.links.clawmessenger.rongcloud.records import Conversation, Incoming, Page, RoomPage
+from claw.links.clawmessenger.rongcloud.records import ConversationType, Incoming, Page, RoomPage
 
 MAX_ROOMS = 100
-_ACK_DELAY = 0.002  # seconds; a lone message reaches the agent before its acknowledgement takes the CPU
 _ROOM_PAGE_SIZE = 50  # the most that the service gives
-_NEW_MAIL, _NEW_IN_ROOM, _ROOM_DESTROYED = 1, 2, 4
+_NEW_MAIL, _NEW_IN_ROOM, _ROOM_DESTROYED = 1, 2, 4  # kinds of notice
 
 _Page = TypeVar("_Page", Page, RoomPage)
 
 
+class _MailCursors(Struct):
+    """How far the account has pulled its mail."""
+
+    since: int  # the first connection ever; older messages were meant for another program, and are skipped
+    inbox: int = 0
+    outbox: int = 0
+    broadcast: int = 1
+
+
+class _RoomCursor(Struct):
+    """How far the account has pulled one room."""
+
+    since: int  # when it joined; older messages are history, and are skipped
+    cursor: int = 0
+
+
+class _SavedCursors(Struct):
+    """The stored form of `Cursors`. Its field names are part of the store's format."""
+
+    mail: _MailCursors
+    rooms: dict[str, _RoomCursor] = {}
+
+
+class Cursors:
+    """How far an account has read, kept across restarts. New ones start at `now`, and are saved at once."""
+
+    def __init__(self, saved: str | None, save: Callable[[str], None], now: int) -> None:
+        state = msgspec.json.decode(saved, type=_SavedCursors) if saved else _SavedCursors(_MailCursors(now))
+        self.mail, self.rooms = state.mail, state.rooms
+        self._save = save
+        if not saved:
+            self.save()
+
+    def save(self) -> None:
+        self._save(msgspec.json.encode(_SavedCursors(self.mail, self.rooms)).decode())
+
+
 class Inbox:
-    """Nothing is acknowledged, and no cursor moves past it, until `deliver` has returned."""
+    """Receives one connection's messages, and keeps the account in its rooms.
+
+    No message is acknowledged, and no cursor moves past it, until `deliver` has returned.
+    """
 
     def __init__(
-        self, connection: Connection, bookmark: Bookmark, deliver: Callable[[Incoming], Awaitable[None]]
+        self, connection: Connection, cursors: Cursors, deliver: Callable[[Incoming], Awaitable[None]]
     ) -> None:
         self._connection = connection
-        self._bookmark = bookmark
+        self._cursors = cursors
         self._deliver = deliver
         self._joined: set[str] = set()  # membership ends with the connection
-        self._idle = trio.CancelScope()
+        self._idle = trio.CancelScope()  # around the wait for a push; its deadline is the next pull
         self._catch_up_at = trio.current_time()
 
     async def run(self) -> NoReturn:
@@ -47,21 +95,19 @@ class Inbox:
             with self._idle:
                 push = await self._connection.pushes.receive()
             if not self._idle.cancelled_caught:
-                await self._attempt(self._take_push(push))
-                if not self._connection.pushes.statistics().current_buffer_used:
-                    await trio.sleep(_ACK_DELAY)
+                await self._attempt(self._handle_push(push))
                 self._connection.acknowledge(push)
 
     async def join(self, room: str) -> None:
         """Join a room, now and after every reconnect. Any task may call this."""
-        rooms = self._bookmark.rooms
+        rooms = self._cursors.rooms
         if room not in rooms and len(rooms) >= MAX_ROOMS:
             log.warning("chatroom not joined: this account is in too many", limit=MAX_ROOMS)
-            raise RequestFailed(statuses.ROOM_FULL)
-        joined_at = await self._enter("joinChrm", room)
+            raise RequestFailed(ROOM_FULL)
+        joined_at = await self._send_join("joinChrm", room)
         if room not in rooms:
-            rooms[room] = RoomPosition(since=joined_at)
-            self._bookmark.save()
+            rooms[room] = _RoomCursor(since=joined_at)
+            self._cursors.save()
         self._catch_up_within(0)
 
     def _catch_up_within(self, seconds: float) -> None:
@@ -70,84 +116,86 @@ class Inbox:
     async def _catch_up(self) -> None:
         self._catch_up_at = trio.current_time() + self._connection.timing.safety_pull
         await self._attempt(self._pull_mail())
-        for room in list(self._bookmark.rooms):
+        for room in list(self._cursors.rooms):
             await self._attempt(self._pull_room(room))
 
     async def _attempt(self, step: Awaitable[None]) -> None:
-        """A step that fails holds up nothing else; a pull soon after makes up for it."""
+        """Run a step. If it fails, go on with the others, and pull again soon to make up for it."""
         try:
             await step
         except (Malformed, RequestFailed) as error:
             log.warning("receiving failed", status=error.status if isinstance(error, RequestFailed) else 0)
             self._catch_up_within(self._connection.timing.retry_pull)
 
-    async def _take_push(self, push: Push) -> None:
+    async def _handle_push(self, push: Push) -> None:
         if push.topic == "s_msg":
-            await self._take(records.decode(Incoming, push.body))
+            await self._deliver_if_new(records.decode(Incoming, push.body))
         elif push.topic in ("s_ntf", "s_cmd"):
-            await self._take_notice(push.topic, records.decode(records.Notice, push.body))
+            await self._handle_notice(push.topic, records.decode(records.Notice, push.body))
 
-    async def _take_notice(self, topic: str, notice: records.Notice) -> None:
-        room = self._bookmark.rooms.get(notice.room)
+    async def _handle_notice(self, topic: str, notice: records.Notice) -> None:
+        room = self._cursors.rooms.get(notice.room)
         if (topic, notice.kind) == ("s_ntf", _NEW_MAIL):
-            if not 0 < notice.time < self._bookmark.mail.inbox:
+            if not 0 < notice.time < self._cursors.mail.inbox:
                 await self._pull_mail()
         elif room and (topic, notice.kind) == ("s_ntf", _NEW_IN_ROOM):
             if not 0 < notice.time < room.cursor:
                 await self._pull_room(notice.room)
         elif room and (topic, notice.kind) == ("s_cmd", _ROOM_DESTROYED):
-            self._forget(notice.room)
+            self._forget_room(notice.room)
 
-    async def _take(self, message: Incoming) -> None:
-        room = self._bookmark.rooms.get(message.group) if message.conversation == Conversation.ROOM else None
+    async def _deliver_if_new(self, message: Incoming) -> None:
+        room = (
+            self._cursors.rooms.get(message.group) if message.conversation == ConversationType.ROOM else None
+        )
         is_ours = message.sent_by_us or message.sender == self._connection.user
-        if not is_ours and message.time >= (room or self._bookmark.mail).since:
+        if not is_ours and message.time >= (room or self._cursors.mail).since:
             await self._deliver(message)
 
     async def _pull_mail(self) -> None:
-        mail = self._bookmark.mail
+        mail = self._cursors.mail
         while True:
             pull = records.Pull(mail.inbox, outbox=mail.outbox, broadcast=mail.broadcast)
-            answer, page = await self._fetch("pullMsg", self._connection.user, pull, Page)
-            messages = await self._take_page(page)
+            answer, page = await self._fetch_page("pullMsg", self._connection.user, pull, Page)
+            messages = await self._deliver_page(page)
             mail.inbox = max(mail.inbox, page.cursor)
             mail.outbox = max([mail.outbox, *(message.time for message in messages if message.sent_by_us)])
             mail.broadcast = max(mail.broadcast, page.broadcast)
-            self._bookmark.save()
+            self._cursors.save()
             self._connection.acknowledge(answer)
             stalled = (mail.inbox, mail.outbox, mail.broadcast) == (pull.inbox, pull.outbox, pull.broadcast)
             if page.finished or stalled:
                 return
 
     async def _pull_room(self, room: str) -> None:
-        position = self._bookmark.rooms[room]
+        position = self._cursors.rooms[room]
         try:
             if room not in self._joined:
-                await self._enter("joinChrmR", room)  # unlike joinChrm, this never creates a room
+                await self._send_join("joinChrmR", room)  # unlike joinChrm, this never creates a room
             pull = records.RoomPull(position.cursor, _ROOM_PAGE_SIZE)
-            answer, page = await self._fetch("chrmPull", room, pull, RoomPage)
+            answer, page = await self._fetch_page("chrmPull", room, pull, RoomPage)
         except RequestFailed as error:
             self._joined.discard(room)
-            if error.status not in (statuses.NO_SUCH_ROOM, statuses.KICKED_FROM_ROOM):
+            if error.status not in (NO_SUCH_ROOM, KICKED_FROM_ROOM):
                 raise
-            self._forget(room)
+            self._forget_room(room)
             return
-        await self._take_page(page)
+        await self._deliver_page(page)
         position.cursor = max(position.cursor, page.cursor)
-        self._bookmark.save()
+        self._cursors.save()
         self._connection.acknowledge(answer)
 
-    async def _fetch(
+    async def _fetch_page(
         self, topic: str, target: str, pull: records.Pull | records.RoomPull, kind: type[_Page]
     ) -> tuple[QueryAck, _Page]:
         answer = await self._connection.query(topic, target, pull)
         try:
             return answer, records.decode_page(kind, answer.body)
-        except Malformed:  # the same page may be sound uncompressed
+        except Malformed:  # the same page may be readable uncompressed
             answer = await self._connection.query(topic, target, replace(pull, compress=False))
             return answer, records.decode_page(kind, answer.body)
 
-    async def _take_page(self, page: Page | RoomPage) -> list[Incoming]:
+    async def _deliver_page(self, page: Page | RoomPage) -> list[Incoming]:
         messages = []
         for encoded in page.messages:
             try:
@@ -155,19 +203,18 @@ class Inbox:
             except Malformed:
                 log.warning("unreadable message skipped", size=len(encoded))
         for message in sorted(messages, key=lambda message: message.time):
-            await self._take(message)
+            await self._deliver_if_new(message)
         return messages
 
-    async def _enter(self, topic: str, room: str) -> int:
-        """Returns the time of joining."""
+    async def _send_join(self, topic: str, room: str) -> int:
+        """Join a room for this connection, and return the time of joining."""
         asked_at = self._connection.now()
-        answer = await self._connection.query(topic, room, records.Join())
-        self._connection.acknowledge(answer)
+        answer = await self._connection.call(topic, room, records.Join())
         self._joined.add(room)
-        return records.decode(records.Joined, answer.body).time or asked_at
+        return records.decode(records.Joined, answer).time or asked_at
 
-    def _forget(self, room: str) -> None:
+    def _forget_room(self, room: str) -> None:
         log.info("chatroom forgotten: it is gone, or this account was removed from it")
         self._joined.discard(room)
-        del self._bookmark.rooms[room]
-        self._bookmark.save()
+        del self._cursors.rooms[room]
+        self._cursors.save()

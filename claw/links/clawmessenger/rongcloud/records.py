@@ -1,4 +1,4 @@
-"""The protobuf bodies of frames. Times are ms by the server's clock; a field that is None is not written."""
+"""The protobuf bodies of frames. A field that is None is not written."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -13,10 +13,14 @@ from claw.links.protobuf import read_record
 
 MAX_PAGE_BYTES = 16 * 1024 * 1024  # over a hundred messages of the greatest size
 
+STORED, COUNTED = 1, 2  # flags of a message: it stays in the history; it counts as unread
+
 _Record = TypeVar("_Record", bound=BaseMessage)
 
 
-class Conversation(IntEnum):
+class ConversationType(IntEnum):
+    """RongCloud's number for a kind of chat."""
+
     PRIVATE = 1
     GROUP = 3
     ROOM = 4
@@ -24,6 +28,8 @@ class Conversation(IntEnum):
 
 @dataclass
 class Reference(BaseMessage):
+    """The message that an outgoing one quotes."""
+
     uid: Annotated[str, Field(1)] = ""
     sender: Annotated[str, Field(2)] = ""
     classname: Annotated[str, Field(3)] = ""
@@ -31,7 +37,9 @@ class Reference(BaseMessage):
 
 @dataclass
 class Outgoing(BaseMessage):
-    flags: Annotated[int, Field(1)]  # 1 store, 2 count as unread
+    """A message to send. Its class name says what the JSON in `content` means."""
+
+    flags: Annotated[int, Field(1)]
     classname: Annotated[str, Field(2)]
     content: Annotated[bytes, Field(3)]
     recipients: Annotated[list[str], Field(6)] = field(default_factory=list)
@@ -42,6 +50,8 @@ class Outgoing(BaseMessage):
 
 @dataclass
 class Incoming(BaseMessage):
+    """A message that was pushed or pulled."""
+
     sender: Annotated[str, Field(1)] = ""  # in our own private message, the peer
     conversation: Annotated[int, Field(2)] = 0
     group: Annotated[str, Field(3)] = ""
@@ -56,9 +66,15 @@ class Incoming(BaseMessage):
     def wants_receipt(self) -> bool:
         return bool(self.options & 2)
 
+    def age(self, now: int) -> float:
+        """Seconds since it was sent."""
+        return max(0, now - self.time) / 1000
+
 
 @dataclass
 class Notice(BaseMessage):
+    """A push which says that there are messages to pull, or that a room has changed."""
+
     kind: Annotated[int, Field(1)] = 0
     time: Annotated[int, Field(2)] = 0
     room: Annotated[str, Field(3)] = ""
@@ -66,6 +82,8 @@ class Notice(BaseMessage):
 
 @dataclass
 class Pull(BaseMessage):
+    """A request for the private and group messages after these cursors."""
+
     inbox: Annotated[int, Field(1)]
     polling: Annotated[bool, Field(2)] = False
     include_sent: Annotated[bool, Field(4)] = True
@@ -76,6 +94,8 @@ class Pull(BaseMessage):
 
 @dataclass
 class Page(BaseMessage):
+    """The answer to a `Pull`. If it is `compressed`, the real page is in `gzipped`."""
+
     # Each is an `Incoming`, left encoded so that a bad one cannot spoil the page.
     messages: Annotated[list[bytes], Field(1)] = field(default_factory=list)
     cursor: Annotated[int, Field(2)] = 0
@@ -87,16 +107,22 @@ class Page(BaseMessage):
 
 @dataclass
 class Join(BaseMessage):
+    """A request to join a room."""
+
     placeholder: Annotated[int, Field(1)] = 1
 
 
 @dataclass
 class Joined(BaseMessage):
+    """The answer to a `Join`."""
+
     time: Annotated[int, Field(3)] = 0
 
 
 @dataclass
 class RoomPull(BaseMessage):
+    """A request for a room's messages after a cursor."""
+
     cursor: Annotated[int, Field(1)]
     count: Annotated[int, Field(2)]
     compress: Annotated[bool, Field(4)] = True
@@ -104,6 +130,8 @@ class RoomPull(BaseMessage):
 
 @dataclass
 class RoomPage(BaseMessage):
+    """The answer to a `RoomPull`, laid out like a `Page`."""
+
     messages: Annotated[list[bytes], Field(1)] = field(default_factory=list)
     cursor: Annotated[int, Field(2)] = 0
     compressed: Annotated[bool, Field(3)] = False
@@ -112,6 +140,8 @@ class RoomPage(BaseMessage):
 
 @dataclass
 class ReadReceipt(BaseMessage):
+    """Marks group messages as read, under receipt scheme 4."""
+
     target: Annotated[str, Field(1)]
     conversation: Annotated[int, Field(2)]
     channel: Annotated[str, Field(3)] = ""
@@ -121,7 +151,56 @@ class ReadReceipt(BaseMessage):
 
 @dataclass
 class GroupReceipt(BaseMessage):
+    """Marks group messages as read, under receipt scheme 1."""
+
     uids: Annotated[list[str], Field(1)]
+
+
+@dataclass
+class UploadRequest(BaseMessage):
+    """A request for an `UploadGrant`."""
+
+    kind: Annotated[int, Field(1)]
+    key: Annotated[str, Field(2)]
+    kibibytes: Annotated[int, Field(7)]
+
+
+@dataclass
+class UploadGrant(BaseMessage):
+    """The credentials for one upload, at each storage provider."""
+
+    token: Annotated[str, Field(2)] = ""
+    oss_key_id: Annotated[str, Field(6)] = ""
+    oss_policy: Annotated[str, Field(7)] = ""
+    oss_signature: Annotated[str, Field(8)] = ""
+    oss_bucket: Annotated[str, Field(9)] = ""
+    s3_credential: Annotated[str, Field(10)] = ""
+    s3_algorithm: Annotated[str, Field(11)] = ""
+    s3_date: Annotated[str, Field(12)] = ""
+    s3_policy: Annotated[str, Field(13)] = ""
+    s3_signature: Annotated[str, Field(14)] = ""
+    s3_bucket: Annotated[str, Field(15)] = ""
+    minio_authorization: Annotated[str, Field(20)] = ""
+    minio_sha256: Annotated[str, Field(21)] = ""
+    minio_date: Annotated[str, Field(22)] = ""
+    minio_bucket: Annotated[str, Field(23)] = ""
+    providers: Annotated[str, Field(25)] = ""  # as JSON text
+
+
+@dataclass
+class FileUrlRequest(BaseMessage):
+    """A request for the address of an uploaded file."""
+
+    kind: Annotated[int, Field(1)]
+    key: Annotated[str, Field(2)]
+    name: Annotated[str, Field(3)]
+
+
+@dataclass
+class FileUrl(BaseMessage):
+    """The answer to a `FileUrlRequest`."""
+
+    url: Annotated[str, Field(1)] = ""
 
 
 _Page = TypeVar("_Page", Page, RoomPage)

@@ -1,4 +1,4 @@
-"""Prompts and stops, from the fake RongCloud through the chat logic and back."""
+"""Streamed prompts and their stops, from the fake RongCloud through the actor tree and back."""
 
 from contextlib import asynccontextmanager
 
@@ -7,7 +7,10 @@ import pytest
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.inbound import Message
 from claw.core.keys import MessageRef
-from claw.core.outbound import Ended, Progress
+from claw.core.outbound import (
+    Ended,
+    Progress,
+)
 from claw.links.clawmessenger.link import ClawMessengerLink
 from tests.fakes.rongcloud import open_mock
 from tests.fakes.world import memory_store, open_world

@@ -1,11 +1,16 @@
+"""Sending files through RongCloud's storage providers."""
+
 import base64
 
 import pytest
 
 from claw.core.link import SendLater, SendRefused
-from claw.core.outbound import File
-from claw.links.clawmessenger.rongcloud.navi import Routes
-from claw.links.clawmessenger.rongcloud.stores import Grant, uploads
+from claw.core.outbound import (
+    File,
+)
+from claw.links.clawmessenger.rongcloud.navigation import Navigation
+from claw.links.clawmessenger.rongcloud.records import UploadGrant
+from claw.links.clawmessenger.rongcloud.uploads import targets
 from tests.fakes.rongcloud import STORES
 from tests.links.clawmessenger.rig import ALICE, open_rig
 
@@ -54,5 +59,7 @@ async def test_an_image_is_shown_and_what_cannot_go_is_refused(tmp_path):
     ],
 )
 def test_the_grant_outranks_navigation_and_plain_http_is_never_used(granted, navigated, urls):
-    routes = Routes(("wss://im.example",), "bot", 3, 0, navigated, "c.example")
-    assert [way.url for way in uploads(Grant(stores=granted), routes, "key", "text/plain")] == urls
+    navigation = Navigation(("wss://im.example",), "bot", 3, 0, navigated, "c.example")
+    assert [
+        target.url for target in targets(UploadGrant(providers=granted), navigation, "key", "text/plain")
+    ] == urls

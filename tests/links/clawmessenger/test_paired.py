@@ -1,17 +1,24 @@
+"""The link on the paired service: its switches, its messages and its files."""
+
 import json
 from contextlib import asynccontextmanager
 
 import pytest
 import trio
+import trio.testing
 
+from claw.config.settings import ClawMessengerAccount
 from claw.core.files import Attachment
 from claw.core.inbound import AppRequest, Frame, Message
 from claw.core.keys import MessageRef
 from claw.core.link import LinkDown, SendLater, SendRefused
-from claw.core.outbound import AppResponse, File
-from claw.links.clawmessenger import service_paired
+from claw.core.outbound import (
+    AppResponse,
+    File,
+)
+from claw.links.clawmessenger import paired
 from claw.links.clawmessenger.link import ClawMessengerLink
-from claw.links.clawmessenger.service_switches import ALL_ON, Switches, screen
+from claw.links.clawmessenger.paired import Switches
 from tests.fakes.paired import PairedService
 from tests.fakes.rongcloud import open_mock
 from tests.links.clawmessenger.rig import ALICE, GROUP, ROOM, Rig
@@ -43,32 +50,41 @@ def event(kind, chat, sender, **fields):
     return kind(chat=chat, ref=MessageRef("U", sender, 0), **fields)
 
 
-@pytest.mark.parametrize(("chat", "switch"), [(ALICE, "private"), (GROUP, "group"), (ROOM, "room")])
+@pytest.mark.parametrize(
+    ("chat", "switch"), [(ALICE, "allow_private"), (GROUP, "allow_group"), (ROOM, "allow_chatroom")]
+)
 def test_each_switch_opens_its_own_kind_of_chat_and_the_owner_needs_none(chat, switch):
     guest, owner = (event(Message, chat, user, text="hi") for user in ("bob", "alice"))
-    for name in ("private", "group", "room", "discussion"):
-        assert screen(guest, Switches(**{name: True}), "alice").barred == (name != switch)
-    assert not screen(owner, Switches(), "alice").barred
-    assert all(screen(e, Switches(running=False, **{switch: True}), "alice").barred for e in (guest, owner))
+    for name in ("allow_private", "allow_group", "allow_chatroom", "allow_discussion"):
+        assert Switches(**{name: True}).admit(guest, "alice") == (name == switch)
+    assert Switches().admit(owner, "alice")
+    stopped = Switches(desired_state="stopped", **{switch: True})
+    assert not any(stopped.admit(each, "alice") for each in (guest, owner))
 
 
 def test_a_roundtable_needs_its_switch_but_the_catalog_and_a_reset_do_not():
     for sender in ("system", "alice"):
         turn = event(Frame, ALICE, sender, fields={"msg_type": "discussion_assignment"})
-        assert screen(turn, Switches(private=True), "alice").barred
-        assert not screen(turn, Switches(discussion=True), "alice").barred
+        assert not Switches(allow_private=True).admit(turn, "alice")
+        assert Switches(allow_discussion=True).admit(turn, "alice")
     catalog = event(Frame, ALICE, "alice", fields={"msg_type": "discussion_model_catalog_request"})
     for harmless in (catalog, event(AppRequest, ROOM, "system", action="reset")):
-        assert not screen(harmless, Switches(running=False), "alice").barred
-    assert screen(event(Message, ALICE, "bob", text="", barred=True), ALL_ON, "alice").barred
+        assert Switches(desired_state="stopped").admit(harmless, "alice")
+
+
+def test_a_switch_never_lets_in_what_is_already_barred():
+    service = paired.PairedService(ClawMessengerAccount(owner="alice"))
+    service.switches = Switches(allow_private=True)
+    assert not service.apply_switches(event(Message, ALICE, "bob", text="")).barred
+    assert service.apply_switches(event(Message, ALICE, "bob", text="", barred=True)).barred
 
 
 async def test_the_switches_are_known_before_the_first_message_and_followed_after(monkeypatch):
     async with open_paired() as rig:
         rig.server.switches["allowPrivate"] = True
         rig.server.order_upgrade()
-        monkeypatch.setattr(service_paired, "POLL_EVERY", 0.02)
-        monkeypatch.setattr(service_paired, "HEARTBEAT_EVERY", 0.02)
+        monkeypatch.setattr(paired, "POLL_EVERY", 0.02)
+        monkeypatch.setattr(paired, "HEARTBEAT_EVERY", 0.02)
         async with rig.online():
             assert await rig.admitted() == ["alice", "bob"]
             for change, admitted in [({"allowPrivate": False}, ["alice"]), ({"desiredState": "stopped"}, [])]:
@@ -76,7 +92,7 @@ async def test_the_switches_are_known_before_the_first_message_and_followed_afte
                 rig.server.controls = 0
                 await rig.mock.until(lambda: rig.server.controls > 1)
                 assert await rig.admitted() == admitted
-            assert "switched off" in rig.link.service.warning
+            assert "switched off" in rig.link.warning
             await rig.mock.until(lambda: rig.server.heartbeats > 1)
 
 
@@ -89,23 +105,23 @@ async def test_without_data_only_the_owner_is_served(monkeypatch):
             assert await rig.admitted() == ["alice"]
             assert not any(secret in service.warning for secret in rig.server.secrets())
             del rig.server.faults["control"]
-            await service.check_in()
+            await service.update_switches()
             rig.server.faults["control"] = 500
-            await service.check_in()
+            await service.update_switches()
             assert (await rig.admitted(), service.warning) == (["alice", "bob"], None)
-            monkeypatch.setattr(service_paired, "SWITCHES_LAST", 0)
-            await service.check_in()
+            monkeypatch.setattr(paired, "SWITCHES_MAX_AGE", 0)
+            await service.update_switches()
             assert await rig.admitted() == ["alice"]
 
 
 async def test_a_revoked_credential_closes_the_switches_at_once():
     async with open_paired() as rig:
         rig.server.switches["allowPrivate"] = True
-        await rig.link.service.check_in()
+        await rig.link.service.update_switches()
         rig.server.revoke()
-        await rig.link.service.check_in()
+        await rig.link.service.update_switches()
         assert rig.link.service.switches == Switches()
-        assert "claw setup" in rig.link.service.warning
+        assert "claw setup" in rig.link.warning
 
 
 async def test_a_new_owner_is_reported_and_not_adopted():
@@ -113,7 +129,7 @@ async def test_a_new_owner_is_reported_and_not_adopted():
         rig.server.owner = "bob"
         async with rig.online():
             assert await rig.admitted() == ["alice"]
-            assert "another owner" in rig.link.service.warning
+            assert "another owner" in rig.link.warning
 
 
 async def test_an_expired_token_is_refreshed_and_saved():

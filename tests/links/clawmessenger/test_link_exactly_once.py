@@ -1,6 +1,7 @@
-"""The link under the real actor, router and store."""
+"""The link under the real actor, router and store, while messages repeat and connections break."""
 
 import trio
+import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

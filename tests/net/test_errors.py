@@ -1,18 +1,11 @@
+"""Errors name their cause, and never the URL."""
+
 import pytest
 import trio
 
 from claw.net import http
 from claw.net.errors import NetError
 from claw.net.websocket import open_websocket
-from tests.fakes.rongcloud import open_mock
-
-
-async def test_a_reply_is_capped():
-    async with open_mock(files={"big": bytes(101)}) as mock:
-        url = f"{mock.navi_url}/files/big"
-        assert (await http.request("GET", url, max_bytes=101)).body == bytes(101)
-        with pytest.raises(NetError, match="larger than 100"):
-            await http.request("GET", url, max_bytes=100)
 
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "refused"), (True, "answer")])

@@ -1,3 +1,5 @@
+"""Requests, uploads and downloads."""
+
 import io
 import traceback
 from contextlib import asynccontextmanager
@@ -8,8 +10,8 @@ import pytest
 import trio
 
 from claw.net import http
-from claw.net.errors import NetError, UpgradeRefused
-from claw.net.websocket import open_websocket
+from claw.net.errors import NetError
+from tests.fakes.rongcloud import open_mock
 
 TOKEN = "123:hush"
 
@@ -73,13 +75,9 @@ async def test_a_download_comes_piece_by_piece_and_a_cut_does_not_show_the_url()
     assert TOKEN not in "".join(traceback.format_exception(failure.value))
 
 
-async def test_a_refused_upgrade_keeps_its_status_and_headers():
-    async def reply(stream, *_):
-        await stream.send_all(b"HTTP/1.1 403 No\r\nHandshake-Status: 514\r\nContent-Length: 0\r\n\r\n")
-
-    async with open_server(reply) as url:
-        with pytest.raises(UpgradeRefused) as refusal:
-            async with open_websocket(f"ws{url}", max_bytes=1):
-                pass
-    assert (refusal.value.status, refusal.value.headers["handshake-status"]) == (403, "514")
-    assert TOKEN not in "".join(traceback.format_exception(refusal.value))
+async def test_a_reply_is_capped():
+    async with open_mock(files={"big": bytes(101)}) as mock:
+        url = f"{mock.navi_url}/files/big"
+        assert (await http.request("GET", url, max_bytes=101)).body == bytes(101)
+        with pytest.raises(NetError, match="larger than 100"):
+            await http.request("GET", url, max_bytes=100)

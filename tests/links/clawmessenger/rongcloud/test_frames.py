@@ -1,4 +1,5 @@
-import gzip
+"""The frame codec."""
+
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from claw.links.clawmessenger.rongcloud import frames, records
 from claw.links.clawmessenger.rongcloud.errors import Malformed
 from tests.fakes.rongcloud import parse_client_frame
 
-VECTORS = Path(__file__).parents[2] / "vectors/rongcloud.json"
+VECTORS = Path(__file__).parents[3] / "vectors/rongcloud.json"
 
 
 @given(st.integers(1, frames.MAX_ID), st.text(), st.text())
@@ -27,12 +28,6 @@ def test_any_bytes_decode_or_are_malformed(data, protocol):
         assert isinstance(frames.decode(data, protocol), frames.ServerFrame)
     with suppress(Malformed):
         assert isinstance(records.decode(records.Incoming, data).time, int)
-
-
-def test_a_page_that_inflates_too_far_is_refused():
-    bomb = gzip.compress(bytes(records.Page([bytes(records.MAX_PAGE_BYTES)])), 1)
-    with pytest.raises(Malformed, match="too large"):
-        records.decode_page(records.Page, bytes(records.Page(compressed=True, gzipped=bomb)))
 
 
 @pytest.mark.skipif(not VECTORS.exists(), reason="the golden frames are not here")

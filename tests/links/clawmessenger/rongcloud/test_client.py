@@ -1,15 +1,15 @@
-"""A server that takes a socket or a message, and then says nothing."""
+"""Finding a server that works."""
 
 from contextlib import asynccontextmanager, suppress
 
 import pytest
 import trio
+import trio.testing
 from trio_websocket import ConnectionClosed, serve_websocket
 
-from claw.core.link import LinkDown, SendLater
-from claw.core.outbound import Text
+from claw.core.link import LinkDown
 from claw.links.clawmessenger.rongcloud.connection import Timing
-from tests.links.clawmessenger.rig import ALICE, open_rig
+from tests.links.clawmessenger.rig import open_rig
 
 
 @asynccontextmanager
@@ -46,10 +46,19 @@ async def test_the_next_server_is_tried_after_one_that_never_greets():
             assert await rig.texts(1) == ["hello"]
 
 
-async def test_an_unconfirmed_send_is_put_off_and_the_connection_serves_on():
-    async with open_rig(Timing(publish=0.5)) as rig, rig.online():
-        rig.mock.fail_next_send(None)
-        with pytest.raises(SendLater):
-            await rig.link.send(ALICE, Text("unconfirmed"))
-        await rig.link.send(ALICE, Text("confirmed"))
-        assert [sent.content["content"] for sent in rig.mock.sent] == ["unconfirmed", "confirmed"]
+async def test_redirects_are_bounded():
+    async with open_rig() as rig:
+        rig.mock.refuse("bot", connack=6)
+        with pytest.raises(LinkDown, match="redirected"):
+            await rig.link.serve(rig)
+        assert sum("navi" in request["path"] for request in rig.mock.requests) == 4
+
+
+async def test_a_dead_server_is_skipped():
+    async with open_rig() as rig:
+        not_a_websocket = rig.mock.navi_url.removeprefix("http://")
+        rig.mock.navi["serverAddr"] = [
+            {"addr": a, "protocol": 5} for a in (not_a_websocket, rig.mock.ws_addr)
+        ]
+        async with rig.online():
+            assert "bot" in rig.mock.links
