@@ -1,21 +1,32 @@
-"""Who has paired, the codes that let someone pair, and what strangers have tried."""
+"""Who may use claw: the users who have paired in a chat, and the browsers that have signed in."""
 
+import hashlib
+import secrets
 import time
 from typing import Literal, NamedTuple
 
 from claw.store.database import Database
 
-MAX_STRANGERS = 1_000  # for each account and kind of act, in an hour; further ones are not heard
+MAX_STRANGERS = 1_000  # for each account and kind of act, in an hour; further ones get no reply
 MAX_CODES = 100  # live at once; a fresh one displaces the oldest
 _HOUR = 3600
 
+# The web chat's sign-ins.
+CODE_LIFETIME = 3600
+SECRET_LIFETIME = 90 * 86400
+MAX_SIGN_INS = 100  # codes, and as many secrets; a fresh one displaces the oldest
+
 
 class Pairing(NamedTuple):
+    """A user who has paired with an account."""
+
     user: str
     paired_at: float
 
 
 class Access:
+    """Who has paired, the codes that let someone pair, and what strangers have tried."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -61,3 +72,50 @@ class Access:
                 return None
             self._db.write("INSERT INTO strangers VALUES (?, ?, ?, ?, 1)", *key, now)
             return 1
+
+
+class SignIns:
+    """The web chat's one-time codes, and the secrets that they are traded for. Only hashes are kept."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def issue_code(self) -> str:
+        return self._issue("code", CODE_LIFETIME)
+
+    def trade(self, code: str) -> str | None:
+        """Spend a code, and return a secret. None if the code is wrong, used or expired."""
+        with self._db.transaction():
+            if not self._holds("code", code):
+                return None
+            self.revoke(code)
+            return self._issue("secret", SECRET_LIFETIME)
+
+    def knows(self, secret: str) -> bool:
+        return self._holds("secret", secret)
+
+    def revoke(self, secret: str) -> None:
+        self._db.write("DELETE FROM web_keys WHERE hash = ?", _hash(secret))
+
+    def revoke_all(self) -> None:
+        self._db.write("DELETE FROM web_keys")
+
+    def _holds(self, kind: Literal["code", "secret"], key: str) -> bool:
+        sql = "SELECT 1 FROM web_keys WHERE hash = ? AND kind = ? AND expires_at > ?"
+        return bool(self._db.scalar(sql, _hash(key), kind, time.time()))
+
+    def _issue(self, kind: Literal["code", "secret"], lifetime: float) -> str:
+        key = secrets.token_urlsafe(32)
+        with self._db.transaction():
+            self._db.write("INSERT INTO web_keys VALUES (?, ?, ?)", _hash(key), kind, time.time() + lifetime)
+            self._db.write(
+                "DELETE FROM web_keys WHERE hash IN "
+                "(SELECT hash FROM web_keys WHERE kind = ? ORDER BY expires_at DESC LIMIT -1 OFFSET ?)",
+                *(kind, MAX_SIGN_INS),
+            )
+        return key
+
+
+def _hash(key: str) -> str:
+    """The keys are long and random, so a quick hash with no salt is enough."""
+    return hashlib.sha256(key.encode()).hexdigest()

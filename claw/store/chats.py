@@ -1,26 +1,30 @@
-"""What claw remembers of each chat: its language, its routing, its project and its threads there."""
+"""What claw remembers of each chat: its language, routing, project, threads and pending files."""
 
 import time
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from claw.core.files import MAX_FILES, SavedFile
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
-from claw.store.database import Database
+from claw.store.database import Database, StaleRows
 
 # Past these, the least recently used are forgotten. The agent still has such a thread.
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
 
-MAX_CACHED = 256  # rows in memory; past it all are dropped, and read again as needed
+MAX_PENDING_FILES = 100_000  # in all chats; the files of older rows have long been swept away
 
 Mode = Literal["ai", "direct"]
 
 # For statements whose first value is a chat: its project, and the rows that belong to both.
-PLACE = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
-HERE = f"chat = ?1 AND project = {PLACE}"
+_PROJECT = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
+_HERE = f"chat = ?1 AND project = {_PROJECT}"
 
 
 class ThreadRow(NamedTuple):
+    """One of a chat's threads with an agent."""
+
     id: str
     alias: str | None  # the id that an app was given, before the agent had named the thread
     model: str
@@ -38,6 +42,8 @@ class Overrides(NamedTuple):
 
 
 class _Choices(NamedTuple):
+    """The columns of a chat's row that commands set."""
+
     language: str | None = None
     mode: Mode | None = None
     coder: str | None = None
@@ -46,11 +52,10 @@ class _Choices(NamedTuple):
 
 
 class Chats:
-    """Caches what each turn asks several times. Whatever else deletes a chat's row must `drop_cache`."""
+    """Each chat's choices and threads. A thread belongs to the project that its chat was in."""
 
     def __init__(self, database: Database) -> None:
         self._db = database
-        self._cached: dict[ChatKey, _Choices] = {}
 
     def language(self, chat: ChatKey) -> str | None:
         return self._choices(chat).language
@@ -77,17 +82,18 @@ class Chats:
         return self._choices(chat).project
 
     def move(self, chat: ChatKey, place: str) -> None:
-        """Threads and held files stay behind, and are there again when the chat comes back."""
+        """Threads and pending files stay behind, and are there again when the chat comes back."""
         if place != self.place(chat):
             self._set(chat, project=place, next_alias=None)
 
     def has_past(self, chat: ChatKey) -> bool:
+        """Whether it has a thread or a pending file, in any project."""
         sql = "SELECT 1 FROM threads WHERE chat = ?1 UNION ALL SELECT 1 FROM held WHERE chat = ?1 LIMIT 1"
         return bool(self._db.scalar(sql, chat))
 
     def current_threads(self, chat: ChatKey) -> dict[str, str]:
         """By agent."""
-        return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {HERE} AND is_current", chat))
+        return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {_HERE} AND is_current", chat))
 
     def threads_everywhere(self, chat: ChatKey) -> list[tuple[str, str]]:
         """Each thread with its agent, in every project that the chat has been in. Last used first."""
@@ -98,16 +104,16 @@ class Chats:
         """Each agent's next prompt starts a thread. The first of them also answers to `next_alias`."""
         with self._db.transaction():
             self._set(chat, next_alias=next_alias)
-            self._db.write(f"UPDATE threads SET is_current = 0 WHERE {HERE} AND is_current", chat)
+            self._db.write(f"UPDATE threads SET is_current = 0 WHERE {_HERE} AND is_current", chat)
 
     def switch(self, chat: ChatKey, thread: str, agent: str = BUILTIN) -> None:
         """Make a thread its agent's current one. If it began elsewhere, the chat adopts it."""
         with self._db.transaction():
             self._set(chat, next_alias=None)
-            sql = f"UPDATE threads SET is_current = 0 WHERE {HERE} AND agent = ?2 AND is_current"
+            sql = f"UPDATE threads SET is_current = 0 WHERE {_HERE} AND agent = ?2 AND is_current"
             self._db.write(sql, chat, agent)
             self._db.write(
-                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {PLACE}) "
+                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {_PROJECT}) "
                 "ON CONFLICT (chat, id) DO UPDATE SET "
                 "agent = excluded.agent, project = excluded.project, is_current = 1",
                 *(chat, thread, time.time(), agent),
@@ -119,7 +125,7 @@ class Chats:
 
     def threads(self, chat: ChatKey) -> list[ThreadRow]:
         """Of all agents. Newest first, by when they began, so that using one does not renumber the list."""
-        sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
+        sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {_HERE} ORDER BY number DESC"
         return [ThreadRow(*row) for row in self._db.read(sql, chat)]
 
     def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
@@ -140,7 +146,7 @@ class Chats:
         return bool(
             self._db.write(
                 "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3 "
-                f"WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
+                f"WHERE {_HERE} AND id = ?4 AND agent = ?5 AND is_current "
                 "AND (SELECT next_alias FROM chats WHERE chat = ?1) IS NULL",
                 *(chat, model, time.time(), thread, agent),
             )
@@ -151,38 +157,33 @@ class Chats:
             self._db.write("DELETE FROM threads WHERE chat = ? AND id = ?", chat, thread)
             self._db.write("DELETE FROM memories WHERE thread = ?", thread)
 
-    def prune(self) -> None:
-        if self._db.scalar("SELECT count(*) FROM chats") > MAX_CHATS:
-            self.drop_cache()
-            self._db.write(
-                "DELETE FROM chats WHERE chat IN (SELECT chat FROM chats LEFT JOIN "
-                "(SELECT chat, max(used_at) AS last_turn FROM threads GROUP BY chat) USING (chat) "
-                "ORDER BY project IS NOT NULL OR last_turn IS NOT NULL DESC, "
-                "max(used_at, coalesce(last_turn, 0)) DESC LIMIT -1 OFFSET ?)",
-                MAX_CHATS,
-            )
-        self._db.write(
-            "DELETE FROM threads WHERE number IN (SELECT number FROM (SELECT number, row_number() "
-            "OVER (PARTITION BY chat ORDER BY used_at DESC) AS place FROM threads) WHERE place > ?)",
-            MAX_THREADS_PER_CHAT,
+    def stale_rows(self) -> list[StaleRows]:
+        """Chats with neither a thread nor a chosen project go first, and then the least recently used."""
+        chats = StaleRows(
+            "SELECT chat, used_at, last_turn FROM chats LEFT JOIN "
+            "(SELECT chat, max(used_at) AS last_turn FROM threads GROUP BY chat) USING (chat) "
+            "ORDER BY project IS NOT NULL OR last_turn IS NOT NULL DESC, "
+            "max(used_at, coalesce(last_turn, 0)) DESC LIMIT -1 OFFSET ?",
+            (MAX_CHATS,),
+            "DELETE FROM chats WHERE chat = ?1 AND used_at = ?2 "
+            "AND (SELECT max(used_at) FROM threads WHERE chat = ?1) IS ?3",
         )
+        threads = StaleRows(
+            "SELECT number, used_at, is_current FROM (SELECT *, row_number() "
+            "OVER (PARTITION BY chat ORDER BY used_at DESC) AS place FROM threads) WHERE place > ?",
+            (MAX_THREADS_PER_CHAT,),
+            "DELETE FROM threads WHERE number = ? AND used_at = ? AND is_current = ?",
+        )
+        return [chats, threads]
 
-    def drop_cache(self) -> None:
-        self._cached.clear()
+    def prune(self) -> None:
+        self._db.prune(self.stale_rows())
 
     def _choices(self, chat: ChatKey) -> _Choices:
-        if choices := self._cached.get(chat):
-            return choices
         rows = self._db.read(f"SELECT {', '.join(_Choices._fields)} FROM chats WHERE chat = ?", chat)
-        choices = _Choices(*rows[0]) if rows else _Choices()
-        if not self._db.in_transaction:  # which might yet be rolled back
-            if len(self._cached) >= MAX_CACHED:
-                self.drop_cache()
-            self._cached[chat] = choices
-        return choices
+        return _Choices(*rows[0]) if rows else _Choices()
 
     def _set(self, chat: ChatKey, **columns: str | None) -> None:
-        self._cached.pop(chat, None)
         values = {**columns, "used_at": time.time()}
         self._db.write(
             f"INSERT INTO chats (chat, {', '.join(values)}) VALUES (?{', ?' * len(values)}) "
@@ -190,3 +191,52 @@ class Chats:
             chat,
             *values.values(),
         )
+
+
+class PendingFiles:
+    """Files that came without text, and wait for their chat's next prompt in the same project.
+
+    A row without a path stands for a file that was refused.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def has_any(self, chat: ChatKey) -> bool:
+        """In any project. Nearly every prompt needs only this."""
+        return bool(self._db.scalar("SELECT 1 FROM held WHERE chat = ? LIMIT 1", chat))
+
+    def files(self, chat: ChatKey) -> list[SavedFile]:
+        sql = f"SELECT name, path, is_image FROM held WHERE {_HERE} AND path IS NOT NULL ORDER BY number"
+        return [SavedFile(name, Path(path), bool(image)) for name, path, image in self._db.read(sql, chat)]
+
+    def refused(self, chat: ChatKey) -> list[str]:
+        sql = f"SELECT name FROM held WHERE {_HERE} AND path IS NULL ORDER BY number"
+        return [name for (name,) in self._db.read(sql, chat)]
+
+    def add(self, chat: ChatKey, file: SavedFile) -> None:
+        self._db.write(f"DELETE FROM held WHERE {_HERE} AND name = ?2 AND path IS NULL", chat, file.name)
+        sql = f"INSERT INTO held VALUES (NULL, ?1, ?2, ?3, ?4, {_PROJECT})"
+        self._db.write(sql, chat, file.name, str(file.path), file.is_image)
+
+    def add_refused(self, chat: ChatKey, name: str) -> None:
+        if len(self.refused(chat)) < MAX_FILES:
+            self._db.write(f"INSERT INTO held VALUES (NULL, ?1, ?2, NULL, 0, {_PROJECT})", chat, name)
+
+    def remove(self, chat: ChatKey, file: SavedFile) -> None:
+        self._db.write("DELETE FROM held WHERE chat = ? AND path = ?", chat, str(file.path))
+
+    def clear(self, chat: ChatKey) -> None:
+        self._db.write(f"DELETE FROM held WHERE {_HERE}", chat)
+
+    def stale_rows(self) -> list[StaleRows]:
+        return [
+            StaleRows(
+                "SELECT number, chat, name FROM held ORDER BY number DESC LIMIT -1 OFFSET ?",
+                (MAX_PENDING_FILES,),
+                "DELETE FROM held WHERE number = ? AND chat = ? AND name = ?",
+            )
+        ]
+
+    def prune(self) -> None:
+        self._db.prune(self.stale_rows())

@@ -1,4 +1,4 @@
-"""Every inbound message's id and fate: what keeps a message from running twice."""
+"""What a restart must know: which messages were seen and how they ended, and which questions are open."""
 
 import time
 from typing import Literal, NamedTuple
@@ -6,18 +6,22 @@ from typing import Literal, NamedTuple
 from claw.core.inbound import Event
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ending
-from claw.store.database import Database, parse_chat
+from claw.store.database import Database, StaleRows, parse_chat
 
 _OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
 
 
 class Unfinished(NamedTuple):
+    """A message that is queued or running."""
+
     chat: ChatKey
     ref: MessageRef
     started: bool
 
 
 class Messages:
+    """The id and state of every inbound message, which is what keeps a message from running twice."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -56,5 +60,31 @@ class Messages:
     def count_queued(self) -> int:
         return int(self._db.scalar(f"SELECT count(*) FROM messages WHERE {_OPEN} AND state = 'queued'"))
 
+    def stale_rows(self, keep_seconds: float) -> list[StaleRows]:
+        return [
+            StaleRows(
+                f"SELECT account, id FROM messages WHERE seen_at < ? AND NOT {_OPEN}",
+                (time.time() - keep_seconds,),
+                f"DELETE FROM messages WHERE account = ? AND id = ? AND NOT {_OPEN}",
+            )
+        ]
+
     def prune(self, keep_seconds: float) -> None:
-        self._db.write(f"DELETE FROM messages WHERE seen_at < ? AND NOT {_OPEN}", time.time() - keep_seconds)
+        self._db.prune(self.stale_rows(keep_seconds))
+
+
+class Questions:
+    """The ids of the open questions, without their text, so that a restart can take their buttons away."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, chat: ChatKey, question: str) -> None:
+        self._db.write("INSERT OR REPLACE INTO questions VALUES (?, ?)", question, chat)
+
+    def remove(self, question: str) -> None:
+        self._db.write("DELETE FROM questions WHERE id = ?", question)
+
+    def all(self) -> list[tuple[ChatKey, str]]:
+        rows = self._db.read("SELECT chat, id FROM questions")
+        return [(parse_chat(chat), question) for chat, question in rows]

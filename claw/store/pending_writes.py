@@ -22,6 +22,21 @@ Write = Callable[[], object]
 _T = TypeVar("_T")
 
 
+async def retry(database: Database, step: Callable[[], _T]) -> _T:
+    """Repeat an all-or-nothing step until it works.
+
+    The first try is always made, even by a cancelled task, and no checkpoint follows the try that works.
+    None comes before the first either, unless the upkeep has paused writers because the disk is behind.
+    """
+    if database.pause:
+        with suppress(trio.Cancelled):  # Trio raises it again at the next checkpoint
+            await database.pause.wait()
+    while True:
+        with suppress(StoreError):
+            return step()
+        await trio.sleep(RETRY_EVERY)
+
+
 class PendingWrites:
     """Store writes that wait for the store to recover. Those of one chat keep their order."""
 
@@ -31,32 +46,40 @@ class PendingWrites:
         self._failed = Wakeup()
 
     def save(self, chat: ChatKey, write: Write, *, optional: bool = False) -> None:
-        """Run `write` in a transaction: now, or else once the store works again."""
+        """Run `write` in a transaction: now, or else once the store works again.
+
+        If it runs now, the caller gets any exception other than `StoreError`. Later, that is only logged.
+        """
         if self._db.in_transaction:
             write()  # it is part of a larger write, and is retried with that one
             return
-        writes = self._writes.setdefault(chat, deque())
-        if not optional or len(writes) < MAX_PENDING:
-            writes.append(write)
         try:
             self.flush(chat)
+            with self._db.transaction():
+                write()
         except StoreError:
+            writes = self._writes.setdefault(chat, deque())
+            if not optional or len(writes) < MAX_PENDING:
+                writes.append(write)
             self._failed.ring()
 
     async def retry(self, step: Callable[[], _T], after: ChatKey | None = None) -> _T:
-        """Repeat an all-or-nothing step until it works, behind the pending writes of the chat `after`.
+        """Repeat a step as the function `retry` does, behind the pending writes of the chat `after`."""
 
-        No checkpoint comes before the first try, or after the one that works.
-        """
-        while True:
-            with suppress(StoreError):
-                if after:
-                    self.flush(after)
-                return step()
-            await trio.sleep(RETRY_EVERY)
+        def in_order() -> _T:
+            if after:
+                self.flush(after)
+            return step()
+
+        return await retry(self._db, in_order)
 
     def flush(self, chat: ChatKey) -> None:
-        """Make the chat's pending writes now. Raises `StoreError`, and keeps what is left."""
+        """Make the chat's pending writes now. Raises `StoreError`, and keeps what is left.
+
+        It does nothing inside a transaction, whose rollback would take those writes with it.
+        """
+        if self._db.in_transaction:
+            return
         writes = self._writes.get(chat, deque())
         while writes:
             try:
@@ -64,27 +87,30 @@ class PendingWrites:
                     writes[0]()
             except StoreError:
                 raise
-            except Exception:
-                writes.popleft()  # a bug, which would otherwise block the chat for good
-                raise
+            except Exception:  # a bug, which must neither block the chat nor fail whoever came next
+                log.exception("a pending write failed, and is dropped", chat=chat.tag)
             writes.popleft()
         self._writes.pop(chat, None)
 
     def flush_all(self) -> bool:
         """Try every chat once. False if the store still refuses a write."""
         for chat in list(self._writes):
-            try:
+            with suppress(StoreError):
                 self.flush(chat)
-            except StoreError:
-                pass
-            except Exception:
-                log.exception("a pending write failed, and is dropped", chat=chat.tag)
         return not self._writes
 
     async def serve(self) -> NoReturn:
-        """Try again every few seconds, for as long as any write is pending."""
-        while True:
-            await self._failed.wait()
-            while self._writes:
-                await trio.sleep(RETRY_EVERY)
-                self.flush_all()
+        """Try again every few seconds, for as long as any write is pending.
+
+        When it is cancelled it tries once more and drops the rest, which belongs to the run that has ended.
+        """
+        try:
+            while True:
+                await self._failed.wait()
+                while self._writes:
+                    await trio.sleep(RETRY_EVERY)
+                    self.flush_all()
+        finally:
+            if not self.flush_all():
+                log.error("store still fails, pending writes dropped", chats=len(self._writes))
+                self._writes.clear()

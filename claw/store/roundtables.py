@@ -4,24 +4,28 @@ import time
 from typing import NamedTuple
 
 from claw.core.keys import ChatKey
-from claw.store.database import Database
+from claw.store.database import Database, StaleRows
 
-# A chat has at most one row of each kind, and a table's own limits bound its size.
+# A chat has at most one row of each kind, and a roundtable's own limits bound its size.
 KEEP_SECONDS = 30 * 86400.0
 MAX_ROWS = 1_000  # of each kind; past it the oldest go
 
 
 class OpenRoundtable(NamedTuple):
+    """A roundtable that has begun and not yet ended."""
+
     project: str  # its `Project.place`
     since: float  # when it began, or reached its last checkpoint
     round: int = 0  # of that checkpoint
     may_continue: bool = True
-    saved: bytes = b""
+    saved: bytes = b""  # its whole state, which the store does not read
     question: str = ""  # what the checkpoint's buttons carry; empty while the agents speak
     set_aside: bool = False  # it has waited so long that text is a prompt again
 
 
 class OpenRoundtables:
+    """The open roundtable and the waiting minutes of each chat."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -31,8 +35,10 @@ class OpenRoundtables:
         )
         return OpenRoundtable(*rows[0]) if rows else None
 
-    def put(self, chat: ChatKey, table: OpenRoundtable) -> None:
-        self._db.write("INSERT OR REPLACE INTO roundtables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", chat, *table)
+    def put(self, chat: ChatKey, roundtable: OpenRoundtable) -> None:
+        self._db.write(
+            "INSERT OR REPLACE INTO roundtables VALUES (?, ?, ?, ?, ?, ?, ?, ?)", chat, *roundtable
+        )
 
     def erase(self, chat: ChatKey) -> None:
         self._db.write("DELETE FROM roundtables WHERE chat = ?", chat)
@@ -48,10 +54,16 @@ class OpenRoundtables:
     def erase_minutes(self, chat: ChatKey) -> None:
         self._db.write("DELETE FROM minutes WHERE chat = ?", chat)
 
-    def prune(self) -> None:
-        for name in ("roundtables", "minutes"):
-            self._db.write(
-                f"DELETE FROM {name} WHERE since < ? "
-                f"OR chat IN (SELECT chat FROM {name} ORDER BY since DESC LIMIT -1 OFFSET ?)",
-                *(time.time() - KEEP_SECONDS, MAX_ROWS),
+    def stale_rows(self) -> list[StaleRows]:
+        return [
+            StaleRows(
+                f"SELECT chat, since FROM {table} WHERE since < ? "
+                f"OR chat IN (SELECT chat FROM {table} ORDER BY since DESC LIMIT -1 OFFSET ?)",
+                (time.time() - KEEP_SECONDS, MAX_ROWS),
+                f"DELETE FROM {table} WHERE chat = ? AND since = ?",
             )
+            for table in ("roundtables", "minutes")
+        ]
+
+    def prune(self) -> None:
+        self._db.prune(self.stale_rows())

@@ -1,8 +1,16 @@
-"""The tables, as the steps that build them.
+"""The tables, as the steps that build them, and the backup that is made before a step is applied.
 
 The file's `user_version` counts the steps applied. A released step never changes: add another.
 Chats are stored as the JSON of their key, and times as Unix seconds.
 """
+
+import os
+import re
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+BACKUPS_KEPT = 2  # one for each version, counting the one just made
 
 MIGRATIONS = (
     """
@@ -99,3 +107,39 @@ MIGRATIONS = (
     );
     """,
 )
+
+
+def back_up(source: sqlite3.Connection, file: Path, version: int) -> None:
+    """Copy the store to `FILE.vN.backup`. A file of that name is always whole, and on disk on return."""
+    backup = file.with_name(f"{file.name}.v{version}.backup")
+    draft = backup.with_name(f"{backup.name}.{os.getpid()}")
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600, exist_ok=False)
+        with closing(sqlite3.connect(draft)) as target:
+            source.backup(target)
+        draft.replace(backup)
+    finally:
+        draft.unlink(missing_ok=True)
+    with suppress(OSError):  # some file systems cannot sync a folder
+        folder = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    with suppress(OSError):
+        _remove_old_backups(file, backup)
+
+
+def _remove_old_backups(file: Path, newest: Path) -> None:
+    """Also removes the drafts of a claw that was killed halfway."""
+    pattern = re.compile(rf"{re.escape(file.name)}\.v(?P<version>\d+)\.backup(?P<draft>\.\d+(-journal)?)?")
+    older = {}
+    for other in file.parent.iterdir():
+        if other != newest and (match := pattern.fullmatch(other.name)):
+            if match["draft"]:
+                other.unlink()
+            else:
+                older[int(match["version"])] = other
+    for version in sorted(older, reverse=True)[BACKUPS_KEPT - 1 :]:
+        older[version].unlink()

@@ -4,23 +4,24 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from claw.store.access import Access
-from claw.store.accounts import Accounts
-from claw.store.chats import Chats
-from claw.store.database import Database, StoreError
-from claw.store.messages import Messages
-from claw.store.notes import Notes
-from claw.store.pending_files import PendingFiles
+from claw.store.access import Access, SignIns
+from claw.store.accounts import Accounts, Notes
+from claw.store.chats import Chats, PendingFiles
+from claw.store.database import Database, StaleRows, StoreError
+from claw.store.messages import Messages, Questions
 from claw.store.pending_writes import PendingWrites
-from claw.store.questions import Questions
 from claw.store.roundtables import OpenRoundtables
-from claw.store.sign_ins import SignIns
 from claw.store.thread_history import ThreadHistory
 from claw.store.unsent import Unsent
 from claw.store.web_chats import WebChats
 
 
 class Store:
+    """All that claw remembers. It is shared by every task, so that one transaction can span several concerns.
+
+    Its methods raise `StoreError`. Call them through `retry` or `save`, which wait for the store to recover.
+    """
+
     def __init__(self, database: Database) -> None:
         self.database = database
         self.transaction = database.transaction
@@ -29,12 +30,12 @@ class Store:
         self.thread_history = ThreadHistory(database)
         self.pending_files = PendingFiles(database)
         self.access = Access(database)
-        self.accounts = Accounts(database, self.chats)
         self.notes = Notes(database)
+        self.accounts = Accounts(database, self.notes)
         self.questions = Questions(database)
         self.roundtables = OpenRoundtables(database)
         self.unsent = Unsent(database)
-        self.web_chats = WebChats(database, self.chats)
+        self.web_chats = WebChats(database)
         self.sign_ins = SignIns(database)
         pending = self.pending_writes = PendingWrites(database)
         self.save, self.retry = pending.save, pending.retry
@@ -42,6 +43,16 @@ class Store:
         # Released names, kept for programs that use them.
         self.memories, self.held = self.thread_history, self.pending_files
         self.tables, self.history = self.roundtables, self.web_chats
+
+    def stale_rows(self, keep_ids: float) -> list[StaleRows]:
+        """All that is past its bound, given for how many seconds a message's id must be remembered."""
+        return [
+            *self.messages.stale_rows(keep_ids),
+            *self.chats.stale_rows(),
+            *self.thread_history.stale_rows(),
+            *self.pending_files.stale_rows(),
+            *self.roundtables.stale_rows(),
+        ]
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from msgspec import Struct
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button, Scene
 from claw.core.turns import TokenUsage, ToolActivity
-from claw.store.chats import Chats
 from claw.store.database import Database, Row, Value
 
 MAX_CHATS = 1_000  # a further one is refused
@@ -18,15 +17,19 @@ MAX_ENTRIES = 10_000  # in each chat; the oldest go
 
 
 class ChatSummary(Struct, frozen=True, rename="camel"):
+    """One line of the page's list of chats."""
+
     id: str
     title: str
     busy: bool
     updated_at: float
     asking: bool = False  # whether a question waits there
-    project: str | None = ""  # empty if claw has no named ones; None while the chat is adrift
+    project: str | None = ""  # empty if claw has no named ones; None if it was removed from the config
 
 
 class ShownFile(Struct, frozen=True):
+    """A file that the page offers with an entry."""
+
     id: str
     name: str
     size: int
@@ -48,16 +51,17 @@ class Entry(Struct, frozen=True, kw_only=True):
     html: str = ""  # for a user's message: what had been streamed when its turn was cut short
     files: tuple[ShownFile, ...] = ()
     answers: str | None = None
-    about: str | None = None  # the message that a remark, question or afterword belongs to
+    about: str | None = None  # the message that a remark, question or late message belongs to
     buttons: tuple[Button, ...] = ()  # of a question
     outcome: str = ""  # of a settled question
     scene: Scene | None = None
 
 
 class WebChats:
-    def __init__(self, database: Database, chats: Chats) -> None:
+    """The web chat's chats and their entries. A user's entry is open until its turn has ended."""
+
+    def __init__(self, database: Database) -> None:
         self._db = database
-        self._chats = chats
 
     def chats(self) -> list[ChatSummary]:
         return self._summaries("ORDER BY updated_at DESC")
@@ -86,18 +90,17 @@ class WebChats:
             "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))"
         )
         with self._db.transaction():
-            self._chats.drop_cache()
             sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
             self._db.write(sql, account)
             for table in ("chats", "held", "roundtables", "minutes"):
                 self._db.write(f"DELETE FROM {table} WHERE {deleted}", account)
 
-    def add(self, entry: Entry, parcel: int | None = None) -> Entry | None:
-        """None if its chat is gone, or if it holds that message id or that parcel of the outbox already."""
+    def add(self, entry: Entry, outbox_number: int | None = None) -> Entry | None:
+        """None if its chat is gone, or if it holds that message id or that item of the outbox already."""
         with self._db.transaction():
             if not self._db.write(
                 "INSERT OR IGNORE INTO web_entries SELECT NULL, id, ?, ?, ?, ? FROM web_chats WHERE id = ?",
-                *(entry.id, parcel, entry.state == "open", msgspec.json.encode(entry), entry.chat),
+                *(entry.id, outbox_number, entry.state == "open", msgspec.json.encode(entry), entry.chat),
             ):
                 return None
             seq = self._db.scalar("SELECT last_insert_rowid()")
@@ -125,7 +128,7 @@ class WebChats:
         return oldest[0].id if oldest else None
 
     def standing_questions(self) -> list[Entry]:
-        """Those that were stored as waiting, and so outlast a restart."""
+        """The questions that were stored while they waited for an answer, and so outlast a restart."""
         return self._entries(
             "chat IN (SELECT id FROM web_chats) AND id GLOB 'question.*' "
             "AND json_extract(CAST(entry AS TEXT), '$.state') = 'asking'"
