@@ -1,1 +1,1 @@
-"""What a long-running process needs: ownership of its files, a heartbeat and logs."""
+"""claw as a long-running service: starting and stopping it, its heartbeat, its log, and systemd."""

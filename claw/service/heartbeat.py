@@ -1,8 +1,11 @@
-"""The actor that shows that claw is alive: it keeps the status file, feeds systemd and hears `claw stop`."""
+"""The heartbeat shows that claw is alive: it keeps the status file, feeds systemd and hears `claw stop`."""
 
 import math
+import os
+import socket
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NoReturn
 
 import trio
@@ -10,15 +13,14 @@ from msgspec import Struct
 
 from claw.config.paths import Paths
 from claw.core.log import log
-from claw.service.notify import Notifier
-from claw.service.ownership import Owner
-from claw.service.records import read_record
-from claw.service.status import write_status
+from claw.core.supervision import Wakeup
+from claw.service.status import Owner, read_record, write_status
 
-LOOK_EVERY = 1.0  # seconds between looks at the actors and the stop file
-LOOK_WHILE_STARTING = 0.05
+BEAT_EVERY = 1.0  # seconds between looks at the actors and the stop file
+BEAT_WHILE_STARTING = 0.05
 WRITE_EVERY = 10.0  # when nothing has changed
 START_WITHIN = 15.0  # then a link that is still connecting counts as a problem
+BEATS_PER_WATCHDOG = 3  # so that one lost beat does no harm
 
 
 class Report(Struct, frozen=True):
@@ -29,7 +31,49 @@ class Report(Struct, frozen=True):
     settled: bool = True  # every link has had its first try
 
 
+class Notifier:
+    """Tells systemd that claw is ready, alive, or on its way out. See sd_notify(3).
+
+    Outside systemd its methods do nothing. They never block and never fail.
+    """
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        address = environ.get("NOTIFY_SOCKET", "")
+        self._address = "\0" + address[1:] if address.startswith("@") else address
+        # The most seconds that may pass between two beats; None if no watchdog waits for them.
+        self.interval: float | None = _watchdog_interval(environ) if address else None
+
+    def ready(self) -> None:
+        self._send(b"READY=1")
+
+    def beat(self) -> None:
+        if self.interval is not None:
+            self._send(b"WATCHDOG=1")
+
+    def stopping(self) -> None:
+        self._send(b"STOPPING=1")
+
+    def _send(self, state: bytes) -> None:
+        if self._address:
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+                sender.setblocking(False)
+                sender.sendto(state, self._address)
+
+
+def _watchdog_interval(environ: Mapping[str, str]) -> float | None:
+    microseconds = environ.get("WATCHDOG_USEC", "")
+    ours = environ.get("WATCHDOG_PID", "") in ("", str(os.getpid()))
+    if not (ours and microseconds.isdecimal()):
+        return None
+    return int(microseconds) / 1e6 / BEATS_PER_WATCHDOG or None
+
+
 class Heartbeat:
+    """Asks for a report every second, and passes it on.
+
+    The status file is written in a thread, so a slow disk delays neither the loop nor systemd's watchdog.
+    """
+
     def __init__(self, paths: Paths, owner: Owner, notifier: Notifier, report: Callable[[], Report]) -> None:
         self._paths = paths
         self._owner = owner
@@ -38,9 +82,8 @@ class Heartbeat:
         self._starting = True
         self._start_deadline = trio.current_time() + START_WITHIN
         self._stop = trio.Event()
-        self._written: Mapping[str, object] = {}
-        self._written_at = -math.inf
-        self._failing = False
+        self._status: Mapping[str, object] = {}  # the latest, which the file may not have yet
+        self._status_set = Wakeup()
 
     def ask_to_stop(self) -> None:
         if not self._stop.is_set():
@@ -52,12 +95,14 @@ class Heartbeat:
         await self._stop.wait()
 
     async def serve(self) -> NoReturn:
-        pause = min(LOOK_EVERY, self._notifier.interval or math.inf)
-        while True:
-            if read_record(self._paths.stop).get("token") == self._owner.token:
-                self.ask_to_stop()
-            self._beat()
-            await trio.sleep(LOOK_WHILE_STARTING if self._starting else pause)
+        pause = min(BEAT_EVERY, self._notifier.interval or math.inf)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._keep_status_file)
+            while True:
+                if read_record(self._paths.stop).get("token") == self._owner.token:
+                    self.ask_to_stop()
+                self._beat()
+                await trio.sleep(BEAT_WHILE_STARTING if self._starting else pause)
 
     def _beat(self) -> None:
         report = self._report()
@@ -65,7 +110,8 @@ class Heartbeat:
             self._starting = False
             if not self._stop.is_set():
                 self._notifier.ready()
-        self._write({"state": self._state(report), "problems": report.problems, **report.details})
+        self._status = {"state": self._state(report), "problems": report.problems, **report.details}
+        self._status_set.ring()
         self._notifier.beat()  # even on a full disk, which a restart would not cure
 
     def _state(self, report: Report) -> str:
@@ -75,15 +121,20 @@ class Heartbeat:
             return "starting"
         return "degraded" if report.problems else "running"
 
-    def _write(self, status: Mapping[str, object]) -> None:
-        now = time.time()  # the clock that readers judge by, which jumps when the machine wakes
-        if status == self._written and abs(now - self._written_at) < WRITE_EVERY:
-            return
-        try:
-            write_status(self._paths, self._owner, status)
-        except OSError as error:
-            if not self._failing:
-                log.error("cannot write the status file", errno=error.errno)
-            self._failing = True
-        else:
-            self._written, self._written_at, self._failing = status, now, False
+    async def _keep_status_file(self) -> NoReturn:
+        """A write is never abandoned, so none can land after the final "stopped"."""
+        written, written_at, failing = None, -math.inf, False
+        while True:
+            await self._status_set.wait()
+            status = self._status
+            now = time.time()  # the clock that readers judge by, which jumps when the machine wakes
+            if status == written and abs(now - written_at) < WRITE_EVERY:
+                continue
+            try:
+                await trio.to_thread.run_sync(write_status, self._paths, self._owner, status)
+            except OSError as error:
+                if not failing:
+                    log.error("cannot write the status file", errno=error.errno)
+                failing = True
+            else:
+                written, written_at, failing = status, now, False

@@ -12,7 +12,6 @@ import sys
 import threading
 import traceback
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -35,55 +34,15 @@ OLD_FILES_KEPT = 3
 MAX_TEXT = 500  # characters of a phrase or a `Public` field
 MAX_ERRORS = 16  # of one exception's causes and members
 MAX_FRAMES = 12  # the innermost of each traceback
-MAX_HELD = 64  # lines; past it they are written at once
 REDACTED = "[redacted]"
 
-_ENCODER = msgspec.json.Encoder()
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
 _ACCOUNT = re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
-class IdleWriter(trio.abc.Instrument):
-    """As an instrument of `trio.run`, it holds routine lines until no task is ready: a reply goes first.
-
-    Otherwise, and from a warning up, lines are written at once. Those held go before them.
-    """
-
-    def __init__(self, write: Callable[[list["Record"]], None]) -> None:
-        self._write = write
-        self._held: deque[Record] = deque()
-        self._loop_thread: int | None = None
-
-    def take(self, message: "Message") -> None:
-        record = message.record
-        self._held.append(record)
-        routine = record["level"].no < logging.WARNING and record["thread"].id == self._loop_thread
-        if not routine or len(self._held) > MAX_HELD:
-            self._flush()
-
-    def before_run(self) -> None:
-        self._loop_thread = threading.get_ident()
-
-    def before_io_wait(self, timeout: float) -> None:
-        if timeout and self._held:
-            self._flush()
-
-    def after_run(self) -> None:
-        self._loop_thread = None
-        self._flush()
-
-    def _flush(self) -> None:
-        records = []
-        with suppress(IndexError):  # another thread that logs may take the last one first
-            while self._held:
-                records.append(self._held.popleft())
-        if records:
-            self._write(records)
-
-
 @contextmanager
-def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[IdleWriter]:
+def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[trio.abc.Instrument]:  # TEMPORARY: None
     """Send all that the process logs to `path`, and to stderr if `terminal`. A failed write is skipped.
 
     An unexpected exception that leaves the block is logged, and becomes a `ClawError` without its text.
@@ -92,22 +51,21 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[IdleWriter]
     with ExitStack() as stack:
         append = stack.enter_context(_open_file(path))
 
-        def write(records: list["Record"]) -> None:
-            lines = [_line(record) for record in records]
+        def write(message: "Message") -> None:
+            line = _line(message.record)
             with suppress(OSError, ValueError):
-                append(_ENCODER.encode_lines(lines).decode())
+                append(msgspec.json.encode(line).decode() + "\n")
             if terminal:
                 with suppress(OSError, ValueError):
-                    sys.stderr.write("".join(readable(line) + "\n" for line in lines))
+                    sys.stderr.write(readable(line) + "\n")
 
-        writer = IdleWriter(write)
         # With `catch`, loguru would print the raw record when a write fails.
-        log.add(writer.take, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
+        log.add(write, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
         stack.callback(log.remove)
         stack.enter_context(_stdlib_routed())
         stack.enter_context(_uncaught_routed())
         try:
-            yield writer
+            yield type("Nothing", (trio.abc.Instrument,), {})()  # TEMPORARY: yield
         except ClawError:
             raise
         except Exception as error:
@@ -133,6 +91,7 @@ def _line(record: "Record") -> dict[str, Any]:
 
 
 def _field(name: str, value: object) -> object:
+    """The value if it cannot carry anyone's words, and otherwise `REDACTED`."""
     if value is None or type(value) in (bool, int, float):
         return value
     if isinstance(value, int):  # an IntEnum
@@ -222,7 +181,7 @@ class _LibraryHandler(logging.Handler):
 
 @contextmanager
 def _stdlib_routed() -> Iterator[None]:
-    """Below a warning a library's line says nothing without its text, so those are not asked for."""
+    """Log Python's warnings and libraries' own logs, from a warning up: lesser lines need their text."""
 
     def show(message: object, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
         place = Public(f"{Path(filename).name}:{lineno}")
@@ -239,6 +198,8 @@ def _stdlib_routed() -> Iterator[None]:
 
 @contextmanager
 def _uncaught_routed() -> Iterator[None]:
+    """Log the exceptions that Python would print with their text."""
+
     def report(error: BaseException | None) -> None:
         with suppress(RuntimeError):  # loguru refuses a finalizer that runs in the middle of a log call
             log.opt(exception=error).error("uncaught exception")

@@ -1,17 +1,20 @@
 import errno
+import os
+import socket
+import threading
 from unittest.mock import Mock
 
 import pytest
 import trio
+import trio.testing
 
 from claw.app.health import report
 from claw.config.paths import Paths
 from claw.core.link import LinkStopped
 from claw.service import heartbeat as module
-from claw.service.heartbeat import Heartbeat, Report
-from claw.service.ownership import own
-from claw.service.records import read_record, write_record
-from claw.service.status import read_status
+from claw.service.heartbeat import Heartbeat, Notifier, Report
+from claw.service.lifecycle import own
+from claw.service.status import read_status, write_record
 from tests.fakes.world import open_world
 
 
@@ -26,6 +29,17 @@ def owner(paths):
         yield owner
 
 
+@pytest.fixture
+def no_threads(monkeypatch):
+    """The mock clock would jump ahead while a thread writes."""
+
+    async def run_at_once(function, *args, **_):
+        return function(*args)
+
+    monkeypatch.setattr(trio.to_thread, "run_sync", run_at_once)
+
+
+@pytest.mark.usefixtures("no_threads")
 async def test_status_follows_the_actors(paths, owner, nursery, autojump_clock):
     async with open_world(max_concurrent=1) as world:
         nursery.start_soon(Heartbeat(paths, owner, Mock(interval=None), lambda: report(world.app)).serve)
@@ -40,6 +54,7 @@ async def test_status_follows_the_actors(paths, owner, nursery, autojump_clock):
         assert (status["state"], status["problems"]) == ("degraded", ["im: kicked"])
 
 
+@pytest.mark.usefixtures("no_threads")
 async def test_a_full_disk_stops_neither_beats_nor_stops(paths, owner, nursery, autojump_clock, monkeypatch):
     monkeypatch.setattr(module, "write_status", Mock(side_effect=OSError(errno.ENOSPC, "full")))
     notifier = Mock(interval=None)
@@ -55,7 +70,58 @@ async def test_a_full_disk_stops_neither_beats_nor_stops(paths, owner, nursery, 
     assert notifier.stopping.call_count == 1
 
 
-def test_an_old_heartbeat_is_stale(paths, owner):
-    old = {"state": "running", "heartbeatAt": "2020-01-01T00:00:00+00:00"}
-    write_record(paths.status, read_record(paths.status) | old)
-    assert read_status(paths)["state"] == "stale"
+async def test_a_stuck_disk_holds_up_no_beat_and_then_gets_the_latest_status(
+    paths, owner, monkeypatch, mock_clock
+):
+    token, disk_works = trio.lowlevel.current_trio_token(), threading.Event()
+    begun, writes = trio.open_memory_channel(10)
+
+    def write_slowly(_paths, _owner, status):
+        token.run_sync_soon(begun.send_nowait, status["state"])
+        assert disk_works.wait(60)
+
+    monkeypatch.setattr(module, "write_status", write_slowly)
+    notifier = Mock(interval=None)
+    heartbeat = Heartbeat(paths, owner, notifier, lambda: Report({}))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(heartbeat.serve)
+        assert await writes.receive() == "running"
+        for _ in range(3):
+            mock_clock.jump(module.BEAT_EVERY)
+            await trio.testing.wait_all_tasks_blocked()
+        beats = notifier.beat.call_count
+        heartbeat.ask_to_stop()
+        disk_works.set()
+        assert (beats, await writes.receive()) == (4, "stopping")
+        nursery.cancel_scope.cancel()
+
+
+@pytest.mark.parametrize("abstract", [False, True])
+def test_each_state_reaches_the_socket_and_a_full_one_never_blocks(tmp_path, abstract):
+    address = f"@claw-test-{os.getpid()}" if abstract else str(tmp_path / "s")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(address.replace("@", "\0"))
+        notifier = Notifier({"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "1000000"})
+        notifier.ready()
+        notifier.stopping()
+        for _ in range(2000):
+            notifier.beat()
+        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"STOPPING=1", b"WATCHDOG=1"]
+    notifier.beat()  # nor does one that is gone fail
+
+
+@pytest.mark.parametrize(
+    ("changes", "interval"),
+    [
+        ({}, 20),
+        ({"WATCHDOG_PID": str(os.getpid())}, 20),
+        ({"WATCHDOG_PID": str(os.getpid() + 1)}, None),
+        ({"WATCHDOG_USEC": "0"}, None),
+        ({"WATCHDOG_USEC": "soon"}, None),
+        ({"NOTIFY_SOCKET": ""}, None),
+    ],
+    ids=["any pid", "our pid", "another pid", "zero", "no number", "no systemd"],
+)
+def test_beats_are_due_only_for_a_watchdog_of_our_own(tmp_path, changes, interval):
+    environ = {"NOTIFY_SOCKET": str(tmp_path / "s"), "WATCHDOG_USEC": "60000000", **changes}
+    assert Notifier(environ).interval == interval

@@ -50,6 +50,12 @@ def test_a_line_goes_to_a_private_file_and_to_the_terminal(path, capsys):
     assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
 
+async def test_a_line_is_in_the_file_when_the_call_returns(path):
+    with open_logs(path, "info", terminal=False):
+        log.info("routine")
+        assert [line["event"] for line in lines(path)] == ["routine"]
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [
