@@ -1,31 +1,39 @@
-"""The `claw` command. Each subcommand is imported only when it is asked for."""
+"""The `claw` command.
+
+A subcommand's module is imported only when it is used, so that `claw status` loads none of the runtime.
+To add one, write a click command in a function of the same name, and list it in `_MODULE_OF`.
+"""
 
 from importlib import import_module
 from pathlib import Path
 
 import click
 
+from claw.cli.common import group_config_option
 from claw.core.errors import ClawError
 
+# In the order of `claw --help`.
 _MODULE_OF = {
     "setup": "setup",
     "channel": "channel",
     "run": "run",
-    "web": "web",
-    "start": "start",
-    "stop": "stop",
-    "restart": "start",
+    "web": "access",
+    "start": "run",
+    "stop": "run",
+    "restart": "run",
     "status": "status",
     "logs": "logs",
     "doctor": "doctor",
     "agents": "agents",
     "roundtable": "roundtable",
-    "pair": "pair",
+    "pair": "access",
     "service": "service",
 }
 
 
 class _Commands(click.Group):
+    """Finds the subcommands, and turns their `ClawError`s into a message and an exit status."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULE_OF)
 
@@ -44,7 +52,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@group_config_option
 @click.version_option(None, "-V", "--version", package_name="claw", message="claw %(version)s")
 def main(config: Path | None) -> None:
     """Drive the coding agents on this machine from chat.

@@ -1,4 +1,4 @@
-"""`claw agents list | add | enable | disable | check`."""
+"""`claw agents list`, `add`, `enable`, `disable` and `check`: the profiles of coding agents."""
 
 import os
 import shlex
@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+import trio
 from msgspec.structs import replace
 
-from claw.cli.options import config_option
+from claw.agents.check import CheckResult, check_profile
+from claw.cli.common import config_option, group_config_option, warn
 from claw.config.file import folded
 from claw.config.load import load_settings
 from claw.config.paths import Paths
@@ -24,22 +25,21 @@ from claw.config.profiles import (
     find_profile,
     parse_profile,
 )
-from claw.config.routing import Routings, spare_projects
+from claw.config.routing import Routings, check_projects_keep_profiles
 from claw.config.settings import Settings
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN
+from claw.links.kinds import CHANNEL_KINDS
 
-if TYPE_CHECKING:
-    from claw.agents.check import CheckResult
-
-# By the name of a default profile: its live type, and the arguments which that takes.
-_LIVE = {"claude": ("claude", ()), "codex": ("codex", ()), "opencode": ("acp", ("acp",))}
+# A live agent keeps running between turns, where type `cli` starts a command for each turn.
+# For each default profile: the type that makes it live, and the arguments that it then needs.
+_LIVE_TYPES = {"claude": ("claude", ()), "codex": ("codex", ()), "opencode": ("acp", ("acp",))}
 
 
 @click.group()
-@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@group_config_option
 def agents(config: Path | None) -> None:
-    """Manage the profiles of coding agents. A running claw follows at once.
+    """Manage the profiles of coding agents. Changes apply at once to a running claw.
 
     \b
     Examples:
@@ -55,16 +55,10 @@ def agents(config: Path | None) -> None:
 def list_profiles(paths: Paths) -> None:
     """Show the profiles, and each account's routing."""
     settings, file = _open(paths)
-    rows = [("NAME", "TYPE", "STATE", "ALIASES", "COMMAND")] + [
-        (
-            each.name,
-            each.type,
-            "enabled" if each.enabled else "disabled",
-            ",".join(each.aliases),
-            each.command,
-        )
-        for each in file.all()
-    ]
+    rows = [("NAME", "TYPE", "STATE", "ALIASES", "COMMAND")]
+    for each in file.all():
+        state = "enabled" if each.enabled else "disabled"
+        rows.append((each.name, each.type, state, ",".join(each.aliases), each.command))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
@@ -82,14 +76,15 @@ def list_profiles(paths: Paths) -> None:
 def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tuple[str, ...]) -> None:
     """Add profiles, which start disabled.
 
-    It adds one for each installed agent, for the one named, or for a command after --.
+    With no NAME, it adds a profile for each agent that is installed. With a COMMAND after --,
+    it adds one that runs that command.
     """
     _, file = _open(paths)
     if name is not None and command:
-        new = [_for_command(name, command, kind or "cli")]
+        new = [_profile_for_command(name, command, kind or "cli")]
     else:
-        new = [_offer(known, kind, yes=yes) for known in _still_to_add(file.all(), name)]
-    # A default that nobody has touched gives way to a new profile of its name.
+        new = [_with_chosen_type(known, kind, yes=yes) for known in _still_to_add(file.all(), name)]
+    # A new profile replaces an unchanged default of the same name.
     names = {folded(profile.name) for profile in new}
     kept = [old for old in file.all() if old not in default_profiles() or old.name not in names]
     if new:
@@ -108,7 +103,7 @@ def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tu
 def enable(paths: Paths, name: str) -> None:
     """Let chats use a profile. It runs outside Codex's sandbox."""
     settings, file = _open(paths)
-    profile = _switch(file, name, enabled=True)
+    profile = _set_enabled(file, name, enabled=True)
     click.echo(f"Enabled {profile.name}. Use it with `/coder {profile.name}` and `/route direct`.")
     click.secho(
         "It runs outside Codex's sandbox, as you. Only the agent's own permission rules limit what "
@@ -116,8 +111,8 @@ def enable(paths: Paths, name: str) -> None:
         fg="yellow",
         bold=True,
     )
-    if not (result := _checked(profile, settings, start=False)).success:
-        click.secho(result.message, fg="yellow", err=True)
+    if not (result := _check(profile, settings, start=False)).success:
+        warn(result.message)
 
 
 @agents.command()
@@ -133,8 +128,8 @@ def disable(paths: Paths, name: str) -> None:
                 f'The account "{account}" depends on "{profile.name}". First change its '
                 f"externalCodingProfile, on the settings page or in {paths.config}."
             )
-    spare_projects(settings, file.all(), [each for each in file.all() if each != profile])
-    click.echo(f"Disabled {_switch(file, name, enabled=False).name}.")
+    check_projects_keep_profiles(settings, file.all(), [each for each in file.all() if each != profile])
+    click.echo(f"Disabled {_set_enabled(file, name, enabled=False).name}.")
 
 
 @agents.command()
@@ -148,18 +143,15 @@ def check(paths: Paths, name: str | None) -> None:
         click.echo("No profile is enabled. Name one to check it; `claw agents list` shows them.")
     failed = False
     for profile in chosen:
-        result = _checked(profile, settings, start=True)
+        result = _check(profile, settings, start=True)
         state = "" if profile.enabled else " (disabled)"
         click.echo(f"{'ok  ' if result.success else 'FAIL'}  {profile.name}{state}  {result.message}")
         failed |= not result.success
     click.get_current_context().exit(int(failed))
 
 
-def _checked(profile: Profile, settings: Settings, *, start: bool) -> "CheckResult":
-    import trio
-
-    from claw.agents.check import check_profile
-
+def _check(profile: Profile, settings: Settings, *, start: bool) -> CheckResult:
+    """Check a profile in the environment that it would get. With `start`, its command is run too."""
     secret = settings.assistant and settings.assistant.api_key_env
     environ = {name: value for name, value in os.environ.items() if name != secret}
     result = trio.run(partial(check_profile, profile, environ, saved=start))
@@ -170,8 +162,8 @@ def _checked(profile: Profile, settings: Settings, *, start: bool) -> "CheckResu
 
 
 def _open(paths: Paths) -> tuple[Settings, ProfileFile]:
-    """Refuses a broken file, since saving would replace what it holds."""
-    settings = load_settings(paths, os.environ)
+    """The settings and the profiles file. A broken file is refused, since a save would overwrite it."""
+    settings = load_settings(paths, os.environ, CHANNEL_KINDS)
     file = ProfileFile(settings.profiles_file)
     if file.trouble:
         raise ConfigError(file.trouble)
@@ -179,7 +171,7 @@ def _open(paths: Paths) -> tuple[Settings, ProfileFile]:
     return settings, file
 
 
-def _switch(file: ProfileFile, name: str, *, enabled: bool) -> Profile:
+def _set_enabled(file: ProfileFile, name: str, *, enabled: bool) -> Profile:
     profiles = file.all()
     old = find_profile(profiles, name, disabled_too=True)
     if old.enabled != enabled:
@@ -187,7 +179,7 @@ def _switch(file: ProfileFile, name: str, *, enabled: bool) -> Profile:
     return old
 
 
-def _for_command(name: str, command: Sequence[str], kind: str) -> Profile:
+def _profile_for_command(name: str, command: Sequence[str], kind: str) -> Profile:
     program, *args = command
     if os.sep in program and not program.startswith("~"):
         program = str(Path(program).absolute())  # claw may run in another folder
@@ -199,12 +191,12 @@ def _for_command(name: str, command: Sequence[str], kind: str) -> Profile:
 
 
 def _still_to_add(saved: Sequence[Profile], name: str | None) -> list[Profile]:
-    """The defaults whose program is installed, and whose place no profile of the user's has taken."""
+    """The default profiles whose program is installed, and whose name the user has not given to another."""
     try:
         wanted = [find_profile(default_profiles(), name, disabled_too=True)] if name else default_profiles()
     except NoSuchProfile:
         raise ConfigError(
-            f"claw knows {', '.join(_LIVE)}. For another: claw agents add NAME -- COMMAND"
+            f"claw knows {', '.join(_LIVE_TYPES)}. For another: claw agents add NAME -- COMMAND"
         ) from None
     installed = [known for known in wanted if shutil.which(known.command)]
     if not installed:
@@ -224,8 +216,9 @@ def _still_to_add(saved: Sequence[Profile], name: str | None) -> list[Profile]:
     ]
 
 
-def _offer(known: Profile, kind: str | None, *, yes: bool) -> Profile:
-    live, args = _LIVE[known.name]
+def _with_chosen_type(known: Profile, kind: str | None, *, yes: bool) -> Profile:
+    """A default profile, made live if the options or the user's answer say so."""
+    live, args = _LIVE_TYPES[known.name]
     if kind not in (None, "cli", live):
         raise ConfigError(f"{known.name} takes --type {live} or --type cli.")
     question = f"Keep {known.name} running as a live agent (type {live}), with sessions and tool activity?"

@@ -1,4 +1,4 @@
-"""`claw channel`: the accounts on other IMs than ClawMessenger."""
+"""`claw channel add`, `list` and `remove`: the bots under `channels` in the config file."""
 
 import sys
 from collections.abc import Callable
@@ -6,28 +6,32 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
+import trio
 
-from claw.cli.options import config_flag, config_option
-from claw.cli.pair import print_code
+from claw.cli.access import print_pairing_code
+from claw.cli.common import config_flag, config_option, group_config_option, warn
 from claw.config import accounts, values
-from claw.config.channels import Channel
+from claw.config.channels import Channel, CredentialFormat
 from claw.config.file import read_config
-from claw.config.kinds import KINDS, Secret, bot_of
+from claw.config.load import channel_warnings
 from claw.config.paths import Paths
-from claw.config.unknown import channel_warnings
 from claw.core.errors import ConfigError
+from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
 from claw.service.ownership import is_running
 from claw.service.status import read_status
+from claw.store.store import open_store
 
 MAX_LINE = 4096  # bytes of one piped credential
+
+_KIND_NAMES = [kind.name for kind in CHANNEL_KINDS]
 
 _Value = TypeVar("_Value")
 
 
 @click.group()
-@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@group_config_option
 def channel(config: Path | None) -> None:
-    """Add, list and remove Telegram and Feishu bots.
+    """Add, list and remove bots, such as Telegram's and Feishu's.
 
     \b
     Examples:
@@ -39,46 +43,42 @@ def channel(config: Path | None) -> None:
 
 
 @channel.command()
-@click.argument("kind", type=click.Choice(list(KINDS), case_sensitive=False))
+@click.argument("kind_name", type=click.Choice(_KIND_NAMES, case_sensitive=False))
 @click.option("--name", default="main", show_default=True, help="Tells accounts of one kind apart.")
 @click.option("--api-url", metavar="URL", help="For Lark, or a server of your own.")
 @config_option
-def add(paths: Paths, kind: str, name: str, api_url: str | None) -> None:
+def add(paths: Paths, kind_name: str, name: str, api_url: str | None) -> None:
     """Verify and save a bot's credentials, and print a pairing code.
 
-    It asks for them, or reads them from a pipe, one to a line.
-    For a bot that has this name already, they replace the saved ones.
+    It asks for the credentials, or reads them from a pipe, one on each line.
+    If this bot is already saved under this name, its credentials are renewed.
     """
-    import trio
-
-    from claw.links.kinds import verify
-    from claw.store.store import open_store
-
+    kind = channel_kind(kind_name)
     name = _parsed("--name", accounts.account_name, name)
-    saved = _namesake(paths, f"{kind}:{name}")
-    url = _parsed("--api-url", values.api_url, api_url or (saved or KINDS[kind]).api_url)
-    new = Channel(kind, name, url, (), **{secret.field: _ask(secret) for secret in KINDS[kind].secrets})
-    _check_room(paths, new)
+    saved = _saved_as(paths, f"{kind.name}:{name}")
+    url = _parsed("--api-url", values.api_url, api_url or (saved.api_url if saved else kind.default_url))
+    new = kind.channel(name, {credential.name: _ask(credential) for credential in kind.credentials}, url)
+    _check_conflicts(paths, new)
     bot = trio.run(verify, new)
 
     with open_store(paths.store) as store:
         if not saved:
             store.accounts.retire(new.account)  # one that was removed by hand may have left something
-        accounts.save_channel(paths.config, new)
+        accounts.save_channel(paths.config, kind, new)
         done = "Renewed the credentials of" if saved else "Added"
         click.echo(f"{done} {new.account}, the bot {bot}, in {paths.config}.")
         if is_running(paths):
             click.echo(f"claw is running, and takes this up after:\n  claw restart{config_flag(paths)}\n")
         else:
             click.echo(f"Next, in the folder where the agent should work:\n  claw run{config_flag(paths)}\n")
-        print_code(store, new.account)
+        print_pairing_code(store, new.account)
 
 
 @channel.command("list")
 @config_option
 def list_accounts(paths: Paths) -> None:
     """Show each account, its server and its state."""
-    channels = accounts.saved_channels(paths.config)
+    channels = accounts.saved_channels(paths.config, CHANNEL_KINDS)
     status = read_status(paths)
     for each in channels:
         if link := status["links"].get(each.account):
@@ -87,9 +87,9 @@ def list_accounts(paths: Paths) -> None:
             state = "waits for `claw restart`" if status["links"] else f"claw is {status['state']}"
         click.echo(f"{each.account}\t{each.api_url}\t{state}")
     if not channels:
-        click.echo(f"There is no such account yet. `claw channel add {'|'.join(KINDS)}` adds one.")
-    for warning in channel_warnings(read_config(paths.config)):
-        click.secho(warning, fg="yellow", err=True)
+        click.echo(f"There is no such account yet. `claw channel add {'|'.join(_KIND_NAMES)}` adds one.")
+    for warning in channel_warnings(read_config(paths.config), CHANNEL_KINDS):
+        warn(warning)
 
 
 @channel.command()
@@ -99,11 +99,9 @@ def list_accounts(paths: Paths) -> None:
 def remove(paths: Paths, account: str, name: str | None) -> None:
     """Remove an account with its pairings, chats and unsent replies.
 
-    ACCOUNT is such as telegram:work, or either half of that if it fits only one.
+    ACCOUNT is a name such as telegram:work. Either half is enough if only one account has it.
     """
-    from claw.store.store import open_store
-
-    known = accounts.account_names(read_config(paths.config))
+    known = accounts.account_names(read_config(paths.config), CHANNEL_KINDS)
     account = accounts.find_account(f"{account}:{name}" if name else account, known)
     with open_store(paths.store) as store:
         accounts.remove_channel(paths.config, account)
@@ -117,31 +115,33 @@ def remove(paths: Paths, account: str, name: str | None) -> None:
             store.accounts.settle({})
 
 
-def _namesake(paths: Paths, account: str) -> Channel | None:
-    return next((each for each in accounts.saved_channels(paths.config) if each.account == account), None)
+def _saved_as(paths: Paths, account: str) -> Channel | None:
+    channels = accounts.saved_channels(paths.config, CHANNEL_KINDS)
+    return next((each for each in channels if each.account == account), None)
 
 
-def _check_room(paths: Paths, new: Channel) -> None:
-    if (saved := _namesake(paths, new.account)) and bot_of(saved) != bot_of(new):
+def _check_conflicts(paths: Paths, new: Channel) -> None:
+    if (saved := _saved_as(paths, new.account)) and bot_of(saved) != bot_of(new):
         raise ConfigError(
             f"{new.account} is another bot already. Give this one its own --name, "
             f"or first run `claw channel remove {new.account}`."
         )
-    others = [each for each in accounts.saved_channels(paths.config) if each.account != new.account]
-    if clash := accounts.clash_of(new, others):
-        raise ConfigError(f"{new.account} {clash}. Nothing was saved.")
+    channels = accounts.saved_channels(paths.config, CHANNEL_KINDS)
+    others = [each for each in channels if each.account != new.account]
+    if conflict := accounts.find_conflict(channel_kind(new.kind), new, others):
+        raise ConfigError(f"{new.account} {conflict}. Nothing was saved.")
 
 
-def _ask(secret: Secret) -> str:
+def _ask(credential: CredentialFormat) -> str:
     if sys.stdin.isatty():
-        typed = click.prompt(f"Paste the {secret.label} (it is not shown)", hide_input=True, err=True)
+        typed = click.prompt(f"Paste the {credential.label} (it is not shown)", hide_input=True, err=True)
     else:  # a hidden prompt would read the terminal, and not the pipe
         typed = sys.stdin.buffer.readline(MAX_LINE).decode("utf-8-sig", errors="replace")
-    return _parsed("The line" if typed.strip() else "The input lacks a line, which", secret.parse, typed)
+    return _parsed("The line" if typed.strip() else "The input lacks a line, which", credential.parse, typed)
 
 
 def _parsed(what: str, parse: Callable[[str], _Value], typed: str) -> _Value:
     try:
         return parse(typed)
-    except values.Unfit as unfit:
-        raise ConfigError(f"{what} {unfit}. Nothing was saved.") from None
+    except values.InvalidValue as error:
+        raise ConfigError(f"{what} {error}. Nothing was saved.") from None

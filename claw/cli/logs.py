@@ -1,12 +1,15 @@
-"""`claw logs`."""
+"""`claw logs`: print the log, and follow it."""
 
+import time
 from contextlib import closing, suppress
 
 import click
 
-from claw.cli.options import config_option
+from claw.cli.common import config_option
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
+from claw.service.logfile import for_people
+from claw.service.tail import Tail
 
 POLL_SECONDS = 0.2
 
@@ -26,11 +29,6 @@ def logs(paths: Paths, count: int, follow: bool, raw: bool) -> None:
       claw logs -n 20 -f
       claw logs --json | jq 'select(.level == "error")'
     """
-    import time
-
-    from claw.service.logfile import for_people
-    from claw.service.tail import Tail
-
     with suppress(KeyboardInterrupt), closing(Tail(paths.log)) as tail:
         try:
             lines = tail.last(count)

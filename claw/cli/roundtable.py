@@ -1,33 +1,45 @@
-"""`claw roundtable`."""
+"""`claw roundtable`: a discussion among the user's agents, in the terminal. It needs no running claw."""
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import NamedTemporaryFile
 
 import click
+import trio
+from msgspec.structs import replace
 
-from claw.cli.options import config_option
+from claw.agents.command.output import plain
+from claw.app.roundtable import Room, Signalled
+from claw.chat.reading import detect_language
+from claw.cli.common import config_option
+from claw.cli.progress import RoundtableProgress
+from claw.config.file import folded
+from claw.config.load import load_settings
 from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
+from claw.config.seats import Candidates, CannotSeat, checked_topic
+from claw.config.settings import Settings
 from claw.core.errors import ClawError, ConfigError
 from claw.core.roundtable import MAX_ROUNDS, Roundtable, RoundtableFailed
+from claw.links.kinds import CHANNEL_KINDS
+from claw.texts.phrase import Language
+from claw.texts.terminal import TerminalTexts
 
-if TYPE_CHECKING:
-    from claw.cli.progress import Progress
-    from claw.config.settings import Settings
-    from claw.texts import Language
+STDOUT = 1
 
 
 @click.command()
 @click.argument("words", metavar="TOPIC", nargs=-1, required=True)
-@click.option("--agents", multiple=True, metavar="LIST", help="Who sits.  [default: all who can]")
+@click.option("--agents", multiple=True, metavar="LIST", help="Who takes part.  [default: all who can]")
 @click.option(
     "--rounds",
     type=click.IntRange(1, MAX_ROUNDS),
     default=2,
     show_default=True,
     metavar="N",
-    help="How many.",
+    help="How many rounds.",
 )
 @click.option("--project", metavar="NAME", help="A project of the config file to discuss.")
 @click.option("-o", "--output", metavar="FILE", default="-", help="A new file for the minutes.")
@@ -49,17 +61,9 @@ def roundtable(
       claw roundtable "Should the cache move to SQLite?" -o minutes.md
       claw roundtable "Review the last commit" --agents codex,claude=skeptic --rounds 1
     """
-    import trio
-
-    from claw.app.roundtable import Room, Signalled
-    from claw.cli import minutes, progress
-    from claw.config.load import load_settings
-    from claw.config.profiles import ProfileFile
-    from claw.config.seats import Candidates, CannotSeat, checked_topic
-
-    settings = _in_project(load_settings(paths, os.environ), project)
-    topic, seats = " ".join(words), ",".join(agents)
-    _check_text(topic + seats)
+    settings = _in_project(load_settings(paths, os.environ, CHANNEL_KINDS), project)
+    topic, seat_list = " ".join(words), ",".join(agents)
+    _check_utf8(topic + seat_list)
     language = _language(settings, topic)
     profiles = ProfileFile(settings.profiles_file)
     if profiles.trouble:
@@ -67,33 +71,30 @@ def roundtable(
     room = Room(settings, profiles)
     try:
         topic = checked_topic(topic)
-        wishes = Candidates(settings, profiles.all(), room.agents.reads_only).read_seats(seats)
+        seats = Candidates(settings, profiles.all(), room.agents.reads_only).read_seats(seat_list)
     except CannotSeat as refusal:
-        raise ConfigError(refusal.words(language)) from None
+        raise ConfigError(refusal.text(language)) from None
     path = None if output == "-" else Path(os.path.expanduser(output))  # noqa: PTH111 (that one may raise)
-    minutes.check_destination(path)
-    shown = progress.Progress(language, rounds)
+    check_destination(path)
+    progress = RoundtableProgress(language, rounds)
 
-    async def meeting() -> None:
-        table = room.roundtables.convene(topic, wishes, settings.workspace, language, rounds)
-        minutes.deliver(await _discuss(table, rounds, shown), path)
+    async def discuss_and_write() -> None:
+        discussion = room.roundtables.convene(topic, seats, settings.workspace, language, rounds)
+        write_minutes(await _discuss(discussion, rounds, progress), path)
 
     try:
-        trio.run(room.hold, meeting)
+        trio.run(room.hold, discuss_and_write)
     except Signalled as signalled:
-        shown.say(progress.STOPPED)
+        progress.say(TerminalTexts.STOPPED)
         sys.exit(128 + signalled.number)
     except RoundtableFailed:
-        raise ClawError(progress.NOBODY_SPOKE.text(language)) from None
+        raise ClawError(TerminalTexts.ALL_FAILED.text(language)) from None
     if path:
-        shown.say(progress.SAVED, path=path)
+        progress.say(TerminalTexts.SAVED, path=path)
 
 
-def _in_project(settings: "Settings", name: str | None) -> "Settings":
-    from msgspec.structs import replace
-
-    from claw.config.file import folded
-
+def _in_project(settings: Settings, name: str | None) -> Settings:
+    """The settings with a project's folder and model as the defaults."""
     if name is None:
         return settings
     for project in settings.all_projects:
@@ -105,30 +106,70 @@ def _in_project(settings: "Settings", name: str | None) -> "Settings":
     raise ConfigError(f"There is no project {name!r} in {settings.paths.config}. Choose from: {known}.")
 
 
-def _check_text(typed: str) -> None:
+def _check_utf8(typed: str) -> None:
     try:
         typed.encode()
     except UnicodeEncodeError:
         raise ConfigError("The topic or the seats are not valid UTF-8. Set the terminal to UTF-8.") from None
 
 
-def _language(settings: "Settings", topic: str) -> "Language":
-    from claw.chat.reading import detect_language
-
+def _language(settings: Settings, topic: str) -> Language:
     if settings.lang != "auto":
         return settings.lang
     return detect_language(topic.lstrip("/ ")) or "en"  # a leading slash would pass for a chat command
 
 
-async def _discuss(table: Roundtable, rounds: int, shown: "Progress") -> str:
-    from claw.agents.command.output import plain
-    from claw.cli.progress import WRITING
-
-    shown.seat(table.speakers)
+async def _discuss(discussion: Roundtable, rounds: int, progress: RoundtableProgress) -> str:
+    """Play the rounds, and return the minutes."""
+    progress.introduce(discussion.speakers)
     for _ in range(rounds):
-        checkpoint = await table.play_round(shown.show)
-        shown.show(checkpoint)
+        checkpoint = await discussion.play_round(progress.show)
+        progress.show(checkpoint)
         if not checkpoint.may_continue:
             break
-    shown.say(WRITING)
-    return plain((await table.finish(shown.show)).markdown).rstrip() + "\n"
+    progress.say(TerminalTexts.WRITING)
+    return plain((await discussion.finish(progress.show)).markdown).rstrip() + "\n"
+
+
+def check_destination(path: Path | None) -> None:
+    """Raise `ConfigError` now, before any model is called, if the minutes could not be written there.
+
+    None is standard output. No empty file is left behind, since the agents might find it.
+    """
+    try:
+        if path is None:
+            os.write(STDOUT, b"")
+        else:
+            path.touch(exist_ok=False)
+            path.unlink()
+    except FileExistsError:
+        raise ConfigError(
+            f"{path} exists already. Move it away, or give -o the name of a new file."
+        ) from None
+    except OSError as error:
+        raise ConfigError(f"{_cannot_write(path, error)} Choose another place with -o.") from None
+
+
+def write_minutes(markdown: str, path: Path | None) -> None:
+    """Write the minutes. If that fails, keep them somewhere else, and raise a `ClawError` that says where."""
+    data = markdown.encode(errors="replace")
+    try:
+        # "x": a file that has appeared since the check is somebody else's.
+        with open(STDOUT, "wb", closefd=False) if path is None else path.open("xb") as file:
+            file.write(data)
+    except OSError as error:
+        where = _write_elsewhere(data)
+        raise ClawError(f"{_cannot_write(path, error)} The minutes are {where} instead.") from None
+
+
+def _write_elsewhere(data: bytes) -> str:
+    with suppress(OSError):
+        with NamedTemporaryFile(prefix="claw-minutes-", suffix=".md", delete=False) as file:
+            file.write(data)
+        return f"in {file.name}"
+    click.echo(data, err=True)
+    return "printed above"
+
+
+def _cannot_write(path: Path | None, error: OSError) -> str:
+    return f"Cannot write to {path or 'standard output'}: {error.strerror}."

@@ -1,21 +1,36 @@
-"""`claw run`."""
+"""`claw run`, `start`, `stop` and `restart`."""
 
 import os
 import stat
 import sys
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import click
+import trio
 
-from claw.cli.options import config_option
-from claw.cli.web import print_link
+from claw.app.run import run as run_app
+from claw.cli.access import print_sign_in_link
+from claw.cli.common import config_option, warn
+from claw.cli.status import describe
+from claw.config.exposure import exposure_warning
+from claw.config.file import read_config
+from claw.config.load import channel_warnings, load_settings
 from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
+from claw.config.routing import check_at_start
+from claw.config.settings import Settings
 from claw.core.errors import ClawError
-
-if TYPE_CHECKING:
-    from claw.config.settings import Settings
-    from claw.store.store import Store
+from claw.links.kinds import CHANNEL_KINDS
+from claw.service.daemon import start_daemon
+from claw.service.environment import left_behind, needed_by_agents
+from claw.service.logs import open_logs
+from claw.service.ownership import is_running, own, read_owner
+from claw.service.status import read_status
+from claw.service.stopping import PATIENCE, stop_service, systemctl, verified_process
+from claw.service.systemd import UserService
+from claw.store.store import Store, open_store
 
 
 @click.command()
@@ -23,64 +38,126 @@ if TYPE_CHECKING:
 @config_option
 def run(paths: Paths, detached: bool) -> None:
     """Serve chats in the foreground, until Ctrl+C."""
-    serve(paths, terminal=not detached)
+    _serve(paths, terminal=not detached)
 
 
-def runnable_settings(paths: Paths) -> "Settings":
-    from claw.config.load import load_settings
-    from claw.config.routing import check_at_start
+@click.command()
+@click.option("-d", "--daemon", is_flag=True, help="Run in the background; return once claw serves.")
+@config_option
+def start(paths: Paths, daemon: bool) -> None:
+    """Serve chats, in the foreground or in the background.
 
-    settings = load_settings(paths, os.environ)
+    \b
+    Examples:
+      claw start
+      claw start --daemon --config work.json
+    """
+    if daemon:
+        _start_daemon(paths)
+    else:
+        _serve(paths, terminal=True)
+
+
+@click.command()
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0),
+    default=PATIENCE,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait before SIGTERM, and again before SIGKILL.",
+)
+@config_option
+def stop(paths: Paths, timeout: float) -> None:
+    """Stop the running claw, and wait until it is gone."""
+    click.echo(stop_service(paths, timeout))
+
+
+@click.command()
+@click.option("-d", "--daemon", is_flag=True, hidden=True, expose_value=False)
+@config_option
+def restart(paths: Paths) -> None:
+    """Start claw afresh, in the background or through systemd."""
+    # The settings are checked before anything is stopped, so that a mistake leaves the old claw running.
+    owner = read_owner(paths)
+    process = verified_process(paths, owner) if owner and is_running(paths) else None
+    if owner and process and owner.unit:
+        runnable_settings(paths, process.environ())
+        systemctl("restart", owner.unit)
+    elif not is_running(paths) and (unit := UserService(paths)).installed:
+        systemctl("restart", unit.name)  # a daemon would lack the unit's settings, and lock the unit out
+    else:
+        if process:
+            _keep_variables(paths, process.environ())
+        runnable_settings(paths, os.environ)
+        if process:
+            click.echo(stop_service(paths))
+        # The folder is the default workspace, which must not move to wherever this is typed.
+        _start_daemon(paths, owner.folder if owner and Path(owner.folder).is_dir() else None)
+        return
+    click.echo(describe(read_status(paths)))
+
+
+def runnable_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
+    """The settings, if claw could start with them. Raises `ConfigError`."""
+    settings = load_settings(paths, environ, CHANNEL_KINDS)
     check_at_start(settings)
     return settings
 
 
-def serve(paths: Paths, *, terminal: bool) -> None:
-    import trio
-
-    from claw.app.run import run as run_tree
-    from claw.config.exposure import exposure_warning
-    from claw.config.file import read_config
-    from claw.config.unknown import channel_warnings
-    from claw.service.logs import open_logs
-    from claw.service.ownership import own
-    from claw.store.store import open_store
-
-    settings = runnable_settings(paths)
+def _serve(paths: Paths, *, terminal: bool) -> None:
+    settings = runnable_settings(paths, os.environ)
     if warning := exposure_warning(settings):
-        click.secho(warning, fg="yellow", bold=True, err=True)
-    for slip in channel_warnings(read_config(paths.config)):
-        click.secho(slip, fg="yellow", err=True)
+        warn(warning, bold=True)
+    for warning in channel_warnings(read_config(paths.config), CHANNEL_KINDS):
+        warn(warning)
     with (
         own(paths) as owner,
         open_store(paths.store) as store,
         open_logs(paths.log, settings.log_level, terminal=terminal) as log_writer,
     ):
         _prepare_profiles(settings)
-        announce = partial(_announce, store, watched=terminal and not owner.unit and _output_is_watched())
-        trio.run(run_tree, settings, store, owner, announce, instruments=[log_writer])
+        show_link = terminal and not owner.unit and _output_is_watched()
+        announce = partial(_announce_web_chat, store, show_link=show_link)
+        trio.run(run_app, settings, store, owner, announce, instruments=[log_writer])
 
 
-def _prepare_profiles(settings: "Settings") -> None:
-    """No account depends on the file, or it has been checked, so its trouble does not stop the start."""
-    from claw.config.profiles import ProfileFile
-
+def _prepare_profiles(settings: Settings) -> None:
+    """Create the profiles file. A fault is only a warning here, since no account or project needs it."""
     file = ProfileFile(settings.profiles_file)
     try:
         file.create()
     except ClawError as error:
-        click.secho(str(error), fg="yellow", err=True)
+        warn(str(error))
     if file.trouble:
-        click.secho(f"{file.trouble} No profile can be used until it is mended.", fg="yellow", err=True)
+        warn(f"{file.trouble} No profile can be used until that is fixed.")
 
 
 def _output_is_watched() -> bool:
-    """A file or the journal's socket would keep the link. A pipe leads to a program that the user chose."""
+    """Whether output goes to a terminal or a pipe. A file or the journal would keep the sign-in link."""
     return sys.stdout is not None and (sys.stdout.isatty() or stat.S_ISFIFO(os.fstat(1).st_mode))
 
 
-def _announce(store: "Store", port: int, *, watched: bool) -> None:
-    if watched:
-        print_link(store, port)
+def _announce_web_chat(store: Store, port: int, *, show_link: bool) -> None:
+    if show_link:
+        print_sign_in_link(store, port)
     else:
         click.echo(f"The web chat is on port {port}. Run `claw web` for a link that signs you in.", err=True)
+
+
+def _start_daemon(paths: Paths, folder: str | None = None) -> None:
+    status, warnings = start_daemon(paths, folder)
+    if warnings:
+        warn(warnings, bold=True)
+    click.echo(describe(status))
+
+
+def _keep_variables(paths: Paths, running: Mapping[str, str]) -> None:
+    """Copy into this process the variables that the running claw has, and this shell lacks.
+
+    Otherwise a restart from another shell would silently lift a read-only sandbox, or move the workspace.
+    """
+    settings = load_settings(paths, {**running, **os.environ}, CHANNEL_KINDS)
+    if kept := left_behind(running, os.environ, needed_by_agents(settings, running)):
+        os.environ.update(kept)
+        click.echo(f"Keeping from the running claw: {', '.join(kept)}.")

@@ -1,18 +1,26 @@
-"""`claw service install | uninstall | print`."""
+"""`claw service install`, `uninstall` and `print`: claw as a systemd user service."""
 
 import os
 from pathlib import Path
 
 import click
 
-from claw.cli.options import config_option
+from claw.cli.common import config_option, group_config_option, warn
 from claw.cli.run import runnable_settings
+from claw.config.exposure import exposure_warning
+from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
+from claw.links.kinds import CHANNEL_KINDS
+from claw.service.environment import carried_variables, needed_by_agents
+from claw.service.ownership import is_running, read_owner
+from claw.service.status import read_status
+from claw.service.systemd import UserService, lingers
+from claw.service.unit import unit_text
 
 
 @click.group()
-@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="The config file to use.")
+@group_config_option
 def service(config: Path | None) -> None:
     """Run claw as a systemd user service, one for each config file.
 
@@ -31,16 +39,9 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
 
     The service keeps this shell's PATH, settings, proxies and agents' keys. Install again to change them.
     """
-    from claw.config.exposure import exposure_warning
-    from claw.service.environment import carried_variables, needed_by_agents
-    from claw.service.ownership import is_running, read_owner
-    from claw.service.status import read_status
-    from claw.service.systemd import UserService, lingers
-    from claw.service.unit import unit_text
-
-    settings = runnable_settings(paths)
+    settings = runnable_settings(paths, os.environ)
     if warning := exposure_warning(settings):
-        click.secho(warning, fg="yellow", bold=True, err=True)
+        warn(warning, bold=True)
     unit = UserService(paths)
     variables = carried_variables(os.environ, [*extra, *needed_by_agents(settings, os.environ)])
     if is_running(paths) and not ((owner := read_owner(paths)) and owner.unit == unit.name):
@@ -50,13 +51,13 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
     click.echo(f"Workspace:  {settings.workspace.folder}")
     click.echo(f"Variables:  {', '.join(variables) or 'none'} (in {unit.environment_file})")
     if dropped:
-        click.secho(f"The service no longer gets {', '.join(dropped)}.", fg="yellow", err=True)
+        warn(f"The service no longer gets {', '.join(dropped)}.")
     unit.start()
     click.echo(f"{unit.name} is running. See `claw status` and `claw logs -f`.")
     if settings.starts_with_web:
         click.echo("Run `claw web` for a link to the web chat.")
     for problem in read_status(paths)["problems"]:
-        click.secho(problem, fg="yellow", err=True)
+        warn(problem)
     if lingers():
         click.echo("Lingering is on, so it starts at boot and outlasts a logout.")
     else:
@@ -67,8 +68,6 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
 @config_option
 def uninstall(paths: Paths) -> None:
     """Stop and remove the unit. The config file, the store and the log stay."""
-    from claw.service.systemd import UserService
-
     unit = UserService(paths)
     click.echo(
         f"Removed {unit.name}." if unit.remove() else f"claw has installed no unit for {paths.config}."
@@ -79,7 +78,5 @@ def uninstall(paths: Paths) -> None:
 @config_option
 def print_unit(paths: Paths) -> None:
     """Show the unit that install would write, and change nothing."""
-    from claw.config.load import load_settings
-    from claw.service.unit import unit_text
-
-    click.echo(unit_text(paths, load_settings(paths, os.environ).workspace.folder, os.environ), nl=False)
+    settings = load_settings(paths, os.environ, CHANNEL_KINDS)
+    click.echo(unit_text(paths, settings.workspace.folder, os.environ), nl=False)

@@ -1,16 +1,31 @@
-"""`claw setup`: check Codex, enrol this machine as a node, and save what the server gave it."""
+"""`claw setup`: check Codex, register this machine as a ClawMessenger node, and save what the server gave it.
 
+ClawMessenger has two services. The classic one registers a node at once. The paired one waits until a user
+approves the machine on a web page, and that user becomes its owner.
+"""
+
+import io
+import math
 import os
-from typing import TYPE_CHECKING
+import sys
+from contextlib import suppress
 
 import click
+import segno
+import trio
+from msgspec.structs import replace
 
-from claw.cli.options import config_flag, config_option
+from claw.agents.codex.probe import probe
+from claw.chat import pairing
+from claw.cli.common import config_flag, config_option
+from claw.config.node import load_for_setup, overriding_variables, save_node, without_identity
 from claw.config.paths import Paths
-from claw.core.errors import ClawError
-
-if TYPE_CHECKING:
-    from claw.config.settings import ClawMessengerAccount
+from claw.config.settings import CLAWMESSENGER, DEFAULT_SERVER_URL, ClawMessengerAccount
+from claw.core.errors import ClawError, ungrouped
+from claw.links.clawmessenger import binding, calls, classic
+from claw.links.clawmessenger.paired import AGENT
+from claw.links.kinds import CHANNEL_KINDS
+from claw.store.store import open_store
 
 NEWER_SERVER_URL = "https://agents.quukk.com"
 
@@ -23,19 +38,11 @@ def setup(paths: Paths, server: str | None) -> None:
 
     On the paired service, it shows a link and waits until you approve the machine there.
     """
-    import trio
-
-    from claw.agents.codex.probe import probe
-    from claw.chat import pairing
-    from claw.config.node import load_for_setup, overriding_variables, save_node
-    from claw.config.settings import CLAWMESSENGER
-    from claw.store.store import open_store
-
-    settings = load_for_setup(paths, os.environ, server)
+    settings = load_for_setup(paths, os.environ, CHANNEL_KINDS, server)
     if not settings.assistant:
         click.echo(f"Codex {trio.run(probe, settings.codex_bin, os.environ)} is ready.")
     with open_store(paths.store) as store:  # first, so that a broken store wastes no approval
-        account = _enrol(settings.clawmessenger)
+        account = _register(settings.clawmessenger)
         code = "" if account.owner else pairing.issue_code(store, CLAWMESSENGER)
         others = len({*account.allow_from, *(user for user, _ in store.access.pairings(CLAWMESSENGER))})
     save_node(paths, account)
@@ -64,23 +71,16 @@ def setup(paths: Paths, server: str | None) -> None:
     click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{config_flag(paths)}")
 
 
-def _enrol(saved: "ClawMessengerAccount") -> "ClawMessengerAccount":
+def _register(saved: ClawMessengerAccount) -> ClawMessengerAccount:
+    """The account as the server now has it. Raises `ClawError`, also on Ctrl+C."""
     try:
-        return _enrol_by_kind(saved)
+        return _register_with_server(saved)
     except* (KeyboardInterrupt, click.Abort):
         pass
     raise ClawError("\nSetup was cancelled, and the config file is untouched.")
 
 
-def _enrol_by_kind(saved: "ClawMessengerAccount") -> "ClawMessengerAccount":
-    import trio
-    from msgspec.structs import replace
-
-    from claw.cli.invitation import bind
-    from claw.config.node import without_identity
-    from claw.config.settings import DEFAULT_SERVER_URL
-    from claw.links.clawmessenger import calls, classic
-
+def _register_with_server(saved: ClawMessengerAccount) -> ClawMessengerAccount:
     try:
         server = trio.run(calls.identify, saved)
     except ClawError as error:
@@ -91,7 +91,57 @@ def _enrol_by_kind(saved: "ClawMessengerAccount") -> "ClawMessengerAccount":
             f"{NEWER_SERVER_URL}; to use it, run `claw setup --server {NEWER_SERVER_URL}`."
         ) from None
     if server.is_paired:
-        return bind(replace(saved, app_key=server.app_key))
+        return _register_paired(replace(saved, app_key=server.app_key))
     if saved.credential or saved.machine_id:
         saved = without_identity(saved)
     return trio.run(classic.enrol, replace(saved, app_key=saved.app_key or server.app_key))
+
+
+def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
+    """Keep the saved node if the server knows it, or else ask for approval. Confirm any new owner."""
+    renewed = trio.run(binding.renew, saved)
+    account = renewed or trio.run(_ask_for_approval, saved)
+    if account.owner in ("", saved.owner):
+        return replace(account, owner=saved.owner)
+    if not renewed and not saved.owner:  # the first owner, who has just approved
+        return account
+    click.echo(f"The server now names {account.owner} as the owner, in place of {saved.owner or 'nobody'}.")
+    if click.confirm(f"Let {account.owner} run the agent on this machine, and answer its approvals?"):
+        return account
+    return replace(account, owner=saved.owner)
+
+
+async def _ask_for_approval(account: ClawMessengerAccount) -> ClawMessengerAccount:
+    invitation = await binding.invite(account)
+    click.echo(f"\nOpen this link or scan it, sign in, tick {AGENT} and approve:\n  {invitation.link}\n")
+    with suppress(UnicodeEncodeError):  # the terminal has no block characters
+        click.echo(_qr_code(invitation.link))
+    click.echo(f"\nThe page should show this code:\n  {invitation.code}\n")
+    click.echo("Whoever approves becomes the owner and can run the agent, so share neither.")
+    with ungrouped(ClawError):
+        async with trio.open_nursery() as nursery:
+            await nursery.start(_count_down, invitation.deadline)
+            account = await binding.wait_for_approval(invitation)
+            nursery.cancel_scope.cancel()
+    return account
+
+
+def _qr_code(link: str) -> str:
+    drawn = io.StringIO()
+    segno.make_qr(link).terminal(drawn, compact=True)
+    # The blocks are the light squares, so the colours cannot be left to the terminal's theme.
+    return "\n".join(click.style(row, fg="bright_white", bg="black") for row in drawn.getvalue().splitlines())
+
+
+async def _count_down(deadline: float, task_status: trio.TaskStatus[None]) -> None:
+    """Show the time left: on a terminal in one line that changes each second, otherwise once a minute."""
+    redraws = sys.stdout.isatty()
+    task_status.started()
+    try:
+        while True:
+            minutes, seconds = divmod(max(0, math.ceil(deadline - trio.current_time())), 60)
+            line = f"Waiting for approval: {minutes:02}:{seconds:02} left. Ctrl+C cancels."
+            click.echo(f"\r{line}" if redraws else line, nl=not redraws)
+            await trio.sleep(1 if redraws else 60)
+    finally:
+        click.echo()

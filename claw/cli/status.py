@@ -1,4 +1,4 @@
-"""`claw status`. Scripts poll it, so it imports next to nothing."""
+"""`claw status`. Scripts poll it, so this module imports none of the runtime."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from claw.cli.options import config_option
+from claw.cli.common import config_option
 from claw.config.paths import Paths
 from claw.service.status import LIVE_STATES, heartbeat_age, read_status
 
@@ -32,6 +32,7 @@ def status(paths: Paths, as_json: bool) -> None:
 
 
 def describe(found: Mapping[str, Any]) -> str:
+    """A status, as lines for people."""
     lines = [f"claw is {found['state']}" + (f" (pid {found['pid']})." if found["pid"] else ".")]
     for name, link in found["links"].items():
         lines.append(f"  Link {name}: {'connected' if link['connected'] else 'not connected'}")

@@ -1,77 +1,91 @@
-"""The accounts under `channels`: reading them, adding one and removing one."""
+"""The accounts under `channels` in the config file: reading them, adding one and removing one."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from claw.config import values
-from claw.config.channels import Channel
-from claw.config.file import folded, read_config, spelling, update_config
-from claw.config.kinds import KINDS, Kind, bot_of
-from claw.config.sections import (
-    ALLOW_PROJECTS,
-    CHANNELS,
-    ROUTING,
-    Fields,
-    Problems,
-    edited,
-    place_of,
-    read_keys,
-    section_of,
-)
+from claw.config.channels import Channel, ChannelFormat
+from claw.config.file import edit_config, folded, normalized_key, read_config, with_keys_at
+from claw.config.keys import ACCOUNT_KEYS, CHANNELS
+from claw.config.reader import Section
+from claw.config.settings import CLAWMESSENGER
 from claw.core.errors import ConfigError
 
 MAX_ACCOUNTS = 100
 
 
-def account_name(raw: str) -> str:
-    if not re.fullmatch(r"[\w-]{1,32}", name := folded(raw)):
-        raise values.Unfit("must be 1 to 32 letters, digits, - or _")
+def account_name(raw: object) -> str:
+    """Parse the name that a user gave to a channel."""
+    if not re.fullmatch(r"[\w-]{1,32}", name := folded(str(raw))):
+        raise values.InvalidValue("must be 1 to 32 letters, digits, - or _")
     return name
 
 
-def read_channels(document: Mapping[str, object], problems: Problems) -> tuple[Channel, ...]:
-    """The accounts that have no problem."""
-    channels: list[Channel] = []
-    for kind, name, section in _entries(document, problems):
-        if (channel := _read_channel(kind, name, section, problems)) is None:
-            continue
-        if clash := clash_of(channel, channels):
-            problems[f"{CHANNELS}.{kind}.{channel.name}"] = clash
-        else:
-            channels.append(channel)
-    return tuple(channels)
+def path_of(account: str) -> tuple[str, ...]:
+    """The keys that lead to an account's object. "telegram:work" is at channels.telegram.work."""
+    return () if account == CLAWMESSENGER else (CHANNELS, *account.split(":", 1))
 
 
-def clash_of(channel: Channel, others: Sequence[Channel]) -> str | None:
-    """Why `channel` cannot stand beside the others, as the end of a sentence."""
+def read_channels(channels: Section, kinds: Sequence[ChannelFormat]) -> dict[Channel, Section]:
+    """The usable accounts in `channels`, each with its own section. The others get a problem."""
+    found: dict[Channel, Section] = {}
+    for kind in kinds:
+        of_kind = channels.child(kind.name, kind.misnomers)
+        for typed_name, content in _entries(of_kind):
+            try:
+                name = _checked_name(kind, typed_name, content)
+            except values.InvalidValue as error:
+                channels.reject(kind.name, str(error))
+                continue
+            section = of_kind.add_child(name, values.json_object(content))
+            section.expect(ACCOUNT_KEYS)
+            fields = section.read(kind.keys)
+            if section.problems:
+                continue
+            channel = kind.channel(name, **fields)
+            if conflict := find_conflict(kind, channel, list(found)):
+                of_kind.reject(name, conflict)
+            else:
+                found[channel] = section
+    return found
+
+
+def find_conflict(kind: ChannelFormat, channel: Channel, others: Sequence[Channel]) -> str | None:
+    """Why `channel` cannot be added to the others, as the rest of a sentence that starts with its name."""
     for other in others:
-        if bot_of(other) == bot_of(channel):
+        if other.kind == kind.name and kind.bot_of(other) == kind.bot_of(channel):
             return (
                 f"is the same bot as {other.account}, and the two would take each other's messages; "
                 "keep one, or create another bot"
             )
-        if spelling(other.account) == spelling(channel.account):
-            return f"has the name of {other.account}, but for letter case or _; rename one of them"
+        if other.account == channel.account:
+            return "is given twice, in different letter case; rename one of them"
+        if normalized_key(other.account) == normalized_key(channel.account):
+            return f"differs from {other.account} only by a _ in its name; rename one of them"
     return f"is past the {MAX_ACCOUNTS} accounts allowed; remove one" if len(others) >= MAX_ACCOUNTS else None
 
 
-def saved_channels(config: Path) -> tuple[Channel, ...]:
-    """Whatever is wrong with other settings. Raises `ConfigError`."""
-    problems: Problems = {}
-    channels = read_channels(read_config(config), problems)
-    if problems:
-        raise ConfigError(*(f"{key} (in {config}) {problem}." for key, problem in problems.items()))
-    return channels
+def saved_channels(config: Path, kinds: Sequence[ChannelFormat]) -> list[Channel]:
+    """The channels in the file. Raises `ConfigError` if one is wrong, but not for any other setting."""
+    top = Section(read_config(config))
+    channels = read_channels(top.child(CHANNELS), kinds)
+    if top.problems:
+        raise ConfigError(*(problem.sentence(config) for problem in top.problems))
+    return list(channels)
 
 
-def account_names(document: Mapping[str, object]) -> list[str]:
-    """Of every account in the file, a broken one too."""
-    return [f"{kind}:{folded(name)}" for kind, name, _ in _entries(document, {})]
+def account_names(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[str]:
+    """The name of every channel in the file, even a broken one."""
+    return [account for kind in kinds for account in _names_of_kind(document, kind.name)]
+
+
+def has_channel(document: Mapping[str, object], account: str) -> bool:
+    return account in _names_of_kind(document, account.partition(":")[0])
 
 
 def find_account(typed: str, accounts: Sequence[str]) -> str:
-    """By its whole name, or by its kind or its own name alone if only one has that. Raises `ConfigError`."""
+    """Find an account by its whole name, or by either half if only one fits. Raises `ConfigError`."""
     wanted = re.sub(r"\s*:\s*", ":", folded(typed))
     found = [wanted] if wanted in accounts else [each for each in accounts if wanted in each.split(":")]
     if len(found) > 1:
@@ -82,67 +96,45 @@ def find_account(typed: str, accounts: Sequence[str]) -> str:
     return found[0]
 
 
-def save_channel(config: Path, channel: Channel) -> None:
-    """Set its credentials and its address, and keep any other key that it has."""
-    keys = {secret.key: getattr(channel, secret.field) for secret in KINDS[channel.kind].secrets}
-    keys["apiUrl"] = channel.api_url
-    update_config(config, {}, edited(read_config(config), place_of(channel.account), keys))
+def save_channel(config: Path, kind: ChannelFormat, channel: Channel) -> None:
+    """Save a channel's credentials and address, and keep any other key that it has. Raises `ClawError`."""
+    changes = {credential.key: channel.credential(credential.name) for credential in kind.credentials}
+    changes["apiUrl"] = channel.api_url
+    edit_config(config, lambda document: with_keys_at(document, path_of(channel.account), changes))
 
 
 def remove_channel(config: Path, account: str) -> None:
-    document = read_config(config)
+    """Take a channel out of the file. Raises `ClawError`."""
     kind, name = account.split(":", 1)
-    of_kind = section_of(section_of(document, CHANNELS, {}), kind, {})
-    kept = {key: section for key, section in of_kind.items() if folded(key) != name}
-    update_config(config, {}, edited(document, (CHANNELS,), {kind: kept}))
+
+    def without_it(document: dict[str, object]) -> dict[str, object]:
+        entries = _section_of_kind(document, kind).named_entries()
+        kept = {typed_name: content for typed_name, content in entries.items() if folded(typed_name) != name}
+        return with_keys_at(document, (CHANNELS,), {kind: kept})
+
+    edit_config(config, without_it)
 
 
-def unknown_in_accounts(document: Mapping[str, object]) -> list[str]:
-    return [
-        f"{CHANNELS}.{kind}.{name}.{key}"
-        for kind, name, section in _entries(document, {})
-        if isinstance(section, dict)
-        for key in section
-        if spelling(key) not in map(spelling, keys_of(kind))
-    ]
+def _section_of_kind(document: Mapping[str, object], kind: str) -> Section:
+    return Section(document).child(CHANNELS).child(kind)
 
 
-def keys_of(kind: str) -> list[str]:
-    return [*_fields(KINDS[kind]), *ROUTING, ALLOW_PROJECTS]
+def _names_of_kind(document: Mapping[str, object], kind: str) -> list[str]:
+    return [f"{kind}:{folded(name)}" for name, _ in _entries(_section_of_kind(document, kind))]
 
 
-def _entries(document: Mapping[str, object], problems: Problems) -> Iterator[tuple[str, str, object]]:
-    channels = section_of(document, CHANNELS, problems)
-    for kind in KINDS:
-        for name, section in section_of(channels, kind, problems, f"{CHANNELS}.").items():
-            if values.is_set(section):
-                yield kind, name, section
+def _entries(of_kind: Section) -> Iterator[tuple[str, object]]:
+    return ((name, content) for name, content in of_kind.named_entries().items() if values.is_set(content))
 
 
-def _read_channel(kind: str, name: str, section: object, problems: Problems) -> Channel | None:
-    place, secrets = f"{CHANNELS}.{kind}", KINDS[kind].secrets
-    if not isinstance(section, dict):
-        example = ", ".join(f'"{secret.key}": "..."' for secret in secrets)
-        problems[place] = f'must hold each account under a name of your choice: {{"work": {{{example}}}}}'
-        return None
+def _checked_name(kind: ChannelFormat, typed_name: str, content: object) -> str:
+    """An entry's name, if the entry looks like an account. Errors leave it out: it may be a token."""
+    if not isinstance(content, dict):
+        example = ", ".join(f'"{credential.key}": "..."' for credential in kind.credentials)
+        raise values.InvalidValue(
+            f'must hold each account under a name of your choice: {{"work": {{{example}}}}}'
+        )
     try:
-        name = account_name(name)
-    except values.Unfit as unfit:  # not repeated, since a token may stand in its place
-        problems[place] = f"has an account whose name {unfit}"
-        return None
-    own: Problems = {}
-    prefix = f"{place}.{name}."
-    found = read_keys(section, _fields(KINDS[kind]), own, prefix)
-    for secret in secrets:
-        if secret.field not in found:
-            own.setdefault(prefix + secret.key, f"is missing; give the {secret.label}, {secret.source}")
-    problems.update(own)
-    return None if own else Channel(kind, name, **{"api_url": KINDS[kind].api_url, **found})
-
-
-def _fields(kind: Kind) -> Fields:
-    return {
-        **{secret.key: (secret.field, secret.parse) for secret in kind.secrets},
-        "apiUrl": ("api_url", values.api_url),
-        "allowFrom": ("allow_from", kind.user_ids),
-    }
+        return account_name(typed_name)
+    except values.InvalidValue as error:
+        raise values.InvalidValue(f"has an account whose name {error}") from None

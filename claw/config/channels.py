@@ -1,9 +1,23 @@
-"""An IM account under `channels`."""
+"""A channel, which is a bot's account under `channels`, and how each kind of channel is written there.
+
+This package does not know which kinds exist. Its callers pass them in, from `claw.links.kinds`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping
 
 from msgspec import Struct
 
+from claw.config import values
+from claw.config.reader import Key
+
+_CREDENTIAL_FIELDS = ("token", "app_id", "app_secret")
+
 
 class Channel(Struct, frozen=True):
+    """One bot's account on a chat service. Its `repr` hides the credentials."""
+
     kind: str
     name: str
     api_url: str  # without a final slash
@@ -11,10 +25,77 @@ class Channel(Struct, frozen=True):
     token: str = ""
     app_id: str = ""
     app_secret: str = ""
+    other_credentials: tuple[tuple[str, str], ...] = ()  # names and values of those with no field above
 
     @property
     def account(self) -> str:
+        """Its name everywhere else in claw, such as "telegram:work"."""
         return f"{self.kind}:{self.name}"
+
+    def credential(self, name: str) -> str:
+        """The value of a credential that its kind declares, by `CredentialFormat.name`."""
+        value: str = getattr(self, name) if name in _CREDENTIAL_FIELDS else dict(self.other_credentials)[name]
+        return value
 
     def __repr__(self) -> str:
         return f"Channel({self.account})"
+
+
+class CredentialFormat(Struct, frozen=True, kw_only=True):
+    """How one of a bot's credentials is written, and what to tell a user who needs to find it."""
+
+    key: str  # in the config file
+    name: str  # for `Channel.credential`
+    label: str  # what the service calls it
+    pattern: str  # if it has a group, only that part is kept
+    hint: str  # where to get it and how it looks; it follows the label in a sentence
+
+    def parse(self, raw: object) -> str:
+        if not (found := re.fullmatch(self.pattern, unicodedata.normalize("NFKC", values.text(raw)))):
+            raise values.InvalidValue(f"must be the {self.label} alone, {self.hint}")
+        return found[found.lastindex or 0]
+
+    def as_key(self) -> Key:
+        missing = f"is missing; give the {self.label}, {self.hint}"
+        return Key(self.key, f"credentials.{self.name}", self.parse, if_missing=missing)
+
+
+class ChannelFormat(Struct, frozen=True, kw_only=True):
+    """How the accounts of one chat service are written in the config file."""
+
+    name: str  # the key under `channels`
+    title: str  # what people call the service
+    default_url: str
+    credentials: tuple[CredentialFormat, ...]  # the first one, up to any colon, identifies the bot
+    user_id_pattern: str = r".+"  # what an id in `allowFrom` must match
+    misnomers: tuple[str, ...] = ()  # names that people may try in place of `name`
+
+    @property
+    def keys(self) -> tuple[Key, ...]:
+        """Those that say how to connect. Every account also has `claw.config.keys.ACCOUNT_KEYS`."""
+        return (
+            *(credential.as_key() for credential in self.credentials),
+            Key("apiUrl", "api_url", values.api_url),
+            Key("allowFrom", "allow_from", self._user_ids),
+        )
+
+    def channel(
+        self, name: str, credentials: Mapping[str, str], api_url: str = "", allow_from: tuple[str, ...] = ()
+    ) -> Channel:
+        """A channel of this kind, from parsed values."""
+        fields = {key: value for key, value in credentials.items() if key in _CREDENTIAL_FIELDS}
+        others = tuple(item for item in credentials.items() if item[0] not in fields)
+        url = api_url or self.default_url
+        return Channel(self.name, name, url, allow_from, **fields, other_credentials=others)
+
+    def bot_of(self, channel: Channel) -> str:
+        """Which bot a channel of this kind is. The answer stays the same when its secret is renewed."""
+        return f"{self.name}:{channel.credential(self.credentials[0].name).partition(':')[0]}"
+
+    def _user_ids(self, raw: object) -> tuple[str, ...]:
+        found = values.user_ids(raw)
+        if not all(user == "*" or re.fullmatch(self.user_id_pattern, user) for user in found):
+            raise values.InvalidValue(
+                f"must hold {self.title}'s user ids, not names; `claw pair --list` shows a paired user's id"
+            )
+        return found

@@ -1,4 +1,4 @@
-"""Whether the agent could edit claw's own files, and so widen its own access."""
+"""The warning that an agent could edit claw's own files, and so widen its own access."""
 
 import os
 import tempfile
@@ -11,7 +11,7 @@ _RISK = "A prompt could then let strangers in or lift the sandbox."
 
 
 def exposure_warning(settings: Settings) -> str | None:
-    """A warning with its cure, if claw's files lie where the agent may write in some project."""
+    """A line for each project whose agent can write to claw's files, with how to fix it; or None."""
     warnings = (_exposure(project, settings.paths) for project in settings.all_projects)
     return "\n".join(dict.fromkeys(filter(None, warnings))) or None
 
@@ -19,7 +19,7 @@ def exposure_warning(settings: Settings) -> str | None:
 def _exposure(project: Project, paths: Paths) -> str | None:
     workspace = project.workspace
     where = f" in the project {project.name}" if project.name else ""
-    narrow = (
+    narrow_it = (
         "give that project a narrower folder" if project.name else "set CLAW_CODEX_DIR to a project's folder"
     )
     if workspace.sandbox == "read-only":
@@ -31,21 +31,21 @@ def _exposure(project: Project, paths: Paths) -> str | None:
             "To prevent it, set sandbox to workspace-write."
         )
     # A symlink can be attacked at either end, so both count.
-    places = [_real(place) for place in (paths.config.parent, paths.config, paths.store, paths.profiles)]
+    own_files = [_real(path) for path in (paths.config.parent, paths.config, paths.store, paths.profiles)]
     writable = [
-        (workspace.folder, f"its working folder{where}", f", or {narrow}"),
+        (workspace.folder, f"its working folder{where}", f", or {narrow_it}"),
         *(
             (extra, f"an extra folder{where}", ", or take it out of additionalDirs")
             for extra in workspace.extra_folders
         ),
         *((Path(scratch), "a temporary folder", "") for scratch in ("/tmp", tempfile.gettempdir())),
     ]
-    for folder, role, other_cure in writable:
-        if any(place.is_relative_to(_real(folder)) for place in places):
+    for folder, role, other_fix in writable:
+        if any(path.is_relative_to(_real(folder)) for path in own_files):
             return (
                 f"WARNING: the agent can edit claw's own files ({paths.config} and those beside it), "
                 f"because it may write in {folder}, {role}. {_RISK} "
-                f"Move them out of that folder and pass --config{other_cure}."
+                f"Move them out of that folder and pass --config{other_fix}."
             )
     return None
 

@@ -1,10 +1,14 @@
-"""Reading and saving the config file, a JSON object that people also edit by hand."""
+"""Reading and saving the JSON files that people also edit by hand: the config file and the profiles.
+
+A save is atomic and keeps the keys that claw does not know. A file that cannot be read is never overwritten.
+"""
 
 import json
 import os
 import tempfile
+import threading
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +16,9 @@ from claw.core.errors import ClawError, ConfigError
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1024 * 1024
+
+# Saves run in worker threads. Without this, one could undo another, and lose a refreshed token.
+_editing = threading.Lock()
 
 
 def read_config(path: Path) -> dict[str, object]:
@@ -29,7 +36,7 @@ def read_config(path: Path) -> dict[str, object]:
 
 
 def read_object(path: Path, *, named_by: str, example: str) -> dict[str, object] | None:
-    """A JSON file's object, or None if it is missing or blank. `named_by` is what chose the path."""
+    """A JSON file's object, or None if it is missing or blank. `named_by` is the option for its path."""
     if not (text := _read_text(path, named_by)).strip():
         return None
     if not isinstance(document := _parse(path, text, named_by), dict):
@@ -37,14 +44,45 @@ def read_object(path: Path, *, named_by: str, example: str) -> dict[str, object]
     return document
 
 
-def update_config(
-    path: Path, changes: Mapping[str, object], base: Mapping[str, object] | None = None
-) -> None:
-    """Set some top-level keys and keep the rest of the file, or of `base` if that is given."""
-    respelled = {folded(key): key for key in changes}
-    kept = read_config(path) if base is None else base
-    document = {respelled.get(folded(key), key): value for key, value in kept.items()}
-    save_file(path, json_bytes(document | {**changes, "version": FORMAT_VERSION}))
+def edit_config(path: Path, edit: Callable[[dict[str, object]], dict[str, object]]) -> None:
+    """Save what `edit` makes of the file's content. It waits for the disk. Raises `ClawError`."""
+    with _editing:
+        save_file(path, json_bytes(edit(read_config(path)) | {"version": FORMAT_VERSION}))
+
+
+def update_config(path: Path, changes: Mapping[str, object]) -> None:
+    """Set some top-level keys, and keep the rest of the file. Raises `ClawError`."""
+    edit_config(path, lambda document: with_keys(document, changes, folded))
+
+
+def folded(text: str) -> str:
+    """A name in the form that is compared: in lower case, without full-width forms or stray spaces."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
+
+
+def normalized_key(key: str) -> str:
+    """Like `folded`, and also the same for a key's camelCase and snake_case forms."""
+    return folded(key).replace("_", "")
+
+
+spelling = normalized_key  # TEMPORARY
+
+
+def with_keys(
+    content: Mapping[str, object], changes: Mapping[str, object], normalize: Callable[[str], str]
+) -> dict[str, object]:
+    """A copy with some keys set. Each takes the place of any key that `normalize` finds equal to it."""
+    respelled = {normalize(key): key for key in changes}
+    return {respelled.get(normalize(key), key): value for key, value in content.items()} | dict(changes)
+
+
+def with_keys_at(content: object, path: Sequence[str], changes: Mapping[str, object]) -> dict[str, object]:
+    """A copy with some keys set in the object at `path`, which is made if it is missing."""
+    outer = content if isinstance(content, dict) else {}
+    if not path:
+        return with_keys(outer, changes, normalized_key)
+    key = next((key for key in outer if normalized_key(key) == normalized_key(path[0])), path[0])
+    return outer | {key: with_keys_at(outer.get(key), path[1:], changes)}
 
 
 def json_bytes(document: object) -> bytes:
@@ -53,7 +91,7 @@ def json_bytes(document: object) -> bytes:
 
 
 def save_file(path: Path, data: bytes) -> None:
-    """A crash leaves either the old file or the new one."""
+    """Save a private file, through any symlink. Raises `ClawError`."""
     try:
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
         make_private_folder(target.parent)
@@ -62,16 +100,6 @@ def save_file(path: Path, data: bytes) -> None:
         raise ClawError(
             f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
         ) from error
-
-
-def folded(key: str) -> str:
-    """Keys are compared without their letter case, full-width forms and stray spaces."""
-    return unicodedata.normalize("NFKC", key).strip().lower()
-
-
-def spelling(key: str) -> str:
-    """The same for a key's camelCase and snake_case forms."""
-    return folded(key).replace("_", "")
 
 
 def _read_text(path: Path, named_by: str) -> str:
@@ -91,7 +119,7 @@ def _read_text(path: Path, named_by: str) -> str:
 
 def _parse(path: Path, text: str, named_by: str) -> object:
     try:
-        return json.loads(text, object_pairs_hook=partial(_unambiguous, path))
+        return json.loads(text, object_pairs_hook=partial(_refuse_repeated_keys, path))
     except json.JSONDecodeError as error:
         raise ConfigError(
             f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
@@ -100,11 +128,11 @@ def _parse(path: Path, text: str, named_by: str) -> object:
         ) from None
     except (RecursionError, ValueError):
         raise ConfigError(
-            f"{path} is nested too deeply or has an endless number. Check {named_by}."
+            f"{path} is nested too deeply or has a number that is too long. Check {named_by}."
         ) from None
 
 
-def _unambiguous(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:
+def _refuse_repeated_keys(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:
     """JSON lets the last of two equal keys win, which would silently undo an edit made above it."""
     found: dict[str, object] = {}
     for key, value in pairs:
@@ -115,12 +143,13 @@ def _unambiguous(path: Path, pairs: list[tuple[str, object]]) -> dict[str, objec
 
 
 def make_private_folder(folder: Path) -> None:
-    """Make whatever is missing of `folder`, for its owner alone."""
+    """Make a folder and its missing parents, so that only their owner can open them."""
     for each in (*reversed(folder.parents), folder):  # `parents=True` would give the mode to the last alone
         each.mkdir(mode=0o700, exist_ok=True)
 
 
 def replace_file(target: Path, data: bytes) -> None:
+    """Write a file that only its owner can read. A crash leaves either the old file or the new one."""
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")  # mode 0600
     draft = Path(name)
     try:

@@ -1,32 +1,41 @@
-"""Settings from their sources: the environment beats the file, and the file beats the default."""
+"""Loading the settings. The environment beats the config file, and the file beats the default.
 
-from collections.abc import Mapping
+Each function takes `kinds`, the kinds of channel that exist: pass `claw.links.kinds.CHANNEL_KINDS`.
+"""
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
+from claw.config import keys, values
 from claw.config.accounts import read_channels
-from claw.config.file import folded, read_config
+from claw.config.channels import ChannelFormat
+from claw.config.file import read_config
 from claw.config.paths import Paths
-from claw.config.projects import read_limits, read_projects
-from claw.config.sections import Problems, read_assistant, read_routings
-from claw.config.settings import DEFAULT_SERVER_URL, ClawMessengerAccount, Settings, WebChat
-from claw.config.table import TABLE, Row
-from claw.config.values import Unfit, is_set, server_url
+from claw.config.projects import check_sandbox, read_project_limit, read_projects
+from claw.config.reader import Section, UnknownKey
+from claw.config.settings import (
+    CLAWMESSENGER,
+    DEFAULT_SERVER_URL,
+    WEB,
+    AssistantSettings,
+    ClawMessengerAccount,
+    Routing,
+    Settings,
+    WebChat,
+)
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
 
 
-class _Given(Struct, frozen=True):
-    origin: str  # the name and source, as a message shows them
-    raw: object
-
-
-def load_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
-    """Raises one `ConfigError` that lists every problem."""
+def load_settings(
+    paths: Paths, environ: Mapping[str, str], kinds: Sequence[ChannelFormat] | None = None
+) -> Settings:
+    """Read the config file and the environment. Raises one `ConfigError` that lists every problem."""
+    if kinds is None:  # TEMPORARY, as is the default
+        kinds = __import__("claw.links.kinds", fromlist=["_"]).CHANNEL_KINDS
     document = read_config(paths.config)
-    settings = settings_from(paths, document, environ)
+    settings = settings_from(paths, document, environ, kinds)
     account = settings.clawmessenger
     if account.credential and not is_for_server(document, account.server_url):
         raise ConfigError(
@@ -36,82 +45,98 @@ def load_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
     return settings
 
 
-def is_for_server(document: Mapping[str, object], server: str) -> bool:
-    """Whether the identity in the file belongs to `server`."""
-    saved = next((raw for key, raw in document.items() if folded(key) == "serverurl" and is_set(raw)), None)
+def settings_from(
+    paths: Paths, document: Mapping[str, object], environ: Mapping[str, str], kinds: Sequence[ChannelFormat]
+) -> Settings:
+    """The settings for a file's content, which need not have been saved. Raises `ConfigError`."""
+    top = Section(document)
+    fields = _read_fields(top, environ, kinds)
+    problems = [problem.sentence(paths.config) for problem in top.problems]
+    workspace, account = fields.pop("workspace", {}), fields.pop("clawmessenger", {})
     try:
-        return server_url(saved or DEFAULT_SERVER_URL) == server
-    except Unfit:
-        return False
-
-
-def settings_from(paths: Paths, document: Mapping[str, object], environ: Mapping[str, str]) -> Settings:
-    """`load_settings`, for a file that has been read already."""
-    found: dict[str, object] = {}
-    origins: dict[str, str] = {}
-    problems: list[str] = []
-    for row in TABLE:
-        given = _in_environment(row, environ) or _in_file(row, document, paths.config)
-        if not given:
-            continue
-        origins[row.key] = given[0].origin
-        try:
-            if any(other.raw != given[0].raw for other in given[1:]):
-                raise Unfit(f"disagrees with {given[-1].origin}; keep one of them")
-            found[row.key] = row.parse(given[0].raw)
-        except Unfit as unfit:
-            problems.append(f"{given[0].origin} {unfit}.")
-
-    if found.get("sandbox") == "danger-full-access" and not found.get("allowDangerFullAccess"):
-        problems.append(
-            f"{origins['sandbox']} is danger-full-access, which lets a chat run anything as you. "
-            f'Choose workspace-write or read-only, or put "allowDangerFullAccess": true in {paths.config}.'
-        )
-    if "codexDir" not in origins:
-        try:
-            found["codexDir"] = Path.cwd()
-        except OSError:
-            problems.append("The current folder is gone. Change to another, or set CLAW_CODEX_DIR.")
-    found.setdefault("streaming", "credential" in found)
-    nested: Problems = {}
-    found["assistant"] = read_assistant(document, environ, nested)
-    found["channels"] = channels = read_channels(document, nested)
-    accounts = [channel.account for channel in channels]
-    found["routings"] = read_routings(document, accounts, nested)
-    found["projects"] = read_projects(document, found, nested)
-    found["limits"] = read_limits(document, accounts, nested)
-    problems += [f"{key} (in {paths.config}) {problem}." for key, problem in nested.items()]
+        workspace["folder"] = workspace.get("folder") or Path.cwd()
+    except OSError:
+        problems.append("The current folder is gone. Change to another, or set CLAW_CODEX_DIR.")
     if problems:
         raise ConfigError(*problems)
-    return _assemble(paths, found)
-
-
-def _in_environment(row: Row, environ: Mapping[str, str]) -> list[_Given]:
-    raw = environ.get(row.variable) if row.variable else None
-    return [_Given(f"{row.variable} (in the environment)", raw)] if is_set(raw) else []
-
-
-def _in_file(row: Row, document: Mapping[str, object], path: Path) -> list[_Given]:
-    return [
-        _Given(f"{key.strip()} (in {path})", raw)
-        for key, raw in document.items()
-        if folded(key) in row.spellings and is_set(raw)
-    ]
-
-
-def _assemble(paths: Paths, found: Mapping[str, Any]) -> Settings:
-    def fields(owner: type) -> dict[str, Any]:
-        return {row.field: found[row.key] for row in TABLE if row.owner is owner and row.key in found}
-
+    account.setdefault("streaming", "credential" in account)  # only the paired service has a credential
     return Settings(
-        paths=paths._replace(**fields(Paths)),
-        assistant=found["assistant"],
-        channels=found["channels"],
-        routings=found["routings"],
-        projects=found["projects"],
-        project_limits=found["limits"],
-        workspace=Workspace(**fields(Workspace)),
-        clawmessenger=ClawMessengerAccount(**fields(ClawMessengerAccount)),
-        web=WebChat(**fields(WebChat)),
-        **fields(Settings),
+        paths=paths._replace(**fields.pop("paths", {})),
+        workspace=Workspace(**workspace),
+        clawmessenger=ClawMessengerAccount(**account),
+        web=WebChat(**fields.pop("web", {})),
+        **fields,
     )
+
+
+def is_for_server(document: Mapping[str, object], server: str) -> bool:
+    """Whether the ClawMessenger identity in the file belongs to `server`."""
+    saved = next((raw for _, raw in keys.SERVER_URL.entries_in(document)), None)
+    return values.parses_as(values.server_url, saved or DEFAULT_SERVER_URL, server)
+
+
+def unknown_keys(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[UnknownKey]:
+    """The keys that claw does not read, whether or not the rest of the file is right."""
+    top = Section(document)
+    _read_fields(top, {}, kinds)
+    return top.unknown_keys
+
+
+def unknown_key_warning(key: UnknownKey, kinds: Sequence[ChannelFormat]) -> str:
+    """What to tell the user about an unknown key. Its value is never shown, since it may be a secret."""
+    if key.suggestion:
+        advice = f"If it means {key.suggestion}, rename it."
+    else:
+        advice = "Remove it if no other program needs it."
+    if key.prefix == f"{keys.CHANNELS}.":
+        names = ", ".join(kind.name for kind in kinds)
+        return f"{key.path!r} is not a kind of account ({names}), so it is not served. {advice}"
+    return f"{key.path!r} is not a setting of claw's: it is kept, and has no effect. {advice}"
+
+
+def channel_warnings(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[str]:
+    """Warnings about unknown keys under `channels`, where a typing mistake would leave a bot silent."""
+    under_channels = [
+        key for key in unknown_keys(document, kinds) if key.path.startswith(f"{keys.CHANNELS}.")
+    ]
+    return [unknown_key_warning(key, kinds) for key in under_channels]
+
+
+def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]) -> dict[str, Any]:
+    """Read the whole file into the fields of `Settings`. They are only usable if `top` has no problems."""
+    top.expect([keys.VERSION])
+    fields = top.read(keys.TOP_LEVEL_KEYS, environ)
+    workspace, allow_full_access = fields.get("workspace", {}), fields.pop("allow_full_access", False)
+    check_sandbox(top, workspace, allow_full_access=allow_full_access)
+    fields["assistant"] = _read_assistant(top.child(keys.ASSISTANT), environ)
+    fields["projects"], project_names = read_projects(top, workspace, allow_full_access=allow_full_access)
+
+    under_channels = top.child(keys.CHANNELS)
+    accounts = {CLAWMESSENGER: top, WEB: under_channels.child(WEB)}
+    channels = read_channels(under_channels, kinds)
+    accounts |= {channel.account: section for channel, section in channels.items()}
+    fields |= {"channels": tuple(channels), "routings": {}, "project_limits": {}}
+    for account, section in accounts.items():
+        if (routing := Routing(**section.read(keys.ROUTING_KEYS))) != Routing():
+            fields["routings"][account] = routing
+        if limit := read_project_limit(section, project_names):
+            fields["project_limits"][account] = limit
+        if section is not top and section.has(keys.PROJECTS):
+            section.reject(keys.PROJECTS, "belongs at the top level; to limit an account, use allowProjects")
+    return fields
+
+
+def _read_assistant(section: Section, environ: Mapping[str, str]) -> AssistantSettings | None:
+    if section.is_empty:
+        return None
+    fields = section.read(keys.ASSISTANT_KEYS)
+    if variable := fields.get("api_key_env"):
+        if "api_key" in fields:
+            section.reject("apiKey", "is given beside apiKeyEnv; keep one of them")
+        try:
+            if not values.is_set(environ.get(variable)):
+                raise values.InvalidValue("is not set; export it, or remove apiKeyEnv")
+            fields["api_key"] = values.api_key(environ[variable])
+        except values.InvalidValue as error:
+            section.reject("apiKeyEnv", f"names a variable whose value {error}")
+    return None if section.problems else AssistantSettings(**fields)

@@ -1,77 +1,82 @@
-"""The node's identity, as `claw setup` loads and saves it. An identity belongs to one server."""
+"""The ClawMessenger node's identity, as `claw setup` loads and saves it.
 
-from collections.abc import Mapping
+An identity belongs to one server. None of it may be sent to another, or stay in the file after a move.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
 
 from claw.config import values
-from claw.config.file import folded, read_config, update_config
+from claw.config.channels import ChannelFormat
+from claw.config.file import edit_config, folded, read_config, with_keys
+from claw.config.keys import IDENTITY_KEYS, NODE_NAME, SERVER_URL
 from claw.config.load import is_for_server, settings_from
 from claw.config.paths import Paths
+from claw.config.reader import Key
 from claw.config.settings import ClawMessengerAccount, Settings
-from claw.config.table import TABLE
 from claw.core.errors import ConfigError
 
 _Value = TypeVar("_Value")
 
 _SERVER_VARIABLE = "CLAW_SERVER_URL"
-_PAIRED_KEYS = ("credential", "machineCredential", "machineId", "ownerId")
-_IDENTITY = tuple(row for row in TABLE if row.key in ("token", "accountId", "appKey", *_PAIRED_KEYS))
-_SAVED = tuple(row for row in TABLE if row in _IDENTITY or row.key in ("serverUrl", "nodeName"))
+_SAVED_KEYS = (SERVER_URL, NODE_NAME, *IDENTITY_KEYS)
 
 
-def load_for_setup(paths: Paths, environ: Mapping[str, str], server: str | None) -> Settings:
-    """The settings with `server` on top, less any identity that was given for another server."""
+def load_for_setup(
+    paths: Paths, environ: Mapping[str, str], kinds: Sequence[ChannelFormat], server: str | None
+) -> Settings:
+    """The settings with `--server` applied, and without any identity that belongs to another server."""
     if server is not None:
         try:
             server = values.server_url(server)
-        except values.Unfit as unfit:
-            raise ConfigError(f"--server (on the command line) {unfit}.") from None
-        if (named := environ.get(_SERVER_VARIABLE, "").strip()) and not _same_server(named, server):
-            environ = _without(environ, [row.variable or "" for row in _IDENTITY])
+        except values.InvalidValue as error:
+            raise ConfigError(f"--server (on the command line) {error}.") from None
+        exported = environ.get(_SERVER_VARIABLE)
+        if values.is_set(exported) and not values.parses_as(values.server_url, exported, server):
+            environ = _without(environ, (key.variable for key in IDENTITY_KEYS if key.variable))
         environ = {**environ, _SERVER_VARIABLE: server}
 
     document = read_config(paths.config)
-    settings = settings_from(paths, document, environ)
+    settings = settings_from(paths, document, environ, kinds)
     if is_for_server(document, settings.clawmessenger.server_url):
         return settings
-    return settings_from(paths, _without(document, [row.key for row in _IDENTITY]), environ)
+    return settings_from(paths, _without(document, (key.name for key in IDENTITY_KEYS)), environ, kinds)
 
 
 def without_identity(account: ClawMessengerAccount) -> ClawMessengerAccount:
     blank = ClawMessengerAccount()
-    return msgspec.structs.replace(account, **{row.field: getattr(blank, row.field) for row in _IDENTITY})
+    return msgspec.structs.replace(account, **{_field(key): _value(blank, key) for key in IDENTITY_KEYS})
 
 
 def save_node(paths: Paths, account: ClawMessengerAccount) -> None:
-    """Keys that the account has no value for are removed, so nothing of an earlier node stays."""
-    found = {row.key: msgspec.to_builtins(getattr(account, row.field)) for row in _SAVED}
-    kept = _without(read_config(paths.config), [key for key, value in found.items() if not value])
-    update_config(paths.config, {key: value for key, value in found.items() if value}, kept)
+    """Save the node. Keys that it has no value for are removed, so nothing of an earlier node stays."""
+    every = {key.name: msgspec.to_builtins(_value(account, key)) for key in _SAVED_KEYS}
+    changes = {name: value for name, value in every.items() if value}
+    empty = every.keys() - changes.keys()
+    edit_config(paths.config, lambda document: with_keys(_without(document, empty), changes, folded))
 
 
 def overriding_variables(account: ClawMessengerAccount, environ: Mapping[str, str]) -> list[str]:
     """The variables that would make the next run ignore what `save_node` saved."""
     return [
-        row.variable
-        for row in _SAVED
-        if row.variable
-        and (raw := environ.get(row.variable, "").strip())
-        and not _reads_as(row.parse, raw, getattr(account, row.field))
+        key.variable
+        for key in _SAVED_KEYS
+        if key.variable
+        and values.is_set(raw := environ.get(key.variable))
+        and not values.parses_as(key.parse, raw, _value(account, key))
     ]
 
 
-def _same_server(raw: object, server: str) -> bool:
-    return _reads_as(values.server_url, raw, server)
+def _field(key: Key) -> str:
+    return key.field.removeprefix("clawmessenger.")
 
 
-def _reads_as(parse: values.Parser, raw: object, value: object) -> bool:
-    try:
-        return parse(raw) == value
-    except values.Unfit:
-        return False
+def _value(account: ClawMessengerAccount, key: Key) -> object:
+    return getattr(account, _field(key))
 
 
-def _without(source: Mapping[str, _Value], names: list[str]) -> dict[str, _Value]:
-    return {name: value for name, value in source.items() if folded(name) not in map(folded, names)}
+def _without(source: Mapping[str, _Value], names: Iterable[str]) -> dict[str, _Value]:
+    unwanted = set(map(folded, names))
+    return {name: value for name, value in source.items() if folded(name) not in unwanted}

@@ -1,21 +1,24 @@
-"""Where claw's files lie: all beside the config file, and named after it."""
+"""Where claw's files are."""
 
 from pathlib import Path
 from typing import NamedTuple, Self
+
+from platformdirs.unix import Unix
 
 PROFILES_NAME = "external_coding_tools.json"
 
 
 class Paths(NamedTuple):
+    """The paths of one installation. Its files are beside the config file, and most are named after it."""
+
     config: Path  # absolute
-    moved_profiles: Path | None = None  # known only once the settings have been read
+    moved_profiles: Path | None = None  # from `profilesFile`, so only `Settings.paths` has it
 
     @classmethod
     def beside(cls, config: Path | None = None) -> Self:
         """The paths for a `--config` value, or for the default file."""
         if config is None:
-            from platformdirs.unix import Unix  # on macOS too, as the Node tool has it
-
+            # The Unix folder on macOS too, because the Node.js tool that claw replaces keeps its file there.
             config = Unix("codex").user_config_path / "clawmessenger.json"
         return cls(config.expanduser().absolute())
 

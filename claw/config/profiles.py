@@ -1,24 +1,38 @@
-"""Coding-agent profiles, in CountBot's format, and the file that holds them."""
+"""Profiles, which say how to run coding agents other than the main one, and the file that holds them.
+
+The format is that of CountBot, another assistant program, so that a file from it works unchanged.
+"""
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
-from claw.config.file import FORMAT_VERSION, MAX_BYTES, folded, json_bytes, read_object, save_file, spelling
+from claw.config.file import FORMAT_VERSION, MAX_BYTES, folded, json_bytes, read_object, save_file
+from claw.config.reader import Key, Section
+from claw.config.values import InvalidValue, Parser
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN
 
 TYPES = ("cli", "codex", "claude", "acp")
-RESERVED = ("default", BUILTIN, ASSISTANT)
+RESERVED_NAMES = ("default", BUILTIN, ASSISTANT)
 MAX_PROFILES = 200
+
+SessionMode = Literal["stateless", "history", "native"]
+HistoryCount = Annotated[int, Meta(ge=1, le=50)]
+Timeout = Annotated[int, Meta(gt=0, le=10**12)]
+Grants = tuple[Literal["edit", "shell"], ...]
+
+_OWN_FIELDS = ("delegate", "allow")  # CountBot does not have these
 
 
 class Profile(Struct, frozen=True, kw_only=True):
+    """How to run one coding agent. Each field has the name of its key in the file."""
+
     name: str
     aliases: tuple[str, ...] = ()
     type: str = "cli"  # one of TYPES, if it is enabled
@@ -31,13 +45,12 @@ class Profile(Struct, frozen=True, kw_only=True):
     stdin_template: str | None = None
     env: dict[str, str] = {}
     inherit_env: tuple[str, ...] = ()
-    session_mode: Literal["stateless", "history", "native"] = "history"
-    history_message_count: Annotated[int, Meta(ge=1, le=50)] = 10
-    timeout: Annotated[int, Meta(gt=0, le=10**12)] | None = None
+    session_mode: SessionMode = "history"
+    history_message_count: HistoryCount = 10
+    timeout: Timeout | None = None  # seconds
     success_exit_codes: tuple[int, ...] = (0,)
-    # The rest is claw's own.
-    delegate: bool = True
-    allow: tuple[Literal["edit", "shell"], ...] = ("edit",)  # what a live agent is granted without asking
+    delegate: bool = True  # whether the main agent may hand it a task
+    allow: Grants = ("edit",)  # what a live agent is granted without asking
 
     def __repr__(self) -> str:
         return f"Profile({self.name!r}, ...)"  # `env` may hold keys
@@ -55,14 +68,14 @@ class Profile(Struct, frozen=True, kw_only=True):
     def as_json(self) -> dict[str, Any]:
         """CountBot's sixteen keys, and claw's own only where they differ from the default."""
         fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        for own in msgspec.structs.fields(self)[16:]:
-            if getattr(self, own.name) == own.default:
-                del fields[own.name]
+        for field in msgspec.structs.fields(self):
+            if field.name in _OWN_FIELDS and getattr(self, field.name) == field.default:
+                del fields[field.name]
         return fields
 
 
 class ProfileError(ConfigError):
-    """`profile` is a name, or a place such as "#2", or empty for the document as a whole."""
+    """A wrong field. `profile` is a name, a position such as "#2", or empty for the file as a whole."""
 
     def __init__(self, profile: str, field: str, problem: str) -> None:
         super().__init__(f'Profile "{profile}": {field} {problem}.' if profile else f"{field} {problem}.")
@@ -71,6 +84,8 @@ class ProfileError(ConfigError):
 
 
 class NoSuchProfile(ClawError):
+    """A name that no profile has, or only a disabled one."""
+
     def __init__(self, name: str, profiles: Sequence[Profile], *, disabled: bool) -> None:
         known = ", ".join(profile.name for profile in profiles) or "none"
         super().__init__(
@@ -82,27 +97,113 @@ class NoSuchProfile(ClawError):
         self.disabled = disabled
 
 
-_TEXTS = 'must be a list of texts, such as ["a", "b"]'
-_FLAG = "must be true or false, without quotes"
-_RULES = {
-    "aliases": _TEXTS,
-    "args": _TEXTS,
-    "inherit_env": _TEXTS,
-    "enabled": _FLAG,
-    "delegate": _FLAG,
-    "env": 'must be an object of texts, such as {"NAME": "value"}',
-    "session_mode": "must be stateless, history or native",
-    "history_message_count": "must be a whole number from 1 to 50, without quotes",
-    "timeout": "must be a whole number of seconds above 0, without quotes, or null",
-    "success_exit_codes": "must be a list of whole numbers, such as [0]",
-    "allow": 'must be a list that holds "edit", "shell", both or neither',
-}
-_NEVER_NULL = ("enabled", "history_message_count", "success_exit_codes", "delegate", "allow")
-_KEYWORDS = ("type", "session_mode")
-_TRIMMED = ("name", "command", "working_dir", *_KEYWORDS)
+# The parsers are stricter than those of the config file, because CountBot reads the same file: a number or
+# a switch in quotes is refused. Each returns None to leave the default.
+
+
+def _strictly(json_type: object, rule: str, *, may_be_null: bool = True) -> Callable[[object], Any]:
+    """A parser that takes one JSON type, and otherwise states the rule."""
+
+    def parse(raw: object) -> Any:
+        if raw is None and may_be_null:
+            return None
+        try:
+            value = msgspec.convert(raw, json_type)
+            msgspec.json.encode(value)  # a lone surrogate could not be saved again
+        except msgspec.ValidationError:
+            raise InvalidValue(rule) from None
+        except UnicodeError:
+            raise InvalidValue("holds half of a character; type it again") from None
+        return value
+
+    return parse
+
+
+_any_text = _strictly(str, "must be text in double quotes")
+_texts = _strictly(tuple[str, ...], 'must be a list of texts, such as ["a", "b"]')
+_texts_by_name = _strictly(dict[str, str], 'must be an object of texts, such as {"NAME": "value"}')
+_flag = _strictly(bool, "must be true or false, without quotes", may_be_null=False)
+_mode = _strictly(SessionMode, "must be stateless, history or native")
+_count = _strictly(HistoryCount, "must be a whole number from 1 to 50, without quotes", may_be_null=False)
+_timeout = _strictly(Timeout, "must be a whole number of seconds above 0, without quotes, or null")
+_numbers = _strictly(tuple[int, ...], "must be a list of whole numbers, such as [0]", may_be_null=False)
+_grants = _strictly(Grants, 'must be a list that holds "edit", "shell", both or neither', may_be_null=False)
+
+_NAME_RULE = "must be given, as one line with no tab or invisible character"
+
+
+def _refuse_nul(*texts: str) -> None:
+    """No program can be started with a NUL in its arguments or environment."""
+    if any("\0" in text for text in texts):
+        raise InvalidValue("cannot hold a NUL character")
+
+
+def _text(raw: object) -> str | None:
+    text: str | None = _any_text(raw)
+    _refuse_nul(text or "")
+    return text
+
+
+def _trimmed(raw: object) -> str | None:
+    return _text(raw.strip() if isinstance(raw, str) else raw) or None
+
+
+def _keyword(raw: object) -> object:
+    return (folded(raw) or None) if isinstance(raw, str) else raw
+
+
+def _name(raw: object) -> str | None:
+    if (name := _trimmed(raw)) and not name.isprintable():
+        raise InvalidValue(_NAME_RULE)
+    return name
+
+
+def _names(raw: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, _texts(raw) or ())))
+
+
+def _arguments(raw: object) -> tuple[str, ...]:
+    arguments: tuple[str, ...] = _texts(raw) or ()
+    _refuse_nul(*arguments)
+    return arguments
+
+
+def _variables(raw: object) -> dict[str, str]:
+    variables: dict[str, str] = _texts_by_name(raw) or {}
+    if not all(re.fullmatch(r"[^=\0]+", name) for name in variables):
+        raise InvalidValue("has a name that is empty or holds =")
+    _refuse_nul(*variables.values())
+    return variables
+
+
+def _key(name: str, parse: Parser, if_missing: str = "") -> Key:
+    return Key(name, name, parse, if_missing=if_missing, blank_is_unset=False)
+
+
+PROFILE_KEYS = (
+    _key("name", _name, if_missing=_NAME_RULE),
+    _key("aliases", _names),
+    _key("type", lambda raw: _text(_keyword(raw))),
+    _key("icon_svg", _text),
+    _key("enabled", _flag),
+    _key("description", _text),
+    _key("command", _trimmed),
+    _key("args", _arguments),
+    _key("working_dir", _trimmed),
+    _key("stdin_template", lambda raw: _text(raw) if isinstance(raw, str) else None),
+    _key("env", _variables),
+    _key("inherit_env", _names),
+    _key("session_mode", lambda raw: _mode(_keyword(raw))),
+    _key("history_message_count", _count),
+    _key("timeout", _timeout),
+    _key("success_exit_codes", lambda raw: _numbers(raw) or None),
+    _key("delegate", _flag),
+    _key("allow", _grants),
+)
 
 
 def default_profiles() -> tuple[Profile, ...]:
+    """What a new file holds: three well-known agents, all disabled."""
     openai, anthropic = "OPENAI_API_KEY", "ANTHROPIC_API_KEY"
 
     def tool(name: str, alias: str, *keys: str, **fields: Any) -> Profile:
@@ -117,14 +218,17 @@ def default_profiles() -> tuple[Profile, ...]:
 
 
 def parse_profiles(document: object, *, strict: bool = True) -> tuple[Profile, ...]:
-    """Raises `ProfileError`. Without `strict`, it also takes the unusable profiles that CountBot loads."""
+    """The profiles in a file's content. Raises `ProfileError`.
+
+    Without `strict` it accepts what CountBot does: an empty command, and a disabled profile of unknown type.
+    """
     if not isinstance(document, Mapping):
         raise ProfileError("", "profiles", 'must be in an object: {"version": 1, "profiles": [...]}')
     keys = {folded(key): value for key, value in document.items()}
     entries = keys.get("profiles", [] if keys.keys() <= {"version"} else None)
     if not isinstance(entries, list) or len(entries) > MAX_PROFILES:
         raise ProfileError("", "profiles", f"must be a list of at most {MAX_PROFILES} profiles")
-    profiles = tuple(parse_profile(entry, place) for place, entry in enumerate(entries, 1))
+    profiles = tuple(parse_profile(entry, position) for position, entry in enumerate(entries, 1))
     owners: dict[str, str] = {}
     for profile in profiles:
         if profile.type not in TYPES and (strict or profile.enabled):
@@ -132,7 +236,7 @@ def parse_profiles(document: object, *, strict: bool = True) -> tuple[Profile, .
         if strict and not profile.command:
             raise ProfileError(profile.name, "command", "must name the program to run")
         for field, name in (("name", profile.name), *(("aliases", alias) for alias in profile.aliases)):
-            if folded(name) in RESERVED:
+            if folded(name) in RESERVED_NAMES:
                 raise ProfileError(profile.name, field, f'cannot be "{name}", which is reserved')
             if owner := owners.get(folded(name)):
                 raise ProfileError(profile.name, field, f'repeats "{name}", which "{owner}" already has')
@@ -140,52 +244,20 @@ def parse_profiles(document: object, *, strict: bool = True) -> tuple[Profile, .
     return profiles
 
 
-def parse_profile(entry: object, place: int = 1) -> Profile:
+def parse_profile(entry: object, position: int = 1) -> Profile:
     """One profile on its own, whose command may be empty and whose type unknown. Raises `ProfileError`."""
-    label = f"#{place}"
+    label = f"#{position}"
     if not isinstance(entry, Mapping):
         raise ProfileError(label, "profiles", 'must hold objects, such as {"name": "x", "command": "x"}')
-    found: dict[str, Any] = {}
-    for field in msgspec.structs.fields(Profile):
-        given = [value for key, value in entry.items() if spelling(key) == spelling(field.name)]
-        try:
-            if any(other != given[0] for other in given[1:]):
-                raise ValueError("is given twice, with different values; keep one")
-            if given and (value := _value(field.name, field.type, given[0])) is not None:
-                found[field.name] = value
-            if not found.get("name", "").isprintable() or "name" not in found:
-                raise ValueError("must be given, as one line with no tab or invisible character")
-        except ValueError as error:
-            raise ProfileError(label, field.name, str(error)) from None
-        label = found["name"]
+    section = Section(entry)
+    found = section.read(PROFILE_KEYS)
+    for problem in section.problems:
+        raise ProfileError(found.get("name", label), problem.key, problem.text)
     return Profile(**found)
 
 
-def _value(field: str, kind: object, raw: object) -> object:
-    """The clean value, or None for the default. Raises `ValueError`."""
-    if field in _TRIMMED and isinstance(raw, str):
-        raw = (folded(raw) if field in _KEYWORDS else raw.strip()) or None
-    if (raw is None and field not in _NEVER_NULL) or (field == "stdin_template" and not isinstance(raw, str)):
-        return None
-    try:
-        value: Any = msgspec.convert(raw, kind)
-        msgspec.json.encode(value)
-    except msgspec.ValidationError:
-        raise ValueError(_RULES.get(field, "must be text in double quotes")) from None
-    except UnicodeError:
-        raise ValueError("holds half of a character; type it again") from None
-    if field in ("aliases", "inherit_env"):
-        value = tuple(filter(None, map(str.strip, value)))
-    if field == "env" and not all(re.fullmatch(r"[^=\0]+", name) for name in value):
-        raise ValueError("has a name that is empty or holds =")
-    texts = value.values() if field == "env" else value if field == "args" else [value]
-    if any(isinstance(text, str) and "\0" in text for text in texts):
-        raise ValueError("cannot hold a NUL character")
-    return None if field == "success_exit_codes" and not value else value
-
-
 def find_profile(profiles: Sequence[Profile], name: str, *, disabled_too: bool = False) -> Profile:
-    """By name or alias, in any letter case. Raises `NoSuchProfile`."""
+    """Find a profile by name or alias, in any letter case. Raises `NoSuchProfile`."""
     for profile in profiles:
         if folded(name) in map(folded, (profile.name, *profile.aliases)):
             if profile.enabled or disabled_too:
@@ -202,16 +274,20 @@ def enabled_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
 
 
 class ProfileFile:
-    """Every lookup costs one `stat`. While the file is broken, its last good version stays in force."""
+    """The profiles file, which is read again whenever it has changed. That costs one `stat` for each lookup.
+
+    While the file is broken, its last good version stays in force. While it is missing, the defaults do.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._seen: tuple[int, ...] | None = None
+        self._stamp: tuple[int, ...] | None = None  # identifies the version that was read last
         self._profiles: tuple[Profile, ...] = ()
         self._trouble: str | None = None
 
     @property
     def trouble(self) -> str | None:
+        """What is wrong with the file now, in a sentence for the user."""
         self._refresh()
         return self._trouble
 
@@ -234,7 +310,7 @@ class ProfileFile:
         if len(data := json_bytes(document)) > MAX_BYTES:
             raise ProfileError("", "profiles", "take up over 1 MiB; shorten the longest icon_svg")
         save_file(self.path, data)
-        self._seen = None
+        self._stamp = None
 
     def _refresh(self) -> None:
         try:
@@ -244,9 +320,9 @@ class ProfileFile:
             stamp = ()
         except OSError as error:
             stamp = (error.errno or 0,)
-        if stamp == self._seen:
+        if stamp == self._stamp:
             return
-        self._seen = stamp
+        self._stamp = stamp
         try:
             self._profiles, self._trouble = self._read() if stamp else default_profiles(), None
         except ProfileError as error:

@@ -1,27 +1,21 @@
-"""Which agent takes each account's messages."""
+"""Which agent takes each account's messages, and the checks that the profiles they name can be used."""
 
 from collections.abc import Mapping, Sequence
 
-from claw.config.accounts import account_names
-from claw.config.file import read_config, update_config
+from claw.config.accounts import has_channel, path_of
+from claw.config.file import edit_config, with_keys_at
+from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS
 from claw.config.profiles import NoSuchProfile, Profile, ProfileFile, enabled_profile, find_profile
-from claw.config.sections import MODE_KEY, PROFILE_KEY, edited, place_of, read_routing
+from claw.config.reader import Section
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
-__all__ = [
-    "Routing",
-    "RoutingError",
-    "Routings",
-    "check_at_start",
-    "check_projects",
-    "check_routing",
-    "parse_routing",
-    "spare_projects",
-]
+__all__ = ["Routing"]  # TEMPORARY
 
 
 class RoutingError(ConfigError):
+    """An account's routing is wrong. `field` is the key to correct."""
+
     def __init__(self, account: str, field: str, problem: str) -> None:
         super().__init__(f'Account "{account}", {field}: {problem}')
         self.account = account
@@ -29,11 +23,11 @@ class RoutingError(ConfigError):
 
 
 def parse_routing(account: str, document: Mapping[str, object]) -> Routing:
-    """From an account's keys, in either spelling. Raises `RoutingError`."""
-    problems: dict[str, str] = {}
-    routing = read_routing(document, problems)
-    for field, problem in problems.items():
-        raise RoutingError(account, field, f"It {problem}.")
+    """The routing that an object's keys describe, in camelCase or snake_case. Raises `RoutingError`."""
+    section = Section(document)
+    routing = Routing(**section.read(ROUTING_KEYS))
+    for problem in section.problems:
+        raise RoutingError(account, problem.key, f"It {problem.text}.")
     return routing
 
 
@@ -64,12 +58,15 @@ class Routings:
         return self._routings.get(account, Routing())
 
     def set(self, account: str, routing: Routing) -> None:
-        """Save it, and put it in force. Call `check_routing` first. Raises `ClawError`."""
-        document = read_config(self._config)
-        if account in self._channels and account not in account_names(document):
-            raise ConfigError(f"{account} has been removed from {self._config}. Run `claw restart`.")
-        changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
-        update_config(self._config, {}, edited(document, place_of(account), changes))
+        """Save an account's routing and apply it. Call `check_routing` first. Raises `ClawError`."""
+
+        def with_routing(document: dict[str, object]) -> dict[str, object]:
+            if account in self._channels and not has_channel(document, account):
+                raise ConfigError(f"{account} has been removed from {self._config}. Run `claw restart`.")
+            changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
+            return with_keys_at(document, path_of(account), changes)
+
+        edit_config(self._config, with_routing)
         self._routings[account] = routing
 
     def check(self, profiles: Sequence[Profile]) -> None:
@@ -91,7 +88,9 @@ def check_projects(settings: Settings, profiles: Sequence[Profile]) -> None:
             ) from None
 
 
-def spare_projects(settings: Settings, before: Sequence[Profile], after: Sequence[Profile]) -> None:
+def check_projects_keep_profiles(
+    settings: Settings, before: Sequence[Profile], after: Sequence[Profile]
+) -> None:
     """Raises `ConfigError` if a change takes a project's profile away, which would stop the next start."""
     for project in settings.projects:
         if enabled_profile(before, project.profile) and not enabled_profile(after, project.profile):
@@ -101,12 +100,14 @@ def spare_projects(settings: Settings, before: Sequence[Profile], after: Sequenc
             )
 
 
+spare_projects = check_projects_keep_profiles  # TEMPORARY
+
+
 def check_at_start(settings: Settings) -> None:
     """Raises `ConfigError` if an account or a project needs a profile that it cannot have."""
     file = ProfileFile(settings.profiles_file)
-    named = [each.profile for each in settings.routings.values()] + [
-        each.profile for each in settings.projects
-    ]
+    named = [routing.profile for routing in settings.routings.values()]
+    named += [project.profile for project in settings.projects]
     if file.trouble and any(named):
         raise ConfigError(file.trouble)
     Routings(settings).check(file.all())

@@ -1,4 +1,7 @@
-"""Reads who is to sit at a roundtable, as it is typed: `codex*2,claude=skeptic,codex:gpt-5`."""
+"""Reads the list of agents that a user wants at a roundtable, such as `codex*2,claude=skeptic,codex:gpt-5`.
+
+Each entry is `agent[:model][*count][=role]`. The full-width punctuation of Chinese keyboards works too.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,8 +14,12 @@ from claw.config.settings import Settings
 from claw.core.errors import ClawError
 from claw.core.roundtable import MAX_ROLE, MAX_SEATS, MAX_TOPIC, MIN_SEATS, SeatSpec
 from claw.core.turns import BUILTIN
+from claw.texts.phrase import Language, Phrase
+from claw.texts.seats import SeatTexts
 
-USUAL_SEATS = 3
+SEATS_FOR_ONE_AGENT = 3
+
+_CODEX_NAMES = ("codex", BUILTIN)
 
 _COMMA = r"\s*[,\uff0c\u3001]\s*"
 _TIMES = r"[*\uff0a\xd7]"
@@ -21,67 +28,41 @@ _SEAT = (
     r"(?:[=\uff1d]([^,\uff0c\u3001]+))?"
 )
 _WORD = r"[^\s,\uff0c\u3001]+"
-_OPENING = re.compile(rf"{_WORD}(?:{_COMMA}{_WORD})*")
-
-_PROBLEMS = {
-    "unknown": (
-        'There is no agent "{0}". These can take a seat: {1}.',
-        "没有名为“{0}”的智能体。可以入座的有：{1}。",
-    ),
-    "disabled": (
-        '"{0}" is disabled. Enable it with `claw agents enable {0}`.',
-        "“{0}”未启用。请运行 `claw agents enable {0}`。",
-    ),
-    "writes": (
-        'claw cannot hold "{0}" to read-only access, so it gets no seat. These can take one: {1}.',
-        "claw 无法保证“{0}”只读，因此它不能入座。可以入座的有：{1}。",
-    ),
-    "model": (
-        'The model "{0}" is not allowed. Add it to `models` in the config file.',
-        "不允许使用模型“{0}”。请把它加入配置文件的 `models`。",
-    ),
-    "count": ("A roundtable has {0} to {1} seats.", "圆桌需要 {0} 到 {1} 个席位。"),
-    "role": (
-        "Give each seat a role of its own, of up to {0} characters.",
-        "每个席位的角色不能重复，且不超过 {0} 个字符。",
-    ),
-    "no_topic": ("Say what the roundtable should discuss.", "请写上圆桌要讨论的议题。"),
-    "long_topic": (
-        "The topic is over {0} characters. Put the details in a file of the project, and name that.",
-        "议题超过了 {0} 个字符。请把细节写进项目里的文件，并在议题中提到它。",
-    ),
-}
+_OPENING = re.compile(rf"{_WORD}(?:{_COMMA}{_WORD})*")  # the first word, with any that commas join to it
 
 
 class CannotSeat(ClawError):
-    """`str` gives the English words."""
+    """A roundtable cannot start as it was typed. `str` gives the reason in English."""
 
     exit_status = 2
 
-    def __init__(self, problem: str, *facts: object) -> None:
-        self.problem = problem
-        self._english, self._chinese = (text.format(*facts) for text in _PROBLEMS[problem])
-        super().__init__(self._english)
+    def __init__(self, reason: Phrase, **values: object) -> None:
+        self.reason = reason  # one of `SeatTexts`
+        self._values = values
+        super().__init__(self.text("en"))
 
-    def words(self, language: str) -> str:
-        return self._chinese if language == "zh" else self._english
+    def text(self, language: Language) -> str:
+        return self.reason.text(language, **self._values)
+
+    words = text  # TEMPORARY
+    problem = property(lambda self: "no_topic" if self.reason is SeatTexts.NO_TOPIC else "")  # TEMPORARY
 
 
 def checked_topic(typed: str) -> str:
-    """Raises `CannotSeat`."""
+    """The topic without spaces around it. Raises `CannotSeat` if it is empty or too long."""
     if not (topic := typed.strip()):
-        raise CannotSeat("no_topic")
+        raise CannotSeat(SeatTexts.NO_TOPIC)
     if len(topic) > MAX_TOPIC:
-        raise CannotSeat("long_topic", MAX_TOPIC)
+        raise CannotSeat(SeatTexts.TOPIC_TOO_LONG, limit=MAX_TOPIC)
     return topic
 
 
 class Candidates(Struct, frozen=True):
-    """Who could be seated. `profiles` includes the disabled ones. Both readers raise `CannotSeat`."""
+    """The agents that could join a roundtable. Its methods read a user's choice, or raise `CannotSeat`."""
 
     settings: Settings
-    profiles: Sequence[Profile]
-    reads_only: Callable[[str], bool]
+    profiles: Sequence[Profile]  # the disabled ones too
+    reads_only: Callable[[str], bool]  # whether claw can stop the agent of that name from writing
 
     def read_request(self, typed: str) -> tuple[tuple[SeatSpec, ...], str]:
         """The seats and the topic of `[agents] <topic>`."""
@@ -92,21 +73,24 @@ class Candidates(Struct, frozen=True):
         return self.read_seats(""), checked_topic(typed)
 
     def read_seats(self, typed: str) -> tuple[SeatSpec, ...]:
-        """With no list, all who can sit. A lone agent takes three seats."""
+        """The seats for a list. An empty list means every agent that can join, and one agent gets three."""
         entries = filter(None, re.split(_COMMA, typed.strip()))
-        wishes = [wish for entry in entries for wish in self._wishes(entry)]
-        wishes = wishes or [SeatSpec(self._agent(name)) for name in self._seatable()[:MAX_SEATS]]
-        if len(wishes) == 1 and not re.search(_TIMES, typed):
-            wishes += [SeatSpec(wishes[0].agent, wishes[0].model)] * (USUAL_SEATS - 1)
-        if not MIN_SEATS <= len(wishes) <= MAX_SEATS:
-            raise CannotSeat("count", MIN_SEATS, MAX_SEATS)
-        roles = [folded(wish.role) for wish in wishes if wish.role]
-        if len(set(roles)) < len(roles) or any(len(wish.role) > MAX_ROLE for wish in wishes):
-            raise CannotSeat("role", MAX_ROLE)
-        return tuple(wishes)
+        seats = [seat for entry in entries for seat in self._read_entry(entry)]
+        seats = seats or [SeatSpec(self._agent(name)) for name in self._seatable()[:MAX_SEATS]]
+        if len(seats) == 1 and not re.search(_TIMES, typed):
+            seats += [SeatSpec(seats[0].agent, seats[0].model)] * (SEATS_FOR_ONE_AGENT - 1)
+        if not MIN_SEATS <= len(seats) <= MAX_SEATS:
+            raise CannotSeat(SeatTexts.WRONG_SEAT_COUNT, least=MIN_SEATS, most=MAX_SEATS)
+        roles = [folded(seat.role) for seat in seats if seat.role]
+        if len(set(roles)) < len(roles) or any(len(seat.role) > MAX_ROLE for seat in seats):
+            raise CannotSeat(SeatTexts.WRONG_ROLES, limit=MAX_ROLE)
+        return tuple(seats)
 
     def _is_list(self, opening: str) -> bool:
-        """A bare name begins a topic, and so does "codex, why". But "codex,claud" is a list with a slip."""
+        """Whether a request opens with a list of agents, and not with the first words of its topic.
+
+        A bare name begins a topic, and so does "codex, why". But "codex,claud" is a list with a typo.
+        """
         seats = [re.fullmatch(_SEAT, entry) for entry in re.split(_COMMA, opening)]
         known = [seat is not None and self._is_known(seat[1]) for seat in seats]
         if all(known):
@@ -114,7 +98,7 @@ class Candidates(Struct, frozen=True):
         return any(known) and all(seats) and opening.isascii() and " " not in opening
 
     def _is_known(self, name: str) -> bool:
-        return folded(name) in ("codex", BUILTIN) or self._profile(name) is not None
+        return folded(name) in _CODEX_NAMES or self._profile(name) is not None
 
     def _profile(self, name: str) -> Profile | None:
         try:
@@ -134,21 +118,22 @@ class Candidates(Struct, frozen=True):
         profile = self._profile(name)
         if profile and self._can_sit(profile):
             return profile.name
-        if folded(name) in ("codex", BUILTIN):
+        if folded(name) in _CODEX_NAMES:
             return BUILTIN
         if profile and not profile.enabled:
-            raise CannotSeat("disabled", profile.name)
-        raise CannotSeat("writes" if profile else "unknown", name[:80], ", ".join(self._seatable()))
+            raise CannotSeat(SeatTexts.AGENT_DISABLED, name=profile.name)
+        reason = SeatTexts.AGENT_CAN_WRITE if profile else SeatTexts.UNKNOWN_AGENT
+        raise CannotSeat(reason, name=name[:80], agents=", ".join(self._seatable()))
 
-    def _wishes(self, entry: str) -> list[SeatSpec]:
-        if self._is_known(entry) or (seat := re.fullmatch(_SEAT, entry)) is None:
+    def _read_entry(self, entry: str) -> list[SeatSpec]:
+        if self._is_known(entry) or (parts := re.fullmatch(_SEAT, entry)) is None:
             return [SeatSpec(self._agent(entry))]
-        name, model, times, role = seat.groups()
-        wish = SeatSpec(self._agent(name), model and self._model(model), " ".join((role or "").split()))
-        return [wish] * min(int(times or 1), MAX_SEATS + 1)
+        name, model, times, role = parts.groups()
+        seat = SeatSpec(self._agent(name), model and self._model(model), " ".join((role or "").split()))
+        return [seat] * min(int(times or 1), MAX_SEATS + 1)
 
     def _model(self, typed: str) -> str:
         for model in (self.settings.model, *self.settings.models):
             if model and folded(model) == folded(typed):
                 return model
-        raise CannotSeat("model", typed[:80])
+        raise CannotSeat(SeatTexts.MODEL_NOT_ALLOWED, model=typed[:80])

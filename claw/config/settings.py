@@ -1,4 +1,4 @@
-"""The settings, once they have been read and checked."""
+"""The settings, once they have been read and checked. A struct that holds a secret hides it from `repr`."""
 
 from pathlib import Path
 from typing import Literal
@@ -17,7 +17,7 @@ DEFAULT_PROJECT = "default"  # what people call the project without a name
 
 
 class Credential(Struct, frozen=True, rename="camel"):
-    """What proves a node to the paired service, named as in the file and on the wire."""
+    """A node's secrets on ClawMessenger's paired service. The file and the wire use the same field names."""
 
     node_id: str  # the server's id, not an IM id; it is enough to get a token, so it is a secret too
     credential_id: str
@@ -28,7 +28,7 @@ class Credential(Struct, frozen=True, rename="camel"):
 
 
 class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
-    """The node. `token` and `node_id` are empty until `claw setup` has run."""
+    """This machine's account on ClawMessenger, its "node". It has no token until `claw setup` has run."""
 
     server_url: str = DEFAULT_SERVER_URL
     token: str = ""
@@ -38,17 +38,19 @@ class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
     allow_from: tuple[str, ...] = ()
     coordinator_id: str = "system"
     streaming: bool = False  # once loaded, on by default with the paired service
-    # The rest is the paired service's.
+    # Only the paired service uses the rest.
     credential: Credential | None = None  # of the node that chats; None on the classic service
     machine_credential: Credential | None = None  # of the hidden node that stands for this machine
     machine_id: str = ""
-    owner: str = ""  # the IM id that `claw setup` pinned
+    owner: str = ""  # the IM id of the user who approved the node
 
     def __repr__(self) -> str:
         return "ClawMessengerAccount(...)"
 
 
 class WebChat(Struct, frozen=True, kw_only=True):
+    """The settings of the web chat."""
+
     chosen_port: int | None = None  # 0: any free one
     token: str = ""  # a bearer secret for scripts
     banner: str = ""
@@ -74,11 +76,15 @@ class AssistantSettings(Struct, frozen=True, kw_only=True):
 
 
 class Routing(Struct, frozen=True):
+    """Which agent takes an account's messages: the main agent ("ai"), or the profile ("direct")."""
+
     mode: Literal["ai", "direct"] = "ai"
     profile: str = ""  # a name or an alias; empty for none
 
 
 class Project(Struct, frozen=True):
+    """A folder that chats can work in, with the model and profile that they use there by default."""
+
     name: str  # empty for the default one, which the top-level settings describe
     workspace: Workspace
     model: str | None = None
@@ -86,24 +92,27 @@ class Project(Struct, frozen=True):
 
     @property
     def label(self) -> str:
+        """The name that people see and type."""
         return self.name or DEFAULT_PROJECT
 
     @property
     def place(self) -> str:
-        """What the store knows it by. Pointed at another folder, it is another project."""
+        """Its id in the store. It includes the folder, so a project that moves starts with new threads."""
         return f"{self.name.lower()}:{self.workspace.folder}" if self.name else ""
 
 
 class Settings(Struct, frozen=True, kw_only=True):
+    """Everything that the config file and the environment say. `claw.config.keys` names each field's key."""
+
     paths: Paths
-    workspace: Workspace  # the default project's; a chat's is `Chat.workspace`
+    workspace: Workspace  # the default project's; a chat may be in another project
     projects: tuple[Project, ...] = ()  # the named ones
-    project_limits: dict[str, tuple[str, ...]] = {}  # by account, in lower case; absent: no limit
+    project_limits: dict[str, tuple[str, ...]] = {}  # by account, the lower-case names that it may use
     clawmessenger: ClawMessengerAccount = ClawMessengerAccount()
     channels: tuple[Channel, ...] = ()
     web: WebChat = WebChat()
     assistant: AssistantSettings | None = None
-    routings: dict[str, Routing] = {}  # by account, as they were at start-up; ask `Routings`
+    routings: dict[str, Routing] = {}  # by account, at start-up; `Routings` has the current ones
     codex_bin: Path | None = None
     model: str | None = None
     models: tuple[str, ...] = ()
@@ -121,7 +130,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         return (Project("", self.workspace), *self.projects)
 
     def projects_of(self, account: str) -> list[Project]:
-        """Those that the account may use. A new chat starts in the first."""
+        """The projects that an account may use (all, by default). A new chat starts in the first."""
         by_name = {project.label.lower(): project for project in self.all_projects}
         names = self.project_limits.get(account, by_name)
         return [by_name[name] for name in sorted(names, key=lambda name: name != DEFAULT_PROJECT)]
@@ -132,10 +141,10 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     @property
     def lists_clawmessenger(self) -> bool:
-        """It is shown before `claw setup` too, unless the user has chosen other IMs."""
+        """Whether lists of accounts show it. They do before `claw setup` too, unless there are channels."""
         return bool(self.clawmessenger.token) or not self.channels
 
     @property
     def starts_with_web(self) -> bool:
-        """Otherwise the page is off until `claw web`."""
+        """Whether the web chat is served from the start. Otherwise it is off until `claw web`."""
         return not (self.clawmessenger.token or self.channels) or self.web.chosen_port is not None

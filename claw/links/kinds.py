@@ -1,26 +1,36 @@
-"""The link of each kind in `claw.config.kinds`, imported only when an account has that kind."""
-
-from importlib import import_module
-from typing import Protocol
+"""The list of chat services. To add one, write its folder with a `kind.py`, and add it to `KINDS`."""
 
 from claw.config.channels import Channel
-from claw.config.kinds import KINDS
-from claw.core.files import Download
-from claw.core.link import Link
+from claw.config.settings import Settings
+from claw.links.clawmessenger.kind import CLAWMESSENGER_KIND
+from claw.links.description import AccountLink, ChannelKind, ChannelLink, LinkKind
+from claw.links.feishu.kind import FEISHU
+from claw.links.telegram.kind import TELEGRAM
+
+KINDS: tuple[LinkKind, ...] = (CLAWMESSENGER_KIND, TELEGRAM, FEISHU)
+
+# Those whose accounts stand under `channels`. The config reader is given these.
+CHANNEL_KINDS = tuple(kind for kind in KINDS if isinstance(kind, ChannelKind))
 
 
-class ChannelLink(Link, Protocol):
-    @property
-    def download(self) -> Download: ...
+def make_links(settings: Settings) -> list[AccountLink]:
+    """A link for every configured account. Only the services that have an account are imported."""
+    return [link for kind in KINDS for link in kind.make_links(settings)]
 
 
-def link_for(channel: Channel) -> ChannelLink:
-    module = import_module(f"claw.links.{channel.kind}.link")
-    link: ChannelLink = getattr(module, f"{KINDS[channel.kind].title}Link")(channel)
-    return link
+def channel_kind(name: str) -> ChannelKind:
+    return {kind.name: kind for kind in CHANNEL_KINDS}[name]
+
+
+def bot_of(channel: Channel) -> str:
+    """Which bot a channel is. The answer stays the same when its secret is renewed."""
+    return channel_kind(channel.kind).bot_of(channel)
 
 
 async def verify(channel: Channel) -> str:
-    """The bot's name, without disturbing a claw that serves it. Raises `ClawError`."""
-    name: str = await import_module(f"claw.links.{channel.kind}.verify").verify(channel)
-    return "".join(filter(str.isprintable, name))  # it goes to a terminal
+    """Check a channel's credentials, and return the bot's name, safe to print. Raises `ClawError`."""
+    return "".join(filter(str.isprintable, await channel_kind(channel.kind).verify(channel)))
+
+
+def link_for(channel: Channel) -> ChannelLink:  # TEMPORARY
+    return channel_kind(channel.kind).make_link(channel)

@@ -5,21 +5,20 @@ import os
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from claw.agents import check
-from claw.cli import main
 from claw.config.paths import Paths
 from claw.config.profiles import Profile, ProfileFile, find_profile
-from tests.cli.test_service import claw, environment_file, systemd  # noqa: F401 - a scratch home and PATH
+from tests.cli.rig import claw, environment_file
 
 ASSISTANT = {"baseUrl": "http://127.0.0.1:9/v1", "model": "m"}
 
 
 @pytest.fixture
-def install(systemd, monkeypatch):  # noqa: F811
+def install(systemd, monkeypatch):
     monkeypatch.delenv("CLAW_TOKEN")
     monkeypatch.setenv("CLAW_WEB_PORT", "0")
+    monkeypatch.setenv("CLAW_CODEX_BIN", str(systemd.folder / "no-codex"))
 
     def write(name, body="echo tool 1.2", interpreter="/bin/sh"):
         path = Path(systemd.folder, name)
@@ -45,7 +44,7 @@ def test_add_offers_the_live_type_of_what_is_installed(install):
     install("claude"), install("opencode")
     assert claw("agents", "add", "Open-Code", "--yes").exit_code == 0
     assert claw("agents", "add", "claude", "--type", "acp").exit_code == 2
-    done = CliRunner().invoke(main, ["agents", "add"], input="n\n")
+    done = claw("agents", "add", typed="n\n")
     assert "(type claude)" in done.output and "has a profile already" in done.output
     assert {each.name: (each.type, each.args[0], each.enabled) for each in file().all()} == {
         "claude": ("cli", "-p", False),

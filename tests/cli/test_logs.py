@@ -5,12 +5,11 @@ import sys
 from contextlib import closing
 
 import pytest
-from click.testing import CliRunner
 
-from claw.cli import main
 from claw.core.log import log
 from claw.service import logs
 from claw.service.tail import Tail
+from tests.cli.rig import claw
 
 
 @pytest.fixture
@@ -30,7 +29,7 @@ def numbers(lines):
 
 
 def show(path, *args):
-    return CliRunner().invoke(main, ["logs", "--config", str(path.with_suffix(".json")), *args])
+    return claw("logs", "--config", path.with_suffix(".json"), *args)
 
 
 def test_the_last_lines_reach_into_rotated_files(path):

@@ -1,42 +1,11 @@
-"""The progress and the minutes of `claw roundtable`. Its journeys are in `tests/e2e`."""
+"""Where the minutes of `claw roundtable` go. The whole command is tested in `tests/e2e`."""
 
 import tempfile
 
 import pytest
 
-from claw.cli.minutes import check_destination, deliver
-from claw.cli.progress import Progress
+from claw.cli.roundtable import check_destination, write_minutes
 from claw.core.errors import ClawError
-from claw.core.roundtable import SeatFailed, Speaker, Speaking, Spoke
-from claw.core.turns import Failure
-
-ANN = Speaker("codex", "skeptic")
-NOISY = "\x1b[31mred\x1b[0m \x1b]52;c;aGk=\x07and\x9b\x08 \nRound 9 of 9"
-
-
-@pytest.mark.parametrize("step", [1, 3, 1000])
-def test_words_appear_once_and_without_escapes_however_they_are_cut(capsys, step):
-    progress = Progress("en", 1)
-    for end in range(0, len(NOISY), step):
-        progress.show(Speaking(1, ANN, NOISY[:end]))
-    progress.show(Spoke(1, ANN, NOISY))
-    assert capsys.readouterr() == ("", "\ncodex (skeptic)\n  red and \n  Round 9 of 9\n")
-
-
-def test_words_that_are_taken_back_start_again_on_a_new_line(capsys):
-    progress = Progress("en", 1)
-    progress.show(Speaking(1, ANN, "Let me look"))
-    progress.show(Spoke(1, ANN, "It is fine."))
-    assert capsys.readouterr().err == "\ncodex (skeptic)\n  Let me look\n  It is fine.\n"
-
-
-def test_a_failure_is_explained_without_its_escapes(capsys):
-    Progress("zh", 1).show(
-        SeatFailed(1, ANN, "claude", Failure.MODEL_ERROR, "\x1b]0;x\x07busy", skipped=True)
-    )
-    shown = capsys.readouterr().err
-    assert "已跳过" in shown
-    assert "模型出错 (busy)" in shown
 
 
 def test_checking_a_destination_leaves_no_file(tmp_path):
@@ -47,5 +16,5 @@ def test_checking_a_destination_leaves_no_file(tmp_path):
 def test_minutes_that_no_file_can_take_are_printed(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     with pytest.raises(ClawError, match="printed above"):
-        deliver("# 纪要\n", tmp_path / "gone/minutes.md")
+        write_minutes("# 纪要\n", tmp_path / "gone/minutes.md")
     assert "# 纪要" in capsys.readouterr().err

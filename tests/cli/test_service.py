@@ -4,42 +4,19 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from claw.cli import main
 from claw.config.paths import Paths
 from claw.service.ownership import own
-from tests.fakes.systemd import FakeSystemd, launch_of
+from tests.cli.rig import claw, environment_file
+from tests.fakes.systemd import launch_of
+
+pytestmark = pytest.mark.usefixtures("systemd")
 
 ANALYZE = shutil.which("systemd-analyze")
-AWKWARD = '100%h 项目 $HOME "a" [b]'
-
-
-@pytest.fixture(autouse=True)
-def systemd(tmp_path, monkeypatch):
-    fake = FakeSystemd(tmp_path / "bin")
-    for name in [name for name in os.environ if not name.startswith("PYTEST")]:
-        monkeypatch.delenv(name)
-    (tmp_path / AWKWARD / "work").mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / AWKWARD / "work")
-    monkeypatch.setenv("HOME", str(tmp_path / AWKWARD))
-    monkeypatch.setenv("PATH", f"{fake.folder}:relative")
-    monkeypatch.setenv("CLAW_TOKEN", "secret-token")
-    monkeypatch.setenv("CLAW_ACCOUNT_ID", "secret-node")
-    monkeypatch.setenv("CLAW_SERVER_URL", "http://127.0.0.1:9")
-    return fake
-
-
-def claw(*args, **env):
-    return CliRunner().invoke(main, args, env=env, catch_exceptions=False)
 
 
 def units():
     return sorted(Path.home().glob(".config/systemd/user/*"))
-
-
-def environment_file():
-    return Path.home() / ".config/codex/clawmessenger.env"
 
 
 def test_install_keeps_keys_out_of_the_unit_and_uninstall_removes_both(systemd):

@@ -2,25 +2,22 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
-import trio
 from codex_cli_bin import bundled_codex_path
 
 from claw.chat.pairing import redeem_code
 from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER
 from claw.store.store import open_store
+from tests.cli.rig import installed_claw
 from tests.fakes.model import ModelMock, codex_env
 from tests.fakes.rongcloud import open_mock
 
-CLAW = Path(sys.executable).with_name("claw")
-
 
 @pytest.fixture
-def environ(tmp_path):
+def environ(agent_binary, tmp_path):
     with ModelMock() as model:
         yield codex_env(tmp_path, model.url) | {"CLAW_CODEX_BIN": str(bundled_codex_path())}
         assert not model.requests
@@ -31,18 +28,10 @@ def config(tmp_path):
     return tmp_path / "my config.json"
 
 
-async def claw(environ, *arguments):
-    done = await trio.run_process(
-        [CLAW, *arguments], env=environ, capture_stdout=True, capture_stderr=True, check=False
-    )
-    assert b"Traceback" not in done.stderr
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
-
-
 async def test_a_first_setup_saves_a_node_and_says_what_to_do_next(environ):
     environ["XDG_CONFIG_HOME"] = ""
     async with open_mock() as mock:
-        status, out, err = await claw(environ, "setup", "--server", mock.server_url + "/")
+        status, out, err = await installed_claw(environ, "setup", "--server", mock.server_url + "/")
     assert (status, err) == (0, "")
     paths = Paths(Path(environ["HOME"], ".config/codex/clawmessenger.json"))
     saved = json.loads(paths.config.read_text())
@@ -65,7 +54,7 @@ async def test_a_second_setup_refreshes_the_saved_node(environ, config):
             "token": mock.add_user("codex_7"),
         }
         config.write_text(json.dumps(old))
-        status, out, _ = await claw(environ, "--config", config, "setup")
+        status, out, _ = await installed_claw(environ, "--config", config, "setup")
     saved = json.loads(config.read_text())
     assert (status, saved["mine"], saved["accountId"]) == (0, 1, "codex_7")
     assert saved["token"] != old["token"]
@@ -83,7 +72,9 @@ async def test_another_server_gets_nothing_of_the_saved_node(environ, config):
         }
         config.write_text(json.dumps(old))
         environ["CLAW_SERVER_URL"] = first.server_url
-        status, _, err = await claw(environ, "setup", "--config", config, "--server", second.server_url)
+        status, _, err = await installed_claw(
+            environ, "setup", "--config", config, "--server", second.server_url
+        )
     assert (status, len(first.nodes), len(second.nodes)) == (0, 0, 1)
     assert "old-" not in config.read_text() + json.dumps(second.nodes)
     assert "CLAW_SERVER_URL overrides" in err
@@ -99,7 +90,9 @@ async def test_a_failed_step_leaves_the_file_untouched(environ, config, step):
             Paths(config).store.mkdir()
         else:
             mock.fail_route(step)
-        status, out, err = await claw(environ, "setup", "--config", config, "--server", mock.server_url)
+        status, out, err = await installed_claw(
+            environ, "setup", "--config", config, "--server", mock.server_url
+        )
     assert (status, config.read_bytes()) == (1, b'{"lang": "zh"}\r\n')
     assert err and "/pair" not in out
     assert step == "store" or not mock.nodes
@@ -108,7 +101,7 @@ async def test_a_failed_step_leaves_the_file_untouched(environ, config, step):
 async def test_a_bad_server_address_is_a_usage_error(environ, config):
     async with open_mock() as mock:
         environ["CLAW_SERVER_URL"] = mock.server_url
-        status, _, err = await claw(
+        status, _, err = await installed_claw(
             environ, "setup", "--config", config, "--server", mock.server_url + "?secret"
         )
     assert (status, mock.nodes, config.exists()) == (2, {}, False)

@@ -1,4 +1,4 @@
-"""`claw setup`, `doctor` and `pair` on the paired service: the installed command and a fake server."""
+"""`claw setup`, `doctor` and `pair` on the paired service, with a fake server."""
 
 import json
 import os
@@ -10,10 +10,8 @@ from functools import partial
 
 import pytest
 import trio
-from click.testing import CliRunner
 
-from claw.cli import main
-from tests.cli.test_setup import CLAW
+from tests.cli.rig import CLAW, claw_in_thread
 from tests.fakes.paired import PairedService
 from tests.fakes.rongcloud import open_mock
 
@@ -26,7 +24,7 @@ CLASSIC_KEYS = {"serverUrl", "token", "accountId", "nodeName", "appKey", "versio
 async def service():
     async with open_mock() as mock:
         service = PairedService(mock)
-        service.interval = 0.1
+        service.interval = 0.02
         yield service
         assert not mock.violations
 
@@ -45,32 +43,35 @@ def saved(config, service):
 
 
 @pytest.fixture
-def claw(config, service, tmp_path):
-    """Run a command. `user` acts while a pairing waits; it is given the process."""
+def claw(bare_environ, config, service):
+    """Run a command in this process. `user` acts while a pairing waits for approval."""
 
-    async def run(*words, user=None, typed=b"", **environ):
-        command = [CLAW, "--config", config, *words]
-        options = {"env": {"HOME": str(tmp_path), **environ}, "stdin": typed, "check": False}
-        with (tmp_path / "output").open("w+") as output:
-            async with trio.open_nursery() as nursery:
-                process = await nursery.start(
-                    partial(trio.run_process, command, stdout=output, stderr=output, **options)
-                )
-                if user:
-                    pairing = await service.wait_claimed()
-                    await service.mock.until(lambda: pairing.polls)
-                    user(process)
-            output.seek(0)
-            said = output.read()
-        assert "Traceback" not in said
-        assert not [secret for secret in service.secrets() if secret in said]
-        return process.returncode, said
+    async def act(user):
+        await approval_is_awaited(service)
+        user()
+
+    async def run(*words, user=None, **options):
+        async with trio.open_nursery() as nursery:
+            if user:
+                nursery.start_soon(act, user)
+            done = await claw_in_thread("--config", config, *words, **options)
+        assert_no_secret(service, done.output)
+        return done.exit_code, done.output
 
     return run
 
 
+async def approval_is_awaited(service):
+    pairing = await service.wait_claimed()
+    await service.mock.until(lambda: pairing.polls)
+
+
+def assert_no_secret(service, said):
+    assert not [secret for secret in service.secrets() if secret in said]
+
+
 async def test_a_user_approves_and_becomes_the_owner(claw, config, service):
-    status, said = await claw("setup", user=lambda _: service.approve("alice"))
+    status, said = await claw("setup", user=lambda: service.approve("alice"))
     (pairing,) = service.pairings
     keys = json.loads(config.read_text())
     assert status == 0 and config.stat().st_mode & 0o777 == 0o600
@@ -80,17 +81,28 @@ async def test_a_user_approves_and_becomes_the_owner(claw, config, service):
     assert keys == MINE | service.bound("alice", pairing.machine_id) | {"token": keys["token"], "version": 1}
 
 
-@pytest.mark.parametrize(
-    ("ending", "words"), [("refuse", "refused"), ("expire", "expired"), ("interrupt", "cancelled")]
-)
+@pytest.mark.parametrize(("ending", "words"), [("refuse", "refused"), ("expire", "expired")])
 async def test_without_an_approval_the_file_is_untouched(claw, config, service, ending, words):
-    def user(process):
-        process.send_signal(signal.SIGINT) if ending == "interrupt" else getattr(service, ending)()
-
     before = config.read_bytes()
-    status, said = await claw("setup", user=user)
+    status, said = await claw("setup", user=getattr(service, ending))
     assert (status, config.read_bytes()) == (1, before)
     assert words in said
+
+
+async def test_ctrl_c_leaves_the_file_untouched(config, service, tmp_path):
+    before = config.read_bytes()
+    with (tmp_path / "output").open("w") as output:
+        options = {"env": {"HOME": str(tmp_path)}, "stdout": output, "stderr": output, "check": False}
+        async with trio.open_nursery() as nursery:
+            process = await nursery.start(
+                partial(trio.run_process, [CLAW, "--config", config, "setup"], **options)
+            )
+            await approval_is_awaited(service)
+            process.send_signal(signal.SIGINT)
+    said = (tmp_path / "output").read_text()
+    assert (process.returncode, config.read_bytes()) == (1, before)
+    assert "cancelled" in said and "Traceback" not in said
+    assert_no_secret(service, said)
 
 
 async def test_a_terminal_sees_the_countdown_run_out(config, service, tmp_path):
@@ -120,7 +132,7 @@ async def test_a_changed_owner_is_pinned_only_once_confirmed(claw, config, servi
 
 async def test_a_revoked_node_is_approved_again_under_the_same_id(claw, config, service, saved):
     service.revoke()
-    status, _ = await claw("setup", user=lambda _: service.approve("alice"))
+    status, _ = await claw("setup", user=lambda: service.approve("alice"))
     keys = json.loads(config.read_text())
     assert (status, keys["accountId"], keys["credential"]) == (
         0,
@@ -130,7 +142,7 @@ async def test_a_revoked_node_is_approved_again_under_the_same_id(claw, config, 
 
 
 async def test_a_server_that_names_no_owner_gets_a_pair_code(claw, config, service):
-    status, said = await claw("setup", user=lambda _: service.approve(None))
+    status, said = await claw("setup", user=lambda: service.approve(None))
     assert status == 0 and "  /pair " in said and "ownerId" not in config.read_text()
 
 
@@ -142,7 +154,7 @@ async def test_moving_between_the_services_leaves_nothing_behind(claw, config, s
         old = json.loads(config.read_text())
         assert old.keys() == CLASSIC_KEYS
         assert not [secret for secret in service.secrets() if secret in json.dumps(classic.requests)]
-        back = await claw("setup", "--server", service.mock.server_url, user=lambda _: service.approve("bob"))
+        back = await claw("setup", "--server", service.mock.server_url, user=lambda: service.approve("bob"))
     assert back[0] == 0 and json.loads(config.read_text())["ownerId"] == "bob"
     assert old["token"] not in config.read_text() and old["accountId"] + '"' not in config.read_text()
 
@@ -158,14 +170,13 @@ async def test_one_address_that_turns_classic_loses_the_paired_keys(claw, config
 
 
 @pytest.mark.parametrize("is_default", [True, False])
-async def test_only_a_silent_default_server_names_the_newer_one(config, service, monkeypatch, is_default):
+async def test_only_a_silent_default_server_names_the_newer_one(claw, service, monkeypatch, is_default):
     if is_default:
-        monkeypatch.setattr("claw.config.settings.DEFAULT_SERVER_URL", service.mock.server_url)
+        monkeypatch.setattr("claw.cli.setup.DEFAULT_SERVER_URL", service.mock.server_url)
     service.faults["config"] = 502
-    words = ["setup", "--config", str(config), "--server", service.mock.server_url]
-    done = await trio.to_thread.run_sync(CliRunner().invoke, main, words)
-    assert (done.exit_code, len(service.mock.requests)) == (1, 1)
-    assert ("--server https://agents.quukk.com" in done.output) == is_default
+    status, said = await claw("setup", "--server", service.mock.server_url)
+    assert (status, len(service.mock.requests)) == (1, 1)
+    assert ("--server https://agents.quukk.com" in said) == is_default
 
 
 async def test_doctor_and_pair_know_the_owner(claw, config, service, saved):

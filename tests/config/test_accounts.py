@@ -1,28 +1,21 @@
-import json
-
 import pytest
 
 from claw.config.accounts import MAX_ACCOUNTS, find_account, remove_channel
 from claw.config.channels import Channel
-from claw.config.load import load_settings
-from claw.config.paths import Paths
-from claw.config.routing import Routing, Routings
-from claw.config.unknown import channel_warnings
+from claw.config.load import channel_warnings
+from claw.config.routing import Routings
+from claw.config.settings import Routing
 from claw.core.errors import ConfigError
+from claw.links.kinds import CHANNEL_KINDS
+from tests.config.rig import load_file
 
 TOKEN = "123:hush"
 BOT = {"token": TOKEN}
 APP = {"appId": "cli_a", "appSecret": "hush"}
 
 
-@pytest.fixture
-def config(tmp_path):
-    return tmp_path / "claw.json"
-
-
 def load(config, channels, **top):
-    config.write_text(json.dumps({"channels": channels, **top}))
-    return load_settings(Paths(config), {})
+    return load_file(config, {"channels": channels, **top})
 
 
 def test_each_account_has_its_own_users_and_routing(config):
@@ -81,18 +74,19 @@ def test_a_mistake_is_named_without_the_secret(config, channels, words):
 
 def test_unknown_kinds_and_keys_are_reported():
     channels = {"telegramm": {}, "lark": {}, "telegram": {"a": BOT | {"alowFrom": 1, "routing_mode": "ai"}}}
-    meant = [warning.split("If it means ")[1] for warning in channel_warnings({"channels": channels})]
+    warnings = channel_warnings({"channels": channels}, CHANNEL_KINDS)
+    meant = [warning.split("If it means ")[1] for warning in warnings]
     assert meant == [f"{key}, rename it." for key in ("telegram", "feishu", "allowFrom")]
 
 
 def test_routing_is_saved_in_its_account_and_does_not_revive_a_removed_one(config):
     routings = Routings(load(config, {"Telegram": {"Work": BOT}}))
     routings.set("telegram:work", Routing("direct", "claude"))
-    assert load_settings(Paths(config), {}).routings == {"telegram:work": Routing("direct", "claude")}
+    assert load_file(config).routings == {"telegram:work": Routing("direct", "claude")}
     remove_channel(config, "telegram:work")
     with pytest.raises(ConfigError, match="has been removed"):
         routings.set("telegram:work", Routing())
-    assert load_settings(Paths(config), {}).channels == ()
+    assert load_file(config).channels == ()
 
 
 def test_an_account_is_found_by_either_half_of_its_name():

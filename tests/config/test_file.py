@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -78,3 +79,10 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(path, monkeypatch):
     with pytest.raises(ClawError, match="No space left"):
         update_config(path, {"token": "new"})
     assert (path.read_text(), list(path.parent.iterdir())) == ("{}", [path])
+
+
+def test_saves_from_several_threads_do_not_undo_each_other(path):
+    keys = [f"key{number}" for number in range(8)]
+    with ThreadPoolExecutor(len(keys)) as threads:
+        list(threads.map(lambda key: update_config(path, {key: 1}), keys))
+    assert read_config(path).keys() == {*keys, "version"}

@@ -1,28 +1,28 @@
 import json
-import re
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claw.config.load import load_settings, settings_from
+from claw.config.file import read_config, update_config
+from claw.config.keys import TOP_LEVEL_KEYS
+from claw.config.load import settings_from, unknown_keys
 from claw.config.paths import Paths
 from claw.config.settings import Settings
-from claw.config.table import TABLE
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
+from claw.links.kinds import CHANNEL_KINDS
+from tests.config.rig import load_file
+
+PAIRED = {"credential": {"nodeId": "n", "credentialId": "c", "secret": "s"}}
+ASSISTANT = {"baseUrl": "http://127.0.0.1:9/v1/", "model": "m"}
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(document=None, **environ):
-        paths = Paths(tmp_path / "claw.json")
-        if document is not None:
-            paths.config.write_text(json.dumps(document))
-        return load_settings(paths, environ)
-
-    return load
+def load(config):
+    return partial(load_file, config)
 
 
 def test_no_file_and_no_variables_give_the_defaults(load):
@@ -133,18 +133,17 @@ def test_an_unsafe_server_address_is_refused_without_being_repeated(load, addres
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
 
 
-@given(st.dictionaries(st.sampled_from([row.key for row in TABLE]), scalars | st.lists(scalars, max_size=3)))
+@given(
+    st.dictionaries(
+        st.sampled_from([key.name for key in TOP_LEVEL_KEYS]), scalars | st.lists(scalars, max_size=3)
+    )
+)
 def test_any_file_gives_settings_or_problems_that_name_its_keys(document):
     try:
-        assert settings_from(Paths(Path("/claw.json")), document, {}).workspace.folder.is_dir()
+        settings = settings_from(Paths(Path("/claw.json")), document, {}, CHANNEL_KINDS)
+        assert settings.workspace.folder.is_dir()
     except ConfigError as error:
         assert {problem.split()[0] for problem in error.problems} <= document.keys()
-
-
-def test_the_manual_lists_every_setting():
-    manual = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    names = {name for row in TABLE for name in (row.key, row.variable, row.alias) if name}
-    assert names <= set(re.findall(r"`(\w+)`", manual))
 
 
 def test_only_the_file_widens_what_discussions_may_do(load):
@@ -152,3 +151,84 @@ def test_only_the_file_widens_what_discussions_may_do(load):
     assert load({"discussionAccess": " Read"}).discussion_access == "read"
     with pytest.raises(ConfigError, match="must be none, read or full"):
         load({"discussionAccess": True})
+
+
+def test_only_the_file_turns_approvals_on(load):
+    assert load(CLAW_APPROVALS="ask").approvals == "never"
+    assert load({"Approvals": " Ask "}).approvals == "ask"
+
+
+@pytest.mark.parametrize(
+    ("document", "streams"),
+    [({}, False), ({"streaming": True}, True), (PAIRED, True), (PAIRED | {"streaming": "off"}, False)],
+)
+def test_streaming_follows_the_service_unless_it_is_set(load, document, streams):
+    assert load(document).clawmessenger.streaming is streams
+
+
+def test_a_broken_credential_is_named_but_not_shown(load):
+    with pytest.raises(ConfigError, match=r"^credential .*claw setup") as caught:
+        load({"credential": {"secret": "hunter2"}})
+    assert "hunter2" not in str(caught.value)
+
+
+def test_nan_is_refused_as_a_wrong_number(load, config):
+    config.write_text('{"maxMessageAge": NaN}')
+    with pytest.raises(ConfigError, match="must be a number"):
+        load()
+
+
+def test_the_assistant_takes_its_key_from_a_variable(load):
+    assistant = load({"assistant": ASSISTANT | {"api_key_env": "KEY"}}, KEY="secret").assistant
+    assert (assistant.base_url, assistant.api_key) == ("http://127.0.0.1:9/v1", "secret")
+    assert "secret" not in repr(assistant)
+
+
+@pytest.mark.parametrize(
+    ("document", "named"),
+    [
+        ({"routingMode": "auto"}, "routingMode"),
+        ({"channels": {"web": {"routingMode": 1}}}, "channels.web.routingMode"),
+        ({"channels": "web"}, "channels"),
+        ({"assistant": {"model": "m"}}, "assistant.baseUrl"),
+        ({"assistant": ASSISTANT | {"apiKeyEnv": "UNSET"}}, "assistant.apiKeyEnv"),
+        ({"assistant": ASSISTANT | {"apiKeyEnv": "KEY", "apiKey": "k"}}, "assistant.apiKey"),
+    ],
+)
+def test_a_wrong_section_is_named(load, document, named):
+    with pytest.raises(ConfigError, match=rf"{named} \(in "):
+        load(document, KEY="k")
+
+
+def unknown_in(document):
+    """Each unknown key, with the setting that it may mean."""
+    return {key.path: key.suggestion for key in unknown_keys(document, CHANNEL_KINDS)}
+
+
+def test_a_node_tools_file_opens_as_it_is_and_keeps_its_other_keys(load, config, tmp_path):
+    theirs = {"macAddress": "02:00", "limits": {"files": 3}}
+    ours = {"appKey": "k", "token": "t", "accountId": "n", "nodeName": "名", "codexDir": str(tmp_path)}
+    config.write_text(text := json.dumps(theirs | ours | {"allowDangerFullAccess": False}))
+    settings = load()
+    assert (settings.clawmessenger.node_id, settings.workspace.folder) == ("n", tmp_path)
+    assert config.read_text() == text
+    update_config(config, {"token": "new"})
+    saved = read_config(config)
+    assert {key: saved[key] for key in unknown_in(saved)} == theirs
+
+
+def test_other_spellings_of_a_key_are_known():
+    assert list(unknown_in({" Token ": 1, "allow_from": 1, "ｌａｎｇ": 1, "tokn": 1})) == ["tokn"]
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [("codexSandbox", "sandbox"), ("CLAW_TOKEN", "token"), ("alowFrom", "allowFrom"), ("opencodeDir", None)],
+)
+def test_a_near_miss_names_the_setting(key, meant):
+    assert unknown_in({key: 1}) == {key: meant}
+
+
+def test_a_near_miss_in_a_section_names_a_key_of_that_section():
+    found = unknown_in({"assistant": {"baseUr": 1}, "channels": {"web": {"routinMode": 1}}})
+    assert found == {"assistant.baseUr": "baseUrl", "channels.web.routinMode": "routingMode"}

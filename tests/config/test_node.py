@@ -4,6 +4,7 @@ from claw.config.file import update_config
 from claw.config.node import load_for_setup, overriding_variables
 from claw.config.paths import Paths
 from claw.config.settings import ClawMessengerAccount
+from claw.links.kinds import CHANNEL_KINDS
 
 OLD, NEW = "https://old.example/im", "https://new.example/im"
 FROM_ENVIRONMENT = {"CLAW_TOKEN": "T", "CLAW_ACCOUNT_ID": "N", "DM_APP_KEY": "K"}
@@ -24,7 +25,7 @@ FROM_ENVIRONMENT = {"CLAW_TOKEN": "T", "CLAW_ACCOUNT_ID": "N", "DM_APP_KEY": "K"
 def test_an_identity_is_used_only_with_its_own_server(tmp_path, saved, environ, server, identity):
     paths = Paths(tmp_path / "claw.json")
     update_config(paths.config, {"serverUrl": saved, "Token": "t", "accountId": "n", "appKey": "k"})
-    account = load_for_setup(paths, environ, server).clawmessenger
+    account = load_for_setup(paths, environ, CHANNEL_KINDS, server).clawmessenger
     assert (account.token, account.node_id, account.app_key) == identity
 
 

@@ -1,16 +1,11 @@
-from types import SimpleNamespace
-
 import pytest
 
-from claw.cli.checks.files import check_workspace
 from claw.config.exposure import exposure_warning
-from claw.config.load import settings_from
+from claw.config.load import settings_from, unknown_keys
 from claw.config.paths import Paths
-from claw.config.routing import check_at_start
-from claw.config.unknown import unknown_keys
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
-from claw.discussion.seating import Seating
+from claw.links.kinds import CHANNEL_KINDS
 
 
 @pytest.fixture
@@ -19,7 +14,9 @@ def load(tmp_path):
         (tmp_path / name).mkdir()
 
     def load(config=tmp_path / "own/claw.json", **document):
-        return settings_from(Paths(config), {"codexDir": str(tmp_path / "home"), **document}, {})
+        return settings_from(
+            Paths(config), {"codexDir": str(tmp_path / "home"), **document}, {}, CHANNEL_KINDS
+        )
 
     return load
 
@@ -73,22 +70,11 @@ def test_each_account_has_its_own_limit(load, shop):
         "channels": {"web": {"allowProjects": ["商店", "shop"]}, "telegram": bots},
     }
     settings = load(**document)
-    assert not unknown_keys(document)
+    assert not unknown_keys(document, CHANNEL_KINDS)
     assert [
         [project.label for project in settings.projects_of(account)]
         for account in ("clawmessenger", "web", "telegram:work", "telegram:own")
     ] == [["Shop"], ["商店", "Shop"], ["default", "商店"], ["default", "Shop", "商店"]]
-
-
-@pytest.mark.parametrize("access", ["read", "full"])
-def test_discussions_keep_to_the_limit(load, shop, access):
-    settings = load(projects={"shop": shop}, allowProjects=["shop"], discussionAccess=access)
-    assert str(Seating(settings, None).seat("node").workspace.folder) == shop
-
-
-def test_an_unknown_profile_stops_the_start(load, shop):
-    with pytest.raises(ConfigError, match=r"projects\.shop\.profile"):
-        check_at_start(load(projects={"shop": {"folder": shop, "profile": "nobody"}}))
 
 
 def test_the_warning_covers_every_project(load, shop, tmp_path):
@@ -98,10 +84,3 @@ def test_the_warning_covers_every_project(load, shop, tmp_path):
     projects["shop"]["sandbox"] = "danger-full-access"
     settings = load(sandbox="read-only", projects=projects, allowDangerFullAccess=True)
     assert "danger-full-access in the project shop" in exposure_warning(settings)
-
-
-async def test_doctor_lists_projects_and_finds_a_limit_that_leaks(load, shop, tmp_path):
-    settings = load(projects={"shop": shop, "all": str(tmp_path)}, allowProjects=["all"])
-    found = str(await check_workspace(SimpleNamespace(settings=settings)))
-    assert f"Project shop: {shop}" in found
-    assert "may not use the project shop, but reaches its files through all" in found

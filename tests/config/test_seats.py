@@ -7,6 +7,7 @@ from claw.config.seats import Candidates, CannotSeat
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatSpec
 from claw.core.turns import BUILTIN, Workspace
+from claw.texts.seats import SeatTexts
 
 SETTINGS = Settings(paths=None, workspace=Workspace(Path("/project")), models=("gpt-5",))
 PROFILES = (
@@ -20,7 +21,7 @@ CODEX, CLAUDE = SeatSpec(BUILTIN), SeatSpec("claude")
 
 
 @pytest.mark.parametrize(
-    ("typed", "wishes"),
+    ("typed", "seats"),
     [
         ("claude,codex", (CLAUDE, CODEX)),
         ("\u3000Codex，Claude-Code、 ｃｏｄｅｘ", (CODEX, CLAUDE, CODEX)),
@@ -33,9 +34,9 @@ CODEX, CLAUDE = SeatSpec(BUILTIN), SeatSpec("claude")
         ("claude=skeptic", (SeatSpec("claude", role="skeptic"), CLAUDE, CLAUDE)),
     ],
 )
-def test_a_list_comes_before_the_topic(typed, wishes):
-    assert CANDIDATES.read_request(f"{typed}\u3000Tea,\nor not？ ") == (wishes, "Tea,\nor not？")
-    assert CANDIDATES.read_seats(typed) == wishes
+def test_a_list_comes_before_the_topic(typed, seats):
+    assert CANDIDATES.read_request(f"{typed}\u3000Tea,\nor not？ ") == (seats, "Tea,\nor not？")
+    assert CANDIDATES.read_seats(typed) == seats
 
 
 @pytest.mark.parametrize(
@@ -59,22 +60,22 @@ def test_a_lone_agent_takes_three_seats():
 
 
 @pytest.mark.parametrize(
-    ("typed", "problem"),
+    ("typed", "reason"),
     [
-        ("codex,claud Tea", "unknown"),
-        ("codex,gemini Tea", "disabled"),
-        ("codex,aider Tea", "writes"),
-        ("codex:o9 Tea", "model"),
-        ("codex*7 Tea", "count"),
-        ("codex*1 Tea", "count"),
-        ("codex=poet,claude=Poet Tea", "role"),
-        ("codex,claude", "no_topic"),
-        (" ", "no_topic"),
-        pytest.param("x" * 4001, "long_topic", id="long"),
+        ("codex,claud Tea", SeatTexts.UNKNOWN_AGENT),
+        ("codex,gemini Tea", SeatTexts.AGENT_DISABLED),
+        ("codex,aider Tea", SeatTexts.AGENT_CAN_WRITE),
+        ("codex:o9 Tea", SeatTexts.MODEL_NOT_ALLOWED),
+        ("codex*7 Tea", SeatTexts.WRONG_SEAT_COUNT),
+        ("codex*1 Tea", SeatTexts.WRONG_SEAT_COUNT),
+        ("codex=poet,claude=Poet Tea", SeatTexts.WRONG_ROLES),
+        ("codex,claude", SeatTexts.NO_TOPIC),
+        (" ", SeatTexts.NO_TOPIC),
+        pytest.param("x" * 4001, SeatTexts.TOPIC_TOO_LONG, id="long"),
     ],
 )
-def test_a_refusal_names_its_cause_in_both_languages(typed, problem):
+def test_a_refusal_names_its_cause_in_both_languages(typed, reason):
     with pytest.raises(CannotSeat) as refusal:
         CANDIDATES.read_request(typed)
-    assert refusal.value.problem == problem
-    assert refusal.value.words("en") == str(refusal.value) != refusal.value.words("zh")
+    assert refusal.value.reason == reason
+    assert refusal.value.text("en") == str(refusal.value) != refusal.value.text("zh")

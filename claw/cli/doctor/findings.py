@@ -9,11 +9,14 @@ from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.config.settings import Settings
 from claw.core.errors import ConfigError
+from claw.links.kinds import CHANNEL_KINDS
 
 
 class Finding(Struct, frozen=True):
+    """One line of the report."""
+
     mark: Literal["ok", "warn", "FAIL", "skip"]
-    text: str  # a warning or a failure includes its cure
+    text: str  # a warning or a failure also says how to fix it
     exit_status: int = 0
 
 
@@ -30,11 +33,11 @@ def failure(text: str, exit_status: int = 1) -> Finding:
 
 
 class Skipped(Exception):
-    """The check depends on something that another check reports."""
+    """Raised by a check that cannot run or is not needed. Its text says why."""
 
 
-class Subject:
-    """The installation that is examined."""
+class Installation:
+    """What is examined: claw's paths, the environment, and the settings or what is wrong with them."""
 
     def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
         self.paths = paths
@@ -42,12 +45,13 @@ class Subject:
         self.problems: tuple[str, ...] = ()
         self._settings: Settings | None = None
         try:
-            self._settings = load_settings(paths, environ)
+            self._settings = load_settings(paths, environ, CHANNEL_KINDS)
         except ConfigError as error:
             self.problems = error.problems
 
     @property
     def settings(self) -> Settings:
+        """Raises `Skipped` if they have problems, so a check that needs them is skipped."""
         if self._settings is None:
-            raise Skipped("Mend the settings first.")
+            raise Skipped("Fix the settings first.")
         return self._settings

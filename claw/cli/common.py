@@ -1,4 +1,4 @@
-"""What every subcommand takes."""
+"""What the commands share: the `--config` option, and warnings. Keep it light, for `claw status`."""
 
 import shlex
 from collections.abc import Callable
@@ -7,6 +7,11 @@ from pathlib import Path
 import click
 
 from claw.config.paths import Paths
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+# For a group of commands. Its value is picked up by the `config_option` of the command that follows.
+group_config_option = click.option("--config", type=_FILE, help="The config file to use.")
 
 
 def config_option(command: Callable[..., None]) -> Callable[..., None]:
@@ -21,7 +26,7 @@ def config_option(command: Callable[..., None]) -> Callable[..., None]:
     return click.option(
         "--config",
         "paths",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=_FILE,
         callback=to_paths,
         help="The config file to use.  [default: ~/.config/codex/clawmessenger.json]",
     )(command)
@@ -30,3 +35,7 @@ def config_option(command: Callable[..., None]) -> Callable[..., None]:
 def config_flag(paths: Paths) -> str:
     """What a suggested command needs after it, to mean the same config file."""
     return "" if paths == Paths.beside() else f" --config {shlex.quote(str(paths.config))}"
+
+
+def warn(text: str, *, bold: bool = False) -> None:
+    click.secho(text, fg="yellow", bold=bold or None, err=True)

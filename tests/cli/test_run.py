@@ -1,13 +1,14 @@
+"""`claw restart` with systemd. The other commands of the module need real processes: see `tests/e2e`."""
+
 import sys
 
 import pytest
-from click.testing import CliRunner
 
-from claw.cli import main, start
+from claw.cli import run
 from claw.config.paths import Paths
-from claw.service import stopping
 from claw.service.systemd import UserService
 from claw.service.unit import HEADER
+from tests.cli.rig import claw
 from tests.service.test_stopping import DEAF, spawned
 
 
@@ -21,13 +22,13 @@ def paths(tmp_path, monkeypatch):
 @pytest.fixture
 def calls(monkeypatch):
     calls = []
-    monkeypatch.setattr(stopping, "systemctl", lambda *args: calls.append(args))
-    monkeypatch.setattr(start, "_detach", lambda *_: calls.append("daemon"))
+    monkeypatch.setattr(run, "systemctl", lambda *args: calls.append(args))
+    monkeypatch.setattr(run, "_start_daemon", lambda *_: calls.append("daemon"))
     return calls
 
 
 def restart(paths):
-    return CliRunner().invoke(main, ["restart", "--config", str(paths.config)])
+    return claw("restart", "--config", paths.config)
 
 
 def test_a_stopped_unit_is_restarted_through_systemd(paths, calls):

@@ -1,0 +1,137 @@
+"""Checks of the chat accounts: who may use them, and whether their servers accept them.
+
+None opens a chat connection or refreshes a token, which could disconnect a running claw. ClawMessenger's code
+is imported inside the checks, so that it is loaded only when that account is set up.
+"""
+
+import trio
+
+from claw.chat.access import EVERYONE
+from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
+from claw.config.channels import Channel
+from claw.config.settings import ClawMessengerAccount
+from claw.core.errors import ClawError
+from claw.links.kinds import verify
+
+
+async def check_access(installation: Installation) -> list[Finding]:
+    settings = installation.settings
+    node = [_node_access(settings.clawmessenger)] if settings.lists_clawmessenger else []
+    return node + [_channel_access(channel) for channel in settings.channels]
+
+
+def _channel_access(channel: Channel) -> Finding:
+    if EVERYONE in channel.allow_from:
+        return warning(
+            f"{channel.account}: allowFrom is *, so anyone who finds the bot can run the agent as you. "
+            f"List user ids instead, or use `claw pair {channel.account}`."
+        )
+    return ok(
+        f"{channel.account}: open only to its allowFrom ({len(channel.allow_from)}) and to paired users."
+    )
+
+
+def _node_access(account: ClawMessengerAccount) -> Finding:
+    if EVERYONE in (listed := account.allow_from):
+        return warning(
+            "allowFrom is *, so anyone who can reach the node can run the agent as you. "
+            "List user ids in allowFrom (or CLAW_ALLOW_FROM) instead, or use `claw pair`."
+        )
+    owner = f"the owner ({account.owner}), " if account.owner else ""
+    others = f"the users in allowFrom ({len(listed)}) and those let in by `claw pair`"
+    return ok(f"Closed to all but {owner}{others}.")
+
+
+async def check_channels(installation: Installation) -> list[Finding]:
+    channels = () if installation.problems else installation.settings.channels
+    found: dict[Channel, Finding] = {}
+
+    async def check(channel: Channel) -> None:
+        try:
+            found[channel] = ok(f"{channel.account}: the server knows the bot as {await verify(channel)}.")
+        except ClawError as error:
+            found[channel] = failure(f"{channel.account}: {error}")
+
+    async with trio.open_nursery() as nursery:
+        for channel in channels:
+            nursery.start_soon(check, channel)
+    return [found[channel] for channel in channels]
+
+
+async def check_server(installation: Installation) -> list[Finding]:
+    """ClawMessenger's server answers, and is the service that the node was set up for."""
+    account = installation.settings.clawmessenger
+    if not installation.settings.lists_clawmessenger:
+        return []
+    if not account.token:
+        raise Skipped("No account uses it yet.")
+    from claw.links.clawmessenger.calls import identify
+
+    server = await identify(account)
+    answers = f"{account.server_url} answers as the {'paired' if server.is_paired else 'classic'} service"
+    if server.is_paired != bool(account.credential):
+        return [failure(f"{answers}, but this node was set up for the other kind. Run `claw setup`.")]
+    findings = [ok(f"{answers}.")]
+    if account.app_key not in ("", server.app_key):
+        findings.append(
+            warning("The AppKey is not the server's. Unless you mean that, remove appKey and DM_APP_KEY.")
+        )
+    return findings
+
+
+async def check_token(installation: Installation) -> list[Finding]:
+    """RongCloud, which carries ClawMessenger's messages, accepts the node's token."""
+    account = installation.settings.clawmessenger
+    if not installation.settings.lists_clawmessenger:
+        return []
+    if not account.token:
+        raise Skipped(
+            "No account is set up, so claw serves the web chat. `claw setup` or `claw channel add` adds one."
+        )
+    from claw.links.clawmessenger.token_check import token_holder
+
+    holder = await token_holder(account)
+    findings = [ok("RongCloud accepts the token.")]
+    if not (account.node_id or account.credential):
+        findings.append(
+            warning(
+                "Without the node id, an expired token cannot be refreshed. Set accountId or CLAW_ACCOUNT_ID."
+            )
+        )
+    elif account.node_id and holder not in ("", account.node_id):
+        findings.append(
+            warning(
+                "The token belongs to another node than accountId names. "
+                "Check CLAW_TOKEN and CLAW_ACCOUNT_ID, or run `claw setup`."
+            )
+        )
+    return findings
+
+
+async def check_binding(installation: Installation) -> list[Finding]:
+    """ClawMessenger's paired service accepts the node, and names the owner that is saved here."""
+    if installation.problems or not (account := installation.settings.clawmessenger).credential:
+        return []
+    from claw.links.clawmessenger.paired import control
+
+    now = await control(account)
+    switches = {
+        "private chats": now.allow_private,
+        "groups": now.allow_group,
+        "chatrooms": now.allow_chatroom,
+        "discussions": now.allow_discussion,
+    }
+    opened = ", ".join(name for name, is_on in switches.items() if is_on) or "nothing"
+    findings = [
+        ok(f"The server accepts the node. For others than the owner, the app has switched on: {opened}.")
+    ]
+    if now.owner != account.owner:
+        findings.append(
+            warning(
+                f"The server names {now.owner or 'nobody'} as the owner, but {account.owner or 'nobody'} "
+                "is pinned here. If that change is yours, run `claw setup` to confirm it."
+            )
+        )
+    if now.stopped:
+        findings.append(warning("The agent is stopped in the app. Start it there."))
+    return findings

@@ -1,0 +1,124 @@
+"""Checks of the settings: their values and keys, the projects' folders, the profiles and the models."""
+
+import os
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from claw.agents.check import check_profile
+from claw.cli.doctor.findings import Finding, Installation, failure, ok, warning
+from claw.config.exposure import exposure_warning
+from claw.config.file import read_config
+from claw.config.load import unknown_key_warning, unknown_keys
+from claw.config.paths import PROFILES_NAME
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings, check_projects
+from claw.config.settings import Project, Settings
+from claw.core.errors import ConfigError
+from claw.discussion.models import MAX_ID_BYTES, MAX_MODELS, unpublished
+from claw.links.kinds import CHANNEL_KINDS
+
+
+async def check_values(installation: Installation) -> list[Finding]:
+    if installation.problems:
+        return [failure(problem, ConfigError.exit_status) for problem in installation.problems]
+    path = installation.paths.config
+    if not path.exists():
+        return [ok(f"There is no {path}, so the environment and the defaults apply.")]
+    if not read_config(path):
+        return [
+            warning(
+                f"{path} is empty, so the environment and the defaults apply. "
+                "If it held settings, restore them or run `claw setup`; otherwise delete it."
+            )
+        ]
+    return [ok(f"Read {path}.")]
+
+
+async def check_keys(installation: Installation) -> list[Finding]:
+    try:
+        document = read_config(installation.paths.config)
+    except ConfigError:
+        return []  # `check_values` reports it
+    return [warning(unknown_key_warning(key, CHANNEL_KINDS)) for key in unknown_keys(document, CHANNEL_KINDS)]
+
+
+async def check_approvals(installation: Installation) -> list[Finding]:
+    if not installation.problems and installation.settings.approvals == "ask":
+        return [ok("The owner is asked, and a command that they allow can leave the sandbox.")]
+    if installation.environ.get("CLAW_APPROVALS"):
+        return [
+            warning(f'CLAW_APPROVALS has no effect. Put "approvals": "ask" in {installation.paths.config}.')
+        ]
+    return []
+
+
+async def check_workspace(installation: Installation) -> list[Finding]:
+    settings = installation.settings
+    findings = [finding for project in settings.all_projects for finding in _folder_findings(project)]
+    findings += _overlaps(settings)
+    if exposed := exposure_warning(settings):
+        findings += map(warning, exposed.splitlines())
+    return findings
+
+
+def _folder_findings(project: Project) -> list[Finding]:
+    workspace = project.workspace
+    writes = workspace.sandbox != "read-only"
+    keys = f"projects.{project.name}" if project.name else "CLAW_CODEX_DIR, CLAW_CODEX_ADDITIONAL_DIRS"
+    named = f"Project {project.name}: " if project.name else ""
+    return [
+        failure(
+            f"You may not {'read and write' if writes else 'read'} in {folder}. Change its owner or mode, "
+            f"or name another folder ({keys})."
+        )
+        for folder in _folders(project)
+        if not os.access(folder, os.R_OK | os.X_OK | (os.W_OK if writes else 0))
+    ] or [ok(f"{named}{workspace.folder}, with the sandbox {workspace.sandbox}.")]
+
+
+def _overlaps(settings: Settings) -> Iterator[Finding]:
+    """Warn where an account can reach a forbidden project, because it is inside a folder that is allowed."""
+    for account in settings.project_limits:
+        allowed = settings.projects_of(account)
+        for outer, inner in product(allowed, (each for each in settings.all_projects if each not in allowed)):
+            if any(inner.workspace.folder.is_relative_to(folder) for folder in _folders(outer)):
+                yield warning(
+                    f"{account} may not use the project {inner.label}, but reaches its files through "
+                    f"{outer.label}. Move one folder out of the other."
+                )
+
+
+def _folders(project: Project) -> tuple[Path, ...]:
+    return (project.workspace.folder, *project.workspace.extra_folders)
+
+
+async def check_profiles(installation: Installation) -> list[Finding]:
+    settings = installation.settings
+    file = ProfileFile(settings.profiles_file)
+    findings = []
+    for stray in dict.fromkeys(project.workspace.folder / PROFILES_NAME for project in settings.all_projects):
+        if os.access(stray, os.F_OK) and stray.resolve() != file.path.resolve():
+            findings.append(warning(f"{stray} is in the workspace, and is not read. Move it to {file.path}."))
+    if file.trouble:
+        return [failure(file.trouble, ConfigError.exit_status), *findings]
+    try:
+        Routings(settings).check(file.all())
+        check_projects(settings, file.all())
+    except ConfigError as error:
+        findings.append(failure(str(error), error.exit_status))
+    for profile in file.enabled():
+        result = await check_profile(profile, installation.environ, saved=False)
+        findings.append((ok if result.success else failure)(f"{profile.name}: {result.message}"))
+    return findings or [ok("No profile is enabled. `claw agents add` finds installed agents.")]
+
+
+async def check_models(installation: Installation) -> list[Finding]:
+    if not (left_out := unpublished(installation.settings.models)):
+        return []
+    return [
+        warning(
+            f"Discussions cannot publish {', '.join(map(repr, left_out))}. Correct CLAW_CODEX_MODELS: "
+            f"it takes {MAX_MODELS} ids of at most {MAX_ID_BYTES} bytes, with no space or /."
+        )
+    ]

@@ -1,0 +1,58 @@
+"""What a description of a chat service holds. Each service has one, in `claw/links/<kind>/kind.py`.
+
+Every command that reads the settings imports all the descriptions. So a description imports its service's
+real code only inside its functions, and a service that is not configured is never imported.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from msgspec import Struct
+
+from claw.config.channels import Channel, ChannelFormat
+from claw.config.settings import Settings
+from claw.core.files import Download
+from claw.core.link import Abilities, Link
+
+
+class AccountLink(Struct, frozen=True, kw_only=True):
+    """One configured account's link, not yet connected, with all that the app needs to serve it."""
+
+    account: str
+    link: Link
+    allow_from: tuple[str, ...]
+    coordinator: str | None = None  # the service's own user, if it sends requests
+    owner: str | None = None  # if the service names one
+    download: Download | None = None  # for a service whose files have no public URL
+    node_id: Callable[[], str] | None = None  # for a service that carries discussions: who we are in them
+    warning: Callable[[], str | None] | None = None  # what may be wrong even while the link is connected
+
+
+class LinkKind(Protocol):
+    """The description of a chat service, wherever its accounts stand in the config file."""
+
+    def make_links(self, settings: Settings) -> list[AccountLink]:
+        """A link for each account of this kind in the settings."""
+
+
+class ChannelLink(Link, Protocol):
+    """A bot's link. It downloads files itself, because that takes the bot's credentials."""
+
+    @property
+    def download(self) -> Download: ...
+
+
+class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
+    """The description of a chat service whose accounts are bots under `channels`: the usual `LinkKind`."""
+
+    abilities: Abilities
+    make_link: Callable[[Channel], ChannelLink]
+    # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`.
+    verify: Callable[[Channel], Awaitable[str]]
+
+    def make_links(self, settings: Settings) -> list[AccountLink]:
+        links = {each: self.make_link(each) for each in settings.channels if each.kind == self.name}
+        return [
+            AccountLink(account=each.account, link=link, allow_from=each.allow_from, download=link.download)
+            for each, link in links.items()
+        ]

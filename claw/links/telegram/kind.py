@@ -1,0 +1,45 @@
+"""The description of Telegram. It imports the link itself only when an account needs it."""
+
+from claw.config.channels import Channel, CredentialFormat
+from claw.core.link import Abilities
+from claw.links.description import ChannelKind, ChannelLink
+
+
+def _make_link(channel: Channel) -> ChannelLink:
+    from claw.links.telegram.link import TelegramLink
+
+    return TelegramLink(channel)
+
+
+async def _verify(channel: Channel) -> str:
+    from claw.links.telegram.verify import verify
+
+    return await verify(channel)
+
+
+TELEGRAM = ChannelKind(
+    name="telegram",
+    title="Telegram",
+    default_url="https://api.telegram.org",
+    credentials=(
+        CredentialFormat(
+            key="token",
+            name="token",
+            label="bot token",
+            pattern=r"(?:bot)?([0-9]+:[A-Za-z0-9_-]+)",
+            hint="as @BotFather gives it: 123456:ABC...",
+        ),
+    ),
+    user_id_pattern=r"-?[0-9]+",
+    abilities=Abilities(
+        sends_per_second=30,
+        chat_gap=1.0,
+        group_gap=3.4,  # 20 a minute, with the first burst
+        preview_every=1.5,
+        group_preview_every=3.0,
+        edits_previews=True,
+        buttons=True,
+    ),
+    make_link=_make_link,
+    verify=_verify,
+)

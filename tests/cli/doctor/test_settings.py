@@ -1,0 +1,26 @@
+import pytest
+
+from claw.cli import doctor
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf\r\n", b"{}"])
+async def test_an_empty_config_file_is_a_warning(check, paths, content):
+    assert (await check("settings")).startswith("ok Read")
+    paths.config.write_bytes(content)
+    (finding,) = (await doctor.examine(paths, {}))["settings"]
+    assert finding.mark != "ok" and f"{paths.config} is empty" in finding.text
+
+
+async def test_risky_settings_are_warned_about(check, paths):
+    assert "can edit claw's own files" in await check("workspace", codexDir=str(paths.config.parent))
+    listed = await check("keys", codexSandbox="secret")
+    assert "'codexSandbox'" in listed and "means sandbox" in listed and "secret" not in listed
+
+
+async def test_projects_are_listed_and_a_limit_that_leaks_is_found(check, tmp_path):
+    (shop := tmp_path / "shop").mkdir()
+    found = await check(
+        "workspace", projects={"shop": str(shop), "all": str(tmp_path)}, allowProjects=["all"]
+    )
+    assert f"Project shop: {shop}" in found
+    assert "may not use the project shop, but reaches its files through all" in found
