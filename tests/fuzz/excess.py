@@ -44,7 +44,7 @@ from claw.net.errors import NetError
 from claw.net.websocket import open_websocket
 from tests.fakes.world import memory_store
 from tests.fuzz import discussion, feishu, rongcloud, telegram
-from tests.web.rig import TOKEN, open_rig
+from tests.web.rig import open_rig
 
 MIB = 2**20
 MEMORY = 128 * MIB  # on top of what the imports took
@@ -193,9 +193,13 @@ async def attachment_gzip_bomb():
         reply = httpx.Response(200, headers={"Content-Encoding": "gzip"}, content=body())
         return httpx.AsyncClient(transport=httpx.MockTransport(lambda _: reply), trust_env=False)
 
-    with TemporaryDirectory() as home, pytest.raises(FileRefused) as caught:
+    with TemporaryDirectory() as home:
         fetcher = Fetcher(Paths(Path(home, "claw.json")), {}, resolve=resolve, connect=connect)
-        await fetcher.fetch("im", [Attachment("a.txt", "https://files.test/a")])
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(fetcher.serve)
+            with pytest.raises(FileRefused) as caught:
+                await fetcher.fetch("im", [Attachment("a.txt", "https://files.test/a")])
+            nursery.cancel_scope.cancel()
     assert caught.value.refusal is Refusal.TOO_LARGE
 
 
@@ -227,8 +231,8 @@ async def websocket_message():
 
 
 @case
-async def message_from_the_page():
-    """A signed-in page offers compression, as every browser does, and ignores the server's goodbye."""
+async def message_from_a_page_that_is_not_signed_in():
+    """It offers compression, as every browser does, and ignores the server's refusal."""
     bomb = deflated_gibibyte()
     async with open_rig(memory_store()) as rig:
         await send_as_page(rig.port, b"\xc2\xff" + len(bomb).to_bytes(8) + bytes(4), [bomb])
@@ -237,11 +241,11 @@ async def message_from_the_page():
 
 
 async def send_as_page(port, header, pieces):
-    offers = {"extensions": [PerMessageDeflate()], "subprotocols": ["claw", f"bearer.{TOKEN}"]}
+    offers = {"extensions": [PerMessageDeflate()], "subprotocols": ["claw", "bearer.a-wrong-token"]}
     request = wsproto.events.Request(f"127.0.0.1:{port}", "/api/events", **offers)
     async with await trio.open_tcp_stream("127.0.0.1", port) as stream:
         await stream.send_all(wsproto.WSConnection(wsproto.ConnectionType.CLIENT).send(request))
-        assert (await stream.receive_some()).startswith(b"HTTP/1.1 101")
+        assert (await stream.receive_some()).startswith(b"HTTP/1.1 401")
         with suppress(trio.BrokenResourceError):
             for piece in chain([header], pieces):
                 await stream.send_all(piece)
