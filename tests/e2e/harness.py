@@ -25,7 +25,8 @@ from tests.fakes.rongcloud import open_mock
 
 CLAW = Path(sys.executable).with_name("claw")
 OWNER = "alice"
-PATIENCE = 40  # seconds; only a failing journey waits this long
+TIMEOUT = 40  # seconds; only a failing journey waits this long
+PATIENCE = TIMEOUT  # TEMPORARY
 SIGN_IN_LINK = re.compile(r"(http://127\.0\.0\.1:\d+/#code=[\w-]+)\s")
 TEXT_CLASSES = ("RC:TxtMsg", "RC:ReferenceMsg")
 
@@ -87,7 +88,7 @@ class World:
 
     async def until(self, probe, what):
         """Wait for `probe` to return something true. Each frame, model call, output and exit retries it."""
-        with trio.move_on_after(PATIENCE):
+        with trio.move_on_after(TIMEOUT):
             while not (found := probe()):
                 await self._changed.wait()
             return found
@@ -297,7 +298,7 @@ class Chat:
 
 async def eventually(probe, what):
     """Poll for something that raises no event, such as a file's size or a grandchild's death."""
-    with trio.move_on_after(PATIENCE):
+    with trio.move_on_after(TIMEOUT):
         while not (found := probe()):  # noqa: ASYNC110
             await trio.sleep(0.02)
         return found

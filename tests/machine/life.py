@@ -13,7 +13,7 @@ from claw.config.settings import Project, Settings
 from claw.core.turns import Workspace
 from claw.store.database import RETRY_EVERY, Database
 from claw.store.store import Store
-from tests.chat.table import Shelf
+from tests.fakes.roundtable import StagedFiles
 from tests.fakes.world import FakeAgents
 from tests.machine.outside import Agent, Link
 
@@ -89,8 +89,8 @@ class Life:
         self.disk = Disk(image, self.kill)
         self.links = {name: Link(im, self) for name, im in ims.items()}
         accounts = {name: Account(link, Policy(ALLOWED[name])) for name, link in self.links.items()}
-        agents, shelf = FakeAgents(Agent(record, self)), Shelf(Path(folder, str(number)))
-        self.app = App(SETTINGS, Store(self.disk), agents, accounts, shelf)
+        agents, files = FakeAgents(Agent(record, self)), StagedFiles(Path(folder, str(number)))
+        self.app = App(SETTINGS, Store(self.disk), agents, accounts, files)
         self._record = record
         self._scope, self._stop, self._over = trio.CancelScope(), trio.Event(), trio.Event()
 

@@ -12,7 +12,7 @@ from claw.core.link import Abilities, LinkDown, SendLater, SendRefused
 from claw.core.outbound import Ended, Ephemeral, File, Outbound
 from claw.core.turns import AgentError, Failure, Permission, Remark, TextDelta, TurnStarted
 from claw.texts import Say
-from tests.chat.table import Debater
+from tests.fakes.roundtable import Debater
 
 ABILITIES = {
     "plain": Abilities(sends_per_second=5),

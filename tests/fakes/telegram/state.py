@@ -79,6 +79,7 @@ class State:
     reject_markup: bool = False  # whatever has entities "can't be parsed"
     longest_poll: float = 50
     next_update_id: int = 500_001
+    first_message_id: int = 1  # read only when it opens
     blocked: set = field(default_factory=set)  # chats that answer 403
     migrated: dict = field(default_factory=dict)  # a group's old id -> its new one
 
@@ -92,7 +93,7 @@ class State:
     violations: list = field(default_factory=list)
 
     def __post_init__(self):
-        self._ids = itertools.count(1)
+        self._ids = itertools.count(self.first_message_id)
         self._messages = {}  # (chat, message id) -> what a person sent
         self._again = []
         self._faults = []
