@@ -28,7 +28,7 @@ async def retry(database: Database, step: Callable[[], _T]) -> _T:
     The first try is always made, even by a cancelled task, and no checkpoint follows the try that works.
     None comes before the first either, unless the upkeep has paused writers because the disk is behind.
     """
-    if database.pause:
+    if database.pause is not None:
         with suppress(trio.Cancelled):  # Trio raises it again at the next checkpoint
             await database.pause.wait()
     while True:

@@ -4,7 +4,7 @@ from claw.chat.pairing import issue_code, redeem_code
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Text
-from claw.store.store import open_store
+from tests.store.rig import set_failing
 
 OLD, OTHER = "telegram:a", "telegram:b"
 BOTS = {OLD: "1", OTHER: "2"}
@@ -26,16 +26,15 @@ def left_by(store, account):
 
 
 @pytest.fixture
-def store(tmp_path):
-    with open_store(tmp_path / "state.db") as store:
-        store.accounts.settle(BOTS)
-        for account in BOTS:
-            store.access.pair(account, "42")
-            store.notes.put(account, "cursor", "7")
-            store.unsent.add(message(account).chat, Text("private"))
-            store.chats.set_language(message(account).chat, "zh")
-            store.messages.record(message(account))
-        yield store
+def store(store):
+    store.accounts.settle(BOTS)
+    for account in BOTS:
+        store.access.pair(account, "42")
+        store.notes.put(account, "cursor", "7")
+        store.unsent.add(message(account).chat, Text("private"))
+        store.chats.set_language(message(account).chat, "zh")
+        store.messages.record(message(account))
+    return store
 
 
 def test_a_restart_keeps_everything_even_of_an_account_left_out(store):
@@ -62,3 +61,12 @@ def test_another_bot_under_an_old_name_starts_afresh(store):
     store.accounts.settle(BOTS | {OLD: "3"})
     assert (left_by(store, OLD), left_by(store, OTHER)) == (NOTHING, EVERYTHING)
     assert not store.messages.knows(message(OLD))
+
+
+def test_a_note_that_the_store_refused_is_read_back_and_goes_with_the_next(store):
+    set_failing(store, True)
+    store.notes.put(OLD, "cursor", "8")
+    assert store.notes.get(OLD, "cursor") == "8"
+    set_failing(store, False)
+    store.notes.put(OTHER, "cursor", "9")
+    assert store.database.read("SELECT value FROM notes WHERE name = 'cursor' ORDER BY 1") == [("8",), ("9",)]

@@ -1,15 +1,17 @@
 """A roundtable and its minutes go with their chat."""
 
+import time
+
 import pytest
 
 from claw.core.keys import ChatKey
+from claw.store import roundtables
 from claw.store.roundtables import OpenRoundtable
-from tests.fakes.world import memory_store
+from tests.store.rig import ALICE, BOB
 
 
 @pytest.mark.parametrize("erased", ["web chat", "account"])
-def test_erasing_takes_a_table_and_its_minutes_and_leaves_the_others(erased):
-    store = memory_store()
+def test_erasing_takes_a_roundtable_and_its_minutes_and_leaves_the_others(store, erased):
     gone = ChatKey("web" if erased == "web chat" else "telegram:old", "private", store.web_chats.create())
     kept = ChatKey("web", "private", store.web_chats.create())
     for chat in gone, kept:
@@ -23,3 +25,13 @@ def test_erasing_takes_a_table_and_its_minutes_and_leaves_the_others(erased):
         store.accounts.settle({})
     assert (store.roundtables.of(gone), store.roundtables.minutes(gone, "shop")) == (None, "")
     assert (store.roundtables.of(kept).saved, store.roundtables.minutes(kept, "shop")) == (b"said", "# Tea")
+
+
+def test_the_oldest_roundtables_and_minutes_are_pruned(store, monkeypatch):
+    monkeypatch.setattr(roundtables, "MAX_ROWS", 1)
+    for chat in ALICE, BOB:
+        store.roundtables.put(chat, OpenRoundtable("shop", time.time()))
+        store.roundtables.keep_minutes(chat, "shop", "# Tea")
+    store.roundtables.prune()
+    assert (store.roundtables.of(ALICE), store.roundtables.minutes(ALICE, "shop")) == (None, "")
+    assert store.roundtables.of(BOB) and store.roundtables.minutes(BOB, "shop")

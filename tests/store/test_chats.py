@@ -1,0 +1,73 @@
+from contextlib import closing
+
+import pytest
+
+from claw.core.keys import ChatKey
+from claw.store import chats
+from claw.store.database import Database
+from claw.store.store import Store
+from tests.store.rig import ALICE, BOB
+
+
+def test_choices_and_each_agents_thread_outlive_a_restart(tmp_path):
+    with closing(Database(tmp_path / "store")) as database:
+        chats = Store(database).chats
+        chats.set_overrides(ALICE, "direct", "claude")
+        for thread, agent in (("a", "builtin"), ("b", "claude"), ("c", "claude")):
+            chats.count_turn(ALICE, thread, "model", agent)
+    with closing(Database(tmp_path / "store")) as database:
+        chats = Store(database).chats
+        assert chats.current_threads(ALICE) == {"builtin": "a", "claude": "c"}
+        chats.start_afresh(ALICE)
+        assert (chats.current_threads(ALICE), chats.overrides(ALICE)) == ({}, ("direct", "claude"))
+
+
+def test_a_choice_that_is_rolled_back_is_not_remembered(store):
+    store.chats.set_model(ALICE, "old")
+    assert store.chats.model(ALICE) == "old"
+    with pytest.raises(LookupError), store.transaction():
+        store.chats.set_model(ALICE, "new")
+        assert store.chats.model(ALICE) == "new"
+        raise LookupError
+    assert store.chats.model(ALICE) == "old"
+
+
+def test_pruned_and_erased_chats_are_not_remembered(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_CHATS", 1)
+    store.chats.set_model(ALICE, "a")
+    store.chats.move(BOB, "b")
+    assert (store.chats.model(ALICE), store.chats.place(BOB)) == ("a", "b")
+    store.chats.prune()
+    assert (store.chats.model(ALICE), store.chats.place(BOB)) == (None, "b")
+    store.accounts.retire("im")
+    store.accounts.settle({})
+    assert store.chats.place(BOB) is None
+
+
+def test_chats_and_threads_keep_to_their_bounds(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_THREADS_PER_CHAT", 2)
+    monkeypatch.setattr(chats, "MAX_CHATS", 1)
+    for thread in "abac":
+        store.chats.count_turn(ALICE, thread, "m")
+    store.chats.set_language(stranger := ChatKey("im", "private", "eve"), "zh")
+    store.chats.prune()
+    assert [thread.id for thread in store.chats.threads(ALICE)] == ["c", "a"]
+    assert store.chats.language(stranger) is None
+
+
+def test_a_follow_up_keeps_its_chat_from_being_pruned(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_CHATS", 1)
+    other = ChatKey("im", "private", "bob")
+    for chat in (ALICE, other, ALICE):
+        store.chats.count_turn(chat, "t", "m")
+    store.chats.prune()
+    assert [thread.turns for thread in store.chats.threads(ALICE)] == [2]
+    assert store.chats.threads(other) == []
+
+
+def test_the_oldest_pending_files_are_pruned(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_PENDING_FILES", 2)
+    for name in "abc":
+        store.pending_files.add_refused(ALICE, name)
+    store.pending_files.prune()
+    assert store.pending_files.refused(ALICE) == ["b", "c"]
