@@ -1,33 +1,114 @@
-"""The actor that brings in every link's attachments, a few at a time."""
+"""The fetcher: the actor that downloads every link's attachments, a few at a time, and stages outgoing files.
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+`Fetcher` is the handle that chats hold. The actor behind it owns the download slots and the stored files.
+It gives each request a child task, which it cancels if the caller is cancelled.
+"""
+
+import secrets
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, contextmanager, suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import trio
+from msgspec import Struct
 
-from claw.attachments import policy
-from claw.attachments.storage import Storage, free_path
+from claw.attachments import gitdiff, policy
+from claw.attachments.file_store import DAY, SWEEP_EVERY, UNFINISHED, FileStore, Limits, write_chunks
+from claw.attachments.outgoing import StagedCopies
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.core.files import MAX_FILE_BYTES, Attachment, Download, FileRefused, Refusal, SavedFile
 from claw.core.log import log
+from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import File
 from claw.core.turns import Workspace
 
 if TYPE_CHECKING:
-    from claw.attachments.download import Connect
-    from claw.attachments.guard import Resolve
+    from claw.attachments.download import Connect, Resolve
 
-MAX_DOWNLOADS = 4  # at once
+MAX_DOWNLOADS = 4  # at once; others wait, and a message goes to the back of the line after each of its files
 DEADLINE = 180.0  # seconds for one file
-SWEEP_EVERY = 3600.0
+CLEAN_UP_WAIT = 1.0  # seconds that a cancelled caller waits for its files to go; /stop must not wait longer
+MAILBOX_SIZE = 1024  # past it a request waits, and discarded files are left to the sweep
+LIMITS = Limits(
+    max_bytes=2**30,
+    max_age=7 * DAY,
+    min_age=DAY,  # a younger file may belong to a waiting or running prompt
+    min_file_bytes=64 * 1024,  # which bounds the number of files too
+)
 _INCOMING = ".incoming"  # which the policy refuses as a name, so no saved file has it
+
+_T = TypeVar("_T")
+_Open = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]
+
+
+class _Fetch(Struct, frozen=True):
+    """A request to save the files of one message."""
+
+    account: str
+    attachments: tuple[Attachment, ...]
+    reply: Reply[tuple[SavedFile, ...]]
+
+
+class _StageFile(Struct, frozen=True):
+    """A request to copy a file of the workspace, to be sent."""
+
+    path: str
+    workspace: Workspace
+    reply: Reply[File]
+
+
+class _StageBytes(Struct, frozen=True):
+    """A request to store something that claw made, to be sent."""
+
+    name: str
+    content: bytes
+    reply: Reply[File]
+
+
+_Request = _Fetch | _StageFile | _StageBytes
+
+
+class _Discard(Struct, frozen=True):
+    """Word that no prompt will use these files."""
+
+    paths: tuple[Path, ...]
+
+
+class _AwaitCleanUp(Struct, frozen=True):
+    """A cancelled caller's request to be told when cancelled work has left nothing behind."""
+
+    reply: Reply[None]
+
+
+class _Finished(Struct, frozen=True):
+    """A child task's report that its request is answered, or else cleaned up."""
+
+    request: _Request
+
+
+class _ClaimSlot(Struct, frozen=True):
+    """A child task's request for a download slot."""
+
+    reply: Reply[None]
+
+
+class _ReleaseSlot(Struct, frozen=True):
+    """A child task's report that its download has ended."""
+
+
+_Message = _Request | _Discard | _AwaitCleanUp | _Finished | _ClaimSlot | _ReleaseSlot
 
 
 class Fetcher:
-    """Implements `Files`. A download runs in its caller's task, so cancelling the caller ends it."""
+    """The fetcher's handle, which implements `Files`. Requests wait until `serve` runs.
+
+    `downloads` has the accounts whose files have no public URL. `resolve` and `connect` replace the network.
+    """
 
     def __init__(
         self,
@@ -41,70 +122,177 @@ class Fetcher:
         self._downloads = downloads
         self._resolve = resolve
         self._connect = connect
-        self._storage = Storage(paths.attachments / "in")
-        self._slots = trio.Semaphore(MAX_DOWNLOADS)
+        self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
 
-    async def serve(self) -> NoReturn:
-        while True:
-            self._storage.sweep()
-            await trio.sleep(SWEEP_EVERY)
+    async def serve(self) -> None:
+        """Run the actor until it is cancelled. After a bug it can be run again.
+
+        Either way, requests that are still open raise `MailboxClosed`.
+        """
+        try:
+            await _Actor(self._mailbox, self._paths, self._open).serve()
+        except Exception:
+            self._mailbox = Mailbox(MAILBOX_SIZE)
+            raise
 
     async def fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
-        if not attachments:
-            return ()
-        names = [_vetted_name(attachment) for attachment in attachments]  # all, before any is downloaded
-        saved = []
-        with _refusing(attachments[0]), self._storage.new_folder() as (folder, final):
-            for attachment, name in zip(attachments, names, strict=True):
-                with _refusing(attachment):
-                    await self._download(account, attachment, folder / _INCOMING)
-                    verdict = policy.judge(name, *_ends(folder / _INCOMING))
-                    path = (folder / _INCOMING).rename(free_path(folder, verdict.name))
-                saved.append(SavedFile(path.name, final / path.name, verdict.is_image))
-        log.info("attachments saved", account=account, files=len(saved))
-        return tuple(saved)
+        return await self._ask(partial(_Fetch, account, tuple(attachments))) if attachments else ()
 
     def discard(self, files: Sequence[SavedFile]) -> None:
-        for file in files:
-            self._storage.remove(file.path)
+        """Returns at once, and the files go a moment later."""
+        try:
+            self._mailbox.send_nowait(_Discard(tuple(file.path for file in files)))
+        except (trio.WouldBlock, MailboxClosed):
+            log.warning("discarded files are left to the sweep", files=len(files))
 
-    # The imports below wait for the first use, to keep an idle service small.
     async def stage(self, path: str, workspace: Workspace) -> File:
-        from claw.attachments import outgoing
-
-        return await outgoing.stage(path, workspace, self._paths)
+        return await self._ask(partial(_StageFile, path, workspace))
 
     async def stage_bytes(self, name: str, content: bytes) -> File:
-        from claw.attachments import outgoing
-
-        return await outgoing.stage_bytes(name, content, self._paths)
+        return await self._ask(partial(_StageBytes, name, content))
 
     async def diff(self, workspace: Workspace) -> bytes:
-        from claw.attachments import gitdiff
-
+        """Runs in the caller's task, since it needs no slot and stores no file."""
         return await gitdiff.diff(workspace, self._paths)
 
-    async def _download(self, account: str, attachment: Attachment, path: Path) -> None:
-        async with self._slots:
-            if not await trio.to_thread.run_sync(self._storage.sweep, MAX_DOWNLOADS * MAX_FILE_BYTES):
-                raise FileRefused(Refusal.NO_ROOM)
-            with trio.move_on_after(DEADLINE):
-                async with self._open(account, attachment) as chunks:
-                    await _write(chunks, path)
-                return
-        raise FileRefused(Refusal.TOO_SLOW)
+    async def _ask(self, request: Callable[[Reply[_T]], _Request]) -> _T:
+        try:
+            return await self._mailbox.ask(request)
+        except trio.Cancelled:
+            with trio.move_on_after(CLEAN_UP_WAIT, shield=True), suppress(MailboxClosed):
+                await self._mailbox.ask(_AwaitCleanUp)
+            raise
 
     def _open(self, account: str, file: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         if file.handle and account in self._downloads:
             return self._downloads[account](file.handle)
-        from claw.attachments.download import open_url
-        from claw.attachments.guard import system_resolve
-        from claw.net.http import open_client
+        from claw.attachments.download import open_url  # here, so that a claw with no IM never imports httpx
 
-        return open_url(file.url, self._resolve or system_resolve, self._connect or open_client)
+        return open_url(file.url, self._resolve, self._connect)
 
 
-def _vetted_name(attachment: Attachment) -> str:
+class _Actor:
+    """The task behind a `Fetcher`. Its loop keeps the books, and its child tasks do all the waiting."""
+
+    def __init__(self, mailbox: Mailbox[_Message], paths: Paths, open_attachment: _Open) -> None:
+        self._mailbox = mailbox
+        self._open_attachment = open_attachment
+        self._received = FileStore(paths.attachments / "in", LIMITS)
+        self._staged = StagedCopies(paths)
+        self._free_slots = MAX_DOWNLOADS
+        self._claims: deque[Reply[None]] = deque()  # one at most for each unfinished request
+        self._unfinished: set[Reply[Any]] = set()  # the requests that have a child task
+        self._awaiting_clean_up: list[Reply[None]] = []
+
+    async def serve(self) -> None:
+        async with trio.open_nursery() as children:
+            children.start_soon(self._sweep_hourly)
+            with self._mailbox:  # closed before the children are waited for, so none waits for the loop
+                try:
+                    async for message in self._mailbox:
+                        self._handle(message, children)
+                finally:
+                    await self._finish_discards()
+
+    def _handle(self, message: _Message, children: trio.Nursery) -> None:
+        match message:
+            case _Fetch() | _StageFile() | _StageBytes():
+                self._unfinished.add(message.reply)
+                children.start_soon(self._answer, message)
+            case _Finished(request):
+                self._unfinished.remove(request.reply)
+            case _Discard(paths):
+                children.start_soon(self._received.delete, paths)
+            case _AwaitCleanUp(reply):
+                self._awaiting_clean_up.append(reply)
+            case _ClaimSlot(reply):
+                self._claims.append(reply)
+            case _ReleaseSlot():
+                self._free_slots += 1
+        self._grant_slots()
+        self._confirm_clean_up()
+
+    def _grant_slots(self) -> None:
+        self._claims = deque(claim for claim in self._claims if claim.is_open)
+        while self._claims and self._free_slots:
+            self._claims.popleft().send(None)
+            self._free_slots -= 1
+
+    def _confirm_clean_up(self) -> None:
+        """An unfinished request whose reply is closed is one whose child task is still cleaning up."""
+        if self._awaiting_clean_up and all(reply.is_open for reply in self._unfinished):
+            for caller in self._awaiting_clean_up:
+                caller.send(None)
+        self._awaiting_clean_up = [caller for caller in self._awaiting_clean_up if caller.is_open]
+
+    async def _finish_discards(self) -> None:
+        """A shutdown stops the turns, and their files are discarded just before the actor is cancelled."""
+        self._mailbox.close()
+        with trio.CancelScope(shield=True):
+            async for message in self._mailbox:
+                if isinstance(message, _Discard):
+                    await self._received.delete(message.paths)
+
+    # The methods below run in child tasks.
+
+    async def _sweep_hourly(self) -> NoReturn:
+        while True:
+            with suppress(OSError):  # the next download meets it too, and tells its chat
+                await self._received.sweep()
+            await trio.sleep(SWEEP_EVERY)
+
+    async def _answer(self, request: _Request) -> None:
+        try:
+            with request.reply.while_wanted():
+                match request:
+                    case _Fetch(account, attachments, reply):
+                        saved = await self._fetch(account, attachments)
+                        if not reply.send(saved):
+                            await self._received.delete([file.path for file in saved])
+                    case _StageFile(path, workspace, reply):
+                        await self._hand_over(await self._staged.add_file(path, workspace), reply)
+                    case _StageBytes(name, content, reply):
+                        await self._hand_over(await self._staged.add_bytes(name, content), reply)
+        except Exception as error:  # a refusal, or a bug, which then ends this request alone
+            request.reply.fail(error)
+        await self._mailbox.notify(_Finished(request))
+
+    async def _hand_over(self, copy: File, reply: Reply[File]) -> None:
+        if not reply.send(copy):
+            await self._staged.delete(copy)
+
+    async def _fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
+        names = [_checked_name(attachment) for attachment in attachments]  # all, before any is downloaded
+        final, saved = self._received.root / secrets.token_hex(8), []
+        with _refusing(attachments[0]):
+            async with self._received.adding(final.name + UNFINISHED) as folder:
+                for attachment, name in zip(attachments, names, strict=True):
+                    with _refusing(attachment):
+                        await self._download(account, attachment, folder / _INCOMING)
+                        verdict = await trio.to_thread.run_sync(_accept, folder / _INCOMING, name)
+                    saved.append(SavedFile(verdict.name, final / verdict.name, verdict.is_image))
+                await trio.to_thread.run_sync(folder.rename, final)
+        log.info("attachments saved", account=account, files=len(saved))
+        return tuple(saved)
+
+    async def _download(self, account: str, attachment: Attachment, path: Path) -> None:
+        await self._mailbox.ask(_ClaimSlot)
+        try:
+            if not await self._received.sweep(room_for=MAX_DOWNLOADS * MAX_FILE_BYTES):
+                raise FileRefused(Refusal.NO_ROOM)
+            with trio.move_on_after(DEADLINE):
+                async with (
+                    self._open_attachment(account, attachment) as chunks,
+                    aclosing(_up_to_the_limit(chunks)) as limited,
+                ):
+                    await write_chunks(path, limited)
+                return
+            raise FileRefused(Refusal.TOO_SLOW)
+        finally:
+            await self._mailbox.notify(_ReleaseSlot())
+
+
+def _checked_name(attachment: Attachment) -> str:
     with _refusing(attachment):
         if attachment.size > MAX_FILE_BYTES:
             raise FileRefused(Refusal.TOO_LARGE)
@@ -126,19 +314,23 @@ def _refusing(attachment: Attachment) -> Iterator[None]:
         raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
 
 
-async def _write(chunks: AsyncIterator[bytes], path: Path) -> None:
-    await trio.Path(path).touch(0o600)
-    async with await trio.open_file(path, "wb") as file:
-        size = 0
-        async for chunk in chunks:
-            size += len(chunk)
-            if size > MAX_FILE_BYTES:
-                raise FileRefused(Refusal.TOO_LARGE)
-            await file.write(chunk)
+async def _up_to_the_limit(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
+    size = 0
+    async for chunk in chunks:
+        size += len(chunk)
+        if size > MAX_FILE_BYTES:
+            raise FileRefused(Refusal.TOO_LARGE)
+        yield chunk
 
 
-def _ends(path: Path) -> tuple[bytes, bytes]:
+def _accept(path: Path, name: str) -> policy.Verdict:
+    """Judge a downloaded file, and rename it. If its name is taken it becomes `name (2)`, and so on."""
     with path.open("rb") as file:
         head = file.read(policy.SAMPLE_BYTES)
         file.seek(max(0, path.stat().st_size - policy.SAMPLE_BYTES))
-        return head, file.read()
+        verdict = policy.judge(name, head, file.read())
+    stem, suffix = policy.split_name(verdict.name)
+    names = (verdict.name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
+    free = next(name for name in names if not (path.parent / name).exists())
+    path.rename(path.parent / free)
+    return policy.Verdict(free, verdict.is_image)

@@ -7,16 +7,19 @@ index, and has none of its settings or hooks.
 
 import hashlib
 import os
+import secrets
 import shutil
-import tempfile
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 import trio
 from msgspec import Struct
 
-from claw.attachments.own_files import OwnFiles
+from claw.attachments.outgoing import OwnFiles
+from claw.config.file import make_private_folder
 from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.turns import Workspace
@@ -30,6 +33,8 @@ _OURS = {"core.quotepath": "false", "core.bigfilethreshold": str(MAX_FILE_BYTES)
 
 
 class _Git(Struct, frozen=True):
+    """Runs git in one folder, with few of claw's variables and no network."""
+
     folder: Path
     variables: dict[str, str]
     options: tuple[str, ...] = ()
@@ -58,6 +63,8 @@ class _Git(Struct, frozen=True):
 
 
 class _Repository(Struct, frozen=True):
+    """Where the parts of the workspace's repository lie, and its harmless settings."""
+
     top: Path
     private: Path  # holds the index
     common: Path  # holds the objects; the same folder, except for a linked work tree
@@ -66,30 +73,33 @@ class _Repository(Struct, frozen=True):
     settings: dict[str, str]
 
 
-async def diff(workspace: Workspace, paths: Paths | None = None) -> bytes:
+async def diff(workspace: Workspace, paths: Paths) -> bytes:
     """A patch against the last commit, without claw's own files at `paths`. Raises `FileRefused`."""
     folder = Path(os.path.realpath(workspace.folder))
     try:
-        with (
-            trio.move_on_after(MAX_SECONDS),
-            tempfile.TemporaryDirectory(dir=_scratch_home(paths)) as scratch,
-        ):
-            return await _compare(await _locate(folder), folder, Path(scratch), paths)
+        with trio.move_on_after(MAX_SECONDS):
+            repository = await _locate(folder)
+            async with _scratch_folder(paths) as scratch:
+                return await _compare(repository, folder, scratch, paths)
     except OSError as error:
         raise _failed(error.strerror or "") from None
     raise _failed(f"git took more than {MAX_SECONDS} s")
 
 
-def _scratch_home(paths: Paths | None) -> Path | None:
-    """The agent may write in the system's temporary folder, and so could plant settings there."""
-    if paths is None:
-        return None
-    paths.attachments.mkdir(0o700, parents=True, exist_ok=True)
-    return paths.attachments
+@asynccontextmanager
+async def _scratch_folder(paths: Paths) -> AsyncIterator[Path]:
+    """Not in the system's temporary folder: the agent may write there, and so could plant settings."""
+    folder = paths.attachments / f"tmp{secrets.token_hex(8)}"
+    try:
+        await trio.to_thread.run_sync(make_private_folder, folder)
+        yield folder
+    finally:
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(partial(shutil.rmtree, folder, ignore_errors=True))
 
 
 async def _locate(folder: Path) -> _Repository:
-    top = next((place for place in (folder, *folder.parents) if _has_repository(place)), None)
+    top = await trio.to_thread.run_sync(_top_of_repository, folder)
     if top is None:
         raise FileRefused(Refusal.NO_REPOSITORY, _NAME)
     git = _Git(top, {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(top)})
@@ -111,20 +121,21 @@ async def _locate(folder: Path) -> _Repository:
     )
 
 
-def _has_repository(folder: Path) -> bool:
-    return (folder / ".git").is_file() or (folder / ".git/HEAD").exists()
+def _top_of_repository(folder: Path) -> Path | None:
+    places = (folder, *folder.parents)
+    return next((top for top in places if (top / ".git").is_file() or (top / ".git/HEAD").exists()), None)
 
 
 async def _points_back(git: _Git, private: Path, top: Path) -> bool:
     """A linked work tree or a submodule is vouched for by a folder that lies outside it."""
     if private.is_relative_to(top):
         return False
-    if (private / "gitdir").is_file():
-        return _real(private, os.fsdecode((private / "gitdir").read_bytes()).rstrip("\n")).parent == top
+    if await (pointer := trio.Path(private, "gitdir")).is_file():
+        return _real(private, os.fsdecode(await pointer.read_bytes()).rstrip("\n")).parent == top
     return _real(private, await git.line("config", "core.worktree")) == top
 
 
-async def _compare(repository: _Repository, folder: Path, scratch: Path, paths: Paths | None) -> bytes:
+async def _compare(repository: _Repository, folder: Path, scratch: Path, paths: Paths) -> bytes:
     git = await _borrow(repository, folder, scratch)
     tracked = await git.names("ls-files", "-z")
     if any(name.startswith("/") or "/../" in f"/{name}/" for name in tracked):
@@ -137,7 +148,8 @@ async def _compare(repository: _Repository, folder: Path, scratch: Path, paths: 
         "\t./", "\t"
     )
     entries = scratch / "entries"
-    entries.write_bytes(os.fsencode("".join(f"{entry}{name}\0" for name in new if name not in own)))
+    listing = "".join(f"{entry}{name}\0" for name in new if name not in own)
+    await trio.Path(entries).write_bytes(os.fsencode(listing))
     await git("update-index", "-z", "--add", "--index-info", feed=entries)
     return await git(
         *("diff-index", "--patch", "--find-renames", "--relative", "--ignore-submodules=all"),
@@ -147,14 +159,19 @@ async def _compare(repository: _Repository, folder: Path, scratch: Path, paths: 
 
 
 async def _borrow(repository: _Repository, folder: Path, scratch: Path) -> _Git:
+    """Make the scratch repository, and return a git that compares the workspace with it."""
     sealed = {"GIT_DIR": str(scratch), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
     await _Git(scratch, sealed)("init", "--bare", "--template=", f"--object-format={repository.hash_name}")
+    await trio.to_thread.run_sync(_fill_scratch, repository, scratch)
+    options = (f for key, value in (repository.settings | _OURS).items() for f in ("-c", f"{key}={value}"))
+    return _Git(folder, {**sealed, "GIT_WORK_TREE": str(repository.top)}, tuple(options))
+
+
+def _fill_scratch(repository: _Repository, scratch: Path) -> None:
     (scratch / "objects/info/alternates").write_bytes(bytes(repository.common / "objects"))
     (scratch / "info").mkdir(exist_ok=True)
     (scratch / "info/exclude").symlink_to(repository.common / "info/exclude")
-    await trio.to_thread.run_sync(_copy_index, repository.private, scratch)
-    options = (f for key, value in (repository.settings | _OURS).items() for f in ("-c", f"{key}={value}"))
-    return _Git(folder, {**sealed, "GIT_WORK_TREE": str(repository.top)}, tuple(options))
+    _copy_index(repository.private, scratch)
 
 
 def _copy_index(private: Path, scratch: Path) -> None:
@@ -174,14 +191,12 @@ def _copy_index(private: Path, scratch: Path) -> None:
             os.utime(scratch / part.name, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _own_among(names: list[str], folder: Path, paths: Paths | None) -> set[str]:
-    found: set[str] = set()
-    if paths:
-        own = OwnFiles(paths)
-        for name in names:
-            with suppress(OSError):
-                if own.include(file := folder / name, file.lstat()):
-                    found.add(name)
+def _own_among(names: list[str], folder: Path, paths: Paths) -> set[str]:
+    own, found = OwnFiles(paths), set()
+    for name in names:
+        with suppress(OSError):
+            if own.include(file := folder / name, file.lstat()):
+                found.add(name)
     return found
 
 
@@ -203,6 +218,7 @@ async def _collect(process: trio.Process) -> bytes:
 
 
 def _empty(kind: str, repository: _Repository) -> str:
+    """The id of the empty blob or tree."""
     return hashlib.new(repository.hash_name, f"{kind} 0\0".encode()).hexdigest()
 
 

@@ -1,55 +1,127 @@
-"""Copies a file that is to be sent out of the agent's reach."""
+"""Files that go out: which may be sent, and the copies that wait for the outbox.
+
+What is sent is always a copy, staged out of the agent's reach, so a file cannot change after its check.
+"""
 
 import fcntl
+import glob
 import io
+import math
 import os
-import shutil
+import secrets
 import stat
 import sys
-import tempfile
-import threading
-import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import trio
 
-from claw.attachments.own_files import OwnFiles
+from claw.attachments.file_store import DAY, FileStore, Limits, open_private
 from claw.attachments.policy import media_type
-from claw.config.paths import Paths
+from claw.config.paths import PROFILES_NAME, Paths
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.outbound import File
 from claw.core.turns import Workspace
 
-MAX_STAGED_BYTES = 500 * 2**20
-MAX_STAGED_FILES = 1000
-MAX_STAGED_AGE = 7 * 86400  # seconds, after which a copy counts as left over
+# Any copy may still be owed to a chat, so a full store refuses new ones. After a week a copy is a leftover.
+LIMITS = Limits(max_bytes=500 * 2**20, max_files=1000, max_age=7 * DAY, min_age=math.inf)
 _CHUNK = 64 * 1024
-_staging = threading.Lock()  # one copy at a time, so that the cap holds
 
 
-async def stage(path: str, workspace: Workspace, paths: Paths) -> File:
-    """`path` is absolute, or relative to the workspace. Raises `FileRefused`."""
-    return await trio.to_thread.run_sync(_stage, path.strip(), workspace, paths)
+class StagedCopies:
+    """The copies that wait to be sent, each in a folder of its own. The outbox deletes what it has sent."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._store = FileStore(paths.attachments / "out", LIMITS)
+        self._copying = trio.Lock()  # one copy at a time, so that the limits hold
+
+    async def add_file(self, path: str, workspace: Workspace) -> File:
+        """`path` is absolute, or relative to the workspace. Raises `FileRefused`."""
+        source, name, size = await trio.to_thread.run_sync(
+            _open_checked, path.strip(), workspace, self._paths
+        )
+        with source:
+            return await self._add(source, name, size)
+
+    async def add_bytes(self, name: str, content: bytes) -> File:
+        """Raises `FileRefused`."""
+        return await self._add(io.BytesIO(content), Path(name).name, len(content))
+
+    async def delete(self, copy: File) -> None:
+        await self._store.delete([Path(copy.path)])
+
+    async def delete_all_but(self, unsent: Iterable[File]) -> None:
+        """Delete the copies that a crash parted from their rows in the outbox.
+
+        This is for claw's start only. Later it could take a copy whose row is about to be written.
+        """
+        owed = {Path(file.path).parent.name for file in unsent}
+        await self._store.delete(
+            [folder for folder in await self._store.folders() if folder.name not in owed]
+        )
+
+    async def _add(self, source: BinaryIO, name: str, size: int) -> File:
+        if not 0 < size <= MAX_FILE_BYTES:
+            raise FileRefused(Refusal.TOO_LARGE if size else Refusal.EMPTY_FILE, name)
+        try:
+            async with self._copying:
+                if not await self._store.sweep(room_for=size):
+                    raise FileRefused(Refusal.NO_ROOM, name)
+                async with self._store.adding(secrets.token_hex(8)) as folder:
+                    return await trio.to_thread.run_sync(_copy, source, folder / name, size)
+        except OSError as error:
+            raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
 
 
-async def stage_bytes(name: str, content: bytes, paths: Paths) -> File:
-    return await trio.to_thread.run_sync(_copy, io.BytesIO(content), Path(name).name, len(content), paths)
+class OwnFiles:
+    """Recognises claw's own files under any name, so that none is ever sent to a chat.
+
+    It is a snapshot by device and inode, which hard links share. Taking it walks folders, so use a thread.
+    """
+
+    def __init__(self, paths: Paths) -> None:
+        self._attachments = os.path.realpath(paths.attachments) + os.sep
+        self._identities: set[tuple[int, int]] = set()
+        for file in _own_files(paths):
+            with suppress(OSError):
+                status = file.stat()
+                self._identities.add((status.st_dev, status.st_ino))
+
+    def include(self, real: Path, status: os.stat_result) -> bool:
+        return (status.st_dev, status.st_ino) in self._identities or str(real).startswith(self._attachments)
 
 
-def _stage(path: str, workspace: Workspace, paths: Paths) -> File:
+def _own_files(paths: Paths) -> Iterator[Path]:
+    named = (paths.config, paths.store, paths.log, paths.pid, paths.status, paths.stop, paths.environment)
+    for place in (*named, paths.profiles, paths.config.with_name(PROFILES_NAME)):
+        for file in {place, Path(os.path.realpath(place))}:
+            name, stem = glob.escape(file.name), glob.escape(file.stem)
+            # The file with its side files and backups, its drafts, and its rotations.
+            for pattern in (f"{name}*", f".{name}.*", f"{stem}.[0-9][0-9][0-9][0-9]-*.log"):
+                yield from file.parent.glob(pattern)
+    for folder, _, names in os.walk(paths.attachments):
+        yield from (Path(folder, name) for name in names)
+
+
+def _open_checked(path: str, workspace: Workspace, paths: Paths) -> tuple[BinaryIO, str, int]:
+    """Open a file that may be sent, and give its name and size too. Raises `FileRefused`."""
     try:
         asked = workspace.folder / (Path(path).expanduser() if path.startswith("~/") else path)
         real = Path(os.path.realpath(asked))
-        # Judged before opening too: closing a descriptor of the store would drop SQLite's locks.
+        # Checked before opening too: closing a descriptor of the store would drop SQLite's locks.
         _check_place(path, real, workspace)
         _check_file(path, real, real.stat(), paths)
-        with open(real, "rb", opener=_open_without_waiting) as source:
+        with ExitStack() as on_failure:
+            source = on_failure.enter_context(open(real, "rb", opener=_open_without_waiting))
+            # The check that counts is of what was opened, since the agent can swap a link in at any time.
             real, status = _path_of(source.fileno()), os.fstat(source.fileno())
             _check_place(path, real, workspace)
             _check_file(path, real, status, paths)
-            return _copy(source, os.fsencode(asked.name).decode(errors="replace"), status.st_size, paths)
+            on_failure.pop_all()
+        return source, os.fsencode(asked.name).decode(errors="replace"), status.st_size
     except OSError as error:
         raise FileRefused(Refusal.NO_SUCH_FILE, path, error.strerror or "") from None
     except ValueError:
@@ -81,45 +153,12 @@ def _check_file(path: str, real: Path, status: os.stat_result, paths: Paths) -> 
         raise FileRefused(Refusal.NO_SUCH_FILE, path)
 
 
-def _copy(source: BinaryIO, name: str, size: int, paths: Paths) -> File:
+def _copy(source: BinaryIO, target: Path, size: int) -> File:
     """Takes the first `size` bytes, so that a file which still grows cannot pass the limit."""
-    if not 0 < size <= MAX_FILE_BYTES:
-        raise FileRefused(Refusal.TOO_LARGE if size else Refusal.EMPTY_FILE, name)
-    out = paths.attachments / "out"
-    try:
-        with _staging:
-            paths.attachments.mkdir(0o700, parents=True, exist_ok=True)
-            out.mkdir(0o700, exist_ok=True)
-            kept = _sweep(out)
-            if len(kept) >= MAX_STAGED_FILES or sum(kept) + size > MAX_STAGED_BYTES:
-                raise FileRefused(Refusal.NO_ROOM, name)
-            return _write(source, Path(tempfile.mkdtemp(dir=out), name), size)
-    except OSError as error:
-        raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
-
-
-def _write(source: BinaryIO, target: Path, size: int) -> File:
-    try:
-        with open(target, "xb+", opener=lambda path, flags: os.open(path, flags, 0o600)) as copy:
-            while chunk := source.read(min(_CHUNK, size - copy.tell())):
-                copy.write(chunk)
-            size = copy.tell()
-            copy.seek(0)
-            os.fsync(copy)  # the outbox is about to promise it
-            return File(str(target), target.name, media_type(target.name, copy.read(_CHUNK)), size)
-    except BaseException:
-        shutil.rmtree(target.parent, ignore_errors=True)
-        raise
-
-
-def _sweep(out: Path) -> list[int]:
-    """Delete leftovers, and return the sizes of the copies that remain."""
-    kept = []
-    for folder in out.iterdir():
-        with suppress(FileNotFoundError, NotADirectoryError):  # the outbox deletes too
-            sizes = [file.stat().st_size for file in folder.iterdir()]
-            if sizes and time.time() - folder.stat().st_mtime < MAX_STAGED_AGE:
-                kept += sizes
-            else:
-                shutil.rmtree(folder, ignore_errors=True)
-    return kept
+    with open(target, "xb+", opener=open_private) as copy:
+        while chunk := source.read(min(_CHUNK, size - copy.tell())):
+            copy.write(chunk)
+        size = copy.tell()
+        copy.seek(0)
+        os.fsync(copy)  # the outbox is about to promise it
+        return File(str(target), target.name, media_type(target.name, copy.read(_CHUNK)), size)

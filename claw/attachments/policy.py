@@ -1,8 +1,11 @@
-"""Which files are accepted, judged by name and by content."""
+"""Which files are accepted, judged by name and by content. This is no virus scan."""
 
 import codecs
+import mimetypes
 import re
 from typing import NamedTuple
+
+import puremagic
 
 from claw.core.files import FileRefused, Refusal
 
@@ -38,6 +41,8 @@ _EXTENSION = re.compile(r"\.([^.\s]+?)(\.[0-9][0-9_-]*)?$")  # a rotated log, ap
 
 
 class Verdict(NamedTuple):
+    """What is known of a file that was accepted."""
+
     name: str  # to save it under
     is_image: bool  # one that an agent can look at
 
@@ -94,8 +99,6 @@ def judge(name: str, head: bytes, tail: bytes = b"") -> Verdict:
 
 def media_type(name: str, head: bytes) -> str:
     """The type to send a file as. It is `image/...` only for content that is a PNG, JPEG, GIF or WebP."""
-    import mimetypes
-
     if picture := picture_type(head):
         return picture
     named = mimetypes.guess_type(f"file{split_name(name)[1].lower()}")[0]
@@ -121,8 +124,6 @@ def _is_document(extension: str, head: bytes, tail: bytes) -> bool:
 
 def _image_extension(head: bytes) -> str:
     """Empty if it is no image."""
-    import puremagic  # here, since its tables cost memory that an idle service should not pay
-
     if b"\0" not in head[:512]:  # words may start with "BM", and a picture's metadata may be all words
         return ""
     try:

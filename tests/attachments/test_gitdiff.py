@@ -8,6 +8,7 @@ from claw.attachments import gitdiff
 from claw.config.paths import Paths
 from claw.core.files import FileRefused, Refusal
 from claw.core.turns import Workspace
+from tests.attachments.slow_disk import no_disk_work_on_the_loop
 
 COMMIT = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm c"
 
@@ -111,3 +112,9 @@ async def test_limits(repo, tmp_path, monkeypatch):
     monkeypatch.setattr(gitdiff, "MAX_SECONDS", 0.2)
     sh(repo, "rm .git/config; mkfifo .git/config")
     assert await refusal(repo) == Refusal.GIT_FAILED
+
+
+async def test_the_scratch_repository_is_made_and_deleted_off_the_event_loop(repo, tmp_path):
+    with no_disk_work_on_the_loop():
+        assert await diff(repo)
+    assert not list((tmp_path / "node-attachments").iterdir())
