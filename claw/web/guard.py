@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it. All but the page's own files is closed by default."""
+"""What every request passes before a route sees it. Only the page's files and signing in are public."""
 
 import re
 
@@ -9,9 +9,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from claw.core.errors import ClawError
 from claw.core.log import log
 from claw.store.database import StoreError
-from claw.web.site import Refusal, Site, json_response
+from claw.web.context import DetailedError, WebContext, json_response
 
-# Any port, since a tunnel may end on another. A name that DNS could point here is what must not pass.
+# Any port, since a tunnel may end on another. No other name, since anyone's DNS could point one here.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 _PUBLIC = re.compile(r"/|/static/.*|/api/sign-in")
 _POLICY = (
@@ -29,16 +29,21 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, site: Site, routes: ASGIApp) -> None:
-        self._site = site
+    """The ASGI app around the routes: it checks each request, and turns each error into a JSON answer.
+
+    A WebSocket is checked before it is accepted, so nothing that a stranger sends on one is decoded or kept.
+    """
+
+    def __init__(self, context: WebContext, routes: ASGIApp) -> None:
+        self._context = context
         self._routes = routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._routes(scope, receive, send)
-        scope["app"] = self._site
+        scope["app"] = self._context
         begun = False
-        facts: dict[str, object] = {}
+        fields: dict[str, object] = {}
 
         async def send_with_headers(message: Message) -> None:
             nonlocal begun
@@ -52,8 +57,8 @@ class Guard:
             return await self._routes(scope, receive, send_with_headers)
         except ClientDisconnect:
             return None
-        except Refusal as refusal:
-            status, detail, facts = refusal.status_code, refusal.detail, refusal.facts
+        except DetailedError as refusal:
+            status, detail, fields = refusal.status_code, refusal.detail, refusal.fields
         except HTTPException as refusal:
             status, detail = refusal.status_code, refusal.detail
         except StoreError as error:
@@ -64,7 +69,7 @@ class Guard:
             log.exception("web request failed")
             status, detail = 500, "claw failed to answer; `claw logs` says where."
         if not begun:
-            await json_response({"detail": detail, **facts}, status)(scope, receive, send_with_headers)
+            await json_response({"detail": detail, **fields}, status)(scope, receive, send_with_headers)
         return None
 
     def _check(self, connection: HTTPConnection) -> None:
@@ -74,5 +79,5 @@ class Guard:
         if connection.headers.get("origin", f"http://{host}").lower() != f"http://{host}":
             raise HTTPException(403, "Requests from other pages are refused.")
         public = connection.scope["type"] == "http" and _PUBLIC.fullmatch(connection.scope["path"])
-        if not public and not self._site.admits(connection):
+        if not public and not self._context.is_signed_in(connection):
             raise HTTPException(401, "Not signed in. Run `claw web` for a link.")

@@ -1,50 +1,63 @@
-"""The web chat as a `Link`: its connection is the HTTP server."""
+"""The web chat as a `Link`: its connection is the HTTP server, and sending adds to the transcript."""
 
 import socket
+from functools import partial
 from pathlib import Path
 from typing import NoReturn, cast
 
+import hypercorn.trio
 import trio
-from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config, Sockets
-from hypercorn.trio.run import worker_serve
 from hypercorn.typing import ASGIFramework
 from starlette.routing import Router
 
+from claw.attachments.file_store import read_chunks
 from claw.core.files import Download
 from claw.core.keys import ChatKey
-from claw.core.link import Abilities, LinkDown, Port, SendLater, SendRefused
+from claw.core.link import Abilities, LinkDown, Port, SendRefused
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
-from claw.store.database import StoreError
+from claw.web.context import WebContext
 from claw.web.guard import Guard
-from claw.web.one_way import bound_sockets
 from claw.web.routes import ROUTES
-from claw.web.shelf import reading
-from claw.web.site import Site
+
+
+class _ServerConfig(Config):
+    """Hypercorn's settings, for a socket that is listening already."""
+
+    errorlog = None  # its lines could quote a request
+    include_server_header = False
+    graceful_timeout = 0
+    # The page sends nothing over its socket, so a smaller message is dropped, and a larger one is answered
+    # with a close frame. Hypercorn goes on inflating and buffering for a client that ignores that frame, and
+    # has no setting against it. Only a client that is signed in gets so far, and it can run commands anyway.
+    websocket_max_message_size = 1024
+
+    def __init__(self, listener: socket.socket) -> None:
+        super().__init__()
+        self._listener = listener
+
+    def create_sockets(self) -> Sockets:
+        return Sockets(secure_sockets=[], insecure_sockets=[self._listener], quic_sockets=[])
 
 
 class WebLink:
+    """The web chat's `Link`. While the store fails a send waits, since the store is where it goes."""
+
     abilities = Abilities(preview_every=0.03, shows_place=True, buttons=True)
 
-    def __init__(self, site: Site, listener: socket.socket) -> None:
-        self._site = site
+    def __init__(self, context: WebContext, listener: socket.socket) -> None:
+        self._context = context
         self._listener = listener  # outlives each server, so that a restart cannot lose the port
-        self.download: Download = site.shelf.download
+        self.download: Download = context.files.download
 
     async def serve(self, port: Port) -> NoReturn:
-        config = Config()
-        config.errorlog = None  # its lines could quote a request
-        config.include_server_header = False
-        config.graceful_timeout = 0
-        config.websocket_max_message_size = 1024  # the page sends nothing that way
-        bound_sockets()
-        app = ASGIWrapper(cast(ASGIFramework, Guard(self._site, Router(ROUTES, redirect_slashes=False))))
+        app = cast(ASGIFramework, Guard(self._context, Router(ROUTES, redirect_slashes=False)))
         with self._listener.dup() as listener:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._site.intake.serve, port)
-                nursery.start_soon(self._site.shelf.keep_tidy)
+                nursery.start_soon(self._context.forwarder.serve, port)
+                nursery.start_soon(self._context.files.sweep_hourly)
                 port.connected()
-                await worker_serve(app, config, sockets=Sockets([], [listener], []))
+                await hypercorn.trio.serve(app, _ServerConfig(listener), mode="asgi")
                 nursery.cancel_scope.cancel()
         raise LinkDown("The web server ended.")
 
@@ -52,35 +65,34 @@ class WebLink:
         return [markdown]
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
-        transcript = self._site.transcript
-        try:
-            match item:
-                case Text():
-                    await transcript.add_text(chat, item)
-                case File():
-                    await self._send_file(chat, item)
-                case Question():
-                    await transcript.ask(chat, item)
-                case Settled():
-                    transcript.settle(chat, item)
-                case Progress():
-                    await transcript.show(chat, item)
-                case Ended():
-                    transcript.end(chat, item)
-            if not isinstance(item, Progress):
-                transcript.floors.note(chat, item.scene if isinstance(item, Text) else None)
-        except StoreError as error:
-            raise SendLater from error
+        transcript, retry = self._context.transcript, self._context.store.retry
+        match item:
+            case Text():
+                await transcript.add_text(chat, item)
+            case File():
+                await self._send_file(chat, item)
+            case Question():
+                await transcript.add_question(chat, item)
+            case Settled():
+                await retry(partial(transcript.settle_question, chat, item))
+            case Progress():
+                await transcript.show_progress(chat, item)
+            case Ended():
+                await retry(partial(transcript.end_turn, chat, item))
+        if not isinstance(item, Progress):
+            scene = item.scene if isinstance(item, Text) else None
+            await retry(partial(transcript.speakers.item_sent, chat, scene))
 
     async def _send_file(self, chat: ChatKey, item: File) -> None:
-        shelf, shown = self._site.shelf, False
+        context = self._context
         try:
-            async with reading(Path(item.path)) as chunks:
-                file = await shelf.put(chat.peer, item.name, chunks)
+            async with read_chunks(Path(item.path)) as chunks:
+                file = await context.files.add(chat.peer, item.name, chunks)
         except OSError as error:  # waiting for room would hold up every reply behind it
             raise SendRefused(error.errno or 0) from error
+        is_shown = False
         try:
-            shown = self._site.transcript.add_file(chat, item, file)
+            is_shown = await context.transcript.add_file(chat, item, file)
         finally:
-            if not shown:
-                shelf.path(chat.peer, file.id).unlink(missing_ok=True)
+            if not is_shown:
+                await context.files.delete(chat.peer, file.id)

@@ -7,6 +7,10 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
 
 from claw.delivery.markdown_parser import adapt
 
@@ -31,11 +35,6 @@ def render_blocks(markdown: str) -> list[str]:
 
 @lru_cache(maxsize=32)  # each preview renders the finished blocks again
 def _coloured(code: str, language: str) -> str:
-    from pygments import highlight
-    from pygments.formatters.html import HtmlFormatter
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
-
     try:
         lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
@@ -57,12 +56,15 @@ def _link_open(_renderer: Any, tokens: Sequence[Token], index: int, *_: object) 
 
 
 def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """An image becomes a link, since loading it would tell its server that the answer was read."""
     address = tokens[index].attrs["src"]
     label = escape(tokens[index].content or str(address))
     return f"{_anchor(address)}{label}</a>" if address else label
 
 
 class _Parser(MarkdownIt):
+    """A Markdown parser that makes links only of web and mail addresses."""
+
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(_SCHEMES)
 

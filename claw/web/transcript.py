@@ -1,10 +1,14 @@
-"""The chats as the page sees them. Each change is stored first, and then told to every open page."""
+"""The chats as the page sees them. Each change is stored first, and then sent to every open page.
+
+A user's entry in the transcript also records its turn: the state, the steps and the tokens used.
+"""
 
 import time
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from itertools import takewhile
-from typing import Literal
+from typing import Any, Literal
 
 import trio
 from msgspec import Struct, field
@@ -13,20 +17,20 @@ from msgspec.structs import replace
 from claw.chat.reading import parse_command
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Ended, File, Progress, Question, Settled, Text
+from claw.core.outbound import Ended, File, Progress, Question, Scene, Settled, Text
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
-from claw.web.audience import Audience
-from claw.web.floor import Floors, body_of, is_checkpoint
+from claw.web.live import CurrentSpeakers, OpenPages
 from claw.web.render import render_blocks
-from claw.web.switch import USER
+from claw.web.startup import USER
 
 TITLE_FROM_PROMPT = 60  # characters
+MAX_RENDERERS = 2  # threads
 
 
-class Live(Struct, frozen=True, kw_only=True):
-    """A turn so far. `blocks` follow the first `kept` that the page has."""
+class LiveTurn(Struct, frozen=True, kw_only=True):
+    """A queued or running turn, so far. The page keeps its first `kept` blocks, and adds `blocks`."""
 
     chat: str
     id: str
@@ -43,7 +47,7 @@ def key_of(chat: str) -> ChatKey:
 
 
 def ref_of(chat: str, message_id: str, sent_at: float) -> MessageRef:
-    """A page's id is unique within its chat, and the router's within the account."""
+    """The page's ids are unique only within a chat, and the router needs them unique in the account."""
     return MessageRef(f"{chat}-{message_id}", USER, sent_at)
 
 
@@ -52,7 +56,7 @@ def _message_id(key: ChatKey, ref_id: str) -> str:
 
 
 def _entry_id(question_id: str) -> str:
-    """No message's id has a dot."""
+    """It cannot clash with a message's id, which has no dot."""
     return f"question.{question_id}"
 
 
@@ -63,29 +67,51 @@ def _subject(text: str, files: tuple[ShownFile, ...]) -> str:
     return text.strip() or ", ".join(file.name for file in files)
 
 
+def _without_heading(markdown: str, scene: Scene | None) -> str:
+    """A roundtable's text begins with a heading for plainer links. The page draws its own."""
+    has_heading = scene is not None and scene.kind != "stumble"  # which is a seat's failure
+    return markdown.partition("\n")[2] if has_heading else markdown
+
+
+def _is_checkpoint(question: Question) -> bool:
+    return any(button.command.startswith("/finish") for button in question.buttons)
+
+
+def _bot_entry(key: ChatKey, text: str, **fields: Any) -> Entry:
+    return Entry(chat=key.peer, role="bot", time=time.time(), text=text, **fields)
+
+
 class Transcript:
+    """The entries of all web chats, with the turns and questions that are still open.
+
+    While the store fails, the async methods wait and the others raise `StoreError`. Any may be repeated.
+    """
+
     def __init__(self, store: Store, project_of: Callable[[ChatKey], str | None] = lambda _: "") -> None:
-        self.audience = Audience()
-        self.live: dict[tuple[str, str], Live] = {}  # one for each open prompt, which the queues bound
+        self.pages = OpenPages()
+        self.speakers = CurrentSpeakers(store.messages, self.pages)
+        self.live_turns: dict[
+            tuple[str, str], LiveTurn
+        ] = {}  # one for each open prompt, which the queues bound
         # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
         # closed and are open only here, so none outlives claw. Their askers bound them. A checkpoint's
         # question has no turn, and is stored as open, because its roundtable does outlive claw.
-        self._asking: dict[tuple[str, str | None], str | None] = {
+        self._open_questions: dict[tuple[str, str | None], str | None] = {
             (entry.chat, entry.id): None for entry in store.web_chats.standing_questions()
         }
-        self.floors = Floors(store, self.audience)
         self._store = store
         self._project_of = project_of
-        self._history = store.web_chats
-        self._renderers = trio.CapacityLimiter(2)
+        self._web_chats = store.web_chats
+        self._renderers = trio.CapacityLimiter(MAX_RENDERERS)
 
     def chats(self) -> list[ChatSummary]:
-        return [self._current_chat(chat) for chat in self._history.chats()]
+        return [self._current_chat(chat) for chat in self._web_chats.chats()]
 
-    def announce(self, chat: str) -> ChatSummary | None:
-        if summary := self._history.chat(chat):
+    def publish_chat(self, chat: str) -> ChatSummary | None:
+        """Send the chat's summary to every page, and return it. None if the chat is gone."""
+        if summary := self._web_chats.chat(chat):
             summary = self._current_chat(summary)
-            self.audience.tell("chat", chat=summary)
+            self.pages.broadcast("chat", chat=summary)
         return summary
 
     def _current_chat(self, chat: ChatSummary) -> ChatSummary:
@@ -94,20 +120,20 @@ class Transcript:
             chat,
             # A round that a press began has no open entry.
             busy=chat.busy or any(started for _, _, started in self._store.messages.unfinished(key)),
-            asking=any(asker == chat.id for asker, _ in self._asking),
+            asking=any(asker == chat.id for asker, _ in self._open_questions),
             project=self._project_of(key),
         )
 
-    def delete(self, chat: str) -> None:
-        self._history.delete(chat)
-        self.live = {slot: live for slot, live in self.live.items() if live.chat != chat}
-        self._asking = {slot: turn for slot, turn in self._asking.items() if slot[0] != chat}
-        self.floors.clear(chat)
-        self.audience.tell("chat_deleted", id=chat)
+    def delete_chat(self, chat: str) -> None:
+        self._web_chats.delete(chat)
+        self.live_turns = {ids: live for ids, live in self.live_turns.items() if live.chat != chat}
+        self._open_questions = {ids: turn for ids, turn in self._open_questions.items() if ids[0] != chat}
+        self.speakers.clear(chat)
+        self.pages.broadcast("chat_deleted", id=chat)
 
     def current(self, entry: Entry) -> Entry:
         """A stored entry as it stands now."""
-        return replace(entry, state="asking") if (entry.chat, entry.id) in self._asking else entry
+        return replace(entry, state="asking") if (entry.chat, entry.id) in self._open_questions else entry
 
     def add_message(
         self,
@@ -117,7 +143,7 @@ class Transcript:
         files: tuple[ShownFile, ...],
         language: str | None,
     ) -> Entry | None:
-        """None for a repeat."""
+        """Add what the user wrote. None for a repeat."""
         key = key_of(chat.id)
         with self._store.transaction():
             said = Entry(
@@ -129,95 +155,101 @@ class Transcript:
                 state="open",
                 files=files,
             )
-            if (entry := self._history.add(said)) is None:
+            if (entry := self._web_chats.add(said)) is None:
                 return None
             if not chat.title and (subject := _subject(text, files)):
-                self._history.rename(chat.id, " ".join(subject[:1000].split())[:TITLE_FROM_PROMPT])
+                self._web_chats.rename(chat.id, " ".join(subject[:1000].split())[:TITLE_FROM_PROMPT])
             if language and self._store.chats.language(key) is None:
                 self._store.chats.set_language(key, language)
         self._publish(entry)
         return entry
 
     async def add_text(self, key: ChatKey, text: Text) -> None:
-        html = "".join(await self._render(body_of(text.markdown, text.scene)))
+        html = "".join(await self._render(_without_heading(text.markdown, text.scene)))
         answers = _message_id(key, text.ends) or None
-        said = Entry(
-            chat=key.peer, role="bot", time=time.time(), text=text.markdown, html=html, answers=answers
-        )
-        said = replace(said, scene=text.scene)
-        if text.reply_to and not answers:
-            said = replace(said, about=_message_id(key, text.reply_to.id))
-        self._add_once(key, text, said)
+        about = _message_id(key, text.reply_to.id) if text.reply_to and not answers else None
+        said = _bot_entry(key, text.markdown, html=html, answers=answers, about=about, scene=text.scene)
+        await self._store.retry(partial(self._add_once, key, text, said))
 
-    def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:
-        return self._add_once(
-            key, item, Entry(chat=key.peer, role="bot", time=time.time(), text="", files=(file,))
-        )
+    async def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:
+        """False if no entry shows `file`: the item is a repeat, or its chat is gone."""
+        said = _bot_entry(key, "", files=(file,))
+        # Two steps, because adding again after a failure to publish would look like a repeat.
+        if entry := await self._store.retry(partial(self._store_once, key, item, said)):
+            await self._store.retry(partial(self._publish, entry))
+        return entry is not None
 
-    async def ask(self, key: ChatKey, question: Question) -> None:
+    async def add_question(self, key: ChatKey, question: Question) -> None:
         html = "".join(await self._render(question.markdown))
-        stands = is_checkpoint(question)
-        turn = None if stands else self._running(key.peer)
-        asked = Entry(
-            chat=key.peer,
-            role="bot",
-            time=time.time(),
-            text=question.markdown,
+        await self._store.retry(partial(self._add_question, key, question, html))
+
+    def _add_question(self, key: ChatKey, question: Question, html: str) -> None:
+        is_checkpoint = _is_checkpoint(question)
+        turn = None if is_checkpoint else self._asking_turn(key.peer)
+        asked = _bot_entry(
+            key,
+            question.markdown,
             html=html,
             id=_entry_id(question.id),
-            state="asking" if stands else "closed",
+            state="asking" if is_checkpoint else "closed",
             about=turn,
             buttons=question.buttons,
         )
-        if entry := self._history.add(asked):
-            self._asking[key.peer, entry.id] = turn
+        if entry := self._web_chats.add(asked):
+            self._open_questions[key.peer, entry.id] = turn
             self._publish(entry)
 
-    def _running(self, chat: str) -> str | None:
+    def _asking_turn(self, chat: str) -> str | None:
         """A question can overtake its turn's first preview, and then the chat's oldest open message asks."""
-        running = (live.id for live in self.live.values() if (live.chat, live.state) == (chat, "running"))
-        return next(running, None) or self._history.oldest_open(chat)
+        running = (
+            live.id for live in self.live_turns.values() if (live.chat, live.state) == (chat, "running")
+        )
+        return next(running, None) or self._web_chats.oldest_open(chat)
 
-    def settle(self, key: ChatKey, settled: Settled) -> None:
-        entry = self._history.entry(key, _entry_id(settled.id))
-        self._asking.pop((key.peer, _entry_id(settled.id)), None)
+    def settle_question(self, key: ChatKey, settled: Settled) -> None:
+        entry = self._web_chats.entry(key, _entry_id(settled.id))
+        self._open_questions.pop((key.peer, _entry_id(settled.id)), None)
         if entry is None:
-            html = f"<p>{escape(settled.outcome)}</p>"
-            said = Entry(chat=key.peer, role="bot", time=time.time(), text=settled.outcome, html=html)
+            said = _bot_entry(key, settled.outcome, html=f"<p>{escape(settled.outcome)}</p>")
             self._add_once(key, settled, said)
         else:
             entry = replace(entry, state="settled", outcome=settled.outcome)
-            self._history.close(entry)
+            self._web_chats.close(entry)
             self._publish(entry)
 
     def _close_questions(self, key: ChatKey, message_id: str) -> None:
-        for (chat, entry_id), turn in list(self._asking.items()):
+        for (chat, entry_id), turn in list(self._open_questions.items()):
             if (chat, turn) == (key.peer, message_id):
-                entry = self._history.entry(key, entry_id or "")
-                del self._asking[chat, entry_id]
+                entry = self._web_chats.entry(key, entry_id or "")
+                del self._open_questions[chat, entry_id]
                 if entry:
                     self._publish(entry)
 
-    def _add_once(self, key: ChatKey, item: Text | File | Settled, said: Entry) -> bool:
-        """The entry carries its number in the outbox, so a repeat after a crash adds nothing."""
-        parcel = self._store.unsent.oldest(key)
-        if entry := self._history.add(said, parcel.number if parcel and parcel.item == item else None):
+    def _add_once(self, key: ChatKey, item: Text | Settled, said: Entry) -> None:
+        if entry := self._store_once(key, item, said):
             self._publish(entry)
-        return entry is not None
 
-    async def show(self, key: ChatKey, progress: Progress) -> None:
-        markdown = body_of(progress.text, progress.scene)
+    def _store_once(self, key: ChatKey, item: Text | File | Settled, said: Entry) -> Entry | None:
+        """The entry carries its item's number in the outbox, so a repeat after a crash adds nothing."""
+        unsent = self._store.unsent.oldest(key)
+        return self._web_chats.add(said, unsent.number if unsent and unsent.item == item else None)
+
+    async def show_progress(self, key: ChatKey, progress: Progress) -> None:
+        markdown = _without_heading(progress.text, progress.scene)
         blocks = await self._render(markdown) if markdown else []
+        await self._store.retry(partial(self._show_progress, key, progress, blocks))
+
+    def _show_progress(self, key: ChatKey, progress: Progress, blocks: list[str]) -> None:
         if progress.scene:
-            self.floors.show(key, progress.ref, progress.scene, "".join(blocks))
+            self.speakers.show_preview(key, progress.ref, progress.scene, "".join(blocks))
             return
         message_id = _message_id(key, progress.ref.id)
-        if not self._history.is_open(key, message_id):
+        if not self._web_chats.is_open(key, message_id):
             return
-        earlier = self.live.get((key.peer, message_id))
+        earlier = self.live_turns.get((key.peer, message_id))
         pairs = zip(earlier.blocks if earlier else [], blocks, strict=False)
         kept = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        live = self.live[key.peer, message_id] = Live(
+        live = self.live_turns[key.peer, message_id] = LiveTurn(
             chat=key.peer,
             id=message_id,
             state="queued" if progress.place else "running",
@@ -226,30 +258,30 @@ class Transcript:
             steps=progress.steps,
             usage=progress.usage,
         )
-        self.audience.tell("live", live=replace(live, kept=kept, blocks=blocks[kept:]))
+        self.pages.broadcast("live", live=replace(live, kept=kept, blocks=blocks[kept:]))
 
-    def end(self, key: ChatKey, ended: Ended) -> None:
+    def end_turn(self, key: ChatKey, ended: Ended) -> None:
         message_id = _message_id(key, ended.ref.id)
         self._close_questions(key, message_id)
-        entry = self._history.entry(key, message_id)
+        entry = self._web_chats.entry(key, message_id)
         if entry is None:
-            self._history.forget_deleted(WEB)
-            self.announce(key.peer)
+            self._web_chats.forget_deleted(WEB)
+            self.publish_chat(key.peer)
         elif entry.state == "open":
             # A shutdown ends a turn with no record of it, so what was last shown stands in.
-            live = self.live.get((key.peer, message_id))
+            live = self.live_turns.get((key.peer, message_id))
             shown = ended if ended.steps else live or ended
             steps = tuple(replace(s, status="failed") if s.status == "running" else s for s in shown.steps)
             entry = replace(entry, state=ended.ending, steps=steps, usage=ended.usage or shown.usage)
             if live and ended.ending != "answered":
                 entry = replace(entry, html="".join(live.blocks))
-            self._history.close(entry)
-            self.live.pop((key.peer, message_id), None)
+            self._web_chats.close(entry)
+            self.live_turns.pop((key.peer, message_id), None)
             self._publish(entry)
 
     def _publish(self, entry: Entry) -> None:
-        self.audience.tell("entry", entry=self.current(entry))
-        self.announce(entry.chat)
+        self.pages.broadcast("entry", entry=self.current(entry))
+        self.publish_chat(entry.chat)
 
     async def _render(self, markdown: str) -> list[str]:
         return await trio.to_thread.run_sync(

@@ -12,8 +12,11 @@ from trio_websocket import open_websocket
 from claw.app import App
 from claw.app.web import WebSwitch
 from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings
 from claw.config.settings import Settings, WebChat
 from claw.core.turns import ToolActivity, Workspace
+from claw.web.context import WebContext
 from tests.fakes.world import FakeAgent, FakeAgents
 
 TOKEN = "a-token-for-the-tests"
@@ -63,6 +66,19 @@ async def eventually(holds):
 def settings_in(home):
     web = WebChat(chosen_port=0, token=TOKEN)
     return Settings(paths=Paths(home / "claw.json"), workspace=Workspace(Path("/p")), web=web)
+
+
+def context_in(home, store):
+    settings = settings_in(home)
+    return WebContext(
+        settings=settings,
+        store=store,
+        profiles=ProfileFile(settings.profiles_file),
+        routings=Routings(settings),
+        main_agent="builtin",
+        health=dict,
+        environ={},
+    )
 
 
 @asynccontextmanager

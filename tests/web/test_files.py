@@ -1,20 +1,20 @@
 import os
-from pathlib import Path
+import shutil
+from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
-from claw.app import App
 from claw.core.errors import ClawError
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES
 from claw.core.outbound import File
-from claw.web import shelf
+from claw.web.files import LIMITS, handle_of
 from claw.web.link import WebLink
-from claw.web.site import Site
 from claw.web.transcript import key_of
-from tests.fakes.world import FakeAgents
-from tests.web.rig import Agent, open_rig, settings_in
+from tests.attachments.slow_disk import no_disk_work_on_the_loop, stalled
+from tests.attachments.test_policy import PNG
+from tests.web.rig import context_in, eventually, open_rig
 
-PNG = (Path(__file__).parents[2] / "docs/web-chat.png").read_bytes()
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
 
 
@@ -58,9 +58,9 @@ async def test_bad_uploads_and_messages_are_refused_and_leave_nothing(store, tmp
         assert (kept(tmp_path), await rig.entries(chat)) == ([], [])
 
 
-@pytest.mark.parametrize(("bound", "value"), [("MAX_BYTES", 15), ("MAX_COUNT", 1), ("MAX_AGE", 50)])
+@pytest.mark.parametrize(("bound", "value"), [("max_bytes", 15), ("max_files", 1), ("max_age", 50)])
 async def test_the_oldest_file_expires(store, tmp_path, monkeypatch, bound, value):
-    monkeypatch.setattr(shelf, bound, value)
+    monkeypatch.setattr("claw.web.files.LIMITS", replace(LIMITS, **{bound: value}))
     async with open_rig(store, tmp_path) as rig:
         chat = await rig.new_chat()
         await upload(rig, chat, "old.log", b"0123456789")
@@ -71,7 +71,7 @@ async def test_the_oldest_file_expires(store, tmp_path, monkeypatch, bound, valu
 
 
 async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_path):
-    link = WebLink(Site(App(settings_in(tmp_path), store, FakeAgents(Agent()), {}).services, dict, {}), None)
+    link = WebLink(context_in(tmp_path, store), None)
     key, staged = key_of(store.web_chats.create()), tmp_path / "staged"
     staged.write_bytes(PNG)
     store.unsent.add(key, item := File(str(staged), "chart.png", "image/png", len(PNG)))
@@ -79,10 +79,67 @@ async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_
         await link.send(key, item)
     staged.unlink()
     (entry,), (path,) = store.web_chats.before(key.peer, 100, 100), kept(tmp_path)
-    handle = shelf.handle_of(key.peer, entry.files[0].id)
+    handle = handle_of(key.peer, entry.files[0].id)
     async with link.download(handle) as chunks:
         assert b"".join([chunk async for chunk in chunks]) == PNG
     path.unlink()
     with pytest.raises(ClawError, match="expired"):
         async with link.download(handle):
             pass
+
+
+async def test_a_start_finds_stored_files_and_deletes_those_of_chats_that_are_gone(store, tmp_path):
+    chat, root = store.web_chats.create(), tmp_path / "claw-attachments/web"
+    for folder in chat, "deleted":
+        (root / folder).mkdir(parents=True)
+        (root / folder / ("0" * 32)).write_text("words")
+    async with open_rig(store, tmp_path) as rig:
+        await eventually(lambda: not (root / "deleted").exists())
+        assert (await rig.http.get(f"/api/chats/{chat}/files/{'0' * 32}")).text == "words"
+
+
+async def test_no_route_works_on_the_disk_in_the_event_loop(store, tmp_path):
+    (tmp_path / "claw-attachments/web/deleted").mkdir(parents=True)
+    with no_disk_work_on_the_loop():
+        async with open_rig(store, tmp_path) as rig:
+            chat = await rig.new_chat()
+            file = (await upload(rig, chat, "a.log", b"words")).json()
+            await rig.http.post(
+                f"/api/chats/{chat}/messages", json={"id": "m", "text": "see", "files": [file]}
+            )
+            await eventually(lambda: rig.agent.prompts)
+            assert (await rig.http.delete(f"/api/chats/{chat}")).is_success
+
+
+async def test_the_page_works_while_a_chats_files_are_slow_to_go(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig:
+        slow, other = await rig.new_chat(), await rig.new_chat()
+        await upload(rig, slow, "a.log", b"words")
+        async with stalled(shutil, "rmtree", partial(rig.http.delete, f"/api/chats/{slow}")):
+            file = (await upload(rig, other, "b.log", b"words")).json()
+        assert [path.name for path in kept(tmp_path)] == [file["id"]]
+
+
+async def test_an_upload_that_a_deletion_overtakes_leaves_nothing(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig:
+        chat = await rig.new_chat()
+
+        async def upload_in_vain():
+            assert (await upload(rig, chat, "a.log", b"words")).status_code == 404
+
+        async with stalled(os, "mkdir", upload_in_vain):
+            await rig.http.delete(f"/api/chats/{chat}")
+        assert not list(tmp_path.glob("claw-attachments/web/*"))
+
+
+async def test_a_repeat_that_overtakes_a_message_with_files_gets_the_same_entry(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig:
+        chat, numbers = await rig.new_chat(), []
+        body = {"id": "m", "files": [(await upload(rig, chat, "a.log", b"words")).json()]}
+
+        async def send():
+            numbers.append((await rig.http.post(f"/api/chats/{chat}/messages", json=body)).json()["seq"])
+
+        async with stalled(os, "fstat", send):
+            await send()
+        assert numbers[0] == numbers[1]

@@ -16,3 +16,20 @@ from claw.web.render import render_blocks
 )
 def test_none_of_an_answer_is_eaten_as_markup(markdown, shown):
     assert shown in "".join(render_blocks(markdown))
+
+
+def test_hostile_markdown_stays_inert():
+    html = "".join(
+        render_blocks(
+            "<script>x</script> [a](javascript:x) [b](/api) ![<b>](https://example.test/p.png)\n\n"
+            '```"><img>\n<img>\n```'
+        )
+    )
+    assert not any(part in html for part in ("<script", "<img", "<b>", 'href="j', 'href="/'))
+    assert '<a href="https://example.test/p.png" rel="noopener noreferrer"' in html
+
+
+def test_tables_and_code_need_no_inline_style():
+    table, code = render_blocks("| a |\n|--:|\n| 1 |\n\n```python\nimport os\n```")
+    assert 'class="align-right"' in table and "style" not in table
+    assert '<code class="language-python"><span class="kn">import' in code

@@ -1,7 +1,5 @@
-"""The routes. A new group is a module with `ROUTES`, named here; the guard asks it for a secret unbidden."""
+"""The routes. A new group is a module with `ROUTES`, named here. Each route needs the secret by default."""
 
-from claw.web.routes import chats, events, files, page, profiles, routing, sign_in
+from claw.web.routes import chats, events, page, settings
 
-ROUTES = [
-    route for group in (page, sign_in, chats, files, events, profiles, routing) for route in group.ROUTES
-]
+ROUTES = [*page.ROUTES, *chats.ROUTES, *events.ROUTES, *settings.ROUTES]

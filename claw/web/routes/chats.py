@@ -1,34 +1,43 @@
-"""Chats, their history, and sending a message."""
+"""The routes of chats: their transcripts, sending a message, pressing a button, and files."""
 
 import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Annotated, Literal
 
+import trio
 from msgspec import Meta, Struct
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from claw.core.files import MAX_FILES
-from claw.store.web_chats import MAX_CHATS, ChatSummary, ShownFile
-from claw.web.shelf import ID_PATTERN, Shelf
-from claw.web.site import json_response, read_json, site_of
+from claw.core.files import MAX_FILE_BYTES, MAX_FILES
+from claw.store.web_chats import MAX_CHATS, ShownFile
+from claw.web.context import chat_of, context_of, json_response, read_json
+from claw.web.files import ID_PATTERN, WebFiles
 from claw.web.transcript import key_of
 
-PAGE = 100  # entries
+MAX_ENTRIES = 100  # in one answer
 MAX_NAME = 255  # characters in a file's name
 
 
 class _Renaming(Struct):
+    """The body that renames a chat."""
+
     title: Annotated[str, Meta(max_length=200)]
 
 
 class _Upload(Struct):
+    """A file in a message, which was uploaded before it."""
+
     id: Annotated[str, Meta(pattern=ID_PATTERN)]
     name: Annotated[str, Meta(max_length=MAX_NAME)]
 
 
 class _Message(Struct):
+    """The body that sends a message. The sender makes the id, so that a retry is known as one."""
+
     id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
     text: str = ""
     files: Annotated[tuple[_Upload, ...], Meta(max_length=MAX_FILES)] = ()
@@ -36,41 +45,37 @@ class _Message(Struct):
 
 
 class _Press(Struct):
+    """The body that presses a button of a question."""
+
     question: Annotated[str, Meta(max_length=200)]
     command: str
 
 
-def named_chat(request: Request) -> ChatSummary:
-    if chat := site_of(request).store.web_chats.chat(request.path_params["chat"]):
-        return chat
-    raise HTTPException(404, "There is no such chat. It may have been deleted.")
-
-
 async def _list(request: Request) -> Response:
-    return json_response({"chats": site_of(request).transcript.chats()})
+    return json_response({"chats": context_of(request).transcript.chats()})
 
 
 async def _create(request: Request) -> Response:
-    site = site_of(request)
-    if (chat := site.store.web_chats.create()) is None:
+    context = context_of(request)
+    if (chat := context.store.web_chats.create()) is None:
         raise HTTPException(409, f"There are {MAX_CHATS} chats, which is the limit. Delete one first.")
-    return json_response(site.transcript.announce(chat))
+    return json_response(context.transcript.publish_chat(chat))
 
 
 async def _rename(request: Request) -> Response:
     body = await read_json(request, _Renaming)
-    site, chat = site_of(request), named_chat(request)
-    site.store.web_chats.rename(chat.id, " ".join(body.title.split()))
-    return json_response(site.transcript.announce(chat.id))
+    context, chat = context_of(request), chat_of(request)
+    context.store.web_chats.rename(chat.id, " ".join(body.title.split()))
+    return json_response(context.transcript.publish_chat(chat.id))
 
 
 async def _delete(request: Request) -> Response:
-    site, chat = site_of(request), named_chat(request)
-    if not site.intake.can_take_deletion:
+    context, chat = context_of(request), chat_of(request)
+    if not context.forwarder.can_take_deletion:
         raise HTTPException(503, "Too many deleted chats are still being stopped. Try again in a moment.")
-    site.transcript.delete(chat.id)
-    site.intake.chat_deleted(chat.id)
-    site.shelf.erase(chat.id)
+    context.transcript.delete_chat(chat.id)
+    context.forwarder.chat_deleted(chat.id)
+    await context.files.delete_chat(chat.id)
     return json_response({})
 
 
@@ -78,43 +83,84 @@ async def _entries(request: Request) -> Response:
     before = request.query_params.get("before") or "9" * 18
     if not re.fullmatch("[0-9]{1,18}", before):
         raise HTTPException(400, "`before` must be the seq of an entry.")
-    site = site_of(request)
-    entries = site.store.web_chats.before(named_chat(request).id, int(before), PAGE + 1)
-    shown = [site.transcript.current(entry) for entry in entries[-PAGE:]]
-    return json_response({"entries": shown, "more": len(entries) > PAGE})
+    context = context_of(request)
+    entries = context.store.web_chats.before(chat_of(request).id, int(before), MAX_ENTRIES + 1)
+    shown = [context.transcript.current(entry) for entry in entries[-MAX_ENTRIES:]]
+    return json_response({"entries": shown, "more": len(entries) > MAX_ENTRIES})
 
 
 async def _send(request: Request) -> Response:
     body = await read_json(request, _Message)
-    site, chat = site_of(request), named_chat(request)
-    if repeat := site.store.web_chats.entry(key_of(chat.id), body.id):
+    context, chat = context_of(request), chat_of(request)
+    if repeat := context.store.web_chats.entry(key_of(chat.id), body.id):
         return json_response(repeat)
     if not (body.text.strip() or body.files):
         raise HTTPException(400, "The message is empty. Give it `text` or `files`.")
-    files = tuple(_uploaded(site.shelf, chat.id, upload) for upload in body.files)
-    site.intake.entry_added()  # it looks only once this handler is done
-    return json_response(site.transcript.add_message(chat, body.id, body.text, files, body.lang))
+    files = tuple([await _uploaded(context.files, chat.id, upload) for upload in body.files])
+    # While the files were looked at, the chat may have changed, or a repeat may have got ahead.
+    chat = chat_of(request)
+    context.forwarder.message_added()  # first, in case a step after the write fails; it runs only later
+    entry = context.transcript.add_message(chat, body.id, body.text, files, body.lang)
+    return json_response(entry or context.store.web_chats.entry(key_of(chat.id), body.id))
 
 
 async def _press(request: Request) -> Response:
     body = await read_json(request, _Press)
-    site, chat = site_of(request), named_chat(request)
-    asked = site.store.web_chats.entry(key_of(chat.id), body.question)
+    context, chat = context_of(request), chat_of(request)
+    asked = context.store.web_chats.entry(key_of(chat.id), body.question)
     if asked is None or not asked.buttons:
         raise HTTPException(404, "This chat has no such question. Give the `id` of an entry with buttons.")
     if body.command not in (commands := [button.command for button in asked.buttons]):
         raise HTTPException(400, f"No button has that command. Give one of: {', '.join(commands)}.")
-    if site.transcript.current(asked).state != "asking":
+    if context.transcript.current(asked).state != "asking":
         raise HTTPException(409, "That question is no longer open, so the press did nothing.")
-    site.intake.button_pressed(chat.id, body.command)
+    context.forwarder.button_pressed(chat.id, body.command)
     return json_response({})
 
 
-def _uploaded(shelf: Shelf, chat: str, upload: _Upload) -> ShownFile:
+async def _uploaded(files: WebFiles, chat: str, upload: _Upload) -> ShownFile:
     try:
-        return shelf.describe(chat, upload.id, upload.name)
+        return await files.describe(chat, upload.id, upload.name)
     except FileNotFoundError as error:
         raise HTTPException(410, f"The upload of {upload.name} has expired. Attach it again.") from error
+
+
+async def _upload(request: Request) -> Response:
+    """Takes any file. The fetcher judges its name and content when a message uses it."""
+    files, chat, name = context_of(request).files, chat_of(request), request.query_params.get("name", "")
+    if len(name) > MAX_NAME:
+        raise HTTPException(400, f"The file's name is over {MAX_NAME} characters. Rename it.")
+    try:
+        async with aclosing(_limited_body(request)) as body:
+            file = await files.add(chat.id, name, body)
+    except OSError as error:
+        chat_of(request)  # deleting the chat takes the file from under the upload
+        raise HTTPException(507, f"claw could not save the file: {error.strerror}.") from error
+    try:
+        chat_of(request)
+    except HTTPException:  # it was deleted just before the upload made its folder
+        await files.delete_chat(chat.id)
+        raise
+    return json_response(file)
+
+
+async def _limited_body(request: Request) -> AsyncGenerator[bytes]:
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size <= MAX_FILE_BYTES:  # the rest is read and dropped, or the sender might never see the refusal
+            yield chunk
+    if size > MAX_FILE_BYTES:
+        raise HTTPException(413, f"The file is over {MAX_FILE_BYTES // 2**20} MiB. Send a smaller one.")
+
+
+async def _download(request: Request) -> Response:
+    """Always as opaque bytes, so that no browser can take a file for a page."""
+    file_id = request.path_params["file"]
+    path = context_of(request).files.path(chat_of(request).id, file_id)
+    if not (re.match(ID_PATTERN, file_id) and await trio.Path(path).is_file()):
+        raise HTTPException(410, "The file has expired.")
+    return FileResponse(path, media_type="application/octet-stream", filename=file_id)
 
 
 ROUTES: list[BaseRoute] = [
@@ -125,4 +171,6 @@ ROUTES: list[BaseRoute] = [
     Route("/api/chats/{chat}/entries", _entries),
     Route("/api/chats/{chat}/messages", _send, methods=["POST"]),
     Route("/api/chats/{chat}/presses", _press, methods=["POST"]),
+    Route("/api/chats/{chat}/files", _upload, methods=["POST"]),
+    Route("/api/chats/{chat}/files/{file}", _download),
 ]

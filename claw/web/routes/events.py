@@ -11,56 +11,57 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from claw.chat.commands.table import COMMANDS
-from claw.web.audience import MAX_LISTENERS, Listener, encode_event
-from claw.web.site import Site, json_response, site_of
+from claw.web.context import WebContext, context_of, json_response
+from claw.web.live import MAX_PAGES, Page, encode_event
 
-LOOK_EVERY = 2.0  # seconds between looks at health, and at whether the secret still holds
-LOOKS_PER_PING = 10
+CHECK_EVERY = 2.0  # seconds between checks of claw's health, and of whether the secret still holds
+CHECKS_PER_PING = 10  # the page reconnects after a long silence
 
 
 async def _health(request: Request) -> Response:
-    return json_response(site_of(request).health())
+    return json_response(context_of(request).health())
 
 
 async def _events(socket: WebSocket) -> None:
-    site = site_of(socket)
-    if site.transcript.audience.full:
-        raise HTTPException(429, f"{MAX_LISTENERS} pages are open, which is the limit. Close one.")
-    with site.transcript.audience.join() as listener:
-        listener.offer(_hello(site))  # with no checkpoint since joining, so that no event is missed
-        health = site.health()
+    context = context_of(socket)
+    if context.transcript.pages.is_full:
+        raise HTTPException(429, f"{MAX_PAGES} pages are open, which is the limit. Close one.")
+    with context.transcript.pages.connect() as page:
+        page.add_event(_hello(context))  # with no checkpoint since connecting, so that no event is missed
+        health = context.health()
         await socket.accept("claw" if "claw" in socket.scope["subprotocols"] else None)
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(_forward, listener, socket)
-            nursery.start_soon(_watch, listener, socket, health)
+            nursery.start_soon(_send_events, page, socket)
+            nursery.start_soon(_watch, page, socket, health)
             while (await socket.receive())["type"] != "websocket.disconnect":
-                pass
+                pass  # the socket is one-way, so a message is dropped
             nursery.cancel_scope.cancel()
 
 
-async def _forward(listener: Listener, socket: WebSocket) -> None:
+async def _send_events(page: Page, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         while True:
-            event = await listener.next_event()
-            if not site_of(socket).admits(socket):
+            event = await page.next_event()
+            if not context_of(socket).is_signed_in(socket):
                 break
             await socket.send_text(event)
-    listener.scope.cancel()
+    page.disconnect()
 
 
-async def _watch(listener: Listener, socket: WebSocket, told: object) -> None:
-    site = site_of(socket)
-    for look in count(1):
-        await trio.sleep(LOOK_EVERY)
-        if not site.admits(socket):
-            listener.scope.cancel()
-        elif (health := site.health()) != told:
-            listener.offer(encode_event("health", health=(told := health)))
-        if look % LOOKS_PER_PING == 0:
-            listener.offer(encode_event("ping"))
+async def _watch(page: Page, socket: WebSocket, last_health: object) -> None:
+    context = context_of(socket)
+    for check in count(1):
+        await trio.sleep(CHECK_EVERY)
+        if not context.is_signed_in(socket):
+            page.disconnect()
+        elif (health := context.health()) != last_health:
+            page.add_event(encode_event("health", health=(last_health := health)))
+        if check % CHECKS_PER_PING == 0:
+            page.add_event(encode_event("ping"))
 
 
-def _hello(site: Site) -> str:
+def _hello(context: WebContext) -> str:
+    """The first event, with all that a page needs to draw itself."""
     commands = [
         {
             "name": name,
@@ -71,13 +72,13 @@ def _hello(site: Site) -> str:
     ]
     return encode_event(
         "hello",
-        chats=site.transcript.chats(),
-        live=list(site.transcript.live.values()),
-        floors=list(site.transcript.floors.speeches.values()),
-        health=site.health(),
+        chats=context.transcript.chats(),
+        live=list(context.transcript.live_turns.values()),
+        floors=list(context.transcript.speakers.speeches.values()),
+        health=context.health(),
         commands=commands,
-        lang=site.settings.lang,
-        banner=site.settings.web.banner or None,
+        lang=context.settings.lang,
+        banner=context.settings.web.banner or None,
     )
 
 

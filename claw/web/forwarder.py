@@ -1,7 +1,7 @@
-"""Hands what the user wrote to the router.
+"""Passing what the user wrote or pressed on to the router.
 
-The history is the queue: an entry is stored first, and handed on until it has ended. The router ignores an id
-that it knows, so a crash between the two writes neither loses a message nor doubles it.
+The stored transcript is the queue: a message is stored first, and passed on at each start until it has ended.
+The router ignores an id that it knows, so a crash between the two writes neither loses nor doubles it.
 """
 
 import secrets
@@ -17,17 +17,19 @@ from claw.core.files import Attachment
 from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.supervision import Wakeup
-from claw.store.database import persist
-from claw.store.web_chats import ShownFile, WebChats
-from claw.web.shelf import handle_of
+from claw.store.store import Store
+from claw.store.web_chats import ShownFile
+from claw.web.files import handle_of
 from claw.web.transcript import key_of, ref_of
 
-MAX_DELETED = 1_000  # chats whose turns have yet to be stopped
+MAX_DELETED = 1_000  # chats whose turns have yet to be stopped; past it a deletion is refused
 
 
-class Intake:
-    def __init__(self, history: WebChats) -> None:
-        self._history = history
+class Forwarder:
+    """The task that hands the page's messages, presses and deletions to the router, so no route waits."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._deleted: deque[str] = deque()
         self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button
         self._work = Wakeup()
@@ -36,10 +38,11 @@ class Intake:
     def can_take_deletion(self) -> bool:
         return len(self._deleted) < MAX_DELETED
 
-    def entry_added(self) -> None:
+    def message_added(self) -> None:
         self._work.ring()
 
     def chat_deleted(self, chat: str) -> None:
+        """The chat's turn is stopped as if by `/stop`."""
         self._deleted.append(chat)
         self._work.ring()
 
@@ -49,15 +52,16 @@ class Intake:
         self._work.ring()
 
     async def serve(self, port: Port) -> NoReturn:
-        await persist(partial(self._history.forget_deleted, WEB))
-        handed = 0
+        store = self._store
+        await store.retry(partial(store.web_chats.forget_deleted, WEB))
+        last_seq = 0
         while True:
             if self._deleted:
                 await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
                 self._deleted.popleft()
-            elif entry := await persist(partial(self._history.next_open, handed)):
+            elif entry := await store.retry(partial(store.web_chats.next_open, last_seq)):
                 await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time, entry.files))
-                handed = entry.seq
+                last_seq = entry.seq
             elif self._presses:  # last, so that no press overtakes a `/stop`
                 chat, command = press = next(iter(self._presses))
                 typed = _message(chat, f"press.{secrets.token_hex(8)}", command, time.time())

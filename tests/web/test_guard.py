@@ -1,10 +1,14 @@
+from unittest.mock import patch
+
 import pytest
+import trio
+import wsproto
 from trio_websocket import ConnectionClosed, ConnectionRejected
+from wsproto.extensions import PerMessageDeflate
 
 from claw.store import sign_ins
-from claw.web.render import render_blocks
+from claw.store.database import StoreError
 from claw.web.routes import ROUTES
-from claw.web.site import MAX_BODY
 from tests.web.rig import next_event, open_rig
 
 
@@ -58,27 +62,24 @@ async def test_host_and_origin_are_checked_and_a_tunnel_passes(store):
         assert await refusal(rig.events(extra_headers=[(b"origin", b"http://example.test")])) == 403
 
 
-async def test_bad_bodies_are_refused(store):
+async def test_a_failing_store_is_a_503_with_its_cause(store):
     async with open_rig(store) as rig:
-        chat = await rig.new_chat()
-        assert (await rig.say(chat, "m1", "x" * MAX_BODY)).status_code == 413
-        assert (await rig.say(chat, "no spaces", "x")).status_code == 400
-        assert (await rig.http.post("/api/sign-in", content=b"\xff{")).status_code == 400
-        assert await rig.entries(chat) == []
+        with patch.object(store.web_chats, "chats", side_effect=StoreError("The disk is full.")):
+            refused = await rig.http.get("/api/chats")
+        assert (refused.status_code, refused.json()) == (503, {"detail": "The disk is full."})
 
 
-def test_hostile_markdown_stays_inert():
-    html = "".join(
-        render_blocks(
-            "<script>x</script> [a](javascript:x) [b](/api) ![<b>](https://example.test/p.png)\n\n"
-            '```"><img>\n<img>\n```'
-        )
-    )
-    assert not any(part in html for part in ("<script", "<img", "<b>", 'href="j', 'href="/'))
-    assert '<a href="https://example.test/p.png" rel="noopener noreferrer"' in html
-
-
-def test_tables_and_code_need_no_inline_style():
-    table, code = render_blocks("| a |\n|--:|\n| 1 |\n\n```python\nimport os\n```")
-    assert 'class="align-right"' in table and "style" not in table
-    assert '<code class="language-python"><span class="kn">import' in code
+async def test_what_a_stranger_sends_on_a_socket_is_never_decoded(store):
+    """The stranger offers compression, and goes on to send a compressed frame whatever the answer."""
+    offers = {"extensions": [PerMessageDeflate()], "subprotocols": ["claw", "bearer.wrong"]}
+    frame = b"\xc2\xff" + (2**40).to_bytes(8) + bytes(2**16)
+    async with open_rig(store) as rig, await trio.open_tcp_stream("127.0.0.1", rig.port) as stream:
+        request = wsproto.events.Request(f"127.0.0.1:{rig.port}", "/api/events", **offers)
+        with patch.object(wsproto.connection.Connection, "receive_data") as decode:
+            await stream.send_all(wsproto.WSConnection(wsproto.ConnectionType.CLIENT).send(request))
+            assert (await stream.receive_some()).startswith(b"HTTP/1.1 401")
+            with trio.fail_after(10), pytest.raises(trio.BrokenResourceError):
+                while True:
+                    await stream.send_all(frame)
+        assert not decode.called
+        assert (await rig.http.get("/api/health")).is_success

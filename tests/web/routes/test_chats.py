@@ -1,14 +1,15 @@
-import time
+from contextlib import asynccontextmanager
 
 import trio
 
-from claw.core.inbound import Message
-from claw.core.outbound import Ended, Progress, Text
+from claw.core.outbound import Button, Question, Settled
 from claw.core.turns import Failure
 from claw.store.web_chats import Entry
-from claw.web import intake
-from claw.web.transcript import Transcript, key_of, ref_of
+from claw.web.context import MAX_BODY
+from claw.web.transcript import key_of
 from tests.web.rig import eventually, next_event, open_rig
+
+ASKED = Question("a1", "Run?\n\n```\necho <b>\n```", (Button("Look", "/status"), Button("No", "/deny a1")))
 
 
 async def test_a_message_runs_once_and_two_pages_see_it(store):
@@ -53,54 +54,7 @@ async def test_deleting_a_chat_stops_its_turn_and_erases_it(store):
         assert (await rig.say(chat, "m2", "hello")).status_code == 404
 
 
-async def test_a_deletion_past_the_cap_is_refused_until_the_router_catches_up(store, monkeypatch):
-    monkeypatch.setattr(intake, "MAX_DELETED", 1)
-    caught_up, serve = trio.Event(), intake.Intake.serve
-
-    async def serve_late(self, port):
-        await caught_up.wait()
-        await serve(self, port)
-
-    monkeypatch.setattr(intake.Intake, "serve", serve_late)
-    async with open_rig(store) as rig:
-        first, second = await rig.new_chat(), await rig.new_chat()
-        assert (await rig.http.delete(f"/api/chats/{first}")).status_code == 200
-        refused = await rig.http.delete(f"/api/chats/{second}")
-        assert refused.status_code == 503
-        assert "Try again" in refused.json()["detail"]
-        assert (await rig.say(second, "m1", "hang")).status_code == 200
-        caught_up.set()
-        await eventually(lambda: rig.agent.running)
-        assert (await rig.http.delete(f"/api/chats/{second}")).status_code == 200
-
-
-async def test_after_a_crash_an_unrouted_entry_runs_and_a_routed_one_does_not(store):
-    chat, now = store.web_chats.create(), time.time()
-    for name in "routed", "unrouted":
-        store.web_chats.add(Entry(chat=chat, role="user", time=now, text=name, id=name, state="open"))
-    store.messages.record(Message(chat=key_of(chat), ref=ref_of(chat, "routed", now), text="routed"))
-    async with open_rig(store) as rig:
-        await eventually(lambda: not store.web_chats.chat(chat).busy)
-        assert [entry["state"] for entry in await rig.entries(chat)][:2] == ["unknown", "answered"]
-        assert rig.agent.prompts == ["unrouted"]
-
-
-async def test_a_reply_that_the_outbox_repeats_is_kept_once(store):
-    key = key_of(store.web_chats.create())
-    store.unsent.add(key, Text("done"))
-    for _ in range(2):
-        await Transcript(store).add_text(key, Text("done"))
-    assert len(store.web_chats.before(key.peer, 100, 100)) == 1
-
-
-async def test_an_afterword_names_its_own_message_and_answers_none(store):
-    chat = store.web_chats.create()
-    await Transcript(store).add_text(key_of(chat), Text("and another thing", ref_of(chat, "m1", 0)))
-    (entry,) = store.web_chats.before(chat, 100, 100)
-    assert (entry.about, entry.answers) == ("m1", None)
-
-
-async def test_history_comes_in_pages_and_health_says_what_to_run(store):
+async def test_entries_come_in_pages_and_health_says_what_to_run(store):
     chat = store.web_chats.create()
     for number in range(101):
         store.web_chats.add(Entry(chat=chat, role="bot", time=0, text=str(number)))
@@ -114,10 +68,56 @@ async def test_history_comes_in_pages_and_health_says_what_to_run(store):
         assert "codex login`" in trouble["en"] and "请" in trouble["zh"]
 
 
-async def test_a_stopped_turn_keeps_what_it_had_streamed(store):
-    transcript, chat = Transcript(store), store.web_chats.create()
-    key, ref = key_of(chat), ref_of(chat, "m1", 0)
-    transcript.add_message(store.web_chats.chat(chat), "m1", "go", (), None)
-    await transcript.show(key, Progress(ref, text="So far"))
-    transcript.end(key, Ended(ref, "stopped"))
-    assert store.web_chats.entry(key, "m1").html == "<p>So far</p>\n"
+async def test_bad_bodies_are_refused(store):
+    async with open_rig(store) as rig:
+        chat = await rig.new_chat()
+        assert (await rig.say(chat, "m1", "x" * MAX_BODY)).status_code == 413
+        assert (await rig.say(chat, "no spaces", "x")).status_code == 400
+        assert (await rig.http.post("/api/sign-in", content=b"\xff{")).status_code == 400
+        assert await rig.entries(chat) == []
+
+
+def is_question(entry):
+    return bool(entry["buttons"])
+
+
+@asynccontextmanager
+async def asked(store):
+    """The question waits in the outbox when the page comes on."""
+    chat = store.web_chats.create()
+    store.unsent.add(key_of(chat), ASKED)
+    store.unsent.add(key_of(chat), Question("a2", "Go on?", ASKED.buttons))
+    store.unsent.add(key_of(chat), Settled("a2", "Go on?", "Done"))
+    async with open_rig(store) as rig:
+        with trio.fail_after(10):
+            while [entry["state"] for entry in await rig.entries(chat)] != ["asking", "settled"]:
+                await trio.lowlevel.checkpoint()
+        yield rig, chat
+
+
+async def press(rig, chat, question, command):
+    return await rig.http.post(f"/api/chats/{chat}/presses", json={"question": question, "command": command})
+
+
+async def test_a_press_runs_its_command_and_leaves_no_message_of_the_users(store):
+    async with asked(store) as (rig, chat), rig.events() as page:
+        question, _ = await rig.entries(chat)
+        assert "echo &lt;b&gt;" in question["html"]
+        assert (await press(rig, chat, question["id"], "/status")).status_code == 200
+        await next_event(page, "entry", lambda entry: not is_question(entry))
+        assert [entry["role"] for entry in await rig.entries(chat)] == ["bot"] * 3
+        assert not store.web_chats.chat(chat).busy
+
+
+async def test_only_a_button_of_an_open_question_in_that_chat_can_be_pressed(store):
+    async with asked(store) as (rig, chat):
+        open_one, settled = (entry["id"] for entry in await rig.entries(chat))
+        tries = [
+            (chat, open_one, "/allow a1"),
+            (chat, "nothing", "/status"),
+            (await rig.new_chat(), open_one, "/status"),
+            (chat, settled, "/status"),
+        ]
+        assert [(await press(rig, *each)).status_code for each in tries] == [400, 404, 404, 409]
+        del rig.http.headers["authorization"]
+        assert (await press(rig, chat, open_one, "/status")).status_code == 401

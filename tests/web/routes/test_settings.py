@@ -1,10 +1,15 @@
 import json
+import os
+from functools import partial
 
 import pytest
+import trio
 from msgspec.structs import replace
 
 from claw.config.settings import Project
 from claw.core.turns import Workspace
+from claw.web.transcript import key_of
+from tests.attachments.slow_disk import stalled
 from tests.web.rig import next_event, open_rig, settings_in
 
 TOOLS = "/api/settings/external-coding-tools"
@@ -154,7 +159,7 @@ async def test_a_projects_profile_cannot_be_taken_away(store, tmp_path, monkeypa
         assert refused.status_code == 400 and "projects.shop.profile" in refused.text
 
 
-async def test_an_account_stranded_by_hand_does_not_block_other_changes(store, tmp_path, file):
+async def test_an_account_whose_profile_was_edited_away_does_not_block_other_changes(store, tmp_path, file):
     async with open_rig(store, tmp_path) as rig:
         await save(rig, MINE)
         await rig.http.put(WEB_ROUTING, json=routing("direct", "mine"))
@@ -207,3 +212,32 @@ async def test_no_route_turns_approvals_on(store, tmp_path, file):
         assert (await rig.http.put(TOOLS, json={"profiles": [MINE | on], **on})).status_code == 200
         assert "approvals" not in file.read_text()
         assert not (tmp_path / "claw.json").exists()
+
+
+async def test_the_picker_learns_the_profile_of_a_chats_project(store, tmp_path, monkeypatch):
+    shop = Project("shop", Workspace(tmp_path), profile="claude")
+    settings = replace(settings_in(tmp_path), projects=(shop,))
+    monkeypatch.setattr("tests.web.rig.settings_in", lambda _: settings)
+    async with open_rig(store, tmp_path) as rig:
+        moved, other = await rig.new_chat(), await rig.new_chat()
+        store.chats.move(key_of(moved), shop.place)
+        default = [
+            (await rig.http.get(f"/api/chats/{chat}/agents")).json()["account"] for chat in (moved, other)
+        ]
+    assert default == [
+        {"routingMode": "direct", "externalCodingProfile": "claude"},
+        {"routingMode": "ai", "externalCodingProfile": ""},
+    ]
+
+
+async def test_a_slow_save_blocks_no_other_route_and_no_check_overtakes_it(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig, trio.open_nursery() as requests:
+        await save(rig, MINE)
+
+        async def take_the_profile_away():
+            assert (await save(rig)).json()["neededBy"] == "web"
+
+        async with stalled(os, "fsync", partial(rig.http.put, WEB_ROUTING, json=routing("direct", "mine"))):
+            requests.start_soon(take_the_profile_away)
+            for _ in range(3):
+                assert (await rig.http.get(WEB_ROUTING)).json() == routing("ai", "")

@@ -1,0 +1,116 @@
+"""What every route works with: the web chat's parts, and helpers for requests and answers."""
+
+import hmac
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import msgspec
+import trio
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
+
+from claw.chat.whereabouts import locate
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings
+from claw.config.settings import Settings
+from claw.core.keys import ChatKey
+from claw.store.store import Store
+from claw.store.web_chats import ChatSummary
+from claw.web.files import WebFiles
+from claw.web.forwarder import Forwarder
+from claw.web.transcript import Transcript
+
+MAX_BODY = 4 * 2**20  # bytes of JSON
+MAX_CHECKS = 16  # of profiles, at once; each may start a program
+_T = TypeVar("_T")
+
+
+class WebContext:
+    """The web chat's state, and the parts of claw that its routes use.
+
+    `health` gives the answer to `/api/health`. `environ` is the agents' environment, for checking a profile.
+    """
+
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        store: Store,
+        profiles: ProfileFile,
+        routings: Routings,
+        main_agent: str,
+        health: Callable[[], Mapping[str, object]],
+        environ: Mapping[str, str],
+    ) -> None:
+        self.settings = settings
+        self.store = store
+        self.profiles = profiles
+        self.routings = routings
+        self.main_agent = main_agent
+        self.health = health
+        self.environ = environ
+        self.transcript = Transcript(store, self._project_label)
+        self.files = WebFiles(settings.paths, store)
+        self.forwarder = Forwarder(store)
+        self.profile_checks = trio.CapacityLimiter(MAX_CHECKS)
+        self.saving_settings = trio.Lock()  # profiles and routings are checked against each other
+
+    def is_signed_in(self, connection: HTTPConnection) -> bool:
+        secret, token = bearer(connection), self.settings.web.token
+        if token and hmac.compare_digest(secret.encode(), token.encode()):
+            return True
+        return self.store.sign_ins.knows(secret)
+
+    def _project_label(self, chat: ChatKey) -> str | None:
+        """Empty if claw has no named projects, and None if the chat's was removed from the config."""
+        if not self.settings.projects and not self.store.chats.place(chat):
+            return ""
+        project = locate(chat, self.settings, self.store.chats)
+        return project.label if project else None
+
+
+class DetailedError(HTTPException):
+    """An HTTP error with more `fields` beside `detail`, so that a page can point at what is wrong."""
+
+    def __init__(self, status: int, cause: object, **fields: object) -> None:
+        super().__init__(status, str(cause))
+        self.fields = fields
+
+
+def context_of(connection: HTTPConnection) -> WebContext:
+    context: WebContext = connection.app
+    return context
+
+
+def chat_of(request: Request) -> ChatSummary:
+    """The chat that the request's path names."""
+    if chat := context_of(request).store.web_chats.chat(request.path_params["chat"]):
+        return chat
+    raise HTTPException(404, "There is no such chat. It may have been deleted.")
+
+
+def bearer(connection: HTTPConnection) -> str:
+    """The request's secret. A browser cannot give a WebSocket a header, so there it is a subprotocol."""
+    for protocol in connection.scope.get("subprotocols") or ():
+        if protocol.startswith("bearer."):
+            return str(protocol.removeprefix("bearer."))
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+async def read_json(request: Request, shape: type[_T], limit: int = MAX_BODY) -> _T:
+    body = bytearray()
+    async for chunk in request.stream():
+        if len(body) <= limit:  # the rest is read and dropped, or the sender might never see the refusal
+            body += chunk
+    if len(body) > limit:
+        raise HTTPException(413, f"The request is over {limit // 1024} KiB. Send less at a time.")
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise HTTPException(400, f"The request is not the JSON that this route takes: {error}") from error
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(content), status, media_type="application/json")
