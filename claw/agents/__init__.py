@@ -1,1 +1,1 @@
-"""The runner pool, and one folder for each kind of coding agent."""
+"""The coding agents: the pool of turn slots, the registry, and one folder for each kind of agent."""

@@ -1,4 +1,4 @@
-"""Whether a profile would start: CountBot's check, and for a saved profile a run of `--version`."""
+"""Whether a profile would start: its command and variables, and for a saved one a run of `--version`."""
 
 import os
 from collections.abc import Mapping
@@ -6,18 +6,18 @@ from collections.abc import Mapping
 import trio
 from msgspec import Struct
 
-from claw.agents.command.templates import unknown_placeholders
+from claw.agents.kinds import KINDS
 from claw.agents.launch import environment_for, resolve_command
-from claw.agents.process import open_child
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError
+from claw.system.process import StartError, open_child
 
 VERSION_DEADLINE = 10.0  # seconds
-KEPT_BYTES = 4096
+KEPT_BYTES = 4096  # of each output stream
 
 
 class CheckResult(Struct, frozen=True):
-    """The fields of the settings API's answer. Missing variables never count against `success`."""
+    """What a check found, as the settings API reports it. Missing variables never count against `success`."""
 
     success: bool
     message: str
@@ -26,7 +26,7 @@ class CheckResult(Struct, frozen=True):
 
 
 async def check_profile(profile: Profile, environ: Mapping[str, str], *, saved: bool) -> CheckResult:
-    """Only a `saved` profile is started: a check must not be a way to run any command."""
+    """Check a profile. Only a `saved` one is started, since a check must not be a way to run any command."""
     missing = tuple(name for name in profile.inherit_env if not (environ.get(name) or profile.env.get(name)))
     try:
         program = str(resolve_command(profile, environ))
@@ -38,34 +38,32 @@ async def check_profile(profile: Profile, environ: Mapping[str, str], *, saved: 
         notes.append(note)
     if missing:
         notes.append(f"Not set in claw's environment: {', '.join(missing)}.")
-    if profile.type == "cli" and (unknown := unknown_placeholders(profile)):
-        notes.append(f"Not a placeholder, and so passed on as written: {{{'}, {'.join(unknown)}}}.")
-    if profile.falls_back_to_history:
-        notes.append("This tool has no sessions that claw can resume, so native falls back to history.")
+    if kind := KINDS.get(profile.type):  # a disabled profile may have any type
+        notes += kind.warnings(profile)
     return CheckResult(starts, " ".join(notes), program, missing)
 
 
 def _not_found(profile: Profile) -> str:
     if not profile.command:
         return "The command is empty. Name the program to run."
-    cure = "Put its arguments in args." if " " in profile.command else "Install it, or give its full path."
-    return f'"{profile.command}" is neither an executable file nor a program on claw\'s PATH. {cure}'
+    advice = "Put its arguments in args." if " " in profile.command else "Install it, or give its full path."
+    return f'"{profile.command}" is neither an executable file nor a program on claw\'s PATH. {advice}'
 
 
 async def _ask_version(program: str, environ: Mapping[str, str]) -> tuple[bool, str]:
-    """Whether it starts, and what it said. Many a working script does not know the option."""
+    """Whether it starts, and what it said. Many working scripts do not know the option."""
     output, errors, status = bytearray(), bytearray(), None
     try:
         async with open_child(
-            [program, "--version"], environ, cwd=os.sep, resident=False, fed=False
+            [program, "--version"], environ, cwd=os.sep, server=False, pipe_stdin=False
         ) as child:
             with trio.move_on_after(VERSION_DEADLINE):
                 async with trio.open_nursery() as nursery:
                     nursery.start_soon(_keep_start, child.stdout, output)
                     nursery.start_soon(_keep_start, child.stderr, errors)
                     status = await child.wait()
-    except AgentError as error:
-        return False, f"It cannot be started ({error.detail}). Check its first line, or install it again."
+    except StartError as error:
+        return False, f"It cannot be started ({error.reason}). Check its first line, or install it again."
     if status is None:
         return True, f"Warning: it did not answer --version within {VERSION_DEADLINE:g} s."
     if status == 0:

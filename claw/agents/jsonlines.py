@@ -10,13 +10,17 @@ from claw.core.log import log
 
 MAX_LINE = 32 * 2**20  # bytes; a command's output makes lines of a megabyte or so
 MAX_UNSENT = 1024  # lines; an agent that is this far behind has stopped reading
+READ_AFTER_EXIT = 0.2  # seconds; a child of a dead agent may hold the pipe open for ever
 
 # What decoding a line, or a part of it that was left raw, raises: for its shape, its bytes and its nesting.
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class JsonLines:
-    """One task writes, so a sender never waits, and cannot be cancelled halfway through a line."""
+    """A connection that carries one JSON value on each line.
+
+    One task writes, so a sender never waits, and cannot be cancelled halfway through a line.
+    """
 
     def __init__(
         self, writer: trio.abc.SendStream, reader: trio.abc.ReceiveStream, *, max_line: int = MAX_LINE
@@ -35,7 +39,7 @@ class JsonLines:
             self._running.cancel()
 
     async def run(self, on_line: Callable[[bytes], None]) -> None:
-        """Return when the agent's output ends, or when it passes a bound and is of no more use."""
+        """Return when the agent's output ends, or when it passes a bound and has to be restarted."""
         with self._running:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._write)
@@ -43,7 +47,7 @@ class JsonLines:
                 self._running.cancel()
 
     async def _write(self) -> None:
-        with suppress(trio.BrokenResourceError):  # the reader still takes the agent's last words
+        with suppress(trio.BrokenResourceError):  # the reader still gets what the agent wrote last
             async for line in self._unsent:
                 await self._writer.send_all(line)
 

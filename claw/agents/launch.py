@@ -1,13 +1,14 @@
-"""What a profile starts: which program, in which folder, with which environment and which task."""
+"""Starting an agent: which program, in which folder, with which environment and which task."""
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-from claw.agents.process import without_secrets
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
+from claw.system.process import Child, StartError, open_child, without_secrets
 
 ALWAYS_INHERITED = (
     *("PATH", "HOME", "USER", "USERNAME", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP", "LANG", "LC_ALL"),
@@ -17,8 +18,22 @@ ALWAYS_INHERITED = (
 )
 
 
+@asynccontextmanager
+async def open_agent_process(
+    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, server: bool = True, pipe_stdin: bool = True
+) -> AsyncIterator[Child]:
+    """Like `open_child`, but a failure to start is an `AgentError`."""
+    try:
+        async with open_child(argv, environ, cwd=cwd, server=server, pipe_stdin=pipe_stdin) as child:
+            yield child
+    except StartError as error:
+        if error.too_long:  # the detail names the profile's field that avoids this
+            raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template") from error
+        raise AgentError(Failure.CANNOT_START, error.reason) from error
+
+
 def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
-    """An absolute path, or `AgentError`. A bare name is sought on claw's PATH, not the profile's."""
+    """The program's absolute path, or `AgentError`. It searches claw's PATH, not the profile's."""
     command = os.path.expanduser(profile.command)  # noqa: PTH111 - a Path would turn ./tool into tool
     if found := shutil.which(command, path=environ.get("PATH", os.defpath)):
         return Path(found).absolute()
@@ -26,13 +41,13 @@ def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
 
 
 def as_typed(program: Path, environ: Mapping[str, str]) -> str:
-    """Its bare name if that finds it, else its path."""
+    """What to type in a terminal to run the program: its bare name if that finds it, else its path."""
     found = shutil.which(program.name, path=environ.get("PATH", os.defpath))
     return program.name if found == str(program) else str(program)
 
 
-def moved_home(variable: str, environ: Mapping[str, str]) -> dict[str, str]:
-    """What a terminal must set to find the threads of an agent that runs in `environ`."""
+def home_variables(variable: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that a terminal must set to find the threads of an agent that runs in `environ`."""
     if environ.get(variable):
         return {variable: environ[variable]}
     home = environ.get("HOME")
@@ -52,7 +67,7 @@ def folder_for(profile: Profile, request: TurnRequest) -> Path:
 
 
 def folder_within(workspace: Path, named: str) -> Path:
-    """Raises `AgentError`."""
+    """The named folder, which must exist inside the workspace. Raises `AgentError`."""
     if not workspace.is_dir():
         raise AgentError(Failure.FOLDER_GONE)
     try:
@@ -68,15 +83,15 @@ def folder_within(workspace: Path, named: str) -> Path:
     raise AgentError(Failure.BAD_FOLDER, f"{named[:200]} {problem}")
 
 
-def briefed(request: TurnRequest) -> str:
+def prompt_with_brief(request: TurnRequest) -> str:
     """The prompt, with whatever the main agent added to it."""
     brief = request.brief or Brief()
     mode = [] if brief.mode == "run" else [f"Mode: {brief.mode}"]
-    return "\n\n".join([*mode, request.prompt, *additions(brief)])
+    return "\n\n".join([*mode, request.prompt, *brief_paragraphs(brief)])
 
 
-def additions(brief: Brief) -> list[str]:
-    """The paragraphs that follow a task."""
+def brief_paragraphs(brief: Brief) -> list[str]:
+    """The paragraphs that a brief adds after the task."""
     paragraphs = []
     if brief.context_files:
         paragraphs.append("\n- ".join(["Relevant files:", *brief.context_files]))

@@ -1,8 +1,7 @@
-"""Every agent by name: made when first used, and closed when its profile changes."""
+"""Every agent by name: made when it is first used, and closed when its profile changes."""
 
-import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,11 +9,10 @@ import trio
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claw.agents.consent import Grants
-from claw.agents.launch import briefed, environment_for, folder_for, folder_within, resolve_command
+from claw.agents.kinds import KINDS, AgentContext
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
-from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
+from claw.core.capabilities import EndsCommands, HandsOff, ListsThreads, Traits
 from claw.core.supervision import Wakeup, keep_running
 from claw.core.turns import (
     ASSISTANT,
@@ -29,37 +27,38 @@ from claw.core.turns import (
 )
 from claw.store.thread_history import ThreadHistory
 
+# The agents that come from the settings get a bare profile here, so that all agents are handled alike.
+_FROM_SETTINGS = {name: Profile(name=name, type=name, enabled=True) for name in (BUILTIN, ASSISTANT)}
+
 
 def traits_of(name: str, profiles: ProfileFile) -> Traits:
-    """The traits of the agent that has this name now."""
-    if own := {BUILTIN: CODEX_TRAITS, ASSISTANT: ASSISTANT_TRAITS}.get(name):
-        return own
-    profile = enabled_profile(profiles.all(), name)
-    if profile and profile.type == "cli":
-        return Traits(title=name, reports_progress=False, confinement="none")
-    return Traits(title=name, lists_threads=profile is not None and profile.type == "codex")
+    """The traits of the agent that has this name now. A name that is not known gets the defaults."""
+    profile = _FROM_SETTINGS.get(name) or enabled_profile(profiles.all(), name)
+    if profile is None:
+        return Traits(title=name)
+    traits = KINDS[profile.type].traits
+    return replace(traits, title=name) if traits.is_profile else traits
 
 
-class _Tenant:
-    """One agent, made from one version of its profile."""
+class _Entry:
+    """One agent, made from one version of its profile. Once retired, it closes when its last user is done."""
 
-    def __init__(self, agent: Agent, profile: Profile | None) -> None:
+    def __init__(self, agent: Agent, profile: Profile) -> None:
         self.agent = agent
         self.profile = profile
-        self.grants = Grants()
-        self.lease = trio.CancelScope()
-        self.served = False
+        self.lifetime = trio.CancelScope()  # cancelling it closes the agent
+        self.is_served = False
         self.closed = trio.Event()
-        self._calls = 0
+        self._users = 0
         self._retired = False
 
     @contextmanager
     def in_use(self) -> Iterator[Agent]:
-        self._calls += 1
+        self._users += 1
         try:
             yield self.agent
         finally:
-            self._calls -= 1
+            self._users -= 1
             self._close_if_done()
 
     def retire(self) -> None:
@@ -67,127 +66,102 @@ class _Tenant:
         self._close_if_done()
 
     def _close_if_done(self) -> None:
-        if self._retired and not self._calls:
-            self.lease.cancel()
+        if self._retired and not self._users:
+            self.lifetime.cancel()
 
 
 class Registry:
-    """Holds an agent for each enabled profile at most, and the retired ones that still run a turn."""
+    """The `AgentRegistry` of the real agents.
+
+    It holds one agent for each enabled profile at most, and the retired ones that still run a turn.
+    """
 
     def __init__(
-        self, settings: Settings, profiles: ProfileFile, environ: Mapping[str, str], memories: ThreadHistory
+        self, settings: Settings, profiles: ProfileFile, environ: Mapping[str, str], history: ThreadHistory
     ) -> None:
-        self._settings = settings
+        self._context = AgentContext(settings, environ, history)
         self._profiles = profiles
-        self._environ = environ
-        self._memories = memories
-        self._current: dict[str, _Tenant] = {}
-        self._open: list[_Tenant] = []
-        self._arrival = Wakeup()
+        self._current: dict[str, _Entry] = {}
+        self._open: list[_Entry] = []  # the current ones, and the retired ones that have not closed yet
+        self._added = Wakeup()
         self.main = ASSISTANT if settings.assistant else BUILTIN
-        self._tenant(self.main)
+        self._always_there = [_FROM_SETTINGS[BUILTIN], _FROM_SETTINGS[self.main]]
+        self._entry(self.main)
+
+    def using(self, name: str) -> AbstractContextManager[Agent]:
+        """The agent itself, for one `with` block. Asking for it starts no process. Raises `AgentError`."""
+        return self._entry(name).in_use()
 
     def named(self, name: str) -> Agent:
+        """A stand-in that only runs turns, and may be kept for any time. Raises `AgentError`."""
         self._profile(name)
-        return _Named(self, name)
+        return _ByName(self, name)
 
     def traits(self, name: str) -> Traits:
         return traits_of(name, self._profiles)
-
-    @contextmanager
-    def using(self, name: str) -> Iterator[Agent]:
-        yield self.named(name)
 
     def reads_only(self, name: str) -> bool:
         try:
             profile = self._profile(name)
         except AgentError:
             return False
-        if profile and profile.type == "acp":
-            from claw.agents.acp.permissions import can_confine
-
-            return can_confine(profile)
-        return profile is None or profile.type != "cli"
+        return KINDS[profile.type].reads_only(profile)
 
     def troubles(self) -> Mapping[str, Failure | None]:
-        return {name: tenant.agent.trouble for name, tenant in self._tenants().items()}
+        self._retire_outdated()
+        return {name: entry.agent.trouble for name, entry in self._current.items()}
 
     async def serve(self) -> NoReturn:
         async with trio.open_nursery() as nursery:
             while True:
-                for tenant in self._open:
-                    if not tenant.served:
-                        tenant.served = True
-                        nursery.start_soon(self._host, tenant)
-                await self._arrival.wait()
+                for entry in self._open:
+                    if not entry.is_served:
+                        entry.is_served = True
+                        nursery.start_soon(self._serve_agent, entry)
+                await self._added.wait()
         raise AssertionError("only cancellation ends the loop")
 
-    async def _host(self, tenant: _Tenant) -> None:
-        with tenant.lease:
-            for leaving in [other for other in self._open if other.lease.cancel_called]:
-                await leaving.closed.wait()  # it may still hold a thread that this one is to resume
-            await keep_running("agent", tenant.agent.serve)
-        self._open.remove(tenant)
-        tenant.closed.set()
+    async def _serve_agent(self, entry: _Entry) -> None:
+        with entry.lifetime:
+            for closing in [other for other in self._open if other.lifetime.cancel_called]:
+                await closing.closed.wait()  # it may still hold a thread that this one is to resume
+            await keep_running("agent", entry.agent.serve)
+        self._open.remove(entry)
+        entry.closed.set()
 
-    def _profile(self, name: str) -> Profile | None:
-        """None for an agent of the settings. Raises `AgentError`."""
-        if name in (BUILTIN, self.main):
-            return None
-        for profile in self._profiles.enabled():
+    def _available(self) -> list[Profile]:
+        return [*self._always_there, *self._profiles.enabled()]
+
+    def _profile(self, name: str) -> Profile:
+        for profile in self._available():
             if profile.name == name:
                 return profile
         raise AgentError(Failure.NO_SUCH_AGENT, name)
 
-    def _tenants(self) -> Mapping[str, _Tenant]:
-        """Those in use, after retiring any whose profile was edited, disabled or removed."""
-        for name, tenant in list(self._current.items()):
-            if tenant.profile and tenant.profile not in self._profiles.enabled():
+    def _retire_outdated(self) -> None:
+        """Retire each agent whose profile was edited, disabled or removed."""
+        available = self._available()
+        for name, entry in list(self._current.items()):
+            if entry.profile not in available:
                 self._current.pop(name).retire()
-        return self._current
 
-    def _tenant(self, name: str) -> _Tenant:
-        if name not in self._tenants():
+    def _entry(self, name: str) -> _Entry:
+        self._retire_outdated()
+        if name not in self._current:
             profile = self._profile(name)
-            agent = self._make(profile) if profile else self._make_own(name)
-            self._current[name] = _Tenant(agent, profile)
-            self._open.append(self._current[name])
-            self._arrival.ring()
+            entry = self._current[name] = _Entry(self._make(profile), profile)
+            self._open.append(entry)
+            self._added.ring()
         return self._current[name]
 
-    def _make_own(self, name: str) -> Agent:
-        if name == ASSISTANT and self._settings.assistant:
-            from claw.agents.assistant.agent import AssistantAgent
-
-            return AssistantAgent(self._settings.assistant, self._memories)
-        from claw.agents.codex.agent import CodexAgent
-
-        return CodexAgent(self._settings.codex_bin, self._environ, eager=name == self.main)
-
     def _make(self, profile: Profile) -> Agent:
-        live = replace(profile, working_dir="")  # `_run_live` applies it
-        match profile.type:
-            case "cli":
-                from claw.agents.command.agent import CommandAgent
-
-                return CommandAgent(profile, self._environ, self._memories)
-            case "claude":
-                from claw.agents.claude.agent import ClaudeAgent
-
-                return ClaudeAgent(live, self._environ)
-            case "acp":
-                from claw.agents.acp.agent import AcpAgent
-
-                return AcpAgent(live, self._environ)
-            case _:
-                from claw.agents.codex.agent import CodexAgent
-
-                binary = resolve_command(profile, self._environ)
-                return CodexAgent(binary, environment_for(profile, self._environ), eager=False)
+        if make_own := getattr(self, "_make_own", None):  # TEMPORARY: bench/stage.py overrides it
+            return make_own(profile.name)  # type: ignore[no-any-return]  # TEMPORARY
+        return KINDS[profile.type].make(profile, self._context)
 
 
-class _Named(Struct, frozen=True):
-    """Finds its agent anew for each call, so one that is kept across an edit never reaches a closed agent."""
+class _ByName(Struct, frozen=True):
+    """An `Agent` that looks the real one up for each turn, so it never reaches one that an edit closed."""
 
     registry: Registry
     name: str
@@ -197,43 +171,27 @@ class _Named(Struct, frozen=True):
         return self.registry.troubles().get(self.name)
 
     async def serve(self) -> NoReturn:
-        """The registry owns the processes."""
+        """The registry serves the real agent."""
         await trio.sleep_forever()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
-        tenant = self.registry._tenant(self.name)
-        request, emit = tenant.grants.applied(request, emit)
-        with tenant.in_use() as agent:
-            if tenant.profile is None or tenant.profile.type == "cli":
-                return await agent.run_turn(request, emit)
-            return await _run_live(agent, tenant.profile, request, emit)
+        with self.registry.using(self.name) as agent:
+            return await agent.run_turn(request, emit)
 
+    # TEMPORARY: the four methods below go once every caller has moved to `using`.
     async def end_commands(self, thread: str) -> None:
-        if tenant := self.registry._tenants().get(self.name):
-            with tenant.in_use() as agent:
+        with self.registry.using(self.name) as agent:
+            if isinstance(agent, EndsCommands):
                 await agent.end_commands(thread)
 
     async def describe_thread(self, thread: str) -> ThreadFacts | None:
-        with self.registry._tenant(self.name).in_use() as agent:
-            return await agent.describe_thread(thread)
+        with self.registry.using(self.name) as agent:
+            return await agent.describe_thread(thread) if isinstance(agent, ListsThreads) else None
 
     async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
-        with self.registry._tenant(self.name).in_use() as agent:
-            return await agent.recent_threads(folder)
+        with self.registry.using(self.name) as agent:
+            return await agent.recent_threads(folder) if isinstance(agent, ListsThreads) else []
 
     async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
-        tenant = self.registry._tenant(self.name)
-        if tenant.profile:
-            folder = folder_within(folder, tenant.profile.working_dir)
-        with tenant.in_use() as agent:
-            return await agent.hand_off(thread, folder)
-
-
-async def _run_live(agent: Agent, profile: Profile, request: TurnRequest, emit: Emit) -> str:
-    """Apply the folder, the brief and the timeout, which a `cli` profile does by its templates."""
-    workspace = replace(request.workspace, folder=folder_for(profile, request))
-    seconds = profile.timeout or (request.brief and request.brief.timeout) or math.inf
-    plain = replace(request, prompt=briefed(request), workspace=workspace, brief=None)
-    with trio.move_on_after(seconds):
-        return await agent.run_turn(plain, emit)
-    raise AgentError(Failure.TIMED_OUT, f"{seconds:g} s")
+        with self.registry.using(self.name) as agent:
+            return await agent.hand_off(thread, folder) if isinstance(agent, HandsOff) else None

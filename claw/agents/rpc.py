@@ -3,20 +3,42 @@
 import itertools
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
+import trio
 from msgspec import Raw, Struct
 
 from claw.agents.jsonlines import UNREADABLE, JsonLines
-from claw.agents.promise import Promise
 from claw.core.log import log
 from claw.core.turns import AgentError, Failure
 
 T = TypeVar("T")
 
-MAX_UNANSWERED = 1024
+MAX_UNANSWERED = 1024  # of claw's requests; past it, a new one fails
 METHOD_NOT_FOUND = -32601
+
+
+class Future(Generic[T]):
+    """A result that tasks may fetch early, late or never.
+
+    Setting it never blocks, and a waiter that is cancelled can wait again.
+    """
+
+    _outcome: T | Exception
+
+    def __init__(self) -> None:
+        self._is_set = trio.Event()
+
+    def set(self, outcome: T | Exception) -> None:
+        self._outcome = outcome
+        self._is_set.set()
+
+    async def get(self) -> T:
+        await self._is_set.wait()
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
 
 
 class RpcError(Exception):
@@ -28,27 +50,32 @@ class RpcError(Exception):
         self.message = message
 
 
-class _Fault(Struct, frozen=True):
+class _Error(Struct, frozen=True):
+    """The `error` member of a response."""
+
     code: int = 0
     message: str = ""
 
 
 class _Message(Struct, frozen=True):
+    """Any JSON-RPC message: a request, a notification or a response."""
+
     id: int | str | None = None
     method: str | None = None
     params: Raw = Raw(b"{}")
     result: Raw = Raw(b"null")
-    error: _Fault | None = None
+    error: _Error | None = None
 
 
 def parse_result(result: Raw, shape: type[T]) -> T:
+    """Decode a reply, or raise `RpcError`."""
     try:
         return msgspec.json.decode(result, type=shape)
     except UNREADABLE as error:
         raise RpcError(0, "a reply that claw cannot read") from error
 
 
-class Question:
+class IncomingRequest:
     """A request from the agent. Any task may answer it, at any time, and only the first answer is sent."""
 
     def __init__(self, method: str, params: Raw, reply: Callable[..., None], id: int | str = 0) -> None:
@@ -58,51 +85,55 @@ class Question:
         self._reply: Callable[..., None] | None = reply
 
     def answer(self, result: object) -> None:
-        self._settle(result=result)
+        self._respond(result=result)
 
     def reject(self) -> None:
         """Say that claw does not know such a request."""
-        self._settle(error=_Fault(METHOD_NOT_FOUND, "Method not found"))
+        self._respond(error=_Error(METHOD_NOT_FOUND, "Method not found"))
 
-    def _settle(self, **members: object) -> None:
+    def _respond(self, **members: object) -> None:
         reply, self._reply = self._reply, None
         if reply:
             reply(**members)
 
 
 class Rpc:
-    """The handlers run in the reader's task. `on_request` sees to it that its question gets an answer."""
+    """A JSON-RPC connection to an agent.
+
+    The handlers run in the reader's task, so they must not block. `on_request` must see to it that its
+    request gets an answer.
+    """
 
     def __init__(
         self,
         lines: JsonLines,
         on_notification: Callable[[str, Raw], None],
-        on_request: Callable[[Question], None],
+        on_request: Callable[[IncomingRequest], None],
     ) -> None:
         self._lines = lines
         self._on_notification = on_notification
         self._on_request = on_request
         self._ids = itertools.count(1)
-        self._unanswered: dict[int | str | None, Promise[Raw]] = {}
+        self._unanswered: dict[int | str | None, Future[Raw]] = {}
         self.closed = False
 
     async def run(self) -> None:
-        """Carry messages until the agent hangs up. From then on every request fails with `AGENT_DIED`."""
+        """Carry messages until the agent disconnects. From then on every request fails with `AGENT_DIED`."""
         try:
             await self._lines.run(self._receive)
         finally:
             self.closed = True
             while self._unanswered:
-                self._unanswered.popitem()[1].settle(AgentError(Failure.AGENT_DIED))
+                self._unanswered.popitem()[1].set(AgentError(Failure.AGENT_DIED))
 
     def notify(self, method: str, params: object) -> None:
         self._send(method=method, params=params)
 
-    def request(self, method: str, params: object) -> Promise[Raw]:
+    def request(self, method: str, params: object) -> Future[Raw]:
         """Send a request now. Its reply need not be fetched."""
-        reply = Promise[Raw]()
+        reply = Future[Raw]()
         if self.closed or len(self._unanswered) >= MAX_UNANSWERED:
-            reply.settle(AgentError(Failure.AGENT_DIED))
+            reply.set(AgentError(Failure.AGENT_DIED))
         else:
             number = next(self._ids)
             self._send(id=number, method=method, params=params)
@@ -125,10 +156,10 @@ class Rpc:
             return
         if message.method is None:
             if reply := self._unanswered.pop(message.id, None):
-                fault = message.error
-                reply.settle(RpcError(fault.code, fault.message) if fault else message.result)
+                error = message.error
+                reply.set(RpcError(error.code, error.message) if error else message.result)
         elif message.id is None:
             self._on_notification(message.method, message.params)
         else:
             answer = partial(self._send, id=message.id)
-            self._on_request(Question(message.method, message.params, answer, message.id))
+            self._on_request(IncomingRequest(message.method, message.params, answer, message.id))

@@ -1,9 +1,8 @@
 """Any type of agent, reached as a chat reaches it: by name, through the registry."""
 
 import sys
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
-import psutil
 import pytest
 import trio
 
@@ -16,6 +15,7 @@ from claw.store.store import open_store
 from tests.agents import binaries
 from tests.agents.codex.rig import CODEX, until
 from tests.fakes.model import DUMMY_KEY, MODEL, codex_env
+from tests.processes import children_with
 
 # A one-shot tool that prints as the model speaks, which `claude -p` and `codex exec` do not.
 TOOL = """
@@ -28,6 +28,8 @@ for line in urllib.request.urlopen(sys.argv[1], json.dumps(body).encode()):
 
 
 class Rig:
+    """One agent of the given kind, with its own home and workspace."""
+
     def __init__(self, kind, scratch, model, **fields):
         self.kind, self.scratch, self.model = kind, scratch, model
         self.folder = scratch / "项目 one"
@@ -64,13 +66,19 @@ class Rig:
             codex_bin=CODEX if self.kind == "builtin" else self.scratch / "absent",
         )
         with open_store(self.scratch / "store.db") as store:
-            registry = Registry(settings, profiles, self.environ, store.thread_history)
+            registry = self.registry = Registry(settings, profiles, self.environ, store.thread_history)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(registry.serve)
                 self.agent = registry.named(self.kind)
                 yield
                 nursery.cancel_scope.cancel()
         assert not self.processes()
+
+    @property
+    def real_agent(self):
+        """The agent itself, which has the methods of its capabilities."""
+        with self.registry.using(self.kind) as agent:
+            return agent
 
     async def ask(self, prompt, thread=None, sandbox="workspace-write", **fields):
         self.events.clear()
@@ -98,9 +106,4 @@ class Rig:
 
     def processes(self):
         """The children of this test that have its scratch home."""
-        found = []
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if child.environ().get("HOME") == str(self.scratch / "home"):
-                    found.append(child)
-        return found
+        return children_with("HOME", self.scratch / "home")

@@ -1,4 +1,4 @@
-"""What every type of agent promises, on the real programs and the scripted model.
+"""What every type of agent must do, on the real programs and the scripted model.
 
 OpenCode takes seconds to start, so the clauses are steps of one conversation.
 """
@@ -12,9 +12,12 @@ from claw.core.turns import Failure, TextDelta, TurnStarted
 from tests.agents.codex.rig import until
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
+from tests.processes import kill
+
+REAL = [pytest.param(kind, marks=pytest.mark.agent_binary) for kind in ("builtin", "codex", "claude", "acp")]
 
 
-@pytest.fixture(params=["builtin", "codex", "claude", "acp", "cli", "assistant"])
+@pytest.fixture(params=[*REAL, "cli", "assistant"])
 def rig(request, tmp_path):
     with ModelMock() as model:
         yield Rig(request.param, tmp_path, model)
@@ -59,17 +62,17 @@ async def stops(rig, thread):
 async def survives_a_crash(rig, thread):
     """The assistant has no process, so its service hangs up instead."""
 
-    async def kill():
+    async def crash():
         await until(lambda: rig.seen(TextDelta))
         (process,) = rig.processes()
-        process.kill()
+        kill([process])
 
     calls, remote = len(rig.model.requests), rig.kind == "assistant"
     rig.model.script = lambda _: Say("so far\n", end="drop" if remote else "hang")
     rig.events.clear()
     async with trio.open_nursery() as nursery:
         if not remote:
-            nursery.start_soon(kill)
+            nursery.start_soon(crash)
         error = await rig.failure("Do it once", thread)
     rig.model.script = None
     assert error.failure is (Failure.MODEL_ERROR if remote else Failure.AGENT_DIED)

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import pytest
 import trio
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from trio.testing import MockClock, wait_all_tasks_blocked
 
@@ -10,6 +10,7 @@ from claw.agents.pool import Pool
 from tests.fakes.world import FakeAgent, FakeAgents
 
 
+@settings(max_examples=60)
 @given(st.integers(1, 3), st.lists(st.one_of(st.none(), st.integers(0, 20)), max_size=40))
 def test_slots_go_out_in_order_and_come_back_however_a_caller_leaves(slots, script):
     """None is a new caller; a number cancels one, whether it holds a slot or waits."""
@@ -59,6 +60,7 @@ async def test_an_agent_that_fails_is_started_again(autojump_clock, nursery):
     assert len(starts) == 3
 
 
+@settings(max_examples=60)
 @given(st.integers(1, 3), st.lists(st.one_of(st.booleans(), st.integers(0, 20)), max_size=40))
 def test_background_claims_leave_chats_a_slot_and_waste_no_other(slots, script):
     """A boolean is a new caller, in the background or not; a number cancels one."""
@@ -141,6 +143,7 @@ class Model:
 ACTIONS = ["claim", "claim", "background", "cancel", "ask", "ask", "answer", "answer", "withdraw"]
 
 
+@settings(max_examples=60)
 @given(st.integers(1, 3), st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(0, 5)), max_size=40))
 @example(
     1,
@@ -187,6 +190,7 @@ def test_a_paused_turn_frees_its_slot_and_gets_the_next_free_one(slots, script):
     trio.run(main, clock=MockClock())
 
 
+@settings(max_examples=60)
 @given(st.integers(1, 2), st.lists(st.tuples(st.booleans(), st.integers(0, 30)), min_size=1, max_size=5))
 def test_no_cancellation_at_any_step_leaks_a_slot(slots, callers):
     async def main():

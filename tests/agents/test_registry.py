@@ -1,22 +1,26 @@
-"""Profiles that change while claw runs, on the real Codex."""
+"""What the registry says of each agent, and profiles that change while the real Codex runs."""
 
+import sys
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 import pytest
 import trio
 from msgspec.structs import replace
+from trio.testing import wait_all_tasks_blocked
 
 from claw.agents.registry import Registry
 from claw.config.paths import Paths
-from claw.config.profiles import Profile, ProfileFile
-from claw.config.settings import Settings
-from claw.core.turns import BUILTIN, AgentError, Failure, Workspace
+from claw.config.profiles import TYPES, Profile, ProfileFile
+from claw.config.settings import AssistantSettings, Settings
+from claw.core.capabilities import EndsCommands, HandsOff, ListsThreads, end_commands
+from claw.core.turns import ASSISTANT, BUILTIN, AgentError, Failure, Workspace
 from tests.agents.codex.rig import CODEX, Rig, until
 from tests.fakes.model import ModelMock
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path, agent_binary):
     with ModelMock() as model:
         rig = Rig(tmp_path, model)
         rig.profile = Profile(name="work", type="codex", enabled=True, command=str(CODEX), env=rig.env)
@@ -29,7 +33,7 @@ def rig(tmp_path):
 async def serving(rig):
     paths, absent = Paths(rig.scratch / "claw.json"), rig.scratch / "no-codex"
     settings = Settings(paths=paths, workspace=Workspace(rig.folder), codex_bin=absent)
-    registry = Registry(settings, rig.profiles, {}, memories=None)
+    registry = Registry(settings, rig.profiles, {}, history=None)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(registry.serve)
         yield registry
@@ -86,3 +90,51 @@ async def test_a_profile_that_fails_says_why_and_works_once_mended(rig, change, 
         assert (await rig.failure(registry.named("work"), "[[hang]]")).failure is failure
         rig.profiles.save([rig.profile])
         assert await rig.ask(registry.named("work"), "hi") == "echo: hi"
+
+
+def registry_of(folder, *saved, **settings):
+    profiles = ProfileFile(folder / "profiles.json")
+    profiles.save(list(saved))
+    settings = Settings(paths=Paths(folder / "config.json"), workspace=Workspace(folder), **settings)
+    return Registry(settings, profiles, {}, history=None)
+
+
+def test_what_claw_cannot_confine_does_not_count(tmp_path):
+    registry = registry_of(
+        tmp_path,
+        Profile(name="tool", type="cli", command="opencode", enabled=True),
+        Profile(name="opencode", type="acp", command="gemini", enabled=True),
+        Profile(name="off", type="claude", command="claude"),
+    )
+    assert not any(map(registry.reads_only, ["tool", "opencode", "off", "unknown"]))
+
+
+def test_each_agent_has_just_the_capabilities_that_it_implements(tmp_path):
+    assistant = AssistantSettings(base_url="http://127.0.0.1:1/v1", model="m", api_key="")
+    profiles = [Profile(name=kind, type=kind, command=sys.executable, enabled=True) for kind in TYPES]
+    registry, found = registry_of(tmp_path, *profiles, assistant=assistant), {}
+    for name in (BUILTIN, ASSISTANT, *TYPES):
+        with registry.using(name) as agent:
+            found[name] = {one for one in (EndsCommands, HandsOff, ListsThreads) if isinstance(agent, one)}
+        assert registry.traits(name).lists_threads == (ListsThreads in found[name])
+    assert found.pop(BUILTIN) == found.pop("codex") == {EndsCommands, HandsOff, ListsThreads}
+    assert found == {ASSISTANT: set(), "cli": set(), "claude": {EndsCommands, HandsOff}, "acp": set()}
+    assert [registry.traits(name).title for name in (BUILTIN, "claude", "gone")] == [
+        "Codex",
+        "claude",
+        "gone",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["codex", "claude"])
+async def test_a_stop_or_a_hand_off_starts_no_process_and_knows_the_profiles_folder(tmp_path, nursery, kind):
+    (tmp_path / "sub").mkdir()
+    profile = Profile(name="work", type=kind, command="false", working_dir="sub", enabled=True)
+    registry = registry_of(tmp_path, profile, codex_bin=tmp_path / "absent")
+    nursery.start_soon(registry.serve)
+    with patch("trio.lowlevel.open_process", side_effect=OSError) as start:
+        await end_commands(registry, "work", "thread")
+        with registry.using("work") as agent:
+            assert (await agent.hand_off("thread", tmp_path)).folder == (tmp_path / "sub").resolve()
+        await wait_all_tasks_blocked()
+    assert not start.called

@@ -10,12 +10,12 @@ from claw.agents.rpc import Rpc, RpcError
 from claw.core.turns import AgentError
 
 
-class Peer:
+class FakeAgent:
     def __init__(self, **limits):
-        to_peer, self.stdin = lockstep_stream_one_way_pair()
-        self.stdout, from_peer = memory_stream_one_way_pair()
+        to_agent, self.stdin = lockstep_stream_one_way_pair()
+        self.stdout, from_agent = memory_stream_one_way_pair()
         self.heard = []
-        lines = JsonLines(to_peer, from_peer, **limits)
+        lines = JsonLines(to_agent, from_agent, **limits)
         self.asked = []
         self.rpc = Rpc(
             lines, lambda _, params: self.heard.append(json.loads(bytes(params))), self.asked.append
@@ -30,62 +30,62 @@ class Peer:
 
 @asynccontextmanager
 async def connected(**limits):
-    peer = Peer(**limits)
+    agent = FakeAgent(**limits)
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(peer.rpc.run)
-        yield peer
-        await peer.stdout.aclose()
+        nursery.start_soon(agent.rpc.run)
+        yield agent
+        await agent.stdout.aclose()
 
 
 async def test_lines_may_be_long_split_or_nonsense():
     line = json.dumps({"method": "m", "params": "字" * 400_000}, ensure_ascii=False).encode()
-    async with connected() as peer:
+    async with connected() as agent:
         for chunk in (b'banner\n\n[1]\n{"method":"\xff"}\n' + line[:1001], line[1001:] + b"\r\n"):
-            await peer.stdout.send_all(chunk)
+            await agent.stdout.send_all(chunk)
             await wait_all_tasks_blocked()
-    assert peer.heard == ["字" * 400_000]
+    assert agent.heard == ["字" * 400_000]
 
 
 async def test_requests_are_answered_once_in_any_order_even_under_one_of_our_ids():
-    async with connected() as peer:
-        reply = peer.rpc.request("ours", {})
-        number = (await peer.read())["id"]
-        await peer.say(id=number, method="slow")
-        await peer.say(id=0, method="novel")
+    async with connected() as agent:
+        reply = agent.rpc.request("ours", {})
+        number = (await agent.read())["id"]
+        await agent.say(id=number, method="slow")
+        await agent.say(id=0, method="novel")
         await wait_all_tasks_blocked()
-        slow, novel = peer.asked
+        slow, novel = agent.asked
         novel.reject()
         novel.answer("too late")
-        assert (await peer.read())["error"]["code"] == -32601
+        assert (await agent.read())["error"]["code"] == -32601
         slow.answer({})
-        assert await peer.read() == {"jsonrpc": "2.0", "id": number, "result": {}}
-        await peer.say(id=number, error={"code": -1, "message": "no"})
+        assert await agent.read() == {"jsonrpc": "2.0", "id": number, "result": {}}
+        await agent.say(id=number, error={"code": -1, "message": "no"})
         with pytest.raises(RpcError):
             await reply.get()
 
 
 async def test_a_cancelled_caller_leaves_a_whole_line():
-    async with connected() as peer:
+    async with connected() as agent:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(peer.rpc.call, "m", "x" * 999, str)
-            start = await peer.stdin.receive_some(10)
+            nursery.start_soon(agent.rpc.call, "m", "x" * 999, str)
+            start = await agent.stdin.receive_some(10)
             nursery.cancel_scope.cancel()
-        assert json.loads(start + await peer.stdin.receive_some())["params"] == "x" * 999
+        assert json.loads(start + await agent.stdin.receive_some())["params"] == "x" * 999
 
 
 async def test_an_endless_line_fails_present_and_later_requests():
-    async with connected(max_line=100) as peer:
-        reply = peer.rpc.request("m", {})
-        await peer.stdout.send_all(b"x" * 101)
+    async with connected(max_line=100) as agent:
+        reply = agent.rpc.request("m", {})
+        await agent.stdout.send_all(b"x" * 101)
         with pytest.raises(AgentError):
             await reply.get()
         with pytest.raises(AgentError):
-            await peer.rpc.call("m", {}, str)
+            await agent.rpc.call("m", {}, str)
 
 
-async def test_a_peer_that_stops_reading_is_given_up():
-    async with connected() as peer:
+async def test_an_agent_that_stops_reading_is_given_up():
+    async with connected() as agent:
         for _ in range(MAX_UNSENT + 2):
-            peer.rpc.notify("m", {})
+            agent.rpc.notify("m", {})
         await wait_all_tasks_blocked()
-        assert peer.rpc.closed
+        assert agent.rpc.closed

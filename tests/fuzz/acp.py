@@ -1,6 +1,6 @@
 """What an ACP agent says during one turn, read by the real `AcpServer`. `pipes.py` states the refusals."""
 
-from claw.agents.acp.server import AcpServer, Timeouts
+from claw.agents.acp.agent import AcpServer, Timeouts
 from claw.config.profiles import Profile
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
@@ -50,7 +50,7 @@ def run(data):
     def start(nursery):
         server = AcpServer(pipes, PROFILE, Timeouts(), mode="")
         nursery.start_soon(server.listen)
-        nursery.start_soon(server.afterwords.serve)
+        nursery.start_soon(server.late_messages.serve)
         return server.run_turn
 
     outcome = play(pipes, start)

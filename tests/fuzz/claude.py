@@ -5,7 +5,7 @@ from functools import partial
 from unittest.mock import patch
 
 from claw.agents.claude.permissions import decide
-from claw.agents.claude.session import Launch, Session
+from claw.agents.claude.session import CommandLine, Session
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
 
@@ -13,10 +13,10 @@ from tests.fuzz.pipes import Pipes, play
 def tool(name, **arguments):
     use = {"type": "tool_use", "id": "c", "name": name, "input": arguments}
     result = {"type": "tool_result", "tool_use_id": "c", "content": [{"text": "no"}], "is_error": True}
-    question = {"subtype": "can_use_tool", "tool_name": name, "input": arguments}
+    request = {"subtype": "can_use_tool", "tool_name": name, "input": arguments}
     return [
         {"type": "assistant", "message": {"content": [use]}},
-        {"type": "control_request", "request_id": "q", "request": question},
+        {"type": "control_request", "request_id": "q", "request": request},
         {"type": "user", "message": {"content": [result]}},
     ]
 
@@ -69,17 +69,17 @@ SEEDS = [lines(*OPENING, *middle, *ENDING) for middle in _MIDDLES]
 
 def run(data):
     """Returns the answer, if there is one."""
-    pipes, session = Pipes(data), Session("t", Launch((), "/"), resume=False)
+    pipes, session = Pipes(data), Session("t", CommandLine((), "/"), resume=False)
 
     async def run_turn(request, emit):
         return await session.run_turn(request, [], partial(decide, allow=(), request=request), emit)
 
     def start(nursery):
-        nursery.start_soon(session.host, {})
+        nursery.start_soon(session.serve, {})
         return run_turn
 
-    with patch("claw.agents.claude.session.open_child", lambda *_, **__: nullcontext(pipes)):
+    with patch("claw.agents.claude.session.open_agent_process", lambda *_, **__: nullcontext(pipes)):
         outcome = play(pipes, start)
-    verdicts = [message.get("response", {}).get("response") for message in pipes.heard]
-    assert {"behavior": "allow"} not in verdicts
+    replies = [message.get("response", {}).get("response") for message in pipes.heard]
+    assert {"behavior": "allow"} not in replies
     return [outcome] if isinstance(outcome, str) else []

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claw.agents.details import fit_for_chat
+from claw.agents.reporting import fit_for_chat
 from claw.agents.rpc import RpcError
 from claw.core.turns import AgentError, Failure, TurnRequest
 
@@ -22,59 +22,81 @@ _CAUSES = (
 
 
 class Wire(Struct, frozen=True, rename="camel"):
-    pass
+    """The base of the messages. Unknown fields are skipped, so alone it stands for any object."""
 
 
-class PromptAbilities(Wire, frozen=True):
+class PromptCapabilities(Wire, frozen=True):
+    """What a prompt may hold, apart from text."""
+
     image: bool = False
 
 
-class Abilities(Wire, frozen=True):
+class Capabilities(Wire, frozen=True):
+    """Which optional parts of the protocol the agent has."""
+
     load_session: bool = False
-    prompt_capabilities: PromptAbilities = PromptAbilities()
+    prompt_capabilities: PromptCapabilities = PromptCapabilities()
     session_capabilities: dict[str, Any] = {}
 
 
-class Identity(Wire, frozen=True):
+class AgentInfo(Wire, frozen=True):
+    """What the agent says about itself."""
+
     version: str = ""
 
 
-class Greeting(Wire, frozen=True):
-    agent_capabilities: Abilities = Abilities()
-    agent_info: Identity | None = None
+class InitializeReply(Wire, frozen=True):
+    """The reply to `initialize`."""
+
+    agent_capabilities: Capabilities = Capabilities()
+    agent_info: AgentInfo | None = None
 
 
-class Setting(Wire, frozen=True):
+class ConfigOption(Wire, frozen=True):
+    """One of a session's settings, such as its model."""
+
     id: str
     category: str | None = None
     current_value: Any = ""
 
 
-class Opened(Wire, frozen=True):
+class SessionReply(Wire, frozen=True):
+    """The reply to `session/new`, `session/load` and `session/resume`."""
+
     session_id: str = ""
-    config_options: list[Setting] | None = None
+    config_options: list[ConfigOption] | None = None
 
 
 class Usage(Wire, frozen=True):
+    """The tokens that a turn used."""
+
     input_tokens: int = 0
     output_tokens: int = 0
 
 
-class Ending(Wire, frozen=True):
+class PromptReply(Wire, frozen=True):
+    """The reply to `session/prompt`, which ends the turn."""
+
     stop_reason: str = ""
     usage: Usage | None = None
 
 
 class Location(Wire, frozen=True):
+    """A file that a tool call touches."""
+
     path: str
 
 
-class Text(Wire, frozen=True):
+class TextContent(Wire, frozen=True):
+    """A piece of text."""
+
     text: str = ""
 
 
-class Output(Wire, frozen=True):
-    content: Text = Text()
+class ToolOutput(Wire, frozen=True):
+    """What a tool call produced: text, or a diff."""
+
+    content: TextContent = TextContent()
     path: str = ""  # the rest is of a diff
     old_text: str | None = None
     new_text: str = ""
@@ -90,43 +112,49 @@ class Update(Wire, frozen=True):
     title: str | None = None
     status: str | None = None
     locations: list[Location] | None = None
-    content: Text | list[Output] | None = None
+    content: TextContent | list[ToolOutput] | None = None
     raw_input: Any = None
 
 
-class Notice(Wire, frozen=True):
+class Notification(Wire, frozen=True):
+    """The parameters of `session/update`."""
+
     session_id: str
     update: Update
 
 
-class Choice(Wire, frozen=True):
+class PermissionOption(Wire, frozen=True):
+    """One of the answers that a request for permission offers."""
+
     option_id: str
     kind: str
 
 
-class Petition(Wire, frozen=True):
+class ApprovalRequest(Wire, frozen=True):
+    """The parameters of `session/request_permission`."""
+
     session_id: str
     tool_call: Update
-    options: list[Choice]
+    options: list[PermissionOption]
 
     def reply(self, *, granted: bool) -> object:
-        """Never "always": the next turn may have fewer rights."""
+        """The answer to send. It is never "always", since the next turn may have fewer rights."""
         for choice in self.options:
             if choice.kind == ("allow_once" if granted else "reject_once"):
                 return {"outcome": {"outcome": "selected", "optionId": choice.option_id}}
-        return WITHDRAWN
+        return CANCELLED
 
 
-WITHDRAWN = {"outcome": {"outcome": "cancelled"}}
+CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
-def prompt_blocks(request: TurnRequest, abilities: Abilities) -> list[dict[str, str]]:
-    """It reads the images, so it blocks."""
+def prompt_blocks(request: TurnRequest, capabilities: Capabilities) -> list[dict[str, str]]:
+    """The content of a `session/prompt`. It reads the images, so call it in a thread."""
     # OpenCode takes a leading slash for a command of its own, even after white space.
-    shield = "\N{WORD JOINER}" if request.prompt.lstrip().startswith("/") else ""
-    blocks = [{"type": "text", "text": shield + request.prompt}]
+    prefix = "\N{WORD JOINER}" if request.prompt.lstrip().startswith("/") else ""
+    blocks = [{"type": "text", "text": prefix + request.prompt}]
     for path in request.images:
-        if not abilities.prompt_capabilities.image:
+        if not capabilities.prompt_capabilities.image:
             blocks.append({"type": "resource_link", "uri": path.absolute().as_uri(), "name": path.name})
             continue
         try:
@@ -140,7 +168,7 @@ def prompt_blocks(request: TurnRequest, abilities: Abilities) -> list[dict[str, 
 
 
 def failure_of(error: RpcError) -> AgentError:
-    """Nearly all failures share one code, so only their text tells them apart."""
+    """An error in claw's terms. Nearly all share one code, so only their text tells them apart."""
     if error.code == AUTH_REQUIRED:
         return AgentError(Failure.SIGNED_OUT)
     causes = (failure for pattern, failure in _CAUSES if re.search(pattern, error.message, re.IGNORECASE))

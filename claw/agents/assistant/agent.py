@@ -4,14 +4,14 @@ import base64
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NoReturn
 
 import msgspec
 import trio
 
 from claw.agents.assistant.service import complete
-from claw.agents.assistant.wire import Call, Json
-from claw.agents.turnwise import TurnwiseAgent
+from claw.agents.assistant.wire import Json, ToolCall
+from claw.agents.turnwise import recall, remember
 from claw.config.settings import AssistantSettings
 from claw.core.turns import (
     AgentError,
@@ -28,7 +28,7 @@ from claw.core.turns import (
 from claw.store.thread_history import Said, ThreadHistory
 
 MAX_ROUNDS = 25  # model calls in one turn
-HISTORY_MESSAGES = 40
+HISTORY_MESSAGES = 40  # the most of a thread that the model sees
 HISTORY_CHARACTERS = 60_000
 MAX_STEP_DETAIL = 2_000  # characters
 
@@ -39,13 +39,17 @@ to it, and always when the user names an agent. It has not seen this conversatio
 in full. Report what it did, and never repeat a task that may have run. The workspace is {folder}."""
 
 
-class AssistantAgent(TurnwiseAgent):
-    """It uses its own model, since the one in a request is Codex's."""
+class AssistantAgent:
+    """An agent that is only a chat model with claw's tools. A request's model is Codex's, and is ignored."""
 
-    def __init__(self, settings: AssistantSettings, memories: ThreadHistory) -> None:
-        super().__init__(memories)
+    def __init__(self, settings: AssistantSettings, history: ThreadHistory) -> None:
+        self._history = history
         self._settings = settings
         self.trouble: Failure | None = None
+
+    async def serve(self) -> NoReturn:
+        """It has no process, so there is nothing to keep running."""
+        await trio.sleep_forever()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         thread = request.thread or str(uuid.uuid4())
@@ -53,7 +57,7 @@ class AssistantAgent(TurnwiseAgent):
         parts = [{"type": "text", "text": prompt}, *[await _image_part(path) for path in request.images]]
         messages: list[Json] = [
             {"role": "system", "content": INSTRUCTIONS.format(folder=request.workspace.folder)},
-            *_fitting(await self._recall(thread, HISTORY_MESSAGES)),
+            *_fitting(await recall(self._history, thread, HISTORY_MESSAGES)),
             {"role": "user", "content": parts if request.images else prompt},
         ]
         emit(TurnStarted(thread, self._settings.model))
@@ -72,9 +76,9 @@ class AssistantAgent(TurnwiseAgent):
         return answer
 
     def _remember_exchange(self, thread: str, prompt: str, answer: str) -> None:
-        """Only in pairs: a later turn would take up a request that was stopped, and so has no answer."""
-        self._remember(thread, "user", prompt.strip() or "…")
-        self._remember(thread, "assistant", answer.strip() or "…")
+        """A prompt is stored only with its answer. Otherwise a later turn would take up a stopped task."""
+        remember(self._history, thread, "user", prompt.strip() or "…")
+        remember(self._history, thread, "assistant", answer.strip() or "…")
 
     async def _converse(self, messages: list[Json], tools: Sequence[Tool], emit: Emit) -> str:
         read = written = 0
@@ -106,7 +110,7 @@ def _fitting(history: Sequence[Said]) -> list[Json]:
 
 
 async def _image_part(path: Path) -> Json:
-    """An attachment's suffix has been made to match its content."""
+    """An image for the prompt. An attachment's suffix already matches its content."""
     try:
         data = base64.b64encode(await trio.Path(path).read_bytes()).decode()
     except OSError:
@@ -115,7 +119,7 @@ async def _image_part(path: Path) -> Json:
     return {"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{data}"}}
 
 
-async def _run(call: Call, tools: Sequence[Tool]) -> ToolResult:
+async def _run(call: ToolCall, tools: Sequence[Tool]) -> ToolResult:
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if tool is None:
         return ToolResult("There is no tool of that name.", ok=False)

@@ -9,9 +9,9 @@ import httpx
 import msgspec
 from httpx_sse import EventSource
 
-from claw.agents.assistant.wire import Chunk, Json, Problem, Reply, encode_request
-from claw.agents.details import fit_for_chat
+from claw.agents.assistant.wire import Chunk, Completion, Json, ServiceError, encode_request
 from claw.agents.jsonlines import UNREADABLE
+from claw.agents.reporting import fit_for_chat
 from claw.config.settings import AssistantSettings
 from claw.core.turns import AgentError, Emit, Failure, TextDelta, Tool, Working
 from claw.net.errors import NetError
@@ -26,7 +26,7 @@ _CONTEXT_FULL = re.compile(r"context[ _](length|window|size)|maximum context", r
 
 async def complete(
     settings: AssistantSettings, messages: Sequence[Json], tools: Sequence[Tool], emit: Emit
-) -> Reply:
+) -> Completion:
     """A whole reply, or `AgentError`: the calls of one that was cut short must not run."""
     url = settings.base_url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
     headers = {"Content-Type": "application/json"}
@@ -59,13 +59,15 @@ async def _capped(response: httpx.Response) -> AsyncIterator[bytes]:
         yield data
 
 
-async def _read(response: httpx.Response, emit: Emit) -> Reply:
+async def _read(response: httpx.Response, emit: Emit) -> Completion:
     if not response.is_success:
         body, problem = await response.aread(), None
         with suppress(*UNREADABLE):
-            problem = msgspec.json.decode(body, type=Chunk).error or msgspec.json.decode(body, type=Problem)
+            problem = msgspec.json.decode(body, type=Chunk).error or msgspec.json.decode(
+                body, type=ServiceError
+            )
         raise _failure(problem or "", response.status_code)
-    reply, item = Reply(), uuid.uuid4().hex
+    reply, item = Completion(), uuid.uuid4().hex
 
     def take(data: str | bytes) -> None:
         chunk = msgspec.json.decode(data, type=Chunk)
@@ -88,7 +90,7 @@ async def _read(response: httpx.Response, emit: Emit) -> Reply:
     return reply
 
 
-def _failure(problem: Problem | str, status: int | None = None) -> AgentError:
+def _failure(problem: ServiceError | str, status: int | None = None) -> AgentError:
     code, message = (None, problem) if isinstance(problem, str) else (problem.code, problem.message or "")
     detail = f"HTTP {status} {message}".strip() if status else message
     if status == httpx.codes.UNAUTHORIZED:

@@ -1,4 +1,4 @@
-"""The Chat Completions format: what is sent, and a reply folded from its chunks."""
+"""The Chat Completions format: what is sent, and a reply put together from its chunks."""
 
 import uuid
 from collections.abc import Sequence
@@ -13,11 +13,15 @@ Json = dict[str, Any]
 
 
 class Function(Struct):
+    """A tool's name and arguments, or a piece of them."""
+
     name: str | None = None
     arguments: str | None = None
 
 
-class CallPart(Struct):
+class ToolCallPart(Struct):
+    """A piece of a tool call."""
+
     index: int | None = None
     id: str | None = None
     function: Function | None = None
@@ -25,55 +29,69 @@ class CallPart(Struct):
 
 
 class Delta(Struct):
+    """What a chunk adds to the reply."""
+
     content: str | None = None
     reasoning_content: str | None = None
-    tool_calls: list[CallPart] | None = None
+    tool_calls: list[ToolCallPart] | None = None
 
 
 class Choice(Struct):
+    """One of the replies in a chunk. claw asks for only one."""
+
     delta: Delta | None = None
     message: Delta | None = None  # from a service that ignores `stream`
     finish_reason: str | None = None
 
 
 class Usage(Struct):
+    """The tokens that a model call used."""
+
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class Problem(Struct):
+class ServiceError(Struct):
+    """An error, as the service reports it."""
+
     message: str | None = None
     code: str | int | None = None
 
 
 class Chunk(Struct):
+    """One event of a streamed reply, or a whole reply that was not streamed."""
+
     choices: list[Choice] | None = None
     usage: Usage | None = None
-    error: Problem | str | None = None
+    error: ServiceError | str | None = None
 
 
-class Call(Struct):
+class ToolCall(Struct):
+    """A tool call, put together from its pieces."""
+
     id: str
     name: str = ""
     arguments: str = ""
     extra_content: Json | None = None
 
 
-class Reply:
+class Completion:
+    """The model's reply, put together from its chunks."""
+
     def __init__(self) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[ToolCall] = []
         self.usage = Usage()
         self.finished = False
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._by_index: dict[int | None, Call] = {}
+        self._by_index: dict[int | None, ToolCall] = {}
 
     @property
     def text(self) -> str:
         return "".join(self._text)
 
     def take(self, chunk: Chunk) -> str:
-        """The text that the chunk adds."""
+        """Add a chunk, and return the text that it brings."""
         self.usage = chunk.usage or self.usage
         choice = chunk.choices[0] if chunk.choices else Choice()
         delta = choice.delta or choice.message or Delta()
@@ -85,7 +103,7 @@ class Reply:
         return delta.content or ""
 
     def as_message(self) -> Json:
-        """Thinking models want their reasoning, or its signature, back with their calls."""
+        """The reply for the next request. Thinking models want their reasoning, or its signature, back."""
         calls = [
             {"id": call.id, "type": "function", "function": Function(call.name, call.arguments or "{}")}
             | ({"extra_content": call.extra_content} if call.extra_content else {})
@@ -95,12 +113,11 @@ class Reply:
         reasoning = "".join(self._reasoning)
         return {**message, "reasoning_content": reasoning} if reasoning else message
 
-    def _take_part(self, part: CallPart) -> None:
+    def _take_part(self, part: ToolCallPart) -> None:
         call, function = self._by_index.get(part.index), part.function or Function()
-        if call is None or (
-            function.name and part.id and part.id != call.id
-        ):  # some services number no calls
-            call = self._by_index[part.index] = Call(part.id or f"call_{uuid.uuid4().hex[:24]}")
+        # Some services do not number their calls, so a new name and id also begin a new one.
+        if call is None or (function.name and part.id and part.id != call.id):
+            call = self._by_index[part.index] = ToolCall(part.id or f"call_{uuid.uuid4().hex[:24]}")
             self.calls.append(call)
         call.name = function.name or call.name
         call.arguments += function.arguments or ""

@@ -11,53 +11,55 @@ from typing import NoReturn
 import trio
 
 from claw.agents.claude.permissions import confining_flags, decide
-from claw.agents.claude.session import Launch, Session
+from claw.agents.claude.session import CommandLine, Session
 from claw.agents.claude.wire import image_block
-from claw.agents.launch import as_typed, environment_for, moved_home, resolve_command
+from claw.agents.launch import as_typed, environment_for, home_variables, resolve_command
+from claw.agents.live import LiveAgent
 from claw.config.profiles import Profile
 from claw.core.supervision import Wakeup
-from claw.core.turns import AgentError, Emit, Failure, Resumption, ThreadFacts, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, Resumption, TurnRequest
 
-IDLE = 300.0  # seconds
-MAX_IDLE = 3  # processes, of some 130 MB each; the pool bounds the busy ones
+IDLE = 300.0  # seconds that an idle process is kept
+MAX_IDLE = 3  # processes, of some 130 MB each; the turn slots and open approvals bound the busy ones
 FLAGS = (
     *("-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),
     *("--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default"),
 )
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_LASTING = (Failure.NOT_INSTALLED, Failure.CANNOT_START, Failure.SIGNED_OUT)
+_LASTING = (Failure.NOT_INSTALLED, Failure.CANNOT_START, Failure.SIGNED_OUT)  # the next turn fails too
 
 
-class ClaudeAgent:
+class ClaudeAgent(LiveAgent):
+    """A `claude` profile. It also `EndsCommands` and `HandsOff`; its protocol cannot list threads."""
+
     def __init__(self, profile: Profile, environ: Mapping[str, str], *, idle: float = IDLE) -> None:
+        super().__init__(profile)
         self._profile = profile
         self._environ = environ
         self._idle = idle
         self._sessions: dict[str, Session] = {}
-        self._unhosted: list[Session] = []
+        self._unserved: list[Session] = []
         self._busy: set[str] = set()
-        self._arrival = Wakeup()
+        self._added = Wakeup()
         self.trouble: Failure | None = None
 
     async def serve(self) -> NoReturn:
         async with trio.open_nursery() as nursery:
             while True:
-                while self._unhosted:
-                    nursery.start_soon(self._host, self._unhosted.pop())
-                await self._arrival.wait()
+                while self._unserved:
+                    nursery.start_soon(self._serve_session, self._unserved.pop())
+                await self._added.wait()
         raise AssertionError("only cancellation ends the loop")
 
-    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+    async def _run_turn(self, request: TurnRequest, emit: Emit) -> str:
         thread = request.thread or str(uuid.uuid4())
-        if not request.workspace.folder.is_dir():
-            raise AgentError(Failure.FOLDER_GONE)
         if not _UUID.fullmatch(thread):  # Claude Code would search for it as a title
             raise AgentError(Failure.THREAD_GONE)
         if thread in self._busy:
             raise AgentError(Failure.THREAD_BUSY)
         self._busy.add(thread)
         try:
-            answer = await self._run(thread, request, emit)
+            answer = await self._run_in_session(thread, request, emit)
         except AgentError as error:
             self.trouble = error.failure if error.failure in _LASTING else None
             raise
@@ -70,60 +72,55 @@ class ClaudeAgent:
         if thread not in self._busy and (session := self._sessions.get(thread)):
             await session.close()
 
-    async def describe_thread(self, thread: str) -> ThreadFacts | None:
-        """The protocol has no way to look a session up."""
-        return None
-
-    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
-        return []
-
     async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
-        """Claude Code has no lock, but a process that stayed would miss what the terminal adds."""
+        """Close the thread's process. Claude Code has no lock, but it would miss what the terminal adds."""
+        folder = self._working_folder(folder)
         if thread in self._busy:
             raise AgentError(Failure.THREAD_BUSY)
         program = as_typed(resolve_command(self._profile, self._environ), self._environ)
         if session := self._sessions.get(thread):
             await session.close()
             await session.closed.wait()
-        home = moved_home("CLAUDE_CONFIG_DIR", environment_for(self._profile, self._environ))
+        home = home_variables("CLAUDE_CONFIG_DIR", environment_for(self._profile, self._environ))
         return Resumption(folder, (program, "--resume", thread), home)
 
-    async def _run(self, thread: str, request: TurnRequest, emit: Emit) -> str:
+    async def _run_in_session(self, thread: str, request: TurnRequest, emit: Emit) -> str:
         images = [await trio.to_thread.run_sync(image_block, path) for path in request.images]
-        session = await self._session(thread, self._launch(request), resume=bool(request.thread))
-        judge = partial(decide, allow=self._profile.allow, request=request)
+        session = await self._session(thread, self._command_line(request), resume=bool(request.thread))
+        decide_call = partial(decide, allow=self._profile.allow, request=request)
         try:
-            answer = await session.run_turn(request, images, judge, emit)
+            answer = await session.run_turn(request, images, decide_call, emit)
         except BaseException:
             await session.close()  # after a failure too: only a new process reads a new login
             raise
-        session.lease.deadline = trio.current_time() + self._idle
-        idle = sorted((s for s in self._sessions.values() if s.idle), key=lambda s: s.lease.deadline)
+        session.lifetime.deadline = trio.current_time() + self._idle
+        idle = sorted((s for s in self._sessions.values() if s.idle), key=lambda s: s.lifetime.deadline)
         for oldest in idle[:-MAX_IDLE]:
-            oldest.lease.cancel()
+            oldest.lifetime.cancel()
         return answer
 
-    def _launch(self, request: TurnRequest) -> Launch:
+    def _command_line(self, request: TurnRequest) -> CommandLine:
         program = str(resolve_command(self._profile, self._environ))
         args = [arg for arg in self._profile.args if arg != "{prompt}"]  # left from when it was a `cli`
         model = [f"--model={request.model}"] if request.model else []
         argv = (program, *args, *FLAGS, *confining_flags(request, self._profile.allow), *model)
-        return Launch(argv, str(request.workspace.folder))
+        return CommandLine(argv, str(request.workspace.folder))
 
-    async def _session(self, thread: str, launch: Launch, *, resume: bool) -> Session:
+    async def _session(self, thread: str, command_line: CommandLine, *, resume: bool) -> Session:
+        """The thread's process, replaced first if it has ended or has another command line."""
         if held := self._sessions.get(thread):
-            if held.usable and held.launch == launch:
-                held.lease.deadline = math.inf
+            if held.usable and held.command_line == command_line:
+                held.lifetime.deadline = math.inf
                 return held
-            held.lease.cancel()
+            held.lifetime.cancel()
             await held.closed.wait()
-        session = self._sessions[thread] = Session(thread, launch, resume=resume)
-        self._unhosted.append(session)
-        self._arrival.ring()
+        session = self._sessions[thread] = Session(thread, command_line, resume=resume)
+        self._unserved.append(session)
+        self._added.ring()
         return session
 
-    async def _host(self, session: Session) -> None:
+    async def _serve_session(self, session: Session) -> None:
         try:
-            await session.host(environment_for(self._profile, self._environ))
+            await session.serve(environment_for(self._profile, self._environ))
         finally:
             del self._sessions[session.thread]

@@ -5,8 +5,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from claw.agents.claude.wire import Question
-from claw.agents.consent import approver, consents, diff_of, tool_permission
+from claw.agents.approvals import approver, diff_of, is_approved, tool_permission
+from claw.agents.claude.wire import ControlRequest
 from claw.core.turns import Permission, TurnRequest, Workspace
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -18,6 +18,7 @@ RUNS_COMMANDS = (".claude", ".git", ".mcp.json")  # a hook written here would be
 
 
 def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
+    """The arguments that make Claude Code ask claw first, or take away the tools that it may not have."""
     if request.toolless or request.workspace.sandbox == "read-only":
         tools = "" if request.toolless else ",".join(READ_TOOLS)
         return ["--restricted", "--strict-mcp-config", f"--tools={tools}"]
@@ -28,43 +29,43 @@ def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
         # A hook or an MCP server is a command that nobody is asked about.
         settings["disableAllHooks"] = True
         flags.append("--strict-mcp-config")
-        # Or a `cd` would move later commands out of the folder that their question names.
+        # Or a `cd` would move later commands out of the folder that their approval names.
         settings["env"] = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
     searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
     return [f"--settings={json.dumps(settings)}", searching, *flags]
 
 
-async def decide(question: Question, allow: Collection[str], request: TurnRequest) -> str | None:
+async def decide(call: ControlRequest, allow: Collection[str], request: TurnRequest) -> str | None:
     """None to grant the call, else the reason to give the model."""
-    refusal, approve = _refuse(question, allow, request.workspace), approver(request)
-    if refusal is None or approve is None or question.tool_name in DIALOGUE_TOOLS:
+    refusal, approve = _refuse(call, allow, request.workspace), approver(request)
+    if refusal is None or approve is None or call.tool_name in DIALOGUE_TOOLS:
         return refusal
-    granted = await consents(approve, _describe(question, request.workspace.folder))
+    granted = await is_approved(approve, _describe(call, request.workspace.folder))
     return None if granted else "The user did not allow this."
 
 
-def _describe(question: Question, folder: Path) -> Permission:
-    path = edited_path(question.input)
-    match question.tool_name, question.input:
+def _describe(call: ControlRequest, folder: Path) -> Permission:
+    """The call as a person is asked about it."""
+    path, replaces_all = edited_path(call.input), call.input.get("replace_all")
+    match call.tool_name, call.input:
         case name, {"command": str(command)} if name in SHELL_TOOLS:
-            return Permission("command", command, str(folder), str(question.input.get("description", "")))
+            return Permission("command", command, str(folder), str(call.input.get("description", "")))
         case "Write", {"content": str(content)}:
             return Permission("file", diff_of(path, "", content))
-        case "Edit", {"old_string": str(old), "new_string": str(new)} if not question.input.get(
-            "replace_all"
-        ):
+        case "Edit", {"old_string": str(old), "new_string": str(new)} if not replaces_all:
             return Permission("file", diff_of(path, old, new))
-    return tool_permission(question.tool_name, question.input)
+    return tool_permission(call.tool_name, call.input)
 
 
-def _refuse(question: Question, allow: Collection[str], workspace: Workspace) -> str | None:
+def _refuse(call: ControlRequest, allow: Collection[str], workspace: Workspace) -> str | None:
+    """Why the profile and the workspace do not grant the call, or None if they do."""
     if workspace.sandbox == "read-only":
         return "This chat is read-only."
-    if question.tool_name in EDIT_TOOLS:
+    if call.tool_name in EDIT_TOOLS:
         if "edit" not in allow:
             return _not_allowed("edit")
-        return _refuse_path(edited_path(question.input), workspace, has_shell="shell" in allow)
-    if question.tool_name in (*SHELL_TOOLS, *WEB_TOOLS, *READ_TOOLS):  # a shell could do as much
+        return _refuse_path(edited_path(call.input), workspace, has_shell="shell" in allow)
+    if call.tool_name in (*SHELL_TOOLS, *WEB_TOOLS, *READ_TOOLS):  # a shell could do as much
         return None if "shell" in allow else _not_allowed("shell")
     return "Nobody can approve this here. If you have a question, ask it in your reply."
 

@@ -1,88 +1,90 @@
-"""One Claude Code process, which holds one thread."""
+"""The connection to one Claude Code process: starting it, running its turns, and closing it."""
 
 import math
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 
 import msgspec
 import trio
 from msgspec import Struct
 
+from claw.agents.approvals import OpenRequests
 from claw.agents.claude import wire
 from claw.agents.claude.turn import TurnMachine, answer_in, failure_of
-from claw.agents.jsonlines import UNREADABLE, JsonLines
-from claw.agents.peer import LAST_WORDS
-from claw.agents.process import Child, open_child
-from claw.agents.promise import Promise
+from claw.agents.jsonlines import READ_AFTER_EXIT, UNREADABLE, JsonLines
+from claw.agents.launch import open_agent_process
+from claw.agents.rpc import Future
 from claw.core.log import log
 from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.system.process import Child
 
 START_WAIT = 60.0  # seconds
 INTERRUPT_WAIT = 0.5  # seconds for Claude Code to save a cut turn, before it is closed
 CLOSE_WAIT = 1.4  # seconds; then it is killed
-MAX_QUESTIONS = 64  # open at once; more are refused
 NO_SESSION = "No conversation found"
 
-Decide = Callable[[wire.Question], Awaitable[str | None]]
+Decide = Callable[[wire.ControlRequest], Awaitable[str | None]]  # the reason to refuse, if any
 
 
-class Launch(Struct, frozen=True):
-    """What is fixed for the life of a process."""
+class CommandLine(Struct, frozen=True):
+    """What a process is started with. A turn that needs another one needs a new process."""
 
     argv: tuple[str, ...]
     folder: str
 
 
 class Session:
-    def __init__(self, thread: str, launch: Launch, *, resume: bool) -> None:
+    """One Claude Code process, which holds one thread."""
+
+    def __init__(self, thread: str, command_line: CommandLine, *, resume: bool) -> None:
         self.thread = thread
-        self.launch = launch
-        self._naming = f"--resume={thread}" if resume else f"--session-id={thread}"
-        self._ready = Promise[None]()
-        self._greeted = False
+        self.command_line = command_line
+        self._session_flag = f"--resume={thread}" if resume else f"--session-id={thread}"
+        self._ready = Future[None]()
+        self._start_reported = False
         self._child: Child | None = None
         self._lines: JsonLines | None = None
         self._turn: TurnMachine | None = None
-        self._on_question: Callable[[wire.Message], None] | None = None
-        self._questions: dict[str, trio.CancelScope] = {}
-        self._on_afterword: Callable[[str], None] | None = None
+        self._approvals: OpenRequests | None = None  # while a turn runs
+        self._decide: Decide  # that of the running turn
+        self._on_late_message: Callable[[str], None] | None = None
         self._closing = False
         self._model = ""
         self._changed = Wakeup()
-        self._hung_up = False
-        self.lease = trio.CancelScope()  # when it runs out, the process is closed
+        self._disconnected = False
+        self.lifetime = trio.CancelScope()  # when it is cancelled or expires, the process is closed
         self.closed = trio.Event()
 
     @property
     def usable(self) -> bool:
-        return not (self._hung_up or self.lease.cancel_called)
+        return not (self._disconnected or self.lifetime.cancel_called)
 
     @property
     def idle(self) -> bool:
-        return self.usable and self.lease.deadline < math.inf
+        return self.usable and self.lifetime.deadline < math.inf
 
-    async def host(self, environ: Mapping[str, str]) -> None:
-        """Run the process until it exits or its lease runs out."""
+    async def serve(self, environ: Mapping[str, str]) -> None:
+        """Run the process until it exits or its lifetime ends."""
         failure = AgentError(Failure.CANNOT_START, "it exited at once; check the profile's args and version")
         try:
-            with self.lease:
-                async with open_child(
-                    [*self.launch.argv, self._naming], environ, cwd=self.launch.folder
-                ) as c:
-                    await self._listen(c)
+            with self.lifetime:
+                argv = [*self.command_line.argv, self._session_flag]
+                async with open_agent_process(argv, environ, cwd=self.command_line.folder) as child:
+                    await self._listen(child)
         except AgentError as error:
             failure = error
         finally:
-            self._hung_up = True
-            self._greet(failure)
+            self._disconnected = True
+            self._report_start(failure)
             self._changed.ring()
             self.closed.set()
 
     async def run_turn(
         self, request: TurnRequest, images: list[dict[str, object]], decide: Decide, emit: Emit
     ) -> str:
-        """Unless it returns an answer, the caller must `close` the session."""
+        """Run one turn. Unless it returns an answer, the caller must `close` the session."""
         with trio.move_on_after(START_WAIT) as waiting:
             await self._ready.get()
         if waiting.cancelled_caught:
@@ -93,20 +95,17 @@ class Session:
             await trio.lowlevel.checkpoint()
             return self._steer(turn, text)
 
-        def take_question(message: wire.Message) -> None:
-            scope = self._questions[message.request_id] = trio.CancelScope()
-            questions.start_soon(self._answer, message, decide, scope)
-
-        turn = self._turn = TurnMachine(str(uuid.uuid4()), self._model, steer, self._pass_on)
-        self._on_afterword = request.on_afterword
+        turn = self._turn = TurnMachine(str(uuid.uuid4()), self._model, steer, self._deliver_late)
+        self._on_late_message = request.on_afterword
         self._send(wire.prompt(turn.uuid, request.prompt, images))
-        async with trio.open_nursery() as questions:
-            self._on_question = take_question
+        async with trio.open_nursery() as nursery:
+            approvals = self._approvals = OpenRequests(nursery)
+            self._decide = decide
             try:
                 await self._follow(turn, emit)
             finally:
-                self._on_question = None
-                questions.cancel_scope.cancel()
+                self._approvals = None
+                approvals.close()
         if not isinstance(turn.outcome, str):
             raise turn.outcome or AgentError(Failure.AGENT_DIED)
         self._turn, self._model = None, turn.model
@@ -119,7 +118,7 @@ class Session:
             self._send(wire.control("interrupt", cancel_queued=True))
             with trio.move_on_after(INTERRUPT_WAIT, shield=True):
                 await self._follow(turn, lambda _: None)
-        self.lease.cancel()
+        self.lifetime.cancel()
         with trio.move_on_after(CLOSE_WAIT, shield=True):
             await self.closed.wait()
         if self._child and not self.closed.is_set():
@@ -136,7 +135,7 @@ class Session:
         while True:
             for event in turn.take_events():
                 emit(event)
-            if turn.outcome is not None or self._hung_up:
+            if turn.outcome is not None or self._disconnected:
                 return
             await self._changed.wait()
 
@@ -146,66 +145,58 @@ class Session:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._watch_exit, child)
             await self._lines.run(self._receive)
-            self.lease.cancel()
+            self.lifetime.cancel()
 
     async def _watch_exit(self, child: Child) -> None:
-        """A child of a dead agent may hold the pipe open."""
         await child.wait()
-        await trio.sleep(LAST_WORDS)
-        self.lease.cancel()
+        await trio.sleep(READ_AFTER_EXIT)
+        self.lifetime.cancel()
 
     def _receive(self, line: bytes) -> None:
         try:
-            message = msgspec.json.decode(line, type=wire.Message)
+            message = msgspec.json.decode(line, type=wire.Line)
         except UNREADABLE:
             log.debug("skipped an agent's line", size=len(line))
             return
         if message.type == "control_response":
-            self._greet(None)
+            self._report_start(None)
         elif message.type == "control_request":
-            self._take_question(message)
+            self._on_request(message)
         elif message.type == "control_cancel_request":
-            if scope := self._questions.get(message.request_id):
-                scope.cancel()
+            if self._approvals:
+                self._approvals.withdraw(message.request_id)
         elif self._turn and self._turn.outcome is None:
             self._turn.receive(message)
             self._changed.ring()
-        elif afterword := answer_in(message):
-            self._pass_on(afterword)
+        elif text := answer_in(message):
+            self._deliver_late(text)
         elif message.type == "result" and message.is_error:
             gone = any(NO_SESSION in error for error in message.errors)
-            self._greet(AgentError(Failure.THREAD_GONE) if gone else failure_of(message))
+            self._report_start(AgentError(Failure.THREAD_GONE) if gone else failure_of(message))
 
-    def _pass_on(self, afterword: str) -> None:
-        if self._on_afterword and not self._closing:
-            self._on_afterword(afterword)
+    def _deliver_late(self, text: str) -> None:
+        if self._on_late_message and not self._closing:
+            self._on_late_message(text)
 
-    def _greet(self, failure: AgentError | None) -> None:
-        if not self._greeted:
-            self._greeted = True
-            self._ready.settle(failure)
+    def _report_start(self, failure: AgentError | None) -> None:
+        if not self._start_reported:
+            self._start_reported = True
+            self._ready.set(failure)
 
-    def _take_question(self, message: wire.Message) -> None:
+    def _on_request(self, message: wire.Line) -> None:
+        reply = partial(wire.permission_reply, message.request_id)
+
+        async def decide() -> object:
+            return reply(await self._decide(message.request))
+
         if message.request.subtype != "can_use_tool":
             self._send(wire.unsupported(message.request_id))
-        elif len(self._questions) >= MAX_QUESTIONS:
-            self._send(wire.verdict(message.request_id, "Too many calls wait for permission."))
-        elif self._on_question:
-            self._on_question(message)
+        elif self._approvals is None:
+            self._send(reply("The turn has ended. Wait for the user."))
+        elif self._approvals.is_full:
+            self._send(reply("Too many calls wait for permission."))
         else:
-            self._send(wire.verdict(message.request_id, "The turn has ended. Wait for the user."))
-
-    async def _answer(self, message: wire.Message, decide: Decide, scope: trio.CancelScope) -> None:
-        refusal: str | None = "The turn has ended."
-        try:
-            with scope:
-                await trio.lowlevel.checkpoint_if_cancelled()  # a turn that is stopping starts nothing
-                decision = await decide(message.request)
-                await trio.lowlevel.checkpoint_if_cancelled()  # and a stop outranks a yes
-                refusal = decision
-        finally:
-            self._questions.pop(message.request_id, None)
-            self._send(wire.verdict(message.request_id, refusal))
+            self._approvals.start(message.request_id, decide, self._send, reply("The turn has ended."))
 
     def _send(self, message: object) -> None:
         if self._lines:

@@ -1,13 +1,12 @@
-"""The life of one turn, as a pure machine: messages in, `TurnEvent`s and one outcome out."""
+"""One Claude Code turn, as a pure machine: lines in, `TurnEvent`s and one outcome out."""
 
-from collections import deque
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
-from claw.agents.claude.wire import Block, Message, StreamEvent
-from claw.agents.details import fit_for_chat
+from claw.agents.claude.wire import Block, Line, StreamEvent
+from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, fit_for_chat
 from claw.core.turns import (
     AgentError,
     Failure,
@@ -19,33 +18,35 @@ from claw.core.turns import (
     ToolActivity,
     TurnEvent,
     TurnStarted,
-    Working,
 )
 
 MAX_EVENTS = 4096  # in each of the machine's buffers; one read of the pipe brings far fewer
-MAX_DETAIL = 4000  # characters of a tool's label, output or diff
 MAX_UNREAD = 64  # messages that were added to the turn, and that Claude Code has yet to take
 SIGN_IN_RETRIES = 2  # Claude Code would retry a bad key for minutes; once is enough to renew a token
 
 
 class TurnMachine:
-    """A finished background command starts a turn unprompted, so it waits to hear its own prompt named."""
+    """The state of one turn.
+
+    Claude Code also starts turns by itself, when a background command ends. So nothing belongs to this turn
+    until Claude Code has named its prompt.
+    """
 
     def __init__(
         self,
         uuid: str,
         model: str,
         steer: Steer | None = None,
-        on_afterword: Callable[[str], None] | None = None,
+        on_late_message: Callable[[str], None] | None = None,
     ) -> None:
         self._steer = steer
-        self._on_afterword = on_afterword
-        self._unread = {uuid}
-        self._read: set[str] = set()  # since the last result
+        self._on_late_message = on_late_message
+        self._unread = {uuid}  # the prompt and steering messages that Claude Code has yet to take
+        self._read: set[str] = set()  # those that it has taken since the last result
         self._usage = TokenUsage(0, 0)
         self.uuid = uuid
         self.model = model
-        self._events: deque[TurnEvent] = deque(maxlen=MAX_EVENTS)
+        self._events = EventQueue(MAX_EVENTS)
         self._announced = False
         self._message = ""  # the id of the one that the model is writing
         self._streaming: str | None = None
@@ -60,7 +61,7 @@ class TurnMachine:
         self._unread.add(uuid)
         return True
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: Line) -> None:
         if self.outcome is not None:
             return
         if message.type == "command_lifecycle":
@@ -80,21 +81,19 @@ class TurnMachine:
                 self._announced = True
                 self._events.append(TurnStarted(message.session_id, self.model, self._steer))
             self._advance(message)
-        elif self._on_afterword and (afterword := answer_in(message)):
-            self._on_afterword(afterword)
-        if self._announced and not self._events:
-            self._events.append(Working())
+        elif self._on_late_message and (text := answer_in(message)):
+            self._on_late_message(text)
+        if self._announced:
+            self._events.note_working()
 
     def take_events(self) -> list[TurnEvent]:
-        events = list(self._events)
-        self._events.clear()
-        return events
+        return self._events.take()
 
     def _mark_read(self, uuids: list[str]) -> None:
         self._read |= self._unread.intersection(uuids)
         self._unread -= self._read
 
-    def _advance(self, message: Message) -> None:
+    def _advance(self, message: Line) -> None:
         match message.type:
             case "stream_event":
                 self._stream(message.event)
@@ -110,7 +109,7 @@ class TurnMachine:
             case "result":
                 self._take_result(message)
 
-    def _take_result(self, result: Message) -> None:
+    def _take_result(self, result: Line) -> None:
         self._drop_unfinished()
         self._read.clear()
         if usage := result.usage:
@@ -123,7 +122,7 @@ class TurnMachine:
             self.outcome = failure_of(result, self._error)
         elif not self._unread:
             self.outcome = result.result or ""
-        elif answer := answer_in(result):  # the added words get a result of their own
+        elif answer := answer_in(result):  # the steering message gets a result of its own
             self._events.append(Remark(answer))
 
     def _stream(self, event: StreamEvent) -> None:
@@ -147,18 +146,18 @@ class TurnMachine:
             self._events.append(self._tools[block.id])
         elif block.type == "tool_result" and (tool := self._tools.pop(block.tool_use_id, None)):
             if block.is_error or tool.kind == "command":
-                tool = replace(tool, detail=_text_of(block.content)[-MAX_DETAIL:])
+                tool = replace(tool, detail=_text_of(block.content)[-MAX_TOOL_TEXT:])
             self._events.append(replace(tool, status="failed" if block.is_error else "done"))
 
 
-def answer_in(message: Message) -> str:
+def answer_in(message: Line) -> str:
     """The text, if the message ends a turn with some."""
     said = message.result or ""
     return said if message.type == "result" and not message.is_error and said.strip() else ""
 
 
-def failure_of(result: Message, error: object = None) -> AgentError:
-    """An API failure has the subtype `success`, so only `is_error` tells that there is one."""
+def failure_of(result: Line, error: object = None) -> AgentError:
+    """The error of a result that has `is_error`. Its subtype tells nothing: it may be `success`."""
     said = result.result or " ".join(result.errors) or result.terminal_reason or ""
     if result.api_error_status == 401 or error == "authentication_failed":
         return AgentError(Failure.SIGNED_OUT)
@@ -171,14 +170,16 @@ def failure_of(result: Message, error: object = None) -> AgentError:
 
 def _describe(use: Block) -> ToolActivity:
     def argument(*names: str) -> str:
-        return next((str(use.input[name])[:MAX_DETAIL] for name in names if use.input.get(name)), "")
+        return next((str(use.input[name])[:MAX_TOOL_TEXT] for name in names if use.input.get(name)), "")
 
     if use.name in SHELL_TOOLS:
         return ToolActivity(use.id, "command", argument("command"), "running")
     if use.name in EDIT_TOOLS:
         sides = (("-", argument("old_string")), ("+", argument("new_string", "content", "new_source")))
         diff = "\n".join(sign + line for sign, text in sides for line in text.splitlines())
-        return ToolActivity(use.id, "file", edited_path(use.input)[:MAX_DETAIL], "running", diff[:MAX_DETAIL])
+        return ToolActivity(
+            use.id, "file", edited_path(use.input)[:MAX_TOOL_TEXT], "running", diff[:MAX_TOOL_TEXT]
+        )
     if use.name == "WebSearch":
         return ToolActivity(use.id, "search", argument("query"), "running")
     return ToolActivity(use.id, "tool", use.name, "running", argument("file_path", "pattern", "url"))

@@ -12,6 +12,8 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 class Block(Struct, frozen=True):
+    """One part of a message: text, a tool call, or its result."""
+
     type: str = ""
     text: str = ""
     id: str = ""
@@ -23,6 +25,8 @@ class Block(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
+    """The tokens that a turn used."""
+
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
@@ -34,30 +38,40 @@ class Usage(Struct, frozen=True):
         return sum(part or 0 for part in parts)
 
 
-class Body(Struct, frozen=True):
+class ModelMessage(Struct, frozen=True):
+    """A message to or from the model, in the form of Anthropic's API."""
+
     id: str = ""
     content: list[Block] | str = ""
 
 
 class Delta(Struct, frozen=True):
+    """What a stream event adds to a message."""
+
     type: str = ""
     text: str = ""
     stop_reason: str | None = None
 
 
 class StreamEvent(Struct, frozen=True):
+    """One step in the writing of a message."""
+
     type: str = ""
-    message: Body = Body()
+    message: ModelMessage = ModelMessage()
     delta: Delta = Delta()
 
 
-class Question(Struct, frozen=True):
+class ControlRequest(Struct, frozen=True):
+    """What Claude Code asks of claw. `can_use_tool` asks for permission to make a tool call."""
+
     subtype: str = ""
     tool_name: str = ""
     input: dict[str, Any] = {}
 
 
-class Message(Struct, frozen=True):
+class Line(Struct, frozen=True):
+    """Any line that Claude Code writes. Which fields it has depends on `type`."""
+
     type: str
     subtype: str = ""
     session_id: str = ""
@@ -68,9 +82,9 @@ class Message(Struct, frozen=True):
     model: str | None = None
     capabilities: list[str] = []
     event: StreamEvent = StreamEvent()
-    message: Body | str = ""
+    message: ModelMessage | str = ""
     request_id: str = ""
-    request: Question = Question()
+    request: ControlRequest = ControlRequest()
     error: Any = None
     error_status: int | None = None
     attempt: int = 0
@@ -83,19 +97,22 @@ class Message(Struct, frozen=True):
 
     @property
     def blocks(self) -> list[Block]:
-        content = self.message.content if isinstance(self.message, Body) else ""
+        content = self.message.content if isinstance(self.message, ModelMessage) else ""
         return content if isinstance(content, list) else []
 
 
 def prompt(uuid: str, text: str, images: list[dict[str, object]]) -> object:
-    """Without `client_composed`, "@/any/path" would send that file unasked, and "/clear" would run."""
+    """A user's message.
+
+    Without `client_composed`, "@/any/path" would send that file unasked, and "/clear" would run.
+    """
     content = [*images, {"type": "text", "text": text}] if text.strip() else images or text
     message = {"role": "user", "content": content}
     return {"type": "user", "uuid": uuid, "client_composed": True, "message": message}
 
 
 def image_block(path: Path) -> dict[str, object]:
-    """If the image cannot be sent, the model is told so. It blocks."""
+    """An image for a prompt, or a note that it cannot be sent. It reads the file, so call it in a thread."""
     kind = mimetypes.guess_type(path)[0]
     try:
         if kind in IMAGE_TYPES and path.stat().st_size <= MAX_IMAGE:
@@ -111,7 +128,8 @@ def control(subtype: str, **fields: object) -> object:
     return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
 
 
-def verdict(request_id: str, refusal: str | None) -> object:
+def permission_reply(request_id: str, refusal: str | None) -> object:
+    """Deny a tool call for that reason, or allow it if there is none."""
     decision = {"behavior": "deny", "message": refusal} if refusal else {"behavior": "allow"}
     return _response(request_id, subtype="success", response=decision)
 

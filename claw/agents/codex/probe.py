@@ -1,12 +1,14 @@
-"""Whether Codex is ready for claw, found out with no model call."""
+"""Finding Codex, and checking with no model call that it is ready for claw."""
 
+import os
 import shlex
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import trio
 
-from claw.agents.codex.launch import off_path_codex
 from claw.agents.codex.server import Timeouts, open_app_server
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.errors import ClawError
@@ -27,11 +29,35 @@ NEEDED = (
 _INSTALL = "`npm install -g @openai/codex`"
 
 
+def find_codex(binary: Path | None, environ: Mapping[str, str]) -> Path:
+    """The given Codex; else the one on PATH, which is likely the newer; else that of the `codex` extra."""
+    if found := shutil.which(binary or "codex", path=environ.get("PATH", os.defpath)):
+        return Path(found).absolute()
+    if binary is None:
+        try:
+            from codex_cli_bin import bundled_codex_path
+
+            return Path(bundled_codex_path())
+        except (ImportError, FileNotFoundError):
+            pass
+    elif binary.exists():
+        raise AgentError(Failure.CANNOT_START, "not an executable file")
+    raise AgentError(Failure.NOT_INSTALLED)
+
+
+def off_path_codex(binary: Path | None, environ: Mapping[str, str]) -> str:
+    """The path to type in place of `codex`, or nothing if that word will do or there is no Codex."""
+    if not shutil.which("codex", path=environ.get("PATH", os.defpath)):
+        with suppress(AgentError):
+            return str(find_codex(binary, environ))
+    return ""
+
+
 async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
     """Return Codex's version, or raise `ClawError`."""
     timeouts = Timeouts()
     try:
-        async with open_app_server(binary, environ, timeouts) as server:
+        async with open_app_server(find_codex(binary, environ), environ, timeouts) as server:
             with trio.move_on_after(timeouts.start) as asking:
                 missing = [method for method in NEEDED if not await _knows(server.rpc, method)]
             if asking.cancelled_caught:
@@ -44,7 +70,7 @@ async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
 
 
 async def _knows(rpc: Rpc, method: str) -> bool:
-    """Codex checks the method before the parameters, and none of these methods can run with such ones."""
+    """Whether Codex has the method. It checks that before the parameters, and these let nothing run."""
     try:
         await rpc.request(method, {"threadId": 0, "cwd": 0, "cursor": 0}).get()
     except RpcError as error:

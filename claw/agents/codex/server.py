@@ -1,4 +1,4 @@
-"""One app-server process, and the threads that it has loaded."""
+"""The connection to `codex app-server`: starting it, loading threads, and routing what it sends."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -7,29 +7,26 @@ from pathlib import Path
 import msgspec
 import trio
 
-from claw.agents.codex import failures, wire
-from claw.agents.codex.approvals import Approvals
-from claw.agents.codex.calls import NO_TURN, ToolCalls
-from claw.agents.codex.family import Families
-from claw.agents.codex.launch import launch, shake_hands
-from claw.agents.codex.thread import Thread
-from claw.agents.codex.toolless import kit_of, overrides_for
-from claw.agents.consent import approver
+from claw import __version__
+from claw.agents.codex import wire
+from claw.agents.codex.requests import NO_TURN, RequestHandler
+from claw.agents.codex.settings import overrides_for, thread_params, tool_set_of
+from claw.agents.codex.thread import LoadedThread, SubAgents
 from claw.agents.jsonlines import UNREADABLE
-from claw.agents.peer import Peer
-from claw.agents.process import Child
-from claw.agents.promise import Promise
-from claw.agents.rpc import Question, RpcError
+from claw.agents.launch import open_agent_process
+from claw.agents.live import RpcProcess
+from claw.agents.rpc import Future, IncomingRequest, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.system.process import Child
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
 UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
 
 
 class Timeouts(msgspec.Struct, frozen=True):
-    """In seconds."""
+    """How long claw waits for Codex, and keeps what is idle, in seconds."""
 
     start: float = 30.0
     stop: float = 1.5  # then Codex is killed
@@ -37,13 +34,15 @@ class Timeouts(msgspec.Struct, frozen=True):
     idle_process: float = 600.0
 
 
-class AppServer(Peer):
+class AppServer(RpcProcess):
+    """One app-server process, and the threads that it has loaded."""
+
     def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:
-        super().__init__(child, self._route, self._take_question)
+        super().__init__(child, self._on_notification, self._on_request)
         self._nursery = nursery
         self._timeouts = timeouts
-        self._threads: dict[str, Thread] = {}
-        self._families = Families()
+        self._threads: dict[str, LoadedThread] = {}
+        self._sub_agents = SubAgents()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         thread = await self._find_thread(request)
@@ -51,9 +50,8 @@ class AppServer(Peer):
             raise AgentError(Failure.THREAD_BUSY)
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
-                calls = ToolCalls(() if request.toolless else request.tools, nursery)
-                thread.begin(request, calls, Approvals(approver(request), nursery))
-                outcome = await self._see_through(thread, emit)
+                thread.begin(request, RequestHandler(request, nursery))
+                outcome = await self._follow_turn(thread, emit)
         if isinstance(outcome, AgentError):
             raise outcome
         return outcome
@@ -62,28 +60,29 @@ class AppServer(Peer):
         if (thread := self._threads.get(name)) and not thread.busy:
             await self._stop(thread)
 
-    async def let_go(self, name: str) -> None:
+    async def unload(self, name: str) -> None:
+        """Unload an idle thread, so that another process can take it. Raises `AgentError` if it is busy."""
         if (thread := self._threads.get(name)) is None:
             return
         if not thread.busy:
-            thread.lease.cancel()
+            thread.lifetime.cancel()
             await thread.unloaded.wait()
         if not (thread.is_free or self.rpc.closed):
             raise AgentError(Failure.THREAD_BUSY)
 
-    async def _see_through(self, thread: Thread, emit: Emit) -> str | AgentError:
+    async def _follow_turn(self, thread: LoadedThread, emit: Emit) -> str | AgentError:
         try:
             return await thread.follow(emit)
         except RpcError as error:
-            return failures.from_refusal(error)
+            return wire.request_failure(error)
         except BaseException:
             await self._stop(thread)
             raise
         finally:
             thread.release(self._timeouts.idle_thread)
 
-    async def _stop(self, thread: Thread) -> None:
-        """Stop means stopped: if Codex does not confirm it, Codex goes, and other chats' turns with it."""
+    async def _stop(self, thread: LoadedThread) -> None:
+        """Stop a thread. If Codex does not confirm that, it is killed, which fails other chats' turns too."""
         if self.rpc.closed:
             return
         with trio.move_on_after(self._timeouts.stop, shield=True), suppress(AgentError, RpcError):
@@ -93,111 +92,114 @@ class AppServer(Peer):
             log.warning("killing an agent that did not stop", agent="codex", thread=thread.id)
             await self.kill()
 
-    async def _find_thread(self, request: TurnRequest) -> Thread:
+    async def _find_thread(self, request: TurnRequest) -> LoadedThread:
+        """The request's thread, loaded with the tool set that the request needs."""
         while True:
             thread = self._threads.get(request.thread or "")
             if thread is None:
                 if self.rpc.closed:
                     raise AgentError(Failure.AGENT_DIED)
-                loaded = Promise[Thread]()
+                loaded = Future[LoadedThread]()
                 self._nursery.start_soon(self._hold_thread, request, loaded)
-                if (thread := await loaded.get()).kit == kit_of(request):
+                if (thread := await loaded.get()).tool_set == tool_set_of(request):
                     return thread
-            if thread.kit != kit_of(request) and not thread.busy:
-                thread.lease.cancel()  # Codex ignores new settings for a thread that is loaded
-            if not thread.lease.cancel_called:
+            if thread.tool_set != tool_set_of(request) and not thread.busy:
+                thread.lifetime.cancel()  # Codex ignores new settings for a thread that is loaded
+            if not thread.lifetime.cancel_called:
                 return thread
             await thread.unloaded.wait()  # Codex cannot resume a thread that is closing
 
-    async def _hold_thread(self, request: TurnRequest, loaded: Promise[Thread]) -> None:
-        """A task of its own, so that a thread is unloaded even if its turn was stopped while it loaded."""
-        outcome: Thread | AgentError = AgentError(Failure.AGENT_DIED)
+    async def _hold_thread(self, request: TurnRequest, loaded: Future[LoadedThread]) -> None:
+        """Load a thread, and unload it when idle. In a task of its own, since the turn may be stopped."""
+        outcome: LoadedThread | AgentError = AgentError(Failure.AGENT_DIED)
         try:
             thread = await self._load(request)
             outcome = self._threads.setdefault(thread.id, thread)  # a stopped turn may have loaded it too
         except RpcError as error:
-            outcome = failures.from_refusal(error)
+            outcome = wire.request_failure(error)
         except AgentError as error:
             outcome = error
         finally:
-            loaded.settle(outcome)
-        if isinstance(outcome, Thread) and outcome is thread:
+            loaded.set(outcome)
+        if isinstance(outcome, LoadedThread) and outcome is thread:
             await self._keep_until_idle(thread)
 
-    async def _load(self, request: TurnRequest) -> Thread:
+    async def _load(self, request: TurnRequest) -> LoadedThread:
         default, overrides = None, {}
-        if request.thread or request.model or kit_of(request) != "all":  # else the reply names the default
+        if (
+            request.thread or request.model or tool_set_of(request) != "all"
+        ):  # else the reply names the default
             folder = str(request.workspace.folder)
             config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
             # A thread keeps the last model that it used, so going back to the default takes its name.
             default = config.model or await self._built_in_model()
             overrides = await overrides_for(request, self.rpc, config)
         method = "thread/resume" if request.thread else "thread/start"
-        params = wire.thread_params(request, (request.model or default) if default else None, overrides)
+        params = thread_params(request, (request.model or default) if default else None, overrides)
         reply = await self.rpc.call(method, params, wire.ThreadReply)
         model = default or reply.model
-        return Thread(reply.thread.id, model, self.rpc, self._families, kit_of(request))
+        return LoadedThread(reply.thread.id, model, self.rpc, self._sub_agents, tool_set_of(request))
 
     async def _built_in_model(self) -> str | None:
         models = await self.rpc.call("model/list", {}, wire.Models)
         return next((model.id for model in models.data if model.is_default), None)
 
-    async def _keep_until_idle(self, thread: Thread) -> None:
-        idle = [other for other in self._threads.values() if not (other.busy or other.lease.cancel_called)]
+    async def _keep_until_idle(self, thread: LoadedThread) -> None:
+        idle = [other for other in self._threads.values() if not (other.busy or other.lifetime.cancel_called)]
         if len(idle) > MAX_IDLE_THREADS:
-            min(idle, key=lambda other: other.lease.deadline).lease.cancel()
+            min(idle, key=lambda other: other.lifetime.deadline).lifetime.cancel()
         # Long enough, whatever the setting, for the turn that asked for the thread to take it.
         thread.release(max(self._timeouts.idle_thread, self._timeouts.stop))
         try:
-            with thread.lease:
+            with thread.lifetime:
                 await trio.sleep_forever()
             with trio.move_on_after(UNLOAD_WAIT), suppress(AgentError, RpcError):
                 await thread.unload()
                 log.debug("thread unloaded", thread=thread.id)
         finally:
             del self._threads[thread.id]
-            self._families.forget(thread.id)
+            self._sub_agents.forget(thread.id)
             thread.mark_unloaded()
 
-    def _route(self, method: str, params: msgspec.Raw) -> None:
+    def _on_notification(self, method: str, params: msgspec.Raw) -> None:
         try:
-            notice = msgspec.json.decode(params, type=wire.Notice)
+            notification = msgspec.json.decode(params, type=wire.Notification)
         except UNREADABLE:
             return  # not about a thread
-        self._families.receive(method, notice)
-        if thread := self._threads.get(self._families.root(notice.thread_id)):
-            thread.receive(method, notice)
+        self._sub_agents.receive(method, notification)
+        if thread := self._threads.get(self._sub_agents.root(notification.thread_id)):
+            thread.receive(method, notification)
 
-    def _take_question(self, question: Question) -> None:
-        if question.method == "item/tool/call":
-            self._call_tool(question)
-        elif question.method in (wire.COMMAND_APPROVAL, wire.EDIT_APPROVAL):
-            self._seek_consent(question)
-        elif (refusal := wire.refusal(question.method)) is not None:
-            question.answer(refusal)
+    def _on_request(self, incoming: IncomingRequest) -> None:
+        if incoming.method == "item/tool/call":
+            self._call_tool(incoming)
+        elif incoming.method in (wire.COMMAND_APPROVAL, wire.EDIT_APPROVAL):
+            self._ask_approval(incoming)
+        elif (refusal := wire.refusal(incoming.method)) is not None:
+            incoming.answer(refusal)
         else:
-            question.reject()
+            incoming.reject()
 
-    def _seek_consent(self, question: Question) -> None:
+    def _ask_approval(self, incoming: IncomingRequest) -> None:
         with suppress(*UNREADABLE):
-            petition = msgspec.json.decode(question.params, type=wire.Petition)
-            thread = self._threads.get(self._families.root(petition.thread_id))
-            if thread and thread.approvals:
-                thread.approvals.start(petition, question)
+            approval = msgspec.json.decode(incoming.params, type=wire.ApprovalRequest)
+            thread = self._threads.get(self._sub_agents.root(approval.thread_id))
+            if thread and thread.requests:
+                thread.requests.ask_approval(approval, incoming)
                 return
-        question.answer(wire.DECLINE)
+        incoming.answer(wire.DECLINE)
 
-    def _call_tool(self, question: Question) -> None:
+    def _call_tool(self, incoming: IncomingRequest) -> None:
         try:
-            call = msgspec.json.decode(question.params, type=wire.ToolCall)
+            call = msgspec.json.decode(incoming.params, type=wire.ToolCall)
         except UNREADABLE:
-            question.reject()
+            incoming.reject()
             return
-        thread = self._threads.get(self._families.root(call.thread_id))
-        if thread and thread.calls:
-            thread.calls.start(call, question)
+        thread = self._threads.get(self._sub_agents.root(call.thread_id))
+        if thread and thread.requests:
+            thread.requests.call_tool(call, incoming)
         else:
-            question.answer(wire.tool_reply(NO_TURN))
+            incoming.answer(wire.tool_reply(NO_TURN))
 
     async def listen(self) -> None:
         try:
@@ -207,22 +209,32 @@ class AppServer(Peer):
                 thread.wake()
 
     async def _shake_hands(self) -> str:
+        hello = {
+            "clientInfo": {"name": wire.CLIENT, "version": __version__},
+            "capabilities": wire.CAPABILITIES,
+        }
         try:
-            return await shake_hands(self.rpc)
+            reply = await self.rpc.call("initialize", hello, wire.InitializeReply)
+            self.rpc.notify("initialized", {})
+            status = await self.rpc.call("account/read", {}, wire.Account)
         except RpcError as error:
-            raise AgentError(Failure.CANNOT_START, failures.from_refusal(error).detail) from error
+            raise AgentError(Failure.CANNOT_START, wire.request_failure(error).detail) from error
+        if status.account is None and status.requires_openai_auth:
+            raise AgentError(Failure.SIGNED_OUT)
+        return reply.user_agent.partition("/")[2].partition(" ")[0]
 
 
 @asynccontextmanager
 async def open_app_server(
-    binary: Path | None, environ: Mapping[str, str], timeouts: Timeouts
+    program: Path, environ: Mapping[str, str], timeouts: Timeouts
 ) -> AsyncIterator[AppServer]:
     """Start a Codex that is ready for turns, or raise `AgentError`."""
-    async with launch(binary, environ) as child:
+    # Each thread has its own folder. The server's is one that cannot vanish, and is no project.
+    async with open_agent_process([str(program), "app-server"], environ, cwd="/") as child:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
                 server = AppServer(child, nursery, timeouts)
                 nursery.start_soon(server.listen)
-                await server.greet(server._shake_hands, timeouts.start)
+                await server.initialize(timeouts.start)
                 yield server
                 nursery.cancel_scope.cancel()

@@ -1,4 +1,4 @@
-"""A thread that the app-server has loaded: its turns, how they are stopped, and its unloading."""
+"""A thread that the app-server has loaded: its turns, its sub-agents, and how they are stopped."""
 
 import math
 from collections.abc import Callable
@@ -8,79 +8,136 @@ import trio
 from msgspec import Raw
 
 from claw.agents.codex import wire
-from claw.agents.codex.approvals import Approvals
-from claw.agents.codex.calls import ToolCalls
-from claw.agents.codex.family import Families
-from claw.agents.codex.standing import Standing
-from claw.agents.codex.toolless import Kit
+from claw.agents.codex.requests import RequestHandler
+from claw.agents.codex.settings import SettingsCache, ToolSet
 from claw.agents.codex.turn import TurnMachine, whole_message
-from claw.agents.promise import Promise
-from claw.agents.rpc import Rpc, RpcError, parse_result
+from claw.agents.rpc import Future, Rpc, RpcError, parse_result
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
 
 SPAWN_WAIT = 0.3  # seconds for a new sub-agent's turn to start; a later one is interrupted on sight
 EXIT_WAIT = 0.01  # seconds between looks at commands that were told to end
 
 
-class Thread:
-    def __init__(self, name: str, default_model: str, rpc: Rpc, families: Families, kit: Kit) -> None:
+class SubAgents:
+    """Which threads are sub-agents of which, and which of them are in a turn. It does no I/O.
+
+    Sub-agents report under thread ids that claw never started, and may do so before their parent names
+    them. Only threads that Codex has loaded are held here, and Codex limits the sub-agents of each.
+    """
+
+    def __init__(self) -> None:
+        self._parents: dict[str, str] = {}
+        self._running: dict[str, str] = {}  # the id of each thread's running turn
+        self._latest: dict[str, str] = {}  # the same, kept after the turn has ended
+
+    def receive(self, method: str, notification: wire.Notification) -> None:
+        thread = notification.thread_id
+        if method == "turn/started" and notification.turn:
+            for other, turn in self._latest.items():
+                if turn == notification.turn.root_turn_id:
+                    self._set_parent(thread, other)
+            self._running[thread] = self._latest[thread] = notification.turn.id
+        elif method == "turn/completed" and notification.turn:
+            if self._running.get(thread) == notification.turn.id:
+                del self._running[thread]
+        elif method == "thread/closed":
+            self._running.pop(thread, None)
+        elif item := notification.item:
+            spawned = item.receiver_thread_ids if item.tool in ("spawnAgent", "resumeAgent") else ()
+            for child in filter(None, (item.agent_thread_id, *spawned)):
+                self._set_parent(child, thread)
+
+    def root(self, thread: str) -> str:
+        """The thread of claw's that this one works for, or the thread itself."""
+        while thread in self._parents:
+            thread = self._parents[thread]
+        return thread
+
+    def members(self, root: str) -> list[str]:
+        """The thread, and then its sub-agents at any depth."""
+        return [root, *(child for child in self._parents if self.root(child) == root)]
+
+    def running(self, root: str) -> dict[str, str]:
+        """The turns that can be interrupted now, by thread."""
+        return {thread: self._running[thread] for thread in self.members(root) if thread in self._running}
+
+    def expects_more(self, root: str) -> bool:
+        """Whether a sub-agent has been spawned whose first turn is yet to start."""
+        return any(child not in self._latest for child in self.members(root)[1:])
+
+    def forget(self, root: str) -> None:
+        for thread in self.members(root):
+            for mapping in (self._parents, self._running, self._latest):
+                mapping.pop(thread, None)
+
+    def _set_parent(self, child: str, parent: str) -> None:
+        if child not in self._parents and self.root(parent) != child:
+            self._parents[child] = parent
+
+
+class LoadedThread:
+    """A thread that the app-server holds, and that runs one turn at a time."""
+
+    def __init__(
+        self, name: str, default_model: str, rpc: Rpc, sub_agents: SubAgents, tool_set: ToolSet
+    ) -> None:
         self.id = name
-        self.kit = kit  # fixed for as long as it is loaded
+        self.tool_set = tool_set  # fixed for as long as it is loaded
         self._default_model = default_model
         self._rpc = rpc
-        self._families = families
-        self._standing = Standing()
+        self._sub_agents = sub_agents
+        self._settings = SettingsCache()
         self._turn: TurnMachine | None = None
-        self._acceptance: Promise[Raw] | None = None
-        self._halted = False
+        self._acceptance: Future[Raw] | None = None  # the reply to `turn/start`
+        self._stopped = False  # from a stop until the next turn
         self._changed = trio.Event()
-        self.calls: ToolCalls | None = None  # those of the running turn
-        self.approvals: Approvals | None = None
-        self._on_afterword: Callable[[str], None] | None = None
-        self.closed = False
+        self.requests: RequestHandler | None = None  # those of the running turn
+        self._on_late_message: Callable[[str], None] | None = None
+        self.closed = False  # nothing more will be heard of it
         self.is_free = False  # Codex has confirmed that it no longer holds the thread
-        self.lease = trio.CancelScope()  # when it runs out, the thread is unloaded
+        self.lifetime = trio.CancelScope()  # when it is cancelled or expires, the thread is unloaded
         self.unloaded = trio.Event()
 
     @property
     def busy(self) -> bool:
         return self._turn is not None
 
-    def receive(self, method: str, notice: wire.Notice) -> None:
+    def receive(self, method: str, notification: wire.Notification) -> None:
         """Take a notification about this thread or one of its sub-agents."""
-        if method == "thread/closed" and notice.thread_id == self.id:
+        if method == "thread/closed" and notification.thread_id == self.id:
             self.closed = self.is_free = True
-            self.lease.cancel()
-        elif method == wire.SETTINGS_UPDATED and notice.thread_id == self.id:
-            self._standing.report(notice.thread_settings)
-        elif self._halted and method == "turn/started" and notice.turn:
-            self._interrupt(notice.thread_id, notice.turn.id)
-        if self.approvals:
-            self.approvals.receive(method, notice)
+            self.lifetime.cancel()
+        elif method == wire.SETTINGS_UPDATED and notification.thread_id == self.id:
+            self._settings.report(notification.thread_settings)
+        elif self._stopped and method == "turn/started" and notification.turn:
+            self._interrupt(notification.thread_id, notification.turn.id)
+        if self.requests:
+            self.requests.receive(method, notification)
         if self._turn and self._turn.outcome is None:
-            self._turn.receive(method, notice)
-        elif notice.thread_id == self.id and (text := whole_message(method, notice)):
-            self._pass_on(text)
+            self._turn.receive(method, notification)
+        elif notification.thread_id == self.id and (text := whole_message(method, notification)):
+            self._deliver_late(text)
         self.wake()
 
     def wake(self) -> None:
+        """Make every task that waits for this thread look at it again."""
         self._changed.set()
         self._changed = trio.Event()
 
-    def begin(self, request: TurnRequest, calls: ToolCalls, approvals: Approvals) -> None:
+    def begin(self, request: TurnRequest, requests: RequestHandler) -> None:
         """Send the prompt. `follow` the turn or `stop` it, and then `release` the thread."""
         model = request.model or self._default_model
         self._acceptance = self._rpc.request(
-            "turn/start", self._standing.turn_params(request, self.id, model)
+            "turn/start", self._settings.turn_params(request, self.id, model)
         )
 
         async def steer(text: str) -> bool:
             return await self._steer(turn, text)
 
-        turn = self._turn = TurnMachine(self.id, model, steer, self._on_afterword)
-        self.calls, self.approvals, self._on_afterword = calls, approvals, request.on_afterword
-        self._halted = False
-        self.lease.deadline = math.inf
+        turn = self._turn = TurnMachine(self.id, model, steer, self._on_late_message)
+        self.requests, self._on_late_message = requests, request.on_afterword
+        self._stopped = False
+        self.lifetime.deadline = math.inf
 
     async def follow(self, emit: Emit) -> str | AgentError:
         """Pass on the turn's events, and return its outcome. Cancelling this leaves the turn running."""
@@ -99,31 +156,30 @@ class Thread:
                 turn = await self._accepted_turn()
                 # Before `turn/started`, an interrupt fails and the turn runs on.
                 await self._until(lambda: turn.outcome is not None or self.id in self._running())
-        self._halted = True
+        self._stopped = True
         for thread, turn_id in self._running().items():
             self._interrupt(thread, turn_id)
         await self._until(lambda: not self._running())
         with trio.move_on_after(SPAWN_WAIT):
-            await self._until(lambda: not self._families.expects_more(self.id))
+            await self._until(lambda: not self._sub_agents.expects_more(self.id))
         await self._until(lambda: not self._running())
-        for thread in self._families.members(self.id):
+        for thread in self._sub_agents.members(self.id):
             await self._end_commands(thread)
 
     def release(self, keep_for: float) -> None:
+        """End the turn, if there is one, and keep the thread loaded for that many seconds."""
         if not (self._turn and isinstance(self._turn.outcome, str)):
-            self._standing.doubt()
-        if self.calls:
-            self.calls.close()
-        if self.approvals:
-            self.approvals.close()
-        self._turn = self._acceptance = self.calls = self.approvals = None
+            self._settings.invalidate()
+        if self.requests:
+            self.requests.close()
+        self._turn = self._acceptance = self.requests = None
         self.wake()
-        self.lease.deadline = trio.current_time() + keep_for
+        self.lifetime.deadline = trio.current_time() + keep_for
 
     async def unload(self) -> None:
         """Let go of the thread, so that another process may hold it."""
         await self.stop()  # sub-agents would work on with nobody to stop them
-        for thread in reversed(self._families.members(self.id)):
+        for thread in reversed(self._sub_agents.members(self.id)):
             with suppress(RpcError):
                 await self._rpc.call("thread/unsubscribe", {"threadId": thread}, wire.Wire)
         await self._until(lambda: self.closed)
@@ -136,7 +192,7 @@ class Thread:
 
     async def _steer(self, turn: TurnMachine, text: str) -> bool:
         def over() -> bool:
-            return self._turn is not turn or turn.outcome is not None or self._halted or self._rpc.closed
+            return self._turn is not turn or turn.outcome is not None or self._stopped or self._rpc.closed
 
         try:
             await self._until(lambda: over() or self.id in self._running())
@@ -149,12 +205,12 @@ class Thread:
         except RpcError:
             return False
         except AgentError:
-            pass  # Codex died, but may have acted on the words first
+            pass  # Codex died, but may have acted on the text first
         return True
 
-    def _pass_on(self, afterword: str) -> None:
-        if self._on_afterword and not self._halted:
-            self._on_afterword(afterword)
+    def _deliver_late(self, text: str) -> None:
+        if self._on_late_message and not self._stopped:
+            self._on_late_message(text)
 
     async def _accepted_turn(self) -> TurnMachine:
         assert self._turn and self._acceptance
@@ -166,7 +222,7 @@ class Thread:
         return turn
 
     def _running(self) -> dict[str, str]:
-        return self._families.running(self.id)
+        return self._sub_agents.running(self.id)
 
     def _interrupt(self, thread: str, turn: str) -> None:
         """The reply is of no use: `turn/completed` confirms, even if the turn was ending by itself."""

@@ -1,13 +1,13 @@
-"""The parts of the app-server's messages that claw reads and writes."""
+"""The parts of the app-server's messages that claw reads and writes, and Codex's errors in claw's terms."""
 
 from msgspec import Struct, field
 
-from claw.agents.consent import approver
-from claw.core.turns import Tool, ToolResult, TurnRequest, Workspace
+from claw.agents.reporting import fit_for_chat
+from claw.agents.rpc import RpcError
+from claw.core.turns import AgentError, Failure, ToolResult
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
 CLIENT = "claw"
-READER = "claw-read-only"  # a permission profile
 UNLISTED = "claw_discussion"  # a `threadSource`, which Codex saves with the thread
 
 CAPABILITIES = {
@@ -24,64 +24,101 @@ EDIT_APPROVAL = "item/fileChange/requestApproval"
 ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
 DECLINE = {"decision": "decline"}
 
+# Nearly all refusals share one code, so only their text tells them apart.
+_REFUSALS = (
+    ("no rollout found", Failure.THREAD_GONE),
+    ("invalid session id", Failure.THREAD_GONE),
+    ("invalid thread id", Failure.THREAD_GONE),
+    ("thread not found", Failure.THREAD_GONE),
+    ("thread not loaded", Failure.THREAD_GONE),  # how `thread/read` says that there is none
+    ("is archived", Failure.THREAD_GONE),
+    ("already has an active writer", Failure.THREAD_BUSY),
+)
+
 
 class Wire(Struct, frozen=True, rename="camel"):
-    """Unknown fields are skipped, so this also stands for a reply whose content does not matter."""
+    """The base of the messages. Unknown fields are skipped, so alone it stands for any object."""
 
 
-class Greeting(Wire, frozen=True):
+class InitializeReply(Wire, frozen=True):
+    """The reply to `initialize`."""
+
     user_agent: str  # "claw/0.169.0 (Debian ...", where the version is Codex's
 
 
 class Account(Wire, frozen=True):
+    """The reply to `account/read`."""
+
     account: Wire | None = None
     requires_openai_auth: bool = False
 
 
 class Config(Wire, frozen=True):
+    """The parts of the user's config.toml that claw needs."""
+
     model: str | None = None
     mcp_servers: dict[str, Wire] | None = field(default=None, name="mcp_servers")
 
 
 class ConfigReply(Wire, frozen=True):
+    """The reply to `config/read`."""
+
     config: Config
 
 
 class Model(Wire, frozen=True):
+    """A model that Codex offers."""
+
     id: str
     is_default: bool = False
 
 
 class Models(Wire, frozen=True):
+    """The reply to `model/list`."""
+
     data: list[Model]
 
 
 class Skill(Wire, frozen=True):
+    """One of the user's skills."""
+
     path: str
 
 
 class SkillList(Wire, frozen=True):
+    """The skills that apply in one folder."""
+
     skills: list[Skill]
 
 
 class SkillLists(Wire, frozen=True):
+    """The reply to `skills/list`."""
+
     data: list[SkillList]  # one for each folder
 
 
 class Terminals(Wire, frozen=True):
+    """The reply to `thread/backgroundTerminals/list`: the commands that still run."""
+
     data: list[Wire]
 
 
 class ThreadRef(Wire, frozen=True):
+    """A thread, of which only the id matters."""
+
     id: str
 
 
 class ThreadReply(Wire, frozen=True):
+    """The reply to `thread/start` and `thread/resume`."""
+
     thread: ThreadRef
     model: str
 
 
 class StoredThread(Wire, frozen=True):
+    """A thread that Codex has saved."""
+
     id: str
     cwd: str
     name: str | None = None
@@ -92,20 +129,28 @@ class StoredThread(Wire, frozen=True):
 
 
 class ThreadPage(Wire, frozen=True):
+    """The reply to `thread/list`."""
+
     data: list[StoredThread]
     next_cursor: str | None = None
 
 
 class ReadReply(Wire, frozen=True):
+    """The reply to `thread/read`."""
+
     thread: StoredThread
 
 
 class TurnError(Wire, frozen=True):
+    """Why a turn failed."""
+
     message: str = ""
     codex_error_info: object = None  # a name, or {name: {"httpStatusCode": ...}}
 
 
-class Turn(Wire, frozen=True):
+class TurnState(Wire, frozen=True):
+    """A turn's id and status, as Codex reports them."""
+
     id: str
     status: str = "inProgress"
     error: TurnError | None = None
@@ -113,15 +158,21 @@ class Turn(Wire, frozen=True):
 
 
 class TurnReply(Wire, frozen=True):
-    turn: Turn
+    """The reply to `turn/start`."""
+
+    turn: TurnState
 
 
 class ChangeKind(Struct, frozen=True):
+    """Whether a file is added, deleted or updated. Unlike the rest, its fields are in snake case."""
+
     type: str = "update"
     move_path: str | None = None
 
 
 class Change(Wire, frozen=True):
+    """An edit to one file."""
+
     path: str
     diff: str = ""
     kind: ChangeKind = ChangeKind()
@@ -147,21 +198,25 @@ class Item(Wire, frozen=True):
 
 
 class Tokens(Wire, frozen=True):
+    """A count of tokens."""
+
     input_tokens: int = 0
     output_tokens: int = 0
 
 
 class Usage(Wire, frozen=True):
+    """The tokens that a thread has used."""
+
     total: Tokens  # of the whole thread
     last: Tokens  # of one model call
 
 
-class Notice(Wire, frozen=True):
+class Notification(Wire, frozen=True):
     """The parameters of any notification about a thread."""
 
     thread_id: str
     turn_id: str | None = None
-    turn: Turn | None = None
+    turn: TurnState | None = None
     item: Item | None = None
     item_id: str = ""
     delta: str = ""
@@ -170,7 +225,7 @@ class Notice(Wire, frozen=True):
     thread_settings: object = None
 
 
-class Petition(Wire, frozen=True):
+class ApprovalRequest(Wire, frozen=True):
     """A request to approve a command or an edit."""
 
     thread_id: str
@@ -183,6 +238,8 @@ class Petition(Wire, frozen=True):
 
 
 class ToolCall(Wire, frozen=True):
+    """A request to run one of claw's tools."""
+
     thread_id: str
     tool: str
     arguments: object = None
@@ -193,7 +250,7 @@ def tool_reply(result: ToolResult) -> dict[str, object]:
 
 
 def refusal(method: str) -> object | None:
-    """Each kind of request from Codex has its own way of saying no."""
+    """The answer that says no to a request which claw never grants, or None if the method is not known."""
     match method:
         case "item/permissions/requestApproval":
             return {"permissions": {}}
@@ -204,63 +261,43 @@ def refusal(method: str) -> object | None:
     return None
 
 
-def is_reader(request: TurnRequest) -> bool:
-    return request.workspace.sandbox == "read-only" and not request.toolless
-
-
-def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, object]) -> dict[str, object]:
-    """Threads load read-only: a writable one would mark its folder trusted in the user's config.toml."""
-    # Tools are saved with a new thread; a resume cannot add any.
-    tools = [] if request.toolless else [_tool_spec(tool) for tool in request.tools]
-    new = {"dynamicTools": tools, **({"threadSource": UNLISTED} if request.unlisted else {})}
-    return {
-        **({"threadId": request.thread, "excludeTurns": True} if request.thread else new),
-        "cwd": str(request.workspace.folder),
-        "model": model,
-        **({"permissions": READER} if is_reader(request) else {"sandbox": "read-only"}),
-        "approvalPolicy": "never",
-        "config": {"thread_unload_delay_secs": 0, **overrides},
-    }
-
-
-def turn_input(request: TurnRequest, thread: str) -> dict[str, object]:
-    images = [{"type": "localImage", "path": str(image.absolute())} for image in request.images]
-    return {
-        "threadId": thread,
-        "input": [{"type": "text", "text": request.prompt}, *images],
-        "outputSchema": request.output_schema and dict(request.output_schema),
-    }
-
-
-def turn_settings(request: TurnRequest, model: str) -> dict[str, object]:
-    """All of them, since for any that is left out Codex keeps that of the turn before."""
-    return {
-        "cwd": str(request.workspace.folder),
-        "model": model,
-        "approvalPolicy": "on-request" if approver(request) else "never",
-        "approvalsReviewer": "user",  # config.toml may name a model to decide in the user's place
-        # A reader's thread is loaded for readers alone, and a policy would replace its profile.
-        **({} if is_reader(request) else {"sandboxPolicy": _sandbox_policy(request.workspace)}),
-        # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
-        **({"environments": []} if request.toolless else {}),
-    }
-
-
 def steer_params(thread: str, turn: str, text: str) -> dict[str, object]:
     return {"threadId": thread, "expectedTurnId": turn, "input": [{"type": "text", "text": text}]}
 
 
-def _tool_spec(tool: Tool) -> dict[str, object]:
-    schema = dict(tool.schema)
-    return {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
+def request_failure(error: RpcError) -> AgentError:
+    """Why Codex refused a request."""
+    for phrase, failure in _REFUSALS:
+        if phrase in error.message:
+            return AgentError(failure)
+    if "configuration" in error.message or "config.toml" in error.message:
+        return AgentError(Failure.CANNOT_START, "config.toml is not valid")  # Codex would quote the file
+    if "unknown variant" in error.message:
+        return AgentError(Failure.CANNOT_START, "this version of Codex is not supported")
+    return AgentError(Failure.MODEL_ERROR, fit_for_chat(error.message))
 
 
-def _sandbox_policy(workspace: Workspace) -> dict[str, object]:
-    match workspace.sandbox:
-        case "read-only":
-            return {"type": "readOnly", "networkAccess": workspace.network}
-        case "workspace-write":
-            roots = [str(folder) for folder in workspace.extra_folders]
-            return {"type": "workspaceWrite", "networkAccess": workspace.network, "writableRoots": roots}
-        case "danger-full-access":
-            return {"type": "dangerFullAccess"}
+def turn_failure(error: TurnError) -> AgentError:
+    """Why a turn that had begun failed."""
+    match _cause(error.codex_error_info):
+        case 401 | "unauthorized":
+            return AgentError(Failure.SIGNED_OUT)
+        case 429 | "usageLimitExceeded" | "rateLimitExceeded":
+            return AgentError(Failure.RATE_LIMITED, fit_for_chat(error.message))
+        case "contextWindowExceeded":
+            return AgentError(Failure.CONTEXT_FULL)
+    return AgentError(Failure.MODEL_ERROR, fit_for_chat(error.message))
+
+
+def _cause(info: object) -> object:
+    """The HTTP status if there is one, else Codex's name for the error."""
+    if isinstance(info, dict):
+        for name, facts in info.items():
+            return (isinstance(facts, dict) and facts.get("httpStatusCode")) or name
+    return info
+
+
+def thread_params(*arguments: object) -> object:  # TEMPORARY: for bench/bare.py
+    from claw.agents.codex import settings
+
+    return settings.thread_params(*arguments)  # type: ignore[arg-type]

@@ -1,20 +1,31 @@
-"""From a profile and a turn to the arguments, variables and input of one run."""
+"""From a profile's templates and a turn to the arguments, variables and input of one run."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from claw.agents.command.templates import fill, fill_argument
-from claw.agents.launch import additions
+from claw.agents.launch import brief_paragraphs
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
 from claw.store.thread_history import Said
 
 MAX_ARGUMENT = 128 * 1024 - 1  # bytes; Linux's limit for one argument or variable
 
+PLACEHOLDERS = (
+    *("prompt", "task", "working_dir", "workspace", "session_id", "mode"),
+    *("context_files", "context_files_csv", "extra_instructions"),
+)
+
+_NAME = re.compile(r"\{(\w+)\}")
+_NAME_OR_DOUBLED = re.compile(r"\{(\w+)\}|\{\{|\}\}")
+_OPEN_ENDED = re.compile(r"-*\{(?!mode\})")  # a value decides how the argument, or an option's name, begins
+
 
 class Invocation(Struct, frozen=True):
+    """What one run of a profile's command is given."""
+
     args: list[str]
     env: dict[str, str]
     stdin: bytes | None  # None is the null device
@@ -23,10 +34,10 @@ class Invocation(Struct, frozen=True):
 def invocation_for(
     profile: Profile, request: TurnRequest, *, folder: Path, session: str, history: Sequence[Said] = ()
 ) -> Invocation:
-    """The oldest history gives way if an argument would be too long. Without any, that is an `AgentError`."""
+    """Fill the templates, dropping the oldest history until every argument fits. May raise `AgentError`."""
     templates = list(profile.args)
     if profile.resumes_natively:
-        templates = _naming_session(templates, resume=request.thread is not None)
+        templates = _with_session_flag(templates, resume=request.thread is not None)
     for oldest in range(len(history) + 1):
         values = _values(request, folder, session, history[oldest:])
         args = [_passable(fill_argument(template, values)) for template in templates]
@@ -37,7 +48,40 @@ def invocation_for(
     raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template")
 
 
-def _naming_session(args: list[str], *, resume: bool) -> list[str]:
+def warnings_about(profile: Profile) -> list[str]:
+    """What in the profile may not do what its author meant."""
+    warnings = []
+    if unknown := unknown_placeholders(profile):
+        warnings.append(f"Not a placeholder, and so passed on as written: {{{'}, {'.join(unknown)}}}.")
+    if profile.falls_back_to_history:
+        warnings.append("This tool has no sessions that claw can resume, so native falls back to history.")
+    return warnings
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    """Fill placeholders in one pass, so a value is never read as one. An unknown name stays as written."""
+    return _syntax(template).sub(lambda m: values.get(m[1], m[0]) if m[1] else m[0][0], template)
+
+
+def fill_argument(template: str, values: Mapping[str, str]) -> str:
+    """Like `fill`, but text that would be read as an option, or an @file of them, gets a space in front."""
+    argument = fill(template, values)
+    return f" {argument}" if argument.startswith(("-", "@")) and _OPEN_ENDED.match(template) else argument
+
+
+def unknown_placeholders(profile: Profile) -> list[str]:
+    templates = (*profile.args, profile.stdin_template or "", *profile.env.values())
+    names = {match[1] for template in templates for match in _syntax(template).finditer(template) if match[1]}
+    return sorted(names.difference(PLACEHOLDERS))
+
+
+def _syntax(template: str) -> re.Pattern[str]:
+    """Doubled braces stand for single ones, unless the template has bare ones too, as plain JSON does."""
+    rest = _NAME_OR_DOUBLED.sub("", template)
+    return _NAME if "{" in rest or "}" in rest else _NAME_OR_DOUBLED
+
+
+def _with_session_flag(args: list[str], *, resume: bool) -> list[str]:
     """Claude Code refuses to create a session twice, so from the second turn on it is resumed."""
     if not any(arg.partition("=")[0] == "--session-id" for arg in args):
         args = ["--session-id", "{session_id}", *args]
@@ -55,7 +99,7 @@ def _values(request: TurnRequest, folder: Path, session: str, history: Sequence[
         "You were invoked by claw, on behalf of a user in a chat.\n"
         f"Mode: {brief.mode}\nWorkspace: {request.workspace.folder}\nWorking directory: {folder}",
         f"Task:\n{task}",
-        *additions(brief),
+        *brief_paragraphs(brief),
         "Answer briefly, in the language of the task, and name any files that you changed.",
     ]
     return {
@@ -76,4 +120,5 @@ def _utf8(text: str) -> bytes:
 
 
 def _passable(text: str) -> str:
+    """Without the characters that an argument or a variable cannot hold."""
     return _utf8(text).decode().replace("\0", "\ufffd")

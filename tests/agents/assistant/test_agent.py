@@ -29,8 +29,8 @@ class AssistantChat(Chat):
         self.calls = []
         self.tools = (Tool("work", "Does work.", {"type": "object"}, self._work),)
 
-    def agent(self, memories):
-        return AssistantAgent(AssistantSettings(base_url=self.url, model=MODEL, api_key=DUMMY_KEY), memories)
+    def agent(self, history):
+        return AssistantAgent(AssistantSettings(base_url=self.url, model=MODEL, api_key=DUMMY_KEY), history)
 
     def seen(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

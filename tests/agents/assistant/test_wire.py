@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from claw.agents.assistant.wire import Chunk, Reply
+from claw.agents.assistant.wire import Chunk, Completion
 
 
 def part(arguments, name=None, **fields):
@@ -17,7 +17,7 @@ def part(arguments, name=None, **fields):
     ids=["interleaved", "unnumbered"],
 )
 def test_calls_are_put_together_from_their_parts(parts):
-    reply = Reply()
+    reply = Completion()
     for one in parts:
         reply.take(msgspec.convert({"choices": [{"delta": {"tool_calls": [one]}}]}, Chunk))
     assert [(call.id, call.name, call.arguments) for call in reply.calls] == [

@@ -4,7 +4,6 @@ import base64
 import json
 import uuid
 
-import psutil
 import pytest
 import trio
 from msgspec.structs import replace
@@ -15,6 +14,9 @@ from tests.agents import binaries
 from tests.agents.codex.rig import APPEND, until
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
+from tests.processes import working_in
+
+pytestmark = pytest.mark.agent_binary
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
@@ -89,10 +91,10 @@ async def test_a_stop_ends_the_commands(make, background):
         if background:
             await rig.ask(prompt)
             await until((rig.folder / "ticks").exists)
-            await rig.agent.end_commands(rig.thread)
+            await rig.real_agent.end_commands(rig.thread)
         else:
             await rig.stop_when((rig.folder / "ticks").exists, prompt)
-        assert not [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(rig.folder)]
+        assert not working_in(rig.folder)
 
 
 async def test_failures_are_told_apart(make):

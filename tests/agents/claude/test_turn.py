@@ -1,7 +1,7 @@
 import msgspec
 
 from claw.agents.claude.turn import TurnMachine
-from claw.agents.claude.wire import Message
+from claw.agents.claude.wire import Line
 from claw.core.turns import Failure, TurnStarted
 
 STARTED = {"type": "command_lifecycle", "command_uuid": "mine", "state": "started"}
@@ -10,7 +10,7 @@ STARTED = {"type": "command_lifecycle", "command_uuid": "mine", "state": "starte
 def fed(*messages):
     turn = TurnMachine("mine", "m")
     for message in messages:
-        turn.receive(msgspec.convert({"session_id": "s", **message}, Message))
+        turn.receive(msgspec.convert({"session_id": "s", **message}, Line))
     return turn
 
 

@@ -1,16 +1,17 @@
 """The real Codex, a scripted model and a scratch home."""
 
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-import psutil
 import pytest
 import trio
 from codex_cli_bin import bundled_codex_path
 
 from claw.agents.codex.agent import CodexAgent, Timeouts
 from claw.core.turns import AgentError, TurnRequest, TurnStarted, Workspace
+from tests.agents.binaries import dead_proxy
 from tests.fakes.model import codex_env
+from tests.processes import children_with, working_in
 
 CODEX = bundled_codex_path()
 APPEND = "while true; do echo x >> ticks; sleep 0.02; done"
@@ -24,10 +25,12 @@ async def until(condition):
 
 
 class Rig:
+    """A workspace and a Codex home, and the events of the last turn there."""
+
     def __init__(self, scratch, model):
         self.scratch = scratch
         self.model = model
-        self.env = codex_env(scratch, model.url)
+        self.env = codex_env(scratch, model.url) | dead_proxy()
         self.config = Path(self.env["CODEX_HOME"], "config.toml")
         self.folder = scratch / "项目 one"
         self.folder.mkdir()
@@ -66,11 +69,11 @@ class Rig:
         return self.seen(TurnStarted)[0].thread
 
     def servers(self):
-        return [child for child in psutil.Process().children() if self._is_ours(child)]
+        return children_with("CODEX_HOME", self.env["CODEX_HOME"])
 
     def commands(self):
         """Whatever runs in the workspace, orphans included."""
-        return [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(self.folder)]
+        return working_in(self.folder)
 
     def ticking(self):
         return (self.folder / "ticks").exists()
@@ -81,8 +84,3 @@ class Rig:
 
     def log_in(self, key="dummy-key"):
         self.config.with_name("auth.json").write_text(f'{{"OPENAI_API_KEY": "{key}"}}')
-
-    def _is_ours(self, process):
-        with suppress(psutil.Error):
-            return process.environ().get("CODEX_HOME") == self.env["CODEX_HOME"]
-        return False

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from claw.agents.codex import probe as probing
-from claw.agents.codex.launch import find_codex
-from claw.agents.codex.probe import probe
+from claw.agents.codex.probe import find_codex, probe
 from claw.core.errors import ClawError
 from tests.agents.codex.rig import CODEX
 
@@ -23,7 +22,7 @@ async def test_a_missing_method_is_named(rig, monkeypatch):
         await probe(CODEX, rig.env)
 
 
-async def test_each_failure_comes_with_its_cure(rig):
+async def test_each_failure_comes_with_advice(rig):
     rig.require_login()
     for binary, words in {
         CODEX: "codex login",

@@ -28,8 +28,8 @@ class Chat:
         self.events = []
         self.on_event = lambda event: None
 
-    def agent(self, memories):
-        return CommandAgent(self.profile, self.environ, memories)
+    def agent(self, history):
+        return CommandAgent(self.profile, self.environ, history)
 
     async def say(self, prompt="hi", **fields):
         self.events.clear()

@@ -1,15 +1,14 @@
-import psutil
 import pytest
 import trio
 
-from claw.agents import process
-from claw.agents.command import run
+from claw.agents.command import output
 from claw.agents.command.output import MAX_OUTPUT
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TextDelta, Working
+from claw.system import process
 from tests.agents.codex.rig import until
 from tests.agents.command.rig import ECHO, Chat, script
-from tests.agents.test_process import is_alive
+from tests.processes import is_alive, with_pid
 
 TREE = """
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -79,7 +78,7 @@ async def test_output_streams_before_the_end_without_escapes(tmp_path):
 
 
 async def test_a_quiet_command_is_not_taken_for_a_hung_agent(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "PULSE", 0.01)
+    monkeypatch.setattr(output, "PULSE", 0.01)
     chat = Chat(tmp_path, script("while not os.path.exists('seen'): pass"))
     chat.on_event = lambda event: chat.events.count(Working()) == 3 and (tmp_path / "seen").touch()
     assert await chat.say() == ""
@@ -102,7 +101,7 @@ async def test_the_whole_tree_ends(tmp_path, monkeypatch, mock_clock, ending):
 
     def end(event):
         if isinstance(event, TextDelta):
-            tree.extend(psutil.Process(int(pid)) for pid in event.text.split())
+            tree.extend(with_pid(int(pid)) for pid in event.text.split())
             scope.cancel() if ending == "stop" else mock_clock.jump(900)
 
     chat.on_event = end
@@ -113,9 +112,9 @@ async def test_the_whole_tree_ends(tmp_path, monkeypatch, mock_clock, ending):
 
 
 async def test_a_child_left_behind_neither_holds_the_answer_nor_survives(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "LINGER", 0.3)
+    monkeypatch.setattr(output, "LINGER", 0.3)
     pid = int(await Chat(tmp_path, script("print(os.fork() or signal.pause())")).say())
-    await until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: not is_alive(pid))
 
 
 @pytest.mark.parametrize("mode", ["history", "native"])

@@ -13,6 +13,8 @@ from tests.agents import binaries
 from tests.agents.command.rig import Chat
 from tests.fakes.model import ModelMock, Say, codex_env
 
+pytestmark = pytest.mark.agent_binary
+
 
 @pytest.fixture
 def model():

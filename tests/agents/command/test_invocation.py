@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claw.agents.command.invocation import MAX_ARGUMENT, invocation_for
-from claw.agents.command.templates import PLACEHOLDERS, unknown_placeholders
+from claw.agents.command.invocation import MAX_ARGUMENT, PLACEHOLDERS, invocation_for, unknown_placeholders
 from claw.config.profiles import Profile
 from claw.core.turns import Brief, TurnRequest, Workspace
 from claw.store.thread_history import Said

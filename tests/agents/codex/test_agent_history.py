@@ -5,19 +5,19 @@ import trio
 
 from claw.core.turns import AgentError, Failure
 from tests.agents.codex.rig import until
-from tests.agents.codex.test_stopping import spawn_and
+from tests.agents.codex.test_server_stopping import spawn_and
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path, agent_binary):
     with ModelMock() as model:
         yield Rig("builtin", tmp_path, model)
 
 
 async def test_sub_agents_and_discussions_are_not_listed(rig, monkeypatch):
-    monkeypatch.setattr("claw.agents.codex.history.PAGE", 1)
+    monkeypatch.setattr("claw.agents.codex.agent.PAGE", 1)
     rig.model.script = spawn_and("a sub-agent's task", Say("delegated"))
     async with rig.serving():
         await rig.ask("delegate")
@@ -26,9 +26,9 @@ async def test_sub_agents_and_discussions_are_not_listed(rig, monkeypatch):
         await rig.ask("a discussion", unlisted=True)
     async with rig.serving():
         await rig.ask("its next round", rig.thread, unlisted=True)
-        listed = await rig.agent.recent_threads(rig.folder)
+        listed = await rig.real_agent.recent_threads(rig.folder)
         assert [(thread.id, thread.title) for thread in listed] == [(parent, "delegate")]
-        assert await rig.agent.recent_threads(rig.scratch) == []
+        assert await rig.real_agent.recent_threads(rig.scratch) == []
 
 
 async def test_a_thread_at_work_is_not_let_go(rig):
@@ -36,7 +36,7 @@ async def test_a_thread_at_work_is_not_let_go(rig):
         nursery.start_soon(rig.ask, "[[hang]]")
         await until(lambda: rig.events and rig.model.requests)
         with pytest.raises(AgentError) as caught:
-            await rig.agent.hand_off(rig.thread, rig.folder)
+            await rig.real_agent.hand_off(rig.thread, rig.folder)
         assert caught.value.failure is Failure.THREAD_BUSY
         assert not rig.model.requests[0].abandoned.is_set()
         nursery.cancel_scope.cancel()

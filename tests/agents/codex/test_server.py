@@ -5,6 +5,7 @@ import trio
 from claw.agents.codex import server
 from claw.core.turns import AgentError, Failure
 from tests.agents.codex.rig import CODEX, until
+from tests.processes import kill
 
 
 async def take_over(rig, agent, thread):
@@ -21,7 +22,7 @@ async def take_over(rig, agent, thread):
 async def test_a_killed_codex_fails_its_turn_and_comes_back_by_itself(rig):
     async def kill_in_mid_turn():
         await until(lambda: rig.model.requests)
-        rig.servers()[0].kill()
+        kill(rig.servers())
 
     async with rig.serving() as agent, trio.open_nursery() as nursery:
         nursery.start_soon(kill_in_mid_turn)
@@ -38,6 +39,7 @@ async def test_a_login_is_picked_up_by_the_next_turn(rig):
         rig.env["PATH"] = str(rig.folder)
         error = await rig.failure(agent, "hi")
         assert (error.failure, error.detail) == (Failure.SIGNED_OUT, str(CODEX))
+        assert agent.trouble_detail == str(CODEX)
         (rig.folder / "codex").symlink_to(CODEX)
         assert (await rig.failure(agent, "hi")).detail == ""
         assert not rig.model.requests

@@ -53,7 +53,8 @@ async def test_a_stop_ends_a_command_that_appends_to_a_file(rig, sandbox):
     async with rig.serving() as agent:
         await rig.stop_when(rig.ticking, agent, f"[[shell:{APPEND}]]", sandbox=sandbox)
         ticks, servers = (rig.folder / "ticks").read_text(), rig.servers()
-        await rig.ask(agent, "[[shell:sleep 0.1]]", rig.thread)
+        await until(lambda: not rig.commands())  # from here on, nothing is left that could write
+        await rig.ask(agent, "[[shell:true]]", rig.thread)
         assert (rig.folder / "ticks").read_text() == ticks
         assert not rig.commands()
         assert rig.servers() == servers
@@ -64,7 +65,8 @@ async def test_a_stop_ends_a_sub_agent_and_its_command(rig):
     async with rig.serving() as agent:
         await rig.stop_when(rig.ticking, agent, "delegate")
         ticks, servers = (rig.folder / "ticks").read_text(), rig.servers()
-        await rig.ask(agent, "[[shell:sleep 0.1]]", rig.thread)
+        await until(lambda: not rig.commands())  # from here on, nothing is left that could write
+        await rig.ask(agent, "[[shell:true]]", rig.thread)
         assert (rig.folder / "ticks").read_text() == ticks
         assert not rig.commands()
         assert rig.servers() == servers

@@ -13,8 +13,10 @@ from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Failure, TextDelta, ToolActivity
 from tests.agents import binaries
 from tests.agents.codex.rig import APPEND, Rig, until
-from tests.agents.test_reads_only import PERMISSIVE
+from tests.agents.test_contract_read_only import PERMISSIVE
 from tests.fakes.model import MODEL, ModelMock
+
+pytestmark = pytest.mark.agent_binary
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 

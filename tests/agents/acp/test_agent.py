@@ -6,7 +6,7 @@ import pytest
 
 from claw.core.turns import Permission
 from tests.agents.rig import Rig
-from tests.agents.test_approvals import Owner
+from tests.agents.test_contract_approvals import Owner
 
 AGENT = """
 import json, sys

@@ -1,4 +1,4 @@
-"""An agent's process: started without claw's secrets, and stopped with all that it started (POSIX)."""
+"""Child processes: started without claw's secrets, and stopped with all that they started (POSIX)."""
 
 import errno
 import os
@@ -10,16 +10,22 @@ from subprocess import DEVNULL, PIPE
 import psutil
 import trio
 
-from claw.core.errors import ungrouped
-from claw.core.turns import AgentError, Failure
-
 GRACE = 0.6  # seconds for each of the three steps of a stop
 WITHHELD_PREFIXES = ("CLAW_", "WATCHDOG_")
 WITHHELD = ("DM_APP_KEY", "NOTIFY_SOCKET")
 
 
+class StartError(Exception):
+    """A process could not be started. `reason` is a short phrase that quotes no argument or variable."""
+
+    def __init__(self, reason: str, *, too_long: bool = False) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.too_long = too_long  # the arguments and variables are more than the system takes
+
+
 def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
-    """An agent hands its environment on to the commands that it runs."""
+    """Leave out claw's own variables. An agent hands its environment on to the commands that it runs."""
     return {k: v for k, v in environ.items() if not k.startswith(WITHHELD_PREFIXES) and k not in WITHHELD}
 
 
@@ -27,16 +33,20 @@ class Child:
     """A running process that leads a session of its own."""
 
     def __init__(self, process: trio.Process) -> None:
-        assert process.stdout and process.stderr
+        assert process.stdout
         self._process = process
         self._descendants: set[psutil.Process] = set()
         self.stdout = process.stdout
-        self.stderr = process.stderr
 
     @property
     def stdin(self) -> trio.abc.SendStream:
         assert self._process.stdin
         return self._process.stdin
+
+    @property
+    def stderr(self) -> trio.abc.ReceiveStream:
+        assert self._process.stderr
+        return self._process.stderr
 
     async def wait(self) -> int:
         return await self._process.wait()
@@ -49,24 +59,20 @@ class Child:
             with suppress(psutil.Error):
                 descendant.kill()
 
-    async def _drain_stderr(self) -> None:
-        """An unread pipe would freeze the agent. What it says may quote a prompt, so none of it is kept."""
-        async for _ in self.stderr:
-            pass
-
-    async def _stop(self, *, heeds_eof: bool) -> None:
-        """Ask before forcing: only the agent knows all of its commands."""
+    async def _stop(self, *, exits_on_eof: bool) -> None:
+        """Ask before forcing: only the process itself knows all that it started."""
         self._note_descendants()
         if self._process.stdin:
             await self.stdin.aclose()
-        if not (heeds_eof and await self._exits_in_time()):
+        if not (exits_on_eof and await self._exits_in_time()):
             self._note_descendants()
             self._signal_group(signal.SIGTERM)
             await self._exits_in_time()
         self.kill()  # even after a clean exit, since children may outlast their parent
         await self._exits_in_time()
         await self.stdout.aclose()
-        await self.stderr.aclose()
+        if self._process.stderr:
+            await self.stderr.aclose()
 
     async def _exits_in_time(self) -> bool:
         with trio.move_on_after(GRACE):
@@ -74,7 +80,7 @@ class Child:
         return self._process.returncode is not None
 
     def _note_descendants(self) -> None:
-        """Commands run outside the agent's group, and nothing leads to them once the agent is dead."""
+        """An agent runs commands outside its process group, and nothing leads to them once it is dead."""
         if self._process.returncode is None:
             with suppress(psutil.Error):
                 self._descendants.update(psutil.Process(self._process.pid).children(recursive=True))
@@ -86,32 +92,31 @@ class Child:
 
 @asynccontextmanager
 async def open_child(
-    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, resident: bool = True, fed: bool = True
+    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, server: bool = True, pipe_stdin: bool = True
 ) -> AsyncIterator[Child]:
-    """Run `argv`, or raise `AgentError`. However the block ends, the process is gone two seconds later.
+    """Run `argv`, or raise `StartError`. However the block ends, the process is gone two seconds later.
 
-    A `resident` is first asked to stop by the end of its stdin, and its stderr is discarded; of any other,
-    the caller must read stderr. Unless it is `fed`, its stdin is the null device.
+    A `server` reads requests until its stdin ends, so that is how it is first asked to stop. Its stderr may
+    quote a prompt, and is discarded. The caller must read any other's stderr, or a full pipe will freeze it.
+    Without `pipe_stdin`, stdin is the null device.
     """
-    env, stdin = without_secrets(environ), PIPE if fed else DEVNULL
     try:
         process = await trio.lowlevel.open_process(
-            argv, stdin=stdin, stdout=PIPE, stderr=PIPE, env=env, cwd=cwd, start_new_session=True
+            argv,
+            stdin=PIPE if pipe_stdin else DEVNULL,
+            stdout=PIPE,
+            stderr=DEVNULL if server else PIPE,
+            env=without_secrets(environ),
+            cwd=cwd,
+            start_new_session=True,
         )
     except OSError as error:
-        if error.errno == errno.E2BIG:
-            raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template") from error
-        raise AgentError(Failure.CANNOT_START, error.strerror or "") from error
+        raise StartError(error.strerror or "", too_long=error.errno == errno.E2BIG) from error
     except ValueError as error:
-        raise AgentError(Failure.CANNOT_START, "args or env holds a character that is not allowed") from error
+        raise StartError("args or env holds a character that is not allowed") from error
     child = Child(process)
     try:
-        with ungrouped(AgentError):
-            async with trio.open_nursery() as nursery:
-                if resident:
-                    nursery.start_soon(child._drain_stderr)
-                yield child
-                nursery.cancel_scope.cancel()
+        yield child
     finally:
         with trio.CancelScope(shield=True):
-            await child._stop(heeds_eof=resident)
+            await child._stop(exits_on_eof=server)

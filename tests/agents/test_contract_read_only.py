@@ -4,14 +4,11 @@ import json
 
 import pytest
 
-from claw.agents.registry import Registry
-from claw.config.paths import Paths
-from claw.config.profiles import Profile, ProfileFile
-from claw.config.settings import Settings
-from claw.core.turns import AgentError, Failure, Workspace
+from claw.core.turns import AgentError, Failure
 from tests.agents.rig import Rig
 from tests.fakes.model import Call, ModelMock, Say
-from tests.fakes.world import memory_store
+
+pytestmark = pytest.mark.agent_binary
 
 PATCH = "*** Begin Patch\n*** Add File: new.txt\n+x\n*** End Patch"
 ALLOWED = {"edit": "allow", "bash": "allow", "*": "allow"}
@@ -61,7 +58,7 @@ async def test_it_reads_the_project_and_cannot_write(kind, tmp_path):
         (rig.folder / "opencode.json").write_text(json.dumps(PERMISSIVE))
         before, answers = contents(rig.folder), []
         async with rig.serving():
-            assert rig.agent.registry.reads_only(kind)
+            assert rig.registry.reads_only(kind)
             for call in calls(kind, str(notes), str(rig.folder / "new.txt")):
                 model.script = lambda r, call=call: call if r.tool_output is None else Say(r.tool_output)
                 thread = rig.thread if answers else None
@@ -94,17 +91,3 @@ async def test_opencode_runs_no_plugin_and_none_of_the_projects_servers(tmp_path
             assert set(contents(rig.folder)) == {"opencode.json"}
             await rig.ask("now it may write")
             assert set(contents(rig.folder)) == {"opencode.json", "by-plugin", "by-server"}
-
-
-def test_what_claw_cannot_confine_does_not_count(tmp_path):
-    profiles = ProfileFile(tmp_path / "profiles.json")
-    profiles.save(
-        [
-            Profile(name="tool", type="cli", command="opencode", enabled=True),
-            Profile(name="opencode", type="acp", command="gemini", enabled=True),
-            Profile(name="off", type="claude", command="claude"),
-        ]
-    )
-    settings = Settings(paths=Paths(tmp_path / "config.json"), workspace=Workspace(tmp_path))
-    registry = Registry(settings, profiles, {}, memory_store().thread_history)
-    assert not any(map(registry.reads_only, ["tool", "opencode", "off", "unknown"]))

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from claw.agents.codex.standing import Standing
-from claw.agents.codex.wire import turn_settings
+from claw.agents.codex.settings import SettingsCache, turn_settings
 from claw.agents.rpc import Rpc
 from claw.core.turns import TurnRequest, Workspace
 
@@ -14,18 +13,18 @@ REQUEST = TurnRequest("hi", Workspace(Path("/project")))
 SETTINGS = turn_settings(REQUEST, "model")
 
 
-def stated(standing, request=REQUEST, model="model"):
-    params = standing.turn_params(request, "thread", model)
+def stated(cache, request=REQUEST, model="model"):
+    params = cache.turn_params(request, "thread", model)
     return {name: params[name] for name in params.keys() - {"threadId", "input", "outputSchema"}}
 
 
 @pytest.fixture
-def standing():
-    standing = Standing()
-    assert stated(standing) == SETTINGS
-    standing.report({**SETTINGS, "effort": None})
-    assert stated(standing) == {}
-    return standing
+def cache():
+    cache = SettingsCache()
+    assert stated(cache) == SETTINGS
+    cache.report({**SETTINGS, "effort": None})
+    assert stated(cache) == {}
+    return cache
 
 
 @pytest.fixture
@@ -53,10 +52,10 @@ def restated(monkeypatch):
         ({"workspace": replace(REQUEST.workspace, extra_folders=(Path("/extra"),))}, "model"),
     ],
 )
-def test_a_change_states_everything_and_so_does_the_way_back_before_codex_reports(standing, change, model):
+def test_a_change_states_everything_and_so_does_the_way_back_before_codex_reports(cache, change, model):
     changed = replace(REQUEST, **change)
-    assert stated(standing, changed, model) == turn_settings(changed, model)
-    assert stated(standing) == SETTINGS
+    assert stated(cache, changed, model) == turn_settings(changed, model)
+    assert stated(cache) == SETTINGS
 
 
 @pytest.mark.parametrize(
@@ -68,15 +67,15 @@ def test_a_change_states_everything_and_so_does_the_way_back_before_codex_report
         {**SETTINGS, "sandboxPolicy": {**SETTINGS["sandboxPolicy"], "writableRoots": ["/extra"]}},
     ],
 )
-def test_settings_are_stated_for_as_long_as_codex_reports_others(standing, report):
-    standing.report(report)
-    assert stated(standing) == stated(standing) == SETTINGS
+def test_settings_are_stated_for_as_long_as_codex_reports_others(cache, report):
+    cache.report(report)
+    assert stated(cache) == stated(cache) == SETTINGS
 
 
-def test_a_toolless_turn_always_states_that_it_has_no_environment(standing):
+def test_a_toolless_turn_always_states_that_it_has_no_environment(cache):
     toolless = replace(REQUEST, toolless=True)
-    standing.report(stated(standing, toolless))
-    assert stated(standing, toolless)["environments"] == []
+    cache.report(stated(cache, toolless))
+    assert stated(cache, toolless)["environments"] == []
 
 
 async def test_the_sandbox_holds_on_turns_that_leave_it_out(rig, restated):

@@ -1,4 +1,4 @@
-"""The pure parts: a turn's life, families of threads, and errors."""
+"""The life of a turn, with scripted notifications."""
 
 import json
 from pathlib import Path
@@ -8,30 +8,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claw.agents import details
-from claw.agents.codex import failures
-from claw.agents.codex.family import Families
-from claw.agents.codex.turn import MAX_DETAIL, MAX_EVENTS, TurnMachine
-from claw.agents.codex.wire import Item, Notice, Turn, TurnError
+from claw.agents.codex.turn import MAX_EVENTS, TurnMachine
+from claw.agents.codex.wire import Item, Notification, TurnState
+from claw.agents.reporting import MAX_TOOL_TEXT
 from claw.core.turns import Failure, Remark, TextDelta, TextDropped, TurnStarted, Working
 
 VECTORS = Path(__file__).parents[2] / "vectors/agents"
 
 
 def message(stage, name, text="", thread="t", turn="1", **fields):
-    return f"item/{stage}", Notice(thread, turn, item=Item("agentMessage", name, text=text, **fields))
+    return f"item/{stage}", Notification(thread, turn, item=Item("agentMessage", name, text=text, **fields))
 
 
 def delta(name, text):
-    return "item/agentMessage/delta", Notice("t", "1", item_id=name, delta=text)
-
-
-def started(thread, turn, root=None):
-    return "turn/started", Notice(thread, turn=Turn(turn, root_turn_id=root))
+    return "item/agentMessage/delta", Notification("t", "1", item_id=name, delta=text)
 
 
 def completed(thread="t", turn="1"):
-    return "turn/completed", Notice(thread, turn=Turn(turn, "completed"))
+    return "turn/completed", Notification(thread, turn=TurnState(turn, "completed"))
 
 
 def fed(*notifications):
@@ -49,7 +43,7 @@ def test_a_reader_at_any_pace_sees_only_the_last_attempt(attempts, announced, da
     whole = "".join(attempts[-1])
     script = []
     for name, chunks in enumerate(attempts):
-        script += [("error", Notice("t", "1"))] if announced and name else []
+        script += [("error", Notification("t", "1"))] if announced and name else []
         script += [message("started", str(name)), *(delta(str(name), chunk) for chunk in chunks)]
     for notification in [*script, message("completed", str(name), whole), completed()]:
         machine.receive(*notification)
@@ -70,9 +64,9 @@ def test_deltas_coalesce():
 
 def test_buffers_are_bounded():
     item = Item("commandExecution", "c", command="yes")
-    output = "item/commandExecution/outputDelta", Notice("t", "1", item_id="c", delta="y\n" * 999)
-    [activity] = fed(("item/started", Notice("t", "1", item=item)), *[output] * 99).take_events()
-    assert (activity.status, len(activity.detail)) == ("running", MAX_DETAIL)
+    output = "item/commandExecution/outputDelta", Notification("t", "1", item_id="c", delta="y\n" * 999)
+    [activity] = fed(("item/started", Notification("t", "1", item=item)), *[output] * 99).take_events()
+    assert (activity.status, len(activity.detail)) == ("running", MAX_TOOL_TEXT)
     assert len(fed(*(message("started", str(n)) for n in range(5000))).take_events()) == MAX_EVENTS
 
 
@@ -120,48 +114,6 @@ def test_notifications_may_overtake_the_reply_that_names_the_turn():
     assert (machine.take_events(), machine.outcome) == ([TurnStarted("t", "m")], "quick")
 
 
-def test_a_family_holds_sub_agents_however_they_become_known():
-    def activity(parent, child):
-        return "item/completed", Notice(parent, item=Item("subAgentActivity", "i", agent_thread_id=child))
-
-    families = Families()
-    for notification in (
-        *(started("t", "1"), started("stranger", "2")),
-        *(started("early", "3"), activity("t", "early"), activity("early", "t")),
-        *(started("unnamed", "4", root="1"), activity("early", "grandchild"), completed()),
-    ):
-        families.receive(*notification)
-    assert families.running("t") == {"early": "3", "unnamed": "4"}
-    assert families.expects_more("t")
-    families.forget("t")
-    assert families.members("t") == ["t"]
-    assert families.running("stranger") == {"stranger": "2"}
-
-
-@pytest.mark.parametrize(
-    ("info", "failure"),
-    [
-        ("unauthorized", Failure.SIGNED_OUT),
-        ("usageLimitExceeded", Failure.RATE_LIMITED),
-        ("contextWindowExceeded", Failure.CONTEXT_FULL),
-        ({"httpConnectionFailed": {"httpStatusCode": None}}, Failure.MODEL_ERROR),
-        (None, Failure.MODEL_ERROR),
-    ],
-)
-def test_errors_are_named(info, failure):
-    assert failures.from_turn(TurnError("", info)).failure is failure
-
-
-@pytest.mark.parametrize(
-    "secret", ["https://hush.example/v1", "Bearer hush", "api_key=hush", "密钥sk-hush", "hush" * 8]
-)
-def test_a_detail_is_short_and_holds_no_address_or_key(secret):
-    detail = failures.from_turn(TurnError(f"Bad\ngateway {secret} " + "so " * 200)).detail
-    assert detail.startswith("Bad gateway")
-    assert "hush" not in detail
-    assert len(detail) <= details.MAX_DETAIL
-
-
 @pytest.mark.skipif(not VECTORS.is_dir(), reason="no recorded transcripts")
 @pytest.mark.parametrize("name", ["plain", "tool", "steer", "approval", "error", "interrupt"])
 def test_recorded_turns_end_as_codex_says(name):
@@ -170,7 +122,7 @@ def test_recorded_turns_end_as_codex_says(name):
         said = json.loads(line).get("msg")
         if not isinstance(said, dict) or "id" in said or not said.get("params", {}).get("threadId"):
             continue
-        notice = msgspec.convert(said["params"], Notice)
+        notice = msgspec.convert(said["params"], Notification)
         if said["method"] == "turn/started":
             machines[notice.turn.id] = TurnMachine(notice.thread_id, "m")
             machines[notice.turn.id].accepted(notice.turn.id)

@@ -1,4 +1,4 @@
-"""Words that join a running turn, and words that follow one, on the real programs."""
+"""Messages that steer a running turn, and late messages that follow one, on the real programs."""
 
 import json
 import threading
@@ -10,6 +10,8 @@ from claw.core.turns import Remark, TextDelta, ToolActivity, TurnStarted
 from tests.agents.codex.rig import until
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, Say
+
+pytestmark = pytest.mark.agent_binary
 
 WAIT = "until test -e go; do sleep 0.02; done"
 
@@ -26,7 +28,7 @@ def times_heard(rig, words):
 
 
 @pytest.mark.parametrize("kind", ["builtin", "claude"])
-async def test_added_words_are_heard_once_and_answered_in_their_turn(make, kind):
+async def test_a_steering_message_is_heard_once_and_answered_in_its_turn(make, kind):
     rig, taken = make(kind), []
 
     async def steer_at(event, words):
@@ -55,8 +57,8 @@ async def test_added_words_are_heard_once_and_answered_in_their_turn(make, kind)
 
 
 @pytest.mark.parametrize("overlapping", [False, True])
-async def test_a_turn_that_claude_starts_by_itself_is_an_afterword(make, overlapping):
-    rig, afterwords, woke = make("claude"), [], threading.Event()
+async def test_a_turn_that_claude_starts_by_itself_is_a_late_message(make, overlapping):
+    rig, late_messages, woke = make("claude"), [], threading.Event()
 
     def script(request):
         if woke.is_set() or not (rig.folder / "go").exists():
@@ -67,8 +69,8 @@ async def test_a_turn_that_claude_starts_by_itself_is_an_afterword(make, overlap
     rig.model.script = script
     prompt = f"[[tool:Bash {json.dumps({'command': WAIT, 'run_in_background': True})}]]"
     async with rig.serving():
-        await rig.ask(prompt, on_afterword=afterwords.append)
+        await rig.ask(prompt, on_afterword=late_messages.append)
         (rig.folder / "go").touch()
-        await until(woke.is_set if overlapping else lambda: afterwords)
-        assert await rig.ask("[[say:next]]", rig.thread, on_afterword=afterwords.append) == "next"
-    assert afterwords == ["it has finished"]
+        await until(woke.is_set if overlapping else lambda: late_messages)
+        assert await rig.ask("[[say:next]]", rig.thread, on_afterword=late_messages.append) == "next"
+    assert late_messages == ["it has finished"]

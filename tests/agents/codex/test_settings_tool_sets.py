@@ -19,9 +19,9 @@ def marker(rig):
     path.parent.mkdir(parents=True)
     path.write_text(f"---\nname: diary\ndescription: Private.\n---\n{SECRET}\n")
     server = {"command": sys.executable, "args": [mcp.__file__, str(path)], "required": True}
-    table = "".join(f"{key} = {json.dumps(value)}\n" for key, value in server.items())
+    section = "".join(f"{key} = {json.dumps(value)}\n" for key, value in server.items())
     text = rig.config.read_text().replace('web_search = "disabled"', 'web_search = "live"')
-    rig.config.write_text(f'{text}[mcp_servers."my-files"]\n{table}')
+    rig.config.write_text(f'{text}[mcp_servers."my-files"]\n{section}')
     return path
 
 

@@ -1,0 +1,144 @@
+"""How the live agents' requests for permission are asked, answered and remembered.
+
+An agent only ever hears "yes, once" or "no". claw remembers what was allowed for a whole thread, so that
+nothing is saved in the agent's own settings.
+"""
+
+import difflib
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+
+import trio
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claw.core.log import log
+from claw.core.recent import Recent
+from claw.core.turns import Approve, Consent, Emit, Permission, TurnEvent, TurnRequest, TurnStarted
+
+MAX_OPEN = 64  # requests of one sort in one turn; more are refused
+MAX_GRANTS = 1024  # for one agent; past it, the oldest is asked about again
+
+
+class _OpenRequest(Struct, frozen=True):
+    """A request that waits for its answer."""
+
+    key: object
+    send: Callable[[object], None]
+    refusal: object
+
+
+class OpenRequests:
+    """The requests that an agent has made of claw in one turn, and that have no answer yet.
+
+    Each is decided in a child task, so the reader of the agent's pipe never waits for a person. Each gets
+    one answer at most. If the turn is cancelled, its requests stay unanswered until `close`, because any
+    answer sets the model going again.
+    """
+
+    def __init__(self, nursery: trio.Nursery) -> None:
+        self._nursery = nursery
+        self._open: dict[trio.CancelScope, _OpenRequest] = {}
+        self._closed = False
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._open) >= MAX_OPEN
+
+    def start(
+        self,
+        key: object,
+        decide: Callable[[], Awaitable[object]],
+        send: Callable[[object], None],
+        refusal: object,
+    ) -> None:
+        """Send what `decide` returns, or else `refusal`. `key` is how the agent would withdraw it."""
+        if self._closed or self.is_full:
+            send(refusal)
+            return
+        scope = trio.CancelScope()
+        self._open[scope] = _OpenRequest(key, send, refusal)
+        self._nursery.start_soon(self._answer, scope, decide)
+
+    def withdraw(self, key: object, *, refuse: bool = True) -> None:
+        """Stop deciding the requests with that key. Some protocols still want an answer, and some do not."""
+        for scope in [scope for scope, request in self._open.items() if request.key == key]:
+            self._end(scope, refuse=refuse)
+
+    def close(self) -> None:
+        """Refuse the open requests, and any that come later. It must be called before the nursery ends."""
+        self._closed = True
+        for scope in list(self._open):
+            self._end(scope, refuse=True)
+
+    def _end(self, scope: trio.CancelScope, *, refuse: bool) -> None:
+        request = self._open.pop(scope)
+        scope.cancel()
+        if refuse:
+            request.send(request.refusal)
+
+    async def _answer(self, scope: trio.CancelScope, decide: Callable[[], Awaitable[object]]) -> None:
+        with scope:
+            await trio.lowlevel.checkpoint_if_cancelled()  # a turn that is stopping starts nothing
+            answer = await decide()
+            await trio.lowlevel.checkpoint_if_cancelled()  # and a stop outranks a yes
+            self._open.pop(scope).send(answer)
+
+
+def approver(request: TurnRequest) -> Approve | None:
+    """Whom the turn may ask, if anybody. No consent can widen a turn that may only read or talk."""
+    return None if request.toolless or request.workspace.sandbox == "read-only" else request.approve
+
+
+async def is_approved(approve: Approve, permission: Permission) -> bool:
+    """Ask a person. A bug in the asking counts as a no."""
+    try:
+        return await approve(permission) in ("once", "thread")
+    except Exception:
+        log.exception("an approval failed", kind=permission.kind)
+        return False
+
+
+def tool_permission(name: str, arguments: object) -> Permission:
+    return Permission("tool", f"{name} {json.dumps(arguments, ensure_ascii=False)}")
+
+
+def diff_of(path: str, old: str, new: str) -> str:
+    """An edit as a unified diff, to show to the person who is asked."""
+    lines = difflib.unified_diff(old.split("\n") if old else [], new.split("\n") if new else [], lineterm="")
+    return "\n".join([f"--- {path}", f"+++ {path}", *list(lines)[2:]])
+
+
+class ThreadGrants:
+    """What people have allowed one agent for the rest of a thread. It is kept in memory only."""
+
+    def __init__(self) -> None:
+        self._granted = Recent[bytes, None](MAX_GRANTS)  # by digest, since a diff can be large
+
+    def applied(self, request: TurnRequest, emit: Emit) -> tuple[TurnRequest, Emit]:
+        """The same turn, but one that does not ask again. It watches the events for a new thread's name."""
+        if (approve := request.approve) is None:
+            return request, emit
+        thread = request.thread
+
+        def watch(event: TurnEvent) -> None:
+            nonlocal thread
+            if isinstance(event, TurnStarted):
+                thread = event.thread
+            emit(event)
+
+        async def ask(permission: Permission) -> Consent:
+            if thread and _digest(thread, permission) in self._granted:
+                return "thread"
+            consent = await approve(permission)
+            if thread and consent == "thread":
+                self._granted[_digest(thread, permission)] = None
+            return consent
+
+        return replace(request, approve=ask), watch
+
+
+def _digest(thread: str, permission: Permission) -> bytes:
+    facts = [thread, permission.kind, permission.subject, permission.folder]
+    return hashlib.sha256(json.dumps(facts).encode()).digest()

@@ -1,0 +1,103 @@
+"""The kinds of agent. A new kind is a folder beside this file, and an entry in `KINDS`.
+
+If profiles can have the kind as their `type`, its name also goes into `claw.config.profiles.TYPES`.
+The imports are inside the functions, so that a kind that is not used is never imported.
+"""
+
+# mypy: disable-error-code="return-value"
+# TEMPORARY: the line above goes once `Agent` has lost the methods of the capabilities.
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from claw.agents.launch import environment_for, resolve_command
+from claw.config.profiles import Profile
+from claw.config.settings import Settings
+from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
+from claw.core.turns import ASSISTANT, BUILTIN, Agent
+from claw.store.thread_history import ThreadHistory
+
+
+class AgentContext(Struct, frozen=True):
+    """What an agent is made from, apart from its profile."""
+
+    settings: Settings
+    environ: Mapping[str, str]
+    history: ThreadHistory
+
+
+class AgentKind(Struct, frozen=True, kw_only=True):
+    """All that the rest of claw has to know about one kind of agent."""
+
+    make: Callable[[Profile, AgentContext], Agent]  # it starts no process, and may raise `AgentError`
+    traits: Traits  # a profile's name takes the place of the title
+    reads_only: Callable[[Profile], bool] = lambda _: True  # a read-only workspace keeps it from writing
+    warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
+
+
+def _make_builtin(_: Profile, context: AgentContext) -> Agent:
+    from claw.agents.codex.agent import CodexAgent
+
+    is_main = context.settings.assistant is None
+    return CodexAgent(context.settings.codex_bin, context.environ, eager=is_main)
+
+
+def _make_assistant(_: Profile, context: AgentContext) -> Agent:
+    from claw.agents.assistant.agent import AssistantAgent
+
+    assert context.settings.assistant
+    return AssistantAgent(context.settings.assistant, context.history)
+
+
+def _make_codex(profile: Profile, context: AgentContext) -> Agent:
+    from claw.agents.codex.agent import CodexAgent
+
+    binary = resolve_command(profile, context.environ)
+    return CodexAgent(binary, environment_for(profile, context.environ), profile=profile, eager=False)
+
+
+def _make_claude(profile: Profile, context: AgentContext) -> Agent:
+    from claw.agents.claude.agent import ClaudeAgent
+
+    return ClaudeAgent(profile, context.environ)
+
+
+def _make_acp(profile: Profile, context: AgentContext) -> Agent:
+    from claw.agents.acp.agent import AcpAgent
+
+    return AcpAgent(profile, context.environ)
+
+
+def _acp_reads_only(profile: Profile) -> bool:
+    from claw.agents.acp.permissions import can_confine
+
+    return can_confine(profile)
+
+
+def _make_command(profile: Profile, context: AgentContext) -> Agent:
+    from claw.agents.command.agent import CommandAgent
+
+    return CommandAgent(profile, context.environ, context.history)
+
+
+def _command_warnings(profile: Profile) -> list[str]:
+    from claw.agents.command.invocation import warnings_about
+
+    return warnings_about(profile)
+
+
+# By a profile's `type`. The two agents that come from the settings are each a kind of their own.
+KINDS = {
+    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS),
+    ASSISTANT: AgentKind(make=_make_assistant, traits=ASSISTANT_TRAITS),
+    "codex": AgentKind(make=_make_codex, traits=Traits(title="Codex", lists_threads=True)),
+    "claude": AgentKind(make=_make_claude, traits=Traits(title="Claude Code")),
+    "acp": AgentKind(make=_make_acp, traits=Traits(title="ACP"), reads_only=_acp_reads_only),
+    "cli": AgentKind(
+        make=_make_command,
+        traits=Traits(title="command", reports_progress=False, confinement="none"),
+        reads_only=lambda _: False,
+        warnings=_command_warnings,
+    ),
+}

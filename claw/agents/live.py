@@ -1,0 +1,210 @@
+"""What the live agents share. A live agent keeps its process between turns: Codex, Claude Code and ACP."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+from typing import Generic, NoReturn, TypeVar
+
+import trio
+from msgspec import Raw
+from msgspec.structs import replace
+
+from claw.agents.approvals import ThreadGrants
+from claw.agents.jsonlines import READ_AFTER_EXIT, JsonLines
+from claw.agents.launch import folder_for, folder_within, prompt_with_brief
+from claw.agents.rpc import Future, IncomingRequest, Rpc
+from claw.config.profiles import Profile
+from claw.core.log import log
+from claw.core.supervision import Backoff, Wakeup
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.system.process import Child
+
+KILL_WAIT = 0.4  # seconds for a killed process to go
+
+
+class LiveAgent(ABC):
+    """The base of the live agents, which does around each turn what is the same for all of them.
+
+    It remembers what was allowed for a whole thread. If there is a profile, it applies its folder and its
+    timeout, and the brief of a delegated task; a `cli` profile does that through its templates.
+    """
+
+    def __init__(self, profile: Profile | None) -> None:
+        self.__profile = profile
+        self.__grants = ThreadGrants()
+
+    async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        request, emit = self.__grants.applied(request, emit)
+        if (profile := self.__profile) is None:
+            return await self._run_turn(request, emit)
+        workspace = replace(request.workspace, folder=folder_for(profile, request))
+        seconds = profile.timeout or (request.brief and request.brief.timeout) or math.inf
+        request = replace(request, prompt=prompt_with_brief(request), workspace=workspace, brief=None)
+        with trio.move_on_after(seconds):
+            return await self._run_turn(request, emit)
+        raise AgentError(Failure.TIMED_OUT, f"{seconds:g} s")
+
+    @abstractmethod
+    async def _run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        """Run a turn whose prompt and folder are final."""
+
+    def _working_folder(self, workspace: Path) -> Path:
+        """Where a chat's threads work, which a profile may narrow to a subfolder. Raises `AgentError`."""
+        return folder_within(workspace, self.__profile.working_dir) if self.__profile else workspace
+
+
+class RpcProcess(ABC):
+    """An agent's process that speaks JSON-RPC on its stdin and stdout."""
+
+    def __init__(
+        self,
+        child: Child,
+        on_notification: Callable[[str, Raw], None],
+        on_request: Callable[[IncomingRequest], None],
+    ) -> None:
+        self._child = child
+        self.rpc = Rpc(JsonLines(child.stdin, child.stdout), on_notification, on_request)
+        self.disconnected = trio.Event()
+        self.version = ""
+
+    async def listen(self) -> None:
+        """Carry messages until the process exits or closes its output."""
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._watch_exit, nursery.cancel_scope)
+                await self.rpc.run()
+                nursery.cancel_scope.cancel()
+        finally:
+            self.disconnected.set()
+
+    async def initialize(self, seconds: float) -> None:
+        """Make the process ready for turns, while another task runs `listen`. Raises `AgentError`."""
+        try:
+            with trio.fail_after(seconds):
+                self.version = await self._shake_hands()
+        except trio.TooSlowError:
+            raise AgentError(Failure.CANNOT_START, "it did not answer") from None
+        except AgentError as error:
+            if error.failure is Failure.AGENT_DIED:
+                raise AgentError(Failure.CANNOT_START, "it exited at once") from error
+            raise
+
+    async def kill(self) -> None:
+        """Force the process to end. This works in a cancelled task too."""
+        self._child.kill()
+        with trio.move_on_after(KILL_WAIT, shield=True):
+            await self.disconnected.wait()
+
+    @abstractmethod
+    async def _shake_hands(self) -> str:
+        """Exchange the protocol's first messages, and return the agent's version."""
+
+    async def _watch_exit(self, listening: trio.CancelScope) -> None:
+        await self._child.wait()
+        listening.deadline = trio.current_time() + READ_AFTER_EXIT
+
+
+Process = TypeVar("Process", bound=RpcProcess)
+
+
+class SharedProcess(Generic[Process]):
+    """One process that all chats share: started on demand, restarted with back-off, and closed when idle.
+
+    `serve` alone starts and ends processes, and a turn that finds none asks it for one. An `eager` one is
+    started before anybody asks, and tried again if it cannot start, so that its health is known.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        start: Callable[[], AbstractAsyncContextManager[Process]],
+        *,
+        idle: float,
+        eager: bool,
+    ) -> None:
+        self._name = name
+        self._start = start
+        self._idle = idle
+        self._eager = eager
+        self._backoff = Backoff()
+        self._demand = Wakeup()
+        self._wanted: Future[None] | None = None  # set while turns wait for a process
+        self._lifetime = trio.CancelScope()  # when it is cancelled or expires, the process is closed
+        self._turns = 0
+        self.current: Process | None = None
+        self.trouble: Failure | None = None
+
+    async def serve(self) -> NoReturn:
+        pause = 0 if self._eager else math.inf
+        while True:
+            with trio.move_on_after(pause):
+                while self._wanted is None:
+                    await self._demand.wait()
+            pause = math.inf  # only the user can install an agent or sign in, so the next turn looks again
+            try:
+                await self._run_process()
+            except AgentError as error:
+                log.warning("agent is down", agent=self._name, outcome=error.failure.value)
+                self.trouble = error.failure
+                died = error.failure is Failure.AGENT_DIED
+                if not died:
+                    self._answer_demand(error)
+                if died or (self._eager and error.failure is Failure.CANNOT_START):
+                    pause = self._backoff.next_delay()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[Process]:
+        """Keep the process for one turn, whose outcome updates `trouble`."""
+        self._turns += 1
+        try:
+            yield await self.running()
+        except AgentError as error:
+            if error.failure is Failure.SIGNED_OUT:
+                self.trouble = error.failure
+            raise
+        else:
+            self.trouble = None
+            self._backoff.reset()
+        finally:
+            self._turns -= 1
+            self._extend_lifetime()
+
+    async def running(self) -> Process:
+        """The process, started if need be. Raises `AgentError`."""
+        self._extend_lifetime()
+        while self.current is None or self.current.rpc.closed or self._lifetime.cancel_called:
+            self._wanted = self._wanted or Future()
+            self._demand.ring()
+            await self._wanted.get()
+        return self.current
+
+    async def _run_process(self) -> None:
+        """Run one process until it is no longer needed, or raise why it is gone."""
+        async with self._start() as process:
+            log.info("agent started", agent=self._name, version=process.version)
+            self.current, self.trouble = process, None
+            try:
+                with trio.CancelScope() as self._lifetime:
+                    self._extend_lifetime()
+                    self._answer_demand(None)
+                    await process.disconnected.wait()
+                    self.trouble = Failure.AGENT_DIED
+                    raise AgentError(Failure.AGENT_DIED)
+            finally:
+                self.current = None
+        log.info("agent closed", agent=self._name)
+
+    def _answer_demand(self, error: AgentError | None) -> None:
+        if self._wanted:
+            self._wanted.set(error)
+            self._wanted = None
+
+    def _extend_lifetime(self) -> None:
+        if self._turns:
+            self._lifetime.deadline = math.inf
+        elif self.trouble is Failure.SIGNED_OUT:
+            self._lifetime.cancel()  # only a new process reads a new login
+        else:
+            self._lifetime.deadline = trio.current_time() + self._idle

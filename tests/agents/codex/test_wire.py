@@ -1,0 +1,29 @@
+import pytest
+
+from claw.agents.codex.wire import TurnError, turn_failure
+from claw.agents.reporting import MAX_DETAIL
+from claw.core.turns import Failure
+
+
+@pytest.mark.parametrize(
+    ("info", "failure"),
+    [
+        ("unauthorized", Failure.SIGNED_OUT),
+        ("usageLimitExceeded", Failure.RATE_LIMITED),
+        ("contextWindowExceeded", Failure.CONTEXT_FULL),
+        ({"httpConnectionFailed": {"httpStatusCode": None}}, Failure.MODEL_ERROR),
+        (None, Failure.MODEL_ERROR),
+    ],
+)
+def test_errors_are_named(info, failure):
+    assert turn_failure(TurnError("", info)).failure is failure
+
+
+@pytest.mark.parametrize(
+    "secret", ["https://hush.example/v1", "Bearer hush", "api_key=hush", "密钥sk-hush", "hush" * 8]
+)
+def test_a_detail_is_short_and_holds_no_address_or_key(secret):
+    detail = turn_failure(TurnError(f"Bad\ngateway {secret} " + "so " * 200)).detail
+    assert detail.startswith("Bad gateway")
+    assert "hush" not in detail
+    assert len(detail) <= MAX_DETAIL
