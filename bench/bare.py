@@ -12,8 +12,8 @@ import trio
 from codex_cli_bin import bundled_codex_path
 
 from bench.figures import Timing
-from claw.agents.codex.standing import Standing
-from claw.agents.codex.wire import CAPABILITIES, SETTINGS_UPDATED, thread_params
+from claw.agents.codex.settings import SettingsCache, thread_params
+from claw.agents.codex.wire import CAPABILITIES, SETTINGS_UPDATED
 from claw.chat.turns import delegation
 from claw.chat.turns.tools import TOOLS
 from claw.core.turns import Tool, TurnRequest, Workspace
@@ -53,7 +53,7 @@ class BareCodex:
         self._process, self._workspace, self._tools = process, workspace, tools
         self._ids = itertools.count(1)
         self._lines, self._rest = deque(), b""
-        self._thread = self._standing = None
+        self._thread = self._settings = None
 
     async def initialize(self):
         client = {"name": "bench", "version": "1"}
@@ -65,8 +65,8 @@ class BareCodex:
         began = time.monotonic()
         if new_chat:
             started = await self._call("thread/start", **thread_params(request, None, {}))
-            self._thread, self._standing = started["thread"]["id"], Standing()
-        await self._call("turn/start", **self._standing.turn_params(request, self._thread, MODEL))
+            self._thread, self._settings = started["thread"]["id"], SettingsCache()
+        await self._call("turn/start", **self._settings.turn_params(request, self._thread, MODEL))
         await self._read_until("method", "item/agentMessage/delta")
         first = time.monotonic()
         answer = await self._read_until("method", "item/completed")
@@ -89,7 +89,7 @@ class BareCodex:
                 while self._lines:
                     message = json.loads(self._lines.popleft())
                     if message.get("method") == SETTINGS_UPDATED:
-                        self._standing.report(message["params"]["threadSettings"])
+                        self._settings.report(message["params"]["threadSettings"])
                     if message.get(key) == value:
                         return message
                 chunk = await self._process.stdout.receive_some()

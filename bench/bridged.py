@@ -6,7 +6,7 @@ import shutil
 
 from bench import baseline
 from bench.figures import Timing
-from tests.e2e.harness import PATIENCE, TEXT_CLASSES
+from tests.e2e.harness import TEXT_CLASSES, TIMEOUT
 
 
 async def start_claw(world, *, program=None, **config):
@@ -44,7 +44,7 @@ class Bridge:
             ]
 
         await self._im.push(self._id, self._user, {"content": prompt})
-        await self._im.until(lambda: frames(*TEXT_CLASSES)[1:], PATIENCE)
+        await self._im.until(lambda: frames(*TEXT_CLASSES)[1:], TIMEOUT)
         pushed, answer = frames(*TEXT_CLASSES)
         first = min([answer.at, *(frame.at for frame in frames("chat_stream") if _content(frame)["text"])])
         return Timing.of(pushed.at, first, answer.at, _content(answer)["content"])

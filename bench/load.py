@@ -13,7 +13,7 @@ import trio
 import trio.testing
 
 from bench.figures import Result, Series, Verdict, percentile
-from bench.stage import HANG, check, perform
+from bench.in_process import HANG, check, run_scenario
 from claw.chat.conversation import RETIRE_AFTER
 from claw.texts import Say
 
@@ -33,33 +33,33 @@ GROWTH_ALLOWED = 100  # bytes for each retired chat; its key alone would take mo
 
 
 def measure(rounds):
-    """Each scene has a process of its own, so that none inherits a heap."""
+    """Each scenario has a process of its own, so that none inherits a heap."""
     skipping = trio.testing.MockClock(rate=1)  # real time, but the wait for retirement can be skipped
-    scenes = [(partial(stopping, rounds), None), (partial(routing, rounds), None), (growing, skipping)]
+    scenarios = [(partial(stopping, rounds), None), (partial(routing, rounds), None), (growing, skipping)]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
-        return [processes.submit(perform, scene, clock).result() for scene, clock in scenes]
+        return [processes.submit(run_scenario, scenario, clock).result() for scenario, clock in scenarios]
 
 
-async def stopping(rounds, stage):
+async def stopping(rounds, claw):
     """A chat whose turn was stopped joins the end of the line again, so the line keeps its length."""
-    slots, confirmation, waits = stage.settings.max_concurrent, Say.STOPPED_TURN.text("en"), []
+    slots, confirmation, waits = claw.settings.max_concurrent, Say.STOPPED_TURN.text("en"), []
 
     def is_settled():
-        return stage.app.pool.statistics() == (slots, QUEUED) and len(stage.agent.hanging) == slots
+        return claw.app.pool.statistics() == (slots, QUEUED) and len(claw.agent.hanging) == slots
 
     for number in range(slots + QUEUED):
-        await stage.tell(f"user{number}", f"{HANG} user{number}")
+        await claw.tell(f"user{number}", f"{HANG} user{number}")
     for _ in range(rounds * STOPS):
         await _until(is_settled)
-        peer = (prompt := stage.agent.hanging[0]).split()[1]
+        peer = (prompt := claw.agent.hanging[0]).split()[1]
         due = trio.current_time() + STOP_PAUSE  # timed from here, so a stall that delays its arrival counts
         await trio.sleep_until(due)
-        await stage.ask(peer, "/stop", confirmation)
+        await claw.ask(peer, "/stop", confirmation)
         waits.append((trio.current_time() - due) * 1000)
-        check("the turn runs after its confirmation", prompt in stage.agent.hanging, expected=False)
-        await stage.tell(peer, prompt)
+        check("the turn runs after its confirmation", prompt in claw.agent.hanging, expected=False)
+        await claw.tell(peer, prompt)
     await _until(is_settled)
-    await stage.check_store(stopped=len(waits), answered=len(waits), running=slots, queued=QUEUED)
+    await claw.check_store(stopped=len(waits), answered=len(waits), running=slots, queued=QUEUED)
     p99 = percentile(waits, 99)
     figure = f"{p99:.1f} ms at p99, {max(waits):.1f} ms at worst"
     return Result(
@@ -69,14 +69,14 @@ async def stopping(rounds, stage):
     )
 
 
-async def routing(rounds, stage):
-    slots = stage.settings.max_concurrent
+async def routing(rounds, claw):
+    slots = claw.settings.max_concurrent
     peers, rates = [f"user{number % 100}" for number in range(TURNS)], {slots: [], CROWD: []}
-    await stage.turns(peers, slots)  # first turns, and Python's warm-up
+    await claw.turns(peers, slots)  # first turns, and Python's warm-up
     for _ in range(rounds):
         for at_once, samples in rates.items():
-            samples.append(TURNS / await stage.turns(peers, at_once))
-    await _check_turns(stage, TURNS * (1 + rounds * len(rates)), chats=100)
+            samples.append(TURNS / await claw.turns(peers, at_once))
+    await _check_turns(claw, TURNS * (1 + rounds * len(rates)), chats=100)
     rate = median(rates[slots])
     return Result(
         "Routing with an instant agent, store and log on",
@@ -88,22 +88,22 @@ async def routing(rounds, stage):
     )
 
 
-async def growing(stage):
+async def growing(claw):
     """Each wave brings chats that claw has never seen, and ends when all of them have retired."""
-    slots, draw = stage.settings.max_concurrent, random.Random(0)
+    slots, draw = claw.settings.max_concurrent, random.Random(0)
     times, full, retired, blocks = {FEW: [], MANY: []}, [], [], []
     fewest = MANY  # on a very slow machine, the first chats of a wave retire before it is timed
     for wave in range(WAVES):
         for known, size in pairwise((0, *times)):
-            await stage.turns((f"user{wave}-{number}" for number in range(known, size)), slots)
+            await claw.turns((f"user{wave}-{number}" for number in range(known, size)), slots)
             peers = (f"user{wave}-{number}" for number in draw.sample(range(size), TURNS))
-            times[size].append(await stage.turns(peers, slots) / TURNS * 1000)
-        fewest = min(fewest, stage.app.router.conversations)
+            times[size].append(await claw.turns(peers, slots) / TURNS * 1000)
+        fewest = min(fewest, claw.app.router.conversations)
         full.append(_resident_mib())
-        await _let_retire(stage)
+        await _let_retire(claw)
         retired.append(_resident_mib())
         blocks.append(sys.getallocatedblocks())
-    await _check_turns(stage, WAVES * (MANY + 2 * TURNS), chats=WAVES * MANY)
+    await _check_turns(claw, WAVES * (MANY + 2 * TURNS), chats=WAVES * MANY)
     slowdown = median(many / few for few, many in zip(times[FEW], times[MANY], strict=True))
     growth = (retired[-1] - retired[-2]) * 2**20 / MANY
     return Result(
@@ -129,9 +129,9 @@ async def growing(stage):
     )
 
 
-async def _let_retire(stage):
+async def _let_retire(claw):
     """In small skips, so that chats retire in the order they went quiet, as in real time."""
-    while stage.app.router.conversations:
+    while claw.app.router.conversations:
         trio.lowlevel.current_clock().jump(RETIRE_AFTER / 600)
         await trio.testing.wait_all_tasks_blocked()
 
@@ -145,7 +145,7 @@ def _resident_mib():
     return psutil.Process().memory_info().rss / 2**20
 
 
-async def _check_turns(stage, turns, chats):
-    check("turns that the agent ran", stage.agent.turns, turns)
-    check("threads that it began", stage.agent.threads, chats)
-    await stage.check_store(answered=turns)
+async def _check_turns(claw, turns, chats):
+    check("turns that the agent ran", claw.agent.turns, turns)
+    check("threads that it began", claw.agent.threads, chats)
+    await claw.check_store(answered=turns)

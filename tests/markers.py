@@ -21,23 +21,6 @@ MARKERS = {
 }
 MARKER_OF_FIXTURE = {"agent_binary": "agent_binary", "browser": "browser"}
 
-# TEMPORARY: until the owners of these tests have marked them.
-_NEED_AN_AGENT = (
-    "tests/agents/acp/test_opencode.py",
-    "tests/agents/claude/test_agent.py",
-    "tests/agents/command/test_defaults.py",
-    *(f"tests/agents/test_{name}.py" for name in ("approvals", "reads_only", "registry", "steering")),
-    *(
-        f"tests/agents/test_contract.py::test_an_agent_keeps_the_contract[{kind}"
-        for kind in ("b", "co", "cla", "ac")
-    ),
-    "tests/discussion/local/test_real_agents.py",
-    "tests/cli/test_setup",
-    "tests/cli/test_agents.py::test_a_broken_file_is_reported_and_never_overwritten[doctor",
-    "tests/cli/test_agents.py::test_direct_routing_needs_an_enabled_profile",
-    "tests/cli/test_doctor.py::test_the_command_leaves",
-)
-
 
 @pytest.fixture(scope="session")
 def agent_binary():
@@ -55,9 +38,6 @@ def pytest_itemcollected(item):
         item.add_marker(MARKER_OF_FIXTURE[fixture])
     if item.get_closest_marker("browser"):
         item.add_marker("agent_binary")  # the page is served by a real claw
-    in_codex = item.nodeid.startswith("tests/agents/codex/") and "rig" in item.fixturenames  # TEMPORARY
-    if in_codex or item.nodeid.startswith(_NEED_AN_AGENT):
-        item.add_marker("agent_binary")
 
 
 class Guard:

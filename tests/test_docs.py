@@ -8,8 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from claw.chat.commands.table import ALIASES, COMMANDS
-from claw.cli.checks.table import CHECKS
-from claw.config.table import TABLE
+from claw.cli.doctor import CHECKS
+from claw.config.keys import TOP_LEVEL_KEYS
 from claw.store.schema import MIGRATIONS
 
 ROOT = Path(__file__).parents[1]
@@ -72,7 +72,7 @@ def test_the_readme_leads_to_every_page():
     ("page", "names"),
     [
         ("commands.md", [f"/{name}" for name in (*COMMANDS, *ALIASES)]),
-        ("configuration.md", [name for row in TABLE for name in (row.key, row.variable) if name]),
+        ("configuration.md", [name for key in TOP_LEVEL_KEYS for name in (key.name, key.variable) if name]),
         ("doctor.md", list(CHECKS)),
     ],
 )

@@ -2,9 +2,9 @@
 
 import re
 
-from tests.demo.table import is_hosts, speech
+from tests.demo.roundtable import is_hosts, speech
 from tests.fakes.model import Say, shell
-from tests.fakes.model.roundtable import table_request
+from tests.fakes.model.roundtable import roundtable_request
 
 PROGRAM = """\
 BASKET = [("tea", 4.50, 2), ("rice", 3.20, 5), ("pears", 0.80, 6)]
@@ -75,7 +75,7 @@ TOKEN_SECONDS = 0.025
 
 def play(workspace, request):
     """The model's next move, which follows from what its last one printed."""
-    if work := table_request(request.prompt):
+    if work := roundtable_request(request.prompt):
         words = speech(request.prompt)
         return Say(words) if is_hosts(work) else Say(TOKEN.findall(words), TOKEN_SECONDS * 2)
     lang = "zh" if re.search(r"[\u4e00-\u9fff]", request.prompt) else "en"

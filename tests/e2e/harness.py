@@ -9,6 +9,7 @@ Nothing here imports claw: a journey sees only what a user would.
 """
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -110,13 +111,15 @@ class World:
 
 
 class Node:
-    """One claw, with a scratch home and workspace, and an environment that inherits nothing."""
+    """One claw, with a scratch home and workspace, and an environment that inherits only the time zone."""
 
     def __init__(self, world, folder, executable):
         self.world, self.executable = world, executable
         self.workspace = folder / "workspace"
         self.workspace.mkdir(parents=True)
         self.env = {**codex_env(folder, world.model.url), "CLAW_CODEX_BIN": str(bundled_codex_path())}
+        if "TZ" in os.environ:  # so that a test can work out the times that claw shows
+            self.env["TZ"] = os.environ["TZ"]
         self.home = Path(self.env["HOME"])
         self.config_file = self.home / ".config/codex/clawmessenger.json"
         self.service = None  # the latest `claw run`

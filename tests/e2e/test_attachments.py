@@ -7,7 +7,9 @@ import zlib
 import httpx
 import pytest
 
+from claw.texts import Say
 from tests.e2e.harness import OWNER
+from tests.phrases import says
 
 
 def png():
@@ -45,16 +47,17 @@ async def test_results_go_out_and_a_local_address_is_never_fetched(world, node):
 
     assert "on its way" in await chat.ask('[[tool:send_file {"path": "chart.png"}]]')
     await chat.say("/get “报告 1.txt”")
-    assert "outside the workspace" in await chat.ask("/get ../outside.txt")
+    assert says(await chat.ask("/get ../outside.txt"), Say.OUTSIDE)
     await node.until(lambda: any(s.classname == "RC:FileMsg" for s in world.im.sent), "the report")
     assert "RC:ImgMsg" in [sent.classname for sent in world.im.sent]
     assert list(world.im.files.values()) == [png(), b"all well"]
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.setblocking(False)
-        for scheme, reason in (("https", "was not fetched"), ("http", "not a plain HTTPS")):
+        for scheme, reasons in (("https", (Say.NOT_PUBLIC, Say.BAD_URL)), ("http", (Say.BAD_URL,))):
             content = {"name": "a.log", "fileUrl": f"{scheme}://127.0.0.1:{server.getsockname()[1]}/a.log"}
             await world.im.push(node.id, OWNER, content, classname="RC:FileMsg")
-            assert reason in (reply := await chat.reply()) and "a.log" in reply
+            reply = await chat.reply()
+            assert any(says(reply, reason) for reason in reasons) and "a.log" in reply
         with pytest.raises(BlockingIOError):
             server.accept()

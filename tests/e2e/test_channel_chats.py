@@ -2,6 +2,7 @@
 
 import re
 
+from claw.texts import Say
 from tests.e2e.test_attachments import png
 from tests.e2e.test_channels import FeishuBot, TelegramBot, status_once
 from tests.fakes.feishu import open_feishu
@@ -13,7 +14,7 @@ async def start_paired(bot):
     bot.node.configure(approvals="ask")
     bot.node.service = await bot.node.spawn("run")
     await status_once(bot.node, lambda found: found["state"] == "running")
-    await bot.ask(code, expect="Paired")
+    await bot.ask(code, expect=Say.PAIRED)
 
 
 async def first_sent(bot, holds):

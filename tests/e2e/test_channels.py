@@ -6,9 +6,11 @@ import re
 import pytest
 import trio
 
-from tests.e2e.harness import PATIENCE
+from claw.texts import Say
+from tests.e2e.harness import TIMEOUT
 from tests.fakes.feishu import open_feishu
 from tests.fakes.telegram import ALICE, open_telegram
+from tests.phrases import says
 
 
 class Bot:
@@ -25,11 +27,15 @@ class Bot:
         return await self.node.cli("channel", "add", self.kind, *options, piped=lines)
 
     async def ask(self, text, *, expect):
-        """Wait for a new message that holds `expect`."""
+        """Wait for a new message that holds `expect`, a text or one of the bot's phrases."""
+
+        def holds(text):
+            return expect in text if isinstance(expect, str) else says(text, expect)
+
         before = len(self.fake.sent)
         await self.say(text)
         return await self.node.until(
-            lambda: next((sent.text for sent in self.fake.sent[before:] if expect in sent.text), None),
+            lambda: next((sent.text for sent in self.fake.sent[before:] if holds(sent.text)), None),
             f"{expect!r} from {self.account}",
         )
 
@@ -91,7 +97,7 @@ async def bots(world):
 
 
 async def status_once(node, holds):
-    with trio.fail_after(PATIENCE):
+    with trio.fail_after(TIMEOUT):
         while not holds(found := json.loads((await node.cli("status", "--json")).output)):
             assert not node.service.ended
             await trio.sleep(0.2)
@@ -114,12 +120,12 @@ async def test_three_accounts_pair_answer_and_fail_apart_and_keep_their_secrets(
     assert connected(status) == {bot.account for bot in bots}
 
     # Alice has one id on both Telegram bots, yet neither a pairing nor a code carries over.
-    await work.ask(codes[work], expect="Paired")
+    await work.ask(codes[work], expect=Say.PAIRED)
     await home.ask("not paired here", expect="claw pair telegram:home")
     await home.say(codes[feishu])
     await home.say("nor with another account's code")
-    await home.ask(codes[home], expect="Paired")
-    await feishu.ask(codes[feishu], expect="Paired")
+    await home.ask(codes[home], expect=Say.PAIRED)
+    await feishu.ask(codes[feishu], expect=Say.PAIRED)
     for bot in bots:
         await bot.answers(f"你好 {bot.name}")
     assert world.prompts == [f"你好 {bot.name}" for bot in bots]

@@ -5,7 +5,10 @@ import shutil
 import stat
 from pathlib import Path
 
+from claw.texts import Say
 from tests.e2e.harness import CLAW
+from tests.phrases import says
+from tests.processes import children
 
 MAKEFILE = Path(__file__).parents[2] / "Makefile"
 
@@ -27,12 +30,12 @@ async def test_a_new_user_sets_up_pairs_and_gets_an_answer(world):
     await node.start()
     owner, thief, friend = node.chat(), node.chat("mallory"), node.chat("bob")
     assert "/pair" in await owner.ask("too early")
-    assert "Paired" in await owner.ask(f"/pair {pairing_code(setup)}")
+    assert says(await owner.ask(f"/pair {pairing_code(setup)}"), Say.PAIRED)
     assert await owner.ask("hello") == "echo: hello"
 
-    assert "used" in await thief.ask(f"/pair {pairing_code(setup)}")
+    assert says(await thief.ask(f"/pair {pairing_code(setup)}"), Say.WRONG_CODE)
     await thief.say("the code was used")
-    assert "Paired" in await friend.ask(f"/pair {pairing_code(await node.cli('pair'))}")
+    assert says(await friend.ask(f"/pair {pairing_code(await node.cli('pair'))}"), Say.PAIRED)
     assert await friend.ask("me too") == "echo: me too"
     assert world.prompts == ["hello", "me too"]
 
@@ -70,5 +73,5 @@ async def test_make_run_ends_at_a_link_and_keeps_the_agent_out_of_the_source(wor
     (node.workspace / ".venv").mkdir()
     (node.workspace / ".venv/bin").symlink_to(CLAW.parent)
     await node.start_web("--file", MAKEFILE, "--assume-old", "install", "run")
-    (claw,) = node.service.process.children()
+    (claw,) = children(node.service.process)
     assert Path(claw.cwd()) == node.home / "claw-workspace"

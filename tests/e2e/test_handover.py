@@ -6,7 +6,9 @@ import subprocess
 
 import trio
 
+from claw.texts import Say
 from tests.agents import binaries
+from tests.phrases import says
 
 
 async def in_terminal(line, env, cwd="/"):
@@ -41,11 +43,12 @@ async def test_a_thread_goes_from_codex_exec_to_chat_and_back(world, node):
     foreign = await codex_exec(node, "'another project'", cwd=node.home)
     chat = node.chat()
     listed = await chat.ask("/sessions all")
-    assert f"- `{thread[-8:]}` · `the fruit is tangerine` · " in listed
+    assert any(thread[-8:] in line and "the fruit is tangerine" in line for line in listed.splitlines())
     assert foreign[-8:] not in listed
-    assert "Switched" not in await chat.ask(f"/switch {foreign[-8:]}") + await chat.ask(f"/switch {foreign}")
+    for name in (foreign[-8:], foreign):
+        assert not says(await chat.ask(f"/switch {name}"), Say.SWITCHED)
 
-    assert await chat.ask(f"/switch {thread[-8:]}") == f"Switched to thread `{thread}`."
+    assert says(await chat.ask(f"/switch {thread[-8:]}"), Say.SWITCHED, id=thread)
     (node.workspace / ".git").mkdir()  # read-only in claw's sandbox
     await chat.ask("on the phone [[shell:touch allowed .git/refused]]")
     assert "tangerine" in await history_at(world, "on the phone")
@@ -71,8 +74,8 @@ async def test_a_thread_that_the_terminal_holds_waits_for_it(world, node):
     try:
         await world.model_call("busy")
         how = re.search(r"`(/switch \w+)`", await chat.ask("/sessions all"))[1]
-        assert "Switched" in await chat.ask(how)
-        assert "open in a terminal" in await chat.ask("too early")
+        assert says(await chat.ask(how), Say.SWITCHED)
+        assert says(await chat.ask("too early"), Say.THREAD_BUSY)
     finally:
         terminal.terminate()
         await terminal.wait()

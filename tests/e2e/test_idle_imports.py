@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from claw.texts import Say
 from tests.e2e.test_channels import FeishuBot, TelegramBot
 from tests.fakes.feishu import open_feishu
 from tests.fakes.telegram import open_telegram
@@ -18,7 +19,6 @@ NEVER = {
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
 }
 WEB_ONLY = {"starlette", "hypercorn", "claw.web.link"}
-LINKS = {"claw.links.clawmessenger", "claw.links.telegram", "claw.links.feishu"}
 
 
 @pytest.fixture
@@ -27,6 +27,12 @@ def probed(tmp_path):
     folder.mkdir()
     (folder / "sitecustomize.py").write_text(PROBE)
     return {"PYTHONPATH": str(folder)}
+
+
+def links_in(modules):
+    """Every claw reads each link's light description, `kind`, to check the config."""
+    found = (name.split(".") for name in modules if name.startswith("claw.links."))
+    return {parts[2] for parts in found if len(parts) > 3 and parts[3] != "kind"}
 
 
 async def modules_of(node):
@@ -40,7 +46,7 @@ async def test_clawmessenger_after_a_turn(world, probed):
     await node.start()
     assert await node.chat().ask("hi") == "echo: hi"
     loaded = await modules_of(node)
-    assert loaded & LINKS == {"claw.links.clawmessenger"}
+    assert links_in(loaded) == {"clawmessenger"}
     assert not loaded & {*NEVER, *WEB_ONLY}
 
 
@@ -53,10 +59,10 @@ async def test_a_bot_after_a_turn(world, probed, kind, open_fake):
         code = (await bot.add()).output.partition("/pair ")[2].split()[0]
         node.service = await node.spawn("run")
         await node.until(lambda: "link connected" in node.service.output, "claw to connect")
-        await bot.ask(f"/pair {code}", expect="Paired")
+        await bot.ask(f"/pair {code}", expect=Say.PAIRED)
         await bot.answers("hi")
         loaded = await modules_of(node)
-    assert loaded & LINKS == {f"claw.links.{bot.kind}"}
+    assert links_in(loaded) == {bot.kind}
     assert not loaded & {*NEVER, *WEB_ONLY}
     if kind is TelegramBot:
         assert not loaded & {"trio_websocket", "pure_protobuf"}
@@ -68,4 +74,5 @@ async def test_the_web_chat_alone(world, probed):
     await node.until(lambda: "link connected" in node.service.output, "the page to be served")
     loaded = await modules_of(node)
     assert "claw.web.link" in loaded
-    assert not loaded & {*NEVER, *LINKS, "httpx", "httpcore", "pure_protobuf"}
+    assert not links_in(loaded)
+    assert not loaded & {*NEVER, "httpx", "httpcore", "pure_protobuf"}

@@ -2,14 +2,14 @@
 
 import signal
 import threading
-from datetime import UTC, datetime
 
-from tests.e2e.harness import PATIENCE, eventually
+from claw.chat.chat import clock
+from claw.texts import Say
+from tests.e2e.harness import TIMEOUT, eventually
+from tests.phrases import says
 
 
-async def test_a_turn_cut_by_a_crash_is_reported_once_and_never_run_again(world):
-    node = world.node(env={"TZ": "UTC"})
-    await node.start()
+async def test_a_turn_cut_by_a_crash_is_reported_once_and_never_run_again(world, node):
     chat = node.chat()
     message = await chat.say("deploy [[hang]]")
     await world.model_call("deploy")
@@ -19,8 +19,8 @@ async def test_a_turn_cut_by_a_crash_is_reported_once_and_never_run_again(world)
     await node.start()
     await chat.redeliver(message)
     notice = await chat.reply()
-    assert "interrupted" in notice
-    assert f"{datetime.fromtimestamp(message['dataTime'] / 1000, UTC):%H:%M:%S}" in notice
+    assert says(notice, Say.RESTARTED)
+    assert says(notice, Say.WAS_RUNNING, time=clock(message["dataTime"] / 1000))
     assert await chat.ask("next") == "echo: next"
 
     assert await node.stop() == 0
@@ -48,7 +48,7 @@ async def test_an_answer_arrives_though_the_connection_is_cut_as_it_is_ready(wor
     chat, cut = node.chat(), threading.Event()
 
     def answer_once_cut(request):
-        cut.wait(PATIENCE)
+        cut.wait(TIMEOUT)
 
     world.script = answer_once_cut
     await chat.say("question")

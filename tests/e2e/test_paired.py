@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from claw.texts import Say
 from tests.e2e.harness import OWNER
 from tests.fakes.paired import PairedService
+from tests.phrases import says
 
 
 @pytest.fixture
@@ -59,7 +61,7 @@ async def stop_a_turn(node, chat):
     await push(node, OWNER, "chat_stop", msg_type="chat_stop", protocol_version=1, request_id="s1", **stop)
     await sent(node, "chat_stop_result", request_id="s1", status="accepted")
     await sent(node, "chat_stream", stream_id=frame["stream_id"], status="cancelled")
-    assert "Stopped" in await chat.reply()
+    assert says(await chat.reply(), Say.STOPPED_TURN)
 
 
 async def approve_a_command(node, chat):

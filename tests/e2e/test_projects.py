@@ -2,7 +2,9 @@ import json
 
 import trio
 
+from claw.texts import Say
 from tests.e2e.harness import OWNER
+from tests.phrases import says
 
 
 def command(line):
@@ -33,9 +35,9 @@ async def test_codex_works_in_each_chats_project(world):
     assert not (blog / "post.txt").exists()
     assert "+cart" in await chat.ask("/diff")
     assert "+cart" not in await other.ask("/diff")
-    assert "outside the workspace" in await other.ask("/get ../shop/cart.txt")
+    assert says(await other.ask("/get ../shop/cart.txt"), Say.OUTSIDE)
     sending = json.dumps({"path": str(node.workspace / "home.txt")})
-    assert "outside the workspace" in await chat.ask(f"[[tool:send_file {sending}]]")
+    assert says(await chat.ask(f"[[tool:send_file {sending}]]"), Say.OUTSIDE)
 
     await chat.ask("/project default")
     assert await chat.ask("at home") == "echo: at home"

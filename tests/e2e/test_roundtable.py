@@ -57,19 +57,19 @@ async def test_two_rounds_across_three_nodes_end_in_minutes_that_arrive_whole(wo
         for node in nodes:
             nursery.start_soon(node.start)
     host, first, second = (node.id for node in nodes)
-    table = coordinator.discussion("table", host=host, members=[first, second], topic=TOPIC)
-    await table.invite()
+    roundtable = coordinator.discussion("roundtable", host=host, members=[first, second], topic=TOPIC)
+    await roundtable.invite()
     calls = world.model.requests
 
     # Round 1: a long speech, an interjection, and a failure that the coordinator retries.
     answer(world, LONG_SPEECH)
-    assert (await (await table.give_floor(first, "开场")).end())["content"] == LONG_SPEECH
-    table.interjections.append({"content": INTERJECTION, "round": 1})
+    assert (await (await roundtable.ask_to_speak(first, "开场")).end())["content"] == LONG_SPEECH
+    roundtable.interjections.append({"content": INTERJECTION, "round": 1})
     answer(world, Fail(500))
-    failure = await (await table.give_floor(second, "回应")).end()
+    failure = await (await roundtable.ask_to_speak(second, "回应")).end()
     assert failure["category"] == "model_error" and "scripted" not in failure["message"]
     answer(world, "同意，但要演练")
-    retry = await table.give_floor(second, "回应", attempt=2)
+    retry = await roundtable.ask_to_speak(second, "回应", attempt=2)
     assert (await retry.end())["content"] == "同意，但要演练"
     assert len(retry.messages) > 1
     assert LONG_SPEECH in calls[-1].prompt and INTERJECTION in calls[-1].prompt
@@ -77,13 +77,13 @@ async def test_two_rounds_across_three_nodes_end_in_minutes_that_arrive_whole(wo
 
     summary = checkpoint(first, "continue")
     answer(world, {"action": "checkpoint", **summary})
-    assert await (await table.ask_for_checkpoint()).end() == {"decision": "checkpoint", **summary}
+    assert await (await roundtable.ask_for_checkpoint()).end() == {"decision": "checkpoint", **summary}
     assert calls[-1].body["text"]["format"]["type"] == "json_schema"
 
     # Round 2: a streamed speech on the same thread, and one that the user cuts short.
-    table.round = 2
+    roundtable.round = 2
     answer(world, Say(["分三步", "：演练、", "双写、切换"], delay=0.3))
-    streamed = await table.give_floor(first, "细化")
+    streamed = await roundtable.ask_to_speak(first, "细化")
     assert (await streamed.end())["content"] == "分三步：演练、双写、切换"
     deltas = [delta["content"] for delta in streamed.frames(DELTA)]
     assert deltas and "分三步：演练、双写、切换".startswith("".join(deltas))
@@ -91,18 +91,18 @@ async def test_two_rounds_across_three_nodes_end_in_minutes_that_arrive_whole(wo
     assert any(item.get("role") == "assistant" for item in calls[-1].body["input"])
 
     answer(world, Say("我还想说", end="hang"))
-    cut_short = await table.give_floor(second, "细化")
+    cut_short = await roundtable.ask_to_speak(second, "细化")
     said = await cut_short.until(cut_short.frames)
-    await table.cancel(second)
+    await roundtable.cancel(second)
     await eventually(calls[-1].abandoned.is_set, "Codex to leave the model")
 
     summary = checkpoint(second, "finish")
     answer(world, f"```json\n{json.dumps({'action': 'checkpoint', **summary})}\n```")
-    assert await (await table.ask_for_checkpoint()).end() == {"decision": "checkpoint", **summary}
+    assert await (await roundtable.ask_for_checkpoint()).end() == {"decision": "checkpoint", **summary}
 
     artifact = {"artifactType": "markdown", "title": "纪要 📝", "content": MINUTES, "baseVersion": 0}
     answer(world, {"action": "finish", "summary": "完成", "artifact": {**artifact, "final": True}})
-    closing = await table.ask_for_minutes()
+    closing = await roundtable.ask_for_minutes()
     decision = await closing.end()
     assert closing.artifact == MINUTES.encode() and len(closing.artifact) > 102_400
     pieces = len(closing.frames(UPDATE))
@@ -142,10 +142,10 @@ async def test_only_listed_models_are_published_and_a_route_lasts_one_turn(world
     (provider,) = (await coordinator.catalog(node.id))["providers"]
     assert provider["id"] == "codex" and [model["id"] for model in provider["models"]] == ["fast", "deep"]
 
-    table = coordinator.discussion("table", host="host", members=[node.id])
+    roundtable = coordinator.discussion("roundtable", host="host", members=[node.id])
     answer(world, "好")
     routes = ["codex/deep", None, "codex/secret", "other/fast", None]
-    ends = [await (await table.give_floor(node.id, "发言", model=route)).end() for route in routes]
+    ends = [await (await roundtable.ask_to_speak(node.id, "发言", model=route)).end() for route in routes]
     assert [end.get("category") for end in ends] == [None, None, "model_error", "model_error", None]
     assert await node.chat().ask("hi") == "好"
     assert [request.body["model"] for request in world.model.requests] == ["deep", MODEL, MODEL, MODEL]
@@ -187,16 +187,16 @@ async def test_work_from_others_or_for_others_is_dropped(world, coordinator, nod
 
 @pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])
 async def test_a_restart_replays_nothing_and_sends_nothing(world, coordinator, node, signum):
-    table = coordinator.discussion("table", host="host", members=[node.id])
+    roundtable = coordinator.discussion("roundtable", host="host", members=[node.id])
     answer(world, Say([], end="hang"))
-    lost = await table.give_floor(node.id, "first try")
+    lost = await roundtable.ask_to_speak(node.id, "first try")
     await world.model_call("first try")
     await node.stop(signum)
     await node.start()
     await world.im.publish(node.id, "s_msg", "Down", lost.messages[0], qos=1)
 
     answer(world, "好")
-    retry = await table.give_floor(node.id, "second try", attempt=2)
+    retry = await roundtable.ask_to_speak(node.id, "second try", attempt=2)
     assert (await retry.end())["content"] == "好"
     assert coordinator.heard(node.id) == retry.frames()
     assert len(world.model.requests) == 2

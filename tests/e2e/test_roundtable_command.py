@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from claw import texts
+from claw.texts.terminal import TerminalTexts
 from tests.e2e.harness import CLAW, eventually
 from tests.fakes.model import Fail, Say, shell
+from tests.phrases import says
 
 SPEECH = "\x1b[2J\x1b]0;title\x07Keep the cache."
 
@@ -18,7 +21,7 @@ def discuss(request):
 
 
 @pytest.fixture
-def desk(world):
+def machine(world):
     """A machine with no account, no config file and no running claw."""
     world.script = discuss
     return world.node(registered=False)
@@ -30,17 +33,17 @@ async def in_shell(node, line):
     return await node.cli("-c", line, str(CLAW))
 
 
-async def test_the_minutes_go_to_stdout_and_all_else_to_stderr(world, desk):
-    run = await in_shell(desk, '"$0" roundtable Keep the cache? >../minutes.md')
-    minutes = (desk.workspace.parent / "minutes.md").read_text()
+async def test_the_minutes_go_to_stdout_and_all_else_to_stderr(world, machine):
+    run = await in_shell(machine, '"$0" roundtable Keep the cache? >../minutes.md')
+    minutes = (machine.workspace.parent / "minutes.md").read_text()
     assert run.status == 0
     assert "Start small, then measure." in minutes
-    assert "Seats:" not in minutes
-    assert "Round 2 of 2" in run.output
+    assert not says(minutes, TerminalTexts.PARTICIPANTS) and says(run.output, TerminalTexts.PARTICIPANTS)
+    assert says(run.output, TerminalTexts.ROUND, round=2, rounds=2)
     assert run.output.count("\n  Keep the cache.\n") == 6
     assert "Start small, then measure." not in run.output
     assert "\x1b" not in run.output + minutes
-    assert not desk.config_file.parent.exists()
+    assert not machine.config_file.parent.exists()
 
 
 async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world, tmp_path):
@@ -61,7 +64,7 @@ async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world
         "roundtable", "要不要保留缓存？", "--agents", seats, "--rounds=1", "--project=Shop", "-o", "~/纪要.md"
     )
     assert run.status == 0
-    assert "第 1 轮，共 1 轮" in run.output
+    assert says(run.output, TerminalTexts.ROUND, "zh", round=1, rounds=1)
     assert "架构师" in run.output
     assert "Keep the cache." not in (await node.cli("logs")).output
     assert (node.home / "纪要.md").read_text().startswith("#")
@@ -90,58 +93,58 @@ async def test_seats_read_a_project_beside_a_running_claw_and_cannot_write(world
         (r"$(printf '\273\272')", "UTF-8"),
     ],
 )
-async def test_a_mistake_is_refused_before_any_agent_runs(world, desk, arguments, cause):
-    (old := desk.workspace / "old.md").write_text("mine")
-    run = await in_shell(desk, f'"$0" roundtable {arguments}')
+async def test_a_mistake_is_refused_before_any_agent_runs(world, machine, arguments, cause):
+    (old := machine.workspace / "old.md").write_text("mine")
+    run = await in_shell(machine, f'"$0" roundtable {arguments}')
     assert (run.status, world.prompts) == (2, [])
     assert cause in run.output
-    assert list(desk.workspace.iterdir()) == [old]
+    assert list(machine.workspace.iterdir()) == [old]
     assert old.read_text() == "mine"
 
 
-async def test_minutes_whose_place_is_taken_meanwhile_are_kept_elsewhere(world, desk, tmp_path):
-    taken = desk.workspace / "taken.md"
+async def test_minutes_whose_place_is_taken_meanwhile_are_kept_elsewhere(world, machine, tmp_path):
+    taken = machine.workspace / "taken.md"
     world.script = lambda request: taken.write_text("mine") and discuss(request)
-    desk.env["TMPDIR"] = str(tmp_path)
-    run = await desk.cli("roundtable", "cache", "--rounds=1", "--agents=codex*2", "-o", "taken.md")
+    machine.env["TMPDIR"] = str(tmp_path)
+    run = await machine.cli("roundtable", "cache", "--rounds=1", "--agents=codex*2", "-o", "taken.md")
     assert (run.status, taken.read_text()) == (1, "mine")
     assert Path(re.search(r"are in (\S+) instead", run.output)[1]).read_text().startswith("#")
 
 
-async def test_minutes_outlive_a_reader_that_has_left(desk, tmp_path):
-    desk.env["TMPDIR"] = str(tmp_path)
-    run = await in_shell(desk, '"$0" roundtable cache --rounds 1 --agents "codex*2" | true')
+async def test_minutes_outlive_a_reader_that_has_left(machine, tmp_path):
+    machine.env["TMPDIR"] = str(tmp_path)
+    run = await in_shell(machine, '"$0" roundtable cache --rounds 1 --agents "codex*2" | true')
     (rescued,) = tmp_path.glob("claw-minutes-*")
     assert str(rescued) in run.output
     assert "Start small, then measure." in rescued.read_text()
 
 
 @pytest.mark.parametrize("progress", ["2>&-", "2>/dev/full"])
-async def test_it_goes_on_unseen_and_keeps_escapes_from_the_minutes(desk, progress):
-    run = await in_shell(desk, f'"$0" roundtable "\x1b[31mcache" --rounds 1 --agents "codex*2" {progress}')
+async def test_it_goes_on_unseen_and_keeps_escapes_from_the_minutes(machine, progress):
+    run = await in_shell(machine, f'"$0" roundtable "\x1b[31mcache" --rounds 1 --agents "codex*2" {progress}')
     assert run.status == 0
     assert run.output.startswith("# cache\n")
 
 
-async def test_if_nobody_can_speak_it_says_why_in_the_language_that_is_set(world, desk):
+async def test_if_nobody_can_speak_it_says_why_in_the_language_that_is_set(world, machine):
     world.script = lambda request: Fail(400)
-    desk.configure(lang="zh")
-    run = await desk.cli("roundtable", "Keep the cache?", "--agents=codex*2", "-o", "minutes.md")
+    machine.configure(lang="zh")
+    run = await machine.cli("roundtable", "Keep the cache?", "--agents=codex*2", "-o", "minutes.md")
     assert run.status == 1
-    assert "模型出错" in run.output
-    assert "没有生成纪要" in run.output
-    assert not list(desk.workspace.iterdir())
+    assert says(run.output, texts.Say.MODEL_ERROR, "zh")
+    assert says(run.output, TerminalTexts.ALL_FAILED, "zh")
+    assert not list(machine.workspace.iterdir())
 
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
-async def test_a_signal_leaves_no_process_even_if_it_is_repeated(world, desk, signum):
+async def test_a_signal_leaves_no_process_even_if_it_is_repeated(world, machine, signum):
     world.script = lambda request: shell(request, "sleep 600")
-    run = await desk.spawn("roundtable", "cache", "-o", "minutes.md")
+    run = await machine.spawn("roundtable", "cache", "-o", "minutes.md")
     await world.model_call("cache")
     await eventually(lambda: run.running("sleep", "600"), "the command")
     run.signal(signum)
     run.signal(signum)
     assert await run.wait() == 128 + signum
     assert not run.descendants()
-    assert run.output.endswith("Stopped. No minutes were written.\n")
-    assert not list(desk.workspace.iterdir())
+    assert run.output.endswith(f"{TerminalTexts.STOPPED.english}\n")
+    assert not list(machine.workspace.iterdir())

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from claw.texts import Say
 from tests.agents import binaries
 from tests.e2e.harness import eventually
 from tests.fakes.model import DUMMY_KEY, MODEL
+from tests.phrases import says
 from tests.processes import is_alive
 
 
@@ -18,7 +20,7 @@ async def test_a_profile_is_reached_by_delegation_by_name_and_directly(world, no
     node.config_file.with_name("external_coding_tools.json").write_text(json.dumps(profiles))
     assert "HANDED OVER" in await chat.ask('[[tool:external_coding_agent {"task": "handed over"}]]')
     assert await chat.ask("use shout to say it") == "SAY IT"
-    assert "`shout`" in await chat.ask("/route direct")
+    assert "shout" in await chat.ask("/route direct")
     await node.stop()
     await node.start()
     assert await chat.ask("still here") == "STILL HERE"
@@ -39,20 +41,20 @@ async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, fin
     node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": [live]}))
     await node.start()
     chat = node.chat()
-    assert "outside Codex's sandbox" in await chat.ask("/status")
+    assert says(await chat.ask("/status"), Say.ONLY_DELEGATES)
     assert "outside the workspace" in await chat.ask(handing_over("work", working_dir=".."))
 
     await chat.say(handing_over("[[shell:sleep 300 & touch began; wait]]"))
     await eventually((node.workspace / "began").exists, "the delegated command")
     started = await eventually(lambda: node.service.running("sleep", "300"), "its background command")
-    assert "Stopped" in await chat.ask("/stop")
+    assert says(await chat.ask("/stop"), Say.STOPPED_TURN)
     await eventually(lambda: not any(map(is_alive, started)), "the delegated command to end")
 
     await chat.ask("/route direct")
     assert await chat.ask("banana") == "echo: banana"
     await chat.ask("/new")
     await chat.ask("/route ai")
-    assert "belongs to `live`" in await chat.ask("/switch 1")
+    assert says(await chat.ask("/switch 1"), Say.OTHERS_THREAD, agent="live")
     await chat.ask("to the assistant")
     assert "banana" not in str((await world.model_call("to the assistant")).body)
     await chat.ask("use live to go on")

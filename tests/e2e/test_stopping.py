@@ -4,8 +4,10 @@ import signal
 
 import pytest
 
+from claw.texts import Say
 from tests import processes
 from tests.e2e.harness import eventually
+from tests.phrases import says
 
 
 async def start_appending(node, chat):
@@ -19,7 +21,7 @@ async def start_appending(node, chat):
 async def test_stop_ends_the_running_command_and_discards_the_queue(world, node):
     chat = node.chat()
     file = await start_appending(node, chat)
-    assert "Queued" in await chat.ask("then this")
+    assert says(await chat.ask("then this"), Say.QUEUED)
     assert str(node.workspace) in await chat.ask("/status")
     writers = [
         each for each in node.service.descendants() if ">> ticks" in str(processes.ask(each, "cmdline"))
@@ -28,8 +30,8 @@ async def test_stop_ends_the_running_command_and_discards_the_queue(world, node)
 
     notice = await chat.ask("/stop")
     size, calls = file.stat().st_size, len(world.prompts)
-    assert "Stopped" in notice
-    assert "discarded: 1" in notice
+    assert says(notice, Say.STOPPED_TURN)
+    assert says(notice, Say.DISCARDED, count=1)
     assert await chat.ask("next") == "echo: next"
     await eventually(lambda: not any(map(processes.is_alive, writers)), "the command to be gone")
     assert file.stat().st_size == size
@@ -39,13 +41,13 @@ async def test_stop_ends_the_running_command_and_discards_the_queue(world, node)
 
 async def test_after_a_model_failure_or_a_killed_agent_the_next_message_works(world, node):
     chat = node.chat()
-    assert "rate limit" in await chat.ask("[[http:429]]")
+    assert says(await chat.ask("[[http:429]]"), Say.RATE_LIMITED)
     assert await chat.ask("again") == "echo: again"
 
     await chat.say("think [[hang]]")
     await world.model_call("think")
     processes.kill(processes.children(node.service.process))
-    assert "Codex died" in await chat.reply()
+    assert says(await chat.reply(), Say.AGENT_DIED)
     assert await chat.ask("next") == "echo: next"
     assert "echo: again" in str(world.model.requests[-1].body)
     assert world.prompts == ["[[http:429]]", "again", "think [[hang]]", "next"]
@@ -60,5 +62,5 @@ async def test_a_signal_in_mid_turn_tells_the_chat_and_leaves_no_child(node, sig
     assert await node.stop(signum) == 0
     assert not node.service.descendants()
     [notice] = chat.unread
-    assert "shutting down" in notice
+    assert says(notice, Say.SHUT_DOWN)
     assert "Traceback" not in node.service.output

@@ -4,6 +4,9 @@ import subprocess
 import psutil
 import trio
 
+from claw.texts import Say
+from tests.phrases import says
+
 
 async def test_the_owner_adopts_a_thread_from_a_terminal(world, node):
     command = [node.env["CLAW_CODEX_BIN"], "exec", "--json", "--skip-git-repo-check", "from a terminal"]
@@ -12,17 +15,17 @@ async def test_the_owner_adopts_a_thread_from_a_terminal(world, node):
     )
     thread = json.loads(done.stdout.splitlines()[0])["thread_id"]
     chat = node.chat()
-    assert "no thread with that id" in await chat.ask(f"/switch {thread[:-12]}{'0' * 12}")
-    assert await chat.ask(f"/switch {thread}") == f"Switched to thread `{thread}`."
+    assert says(await chat.ask(f"/switch {thread[:-12]}{'0' * 12}"), Say.NOT_IN_WORKSPACE)
+    assert says(await chat.ask(f"/switch {thread}"), Say.SWITCHED, id=thread)
     assert await chat.ask("go on") == "echo: go on"
-    assert f"`{thread}`, turns: 1" in await chat.ask("/sessions")
+    assert says(await chat.ask("/sessions"), Say.THREAD_ROW, id=thread, turns=1)
 
 
 async def test_a_full_disk_holds_work_and_a_damaged_store_is_left_alone(world, node):
     chat, process = node.chat(), node.service.process
     usual = process.rlimit(psutil.RLIMIT_FSIZE)
     process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
-    assert "cannot record" in await chat.ask("task")
+    assert says(await chat.ask("task"), Say.CANNOT_RECORD)
     assert not world.prompts
     process.rlimit(psutil.RLIMIT_FSIZE, usual)
     assert await chat.reply() == "echo: task"

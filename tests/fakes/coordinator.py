@@ -14,7 +14,7 @@ import itertools
 import json
 import time
 
-PATIENCE = 40  # seconds; only a failing test waits this long
+TIMEOUT = 40  # seconds; only a failing test waits this long
 MAX_FRAME_BYTES, SLICE_BYTES = 9000, 5700
 IDENTITY = ("discussionId", "chatroomId", "requestId", "stateVersion", "round")
 COMMON_KEYS = {"msg_type", "protocolVersion", "timestamp", "idempotencyKey", *IDENTITY}
@@ -102,7 +102,7 @@ class Coordinator:
 
     async def _answer(self, node, key, value):
         return await self.im.until(
-            lambda: next((frame for frame in self.heard(node) if frame.get(key) == value), None), PATIENCE
+            lambda: next((frame for frame in self.heard(node) if frame.get(key) == value), None), TIMEOUT
         )
 
 
@@ -119,14 +119,14 @@ class Discussion:
         im, seated = self.coordinator.im, {self.host, *self.members}
         for node in sorted(seated):
             await self.coordinator.send(node, {"msg_type": "chatroom_invite", "chatroom_id": self.room})
-        await im.until(lambda: self.room in im.rooms and im.rooms[self.room].members == seated, PATIENCE)
+        await im.until(lambda: self.room in im.rooms and im.rooms[self.room].members == seated, TIMEOUT)
 
     async def assign(self, node, task, **more):
         """A moderated assignment, unless `more` says otherwise."""
         fields = {"assignmentId": self.coordinator.new_id("assignment"), "targetId": node, "task": task}
         return await self._start(node, "discussion_assignment", **{**fields, **more})
 
-    async def give_floor(self, node, task, *, model=None, attempt=1):
+    async def ask_to_speak(self, node, task, *, model=None, attempt=1):
         """A roundtable assignment."""
         return await self.assign(
             node,
@@ -194,10 +194,10 @@ class Discussion:
 
     async def _start(self, node, kind, **fields):
         request = {**self._envelope(kind), "topic": self.topic, "goal": "", **fields}
-        return Turn(self, node, request, await self.coordinator.send(node, request))
+        return PendingRequest(self, node, request, await self.coordinator.send(node, request))
 
 
-class Turn:
+class PendingRequest:
     """One request, and what its node has answered."""
 
     def __init__(self, discussion, node, request, messages):
@@ -213,7 +213,7 @@ class Turn:
         return [frame for frame in frames if not kinds or frame["msg_type"] in kinds]
 
     async def until(self, probe):
-        return await self._coordinator.im.until(probe, PATIENCE)
+        return await self._coordinator.im.until(probe, TIMEOUT)
 
     async def end(self):
         """Acknowledge each piece of an artifact, and return the last frame without its envelope."""

@@ -53,7 +53,7 @@ class Upload:
     url: str  # site-relative
 
 
-class Strayed(Exception):
+class Violation(Exception):
     pass
 
 
@@ -64,7 +64,7 @@ def envelope(data, code=200):
 def fields(body, *required, optional=()):
     found = json.loads(body)
     if not set(required) <= found.keys() <= {*required, *optional}:
-        raise Strayed(f"the fields are {sorted(found)}")
+        raise Violation(f"the fields are {sorted(found)}")
     return found
 
 
@@ -190,7 +190,7 @@ class PairedService:
             return self.faults[name], {"error": f"failed for {self.secrets()}"}
         try:
             return handler(*arguments)
-        except (Strayed, ValueError) as error:
+        except (Violation, ValueError) as error:
             self.mock.violations.append(f"{name}: {error}")
             return 400, {"error": "bad request"}
         except PermissionError:
@@ -204,7 +204,7 @@ class PairedService:
         if not any(node.credential == credential for node in self._nodes.values()):
             raise PermissionError
         if wanted is None or credential != wanted.credential:
-            raise Strayed("the other node's credential")
+            raise Violation("the other node's credential")
 
     def _config(self, body):
         return 200, {"appKey": self.mock.appkey}
@@ -212,7 +212,7 @@ class PairedService:
     def _open(self, body):
         ask = fields(body, "machine_id", "hostname", "platform", "agents")
         if not re.fullmatch(r"[1-9]\d{9}", ask["machine_id"]) or ask["agents"] != ["codex"]:
-            raise Strayed("a bad machine id or agent")
+            raise Violation("a bad machine id or agent")
         if sum(pairing.machine_id == ask["machine_id"] for pairing in self.pairings) >= 3:
             return envelope(None, 429)
         expiry = (datetime.now(UTC) + timedelta(seconds=self.lifetime)).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -237,7 +237,7 @@ class PairedService:
         if not pairing or pairing.status != "pending":
             return 400, {"error": "bad ticket"}
         if (ask["ai_type"], ask["node_type"], ask["mac_address"]) != ("codex", "ai", pairing.machine_id):
-            raise Strayed("a bad type or machine id")
+            raise Violation("a bad type or machine id")
         pairing.registered, self.machine = True, self._node(f"rc_node_{pairing.machine_id}")
         return 201, {
             "node_id": self.machine.credential["nodeId"],
@@ -249,11 +249,11 @@ class PairedService:
 
     def _claim(self, body, ticket):
         if not fields(body, "client_claim_key", "idempotency_key")["idempotency_key"]:
-            raise Strayed("no idempotency key")
+            raise Violation("no idempotency key")
         if not (pairing := self._pairing(ticket)):
             return 404, {"error": "no such ticket"}
         if not pairing.registered:
-            raise Strayed("claimed before registering")
+            raise Violation("claimed before registering")
         if pairing.status != "pending":
             return 410 if pairing.status == "expired" else 409, {"error": "not pending"}
         pairing.status = "claimed"
@@ -300,7 +300,7 @@ class PairedService:
 
     def _refresh(self, body, node_id):
         if body:
-            raise Strayed("a body")
+            raise Violation("a body")
         for node in self._nodes.values():
             if node.credential["nodeId"] == node_id:
                 self.refreshes += 1
@@ -315,7 +315,7 @@ class PairedService:
             head = BytesParser(policy=policy.HTTP).parsebytes(head)
             parts[head.get_param("name", header="content-disposition")] = head, content
         if parts.keys() != {*CRED, "file"}:
-            raise Strayed(f"the parts are {sorted(parts)}")
+            raise Violation(f"the parts are {sorted(parts)}")
         self._authorize({name: parts[name][1].decode() for name in CRED}, self.agent)
         head, content = parts["file"]
         if len(content) > MAX_UPLOAD:

@@ -1,4 +1,4 @@
-"""Inputs that once raised, or got through spoilt. Those that took time or memory are in `excess.py`."""
+"""Inputs that once raised, or got through spoilt. Those that took time or memory are in `limits.py`."""
 
 import pytest
 

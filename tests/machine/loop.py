@@ -20,7 +20,7 @@ class Loop:
     """Trio's guest mode, so that hypothesis can choose each step after seeing the last."""
 
     def __init__(self, seed):
-        clock, dice = MockClock(autojump_threshold=0), random.Random(seed)
+        clock, rng = MockClock(autojump_threshold=0), random.Random(seed)
         self.now = clock.current_time
         self._ticks = deque()
         self._outcome = None
@@ -30,8 +30,8 @@ class Loop:
             "trio._core._run._ALLOW_DETERMINISTIC_SCHEDULING": True,
             "trio._core._run._r": random.Random(seed),
             "trio.to_thread.run_sync": _in_place,
-            "claw.core.supervision.random": dice,
-            "secrets.token_hex": lambda size: dice.randbytes(size).hex(),
+            "claw.core.supervision.random": rng,
+            "secrets.token_hex": lambda size: rng.randbytes(size).hex(),
             "time.time": lambda: EPOCH + self.now(),
         }.items():
             self._patches.enter_context(patch(name, stand_in))

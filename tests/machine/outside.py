@@ -31,7 +31,7 @@ class Said:
     number: int
     event: Message
     at: float
-    kind: str  # prompt, steer, stop, new, project, table or vote
+    kind: str  # prompt, steer, stop, new, project, roundtable or vote
     welcome: bool  # from an allowed user, and addressed to claw
     cue: str = ""
     taken_at: float | None = None  # when claw first let the IM acknowledge it
@@ -45,7 +45,7 @@ class Said:
 @dataclass
 class Heard:
     item: Outbound
-    life: int
+    process: int
     refused: bool = False
     confirmed: bool = False
     times: int = 1  # two notices in the same words cannot be told from a repeat
@@ -56,7 +56,7 @@ class Record:
         self.said = []
         self.heard = defaultdict(list)  # by chat, without the repeats that promise 3 allows
         self.started = []  # (message, request, thread)
-        self.running = []  # (message, life)
+        self.running = []  # (message, process)
         self.trace = []  # (time, chat, what happened)
 
     def transcript(self):
@@ -80,37 +80,41 @@ class Im:
         self.waiting.append(said)
         self.changed.unpark_all()
 
-    def take(self, chat, item, life):
+    def take(self, chat, item, process):
         heard = self.record.heard[chat]
         key = getattr(item, "key", "")
-        if heard and (last := heard[-1]).item == item and (key or not last.confirmed or last.life != life):
-            last.life, last.confirmed, last.refused = life, False, False
+        if (
+            heard
+            and (last := heard[-1]).item == item
+            and (key or not last.confirmed or last.process != process)
+        ):
+            last.process, last.confirmed, last.refused = process, False, False
             last.times += not key
         else:
-            heard.append(Heard(item, life))
+            heard.append(Heard(item, process))
         return heard[-1]
 
 
 class Link:
     """One claw's connection to an `Im`. What a killed claw does while it unwinds reaches nobody."""
 
-    def __init__(self, im, life):
+    def __init__(self, im, process):
         self.abilities, self.attempts = im.abilities, []
-        self._im, self._life = im, life
+        self._im, self._process = im, process
 
     async def serve(self, port):
         im = self._im
-        if im.reachable and self._life.alive:
+        if im.reachable and self._process.alive:
             with trio.CancelScope() as im.cut:
                 port.connected()
-                while self._life.alive:
+                while self._process.alive:
                     await (self._hand_on(port, im.waiting[0]) if im.waiting else im.changed.park())
         raise LinkDown("cut")
 
     async def _hand_on(self, port, said):
         await port.hand_on(replace(said.event, age=trio.current_time() - said.at))
         await trio.lowlevel.checkpoint()  # the acknowledgement is on its way
-        if self._life.alive:
+        if self._process.alive:
             self._im.waiting.popleft()
             if said.taken_at is None:
                 said.taken_at = trio.current_time()
@@ -122,7 +126,7 @@ class Link:
         im = self._im
         self.attempts.append(trio.current_time())
         await trio.sleep(LATENCY)
-        if not self._life.alive:
+        if not self._process.alive:
             raise SendLater
         shown = replace(item, path="") if isinstance(item, File) else item  # its folder has a random name
         im.record.trace.append((trio.current_time(), chat, shown))
@@ -133,22 +137,22 @@ class Link:
         fault = im.faults.popleft() if im.faults else None
         if fault in ("dropped", "throttled"):
             raise SendLater(after=7 if fault == "throttled" else None)
-        heard = im.take(chat, item, self._life.number)
+        heard = im.take(chat, item, self._process.number)
         await trio.sleep(LATENCY)
         if fault == "unconfirmed":
             raise SendLater
         if fault == "refused":
             heard.refused = True
             raise SendRefused(403)
-        heard.confirmed = self._life.alive
+        heard.confirmed = self._process.alive
 
 
 class Agent(Debater):
     """Acts on the cue of the message whose marker the prompt holds."""
 
-    def __init__(self, record, life):
+    def __init__(self, record, process):
         super().__init__()
-        self._record, self._life = record, life
+        self._record, self._process = record, process
 
     def _source(self, prompt):
         marker = r"topic-(\d+)" if prompt.startswith("You are") else r"prompt-(\d+)"
@@ -156,18 +160,18 @@ class Agent(Debater):
 
     async def run_turn(self, request, emit):
         await trio.lowlevel.checkpoint()
-        if not self._life.alive:
+        if not self._process.alive:
             await trio.sleep_forever()
         record, said = self._record, self._source(request.prompt)
         thread = request.thread or f"thread-{len(record.started)}"
         said.runs.append(request)
         record.started.append((said, request, thread))
         record.trace.append((trio.current_time(), said.event.chat, f"a turn for message {said.number}"))
-        record.running.append((said, self._life))
-        self._life.on_turn(said)
+        record.running.append((said, self._process))
+        self._process.on_turn(said)
         try:
             emit(TurnStarted(thread, "fake-model", self._steer))
-            if said.kind == "table":
+            if said.kind == "roundtable":
                 return await self._act(request.prompt, emit)
             await self._work(said, request, emit)
         except trio.Cancelled:
@@ -175,8 +179,8 @@ class Agent(Debater):
                 await trio.sleep(1.5)
             raise
         finally:
-            record.running.remove((said, self._life))
-        if self._life.alive:
+            record.running.remove((said, self._process))
+        if self._process.alive:
             said.finished_at = trio.current_time()
         padding = " ." * 1000 if said.cue == "long" else ""
         return "\f".join(f"answer-{said.number}-{part}{padding}" for part in range(PARTS.get(said.cue, 1)))
@@ -200,7 +204,7 @@ class Agent(Debater):
 
     async def _steer(self, text):
         said = self._source(text)
-        if said.cue != "fail" and self._life.alive:
+        if said.cue != "fail" and self._process.alive:
             said.runs.append(None)
         await trio.sleep(60 if said.cue == "hang" else 0.2)
         return said.cue != "fail"

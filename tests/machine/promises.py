@@ -7,8 +7,9 @@ from itertools import pairwise
 from claw.chat.chat import clock
 from claw.core.outbound import Text
 from claw.texts import Say
-from tests.machine.life import MAX_AGE, SETTINGS, SLOTS
 from tests.machine.outside import PARTS
+from tests.machine.process import MAX_AGE, SLOTS
+from tests.phrases import placeholders, says
 
 PROMPTS = ("prompt", "steer")
 WORDS = re.compile(r"(?:prompt|answer|remark|command|topic|cause)-\d+")
@@ -31,7 +32,7 @@ def texts(record, chat, *, repeats=False):
 
 
 def count(phrase, heard):
-    return sum(phrase.english.partition("{")[0] in text for text in heard)
+    return sum(says(text, phrase) for text in heard)
 
 
 def answers(heard):
@@ -41,13 +42,13 @@ def answers(heard):
 
 def runs_at_most_once(record):
     for said in record.said:
-        require(said.kind == "table" or len(said.runs) <= 1, 1, f"message {said.number} ran twice")
+        require(said.kind == "roundtable" or len(said.runs) <= 1, 1, f"message {said.number} ran twice")
 
 
-def limits_hold(record, life):
+def limits_hold(record, process):
     chats = [said.event.chat for said, its in record.running if its.alive]
     assert len(chats) <= SLOTS and len(chats) == len(set(chats)), "too many turns at once"
-    for link in life.links.values():
+    for link in process.links.values():
         if rate := link.abilities.sends_per_second:
             spans = zip(link.attempts, link.attempts[rate:], strict=False)
             assert all(last - first > 0.999 for first, last in spans), "sent too fast"
@@ -128,17 +129,22 @@ def _finished_replies_arrived(record, chat, here):
     for one, following in pairwise([*record.heard[chat], None]):
         if one.refused and isinstance(one.item, Text) and answers([one.item.markdown]):
             explained = following and count(Say.REFUSED_BY_IM, [getattr(following.item, "markdown", "")])
-            require(explained or not following or following.life != one.life, 3, "a refusal went unexplained")
+            require(
+                explained or not following or following.process != one.process,
+                3,
+                "a refusal went unexplained",
+            )
 
 
 def _each_ended_once(heard, with_repeats, states):
     unnamed = Counter()  # prompts whose ending does not say which one it is for
     for said, state in states.items():
         require(state not in (None, "queued", "running", "ignored"), 2, f"message {said.number} is {state}")
+        sent = clock(said.event.ref.sent_at)
         named = sum(
             text.startswith(f"answer-{said.number}-0")
             or bool(re.search(rf"cause-{said.number}\b", text))
-            or f"- Sent {clock(said.event.ref.sent_at)}" in text
+            or sent in [time for _, time in placeholders(text, "time", Say.WAS_RUNNING, Say.WAS_WAITING)]
             for text in heard
         )
         require(named <= 1, 2, f"message {said.number} ended {named} times")
@@ -152,12 +158,12 @@ def _each_ended_once(heard, with_repeats, states):
 
 
 def _notices(heard):
-    discarded = sum(int(number) for text in heard for number in re.findall(r"discarded: (\d+)", text))
+    discarded = sum(int(number) for text in heard for _, number in placeholders(text, "count", Say.DISCARDED))
     return Counter(
         stopped=discarded + count(Say.STOPPED_TURN, heard),
         answered=count(Say.STEERED, heard) + count(Say.TABLE_NOTED, heard),
         unknown=count(Say.STEER_UNSURE, heard),
-        failed=sum(f"{SETTINGS.silence_timeout} s" in text for text in heard),
+        failed=count(Say.SILENT, heard),
         refused=count(Say.QUEUE_FULL, heard) + count(Say.TABLE_NONE, heard),
     )
 

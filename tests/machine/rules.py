@@ -16,9 +16,9 @@ from claw.core.outbound import Question
 from claw.store.database import StoreError
 from tests.fakes.world import EPOCH
 from tests.machine import promises
-from tests.machine.life import ALLOWED, MAX_AGE, OWNER, Life
 from tests.machine.loop import Loop
 from tests.machine.outside import ABILITIES, Im, Record, Said
+from tests.machine.process import ALLOWED, MAX_AGE, OWNER, Process
 
 # Most steps of a run keep to its home account and one chat, so that they meet.
 accounts = st.sampled_from([0, 0, 0, 0, 1, 2])
@@ -31,7 +31,7 @@ voters = st.sampled_from([OWNER, OWNER, "bob", "eve"])
 picks = st.integers(0, 5)
 
 
-class Tree(RuleBasedStateMachine):
+class ClawMachine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.record = Record()
@@ -99,7 +99,7 @@ class Tree(RuleBasedStateMachine):
         pause=pauses | st.just(35.0),
     )
     def roundtable(self, place, text, pause):
-        self._say(place, "table", text)
+        self._say(place, "roundtable", text)
         self._pass(pause)
 
     @precondition(lambda self: self._offers())
@@ -139,7 +139,7 @@ class Tree(RuleBasedStateMachine):
 
     @rule(after=st.integers(0, 40), seconds=st.sampled_from([0.01, 4, 12]), reads=st.booleans())
     def fail_store(self, after, seconds, reads):
-        self.life.disk.fail(after, seconds, reads)
+        self.process.disk.fail(after, seconds, reads)
 
     @rule(seconds=st.sampled_from([1.0, 5.0, 35.0, 61.0, MAX_AGE + 1.0]))
     def wait(self, seconds):
@@ -147,12 +147,12 @@ class Tree(RuleBasedStateMachine):
 
     @rule(commits=st.integers(1, 8))
     def crash_later(self, commits):
-        self.life.disk.commits_left = commits
+        self.process.disk.commits_left = commits
 
     @rule(crash=st.booleans(), down=st.sampled_from([0, 0, 10, MAX_AGE + 1]), pause=pauses)
     def restart(self, crash, down, pause):
         if crash:
-            self.life.kill()
+            self.process.kill()
         self._restart(down)
         self._pass(pause)
 
@@ -163,11 +163,11 @@ class Tree(RuleBasedStateMachine):
         promises.runs_at_most_once(self.record)
         promises.strangers_get_nothing(self.record)
         promises.replies_come_once_and_in_order(self.record)
-        for said, life in self.record.running:
-            if life.alive:
+        for said, process in self.record.running:
+            if process.alive:
                 promises.stopped_means_stopped(self.record, said, self.loop.now())
-        promises.words_stay_private(self.life.disk, self.logged)
-        promises.limits_hold(self.record, self.life)
+        promises.words_stay_private(self.process.disk, self.logged)
+        promises.limits_hold(self.record, self.process)
         self.logged.clear()
         self.sound = True
 
@@ -181,32 +181,32 @@ class Tree(RuleBasedStateMachine):
             if not self.sound and currently_in_test_context():
                 note(self.record.transcript())
             self.loop.close()
-            self.life.disk.close()
+            self.process.disk.close()
             self.folder.cleanup()
             log.remove(self.sink)
 
     def _settle(self):
         """End every fault, let the work finish, and see that nothing is left over."""
-        self.life.disk.mend()
+        self.process.disk.mend()
         for im in self.ims.values():
             im.reachable = True
             im.faults.clear()
         self._pass(0)
         self._wait_for_quiet()
-        for chat in dict.fromkeys(said.event.chat for said in self.record.said if said.kind == "table"):
+        for chat in dict.fromkeys(said.event.chat for said in self.record.said if said.kind == "roundtable"):
             who = (OWNER, "g") if chat.kind == "group" else (chat.peer, "")
             self._say((self.names.index(chat.account), who), "stop", "/stop")
         self._wait_for_quiet()
         self.sound = False
-        promises.all_is_settled(self.record, self.life.disk)
-        assert self.life.app.pool.statistics() == (0, 0) and not self.life.app.router.conversations
+        promises.all_is_settled(self.record, self.process.disk)
+        assert self.process.app.pool.statistics() == (0, 0) and not self.process.app.router.conversations
         self.sound = True
 
     def _wait_for_quiet(self):
         for _ in range(100):
             self._pass(125.0)
             self.promises_hold()
-            busy = self.life.app.router.conversations or self.life.disk.peek("SELECT 1 FROM outbox")
+            busy = self.process.app.router.conversations or self.process.disk.peek("SELECT 1 FROM outbox")
             if not busy and not any(im.waiting for im in self.ims.values()):
                 return
         raise promises.Broken(2, "claw never came to rest")
@@ -247,7 +247,7 @@ class Tree(RuleBasedStateMachine):
                     await trio.lowlevel.checkpoint()
 
         self._run(let_pass)
-        if not self.life.alive:
+        if not self.process.alive:
             self._restart(0)
 
     def _run(self, function, *args):
@@ -256,21 +256,21 @@ class Tree(RuleBasedStateMachine):
             self.loop.run(function, *args)
 
     def _restart(self, down):
-        self._run(self.life.end)
+        self._run(self.process.end)
         self._run(trio.sleep, down)
-        self.life.disk.close()
-        self._begin(self.life.number + 1, self.life.image)
+        self.process.disk.close()
+        self._begin(self.process.number + 1, self.process.image)
 
     def _begin(self, number, image):
-        self.life = Life(number, image, self.ims, self.record, self.folder.name, self._on_turn)
-        self.loop.nursery.start_soon(self.life.serve)
+        self.process = Process(number, image, self.ims, self.record, self.folder.name, self._on_turn)
+        self.loop.nursery.start_soon(self.process.serve)
         self.record.trace.append((self.loop.now(), None, "claw starts"))
 
     def _on_turn(self, said):
         """A quick turn is over before the next invariant could see it."""
         try:
             promises.stopped_means_stopped(self.record, said, self.loop.now())
-            promises.limits_hold(self.record, self.life)
+            promises.limits_hold(self.record, self.process)
         except AssertionError as broken:
             self.surprises.append(broken)
 

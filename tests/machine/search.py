@@ -6,23 +6,25 @@ import hypothesis
 from hypothesis import HealthCheck, Phase
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.machine.rules import Tree
+from tests.machine.rules import ClawMachine
 
 
 def search(seed, runs, steps, *, shrink=False, traces=None):
     """Raise the first failure, with its steps as a note. Otherwise, count what the runs went through."""
     seen = Counter()
 
-    class Counted(Tree):
+    class Counted(ClawMachine):
         def _settle(self):
             super()._settle()
-            seen.update(f"{state} messages" for (state,) in self.life.disk.peek("SELECT state FROM messages"))
-            seen.update(runs=1, restarts=self.life.number, turns=len(self.record.started))
+            seen.update(
+                f"{state} messages" for (state,) in self.process.disk.peek("SELECT state FROM messages")
+            )
+            seen.update(runs=1, restarts=self.process.number, turns=len(self.record.started))
             for said in self.record.said:
                 seen.update(
                     approvals=int(said.consent != "deny"),
                     steerings=said.runs.count(None),
-                    roundtables=int(said.kind == "table" and bool(said.runs)),
+                    roundtables=int(said.kind == "roundtable" and bool(said.runs)),
                 )
 
         def teardown(self):

@@ -11,7 +11,7 @@ import click
 import trio
 
 from tests.soak.audit import Audit
-from tests.soak.faults import storm
+from tests.soak.faults import inject_faults
 from tests.soak.soak import open_soak
 
 MOMENT = 2.0  # seconds for which an answer or a confirmation counts as in flight
@@ -21,7 +21,7 @@ PAUSE = 0.8  # seconds between faults, on average
 async def run(scratch, service, seed, faults):
     async with open_soak(scratch, service) as soak:
         try:
-            await storm(soak, f"{seed} {service}", faults, PAUSE)
+            await inject_faults(soak, f"{seed} {service}", faults, PAUSE)
             await soak.finish()
         finally:
             (scratch / "ledger.txt").write_text(soak.ledger.timeline(), encoding="utf-8")

@@ -5,7 +5,10 @@ import math
 from collections import Counter
 from itertools import pairwise
 
+from claw.chat.chat import clock
+from claw.texts import Say
 from tests.links.rigs import STRANGER
+from tests.phrases import says
 
 NEVER_REPEAT = ("web", "feishu")  # they take a key with each message
 BREAKS = ("kill claw", "cut", "silence")
@@ -19,7 +22,7 @@ class Audit:
 
     def __init__(self, ledger, moment=math.inf):
         self.findings = [("leak", leak) for leak in ledger.leaks]
-        self.findings += [("mishap", mishap) for mishap in ledger.mishaps]
+        self.findings += [("error", error) for error in ledger.errors]
         self.counts = Counter(f"fault: {fault.kind}" for fault in ledger.faults)
         self._ledger, self._moment = ledger, moment
         for chat in ledger.chats:
@@ -44,7 +47,7 @@ class Audit:
         for prompt in filter(self._runs, chat.prompts):
             self._find("stranger obeyed", prompt.tag)
         for delivery in chat.deliveries:
-            if "This bot is private" not in delivery.text:
+            if not says(delivery.text, Say.STRANGER):
                 self._find("stranger obeyed", f"one on {chat.link} was told: {delivery.text}")
 
     def _check_runs(self, chat):
@@ -69,7 +72,7 @@ class Audit:
             if not (tag := delivery.answers):
                 notices.append((delivery, excuse))
             elif tag not in places:
-                self._find("mishap", f"the answer to {tag} went to {chat.link} {chat.person}")
+                self._find("error", f"the answer to {tag} went to {chat.link} {chat.person}")
             elif excuse:
                 self.counts[excuse] += 1
             elif tag in answered:
@@ -84,25 +87,27 @@ class Audit:
         self._check_unanswered(chat.prompts[reached:], notices)
 
     def _check_remark(self, chat, delivery):
-        if chat.link == "web" and f"(code {errno.EFBIG})" in delivery.text:
+        if chat.link == "web" and says(delivery.text, Say.FILE_NOT_SENT, code=errno.EFBIG):
             self.counts["file refused: the web chat had no room"] += 1
         elif not delivery.is_remark:
-            self._find("mishap", f"{chat.link} {chat.person} was told: {delivery.text}")
+            self._find("error", f"{chat.link} {chat.person} was told: {delivery.text}")
 
     def _excuse_for_repeat(self, chat, first, second):
         if first.text != second.text or chat.link in NEVER_REPEAT:
             return None
         if not first.confirmed:
             return "repeat: confirmation withheld"
-        if self._ledger.struck(BREAKS, first.at, min(second.at, first.at + self._moment), chat.link):
+        if self._ledger.had_fault(BREAKS, first.at, min(second.at, first.at + self._moment), chat.link):
             return "repeat: confirmation in flight"
         if self._died_unable_to_write(first.at, second.at):
             return "repeat: killed on a full disk"
         return None
 
     def _died_unable_to_write(self, since, until):
-        struck = self._ledger.struck
-        return struck(["full disk"], since, since + self._moment) and struck(["kill claw"], since, until)
+        had_fault = self._ledger.had_fault
+        return had_fault(["full disk"], since, since + self._moment) and had_fault(
+            ["kill claw"], since, until
+        )
 
     def _check_unanswered(self, prompts, notices):
         if (shares := _share_out(prompts, notices)) is None:
@@ -127,12 +132,12 @@ class Audit:
 
     def _check_interruption(self, prompts, notice):
         self.counts["ended: interrupted"] += len(prompts)
-        if not self._ledger.struck(["kill claw"], prompts[0].sent, notice.at):
-            self._find("mishap", f"{prompts[0].tag} was interrupted by nothing")
+        if not self._ledger.had_fault(["kill claw"], prompts[0].sent, notice.at):
+            self._find("error", f"{prompts[0].tag} was interrupted by nothing")
         for prompt, (_, started) in zip(prompts, notice.cut_short, strict=True):
             for run in self._runs(prompt):
                 if not started:
-                    self._find("mishap", f"{prompt.tag} ran, and was said not to have started")
+                    self._find("error", f"{prompt.tag} ran, and was said not to have started")
                 # That the chat's next prompt ran shows that claw had this one's answer.
                 if prompt is not prompts[-1] and self._runs(prompts[prompts.index(prompt) + 1]):
                     self._find("answer lost", f"{prompt.tag} was over before claw was killed")
@@ -143,20 +148,25 @@ class Audit:
         if any(run.refused for run in self._runs(prompt)):
             return
         # An agent that starts on a full disk inherits the limit, and dies of it.
-        if not self._ledger.struck(["kill agent", "full disk"], prompt.sent - self._moment, notice.at):
-            self._find("mishap", f"{prompt.tag} failed for no reason: {notice.text}")
+        if not self._ledger.had_fault(["kill agent", "full disk"], prompt.sent - self._moment, notice.at):
+            self._find("error", f"{prompt.tag} failed for no reason: {notice.text}")
         for run in self._runs(prompt):
             self._check_lost_in_flight(prompt, run, "kill agent", notice)
 
     def _check_lost_in_flight(self, prompt, run, kill, notice):
         if run.finished is None:
             return
-        if self._ledger.struck([kill, "kill agent"], run.began, run.finished + self._moment):
+        if self._ledger.had_fault([kill, "kill agent"], run.began, run.finished + self._moment):
             self.counts["answer cut off in flight"] += 1
         elif self._died_unable_to_write(run.finished, notice.at):
             self.counts["answer unsaved: killed on a full disk"] += 1
         else:
             self._find("answer lost", f"{prompt.tag} was finished at {run.finished:.2f}: {notice.text}")
+
+
+def _was_sent_at(prompt, shown):
+    latest = min(prompt.taken, prompt.sent + 3600)  # it is infinite if the IM never answered
+    return shown in map(clock, range(int(prompt.sent), int(latest) + 1))
 
 
 def _share_out(prompts, notices):
@@ -165,7 +175,7 @@ def _share_out(prompts, notices):
         return None if prompts else []
     (notice, excuse), *later = notices
     share, rest = prompts[: notice.ends], prompts[notice.ends :]
-    named = all(int(p.sent) <= sent <= p.taken for p, (sent, _) in zip(share, notice.cut_short, strict=False))
+    named = all(_was_sent_at(p, shown) for p, (shown, _) in zip(share, notice.cut_short, strict=False))
     if len(share) == notice.ends and named and (shares := _share_out(rest, later)) is not None:
         return [share, *shares]
     if excuse and (shares := _share_out(prompts, later)) is not None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tests.soak.model import REPORT
 
-# HTTP clients keep sockets for their next request, and SQLite keeps its first checkpoint's descriptor.
-POOLED = Counter({"socket": 5, "clawmessenger-state.db": 1})
+# HTTP clients keep sockets for their next request.
+POOLED = Counter({"socket": 5})
 KEPT = re.compile(
     r"clawmessenger(\.json(\.lock)?|\.pid|\.log(\.\d)?|-status\.json|-state\.db)|external_coding_tools\.json"
 )
@@ -42,8 +42,10 @@ def processes(runs):
 
 def files(node):
     """The web chat keeps the files that it shows."""
-    shelf = node.config_file.with_name("clawmessenger-attachments") / "web"
-    left = [path for path in node.files() if not (KEPT.fullmatch(path.name) or path.is_relative_to(shelf))]
+    web_files = node.config_file.with_name("clawmessenger-attachments") / "web"
+    left = [
+        path for path in node.files() if not (KEPT.fullmatch(path.name) or path.is_relative_to(web_files))
+    ]
     for folder in node.workspace, Path(node.env["TMPDIR"]):
         left += [
             path for path in folder.iterdir() if not (CODEXS.fullmatch(path.name) or path.name == REPORT)

@@ -4,13 +4,16 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from functools import cached_property
+
+from claw.texts import Say
+from tests.phrases import placeholders, says
 
 TAG = re.compile(r"job-(\w+)-(\w+)-(\d+)")  # link, person, number
 _ANSWER = re.compile(rf"finished ({TAG.pattern})")
-_CUT_SHORT = re.compile(r"Sent (\S+ \S+ \S+): it (was running|had not started)")
-_FAILURES = ("died in mid-turn", "could not start", "rate limit or quota")
-_REMARKS = ("Queued", "I cannot record", "Codex no longer has", "thinking", "⏳", "✓")
+_FAILURES = (Say.AGENT_DIED, Say.CANNOT_START, Say.RATE_LIMITED)
+_REMARKS = (Say.QUEUED, Say.WAITING_FOR_SLOT, Say.CANNOT_RECORD, Say.THREAD_GONE)
+_IN_PREVIEWS = ("thinking", "⏳", "✓")
 
 
 @dataclass
@@ -42,23 +45,24 @@ class Delivery:
     def answers(self):
         return found[1] if (found := _ANSWER.search(self.text)) else None
 
-    @property
+    @cached_property
     def cut_short(self):
-        """Of each message that this calls interrupted: its time, and whether it is said to have started."""
-        return [
-            (datetime.strptime(sent, "%Y-%m-%d %H:%M:%S %z").timestamp(), state == "was running")
-            for sent, state in _CUT_SHORT.findall(self.text)
-        ]
+        """Of each message that this calls interrupted: its time as shown, and whether it had started."""
+        lines = placeholders(self.text, "time", Say.WAS_RUNNING, Say.WAS_WAITING)
+        return [(sent, phrase is Say.WAS_RUNNING) for phrase, sent in lines]
 
     @property
     def ends(self):
         """How many messages this ends."""
-        return len(self.cut_short) or int(bool(self.answers) or any(why in self.text for why in _FAILURES))
+        return len(self.cut_short) or int(bool(self.answers) or self._says_any(_FAILURES))
 
     @property
     def is_remark(self):
         """A queue notice, a preview or the like."""
-        return any(words in self.text for words in _REMARKS)
+        return self._says_any(_REMARKS) or any(sign in self.text for sign in _IN_PREVIEWS)
+
+    def _says_any(self, phrases):
+        return any(says(self.text, phrase) for phrase in phrases)
 
 
 @dataclass
@@ -95,9 +99,9 @@ class Ledger:
     runs: dict[str, list[Run]] = field(default_factory=lambda: defaultdict(list))
     faults: list[Fault] = field(default_factory=list)
     leaks: list[str] = field(default_factory=list)
-    mishaps: list[str] = field(default_factory=list)  # crashes, protocol violations and waits in vain
+    errors: list[str] = field(default_factory=list)  # crashes, protocol violations and waits in vain
 
-    def struck(self, kinds, since, until, link=""):
+    def had_fault(self, kinds, since, until, link=""):
         """Whether a fault of these kinds lasted into that time."""
         return any(
             fault.kind in kinds and fault.link in ("", link) and fault.began <= until and fault.ended >= since

@@ -20,7 +20,7 @@ from tests.soak.model import REPORT, TASKS, Model
 from tests.soak.views import VIEWS
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 90  # seconds; only a failing run waits this long
+TIMEOUT = 90  # seconds; only a failing run waits this long
 MAX_UNENDED = 4  # in a chat; then its person waits
 _WEB_PORT = re.compile(r"http://127\.0\.0\.1:(\d+)/#")
 
@@ -79,14 +79,14 @@ class Soak:
         self.rigs["web"].port = None
         node.service.signal(signal.SIGTERM)
         await node.service.wait()
-        await self.until(lambda: not leaks.processes(self._world.runs), "processes to end", patience=10)
+        await self.until(lambda: not leaks.processes(self._world.runs), "processes to end", timeout=10)
         ledger.leaks += leaks.processes(self._world.runs) + leaks.files(node)
         *killed, last = (run.status for run in self._world.runs)
         if last != 0 or set(killed) - {-signal.SIGKILL}:
-            ledger.mishaps.append(f"claw exited with {[*killed, last]}")
+            ledger.errors.append(f"claw exited with {[*killed, last]}")
         for source in (*(rig.violations for rig in self.rigs.values()), self._world.model.errors):
-            ledger.mishaps += map(str, source)
-        ledger.mishaps += leaks.bugs_logged(self._world.runs)
+            ledger.errors += map(str, source)
+        ledger.errors += leaks.bugs_logged(self._world.runs)
 
     async def start_claw(self):
         """Return when it serves the page, or has died."""
@@ -104,7 +104,7 @@ class Soak:
             return
         chat.prompts.append(prompt)
         prompt.handle = await rig.say(f"please {task} {prompt.tag}", chat.person)
-        with trio.move_on_after(PATIENCE):  # a page sends again what claw did not take
+        with trio.move_on_after(TIMEOUT):  # a page sends again what claw did not take
             while is_page and chat.person != STRANGER and not rig.acknowledged(prompt.handle):
                 await trio.sleep(0.3)
                 if view.online:
@@ -113,11 +113,11 @@ class Soak:
 
     async def talk(self, chat, seed, done):
         """Write at a person's pace until `done` is set."""
-        dice = random.Random(f"{seed} {chat.link} {chat.person}")
+        rng = random.Random(f"{seed} {chat.link} {chat.person}")
         while not done.is_set():
             if chat.person == STRANGER or chat.unended < MAX_UNENDED:
-                await self.say(chat, *dice.choices(list(TASKS), TASKS.values()))
-            with trio.move_on_after(dice.uniform(0, 20 if chat.person == STRANGER else 3)):
+                await self.say(chat, *rng.choices(list(TASKS), TASKS.values()))
+            with trio.move_on_after(rng.uniform(0, 20 if chat.person == STRANGER else 3)):
                 await done.wait()
 
     async def ask_everyone(self):
@@ -131,13 +131,13 @@ class Soak:
 
         await self.until(lambda: all(map(is_answered, self._friends)), "an answer in every chat")
 
-    async def until(self, probe, what, patience=PATIENCE):
+    async def until(self, probe, what, timeout=TIMEOUT):
         """A wait in vain goes into the ledger, and the run goes on."""
-        with trio.move_on_after(patience):
+        with trio.move_on_after(timeout):
             while not probe():  # noqa: ASYNC110
                 await trio.sleep(0.05)
             return True
-        self.ledger.mishaps.append(f"gave up waiting for {what} at {time.time():.2f}")
+        self.ledger.errors.append(f"gave up waiting for {what} at {time.time():.2f}")
         return False
 
     def _extra_descriptors(self):

@@ -5,12 +5,15 @@ from collections import Counter
 import psutil
 import pytest
 
+from claw.chat.chat import clock
+from claw.texts import Say
 from tests.soak import leaks
 from tests.soak.audit import Audit
 from tests.soak.faults import plan
 from tests.soak.ledger import Chat, Delivery, Fault, Ledger, Prompt, Run
 
-DIED = "Codex died in mid-turn"
+DIED = Say.AGENT_DIED.text("en", detail="")
+RAN, WAITED = Say.WAS_RUNNING, Say.WAS_WAITING
 BOTH_RAN = {1: Run(10, 11), 2: Run(20, 21)}
 NEITHER_RAN = {}
 
@@ -20,8 +23,8 @@ def answer(number, at, **how):
 
 
 def interrupted(at, **states):
-    """For example `s1="was running"`, for the prompt that was sent in the first second."""
-    lines = (f"- Sent 1970-01-01 00:00:0{name[1]} +0000: it {state}" for name, state in states.items())
+    """For example `s1=RAN`, for the prompt that was sent in the first second."""
+    lines = (state.text("en", time=clock(int(name[1]))) for name, state in states.items())
     return Delivery("\n".join(lines), at)
 
 
@@ -67,30 +70,30 @@ CASES = {
         "ended twice",
     ),
     "two failures": (NEITHER_RAN, [Delivery(DIED, 5), Delivery(DIED, 6)], [fault("kill agent", 4)], None),
-    "a failure without a cause": (NEITHER_RAN, [Delivery(DIED, 5), answer(2, 22)], [], "mishap"),
+    "a failure without a cause": (NEITHER_RAN, [Delivery(DIED, 5), answer(2, 22)], [], "error"),
     "a kill as the answer came": (
         {1: Run(10, 11)},
-        [interrupted(30, s1="was running", s2="had not started")],
+        [interrupted(30, s1=RAN, s2=WAITED)],
         [fault("kill claw", 11.1)],
         None,
     ),
     "a kill long after the answer": (
         {1: Run(10, 11)},
-        [interrupted(30, s1="was running", s2="had not started")],
+        [interrupted(30, s1=RAN, s2=WAITED)],
         [fault("kill claw", 19)],
         "answer lost",
     ),
     "a notice that names another time": (
         NEITHER_RAN,
-        [interrupted(30, s1="was running", s7="had not started")],
+        [interrupted(30, s1=RAN, s7=WAITED)],
         [fault("kill claw", 19)],
         "never ended",
     ),
     "a run that is denied": (
         {1: Run(10)},
-        [interrupted(30, s1="had not started", s2="had not started")],
+        [interrupted(30, s1=WAITED, s2=WAITED)],
         [fault("kill claw", 11)],
-        "mishap",
+        "error",
     ),
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.links.rigs import STRANGER
 from tests.soak.audit import Audit
-from tests.soak.faults import Faults, storm
+from tests.soak.faults import Faults, inject_faults
 from tests.soak.soak import open_soak
 
 pytestmark = [
@@ -14,12 +14,12 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit"),
     pytest.mark.timeout(400),
 ]
-DECK = 27  # every kind of fault on every link
+CYCLE = 27  # every kind of fault on every link
 
 
-async def test_every_promise_holds_through_a_deck_of_faults(tmp_path):
+async def test_every_promise_holds_through_a_cycle_of_faults(tmp_path):
     async with open_soak(tmp_path, "paired") as soak:
-        await storm(soak, seed=1, count=DECK, pause=0.1)
+        await inject_faults(soak, seed=1, count=CYCLE, pause=0.1)
         await soak.finish()
     print(soak.ledger.timeline())  # pytest shows it if the test failed
     assert Audit(soak.ledger).findings == []
@@ -27,7 +27,7 @@ async def test_every_promise_holds_through_a_deck_of_faults(tmp_path):
 
 
 async def redeliver(soak):
-    await Faults(soak).strike("redelivery", "classic")
+    await Faults(soak).inject("redelivery", "classic")
 
 
 async def throttle_an_answer(soak):

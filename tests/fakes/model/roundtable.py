@@ -8,7 +8,7 @@ from typing import Any
 _GOAL = "Reach a recommendation that the user can act on."
 
 
-def table_request(prompt: str) -> dict[str, Any] | None:
+def roundtable_request(prompt: str) -> dict[str, Any] | None:
     """The frame in a local roundtable's prompt, or None for any other prompt."""
     for line in reversed(prompt.split("\n")):
         if line.startswith('{"msg_type":"discussion_') and _GOAL in line:
@@ -61,3 +61,6 @@ def _finish(frame: dict[str, Any], chinese: bool) -> dict[str, Any]:
     )
     artifact = {"artifactType": "markdown", "title": "Minutes", "content": "\n\n".join(parts) + "\n"}
     return {"action": "finish", "summary": "Done", "artifact": artifact | {"baseVersion": 0, "final": True}}
+
+
+table_request = roundtable_request  # TEMPORARY

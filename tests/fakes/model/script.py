@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tests.fakes.model.roundtable import play, table_request
+from tests.fakes.model.roundtable import play, roundtable_request
 
 Json = dict[str, Any]
 Api = Literal["responses", "messages", "chat"]
@@ -87,7 +87,7 @@ def shell(request: Request, command: str, *, escalate: bool = False) -> Reply:
 def by_marker(request: Request) -> Reply:
     """The default script; the module docstring lists the markers."""
     markers = _MARKER.findall(request.prompt)
-    if (frame := table_request(request.prompt)) and ("phase" in frame or not markers):
+    if (frame := roundtable_request(request.prompt)) and ("phase" in frame or not markers):
         return Say(play(frame, request.api))
     if request.tool_output is not None:
         return Say(f"tool said: {request.tool_output}")

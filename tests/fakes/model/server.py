@@ -99,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
                 raise ConnectionResetError
 
     def _not_found(self) -> None:
-        self.server.mock.strays.append(f"{self.command} {self.path}")
+        self.server.mock.unknown_requests.append(f"{self.command} {self.path}")
         self._json(404, {"error": {"type": "not_found_error", "message": self.path}})
 
     def _head(self, status: int, headers: Mapping[str, str]) -> None:
@@ -130,7 +130,7 @@ class ModelMock:
     def __init__(self, script: Script | None = None, port: int = 0) -> None:
         self.script = script
         self.requests: list[Request] = []
-        self.strays: list[str] = []  # "METHOD /path" of everything answered with 404
+        self.unknown_requests: list[str] = []  # "METHOD /path" of everything answered with 404
         self.errors: list[Exception] = []  # raised by the script
         self._server = _Server(self, port)
         self._thread = threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import trio
 
 HERE = Path(__file__).parent
-PATIENCE = 60  # seconds; the Python SDKs are slow to import
+TIMEOUT = 60  # seconds; the Python SDKs are slow to import
 
 
 @asynccontextmanager
@@ -44,7 +44,7 @@ class Child:
 
     async def next(self, kind):
         """The data of the oldest unread line of this kind."""
-        with trio.fail_after(PATIENCE):
+        with trio.fail_after(TIMEOUT):
             while not (found := next((line for line in self._unread if line[0] == kind), None)):
                 chunk = await self._process.stdout.receive_some()
                 assert chunk, f"the SDK's process ended before a {kind!r}; see its stderr"

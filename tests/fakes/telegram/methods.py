@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import trio
 
 from tests.fakes.telegram.people import People
-from tests.fakes.telegram.state import Refusal, Sent, Strayed, Upload, units
+from tests.fakes.telegram.state import Refusal, Sent, Upload, Violation, units
 
 MB = 2**20
 MAX_TEXT, MAX_CAPTION, MAX_ENTITIES, MAX_DOWNLOAD = 4096, 1024, 100, 20 * MB
@@ -40,27 +40,27 @@ METHODS = {
 
 def check_parameters(method, params):
     if method not in METHODS:
-        raise Strayed("no such method", 404)
+        raise Violation("no such method", 404)
     required, optional = (set(names.split()) for names in METHODS[method])
     if not required <= params.keys() <= required | optional:
-        raise Strayed(f"the parameters are {sorted(params)}")
+        raise Violation(f"the parameters are {sorted(params)}")
 
 
 def buttons_of(markup):
     buttons = [button for row in (markup or {}).get("inline_keyboard", ()) for button in row]
     if not all(button["text"] and 1 <= len(button["callback_data"].encode()) <= 64 for button in buttons):
-        raise Strayed("BUTTON_DATA_INVALID")
+        raise Violation("BUTTON_DATA_INVALID")
     return {button["text"]: button["callback_data"] for button in buttons}
 
 
 def check_entity(entity, text):
     start, end = entity["offset"], entity["offset"] + entity["length"]
     if entity["type"] not in ENTITY_TYPES or not 0 <= start < end <= units(text):
-        raise Strayed("can't parse entities: an entity is unknown or lies outside the text")
+        raise Violation("can't parse entities: an entity is unknown or lies outside the text")
     try:
         text.encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le")
     except UnicodeDecodeError:
-        raise Strayed("can't parse entities: an entity ends in the middle of a UTF-16 symbol") from None
+        raise Violation("can't parse entities: an entity ends in the middle of a UTF-16 symbol") from None
     if entity["type"] == "text_link" and not urlsplit(entity["url"]).netloc:  # Policy
         raise Refusal(400, "Bad Request: entity URL is invalid: Wrong HTTP URL")
 
@@ -135,9 +135,9 @@ class Methods(People):
 
     def _wording(self, text, entities, limit=MAX_TEXT):
         if not text.strip() and limit == MAX_TEXT:
-            raise Strayed("message text is empty")
+            raise Violation("message text is empty")
         if len(text) > limit:
-            raise Strayed("message is too long")
+            raise Violation("message is too long")
         if entities and self.reject_markup:
             raise Refusal(400, "Bad Request: can't parse entities: unsupported markup")
         for entity in entities:
@@ -146,7 +146,7 @@ class Methods(People):
 
     def _post_file(self, kind, file, caption="", caption_entities=(), **placing):
         if not isinstance(file, Upload):
-            raise Strayed(f"there is no {kind} in the request")
+            raise Violation(f"there is no {kind} in the request")
         if not file.content:
             raise Refusal(400, "Bad Request: file must be non-empty")
         if len(file.content) > MAX_UPLOAD[kind]:

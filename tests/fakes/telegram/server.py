@@ -10,7 +10,7 @@ import h11
 import trio
 
 from tests.fakes.telegram.methods import Methods, check_parameters
-from tests.fakes.telegram.state import Call, Refusal, Strayed, Upload
+from tests.fakes.telegram.state import Call, Refusal, Upload, Violation
 
 # In a form, every other parameter is JSON.
 STRINGS = {"text", "caption", "action", "file_id", "callback_query_id", "document", "photo", "language_code"}
@@ -129,9 +129,9 @@ class Telegram(Methods):
                     raise fault.refusal
                 call.status, reply = 200, {"ok": True, "result": await self._carry_out(connection, call)}
             except (ValueError, KeyError, TypeError) as error:
-                raise Strayed(f"unreadable parameters: {error!r}") from None
+                raise Violation(f"unreadable parameters: {error!r}") from None
         except Refusal as refusal:
-            if isinstance(refusal, Strayed):
+            if isinstance(refusal, Violation):
                 self.violations.append(f"{method}: {refusal.reply['description']}")
             call.status, reply = refusal.status, refusal.reply
         if fault and not fault.refusal:
@@ -149,7 +149,7 @@ class Telegram(Methods):
 
     async def _poll(self, connection, offset=0, limit=100, timeout=0, allowed_updates=None):
         if not 1 <= limit <= 100:
-            raise Strayed("the limit is out of range")
+            raise Violation("the limit is out of range")
         if self.webhook:
             raise Refusal(409, "Conflict: can't use getUpdates method while webhook is active")
         if allowed_updates is not None:

@@ -22,7 +22,7 @@ class Refusal(Exception):
             self.reply["parameters"] = parameters
 
 
-class Strayed(Refusal):
+class Violation(Refusal):
     """A request that no correct client makes."""
 
     def __init__(self, description, status=400):

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.fakes.model.roundtable import table_request
+from tests.fakes.model.roundtable import roundtable_request
 
 OPINIONS = {
     "en": [
@@ -41,7 +41,7 @@ def is_hosts(work):
 
 def speech(prompt):
     """What a seat or the host says. Rounds after the second repeat it."""
-    work = table_request(prompt)
+    work = roundtable_request(prompt)
     lang = "zh" if re.search(r"[\u4e00-\u9fff]", work["topic"]) else "en"
     said = OPINIONS[lang][:SEATS] if work["round"] == 1 else OPINIONS[lang][SEATS:]
     if not is_hosts(work):

@@ -22,16 +22,15 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities
 from claw.core.outbound import Text
 from claw.core.turns import TextDelta, TurnStarted, Workspace
-from claw.service.heartbeat import Heartbeat
+from claw.service.heartbeat import Heartbeat, Notifier
+from claw.service.lifecycle import own
 from claw.service.logs import open_logs
-from claw.service.notify import Notifier
-from claw.service.ownership import own
 from claw.store.store import open_store
 from claw.store.upkeep import keep_up
 
 ACCOUNT = "bench"
 HANG = "hang"  # begins a prompt whose turn runs until it is stopped
-PATIENCE = 600  # seconds for one measure, with those that its clock skips
+TIMEOUT = 600  # seconds for one measure, with those that its clock skips
 
 
 def check(what, found, expected):
@@ -73,7 +72,7 @@ class InstantRegistry(Registry):
         self._agent = agent
         super().__init__(*arguments)
 
-    def _make_own(self, name):
+    def _make(self, profile):
         return self._agent
 
 
@@ -102,7 +101,7 @@ class InstantLink:
             self.awaited.pop((chat.peer, item.markdown)).set()
 
 
-class Stage:
+class InProcessClaw:
     def __init__(self, settings, store):
         self.agent, self._link, self._ids = InstantAgent(), InstantLink(), itertools.count()
         self.settings, self._store = settings, store
@@ -158,14 +157,14 @@ class Stage:
             chores.cancel_scope.cancel()
 
 
-def perform(scene, clock=None):
-    """Return what `await scene(stage)` does, on a new claw with default settings."""
+def run_scenario(scenario, clock=None):
+    """Return what `await scenario(claw)` does, on a new claw with default settings."""
 
     async def main():
-        stage = Stage(settings, store)
-        with trio.fail_after(PATIENCE):
-            async with stage.serving(owner):
-                return await scene(stage)
+        claw = InProcessClaw(settings, store)
+        with trio.fail_after(TIMEOUT):
+            async with claw.serving(owner):
+                return await scenario(claw)
 
     with tempfile.TemporaryDirectory(prefix="claw-bench-") as scratch:
         paths = Paths(Path(scratch, "claw.json"))
@@ -173,8 +172,8 @@ def perform(scene, clock=None):
         with (
             own(paths) as owner,
             open_store(paths.store) as store,
-            open_logs(paths.log, settings.log_level, terminal=False) as log_writer,
+            open_logs(paths.log, settings.log_level, terminal=False),
         ):
-            figures = trio.run(main, clock=clock, instruments=[log_writer])
+            figures = trio.run(main, clock=clock)
         check("the log was written", paths.log.stat().st_size > 0, expected=True)
     return figures

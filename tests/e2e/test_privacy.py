@@ -7,14 +7,16 @@ import httpx
 import trio
 from codex_cli_bin import bundled_codex_path
 
+from claw import texts
 from tests.agents import binaries
-from tests.e2e.harness import OWNER, PATIENCE, eventually
-from tests.e2e.markers import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
+from tests.e2e.harness import OWNER, TIMEOUT, eventually
+from tests.e2e.leaks import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
 from tests.e2e.test_channels import FeishuBot, TelegramBot
 from tests.fakes.feishu import open_feishu
 from tests.fakes.model import MODEL, Say, codex_env
 from tests.fakes.paired import PairedService
 from tests.fakes.telegram import ALICE, open_telegram
+from tests.phrases import says
 
 NODE_ID = "codex_marker4node"
 ENVIRONMENT = {
@@ -56,7 +58,7 @@ async def trouble_on_clawmessenger(world, node):
     chat = node.chat()
     assert await chat.ask(TASK) == ANSWER
     assert f"HOME={node.home}" in await chat.ask(f"{PROMPT} [[shell:env; cat notes.txt]]")
-    assert "failed" in await chat.ask(FAILING)
+    assert says(await chat.ask(FAILING), texts.Say.MODEL_ERROR)
     await node.chat("mallory").ask(PROMPT)
     await node.chat("mallory").say(PROMPT)  # ignored, which only the debug level records
     await world.im.push(node.id, OWNER, f'{{"content": "{PROMPT}', classname="command")
@@ -79,8 +81,8 @@ async def trouble_on_telegram(bot):
         bot.fake.send_document(name, CONTENT.encode())
         await bot.node.until(lambda name=name: any(name in sent.text for sent in bot.fake.sent), name)
     bot.fake.lose_reply()
-    await bot.ask(FAILING, expect="failed")
-    await bot.ask("/status", expect="Agent")
+    await bot.ask(FAILING, expect=texts.Say.MODEL_ERROR)
+    await bot.ask("/status", expect=texts.Say.AGENT)
     await bot.revoke()
 
 
@@ -90,15 +92,15 @@ async def trouble_on_feishu(bot):
     await bot.fake.send_file("ou_alice", "kept.txt", CONTENT.encode())
     await bot.ask(TASK, expect=ANSWER)
     bot.fake.lose_answer()
-    await bot.ask(FAILING, expect="failed")
-    await bot.ask("/status", expect="Agent")
+    await bot.ask(FAILING, expect=texts.Say.MODEL_ERROR)
+    await bot.ask("/status", expect=texts.Say.AGENT)
     await bot.revoke()
 
 
 async def trouble_in_the_web_chat(watch, link):
     """Returns its secrets. Its history is the control: the search must find the words until it is deleted."""
     site, _, code = link.partition("/#code=")
-    async with httpx.AsyncClient(base_url=site, trust_env=False, timeout=PATIENCE) as http:
+    async with httpx.AsyncClient(base_url=site, trust_env=False, timeout=TIMEOUT) as http:
         secret = (await http.post("/api/sign-in", json={"code": code})).json()["secret"]
         errors = [await http.post("/api/sign-in", json={"code": code})]
         errors.append(await http.get("/api/chats", headers={"authorization": f"Bearer {secret}x"}))
@@ -110,7 +112,7 @@ async def trouble_in_the_web_chat(watch, link):
         task = f"{PROMPT} [[shell:cat notes.txt]]"
         await http.post(f"{chat}/messages", json={"id": "m1", "text": task, "files": files})
         await http.post(f"{chat}/messages", json={"id": "m2", "text": TASK})
-        with trio.fail_after(PATIENCE):
+        with trio.fail_after(TIMEOUT):
             while (await http.get(f"{chat}/entries")).text.count(ANSWER) < 2:  # noqa: ASYNC110
                 await trio.sleep(0.1)
         assert [marker for _, marker in leaks(watch.store(), WORDS)] == list(WORDS)
@@ -191,9 +193,10 @@ async def test_every_type_of_agent_on_the_paired_service(world, tmp_path):
         assert (ANSWER if kind == "assistant" else CONTENT) in "".join([said, *chat.unread])
         watch.look()
         await chat.say(FAILING)
-        await node.until(lambda: any("failed" in text for text in chat.unread), f"{kind} to fail")
+        failure = texts.Say.COMMAND_FAILED if kind == "cli" else texts.Say.OTHER_MODEL_ERROR
+        await node.until(lambda: says("\n".join(chat.unread), failure), f"{kind} to fail")
         await chat.say("/delete 1")
-        await node.until(lambda: any("forgotten" in text for text in chat.unread), f"{kind}'s thread to go")
+        await node.until(lambda: says("\n".join(chat.unread), texts.Say.DELETED), f"{kind}'s thread to go")
 
     await node.chat("mallory").ask(PROMPT)
     await node.chat("mallory").say(PROMPT)

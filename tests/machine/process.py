@@ -81,7 +81,7 @@ class Disk(Database):
             self._die()
 
 
-class Life:
+class Process:
     def __init__(self, number, image, ims, record, folder, on_turn):
         self.number, self.on_turn = number, on_turn
         self.alive = True

@@ -1,4 +1,4 @@
-"""Input past a limit, refused in a process whose memory and CPU time are capped: `excess [NAME...]`.
+"""Input past a limit, refused in a process whose memory and CPU time are capped: `limits [NAME...]`.
 
 Servers listen on loopback in this same process, so they stream what they send.
 """
