@@ -32,8 +32,12 @@ class AgentKind(Struct, frozen=True, kw_only=True):
 
     make: Callable[[Profile, AgentContext], Agent]  # it starts no process, and may raise `AgentError`
     traits: Traits  # a profile's name takes the place of the title
-    reads_only: Callable[[Profile], bool] = lambda _: True  # a read-only workspace keeps it from writing
+    reads_only: Callable[[Profile], bool] = lambda _: False  # whether a read-only workspace is enforced
     warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
+
+
+def _always(_: Profile) -> bool:
+    return True
 
 
 def _make_builtin(_: Profile, context: AgentContext) -> Agent:
@@ -89,15 +93,16 @@ def _command_warnings(profile: Profile) -> list[str]:
 
 # By a profile's `type`. The two agents that come from the settings are each a kind of their own.
 KINDS = {
-    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS),
-    ASSISTANT: AgentKind(make=_make_assistant, traits=ASSISTANT_TRAITS),
-    "codex": AgentKind(make=_make_codex, traits=Traits(title="Codex", lists_threads=True)),
-    "claude": AgentKind(make=_make_claude, traits=Traits(title="Claude Code")),
+    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always),
+    ASSISTANT: AgentKind(make=_make_assistant, traits=ASSISTANT_TRAITS, reads_only=_always),
+    "codex": AgentKind(
+        make=_make_codex, traits=Traits(title="Codex", lists_threads=True), reads_only=_always
+    ),
+    "claude": AgentKind(make=_make_claude, traits=Traits(title="Claude Code"), reads_only=_always),
     "acp": AgentKind(make=_make_acp, traits=Traits(title="ACP"), reads_only=_acp_reads_only),
     "cli": AgentKind(
         make=_make_command,
         traits=Traits(title="command", reports_progress=False, confinement="none"),
-        reads_only=lambda _: False,
         warnings=_command_warnings,
     ),
 }

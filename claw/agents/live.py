@@ -83,7 +83,7 @@ class RpcProcess(ABC):
         """Make the process ready for turns, while another task runs `listen`. Raises `AgentError`."""
         try:
             with trio.fail_after(seconds):
-                self.version = await self._shake_hands()
+                self.version = await self._handshake()
         except trio.TooSlowError:
             raise AgentError(Failure.CANNOT_START, "it did not answer") from None
         except AgentError as error:
@@ -98,7 +98,7 @@ class RpcProcess(ABC):
             await self.disconnected.wait()
 
     @abstractmethod
-    async def _shake_hands(self) -> str:
+    async def _handshake(self) -> str:
         """Exchange the protocol's first messages, and return the agent's version."""
 
     async def _watch_exit(self, listening: trio.CancelScope) -> None:
@@ -169,11 +169,11 @@ class SharedProcess(Generic[Process]):
             self._backoff.reset()
         finally:
             self._turns -= 1
-            self._extend_lifetime()
+            self._update_lifetime()
 
     async def running(self) -> Process:
         """The process, started if need be. Raises `AgentError`."""
-        self._extend_lifetime()
+        self._update_lifetime()
         while self.current is None or self.current.rpc.closed or self._lifetime.cancel_called:
             self._wanted = self._wanted or Future()
             self._demand.ring()
@@ -187,7 +187,7 @@ class SharedProcess(Generic[Process]):
             self.current, self.trouble = process, None
             try:
                 with trio.CancelScope() as self._lifetime:
-                    self._extend_lifetime()
+                    self._update_lifetime()
                     self._answer_demand(None)
                     await process.disconnected.wait()
                     self.trouble = Failure.AGENT_DIED
@@ -201,7 +201,7 @@ class SharedProcess(Generic[Process]):
             self._wanted.set(error)
             self._wanted = None
 
-    def _extend_lifetime(self) -> None:
+    def _update_lifetime(self) -> None:
         if self._turns:
             self._lifetime.deadline = math.inf
         elif self.trouble is Failure.SIGNED_OUT:

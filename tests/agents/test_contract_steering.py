@@ -23,23 +23,23 @@ def make(tmp_path):
         assert not model.errors
 
 
-def times_heard(rig, words):
-    return json.dumps(rig.model.requests[-1].body).count(words)
+def times_heard(rig, text):
+    return json.dumps(rig.model.requests[-1].body).count(text)
 
 
 @pytest.mark.parametrize("kind", ["builtin", "claude"])
 async def test_a_steering_message_is_heard_once_and_answered_in_its_turn(make, kind):
     rig, taken = make(kind), []
 
-    async def steer_at(event, words):
+    async def steer_at(event, text):
         await until(lambda: rig.seen(event))
-        taken.append(await rig.seen(TurnStarted)[0].steer(words))
+        taken.append(await rig.seen(TurnStarted)[0].steer(text))
         (rig.folder / "go").touch()
 
-    async def steered(prompt, thread, event, words):
+    async def steered(prompt, thread, event, text):
         rig.events.clear()
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(steer_at, event, words)
+            nursery.start_soon(steer_at, event, text)
             return await rig.ask(prompt, thread)
 
     async with rig.serving():
@@ -53,7 +53,7 @@ async def test_a_steering_message_is_heard_once_and_answered_in_its_turn(make, k
         assert not await stale("damson")
         assert await rig.ask("[[say:next]]", rig.thread) == "next"
     assert taken == [True] * 3
-    assert [times_heard(rig, words) for words in ("quince", "medlar", "damson")] == [1, 1, 0]
+    assert [times_heard(rig, text) for text in ("quince", "medlar", "damson")] == [1, 1, 0]
 
 
 @pytest.mark.parametrize("overlapping", [False, True])

@@ -117,6 +117,7 @@ def test_each_agent_has_just_the_capabilities_that_it_implements(tmp_path):
         with registry.using(name) as agent:
             found[name] = {one for one in (EndsCommands, HandsOff, ListsThreads) if isinstance(agent, one)}
         assert registry.traits(name).lists_threads == (ListsThreads in found[name])
+    assert [name for name in found if not registry.reads_only(name)] == ["cli", "acp"]
     assert found.pop(BUILTIN) == found.pop("codex") == {EndsCommands, HandsOff, ListsThreads}
     assert found == {ASSISTANT: set(), "cli": set(), "claude": {EndsCommands, HandsOff}, "acp": set()}
     assert [registry.traits(name).title for name in (BUILTIN, "claude", "gone")] == [

@@ -243,7 +243,7 @@ class AcpServer(RpcProcess):
         turn.machine.note_refusal(call)
         return False
 
-    async def _shake_hands(self) -> str:
+    async def _handshake(self) -> str:
         hello = {"protocolVersion": wire.VERSION, "clientCapabilities": {}}
         try:
             reply = await self.rpc.call("initialize", hello, wire.InitializeReply)

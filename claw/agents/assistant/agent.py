@@ -11,7 +11,6 @@ import trio
 
 from claw.agents.assistant.service import complete
 from claw.agents.assistant.wire import Json, ToolCall
-from claw.agents.turnwise import recall, remember
 from claw.config.settings import AssistantSettings
 from claw.core.turns import (
     AgentError,
@@ -57,7 +56,7 @@ class AssistantAgent:
         parts = [{"type": "text", "text": prompt}, *[await _image_part(path) for path in request.images]]
         messages: list[Json] = [
             {"role": "system", "content": INSTRUCTIONS.format(folder=request.workspace.folder)},
-            *_fitting(await recall(self._history, thread, HISTORY_MESSAGES)),
+            *_fitting(await self._history.recall(thread, HISTORY_MESSAGES)),
             {"role": "user", "content": parts if request.images else prompt},
         ]
         emit(TurnStarted(thread, self._settings.model))
@@ -77,8 +76,8 @@ class AssistantAgent:
 
     def _remember_exchange(self, thread: str, prompt: str, answer: str) -> None:
         """A prompt is stored only with its answer. Otherwise a later turn would take up a stopped task."""
-        remember(self._history, thread, "user", prompt.strip() or "…")
-        remember(self._history, thread, "assistant", answer.strip() or "…")
+        self._history.remember(thread, "user", prompt.strip() or "…")
+        self._history.remember(thread, "assistant", answer.strip() or "…")
 
     async def _converse(self, messages: list[Json], tools: Sequence[Tool], emit: Emit) -> str:
         read = written = 0

@@ -35,7 +35,12 @@ class Timeouts(msgspec.Struct, frozen=True):
 
 
 class AppServer(RpcProcess):
-    """One app-server process, and the threads that it has loaded."""
+    """One app-server process, and the threads that it has loaded.
+
+    Two ways to make Codex faster are passed up on purpose. A shorter list of root certificates, which it
+    parses for each model call, would change whom it and its commands trust. Its legacy history format is
+    cheaper to write, but is not what Codex chooses for its own threads.
+    """
 
     def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:
         super().__init__(child, self._on_notification, self._on_request)
@@ -208,7 +213,7 @@ class AppServer(RpcProcess):
             for thread in self._threads.values():
                 thread.wake()
 
-    async def _shake_hands(self) -> str:
+    async def _handshake(self) -> str:
         hello = {
             "clientInfo": {"name": wire.CLIENT, "version": __version__},
             "capabilities": wire.CAPABILITIES,

@@ -91,7 +91,7 @@ class LoadedThread:
         self._acceptance: Future[Raw] | None = None  # the reply to `turn/start`
         self._stopped = False  # from a stop until the next turn
         self._changed = trio.Event()
-        self.requests: RequestHandler | None = None  # those of the running turn
+        self.requests: RequestHandler | None = None  # while a turn runs
         self._on_late_message: Callable[[str], None] | None = None
         self.closed = False  # nothing more will be heard of it
         self.is_free = False  # Codex has confirmed that it no longer holds the thread

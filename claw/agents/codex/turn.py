@@ -96,6 +96,7 @@ class TurnMachine:
             case "error", _:  # never the end by itself; a retry streams again under a new id
                 self._drop_unfinished()
             case "turn/completed", Notification(turn=TurnState() as turn):
+                # The answer waits for this, since until now Codex could add to it.
                 self._drop_unfinished()
                 self.outcome = self._conclude(turn)
 

@@ -9,7 +9,6 @@ import trio
 from claw.agents.command.invocation import invocation_for
 from claw.agents.command.output import Run
 from claw.agents.launch import environment_for, folder_for, open_agent_process, resolve_command
-from claw.agents.turnwise import recall, remember
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest, TurnStarted
 from claw.store.thread_history import ThreadHistory
@@ -46,7 +45,7 @@ class CommandAgent:
         keeps_history = profile.session_mode == "history" or profile.falls_back_to_history
         # A delegated task stands alone, and no chat would ever erase its thread.
         remembers = keeps_history and request.brief is None
-        history = await recall(self._history, thread, profile.history_message_count) if remembers else []
+        history = await self._history.recall(thread, profile.history_message_count) if remembers else []
         call = invocation_for(profile, request, folder=folder, session=thread, history=history)
         argv, env = [str(program), *call.args], environment_for(profile, self._environ) | call.env
         timeout = profile.timeout or (request.brief and request.brief.timeout) or DEFAULT_TIMEOUT
@@ -56,12 +55,12 @@ class CommandAgent:
         ) as child:
             emit(TurnStarted(thread, ""))
             if remembers:
-                remember(self._history, thread, "user", request.prompt)
+                self._history.remember(thread, "user", request.prompt)
             with trio.move_on_after(min(timeout, MAX_TIMEOUT)):
                 await run.follow(child, call.stdin, emit)
         answer = self._answer(run, timeout, resumed=request.thread is not None)
         if remembers:
-            remember(self._history, thread, "assistant", answer)
+            self._history.remember(thread, "assistant", answer)
         return answer
 
     def _answer(self, run: Run, timeout: float, *, resumed: bool) -> str:

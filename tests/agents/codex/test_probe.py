@@ -24,13 +24,13 @@ async def test_a_missing_method_is_named(rig, monkeypatch):
 
 async def test_each_failure_comes_with_advice(rig):
     rig.require_login()
-    for binary, words in {
+    for binary, text in {
         CODEX: "codex login",
         rig.scratch / "absent": "no Codex at .*CLAW_CODEX_BIN",
         rig.config: "not an executable",
         Path(shutil.which("false")): "exited at once",
     }.items():
-        with pytest.raises(ClawError, match=words):
+        with pytest.raises(ClawError, match=text):
             await probe(binary, rig.env)
 
 
