@@ -73,6 +73,10 @@ def parse_chat(stored: str) -> ChatKey:
     return msgspec.json.decode(stored, type=ChatKey)
 
 
+def wal_of(file: Path) -> Path:
+    return Path(f"{file}-wal")
+
+
 class Database:
     """One SQLite database, checked and migrated as it is opened. Every method may raise `StoreError`."""
 
@@ -88,12 +92,10 @@ class Database:
             self._connection = sqlite3.connect(location, isolation_level=None, timeout=0)
         try:
             self._migrate()
+            self._start_wal()
         except BaseException:
             self.close()
             raise
-        # The first write to a new WAL syncs its header. Pay for that here, before there is an event loop.
-        with suppress(sqlite3.OperationalError):
-            self._connection.execute(EMPTY_WRITE)
         self._opened = True
 
     def close(self) -> None:
@@ -219,6 +221,12 @@ class Database:
                 f"The store {self.location} needs an upgrade, but claw cannot back it up first: {why}. "
                 "The store is unchanged. Make room for a copy in its folder, or allow writing there."
             ) from error
+
+    def _start_wal(self) -> None:
+        """The first write to an empty WAL syncs its header. Pay for that here, and not on the event loop."""
+        with suppress(OSError, sqlite3.OperationalError):  # locked or full, which a real write reports
+            if (file := self.file()) and wal_of(file).stat().st_size == 0:
+                self._connection.execute(EMPTY_WRITE)
 
     def _lock_wait(self) -> float:
         if not (self._opened and trio.lowlevel.in_trio_run()):

@@ -22,8 +22,8 @@ Why that is safe:
   is on disk. Journaling and copy-on-write ones ensure that, but ext4 mounted with `data=writeback` does not.
   Every other write is made with SQLite's usual syncs.
 - The WAL is bounded, and deleted words leave it. Writes that never cease would prevent step 2, so after a
-  few misses we pause the callers of `retry`, through which new work arrives. Past `MAX_WAL_BYTES`, every
-  write is refused for the length of a checkpoint.
+  few misses we pause the callers of `retry`, through which new work arrives. If the WAL passes
+  `MAX_WAL_BYTES` all the same, every write is refused for the length of a checkpoint.
 
 Another process can delay step 2, as a backup does with its read transaction. Then the WAL is still synced,
 but it grows until that process is done. If it writes or checkpoints at just the wrong moment, the loop pays
@@ -42,14 +42,14 @@ from typing import NoReturn
 
 import trio
 
-from claw.store.database import CACHE_KIB, EMPTY_WRITE, Database, Row, StaleRows, StoreError
+from claw.store.database import CACHE_KIB, EMPTY_WRITE, Database, Row, StaleRows, StoreError, wal_of
 from claw.store.store import Store
 
 SYNC_DELAY = 1.0  # what a power cut can lose, and how long a delivered reply lingers in the WAL
 
 # Writers are paused after this many checkpoints in a row that a write overtook, or past this size.
 MISSES_BEFORE_PAUSE = 5
-PAUSE_WAL_BYTES = 16 * 1024 * 1024
+PAUSE_WAL_BYTES = 16 * 1024 * 1024  # truncating this much takes the loop about 4 ms
 TRIES_WHILE_PAUSED = 3  # running turns still write, and may overtake the first
 MAX_WAL_BYTES = 64 * 1024 * 1024
 
@@ -81,7 +81,7 @@ def open_upkeep(database: Database) -> Iterator["Upkeep"]:
     file = database.file()
     assert file, "a database in memory needs no upkeep"
     with database.translating_errors(), _connect(file) as reader, _connect(file) as writer:
-        yield Upkeep(database, Path(f"{file}-wal"), reader, writer)
+        yield Upkeep(database, wal_of(file), reader, writer)
 
 
 @contextmanager
@@ -113,7 +113,7 @@ class Upkeep:
         self._wal = wal
         self._reader = reader
         self._writer = writer
-        self._misses = 0
+        self._misses = 0  # checkpoints in a row that a write overtook
         self._copied = 0  # how many of the WAL's frames are in the file
 
     async def sync(self) -> bool:
@@ -158,7 +158,7 @@ class Upkeep:
                 self._reader.rollback()
             # From here on there must be no `await`.
             copied_before, self._copied = self._copied, copied
-            if copied < 0 or copied_before == copied < frames:
+            if copied < 0 or copied_before == copied < frames:  # no progress: a reader holds an old snapshot
                 return _Outcome.BLOCKED
             if self._data_version() != version:
                 return _Outcome.OVERTAKEN

@@ -12,6 +12,7 @@ from claw.service.lifecycle import own, stop_service
 from claw.service.status import Owner, read_status, write_record
 from claw.system.signals import MARK_VARIABLE
 
+IDLE = ["sh", "-c", "echo; read line"]
 DEAF = """
 import pathlib, signal, sys, time
 from claw.config.paths import Paths
@@ -30,20 +31,29 @@ def paths(tmp_path):
 
 @contextmanager
 def spawned(*command, **env):
-    with subprocess.Popen(command, env={"PATH": os.defpath, **env}, stdout=subprocess.PIPE) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env={"PATH": os.defpath, **env}, **pipes) as process:
         try:
             yield process
         finally:
             process.kill()
 
 
+@contextmanager
+def idle(**env):
+    """Just after its start a process may show no command line or environment, so wait until it prints."""
+    with spawned(*IDLE, **env) as process:
+        process.stdout.readline()
+        yield process
+
+
 @pytest.mark.parametrize(
     ("command", "token", "why"),
-    [("claw run", "t", "command line"), ("sleep 60", "other", "token"), ("sleep 60", "t", "does not hold")],
+    [(["claw", "run"], "t", "command line"), (IDLE, "other", "token"), (IDLE, "t", "does not hold")],
 )
 def test_a_reused_pid_is_left_alone(paths, command, token, why):
-    with spawned("sleep", "60") as bystander:
-        write_record(paths.pid, Owner(bystander.pid, "t", command.split(), "m", "/", "")._asdict())
+    with idle() as bystander:
+        write_record(paths.pid, Owner(bystander.pid, "t", command, "m", "/", "")._asdict())
         write_record(paths.status, {"token": token})
         with pytest.raises(ClawError, match=why):
             stop_service(paths, 0)
@@ -60,8 +70,8 @@ def test_a_start_removes_the_status_that_a_killed_run_left_half_written(paths):
 def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
     mark = os.urandom(8).hex()
     with (
-        spawned("sleep", "60", **{MARK_VARIABLE: mark}) as orphan,
-        spawned("sleep", "60", **{MARK_VARIABLE: "another run"}) as other,
+        idle(**{MARK_VARIABLE: mark}) as orphan,
+        idle(**{MARK_VARIABLE: "another run"}) as other,
     ):
         write_record(paths.pid, Owner(other.pid, "t", [], mark, "/", "")._asdict())
         assert read_status(paths)["state"] == "stale"
@@ -71,7 +81,7 @@ def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
 
 def test_a_refused_stop_still_ends_the_orphans(paths):
     mark = os.urandom(8).hex()
-    with spawned("sleep", "60", **{MARK_VARIABLE: mark}) as orphan, spawned("sleep", "60") as bystander:
+    with idle(**{MARK_VARIABLE: mark}) as orphan, idle() as bystander:
         write_record(paths.pid, Owner(bystander.pid, "t", ["claw"], mark, "/", "")._asdict())
         with pytest.raises(ClawError, match="reused"):
             stop_service(paths, 0)

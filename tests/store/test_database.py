@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from claw.store import database
-from claw.store.database import LOCK_WAIT, LOCK_WAIT_ON_LOOP, StoreError
+from claw.store.database import LOCK_WAIT, LOCK_WAIT_ON_LOOP, StoreError, wal_of
 from claw.store.store import open_store
 from tests.store.rig import ALICE, other_program
 
@@ -59,6 +59,15 @@ def test_a_command_waits_longer_and_needs_no_lock_to_read(path, clock):
             with pytest.raises(StoreError, match="locked"):
                 store.access.pair("im", "alice")
         assert clock.now == pytest.approx(LOCK_WAIT, abs=0.002)
+
+
+def test_opening_starts_an_empty_wal_and_adds_nothing_to_one_in_use(path):
+    with open_store(path):
+        pass
+    with open_store(path):
+        size = wal_of(path).stat().st_size
+        with open_store(path):
+            assert wal_of(path).stat().st_size == size > 0
 
 
 def test_a_damaged_file_is_refused_and_left_alone(path):
