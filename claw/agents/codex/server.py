@@ -37,9 +37,10 @@ class Timeouts(msgspec.Struct, frozen=True):
 class AppServer(RpcProcess):
     """One app-server process, and the threads that it has loaded.
 
-    Two ways to make Codex faster are passed up on purpose. A shorter list of root certificates, which it
-    parses for each model call, would change whom it and its commands trust. Its legacy history format is
-    cheaper to write, but is not what Codex chooses for its own threads.
+    Some ways to make Codex faster are passed up on purpose. A shorter list of root certificates, which it
+    parses for each model call, would change whom it and its commands trust. Its commands use the snapshot of
+    the login shell that a new thread takes. Its legacy history format is cheaper, but is not what it chooses
+    for its own threads. A thread that was started ahead of its chat would hold stale settings.
     """
 
     def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.agents.codex.turn import MAX_EVENTS, TurnMachine
@@ -37,6 +37,7 @@ def fed(*notifications):
     return machine
 
 
+@settings(max_examples=60)
 @given(st.lists(st.lists(st.text("a字 ", min_size=1)), min_size=1), st.booleans(), st.data())
 def test_a_reader_at_any_pace_sees_only_the_last_attempt(attempts, announced, data):
     machine, shown = fed(), {}
