@@ -90,11 +90,10 @@ class Transcript:
     def __init__(self, store: Store, project_of: Callable[[ChatKey], str | None] = lambda _: "") -> None:
         self.pages = OpenPages()
         self.speakers = CurrentSpeakers(store.messages, self.pages)
-        self.live_turns: dict[
-            tuple[str, str], LiveTurn
-        ] = {}  # one for each open prompt, which the queues bound
+        # By chat and message id. There is one for each open prompt, which the chats' queues bound.
+        self.live_turns: dict[tuple[str, str], LiveTurn] = {}
         # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
-        # closed and are open only here, so none outlives claw. Their askers bound them. A checkpoint's
+        # closed and are open only here, so none outlives claw. Those who ask bound them. A checkpoint's
         # question has no turn, and is stored as open, because its roundtable does outlive claw.
         self._open_questions: dict[tuple[str, str | None], str | None] = {
             (entry.chat, entry.id): None for entry in store.web_chats.standing_questions()
@@ -200,11 +199,11 @@ class Transcript:
             self._publish(entry)
 
     def _asking_turn(self, chat: str) -> str | None:
-        """A question can overtake its turn's first preview, and then the chat's oldest open message asks."""
-        running = (
-            live.id for live in self.live_turns.values() if (live.chat, live.state) == (chat, "running")
-        )
-        return next(running, None) or self._web_chats.oldest_open(chat)
+        """The message whose turn runs. A question can overtake the first preview; then it is the oldest."""
+        for live in self.live_turns.values():
+            if live.chat == chat and live.state == "running":
+                return live.id
+        return self._web_chats.oldest_open(chat)
 
     def settle_question(self, key: ChatKey, settled: Settled) -> None:
         entry = self._web_chats.entry(key, _entry_id(settled.id))

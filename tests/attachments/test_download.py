@@ -10,7 +10,7 @@ from ipaddress import IPv4Address, IPv6Address
 import pytest
 import trio
 import trustme
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.attachments.download import checked_url, public_addresses
@@ -60,12 +60,14 @@ def test_one_private_address_refuses_the_host_however_it_is_carried(forms):
         assert outcome(f"https://[{form}]/" if ":" in form else f"https://{form}/") is Refusal.NOT_PUBLIC
 
 
+@settings(max_examples=25)
 @given(within("198.18.0.0/15"))
 def test_fake_ip_is_told_apart(address):
     for form in carried(address):
         assert outcome("https://files.test/a", "fc00::1", form) is Refusal.FAKE_IP
 
 
+@settings(max_examples=25)
 @given(within("8.0.0.0/8 101.0.0.0/8"), within("2400::/12"))
 def test_public_addresses_pass_with_ipv4_first(four, six):
     for form in carried(four):

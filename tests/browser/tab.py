@@ -19,7 +19,7 @@ class Tab:
         self.seats, self.rounds = find(".seats .speaker"), find(".round:visible")
         self.speaking = find(".scene[aria-busy=true]")
         self.contributions = find("[data-kind=contribution][aria-busy=false] > .markdown")
-        self.checkpoints, self.stumbles = find("[data-kind=checkpoint]"), find("[data-kind=stumble]")
+        self.checkpoints, self.seat_failures = find("[data-kind=checkpoint]"), find("[data-kind=stumble]")
 
     def wait_until_online(self):
         expect(self.page.locator("#app")).to_have_attribute("data-connection", "online")

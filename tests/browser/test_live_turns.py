@@ -94,7 +94,7 @@ def test_commands_in_mid_turn_are_hinted_and_answered_under_themselves(rig, tab)
     expect(tab.answers.nth(1)).to_have_text("echo: the next task")
 
 
-def test_a_question_stays_in_its_turn_and_an_afterword_out_of_the_next(tab):
+def test_a_question_stays_in_its_turn_and_a_late_message_out_of_the_next(tab):
     entries = [
         {"role": "user", "id": "m1", "state": "answered"},
         {"role": "user", "id": "m2", "state": "open"},

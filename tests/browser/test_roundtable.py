@@ -108,7 +108,7 @@ def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_b
     tab.send("/roundtable 价格该怎么存？")
     expect(tab.choices).to_have_text(["继续", "结束"])
     expect(tab.page.get_by_text("圆桌讨论", exact=True)).to_have_count(1)
-    expect(tab.stumbles).to_contain_text(["重试", "跳过"])
+    expect(tab.seat_failures).to_contain_text(["重试", "跳过"])
     expect(tab.choices.last).to_be_in_viewport(ratio=1)
     assert tab.page.evaluate("scroller.scrollWidth <= scroller.clientWidth")
 

@@ -6,7 +6,7 @@ import wsproto
 from trio_websocket import ConnectionClosed, ConnectionRejected
 from wsproto.extensions import PerMessageDeflate
 
-from claw.store import sign_ins
+from claw.store import access
 from claw.store.database import StoreError
 from claw.web.routes import ROUTES
 from tests.web.rig import next_event, open_rig
@@ -36,7 +36,7 @@ async def test_every_route_needs_the_secret(store):
 
 async def test_a_code_works_once_and_signing_out_ends_the_socket(store, monkeypatch):
     code = store.sign_ins.issue_code()
-    monkeypatch.setattr(sign_ins, "CODE_LIFETIME", -1)
+    monkeypatch.setattr(access, "CODE_LIFETIME", -1)
     async with open_rig(store) as rig:
         secret = (await rig.http.post("/api/sign-in", json={"code": code})).json()["secret"]
         for bad in code, secret, store.sign_ins.issue_code():

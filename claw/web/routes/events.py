@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import count
+from typing import Final
 
 import trio
 from starlette.exceptions import HTTPException
@@ -16,6 +17,7 @@ from claw.web.live import MAX_PAGES, Page, encode_event
 
 CHECK_EVERY = 2.0  # seconds between checks of claw's health, and of whether the secret still holds
 CHECKS_PER_PING = 10  # the page reconnects after a long silence
+_LANGUAGES: Final = ("en", "zh")
 
 
 async def _health(request: Request) -> Response:
@@ -65,10 +67,10 @@ def _hello(context: WebContext) -> str:
     commands = [
         {
             "name": name,
-            "argument": row.argument and {"en": row.argument.text("en"), "zh": row.argument.text("zh")},
-            "about": {"en": row.about.text("en"), "zh": row.about.text("zh")},
+            "argument": command.argument and {lang: command.argument.text(lang) for lang in _LANGUAGES},
+            "about": {lang: command.about.text(lang) for lang in _LANGUAGES},
         }
-        for name, row in COMMANDS.items()
+        for name, command in COMMANDS.items()
     ]
     return encode_event(
         "hello",

@@ -1,7 +1,7 @@
 """The routes of settings: the agents' profiles, each account's routing, and a chat's own choice of agent.
 
-The profiles have the routes and the JSON of CountBot, the assistant whose profiles file claw also reads.
-Saving syncs the disk, so it runs in a thread.
+The profiles have the routes and the JSON of CountBot, another program, whose profiles file has the same
+format. Saving syncs the disk, so it runs in a thread.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,11 +16,11 @@ from starlette.routing import BaseRoute, Route
 
 from claw.agents.check import check_profile
 from claw.chat.whereabouts import locate
-from claw.config.file import FORMAT_VERSION, spelling
+from claw.config.file import FORMAT_VERSION, normalized_key
+from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS
 from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_profile, parse_profiles
-from claw.config.routing import Routing, RoutingError, check_routing, parse_routing, spare_projects
-from claw.config.sections import MODE_KEY, PROFILE_KEY, ROUTING
-from claw.config.settings import WEB
+from claw.config.routing import RoutingError, check_projects_keep_profiles, check_routing, parse_routing
+from claw.config.settings import WEB, Routing
 from claw.config.values import is_set
 from claw.core.errors import ConfigError
 from claw.web.context import (
@@ -85,7 +85,7 @@ def _refuse_if_needed(context: WebContext, profiles: Sequence[Profile]) -> None:
             )
             raise DetailedError(400, cause, field="profiles", profile=routing.profile, neededBy=account)
     try:
-        spare_projects(context.settings, context.profiles.all(), profiles)
+        check_projects_keep_profiles(context.settings, context.profiles.all(), profiles)
     except ConfigError as error:
         raise DetailedError(400, str(error), field="profiles") from None
 
@@ -93,17 +93,15 @@ def _refuse_if_needed(context: WebContext, profiles: Sequence[Profile]) -> None:
 async def _check_profile(request: Request) -> Response:
     context, body = context_of(request), await read_json(request, dict[str, object])
     if not isinstance(body.get("profile"), dict):
-        raise DetailedError(
-            422, 'profile must be an object: {"profile": {"name": "x", ...}}.', field="profile"
-        )
+        cause = 'profile must be an object: {"profile": {"name": "x", ...}}.'
+        raise DetailedError(422, cause, field="profile")
     with _naming_the_field():
         profile = parse_profile(body["profile"])
     if not context.profile_checks.available_tokens:
         raise HTTPException(429, f"{MAX_CHECKS} checks are running, which is the limit. Try again shortly.")
     async with context.profile_checks:
-        return json_response(
-            await check_profile(profile, context.environ, saved=profile in context.profiles.all())
-        )
+        is_saved = profile in context.profiles.all()  # only then is its command started
+        return json_response(await check_profile(profile, context.environ, saved=is_saved))
 
 
 def _profile_name(context: WebContext, name: str) -> str:
@@ -129,7 +127,8 @@ def _checked_routing(
 ) -> Routing:
     """Without `needs_profile`, as for a chat, the mode `direct` may leave the profile to the account."""
     for key in body:
-        if spelling(key) not in map(spelling, ROUTING):  # ignored, a misspelt key would reset the routing
+        # If a misspelt key were ignored, the request would reset the routing.
+        if not any(known.matches(key) for known in ROUTING_KEYS):
             raise DetailedError(422, f"{key} is not a field. Send {MODE_KEY} and {PROFILE_KEY}.", field=key)
     try:
         routing = parse_routing(account, body)
@@ -185,7 +184,9 @@ async def _set_chat(request: Request) -> Response:
     body = await read_json(request, dict[str, object])
     context, chat = context_of(request), chat_of(request)
     routing = _checked_routing(context, WEB, body, needs_profile=False)
-    has_mode = any(spelling(key) == spelling(MODE_KEY) and is_set(value) for key, value in body.items())
+    has_mode = any(
+        normalized_key(key) == normalized_key(MODE_KEY) and is_set(value) for key, value in body.items()
+    )
     context.store.chats.set_overrides(
         key_of(chat.id), routing.mode if has_mode else None, routing.profile or None
     )
