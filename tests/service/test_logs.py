@@ -1,6 +1,7 @@
 import ast
 import json
 import logging
+import re
 import subprocess
 import sys
 import textwrap
@@ -160,6 +161,8 @@ def test_a_log_that_cannot_be_opened_is_a_clear_error(tmp_path):
 
 
 def loose_log_calls(source):
+    if not re.search(r"\blog(ger)?\s*\.", source):  # parsing every file would be slow
+        return
     for call in ast.walk(ast.parse(source)):
         match call:
             case ast.Call(func=ast.Attribute(attr=method, value=receiver)) if method in LOG_METHODS:

@@ -37,6 +37,8 @@ class Rig:
         self._file = self.path.read_bytes()
 
     async def run_in_thread(self, function, *args):
+        for _ in range(3):  # other tasks run while a thread works
+            await trio.lowlevel.checkpoint()
         self.before()
         self.assert_the_loop_copied_nothing()
         try:
@@ -176,13 +178,7 @@ async def test_ceaseless_work_is_paused_until_the_wal_is_empty(rig, nursery, mon
             await rig.store.retry(rig.write)
             await trio.lowlevel.checkpoint()
 
-    async def run_slowly(function):
-        for _ in range(3):
-            await trio.lowlevel.checkpoint()
-        return await rig.run_in_thread(function)
-
     monkeypatch.setattr(upkeep, "PAUSE_WAL_BYTES", limit)
-    monkeypatch.setattr(trio.to_thread, "run_sync", run_slowly)
     nursery.start_soon(work)
     for _ in range(2):
         rig.deliver("MARKER")
@@ -271,7 +267,7 @@ async def test_pruning_lets_other_tasks_in_and_syncs_on_the_way(rig, nursery, au
     for _ in range(3):
         autojump_clock.jump(SYNC_DELAY)
         counts = set()
-        for _ in range(30):
+        for _ in range(60):
             counts.add(rig.store.database.scalar("SELECT count(*) FROM messages"))
             await trio.lowlevel.checkpoint()
         seen.append((min(counts), len(counts) > 3))
