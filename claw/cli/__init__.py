@@ -1,7 +1,7 @@
 """The `claw` command.
 
 A subcommand's module is imported only when it is used, so that `claw status` loads none of the runtime.
-To add one, write a click command in a function of the same name, and list it in `_MODULE_OF`.
+To add one, write a click command in a function of the same name, and list it in `COMMANDS`.
 """
 
 from importlib import import_module
@@ -12,22 +12,22 @@ import click
 from claw.cli.common import group_config_option
 from claw.core.errors import ClawError
 
-# In the order of `claw --help`.
-_MODULE_OF = {
-    "setup": "setup",
-    "channel": "channel",
-    "run": "run",
-    "web": "access",
-    "start": "run",
-    "stop": "run",
-    "restart": "run",
-    "status": "status",
-    "logs": "logs",
-    "doctor": "doctor",
-    "agents": "agents",
-    "roundtable": "roundtable",
-    "pair": "access",
-    "service": "service",
+# Each command's module, and its line in `claw --help`, which would otherwise have to import them all.
+COMMANDS = {
+    "setup": ("setup", "Register this machine with ClawMessenger, or refresh its token."),
+    "channel": ("channel", "Add, list and remove bots, such as Telegram's and Feishu's."),
+    "run": ("run", "Serve chats in the foreground, until Ctrl+C."),
+    "web": ("access", "Switch the web chat on, and print a link that signs you in."),
+    "start": ("run", "Serve chats, in the foreground or in the background."),
+    "stop": ("run", "Stop the running claw, and wait until it is gone."),
+    "restart": ("run", "Start claw afresh, in the background or through systemd."),
+    "status": ("status", "Show how claw is doing."),
+    "logs": ("logs", "Print the last 100 lines of the log."),
+    "doctor": ("doctor", "Check the settings, Codex, the server and claw's files."),
+    "agents": ("agents", "Manage the profiles of coding agents."),
+    "roundtable": ("roundtable", "Let your agents discuss a topic, and print the minutes."),
+    "pair": ("access", "Print a one-time code that lets someone use the bot."),
+    "service": ("service", "Run claw as a systemd user service, one for each config file."),
 }
 
 
@@ -35,13 +35,18 @@ class _Commands(click.Group):
     """Finds the subcommands, and turns their `ClawError`s into a message and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULE_OF)
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULE_OF:
+        if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"claw.cli.{_MODULE_OF[cmd_name]}"), cmd_name)
+        module, _ = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"claw.cli.{module}"), cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -22,7 +22,7 @@ PROJECTS = "projects"
 def _credential(raw: object) -> Credential:
     try:
         return msgspec.convert(raw, Credential)
-    except msgspec.ValidationError:
+    except (msgspec.ValidationError, UnicodeError):
         raise values.InvalidValue(
             "is not as `claw setup` wrote it; remove it and run `claw setup` again"
         ) from None

@@ -74,7 +74,9 @@ def read_project_limit(account: Section, known: Sequence[str]) -> tuple[str, ...
         return None
     names = tuple(dict.fromkeys(map(folded, typed)))
     if not names:
-        account.reject(ALLOW_PROJECTS.name, "is empty; name at least one project, or remove it to allow all")
+        account.reject(
+            ALLOW_PROJECTS.name, "is empty; name at least one project, or remove it to allow them all"
+        )
     elif unknown := [name for name in names if name not in known]:
         problem = f"names {', '.join(unknown)}, not in {PROJECTS}; use {', '.join(known)}"
         account.reject(ALLOW_PROJECTS.name, problem)

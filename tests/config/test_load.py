@@ -166,9 +166,10 @@ def test_streaming_follows_the_service_unless_it_is_set(load, document, streams)
     assert load(document).clawmessenger.streaming is streams
 
 
-def test_a_broken_credential_is_named_but_not_shown(load):
+@pytest.mark.parametrize("credential", [{"secret": "hunter2"}, "hunter2\ud800"], ids=["partial", "surrogate"])
+def test_a_broken_credential_is_named_but_not_shown(load, credential):
     with pytest.raises(ConfigError, match=r"^credential .*claw setup") as caught:
-        load({"credential": {"secret": "hunter2"}})
+        load({"credential": credential})
     assert "hunter2" not in str(caught.value)
 
 
