@@ -15,10 +15,10 @@ from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.errors import ClawError, ConfigError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.ownership import is_running
-from claw.store import sign_ins
+from claw.service.status import is_running
+from claw.store.access import CODE_LIFETIME as SIGN_IN_LIFETIME
 from claw.store.store import Store, open_store
-from claw.web import switch
+from claw.web import startup
 
 ANSWER_TIMEOUT = 20.0  # seconds for a running claw to switch its web chat on
 
@@ -115,17 +115,17 @@ def web(paths: Paths, sign_out: bool) -> None:
 
 def print_sign_in_link(store: Store, port: int) -> None:
     click.echo(
-        f"Open the web chat with this link. It works once, within {sign_ins.CODE_LIFETIME // 60} minutes; "
-        f"`claw web` prints another.\n\n  {switch.sign_in_link(store, port)}\n"
+        f"Open the web chat with this link. It works once, within {SIGN_IN_LIFETIME // 60} minutes; "
+        f"`claw web` prints another.\n\n  {startup.sign_in_link(store, port)}\n"
     )
 
 
 def _served_port(store: Store) -> int:
     """Ask the running claw to serve the web chat, and wait to hear on which port."""
-    request, deadline = switch.ask(store), time.monotonic() + ANSWER_TIMEOUT
-    while (answer := switch.answer_to(store, request)) is None:
+    request, deadline = startup.request_start(store), time.monotonic() + ANSWER_TIMEOUT
+    while (answer := startup.answer_to(store, request)) is None:
         if time.monotonic() > deadline:
-            switch.withdraw(store)
+            startup.withdraw_request(store)
             raise ClawError("claw did not answer. See `claw status`, or try `claw restart`.")
         time.sleep(0.05)
     if answer.trouble:

@@ -17,8 +17,7 @@ from claw.config.load import channel_warnings
 from claw.config.paths import Paths
 from claw.core.errors import ConfigError
 from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
-from claw.service.ownership import is_running
-from claw.service.status import read_status
+from claw.service.status import is_running, read_status
 from claw.store.store import open_store
 
 MAX_LINE = 4096  # bytes of one piped credential

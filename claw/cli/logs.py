@@ -8,8 +8,7 @@ import click
 from claw.cli.common import config_option
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
-from claw.service.logfile import for_people
-from claw.service.tail import Tail
+from claw.service.logfile import Tail, for_people
 
 POLL_SECONDS = 0.2
 
@@ -40,7 +39,7 @@ def logs(paths: Paths, count: int, follow: bool, raw: bool) -> None:
                 if not follow:
                     return
                 time.sleep(POLL_SECONDS)
-                lines = tail.news()
+                lines = tail.new_lines()
         except BrokenPipeError:
             raise  # click ends quietly on it
         except OSError as error:

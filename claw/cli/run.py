@@ -23,13 +23,10 @@ from claw.config.routing import check_at_start
 from claw.config.settings import Settings
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.daemon import start_daemon
-from claw.service.environment import left_behind, needed_by_agents
+from claw.service.lifecycle import STOP_TIMEOUT, own, start_daemon, stop_service, systemctl, verified_process
 from claw.service.logs import open_logs
-from claw.service.ownership import is_running, own, read_owner
-from claw.service.status import read_status
-from claw.service.stopping import PATIENCE, stop_service, systemctl, verified_process
-from claw.service.systemd import UserService
+from claw.service.status import is_running, read_owner, read_status
+from claw.service.systemd import UserService, left_behind, needed_by_agents
 from claw.store.store import Store, open_store
 
 
@@ -62,7 +59,7 @@ def start(paths: Paths, daemon: bool) -> None:
 @click.option(
     "--timeout",
     type=click.FloatRange(min=0),
-    default=PATIENCE,
+    default=STOP_TIMEOUT,
     show_default=True,
     metavar="SECONDS",
     help="How long to wait before SIGTERM, and again before SIGKILL.",
@@ -114,12 +111,12 @@ def _serve(paths: Paths, *, terminal: bool) -> None:
     with (
         own(paths) as owner,
         open_store(paths.store) as store,
-        open_logs(paths.log, settings.log_level, terminal=terminal) as log_writer,
+        open_logs(paths.log, settings.log_level, terminal=terminal),
     ):
         _prepare_profiles(settings)
         show_link = terminal and not owner.unit and _output_is_watched()
         announce = partial(_announce_web_chat, store, show_link=show_link)
-        trio.run(run_app, settings, store, owner, announce, instruments=[log_writer])
+        trio.run(run_app, settings, store, owner, announce)
 
 
 def _prepare_profiles(settings: Settings) -> None:

@@ -12,11 +12,8 @@ from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.environment import carried_variables, needed_by_agents
-from claw.service.ownership import is_running, read_owner
-from claw.service.status import read_status
-from claw.service.systemd import UserService, lingers
-from claw.service.unit import unit_text
+from claw.service.status import is_running, read_owner, read_status
+from claw.service.systemd import UserService, carried_variables, lingers, needed_by_agents, unit_text
 
 
 @click.group()

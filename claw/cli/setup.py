@@ -22,8 +22,14 @@ from claw.config.node import load_for_setup, overriding_variables, save_node, wi
 from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER, DEFAULT_SERVER_URL, ClawMessengerAccount
 from claw.core.errors import ClawError, ungrouped
-from claw.links.clawmessenger import binding, calls, classic
-from claw.links.clawmessenger.paired import AGENT
+from claw.links.clawmessenger.setup import (
+    AGENT,
+    enrol_classic,
+    identify_server,
+    renew_binding,
+    request_binding,
+    wait_for_approval,
+)
 from claw.links.kinds import CHANNEL_KINDS
 from claw.store.store import open_store
 
@@ -82,7 +88,7 @@ def _register(saved: ClawMessengerAccount) -> ClawMessengerAccount:
 
 def _register_with_server(saved: ClawMessengerAccount) -> ClawMessengerAccount:
     try:
-        server = trio.run(calls.identify, saved)
+        server = trio.run(identify_server, saved)
     except ClawError as error:
         if saved.server_url != DEFAULT_SERVER_URL:
             raise
@@ -94,12 +100,12 @@ def _register_with_server(saved: ClawMessengerAccount) -> ClawMessengerAccount:
         return _register_paired(replace(saved, app_key=server.app_key))
     if saved.credential or saved.machine_id:
         saved = without_identity(saved)
-    return trio.run(classic.enrol, replace(saved, app_key=saved.app_key or server.app_key))
+    return trio.run(enrol_classic, replace(saved, app_key=saved.app_key or server.app_key))
 
 
 def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
     """Keep the saved node if the server knows it, or else ask for approval. Confirm any new owner."""
-    renewed = trio.run(binding.renew, saved)
+    renewed = trio.run(renew_binding, saved)
     account = renewed or trio.run(_ask_for_approval, saved)
     if account.owner in ("", saved.owner):
         return replace(account, owner=saved.owner)
@@ -112,16 +118,16 @@ def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
 
 
 async def _ask_for_approval(account: ClawMessengerAccount) -> ClawMessengerAccount:
-    invitation = await binding.invite(account)
-    click.echo(f"\nOpen this link or scan it, sign in, tick {AGENT} and approve:\n  {invitation.link}\n")
+    request = await request_binding(account)
+    click.echo(f"\nOpen this link or scan it, sign in, tick {AGENT} and approve:\n  {request.link}\n")
     with suppress(UnicodeEncodeError):  # the terminal has no block characters
-        click.echo(_qr_code(invitation.link))
-    click.echo(f"\nThe page should show this code:\n  {invitation.code}\n")
+        click.echo(_qr_code(request.link))
+    click.echo(f"\nThe page should show this code:\n  {request.code}\n")
     click.echo("Whoever approves becomes the owner and can run the agent, so share neither.")
     with ungrouped(ClawError):
         async with trio.open_nursery() as nursery:
-            await nursery.start(_count_down, invitation.deadline)
-            account = await binding.wait_for_approval(invitation)
+            await nursery.start(_count_down, request.deadline)
+            account = await wait_for_approval(request)
             nursery.cancel_scope.cancel()
     return account
 

@@ -8,7 +8,7 @@ import pytest
 
 from claw.core.log import log
 from claw.service import logs
-from claw.service.tail import Tail
+from claw.service.logfile import Tail
 from tests.cli.rig import claw
 
 
@@ -57,16 +57,16 @@ def test_following_misses_and_repeats_nothing(path):
         assert tail.last(5) == []
         for batch in (range(3), range(3, 25), range(0), range(25, 30)):  # the second rotates twice
             write(path, batch)
-            assert numbers(tail.news()) == list(batch)
+            assert numbers(tail.new_lines()) == list(batch)
         path.unlink()
-        assert tail.news() == []
+        assert tail.new_lines() == []
         path.write_bytes(b"whole\nha")
-        assert tail.news() == [b"whole"]
+        assert tail.new_lines() == [b"whole"]
         with path.open("ab") as file:
             file.write(b"lf\n")
-        assert tail.news() == [b"half"]
+        assert tail.new_lines() == [b"half"]
         path.write_bytes(b"cut\n")
-        assert tail.news() == [b"cut"]
+        assert tail.new_lines() == [b"cut"]
 
 
 def test_follow_prints_at_once_and_ends_quietly_on_ctrl_c(path):

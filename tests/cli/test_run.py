@@ -6,10 +6,9 @@ import pytest
 
 from claw.cli import run
 from claw.config.paths import Paths
-from claw.service.systemd import UserService
-from claw.service.unit import HEADER
+from claw.service.systemd import HEADER, UserService
 from tests.cli.rig import claw
-from tests.service.test_stopping import DEAF, spawned
+from tests.service.test_lifecycle import DEAF, spawned
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from claw.config.paths import Paths
-from claw.service.ownership import own
+from claw.service.lifecycle import own
 from tests.cli.rig import claw, environment_file
 from tests.fakes.systemd import launch_of
 

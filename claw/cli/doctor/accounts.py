@@ -65,9 +65,9 @@ async def check_server(installation: Installation) -> list[Finding]:
         return []
     if not account.token:
         raise Skipped("No account uses it yet.")
-    from claw.links.clawmessenger.calls import identify
+    from claw.links.clawmessenger.setup import identify_server
 
-    server = await identify(account)
+    server = await identify_server(account)
     answers = f"{account.server_url} answers as the {'paired' if server.is_paired else 'classic'} service"
     if server.is_paired != bool(account.credential):
         return [failure(f"{answers}, but this node was set up for the other kind. Run `claw setup`.")]
@@ -88,7 +88,7 @@ async def check_token(installation: Installation) -> list[Finding]:
         raise Skipped(
             "No account is set up, so claw serves the web chat. `claw setup` or `claw channel add` adds one."
         )
-    from claw.links.clawmessenger.token_check import token_holder
+    from claw.links.clawmessenger.setup import token_holder
 
     holder = await token_holder(account)
     findings = [ok("RongCloud accepts the token.")]
@@ -112,9 +112,9 @@ async def check_binding(installation: Installation) -> list[Finding]:
     """ClawMessenger's paired service accepts the node, and names the owner that is saved here."""
     if installation.problems or not (account := installation.settings.clawmessenger).credential:
         return []
-    from claw.links.clawmessenger.paired import control
+    from claw.links.clawmessenger.setup import fetch_switches
 
-    now = await control(account)
+    now = await fetch_switches(account)
     switches = {
         "private chats": now.allow_private,
         "groups": now.allow_group,

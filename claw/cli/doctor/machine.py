@@ -3,6 +3,7 @@
 They only read, so a missing store stays missing.
 """
 
+import glob
 import os
 import shlex
 import shutil
@@ -12,15 +13,14 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from claw.agents.codex.launch import find_codex
-from claw.agents.codex.probe import probe
+from claw.agents.codex.probe import find_codex, probe
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
 from claw.config.paths import Paths
 from claw.config.settings import WEB
 from claw.core.errors import ClawError
 from claw.service.status import read_status
 from claw.store.schema import MIGRATIONS
-from claw.web.switch import listen
+from claw.web.startup import listen
 
 _MIB = 1024 * 1024
 MIN_FREE_BYTES = _MIB
@@ -49,6 +49,7 @@ def _open_folder(folder: Path) -> Iterator[Finding]:
 
 def _own_files(paths: Paths) -> list[Path]:
     side_files = [Path(f"{paths.store}{suffix}") for suffix in ("-wal", "-shm")]
+    side_files += sorted(paths.store.parent.glob(f"{glob.escape(paths.store.name)}.v*.backup"))
     return [paths.config, paths.environment, paths.store, *side_files, paths.log, paths.pid, paths.status]
 
 

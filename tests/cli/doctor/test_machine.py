@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from claw.service.ownership import own
+from claw.service.lifecycle import own
 from claw.store.store import open_store
 
 
@@ -62,6 +62,12 @@ async def test_open_files_come_with_the_command_that_closes_them(check, paths):
     assert folder.startswith("warn") and "chmod go-w" in folder
     assert config.startswith("FAIL") and config.endswith(f"chmod 600 '{paths.config}'")
     assert log.startswith(f"warn {paths.log}")
+
+
+async def test_an_open_backup_of_the_store_is_warned_about(check, paths):
+    (backup := paths.store.with_name(f"{paths.store.name}.v1.backup")).touch()
+    backup.chmod(0o644)
+    assert (await check("files")).startswith(f"warn {backup} is open")
 
 
 async def test_a_service_that_is_not_yet_running_is_warned_about(check, paths):
