@@ -155,8 +155,6 @@ class Registry:
         return self._current[name]
 
     def _make(self, profile: Profile) -> Agent:
-        if make_own := getattr(self, "_make_own", None):  # TEMPORARY: bench/stage.py overrides it
-            return make_own(profile.name)  # type: ignore[no-any-return]  # TEMPORARY
         return KINDS[profile.type].make(profile, self._context)
 
 

@@ -295,9 +295,3 @@ def _cause(info: object) -> object:
         for name, facts in info.items():
             return (isinstance(facts, dict) and facts.get("httpStatusCode")) or name
     return info
-
-
-def thread_params(*arguments: object) -> object:  # TEMPORARY: for bench/bare.py
-    from claw.agents.codex import settings
-
-    return settings.thread_params(*arguments)  # type: ignore[arg-type]
