@@ -79,7 +79,8 @@ class Reply(Generic[Value]):
                 raise
             # The actor was told that the answer arrived, and it may stand for a slot or a file. So it is
             # handed over, and Trio raises the cancellation again at the caller's next checkpoint.
-            answer = self._receiver.receive_nowait()
+            if isinstance(answer := self._receiver.receive_nowait(), BaseException):
+                raise
         if isinstance(answer, BaseException):
             raise answer
         return answer
@@ -89,7 +90,9 @@ class Mailbox(Generic[Message]):
     """An actor's bounded queue. Any task may send; the actor alone reads, inside `with mailbox:`."""
 
     def __init__(self, size: int) -> None:
+        self._size = size
         self._sender, self._receiver = trio.open_memory_channel[Message](size)
+        self._ended = False
         self._unanswered: dict[Reply[Any], None] = {}  # an ordered set, with one for each waiting caller
 
     def __len__(self) -> int:
@@ -134,10 +137,14 @@ class Mailbox(Generic[Message]):
         return self._receiver
 
     def __enter__(self) -> Self:
+        if self._ended:  # the actor is being started again
+            self._sender, self._receiver = trio.open_memory_channel[Message](self._size)
+            self._ended = False
         return self
 
     def __exit__(self, *_: object) -> None:
         """The actor has ended, for whatever reason, so nobody may go on waiting for it."""
+        self._ended = True
         self._sender.close()
         self._receiver.close()
         for reply in self._unanswered:
