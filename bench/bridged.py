@@ -25,6 +25,8 @@ async def start_baseline(world, *flags):
 
 
 class Bridge:
+    """A running claw or Node stack, whose turns are timed from the IM's side."""
+
     def __init__(self, node):
         self.service = node.service
         self._im, self._id = node.world.im, node.id

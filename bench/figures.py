@@ -21,17 +21,23 @@ class Timing(NamedTuple):
 
 
 class Series(NamedTuple):
+    """The samples of one row of the report."""
+
     label: str
     unit: str
     values: Sequence[float]
 
 
 class Verdict(NamedTuple):
+    """Whether one target was met."""
+
     text: str  # the figure beside its target
     met: bool
 
 
 class Result(NamedTuple):
+    """One measure's section of the report."""
+
     title: str
     series: Sequence[Series]
     verdicts: Sequence[Verdict]

@@ -40,6 +40,8 @@ def check(what, found, expected):
 
 
 class InstantAgent:
+    """An agent that echoes at once, unless the prompt begins with `HANG`."""
+
     trouble = None
 
     def __init__(self):
@@ -68,6 +70,8 @@ class InstantAgent:
 
 
 class InstantRegistry(Registry):
+    """The real registry, with the instant agent in place of Codex."""
+
     def __init__(self, agent, *arguments):
         self._agent = agent
         super().__init__(*arguments)
@@ -102,6 +106,8 @@ class InstantLink:
 
 
 class InProcessClaw:
+    """The app between the instant link and agent, and the ways to load it."""
+
     def __init__(self, settings, store):
         self.agent, self._link, self._ids = InstantAgent(), InstantLink(), itertools.count()
         self.settings, self._store = settings, store

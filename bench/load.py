@@ -28,6 +28,7 @@ RATE_TARGET = 500
 
 FEW, MANY = 1_000, 10_000
 WAVES = 3
+RETIRE_SKIPS = 600  # of the clock, while a wave retires
 SLOWDOWN_TARGET = 1.5
 GROWTH_ALLOWED = 100  # bytes for each retired chat; its key alone would take more
 
@@ -132,7 +133,7 @@ async def growing(claw):
 async def _let_retire(claw):
     """In small skips, so that chats retire in the order they went quiet, as in real time."""
     while claw.app.router.conversations:
-        trio.lowlevel.current_clock().jump(RETIRE_AFTER / 600)
+        trio.lowlevel.current_clock().jump(RETIRE_AFTER / RETIRE_SKIPS)
         await trio.testing.wait_all_tasks_blocked()
 
 

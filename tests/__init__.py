@@ -1,0 +1,1 @@
+"""The tests. Each package of claw has a folder of the same name here."""

@@ -1,3 +1,5 @@
+"""The benchmark's arithmetic, and one short run of it."""
+
 import re
 import subprocess
 import sys

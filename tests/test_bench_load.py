@@ -10,6 +10,7 @@ from trio.testing import MockClock
 from bench import in_process, load
 
 load.QUEUED, load.STOPS, load.TURNS, load.FEW, load.MANY = 10, 15, 100, 100, 120
+load.RETIRE_SKIPS = 10
 for scenario in partial(load.stopping, 1), partial(load.routing, 1), load.growing:
     print(len(in_process.run_scenario(scenario, MockClock(rate=1)).series[0].values))
 """

@@ -1,0 +1,1 @@
+"""End-to-end tests: the installed command, with the real Codex, a scripted model and fake IMs."""

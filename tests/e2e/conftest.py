@@ -1,3 +1,5 @@
+"""The fakes and a running node, as fixtures."""
+
 import pytest
 
 from tests.e2e.harness import open_world

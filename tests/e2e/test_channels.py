@@ -44,6 +44,8 @@ class Bot:
 
 
 class TelegramBot(Bot):
+    """An account on the fake Telegram."""
+
     kind = "telegram"
 
     @property
@@ -63,6 +65,8 @@ class TelegramBot(Bot):
 
 
 class FeishuBot(Bot):
+    """An account on the fake Feishu."""
+
     kind = "feishu"
 
     @property

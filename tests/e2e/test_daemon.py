@@ -1,3 +1,5 @@
+"""`claw start --daemon`, `restart`, `status` and `stop`."""
+
 import json
 
 from tests.processes import ask, children, is_alive, kill, with_pid

@@ -1,3 +1,5 @@
+"""Two chats work in two projects, each with its own sandbox, model and thread."""
+
 import json
 
 import trio

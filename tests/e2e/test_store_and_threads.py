@@ -1,3 +1,5 @@
+"""Adopting a terminal's thread, and living with a full disk or a damaged store."""
+
 import json
 import subprocess
 

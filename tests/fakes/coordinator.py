@@ -43,6 +43,8 @@ def body(frame):
 
 
 class Coordinator:
+    """The service's account, which leads discussions."""
+
     def __init__(self, im, user="system"):
         self.im, self.user = im, user
         self._ids = itertools.count(1)

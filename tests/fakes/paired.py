@@ -29,12 +29,16 @@ MAX_UPLOAD = 25 * 2**20
 
 @dataclass
 class Node:
+    """A node that the service has registered."""
+
     user: str  # its IM id
     credential: dict
 
 
 @dataclass
 class Pairing:
+    """One `claw setup`, on its way to a user's approval."""
+
     ticket: str
     code: str
     machine_id: str
@@ -47,6 +51,8 @@ class Pairing:
 
 @dataclass
 class Upload:
+    """A file that a node has uploaded."""
+
     name: str
     media_type: str
     content: bytes
@@ -54,7 +60,7 @@ class Upload:
 
 
 class Violation(Exception):
-    pass
+    """A request that no correct client makes."""
 
 
 def envelope(data, code=200):
@@ -69,6 +75,8 @@ def fields(body, *required, optional=()):
 
 
 class PairedService:
+    """The paired service's HTTP API, served by a fake RongCloud."""
+
     def __init__(self, mock):
         self.mock = mock
         # Handles; all may be changed while it runs.

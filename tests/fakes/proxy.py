@@ -19,6 +19,8 @@ async def serve(nursery, handler):
 
 
 class FakeProxy:
+    """A proxy that speaks HTTP CONNECT and SOCKS."""
+
     def __init__(self, hosts, target_port, credentials):
         self.hosts, self.target_port, self.credentials = hosts, target_port, credentials.encode()
         self.asked = []

@@ -30,6 +30,8 @@ def lines(*values):
 
 
 class Mutator:
+    """Makes new inputs by changing the seeds' JSON."""
+
     def __init__(self, seeds):
         self._known = [slot for seed in seeds for slot in _slots(_parsed(seed))]
 

@@ -1,3 +1,5 @@
+"""Runs the cases of limits.py."""
+
 import subprocess
 import sys
 from pathlib import Path

@@ -44,6 +44,8 @@ class Said:
 
 @dataclass
 class Heard:
+    """An item that an IM took from claw."""
+
     item: Outbound
     process: int
     refused: bool = False
@@ -52,6 +54,8 @@ class Heard:
 
 
 class Record:
+    """All that the users said and heard, and all that the agent ran."""
+
     def __init__(self):
         self.said = []
         self.heard = defaultdict(list)  # by chat, without the repeats that promise 3 allows
@@ -68,6 +72,8 @@ class Record:
 
 
 class Im:
+    """One account's chat service, with the messages that it has yet to deliver."""
+
     def __init__(self, account, record):
         self.abilities, self.record = ABILITIES[account], record
         self.waiting = deque()  # unacknowledged

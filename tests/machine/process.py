@@ -82,6 +82,8 @@ class Disk(Database):
 
 
 class Process:
+    """One claw from its start to its end, simulated in this process."""
+
     def __init__(self, number, image, ims, record, folder, on_turn):
         self.number, self.on_turn = number, on_turn
         self.alive = True

@@ -16,6 +16,8 @@ WORDS = re.compile(r"(?:prompt|answer|remark|command|topic|cause)-\d+")
 
 
 class Broken(AssertionError):
+    """A promise did not hold."""
+
     def __init__(self, promise, why):
         super().__init__(f"promise {promise}: {why}")
         self.promise = promise

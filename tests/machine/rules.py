@@ -32,6 +32,8 @@ picks = st.integers(0, 5)
 
 
 class ClawMachine(RuleBasedStateMachine):
+    """Each rule is something that a user, an IM or the disk does. The promises are checked after each."""
+
     def __init__(self):
         super().__init__()
         self.record = Record()

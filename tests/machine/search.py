@@ -14,6 +14,8 @@ def search(seed, runs, steps, *, shrink=False, traces=None):
     seen = Counter()
 
     class Counted(ClawMachine):
+        """The machine, counting what each run went through."""
+
         def _settle(self):
             super()._settle()
             seen.update(

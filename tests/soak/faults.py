@@ -57,6 +57,8 @@ async def inject_faults(soak, seed, count, pause):
 
 
 class Faults:
+    """Injects faults into a running soak. Each kind is the method of the same name."""
+
     def __init__(self, soak, seed=0):
         self._soak, self._rng = soak, random.Random(f"{seed} details")
         self._busy = set()  # the kinds and links of the faults that still last

@@ -27,6 +27,8 @@ class Run:
 
 @dataclass
 class Prompt:
+    """A message that a person sent."""
+
     tag: str
     sent: float
     taken: float = math.inf  # by the IM, which dated it between the two
@@ -67,6 +69,8 @@ class Delivery:
 
 @dataclass
 class Chat:
+    """One person's private chat on one link."""
+
     link: str
     person: str
     prompts: list[Prompt] = field(default_factory=list)
@@ -95,6 +99,8 @@ class Fault:
 
 @dataclass
 class Ledger:
+    """The record of a soak, which the audit judges."""
+
     chats: list[Chat] = field(default_factory=list)
     runs: dict[str, list[Run]] = field(default_factory=lambda: defaultdict(list))
     faults: list[Fault] = field(default_factory=list)

@@ -45,6 +45,8 @@ async def open_soak(scratch, service, *, others=("telegram", "feishu"), broken="
 
 
 class Soak:
+    """A running claw, its fake IMs, and the ledger of what happens."""
+
     def __init__(self, world, rigs, nursery, broken):
         self.rigs, self.nursery = rigs, nursery
         self.views = {link: VIEWS[link](rig) for link, rig in rigs.items()}

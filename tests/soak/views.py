@@ -11,6 +11,8 @@ from tests.soak.ledger import Delivery
 
 
 class View:
+    """Reads one IM's record of what claw sent."""
+
     def __init__(self, rig):
         self.rig = rig
 
@@ -20,6 +22,8 @@ class View:
 
 
 class ClawMessengerView(View):
+    """The record of the fake RongCloud."""
+
     @property
     def online(self):
         return (link := self.rig.mock.links.get(self.rig.user)) is not None and not link.silent
@@ -32,6 +36,8 @@ class ClawMessengerView(View):
 
 
 class TelegramView(View):
+    """The record of the fake Telegram."""
+
     @property
     def online(self):
         return self.rig.telegram.polling
@@ -44,6 +50,8 @@ class TelegramView(View):
 
 
 class FeishuView(View):
+    """The record of the fake Feishu."""
+
     @property
     def online(self):
         return any(not connection.silent for connection in self.rig.feishu.connections)

@@ -32,6 +32,8 @@ MIB = 1 << 20
 
 
 class Api(State):
+    """The fake's HTTP routes."""
+
     def _answer(self, method, target, headers, body):
         """Status, headers and body; or None where the answer is to be lost."""
         url = urlsplit(target)

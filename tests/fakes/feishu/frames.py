@@ -7,6 +7,8 @@ CONTROL, DATA = 0, 1
 
 @dataclass
 class Frame:
+    """One protobuf frame of the WebSocket."""
+
     seq_id: int
     log_id: int
     service: int

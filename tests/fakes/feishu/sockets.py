@@ -15,6 +15,8 @@ from tests.fakes.feishu.frames import CONTROL, DATA, Frame
 
 @dataclass(eq=False)
 class Connection:
+    """One client's open WebSocket."""
+
     socket: WebSocketConnection
     scope: trio.CancelScope
     silent: bool = False
@@ -22,6 +24,8 @@ class Connection:
 
 
 class Sockets(Api):
+    """The fake's listeners, and the pushing of events."""
+
     async def _serve_http(self, stream):
         http = h11.Connection(h11.SERVER)
         parts = []

@@ -15,6 +15,8 @@ def private_chat(user):
 
 
 class Refusal(Exception):
+    """An error that the API answers with."""
+
     def __init__(self, code, message="refused", status=400, headers=()):
         self.code, self.message, self.status, self.headers = code, message, status, dict(headers)
 
@@ -93,6 +95,8 @@ class Fault:
 
 
 class State:
+    """The fake's settings, and its record of what happened."""
+
     def __init__(self, app_id, app_secret, bot_name, ping_interval, rate_limit):
         self.app_id, self.app_secret = app_id, app_secret
         self.bot_id, self.bot_name = f"ou_bot_{app_id}", bot_name

@@ -29,6 +29,8 @@ class _Cut(Exception):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers one request, in a thread of its own."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True  # or delayed ACKs add 40 ms to every measurement
     server: _Server
@@ -116,6 +118,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class _Server(ThreadingHTTPServer):
+    """The listener, on loopback."""
+
     request_queue_size = 128
 
     def __init__(self, mock: ModelMock, port: int) -> None:

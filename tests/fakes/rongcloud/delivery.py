@@ -27,6 +27,8 @@ Via = Literal["direct", "notify", "silent"]
 
 
 class Delivery(State):
+    """The ways in which the server pushes to a client, or drops it."""
+
     async def push(
         self,
         user: str,

@@ -46,6 +46,8 @@ STORES = {
 
 
 class Http(State):
+    """The fake's HTTP routes: navigation, uploads and the ClawMessenger service."""
+
     async def _serve_http(self, stream: trio.SocketStream) -> None:
         with suppress(trio.BrokenResourceError, EOFError, ValueError):
             data = b""

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class Mock(Sockets):
+    """The whole fake RongCloud, with the faults and waits that tests use."""
+
     def refuse(self, user: str, *, navi: int = 0, connack: int = 0, once: bool = False) -> None:
         """Refuse at navi (HTTP status) or in CONNACK (wire status). With neither, accept again."""
         self._refusals[user] = (navi, connack, once)

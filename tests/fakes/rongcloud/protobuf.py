@@ -51,6 +51,8 @@ SCHEMA = {
 
 
 class Reader:
+    """A cursor over the bytes of a frame."""
+
     def __init__(self, data: bytes) -> None:
         self.rest = data
 

@@ -11,6 +11,8 @@ from tests.fakes.rongcloud.state import Room
 
 
 class Queries(Http):
+    """The answers to a client's query frames."""
+
     def _on_query(self, user: str, topic: str, target: str, ask: Json) -> tuple[int, Json]:
         now = self._tick()
         if topic == "pullMsg":

@@ -32,6 +32,8 @@ from tests.fakes.rongcloud.state import Frame, Link, Room, Sent
 
 
 class Sockets(Delivery, Queries):
+    """The fake's WebSocket server."""
+
     async def _serve_ws(self, stream: trio.SocketStream) -> None:
         async with trio.open_nursery() as nursery:
             with suppress(ConnectionClosed), trio.move_on_after(5) as handshake:

@@ -48,6 +48,8 @@ class Sent:
 
 @dataclass
 class Link:
+    """One client's open connection."""
+
     user: str
     stream: trio.SocketStream
     ws: WebSocketConnection
@@ -62,12 +64,16 @@ class Link:
 
 @dataclass
 class Room:
+    """A chat room's members and messages."""
+
     members: set[str] = field(default_factory=set)
     log: list[Json] = field(default_factory=list)
 
 
 @dataclass
 class State:
+    """The fake's settings, and its record of what happened."""
+
     # Settings; all may be changed while the mock runs.
     appkey: str = "mockappkey"
     rate_limit: int | None = 5  # Policy: accepted publishes per user in any sliding second

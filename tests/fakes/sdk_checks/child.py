@@ -33,6 +33,8 @@ async def open_child(script, *args, home, program=sys.executable, **env):
 
 
 class Child:
+    """An SDK's process, which is called and heard through JSON lines."""
+
     def __init__(self, process):
         self._process = process
         self._partial = b""

@@ -1,3 +1,5 @@
+"""The fake Feishu, against lark-oapi."""
+
 import base64
 import json
 

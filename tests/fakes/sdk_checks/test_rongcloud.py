@@ -1,3 +1,5 @@
+"""The fake RongCloud, against its JavaScript SDK."""
+
 import shutil
 import subprocess
 import sys

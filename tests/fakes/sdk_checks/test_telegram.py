@@ -1,3 +1,5 @@
+"""The fake Telegram, against aiogram."""
+
 from tests.fakes.sdk_checks.child import open_child
 from tests.fakes.telegram import ALICE, BOB, BOT, FORUM, GROUP, open_telegram
 

@@ -66,6 +66,8 @@ def check_entity(entity, text):
 
 
 class Methods(People):
+    """The Bot API's methods, each under its own name."""
+
     def _admit(self, method, chat):
         if chat in self.blocked:
             raise Refusal(403, "Forbidden: bot was blocked by the user")

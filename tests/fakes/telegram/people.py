@@ -21,6 +21,8 @@ def user(number, is_bot=False):
 
 
 class People(State):
+    """What people can do in their apps."""
+
     def say(self, text=None, *, sender=ALICE, chat=None, topic=None, reply_to=None, is_bot=False, **fields):
         """`reply_to` is a `Sent` or an update. `age` backdates it; other `fields` go in as they are."""
         chat = chat or sender

@@ -41,6 +41,8 @@ def parameters(media_type, query, body):
 
 
 class Telegram(Methods):
+    """The whole fake Telegram: its HTTP server and long polls."""
+
     def __post_init__(self):
         super().__post_init__()
         self.reachable = True  # if not, a new connection is closed at once

@@ -15,6 +15,8 @@ def units(text):
 
 
 class Refusal(Exception):
+    """An error that the API answers with."""
+
     def __init__(self, status, description, **parameters):
         self.status = status
         self.reply = {"ok": False, "error_code": status, "description": description}
@@ -31,12 +33,16 @@ class Violation(Refusal):
 
 @dataclass
 class Upload:
+    """A file that the bot has sent."""
+
     name: str
     content: bytes
 
 
 @dataclass
 class Call:
+    """One request of the bot's."""
+
     method: str
     params: dict
     at: float  # Trio time
@@ -64,6 +70,8 @@ class Sent:
 
 @dataclass
 class Fault:
+    """A failure that is planned for coming calls."""
+
     refusal: Refusal | None  # None: the call works, and the connection drops before the answer
     method: str
     chat: int | None
@@ -72,6 +80,8 @@ class Fault:
 
 @dataclass
 class State:
+    """The fake's settings, and its record of what happened."""
+
     # Settings; all may be changed while it runs.
     token: str = f"{BOT}:AAfake-token_for-the-tests0123456789"
     username: str = "claw_test_bot"
