@@ -1,62 +1,148 @@
-"""One discussion, as one seat sees it: its turns run in order, on an agent thread of its own."""
+"""The actor of one discussion. It runs the discussion's turns in order, on one agent thread."""
 
 from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import trio
+from msgspec import Struct
 
-from claw.core.supervision import Wakeup
-from claw.discussion.frames import Ack, Cancel
-from claw.discussion.seat import Seat, Thread
-from claw.discussion.turn import Turn
+from claw.core.mailbox import Mailbox, MailboxClosed
+from claw.discussion.frames import Ack, Cancel, Work
+from claw.discussion.seat import AgentThread, Seat
+from claw.discussion.turn import DiscussionTurn, Send
 
-MAX_TURNS = 32  # running and waiting; a coordinator sends one at a time
 IDLE_SECONDS = 60.0
+MAILBOX_SIZE = 32  # the loop never waits, so a sender that finds it full is held up only for a moment
+
+
+class TurnEnded(Struct, frozen=True):
+    """Tells the owner that a piece of work is over, whether it was answered, failed or was cancelled."""
+
+    work: Work
+    thread: str | None  # the agent thread that it ran on
+
+
+class Idle(Struct, frozen=True):
+    """Tells the owner that nothing has happened for `IDLE_SECONDS`. See `Discussion.retire`."""
+
+    requests_read: int
+    thread: str | None  # the agent thread that the next turn would continue
+
+
+Report = TurnEnded | Idle
+
+
+class _Submit(Struct, frozen=True):
+    """Asks for a turn to be queued."""
+
+    work: Work
+    seat: Seat
+    send: Send
+
+
+class _ResetThread(Struct, frozen=True):
+    """Asks that the next turn start a new agent thread."""
+
+
+class _TurnTaskDone(Struct, frozen=True):
+    """Says that the task of the running turn has nothing left to do."""
+
+
+_Request = _Submit | Cancel | Ack | _ResetThread
 
 
 class Discussion:
-    """Only turns queue. A cancel or an ACK acts within the call, so neither waits or can be crowded out."""
+    """One discussion's actor, and the handle by which its owner reaches it.
 
-    def __init__(self, seat: Seat, thread: Thread) -> None:
-        self._seat = seat
-        self.thread = thread  # a new one holds from the next turn on
-        self._turns: deque[Turn] = deque()  # the first is the one that runs
-        self._arrived = Wakeup()
+    Only work queues. A turn runs in a child task, so a cancel or an ACK is read at once, however much work
+    waits. The owner bounds the queue, by counting what it has submitted against the `TurnEnded` reports.
 
-    @property
-    def full(self) -> bool:
-        return len(self._turns) >= MAX_TURNS
+    `report` is called only in child tasks. So the owner may wait for this mailbox, and `report` may wait for
+    the owner's, with no deadlock. Requests that come after the actor has ended are dropped.
+    """
 
-    def submit(self, turn: Turn) -> None:
-        """Raises `trio.WouldBlock` when `full`."""
-        if self.full:
-            raise trio.WouldBlock
-        self._turns.append(turn)
-        self._arrived.ring()
+    def __init__(self, thread: str | None, report: Callable[[Report], Awaitable[None]]) -> None:
+        self._mailbox = Mailbox[_Request | _TurnTaskDone](MAILBOX_SIZE)
+        self._requests_sent = 0  # belongs to the owner's task; all below belongs to the actor's
+        self._requests_read = 0
+        self._report = report
+        self._thread = AgentThread(thread)
+        self._running: DiscussionTurn | None = None
+        self._waiting: deque[DiscussionTurn] = deque()
+        self._idle_timer = trio.CancelScope()
 
-    def cancel(self, cancel: Cancel) -> None:
-        for turn in self._turns:
-            if cancel.covers(turn.work.envelope):
-                turn.cancel()
+    async def submit(self, work: Work, seat: Seat, send: Send) -> None:
+        """Queue a turn, whose replies go to `send`. A `TurnEnded` follows, unless the actor ends first."""
+        await self._request(_Submit(work, seat, send))
 
-    def acknowledge(self, ack: Ack) -> None:
-        if self._turns:
-            self._turns[0].acknowledge(ack)
+    async def cancel(self, cancel: Cancel) -> None:
+        """Stop the running and waiting turns that the cancel covers. They send nothing more."""
+        await self._request(cancel)
+
+    async def acknowledge(self, ack: Ack) -> None:
+        """Pass an ACK to the running turn, which ignores any that it is not waiting for."""
+        await self._request(ack)
+
+    async def reset_thread(self) -> None:
+        """Start a new agent thread, from the next turn on."""
+        await self._request(_ResetThread())
+
+    def retire(self, idle: Idle) -> bool:
+        """End the idle actor, unless a request crossed its report: then return False, and it carries on."""
+        if idle.requests_read != self._requests_sent:
+            return False
+        self._mailbox.close()
+        return True
+
+    async def _request(self, request: _Request) -> None:
+        with suppress(MailboxClosed):
+            await self._mailbox.send(request)
+            self._requests_sent += 1
 
     async def serve(self) -> None:
-        """Run turns, and return once none has come for a while.
+        """Run until retired. Cancelling it stops every turn, and sends nothing."""
+        async with trio.open_nursery() as nursery:
+            with self._mailbox:
+                async for message in self._mailbox:
+                    self._idle_timer.cancel()
+                    self._handle(message)
+                    if self._running is None:
+                        self._start_next(nursery)
 
-        No checkpoint lies between the last look at the queue and the return. An owner that forgets the
-        discussion straight away therefore never hands work to one that has retired.
-        """
-        try:
-            while True:
-                with trio.move_on_after(IDLE_SECONDS):
-                    while not self._turns:
-                        await self._arrived.wait()
-                if not self._turns:
-                    return
-                await self._turns[0].run(self._seat, self.thread)
-                self._turns.popleft().on_end()
-        finally:
-            while self._turns:
-                self._turns.popleft().on_end()
+    def _handle(self, message: _Request | _TurnTaskDone) -> None:
+        match message:
+            case _TurnTaskDone():
+                self._running = None
+                return
+            case _Submit(work, seat, send):
+                self._waiting.append(DiscussionTurn(work, seat, send))
+            case Cancel():
+                for turn in (self._running, *self._waiting):
+                    if turn and message.covers(turn.work.envelope):
+                        turn.cancel()
+            case Ack() if self._running:
+                self._running.acknowledge(message)
+            case _ResetThread():
+                self._thread = AgentThread()  # a running turn keeps the old one
+        self._requests_read += 1
+
+    def _start_next(self, nursery: trio.Nursery) -> None:
+        """Start the next turn, or else the idle timer."""
+        if self._waiting:
+            self._running = self._waiting.popleft()
+            nursery.start_soon(self._run_turn, self._running, self._thread)
+        else:
+            self._idle_timer = trio.CancelScope()
+            idle = Idle(self._requests_read, self._thread.id)
+            nursery.start_soon(self._report_when_idle, idle, self._idle_timer)
+
+    async def _run_turn(self, turn: DiscussionTurn, thread: AgentThread) -> None:
+        await turn.run(thread)
+        await self._report(TurnEnded(turn.work, thread.id))
+        await self._mailbox.notify(_TurnTaskDone())
+
+    async def _report_when_idle(self, idle: Idle, timer: trio.CancelScope) -> None:
+        with timer:
+            await trio.sleep(IDLE_SECONDS)
+            await self._report(idle)

@@ -1,4 +1,7 @@
-"""Reads a host's decision out of its model's answer, which nothing else has checked."""
+"""Reads the host's decision out of the model's answer.
+
+Nothing else has checked that answer. One that breaks a rule raises `Invalid`, and is not repaired.
+"""
 
 import json
 import re
@@ -9,12 +12,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from claw.discussion.frames import ArtifactType, Camel, HostTurn, Title
+from claw.discussion.frames import ArtifactType, CamelStruct, HostTurn, Title
 from claw.discussion.replies import Decision
 from claw.discussion.values import Count, Invalid, read, trim
 
-MAX_ARTIFACT_BYTES = 2_000_000
-MAX_OPENINGS = 200  # places in an answer at which a decision is looked for
+MAX_ARTIFACT_BYTES = 2_000_000  # of the final document
+MAX_JSON_STARTS = 200  # places in an answer at which a decision is looked for
 
 _FENCED = re.compile(r"(`{3,8})[ \t]*+(?:json)?[ \t]*+\r?\n(.*)\1", re.DOTALL | re.IGNORECASE)
 
@@ -24,7 +27,7 @@ _Task = Annotated[str, Meta(min_length=1, max_length=16_000)]
 _Plan = Annotated[str, Meta(min_length=1, max_length=1000)] | UnsetType
 
 
-class Finish(Struct, frozen=True):
+class FinalDocument(Struct, frozen=True):
     """The final document. It is uploaded before the decision to finish is sent."""
 
     artifact_type: ArtifactType
@@ -33,29 +36,39 @@ class Finish(Struct, frozen=True):
     base_version: int
 
 
-class _Assign(Camel, frozen=True):
+class _Assign(CamelStruct, frozen=True):
+    """The decision to give one member a task."""
+
     target_node_id: str
     task: _Task
     plan_summary: _Plan = UNSET
 
 
-class _Synthesize(Camel, frozen=True):
+class _Synthesize(CamelStruct, frozen=True):
+    """The decision to have the results drawn together."""
+
     artifact_type: ArtifactType
     instructions: _Task
     plan_summary: _Plan = UNSET
 
 
-class _Fail(Camel, frozen=True):
+class _Fail(CamelStruct, frozen=True):
+    """The decision to give the discussion up."""
+
     reason: _Note
     plan_summary: _Plan = UNSET
 
 
-class _Position(Camel, frozen=True):
+class _Position(CamelStruct, frozen=True):
+    """What one member argued, in the host's words."""
+
     member_id: str
     position: _Note
 
 
-class _Checkpoint(Camel, frozen=True):
+class _Checkpoint(CamelStruct, frozen=True):
+    """The host's summary of a round."""
+
     member_positions: Annotated[list[_Position], Meta(max_length=32)]
     agreements: _Notes
     disagreements: _Notes
@@ -64,7 +77,9 @@ class _Checkpoint(Camel, frozen=True):
     recommendation: Literal["continue", "finish"]
 
 
-class _Document(Camel, frozen=True):
+class _Document(CamelStruct, frozen=True):
+    """The document within a decision to finish."""
+
     artifact_type: ArtifactType
     title: Title
     content: Annotated[str, Meta(min_length=1)]
@@ -72,7 +87,9 @@ class _Document(Camel, frozen=True):
     final: bool
 
 
-class _Finish(Camel, frozen=True):
+class _Finish(CamelStruct, frozen=True):
+    """The decision to end the discussion with a document."""
+
     summary: Annotated[str, Meta(min_length=1, max_length=100_000)]
     artifact: _Document
     plan_summary: _Plan = UNSET
@@ -87,7 +104,7 @@ def _strict_object(**properties: object) -> dict[str, object]:
     }
 
 
-# Only the shape: not every provider's strict mode takes limits on length.
+# It gives only the shape, because not every provider's strict mode takes limits on length.
 CHECKPOINT_SCHEMA: Mapping[str, object] = _strict_object(
     action={"type": "string", "enum": ["checkpoint"]},
     memberPositions={
@@ -103,7 +120,7 @@ CHECKPOINT_SCHEMA: Mapping[str, object] = _strict_object(
 
 
 def read_object(text: str) -> dict[str, object]:
-    """The one JSON object that a model's answer is, bare or in one code fence. Raises `Invalid`."""
+    """Decode an answer that is one JSON object, bare or in one code fence. Raises `Invalid`."""
     text = trim(text)
     if fenced := _FENCED.fullmatch(text):
         text = trim(fenced[2])
@@ -113,11 +130,11 @@ def read_object(text: str) -> dict[str, object]:
         raise Invalid("the answer is not one JSON object") from None
 
 
-def unwrapped(text: str) -> str:
-    """The last decision among prose and fences, as bare JSON. With none, the text as it is."""
+def extract_decision(text: str) -> str:
+    """The last decision in an answer that also has prose, as bare JSON. If there is none, the answer."""
     decoder = json.JSONDecoder(strict=False)  # models put real line breaks into long strings
     found, end = text, 0
-    for opening in islice(re.finditer(r'\{\s*"', text), MAX_OPENINGS):
+    for opening in islice(re.finditer(r'\{\s*"', text), MAX_JSON_STARTS):
         if opening.start() < end:
             continue
         try:
@@ -135,8 +152,8 @@ def base_version(turn: HostTurn, artifact_type: str) -> int:
     return current.version if current and current.artifact_type == artifact_type else 0
 
 
-def read_decision(text: str, turn: HostTurn) -> Decision | Finish:
-    """A decision that this turn allows, or `Invalid`."""
+def read_decision(text: str, turn: HostTurn) -> Decision | FinalDocument:
+    """The decision in the answer. Raises `Invalid` unless it is valid, and this turn allows it."""
     answer = read_object(text)
     action = answer.pop("action", None)
     if action not in turn.allowed_decisions:
@@ -175,7 +192,7 @@ def _checkpoint(checkpoint: _Checkpoint, turn: HostTurn) -> dict[str, object]:
     return fields
 
 
-def _finish(document: _Document, turn: HostTurn) -> Finish:
+def _finish(document: _Document, turn: HostTurn) -> FinalDocument:
     if not document.final:
         raise Invalid("the document is not final")
     if len(document.content.encode()) > MAX_ARTIFACT_BYTES:
@@ -184,4 +201,4 @@ def _finish(document: _Document, turn: HostTurn) -> Finish:
         raise Invalid("the document builds on the wrong version")
     if turn.phase == "final_synthesis" and document.artifact_type != "markdown":
         raise Invalid("the minutes are not Markdown")
-    return Finish(document.artifact_type, document.title, document.content, document.base_version)
+    return FinalDocument(document.artifact_type, document.title, document.content, document.base_version)

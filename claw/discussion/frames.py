@@ -1,4 +1,8 @@
-"""The frames that a node receives. In an optional field, None stands for an absent key."""
+"""The frames that a node receives, and their parser.
+
+In an optional field, None stands for an absent key. A `max_length` of text counts UTF-16 units.
+"Roundtable" is here the protocol's name for a discussion in rounds, as against one that the host steers.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
@@ -7,18 +11,18 @@ import msgspec
 from msgspec import Meta, Struct
 
 from claw.discussion.values import (
-    MAX_LIST_BYTES,
     NONBLANK,
     Count,
     Id,
     Invalid,
+    ModelRoute,
     Positive,
-    Route,
-    plain,
+    normalized,
     read,
 )
 
 PROTOCOL_VERSION = 2
+MAX_LIST_BYTES = 100_000  # of a frame's contributions, summaries or interjections, as JSON
 
 Action = Literal["assign", "synthesize", "finish", "fail", "checkpoint"]
 ArtifactType = Literal["markdown", "html"]
@@ -31,11 +35,13 @@ Capabilities = Annotated[tuple[Id, ...], Meta(max_length=64)]
 Items = Annotated[tuple[Any, ...], Meta(max_length=100)]
 
 
-class Camel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, rename="camel"):
+class CamelStruct(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, rename="camel"):
     """An object whose keys are in camel case on the wire."""
 
 
-class Envelope(Camel, frozen=True):
+class Envelope(CamelStruct, frozen=True):
+    """Says which discussion, request and round a frame belongs to. A reply echoes that of its work."""
+
     discussion_id: Id
     chatroom_id: Id
     request_id: Id
@@ -44,13 +50,15 @@ class Envelope(Camel, frozen=True):
     timestamp: Positive
 
 
-class AssignedRole(Camel, frozen=True):
+class AssignedRole(CamelStruct, frozen=True):
+    """The role in which an assignment is to be spoken."""
+
     role_name: Title
     role_instructions: Instructions
 
 
-class Assignment(Camel, frozen=True):
-    """Speak. The fields from `mode` on belong to a roundtable."""
+class Assignment(CamelStruct, frozen=True):
+    """Work that asks a participant to speak. The fields from `mode` on belong to a roundtable."""
 
     envelope: Envelope
     assignment_id: Id
@@ -59,7 +67,7 @@ class Assignment(Camel, frozen=True):
     topic: Topic
     goal: Goal
     mode: Literal["roundtable"] | None = None
-    model: Route | None = None
+    model: ModelRoute | None = None
     role: AssignedRole | None = None
     speaking_order: Count | None = None
     round_focus: Goal | None = None
@@ -72,11 +80,13 @@ class Assignment(Camel, frozen=True):
         return self.target_id == node_id
 
 
-class Cue(Assignment, frozen=True):
-    """Speak, as the paired service asks it: `task` is the whole prompt. It is never parsed from a frame."""
+class RelayedAssignment(Assignment, frozen=True):
+    """An assignment from the paired service, whose `task` is the whole prompt. No frame parses to it."""
 
 
-class Role(Camel, frozen=True):
+class Role(CamelStruct, frozen=True):
+    """One member of the discussion, as a host turn describes it."""
+
     member_id: Id
     node_id: Id
     nickname: Annotated[str, Meta(max_length=500)]
@@ -85,25 +95,29 @@ class Role(Camel, frozen=True):
     capabilities: Capabilities
     portrait_uri: Annotated[str, Meta(max_length=16_000)] | None = None
     is_host: bool | None = None
-    model: Route | None = None
+    model: ModelRoute | None = None
     speaking_order: Count | None = None
 
 
-class Artifact(Camel, frozen=True):
+class Artifact(CamelStruct, frozen=True):
+    """The document that the discussion has produced so far, without its content."""
+
     artifact_id: Id
     artifact_type: ArtifactType
     title: Title
     version: Positive
 
 
-class Contribution(Camel, frozen=True):
+class Contribution(CamelStruct, frozen=True):
+    """What one member said in one round."""
+
     member_id: Id
     content: Annotated[str, Meta(min_length=1, max_length=100_000)]
     round: Count
 
 
-class HostTurn(Camel, frozen=True):
-    """Decide. The fields from `mode` on belong to a roundtable."""
+class HostTurn(CamelStruct, frozen=True):
+    """Work that asks the host to decide the next step. The fields from `mode` on belong to a roundtable."""
 
     envelope: Envelope
     topic: Topic
@@ -129,12 +143,17 @@ class HostTurn(Camel, frozen=True):
         return self.host_role(node_id) is not None
 
 
-class Cancel(Camel, frozen=True):
+class Cancel(CamelStruct, frozen=True):
+    """Tells the node to stop work, even work that has yet to arrive."""
+
     envelope: Envelope
     reason: Annotated[str, Meta(max_length=2000)]
 
     def covers(self, work: Envelope) -> bool:
-        """Whether this stops the work, given that both have one sender."""
+        """Whether this stops the work: that of earlier state versions, or of its own version and round.
+
+        The caller has checked that both have the same sender.
+        """
         own = self.envelope
         return (own.discussion_id, own.chatroom_id) == (work.discussion_id, work.chatroom_id) and (
             work.state_version < own.state_version
@@ -142,7 +161,9 @@ class Cancel(Camel, frozen=True):
         )
 
 
-class Ack(Camel, frozen=True):
+class Ack(CamelStruct, frozen=True):
+    """The coordinator's acknowledgement of one piece of a document."""
+
     envelope: Envelope
     update_id: Id
     idempotency_key: Id
@@ -150,23 +171,29 @@ class Ack(Camel, frozen=True):
     artifact_version: Positive
 
 
-class CatalogRequest(Camel, frozen=True):
+class CatalogRequest(CamelStruct, frozen=True):
+    """Asks which models the node offers."""
+
     request_id: Id
     timestamp: Positive
     refresh: bool | None = None
 
 
 class Candidate(Struct, frozen=True):
+    """A node that could take one of the recommended roles."""
+
     node_id: Id
     display_name: Title
     runtime_type: Id
     capabilities: Capabilities
-    models: Annotated[tuple[Route, ...], Meta(max_length=500)]
-    default_model: Route | None
+    models: Annotated[tuple[ModelRoute, ...], Meta(max_length=500)]
+    default_model: ModelRoute | None
     status: Literal["online", "offline"]
 
 
 class RoleRequest(Struct, frozen=True, omit_defaults=True):
+    """Asks the node to recommend roles for a discussion that is being set up."""
+
     request_id: Id
     topic: Topic
     goal: Goal
@@ -197,7 +224,7 @@ _PROTOCOL_KEYS = frozenset(
 def parse_frame(fields: Mapping[str, object]) -> InboundFrame | None:
     """The frame, or None if it is invalid or of a type that a node does not take.
 
-    A top-level key that no frame uses is ignored, as IM clients add their own. Any other surplus is invalid.
+    A top-level key that no frame uses is ignored, as IM clients add their own. Other extra keys are invalid.
     """
     shape = next((shape for shape, name in _MSG_TYPES.items() if name == fields.get("msg_type")), None)
     if shape is None:
@@ -208,10 +235,15 @@ def parse_frame(fields: Mapping[str, object]) -> InboundFrame | None:
         nested["envelope"] = {key: known.get(key) for key in Envelope.__struct_encode_fields__}
     try:
         frame = read(nested, shape)
-        # The way back shows a surplus key, a null in place of absence, and another protocol version.
-        return frame if as_fields(frame) == plain(known) and _is_consistent(frame) else None
+        # Writing it back reveals a surplus key, a null in place of an absent key, or another version.
+        return frame if as_fields(frame) == normalized(known) and _is_consistent(frame) else None
     except Invalid:
         return None
+
+
+def is_cancel_or_ack(fields: Mapping[str, object]) -> bool:
+    """Whether a frame claims to be one of these, without checking the rest of it."""
+    return fields.get("msg_type") in (_MSG_TYPES[Cancel], _MSG_TYPES[Ack])
 
 
 def as_fields(frame: InboundFrame) -> dict[str, Any]:
@@ -227,17 +259,21 @@ def as_fields(frame: InboundFrame) -> dict[str, Any]:
 
 
 def _is_consistent(frame: InboundFrame) -> bool:
-    """The rules that span fields."""
+    """Check the rules that involve several fields."""
     match frame:
         case Assignment():
             lists = (frame.prior_contributions, frame.round_summaries, frame.user_interjections)
-            seat = (frame.mode, frame.role, frame.speaking_order, frame.round_focus, frame.attempt)
-            return _all_or_none(*seat, *lists) and _fit(*lists) and bool(frame.mode or not frame.model)
+            roundtable = (frame.mode, frame.role, frame.speaking_order, frame.round_focus, frame.attempt)
+            return (
+                _all_or_none(*roundtable, *lists)
+                and _within_limit(*lists)
+                and bool(frame.mode or not frame.model)
+            )
         case HostTurn():
             return (
                 _all_or_none(frame.mode, frame.phase, frame.round_summaries, frame.user_interjections)
                 and _all_or_none(frame.host_prompt, frame.config_version)
-                and _fit(frame.prior_contributions, frame.round_summaries, frame.user_interjections)
+                and _within_limit(frame.prior_contributions, frame.round_summaries, frame.user_interjections)
                 and all(key == role.member_id for key, role in frame.roles.items())
                 and _distinct(frame.allowed_decisions)
                 and (frame.phase != "round_summary" or frame.allowed_decisions == ("checkpoint",))
@@ -263,5 +299,5 @@ def _distinct(values: Collection[str]) -> bool:
     return len(set(values)) == len(values)
 
 
-def _fit(*lists: object) -> bool:
+def _within_limit(*lists: object) -> bool:
     return all(len(msgspec.json.encode(items)) <= MAX_LIST_BYTES for items in lists)

@@ -9,13 +9,17 @@ from msgspec import Struct
 
 from claw.core.turns import Failure
 from claw.discussion.frames import PROTOCOL_VERSION, ArtifactType, Envelope
-from claw.discussion.values import compact
+from claw.discussion.values import compact_json
+from claw.texts import discussion as texts
+from claw.texts.phrase import Phrase
 
-Category = Literal["invalid_response", "model_error", "timeout"]
+ErrorCategory = Literal["invalid_response", "model_error", "timeout"]
 RoleError = Literal["role_recommendation_timeout", "role_recommendation_invalid"]
 
 
 class Delta(Struct, frozen=True):
+    """More text of a contribution that is being written. `seq` counts from 0, without gaps."""
+
     envelope: Envelope
     assignment_id: str
     content: str
@@ -23,20 +27,22 @@ class Delta(Struct, frozen=True):
 
 
 class Completed(Struct, frozen=True):
+    """The whole contribution, which ends an assignment."""
+
     envelope: Envelope
     assignment_id: str
     content: str
 
 
 class Decision(Struct, frozen=True):
-    """`fields` holds `decision` and the keys that go with it, as they are on the wire."""
+    """The host's decision, which ends its turn. `fields` holds `decision` and its keys, as on the wire."""
 
     envelope: Envelope
     fields: Mapping[str, Any]
 
 
 class ArtifactUpdate(Struct, frozen=True):
-    """`piece` counts from 0. The first piece replaces the artifact, and the others append to it."""
+    """One piece of a document. Piece 0 replaces the artifact, and the others append to it."""
 
     envelope: Envelope
     artifact_type: ArtifactType
@@ -52,17 +58,17 @@ class ArtifactUpdate(Struct, frozen=True):
 
 
 class NodeError(Struct, frozen=True):
-    """`failure` and `detail` are for a local coordinator, and never go on the wire."""
+    """Ends a turn that failed. `failure` and `detail` are for a local coordinator, and are never sent."""
 
     envelope: Envelope
-    category: Category
+    category: ErrorCategory
     assignment_id: str | None = None
     failure: Failure | None = None
     detail: str = ""
 
 
 class Catalog(Struct, frozen=True):
-    """`providers` are as they are on the wire."""
+    """The models that the node offers. `providers` are as they are on the wire."""
 
     request_id: str
     default_model: str | None
@@ -70,7 +76,7 @@ class Catalog(Struct, frozen=True):
 
 
 class RoleResponse(Struct, frozen=True):
-    """Either `roles`, as they are on the wire, or `error_code`."""
+    """The answer to a role request: either `roles`, as they are on the wire, or `error_code`."""
 
     request_id: str
     roles: tuple[Mapping[str, Any], ...] = ()
@@ -78,9 +84,9 @@ class RoleResponse(Struct, frozen=True):
 
 
 TurnReply = Delta | Completed | Decision | ArtifactUpdate | NodeError
-Reply = TurnReply | Catalog | RoleResponse
+ReplyFrame = TurnReply | Catalog | RoleResponse
 
-_MSG_TYPES: Mapping[type[Reply], str] = {
+_MSG_TYPES: Mapping[type[ReplyFrame], str] = {
     Delta: "discussion_contribution_delta",
     Completed: "discussion_contribution_completed",
     Decision: "discussion_host_decision",
@@ -90,15 +96,15 @@ _MSG_TYPES: Mapping[type[Reply], str] = {
     RoleResponse: "discussion_role_recommendation_response",
 }
 # Fixed phrases, so that no exception text or model output can reach the other members.
-_MESSAGES: Mapping[Category, str] = {
-    "invalid_response": "主持人的决定无效。The host's decision was invalid.",
-    "model_error": "模型未能作答。The model could not answer.",
-    "timeout": "本次发言超时。The turn timed out.",
+_ERROR_TEXTS: Mapping[ErrorCategory, Phrase] = {
+    "invalid_response": texts.INVALID_DECISION,
+    "model_error": texts.MODEL_ERROR,
+    "timeout": texts.TURN_TIMED_OUT,
 }
 
 
 def idempotency_key(reply: TurnReply, node_id: str) -> str:
-    """Names one frame of one turn, whenever it is sent."""
+    """An id for one frame of one turn. It does not depend on the time, so a resent frame has the same."""
     match reply:
         case Delta():
             suffix = str(reply.seq)
@@ -117,20 +123,20 @@ def idempotency_key(reply: TurnReply, node_id: str) -> str:
         "round": reply.envelope.round,
         "suffix": suffix,
     }
-    return hashlib.sha256(compact(identity)).hexdigest()
+    return hashlib.sha256(compact_json(identity)).hexdigest()
 
 
-def encode(reply: Reply, node_id: str, now_ms: int) -> bytes:
+def encode(reply: ReplyFrame, node_id: str, now_ms: int) -> bytes:
     """The reply as compact JSON, not yet cut into chunks."""
     head: dict[str, object] = {"msg_type": _MSG_TYPES[type(reply)]}
     if isinstance(reply, TurnReply):
         head |= msgspec.to_builtins(reply.envelope) | {"idempotencyKey": idempotency_key(reply, node_id)}
     if not isinstance(reply, RoleResponse):
         head |= {"protocolVersion": PROTOCOL_VERSION, "timestamp": now_ms}
-    return compact({**head, **_body(reply)})
+    return compact_json({**head, **_body(reply)})
 
 
-def _body(reply: Reply) -> Mapping[str, object]:
+def _body(reply: ReplyFrame) -> Mapping[str, object]:
     match reply:
         case Delta():
             return {"assignmentId": reply.assignment_id, "content": reply.content, "seq": reply.seq}
@@ -148,8 +154,9 @@ def _body(reply: Reply) -> Mapping[str, object]:
                 "isFinal": reply.is_final,
             }
         case NodeError():
+            text = _ERROR_TEXTS[reply.category]
             answered = {"assignmentId": reply.assignment_id} if reply.assignment_id else {}
-            return {"category": reply.category, "message": _MESSAGES[reply.category], **answered}
+            return {"category": reply.category, "message": text.chinese + text.english, **answered}
         case Catalog():
             return {
                 "requestId": reply.request_id,

@@ -1,11 +1,16 @@
-"""A place at the table: who speaks from it, and what that agent may touch."""
+"""A seat in a discussion: which agent speaks from it, with which models, and what that agent may touch."""
 
+import shutil
+import tempfile
 from collections.abc import Mapping
+from functools import partial
 from math import inf
-from typing import Literal
+from pathlib import Path
 
+import trio
 from msgspec import Struct
 
+from claw.config.settings import CLAWMESSENGER, Settings
 from claw.core.pool import TurnPool
 from claw.core.silence import Silence
 from claw.core.turns import (
@@ -19,39 +24,42 @@ from claw.core.turns import (
     Workspace,
 )
 from claw.discussion.models import resolve
+from claw.texts.phrase import Language
 
 
-class Thread:
-    """The agent thread that a discussion's turns share. It has no id until one of them has started."""
+class AgentThread(Struct):
+    """The agent thread that a discussion's turns share. `Seat.ask` keeps its id up to date."""
 
-    def __init__(self) -> None:
-        self.id: str | None = None
+    id: str | None = None  # None: the next turn starts a new thread
 
 
 class Seat(Struct, frozen=True, kw_only=True):
+    """All that is needed to run an agent for one member of a discussion."""
+
     node_id: str
-    runner: TurnPool
+    pool: TurnPool
     workspace: Workspace
     toolless: bool = True
-    models: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()  # those that the coordinator may ask for
     default_model: str | None = None
-    language: Literal["zh", "en"] = "zh"
+    language: Language = "zh"  # of the headings in the minutes
     agent: str = BUILTIN
-    patience: float = inf  # seconds for which the agent may be silent
-    local: bool = False  # at the user's own table: it reads the project, and may wrap its JSON in prose
+    silence_timeout: float = inf  # seconds
+    local: bool = False  # in the user's own roundtable: it reads the project, and may wrap its JSON in prose
 
     async def ask(
         self,
         prompt: str,
-        thread: Thread,
+        thread: AgentThread,
         *,
         route: str | None = None,
         schema: Mapping[str, object] | None = None,
         emit: Emit = lambda _event: None,
     ) -> str:
-        """Run one agent turn, holding a slot for just that long.
+        """Run one agent turn and return its answer, holding a turn slot for just that long.
 
-        Raises `AgentError`, or `Invalid` for an unlisted route, which never reaches the agent.
+        `route` names the model for this turn. Raises `AgentError`, or `Invalid` for a route that is not in
+        the catalog, which never reaches the agent.
         """
         model = resolve(route, self.models) or self.default_model
 
@@ -60,9 +68,10 @@ class Seat(Struct, frozen=True, kw_only=True):
                 thread.id = event.thread
             emit(event)
 
-        async with self.runner.slot(lambda _place: None, background=True):
-            agent = self.runner.agents.named(self.agent)
-            if self.local and not self.runner.agents.reads_only(self.agent):  # its profile has been edited
+        async with self.pool.slot(lambda _place: None, background=True):
+            agent = self.pool.agents.named(self.agent)
+            # Checked for each turn, because the agent's profile may have been edited since it was seated.
+            if self.local and not self.pool.agents.reads_only(self.agent):
                 raise AgentError(Failure.NO_SUCH_AGENT, self.agent)
             while True:
                 resumed = thread.id
@@ -76,9 +85,53 @@ class Seat(Struct, frozen=True, kw_only=True):
                     unlisted=True,
                 )
                 try:
-                    return await Silence(self.patience).watch(agent, request, on_event)
+                    return await Silence(self.silence_timeout).watch(agent, request, on_event)
                 except AgentError as error:
+                    # Each prompt holds the whole discussion so far, so a new thread can carry on.
                     if error.failure in (Failure.THREAD_GONE, Failure.CONTEXT_FULL):
-                        thread.id = None  # each prompt carries the story so far, so a new thread can go on
+                        thread.id = None
                     if error.failure is not Failure.THREAD_GONE or resumed is None:
                         raise
+
+
+class SeatFactory:
+    """Makes this node's seat in ClawMessenger's discussions, with the rights that `discussionAccess` gives.
+
+    Strangers write those prompts and read the answers. So by default the agent has no tools, and works in an
+    empty temporary folder.
+    """
+
+    def __init__(self, settings: Settings, pool: TurnPool) -> None:
+        self._settings = settings
+        self._pool = pool
+        self._empty_folder: Path | None = None
+
+    def make(self, node_id: str) -> Seat:
+        """Raises `OSError` if the empty folder cannot be made."""
+        return Seat(
+            node_id=node_id,
+            pool=self._pool,
+            workspace=self._workspace(),
+            toolless=self._settings.discussion_access == "none",
+            models=self._settings.models,
+            default_model=self._settings.model,
+        )
+
+    async def aclose(self) -> None:
+        """Delete the empty folder, even in a cancelled task."""
+        if folder := self._empty_folder:
+            self._empty_folder = None
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(partial(shutil.rmtree, folder, ignore_errors=True))
+
+    def _workspace(self) -> Workspace:
+        project = self._settings.projects_of(CLAWMESSENGER)[0].workspace
+        match self._settings.discussion_access:
+            case "full":
+                return project
+            case "read":
+                return Workspace(project.folder, "read-only")
+        # Some systems delete old temporary folders, so it may have to be made again.
+        if self._empty_folder is None or not self._empty_folder.is_dir():
+            self._empty_folder = Path(tempfile.mkdtemp(prefix="claw-discussion-"))
+        return Workspace(self._empty_folder, "read-only")

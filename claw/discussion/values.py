@@ -1,5 +1,9 @@
-"""The value rules of discussions. The coordinator measures and trims text as JavaScript does."""
+"""The values that frames are made of: ids, numbers and text, and how they are checked and written.
 
+The coordinator is written in JavaScript, so text is measured and trimmed here as JavaScript does it.
+"""
+
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import Annotated, TypeVar
@@ -9,9 +13,9 @@ from msgspec import Meta
 
 T = TypeVar("T")
 
-MAX_LIST_BYTES = 100_000
-MAX_DEPTH = 32
+MAX_DEPTH = 32  # of nested lists and objects
 
+# What JavaScript's `trim` removes.
 _SPACES = (
     "\t\n\v\f\r \xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000\ufeff"
@@ -22,11 +26,13 @@ _INVISIBLE = (
     "\u2060-\u2064\u2066-\u206f\ufeff\ufff9-\ufffb\U000110bd\U000110cd\U00013430-\U0001343f"
     "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0001\U000e0020-\U000e007f"
 )
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # each is two UTF-16 units long
 NONBLANK = f"[^{_SPACES}]"
 
+# No invisible character, and no space at either end.
 Id = Annotated[str, Meta(max_length=128, pattern=rf"\A(?![{_SPACES}])[^{_INVISIBLE}]+(?<![{_SPACES}])\Z")]
-Route = Annotated[str, Meta(max_length=256, pattern=rf"\A[^/{_SPACES}]+/[^/{_SPACES}]+\Z")]
+# Names a model, as `provider/model`.
+ModelRoute = Annotated[str, Meta(max_length=256, pattern=rf"\A[^/{_SPACES}]+/[^/{_SPACES}]+\Z")]
 Count = Annotated[int, Meta(ge=0, le=2**53 - 1)]
 Positive = Annotated[int, Meta(ge=1, le=2**53 - 1)]
 
@@ -35,9 +41,9 @@ class Invalid(Exception):
     """A value breaks the protocol. The message never quotes the value, so it may be logged."""
 
 
-def units(text: str) -> int:
-    """The length in UTF-16 code units."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+def log_tag(name: str) -> str:
+    """A stand-in for an id in the log. Others choose these ids, and may build them from a node id."""
+    return hashlib.blake2s(name.encode(errors="replace"), digest_size=4).hexdigest()
 
 
 def trim(text: str) -> str:
@@ -49,7 +55,7 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
-def plain(value: object, depth: int = MAX_DEPTH) -> object:
+def normalized(value: object, depth: int = MAX_DEPTH) -> object:
     """A JSON value as JavaScript would write it: whole numbers as integers, and well-formed text."""
     if depth < 0:
         raise Invalid("nested too deeply")
@@ -59,22 +65,22 @@ def plain(value: object, depth: int = MAX_DEPTH) -> object:
         case float() if value.is_integer():
             return int(value)
         case Mapping():
-            return {well_formed(key): plain(item, depth - 1) for key, item in value.items()}
+            return {well_formed(key): normalized(item, depth - 1) for key, item in value.items()}
         case list() | tuple():
-            return [plain(item, depth - 1) for item in value]
+            return [normalized(item, depth - 1) for item in value]
     return value
 
 
-def compact(value: object) -> bytes:
+def compact_json(value: object) -> bytes:
     """UTF-8 JSON with no spaces and no needless escapes."""
-    return msgspec.json.encode(plain(value))
+    return msgspec.json.encode(normalized(value))
 
 
 def read(value: object, shape: type[T]) -> T:
     """Check a JSON value against a msgspec type whose `max_length`s count UTF-16 units, or raise Invalid."""
-    encoded = compact(value)
-    # msgspec counts code points, so it first sees a copy in which each astral character stands twice.
-    widened = _ASTRAL.sub(r"\g<0>\g<0>", encoded.decode())
+    encoded = compact_json(value)
+    # msgspec counts code points, so it first sees a copy with two letters in place of each astral character.
+    widened = _ASTRAL.sub("xx", encoded.decode())
     try:
         msgspec.json.decode(widened, type=shape)
         return msgspec.json.decode(encoded, type=shape)

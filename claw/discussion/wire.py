@@ -1,4 +1,4 @@
-"""Wire chunks: long frames cut for sending, and put together on receipt."""
+"""Wire chunks: a frame that is too long for one IM message is cut for sending, and rebuilt on receipt."""
 
 import base64
 import hashlib
@@ -10,14 +10,15 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from claw.core.frame_json import decode_frame
 from claw.delivery.chunks import MAX_PAYLOAD_BYTES, SLICE_BYTES, sliced
-from claw.discussion.frames import PROTOCOL_VERSION, Camel
+from claw.discussion.frames import PROTOCOL_VERSION, CamelStruct
 from claw.discussion.values import Count, Id, Invalid, conforms, read
 
 CHUNK_TYPE = "discussion_wire_chunk"
+# The bounds of each of the two buffers. A message that would pass one is dropped.
 MAX_PARTIAL = 64
-MAX_COMPLETED = 1024
-MAX_POOL_BYTES = 16 * 1024 * 1024
-LIFETIME = 600.0
+MAX_BUFFER_BYTES = 16 * 1024 * 1024  # of all its partial messages
+MAX_COMPLETED = 1024  # rebuilt messages that are remembered, so that a repeat is ignored
+LIFETIME = 600.0  # seconds that a message is kept after its latest chunk
 
 
 def to_chunks(payload: bytes) -> list[bytes]:
@@ -27,8 +28,8 @@ def to_chunks(payload: bytes) -> list[bytes]:
     return sliced(payload, CHUNK_TYPE, **labels)
 
 
-class _Chunk(Camel, frozen=True):
-    """The limits on its fields keep a chunk well under the 9,000 bytes of a frame."""
+class _Chunk(CamelStruct, frozen=True):
+    """One slice of a message. The limits on its fields keep it well under the 9,000 bytes of a frame."""
 
     kind: Literal["discussion_wire_chunk"] = msgspec.field(name="msg_type")
     protocol_version: Literal[2, 3]
@@ -40,52 +41,58 @@ class _Chunk(Camel, frozen=True):
     discussion_id: Id | UnsetType = UNSET
 
     @property
-    def heading(self) -> object:
+    def header(self) -> object:
         """What all the chunks of a message agree on."""
         return self.protocol_version, self.chunk_count, self.discussion_id
 
 
-class _Partial(Struct):
+class _PartialMessage(Struct):
+    """The slices of a message that have arrived so far."""
+
     first: _Chunk
     slices: dict[int, bytes] = {}
     size: int = 0
     expires: float = 0.0
 
 
-class _Pool:
-    """Messages by sender and hash. When it is full it refuses, so that a flood evicts nothing."""
+class _Buffer:
+    """Partial and recent messages, by sender and hash. When full it refuses, so a flood evicts nothing."""
 
     def __init__(self) -> None:
-        self.partial: dict[tuple[str, str], _Partial] = {}
+        self.partial: dict[tuple[str, str], _PartialMessage] = {}
         self.completed: dict[tuple[str, str], float] = {}
 
     def expire(self, now: float) -> None:
-        self.partial = {key: held for key, held in self.partial.items() if held.expires > now}
+        self.partial = {key: message for key, message in self.partial.items() if message.expires > now}
         self.completed = {key: expires for key, expires in self.completed.items() if expires > now}
 
     def add(self, sender: str, chunk: _Chunk, now: float) -> dict[str, Any] | None:
+        """The frame that this chunk completes, if any. A chunk that contradicts another voids the message."""
         key = (sender, chunk.sha256)
         if key in self.completed or (key not in self.partial and len(self.partial) >= MAX_PARTIAL):
             return None
-        held = self.partial.setdefault(key, _Partial(chunk))
+        message = self.partial.setdefault(key, _PartialMessage(chunk))
         if (
-            chunk.heading != held.first.heading
-            or held.slices.get(chunk.chunk_index, chunk.data) != chunk.data
+            chunk.header != message.first.header
+            or message.slices.get(chunk.chunk_index, chunk.data) != chunk.data
         ):
             del self.partial[key]
             return None
-        if chunk.chunk_index in held.slices:
+        if chunk.chunk_index in message.slices:
             return None
-        held.slices[chunk.chunk_index] = chunk.data
-        held.size += len(chunk.data)
-        held.expires = now + LIFETIME
-        if held.size > MAX_PAYLOAD_BYTES or sum(one.size for one in self.partial.values()) > MAX_POOL_BYTES:
+        message.slices[chunk.chunk_index] = chunk.data
+        message.size += len(chunk.data)
+        message.expires = now + LIFETIME
+        if (
+            message.size > MAX_PAYLOAD_BYTES
+            or sum(one.size for one in self.partial.values()) > MAX_BUFFER_BYTES
+        ):
             del self.partial[key]
             return None
-        if len(held.slices) < chunk.chunk_count:
+        if len(message.slices) < chunk.chunk_count:
             return None
         del self.partial[key]
-        if len(self.completed) >= MAX_COMPLETED or (fields := _rebuild(held)) is None:
+        if len(self.completed) >= MAX_COMPLETED or (fields := _rebuild(message)) is None:
             return None
         self.completed[key] = now + LIFETIME
         return fields
@@ -95,15 +102,15 @@ class Assembler:
     """Rebuilds frames from chunks. `now` is in seconds on any steady clock."""
 
     def __init__(self) -> None:
-        self._reserved = _Pool()
-        self._common = _Pool()
+        self._reserved = _Buffer()
+        self._common = _Buffer()
 
     def add(
         self, sender: str, fields: Mapping[str, object], now: float, *, reserved: bool = False
     ) -> dict[str, Any] | None:
-        """The inner frame, as yet unchecked, if this chunk completes it.
+        """Take a chunk. If it completes a frame, return that frame, as yet unchecked.
 
-        `reserved` is for the coordinator's private traffic, which has a pool that nobody else can fill.
+        `reserved` is for the coordinator's private traffic, which has a buffer that nobody else can fill.
         """
         self._reserved.expire(now)
         self._common.expire(now)
@@ -114,10 +121,10 @@ class Assembler:
 
     def discard(self, sender: str, discussion_id: str) -> None:
         """Forget the sender's partial messages for a discussion."""
-        for pool in (self._reserved, self._common):
-            for key, held in list(pool.partial.items()):
-                if key[0] == sender and held.first.discussion_id == discussion_id:
-                    del pool.partial[key]
+        for buffer in (self._reserved, self._common):
+            for key, message in list(buffer.partial.items()):
+                if key[0] == sender and message.first.discussion_id == discussion_id:
+                    del buffer.partial[key]
 
 
 def _parse_chunk(fields: Mapping[str, object]) -> _Chunk | None:
@@ -133,9 +140,9 @@ def _parse_chunk(fields: Mapping[str, object]) -> _Chunk | None:
     return chunk if valid else None
 
 
-def _rebuild(held: _Partial) -> dict[str, Any] | None:
-    payload = b"".join(data for _, data in sorted(held.slices.items()))
-    if hashlib.sha256(payload).hexdigest() != held.first.sha256:
+def _rebuild(message: _PartialMessage) -> dict[str, Any] | None:
+    payload = b"".join(data for _, data in sorted(message.slices.items()))
+    if hashlib.sha256(payload).hexdigest() != message.first.sha256:
         return None
     try:
         fields = decode_frame(payload.decode())
@@ -143,4 +150,6 @@ def _rebuild(held: _Partial) -> dict[str, Any] | None:
         return None
     if not isinstance(fields, dict) or fields.get("msg_type") == CHUNK_TYPE:
         return None
-    return fields if fields.get("protocolVersion", PROTOCOL_VERSION) == held.first.protocol_version else None
+    return (
+        fields if fields.get("protocolVersion", PROTOCOL_VERSION) == message.first.protocol_version else None
+    )

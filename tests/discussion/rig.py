@@ -1,4 +1,4 @@
-"""A running desk and pool under a mock clock, between a scripted coordinator and a scripted agent."""
+"""A running discussion router and pool, between a scripted coordinator and a scripted agent."""
 
 import base64
 import itertools
@@ -11,70 +11,23 @@ import trio
 import trio.testing
 
 from claw.agents.pool import Pool
+from claw.app.released import as_registry
+from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
 from claw.core.inbound import Frame
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendRefused
+from claw.core.outbound import Ended
 from claw.core.turns import AgentError, Failure, TurnStarted, Workspace
 from claw.discussion.router import DiscussionRouter
-from claw.discussion.wire import to_chunks
+from tests.discussion.samples import NODE, ack_for
+from tests.discussion.samples import assignment as assignment  # TEMPORARY
 from tests.fakes.world import FakeAgents
 
-NODE = "node-1"
 PRIVATE = ChatKey("clawmessenger", "private", "system")
 WORKSPACE = Workspace(Path("/project"), network=True)
-IDENTITY = ("discussionId", "chatroomId", "requestId", "stateVersion", "round")
-TERMINAL = ("contribution_completed", "host_decision", "node_error")
-
-
-def envelope(kind, **changes):
-    head = {"msg_type": f"discussion_{kind}", "protocolVersion": 2, "timestamp": 1}
-    return head | dict(zip(IDENTITY, ("d1", "room", "r1", 1, 1), strict=True)) | changes
-
-
-def assignment(**changes):
-    own = {"assignmentId": "a1", "targetId": NODE, "task": "Speak", "topic": "Tea", "goal": ""}
-    return envelope("assignment", **own | changes)
-
-
-def routed(model, **changes):
-    seat = {"mode": "roundtable", "role": {"roleName": "Critic", "roleInstructions": ""}, "speakingOrder": 0}
-    lists = {"priorContributions": [], "roundSummaries": [], "userInterjections": []}
-    return assignment(model=model, roundFocus="", attempt=1, **seat, **lists, **changes)
-
-
-def host_turn(model=None, **changes):
-    role = {"memberId": "h", "nodeId": NODE, "nickname": "", "roleName": "", "roleInstructions": ""}
-    role |= {"capabilities": [], "isHost": True} | ({"model": model} if model else {})
-    own = {"topic": "Tea", "goal": "", "roles": {"h": role}, "allowedDecisions": ["finish", "fail"]}
-    own |= {"remainingRounds": 1, "eventSummary": "", "currentArtifact": None}
-    return envelope("host_turn", **own | changes)
-
-
-def cancel(**changes):
-    return envelope("cancel", **{"reason": "", "requestId": "c1"} | changes)
-
-
-def ack(update, **changes):
-    key = update["idempotencyKey"]
-    own = {"updateId": key, "idempotencyKey": key, "artifactId": "doc"}
-    own |= {"artifactVersion": update["baseVersion"] + 1} | {name: update[name] for name in IDENTITY}
-    return envelope("artifact_ack", **own | changes)
-
-
-def finish(content):
-    artifact = {
-        "artifactType": "markdown",
-        "title": "纪要",
-        "content": content,
-        "baseVersion": 0,
-        "final": True,
-    }
-    return json.dumps({"action": "finish", "summary": "Done", "artifact": artifact})
-
-
-def chunks(fields):
-    return [json.loads(body) for body in to_chunks(json.dumps(fields).encode())]
+DONE = "contribution_completed"
+FINAL_KINDS = (DONE, "host_decision", "node_error")
 
 
 def kind(frame):
@@ -120,14 +73,24 @@ class ScriptedAgent:
             self.running -= 1
 
 
+def pool_of(agent, slots, **others):
+    """A real pool, whose built-in agent is `agent`."""
+    no_profiles = ProfileFile(Path("/nonexistent/profiles.json"))
+    return Pool(as_registry(FakeAgents(agent, **others), no_profiles), slots)
+
+
 class Rig:
+    """Gives the router frames, and collects what it sends."""
+
     def __init__(self, slots=3, **settings):
         self.agent = ScriptedAgent()
-        self.pool = Pool(FakeAgents(self.agent), slots)
+        self.pool = pool_of(self.agent, slots)
         settings = Settings(paths=None, workspace=WORKSPACE, **settings)
-        self.desk = DiscussionRouter(settings, self.pool, lambda: NODE, self._send)
+        self.node_id = NODE
+        self.router = DiscussionRouter(settings, self.pool, lambda: self.node_id, self._send)
         self.frames = []  # whole, as the coordinator reads them
         self.messages = []  # (chat, bytes), as they travel
+        self.results = []  # of relayed turns
         self.latency = 0.01
         self.refuses = lambda frame: False
         self.on_frame = lambda frame: None
@@ -138,25 +101,28 @@ class Rig:
     def kinds(self):
         return [frame.get("category") or kind(frame) for frame in self.frames]
 
-    def give(self, *frames, sender="system", chat=PRIVATE, coordinator=None):
+    def give(self, *frames, sender="system", chat=PRIVATE, coordinator=None, **more):
         for fields in frames:
-            frame = Frame(chat=chat, ref=MessageRef(f"m{next(self._ids)}", sender, 0), fields=fields)
+            frame = Frame(chat=chat, ref=MessageRef(f"m{next(self._ids)}", sender, 0), fields=fields, **more)
             trusted = sender == "system" if coordinator is None else coordinator
-            self.desk.deliver_nowait(frame, from_coordinator=trusted)
+            self.router.deliver_nowait(frame, from_coordinator=trusted)
 
     async def play(self, *frames, wait=5, **source):
         self.give(*frames, **source)
         await trio.sleep(wait)
 
     def acknowledge_all(self):
-        self.on_frame = lambda frame: kind(frame) == "artifact_update" and self.give(ack(frame))
+        self.on_frame = lambda frame: kind(frame) == "artifact_update" and self.give(ack_for(frame))
 
-    async def _send(self, chat, signal):
+    async def _send(self, chat, item):
         await trio.sleep(self.latency)
-        frame = json.loads(signal.body)
+        if isinstance(item, Ended):
+            self.results.append(item)
+            return
+        frame = json.loads(item.body)
         if self.refuses(frame):
             raise SendRefused
-        self.messages.append((chat, signal.body))
+        self.messages.append((chat, item.body))
         if kind(frame) == "wire_chunk":
             slices = self._slices.setdefault(frame["sha256"], [])
             slices.append(base64.b64decode(frame["data"]))
@@ -172,10 +138,14 @@ async def open_rig(**options):
     rig = Rig(**options)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(rig.pool.serve)
-        nursery.start_soon(rig.desk.serve)
+        nursery.start_soon(rig.router.serve)
         yield rig
         nursery.cancel_scope.cancel()
     assert all(len(body) <= 9000 for _, body in rig.messages)
+
+
+def run_on_mock_clock(main):
+    trio.run(main, clock=trio.testing.MockClock(autojump_threshold=0))
 
 
 def simulate(story, **options):
@@ -185,4 +155,4 @@ def simulate(story, **options):
         async with open_rig(**options) as rig:
             await story(rig)
 
-    trio.run(main, clock=trio.testing.MockClock(autojump_threshold=0))
+    run_on_mock_clock(main)

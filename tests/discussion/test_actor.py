@@ -1,194 +1,161 @@
-"""One discussion's turns, seen from the coordinator's side."""
+"""One discussion's actor, driven through its handle alone."""
 
-import json
 from math import inf
 
-import pytest
 import trio
+import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claw.core.log import log
-from claw.core.turns import AgentError, Failure, TextDelta
-from claw.discussion.turn import WATCHDOG
-from tests.discussion.rig import (
-    ack,
-    assignment,
-    cancel,
-    finish,
-    host_turn,
-    kind,
-    open_rig,
-    routed,
-    simulate,
-)
+from claw.discussion.actor import IDLE_SECONDS, MAILBOX_SIZE, Discussion, Idle, TurnEnded
+from claw.discussion.replies import Completed
+from claw.discussion.seat import Seat
+from tests.discussion.rig import WORKSPACE, ScriptedAgent, pool_of, run_on_mock_clock
+from tests.discussion.samples import NODE, ack, assignment, cancel, parsed
 
-DONE = "contribution_completed"
-some = settings(max_examples=30)
+STRAY_ACK = parsed(ack())
 
 
-@some
-@given(st.lists(st.text(" \n字😀a", max_size=4).map(lambda text: TextDelta("m", text)) | st.floats(0, 0.6)))
-def test_deltas_count_up_and_are_never_blank(steps):
-    async def story(rig):
-        rig.agent.will(*steps, TextDelta("m", "."), "Whole")
-        await rig.play(assignment(), wait=50)
-        *deltas, last = rig.frames
-        assert [delta["seq"] for delta in deltas] == list(range(len(deltas)))
-        assert all(delta["content"].strip() for delta in deltas)
-        written = "".join(step.text for step in steps if isinstance(step, TextDelta)) + "."
-        assert "".join(delta["content"] for delta in deltas) == written
-        assert (kind(last), last["content"]) == (DONE, "Whole")
+class Owner:
+    """Stands in for the router. It keeps the actor's reports unread until `read_reports`."""
 
-    simulate(story)
+    def __init__(self, nursery):
+        self.agent = ScriptedAgent()
+        self.pool = pool_of(self.agent, 2)
+        self.submitted, self.answered, self.ended, self.unread = [], [], [], []
+        self._nursery = nursery
+        self._open(thread=None)
+        nursery.start_soon(self.pool.serve)
+
+    def _open(self, thread):
+        self.discussion = Discussion(thread, self._report)
+        self._nursery.start_soon(self.discussion.serve)
+
+    async def _report(self, report):
+        self.unread.append(report)
+
+    async def _send(self, reply):
+        assert isinstance(reply, Completed)
+        self.answered.append(reply.envelope.state_version)
+
+    async def submit(self):
+        """Each piece of work has the next state version, which also names it."""
+        self.submitted.append(version := len(self.submitted) + 1)
+        seat = Seat(node_id=NODE, pool=self.pool, workspace=WORKSPACE)
+        await self.discussion.submit(parsed(assignment(stateVersion=version)), seat, self._send)
+
+    async def cancel_up_to(self, version):
+        await self.discussion.cancel(parsed(cancel(stateVersion=version)))
+
+    def read_reports(self):
+        """Returns whether the actor retired. A new one then takes its place."""
+        reports, self.unread, retired = self.unread, [], False
+        for report in reports:
+            assert not retired
+            match report:
+                case TurnEnded(work):
+                    self.ended.append(work.envelope.state_version)
+                case Idle() if self.discussion.retire(report):
+                    assert self.ended == self.submitted
+                    self._open(report.thread)
+                    retired = True
+        return retired
 
 
-@some
-@given(st.text('字😀a"\n', min_size=1, max_size=9), st.integers(1, 3000), st.floats(0, 14))
-def test_minutes_go_piece_by_piece_and_hold_no_slot(unit, times, delay):
-    async def story(rig):
-        content = "#" + unit * times
-        rig.agent.will(finish(content))
-        await rig.play(host_turn(), wait=0.5)
-        pieces = []
-        while kind(piece := rig.frames[-1]) == "artifact_update":
-            pieces.append(piece)
-            rig.give(ack(piece), sender="other", coordinator=True)
-            await rig.play(ack(piece, artifactVersion=999), ack(piece, round=9), wait=delay)
-            assert rig.frames == pieces
-            assert rig.pool.statistics().active == 0
-            await rig.play(ack(piece), ack(piece), wait=0.5)
-        assert "".join(one["content"] for one in pieces) == content
-        assert [one["baseVersion"] for one in pieces] == list(range(len(pieces)))
-        assert [one["operation"] for one in pieces] == ["replace"] + ["append"] * (len(pieces) - 1)
-        assert [one["isFinal"] for one in pieces] == [False] * (len(pieces) - 1) + [True]
-        assert (piece["decision"], piece["artifactVersion"]) == ("finish", len(pieces))
+def with_owner(story):
+    async def main():
+        async with trio.open_nursery() as nursery:
+            await story(Owner(nursery))
+            nursery.cancel_scope.cancel()
 
-    simulate(story)
+    run_on_mock_clock(main)
 
 
-@some
+@settings(max_examples=30)
 @given(
-    st.text()
-    | st.dictionaries(
-        st.sampled_from(["action", "reason", "task"]), st.sampled_from(["fail", "assign", "", 1]), min_size=2
-    ).map(json.dumps)
-    | st.just('```json\n{"action": "fail", "reason": "No"}\n```')
+    st.lists(
+        st.sampled_from([1, 3, "cancel", "ack", "reset", "read", 0.7, IDLE_SECONDS + 5]),
+        min_size=8,
+        max_size=16,
+    )
 )
-def test_a_host_sends_an_allowed_decision_or_one_error(text):
-    async def story(rig):
-        rig.agent.will(text)
-        await rig.play(host_turn())
-        [frame] = rig.frames
-        assert frame.get("category") == "invalid_response" or (
-            frame["decision"] == "fail" and frame["reason"]
-        )
-        assert len(rig.agent.requests) == 1
+def test_work_runs_once_and_in_order_unless_cancelled_and_survives_retirement(steps):
+    async def story(owner):
+        owner.agent.script_for = lambda _request: [1, "An answer"]
+        cancelled = set()
+        for step in steps:
+            match step:
+                case int(count):
+                    for _ in range(count):
+                        await owner.submit()
+                case "cancel" if owner.submitted:
+                    await owner.cancel_up_to(owner.submitted[-1])
+                    await trio.testing.wait_all_tasks_blocked()
+                    cancelled |= set(owner.submitted) - set(owner.answered)
+                    assert owner.agent.running == 0
+                case "ack":
+                    await owner.discussion.acknowledge(STRAY_ACK)
+                case "reset":
+                    await owner.discussion.reset_thread()
+                case "read":
+                    owner.read_reports()
+                case float(seconds):
+                    await trio.sleep(seconds)
+            assert owner.agent.running <= 1
+        await owner.submit()
+        await trio.sleep(len(owner.submitted) + IDLE_SECONDS + 2)
+        assert owner.read_reports()
+        assert owner.ended == owner.submitted
+        assert owner.answered == [version for version in owner.submitted if version not in cancelled]
 
-    simulate(story)
-
-
-@some
-@given(
-    st.lists(st.tuples(st.sampled_from([None, "codex/a", "codex/b", "codex/c", "other/a"]), st.booleans()))
-)
-def test_a_route_holds_for_its_turn_alone(turns):
-    async def story(rig):
-        for number, (route, hosting) in enumerate(turns):
-            before = len(rig.agent.requests)
-            await rig.play((host_turn if hosting else routed)(route, requestId=f"r{number}"))
-            expected = {None: ["usual"], "codex/a": ["a"], "codex/b": ["b"]}.get(route, [])
-            assert [request.model for request in rig.agent.requests[before:]] == expected
-            assert (rig.kinds[-1] == "model_error") == (not expected)
-
-    simulate(story, models=("a", "b"), model="usual")
-
-
-@pytest.mark.parametrize(
-    ("step", "category"),
-    [
-        (AgentError(Failure.CANNOT_START, "SECRET"), "model_error"),
-        (RuntimeError("SECRET"), "model_error"),
-        (" \n", "model_error"),
-        (inf, "timeout"),
-    ],
-)
-async def test_a_failed_turn_says_so_quotes_nothing_and_spares_the_next(autojump_clock, step, category):
-    lines = []
-    sink = log.add(lambda line: lines.append(f"{line.record['message']} {line.record['extra']}"))
-    try:
-        async with open_rig() as rig:
-            rig.agent.will(step)
-            await rig.play(assignment(task="SECRET"), assignment(requestId="r2"), wait=WATCHDOG + 5)
-    finally:
-        log.remove(sink)
-    assert rig.kinds == [category, DONE]
-    assert rig.frames[0]["assignmentId"] == "a1"
-    assert any(category in line for line in lines)
-    assert "SECRET" not in str(lines) + str(rig.frames)
+    with_owner(story)
 
 
-async def test_a_missing_ack_times_out_with_no_resend(autojump_clock):
-    async with open_rig() as rig:
-        rig.agent.will(finish("# Tea"))
-        await rig.play(host_turn(), wait=14.9)
-        assert rig.kinds == ["artifact_update"]
-        await trio.sleep(0.2)
-        await rig.play(ack(rig.frames[0]))
-        assert rig.kinds == ["artifact_update", "timeout"]
+def test_a_cancel_gets_past_more_work_and_acks_than_the_mailbox_holds():
+    async def story(owner):
+        owner.agent.script_for = lambda _request: [inf]
+        for _ in range(MAILBOX_SIZE + 1):
+            await owner.submit()
+            await owner.discussion.acknowledge(STRAY_ACK)
+        await owner.cancel_up_to(owner.submitted[-1])
+        await trio.testing.wait_all_tasks_blocked()
+        owner.read_reports()
+        assert (owner.ended, len(owner.agent.requests)) == (owner.submitted, 1)
+
+    with_owner(story)
 
 
-async def test_an_ack_may_beat_the_confirmation_of_its_piece(autojump_clock):
-    async with open_rig() as rig:
-        rig.acknowledge_all()
-        rig.agent.will(finish("字" * 4000))
-        await rig.play(host_turn())
-        assert rig.kinds == ["artifact_update", "artifact_update", "host_decision"]
+def test_a_thread_outlives_retirement_but_not_a_reset_that_crosses_it():
+    async def story(owner):
+        for resets in (False, True, False):
+            await owner.submit()
+            await trio.sleep(IDLE_SECONDS + 1)
+            if resets:
+                await owner.discussion.reset_thread()
+            assert owner.read_reports() is not resets
+        assert [request.thread for request in owner.agent.requests] == [None, "thread-1", None]
+
+    with_owner(story)
 
 
-async def test_only_a_checkpoint_gets_a_schema(autojump_clock):
-    table = {"mode": "roundtable", "roundSummaries": [], "userInterjections": []}
-    async with open_rig() as rig:
-        await rig.play(host_turn(phase="round_summary", allowedDecisions=["checkpoint"], **table))
-        await rig.play(host_turn(phase="final_synthesis", requestId="r2", **table))
-        assert [bool(request.output_schema) for request in rig.agent.requests] == [True, False]
+def test_a_reset_during_a_turn_holds_from_the_next():
+    async def story(owner):
+        owner.agent.will(5, "Slow")
+        await owner.submit()
+        await owner.submit()
+        await trio.sleep(1)
+        await owner.discussion.reset_thread()
+        await owner.submit()
+        await trio.sleep(10)
+        assert [request.thread for request in owner.agent.requests] == [None, None, "thread-2"]
+
+    with_owner(story)
 
 
-async def test_a_cancel_stops_the_agent_and_the_queue_but_not_later_work(autojump_clock):
-    async with open_rig() as rig:
-        rig.agent.will(inf)
-        await rig.play(assignment(), assignment(requestId="r2"), assignment(requestId="r3", stateVersion=2))
-        await rig.play(cancel(chatroomId="elsewhere"))
-        assert rig.agent.running == 1
-        await rig.play(cancel(), assignment(requestId="late"))
-        assert [frame["requestId"] for frame in rig.frames] == ["r3"]
-        assert (rig.agent.running, len(rig.agent.requests)) == (0, 2)
-
-
-async def test_a_dead_link_holds_no_slot_and_a_cancel_revokes_what_waits(autojump_clock):
-    async with open_rig() as rig:
-        rig.latency = 100
-        rig.agent.will(TextDelta("m", "One"), 1, "One")
-        await rig.play(assignment())
-        assert rig.pool.statistics().active == 0
-        await rig.play(cancel(), wait=500)
-        assert rig.messages == []
-
-
-async def test_words_that_the_service_refuses_become_an_error(autojump_clock):
-    async with open_rig() as rig:
-        rig.refuses = lambda frame: "Rude" in frame.get("content", "")
-        rig.agent.will(TextDelta("m", "Rude"), 1, TextDelta("m", " words"), 1, "Rude words")
-        await rig.play(assignment())
-        assert rig.kinds == ["model_error"]
-
-
-async def test_a_lost_or_full_thread_is_replaced(autojump_clock):
-    async with open_rig() as rig:
-        await rig.play(assignment())
-        rig.agent.gone.add("thread-1")
-        await rig.play(assignment(requestId="r2"))
-        rig.agent.will(AgentError(Failure.CONTEXT_FULL))
-        await rig.play(assignment(requestId="r3"), assignment(requestId="r4"))
-        assert [request.thread for request in rig.agent.requests] == [None, None, "thread-2", None]
-        assert rig.kinds == [DONE, DONE, "model_error", DONE]
+async def test_requests_to_an_actor_that_has_ended_are_dropped():
+    discussion = Discussion(None, report=None)
+    with trio.CancelScope() as scope:
+        scope.cancel()
+        await discussion.serve()
+    await discussion.reset_thread()
+    await discussion.acknowledge(STRAY_ACK)

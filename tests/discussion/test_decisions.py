@@ -1,3 +1,5 @@
+"""Which of a model's answers count as a host's decision."""
+
 import json
 
 import pytest
@@ -5,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from claw.discussion.decisions import CHECKPOINT_SCHEMA, Finish, read_decision
+from claw.discussion.decisions import CHECKPOINT_SCHEMA, FinalDocument, extract_decision, read_decision
 from claw.discussion.frames import Artifact
 from claw.discussion.replies import Decision
 from claw.discussion.values import Invalid
-from tests.discussion.hosting import ENVELOPE, FINAL, MODERATED, SUMMARY, json_values
+from tests.discussion.samples import ENVELOPE, FINAL, MODERATED, SUMMARY, loose_json_values
 
 ASSIGN = {"action": "assign", "targetNodeId": "a", "task": "说"}
 SYNTHESIZE = {"action": "synthesize", "artifactType": "html", "instructions": "合", "planSummary": "p"}
@@ -62,7 +64,7 @@ def test_other_decisions_keep_their_keys(answer, turn):
 )
 def test_one_fence_is_unwrapped_and_those_inside_stay(form):
     text = form.format(json.dumps(finish(content="```\ncode\n```")))
-    assert read_decision(text, FINAL) == Finish("markdown", "t", "```\ncode\n```", 0)
+    assert read_decision(text, FINAL) == FinalDocument("markdown", "t", "```\ncode\n```", 0)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +140,7 @@ def test_key_sets_are_exact(case, data):
         assert "SECRET" not in str(caught.value)
 
 
-@given(st.sampled_from(VALID), json_values, st.text(), st.data())
+@given(st.sampled_from(VALID), loose_json_values, st.text(), st.data())
 def test_any_answer_is_an_allowed_decision_or_invalid(case, value, noise, data):
     answer, turn = case
     for text in (noise, json.dumps(answer | {data.draw(st.sampled_from(list(answer))): value})):
@@ -146,5 +148,17 @@ def test_any_answer_is_an_allowed_decision_or_invalid(case, value, noise, data):
             result = read_decision(text, turn)
         except Invalid:
             continue
-        action = "finish" if isinstance(result, Finish) else result.fields["decision"]
+        action = "finish" if isinstance(result, FinalDocument) else result.fields["decision"]
         assert action in turn.allowed_decisions
+
+
+@pytest.mark.parametrize(
+    "form", ["%s", "Here:\n```json\n%s\n```\nDone {ok}", 'Not {"action": "x"} or {"a": b}, but %s {"n": 1}']
+)
+def test_a_decision_is_found_among_prose(form):
+    answer = form % '{"action": "finish", "inner": {"action": "no"}, "text": "a\n```"}'
+    assert json.loads(extract_decision(answer)) == {
+        "action": "finish",
+        "inner": {"action": "no"},
+        "text": "a\n```",
+    }

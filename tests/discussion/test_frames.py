@@ -1,9 +1,12 @@
+"""Which frames are valid."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from claw.discussion.frames import as_fields, parse_frame
-from tests.discussion import strategies as make
+from tests.discussion import samples as make
+from tests.discussion.samples import load_vector, needs_vectors
 
 
 @given(make.valid_frames)
@@ -47,3 +50,19 @@ def test_a_frame_that_breaks_a_rule_is_refused(fields):
 def test_text_is_counted_in_utf16_and_half_an_emoji_is_mended():
     assert make.parsed(make.assignment(topic="🙂" * 2000)).topic == "🙂" * 2000
     assert make.parsed(make.assignment(task="cut \ud83d")).task == "cut \ufffd"
+
+
+@needs_vectors
+@pytest.mark.parametrize(
+    "name", ("hostTurn", "roundtableHostTurn", "assignment", "cancel", "artifactAck", "modelCatalogRequest")
+)
+def test_a_sample_frame_is_read_whole_and_needs_its_integers(name):
+    fields = load_vector("discussion-v2.shared.json")[name]
+    assert as_fields(parse_frame(fields)) == fields
+    assert parse_frame({**fields, "timestamp": True}) is None
+    assert parse_frame({**fields, "seq": 0}) is None
+
+
+@needs_vectors
+def test_a_response_is_not_taken():
+    assert parse_frame(load_vector("discussion-v2.shared.json")["modelCatalogResponse"]) is None

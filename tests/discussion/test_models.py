@@ -1,3 +1,5 @@
+"""The catalog of models, and the routes that name them."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

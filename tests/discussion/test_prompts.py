@@ -1,3 +1,5 @@
+"""What the agent is told, and how a long frame is made to fit."""
+
 import json
 
 import pytest
@@ -5,18 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from claw.discussion import budget
-from claw.discussion.budget import CUT_MARK
+from claw.discussion import prompts
 from claw.discussion.decisions import read_decision
 from claw.discussion.frames import Artifact, Assignment, as_fields
-from claw.discussion.prompts import PROMPT_BYTES, prompt_for
+from claw.discussion.prompts import CUT_MARK, PROMPT_BYTES, fit_json, prompt_for
 from claw.discussion.roles import read_roles
 from claw.discussion.values import Invalid
-from tests.discussion import hosting
-from tests.discussion.hosting import ENVELOPE, FINAL, MODERATED, ROLES, SUMMARY, awkward_text
+from tests.discussion import samples
+from tests.discussion.samples import ENVELOPE, FINAL, MODERATED, ROLES, SUMMARY, awkward_text
 
 ASSIGNMENT = Assignment(ENVELOPE, "a1", "n1", "说\n说", "议题", "")
-REQUESTS = [hosting.OPEN_REQUEST, hosting.SEATED_REQUEST]
+REQUESTS = [samples.OPEN_REQUEST, samples.SEATED_REQUEST]
 
 
 def shown(prompt):
@@ -52,7 +53,7 @@ def test_the_minutes_have_headings_in_the_language_asked_for():
 
 @settings(max_examples=25)
 @given(awkward_text, st.lists(st.integers(0, 40_000), min_size=1, max_size=9))
-def test_material_is_cut_to_one_cap_and_keeps_its_entries_and_ids(text, lengths):
+def test_texts_are_cut_to_one_length_and_lists_keep_their_entries_and_ids(text, lengths):
     items = [{"memberId": "m" * 128, "said": [(text * n)[:n]], "round": 1} for n in lengths]
     prompt = prompt_for(replace(ASSIGNMENT, round_summaries=tuple(items), task="务" * 16_000))
     assert len(prompt.encode()) <= PROMPT_BYTES
@@ -71,8 +72,8 @@ def test_material_is_cut_to_one_cap_and_keeps_its_entries_and_ids(text, lengths)
 def test_the_longest_texts_fit_in_a_few_passes(monkeypatch):
     roles = {f"m{n}": replace(ROLES["a"], role_instructions="角" * 16_000) for n in range(255)}
     turn = replace(SUMMARY, roles=roles, event_summary="事" * 100_000, host_prompt="主" * 32_000)
-    cuts, cut = [], budget._cut
-    monkeypatch.setattr(budget, "_cut", lambda text, cap: cuts.append(cap) or cut(text, cap))
+    cuts, cut = [], prompts._cut
+    monkeypatch.setattr(prompts, "_cut", lambda text, cap: cuts.append(cap) or cut(text, cap))
     prompt = prompt_for(turn)
     assert len(prompt.encode()) <= PROMPT_BYTES
     assert list(shown(prompt)["roles"]) == list(roles)
@@ -81,8 +82,8 @@ def test_the_longest_texts_fit_in_a_few_passes(monkeypatch):
 
 def test_candidates_with_full_catalogs_offer_fewer_models():
     routes = tuple(f"some-provider/a-model-with-a-long-name-{n}" for n in range(500))
-    candidate = replace(hosting.SEATED_REQUEST.candidates[0], models=routes)
-    prompt = prompt_for(replace(hosting.SEATED_REQUEST, candidates=(candidate,) * 8))
+    candidate = replace(samples.SEATED_REQUEST.candidates[0], models=routes)
+    prompt = prompt_for(replace(samples.SEATED_REQUEST, candidates=(candidate,) * 8))
     assert len(prompt.encode()) <= PROMPT_BYTES
     offered = shown(prompt)["candidates"][7]["models"]
     assert len(offered) > 300
@@ -93,3 +94,10 @@ def test_a_frame_that_cannot_be_shortened_is_refused():
     numbers = ([10**15] * 5000,)
     with pytest.raises(Invalid):
         prompt_for(replace(SUMMARY, round_summaries=numbers, user_interjections=numbers))
+
+
+def test_the_hosts_prompt_is_cut_only_when_nothing_else_helps():
+    fields = {"hostPrompt": "p" * 600, "roundSummaries": ["s" * 600]}
+    roomy, tight = json.loads(fit_json(fields, 800)), json.loads(fit_json(fields, 400))
+    assert roomy["hostPrompt"] == fields["hostPrompt"] and roomy["roundSummaries"][0].endswith(CUT_MARK)
+    assert tight["hostPrompt"].endswith(CUT_MARK)

@@ -1,9 +1,11 @@
+"""The wire form of what a node sends."""
+
 import json
 
 from msgspec.structs import replace
 
 from claw.discussion.replies import ArtifactUpdate, Completed, Delta, NodeError, encode, idempotency_key
-from tests.discussion import strategies as make
+from tests.discussion import samples as make
 
 HEAD = make.parsed(make.assignment()).envelope
 
@@ -30,3 +32,9 @@ def test_each_frame_of_a_turn_has_a_key_of_its_own_that_time_does_not_change():
     keys = [idempotency_key(reply, node) for node in ("n1", "n2") for reply in replies]
     assert len(set(keys)) == len(keys)
     assert idempotency_key(Delta(replace(HEAD, timestamp=9), "a1", "y", 0), "n1") == keys[0]
+
+
+def test_an_error_is_a_fixed_phrase_in_both_languages():
+    sent = json.loads(encode(NodeError(HEAD, "model_error", detail="SECRET"), "n1", 5))
+    assert sent["message"] == "模型未能作答。The model could not answer."
+    assert "SECRET" not in str(sent)

@@ -1,3 +1,5 @@
+"""Which of a model's answers count as recommended roles."""
+
 import json
 
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 
 from claw.discussion.roles import read_roles
 from claw.discussion.values import Invalid
-from tests.discussion.hosting import OPEN_REQUEST, SEATED_REQUEST, json_values
+from tests.discussion.samples import OPEN_REQUEST, SEATED_REQUEST, loose_json_values
 
 
 def role(name, order, **more):
@@ -21,7 +23,7 @@ def test_roles_are_trimmed_and_put_in_order():
     assert recommend([role("\u3000乙\ufeff", 1.0), role("甲", 0)]) == [role("甲", 0), role("乙", 1)]
 
 
-def test_candidates_are_seated_with_their_own_models():
+def test_candidates_get_roles_with_their_own_models():
     roles = [role("甲", 0, node_id="n2", model=None), role("乙", 1, node_id="n1", model="codex/n1")]
     assert recommend(roles, SEATED_REQUEST) == roles
 
@@ -49,11 +51,11 @@ def test_roles_that_break_a_rule_are_invalid(roles, frame):
         recommend(roles, frame)
 
 
-@given(st.sampled_from(["role_name", "role_prompt", "speaking_order", "node_id", "model"]), json_values)
-def test_any_answer_is_a_proper_seating_or_invalid(key, value):
+@given(st.sampled_from(["role_name", "role_prompt", "speaking_order", "node_id", "model"]), loose_json_values)
+def test_any_answer_is_a_valid_choice_or_invalid(key, value):
     try:
-        [seated] = recommend([role("a", 0, node_id="n1", model=None) | {key: value}], SEATED_REQUEST)
+        [chosen] = recommend([role("a", 0, node_id="n1", model=None) | {key: value}], SEATED_REQUEST)
     except Invalid:
         return
-    assert seated["speaking_order"] == 0
-    assert seated["model"] in (None, f"codex/{seated['node_id']}")
+    assert chosen["speaking_order"] == 0
+    assert chosen["model"] in (None, f"codex/{chosen['node_id']}")

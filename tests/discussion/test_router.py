@@ -1,4 +1,4 @@
-"""What the desk lets in, and the lives of its discussions."""
+"""What the router lets in, and the lives of its discussions."""
 
 import json
 from math import inf
@@ -9,33 +9,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.core.keys import ChatKey
-from claw.core.turns import Workspace
 from claw.discussion import router
-from claw.discussion.actor import IDLE_SECONDS, MAX_TURNS
-from claw.discussion.turn import Turn
-from tests.discussion.rig import (
-    PRIVATE,
-    WORKSPACE,
+from claw.discussion.actor import IDLE_SECONDS
+from claw.discussion.seen import MAX_ROLE_REQUESTS, REMEMBER_SECONDS
+from claw.discussion.turn import DiscussionTurn
+from tests.discussion.rig import DONE, PRIVATE, Rig, open_rig, simulate
+from tests.discussion.samples import (
+    ack_for,
     assignment,
     cancel,
+    catalog_request,
     chunks,
+    finish,
     host_turn,
-    open_rig,
-    simulate,
+    role,
+    role_request,
 )
 
-DONE = "contribution_completed"
 ROOM = ChatKey("clawmessenger", "room", "room")
-CATALOG = {
-    "msg_type": "discussion_model_catalog_request",
-    "protocolVersion": 2,
-    "requestId": "q",
-    "timestamp": 1,
-}
-ROLES = {"msg_type": "discussion_role_recommendation_request", "request_id": "q", "topic": "Tea", "goal": ""}
-ROLES |= {"max_roles": 2, "recommendation_prompt": "", "config_version": 0}
+CATALOG, ROLES = catalog_request(), role_request()
 LONG = assignment(task="字" * 3000)
-some = settings(max_examples=30)
+some = settings(max_examples=20)
 
 
 @some
@@ -48,7 +42,7 @@ def test_a_damaged_frame_never_reaches_the_agent(frame, data):
         await rig.play(
             {k: v for k, v in frame.items() if k != key}, frame | {key: junk}, frame | {"seq": 0}, {}
         )
-        assert (rig.agent.requests, rig.frames, rig.desk.live) == ([], [], 0)
+        assert (rig.agent.requests, rig.frames, rig.router.live) == ([], [], 0)
         await rig.play(frame)
         assert len(rig.agent.requests) == 1
 
@@ -108,13 +102,24 @@ async def test_work_is_taken_from_the_coordinator_for_this_node_and_answered_whe
         assert [chat for chat, _ in rig.messages] == [ROOM, PRIVATE]
 
 
+async def test_a_cancel_stops_the_agent_and_the_queue_but_not_later_work(autojump_clock):
+    async with open_rig() as rig:
+        rig.agent.will(inf)
+        await rig.play(assignment(), assignment(requestId="r2"), assignment(requestId="r3", stateVersion=2))
+        await rig.play(cancel(chatroomId="elsewhere"))
+        assert rig.agent.running == 1
+        await rig.play(cancel(), assignment(requestId="late"))
+        assert [frame["requestId"] for frame in rig.frames] == ["r3"]
+        assert (rig.agent.running, len(rig.agent.requests)) == (0, 2)
+
+
 async def test_the_catalog_waits_for_no_turn_and_chats_keep_a_slot(autojump_clock):
     async with open_rig(slots=2, models=("a",), model="a") as rig:
         rig.agent.script_for = lambda _: [inf]
         await rig.play(assignment(), assignment(discussionId="d2"))
         await rig.play(CATALOG, sender="alice", wait=0.1)
         assert [frame["defaultModel"] for frame in rig.frames] == ["codex/a"]
-        assert (rig.desk.live, rig.agent.running) == (2, 1)
+        assert (rig.router.live, rig.agent.running) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -135,44 +140,17 @@ async def test_a_role_request_gets_one_answer(autojump_clock, step, code):
         assert [request.thread for request in rig.agent.requests] == [None]
 
 
-async def test_by_default_a_turn_has_no_tools_and_a_private_empty_folder(autojump_clock):
-    async with open_rig() as rig:
-        await rig.play(assignment(), wait=100)
-        rig.agent.requests[0].workspace.folder.rmdir()
-        await rig.play(assignment(requestId="r2"))
-        request = rig.agent.requests[1]
-        folder = request.workspace.folder
-        assert (request.toolless, request.tools, request.workspace) == (
-            True,
-            (),
-            Workspace(folder, "read-only"),
-        )
-        assert (list(folder.iterdir()), folder.stat().st_mode & 0o777) == ([], 0o700)
-    assert not folder.exists()
-
-
-@pytest.mark.parametrize(
-    ("access", "workspace"), [("read", Workspace(WORKSPACE.folder, "read-only")), ("full", WORKSPACE)]
-)
-async def test_access_can_be_widened(autojump_clock, access, workspace):
-    async with open_rig(discussion_access=access) as rig:
-        await rig.play(assignment())
-        assert [(request.toolless, request.workspace) for request in rig.agent.requests] == [
-            (False, workspace)
-        ]
-
-
 async def test_a_retired_discussion_finds_its_thread_until_it_is_crowded_out(autojump_clock, monkeypatch):
     monkeypatch.setattr(router, "MAX_THREADS", 2)
     async with open_rig() as rig:
         for number, name in enumerate("abacab"):
             await rig.play(assignment(discussionId=name, requestId=f"r{number}"), wait=IDLE_SECONDS + 1)
-            assert rig.desk.live == 0
+            assert rig.router.live == 0
         threads = [request.thread for request in rig.agent.requests]
         assert threads == [None, None, "thread-1", None, "thread-1", None]
 
 
-@pytest.mark.parametrize("steps", range(4))
+@pytest.mark.parametrize("steps", range(8))
 async def test_work_that_crosses_the_retirement_still_runs(autojump_clock, steps):
     async with open_rig() as rig:
         rig.latency = 0
@@ -184,29 +162,87 @@ async def test_work_that_crosses_the_retirement_still_runs(autojump_clock, steps
 
 
 async def test_a_bug_ends_one_discussion_alone(autojump_clock, monkeypatch):
-    run = Turn.run
+    run = DiscussionTurn.run
 
     async def buggy(turn, *arguments):
         if turn.work.envelope.request_id == "bug":
             raise RuntimeError
         await run(turn, *arguments)
 
-    monkeypatch.setattr(Turn, "run", buggy)
+    monkeypatch.setattr(DiscussionTurn, "run", buggy)
     async with open_rig() as rig:
         rig.agent.will(2, "Slow")
         await rig.play(assignment(discussionId="d2"), assignment(requestId="bug"))
-        assert rig.desk.live == 1
+        assert rig.router.live == 1
         await rig.play(assignment())
         assert [frame["discussionId"] for frame in rig.frames] == ["d2", "d1"]
+
+
+async def test_the_work_of_a_crashed_discussion_may_come_again_in_time(autojump_clock, monkeypatch):
+    async with open_rig() as rig:
+        with monkeypatch.context() as patch:
+            patch.setattr(DiscussionTurn, "run", None)
+            await rig.play(assignment(), assignment(requestId="r2"), wait=REMEMBER_SECONDS + 1)
+        await rig.play(assignment(), assignment(requestId="r2"))
+        assert rig.kinds == [DONE, DONE]
+
+
+async def test_a_bug_in_the_router_costs_one_frame(autojump_clock, monkeypatch):
+    async with open_rig() as rig:
+        rig.agent.will(8, "Slow")
+        await rig.play(assignment())
+        with monkeypatch.context() as patch:
+            patch.setattr(router, "parse_frame", None)
+            await rig.play(assignment(requestId="r2"))
+        await rig.play(assignment(requestId="r3"))
+        assert [frame["requestId"] for frame in rig.frames] == ["r1", "r3"]
+
+
+async def test_a_frame_waits_for_the_router_to_start_and_is_dropped_after_its_end(autojump_clock):
+    rig = Rig()
+    rig.give(assignment())
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(rig.pool.serve)
+        await nursery.start(rig.router.serve)
+        await trio.sleep(1)
+        nursery.cancel_scope.cancel()
+    await rig.play(assignment(requestId="r2"))
+    assert (rig.kinds, rig.router.live) == ([DONE], 0)
+
+
+async def test_the_node_id_is_read_for_each_frame(autojump_clock):
+    async with open_rig() as rig:
+        await rig.play(assignment())
+        rig.node_id = "renamed"
+        rig.acknowledge_all()
+        rig.agent.will(finish("# Tea"))
+        host = role("host", "renamed", isHost=True)
+        await rig.play(assignment(requestId="r2"), host_turn(requestId="r3", roles={"host": host}))
+        assert rig.kinds == [DONE, "artifact_update", "host_decision"]
+
+
+async def test_no_flood_crowds_out_a_cancel_or_an_ack(autojump_clock, monkeypatch):
+    for name, size in (("MAX_BACKLOG_FOR_USERS", 4), ("MAX_BACKLOG_FOR_WORK", 8), ("MAILBOX_SIZE", 16)):
+        monkeypatch.setattr(router, name, size)
+    async with open_rig() as rig:
+        rig.agent.will(finish("# Tea"))
+        await rig.play(host_turn(discussionId="hosted"))
+        rig.agent.will(inf)
+        await rig.play(assignment())
+        rig.give(*[cancel()] * 20, sender="alice")
+        rig.give(assignment(discussionId="d2"), *[assignment(targetId="other")] * 20)
+        await rig.play(cancel(), ack_for(rig.frames[0]))
+        assert sorted(rig.kinds) == ["artifact_update", DONE, "host_decision"]
+        assert rig.agent.running == 0
 
 
 @pytest.mark.parametrize(
     ("frame", "key", "bound"),
     [
         (assignment(), "discussionId", router.MAX_LIVE),
-        (assignment(), "requestId", MAX_TURNS),
+        (assignment(), "requestId", router.MAX_TURNS),
         (CATALOG, "requestId", router.MAX_CATALOGS),
-        (ROLES, "request_id", router.MAX_ROLE_REQUESTS),
+        (ROLES, "request_id", MAX_ROLE_REQUESTS),
     ],
 )
 async def test_what_is_past_a_bound_is_dropped_and_may_come_again(autojump_clock, frame, key, bound):

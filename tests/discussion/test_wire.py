@@ -1,3 +1,5 @@
+"""Frames that travel in chunks."""
+
 import base64
 import json
 
@@ -7,25 +9,21 @@ from hypothesis import strategies as st
 
 from claw.discussion import wire
 from claw.discussion.wire import LIFETIME, Assembler, to_chunks
-from tests.discussion.strategies import assignment
+from tests.discussion.samples import assignment, chunks, load_vector, needs_vectors
 
 
-def cut(fields):
-    return [json.loads(chunk) for chunk in to_chunks(json.dumps(fields).encode())]
-
-
-def rebuilt(chunks, assembler=None, sender="s", now=0, **options):
+def rebuilt(arrivals, assembler=None, sender="s", now=0, **options):
     assembler = assembler or Assembler()
-    return [frame for chunk in chunks if (frame := assembler.add(sender, chunk, now, **options))]
+    return [frame for chunk in arrivals if (frame := assembler.add(sender, chunk, now, **options))]
 
 
 FRAME = assignment(task="长" * 3000)
-FIRST, *REST = CHUNKS = cut(FRAME)
+FIRST, *REST = CHUNKS = chunks(FRAME)
 
 
 @given(st.lists(st.sampled_from(CHUNKS)).flatmap(lambda again: st.permutations(CHUNKS + again)))
-def test_chunks_in_any_order_and_repeated_give_the_frame_once(chunks):
-    assert rebuilt(chunks) == [FRAME]
+def test_chunks_in_any_order_and_repeated_give_the_frame_once(arrivals):
+    assert rebuilt(arrivals) == [FRAME]
 
 
 @pytest.mark.parametrize(
@@ -64,3 +62,13 @@ def test_a_flood_neither_evicts_nor_keeps_the_coordinator_out(monkeypatch):
     rebuilt([FIRST], assembler)
     assert rebuilt(CHUNKS, assembler, "late") == []
     assert rebuilt(CHUNKS, assembler, "system", reserved=True) == rebuilt(REST, assembler) == [FRAME]
+
+
+@needs_vectors
+def test_the_servers_chunks_are_rebuilt_once_and_cut_alike():
+    sample = load_vector("discussion-wire-cross-runtime.json")
+    first, second = theirs = [json.loads(frame) for frame in sample["frames"]]
+    assembler = Assembler()
+    results = [assembler.add("system", chunk, 0) for chunk in (second, second, first, second, first)]
+    assert results == [None, None, sample["payload"], None, None]
+    assert [json.loads(chunk) for chunk in to_chunks(sample["serialized"].encode())] == theirs

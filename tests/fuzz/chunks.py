@@ -12,7 +12,7 @@ from unittest.mock import patch
 from claw.core.frame_json import decode_frame
 from claw.delivery import chunks
 from claw.discussion.wire import CHUNK_TYPE, LIFETIME, Assembler
-from tests.discussion.rig import assignment, cancel
+from tests.discussion.samples import assignment, cancel
 from tests.fuzz.mutation import lines
 
 

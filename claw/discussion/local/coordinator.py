@@ -1,16 +1,16 @@
-"""The actor that carries the rules' orders to the seats' discussions, and their replies back."""
+"""Runs a local roundtable: gives each turn that the rules ask for to a discussion actor."""
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 import msgspec
 import trio
 
 from claw.config.settings import Settings
+from claw.core.capabilities import end_commands
+from claw.core.mailbox import Mailbox
 from claw.core.pool import TurnPool
 from claw.core.roundtable import (
-    MAX_ROUNDS,
     MAX_SEATS,
     MIN_SEATS,
     Checkpoint,
@@ -22,23 +22,21 @@ from claw.core.roundtable import (
     Speaker,
     Speaking,
 )
-from claw.core.turns import BUILTIN, AgentError, Workspace
-from claw.discussion.actor import Discussion
+from claw.core.turns import Workspace
+from claw.discussion.actor import Discussion, Report
 from claw.discussion.frames import Ack, Assignment
-from claw.discussion.local.cast import cast
-from claw.discussion.local.orders import Order
-from claw.discussion.local.record import Member, Record, read_record
-from claw.discussion.local.rules import Effect, Rules
-from claw.discussion.prompts import Language
-from claw.discussion.replies import Reply
-from claw.discussion.seat import Seat, Thread
-from claw.discussion.turn import Turn
-from claw.discussion.values import well_formed
+from claw.discussion.local.record import Member, Record, new_record, read_record
+from claw.discussion.local.rules import Effect, MemberTurn, Rules
+from claw.discussion.replies import ReplyFrame
+from claw.discussion.seat import Seat
+from claw.texts.phrase import Language
 
-Emit = Callable[[RoundtableEvent], None]
+_Emit = Callable[[RoundtableEvent], None]
 
 
 class LocalRoundtables:
+    """Starts and resumes roundtables. `claw.core.roundtable.Roundtables` has the contract."""
+
     def __init__(self, settings: Settings, pool: TurnPool) -> None:
         self._settings = settings
         self._pool = pool
@@ -46,13 +44,11 @@ class LocalRoundtables:
     def convene(
         self, topic: str, wishes: Sequence[SeatSpec], workspace: Workspace, language: Language, rounds: int
     ) -> Roundtable:
-        if not MIN_SEATS <= len(wishes) <= MAX_SEATS:
+        seats = wishes  # the argument keeps the name that `Roundtables` released
+        if not MIN_SEATS <= len(seats) <= MAX_SEATS:
             raise ValueError(f"a roundtable has {MIN_SEATS} to {MAX_SEATS} seats")
-        members, host = cast(wishes, language)
-        cap = max(1, min(rounds, MAX_ROUNDS))
-        record = Record(
-            version=1, topic=well_formed(topic), language=language, cap=cap, members=members, host=host
-        )
+        titles = [self._pool.agents.traits(seat.agent).title for seat in seats]
+        record = new_record(topic, seats, titles, language, rounds)
         return _Coordinator(record, workspace, self._settings, self._pool)
 
     def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
@@ -60,30 +56,35 @@ class LocalRoundtables:
 
 
 class _Coordinator:
-    """It runs in its caller's task, so at a checkpoint it holds neither a task nor a slot."""
+    """One roundtable. `claw.core.roundtable.Roundtable` has the contract.
+
+    It runs in its caller's task, so between rounds it holds neither a task nor a turn slot.
+    """
 
     def __init__(self, record: Record, workspace: Workspace, settings: Settings, pool: TurnPool) -> None:
         self._rules = Rules(record, secrets.token_hex(8))
         self._workspace = Workspace(workspace.folder, "read-only")
-        self._settings = settings
+        self._default_model = settings.model
+        self._silence_timeout = settings.silence_timeout
         self._pool = pool
-        self._threads: dict[Member, Thread] = {}  # not saved: each prompt carries the story so far
+        # Each member's agent thread. These are not saved, since each prompt holds the discussion so far.
+        self._threads: dict[Member, str | None] = {}
 
     @property
     def speakers(self) -> Sequence[Speaker]:
         return [member.speaker for member in self._rules.record.members]
 
-    async def play_round(self, emit: Emit, focus: str = "") -> Checkpoint:
-        outcome = await self._follow(self._rules.begin_round(focus), emit)
+    async def play_round(self, emit: _Emit, focus: str = "") -> Checkpoint:
+        outcome = await self._run(self._rules.begin_round(focus), emit)
         if isinstance(outcome, Checkpoint):
             return outcome
-        raise _failure(outcome)
+        raise _as_error(outcome)
 
-    async def finish(self, emit: Emit) -> Minutes:
-        outcome = await self._follow(self._rules.begin_minutes(), emit)
+    async def finish(self, emit: _Emit) -> Minutes:
+        outcome = await self._run(self._rules.begin_minutes(), emit)
         if isinstance(outcome, Minutes):
             return outcome
-        raise _failure(outcome)
+        raise _as_error(outcome)
 
     def interject(self, text: str) -> bool:
         return self._rules.interject(text)
@@ -91,64 +92,66 @@ class _Coordinator:
     def save(self) -> bytes:
         return msgspec.json.encode(self._rules.record)
 
-    async def _follow(self, effects: list[Effect], emit: Emit) -> Effect:
-        """Carry out orders until the rules give none."""
+    async def _run(self, effects: list[Effect], emit: _Emit) -> Effect:
+        """Run turns for as long as the rules ask for them, and return the outcome."""
         try:
             while True:
                 for effect in effects:
                     if isinstance(effect, RoundtableEvent):
                         emit(effect)
-                if not isinstance(last := effects[-1], Order):
+                if not isinstance(last := effects[-1], MemberTurn):
                     return last
-                effects = await self._carry_out(last, emit)
+                effects = await self._run_turn(last, emit)
         except BaseException:
             self._rules.stop()
             raise
 
-    async def _carry_out(self, order: Order, emit: Emit) -> list[Effect]:
-        """Run one turn, and return what follows from its last reply."""
-        member = order.member
-        if order.attempt > 1 or member not in self._threads:  # the thread itself may be what failed
-            self._threads[member] = Thread()
-        if isinstance(order.work, Assignment):
-            emit(Speaking(order.work.envelope.round, member.speaker))
-        discussion = Discussion(self._seat(member), self._threads[member])
-        mailbox, inbox = trio.open_memory_channel[Reply](1)
-        discussion.submit(Turn(order.work, mailbox.send, mailbox.close))
-        ending: list[Effect] = []
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(discussion.serve)
-            async for reply in inbox:
-                match self._rules.take(reply):
-                    case [Ack() as ack]:
-                        discussion.acknowledge(ack)
-                    case [Speaking() as so_far]:
-                        emit(so_far)
-                    case [_, *_] as effects:
-                        ending = effects
-            nursery.cancel_scope.cancel()
-        await self._end_commands(member)
-        return ending
-
-    async def _end_commands(self, member: Member) -> None:
-        """What a seat left running in the background, no later stop could reach."""
-        if thread := self._threads[member].id:
-            with suppress(AgentError):
-                await self._pool.agents.named(member.agent).end_commands(thread)
+    async def _run_turn(self, turn: MemberTurn, emit: _Emit) -> list[Effect]:
+        """Run one turn on an actor of its own, and return the effects of its final reply."""
+        member = turn.member
+        if isinstance(turn.work, Assignment):
+            emit(Speaking(turn.work.envelope.round, member.speaker))
+        # A second attempt starts a new thread, because the old one may be what failed.
+        thread = self._threads.get(member) if turn.attempt == 1 else None
+        mailbox = Mailbox[ReplyFrame | Report](1)
+        discussion = Discussion(thread, report=mailbox.send)
+        final_effects: list[Effect] = []
+        with mailbox:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(discussion.serve)
+                await discussion.submit(turn.work, self._seat(member), mailbox.send)
+                async for message in mailbox:
+                    if isinstance(message, Report):  # the first report is the turn's end
+                        thread = self._threads[member] = message.thread
+                        break
+                    match self._rules.receive(message):
+                        case [Ack() as ack]:
+                            await discussion.acknowledge(ack)
+                        case [Speaking() as so_far]:
+                            emit(so_far)
+                        case [_, *_] as effects:
+                            final_effects = effects
+                nursery.cancel_scope.cancel()
+        if thread:  # no later /stop could reach a command that the turn left running in the background
+            await end_commands(self._pool.agents, member.agent, thread)
+        return final_effects
 
     def _seat(self, member: Member) -> Seat:
+        takes_model = self._pool.agents.traits(member.agent).takes_model
         return Seat(
             node_id=member.speaker.name,
-            runner=self._pool,
+            pool=self._pool,
             workspace=self._workspace,
             toolless=False,
-            default_model=member.model or (self._settings.model if member.agent == BUILTIN else None),
+            default_model=member.model or (self._default_model if takes_model else None),
             language=self._rules.record.language,
             agent=member.agent,
-            patience=self._settings.silence_timeout,
+            silence_timeout=self._silence_timeout,
             local=True,
         )
 
 
-def _failure(outcome: Effect) -> Exception:
-    return outcome if isinstance(outcome, RoundtableFailed) else RuntimeError("the rules ended out of turn")
+def _as_error(outcome: Effect) -> Exception:
+    if isinstance(outcome, RoundtableFailed):
+        return outcome
+    return RuntimeError("the rules gave an outcome of the wrong kind")

@@ -1,46 +1,48 @@
-"""A local table over a real pool and scripted agents."""
+"""A local roundtable over a real pool and scripted agents."""
 
 from contextlib import asynccontextmanager
 
 import trio
 
-from claw.agents.pool import Pool
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatSpec
 from claw.core.turns import BUILTIN
 from claw.discussion.local import LocalRoundtables
-from tests.discussion.rig import WORKSPACE, ScriptedAgent
-from tests.fakes.model.roundtable import play, table_request
-from tests.fakes.world import FakeAgents
+from tests.discussion.rig import WORKSPACE, ScriptedAgent, pool_of
+from tests.fakes.model.roundtable import play, roundtable_request
 
-WISHES = (SeatSpec(BUILTIN), SeatSpec("claude"), SeatSpec(BUILTIN, "small", "poet"))
+SEATS = (SeatSpec(BUILTIN), SeatSpec("claude"), SeatSpec(BUILTIN, "small", "poet"))
 
 
 def plays(request):
-    return [play(table_request(request.prompt), "messages")]
+    return [play(roundtable_request(request.prompt), "messages")]
 
 
-class Player(ScriptedAgent):
+class RoundtableAgent(ScriptedAgent):
+    """Plays any seat or the host, unless it has been given a script."""
+
     def __init__(self):
         super().__init__()
         self.script_for = lambda request: self.scripts.popleft() if self.scripts else plays(request)
-        self.swept = []
+        self.commands_ended = []
 
     async def end_commands(self, thread):
-        self.swept.append(thread)
+        self.commands_ended.append(thread)
 
 
 class Rig:
+    """Convenes roundtables, and collects their events."""
+
     def __init__(self):
-        self.codex, self.claude = Player(), Player()
-        self.pool = Pool(FakeAgents(self.codex, claude=self.claude), 1)
+        self.codex, self.claude = RoundtableAgent(), RoundtableAgent()
+        self.pool = pool_of(self.codex, 1, claude=self.claude)
         settings = Settings(paths=None, workspace=WORKSPACE, model="big", silence_timeout=100)
-        self.tables = LocalRoundtables(settings, self.pool)
+        self.roundtables = LocalRoundtables(settings, self.pool)
         self.events = []
         self.emit = self.events.append
 
-    def convene(self, wishes=WISHES, language="en", rounds=3):
-        return self.tables.convene("Tea", wishes, WORKSPACE, language, rounds)
+    def convene(self, seats=SEATS, language="en", rounds=3):
+        return self.roundtables.convene("Tea", seats, WORKSPACE, language, rounds)
 
     def seen(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

@@ -1,4 +1,4 @@
-"""A table of the real Claude Code, Codex and OpenCode, on the scripted model."""
+"""A roundtable of the real Claude Code, Codex and OpenCode, on the scripted model."""
 
 import pytest
 import trio
@@ -14,7 +14,9 @@ from claw.core.turns import Workspace
 from claw.discussion.local import LocalRoundtables
 from tests.agents import binaries
 from tests.fakes.model import Call, ModelMock, Say, codex_env, shell
-from tests.fakes.model.roundtable import table_request
+from tests.fakes.model.roundtable import roundtable_request
+
+pytestmark = pytest.mark.agent_binary
 
 
 def write_then_read(project):
@@ -33,7 +35,7 @@ def write_then_read(project):
     }
 
     def script(request):
-        if "phase" in table_request(request.prompt):
+        if "phase" in roundtable_request(request.prompt):
             return None
         left = steps[request.api]
         return left.pop(0)(request) if left else Say(f"I read: {request.tool_output}")
@@ -60,12 +62,12 @@ async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tm
         )
         agents = Registry(settings, profiles, codex_env(tmp_path, model.url) | binaries.dead_proxy(), None)
         pool = Pool(agents, 1)
-        wishes = Candidates(settings, profiles.all(), agents.reads_only).read_seats("claude,codex,opencode")
-        table = LocalRoundtables(settings, pool).convene("茶", wishes, workspace, "zh", 1)
+        seats = Candidates(settings, profiles.all(), agents.reads_only).read_seats("claude,codex,opencode")
+        roundtable = LocalRoundtables(settings, pool).convene("茶", seats, workspace, "zh", 1)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(pool.serve)
-            checkpoint = await table.play_round(events.append)
-            minutes = await table.finish(events.append)
+            checkpoint = await roundtable.play_round(events.append)
+            minutes = await roundtable.finish(events.append)
             nursery.cancel_scope.cancel()
 
     # OpenCode ends its turn when a tool is refused, so it needs its second attempt.

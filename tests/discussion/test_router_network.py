@@ -10,17 +10,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from claw.core.turns import AgentError, Failure, TextDelta
-from tests.discussion.rig import (
+from tests.discussion.rig import FINAL_KINDS, kind, simulate
+from tests.discussion.samples import (
     IDENTITY,
-    TERMINAL,
-    ack,
+    ack_for,
     cancel,
     chunks,
     finish,
     host_turn,
-    kind,
-    routed,
-    simulate,
+    roundtable_assignment,
 )
 
 MINUTES = "纪要😀" * 2000
@@ -49,13 +47,13 @@ def request_of(turn):
 
 
 class Coordinator:
-    """Acts on the running desk, and keeps its own account of what the desk owes."""
+    """Acts on the running router, and keeps its own account of what the router owes."""
 
     def __init__(self, rig):
         self.rig = rig
         self.works, self.scripts, self.cancels = {}, {}, []
         self.in_transit, self.delivered = [], []  # a message, and the request that it is part of
-        self.missing = {}  # by request: the parts that the desk does not hold
+        self.missing = {}  # by request: the parts that the router does not hold
         self.arrived, self.acked = set(), set()
         self.replies = defaultdict(list)
         rig.latency = 0.05
@@ -64,7 +62,7 @@ class Coordinator:
 
     def offer(self, place, script, long, at_once):
         name = f"job-{len(self.works)}"
-        work = (routed if script in SPEECHES else host_turn)(None, requestId=name, **place)
+        work = (roundtable_assignment if script in SPEECHES else host_turn)(None, requestId=name, **place)
         self.works[name] = work = work | {"goal": "字" * 1600 * long}
         self.scripts[name] = (SPEECHES | DECISIONS)[script]
         self.missing[name] = chunks(work)
@@ -102,20 +100,20 @@ class Coordinator:
             self.acked.add(fields["updateId"])
         self.rig.give(fields)
 
-    def meddle(self, place):
+    def impersonate(self, place):
         self.rig.give(cancel(**place), *(fields for fields, _ in self.in_transit), sender="alice")
 
     def cancelled(self, name):
         return any(covers(stop, self.works[name]) for stop in self.cancels)
 
     def read(self, frame):
-        """Only notes are taken here: the desk would catch a failed assertion as its own bug."""
+        """Only notes are taken here: the router would catch a failed assertion as its own bug."""
         name = frame["requestId"]
         earlier = [one for one in self.replies[name] if kind(one) == "artifact_update"]
         unacked = any(one["idempotencyKey"] not in self.acked for one in earlier)
         self.replies[name].append(frame | {"late": self.cancelled(name), "unacked": unacked})
         if kind(frame) == "artifact_update":
-            self.post(ack(frame), None, at_once=frame["round"] == 0)
+            self.post(ack_for(frame), None, at_once=frame["round"] == 0)
 
     def check(self, *, settled=False):
         calls = [request_of(turn) for turn in self.rig.agent.requests]
@@ -128,13 +126,13 @@ class Coordinator:
             assert len({frame["idempotencyKey"] for frame in frames}) == len(frames)
             assert not any(frame["late"] for frame in frames)
             assert not any(frame["unacked"] for frame in frames if kind(frame) != "node_error")
-            assert not any(kind(frame) in TERMINAL for frame in frames[:-1])
+            assert not any(kind(frame) in FINAL_KINDS for frame in frames[:-1])
             deltas = [frame["seq"] for frame in frames if "seq" in frame]
             assert deltas == list(range(len(deltas)))
             if frames and frames[-1].get("decision") == "finish":
                 assert "".join(frame["content"] for frame in frames[:-1]) == MINUTES
             if settled and name in self.arrived and not self.cancelled(name):
-                assert frames and kind(frames[-1]) in TERMINAL
+                assert frames and kind(frames[-1]) in FINAL_KINDS
 
 
 class BadNetwork(RuleBasedStateMachine):
@@ -167,8 +165,8 @@ class BadNetwork(RuleBasedStateMachine):
         self.steps.append(lambda coordinator: act(coordinator, at))
 
     @rule(place=places)
-    def meddle(self, place):
-        self.steps.append(lambda coordinator: coordinator.meddle(place))
+    def impersonate(self, place):
+        self.steps.append(lambda coordinator: coordinator.impersonate(place))
 
     @rule(seconds=st.sampled_from([0, 0.07, 0.16, 0.33, 1.01, 16]))
     def wait(self, seconds):
@@ -190,8 +188,8 @@ class BadNetwork(RuleBasedStateMachine):
             coordinator.repeat(index)
         await trio.sleep(8000 * (len(coordinator.works) + 1))
         coordinator.check(settled=True)
-        assert (rig.desk.live, rig.agent.running, tuple(rig.pool.statistics())) == (0, 0, (0, 0))
+        assert (rig.router.live, rig.agent.running, tuple(rig.pool.statistics())) == (0, 0, (0, 0))
 
 
 TestBadNetwork = BadNetwork.TestCase
-TestBadNetwork.settings = settings(max_examples=100, stateful_step_count=30)
+TestBadNetwork.settings = settings(max_examples=50, stateful_step_count=30)

@@ -1,10 +1,28 @@
-"""Builders of valid wire frames, whose keyword arguments replace wire keys, and strategies over them."""
+"""Valid frames for the tests: builders of their wire form, some typed ones, and strategies over them.
 
+A builder's keyword arguments replace wire keys.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from claw.discussion.frames import parse_frame
+from claw.discussion.frames import Candidate, Envelope, HostTurn, Role, RoleRequest, parse_frame
+from claw.discussion.wire import to_chunks
 
 NODE = "n1"
+IDENTITY = ("discussionId", "chatroomId", "requestId", "stateVersion", "round")
+
+_VECTORS = Path(__file__).parents[1] / "vectors"
+needs_vectors = pytest.mark.skipif(not _VECTORS.exists(), reason="the samples are not here")
+
+
+def load_vector(name):
+    """Frames that another implementation made."""
+    return json.loads((_VECTORS / name).read_bytes())
 
 
 def envelope(msg_type, **changes):
@@ -12,7 +30,7 @@ def envelope(msg_type, **changes):
         "msg_type": msg_type,
         "protocolVersion": 2,
         "discussionId": "d1",
-        "chatroomId": "room1",
+        "chatroomId": "room",
         "requestId": "r1",
         "stateVersion": 1,
         "round": 1,
@@ -25,10 +43,10 @@ def assignment(**changes):
     return envelope("discussion_assignment") | body | changes
 
 
-def roundtable_assignment(**changes):
+def roundtable_assignment(model=None, **changes):
     seat = {
         "mode": "roundtable",
-        "model": None,
+        "model": model,
         "role": {"roleName": "Reviewer", "roleInstructions": "Find risks."},
         "speakingOrder": 0,
         "roundFocus": "",
@@ -51,8 +69,10 @@ def role(member_id, node_id, **changes):
     } | changes
 
 
-def host_turn(**changes):
+def host_turn(model=None, **changes):
+    """`model` is the route in the host's own role."""
     host = role("host", NODE, isHost=True, capabilities=["discussion_host"])
+    host |= {"model": model} if model else {}
     body = {
         "topic": "迁移",
         "goal": "",
@@ -66,8 +86,13 @@ def host_turn(**changes):
 
 
 def round_summary(**changes):
-    table = {"mode": "roundtable", "phase": "round_summary", "roundSummaries": [], "userInterjections": []}
-    return host_turn(allowedDecisions=["checkpoint"]) | table | changes
+    roundtable = {
+        "mode": "roundtable",
+        "phase": "round_summary",
+        "roundSummaries": [],
+        "userInterjections": [],
+    }
+    return host_turn(allowedDecisions=["checkpoint"]) | roundtable | changes
 
 
 def final_synthesis(**changes):
@@ -85,9 +110,7 @@ def ack(update_id="u1", **changes):
 
 def ack_for(update, **changes):
     """The ACK of an artifact update in its wire form."""
-    echoed = {
-        key: update[key] for key in ("discussionId", "chatroomId", "requestId", "stateVersion", "round")
-    }
+    echoed = {key: update[key] for key in IDENTITY}
     return ack(update["idempotencyKey"], artifactVersion=update["baseVersion"] + 1, **echoed) | changes
 
 
@@ -120,6 +143,22 @@ def role_request(**changes):
     } | changes
 
 
+def finish(content):
+    """A model's answer that ends the discussion with this document."""
+    artifact = {
+        "artifactType": "markdown",
+        "title": "纪要",
+        "content": content,
+        "baseVersion": 0,
+        "final": True,
+    }
+    return json.dumps({"action": "finish", "summary": "Done", "artifact": artifact})
+
+
+def chunks(fields):
+    return [json.loads(body) for body in to_chunks(json.dumps(fields).encode())]
+
+
 def parsed(fields):
     """The typed form of a frame that must be valid."""
     frame = parse_frame(fields)
@@ -127,6 +166,31 @@ def parsed(fields):
     return frame
 
 
+ENVELOPE = Envelope("d1", "room", "r1", 3, 2, 1_800_000_000_000)
+SPEAKS = ("discussion_participant",)
+ROLES = {
+    "host": Role("host", "n0", "", "主持", "", ("discussion_host",), is_host=True),
+    "a": Role("a", "n1", "", "正方", "", SPEAKS),
+    "b": Role("b", "n2", "", "反方", "", SPEAKS),
+}
+MODERATED = HostTurn(ENVELOPE, "议题", "", ROLES, ("assign", "synthesize", "finish", "fail"), 1, "", None)
+_ROUNDTABLE = replace(MODERATED, mode="roundtable", round_summaries=(), user_interjections=())
+SUMMARY = replace(_ROUNDTABLE, phase="round_summary", allowed_decisions=("checkpoint",))
+FINAL = replace(_ROUNDTABLE, phase="final_synthesis", allowed_decisions=("finish", "fail"))
+OPEN_REQUEST = RoleRequest("q1", "议题", "", 2, "", 0)
+SEATED_REQUEST = replace(
+    OPEN_REQUEST,
+    candidates=tuple(Candidate(n, n, "codex", (), (f"codex/{n}",), None, "online") for n in ("n1", "n2")),
+)
+
+# Each takes a different number of bytes in UTF-8 or in JSON.
+awkward_text = st.text('a "\\\n\x01é中😀', min_size=1, max_size=12)
+# Also with numbers that JSON cannot hold, which a model may write all the same.
+loose_json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+    max_leaves=5,
+)
 ids = st.text("ab1-讨🙂", min_size=1, max_size=8)
 texts = st.text(min_size=1, max_size=40)
 json_values = st.recursive(
