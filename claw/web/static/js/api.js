@@ -1,15 +1,15 @@
-// Calls to the service, with the bearer secret.
+// Calls to claw's HTTP API, signed with the bearer secret.
 
 import { t } from "./language.js";
-import { forget, load } from "./saved.js";
+import { forget, load } from "./storage.js";
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
+/** A failed call. `status` is 0 if no answer came. `details` is the error's body, which may name a field. */
 export class ApiError extends Error {
-  /** `status` is 0 when no answer came. `facts` is the rest of the refusal, such as the field at fault. */
-  constructor(message, status, facts = {}) {
+  constructor(message, status, details = {}) {
     super(message);
-    this.facts = facts;
+    this.details = details;
     this.status = status;
   }
 
@@ -33,11 +33,12 @@ export async function request(method, path, { headers, ...options } = {}) {
   throw new ApiError(answer?.detail ?? t("httpError", { status }), status, answer ?? {});
 }
 
+/** A request with a JSON body and a JSON answer. */
 export async function call(method, path, body) {
   const response = await request(method, path, {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   return response.json().catch(unreachable);
 }
@@ -46,7 +47,7 @@ function unreachable() {
   throw new ApiError(t("unreachable"), 0);
 }
 
-/** Reloading leaves nothing of the chats on the page. */
+/** Signs the page out. It reloads, so that nothing of the chats stays on it. */
 export function dropSecret() {
   forget("secret");
   location.reload();

@@ -1,11 +1,11 @@
-// Opening, making, renaming and deleting chats. The address names the open one, so each tab keeps its own.
+// Opening, creating, renaming and deleting chats. The URL's fragment names the open one, so each tab keeps its own.
 
 import { call } from "./api.js";
 import { byId } from "./dom.js";
-import { forget } from "./saved.js";
 import { apply, change, chatsByRecency, putEntry, report, state } from "./state.js";
+import { forget } from "./storage.js";
 
-function writeAddress() {
+function writeFragment() {
   const parts = [state.openId && `chat=${state.openId}`, state.inSettings && "settings"].filter(Boolean);
   history.replaceState(null, "", parts.length ? `#${parts.join("&")}` : "/");
 }
@@ -17,13 +17,13 @@ export function showSettings(inSettings) {
   byId("settings").hidden = !inSettings;
   change({ inSettings });
   dispatchEvent(new Event("resize")); // the composer cannot measure itself while hidden
-  if (state.connection !== "connecting") writeAddress();
+  if (state.connection !== "connecting") writeFragment();
 }
 
 export function openChat(id) {
   if (id === state.openId) return;
   change({ openId: id, entries: new Map(), loaded: false, more: false, problem: "" });
-  writeAddress();
+  writeFragment();
   loadLatest();
 }
 
@@ -40,7 +40,7 @@ export function loadEarlier() {
   loadPage(`?before=${Math.min(...state.entries.keys())}`, []).catch(report);
 }
 
-/** Entries in `outdated` go unless the page has them: after an outage, a gap could lie between the two. */
+/** Loads a page of entries. Those in `outdated` that are older are dropped, since an outage may have left a gap. */
 async function loadPage(query, outdated) {
   const shown = state.entries;
   const { entries, more } = await call("GET", `/chats/${state.openId}/entries${query}`);

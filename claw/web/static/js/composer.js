@@ -1,14 +1,14 @@
 // The message field, its draft for each chat, and the send and stop buttons.
 
+import { hasFiles, readyFiles, setUploaded, uploaded } from "./attachments.js";
 import { createChat } from "./chats.js";
 import { byId, isComposing } from "./dom.js";
-import { closeHints, hintsTake, isCommandTyped, updateHints } from "./hints.js";
+import { closeHints, handleHintKey, isCommandTyped, updateHints } from "./hints.js";
 import { t } from "./language.js";
 import { send } from "./outbox.js";
-import { forget, load, save } from "./saved.js";
 import { change, onChange, report, state } from "./state.js";
+import { forget, load, save } from "./storage.js";
 import { followLatest } from "./transcript.js";
-import { hasFiles, readyFiles, setUploaded, uploaded } from "./tray.js";
 
 const field = byId("message");
 let draftChat = null;
@@ -16,17 +16,17 @@ let submitting = false;
 
 const isEmpty = () => !field.value.trim() && !hasFiles();
 
-function fit() {
+function fitHeight() {
   const form = byId("composer");
-  form.style.minHeight = `${form.offsetHeight}px`; // or measuring would jog the transcript
+  form.style.minHeight = `${form.offsetHeight}px`; // or the transcript would jump while the field is measured
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight}px`;
   form.style.minHeight = "";
   byId("send").disabled = isEmpty();
 }
 
-function keepDraft() {
-  fit();
+function saveDraft() {
+  fitHeight();
   try {
     if (field.value) save(`draft.${draftChat}`, field.value);
     else forget(`draft.${draftChat}`);
@@ -42,7 +42,7 @@ function switchDraft() {
   forget("draft.null");
   draftChat = state.openId;
   field.value = [load(`draft.${draftChat}`), carried].filter(Boolean).join("\n");
-  keepDraft();
+  saveDraft();
 }
 
 async function submit() {
@@ -56,7 +56,7 @@ async function submit() {
     send(chat, field.value, files);
     if (files.length) setUploaded(chat, []);
     field.value = "";
-    keepDraft();
+    saveDraft();
     closeHints();
     followLatest();
   } catch (error) {
@@ -67,17 +67,17 @@ async function submit() {
 }
 
 /** A refused message returns to its own chat's draft, or to the open one if that chat is gone. */
-function takeBack({ chat, text, files = [] }) {
+function restoreRefused({ chat, text, files = [] }) {
   const before = (draft) => [text, draft].filter(Boolean).join("\n");
   setUploaded(chat, [...files, ...uploaded(chat)]);
   if (chat !== draftChat && state.chats.has(chat)) return save(`draft.${chat}`, before(load(`draft.${chat}`)));
   field.value = before(field.value);
-  keepDraft();
+  saveDraft();
 }
 
 function onKey(event) {
   if (isComposing(event)) return;
-  if (hintsTake(event)) return event.preventDefault();
+  if (handleHintKey(event)) return event.preventDefault();
   if (event.key !== "Enter" || event.shiftKey) return;
   event.preventDefault();
   submit();
@@ -85,7 +85,7 @@ function onKey(event) {
 
 export function startComposer() {
   field.value = load("draft.null") ?? "";
-  fit();
+  fitHeight();
   onChange(() => {
     switchDraft();
     byId("send").disabled = isEmpty();
@@ -95,7 +95,7 @@ export function startComposer() {
   field.onblur = closeHints;
   field.oninput = () => {
     switchDraft();
-    keepDraft();
+    saveDraft();
     updateHints();
   };
   byId("composer").onsubmit = (event) => {
@@ -107,6 +107,6 @@ export function startComposer() {
     send(state.openId, "/stop");
     field.focus();
   };
-  addEventListener("resize", fit);
-  addEventListener("message-refused", ({ detail }) => takeBack(detail));
+  addEventListener("resize", fitHeight);
+  addEventListener("message-refused", ({ detail }) => restoreRefused(detail));
 }

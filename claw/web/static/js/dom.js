@@ -1,4 +1,4 @@
-// Builders for elements. Strings always become text nodes.
+// Helpers that build and update elements. Strings always become text nodes, never markup.
 
 export const byId = (id) => document.getElementById(id);
 

@@ -1,12 +1,12 @@
-// A file in the transcript: a picture or a download. Its bytes need the secret, so they arrive as a blob.
+// A file in the transcript: a picture or a download. Fetching it needs the bearer secret, so it arrives as a blob.
 
 import { request } from "./api.js";
 import { element, icon, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
 import { change, onChange, report } from "./state.js";
 
-const SAVING_MS = 60_000;
-const pictures = new Map(); // the blob address of each <img>
+const DOWNLOAD_LIFETIME_MS = 60_000;
+const pictures = new Map(); // the blob URL of each <img>
 
 export function sizeText(bytes) {
   if (bytes < 1024) return `${bytes} B`;
@@ -14,19 +14,19 @@ export function sizeText(bytes) {
 }
 
 /** A blob has this page's origin, so its type is never one that a browser would run. */
-async function blobAddress(path, rasterType) {
+async function blobUrl(path, rasterType) {
   const bytes = await (await request("GET", path)).blob();
   return URL.createObjectURL(bytes.slice(0, bytes.size, rasterType || "application/octet-stream"));
 }
 
 async function saveAs(path, name) {
-  const href = await blobAddress(path);
+  const href = await blobUrl(path);
   element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
 }
 
 async function pictureOf(path, { name, picture }) {
-  const href = await blobAddress(path, picture);
+  const href = await blobUrl(path, picture);
   const image = element("img", { src: href, alt: name });
   const link = element("a", { href, target: "_blank" }, image);
   pictures.set(image, href);
@@ -59,11 +59,11 @@ export function fileView(chat, file) {
     button.disabled = true;
     update();
   };
-  const look = async () => (file.picture ? node.prepend(await pictureOf(path, file)) : request("HEAD", path));
+  const loadOrCheck = async () => (file.picture ? node.prepend(await pictureOf(path, file)) : request("HEAD", path));
   const watcher = new IntersectionObserver((changes) => {
     if (!changes.some(({ isIntersecting }) => isIntersecting)) return;
     watcher.disconnect();
-    look().catch(fail);
+    loadOrCheck().catch(fail);
   });
   watcher.observe(node);
   button.onclick = () => saveAs(path, file.name).catch(fail);

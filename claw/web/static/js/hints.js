@@ -1,4 +1,4 @@
-// The list of commands that opens on "/".
+// The list of matching commands that opens when the user types "/".
 
 import { byId, element } from "./dom.js";
 import { language } from "./language.js";
@@ -48,8 +48,8 @@ export function updateHints() {
   show(start ? state.commands.filter((command) => spelling(command).startsWith(start)) : [], 0);
 }
 
-/** Returns whether the list used the key. Enter on a command typed in full is left to send it. */
-export function hintsTake({ key, shiftKey }) {
+/** Returns whether the list used the key. Enter on a complete command is not used, so it sends the message. */
+export function handleHintKey({ key, shiftKey }) {
   if (!matches.length || shiftKey) return false;
   if (key === "ArrowDown") show(matches, (chosen + 1) % matches.length);
   else if (key === "ArrowUp") show(matches, (chosen + matches.length - 1) % matches.length);

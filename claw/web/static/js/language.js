@@ -1,8 +1,8 @@
 // The page's language: the user's choice, else the service's, else the browser's.
 
 import { setLabel } from "./dom.js";
-import { load, save } from "./saved.js";
 import { SETTINGS_TEXTS } from "./settings/texts.js";
+import { load, save } from "./storage.js";
 import { TEXTS } from "./texts.js";
 
 export let language = "en";

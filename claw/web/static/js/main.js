@@ -1,6 +1,8 @@
-// Signs the page in and starts its parts.
+// The entry point: signs the page in and starts its parts.
 
+import { startAgentPicker } from "./agent-picker.js";
 import { call, dropSecret } from "./api.js";
+import { startAttachments } from "./attachments.js";
 import { loadLatest, openChatOrNewest, showSettings } from "./chats.js";
 import { startComposer } from "./composer.js";
 import { byId } from "./dom.js";
@@ -8,27 +10,25 @@ import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
 import { flush } from "./outbox.js";
-import { startPicker } from "./picker.js";
-import { forget, load, onChangeElsewhere, save } from "./saved.js";
 import { startSettings } from "./settings/page.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
 import { apply, change, report, state } from "./state.js";
 import { startStatus } from "./status.js";
+import { forget, load, onChangeInOtherTab, save } from "./storage.js";
 import { startTranscript } from "./transcript.js";
-import { startTray } from "./tray.js";
 
-const fromAddress = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
+const fromFragment = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
 
-/** Trades the link's code for a secret. Returns the key of the text to show if there is still none. */
+/** Exchanges the sign-in link's code for a secret. If that fails, returns the key of the text to show. */
 async function signIn() {
-  const code = fromAddress("code");
+  const code = fromFragment("code");
   if (!code) return "signInHelp";
   history.replaceState(null, "", "/");
   try {
     save("secret", (await call("POST", "/sign-in", { code })).secret);
   } catch (error) {
-    return error.status ? "linkSpent" : "unreachable";
+    return error.status ? "linkExpired" : "unreachable";
   }
 }
 
@@ -37,7 +37,7 @@ function onEvent(event) {
   if (event.type === "hello") {
     applyLanguage(event.lang);
     const before = state.openId;
-    openChatOrNewest(before ?? fromAddress("chat"));
+    openChatOrNewest(before ?? fromFragment("chat"));
     if (state.openId === before) loadLatest();
     flush();
   } else if (event.type === "chat_deleted") {
@@ -51,11 +51,11 @@ function showChat() {
   startSidebar();
   startStatus();
   startTranscript();
-  startTray();
+  startAttachments();
   startComposer();
-  startPicker();
+  startAgentPicker();
   startSettings();
-  showSettings(fromAddress("settings") !== null);
+  showSettings(fromFragment("settings") !== null);
   releasePictures();
   byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
   byId("message").focus();
@@ -76,11 +76,11 @@ for (const button of document.querySelectorAll(".language")) {
     change();
   };
 }
-onChangeElsewhere("language", () => {
+onChangeInOtherTab("language", () => {
   applyLanguage();
   change();
 });
-onChangeElsewhere("secret", () => location.reload());
+onChangeInOtherTab("secret", () => location.reload());
 // A fresh link pasted into this tab changes only the fragment, which loads nothing by itself.
 addEventListener("hashchange", () => location.reload());
 addEventListener("focus", () => apply({ type: "settings" })); // the files may have been edited meanwhile

@@ -38,7 +38,7 @@ export function decorate(root) {
   for (const table of root.querySelectorAll("table")) wrap(table, element("div", { class: "table", tabindex: 0 }));
 }
 
-/** Blocks that have not changed keep their nodes, from the first token to the final answer. */
+/** A view of rendered Markdown. Unchanged blocks keep their nodes while an answer streams in. */
 export function markdownView() {
   const node = element("div", { class: "markdown" });
   let source = "";

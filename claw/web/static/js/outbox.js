@@ -1,9 +1,9 @@
-// Messages wait in storage until the service has them. It knows a repeat by its id, so resending is safe.
+// Sending messages. Each waits in the browser's storage until claw has it. claw drops a repeated id, so resending is safe.
 
 import { call } from "./api.js";
 import { language } from "./language.js";
-import { forget, keysUnder, load, save } from "./saved.js";
 import { change, putEntry, report } from "./state.js";
+import { forget, keysUnder, load, save } from "./storage.js";
 
 const RETRY_MS = 3_000;
 let flushing = false;

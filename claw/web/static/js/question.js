@@ -6,19 +6,19 @@ import { t } from "./language.js";
 import { markdownView } from "./markdown.js";
 import { change, report, state } from "./state.js";
 
-const REST_MS = 3_000; // if a press settles nothing, the buttons then work again
+const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
 
 export function questionView({ chat, id, buttons }) {
   const body = markdownView();
   const choices = element("div", { class: "choices" }, ...buttons.map(choice));
   const outcome = element("p", { class: "outcome" });
-  // The card can hold the focus when its buttons go. No button takes it unasked, or a stray Enter would consent.
+  // The card takes the focus when its buttons go. No button gets it by itself, or a stray Enter could approve.
   const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
   let pressed = false;
 
   function choice({ label, command, consent }, index) {
-    const leads = consent ? consent === "once" : index === 0;
-    const button = element("button", { class: leads ? "primary" : "outlined" }, label);
+    const isPrimary = consent ? consent === "once" : index === 0;
+    const button = element("button", { class: isPrimary ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
     button.onclick = ({ detail }) => detail > 1 || press(command);
     return button;
@@ -36,7 +36,7 @@ export function questionView({ chat, id, buttons }) {
     change({ problem: "" });
     try {
       await call("POST", `/chats/${chat}/presses`, { question: id, command });
-      setTimeout(release, REST_MS);
+      setTimeout(release, BUTTON_LOCK_MS);
     } catch (error) {
       report(error.status === 409 ? new Error(t("pressTooLate")) : error);
       release();

@@ -81,9 +81,9 @@ export function startSidebar() {
   onChange(() => {
     showChats(chatsByRecency());
     const { title, project } = state.chats.get(state.openId) ?? {};
-    const place = project === null ? t("noProject") : (project ?? "");
-    setText(byId("project"), place);
-    Object.assign(byId("project"), { hidden: !place, title: t("projectHelp") });
+    const projectName = project === null ? t("noProject") : (project ?? "");
+    setText(byId("project"), projectName);
+    Object.assign(byId("project"), { hidden: !projectName, title: t("projectHelp") });
     setText(byId("title"), title || t("newChat"));
     document.title = [state.inSettings ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
     byId("open-settings").setAttribute("aria-current", state.inSettings);

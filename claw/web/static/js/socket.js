@@ -1,7 +1,7 @@
-// The stream of events, reconnected for as long as the page is open.
+// The WebSocket that brings claw's events. It reconnects for as long as the page is open.
 
 import { call } from "./api.js";
-import { load } from "./saved.js";
+import { load } from "./storage.js";
 
 const SILENCE_MS = 50_000;
 const FIRST_RETRY_MS = 250;

@@ -1,4 +1,4 @@
-// What the page knows, and how the server's events change it. Views draw it at most once a frame.
+// The page's state, and how the server's events change it. Views redraw it at most once an animation frame.
 
 export const state = {
   connection: "connecting", // then "online" or "offline"
@@ -8,16 +8,16 @@ export const state = {
   loaded: false,
   more: false,
   live: new Map(), // by the id of the user's entry
-  floors: new Map(), // who speaks now at a roundtable, by chat
+  currentSpeakers: new Map(), // who speaks now at a roundtable, by chat; the API calls this the "floor"
   health: { links: {}, agents: {} },
   commands: [],
   banner: null,
   problem: "",
   inSettings: false,
-  settingsEdition: 0, // grows whenever profiles or routing may have changed
+  settingsVersion: 0, // grows whenever profiles or routing may have changed
 };
 
-// An entry only moves on, so a fetch that an event overtook cannot reopen it.
+// An entry's state only moves forward, so a slow fetch cannot undo a newer event.
 const STAGES = { open: 0, asking: 0, closed: 1 };
 const LAST_STAGE = 2;
 
@@ -34,19 +34,19 @@ export function change(fields = {}) {
   });
 }
 
-/** While online, fetches again whenever what `dependsOn` returns has changed. An overtaken answer is dropped. */
-export function keepFresh(dependsOn, fetchIt, take) {
+/** While online, fetches again whenever what `dependsOn` returns has changed. An outdated answer is dropped. */
+export function keepFresh(dependsOn, fetchAnswer, onAnswer) {
   let wanted = "";
   let latest = 0;
   onChange(async () => {
-    const key = JSON.stringify([state.connection, state.settingsEdition, dependsOn()]);
+    const key = JSON.stringify([state.connection, state.settingsVersion, dependsOn()]);
     if (key === wanted) return;
     wanted = key;
     if (state.connection !== "online") return;
     const mine = (latest += 1);
-    const answer = await fetchIt();
+    const answer = await fetchAnswer();
     if (mine !== latest) return;
-    take(answer);
+    onAnswer(answer);
     change();
   });
 }
@@ -72,7 +72,7 @@ const REDUCERS = {
     Object.assign(state, { health, commands, banner, connection: "online", problem: "" });
     state.chats = new Map(chats.map((chat) => [chat.id, chat]));
     state.live = new Map(live.map((turn) => [turn.id, turn]));
-    state.floors = new Map(floors.map((floor) => [floor.chat, floor]));
+    state.currentSpeakers = new Map(floors.map((floor) => [floor.chat, floor]));
   },
   chat: ({ chat }) => state.chats.set(chat.id, chat),
   chat_deleted({ id }) {
@@ -81,9 +81,9 @@ const REDUCERS = {
   },
   entry: ({ entry }) => putEntry(entry),
   live: ({ live }) => putLive(live),
-  floor: ({ floor }) => state.floors.set(floor.chat, floor),
-  floor_cleared: ({ chat }) => state.floors.delete(chat),
-  settings: () => (state.settingsEdition += 1),
+  floor: ({ floor }) => state.currentSpeakers.set(floor.chat, floor),
+  floor_cleared: ({ chat }) => state.currentSpeakers.delete(chat),
+  settings: () => (state.settingsVersion += 1),
   health: ({ health }) => Object.assign(state, { health }),
 };
 

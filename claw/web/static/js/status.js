@@ -1,4 +1,4 @@
-// How things stand: the connection, the banner, the health of links and agents, and what to do about trouble.
+// The status displays: the connection, the banner, the health of links and agents, and advice on their problems.
 
 import { byId, element, setText } from "./dom.js";
 import { language, t } from "./language.js";
@@ -6,8 +6,8 @@ import { onChange, state } from "./state.js";
 
 let shownHealth = "";
 
-function healthRow(name, isWell, word, trouble) {
-  const row = element("li", { "data-well": isWell }, element("span", {}, name), element("span", {}, t(word)));
+function healthRow(name, isHealthy, textKey, trouble) {
+  const row = element("li", { "data-healthy": isHealthy }, element("span", {}, name), element("span", {}, t(textKey)));
   if (trouble) row.append(element("small", {}, trouble));
   return row;
 }
@@ -26,7 +26,7 @@ function drawHealth() {
   const links = isOnline ? Object.entries(state.health.links) : [["claw", { connected: false }]];
   byId("health").replaceChildren(
     ...agents.map(([name, { healthy }]) =>
-      healthRow(name === "builtin" ? t("agent.builtin") : name, healthy, healthy ? "ready" : "unwell"),
+      healthRow(name === "builtin" ? t("agent.builtin") : name, healthy, healthy ? "ready" : "unhealthy"),
     ),
     ...links.map(([name, { connected, trouble }]) =>
       healthRow(name, connected, connected ? "connected" : "disconnected", trouble),

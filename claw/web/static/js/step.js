@@ -1,4 +1,4 @@
-// One thing that the agent did: a row that unfolds to its output or diff.
+// One step of the agent's, such as a command or an edit: a row that expands to show its output or diff.
 
 import { element, icon, setText } from "./dom.js";
 import { t } from "./language.js";
@@ -21,7 +21,7 @@ function diffLines(diff) {
 }
 
 export function stepView({ kind }) {
-  const kindName = element("span", { class: "unseen" });
+  const kindName = element("span", { class: "visually-hidden" });
   const label = element("span", { class: "step-label" });
   const outcome = element("span", { class: "step-outcome" });
   const output = element("pre", { tabindex: 0 });

@@ -3,14 +3,14 @@
 import { loadEarlier } from "./chats.js";
 import { byId, keyedList } from "./dom.js";
 import { unsent } from "./outbox.js";
+import { sceneView } from "./roundtable.js";
 import { onChange, state } from "./state.js";
-import { sceneView } from "./table.js";
 import { turnView } from "./turn.js";
 import { groupTurns } from "./turns.js";
 
 const NEAR_END_PX = 24;
 const scroller = byId("scroller");
-const showTurns = keyedList(byId("transcript"), (turn) => turn.key, (turn) => (turn.said ? sceneView() : turnView(turn)));
+const showTurns = keyedList(byId("transcript"), (turn) => turn.key, (turn) => (turn.content ? sceneView() : turnView(turn)));
 let following = true;
 let lastTop = 0;
 let shownChat = null;
@@ -31,17 +31,17 @@ function noteScroll() {
   byId("latest").hidden = following;
 }
 
-/** Work that a press began has no turn to show it, so an empty floor does until someone speaks. */
-function floor() {
-  if (state.floors.has(state.openId)) return state.floors.get(state.openId);
+/** A round that a button started has no turn to show its progress, so an empty speaker stands in until one speaks. */
+function currentSpeaker() {
+  if (state.currentSpeakers.has(state.openId)) return state.currentSpeakers.get(state.openId);
   const entries = [...state.entries.values()];
-  const isUnshown = entries.some((entry) => entry.scene) && !entries.some((entry) => entry.state === "open");
-  return isUnshown && state.chats.get(state.openId)?.busy ? { html: "" } : undefined;
+  const hasNoOpenTurn = entries.some((entry) => entry.scene) && !entries.some((entry) => entry.state === "open");
+  return hasNoOpenTurn && state.chats.get(state.openId)?.busy ? { html: "" } : undefined;
 }
 
 function draw() {
   const waiting = unsent().filter(({ chat }) => chat === state.openId);
-  const turns = groupTurns(state.entries.values(), waiting, floor());
+  const turns = groupTurns(state.entries.values(), waiting, currentSpeaker());
   const oldest = byId("transcript").firstChild;
   const oldestTop = oldest?.offsetTop;
   byId("earlier").hidden = !state.more;
@@ -56,7 +56,7 @@ function draw() {
 export function startTranscript() {
   onChange(draw);
   scroller.onscroll = noteScroll;
-  // Someone who unfolds a row wants to read it, not to be carried past it.
+  // Someone who expands a row wants to read it, so stop scrolling.
   scroller.onclick = ({ target }) => {
     if (!target.closest("details:not([open]) > summary")) return;
     following = false;

@@ -1,4 +1,4 @@
-// One turn: the user's message, the agent's steps, its answer, and how it stands.
+// One turn: the user's message, the agent's steps, its answer, and its status.
 
 import { byId, element, keyedList, setChildren, setLabel, setText } from "./dom.js";
 import { fileView } from "./file.js";
@@ -31,8 +31,8 @@ function remarkView(first) {
 export function turnView(first) {
   let answer = first.answer;
   const [attached, delivered] = [filesView(), filesView()];
-  const words = element("div", { class: "words" }, first.prompt?.text ?? "");
-  const bubble = element("article", { class: "message user" }, attached.node, words);
+  const messageText = element("div", { class: "message-text" }, first.prompt?.text ?? "");
+  const bubble = element("article", { class: "message user" }, attached.node, messageText);
   const steps = element("div", { class: "steps" });
   const remarks = element("div", { class: "remarks" });
   const body = markdownView();
@@ -52,7 +52,7 @@ export function turnView(first) {
     if (turn.answer && !answer) byId("announcer").textContent = turn.answer.text;
     answer = turn.answer;
     node.dataset.state = phaseOf(turn, live);
-    node.classList.toggle("convenes", Boolean(turn.convenes));
+    node.classList.toggle("starts-round", Boolean(turn.startsRound));
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
     reply.setAttribute("aria-busy", turn.prompt?.state === "open" && node.dataset.state !== "asking");

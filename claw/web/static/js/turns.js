@@ -1,32 +1,33 @@
-// Groups entries into turns, so that an answer stands under its question even when others were queued between.
+// Groups entries into turns, so that an answer appears under its prompt even if other prompts were queued in between.
 
-const setsTableGoing = ({ text }) => /^\s*\/(roundtable|continue|finish)\b/i.test(text.normalize("NFKC"));
+const isRoundCommand = ({ text }) => /^\s*\/(roundtable|continue|finish)\b/i.test(text.normalize("NFKC"));
 const isCheckpoint = ({ buttons }) => buttons.some(({ command }) => command.startsWith("/finish"));
 
 /**
- * A turn is `{key, prompt, remarks, answer}`. A notice, question or afterword on its own is a turn with no prompt.
- * The parts of a roundtable stand between the turns in the order of time, and its `floor` comes last.
+ * A turn is `{key, prompt, remarks, answer}`, where the remarks are what claw sent before the answer.
+ * A notice, question or late message on its own is a turn with no prompt.
+ * The parts of a roundtable come between the turns in order of time, and its current speaker comes last.
  */
-export function groupTurns(entries, unsent, floor) {
+export function groupTurns(entries, unsent, currentSpeaker) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
   const expectsAnswer = ({ id, state }) => state === "open" || answered.has(id);
-  // A turn that has ended with no answer, or whose answer is still on its way, keeps all up to its last question.
+  // A turn that has ended with no answer, or whose answer is still on its way, keeps its entries up to its last question.
   const lastQuestion = new Map(sorted.filter((entry) => entry.buttons.length).map((entry) => [entry.about, entry]));
   const turns = new Map();
   const waiting = new Map();
   const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
   let [seats, round, checkpoint] = [[], 0, null];
-  const addPart = (key, said) => {
-    const { scene } = said;
+  const addPart = (key, content) => {
+    const { scene } = content;
     if (scene?.kind === "seats") [seats, round] = [scene.speakers, 0];
     const opensRound = scene?.round > round;
     if (opensRound) round = scene.round;
-    for (const [id, turn] of waiting) if (setsTableGoing(turn.prompt)) turn.convenes = waiting.delete(id);
-    return begin(key, { scene, seats, opensRound, said });
+    for (const [id, turn] of waiting) if (isRoundCommand(turn.prompt)) turn.startsRound = waiting.delete(id);
+    return begin(key, { scene, seats, opensRound, content });
   };
   for (const [index, entry] of sorted.entries()) {
-    // "The round is over" would part a checkpoint from its buttons, which say as much.
+    // Skip "The round is over": it would come between a checkpoint and its buttons, which say the same.
     const isBetween = sorted[index - 1]?.scene?.kind === "checkpoint" && sorted[index + 1] && isCheckpoint(sorted[index + 1]);
     if (isBetween && entry.role === "bot") continue;
     if (entry.scene) {
@@ -52,7 +53,7 @@ export function groupTurns(entries, unsent, floor) {
       begin(entry.seq, entry.buttons.length ? { remarks: [entry] } : { answer: entry });
     }
   }
-  if (floor) addPart("floor", floor);
+  if (currentSpeaker) addPart("currentSpeaker", currentSpeaker);
   for (const message of unsent) {
     if (!turns.has(message.id)) begin(message.id, { prompt: { ...message, state: "sending" } });
   }

@@ -3,7 +3,7 @@
 import { element } from "../dom.js";
 import { t } from "../language.js";
 
-function boxes({ key, boxes: values }, caption, help) {
+function checkboxes({ key, boxes: values }, caption, help) {
   const inputs = values.map((value) => element("input", { type: "checkbox", name: key, value }));
   const labels = inputs.map((input) => element("label", { class: "box" }, input, t(`${key}.${input.value}`)));
   return {
@@ -14,15 +14,15 @@ function boxes({ key, boxes: values }, caption, help) {
   };
 }
 
-function entry({ key, options, tall, code, inputmode = "text" }, caption, help) {
+function singleInput({ key, options, tall, code, inputmode = "text" }, caption, help) {
   const input = element(options ? "select" : tall ? "textarea" : "input", {
     id: `field-${key}`, name: key, class: code ? "mono" : "", inputmode, "aria-describedby": help.id,
     autocomplete: "off", autocapitalize: "off", spellcheck: false,
   });
   input.append(...(options ?? []).map((value) => new Option(t(`${key}.${value}`), value)));
-  const shell = options ? element("span", { class: "select" }, input) : input;
+  const wrapper = options ? element("span", { class: "select" }, input) : input;
   return {
-    node: element("div", {}, element("label", { for: input.id }, caption), shell, help),
+    node: element("div", {}, element("label", { for: input.id }, caption), wrapper, help),
     input,
     get: () => input.value,
     set: (shown) => (input.value = shown),
@@ -31,7 +31,7 @@ function entry({ key, options, tall, code, inputmode = "text" }, caption, help) 
 
 export function control(field, value) {
   const help = element("small", { id: `help-${field.key}` }, t(`help.${field.key}`));
-  const { node, input, get, set } = (field.boxes ? boxes : entry)(field, t(`field.${field.key}`), help);
+  const { node, input, get, set } = (field.boxes ? checkboxes : singleInput)(field, t(`field.${field.key}`), help);
   node.className = field.half ? "field" : "field wide";
   set(field.show(value));
   const first = JSON.stringify(get());

@@ -4,21 +4,21 @@ import { confirmed } from "../confirm.js";
 import { byId, setText } from "../dom.js";
 import { t } from "../language.js";
 import { control } from "./control.js";
-import { DEFAULTS, FIELDS, USUAL } from "./fields.js";
+import { DEFAULTS, FIELDS, TYPE_DEFAULTS } from "./fields.js";
 import { checkNotice, refusalNotice, showNotice } from "./notice.js";
-import { addProfile, changeProfile, checkProfile } from "./profiles.js";
+import { addProfile, changeProfile, checkProfile } from "./profiles-api.js";
 
 const dialog = byId("editor");
-const tell = (notice) => showNotice(byId("editor-notice"), notice);
+const setNotice = (notice) => showNotice(byId("editor-notice"), notice);
 
-function refuse(controls, error) {
-  tell(refusalNotice(error));
-  const faulty = controls[error.facts?.field];
-  if (!faulty) return;
-  if (faulty.field.more) byId("more").open = true;
-  faulty.node.hidden = false;
-  faulty.input.setAttribute("aria-invalid", true);
-  faulty.input.focus();
+function showRefusal(controls, error) {
+  setNotice(refusalNotice(error));
+  const invalid = controls[error.details?.field];
+  if (!invalid) return;
+  if (invalid.field.more) byId("more").open = true;
+  invalid.node.hidden = false;
+  invalid.input.setAttribute("aria-invalid", true);
+  invalid.input.focus();
 }
 
 function showFieldsOfType(controls) {
@@ -27,25 +27,25 @@ function showFieldsOfType(controls) {
   setText(byId("help-args"), t(type === "cli" ? "help.args.cli" : "help.args"));
 }
 
-/** One type's arguments would break another. A command is replaced only if the user did not choose it. */
+/** Resets the arguments, since one type's would break another. Replaces the command only if it was a default. */
 function followType(controls, start) {
   const type = controls.type.read();
-  const isUsual = Object.values(USUAL).some(({ command }) => command === controls.command.read());
-  const usual = type === start.type ? start : USUAL[type];
-  controls.args.write(usual.args);
-  if (isUsual && usual.command) controls.command.write(usual.command);
+  const isDefault = Object.values(TYPE_DEFAULTS).some(({ command }) => command === controls.command.read());
+  const defaults = type === start.type ? start : TYPE_DEFAULTS[type];
+  controls.args.write(defaults.args);
+  if (isDefault && defaults.command) controls.command.write(defaults.command);
   showFieldsOfType(controls);
 }
 
 /** `saved` is null for a new profile. */
 export function openEditor(saved) {
-  const start = { ...DEFAULTS, ...(saved ?? USUAL.cli) };
+  const start = { ...DEFAULTS, ...(saved ?? TYPE_DEFAULTS.cli) };
   const controls = Object.fromEntries(FIELDS.map((field) => [field.key, control(field, start[field.key])]));
   const all = Object.values(controls);
   const changes = () => Object.fromEntries(all.filter((one) => one.isChanged()).map((one) => [one.field.key, one.read()]));
   const attempt = (action) => {
     for (const { input } of all) input.removeAttribute("aria-invalid");
-    return action({ ...start, ...changes() }).catch((error) => refuse(controls, error));
+    return action({ ...start, ...changes() }).catch((error) => showRefusal(controls, error));
   };
   const save = async (profile) => {
     const leavesSandbox = profile.enabled && start.type === "codex" && profile.type !== "codex";
@@ -54,8 +54,8 @@ export function openEditor(saved) {
     dialog.close();
   };
   const check = async (profile) => {
-    tell({ text: t("checking") });
-    tell(checkNotice(await checkProfile(profile)));
+    setNotice({ text: t("checking") });
+    setNotice(checkNotice(await checkProfile(profile)));
   };
   let saving = null;
 
@@ -64,7 +64,7 @@ export function openEditor(saved) {
   byId("more-fields").replaceChildren(...all.filter(({ field }) => field.more).map(({ node }) => node));
   byId("more").open = false;
   showFieldsOfType(controls);
-  tell(null);
+  setNotice(null);
   controls.type.input.onchange = () => followType(controls, start);
   byId("editor-check").onclick = () => attempt(check);
   byId("editor-cancel").onclick = () => dialog.close();

@@ -1,4 +1,4 @@
-// The fields of a profile: how each is shown, and how its text becomes a value. The service judges the values.
+// The fields of a profile: how each is shown, and how its text becomes a value. claw checks the values.
 
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 const numeric = (text) => (/^-?\d+$/.test(text.normalize("NFKC")) ? Number(text.normalize("NFKC")) : text);
@@ -23,7 +23,7 @@ const VARIABLES = {
 };
 const CLI = ["cli"];
 
-/** `types` limits a field to the types that heed it; `more` folds it away. */
+/** `types` limits a field to the types that use it; `more` folds it away. */
 export const FIELDS = [
   { key: "name", ...TEXT, half: true },
   { key: "type", ...TEXT, half: true, options: ["cli", "claude", "codex", "acp"] },
@@ -48,8 +48,8 @@ export const DEFAULTS = {
   session_mode: "history", history_message_count: 10, success_exit_codes: [0],
 };
 
-/** What each type usually starts. A live agent gets its prompt over its protocol, not as an argument. */
-export const USUAL = {
+/** The usual command of each type. A live agent gets its prompt over its protocol, not as an argument. */
+export const TYPE_DEFAULTS = {
   cli: { command: "", args: ["{prompt}"] },
   claude: { command: "claude", args: [] },
   codex: { command: "codex", args: [] },

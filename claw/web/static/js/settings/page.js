@@ -4,35 +4,35 @@ import { call } from "../api.js";
 import { byId, keyedList, setText } from "../dom.js";
 import { t } from "../language.js";
 import { keepFresh, onChange, state } from "../state.js";
-import { accountView } from "./account.js";
+import { accountView } from "./account-card.js";
 import { openEditor } from "./editor.js";
 import { showNotice } from "./notice.js";
-import { profileView } from "./profile.js";
-import { fetchProfiles } from "./profiles.js";
+import { profileView } from "./profile-card.js";
+import { fetchProfiles } from "./profiles-api.js";
 
-let known = {};
+let fetched = {};
 
 async function fetchSettings() {
-  if (!state.inSettings) return known;
+  if (!state.inSettings) return fetched;
   const parts = [fetchProfiles(), call("GET", "/settings/accounts"), call("GET", "/agents")];
   const [file, list, agents] = await Promise.allSettled(parts);
   return { file: file.value, accounts: list.value?.accounts, agents: agents.value, error: file.reason ?? list.reason };
 }
 
 function trouble() {
-  if (state.connection === "offline") return { look: "warn", text: t("reconnecting") };
-  const { error } = known;
+  if (state.connection === "offline") return { tone: "warn", text: t("reconnecting") };
+  const { error } = fetched;
   if (!error) return null;
-  return error.facts.broken ? { look: "bad", text: t("brokenFile"), detail: error.message } : { look: "bad", text: error.message };
+  return error.details.broken ? { tone: "bad", text: t("brokenFile"), detail: error.message } : { tone: "bad", text: error.message };
 }
 
 export function startSettings() {
   const showProfiles = keyedList(byId("profiles"), (profile) => profile.name, profileView);
   const showAccounts = keyedList(byId("accounts"), (account) => account.name, accountView);
-  keepFresh(() => [state.inSettings, state.health.links], fetchSettings, (answer) => (known = answer));
+  keepFresh(() => [state.inSettings, state.health.links], fetchSettings, (answer) => (fetched = answer));
   onChange(() => {
     if (!state.inSettings) return;
-    const { file, accounts, agents } = known;
+    const { file, accounts, agents } = fetched;
     showNotice(byId("settings-trouble"), trouble());
     showProfiles(file?.profiles ?? []);
     showAccounts(agents && accounts ? accounts.map((account) => ({ ...account, agents })) : []);

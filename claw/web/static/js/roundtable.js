@@ -1,4 +1,4 @@
-// A roundtable's parts: its seats, each round's contributions, its checkpoints, and whoever speaks now.
+// A roundtable's parts: its seats, each round's contributions, its checkpoints, and the current speaker.
 
 import { byId, element, setChildren, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
@@ -16,10 +16,11 @@ function speakerNode({ name, role }, seats) {
 
 function headingOf({ kind, round, speakers }, seats) {
   if (kind === "contribution") return speakers.map((speaker) => speakerNode(speaker, seats));
+  // "stumble" is the API's name for a seat that failed. Its text needs no heading.
   return kind === "stumble" ? [] : [element("b", {}, t(`scene.${kind}`, { round }))];
 }
 
-/** Shows a `{scene, seats, opensRound, said, question}`. `said` is an entry, or the speech so far. */
+/** Shows a `{scene, seats, opensRound, content, question}`. `content` is an entry, or the current speaker's text so far. */
 export function sceneView() {
   const divider = element("h2", { class: "round" });
   const heading = element("div", { class: "scene-head" });
@@ -27,18 +28,18 @@ export function sceneView() {
   const body = markdownView();
   const status = element("p", { class: "scene-status" });
   const card = element("article", { class: "scene" });
-  const node = element("div", { class: "table-part" }, divider, card);
-  let [said, asked, drawn] = [];
-  const copy = copyButton("copyAnswer", () => said.text);
+  const node = element("div", { class: "roundtable-part" }, divider, card);
+  let [content, questionCard, drawnHeading] = [];
+  const copy = copyButton("copyAnswer", () => content.text);
 
   const update = (part) => {
     const { scene, seats, opensRound, question } = part;
-    const isLive = !part.said.seq;
-    if (!isLive && !said && scene.kind === "contribution") byId("announcer").textContent = part.said.text;
-    said = part.said;
+    const isLive = !part.content.seq;
+    if (!isLive && !content && scene.kind === "contribution") byId("announcer").textContent = part.content.text;
+    content = part.content;
     const wanted = JSON.stringify([scene, seats, t("you")]);
-    if (wanted !== drawn) {
-      drawn = wanted;
+    if (wanted !== drawnHeading) {
+      drawnHeading = wanted;
       heading.replaceChildren(...(scene ? headingOf(scene, seats) : []));
       if (!isLive && ["contribution", "checkpoint"].includes(scene.kind)) heading.append(copy);
       if (scene?.kind === "seats") chips.replaceChildren(...seats.map((speaker) => speakerNode(speaker, seats)));
@@ -49,10 +50,10 @@ export function sceneView() {
     card.dataset.kind = scene?.kind ?? "pause";
     card.dataset.seat = heading.firstChild?.dataset.seat ?? -1;
     card.setAttribute("aria-busy", isLive);
-    body.update(said.html);
+    body.update(content.html);
     setText(status, t(scene?.kind === "contribution" ? "speaking" : "state.running"));
-    if (question) (asked ??= questionView(question)).update(question);
-    setChildren(card, [heading, chips, body.node, ...(asked ? [asked.node] : []), ...(isLive ? [status] : [])]);
+    if (question) (questionCard ??= questionView(question)).update(question);
+    setChildren(card, [heading, chips, body.node, ...(questionCard ? [questionCard.node] : []), ...(isLive ? [status] : [])]);
   };
   return { node, update };
 }

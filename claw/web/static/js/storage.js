@@ -1,4 +1,4 @@
-// What the page keeps in its origin's storage, shared by all its tabs.
+// The page's values in localStorage, which all its tabs share.
 
 const PREFIX = "claw.v1.";
 
@@ -12,6 +12,6 @@ export function keysUnder(start) {
     .map((key) => key.slice(PREFIX.length));
 }
 
-export function onChangeElsewhere(key, listener) {
+export function onChangeInOtherTab(key, listener) {
   addEventListener("storage", (event) => event.key === PREFIX + key && listener());
 }

@@ -6,7 +6,7 @@ import { t } from "../language.js";
 import { change } from "../state.js";
 import { openEditor } from "./editor.js";
 import { checkNotice, noticeNode, refusalNotice, showNotice } from "./notice.js";
-import { changeProfile, checkProfile, removeProfile } from "./profiles.js";
+import { changeProfile, checkProfile, removeProfile } from "./profiles-api.js";
 
 function mayEnable({ name, type }) {
   return confirmed(t("enableQuestion", { name }), t(type === "codex" ? "enableCodexHelp" : "enableHelp"), t("enable"), "primary");
@@ -28,21 +28,21 @@ export function profileView(profile) {
   const node = element("li", { "data-profile": name }, head, about, foot, outcome);
   let notice = null; // a function, so that it follows the language
 
-  const tell = (next) => {
+  const setNotice = (next) => {
     notice = next;
     change();
   };
-  const fail = (error) => tell(() => refusalNotice(error));
+  const fail = (error) => setNotice(() => refusalNotice(error));
   toggle.onclick = async () => {
     const enabled = !profile.enabled;
-    if (!enabled || (await mayEnable(profile))) changeProfile(name, { enabled }).then(() => tell(null), fail);
+    if (!enabled || (await mayEnable(profile))) changeProfile(name, { enabled }).then(() => setNotice(null), fail);
   };
   check.onclick = () => {
-    tell(() => ({ text: t("checking") }));
-    checkProfile(profile).then((checked) => tell(() => checkNotice(checked)), fail);
+    setNotice(() => ({ text: t("checking") }));
+    checkProfile(profile).then((checked) => setNotice(() => checkNotice(checked)), fail);
   };
   edit.onclick = () => {
-    tell(null);
+    setNotice(null);
     openEditor(profile);
   };
   remove.onclick = async () => {

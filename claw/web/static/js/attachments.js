@@ -1,12 +1,12 @@
-// The files that go with the next message: paste, drop or pick them. Each chat has its own, kept like its draft.
+// The files attached to the next message, by paste, drop or the file dialog. Each chat's are saved like its draft.
 
 import { request } from "./api.js";
 import { createChat } from "./chats.js";
 import { byId, element, icon, keyedList, setLabel, setText } from "./dom.js";
 import { sizeText } from "./file.js";
 import { t } from "./language.js";
-import { forget, load, onChangeElsewhere, save } from "./saved.js";
 import { change, onChange, report, state } from "./state.js";
+import { forget, load, onChangeInOtherTab, save } from "./storage.js";
 
 const MAX_FILES = 16;
 const MAX_BYTES = 25 * 2 ** 20;
@@ -62,8 +62,8 @@ async function attach(files) {
 function chipView(chip) {
   const note = element("small", { role: "status" });
   const remove = element("button", { type: "button", class: "square" }, icon("close"));
-  const words = element("div", {}, element("span", { class: "file-name" }, chip.name), note);
-  const node = element("li", { class: "chip" }, icon("file"), words, remove);
+  const caption = element("div", {}, element("span", { class: "file-name" }, chip.name), note);
+  const node = element("li", { class: "chip" }, icon("file"), caption, remove);
   remove.onclick = () => {
     chip.removal?.abort();
     pending.delete(chip);
@@ -81,7 +81,7 @@ function chipView(chip) {
 
 export const hasFiles = () => chipsOf(state.openId).length > 0;
 
-function takeDrops(take) {
+function acceptDrops(onFiles) {
   const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
   const highlight = (on) => byId("composer").classList.toggle("dropping", on);
   document.ondragover = (event) => {
@@ -94,27 +94,27 @@ function takeDrops(take) {
     if (!carriesFiles(event)) return;
     event.preventDefault();
     highlight(false);
-    take(event.dataTransfer.files);
+    onFiles(event.dataTransfer.files);
   };
 }
 
-export function startTray() {
-  const showChips = keyedList(byId("tray"), (chip) => chip.id, chipView);
-  const take = (files) => state.inSettings || attach([...files]).catch(report);
-  const picker = byId("picker");
+export function startAttachments() {
+  const showChips = keyedList(byId("attachments"), (chip) => chip.id, chipView);
+  const onFiles = (files) => state.inSettings || attach([...files]).catch(report);
+  const fileInput = byId("file-input");
   onChange(() => showChips(chipsOf(state.openId)));
-  onChangeElsewhere("files", () => change());
-  byId("attach").onclick = () => picker.click();
-  picker.onchange = () => {
-    take(picker.files);
-    picker.value = "";
+  onChangeInOtherTab("files", () => change());
+  byId("attach").onclick = () => fileInput.click();
+  fileInput.onchange = () => {
+    onFiles(fileInput.files);
+    fileInput.value = "";
   };
   document.addEventListener("paste", (event) => {
     const { files, types } = event.clipboardData;
     // Office programs put a picture of the copied text beside the text, and the text is what was meant.
     if (!files.length || (types.includes("text/html") && types.includes("text/plain"))) return;
     event.preventDefault();
-    take(files);
+    onFiles(files);
   });
-  takeDrops(take);
+  acceptDrops(onFiles);
 }

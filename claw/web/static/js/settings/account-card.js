@@ -24,12 +24,12 @@ export function accountView(account) {
   async function save() {
     const routing = (unsaved = { routingMode: mode.select.value, externalCodingProfile: profile.select.value });
     if (routing.routingMode === "direct" && !routing.externalCodingProfile) {
-      notice = () => ({ look: "warn", text: t(account.agents.profiles.length ? "chooseProfile" : "enableFirst") });
+      notice = () => ({ tone: "warn", text: t(account.agents.profiles.length ? "chooseProfile" : "enableFirst") });
       return change();
     }
     try {
       Object.assign(account, await call("PUT", `/settings/accounts/${encodeURIComponent(account.name)}/routing`, routing));
-      notice = () => ({ look: "good", text: t("saved") });
+      notice = () => ({ tone: "good", text: t("saved") });
     } catch (error) {
       notice = () => refusalNotice(error);
     }
@@ -46,7 +46,7 @@ export function accountView(account) {
     const labelled = names.map((each) => [each, profiles.includes(each) ? each : t("unavailableAgent", { name: each })]);
     setText(title, accountName(account.name));
     setText(status, t(account.connected ? "connected" : "disconnected"));
-    status.dataset.well = account.connected;
+    status.dataset.healthy = account.connected;
     setText(why, account.trouble ?? "");
     setText(mode.caption, t("field.routingMode"));
     setText(profile.caption, t("field.externalCodingProfile"));

@@ -1,4 +1,4 @@
-// Who answers in the open chat. It shows and sets the same choice as /route and /coder.
+// The drop-down list of agents for the open chat. It shows and sets the same choice as /route and /coder.
 
 import { call } from "./api.js";
 import { createChat } from "./chats.js";
@@ -9,18 +9,18 @@ import { apply, keepFresh, onChange, report, state } from "./state.js";
 const DEFAULT = "default"; // no profile may have this name, nor the main agent's
 const NO_CHOICE = { routingMode: null, externalCodingProfile: null };
 const select = byId("agent");
-let known = null;
+let choices = null;
 
 async function fetchChoices() {
   const chat = state.openId ? `/chats/${state.openId}` : "";
   const own = chat ? call("GET", `${chat}/routing`) : NO_CHOICE;
-  return Promise.all([call("GET", `${chat}/agents`), own]).catch(() => known); // an outage is reported elsewhere
+  return Promise.all([call("GET", `${chat}/agents`), own]).catch(() => choices); // an outage is reported elsewhere
 }
 
 function draw() {
-  if (!known) return;
-  const [{ main, profiles, account }, own] = known;
-  const answerer = (routing) => {
+  if (!choices) return;
+  const [{ main, profiles, account }, own] = choices;
+  const agentOf = (routing) => {
     const mode = routing.routingMode ?? account.routingMode;
     const only = profiles.length === 1 ? profiles[0] : "";
     return mode === "direct" ? routing.externalCodingProfile || account.externalCodingProfile || only || "?" : main;
@@ -29,21 +29,21 @@ function draw() {
     if (name === main) return t(`agent.${main}`);
     return profiles.includes(name) ? name : t("unavailableAgent", { name });
   };
-  const chosen = own.routingMode || answerer(own) !== answerer(account) ? answerer(own) : DEFAULT;
+  const chosen = own.routingMode || agentOf(own) !== agentOf(account) ? agentOf(own) : DEFAULT;
   const names = [...new Set([main, ...profiles, chosen])].filter((name) => name !== DEFAULT);
-  const usual = [DEFAULT, t("defaultAgent", { name: nameOf(answerer(account)) })];
-  setOptions(select, [usual, ...names.map((name) => [name, nameOf(name)])], chosen);
+  const defaultOption = [DEFAULT, t("defaultAgent", { name: nameOf(agentOf(account)) })];
+  setOptions(select, [defaultOption, ...names.map((name) => [name, nameOf(name)])], chosen);
   byId("agent-picker").hidden = false;
 }
 
 function routingFor(name) {
   if (name === DEFAULT) return NO_CHOICE;
-  if (name === known[0].main) return { ...NO_CHOICE, routingMode: "ai" };
+  if (name === choices[0].main) return { ...NO_CHOICE, routingMode: "ai" };
   return { routingMode: "direct", externalCodingProfile: name };
 }
 
 async function choose() {
-  const routing = (known[1] = routingFor(select.value));
+  const routing = (choices[1] = routingFor(select.value));
   try {
     await call("PUT", `/chats/${state.openId ?? (await createChat())}/routing`, routing);
   } catch (error) {
@@ -52,9 +52,9 @@ async function choose() {
   apply({ type: "settings" });
 }
 
-export function startPicker() {
+export function startAgentPicker() {
   // Any change to the chat may have been a /route or a /coder.
-  keepFresh(() => state.chats.get(state.openId), fetchChoices, (answer) => (known = answer));
+  keepFresh(() => state.chats.get(state.openId), fetchChoices, (answer) => (choices = answer));
   onChange(draw);
   select.onchange = choose;
 }

@@ -1,4 +1,4 @@
-// The profiles as the service has them.
+// Reading, checking and changing agent profiles through claw's API.
 
 import { call } from "../api.js";
 import { t } from "../language.js";
