@@ -111,6 +111,3 @@ async def _register(account: ClawMessengerAccount) -> ClawMessengerAccount:
     }
     node = (await call(account, "register a node", "ai/register", body)).read(_Registered)
     return replace(account, token=node.token, node_id=node.node_id, node_name=node.name or name)
-
-
-enrol = enrol_classic  # TEMPORARY

@@ -292,6 +292,3 @@ def _unless_revoked(reply: ServerReply) -> ServerReply:
     if reply.status == 401 and reply.enveloped:
         raise UnknownNode("The ClawMessenger server no longer accepts this node. Run `claw setup` again.")
     return reply
-
-
-control = fetch_switches  # TEMPORARY

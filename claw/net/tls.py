@@ -1,1 +1,0 @@
-from claw.net.connect import tls_context as tls_context  # TEMPORARY
