@@ -48,7 +48,9 @@ def outcome(url, *answers):
         return answers
 
     try:
-        return trio.run(public_addresses, checked_url(url).raw_host.decode(), resolve)
+        public_addresses(checked_url(url).raw_host.decode(), resolve).send(None)  # it never has to wait
+    except StopIteration as done:
+        return done.value
     except FileRefused as refused:
         return refused.refusal
 
@@ -203,18 +205,21 @@ async def test_one_failure_keeps_none_of_the_message(server):
         assert await server.refusal(server.page(b"fine"), bad) is Refusal.DOWNLOAD_FAILED
 
 
-async def test_size_is_counted_while_streaming_and_after_decompression(server):
-    full = gzip.compress(b"a" * MAX_FILE_BYTES, 1)
+async def test_size_is_counted_while_streaming_and_after_decompression(server, monkeypatch):
+    limit = 2 * 2**20
+    for module in "download", "fetcher":
+        monkeypatch.setattr(f"claw.attachments.{module}.MAX_FILE_BYTES", limit)
+    full = gzip.compress(b"a" * limit, 1)
     [file] = await server.fetch(server.page(full, "Content-Encoding: gzip\r\n"))
-    assert file.path.stat().st_size == MAX_FILE_BYTES
+    assert file.path.stat().st_size == limit
     server.fetcher.discard([file])
     await eventually(lambda: not file.path.parent.exists())
-    assert await server.refusal(server.page(b"a" * (MAX_FILE_BYTES + 1))) is Refusal.TOO_LARGE
+    assert await server.refusal(server.page(b"a" * (limit + 1))) is Refusal.TOO_LARGE
     bomb = server.page(full + gzip.compress(b"a"), "Content-Encoding: gzip\r\n")
     tracemalloc.start()
     try:
         assert await server.refusal(bomb) is Refusal.TOO_LARGE
-        assert tracemalloc.get_traced_memory()[1] < 4 * 2**20
+        assert tracemalloc.get_traced_memory()[1] < limit / 2
     finally:
         tracemalloc.stop()
 

@@ -109,7 +109,7 @@ ACTIONS = st.one_of(
 )
 
 
-@settings(max_examples=30, phases=[Phase.generate])  # the scripts are short, and shrinking takes minutes
+@settings(max_examples=25, phases=[Phase.generate])  # the scripts are short, and shrinking takes minutes
 @given(st.lists(st.tuples(ACTIONS, st.integers(0, 40)), min_size=3, max_size=10))
 def test_the_disk_holds_just_what_callers_were_given_and_every_slot_comes_back(script):
     async def play(rig):

@@ -20,7 +20,7 @@ FLAGS = [
     "--disable-gpu",
     "--disable-software-rasterizer",
 ]
-PATIENCE_MS = 20_000
+TIMEOUT_MS = 20_000
 
 
 @pytest.fixture(scope="package")
@@ -29,7 +29,7 @@ def browser():
     if program is None:
         give_up = pytest.fail if os.environ.get("REQUIRE_CHROMIUM") else pytest.skip
         give_up(f"The browser tests need one of these on PATH: {', '.join(PROGRAMS)}.")
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
@@ -70,7 +70,7 @@ def visit(browser, rig):
 
     def visit(url, **options):
         context = profiles.enter_context(browser.new_context(**{"locale": "en-US", **options}))
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         context.on("weberror", lambda thrown: faults.append(thrown.error))
         context.on("request", check_request)
         page = context.new_page()

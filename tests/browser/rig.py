@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import trio
 
-from tests.e2e.harness import PATIENCE, open_world
+from tests.e2e.harness import TIMEOUT, open_world
 from tests.fakes.model import Say
 
 
@@ -49,7 +49,7 @@ class Rig:
 
         def chunks():
             yield before
-            released.wait(PATIENCE)
+            released.wait(TIMEOUT)
             yield after
 
         def once(request):

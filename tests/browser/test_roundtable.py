@@ -7,10 +7,10 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.agents import binaries
-from tests.demo.table import is_hosts, speech
-from tests.e2e.harness import PATIENCE
+from tests.demo.roundtable import is_hosts, speech
+from tests.e2e.harness import TIMEOUT
 from tests.fakes.model import Fail, Say, shell
-from tests.fakes.model.roundtable import table_request
+from tests.fakes.model.roundtable import roundtable_request
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 AGENTS = {"responses": "Codex", "messages": "Claude", "chat": "OpenCode"}  # by the API that each speaks
@@ -18,12 +18,14 @@ ROUND_MS = 60_000  # on a busy machine, OpenCode is slow to start
 
 
 def discuss(request):
-    return Say(speech(request.prompt)) if table_request(request.prompt) else None
+    return Say(speech(request.prompt)) if roundtable_request(request.prompt) else None
 
 
 def seat_calls(rig, topic):
     return [
-        call for call in rig.calls_with(topic) if (work := table_request(call.prompt)) and not is_hosts(work)
+        call
+        for call in rig.calls_with(topic)
+        if (work := roundtable_request(call.prompt)) and not is_hosts(work)
     ]
 
 
@@ -40,11 +42,11 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
 
     def words(agent, number):
         yield f"{agent} in round {number} <img src=x> "
-        interjected.wait(PATIENCE)
+        interjected.wait(TIMEOUT)
         yield "has **spoken**."
 
     def script(request):
-        if (work := table_request(request.prompt)) is None:
+        if (work := roundtable_request(request.prompt)) is None:
             return shell(request, "echo done > built") if request.tool_output is None else Say("Implemented.")
         return discuss(request) if is_hosts(work) else Say(words(AGENTS[request.api], work["round"]))
 
@@ -97,7 +99,7 @@ def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_p
 
 def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_be_stopped(rig, visit):
     def second_seat_fails(request):
-        return Fail(400) if table_request(request.prompt).get("speakingOrder") == 1 else discuss(request)
+        return Fail(400) if roundtable_request(request.prompt).get("speakingOrder") == 1 else discuss(request)
 
     node = rig.world.node(registered=False)
     rig.world.script = second_seat_fails

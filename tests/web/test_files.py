@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from claw.core.errors import ClawError
-from claw.core.files import MAX_FILE_BYTES, MAX_FILES
+from claw.core.files import MAX_FILES
 from claw.core.outbound import File
 from claw.web.files import LIMITS, handle_of
 from claw.web.link import WebLink
@@ -41,11 +41,12 @@ async def test_an_upload_comes_back_as_opaque_bytes_and_goes_with_its_chat(store
         assert kept(tmp_path) == []
 
 
-async def test_bad_uploads_and_messages_are_refused_and_leave_nothing(store, tmp_path):
+async def test_bad_uploads_and_messages_are_refused_and_leave_nothing(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("claw.web.routes.chats.MAX_FILE_BYTES", 2**20)
     gone = {"id": "0" * 32, "name": "old.log"}
     async with open_rig(store, tmp_path) as rig:
         chat = await rig.new_chat()
-        assert (await upload(rig, chat, "big.log", b"x" * (MAX_FILE_BYTES + 1))).status_code == 413
+        assert (await upload(rig, chat, "big.log", b"x" * (2**20 + 1))).status_code == 413
         for files, status in [
             ([], 400),
             ([{**gone, "id": "../../../claw.json"}], 400),
