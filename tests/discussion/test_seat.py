@@ -8,6 +8,7 @@ from claw.config.load import settings_from
 from claw.config.paths import Paths
 from claw.core.turns import AgentError, Failure, Workspace
 from claw.discussion.seat import SeatFactory
+from claw.links.kinds import CHANNEL_KINDS
 from tests.discussion.rig import DONE, WORKSPACE, open_rig, simulate
 from tests.discussion.samples import (
     assignment,
@@ -49,7 +50,9 @@ def test_a_seat_keeps_to_the_allowed_projects(tmp_path, access):
     home.mkdir()
     shop.mkdir()
     document = {"codexDir": str(home), "projects": {"shop": str(shop)}, "allowProjects": ["shop"]}
-    loaded = settings_from(Paths(tmp_path / "own/claw.json"), document | {"discussionAccess": access}, {})
+    loaded = settings_from(
+        Paths(tmp_path / "own/claw.json"), document | {"discussionAccess": access}, {}, CHANNEL_KINDS
+    )
     assert SeatFactory(loaded, None).make("node").workspace.folder == shop
 
 
