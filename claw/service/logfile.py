@@ -62,8 +62,6 @@ class Tail:
     def new_lines(self) -> list[bytes]:
         return list(self._unread())
 
-    news = new_lines  # TEMPORARY
-
     def close(self) -> None:
         if self._file:
             self._file.close()

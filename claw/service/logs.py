@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-import trio
 
 from claw.config.file import make_private_folder
 from claw.core.errors import ClawError
@@ -42,7 +41,7 @@ _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
 @contextmanager
-def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[trio.abc.Instrument]:  # TEMPORARY: None
+def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[None]:
     """Send all that the process logs to `path`, and to stderr if `terminal`. A failed write is skipped.
 
     An unexpected exception that leaves the block is logged, and becomes a `ClawError` without its text.
@@ -65,7 +64,7 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[trio.abc.In
         stack.enter_context(_stdlib_routed())
         stack.enter_context(_uncaught_routed())
         try:
-            yield type("Nothing", (trio.abc.Instrument,), {})()  # TEMPORARY: yield
+            yield
         except ClawError:
             raise
         except Exception as error:

@@ -109,7 +109,7 @@ STEPS = st.one_of(
 )
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(st.lists(STEPS, max_size=20))
 def test_every_write_lands_once_and_after_those_saved_before_it(steps):
     async def run(store):

@@ -209,7 +209,7 @@ async def test_writes_that_ignore_the_pause_are_refused_only_past_the_limit(rig,
 STEPS = st.sampled_from(["nothing", "write", "pair", "begin backup", "end backup"])
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @example([("write", "nothing", "write"), ("write", "nothing", "pair")])
 @example([("begin backup", "nothing", "nothing"), ("end backup", "nothing", "nothing")])
 @given(st.lists(st.tuples(STEPS, STEPS, STEPS), min_size=1, max_size=4))

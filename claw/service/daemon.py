@@ -1,2 +1,0 @@
-# TEMPORARY: this whole file
-from claw.service.lifecycle import start_daemon as start_daemon

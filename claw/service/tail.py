@@ -1,2 +1,0 @@
-# TEMPORARY: this whole file
-from claw.service.logfile import Tail as Tail
