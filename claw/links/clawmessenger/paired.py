@@ -32,7 +32,6 @@ from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.rongcloud import sending
 from claw.links.clawmessenger.rongcloud.connection import Connection
 from claw.links.clawmessenger.rongcloud.records import ConversationType, Incoming, Outgoing
-from claw.links.clawmessenger.service import AGENT as AGENT  # TEMPORARY
 from claw.links.clawmessenger.service import (
     Identifier,
     ServerReply,

@@ -3,6 +3,8 @@
 from contextlib import asynccontextmanager
 
 import trio
+import trio.testing
+from msgspec.structs import replace
 
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.keys import ChatKey
@@ -14,6 +16,18 @@ GROUP = ChatKey(CLAWMESSENGER, "group", "team")
 ROOM = ChatKey(CLAWMESSENGER, "room", "lobby")
 
 
+def unpaced(link):
+    """Lift the link's five sends a second, for a test that is about something else."""
+    link.abilities = replace(link.abilities, sends_per_second=None)
+    return link
+
+
+async def skip_time(mock_clock, seconds):
+    """Move a frozen clock on, once every task has set its timeout."""
+    await trio.testing.wait_all_tasks_blocked()
+    mock_clock.jump(seconds)
+
+
 def make_link(mock, saved, **options):
     token = mock.add_user("bot")
     account = ClawMessengerAccount(server_url=mock.server_url, token=token, node_id="bot", node_name="My Bot")
@@ -21,6 +35,8 @@ def make_link(mock, saved, **options):
 
 
 class Rig:
+    """Holds a link on the classic service, and is its `Port`."""
+
     def __init__(self, mock, options):
         self.mock, self.saved, self.notes = mock, [], {}
         self.link = make_link(mock, self.saved, **options)

@@ -2,7 +2,6 @@
 
 import pytest
 import trio
-import trio.testing
 
 from claw.core.link import LinkDown, LinkStopped, SendLater, SendRefused
 from claw.core.outbound import (
@@ -50,3 +49,4 @@ async def test_a_kick_stops_the_link(status, cause):
         nursery.start_soon(kick)
         with pytest.raises(LinkStopped, match=cause):
             await rig.link.serve(rig)
+        nursery.cancel_scope.cancel()  # the fake would wait for a closing handshake

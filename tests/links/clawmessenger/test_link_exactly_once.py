@@ -1,14 +1,16 @@
 """The link under the real actor, router and store, while messages repeat and connections break."""
 
+from unittest.mock import patch
+
 import trio
-import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.config.settings import CLAWMESSENGER
+from claw.core.supervision import Backoff
 from tests.fakes.rongcloud import open_mock
 from tests.fakes.world import open_world
-from tests.links.clawmessenger.rig import make_link
+from tests.links.clawmessenger.rig import make_link, unpaced
 
 STEPS = st.lists(st.sampled_from(["direct", "notify", "silent", "repeat", "lose ack", "cut"]), max_size=10)
 
@@ -16,13 +18,14 @@ STEPS = st.lists(st.sampled_from(["direct", "notify", "silent", "repeat", "lose 
 @settings(max_examples=15)
 @given(STEPS.filter(lambda steps: steps.count("cut") + steps.count("lose ack") <= 2), st.booleans())
 def test_each_message_runs_once_and_is_recorded_before_it_is_acknowledged(steps, compress):
-    trio.run(_play, steps, compress)
+    with patch.object(Backoff, "next_delay", return_value=0):
+        trio.run(_play, steps, compress)
 
 
 async def _play(steps, compress):
     async with (
         open_mock(rate_limit=None, page_size=2, compress=compress) as mock,
-        open_world(link=make_link(mock, []), account=CLAWMESSENGER) as world,
+        open_world(link=unpaced(make_link(mock, [])), account=CLAWMESSENGER) as world,
     ):
         acknowledged = _watch_acknowledgements(mock, world)
         await mock.until(lambda: any(frame.decoded["frame"] == "QUERYCON" for frame in mock.trace))

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 
 import pytest
 import trio
-import trio.testing
 
 from claw.config.settings import ClawMessengerAccount
 from claw.core.files import Attachment

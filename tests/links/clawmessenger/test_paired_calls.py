@@ -3,7 +3,6 @@
 import h11
 import pytest
 import trio
-import trio.testing
 from msgspec.structs import replace
 
 from claw.core.outbound import (

@@ -4,7 +4,6 @@ import json
 
 import pytest
 import trio
-import trio.testing
 
 from claw.core.keys import MessageRef
 from claw.core.outbound import (

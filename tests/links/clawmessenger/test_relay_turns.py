@@ -19,6 +19,7 @@ from tests.discussion.rig import ScriptedAgent
 from tests.fakes.paired import PairedService
 from tests.fakes.rongcloud import open_mock
 from tests.fakes.world import memory_store, open_world
+from tests.links.clawmessenger.rig import unpaced
 
 CHAT = "[group chat] alice: 你好"
 ANSWER = {"kind": "text", "content": "An answer"}
@@ -74,7 +75,7 @@ async def open_server(switches=ALL_ON, *, streaming=False, **options):
         service = PairedService(mock)
         service.switches |= switches
         account = service.account("olga", streaming=streaming)
-        server, link = Server(mock, account.node_id), ClawMessengerLink(account, lambda token: None)
+        server, link = Server(mock, account.node_id), unpaced(ClawMessengerLink(account, lambda token: None))
         async with open_world(link=link, agent=server.agent, account=CLAWMESSENGER, owner="olga", **options):
             await mock.until(lambda: any(frame.decoded["frame"] == "QUERYCON" for frame in mock.trace))
             yield server
@@ -185,11 +186,12 @@ async def test_an_unsent_result_outlives_a_restart_and_then_answers_a_repeat():
             server.agent.may_answer = trio.Event()
             await server.turn("r1")
             await server.agent.has_run.wait()
-            await server.mock.kick(server.node)
-            await server.mock.until(lambda: server.node not in server.mock.links)
+            server.mock.refuse(server.node, connack=13)  # so the link stays down
+            await server.mock.cut(server.node)
             server.agent.may_answer.set()
-            await trio.testing.wait_all_tasks_blocked(0.05)
-            assert not store.messages.unfinished()
+            with trio.fail_after(10):
+                while store.messages.unfinished():
+                    await trio.testing.wait_all_tasks_blocked()
         assert not server.results("r1")
         async with open_server(store=store) as restarted:
             assert (await restarted.result("r1")).content["payload"] == ANSWER
@@ -213,7 +215,7 @@ async def test_an_answer_too_long_for_a_result_is_cut_there_and_follows_whole_as
         )
 
 
-async def test_roles_are_recommended_to_the_dispatcher():
+async def test_roles_are_recommended_to_the_coordinator():
     roles = [{"role_name": "评审", "role_prompt": "Doubt it.", "speaking_order": 0}]
     async with open_server() as server:
         server.agent.will(json.dumps({"roles": roles}))

@@ -2,7 +2,6 @@
 
 import pytest
 import trio
-import trio.testing
 
 from claw.config.settings import ClawMessengerAccount
 from claw.links.clawmessenger import setup

@@ -14,7 +14,7 @@ from claw.core.outbound import (
 from claw.links.clawmessenger.link import ClawMessengerLink
 from tests.fakes.rongcloud import open_mock
 from tests.fakes.world import memory_store, open_world
-from tests.links.clawmessenger.rig import ALICE, open_rig
+from tests.links.clawmessenger.rig import ALICE, open_rig, unpaced
 from tests.links.clawmessenger.test_streams import joined
 
 
@@ -24,6 +24,8 @@ async def streaming(mock, **options):
         server_url=mock.server_url, token=mock.add_user("bot"), node_id="bot", streaming=True
     )
     link = ClawMessengerLink(account, [].append)
+    if mock.rate_limit is None:
+        unpaced(link)
     async with open_world(link=link, account=CLAWMESSENGER, **options) as world:
         await mock.wait_online("bot")
         yield world
@@ -69,7 +71,7 @@ async def test_a_long_answer_goes_in_chunks_within_the_rate():
 
 
 async def test_running_queued_and_refused_prompts_all_get_a_final_frame():
-    async with open_mock() as mock, streaming(mock, max_queued_per_chat=1) as world:
+    async with open_mock(rate_limit=None) as mock, streaming(mock, max_queued_per_chat=1) as world:
         running, queued, refused = [await say(mock, "hang") for _ in range(3)]
         await mock.until(lambda: endings(mock) and world.agent.running)
         await press_stop(mock)

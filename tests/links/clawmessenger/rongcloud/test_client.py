@@ -4,22 +4,23 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 import trio
-import trio.testing
 from trio_websocket import ConnectionClosed, serve_websocket
 
 from claw.core.link import LinkDown
 from claw.links.clawmessenger.rongcloud.connection import Timing
-from tests.links.clawmessenger.rig import open_rig
+from tests.links.clawmessenger.rig import open_rig, skip_time
 
 
 @asynccontextmanager
-async def mute_server():
-    """Yields its entry for the navi reply, and an event that is set when a client hangs up."""
+async def mute_server(mock_clock):
+    """A server that lets each client time out. Yields its navigation entry, and an event for a hang-up."""
     hung_up = trio.Event()
 
     async def listen(request):
         socket = await request.accept()
         with suppress(ConnectionClosed):
+            await socket.ping()  # once this is answered, the client has finished opening the socket
+            await skip_time(mock_clock, Timing().connect)
             await socket.get_message()
         hung_up.set()
 
@@ -29,16 +30,16 @@ async def mute_server():
         nursery.cancel_scope.cancel()
 
 
-async def test_a_server_that_never_greets_is_hung_up_on():
-    async with open_rig(Timing(connect=1)) as rig, mute_server() as (entry, hung_up):
+async def test_a_server_that_never_greets_is_hung_up_on(mock_clock):
+    async with open_rig() as rig, mute_server(mock_clock) as (entry, hung_up):
         rig.mock.navi["serverAddr"] = [entry]
         with pytest.raises(LinkDown, match="no greeting"):
             await rig.link.serve(rig)
         await hung_up.wait()
 
 
-async def test_the_next_server_is_tried_after_one_that_never_greets():
-    async with open_rig(Timing(connect=1)) as rig, mute_server() as (entry, hung_up):
+async def test_the_next_server_is_tried_after_one_that_never_greets(mock_clock):
+    async with open_rig() as rig, mute_server(mock_clock) as (entry, hung_up):
         rig.mock.navi["serverAddr"] = [entry, {"addr": rig.mock.ws_addr, "protocol": 5}]
         async with rig.online():
             await hung_up.wait()

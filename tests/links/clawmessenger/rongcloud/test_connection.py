@@ -1,24 +1,33 @@
 """A connection whose server goes quiet."""
 
 import pytest
+import trio
 
 from claw.core.link import LinkDown, SendLater
-from claw.core.outbound import (
-    Text,
-)
+from claw.core.outbound import Text
 from claw.links.clawmessenger.rongcloud.connection import Timing
-from tests.links.clawmessenger.rig import ALICE, open_rig
+from tests.links.clawmessenger.rig import ALICE, open_rig, skip_time
 
 
-async def test_a_silent_socket_is_noticed():
-    async with open_rig(Timing(silence=0.2), answer_pings=False) as rig:
+async def test_a_silent_socket_is_noticed(mock_clock):
+    async def stay_silent():
+        await rig.mock.until(lambda: rig.frames("QUERYCON"))
+        await skip_time(mock_clock, Timing().silence)
+
+    async with open_rig(answer_pings=False) as rig, trio.open_nursery() as nursery:
+        nursery.start_soon(stay_silent)
         with pytest.raises(LinkDown, match="stopped answering"):
             await rig.link.serve(rig)
 
 
-async def test_an_unconfirmed_send_is_put_off_and_the_connection_serves_on():
-    async with open_rig(Timing(publish=0.5)) as rig, rig.online():
+async def test_an_unconfirmed_send_is_put_off_and_the_connection_serves_on(mock_clock):
+    async def withhold_confirmation():
+        await rig.mock.next_sent()
+        await skip_time(mock_clock, Timing().publish)
+
+    async with open_rig() as rig, rig.online(), trio.open_nursery() as nursery:
         rig.mock.fail_next_send(None)
+        nursery.start_soon(withhold_confirmation)
         with pytest.raises(SendLater):
             await rig.link.send(ALICE, Text("unconfirmed"))
         await rig.link.send(ALICE, Text("confirmed"))

@@ -2,7 +2,6 @@
 
 import pytest
 import trio
-import trio.testing
 
 from claw.core.outbound import (
     JoinRoom,

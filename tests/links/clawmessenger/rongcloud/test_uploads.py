@@ -22,7 +22,7 @@ def staged(folder, name="报告 1.PDF", media_type="application/pdf", content=CO
     return File(str(folder / name), name, media_type, len(content))
 
 
-async def test_each_store_takes_a_file_after_the_one_before_it_failed(tmp_path):
+async def test_each_provider_takes_a_file_after_the_one_before_it_failed(tmp_path):
     async with open_rig(stores=tuple(STORES)) as rig, rig.online():
         for store in STORES:
             await rig.link.send(ALICE, staged(tmp_path))
