@@ -67,7 +67,7 @@ def add(paths: Paths, kind_name: str, name: str, api_url: str | None) -> None:
         done = "Renewed the credentials of" if saved else "Added"
         click.echo(f"{done} {new.account}, the bot {bot}, in {paths.config}.")
         if is_running(paths):
-            click.echo(f"claw is running, and takes this up after:\n  claw restart{config_flag(paths)}\n")
+            click.echo(f"claw is running. To apply this, run:\n  claw restart{config_flag(paths)}\n")
         else:
             click.echo(f"Next, in the folder where the agent should work:\n  claw run{config_flag(paths)}\n")
         print_pairing_code(store, new.account)
@@ -108,10 +108,11 @@ def remove(paths: Paths, account: str, name: str | None) -> None:
         click.echo(f"Removed {account} and its pairings.")
         if is_running(paths):
             click.echo(
-                f"claw is running, and serves its allowFrom until:\n  claw restart{config_flag(paths)}"
+                "claw is running. The users in that account's allowFrom can use the bot until you run:\n"
+                f"  claw restart{config_flag(paths)}"
             )
         else:
-            store.accounts.settle({})
+            store.accounts.settle({})  # no claw is using its data, so erase that now
 
 
 def _saved_as(paths: Paths, account: str) -> Channel | None:
@@ -136,7 +137,9 @@ def _ask(credential: CredentialFormat) -> str:
         typed = click.prompt(f"Paste the {credential.label} (it is not shown)", hide_input=True, err=True)
     else:  # a hidden prompt would read the terminal, and not the pipe
         typed = sys.stdin.buffer.readline(MAX_LINE).decode("utf-8-sig", errors="replace")
-    return _parsed("The line" if typed.strip() else "The input lacks a line, which", credential.parse, typed)
+    return _parsed(
+        "The line" if typed.strip() else "A line is missing from the input. It", credential.parse, typed
+    )
 
 
 def _parsed(what: str, parse: Callable[[str], _Value], typed: str) -> _Value:

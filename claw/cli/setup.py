@@ -50,7 +50,7 @@ def setup(paths: Paths, server: str | None) -> None:
     with open_store(paths.store) as store:  # first, so that a broken store wastes no approval
         account = _register(settings.clawmessenger)
         code = "" if account.owner else pairing.issue_code(store, CLAWMESSENGER)
-        others = len({*account.allow_from, *(user for user, _ in store.access.pairings(CLAWMESSENGER))})
+        user_count = len({*account.allow_from, *(user for user, _ in store.access.pairings(CLAWMESSENGER))})
     save_node(paths, account)
 
     is_new = account.node_id != settings.clawmessenger.node_id
@@ -60,15 +60,15 @@ def setup(paths: Paths, server: str | None) -> None:
         click.echo(
             f"Warning: {variable} overrides what was just saved. Unset it before you run claw.", err=True
         )
-    if is_new and others:
+    if is_new and user_count:
         click.echo(
-            f"allowFrom and `claw pair --list` hold user ids already ({others}). "
-            "Remove any that are from another server: here they may be someone else's."
+            f"Some users ({user_count}) already have access, through allowFrom or `claw pair`. "
+            "Remove any that are from another server: the same id may be someone else's on this one."
         )
     if not account.credential:
         click.echo(f"\nAdd this node in the ClawMessenger app:\n  {account.node_id}")
     if account.owner:
-        click.echo(f"\nThe owner is {account.owner}, who can write to the contact in the app with no /pair.")
+        click.echo(f"\nThe owner is {account.owner}, who can message this node in the app without /pair.")
     else:
         click.echo(
             f"\nOnce claw runs, send it this in private, within {pairing.CODE_LIFETIME / 60:.0f} minutes:\n"

@@ -65,9 +65,6 @@ def normalized_key(key: str) -> str:
     return folded(key).replace("_", "")
 
 
-spelling = normalized_key  # TEMPORARY
-
-
 def with_keys(
     content: Mapping[str, object], changes: Mapping[str, object], normalize: Callable[[str], str]
 ) -> dict[str, object]:

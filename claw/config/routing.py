@@ -10,8 +10,6 @@ from claw.config.reader import Section
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
-__all__ = ["Routing"]  # TEMPORARY
-
 
 class RoutingError(ConfigError):
     """An account's routing is wrong. `field` is the key to correct."""
@@ -98,9 +96,6 @@ def check_projects_keep_profiles(
                 f'The project "{project.name}" depends on "{project.profile}". '
                 f"First change projects.{project.name}.profile in {settings.paths.config}, and restart claw."
             )
-
-
-spare_projects = check_projects_keep_profiles  # TEMPORARY
 
 
 def check_at_start(settings: Settings) -> None:

@@ -21,6 +21,7 @@ SEATS_FOR_ONE_AGENT = 3
 
 _CODEX_NAMES = ("codex", BUILTIN)
 
+# The escapes are the Chinese comma, list comma, asterisk, multiplication sign, colon and equals sign.
 _COMMA = r"\s*[,\uff0c\u3001]\s*"
 _TIMES = r"[*\uff0a\xd7]"
 _SEAT = (
@@ -76,7 +77,7 @@ class Candidates(Struct, frozen=True):
         """The seats for a list. An empty list means every agent that can join, and one agent gets three."""
         entries = filter(None, re.split(_COMMA, typed.strip()))
         seats = [seat for entry in entries for seat in self._read_entry(entry)]
-        seats = seats or [SeatSpec(self._agent(name)) for name in self._seatable()[:MAX_SEATS]]
+        seats = seats or [SeatSpec(self._agent(name)) for name in self._names_that_can_sit()[:MAX_SEATS]]
         if len(seats) == 1 and not re.search(_TIMES, typed):
             seats += [SeatSpec(seats[0].agent, seats[0].model)] * (SEATS_FOR_ONE_AGENT - 1)
         if not MIN_SEATS <= len(seats) <= MAX_SEATS:
@@ -109,7 +110,7 @@ class Candidates(Struct, frozen=True):
     def _can_sit(self, profile: Profile) -> bool:
         return profile.enabled and self.reads_only(profile.name)
 
-    def _seatable(self) -> list[str]:
+    def _names_that_can_sit(self) -> list[str]:
         names = [profile.name for profile in self.profiles if self._can_sit(profile)]
         return ["codex", *(name for name in names if folded(name) != "codex")]
 
@@ -123,7 +124,7 @@ class Candidates(Struct, frozen=True):
         if profile and not profile.enabled:
             raise CannotSeat(SeatTexts.AGENT_DISABLED, name=profile.name)
         reason = SeatTexts.AGENT_CAN_WRITE if profile else SeatTexts.UNKNOWN_AGENT
-        raise CannotSeat(reason, name=name[:80], agents=", ".join(self._seatable()))
+        raise CannotSeat(reason, name=name[:80], agents=", ".join(self._names_that_can_sit()))
 
     def _read_entry(self, entry: str) -> list[SeatSpec]:
         if self._is_known(entry) or (parts := re.fullmatch(_SEAT, entry)) is None:

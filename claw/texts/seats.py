@@ -7,7 +7,7 @@ class SeatTexts:
     """The reasons that `claw.config.seats.CannotSeat` carries."""
 
     UNKNOWN_AGENT = Phrase(
-        'There is no agent called "{name}". Choose from: {agents}.',
+        'There is no agent "{name}". Choose from: {agents}.',
         "没有名为“{name}”的智能体。可以选择：{agents}。",
     )
     AGENT_DISABLED = Phrase(

@@ -36,7 +36,7 @@ def test_a_bot_is_added_renewed_listed_and_removed():
         ("main", "78\nhush\n", "is another bot already"),
         ("other", "77\nhush\n", "is the same bot as pigeon:main"),
         ("ma_in", "78\nhush\n", "only by a _"),
-        ("other", "78\n", "The input lacks a line"),
+        ("other", "78\n", "A line is missing"),
         ("other", "hush\n", "must be the loft id alone"),
     ],
 )

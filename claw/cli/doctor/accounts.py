@@ -39,7 +39,7 @@ def _node_access(account: ClawMessengerAccount) -> Finding:
         )
     owner = f"the owner ({account.owner}), " if account.owner else ""
     others = f"the users in allowFrom ({len(listed)}) and those let in by `claw pair`"
-    return ok(f"Closed to all but {owner}{others}.")
+    return ok(f"Open only to {owner}{others}.")
 
 
 async def check_channels(installation: Installation) -> list[Finding]:
@@ -74,7 +74,7 @@ async def check_server(installation: Installation) -> list[Finding]:
     findings = [ok(f"{answers}.")]
     if account.app_key not in ("", server.app_key):
         findings.append(
-            warning("The AppKey is not the server's. Unless you mean that, remove appKey and DM_APP_KEY.")
+            warning("The AppKey is not the server's. If that is a mistake, remove appKey and DM_APP_KEY.")
         )
     return findings
 
@@ -101,7 +101,7 @@ async def check_token(installation: Installation) -> list[Finding]:
     elif account.node_id and holder not in ("", account.node_id):
         findings.append(
             warning(
-                "The token belongs to another node than accountId names. "
+                "The token belongs to another node, not the one in accountId. "
                 "Check CLAW_TOKEN and CLAW_ACCOUNT_ID, or run `claw setup`."
             )
         )
@@ -114,24 +114,22 @@ async def check_binding(installation: Installation) -> list[Finding]:
         return []
     from claw.links.clawmessenger.setup import fetch_switches
 
-    now = await fetch_switches(account)
+    state = await fetch_switches(account)
     switches = {
-        "private chats": now.allow_private,
-        "groups": now.allow_group,
-        "chatrooms": now.allow_chatroom,
-        "discussions": now.allow_discussion,
+        "private chats": state.allow_private,
+        "groups": state.allow_group,
+        "chatrooms": state.allow_chatroom,
+        "discussions": state.allow_discussion,
     }
     opened = ", ".join(name for name, is_on in switches.items() if is_on) or "nothing"
-    findings = [
-        ok(f"The server accepts the node. For others than the owner, the app has switched on: {opened}.")
-    ]
-    if now.owner != account.owner:
+    findings = [ok(f"The server accepts the node. For other users, the app has switched on: {opened}.")]
+    if state.owner != account.owner:
         findings.append(
             warning(
-                f"The server names {now.owner or 'nobody'} as the owner, but {account.owner or 'nobody'} "
+                f"The server names {state.owner or 'nobody'} as the owner, but {account.owner or 'nobody'} "
                 "is pinned here. If that change is yours, run `claw setup` to confirm it."
             )
         )
-    if now.stopped:
+    if state.stopped:
         findings.append(warning("The agent is stopped in the app. Start it there."))
     return findings
