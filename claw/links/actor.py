@@ -1,77 +1,163 @@
-"""The actor that keeps one account connected, whatever its IM."""
+"""The actor that keeps one account connected, whatever its chat service."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import trio
+from msgspec import Struct
 
 from claw.core.errors import ungrouped
 from claw.core.inbound import Inbound
 from claw.core.link import Link, LinkDown, LinkStopped
 from claw.core.log import Public, log
+from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.supervision import Backoff
 from claw.delivery.outbox import Outbox
+from claw.store.accounts import Notes
 from claw.store.store import Store
 
 CONNECTING = "connecting"  # the trouble of a link whose first try is not over
+FAILED = "The link failed unexpectedly; the log says where."
+MAILBOX_SIZE = 64  # past this a sender waits, but only for moments, since the loop itself never does
+
+Route = Callable[[Inbound], Awaitable[None]]
+
+
+class _HandOn(Struct, frozen=True):
+    """A request to take an event to the router. The reply comes once the router has replied."""
+
+    event: Inbound
+    reply: Reply[None]
+
+
+class _Connected(Struct, frozen=True):
+    """The report that the connection is open, so that sending works."""
+
+
+class _Disconnected(Struct, frozen=True):
+    """The report that the connection has ended, or never opened."""
+
+    trouble: str
+    began: float  # Trio's time of the try
+    is_final: bool = False  # reconnecting would be useless or harmful
+
+
+class _ReconnectDue(Struct, frozen=True):
+    """The report that the pause after a failed connection is over."""
+
+
+_Message = _HandOn | _Connected | _Disconnected | _ReconnectDue
 
 
 class LinkActor:
-    """Runs a link and its outbox, and is that link's `Port`."""
+    """The actor that owns one account's connection. It runs the link and its outbox, and reconnects.
 
-    def __init__(
-        self,
-        account: str,
-        link: Link,
-        outbox: Outbox,
-        store: Store,
-        route: Callable[[Inbound], Awaitable[None]],
-    ) -> None:
-        self.trouble: str | None = CONNECTING  # None while connected
+    There is at most one connection, in a child task. Each event goes to the router in a child task of its
+    own, so one that is held, as while the store fails, delays neither a `/stop` nor a reconnect.
+    """
+
+    def __init__(self, account: str, link: Link, outbox: Outbox, store: Store, route: Route) -> None:
         self._account = account
         self._link = link
         self._outbox = outbox
-        self._store = store
+        self._notes = store.notes
         self._route = route
-        self._online = trio.Event()
+        self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
+        self._backoff = Backoff()
+        self._trouble: str | None = CONNECTING
 
-    async def serve(self) -> None:
-        """Reconnect until cancelled, or return if the link says that it must stop."""
-        backoff = Backoff()
-        while True:
-            began = trio.current_time()
-            try:
-                with ungrouped(LinkDown, LinkStopped):
-                    await self._serve_connection()
-            except LinkStopped as stop:
-                self.trouble = str(stop)
-                log.error("link stopped", account=self._account, reason=Public(stop))
-                return
-            except LinkDown as down:
-                self.trouble = str(down)
-                log.warning("link down, reconnecting", account=self._account, reason=Public(down))
-            except Exception:
-                self.trouble = "The link failed unexpectedly; the log says where."
-                log.exception("link failed, reconnecting", account=self._account)
-            await backoff.rest(since=began)
-
-    def connected(self) -> None:
-        self.trouble = None
-        self._online.set()
-        log.info("link connected", account=self._account)
+    @property
+    def trouble(self) -> str | None:
+        """Why the account is not connected, as a sentence or `CONNECTING`. None while it is."""
+        return self._trouble
 
     async def hand_on(self, event: Inbound) -> None:
-        await self._outbox.wait_for_room()
-        await self._route(event)
+        """Return once the router has the event on disk, whether or not the link is connected.
 
-    def recall(self, name: str) -> str | None:
-        return self._store.notes.get(self._account, name)
+        Cancelling the call withdraws an event that the router has not yet taken. After shutdown the call
+        never returns, so the event is not acknowledged, and the service brings it again at the next start.
+        """
+        try:
+            await self._mailbox.ask(partial(_HandOn, event))
+        except MailboxClosed:
+            await trio.sleep_forever()
 
-    def remember(self, name: str, value: str) -> None:
-        self._store.notes.put(self._account, name, value)
+    async def serve(self) -> None:
+        """Run until cancelled. A link that says that it must stop is not connected again."""
+        with self._mailbox:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._run_connection)
+                async for message in self._mailbox:
+                    self._handle(message, nursery)
+
+    def _handle(self, message: _Message, nursery: trio.Nursery) -> None:
+        match message:
+            case _HandOn(event, reply) if reply.is_open:
+                nursery.start_soon(self._take_to_router, event, reply)
+            case _Connected():
+                self._trouble = None
+                log.info("link connected", account=self._account)
+            case _Disconnected(trouble, began, is_final):
+                self._trouble = trouble
+                if not is_final:
+                    nursery.start_soon(self._pause, began)
+            case _ReconnectDue():
+                nursery.start_soon(self._run_connection)
+
+    async def _take_to_router(self, event: Inbound, reply: Reply[None]) -> None:
+        try:
+            with reply.while_wanted():
+                await self._outbox.wait_for_room()
+                await self._route(event)
+                reply.send(None)
+        except Exception as error:  # raised in the link, which then drops the connection unacknowledged
+            reply.fail(error)
+
+    async def _pause(self, began: float) -> None:
+        await self._backoff.rest(since=began)
+        await self._mailbox.send(_ReconnectDue())
+
+    async def _run_connection(self) -> None:
+        began = trio.current_time()
+        try:
+            with ungrouped(LinkDown, LinkStopped):
+                await self._serve_connection()
+        except LinkStopped as stop:
+            log.error("link stopped", account=self._account, reason=Public(stop))
+            await self._mailbox.send(_Disconnected(str(stop), began, is_final=True))
+        except LinkDown as down:
+            log.warning("link down, reconnecting", account=self._account, reason=Public(down))
+            await self._mailbox.send(_Disconnected(str(down), began))
+        except Exception:
+            log.exception("link failed, reconnecting", account=self._account)
+            await self._mailbox.send(_Disconnected(FAILED, began))
 
     async def _serve_connection(self) -> None:
-        self._online = trio.Event()
+        port = _ConnectionPort(self._account, self._notes, self.hand_on)
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._link.serve, self)
-            await self._online.wait()
+            nursery.start_soon(self._link.serve, port)
+            await port.opened.wait()
+            await self._mailbox.send(_Connected())
             await self._outbox.serve()
+
+
+class _ConnectionPort:
+    """The `Port` that a link gets for one connection, so that a late `connected` cannot open the next."""
+
+    def __init__(self, account: str, notes: Notes, hand_on: Route) -> None:
+        self.opened = trio.Event()
+        self._account = account
+        self._notes = notes
+        self._hand_on = hand_on
+
+    def connected(self) -> None:
+        self.opened.set()
+
+    async def hand_on(self, event: Inbound) -> None:
+        await self._hand_on(event)
+
+    def recall(self, name: str) -> str | None:
+        return self._notes.get(self._account, name)
+
+    def remember(self, name: str, value: str) -> None:
+        self._notes.put(self._account, name, value)
