@@ -1,1 +1,1 @@
-"""Getting words out: the outbox, its pacing and Markdown splitting."""
+"""Getting messages out to a chat service: the outbox, its pacing, previews, and Markdown splitting."""

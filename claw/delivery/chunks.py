@@ -1,17 +1,20 @@
-"""Slices a JSON frame that is too long for one IM message."""
+"""Slicing a JSON frame that is too long for one ClawMessenger message.
+
+Discussions and the link's streamed answers both use this format, and cannot import each other.
+"""
 
 import base64
 import hashlib
 
 import msgspec
 
-MAX_FRAME_BYTES = 9000
-SLICE_BYTES = 5700
+MAX_FRAME_BYTES = 9000  # what goes in one message
+SLICE_BYTES = 5700  # of the payload in one chunk, which leaves room for Base64 and the labels
 MAX_PAYLOAD_BYTES = 8 * 1024 * 1024
 
 
 class TooLarge(ValueError):
-    """No receiver would put this payload together."""
+    """A payload so large that no receiver would put it together."""
 
 
 def sliced(payload: bytes, msg_type: str, **labels: object) -> list[bytes]:

@@ -1,12 +1,5 @@
-"""Code blocks that nothing inside can end."""
+"""Moved to `claw.delivery.markdown`."""
 
-import re
+from claw.delivery.markdown import code_block, fence_for  # TEMPORARY
 
-
-def fence_for(code: str) -> str:
-    return "`" * (1 + max([2, *map(len, re.findall("`+", code))]))
-
-
-def code_block(code: str, language: str = "") -> str:
-    fence = fence_for(code)
-    return f"{fence}{language}\n{code}\n{fence}"
+__all__ = ["code_block", "fence_for"]

@@ -1,4 +1,4 @@
-"""Cutting a long Markdown text into messages that each read well alone."""
+"""Writing Markdown for chats: cutting a long text into messages that each read well, and fencing code."""
 
 import re
 import unicodedata
@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 
 from msgspec import Struct
+
+from claw.delivery.markdown_parser import parse_outline
 
 _MARKER = r"(?:[-+*]|\d{1,9}[.)])"
 _ITEM = re.compile(rf" *{_MARKER}(?: {{1,4}}(?=\S))?")
@@ -23,21 +25,35 @@ _ATTACHED = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")  # 
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
 
 
+def fence_for(code: str) -> str:
+    """A run of backticks that nothing inside `code` can close."""
+    return "`" * (1 + max([2, *map(len, re.findall("`+", code))]))
+
+
+def code_block(code: str, language: str = "") -> str:
+    fence = fence_for(code)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
 def split_markdown(
     text: str, limit: int, measure: Callable[[str], int], *, costly: bool = False
 ) -> list[str]:
-    """Parts that each measure at most `limit`. None is blank, and only white space is dropped.
+    """Cut a text into parts that each measure at most `limit`.
 
-    Each part is measured as it is returned, so a longer text may measure less. A `costly` measure is asked
-    less often, for parts up to an eighth shorter. Raises `ValueError` if one character is over the limit.
+    No part is blank, and only white space is dropped. Each is measured as it is returned, so a longer text
+    may measure less. A `costly` measure is asked less often, for parts up to an eighth shorter. Raises
+    `ValueError` if one character is over the limit.
     """
     if measure(text) <= limit:
         return [text] if text.strip() else []
     return list(_Splitter(text, limit, measure, costly).parts())
 
 
-class _Frame(Struct, frozen=True):
-    """A code fence or a table, by offsets: its head lies before `body`, its foot from `foot` on."""
+class _Container(Struct, frozen=True):
+    """A code block or a table, which must be closed and opened again if a cut falls inside it.
+
+    The numbers are offsets in the text: its head lies before `body`, and its foot from `foot` on.
+    """
 
     start: int
     body: int
@@ -48,7 +64,7 @@ class _Frame(Struct, frozen=True):
     margin: str  # the quote marks and indentation of its lines
 
 
-class _Item(Struct, frozen=True):
+class _ListItem(Struct, frozen=True):
     """A list item: where it ends, and the column of its content."""
 
     end: int
@@ -59,8 +75,6 @@ class _Outline:
     """The block structure of a text, by offsets. Fences that were left open are closed in `text`."""
 
     def __init__(self, text: str) -> None:
-        from claw.delivery.markdown_parser import parse_outline
-
         text = re.sub(r"\r\n?", "\n", text).removesuffix("\n") + "\n"
         tokens = [(t, t.map[0], t.map[1]) for t in parse_outline(text) if t.map and t.type != "inline"]
         lines = [line + "\n" for line in text.split("\n")[:-1]]
@@ -71,9 +85,9 @@ class _Outline:
 
         self.text = "".join(lines)
         self.blocks: tuple[list[int], list[int]] = ([], [])  # where they start: outermost, then nested
-        self.frames: list[_Frame] = []
+        self.containers: list[_Container] = []
         self._offsets = offsets
-        self._items: list[tuple[_Item, ...]] = [()] * len(lines)
+        self._items: list[tuple[_ListItem, ...]] = [()] * len(lines)
         quote_end = table_end = 0
         for token, first, last in tokens:
             if first < table_end:
@@ -89,7 +103,7 @@ class _Outline:
             elif token.type == "list_item_open" and first >= quote_end:
                 self._add_item(lines[first], first, last)
 
-    def items_around(self, offset: int) -> list[_Item]:
+    def items_around(self, offset: int) -> list[_ListItem]:
         """The list items that began before `offset` and go on past it, innermost first."""
         line = bisect_right(self._offsets, offset - 1) - 1
         return [item for item in reversed(self._items[line]) if item.end > offset] if offset else []
@@ -98,21 +112,25 @@ class _Outline:
         margin = _margin(opener, markup)
         head = f"{margin}{opener[len(margin) :]}\n"
         foot = self.text.rfind("\n", start, end - 1)
-        self.frames.append(_Frame(start, start + len(head), foot, end, head, f"\n{margin}{markup}", margin))
+        self.containers.append(
+            _Container(start, start + len(head), foot, end, head, f"\n{margin}{markup}", margin)
+        )
 
     def _add_table(self, header: str, rule: str, start: int, end: int) -> None:
         margin = rule[: len(rule) - len(rule.lstrip("> \t"))]
         head = re.sub(rf"^(?:[> \t]|{_MARKER}(?=\s))*", margin, header) + rule
-        self.frames.append(_Frame(start, start + len(header + rule), end, end, head, "", margin))
+        self.containers.append(_Container(start, start + len(header + rule), end, end, head, "", margin))
 
     def _add_item(self, line: str, first: int, last: int) -> None:
         outer = self._items[first]
         if match := _ITEM.match(line.expandtabs(4), outer[-1].indent if outer else 0):
-            item = _Item(self._offsets[last], match.end() + (not match[0].endswith(" ")))
+            item = _ListItem(self._offsets[last], match.end() + (not match[0].endswith(" ")))
             self._items[first:last] = [(*outer, item)] * (last - first)
 
 
 class _Splitter:
+    """Cuts one text: it finds how much fits in a part, and then the best place to cut before that."""
+
     def __init__(self, text: str, limit: int, measure: Callable[[str], int], costly: bool) -> None:
         self._outline = _Outline(text)
         self._text = self._outline.text
@@ -122,12 +140,16 @@ class _Splitter:
         self._stride = 256  # the first length to try
         # Repeating a head that nearly fills a part would multiply the parts without bound.
         most = limit - (limit - measure("")) // 4
-        self._frames = [frame for frame in self._outline.frames if measure(frame.head + frame.closer) <= most]
+        self._containers = [
+            container
+            for container in self._outline.containers
+            if measure(container.head + container.closer) <= most
+        ]
 
     def parts(self) -> Iterator[str]:
         start = 0
         while start < len(self._text):
-            render = self._framed
+            render = self._as_document
             if (reach := (self._costly and self._guess(start)) or self._reach(start, render)) == start:
                 render = self._bare
                 reach = self._reach(start, render)
@@ -150,7 +172,7 @@ class _Splitter:
                 end -= self._stride // 24
                 near = end - self._stride // 16
                 end = next((cut for cut in islice(self._cuts(start, end), 3) if cut >= near), end)
-            size = self._measure(self._framed(start, end))
+            size = self._measure(self._as_document(start, end))
             self._stride = max((end - start) * self._limit // max(size, 1), 1)
             if size == self._limit:
                 break  # a count, as of tables, is at its limit, and says nothing of how much more fits
@@ -177,7 +199,7 @@ class _Splitter:
                 yield starts[index - 1]
         cut = reach
         while (cut := self._text.rfind("\n", start, cut) + 1) > start:
-            if self._spares_frame(cut):
+            if self._spares_container(cut):
                 yield cut
             cut -= 1
         for pattern in _BREAKS:
@@ -185,14 +207,14 @@ class _Splitter:
             yield from (cut for cut in reversed(ends) if self._spares_line(start, cut))
         yield from (cut for cut in range(reach, start, -1) if self._spares_line(start, cut))
 
-    def _frame_at(self, offset: int) -> _Frame | None:
-        index = bisect_right(self._frames, offset - 1, key=lambda frame: frame.start)
-        return self._frames[index - 1] if index and offset < self._frames[index - 1].end else None
+    def _container_at(self, offset: int) -> _Container | None:
+        index = bisect_right(self._containers, offset - 1, key=lambda container: container.start)
+        return self._containers[index - 1] if index and offset < self._containers[index - 1].end else None
 
-    def _spares_frame(self, cut: int) -> bool:
-        """Whether neither side would be left with a frame and nothing in it."""
-        frame = self._frame_at(cut)
-        return frame is None or frame.body < cut < frame.foot
+    def _spares_container(self, cut: int) -> bool:
+        """Whether neither side would be left with a container and nothing in it."""
+        container = self._container_at(cut)
+        return container is None or container.body < cut < container.foot
 
     def _spares_line(self, start: int, cut: int) -> bool:
         """Whether a cut within a line keeps emoji and accents whole, and makes no fence out of backticks."""
@@ -201,14 +223,15 @@ class _Splitter:
             return False
         if after in _FLAG_LETTERS and (cut - start - len(self._text[start:cut].rstrip(_FLAG_LETTERS))) % 2:
             return False
-        return self._spares_frame(cut) and not _FENCE_AHEAD.match(self._text, cut)
+        return self._spares_container(cut) and not _FENCE_AHEAD.match(self._text, cut)
 
     def _bare(self, start: int, end: int) -> str:
+        """A stretch as it stands, for when a part has no room for a container's head."""
         return self._text[start:end].rstrip()
 
-    def _framed(self, start: int, end: int) -> str:
-        """A stretch as a document of its own: frames reopened and closed, lists it starts in taken away."""
-        opened, closed = self._frame_at(start), self._frame_at(end)
+    def _as_document(self, start: int, end: int) -> str:
+        """A stretch as a document of its own: containers reopened and closed, enclosing lists removed."""
+        opened, closed = self._container_at(start), self._container_at(end)
         head = opened.head if opened and start >= opened.body else ""
         if opened and head and self._text[start - 1] != "\n":
             head += opened.margin
@@ -216,7 +239,7 @@ class _Splitter:
             end, closed = closed.end, None
         closer = closed.closer if closed else ""
         pieces = []
-        for item in [*self._outline.items_around(start), _Item(end, 0)]:
+        for item in [*self._outline.items_around(start), _ListItem(end, 0)]:
             piece, head = head + self._text[start : min(item.end, end)], ""
             if item.end >= end:
                 piece = piece.removesuffix("\n") + closer

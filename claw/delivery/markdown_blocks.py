@@ -21,6 +21,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Span(Struct, frozen=True):
+    """A stretch of text in one style."""
+
     text: str
     styles: frozenset[str] = frozenset()  # of bold, italic, strikethrough and code
     url: str = ""  # http(s); any other target is spelled out in the text
@@ -30,6 +32,8 @@ Line = list[Span]
 
 
 class Block(Struct):
+    """A paragraph, heading, code block, table or rule. The lists and quotes around it are in `lead`."""
+
     kind: Literal["text", "heading", "code", "table", "rule"]
     spans: Line = []
     rows: list[list[Line]] = []  # a table's, the header first
@@ -40,11 +44,12 @@ class Block(Struct):
 
     @property
     def margin(self) -> str:
-        """What stands before its later lines."""
+        """What stands before its later lines: `lead`, with spaces in place of list markers."""
         return re.sub("[^>]", " ", self.lead)
 
 
 def encodable(text: str) -> str:
+    """The text with each half of a surrogate pair replaced, since UTF-8 cannot hold one."""
     return _SURROGATE.sub("\ufffd", text)
 
 
@@ -53,7 +58,7 @@ def text_of(spans: Line) -> str:
 
 
 def read_blocks(markdown: str) -> list[Block]:
-    """Markup that would show nothing at all, such as a lone `#`, is given as text."""
+    """Parse Markdown into blocks. Markup that would show nothing, such as a lone `#`, is given as text."""
     markdown = encodable(markdown)
     blocks = list(_blocks(parse(markdown)))
     cells = (cell for block in blocks for row in [[block.spans], *block.rows] for cell in row)

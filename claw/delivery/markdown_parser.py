@@ -1,4 +1,7 @@
-"""Markdown for chats and the page: CommonMark with tables, changed where it would eat an agent's text."""
+"""The Markdown parser for chats and the web page.
+
+It is CommonMark with tables, changed wherever that would swallow some of an agent's text.
+"""
 
 import re
 from collections.abc import Callable
@@ -96,7 +99,7 @@ def _too_deep(state: StateBlock, first: int, last: int, silent: bool) -> bool:
 
 
 class _Parser(MarkdownIt):
-    """Addresses stay as they were written; whoever renders them decides which become links."""
+    """A parser that leaves addresses as they were written. Renderers decide which become links."""
 
     def validateLink(self, url: str) -> bool:
         return True

@@ -1,4 +1,7 @@
-"""Keeping within a service's rates: for the account, and for each chat."""
+"""Pacers that keep an account's sends within its service's rate limits: overall, and for each chat.
+
+A "spare" send is one that may be dropped, such as a preview. It goes only when that delays no answer.
+"""
 
 import math
 from collections import deque
@@ -9,72 +12,79 @@ from claw.core.keys import ChatKey
 from claw.core.link import Abilities
 
 WINDOW = 1.05  # a little over a second: the network may bunch up sends that we spaced out
-RESERVE = 2  # sends in each window that fleeting items leave for answers
-BURST = 3  # sends that a rested chat takes at once, so that an answer need not wait behind its preview
+RESERVE = 2  # sends in each window that spare sends leave for answers
+BURST = 3  # sends that a quiet chat takes at once, so that an answer need not wait behind its preview
 
 
-class Pacer:
-    """A sliding window. Under the limit nobody waits; over it, callers go in the order they came."""
+class AccountPacer:
+    """The limit on all of an account's sends together, as a sliding window.
+
+    Under the limit nobody waits. Over it, callers go in the order in which they came.
+    """
 
     def __init__(self, per_second: int | None) -> None:
         self._limit = per_second
-        self._sent: deque[float] = deque(maxlen=per_second or 0)
-        self._line = trio.StrictFIFOLock()
-        self._spare_line = trio.StrictFIFOLock()
+        self._sent_at: deque[float] = deque(maxlen=per_second or 0)
+        self._queue = trio.StrictFIFOLock()
+        self._spare_queue = trio.StrictFIFOLock()
 
     async def take(self) -> None:
         """Wait for the right to send once."""
         await trio.lowlevel.checkpoint_if_cancelled()
         if self._limit is None:
             return
-        if self._line.locked() or self._free_at(leaving=0) > trio.current_time():
-            async with self._line:
+        if self._queue.locked() or self._free_at(leaving=0) > trio.current_time():
+            async with self._queue:
                 await trio.sleep_until(self._free_at(leaving=0))
-        self._sent.append(trio.current_time())
+        self._sent_at.append(trio.current_time())
 
     async def take_spare(self) -> None:
-        """The same, but only when nobody is in line and the reserve stays untouched."""
-        async with self._spare_line:
+        """The same, but only once nobody waits in `take`, and the reserve stays untouched."""
+        async with self._spare_queue:
             while True:
                 await trio.sleep_until(self._free_at(leaving=RESERVE))
-                if not self._line.locked() and self._free_at(leaving=RESERVE) <= trio.current_time():
+                if not self._queue.locked() and self._free_at(leaving=RESERVE) <= trio.current_time():
                     break
-            self._sent.append(trio.current_time())
+            self._sent_at.append(trio.current_time())
 
     def _free_at(self, *, leaving: int) -> float:
-        """When one more send will fit in the window, with `leaving` to spare."""
+        """When one more send will fit in the window, with room for `leaving` more."""
         if self._limit is None:
             return -math.inf
         allowed = max(self._limit - leaving, 1)
-        return self._sent[-allowed] + WINDOW if len(self._sent) >= allowed else -math.inf
+        return self._sent_at[-allowed] + WINDOW if len(self._sent_at) >= allowed else -math.inf
 
 
 class ChatPacer:
-    """A bucket of `BURST` sends for each chat with all its topics, kept as the time when it is full."""
+    """The limit on each chat, with all its topics together, as a token bucket of `BURST` sends.
+
+    A bucket is kept as the time at which it will be full again, and is forgotten once it is.
+    """
 
     def __init__(self, abilities: Abilities) -> None:
         self._abilities = abilities
-        self._full_at: dict[ChatKey, float] = {}  # only of the chats that are still resting
+        self._full_at: dict[ChatKey, float] = {}
 
     def is_free(self, chat: ChatKey, *, spare: bool = False) -> bool:
-        """A `spare` send needs the bucket full, and so leaves the rest of it to answers."""
+        """Whether a send may go now. A spare one needs a full bucket, and so leaves the rest to answers."""
         return chat.whole not in self._full_at or self._free_at(chat, spare) <= trio.current_time()
 
     async def wait(self, chat: ChatKey, *, spare: bool = False) -> None:
-        """It reserves nothing: ask `is_free` again just before sending."""
+        """Sleep until a send may go. This reserves nothing: ask `is_free` again just before sending."""
         if not self.is_free(chat, spare=spare):
             await trio.sleep_until(self._free_at(chat, spare))
 
     def count(self, chat: ChatKey) -> None:
+        """Take one send out of the chat's bucket."""
         if gap := self._gap(chat):
-            self._rest(chat, max(self._free_at(chat, spare=True), trio.current_time()) + gap)
+            self._set_full_at(chat, max(self._free_at(chat, spare=True), trio.current_time()) + gap)
 
-    def hold(self, chat: ChatKey, seconds: float) -> None:
+    def pause(self, chat: ChatKey, seconds: float) -> None:
         """Let nothing go for so long, and then one send: a burst would be throttled again."""
         full_at = trio.current_time() + seconds + (BURST - 1) * self._gap(chat)
-        self._rest(chat, max(full_at, self._free_at(chat, spare=True)))
+        self._set_full_at(chat, max(full_at, self._free_at(chat, spare=True)))
 
-    def _rest(self, chat: ChatKey, full_at: float) -> None:
+    def _set_full_at(self, chat: ChatKey, full_at: float) -> None:
         now = trio.current_time()
         self._full_at = {other: time for other, time in self._full_at.items() if time > now}
         self._full_at[chat.whole] = full_at

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given
@@ -28,12 +26,8 @@ def visible(text):
     return "".join(text.split())
 
 
-def test_a_text_that_fits_is_untouched_and_needs_no_parser():
-    script = (
-        "import sys; from claw.delivery.markdown import split_markdown\n"
-        "print(split_markdown(' a\\r\\n', 9, len), split_markdown(' ', 9, len), 'markdown_it' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[' a\\r\\n'] [] False\n"
+def test_a_text_that_fits_is_untouched():
+    assert (split_markdown(" a\r\n", 9, len), split_markdown(" ", 9, len)) == ([" a\r\n"], [])
 
 
 @pytest.mark.parametrize(

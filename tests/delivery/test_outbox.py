@@ -5,6 +5,7 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import File, Receipt, Text, Typing
 from claw.delivery import outbox as outbox_module
+from claw.delivery.durable import SPLIT_IN_PLACE
 from claw.texts import Say
 from tests.fakes.world import FakeLink, memory_store, open_world
 
@@ -29,7 +30,7 @@ async def test_under_the_rate_nothing_waits_and_over_it_chats_take_turns(world, 
     assert world.link.texts("alice") == [f"a{number}" for number in range(12)]
 
 
-async def test_fleeting_items_leave_room_for_answers_and_the_latest_wins(world, autojump_clock):
+async def test_ephemeral_items_leave_room_for_answers_and_the_latest_wins(world, autojump_clock):
     for number in range(6):
         world.outbox.show(BOB, Receipt(MessageRef(str(number), "bob", 0)))
         world.outbox.show(BOB, Typing())
@@ -112,7 +113,7 @@ async def test_a_long_reply_survives_a_restart_in_order(autojump_clock):
 
 
 async def test_a_very_long_reply_is_split_off_the_loop_and_keeps_its_place():
-    long = "0123456789" * outbox_module.SPLIT_IN_PLACE
+    long = "0123456789" * SPLIT_IN_PLACE
     async with open_world() as world:
         outbox = world.app.outboxes["im"]
         await trio.testing.wait_all_tasks_blocked()

@@ -1,0 +1,144 @@
+"""Whatever goes wrong with one stored item fails that item alone, and its chat is told."""
+
+from contextlib import asynccontextmanager, closing
+
+import pytest
+import trio
+
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.link import SendRefused, SendTooLong
+from claw.core.outbound import Ended, File, Text
+from claw.delivery import durable
+from claw.delivery.durable import LAST_RESORT_NOTICE, SPLIT_IN_PLACE
+from claw.delivery.outbox import Outbox
+from claw.store.database import StoreError
+from tests.fakes.world import FakeLink, memory_store, open_world
+
+ALICE = ChatKey("im", "private", "alice")
+LONG = "x" * SPLIT_IN_PLACE
+NOT_PREPARED = "Text failed with None"
+
+
+class FussyLink(FakeLink):
+    """It cannot split a text with "poison" in it, and splits one with "halve" into what JSON cannot hold."""
+
+    def split(self, markdown):
+        if "poison" in markdown:
+            raise RecursionError
+        return ["\ud83d"] if "halve" in markdown else super().split(markdown)
+
+
+def explain(chat, item, code):
+    return f"{type(item).__name__} failed with {code}"
+
+
+@pytest.fixture
+def link():
+    return FussyLink()
+
+
+@pytest.fixture
+def store():
+    with closing((store := memory_store()).database):
+        yield store
+
+
+@asynccontextmanager
+async def posting(link, store, explain=explain):
+    """Post inside the block. Leaving it sends all that and one more text, and an error would end the test."""
+    outbox = Outbox("im", link, store, explain)
+    yield outbox
+    outbox.post(ALICE, Text("next"))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(outbox.serve)
+        await trio.testing.wait_all_tasks_blocked()
+        await outbox.wait_until_flushed()
+        nursery.cancel_scope.cancel()
+    assert store.unsent.count("im") == 0
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        Text("poison"),
+        Text("poison" + LONG),
+        Text("halve"),
+        Text("halve" + LONG),
+        Text("\ud83d"),
+        Text("\ud83d" + LONG),
+        File("/nowhere/copy", "\udcff.txt", "text/plain", 1),
+    ],
+    ids=["split", "split in a thread", "parts", "parts from a thread", "text", "long text", "file name"],
+)
+async def test_an_item_that_cannot_be_split_or_stored_becomes_a_notice(link, store, item):
+    async with posting(link, store) as outbox:
+        with store.transaction():
+            outbox.post(ALICE, Text("before"))
+            outbox.post(ALICE, item)
+            outbox.post(ALICE, item)
+    assert link.texts() == ["before", NOT_PREPARED, NOT_PREPARED, "next"]
+
+
+async def test_an_ending_that_cannot_be_stored_is_left_out(link, store):
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, Ended(MessageRef("m", "alice", 0), "answered", "\ud83d"))
+    assert link.sent == [(ALICE, Text("next"))]
+
+
+@pytest.mark.parametrize("length", [500, SPLIT_IN_PLACE + 1], ids=["in place", "in a thread"])
+async def test_a_text_that_cannot_be_cut_smaller_becomes_a_notice(link, store, length, monkeypatch):
+    monkeypatch.setattr(durable, "split_markdown", lambda *_: 1 / 0)
+    link.faults = [SendTooLong(400)]
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, Text("x" * length))
+    assert link.texts() == [NOT_PREPARED, "next"]
+
+
+@pytest.mark.parametrize("row", [b"\xff", b'{"type": "from a newer claw"}', b'{"type": "text"}'])
+async def test_an_unreadable_row_becomes_a_notice_and_harms_none_before_it(link, store, row):
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, Text(LONG + "y"))  # splitting it writes the rows behind it anew
+        store.database.write("INSERT INTO outbox VALUES (NULL, 'im', ?, ?)", ALICE, row)
+    assert link.texts() == [LONG + "y", NOT_PREPARED, "next"]
+
+
+@pytest.mark.parametrize(
+    "broken", [lambda *_: 1 / 0, lambda *_: "\ud83d"], ids=["raises", "cannot be stored"]
+)
+@pytest.mark.parametrize("text", ["poison", "poison" + LONG, "refused"], ids=["short", "long", "refused"])
+async def test_the_chat_is_told_even_if_the_notice_cannot_be_worded(link, store, text, broken):
+    link.faults = [SendRefused(7)] * (text == "refused")
+    async with posting(link, store, broken) as outbox:
+        outbox.post(ALICE, Text(text))
+    assert link.texts() == [LAST_RESORT_NOTICE, "next"]
+
+
+async def test_wording_a_notice_waits_for_a_failing_store(link, store, autojump_clock):
+    link.faults, failures = [SendRefused(7)], [StoreError("locked")]
+
+    def explain_at_second_try(*facts):
+        if failures:
+            raise failures.pop()
+        return explain(*facts)
+
+    async with posting(link, store, explain_at_second_try) as outbox:
+        outbox.post(ALICE, Text("refused"))
+    assert link.texts() == ["Text failed with 7", "next"]
+
+
+async def test_a_file_whose_copy_is_gone_becomes_a_notice(link, store, tmp_path):
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, File(str(tmp_path / "folder" / "copy"), "a.txt", "text/plain", 1))
+    assert link.texts() == ["File failed with None", "next"]
+
+
+@pytest.mark.parametrize("prompt", ["poison", "poison" + LONG], ids=["in place", "in a thread"])
+async def test_an_answer_that_cannot_be_split_ends_no_connection_and_no_conversation(link, prompt):
+    async with open_world(link=link) as world:
+        for text in prompt, "hello":
+            await world.tell(text)
+            await trio.testing.wait_all_tasks_blocked()
+            await world.app.outboxes["im"].wait_until_flushed()
+        notice, answer = link.texts()
+        assert "poison" not in notice and answer == "echo: hello"
+        assert (len(link.connections), set(world.states().values())) == (1, {"answered"})
