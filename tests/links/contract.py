@@ -18,6 +18,7 @@ from claw.config.paths import Paths
 from claw.core.turns import Permission, TextDelta
 from claw.links.clawmessenger import link as clawmessenger
 from claw.links.clawmessenger.rongcloud.connection import Timing
+from claw.links.kinds import CHANNEL_KINDS
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
 from claw.store.database import Database
@@ -63,7 +64,7 @@ class ToLoopback(httpx.AsyncHTTPTransport):
 
 async def eventually(probe):
     """Wait until `probe`, which may be async, returns something true."""
-    with trio.fail_after(15):
+    with trio.fail_after(60):
         while True:
             found = probe()
             if found := await found if inspect.isawaitable(found) else found:
@@ -104,14 +105,22 @@ class Claw:
 
     @asynccontextmanager
     async def running(self):
-        settings = load_settings(self._paths, {"CLAW_CODEX_DIR": str(self.project)})
-        self.app = App(settings, self.store, FakeAgents(self.agent), _accounts(settings), self._fetcher())
+        settings = load_settings(self._paths, {"CLAW_CODEX_DIR": str(self.project)}, CHANNEL_KINDS)
+        fetcher = self._fetcher()
+        self.app = App(settings, self.store, FakeAgents(self.agent), _accounts(settings), fetcher)
         done = trio.Event()
         with closing(WebSwitch(self.app, {"PATH": os.defpath})) as web:
             if settings.starts_with_web:
                 self.rig.port = web.turn_on()
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self.app.serve, done.wait)
+
+                async def serve():
+                    await self.app.serve(done.wait)
+                    nursery.cancel_scope.cancel()
+
+                nursery.start_soon(serve)
+                if fetcher:  # the app serves only a fetcher of its own
+                    nursery.start_soon(fetcher.serve)
                 await eventually(lambda: not any(link.trouble for link in self.app.links.values()))
                 await self.rig.wait_online()
                 yield

@@ -36,7 +36,7 @@ def rig(claw):
     return claw.rig
 
 
-async def test_a_prompt_is_answered_once_in_its_own_chat(claw, rig):
+async def test_a_prompt_is_answered_once_in_its_own_chat(claw, rig, idle_clock):
     async with claw.running():
         said = await claw.ask("你好 😀")
         await claw.ask("hello", FRIEND)
@@ -46,7 +46,7 @@ async def test_a_prompt_is_answered_once_in_its_own_chat(claw, rig):
     assert claw.agent.prompts == ["你好 😀", "hello"]
 
 
-async def test_a_stranger_runs_nothing_and_gets_at_most_the_pairing_hint(claw, rig):
+async def test_a_stranger_runs_nothing_and_gets_at_most_the_pairing_hint(claw, rig, idle_clock):
     async with claw.running():
         for words in "hello", "/status", "/allow":
             await rig.say(words, STRANGER)
@@ -57,7 +57,7 @@ async def test_a_stranger_runs_nothing_and_gets_at_most_the_pairing_hint(claw, r
     assert claw.agent.prompts == ["mine"]
 
 
-async def test_redelivery_runs_nothing_twice_even_after_a_restart(claw, rig):
+async def test_redelivery_runs_nothing_twice_even_after_a_restart(claw, rig, idle_clock):
     async with claw.running():
         said = await claw.ask("one")
         await rig.redeliver(said)
@@ -69,7 +69,7 @@ async def test_redelivery_runs_nothing_twice_even_after_a_restart(claw, rig):
     assert claw.agent.prompts == ["one", "two", "three"]
 
 
-async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_start(claw, rig):
+async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_start(claw, rig, idle_clock):
     database = claw.store.database
     async with claw.running():
         await claw.ask("before")
@@ -77,7 +77,7 @@ async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_
         database.read("PRAGMA query_only = ON")
         said = await rig.say("precious")
         await eventually(lambda: database.trouble)
-        await trio.sleep(0.2)  # for a wrong acknowledgement to cross the socket
+        await trio.sleep(1)  # the clock stands still while a wrong acknowledgement is on its way
     assert not rig.acknowledged(said)
     database.read("PRAGMA query_only = OFF")
     async with claw.running():
@@ -87,7 +87,7 @@ async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_
 
 
 @needs("backlog")
-async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig):
+async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig, idle_clock):
     async with claw.running():
         await claw.ask("one")
     for words in "two", "three":
@@ -100,7 +100,7 @@ async def test_what_was_sent_while_claw_was_down_is_caught_up_in_order(claw, rig
 
 
 @needs("cut")
-async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig):
+async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig, idle_clock):
     async with claw.running():
         await rig.say("draft")
         await eventually(lambda: claw.agent.running)
@@ -112,7 +112,7 @@ async def test_a_turn_and_a_message_both_outlive_a_cut(claw, rig):
 
 
 @needs("go_silent")
-async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch):
+async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch, idle_clock):
     claw.hurry(monkeypatch)
     async with claw.running():
         await claw.ask("one")
@@ -123,7 +123,9 @@ async def test_a_silent_connection_is_replaced(claw, rig, monkeypatch):
 
 
 @needs("withhold_acknowledgement")
-async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again(claw, rig, monkeypatch):
+async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again(
+    claw, rig, monkeypatch, idle_clock
+):
     claw.hurry(monkeypatch)
     async with claw.running():
         rig.withhold_acknowledgement()
@@ -136,7 +138,7 @@ async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again
     assert claw.agent.prompts == ["next"]
 
 
-async def test_a_long_answer_arrives_whole_and_in_order(claw, rig):
+async def test_a_long_answer_arrives_whole_and_in_order(claw, rig, idle_clock):
     async with claw.running():
         await rig.say("long")
         await claw.shows(PARAGRAPHS[-1])
@@ -144,7 +146,7 @@ async def test_a_long_answer_arrives_whole_and_in_order(claw, rig):
 
 
 @needs("previews")
-async def test_a_preview_gives_way_to_the_whole_answer(claw, rig):
+async def test_a_preview_gives_way_to_the_whole_answer(claw, rig, idle_clock):
     async def only_the_answer_is_left():
         return await rig.texts() == ["first words and the rest"]
 
@@ -156,7 +158,23 @@ async def test_a_preview_gives_way_to_the_whole_answer(claw, rig):
     assert claw.agent.prompts == ["draft"]
 
 
-async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig):
+@pytest.mark.parametrize("kind", ["telegram", "feishu"])
+async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, idle_clock):
+    async def only_the_answer_is_left():
+        return await rig.texts() == ["first words and the rest"]
+
+    async with claw.running():
+        await rig.say("draft")
+        await claw.shows("first words")
+        usual, idle_clock.step = idle_clock.step, 3
+        await trio.sleep(15 * 60)
+        idle_clock.step = usual
+        claw.agent.go_on.set()
+        await eventually(only_the_answer_is_left)
+    assert claw.agent.prompts == ["draft"]
+
+
+async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig, idle_clock):
     content = "第一行\r\n--\r\n".encode() * 5000
     (claw.project / "结果 2.txt").write_bytes(content[::-1])
     async with claw.running():
@@ -174,7 +192,7 @@ async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig):
 
 
 @needs("send_voice")
-async def test_a_voice_note_gets_a_clear_reply(claw, rig):
+async def test_a_voice_note_gets_a_clear_reply(claw, rig, idle_clock):
     async with claw.running():
         await rig.send_voice()
         await eventually(rig.texts)
@@ -183,7 +201,7 @@ async def test_a_voice_note_gets_a_clear_reply(claw, rig):
 
 
 @pytest.mark.parametrize(("label", "consent"), [("Allow once", "once"), ("Deny", "deny")])
-async def test_only_the_owners_press_settles_an_approval(claw, rig, label, consent):
+async def test_only_the_owners_press_settles_an_approval(claw, rig, label, consent, idle_clock):
     async with claw.running():
         await rig.say("consent")
         question = await claw.shows("make clean")
@@ -196,7 +214,7 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
     assert claw.agent.prompts == ["consent"]
 
 
-async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, rig):
+async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, rig, idle_clock):
     async def buttons():
         return next((each for each in await rig.arrived() if each.buttons), None)
 
@@ -220,7 +238,7 @@ async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, r
 
 
 @needs("throttle")
-async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig):
+async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig, idle_clock):
     async with claw.running():
         rig.throttle(1)
         began = trio.current_time()
@@ -231,7 +249,7 @@ async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for
 
 
 @needs("throttle", "long_throttle")
-async def test_one_throttled_chat_delays_no_other(claw, rig, monkeypatch):
+async def test_one_throttled_chat_delays_no_other(claw, rig, monkeypatch, idle_clock):
     monkeypatch.setattr("claw.app.tree.FLUSH_UNTIL", 0)  # the held answer is not worth waiting for
     async with claw.running():
         rig.throttle(45, OWNER)
