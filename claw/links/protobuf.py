@@ -17,7 +17,7 @@ _Record = TypeVar("_Record", bound=BaseMessage)
 
 
 def read_record(kind: type[_Record], data: bytes) -> _Record:
-    """Raises `ValueError`."""
+    """Decode a record of untrusted bytes. Raises `ValueError`."""
     _check_outline(data, *_fields_of(kind))
     try:
         return kind.loads(data)
@@ -43,7 +43,7 @@ def _check_outline(data: bytes, numbers: frozenset[int], records: frozenset[int]
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
+    """The variable-length number at `at`: its value, and where it ends."""
     value = 0
     for count, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << 7 * count
@@ -54,7 +54,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 @cache
 def _fields_of(kind: type[BaseMessage]) -> tuple[frozenset[int], frozenset[int]]:
-    """Those that hold a number, and those that hold records."""
+    """The fields that hold a number, and those that hold records."""
     numbers, records = set(), set()
     for hint in get_type_hints(kind, include_extras=True).values():
         match get_args(hint):

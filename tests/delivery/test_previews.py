@@ -1,43 +1,17 @@
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from claw.core.keys import ChatKey, MessageRef
-from claw.core.link import SendLater, SendRefused
-from claw.core.outbound import Ended, Progress
+from claw.core.keys import MessageRef
+from claw.core.outbound import Progress
 from claw.core.turns import ToolActivity
-from claw.delivery.previews import EditedPreviews, worded
+from claw.delivery.previews import preview_markdown
 
-CHAT, REF = ChatKey("im", "private", "alice"), MessageRef("m", "alice", 0)
-
-
-async def test_a_preview_is_started_once_edited_when_it_changes_and_removed_once():
-    calls, faults = [], [SendLater(), SendRefused()]
-
-    async def start(chat, ref, markdown):
-        calls.append(("start", markdown))
-        return 0
-
-    async def edit(chat, message, markdown):
-        calls.append((message, markdown))
-
-    async def remove(chat, message):
-        calls.append(("remove", message))
-        raise faults.pop(0)
-
-    previews = EditedPreviews(start, edit, remove)
-    for text in (" ", "a", "a ", "ab", "ab"):
-        await previews.show(CHAT, Progress(REF, text=text))
-    with pytest.raises(SendLater):
-        await previews.end(CHAT, Ended(REF, "answered"))
-    for _ in range(2):
-        await previews.end(CHAT, Ended(REF, "answered"))
-    assert calls == [("start", "a"), (0, "ab"), ("remove", 0), ("remove", 0)]
+REF = MessageRef("m", "alice", 0)
 
 
 def test_the_latest_steps_follow_the_text_and_stay_out_of_its_open_code_block():
     steps = tuple(ToolActivity(str(n), "command", f"echo `{n}`\nls", "done") for n in range(5))
-    shown = worded(Progress(REF, text="```py\n" + "x = 1\n" * 1000 + "last", steps=steps), 1000)
+    shown = preview_markdown(Progress(REF, text="```py\n" + "x = 1\n" * 1000 + "last", steps=steps), 1000)
     assert shown.startswith("…\n\n```\nx = 1\n")
     assert shown.endswith("last\n```\n\n- ✓ `echo '2' ls`\n- ✓ `echo '3' ls`\n- ✓ `echo '4' ls`")
 
@@ -46,6 +20,6 @@ def test_the_latest_steps_follow_the_text_and_stay_out_of_its_open_code_block():
 @given(st.lists(st.sampled_from(["字" * 150, "😀" * 99, "\n", "\n```\n", "\n~~~~\n", "a b"]), max_size=40))
 def test_a_preview_fits_and_shows_the_end(pieces):
     steps = (ToolActivity("1", "file", "😀" * 500, "running"),) * 4
-    shown = worded(Progress(REF, text="".join(pieces) + "END", steps=steps), 1000)
+    shown = preview_markdown(Progress(REF, text="".join(pieces) + "END", steps=steps), 1000)
     assert len(shown.encode()) <= 1000
     assert "END" in shown

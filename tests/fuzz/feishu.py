@@ -1,5 +1,5 @@
 """Feishu's frames, pieces and events. A frame is refused with None, and an event with `ValueError`,
-`OverflowError` or `RecursionError`, as `Intake.take` expects.
+`OverflowError` or `RecursionError`, as `Receiver.take` expects.
 
 An input is frames with `GAP` between them, or the JSON of an event or of a fetched message.
 """

@@ -1,10 +1,10 @@
-"""The answer to a poll, through to events. The clean refusals are `NetError` and `Refused`."""
+"""The answer to a poll, through to events. The clean refusals are `NetError` and `ApiError`."""
 
 import trio
 
-from claw.links.telegram import batches
-from claw.links.telegram.api import Api, Refused
-from claw.links.telegram.events import Reader, is_pairing, message_number
+from claw.links.telegram import polling
+from claw.links.telegram.api import ApiError, read_reply
+from claw.links.telegram.events import UpdateReader, is_pairing, message_number
 from claw.links.telegram.polling import Poller, Timing
 from claw.links.telegram.wire import User
 from claw.net.errors import NetError
@@ -53,27 +53,27 @@ SEEDS = [
 ]
 
 
-class _Answered(Api):
+class _Answered:
     def __init__(self, body):
         self._body = body
 
     async def call_patiently(self, _method, _fields, result, **_):
-        return self._read(Response(200, self._body), result)
+        return read_reply(Response(200, self._body), result)
 
 
 def run(data):
     """Returns the events."""
     try:
         updates = trio.run(Poller("telegram", _Answered(data), BOT, None, Timing())._poll, 0)
-    except (NetError, Refused):
+    except (NetError, ApiError):
         return []
-    groups = batches.grouped(updates)
+    groups = polling.group_albums(updates)
     assert sum(map(len, groups)) == len(updates)
-    batches.elsewhere(batches.without_cut_album(updates), batches.growing(updates, NOW))
+    polling.in_other_chats(polling.without_cut_album(updates), polling.unfinished_albums(updates, NOW))
     for update in updates:
-        assert len(batches.after(updates, batches.bookmark(update))) < len(updates)
+        assert len(polling.after_bookmark(updates, polling.bookmark(update))) < len(updates)
         assert update.update_id + 1 > update.update_id, "no offset could confirm it"
-    events = [event for group in groups if (event := Reader("telegram", BOT).read(group, NOW))]
+    events = [event for group in groups if (event := UpdateReader("telegram", BOT).read(group, NOW))]
     for event in events:
         check_event(event)
         is_pairing(event)

@@ -1,9 +1,11 @@
-"""Feishu's HTTP API, and the tenant token that it wants. Calls raise `ApiError` or `NetError`."""
+"""Feishu's HTTP API: its calls, the tenant token that they need, and what its error codes mean."""
 
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 import msgspec
@@ -11,77 +13,122 @@ import trio
 from msgspec import Struct
 
 from claw.config.channels import Channel
-from claw.links.feishu.codes import STALE_TOKEN, ApiError, NoToken
+from claw.core.link import SendLater, SendRefused, SendTooLong
+from claw.links.sender import ServiceError
+from claw.links.session import HttpSession
 from claw.net.errors import NetError
-from claw.net.http import Response, Upload, open_client, request, stream
+from claw.net.http import Response, Upload, stream
 
-RENEW_EARLY = 600.0  # seconds
-MAX_REPLY_BYTES = 2**20  # a reply repeats the message, which holds 150 KB at most
-UPLOAD_TIMEOUT = 300.0
 MESSAGES = "/im/v1/messages"
-_JSON = {"Content-Type": "application/json; charset=utf-8"}
+TIMEOUT = 10.0  # seconds
+RENEW_EARLY = 600.0  # seconds before a token expires
+MAX_REPLY_BYTES = 2**20  # a reply repeats the message, which holds 150 KB at most
+USUAL_WAIT = 1.0  # seconds, when a rate limit names none
+MAX_WAIT = 3600.0
+
+BAD_CREDENTIALS = frozenset({10003, 10005, 10014, 10015, 20002})
+STALE_TOKEN = frozenset({99991661, 99991663, 99991664, 99991668})
+THROTTLED = frozenset({99991400, 230020})
+TOO_LONG = 230025
+BAD_CONTENT = frozenset({230099, 230001, 11310})
+TARGET_GONE = frozenset({230011, 230019, 230110})  # recalled, its topic deleted, or itself deleted
+# Not in the chat, out of the app's reach, no permission, screened out, too old to update.
+_FORBIDDEN = frozenset({230002, 230013, 230027, 99991672, 230022, 230028, 230031})
+_BAD_FILE = frozenset({234001, 234006, 234010, 234011})
+_FINAL = _FORBIDDEN | _BAD_FILE | BAD_CONTENT | TARGET_GONE
+_STILL_SENDING = 230049  # an earlier try with this uuid
 
 T = TypeVar("T")
 
 
 class _Outcome(Struct):
+    """The code in every answer, which is 0 for success."""
+
     code: int
 
 
 class _Token(Struct):
+    """A tenant token, and the seconds for which it lasts."""
+
     tenant_access_token: str
     expire: float
 
 
+class ApiError(ServiceError):
+    """An error that Feishu answered with. It may come under any HTTP status, 200 included.
+
+    Its text leaves out Feishu's own message, which may quote the request.
+    """
+
+    def __init__(self, status: int, code: int, headers: Mapping[str, str]) -> None:
+        super().__init__(f"Feishu answered with {f'code {code}' if code else f'status {status}'}")
+        self.status = status
+        self.code = code
+        self.retry_after = _retry_after(headers) if status == 429 or code in THROTTLED else None
+
+    @property
+    def is_temporary(self) -> bool:
+        """The outbox retries an unknown code too, but where there is a fallback, that goes first."""
+        if self.code in _FINAL or self.code == TOO_LONG:
+            return False
+        hopeful = self.code in STALE_TOKEN or self.code in (0, _STILL_SENDING)
+        return hopeful or self.retry_after is not None or self.status >= 500
+
+    def for_outbox(self) -> SendLater | SendRefused:
+        if self.code == TOO_LONG:
+            return SendTooLong(self.code)
+        if self.code in _FINAL:
+            return SendRefused(self.code)
+        # The outbox gives an unknown code a number of tries, and an outage, which has none, any number.
+        return SendLater(0 if self.status >= 500 else self.code or self.status, after=self.retry_after)
+
+
+class NoToken(ApiError):
+    """A failure to get a token. That is not the request's fault, so whatever was to be sent is kept."""
+
+    @property
+    def is_temporary(self) -> bool:
+        return True
+
+    def for_outbox(self) -> SendLater:
+        return SendLater(after=self.retry_after)
+
+
 class Api:
+    """One app's client for the Open API. Every call raises `ApiError` or `NetError`, in bounded time."""
+
     def __init__(self, channel: Channel) -> None:
+        self.session = HttpSession(max_reply_bytes=MAX_REPLY_BYTES, timeout=TIMEOUT)
         self._channel = channel
         self._base = f"{channel.api_url}/open-apis"
-        self._client: httpx.AsyncClient | None = None
         self._token = ""
         self._renew_at = 0.0  # by the wall clock, which runs on while a laptop sleeps
         self._renewing = trio.Lock()
-        self._clock_lag = 0.0
-
-    def now(self) -> float:
-        """Unix seconds by Feishu's clock."""
-        return time.time() + self._clock_lag
-
-    @asynccontextmanager
-    async def keeping_connections(self) -> AsyncIterator[None]:
-        async with open_client(timeout=None) as self._client:
-            try:
-                yield
-            finally:
-                self._client = None
 
     async def call(
         self, method: str, path: str, body: object = None, *, reply: type[T], under: str = "data"
     ) -> T:
         """`under` names the field of the answer that holds the `reply`."""
-        content = None if body is None else msgspec.json.encode(body)
+        url = self._base + path
         return await self._authorized(
-            lambda bearer: self._request(method, self._base + path, headers=bearer | _JSON, body=content),
-            reply,
-            under,
+            lambda bearer: self.session.request(method, url, body, headers=bearer), reply, under
         )
 
     async def upload(self, path: str, form: Mapping[str, str], files: Mapping[str, Upload]) -> dict[str, Any]:
+        url = self._base + path
         return await self._authorized(
-            lambda bearer: self._request(
-                "POST", self._base + path, headers=bearer, form=form, files=files, timeout=UPLOAD_TIMEOUT
-            ),
-            dict[str, Any],
-            "data",
+            lambda bearer: self.session.upload(url, form, files, headers=bearer), dict[str, Any], "data"
         )
 
     async def find_endpoint(self, reply: type[T]) -> T:
-        body = msgspec.json.encode({"AppID": self._channel.app_id, "AppSecret": self._channel.app_secret})
+        """Ask for the address of a socket. This call takes the credentials themselves, not a token."""
+        body = {"AppID": self._channel.app_id, "AppSecret": self._channel.app_secret}
         url = f"{self._channel.api_url}/callback/ws/endpoint"
-        return _read(await self._request("POST", url, headers=_JSON, body=body), reply, "data")
+        return _read(await self.session.request("POST", url, body), reply, "data")
 
     @asynccontextmanager
     async def download(self, handle: str) -> AsyncIterator[AsyncIterator[bytes]]:
+        """A `Download`. It tries once more after a stale token or a rate limit."""
         for is_last_try in (False, True):
             token = await self._fresh_token()
             async with stream(f"{self._base}{MESSAGES}/{handle}", headers=_bearer(token)) as response:
@@ -90,13 +137,14 @@ class Api:
                     return
                 body = await anext(response.aiter_raw(MAX_REPLY_BYTES), b"")
             error = ApiError(response.status_code, _code_in(body) or 0, response.headers)
-            if is_last_try or not (self._drop_if_stale(token, error) or error.after):
+            if is_last_try or not (self._drop_if_stale(token, error) or error.retry_after):
                 raise error
-            await trio.sleep(error.after or 0)
+            await trio.sleep(error.retry_after or 0)
 
     async def _authorized(
         self, send: Callable[[dict[str, str]], Awaitable[Response]], reply: type[T], under: str
     ) -> T:
+        """Send with the token, and once more with a new one if Feishu calls it stale."""
         token = await self._fresh_token()
         try:
             return _read(await send(_bearer(token)), reply, under)
@@ -117,9 +165,9 @@ class Api:
             return self._token
 
     async def _renew(self) -> None:
-        body = msgspec.json.encode({"app_id": self._channel.app_id, "app_secret": self._channel.app_secret})
+        body = {"app_id": self._channel.app_id, "app_secret": self._channel.app_secret}
         url = f"{self._base}/auth/v3/tenant_access_token/internal"
-        response = await self._request("POST", url, headers=_JSON, body=body)
+        response = await self.session.request("POST", url, body)
         try:
             token = _read(response, _Token, "")
         except ApiError as error:
@@ -127,11 +175,9 @@ class Api:
         self._token = token.tenant_access_token
         self._renew_at = time.time() + max(token.expire - RENEW_EARLY, 0)
 
-    async def _request(self, method: str, url: str, **options: Any) -> Response:
-        response = await request(method, url, max_bytes=MAX_REPLY_BYTES, client=self._client, **options)
-        if (date := response.date) is not None:
-            self._clock_lag = date - time.time()
-        return response
+
+def message_path(message_id: str) -> str:
+    return f"{MESSAGES}/{quote(message_id, safe='')}"
 
 
 def _bearer(token: str) -> dict[str, str]:
@@ -162,3 +208,11 @@ def _read(response: Response, reply: type[T], under: str) -> T:
             answer = msgspec.json.decode(response.body)
             return msgspec.convert((answer.get(under) or {}) if under else answer, reply)
     raise NetError("the answer was not one of Feishu's")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    try:
+        seconds = float(headers.get("x-ogw-ratelimit-reset", ""))
+    except ValueError:
+        return USUAL_WAIT
+    return min(seconds, MAX_WAIT) if math.isfinite(seconds) and seconds > 0 else USUAL_WAIT

@@ -1,4 +1,4 @@
-"""One socket: finding it, keeping it alive, and acknowledging what comes over it."""
+"""Feishu's WebSocket: finding it, keeping it alive, and acknowledging what comes over it."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -13,15 +13,14 @@ from msgspec import Struct
 from claw.core.link import LinkDown, LinkStopped
 from claw.core.log import log
 from claw.links.feishu import frames
-from claw.links.feishu.api import Api
-from claw.links.feishu.codes import ApiError
+from claw.links.feishu.api import Api, ApiError
 from claw.links.feishu.frames import Frame
 from claw.net.errors import UpgradeRefused
 from claw.net.websocket import WebSocket, open_websocket
 
 PING_EVERY = 120.0  # seconds, unless the server says otherwise
 PING_RANGE = (0.05, 600.0)
-_PASSING_CODES = (0, 1, 1000040343)
+_TEMPORARY_CODES = (0, 1, 1000040343)
 _TOO_MANY_CONNECTIONS = "1000040350"
 _CHECK_THE_APP = (
     "Check in the developer console that the app is self-built and enabled, "
@@ -32,26 +31,32 @@ Acknowledge = Callable[[bool], Awaitable[None]]  # given whether the event was t
 
 
 class _Config(Struct, rename="pascal"):
+    """The server's settings for a socket. They come with its address, and again in each pong."""
+
     ping_interval: float = 0
 
 
 class _Endpoint(Struct):
+    """Where to open a socket."""
+
     url: str = msgspec.field(name="URL")
     config: _Config | None = msgspec.field(name="ClientConfig", default=None)
 
 
 class Connection:
+    """One open socket. `keep_pinging` and `read` each run in a task for as long as it lasts."""
+
     def __init__(self, socket: WebSocket, service: int, config: _Config | None) -> None:
         self._socket = socket
         self._service = service
         self._ping_every = PING_EVERY
-        self._rest = trio.CancelScope()
+        self._ping_pause = trio.CancelScope()
         self._adopt(config)
 
     async def keep_pinging(self) -> NoReturn:
         while True:
             await self._socket.send(frames.ping(self._service))
-            with trio.move_on_after(self._ping_every) as self._rest:
+            with trio.move_on_after(self._ping_every) as self._ping_pause:
                 await trio.sleep_forever()
 
     async def read(self, take: Callable[[bytes, Acknowledge], None]) -> NoReturn:
@@ -82,12 +87,15 @@ class Connection:
             least, most = PING_RANGE
             self._ping_every = min(max(config.ping_interval, least), most)
             # A shorter interval shortens the silence that we bear, so the next ping must come sooner too.
-            self._rest.deadline = min(self._rest.deadline, trio.current_time() + self._ping_every)
+            self._ping_pause.deadline = min(self._ping_pause.deadline, trio.current_time() + self._ping_every)
 
 
 @asynccontextmanager
 async def connect(api: Api) -> AsyncIterator[Connection]:
-    """Each address holds a ticket that works once. Raises `LinkDown`, `LinkStopped` or `NetError`."""
+    """Open a socket. It needs a new address each time, since the ticket in one works once.
+
+    Raises `LinkDown`, `LinkStopped` or `NetError`.
+    """
     endpoint = await _find_endpoint(api)
     service = parse_qs(endpoint.url.partition("?")[2]).get("service_id", [""])[0]
     if not (service.isdecimal() and len(service) <= 10):
@@ -103,7 +111,7 @@ async def _find_endpoint(api: Api) -> _Endpoint:
     try:
         return await api.find_endpoint(_Endpoint)
     except ApiError as error:
-        if error.status != 200 or error.code in _PASSING_CODES or error.after:
+        if error.status != 200 or error.code in _TEMPORARY_CODES or error.retry_after:
             raise LinkDown(f"{error}, and gave no socket address.") from None
         raise LinkStopped(f"{error}, and gave no socket address. {_CHECK_THE_APP}") from None
 

@@ -1,4 +1,4 @@
-"""The words and files in a message's `content`, which is JSON in a string."""
+"""The text and files in a message's `content`, which is JSON in a string."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,13 +9,15 @@ import msgspec
 from msgspec import Struct
 
 from claw.core.files import Attachment
-from claw.delivery.fences import code_block
+from claw.delivery.markdown import code_block
 
 _MENTION = re.compile(r"@_(?:user_\d+|all)")
 _MENTION_TAG = re.compile(r'<at user_id="([^"<>]*)">([^<>]*)</at>')  # in a post's Markdown
 
 
 class Content(Struct, frozen=True):
+    """What claw can read of a message."""
+
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
 
@@ -36,6 +38,8 @@ class _Node(Struct):
 
 
 class _Post(Struct):
+    """A rich-text message, as rows of elements in an older form, a newer one, or both."""
+
     title: str | None = None
     content: list[list[_Node]] | None = None
     content_v2: list[list[_Node]] | None = None
@@ -53,7 +57,7 @@ def read_content(kind: str, content: str, message_id: str, names: Mapping[str, s
             case "post":
                 return _read_post(value, message_id, names)
             case "interactive":
-                return Content("\n".join(_words_in(value)).strip())
+                return Content("\n".join(_texts_in(value)).strip())
     except (ValueError, RecursionError):
         pass
     return None
@@ -96,7 +100,7 @@ def _named(text: str, names: Mapping[str, str]) -> str:
 
 
 def _attachment(node: _Node, message_id: str) -> Attachment:
-    """Its handle is the end of its download's address."""
+    """An image or a file. Its handle is the end of its download's address."""
     kind, key = ("file", node.file_key) if node.file_key else ("image", node.image_key)
     if not key:
         raise ValueError("no key")
@@ -104,14 +108,14 @@ def _attachment(node: _Node, message_id: str) -> Attachment:
     return Attachment(node.file_name, handle=handle)
 
 
-def _words_in(card: object) -> Iterator[str]:
-    """Cards come in several forms, which all keep their words under these names."""
+def _texts_in(card: object) -> Iterator[str]:
+    """The texts of a card. Cards come in several forms, which all keep them under the same names."""
     if isinstance(card, list):
         for element in card:
-            yield from _words_in(element)
+            yield from _texts_in(element)
     elif isinstance(card, dict) and card.get("tag") != "button":
         for name, value in card.items():
             if name in ("title", "text", "content") and isinstance(value, str):
                 yield value
             elif name != "config":
-                yield from _words_in(value)
+                yield from _texts_in(value)

@@ -1,4 +1,4 @@
-"""Feishu's JSON events, as claw's own."""
+"""Turning Feishu's JSON events into claw's own. Nothing here does I/O."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -15,7 +15,7 @@ UNREADABLE = "(The quoted message could not be read.)"
 
 
 class Bot(Struct, frozen=True):
-    """Who we are."""
+    """Who we are: claw's account, and the app's bot."""
 
     account: str
     app_id: str
@@ -32,7 +32,7 @@ class Arrival(Struct, frozen=True):
 
 
 class ButtonValue(Struct, frozen=True):
-    """A button carries this, since a press names neither the kind of its chat nor its topic."""
+    """What a button carries, since a press names neither the kind of its chat nor its topic."""
 
     command: str
     kind: Literal["private", "group"]
@@ -40,10 +40,14 @@ class ButtonValue(Struct, frozen=True):
 
 
 class _User(Struct):
+    """A person or a bot, by the id that this app knows it under."""
+
     open_id: str | None = None
 
 
 class _Mention(Struct):
+    """Someone whom a message names. `key` stands for them in its text."""
+
     key: str = ""
     id: _User | str = ""  # a fetched message has the bare id
     name: str = ""
@@ -54,11 +58,15 @@ class _Mention(Struct):
 
 
 class _Sender(Struct):
+    """Who sent a received message."""
+
     sender_id: _User
     sender_type: str = "user"
 
 
 class _Message(Struct):
+    """A message, as an event brings it."""
+
     message_id: str
     chat_id: str
     chat_type: str
@@ -72,43 +80,61 @@ class _Message(Struct):
 
 
 class _Received(Struct):
+    """The event `im.message.receive_v1`."""
+
     sender: _Sender
     message: _Message
 
 
 class _Action(Struct):
+    """The button that was pressed."""
+
     value: ButtonValue
 
 
 class _Context(Struct):
+    """Where a button was pressed."""
+
     open_chat_id: str
 
 
 class _Press(Struct):
+    """The event `card.action.trigger`."""
+
     operator: _User
     action: _Action
     context: _Context
 
 
 class _Header(Struct):
+    """An event's id and type."""
+
     event_id: str
     event_type: str
 
 
 class _Envelope(Struct):
+    """Any event, with its body still undecoded."""
+
     header: _Header
     event: msgspec.Raw
 
 
 class _Author(Struct):
+    """Who sent a fetched message. For our own, it is the app's id."""
+
     id: str = ""
 
 
 class _Body(Struct):
+    """A fetched message's content."""
+
     content: str = ""
 
 
 class _Fetched(Struct):
+    """A message, as the API returns it by its id."""
+
     message_id: str
     msg_type: str = ""
     deleted: bool = False
@@ -118,6 +144,8 @@ class _Fetched(Struct):
 
 
 class FetchedMessages(Struct):
+    """The answer to fetching a message. The first item is the message itself."""
+
     items: list[_Fetched]
 
 
@@ -134,7 +162,7 @@ def read_event(payload: bytes, bot: Bot, now: float) -> Arrival | None:
 
 
 def read_quote(fetched: FetchedMessages, bot: Bot) -> Quote:
-    """Its sender is our open id if the message is our own."""
+    """A fetched message as a quote. Its sender is our open id if the message is our own."""
     if not fetched.items:
         return Quote("", UNREADABLE)
     item = fetched.items[0]
@@ -161,7 +189,7 @@ def _read_message(received: _Received, bot: Bot, now: float) -> Arrival | None:
     addressed = chat.kind == "private" or any(mention.who == bot.open_id for mention in mentions)
     content = read_content(message.message_type, message.content, ref.id, _names(mentions, bot))
     event: Message | Unsupported
-    # A card's words are whatever an app put there, so they may be quoted but are never a prompt.
+    # A card's text is whatever an app put there, so it may be quoted but is never a prompt.
     if content is None or message.message_type == "interactive":
         event = Unsupported(chat=chat, ref=ref, age=age, from_bot=from_bot, addressed=addressed)
     else:
@@ -191,7 +219,7 @@ def _read_press(press: _Press, event_id: str, bot: Bot, now: float) -> Arrival |
 
 
 def _names(mentions: Sequence[_Mention], bot: Bot) -> Mapping[str, str]:
-    """Our own mention becomes nothing."""
+    """What to write for each mention, by its key and by its open id. Our own becomes nothing."""
     return {
         key: "" if mention.who == bot.open_id else f"@{mention.name}"
         for mention in mentions

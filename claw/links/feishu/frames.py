@@ -17,13 +17,18 @@ PIECES_LAST = 5.0  # seconds after an event's latest piece
 
 @dataclass
 class Header(BaseMessage):
+    """One of a frame's named values."""
+
     key: Annotated[str, Field(1)] = ""
     value: Annotated[str, Field(2)] = ""
 
 
 @dataclass
 class Frame(BaseMessage):
-    """The first four fields are required, so they are written even when zero. None is not written."""
+    """One message on the socket.
+
+    The first four fields are required, so they are written even when zero. None is not written.
+    """
 
     seq_id: Annotated[uint, Field(1)] = uint(0)  # noqa: RUF009
     log_id: Annotated[uint, Field(2)] = uint(0)  # noqa: RUF009
@@ -40,7 +45,7 @@ class Frame(BaseMessage):
 
 
 def read_frame(data: bytes | str) -> Frame | None:
-    """None if it is no frame."""
+    """The frame in a socket's message, or None if it holds none."""
     try:
         return read_record(Frame, data) if isinstance(data, bytes) else None
     except ValueError:
@@ -60,13 +65,15 @@ def ack(frame: Frame, *, taken: bool, seconds: float) -> bytes:
 
 @dataclass
 class _Partial:
+    """An event of which some pieces have come."""
+
     total: int
     touched: float = 0.0
     pieces: dict[int, bytes] = field(default_factory=dict)
 
 
 class Joiner:
-    """What is dropped here was never acknowledged, so Feishu sends it again."""
+    """Joins the pieces of split events. What it drops was never acknowledged, so Feishu sends it again."""
 
     def __init__(self) -> None:
         self._partials: dict[str, _Partial] = {}  # the one touched longest ago comes first

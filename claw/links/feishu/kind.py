@@ -14,7 +14,7 @@ def _make_link(channel: Channel) -> ChannelLink:
 
 
 async def _verify(channel: Channel) -> str:
-    from claw.links.feishu.verify import verify
+    from claw.links.feishu.link import verify
 
     return await verify(channel)
 

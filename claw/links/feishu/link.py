@@ -1,85 +1,97 @@
-"""Feishu and Lark as a `Link`."""
+"""One Feishu or Lark app as a `Link`, and the check of its credentials."""
 
 from typing import NoReturn
 
 import trio
+from msgspec import Struct
 
 from claw.config.channels import Channel
 from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
 from claw.core.keys import ChatKey
-from claw.core.link import Abilities, LinkDown, Port, SendLater
-from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
-from claw.core.recent import Recent
+from claw.core.link import LinkDown, LinkStopped, Port
+from claw.core.outbound import Outbound
 from claw.links.feishu import render
-from claw.links.feishu.api import Api
-from claw.links.feishu.codes import ApiError
+from claw.links.feishu.api import BAD_CREDENTIALS, Api, ApiError, NoToken
 from claw.links.feishu.connection import connect
-from claw.links.feishu.intake import Intake
-from claw.links.feishu.sending import Sender
-from claw.links.feishu.topics import Topics
-from claw.links.feishu.verify import identify
+from claw.links.feishu.events import Bot
+from claw.links.feishu.kind import FEISHU
+from claw.links.feishu.receiving import KnownMessages, Receiver
+from claw.links.feishu.sending import FeishuMessages
+from claw.links.sender import Sender
 from claw.net.errors import NetError
 
-# Feishu allows an app 1,000 sends a minute, and a chat 5 a second. The gaps leave room for a burst.
-ABILITIES = Abilities(
-    sends_per_second=16,
-    chat_gap=0.4,
-    group_gap=0.4,
-    preview_every=1.0,
-    edits_previews=True,
-    wants_keys=True,
-    buttons=True,
+_CHECK_CREDENTIALS = (
+    "Check appId and appSecret against Credentials & Basic Info in the developer console; "
+    "an app made on Lark needs Lark's apiUrl."
 )
+_ADD_A_BOT = "Add the Bot feature to the app in the developer console, and publish a version."
 
 
 class FeishuLink:
+    """The link to one app: it receives over a WebSocket, and sends through the shared sender."""
+
+    abilities = FEISHU.abilities
+
     def __init__(self, channel: Channel) -> None:
-        self.abilities = ABILITIES
         self._channel = channel
         self._api = Api(channel)
-        self._topics = Topics()
-        self._is_ours: Recent[str, bool] = Recent()
-        self._sender = Sender(self._api, self._topics, self._is_ours)
+        self._known = KnownMessages()
+        self._sender = Sender(FeishuMessages(self._api, self._known))
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
-        self._topics.load(port)
-        try:
-            async with self._api.keeping_connections():
-                await self._serve(port)
-        except NetError as error:
-            raise LinkDown(f"The connection to Feishu failed: {error}.") from None
+        self._known.load(port)
+        async with self._api.session.connection("The connection to Feishu failed"):
+            bot = await _identify(self._api, self._channel)
+            async with connect(self._api) as connection:
+                with ungrouped(ClawError):
+                    async with trio.open_nursery() as nursery:
+                        receiver = Receiver(self._api, bot, port, self._known, nursery)
+                        nursery.start_soon(connection.keep_pinging)
+                        port.connected()
+                        await connection.read(receiver.take)
 
     def split(self, markdown: str) -> list[str]:
         return render.split(markdown)
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
-        try:
-            match item:
-                case Text():
-                    await self._sender.say(chat, item)
-                case File():
-                    await self._sender.send_file(chat, item)
-                case Question():
-                    await self._sender.ask(chat, item)
-                case Settled():
-                    await self._sender.settle(chat, item)
-                case Progress():
-                    await self._sender.previews.show(chat, item)
-                case Ended():
-                    await self._sender.previews.end(chat, item)
-        except NetError:
-            raise SendLater from None
-        except ApiError as error:
-            raise error.for_outbox() from None
+        await self._sender.send(chat, item)
 
-    async def _serve(self, port: Port) -> NoReturn:
-        bot = await identify(self._api, self._channel)
-        async with connect(self._api) as connection:
-            with ungrouped(ClawError):
-                async with trio.open_nursery() as nursery:
-                    intake = Intake(self._api, bot, port, self._topics, self._is_ours, nursery)
-                    nursery.start_soon(connection.keep_pinging)
-                    port.connected()
-                    await connection.read(intake.take)
+
+class _BotInfo(Struct):
+    """Feishu's answer about the app's bot. It is empty if the app has none."""
+
+    open_id: str = ""
+    app_name: str = ""
+
+
+async def verify(channel: Channel) -> str:
+    """Check the app's credentials, and return the bot's name. Raises `ClawError`."""
+    return (await _identify(Api(channel), channel)).name
+
+
+async def _identify(api: Api, channel: Channel) -> Bot:
+    """Learn who the bot is. Raises `LinkDown` or `LinkStopped`.
+
+    This comes before the socket, whose endpoint reports bad credentials as a temporary fault.
+    """
+    try:
+        info = await api.call("GET", "/bot/v3/info", reply=_BotInfo, under="bot")
+    except NetError as error:
+        raise LinkDown(f"Feishu could not be reached: {error}. Check the network and apiUrl.") from None
+    except ApiError as error:
+        if error.code in BAD_CREDENTIALS:
+            raise LinkStopped(
+                f"Feishu rejected the app's credentials (code {error.code}). {_CHECK_CREDENTIALS}"
+            ) from None
+        if error.status >= 500 or error.retry_after:
+            raise LinkDown(f"{error}. Try again later.") from None
+        if not error.code:
+            raise LinkDown(f"{error}. Check apiUrl.") from None
+        raise LinkDown(
+            f"{error}. {_CHECK_CREDENTIALS if isinstance(error, NoToken) else _ADD_A_BOT}"
+        ) from None
+    if not info.open_id:
+        raise LinkDown(f"The app has no bot. {_ADD_A_BOT}")
+    return Bot(channel.account, channel.app_id, info.open_id, info.app_name or channel.app_id)

@@ -7,8 +7,7 @@ from urllib.parse import quote
 
 from msgspec import json
 
-from claw.delivery.fences import code_block
-from claw.delivery.markdown import split_markdown
+from claw.delivery.markdown import code_block, split_markdown
 from claw.delivery.markdown_blocks import Block, Line, Span, encodable, read_blocks, records, text_of
 
 MAX_REQUEST = 24_000  # bytes
@@ -31,7 +30,7 @@ _TEXT_TAG = re.compile(r"<(?=/?[bius]>)")  # a text message would take these for
 
 
 def render(markdown: str) -> list[Element]:
-    """OpenRoundtables past the fifth are written out row by row. No part from `split` has that many."""
+    """A card's elements. Tables past the fifth are written out row by row; `split` makes no such part."""
     return _elements(read_blocks(markdown))
 
 

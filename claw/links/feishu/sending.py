@@ -1,129 +1,78 @@
-"""Putting texts, cards and files into a chat. Calls raise `ApiError` or `NetError`."""
+"""Writing to a Feishu chat: the Open API's side of the shared sender."""
 
 import hashlib
 import secrets
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 
 from claw.core.files import PICTURE_TYPES
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Button, File, Question, Settled, Text
-from claw.core.recent import Recent
-from claw.delivery.previews import EditedPreviews
-from claw.links.feishu.api import MESSAGES, Api
-from claw.links.feishu.codes import BAD_CONTENT, TARGET_GONE, ApiError
+from claw.core.outbound import Button
+from claw.links.feishu.api import BAD_CONTENT, MESSAGES, TARGET_GONE, Api, ApiError, message_path
 from claw.links.feishu.events import PRESS, ButtonValue
-from claw.links.feishu.render import card, plain, render
-from claw.links.feishu.topics import Topics
-
-MAX_IMAGE_BYTES = 10 * 10**6
+from claw.links.feishu.receiving import KnownMessages
+from claw.links.feishu.render import Element, card, plain, render
+from claw.links.sender import Draft, FormatRejected, MessageApi
+from claw.net.http import Upload
 
 
 class _Sent(Struct):
+    """Feishu's answer to a new message."""
+
     message_id: str
 
 
-class Sender:
-    """It outlives connections, so that a preview or a question can still be edited after one is lost."""
+class FeishuMessages(MessageApi[str]):
+    """An app's messages. A formatted one is a card, and only a card can be edited or have buttons."""
 
-    def __init__(self, api: Api, topics: Topics, is_ours: Recent[str, bool]) -> None:
+    picture_types = PICTURE_TYPES
+    plain_is_editable = False
+
+    def __init__(self, api: Api, known: KnownMessages) -> None:
         self._api = api
-        self._topics = topics
-        self._is_ours = is_ours
-        self._questions = Recent[str, str]()  # the message that shows each, until it is settled
-        self.previews = EditedPreviews(self._start_preview, self._edit, self._recall)
+        self._known = known
 
-    async def say(self, chat: ChatKey, text: Text) -> None:
-        await self._post_card(chat, render(text.markdown), text.markdown, text.key, text.reply_to)
-
-    async def ask(self, chat: ChatKey, question: Question) -> None:
-        elements = [*render(question.markdown), *(_button(chat, button) for button in question.buttons)]
-        typed = "".join(f"\n\n{button.label}: {button.command}" for button in question.buttons)
-        if message_id := await self._post_card(chat, elements, question.markdown + typed, question.id):
-            self._questions[question.id] = message_id
-
-    async def settle(self, chat: ChatKey, settled: Settled) -> None:
-        message_id = self._questions.get(settled.id)
+    async def post(self, chat: ChatKey, draft: Draft) -> str:
+        if draft.is_plain:
+            return await self._post(chat, "text", {"text": plain(draft.markdown)}, draft.key, draft.reply_to)
+        elements = [*render(draft.markdown), *(_button(chat, button) for button in draft.buttons)]
         try:
-            if message_id:
-                await self._edit(chat, message_id, f"{settled.markdown}\n\n{settled.outcome}")
+            return await self._post(chat, "interactive", card(elements), draft.key, draft.reply_to)
         except ApiError as error:
-            if error.may_pass:
-                raise
-            message_id = None
-        if not message_id:
-            await self.say(chat, Text(settled.outcome, key=f"{settled.id}:settled"))
-        self._questions.pop(settled.id, None)
+            if error.code in BAD_CONTENT:
+                raise FormatRejected(error.code) from None
+            raise
 
-    async def send_file(self, chat: ChatKey, file: File) -> None:
-        if file.media_type in PICTURE_TYPES and file.size <= MAX_IMAGE_BYTES:
-            try:
-                uploaded = await self._upload("image", {"image_type": "message"}, file)
-            except ApiError as error:
-                if error.may_pass:
-                    raise
-                # Such as one with too many pixels, which is still good as a file.
-            else:
-                await self._post(chat, "image", uploaded, file.key)
-                return
-        uploaded = await self._upload("file", {"file_type": "stream", "file_name": file.name}, file)
-        await self._post(chat, "file", uploaded, file.key)
+    async def edit(self, chat: ChatKey, message: str, draft: Draft) -> None:
+        body = {"content": _as_string(card(render(draft.markdown)))}
+        await self._api.call("PATCH", message_path(message), body, reply=object)
 
-    async def _upload(self, kind: str, form: Mapping[str, str], file: File) -> dict[str, Any]:
-        with Path(file.path).open("rb") as content:  # noqa: ASYNC230 (a local copy, read a little at a time)
-            data = await self._api.upload(
-                f"/im/v1/{kind}s", form, {kind: (file.name, content, file.media_type)}
-            )
-        return {f"{kind}_key": data.get(f"{kind}_key")}
+    async def delete(self, chat: ChatKey, message: str) -> None:
+        await self._api.call("DELETE", message_path(message), reply=object)
 
-    async def _start_preview(self, chat: ChatKey, ref: MessageRef, markdown: str) -> str:
-        reply_to = None if chat.kind == "private" else ref
-        return await self._post(chat, "interactive", card(render(markdown)), f"{ref.id}:preview", reply_to)
-
-    async def _edit(self, chat: ChatKey, message_id: str, markdown: str) -> None:
-        body = {"content": _as_string(card(render(markdown)))}
-        await self._api.call("PATCH", _path(message_id), body, reply=object)
-
-    async def _recall(self, chat: ChatKey, message_id: str) -> None:
+    async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
+        kind = "image" if as_picture else "file"
+        form = {"image_type": "message"} if as_picture else {"file_type": "stream", "file_name": upload[0]}
         try:
-            await self._api.call("DELETE", _path(message_id), reply=object)
+            uploaded = await self._api.upload(f"/im/v1/{kind}s", form, {kind: upload})
         except ApiError as error:
-            if error.may_pass:  # or else the preview stays, which is no reason to hold up the chat
-                raise
-
-    async def _post_card(
-        self,
-        chat: ChatKey,
-        elements: list[dict[str, Any]],
-        markdown: str,
-        key: str,
-        reply_to: MessageRef | None = None,
-    ) -> str | None:
-        """The card's id, or None if Feishu rejected it and `markdown` went as plain text."""
-        try:
-            return await self._post(chat, "interactive", card(elements), key, reply_to)
-        except ApiError as error:
-            if error.code not in BAD_CONTENT:
-                raise
-        await self._post(chat, "text", {"text": plain(markdown)}, key, reply_to)
-        return None
+            if as_picture and not error.is_temporary:  # such as one with too many pixels
+                raise FormatRejected(error.code) from None
+            raise
+        await self._post(chat, kind, {f"{kind}_key": uploaded.get(f"{kind}_key")}, key)
 
     async def _post(
         self, chat: ChatKey, kind: str, content: object, key: str, reply_to: MessageRef | None = None
     ) -> str:
-        """Reply to the first target that is still there, or else send afresh."""
+        """Reply to the first target that is still there, or else send a message that replies to none."""
         key = key or secrets.token_hex()
         body = {"msg_type": kind, "content": _as_string(content)}
         quoted = [reply_to.id] if reply_to and not reply_to.id.startswith(PRESS) else []
-        for target in dict.fromkeys([*quoted, *self._topics.anchors(chat.topic)]):
+        for target in dict.fromkeys([*quoted, *self._known.reply_targets(chat.topic)]):
             reply = {**body, "reply_in_thread": bool(chat.topic), "uuid": _uuid(key, kind, "reply")}
             try:
-                return await self._create(f"{_path(target)}/reply", reply)
+                return await self._create(f"{message_path(target)}/reply", reply)
             except ApiError as error:
                 if error.code not in TARGET_GONE:
                     raise
@@ -133,11 +82,11 @@ class Sender:
 
     async def _create(self, path: str, body: object) -> str:
         sent = await self._api.call("POST", path, body, reply=_Sent)
-        self._is_ours[sent.message_id] = True
+        self._known.is_ours[sent.message_id] = True
         return sent.message_id
 
 
-def _button(chat: ChatKey, button: Button) -> dict[str, Any]:
+def _button(chat: ChatKey, button: Button) -> Element:
     value = ButtonValue(button.command, "private" if chat.kind == "private" else "group", chat.topic)
     return {
         "tag": "button",
@@ -148,12 +97,8 @@ def _button(chat: ChatKey, button: Button) -> dict[str, Any]:
 
 
 def _uuid(*parts: str) -> str:
-    """A fallback has its own, lest Feishu take it for a repeat of the request that it rejected."""
+    """The id by which Feishu drops a repeat. A fallback has its own, or it would count as one."""
     return hashlib.blake2s("\0".join(parts).encode(), digest_size=16).hexdigest()
-
-
-def _path(message_id: str) -> str:
-    return f"{MESSAGES}/{quote(message_id, safe='')}"
 
 
 def _as_string(content: object) -> str:

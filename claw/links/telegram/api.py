@@ -1,43 +1,40 @@
 """Calls to the Bot API. The token is in every URL, so no error quotes one, or the server's own words."""
 
-import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from http import HTTPStatus
+from typing import TypeVar
 from urllib.parse import quote
 
-import httpx
 import msgspec
 import trio
 from msgspec import Raw, Struct
 
 from claw.config.channels import Channel
 from claw.core.errors import ClawError
-from claw.links.telegram.wire import Stored
+from claw.core.link import SendLater, SendRefused, SendTooLong
+from claw.links.sender import ServiceError
+from claw.links.session import HttpSession
+from claw.links.telegram.wire import FileInfo
 from claw.net import http
 from claw.net.errors import NetError
 
-TIMEOUT = 20.0
-UPLOAD_TIMEOUT = 300.0
+TIMEOUT = 20.0  # seconds
 MAX_REPLY_BYTES = 16 * 2**20  # a hundred long messages and their quotes, with every character escaped
-BAD_TOKEN = (
-    "Telegram rejected the bot's token. Get the current one from @BotFather, "
-    "and enter it with `claw channel add telegram`."
-)
-WEBHOOK = (
-    "This bot has a webhook, so another program gets its messages. Give claw a bot of its own, "
-    "or remove the webhook with the Bot API's deleteWebhook."
-)
 
 T = TypeVar("T")
 
 
 class _Advice(Struct, frozen=True):
+    """The API's `ResponseParameters`: what to do about an error."""
+
     retry_after: float | None = None
     migrate_to_chat_id: int | None = None
 
 
 class _Reply(Struct, frozen=True):
+    """The envelope of every answer."""
+
     ok: bool
     result: Raw = Raw(b"null")
     error_code: int = 0
@@ -45,8 +42,8 @@ class _Reply(Struct, frozen=True):
     parameters: _Advice = _Advice()
 
 
-class Refused(ClawError):
-    """Telegram said no. Like a `NetError`'s, the text is a clause that is safe to log."""
+class ApiError(ServiceError):
+    """An error that Telegram answered with. Only its description tells many of them apart."""
 
     def __init__(self, code: int, description: str = "", advice: _Advice | None = None) -> None:
         super().__init__(f"Telegram answered with error {code}")
@@ -55,45 +52,49 @@ class Refused(ClawError):
         self.moved_to = advice.migrate_to_chat_id if advice else None
         self._description = description.casefold().replace("_", " ")
 
-    @property
-    def is_bad_token(self) -> bool:
-        return self.code in (401, 404)
-
     def says(self, *phrases: str) -> bool:
         return any(phrase in self._description for phrase in phrases)
 
+    @property
+    def is_bad_token(self) -> bool:
+        return self.code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
+
+    @property
+    def blames_topic(self) -> bool:
+        return self.says("thread not found", "topic closed", "topic deleted")
+
+    @property
+    def blames_content(self) -> bool:
+        """Bad markup and bad pictures are described in many ways, so this names what else a 400 can mean."""
+        elsewhere = self.moved_to or self.blames_topic or self.says("not modified", "not found")
+        return self.code == HTTPStatus.BAD_REQUEST and not elsewhere
+
+    def for_outbox(self) -> SendLater | SendRefused:
+        if self.retry_after is not None:
+            return SendLater(self.code, after=self.retry_after)
+        is_outage = self.code == HTTPStatus.TOO_MANY_REQUESTS or self.code >= HTTPStatus.INTERNAL_SERVER_ERROR
+        if is_outage or self.is_bad_token:
+            return SendLater()  # with no code the item is kept for good: for a new token, if need be
+        return SendTooLong(self.code) if self.says("too long") else SendRefused(self.code)
+
 
 class Api:
-    """Every call raises `Refused` or `NetError`, in bounded time."""
+    """One bot's client for the Bot API. Every call raises `ApiError` or `NetError`, in bounded time."""
 
     def __init__(self, channel: Channel, timeout: float = TIMEOUT) -> None:
-        self._timeout = timeout
+        self.session = HttpSession(max_reply_bytes=MAX_REPLY_BYTES, timeout=timeout)
         self._base = channel.api_url
         self._bot = "bot" + quote(channel.token, safe=":")
-        self._client: httpx.AsyncClient | None = None
-        self._clock: tuple[float, float] | None = None  # the server's time, and Trio's at that moment
 
     def now(self) -> float:
-        """The server's time in whole seconds, as its dates are. Ours, if it sends no `Date` header."""
-        if self._clock is None:
-            return int(time.time())
-        told, heard_at = self._clock
-        return told + int(trio.current_time() - heard_at)
-
-    @asynccontextmanager
-    async def keeping_connections(self) -> AsyncIterator[None]:
-        async with http.open_client(timeout=None) as self._client:
-            try:
-                yield
-            finally:
-                self._client = None
+        """The server's time in whole seconds, as its dates are."""
+        return int(self.session.now())
 
     async def call(
         self, method: str, fields: Mapping[str, object], result: type[T], *, timeout: float | None = None
     ) -> T:
-        body, headers = msgspec.json.encode(fields), {"Content-Type": "application/json"}
-        response = await self._post(method, headers=headers, body=body, timeout=timeout or self._timeout)
-        return self._read(response, result)
+        response = await self.session.request("POST", self._url(method), fields, timeout=timeout)
+        return read_reply(response, result)
 
     async def call_patiently(
         self, method: str, fields: Mapping[str, object], result: type[T], *, timeout: float | None = None
@@ -102,24 +103,24 @@ class Api:
         while True:
             try:
                 return await self.call(method, fields, result, timeout=timeout)
-            except Refused as refusal:
-                if refusal.retry_after is None:
+            except ApiError as error:
+                if error.retry_after is None:
                     raise
-                await trio.sleep(max(refusal.retry_after, 1))
+                await trio.sleep(max(error.retry_after, 1))
 
     async def upload(
         self, method: str, fields: Mapping[str, object], files: Mapping[str, http.Upload]
     ) -> None:
         form = {name: str(value) for name, value in fields.items()}
-        self._read(await self._post(method, form=form, files=files, timeout=UPLOAD_TIMEOUT), object)
+        read_reply(await self.session.upload(self._url(method), form, files), object)
 
     @asynccontextmanager
     async def download(self, file_id: str) -> AsyncIterator[AsyncIterator[bytes]]:
         """A `Download`. The address lasts only an hour, so it is asked for now."""
         try:
-            path = (await self.call_patiently("getFile", {"file_id": file_id}, Stored)).file_path
-        except Refused as refusal:
-            if refusal.says("too big"):
+            path = (await self.call_patiently("getFile", {"file_id": file_id}, FileInfo)).file_path
+        except ApiError as error:
+            if error.says("too big"):
                 raise ClawError("Telegram gives bots no file over 20 MB") from None
             raise
         if path.startswith("/"):
@@ -131,19 +132,18 @@ class Api:
             response.raise_for_status()
             yield response.aiter_raw()
 
-    async def _post(self, method: str, **options: Any) -> http.Response:
-        url = f"{self._base}/{self._bot}/{method}"
-        return await http.request("POST", url, max_bytes=MAX_REPLY_BYTES, client=self._client, **options)
+    def _url(self, method: str) -> str:
+        return f"{self._base}/{self._bot}/{method}"
 
-    def _read(self, response: http.Response, result: type[T]) -> T:
-        if (date := response.date) is not None:
-            self._clock = date, trio.current_time()
-        try:
-            reply = msgspec.json.decode(response.body, type=_Reply)
-            if reply.ok:
-                return msgspec.json.decode(reply.result, type=result)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            if response.status == httpx.codes.REQUEST_ENTITY_TOO_LARGE:  # from the web server in front
-                raise Refused(response.status) from None
-            raise NetError(f"the answer, with status {response.status}, is not the Bot API's") from None
-        raise Refused(reply.error_code or response.status, reply.description, reply.parameters)
+
+def read_reply(response: http.Response, result: type[T]) -> T:
+    """The result in a response. Raises `ApiError`, or `NetError` if the response is not the Bot API's."""
+    try:
+        reply = msgspec.json.decode(response.body, type=_Reply)
+        if reply.ok:
+            return msgspec.json.decode(reply.result, type=result)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        if response.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:  # from the web server in front
+            raise ApiError(response.status) from None
+        raise NetError(f"the answer, with status {response.status}, is not the Bot API's") from None
+    raise ApiError(reply.error_code or response.status, reply.description, reply.parameters)

@@ -1,18 +1,29 @@
-"""Turning Telegram's updates into claw's events. Pure."""
+"""Turning Telegram's updates into claw's events. Nothing here does I/O."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from claw.core.files import Attachment
 from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import ChatKey, MessageRef
-from claw.links.telegram import words
-from claw.links.telegram.wire import Post, Press, Update, User
+from claw.delivery.markdown import code_block
+from claw.links.telegram.wire import Entity, Post, Press, Update, User
+
+_AFTER_MENTION = re.compile(r"[,:，：]?[^\S\n]*")
 
 
-class Reader:
+class _PostText(NamedTuple):
+    """What a post says, and whom it names."""
+
+    text: str
+    names_us: bool  # by a mention, or by a command that names no other bot
+    for_another_bot: bool
+
+
+class UpdateReader:
     """Reads the updates of one bot. `now` is always Unix seconds by the server's clock."""
 
     def __init__(self, account: str, bot: User) -> None:
@@ -20,7 +31,7 @@ class Reader:
         self._bot = bot
 
     def read(self, updates: Sequence[Update], now: float) -> Message | Unsupported | None:
-        """`updates` is a single one, or an album's. None if nobody said anything."""
+        """The event for a single update, or for all of an album's. None if nobody said anything."""
         if press := updates[0].callback_query:
             return self._read_press(press, now)
         posts = [update.message for update in updates if update.message]
@@ -38,7 +49,7 @@ class Reader:
         chat, sender = self._chat(first), _sender(first)
         if chat is None or sender in ("", str(self._bot.id)):
             return None
-        said = [words.read(post, self._bot) for post in posts]
+        said = [_read_text(post, self._bot) for post in posts]
         common: dict[str, Any] = {
             "chat": chat,
             "ref": MessageRef(_message_id(self._bot, first), sender, first.date),
@@ -52,7 +63,7 @@ class Reader:
         if not (files or first.text):
             return None
         text = "\n".join(part.text for part in said if part.text)
-        if origin := first.forward_origin:  # someone else's words, so never a command
+        if origin := first.forward_origin:  # someone else's text, so never a command
             author = str(origin.sender_user.id) if origin.sender_user else ""
             return Message(**common, text="", quote=Quote(author, text) if text else None, attachments=files)
         quote = _quote(first)
@@ -69,7 +80,7 @@ class Reader:
         topic = str(post.message_thread_id) if in_topic else ""
         return ChatKey(self._account, "private" if private else "group", str(post.chat.id), topic)
 
-    def _is_for_us(self, post: Post, said: Sequence[words.Words]) -> bool:
+    def _is_for_us(self, post: Post, said: Sequence[_PostText]) -> bool:
         if post.forward_origin or any(part.for_another_bot for part in said):
             return False
         earlier = _replied_to(post)
@@ -126,3 +137,49 @@ def _attachments(post: Post) -> tuple[Attachment, ...]:
     if media is None or post.is_unreadable:  # an animation comes as a document too
         return ()
     return (Attachment(media.file_name, handle=media.file_id, size=media.file_size),)
+
+
+def _read_text(post: Post, bot: User) -> _PostText:
+    """Take our name out, and put back what the app moved into entities: fences and links' addresses."""
+    text = post.text or post.caption
+    units, ours = text.encode("utf-16-le"), f"@{bot.username}".casefold()
+
+    def cut(start: int, end: int | None = None) -> str:
+        return units[2 * start : None if end is None else 2 * end].decode("utf-16-le", "replace")
+
+    said, done, names_us, for_another_bot = "", 0, False, False
+    for entity in sorted(post.entities or post.caption_entities, key=lambda entity: entity.offset):
+        if entity.offset < done:
+            continue
+        end = entity.offset + entity.length
+        before, marked = said + cut(done, entity.offset), cut(entity.offset, end)
+        if _is_mention(entity, marked, bot):
+            names_us, marked = True, ""
+            if (gap := _AFTER_MENTION.match(cut(end))) and (not before or before[-1].isspace()):
+                end += gap.end()
+        elif entity.type == "bot_command":
+            command, at, name = marked.partition("@")
+            if (at + name).casefold() == ours:
+                names_us, marked = True, command
+            elif not before.strip():
+                names_us, for_another_bot = names_us or not at, bool(at)
+        elif entity.type == "text_link":
+            marked = f"{marked} ({entity.url})"
+        elif entity.type == "pre" and not (before + marked).lstrip().startswith("/"):
+            marked = _fenced(marked, entity.language, before, cut(end))
+        else:
+            continue
+        said, done = before + marked, end
+    return _PostText((said + cut(done)).strip(), names_us, for_another_bot)
+
+
+def _is_mention(entity: Entity, marked: str, bot: User) -> bool:
+    if entity.type == "text_mention":
+        return entity.user is not None and entity.user.id == bot.id
+    return entity.type == "mention" and marked.casefold() == f"@{bot.username}".casefold()
+
+
+def _fenced(code: str, language: str, before: str, after: str) -> str:
+    lead = "\n" if before and not before.endswith("\n") else ""
+    trail = "" if after.startswith("\n") else "\n"
+    return lead + code_block(code.removesuffix("\n"), language) + trail

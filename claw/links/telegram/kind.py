@@ -12,7 +12,7 @@ def _make_link(channel: Channel) -> ChannelLink:
 
 
 async def _verify(channel: Channel) -> str:
-    from claw.links.telegram.verify import verify
+    from claw.links.telegram.link import verify
 
     return await verify(channel)
 

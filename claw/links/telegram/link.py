@@ -1,60 +1,63 @@
-"""One Telegram bot as a `Link`."""
+"""One Telegram bot as a `Link`, and the check of its token."""
 
 from collections import deque
+from http import HTTPStatus
 from typing import NoReturn
 
 import trio
 
 from claw.config.channels import Channel
-from claw.core.errors import ungrouped
+from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
 from claw.core.keys import ChatKey
-from claw.core.link import Abilities, LinkDown, LinkStopped, Port
+from claw.core.link import LinkDown, LinkStopped, Port
 from claw.core.outbound import Outbound
+from claw.links.sender import Sender
 from claw.links.telegram import render
-from claw.links.telegram.api import BAD_TOKEN, WEBHOOK, Api, Refused
+from claw.links.telegram.api import Api, ApiError
+from claw.links.telegram.kind import TELEGRAM
 from claw.links.telegram.polling import Poller, Timing
-from claw.links.telegram.sending import Sender
-from claw.links.telegram.wire import User
+from claw.links.telegram.sending import TelegramMessages
+from claw.links.telegram.wire import User, Webhook
 from claw.net.errors import NetError
 
-CONFLICT = 409
-MAX_CONFLICTS = 5  # this many within the window are a rival, and not a last poll of our own
-CONFLICT_WINDOW = 600.0
-RIVAL = (
+MAX_CONFLICTS = 5  # this many within the window come from another program, not from a last poll of ours
+CONFLICT_WINDOW = 600.0  # seconds
+
+BAD_TOKEN = (
+    "Telegram rejected the bot's token. Get the current one from @BotFather, "
+    "and enter it with `claw channel add telegram`."
+)
+WEBHOOK = (
+    "This bot has a webhook, so another program gets its messages. Give claw a bot of its own, "
+    "or remove the webhook with the Bot API's deleteWebhook."
+)
+ANOTHER_POLLER = (
     "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
 )
 
 
 class TelegramLink:
-    abilities = Abilities(
-        sends_per_second=30,
-        chat_gap=1.0,
-        group_gap=3.4,  # 20 a minute, with the first burst
-        preview_every=1.5,
-        group_preview_every=3.0,
-        edits_previews=True,
-        buttons=True,
-    )
+    """The link to one bot: it receives by long polling, and sends through the shared sender."""
+
+    abilities = TELEGRAM.abilities
 
     def __init__(self, channel: Channel, *, timing: Timing | None = None) -> None:
         self._account = channel.account
         self._timing = timing or Timing()
         self._api = Api(channel, self._timing.call)
-        self._sender = Sender(self._api)
+        self._sender = Sender(TelegramMessages(self._api))
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
         try:
-            async with self._api.keeping_connections():
+            async with self._api.session.connection("Cannot reach Telegram"):
                 bot = await self._api.call_patiently("getMe", {}, User)
-                with ungrouped(Refused, NetError):
+                with ungrouped(ApiError, NetError):
                     await Poller(self._account, self._api, bot, port, self._timing).serve()
-        except NetError as error:
-            raise LinkDown(f"Cannot reach Telegram: {error}.") from None
-        except Refused as refusal:
-            raise self._verdict(refusal) from None
+        except ApiError as error:
+            raise self._explain(error) from None
 
     def split(self, markdown: str) -> list[str]:
         return render.split(markdown)
@@ -62,14 +65,35 @@ class TelegramLink:
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         await self._sender.send(chat, item)
 
-    def _verdict(self, refusal: Refused) -> LinkDown | LinkStopped:
-        if refusal.is_bad_token:
+    def _explain(self, error: ApiError) -> LinkDown | LinkStopped:
+        """What an error that ended the connection means: try again, or stop for good."""
+        if error.is_bad_token:
             return LinkStopped(BAD_TOKEN)
-        if refusal.code != CONFLICT:
-            return LinkDown(f"{refusal}.")
-        if refusal.says("webhook"):
+        if error.code != HTTPStatus.CONFLICT:
+            return LinkDown(f"{error}.")
+        if error.says("webhook"):
             return LinkStopped(f"{WEBHOOK} Then restart claw.")
         self._conflicts.append(now := trio.current_time())
         if len(self._conflicts) == MAX_CONFLICTS and now - self._conflicts[0] < CONFLICT_WINDOW:
-            return LinkStopped(RIVAL)
+            return LinkStopped(ANOTHER_POLLER)
         return LinkDown("Another program may be taking this bot's messages.")
+
+
+async def verify(channel: Channel) -> str:
+    """Check the token, without disturbing a claw that is polling with it. Raises `ClawError`.
+
+    Returns the bot's name, as people mention it.
+    """
+    api = Api(channel)
+    try:
+        bot = await api.call("getMe", {}, User)
+        webhook = await api.call("getWebhookInfo", {}, Webhook)
+    except ApiError as error:
+        raise ClawError(BAD_TOKEN if error.is_bad_token else f"{error}. Try again later.") from None
+    except NetError as error:
+        raise ClawError(
+            f"Cannot reach Telegram: {error}. Check the network, HTTPS_PROXY and apiUrl."
+        ) from None
+    if webhook.url:
+        raise ClawError(WEBHOOK)
+    return f"@{bot.username}"

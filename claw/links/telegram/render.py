@@ -17,12 +17,14 @@ Entity = dict[str, str | int]
 
 
 class Rendered(Struct, frozen=True):
+    """A message's text, and the entities that style it."""
+
     text: str
     entities: list[Entity]  # as the Bot API takes them
 
 
 def render(markdown: str) -> Rendered:
-    """A text with too many entities goes out plain, so that no link is lost. No part from `split` has."""
+    """A text with too many entities goes out plain, so that no link is lost. `split` makes no such part."""
     rendered = _render(markdown)
     return rendered if len(rendered.entities) <= MAX_ENTITIES else Rendered(plain(markdown), [])
 
@@ -48,7 +50,9 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-class _Page:
+class _Writer:
+    """Builds a message's text and entities, and counts its length in UTF-16 units as it goes."""
+
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self.entities: list[Entity] = []
@@ -87,21 +91,21 @@ class _Page:
 
 
 def _render(markdown: str) -> Rendered:
-    page = _Page()
+    writer = _Writer()
     quote: int | None = None  # where it began; Telegram's quotes do not nest
     for block in read_blocks(markdown):
         if quote is not None and ">" not in block.lead:
-            page.mark("blockquote", quote)
+            writer.mark("blockquote", quote)
             quote = None
-        if page.end:
-            page.write("\n" if block.tight else "\n\n")
+        if writer.end:
+            writer.write("\n" if block.tight else "\n\n")
         if quote is None and ">" in block.lead:
-            quote = page.end
-        page.write_block(block)
+            quote = writer.end
+        writer.write_block(block)
     if quote is not None:
-        page.mark("blockquote", quote)
-    page.entities.sort(key=lambda entity: (entity["offset"], -int(entity["length"])))
-    return Rendered("".join(page.pieces), page.entities)
+        writer.mark("blockquote", quote)
+    writer.entities.sort(key=lambda entity: (entity["offset"], -int(entity["length"])))
+    return Rendered("".join(writer.pieces), writer.entities)
 
 
 def _prose(block: Block) -> Line:

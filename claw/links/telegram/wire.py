@@ -6,12 +6,16 @@ from msgspec import Meta, Struct, field
 
 
 class User(Struct, frozen=True):
+    """A person or a bot."""
+
     id: int
     is_bot: bool = False
     username: str = ""
 
 
 class Chat(Struct, frozen=True):
+    """A private chat, group, supergroup or channel."""
+
     id: int
     type: str = ""
     is_forum: bool = False
@@ -39,15 +43,19 @@ class Media(Struct, frozen=True):
 
 
 class Selection(Struct, frozen=True):
+    """The API's `TextQuote`: the part of a message that a reply selects."""
+
     text: str = ""
 
 
 class Origin(Struct, frozen=True):
+    """Where a forwarded message comes from."""
+
     sender_user: User | None = None
 
 
 class Post(Struct, frozen=True):
-    """The API's `Message`."""
+    """A message, which the API calls `Message`."""
 
     message_id: int
     chat: Chat
@@ -93,7 +101,7 @@ class Post(Struct, frozen=True):
 
 
 class Press(Struct, frozen=True):
-    """The API's `CallbackQuery`."""
+    """A press of a button, which the API calls `CallbackQuery`."""
 
     id: str
     author: User = field(name="from")
@@ -102,20 +110,26 @@ class Press(Struct, frozen=True):
 
 
 class Update(Struct, frozen=True):
+    """One event that a poll returns."""
+
     update_id: int
     message: Post | None = None
     callback_query: Press | None = None
 
 
 class Sent(Struct, frozen=True):
+    """The API's answer to a new message."""
+
     message_id: int
 
 
-class Stored(Struct, frozen=True):
+class FileInfo(Struct, frozen=True):
     """The API's `File`."""
 
     file_path: str = ""
 
 
 class Webhook(Struct, frozen=True):
+    """The API's `WebhookInfo`."""
+
     url: str = ""

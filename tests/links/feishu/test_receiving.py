@@ -5,7 +5,7 @@ from claw.config.channels import Channel
 from claw.core.errors import ClawError
 from claw.core.inbound import Unsupported
 from claw.core.outbound import Text
-from claw.links.feishu import intake
+from claw.links.feishu import receiving
 from claw.links.feishu.api import Api
 from claw.links.feishu.events import UNREADABLE, Bot
 from tests.links.feishu.rig import ACCOUNT, ALICE, BOB, GROUP, IN_TOPIC, PRIVATE, TEAM, TOPIC, open_rig
@@ -25,7 +25,7 @@ async def test_a_split_event_is_joined_and_keeps_its_id_when_redelivered(rig):
     ] * 2
 
 
-async def test_a_slow_disk_delays_the_acknowledgement_and_not_the_pings():
+async def test_a_slow_disk_delays_the_acknowledgement_and_not_the_pings(idle_clock):
     async with open_rig(ping_interval=0.4) as rig:
         async with rig.disk:
             events = [await rig.feishu.say(ALICE, word) for word in "abc"]
@@ -42,10 +42,10 @@ async def test_an_event_past_the_bound_is_left_for_redelivery():
         acks.append(taken)
 
     async with trio.open_nursery() as nursery:
-        taker = intake.Intake(Api(Channel("feishu", "main", "")), bot, None, None, None, nursery)
-        for _ in range(intake.MAX_UNRECORDED + 1):
-            taker.take(b'{"header": {"event_id": "1", "event_type": "other"}, "event": {}}', acknowledge)
-    assert acks == [True] * intake.MAX_UNRECORDED
+        receiver = receiving.Receiver(Api(Channel("feishu", "main", "")), bot, None, None, nursery)
+        for _ in range(receiving.MAX_UNRECORDED + 1):
+            receiver.take(b'{"header": {"event_id": "1", "event_type": "other"}, "event": {}}', acknowledge)
+    assert acks == [True] * receiving.MAX_UNRECORDED
 
 
 async def test_a_group_addresses_us_by_mention_or_by_reply_even_after_a_restart(rig):
@@ -71,14 +71,13 @@ async def test_a_reply_that_may_be_for_us_is_asked_for_again(rig):
     assert rig.events[0].addressed
 
 
-async def test_a_hanging_quote_is_given_up_and_holds_only_its_own_chat(rig, monkeypatch):
+async def test_a_hanging_quote_is_given_up_and_holds_only_its_own_chat(rig, monkeypatch, idle_clock):
     first = await rig.heard(rig.feishu.say(ALICE, "first"))
 
     async def hang(*_, **__):
         await trio.sleep_forever()
 
     monkeypatch.setattr(Api, "call", hang)
-    monkeypatch.setattr(intake, "QUOTE_WITHIN", 1)
     await rig.feishu.say(ALICE, "second", reply_to=first.ref.id)
     third = await rig.feishu.say(ALICE, "third")
     await rig.feishu.say(BOB, "elsewhere")

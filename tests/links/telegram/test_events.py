@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from claw.core.inbound import Quote, Unsupported
-from claw.links.telegram.events import Reader
+from claw.links.telegram.events import UpdateReader
 from claw.links.telegram.wire import Update, User
 from tests.fakes.telegram import ALICE, BOB, FORUM, GROUP
 from tests.fakes.telegram.people import People, user
@@ -17,7 +17,7 @@ def app():
 
 
 def read(*updates, now=0):
-    reader = Reader("telegram:main", User(BOT, True, NAME[1:]))
+    reader = UpdateReader("telegram:main", User(BOT, True, NAME[1:]))
     return reader.read([msgspec.convert(update, Update) for update in updates], now)
 
 

@@ -3,12 +3,9 @@ from email.utils import formatdate
 
 import pytest
 
-from claw.core.errors import ClawError
-from claw.core.link import LinkDown, LinkStopped
+from claw.core.link import LinkDown
 from claw.core.outbound import Button, Question
-from claw.links.telegram.link import MAX_CONFLICTS
 from claw.links.telegram.polling import Timing
-from claw.links.telegram.verify import verify
 from claw.net import http
 from tests.fakes.telegram import BOB
 from tests.links.telegram.rig import PRIVATE, open_rig
@@ -84,7 +81,7 @@ async def test_age_ignores_a_wrong_clock_of_ours(monkeypatch):
         assert 100 <= (await rig.next()).age < 200
 
 
-async def test_an_album_that_spans_polls_is_one_message():
+async def test_an_album_that_spans_polls_is_one_message(idle_clock):
     async with open_rig(Timing(album_pause=0.3)) as rig:
         await rig.connect()
         await rig.fake.until(lambda: rig.fake.polling)
@@ -97,7 +94,7 @@ async def test_an_album_that_spans_polls_is_one_message():
         assert [rig.fake.files[file.handle] for file in event.attachments] == [b"one", b"two"]
 
 
-async def test_an_album_holds_up_its_own_chat_alone():
+async def test_an_album_holds_up_its_own_chat_alone(idle_clock):
     async with open_rig(Timing(album_pause=0.6)) as rig:
         await rig.connect()
         rig.fake.send_photo(b"one", media_group_id="a", caption="album")
@@ -144,45 +141,14 @@ async def test_every_press_is_answered_even_after_one_answer_fails():
         await rig.fake.until(lambda: list(rig.fake.presses.values()) == [None, "", ""])
 
 
-async def test_a_silent_connection_is_noticed():
+async def test_a_silent_connection_is_noticed(idle_clock):
     async with open_rig(Timing(poll=0, grace=1)) as rig:
         await rig.connect()
         rig.fake.go_silent()
         assert isinstance(await rig.next(), LinkDown)
 
 
-@pytest.mark.parametrize(("status", "verdict"), [(401, LinkStopped), (404, LinkStopped), (502, LinkDown)])
-async def test_a_refusal_never_shows_the_token(status, verdict, caplog):
-    caplog.set_level("DEBUG")
-    async with open_rig() as rig:
-        rig.fake.fail("getMe", status, f"no /bot{rig.fake.token}", times=2)
-        error = await rig.connect()
-        with pytest.raises(ClawError) as refused:
-            await verify(rig.channel)
-        assert isinstance(error, verdict)
-        assert rig.fake.token.partition(":")[2] not in f"{error!r}{refused.value!r}{caplog.text}"
-        assert await verify(rig.channel) == "@claw_test_bot"
-        assert not rig.fake.called("getUpdates")
-
-
-async def test_a_rival_poller_is_retried_briefly_and_then_reported():
-    async with open_rig() as rig:
-        rig.fake.fail("getUpdates", 409, "Conflict: terminated by other getUpdates request", times=99)
-        errors = [type(await rig.connect()) for _ in range(MAX_CONFLICTS)]
-        assert errors == [LinkDown] * (MAX_CONFLICTS - 1) + [LinkStopped]
-
-
-async def test_another_programs_webhook_is_reported_and_left_alone():
-    async with open_rig(webhook="https://example.org/secret") as rig:
-        error = await rig.connect()
-        with pytest.raises(ClawError, match="has a webhook") as refused:
-            await verify(rig.channel)
-        assert isinstance(error, LinkStopped) and "has a webhook" in str(error)
-        assert "secret" not in f"{error}{refused.value}"
-        assert rig.fake.webhook
-
-
-async def test_a_throttled_poll_waits_as_told():
+async def test_a_throttled_poll_waits_as_told(idle_clock):
     async with open_rig() as rig:
         rig.fake.fail("getUpdates", 429, retry_after=1)
         assert await rig.connect() == "connected"

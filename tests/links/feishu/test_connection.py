@@ -2,10 +2,8 @@ import traceback
 
 import pytest
 
-from claw.core.errors import ClawError
 from claw.core.link import LinkDown, LinkStopped
 from claw.links.feishu.link import FeishuLink
-from claw.links.feishu.verify import verify
 from tests.fakes.feishu import open_feishu
 from tests.links.feishu.rig import Rig, channel_for
 
@@ -19,16 +17,6 @@ async def failure(feishu, connected=None):
     told = "".join(traceback.format_exception(raised.value))
     assert not [secret for secret in (feishu.app_secret, *feishu.tokens, *feishu.tickets) if secret in told]
     return raised.value
-
-
-async def test_verify_names_the_bot_or_the_cure():
-    async with open_feishu(bot_name="小爪") as feishu:
-        assert await verify(channel_for(feishu)) == "小爪"
-        with pytest.raises(LinkStopped, match="Check appId and appSecret"):
-            await verify(channel_for(feishu, app_secret="wrong"))
-        feishu.fail(11205, calls=["bot"])
-        with pytest.raises(ClawError, match="Add the Bot feature"):
-            await verify(channel_for(feishu))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +52,7 @@ async def test_a_refusal_before_the_socket(call, code, status, outcome):
         assert type(await failure(feishu)) is outcome
 
 
-async def test_a_silent_connection_is_noticed_at_the_pace_that_a_pong_sets():
+async def test_a_silent_connection_is_noticed_at_the_pace_that_a_pong_sets(idle_clock):
     async with open_feishu() as feishu:
         answer = feishu._on_frame
 

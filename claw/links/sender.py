@@ -1,0 +1,210 @@
+"""The sender that links share: it turns the outbox's items into a service's messages.
+
+A link brings a `MessageApi`, which knows the wire format, and a `ServiceError`, which knows what the
+service's errors mean. The sender does the rest:
+
+- A preview is one message that is edited, and deleted once the answer has arrived as new messages.
+- A question's message is edited to show its outcome. If it cannot be, the outcome follows as a new message.
+- Rejected markup goes again as plain text, and a rejected picture as a file.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+import trio
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claw.core.errors import ClawError
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.link import SendLater, SendRefused
+from claw.core.outbound import Button, Ended, File, Outbound, Progress, Question, Settled, Text, Typing
+from claw.core.recent import Recent
+from claw.delivery.previews import preview_markdown
+from claw.net.errors import NetError
+from claw.net.http import Upload
+
+MessageId = TypeVar("MessageId")
+
+
+class ServiceError(ClawError, ABC):
+    """A service's answer that says no. Its text is a clause that is safe to log."""
+
+    @abstractmethod
+    def for_outbox(self) -> SendLater | SendRefused:
+        """What the outbox should do with an item that met this error."""
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the same request may well work later, so that no fallback should take its place."""
+        return isinstance(self.for_outbox(), SendLater)
+
+
+class FormatRejected(SendRefused):
+    """The service rejected a message's markup, or a file as a picture. A plainer form may still go."""
+
+
+class Draft(Struct, frozen=True):
+    """One message for a `MessageApi` to write."""
+
+    markdown: str
+    reply_to: MessageRef | None = None  # may be a button press, which no service can quote
+    key: str = ""  # the same at every try, for a service that drops repeats; empty if there is none
+    buttons: tuple[Button, ...] = ()
+    is_preview: bool = False  # it will be edited, and should notify nobody
+    is_plain: bool = False  # send the Markdown as it was written; never raise `FormatRejected`
+
+
+class MessageApi(ABC, Generic[MessageId]):
+    """A service's calls for writing to a chat. Each raises `ServiceError` or `NetError`, in bounded time."""
+
+    picture_types: frozenset[str] = frozenset()  # the media types that it shows inline
+    max_picture_bytes = 10 * 10**6
+    max_preview_bytes = 3000  # of Markdown as UTF-8
+    plain_is_editable = True  # False if a plain message can neither be edited nor have buttons
+
+    @abstractmethod
+    async def post(self, chat: ChatKey, draft: Draft) -> MessageId:
+        """Send a new message. May raise `FormatRejected`."""
+
+    @abstractmethod
+    async def edit(self, chat: ChatKey, message: MessageId, draft: Draft) -> None:
+        """Replace a message's text, and take its buttons away. May raise `FormatRejected`."""
+
+    @abstractmethod
+    async def delete(self, chat: ChatKey, message: MessageId) -> None:
+        """Delete a message of ours."""
+
+    @abstractmethod
+    async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
+        """Send a file. For a picture it may raise `FormatRejected`."""
+
+    async def remove_buttons(self, chat: ChatKey, message: MessageId) -> None:
+        """Take the buttons from a message that cannot be edited, if the service has a call for that."""
+
+    async def show_typing(self, chat: ChatKey) -> None:
+        """Show the typing indicator, if the service has one."""
+
+
+class Sender(Generic[MessageId]):
+    """The `send` of a link that `edits_previews` and has `buttons`.
+
+    It outlives connections, so a preview or a question can still be edited after one is lost. It does not
+    outlive claw, and it remembers 1,024 of each: a message that it has forgotten stays as it is in the chat.
+    """
+
+    def __init__(self, api: MessageApi[MessageId]) -> None:
+        self._api = api
+        # By the id of the prompt: the preview's message, and the Markdown that it shows.
+        self._previews = Recent[tuple[ChatKey, str], tuple[MessageId, str]]()
+        self._questions = Recent[str, MessageId]()  # the message that shows each, until it is settled
+
+    async def send(self, chat: ChatKey, item: Outbound) -> None:
+        """Works as `Link.send` does. An item of a kind that these services cannot show is skipped."""
+        with _raising_for_outbox():
+            match item:
+                case Text():
+                    await self._post(chat, Draft(item.markdown, item.reply_to, item.key))
+                case File():
+                    await self._post_file(chat, item)
+                case Question():
+                    await self._ask(chat, item)
+                case Settled():
+                    await self._settle(chat, item)
+                case Progress():
+                    await self._show_preview(chat, item)
+                case Ended():
+                    await self._delete_preview(chat, item)
+                case Typing():
+                    await self._api.show_typing(chat)
+
+    async def _post(self, chat: ChatKey, draft: Draft) -> MessageId | None:
+        """Return the new message's id, or None if the message cannot be edited."""
+        try:
+            return await self._api.post(chat, draft)
+        except FormatRejected:
+            if draft.is_preview and not self._api.plain_is_editable:
+                raise
+        if self._api.plain_is_editable:
+            return await self._api.post(chat, replace(draft, is_plain=True))
+        commands = "".join(f"\n\n{button.label}: {button.command}" for button in draft.buttons)
+        typed = replace(draft, markdown=draft.markdown + commands, buttons=(), is_plain=True)
+        await self._api.post(chat, typed)
+        return None
+
+    async def _edit(self, chat: ChatKey, message: MessageId, draft: Draft) -> None:
+        try:
+            await self._api.edit(chat, message, draft)
+        except FormatRejected:
+            await self._api.edit(chat, message, replace(draft, is_plain=True))
+
+    async def _post_file(self, chat: ChatKey, file: File) -> None:
+        is_picture = file.media_type in self._api.picture_types and file.size <= self._api.max_picture_bytes
+        async with await trio.open_file(file.path, "rb") as opened:
+            upload = file.name, opened.wrapped, file.media_type  # each request reads it from its start
+            try:
+                await self._api.post_file(chat, upload, file.key, as_picture=is_picture)
+            except FormatRejected:  # a long screenshot, say, is still good as a file
+                await self._api.post_file(chat, upload, file.key, as_picture=False)
+
+    async def _ask(self, chat: ChatKey, question: Question) -> None:
+        draft = Draft(question.markdown, key=question.id, buttons=question.buttons)
+        if (message := await self._post(chat, draft)) is not None:
+            self._questions[question.id] = message
+
+    async def _settle(self, chat: ChatKey, settled: Settled) -> None:
+        message = self._questions.get(settled.id)
+        if message is None or not await self._show_outcome(chat, message, settled):
+            await self._post(chat, Draft(settled.outcome, key=f"{settled.id}:settled"))
+        self._questions.pop(settled.id, None)
+
+    async def _show_outcome(self, chat: ChatKey, message: MessageId, settled: Settled) -> bool:
+        """Put the outcome in the question's own message. False if that cannot be edited."""
+        with _ignoring_final_errors():
+            await self._edit(chat, message, Draft(f"{settled.markdown}\n\n{settled.outcome}"))
+            return True
+        with _ignoring_final_errors():
+            await self._api.remove_buttons(chat, message)
+        return False
+
+    async def _show_preview(self, chat: ChatKey, progress: Progress) -> None:
+        if not (markdown := preview_markdown(progress, self._api.max_preview_bytes)):
+            return
+        prompt = progress.ref
+        quoted = None if chat.kind == "private" else prompt  # a group needs to see whose it is
+        draft = Draft(markdown, quoted, f"{prompt.id}:preview", is_preview=True)
+        message, shown = self._previews.get((chat, prompt.id), (None, ""))
+        if message is None:
+            message = await self._post(chat, draft)
+        elif markdown != shown:
+            await self._edit(chat, message, draft)
+        if message is not None:
+            self._previews[chat, prompt.id] = message, markdown
+
+    async def _delete_preview(self, chat: ChatKey, ended: Ended) -> None:
+        if preview := self._previews.get((chat, ended.ref.id)):
+            with _ignoring_final_errors():  # someone has deleted it, or it must stay: no retry would help
+                await self._api.delete(chat, preview[0])
+            self._previews.pop((chat, ended.ref.id), None)
+
+
+@contextmanager
+def _raising_for_outbox() -> Iterator[None]:
+    try:
+        yield
+    except NetError:
+        raise SendLater from None
+    except ServiceError as error:
+        raise error.for_outbox() from None
+
+
+@contextmanager
+def _ignoring_final_errors() -> Iterator[None]:
+    """Suppress an error that no retry would mend. A temporary one goes on, and the outbox tries again."""
+    try:
+        yield
+    except ServiceError as error:
+        if error.is_temporary:
+            raise
