@@ -72,7 +72,7 @@ def test_a_roundtable_needs_its_switch_but_the_catalog_and_a_reset_do_not():
 
 
 def test_a_switch_never_lets_in_what_is_already_barred():
-    service = paired.PairedService(ClawMessengerAccount(owner="alice"))
+    service = paired.PairedService(ClawMessengerAccount(server_url="http://127.0.0.1:1", owner="alice"))
     service.switches = Switches(allow_private=True)
     assert not service.apply_switches(event(Message, ALICE, "bob", text="")).barred
     assert service.apply_switches(event(Message, ALICE, "bob", text="", barred=True)).barred

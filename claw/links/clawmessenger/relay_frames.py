@@ -1,4 +1,0 @@
-# TEMPORARY
-from claw.links.clawmessenger.orders import *  # noqa: F403
-
-CLASSNAME = "command"
