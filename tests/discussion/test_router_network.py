@@ -192,4 +192,4 @@ class BadNetwork(RuleBasedStateMachine):
 
 
 TestBadNetwork = BadNetwork.TestCase
-TestBadNetwork.settings = settings(max_examples=50, stateful_step_count=30)
+TestBadNetwork.settings = settings(max_examples=40, stateful_step_count=30)

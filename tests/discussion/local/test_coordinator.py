@@ -1,5 +1,6 @@
 """Whole roundtables of scripted agents."""
 
+import json
 from contextlib import suppress
 
 import pytest
@@ -156,13 +157,27 @@ async def test_a_stop_ends_the_agent_and_the_last_checkpoint_can_be_resumed(auto
     assert rig.seen(Spoke)[-3].markdown.endswith("heard 3 contributions. Noted: Green")
 
 
+def stretched_to_nine_rounds(saved):
+    """A record of two rounds, as if its first had been played eight times. Playing them all is slow."""
+    record = json.loads(saved)
+    for key in ("said", "summaries"):
+        record[key] = [
+            entry | {"round": number}
+            for number in range(1, 10)
+            for entry in record[key]
+            if entry["round"] == (2 if number == 9 else 1)
+        ]
+    return json.dumps(record).encode()
+
+
 async def test_the_fullest_roundtable_still_fits_its_prompts_and_its_record(autojump_clock):
     async with open_rig() as rig:
         rig.codex.script_for = lambda one: plays(one) if one.output_schema else ["茶" * 40_000]
         roundtable = rig.convene([SeatSpec(BUILTIN)] * 6, rounds=99)
         assert not roundtable.interject("x" * (MAX_INTERJECTION_LENGTH + 1))
-        while (await roundtable.play_round(rig.emit)).round < 9:
-            pass
+        for _ in range(2):
+            await roundtable.play_round(rig.emit)
+        roundtable = rig.roundtables.resume(stretched_to_nine_rounds(roundtable.save()), WORKSPACE)
         taken = [roundtable.interject("茶" * MAX_INTERJECTION_LENGTH) for _ in range(MAX_INTERJECTIONS + 1)]
         assert not (await roundtable.play_round(rig.emit)).may_continue
     assert taken == [True] * MAX_INTERJECTIONS + [False]
