@@ -30,7 +30,7 @@ SHORTEST_CUT = 200  # characters; a shorter text that is called too long counts 
 # For when wording a notice fails too, so that the chat's language is unknown.
 LAST_RESORT_NOTICE = "A reply could not be sent. See `claw logs`.\n有一条回复未能发送，请查看 `claw logs`。"
 
-# Words the notice that takes the place of an item. The number is the service's code for refusing it. With
+# Gives the notice that takes the place of an item. The number is the service's code for refusing it. With
 # None, a file's staged copy is gone, or a text could not be prepared.
 ExplainRefusal = Callable[[ChatKey, Text | File, int | None], str]
 _Item = TypeVar("_Item", bound=Outbound)

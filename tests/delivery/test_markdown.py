@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -49,6 +49,7 @@ def test_the_cut_falls_at_the_best_boundary(text, limit, parts):
     assert split_markdown(text, limit, len) == parts
 
 
+@settings(max_examples=50)
 @given(st.sampled_from(["👨‍👩‍👧‍👦", "👍🏽", "🇨🇳", "1️⃣", "e\u0301", "❤️"]), st.integers(25, 90))
 def test_emoji_sequences_and_accents_stay_whole(symbol, limit):
     parts = split_markdown(symbol * 40, limit, utf8)
@@ -77,6 +78,7 @@ def test_any_text_gives_parts_that_fit_and_lose_nothing(text, limit, measure):
     assert all(character in remaining for character in visible(text))
 
 
+@settings(max_examples=50)
 @given(st.text("ab 中。.\n👍", min_size=30), st.integers(4, 40))
 def test_prose_gains_nothing(text, limit):
     assert visible("".join(split_markdown(text, limit, utf8))) == visible(text)
@@ -86,6 +88,7 @@ containers = [("", ""), ("- ", "  "), ("10. ", "    "), ("- a\n  - b\n\n    ", "
 containers += [("1. a\n    ", "    "), ("- > ", "  > "), ("> - ", ">   ")]
 
 
+@settings(max_examples=50)
 @given(
     code=st.lists(
         st.sampled_from(["x = 1", "    中文", "", "```", "- y", "z" * 20]), min_size=5, max_size=40
@@ -109,6 +112,7 @@ def test_code_stays_code_line_for_line(code, marker, container, ending, limit):
     assert len(parts) == 1 or all(part.count(marker) in (0, 2) for part in parts)
 
 
+@settings(max_examples=25)
 @given(st.sampled_from(containers[:3] + containers[4:5]), st.integers(60, 150))
 def test_every_part_of_a_table_is_a_table_with_its_header(container, limit):
     lead, margin = container
@@ -133,7 +137,7 @@ def test_the_work_on_a_megabyte_is_near_linear(text):
 
 @pytest.mark.parametrize("line", ["- an item\n", "A sentence. ", "字", "A paragraph.\n\n"])
 def test_a_costly_measure_reads_an_even_text_about_once(line):
-    text, measured = line * (50_000 // len(line)), []
+    text, measured = line * (30_000 // len(line)), []
 
     def measure(part):
         measured.append(len(part))

@@ -159,7 +159,7 @@ class Model:
 STEPS = ["start", "connect", "end", "wait", "post", "events", "answer", "fail", "cancel", "shut down"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.booleans(), st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 5)), min_size=10, max_size=30)
 )

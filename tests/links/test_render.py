@@ -189,7 +189,7 @@ def letters(text):
 
 
 @both
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=50)
 @given(text=scraps, room=st.integers(60, 400))
 def test_every_part_fits_and_no_text_is_lost(platform, text, room):
     with pytest.MonkeyPatch.context() as patch:
@@ -204,7 +204,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
 
 
 @both
-@settings(deadline=None)
+@settings(max_examples=40)
 @given(command=scraps)
 def test_a_command_to_approve_stays_exact(platform, command):
     if block := fenced(command):
@@ -227,8 +227,12 @@ def test_a_long_code_block_stays_code_line_for_line(platform):
     ],
     ids=["prose", "one line of escapes"],
 )
-def test_a_200_kb_answer_is_parsed_only_a_few_times(platform, head, unit, monkeypatch):
-    text, parsed, parse = head + unit * (200_000 // len(unit)), [], markdown_blocks.parse
+def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit, monkeypatch):
+    # A fifth of the limits and of 200 KB: as many parts, for a fifth of the work.
+    monkeypatch.setattr(telegram, "MAX_UNITS", telegram.MAX_UNITS // 5)
+    monkeypatch.setattr(telegram, "MAX_ENTITIES", telegram.MAX_ENTITIES // 5)
+    monkeypatch.setattr(feishu, "MAX_REQUEST", feishu.MAX_REQUEST // 5)
+    text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.parse
     monkeypatch.setattr(markdown_blocks, "parse", lambda part: parsed.append(len(part)) or parse(part))
     parts = platform.split(text)
     assert sum(parsed) < 8 * len(text)

@@ -1,4 +1,4 @@
-"""Calls to the Bot API. The token is in every URL, so no error quotes one, or the server's own words."""
+"""Calls to the Bot API. The token is in every URL, so no error quotes one, or the server's own text."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager

@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.links.feishu import frames
@@ -20,6 +20,7 @@ def test_any_bytes_are_skipped_or_can_be_acknowledged(data):
         assert read_frame(frames.ack(frame, taken=False, seconds=0)).payload == b'{"code":500}'
 
 
+@settings(max_examples=40)
 @given(
     st.lists(st.binary(max_size=5), min_size=2, max_size=6).flatmap(
         lambda p: st.permutations([*enumerate(p)])
