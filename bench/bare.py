@@ -14,8 +14,8 @@ from codex_cli_bin import bundled_codex_path
 from bench.figures import Timing
 from claw.agents.codex.settings import SettingsCache, thread_params
 from claw.agents.codex.wire import CAPABILITIES, SETTINGS_UPDATED
-from claw.chat.turns import delegation
-from claw.chat.turns.tools import TOOLS
+from claw.chat.turn import delegation
+from claw.chat.turn.tools import TOOLS
 from claw.core.turns import Tool, TurnRequest, Workspace
 from tests.fakes.model import MODEL, codex_env
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from claw.chat.commands.table import ALIASES, COMMANDS
+from claw.chat.commands.registry import ALIASES, COMMANDS
 from claw.cli.doctor import CHECKS
 from claw.config.keys import TOP_LEVEL_KEYS
 from claw.store.schema import MIGRATIONS

@@ -1,10 +1,11 @@
-"""How the tree is doing, for `claw status` and the web chat."""
+"""How the app is doing, for `claw status` and the web chat."""
 
-import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from claw.app.tree import App
-from claw.core.turns import BUILTIN, Failure
+from claw.core.capabilities import ExplainsTrouble
+from claw.core.turns import AgentError
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
 from claw.texts import Language, failure_text
@@ -47,14 +48,12 @@ def health(app: App) -> Mapping[str, object]:
 
 def _agent_troubles(app: App, language: Language) -> dict[str, str | None]:
     return {
-        name: failure and failure_text(failure, name, language, _detail(app, name, failure))
+        name: failure and failure_text(failure, name, language, _detail(app, name))
         for name, failure in app.pool.agents.troubles().items()
     }
 
 
-def _detail(app: App, agent: str, failure: Failure) -> str:
-    if (agent, failure) != (BUILTIN, Failure.SIGNED_OUT):
-        return ""
-    from claw.agents.codex.launch import off_path_codex
-
-    return off_path_codex(app.services.settings.codex_bin, os.environ)
+def _detail(app: App, name: str) -> str:
+    with suppress(AgentError), app.pool.agents.using(name) as agent:
+        return agent.trouble_detail if isinstance(agent, ExplainsTrouble) else ""
+    return ""

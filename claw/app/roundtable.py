@@ -9,25 +9,27 @@ import trio
 
 from claw.agents.pool import Pool
 from claw.agents.registry import Registry
-from claw.app.roundtables import LazyRoundtables
-from claw.app.run import agents_environ, stop_signals
+from claw.app.run import agents_environ
 from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
 from claw.core.errors import ClawError, ungrouped
 from claw.core.log import log
 from claw.core.roundtable import RoundtableFailed
-from claw.service.orphans import end_orphans
+from claw.discussion.local import LocalRoundtables
 from claw.store.database import Database
 from claw.store.thread_history import ThreadHistory
+from claw.system.signals import end_orphans, stop_signals
 
 
 class Signalled(Exception):
+    """A signal cut the roundtable short."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
 
-class Room:
-    """No process starts before `hold`, and none outlives it."""
+class TerminalApp:
+    """The agents and the pool for `claw roundtable`. No process starts before `run`, and none outlives it."""
 
     def __init__(self, settings: Settings, profiles: ProfileFile) -> None:
         log.remove()  # loguru's own sink prints variables, and the log file is the service's
@@ -36,10 +38,10 @@ class Room:
         environ = agents_environ(settings, self._mark)
         self.agents = Registry(settings, profiles, environ, ThreadHistory(self._scratch))
         self._pool = Pool(self.agents, settings.max_concurrent)
-        self.roundtables = LazyRoundtables(settings, self._pool)
+        self.roundtables = LocalRoundtables(settings, self._pool)
 
-    async def hold(self, meeting: Callable[[], Awaitable[None]]) -> None:
-        """Raises `Signalled` if a signal cut the meeting short. Once it is over, signals are ignored."""
+    async def run(self, discuss: Callable[[], Awaitable[None]]) -> None:
+        """Raises `Signalled` if a signal cut `discuss` short. Once it is over, signals are ignored."""
         numbers = stop_signals()
         for number in numbers:  # what the receiver restores, and hands a second Ctrl+C to
             signal.signal(number, lambda *_: None)
@@ -55,8 +57,9 @@ class Room:
                         # The turns end before their agents do, so that each can stop its commands.
                         async with trio.open_nursery() as turns:
                             turns.start_soon(listen)
-                            await meeting()
+                            await discuss()
                             turns.cancel_scope.cancel()
                         processes.cancel_scope.cancel()
             finally:
-                end_orphans(self._mark)
+                with trio.CancelScope(shield=True):
+                    await trio.to_thread.run_sync(end_orphans, self._mark)

@@ -1,7 +1,6 @@
-"""The tree with the real agents and accounts, and the chores around it."""
+"""`claw run`: the app with the real agents and accounts, and the background tasks around it."""
 
 import os
-import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from functools import partial
@@ -11,56 +10,47 @@ import trio
 from claw.agents.registry import Registry
 from claw.app.health import report
 from claw.app.tree import Account, App
-from claw.app.web import WebSwitch
-from claw.attachments.storage import delete_stray_copies
+from claw.app.web import WebChatStarter
+from claw.attachments.outgoing import StagedCopies
 from claw.chat.access import Policy
-from claw.config.file import update_config
-from claw.config.kinds import bot_of
 from claw.config.profiles import ProfileFile
-from claw.config.settings import CLAWMESSENGER, Settings
+from claw.config.settings import Settings
 from claw.core.log import log
 from claw.core.supervision import keep_running
-from claw.links.kinds import link_for
-from claw.service.heartbeat import Heartbeat, Report
-from claw.service.notify import Notifier
-from claw.service.orphans import MARK_VARIABLE
-from claw.service.ownership import Owner
+from claw.links.kinds import bot_of, make_links
+from claw.service.heartbeat import Heartbeat, Notifier, Report
+from claw.service.status import Owner
 from claw.store.store import Store
 from claw.store.upkeep import keep_up
+from claw.system.signals import MARK_VARIABLE, stop_signals
 
 
 async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
     store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
-    delete_stray_copies(settings.paths, store.unsent.files())
+    await StagedCopies(settings.paths).delete_all_but(store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
     environ = agents_environ(settings, owner.mark)
     agents = Registry(settings, profiles, environ, store.thread_history)
-    app = App(settings, store, agents, _accounts(settings), profiles=profiles)
-    web = WebSwitch(app, environ)
+    app = App(settings, store, agents, configured_accounts(settings), profiles=profiles)
+    web = WebChatStarter(app, environ)
 
-    def look_and_report() -> Report:
-        web.look()  # on the heartbeat's wake-up, so that an idle claw has no second one
+    def on_heartbeat() -> Report:
+        web.answer_request()  # on the heartbeat's wake-up, so that an idle claw has no second one
         return report(app)
 
-    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), look_and_report)
+    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), on_heartbeat)
     with closing(web), trio.open_signal_receiver(*stop_signals()) as signals:
         if settings.starts_with_web:
-            announce_web(web.turn_on())
-        async with trio.open_nursery() as chores:
-            chores.start_soon(_stop_on_signal, signals, heartbeat)
-            chores.start_soon(keep_running, "heartbeat", heartbeat.serve)
-            chores.start_soon(keep_running, "upkeep", partial(keep_up, store, settings.max_message_age))
+            announce_web(web.start())
+        async with trio.open_nursery() as background:
+            background.start_soon(_stop_on_signal, signals, heartbeat)
+            background.start_soon(keep_running, "heartbeat", heartbeat.serve)
+            background.start_soon(keep_running, "upkeep", partial(keep_up, store, settings.max_message_age))
             log.info("claw started")
             await app.serve(until=heartbeat.stop_requested)
-            chores.cancel_scope.cancel()
+            background.cancel_scope.cancel()
     log.info("claw stopped")
-
-
-def stop_signals() -> list[signal.Signals]:
-    """A closed terminal stops claw too, unless `nohup` said otherwise."""
-    hangup = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
-    return [signal.SIGTERM, signal.SIGINT, *hangup]
 
 
 async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> None:
@@ -69,22 +59,19 @@ async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> 
 
 
 def agents_environ(settings: Settings, mark: str) -> dict[str, str]:
+    """The agents' environment: without the assistant's key, and with the mark by which orphans are found."""
     secret = settings.assistant and settings.assistant.api_key_env
     return {name: value for name, value in os.environ.items() if name != secret} | {MARK_VARIABLE: mark}
 
 
-def _accounts(settings: Settings) -> dict[str, Account]:
-    """A link is imported only if it is configured."""
-    accounts = {}
-    if (node := settings.clawmessenger).token:
-        from claw.links.clawmessenger.link import ClawMessengerLink
-
-        link = ClawMessengerLink(node, lambda token: update_config(settings.paths.config, {"token": token}))
-        policy = Policy(node.allow_from, node.coordinator_id, node.owner or None)
-        accounts[CLAWMESSENGER] = Account(
-            link, policy, node_id=lambda: link.node_id, warning=lambda: link.service.warning
+def configured_accounts(settings: Settings) -> dict[str, Account]:
+    return {
+        each.account: Account(
+            each.link,
+            Policy(each.allow_from, each.coordinator, each.owner),
+            each.download,
+            each.node_id,
+            each.warning,
         )
-    for channel in settings.channels:
-        its_link = link_for(channel)
-        accounts[channel.account] = Account(its_link, Policy(channel.allow_from), its_link.download)
-    return accounts
+        for each in make_links(settings)
+    }

@@ -6,25 +6,25 @@ import trio
 from msgspec import Struct
 
 from claw.agents.pool import Pool
-from claw.app.discussions import LazyDesk
 from claw.app.released import as_registry
-from claw.app.roundtables import LazyRoundtables
 from claw.attachments.fetcher import Fetcher
 from claw.chat.access import Policy
-from claw.chat.chat import Chat, Services
+from claw.chat.questions import Questions
 from claw.chat.router import Router
+from claw.chat.services import Services
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.files import Download, Files
 from claw.core.keys import ChatKey
 from claw.core.link import Link
-from claw.core.outbound import File, Text
+from claw.core.outbound import File, Outbound, Text
 from claw.core.supervision import keep_running
 from claw.core.turns import Agents
 from claw.delivery.outbox import Outbox
+from claw.discussion.local import LocalRoundtables
+from claw.discussion.router import DiscussionRouter
 from claw.links.actor import LinkActor
-from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -33,6 +33,8 @@ FLUSH_UNTIL = 2.5
 
 
 class Account(Struct, frozen=True):
+    """One account at a chat service: its link, and who may use it."""
+
     link: Link
     policy: Policy
     download: Download | None = None  # for a link whose files have no public URL
@@ -41,6 +43,8 @@ class Account(Struct, frozen=True):
 
 
 class App:
+    """All of claw's actors, wired together for some agents and accounts. `serve` runs them."""
+
     def __init__(
         self,
         settings: Settings,
@@ -56,38 +60,29 @@ class App:
         self.links: dict[str, LinkActor] = {}
         self.warnings: dict[str, Callable[[], str | None]] = {}
         self._policies: dict[str, Policy] = {}
-        self._edges: trio.Nursery | None = None
+        self._outer: trio.Nursery | None = None  # set while it takes messages
         self._downloads: dict[str, Download] = {}
         self._fetcher = Fetcher(settings.paths, self._downloads)
+        self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
         self.services = Services(
-            settings,
-            store,
-            self.pool,
-            self._policies,
-            self.outboxes,
-            files or self._fetcher,
-            profiles,
-            Routings(settings),
-            LazyRoundtables(settings, self.pool),
+            settings=settings,
+            store=store,
+            pool=self.pool,
+            policies=self._policies,
+            outboxes=self.outboxes,
+            files=files or self._fetcher,
+            profiles=profiles,
+            routings=Routings(settings),
+            roundtables=LocalRoundtables(settings, self.pool),
+            questions=Questions(store),
         )
-        self.discussions = LazyDesk(settings, self.pool, self.outboxes)
+        self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)
         self.router = Router(self.services, self.discussions)
         for name, account in accounts.items():
-            self._wire(name, account)
+            self.add(name, account)
 
     def add(self, name: str, account: Account) -> None:
-        """Take on one more account, even while serving. Raises `StoreError`, and then has not."""
-        self._wire(name, account)
-        if self._edges is None:
-            return
-        try:
-            self.router.catch_up(name)
-        except StoreError:
-            del self.links[name], self.outboxes[name]
-            raise
-        self._edges.start_soon(self.links[name].serve)
-
-    def _wire(self, name: str, account: Account) -> None:
+        """Take on one more account, even while serving."""
         store = self.services.store
         self._policies[name] = account.policy
         if account.download:
@@ -95,36 +90,45 @@ class App:
         if account.warning:
             self.warnings[name] = account.warning
         if account.node_id:
-            self.discussions.node_id = account.node_id
+            self._node_id = account.node_id
         self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal)
         self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router.route)
+        if self._outer:
+            self.router.catch_up(name)
+            self._outer.start_soon(self.links[name].serve)
 
     async def serve(self, until: Callable[[], Awaitable[object]]) -> None:
-        """Run until `until` returns, then unwind from the inside out."""
-        async with trio.open_nursery() as edges:
-            self._edges = edges
-            edges.start_soon(self.pool.serve)
-            edges.start_soon(self.services.store.pending_writes.serve)
-            edges.start_soon(keep_running, "fetcher", self._fetcher.serve)
-            for link in self.links.values():
-                edges.start_soon(link.serve)
+        """Run until `until` returns. Then the chats end first, and the links and agents once they have."""
+        async with trio.open_nursery() as outer:
+            outer.start_soon(self.pool.serve)
+            outer.start_soon(self.services.store.pending_writes.serve)
+            outer.start_soon(keep_running, "fetcher", self._fetcher.serve)
 
             async with trio.open_nursery() as chats:
                 await chats.start(self.discussions.serve)
-                chats.start_soon(self.router.serve)
-                await until()
+                await chats.start(self.router.serve)
+                for link in self.links.values():
+                    outer.start_soon(link.serve)
+                self._outer = outer
+                try:
+                    await until()
+                finally:
+                    self._outer = None
                 flush_deadline = trio.current_time() + FLUSH_UNTIL
                 chats.cancel_scope.cancel()  # takes no more messages, stops the turns, stores their notices
 
             with trio.move_on_at(flush_deadline):  # whatever is left goes out at the next start
                 for outbox in list(self.outboxes.values()):
                     await outbox.wait_until_flushed()
-            edges.cancel_scope.cancel()
+            outer.cancel_scope.cancel()
+
+    async def _send(self, chat: ChatKey, item: Outbound) -> None:
+        await self.outboxes[chat.account].send(chat, item)
 
     def _explain_refusal(self, key: ChatKey, item: Text | File, code: int | None) -> str:
-        chat = Chat(key, self.services)
+        """The notice that stands in for an item. Without a code, claw itself could not send it."""
+        chat = self.services.chat(key)
         if isinstance(item, Text):
-            return chat.words(Say.REFUSED_BY_IM, code=code)
-        return chat.words(
-            Say.COPY_GONE if code is None else Say.FILE_NOT_SENT, name=chat.name(item.name), code=code
-        )
+            return chat.text(Say.REPLY_BROKEN if code is None else Say.REFUSED_BY_IM, code=code)
+        phrase = Say.COPY_GONE if code is None else Say.FILE_NOT_SENT
+        return chat.text(phrase, name=chat.name(item.name), code=code)

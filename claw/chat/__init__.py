@@ -1,1 +1,6 @@
-"""The gate, the router and the conversations: what claw does with a message."""
+"""What claw does with a message.
+
+The router (`router.py`) passes it through the gate (`gate.py`) to its chat's conversation
+(`conversation.py`). There it becomes one job (`job.py`): a turn (`turn/`), a command (`commands/`) or a
+round of a roundtable (`roundtable/`).
+"""

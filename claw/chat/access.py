@@ -1,4 +1,8 @@
-"""Who may talk to an account."""
+"""Who may talk to an account, and the one-time codes that let a stranger in."""
+
+import hashlib
+import secrets
+import unicodedata
 
 from msgspec import Struct
 
@@ -6,6 +10,10 @@ from claw.core.inbound import Event
 from claw.store.store import Store
 
 EVERYONE = "*"
+
+CODE_LIFETIME = 1800  # seconds
+_ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"  # no 0, 1, I or O
+_GROUPS, _GROUP_SIZE = 3, 4  # 60 bits: an agent that reads the store's hash cannot undo it in time
 
 
 class Policy(Struct, frozen=True):
@@ -17,7 +25,10 @@ class Policy(Struct, frozen=True):
 
 
 class Roster:
-    """Reads the store each time, so that `claw pair` takes effect in a running service."""
+    """The users of one account: who is allowed, and who owns it.
+
+    It reads the store each time, so that `claw pair` takes effect in a running service.
+    """
 
     def __init__(self, account: str, policy: Policy, store: Store) -> None:
         self._account = account
@@ -29,12 +40,12 @@ class Roster:
         return user in listed or EVERYONE in listed or self._store.access.is_paired(self._account, user)
 
     def admits(self, event: Event) -> bool:
-        """A bot must be listed by its id: neither `*` nor a pairing counts."""
+        """Whether the sender is allowed. A bot must be listed by its id: neither `*` nor a pairing counts."""
         sender = event.ref.sender
         return sender in self._policy.allow_from if event.from_bot else self.allows(sender)
 
     def note_bot(self, user: str) -> None:
-        """Only its messages show that a listed id is a bot's. It is then never the owner."""
+        """Remember that a listed id is a bot's, which only its messages show. A bot is never the owner."""
         if user in self._policy.allow_from and not self._is_bot(user):
             self._store.notes.write(self._account, f"bot:{user}", "")
 
@@ -44,8 +55,8 @@ class Roster:
     def is_coordinator(self, user: str) -> bool:
         return user == self._policy.coordinator
 
-    def may_convene(self, user: str) -> bool:
-        """Whether their invitations and discussion frames are looked at."""
+    def may_discuss(self, user: str) -> bool:
+        """Whether this user's invitations and discussion frames are looked at."""
         return self.is_coordinator(user) or self.allows(user)
 
     def is_forged(self, event: Event) -> bool:
@@ -61,3 +72,29 @@ class Roster:
         listed = (name for name in self._policy.allow_from if name != EVERYONE and not self._is_bot(name))
         paired = (pairing.user for pairing in self._store.access.pairings(self._account))
         return self._policy.owner or next(listed, None) or next(paired, None)
+
+
+def issue_code(store: Store, account: str) -> str:
+    """Make a pairing code. The store keeps only its hash."""
+    groups = ("".join(secrets.choice(_ALPHABET) for _ in range(_GROUP_SIZE)) for _ in range(_GROUPS))
+    code = "-".join(groups)
+    store.access.add_code(account, _digest(code), CODE_LIFETIME)
+    return code
+
+
+def redeem_code(store: Store, account: str, user: str, typed: str) -> bool:
+    """Pair the user if the code is valid. A code works once."""
+    with store.transaction():
+        if valid := store.access.spend_code(account, _digest(typed)):
+            store.access.pair(account, user)
+        return valid
+
+
+def cancel_code(store: Store, account: str, typed: str) -> None:
+    """Make a code useless, because others have seen it."""
+    store.access.spend_code(account, _digest(typed))
+
+
+def _digest(code: str) -> str:
+    bare = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", code))).upper()
+    return hashlib.sha256(bare.encode()).hexdigest()

@@ -2,223 +2,196 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 
 import trio
 from msgspec import Struct
 
-from claw.chat.chat import Chat, Work
-from claw.chat.commands.table import errand_for, is_stop
-from claw.chat.errand import Activity, Errand
-from claw.chat.hold import Hold, is_files_only
-from claw.chat.roundtable.floor import Interjection, is_interjection, sitting_for
-from claw.chat.roundtable.sitting import Sitting
-from claw.chat.stop import Stop, confirm_stop
-from claw.chat.turns.steering import Steering, steering_in
-from claw.chat.turns.turn import Turn
+from claw.chat.chat import Chat
+from claw.chat.job import Activity, Job, Placement, Work
 from claw.core.inbound import Message
-from claw.core.outbound import Ending, Progress
-from claw.core.supervision import send_promptly
-from claw.store.database import StoreError, persist
+from claw.core.mailbox import Mailbox
+from claw.core.outbound import Progress
 from claw.texts import Say
 
 MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
-MAX_ASIDE = 16  # at-once commands that wait for I/O; further ones are refused
-MAX_STEERS = 8  # that wait for the agent to take them; further ones are refused
-MAX_HOLDS = 64  # queued messages that bring only files; they do not count against the queue's limit
 PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
 
-Job = Turn | Sitting | Hold | Errand | Stop
+# Past these a message is refused. The limit of the ordinary queue is a setting.
+MAX_AT_ONCE = 16  # commands that wait for I/O beside the current job
+MAX_STEERS = 8  # that the agent has yet to take or decline
+MAX_FILE_MESSAGES = 64  # queued messages that bring only files
+
+MakeJob = Callable[[Work, Activity], Job]
+ReportIdle = Callable[[int], Awaitable[None]]
+
+
+class _Arrived(Struct, frozen=True):
+    """A message has passed the gate."""
+
+    work: Work
+
+
+class _TriedEarly(Struct, frozen=True):
+    """A queued job's `try_early` has returned."""
+
+    job: Job
+    done: bool
 
 
 class _JobEnded(Struct, frozen=True):
-    pass
-
-
-_Letter = Work | Steering | _JobEnded
+    """The current job has returned."""
 
 
 class Conversation:
-    def __init__(self, chat: Chat) -> None:
+    """Runs one chat's jobs in order. Each is a child task, so `/stop` and `/status` are read meanwhile."""
+
+    def __init__(self, chat: Chat, make_job: MakeJob, max_queued: int) -> None:
         self._chat = chat
-        self._waiting: deque[Job] = deque()
-        self._current: Job | None = None
-        self._steers: deque[Steering] = deque()  # the first is under way; one at a time keeps their order
+        self._make_job = make_job
+        self._max_queued = max_queued
+        self._mailbox = Mailbox[_Arrived | _TriedEarly | _JobEnded](MAILBOX)
         self._received = 0
-        self._quiet = trio.CancelScope()  # its deadline is the next look at whether to retire
-        self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
+        self._current: Job | None = None
+        self._waiting: deque[Job] = deque()
+        self._trying: deque[Job] = deque()  # waiting jobs that `try_early`, one at a time to keep their order
+        self._unfixed: deque[Job] = deque()  # the last jobs in line, from the first that changes the choices
 
     def deliver_nowait(self, work: Work) -> None:
-        self._mailbox.send_nowait(work)
+        """Raises `trio.WouldBlock` or `MailboxClosed`."""
+        self._mailbox.send_nowait(_Arrived(work))
 
     def retire(self) -> None:
         self._mailbox.close()
 
-    async def serve(self, report_idle: Callable[[int], Awaitable[None]]) -> None:
+    async def serve(self, report_idle: ReportIdle) -> None:
         """Run until retired. When idle, report how many messages have come, and let the router judge."""
         async with trio.open_nursery() as self._nursery:
-            while True:
-                with trio.move_on_after(RETIRE_AFTER) as self._quiet:
-                    async for letter in self._inbox:
-                        self._read(letter)
-                    return
-                if not self._current and not self._nursery.child_tasks:
-                    await report_idle(self._received)
+            with self._mailbox:
+                while True:
+                    with trio.move_on_after(RETIRE_AFTER) as quiet:
+                        async for message in self._mailbox:
+                            self._handle(message)
+                            quiet.relative_deadline = RETIRE_AFTER
+                        return
+                    if not self._current and not self._waiting and not self._nursery.child_tasks:
+                        await report_idle(self._received)
 
-    def _read(self, letter: _Letter) -> None:
-        if isinstance(letter, _JobEnded):
-            self._current = None
-        elif isinstance(letter, Steering):
-            self._after_steering(letter)
-        else:
-            self._received += 1
-            self._take(letter)
-        self._advance()
-        if self._current is None:
-            self._rest()
+    def _handle(self, message: _Arrived | _TriedEarly | _JobEnded) -> None:
+        match message:
+            case _Arrived(work):
+                self._received += 1
+                self._place(self._make_job(work, self._activity()))
+            case _TriedEarly(job, done):
+                self._after_trying(job, done)
+            case _JobEnded():
+                self._finish_current()
+        self._start_next()
 
-    def _rest(self) -> None:
-        self._current = None
-        self._quiet.relative_deadline = RETIRE_AFTER
+    def _activity(self) -> Activity:
+        return Activity(self._current, tuple(self._waiting))
 
-    def _take(self, work: Work) -> None:
-        if isinstance(self._current, Sitting):
-            self._current.unsaved.retry()  # or the message would meet the table as it was before a failure
-        if is_stop(work):
-            self._stop(work)
-        elif isinstance(work, Message) and is_files_only(work):
-            self._enqueue(Hold(self._chat, work))
-        elif words := steering_in(work):
-            self._steer(words)
-        elif job := sitting_for(self._chat, work, self._sittings()) or errand_for(work):
-            if isinstance(work, Message) and work.attachments:
-                with suppress(StoreError):
-                    self._chat.reply(work, self._chat.words(Say.COMMAND_TAKES_NO_FILES))
-            if isinstance(job, Sitting) or job.waits_its_turn:
-                self._enqueue(job)
-            else:
-                self._run_aside(job)
-        elif isinstance(work, Message):
-            self._take_text(work)
+    def _place(self, job: Job) -> None:
+        match job.placement:
+            case Placement.QUEUE | Placement.FILES:
+                if self._accept(job, ahead=list(self._waiting)):
+                    self._append(job)
+            case Placement.STEER:
+                self._try_early(job)
+            case Placement.AT_ONCE:
+                self._run_at_once(job)
+            case Placement.STOP:
+                self._replace_all(job)
 
-    def _run_aside(self, errand: Errand) -> None:
-        if len(self._nursery.child_tasks) > MAX_ASIDE:
-            self._end(errand.work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_ASIDE))
-        elif not errand.begin(self._chat, self._activity()):
-            self._nursery.start_soon(errand.run)
-
-    def _take_text(self, work: Message) -> None:
-        """An open roundtable hears it, unless a stop is about to end that table."""
-        sittings = self._sittings()
-        stopping = any(isinstance(job, Stop) for job in (self._current, *self._waiting))
-        if not stopping and is_interjection(self._chat, work, sittings):
-            self._run_aside(Errand(work, Interjection(work, sittings)))
-        else:
-            self._enqueue(Turn(self._chat, work, self._last_holds()))
-
-    def _sittings(self) -> list[Sitting]:
-        jobs = (self._current, *self._waiting)
-        return [job for job in jobs if isinstance(job, Sitting) and not job.finishing]
-
-    def _steer(self, work: Message) -> None:
-        """Files cannot join a running turn, so words that bring some are queued."""
-        if not isinstance(self._current, Turn) or work.attachments or (work.quote and work.quote.attachments):
-            self._take_text(work)
-        elif len(self._steers) >= MAX_STEERS:
-            self._end(work, "refused", self._chat.words(Say.QUEUE_FULL, limit=MAX_STEERS))
-        else:
-            self._steers.append(Steering(self._chat, work, self._current))
-            if len(self._steers) == 1:
-                self._nursery.start_soon(self._run_steering, self._steers[0])
-
-    async def _run_steering(self, steering: Steering) -> None:
-        await steering.run()
-        await self._mailbox.send(steering)
-
-    def _after_steering(self, steering: Steering) -> None:
-        if steering not in self._steers:
-            return  # a stop has discarded it
-        self._steers.popleft()
-        if steering.must_queue:
-            self._enqueue(Turn(self._chat, steering.work, self._last_holds()))
-        if self._steers:
-            self._nursery.start_soon(self._run_steering, self._steers[0])
-
-    def _last_holds(self) -> list[Hold]:
-        latest = takewhile(lambda job: isinstance(job, Hold), reversed([self._current, *self._waiting]))
-        return [job for job in latest if isinstance(job, Hold)]
-
-    def _enqueue(self, job: Turn | Sitting | Hold | Errand) -> None:
-        chat, limit = self._chat, self._chat.settings.max_queued_per_chat
-        queued = alike = sum(isinstance(other, Turn | Sitting | Errand) for other in self._waiting)
-        if isinstance(job, Hold):
-            alike, limit = sum(isinstance(other, Hold) for other in self._waiting), MAX_HOLDS
+    def _accept(self, job: Job, ahead: list[Job]) -> bool:
+        """Tell the chat that a job has to wait, or refuse it if the queue is full."""
+        chat, others = self._chat, [other for other in ahead if other not in self._trying]
+        queued = alike = sum(other.placement in (Placement.QUEUE, Placement.STEER) for other in others)
+        limit = self._max_queued
+        if job.placement is Placement.FILES:
+            alike, limit = sum(other.placement is Placement.FILES for other in others), MAX_FILE_MESSAGES
         if self._current and alike >= limit:
-            self._end(job.work, "refused", chat.words(Say.QUEUE_FULL, limit=limit))
-            return
-        ahead = queued + (isinstance(self._current, Turn | Sitting) and not self._current.finishing)
-        if ahead and chat.outbox.abilities.shows_place:
-            chat.outbox.show(chat.key, Progress(job.work.ref, queued + 1))
-        elif ahead and isinstance(job.work, Message):
-            with suppress(StoreError):  # the job matters, and this notice does not
-                chat.reply(job.work, chat.words(Say.QUEUED, ahead=ahead))
-            if isinstance(job, Turn):
-                job.signs.told_to_wait = True
-        self._waiting.append(job)
+            self._refuse(job, limit)
+            return False
+        count = queued + bool(self._current and self._current.is_working)
+        if count and chat.abilities.shows_place:
+            chat.show(Progress(job.event.ref, queued + 1))
+        elif count and isinstance(job.event, Message):
+            chat.notify(job.event, chat.text(Say.QUEUED, ahead=count))
+            job.was_told_to_wait()
+        return True
 
-    def _stop(self, work: Work) -> None:
-        """Cancel the turn now. `Stop` is the next job, so it confirms only once the turn has unwound."""
-        turn = self._current if isinstance(self._current, Turn | Sitting) else None
-        if turn:
-            turn.cancel()
-        pending = next((job for job in self._waiting if isinstance(job, Stop)), None)
-        if pending and pending.work.ref != work.ref:
-            self._write(partial(confirm_stop, self._chat, work, self._chat.words(Say.ALREADY_STOPPING)))
-        stop = pending or Stop(self._chat, work, turn)
-        if isinstance(self._current, Errand | Hold) and not pending:
-            self._current.cancel()
-            stop.discard([self._current.work])
-        stop.discard(job.work for job in self._waiting if job is not stop)
-        stop.discard(steering.work for steering in self._steers)
-        self._steers.clear()
+    def _refuse(self, job: Job, limit: int) -> None:
+        self._chat.refuse(job.event, self._chat.text(Say.QUEUE_FULL, limit=limit))
+
+    def _append(self, job: Job) -> None:
+        """A job keeps the project and the agent that the jobs ahead of it leave, whatever comes later."""
+        self._waiting.append(job)
+        if self._unfixed or job.changes_choices:
+            self._unfixed.append(job)
+        else:
+            job.fix_choices()
+
+    def _try_early(self, job: Job) -> None:
+        """The job takes its place in the queue first, so that nothing sent after it can pass it."""
+        if len(self._trying) >= MAX_STEERS:
+            self._refuse(job, MAX_STEERS)
+            return
+        self._append(job)
+        self._trying.append(job)
+        if len(self._trying) == 1:
+            self._nursery.start_soon(self._try, job)
+
+    async def _try(self, job: Job) -> None:
+        await self._mailbox.notify(_TriedEarly(job, await job.try_early()))
+
+    def _after_trying(self, job: Job, done: bool) -> None:
+        if job not in self._trying:
+            return  # a stop has discarded it
+        if done or not self._accept(job, ahead=list(islice(self._waiting, self._waiting.index(job)))):
+            self._waiting.remove(job)
+        self._trying.popleft()
+        if self._trying:
+            self._nursery.start_soon(self._try, self._trying[0])
+
+    def _run_at_once(self, job: Job) -> None:
+        if len(self._nursery.child_tasks) > MAX_AT_ONCE:
+            self._refuse(job, MAX_AT_ONCE)
+        elif not job.begin(self._activity()):
+            self._nursery.start_soon(job.run)
+
+    def _replace_all(self, stop: Job) -> None:
+        """The stop is the next job, so it confirms only once the current one has unwound."""
+        for job in self._activity().jobs:
+            job.cancel()
+        self._trying.clear()
+        self._unfixed.clear()
         self._waiting = deque([stop])
 
-    def _end(self, work: Work, ending: Ending, text: str) -> None:
-        self._write(partial(self._chat.end, work, ending, text))
-
-    def _write(self, write: Callable[[], object]) -> None:
-        try:
-            write()
-        except StoreError:
-            self._nursery.start_soon(persist, write)
-
-    def _advance(self) -> None:
-        while self._current is None and self._waiting:
+    def _start_next(self) -> None:
+        while self._current is None and self._waiting and self._waiting[0] not in self._trying:
             job = self._waiting.popleft()
-            if isinstance(job, Sitting):
-                job.begin()
-            if not (isinstance(job, Errand) and job.begin(self._chat, self._activity())):
-                self._current = job
+            activity, self._current = self._activity(), job
+            if job.begin(activity):
+                self._finish_current()
+            else:
                 self._nursery.start_soon(self._run, job)
                 self._show_places()
 
-    def _show_places(self) -> None:
-        if self._chat.outbox.abilities.shows_place:
-            for place, job in enumerate(islice(self._waiting, PLACES_SHOWN), start=1):
-                self._chat.outbox.show(self._chat.key, Progress(job.work.ref, place))
-
     async def _run(self, job: Job) -> None:
         await job.run()
-        if self._waiting or self._steers:  # by post, so that a stop that is already there goes first
-            await send_promptly(self._mailbox, _JobEnded())
-        else:
-            self._rest()
+        # Report through the mailbox, so a waiting /stop is handled before the next job starts.
+        await self._mailbox.notify(_JobEnded())
 
-    def _activity(self) -> Activity:
-        turn, waiting = self._current, tuple(job.work for job in self._waiting)
-        if not isinstance(turn, Turn | Sitting) or turn.finishing:
-            return Activity(waiting)
-        return Activity(waiting, turn.work, turn.started_at)
+    def _finish_current(self) -> None:
+        ended, self._current = self._current, None
+        if self._unfixed and self._unfixed[0] is ended:
+            self._unfixed.popleft()
+            while self._unfixed and not self._unfixed[0].changes_choices:
+                self._unfixed.popleft().fix_choices()
+
+    def _show_places(self) -> None:
+        if self._chat.abilities.shows_place:
+            for place, job in enumerate(islice(self._waiting, PLACES_SHOWN), start=1):
+                self._chat.show(Progress(job.event.ref, place))

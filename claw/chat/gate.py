@@ -1,99 +1,118 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
-from claw.chat.chat import Chat, Work, clock, is_awaited
-from claw.chat.pairing import burn_code, redeem_code
-from claw.chat.reading import command_in, detect_language
+from claw.chat.access import Roster, cancel_code, redeem_code
+from claw.chat.chat import Chat, clock, is_awaited
+from claw.chat.choices import save_first_project
+from claw.chat.job import Work
+from claw.chat.parsing import command_in, detect_language
+from claw.config.settings import Settings
 from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
-from claw.store.database import StoreError
+from claw.store.messages import Messages
+from claw.store.store import Store
 from claw.texts import Phrase, Say
 
-MAX_GUESSES = 5  # by one stranger in an hour
+MAX_GUESSES = 5  # at a pairing code, by one stranger in an hour
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
-EXPIRY_NOTICE_GAP = 60.0  # a backlog that arrives within this many seconds gets one notice
-_FOR_PEOPLE = ("pair", "allow")  # commands
+EXPIRY_NOTICE_GAP = 60.0  # old messages that arrive within this many seconds get one notice
+_FOR_PEOPLE = ("pair", "allow")  # commands that no bot may send
 
 
 class Gate:
-    def __init__(self) -> None:
-        self._told_of_expiry: set[ChatKey] = set()  # those of the present backlog
+    """Drops repeats, and decides by sender, addressing and age whether an event goes on."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._told_of_expiry: set[ChatKey] = set()  # in the present batch of old messages
         self._last_expiry = 0.0
         self._bot_turns: Recent[ChatKey, int] = Recent()
 
-    def admit(self, chat: Chat, event: Inbound) -> Work | Frame | None:
+    def admit(self, chat: Chat, roster: Roster, event: Inbound) -> Work | Frame | None:
         """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
-        if chat.roster.is_forged(event):
+        if roster.is_forged(event):
             return None  # unrecorded, or its id would shut out the real one
-        turns, told = self._bot_turns.get(chat.key.whole), chat.key in self._told_of_expiry
+        turns, told = self._bot_turns.get(chat.key.whole, 0), chat.key in self._told_of_expiry
         try:
-            with chat.store.transaction():
-                return self._judge(chat, event)
-        except StoreError:  # it will be offered again, and must then find the gate as it was
+            with self._store.transaction():
+                return self._judge(chat, roster, event)
+        except Exception:  # it will be offered again, and must then find the gate as it was
             if event.from_bot:
-                self._bot_turns[chat.key.whole] = turns or 0
+                self._bot_turns[chat.key.whole] = turns
             if not told:
                 self._told_of_expiry.discard(chat.key)
             raise
 
-    def _judge(self, chat: Chat, event: Inbound) -> Work | Frame | None:
-        if not chat.store.messages.record(event):
-            _answer_repeat(chat, event)
+    def _judge(self, chat: Chat, roster: Roster, event: Inbound) -> Work | Frame | None:
+        if not self._store.messages.record(event):
+            self._answer_repeat(chat, event)
             return None
         if chat.key.kind != "private" and (code := _pairing_code(event)):
-            burn_code(chat.store, chat.key.account, code)
-        if not self._may_go_on(chat, event):
+            cancel_code(self._store, chat.key.account, code)
+        if not self._passes_bot_limit(roster, event):
             chat.end(event, "ignored")
         elif event.barred:
             # A refusal without words still closes the preview that an allowed user's app has opened.
-            waits = isinstance(event, Message | Unsupported) and is_for_us(chat, event)
+            waits = isinstance(event, Message | Unsupported) and is_for_us(roster, event)
             chat.end(event, "refused" if waits and not event.relayed_by else "ignored")
         elif isinstance(event, Frame):
-            return _admit_frame(chat, event)
+            return self._admit_frame(chat, roster, event)
         elif isinstance(event, Invitation):
-            _consider_invitation(chat, event)
+            _answer_invitation(chat, roster, event)
         elif isinstance(event, AppRequest) and event.action == "reset":
-            return _admit_reset(chat, event)
+            return self._admit_reset(chat, roster, event)
         elif not isinstance(event, AppRequest) and not event.addressed:
             chat.end(event, "ignored")
-        elif not chat.roster.allows(event.ref.sender):
-            _meet_stranger(chat, event)
+        elif not roster.allows(event.ref.sender):
+            self._meet_stranger(chat, roster, event)
         else:
             return self._admit_known(chat, event)
         return None
 
-    def _may_go_on(self, chat: Chat, event: Inbound) -> bool:
+    def _answer_repeat(self, chat: Chat, event: Inbound) -> None:
+        """A coordinator that asks again is waiting again. The link may still have the answer."""
+        if is_awaited(event):
+            still_open = (message.ref.id for message in self._store.messages.unfinished(chat.key))
+            if event.ref.id not in still_open:
+                chat.post(Ended(event.ref, "ignored"))
+
+    def _passes_bot_limit(self, roster: Roster, event: Inbound) -> bool:
         """Keeps bots from talking with claw for ever. Any word from an allowed person starts a new count."""
-        turns = self._bot_turns.get(chat.key.whole) or 0
+        whole = event.chat.whole
+        turns = self._bot_turns.get(whole, 0)
         if not event.from_bot:
-            if turns and chat.roster.admits(event):
-                self._bot_turns.pop(chat.key.whole, None)
+            if turns and roster.admits(event):
+                del self._bot_turns[whole]
             return True
-        chat.roster.note_bot(event.ref.sender)
+        roster.note_bot(event.ref.sender)
         typed = command_in(event)
-        if turns >= MAX_BOT_TURNS or not is_for_us(chat, event) or (typed and typed.name in _FOR_PEOPLE):
+        if turns >= MAX_BOT_TURNS or not is_for_us(roster, event) or (typed and typed.name in _FOR_PEOPLE):
             return False
-        self._bot_turns[chat.key.whole] = turns + 1
+        self._bot_turns[whole] = turns + 1
         return True
 
     def _admit_known(self, chat: Chat, event: Work | Unsupported) -> Work | None:
-        _note_language(chat, event)
+        self._note_language(event)
         if event.wants_receipt:
-            chat.outbox.show(chat.key, Receipt(event.ref))
-        if event.age > chat.settings.max_message_age:
-            chat.end(
-                event, "expired", None if isinstance(event, AppRequest) else self._expiry_notice(chat, event)
-            )
+            chat.show(Receipt(event.ref))
+        if self._is_too_old(event):
+            notice = None if isinstance(event, AppRequest) else self._expiry_notice(chat, event)
+            chat.end(event, "expired", notice)
         elif isinstance(event, Unsupported):
-            chat.end(event, "refused", chat.words(Say.UNSUPPORTED))
+            chat.end(event, "refused", chat.text(Say.UNSUPPORTED))
         elif (code := _pairing_code(event)) is not None:
             # Spend it all the same: it has been seen in a chat, and must not admit anyone else.
-            redeem_code(chat.store, chat.key.account, event.ref.sender, code)
-            chat.end(event, "answered", chat.words(Say.ALREADY_PAIRED))
+            redeem_code(self._store, chat.key.account, event.ref.sender, code)
+            chat.end(event, "answered", chat.text(Say.ALREADY_PAIRED))
         else:
+            save_first_project(chat.key, self._settings, self._store.chats)
             return event
         return None
+
+    def _is_too_old(self, event: Inbound) -> bool:
+        return event.age > self._settings.max_message_age
 
     def _expiry_notice(self, chat: Chat, event: Inbound) -> str | None:
         arrived = event.ref.sent_at + event.age
@@ -103,74 +122,67 @@ class Gate:
         if chat.key in self._told_of_expiry:
             return None
         self._told_of_expiry.add(chat.key)
-        minutes = f"{chat.settings.max_message_age / 60:g}"
-        return chat.words(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
+        minutes = f"{self._settings.max_message_age / 60:g}"
+        return chat.text(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
 
+    def _admit_frame(self, chat: Chat, roster: Roster, frame: Frame) -> Frame | None:
+        """Even one that goes on ends here: after a restart the coordinator retries, and nobody is told."""
+        if not roster.may_discuss(frame.ref.sender):
+            chat.end(frame, "ignored")
+            return None
+        if frame.wants_receipt:
+            chat.show(Receipt(frame.ref))
+        if self._is_too_old(frame):
+            chat.end(frame, "expired")
+            return None
+        self._store.messages.mark(chat.key, frame.ref, "answered")  # unlogged: one frame can be 1,000 chunks
+        return frame
 
-def _answer_repeat(chat: Chat, event: Inbound) -> None:
-    """A coordinator that asks again is waiting again. The link may still have the answer."""
-    messages = chat.store.messages
-    if is_awaited(event) and all(other.ref.id != event.ref.id for other in messages.unfinished(chat.key)):
-        chat.outbox.post(chat.key, Ended(event.ref, "ignored"))
-
-
-def _admit_frame(chat: Chat, frame: Frame) -> Frame | None:
-    """Even one that goes on ends here: after a restart the coordinator retries, and nobody is told."""
-    if not chat.roster.may_convene(frame.ref.sender):
-        chat.end(frame, "ignored")
+    def _admit_reset(self, chat: Chat, roster: Roster, reset: AppRequest) -> AppRequest | None:
+        if not roster.is_coordinator(reset.relayed_by or reset.ref.sender):
+            chat.end(reset, "ignored")
+        elif self._is_too_old(reset):
+            chat.end(reset, "expired")
+        else:
+            return reset
         return None
-    if frame.wants_receipt:
-        chat.outbox.show(chat.key, Receipt(frame.ref))
-    if frame.age > chat.settings.max_message_age:
-        chat.end(frame, "expired")
-        return None
-    chat.store.messages.mark(chat.key, frame.ref, "answered")  # unlogged: one frame can be 1,000 chunks
-    return frame
+
+    def _meet_stranger(self, chat: Chat, roster: Roster, event: Inbound) -> None:
+        """A stranger may try a pairing code in private. Anything else earns one hint an hour, at most."""
+        account, sender = chat.key.account, event.ref.sender
+        say: Phrase | None = None
+        in_person = not (isinstance(event, AppRequest) or event.relayed_by or roster.is_coordinator(sender))
+        if chat.key.kind != "private" or not in_person:
+            pass
+        elif (code := _pairing_code(event)) is not None:
+            say = self._try_code(account, sender, code)
+        elif self._store.access.tally(account, sender, "hint") == 1:
+            self._note_language(event)
+            say = Say.STRANGER
+        if say is None:
+            chat.end(event, "ignored")
+        else:
+            self._store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
+            chat.reply(event, chat.text(say, account=account))  # not `end`: a stranger has no preview
+
+    def _try_code(self, account: str, sender: str, code: str) -> Phrase | None:
+        guesses = self._store.access.tally(account, sender, "guess")
+        if guesses is None or guesses > MAX_GUESSES:
+            return None
+        if redeem_code(self._store, account, sender, code):
+            return Say.PAIRED
+        return Say.NO_MORE_GUESSES if guesses == MAX_GUESSES else Say.WRONG_CODE
+
+    def _note_language(self, event: Inbound) -> None:
+        if isinstance(event, Message) and (language := detect_language(event.text)):
+            self._store.chats.set_language(event.chat, language)
 
 
-def _admit_reset(chat: Chat, order: AppRequest) -> AppRequest | None:
-    if not chat.roster.is_coordinator(order.relayed_by or order.ref.sender):
-        chat.end(order, "ignored")
-    elif order.age > chat.settings.max_message_age:
-        chat.end(order, "expired")
+def _answer_invitation(chat: Chat, roster: Roster, invitation: Invitation) -> None:
+    if roster.may_discuss(invitation.ref.sender):
+        chat.end(invitation, "answered", JoinRoom(invitation.room))
     else:
-        return order
-    return None
-
-
-def _consider_invitation(chat: Chat, event: Invitation) -> None:
-    if chat.roster.may_convene(event.ref.sender):
-        chat.end(event, "answered", JoinRoom(event.room))
-    else:
-        chat.end(event, "ignored")
-
-
-def _meet_stranger(chat: Chat, event: Inbound) -> None:
-    """A stranger may try a pairing code in private. Anything else earns one hint an hour, at most."""
-    account, sender = chat.key.account, event.ref.sender
-    say: Phrase | None = None
-    in_person = not (isinstance(event, AppRequest) or event.relayed_by or chat.roster.is_coordinator(sender))
-    if chat.key.kind != "private" or not in_person:
-        pass
-    elif (code := _pairing_code(event)) is not None:
-        say = _try_code(chat, sender, code)
-    elif chat.store.access.tally(account, sender, "hint") == 1:
-        _note_language(chat, event)
-        say = Say.STRANGER
-    if say is None:
-        chat.end(event, "ignored")
-    else:
-        chat.store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
-        chat.reply(event, chat.words(say, account=account))  # words alone: a stranger has no preview
-
-
-def _try_code(chat: Chat, sender: str, code: str) -> Phrase | None:
-    guesses = chat.store.access.tally(chat.key.account, sender, "guess")
-    if guesses is None or guesses > MAX_GUESSES:
-        return None
-    if redeem_code(chat.store, chat.key.account, sender, code):
-        return Say.PAIRED
-    return Say.NO_MORE_GUESSES if guesses == MAX_GUESSES else Say.WRONG_CODE
+        chat.end(invitation, "ignored")
 
 
 def _pairing_code(event: Inbound) -> str | None:
@@ -178,22 +190,18 @@ def _pairing_code(event: Inbound) -> str | None:
     return typed.argument if typed and typed.name == "pair" else None
 
 
-def _note_language(chat: Chat, event: Inbound) -> None:
-    if isinstance(event, Message) and (language := detect_language(event.text)):
-        chat.store.chats.set_language(chat.key, language)
-
-
-def worth_holding(chat: Chat, event: Inbound) -> bool:
-    """Whether an event that could not be recorded is worth holding up the link for. Only reads."""
-    if event.barred or chat.roster.is_forged(event) or chat.store.messages.knows(event):
+def worth_holding(messages: Messages, roster: Roster, event: Inbound) -> bool:
+    """Whether an event that could not be recorded is worth holding up the link for. It only reads."""
+    if event.barred or roster.is_forged(event) or messages.knows(event):
         return False
     if event.from_bot:
-        return is_for_us(chat, event)
+        return is_for_us(roster, event)
     if isinstance(event, Frame):
-        return chat.roster.may_convene(event.ref.sender)
-    return isinstance(event, Invitation) or _pairing_code(event) is not None or is_for_us(chat, event)
+        return roster.may_discuss(event.ref.sender)
+    return isinstance(event, Invitation) or _pairing_code(event) is not None or is_for_us(roster, event)
 
 
-def is_for_us(chat: Chat, event: Inbound) -> bool:
+def is_for_us(roster: Roster, event: Inbound) -> bool:
+    """Whether an allowed user addressed the bot."""
     addressed = not isinstance(event, Message | Unsupported) or event.addressed
-    return addressed and chat.roster.admits(event)
+    return addressed and roster.admits(event)

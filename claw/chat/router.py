@@ -1,6 +1,5 @@
 """The actor between the links and the conversations or discussions."""
 
-from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -8,28 +7,52 @@ from functools import partial
 import trio
 from msgspec import Struct
 
-from claw.chat.approvals import take_down
-from claw.chat.chat import Chat, Services, Work
-from claw.chat.commands.table import is_stop
+from claw.chat.chat import Chat
+from claw.chat.commands.registry import job_for
+from claw.chat.commands.stop import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, is_for_us, worth_holding
-from claw.chat.roundtable.checkpoints import recover
+from claw.chat.job import Work
+from claw.chat.roundtable.checkpoints import Checkpoints
+from claw.chat.services import Services
 from claw.core.discussions import Discussions
 from claw.core.inbound import Frame, Inbound, Message
 from claw.core.keys import ChatKey
 from claw.core.link import SendRefused
 from claw.core.log import log
-from claw.core.outbound import Ending, Text
-from claw.store.database import RETRY_EVERY, StoreError, persist
+from claw.core.mailbox import Mailbox, MailboxClosed, Reply
+from claw.core.outbound import Ending
+from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Phrase, Say
 
-MAILBOX = 256  # of reports and unrecorded stops. Past it a sender waits, briefly
+MAILBOX = 256  # past it a sender waits, briefly
 
 
-class _Unrecorded(Struct, frozen=True):
-    """A `/stop` that must not wait for the store."""
+class _Route(Struct, frozen=True):
+    """A link hands on an event. The reply comes once it is on disk."""
 
-    stop: Message
+    event: Inbound
+    reply: Reply[None]
+
+
+class _Retry(Struct, frozen=True):
+    """Another try at an event that the store did not take. The reply says whether it did now."""
+
+    event: Inbound
+    reply: Reply[bool]
+
+
+class _Warned(Struct, frozen=True):
+    """A chat has been told that the store fails."""
+
+    chat: ChatKey
+    warning: Phrase
+
+
+class _AccountAdded(Struct, frozen=True):
+    """An account has joined after the start."""
+
+    account: str
 
 
 class _Idle(Struct, frozen=True):
@@ -40,183 +63,206 @@ class _Idle(Struct, frozen=True):
 
 
 class _Crashed(Struct, frozen=True):
+    """A bug has ended a conversation."""
+
     chat: ChatKey
 
 
-_Letter = _Unrecorded | _Idle | _Crashed
+_Message = _Route | _Retry | _Warned | _AccountAdded | _Idle | _Crashed
 
 
 @dataclass
-class _Resident:
+class _Live:
+    """A running conversation, and how many messages it was sent."""
+
     conversation: Conversation
     delivered: int = 0
 
 
 class Router:
+    """Passes every event through the gate, and starts and retires the conversations.
+
+    It alone sees the store fail, because claw runs no task that it could not record: it then holds the event
+    unacknowledged, so that later ones wait at the IM.
+    """
+
     def __init__(self, services: Services, discussions: Discussions) -> None:
         self._services = services
+        self._store = services.store
         self._discussions = discussions
-        self._gate = Gate()
-        self._residents: dict[ChatKey, _Resident] = {}  # the allowed chats that were active lately
-        self._untold: dict[ChatKey, tuple[Ending, Phrase]] = {}  # notices that the store has yet to take
+        self._gate = Gate(services.store, services.settings)
+        self._mailbox = Mailbox[_Message](MAILBOX)
+        self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
-        self._nursery: trio.Nursery | None = None  # set while it takes messages
-        self._opened = trio.Event()
-        self._mailbox, self._inbox = trio.open_memory_channel[_Letter](MAILBOX)
 
     @property
     def conversations(self) -> int:
-        return len(self._residents)
+        return len(self._live)
 
     @property
     def queued(self) -> int:
         """Messages that wait, behind their chat's turn or for a slot. An idle claw reads no disk for this."""
-        if self._residents:
+        if self._live:
             with suppress(StoreError):
-                return self._services.store.messages.count_queued()
+                return self._store.messages.count_queued()
         return 0
 
     async def route(self, event: Inbound) -> None:
         """Return once the event is on disk, however long the store fails. After shutdown, never return."""
-        if await self._offer(event):
-            return
-        chat, say = Chat(event.chat, self._services), None
-        with suppress(StoreError):
-            if not worth_holding(chat, event):
-                return
-            if isinstance(event, Message) and is_for_us(chat, event):
-                say = Say.CANNOT_RECORD
-                if is_stop(event) and event.age <= chat.settings.max_message_age:
-                    say = Say.STOPPING_UNRECORDED
-                    await self._mailbox.send(_Unrecorded(event))
-        async with trio.open_nursery() as nursery:
-            if say and (chat.key, say) not in self._warned:
-                nursery.start_soon(self._warn, chat, say)
-            while True:
-                await trio.sleep(RETRY_EVERY)
-                if await self._offer(event):
-                    break
-            nursery.cancel_scope.cancel()  # a warning that is still unsent is no longer true
-
-    async def _offer(self, event: Inbound) -> bool:
-        """False if the store failed."""
-        await trio.lowlevel.checkpoint_if_cancelled()
-        while self._nursery is None:
-            await self._opened.wait()
+        await self._store.retry(lambda: None)  # waits while the store has paused writers, for the disk
         try:
-            self._admit(event, self._nursery)
-        except StoreError:
-            return False
-        if self._services.store.database.trouble is None:
-            self._warned.clear()
-        await trio.lowlevel.cancel_shielded_checkpoint()  # or a burst would outrun its conversation
-        return True
-
-    def _admit(self, event: Inbound, nursery: trio.Nursery) -> None:
-        """It never waits, so it can run in the link's task."""
-        chat = Chat(event.chat, self._services)
-        self._tell(chat.key)  # or the notice would cover this message too
-        work = self._gate.admit(chat, event)
-        if isinstance(work, Frame):
-            trusted = chat.roster.is_coordinator(work.ref.sender)
-            self._discussions.deliver_nowait(work, from_coordinator=trusted)
-        elif work:
-            self._deliver(chat, work, nursery)
-
-    async def _warn(self, chat: Chat, say: Phrase) -> None:
-        with suppress(SendRefused, StoreError):
-            await chat.outbox.send(chat.key, Text(chat.words(say)))
-        self._warned.add((chat.key, say))
+            await self._mailbox.ask(partial(_Route, event))
+        except MailboxClosed:
+            await trio.sleep_forever()  # unacknowledged, so the IM brings it again at the next start
 
     def catch_up(self, account: str) -> None:
-        """End what a crash left open in an account that came after the start. Raises `StoreError`."""
-        self._deny_old_questions({account})
-        for key in self._unfinished_chats({account}):
-            self._end_unfinished(key, "unknown", Say.RESTARTED)
+        """End what a crash left open in an account that came after the start."""
+        with suppress(MailboxClosed):
+            self._mailbox.send_nowait(_AccountAdded(account))
 
-    async def serve(self) -> None:
-        """Route until cancelled, which stops every turn. Either way round, chats hear what was cut short."""
-        accounts = self._services.outboxes  # the chats of any other account are told when it is back
+    async def serve(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Route until cancelled. That stops every turn, and tells each chat what was cut short."""
         try:
-            async with trio.open_nursery() as nursery:
-                await persist(partial(self._deny_old_questions, accounts))
-                for key in await persist(partial(self._unfinished_chats, accounts)):
-                    self._owe_notice(key, "unknown", Say.RESTARTED, nursery)
-                nursery.start_soon(self._services.slow_turns.serve)
-                await self._take_messages(nursery)
+            async with trio.open_nursery() as self._nursery:
+                with self._mailbox:
+                    for account in self._services.outboxes:  # any other account's chats hear when it is back
+                        self._recover(account)
+                    task_status.started()
+                    async for message in self._mailbox:
+                        self._handle(message)
         finally:
-            self._residents.clear()
-            try:
-                for key in self._unfinished_chats(accounts):
-                    notice = self._untold.get(key, ("stopped", Say.SHUT_DOWN))
-                    self._end_unfinished(key, *notice)
-            except StoreError:
-                log.error("the store failed, so chats hear of their unfinished messages at the next start")
+            while self._live:
+                self._end_unfinished(self._live.popitem()[0], "stopped", Say.SHUT_DOWN)
 
-    async def _take_messages(self, nursery: trio.Nursery) -> None:
-        self._nursery = nursery
-        self._opened.set()
+    def _handle(self, message: _Message) -> None:
         try:
-            async for letter in self._inbox:
-                self._read(letter, nursery)
-        finally:
-            self._nursery, self._opened = None, trio.Event()
+            self._act_on(message)
+        except Exception as bug:
+            if isinstance(message, _Route | _Retry):
+                message.reply.fail(bug)  # its link logs it and reconnects
+            else:
+                log.exception("the router failed on a message")
 
-    def _read(self, letter: _Letter, nursery: trio.Nursery) -> None:
-        match letter:
-            case _Unrecorded(stop):
-                if stop.chat in self._residents:
-                    with suppress(StoreError):
-                        self._deliver(Chat(stop.chat, self._services), stop, nursery)
+    def _act_on(self, message: _Message) -> None:
+        match message:
+            case _Route(event, reply):
+                if self._admit(event):
+                    reply.send(None)
+                else:
+                    self._hold(event, reply)
+            case _Retry(event, recorded):
+                recorded.send(self._admit(event))
+            case _Warned(key, warning):
+                self._warned.add((key, warning))
+            case _AccountAdded(account):
+                self._recover(account)
             case _Idle(key, received):
-                # A message that crossed the report in the post keeps the conversation alive.
-                if (resident := self._residents.get(key)) and resident.delivered == received:
-                    self._residents.pop(key).conversation.retire()
+                # A message that crossed the report keeps the conversation alive.
+                if (live := self._live.get(key)) and live.delivered == received:
+                    self._live.pop(key).conversation.retire()
             case _Crashed(key):
-                del self._residents[key]
-                self._owe_notice(key, "failed", Say.CRASHED, nursery)
+                del self._live[key]
+                self._end_unfinished(key, "failed", Say.CRASHED)
 
-    def _owe_notice(self, key: ChatKey, ending: Ending, why: Phrase, nursery: trio.Nursery) -> None:
-        self._untold[key] = ending, why
+    def _admit(self, event: Inbound) -> bool:
+        """Record an event and pass it on. False if the store failed."""
+        chat = self._services.chat(event.chat)
+        roster = self._services.roster(chat)
         try:
-            self._tell(key)
+            # What is owed comes first, or a notice about unfinished messages would cover this one too.
+            self._store.pending_writes.flush(_whole_account(chat.key.account))
+            self._store.pending_writes.flush(chat.key)
+            work = self._gate.admit(chat, roster, event)
         except StoreError:
-            nursery.start_soon(persist, partial(self._tell, key))
+            return False
+        if self._store.database.trouble is None:
+            self._warned.clear()
+        if isinstance(work, Frame):
+            self._discussions.deliver_nowait(work, from_coordinator=roster.is_coordinator(work.ref.sender))
+        elif work:
+            self._deliver(chat, work)
+        return True
 
-    def _tell(self, key: ChatKey) -> None:
-        if key in self._untold:
-            self._end_unfinished(key, *self._untold[key])
-            del self._untold[key]
+    def _hold(self, event: Inbound, reply: Reply[None]) -> None:
+        """Keep the link waiting until the store takes the event. A `/stop` is obeyed meanwhile."""
+        chat, warning = self._services.chat(event.chat), None
+        roster = self._services.roster(chat)
+        with suppress(StoreError):  # if even reading fails, hold it without a word
+            if not worth_holding(self._store.messages, roster, event):
+                reply.send(None)
+                return
+            if isinstance(event, Message) and is_for_us(roster, event):
+                warning = Say.CANNOT_RECORD
+                if is_stop(event) and event.age <= self._services.settings.max_message_age:
+                    warning = Say.STOPPING_UNRECORDED
+                    if chat.key in self._live:
+                        self._deliver(chat, event)
+        is_new = (chat.key, warning) not in self._warned
+        self._nursery.start_soon(self._keep_retrying, event, reply, warning if is_new else None)
 
-    def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
-        chat = Chat(key, self._services)
-        with chat.store.transaction():
-            chat.end_unfinished(ending, why)
-            recover(chat)
+    async def _keep_retrying(self, event: Inbound, reply: Reply[None], warning: Phrase | None) -> None:
+        with reply.while_wanted():
+            async with trio.open_nursery() as nursery:
+                if warning:
+                    nursery.start_soon(self._warn, self._services.chat(event.chat), warning)
+                try:
+                    recorded = False
+                    while not recorded:
+                        await trio.sleep(RETRY_EVERY)
+                        recorded = await self._mailbox.ask(partial(_Retry, event))
+                    reply.send(None)
+                except Exception as error:
+                    reply.fail(error)
+                nursery.cancel_scope.cancel()  # a warning that is still unsent is no longer true
 
-    def _deliver(self, chat: Chat, work: Work, nursery: trio.Nursery) -> None:
-        if (resident := self._residents.get(chat.key)) is None:
-            resident = self._residents[chat.key] = _Resident(Conversation(chat))
-            nursery.start_soon(self._host, chat.key, resident.conversation)
+    async def _warn(self, chat: Chat, warning: Phrase) -> None:
+        with suppress(SendRefused):
+            await chat.send_unstored(chat.text(warning))
+        await self._mailbox.notify(_Warned(chat.key, warning))
+
+    def _deliver(self, chat: Chat, work: Work) -> None:
+        max_queued = self._services.settings.max_queued_per_chat
+        if (live := self._live.get(chat.key)) is None:
+            conversation = Conversation(chat, partial(job_for, self._services, chat), max_queued)
+            live = self._live[chat.key] = _Live(conversation)
+            self._nursery.start_soon(self._run_conversation, chat.key, conversation)
         try:
-            resident.conversation.deliver_nowait(work)
-            resident.delivered += 1
+            live.conversation.deliver_nowait(work)
+            live.delivered += 1
         except trio.WouldBlock:
-            chat.end(work, "refused", chat.words(Say.QUEUE_FULL, limit=chat.settings.max_queued_per_chat))
+            chat.refuse(work, chat.text(Say.QUEUE_FULL, limit=max_queued))
+        except MailboxClosed:
+            pass  # it has just crashed, and the notice of that will cover this message
 
-    async def _host(self, key: ChatKey, conversation: Conversation) -> None:
+    async def _run_conversation(self, key: ChatKey, conversation: Conversation) -> None:
         """A bug in a conversation ends that one alone."""
         try:
-            await conversation.serve(lambda received: self._mailbox.send(_Idle(key, received)))
+            await conversation.serve(lambda received: self._mailbox.notify(_Idle(key, received)))
         except* Exception:  # also when it comes in one group with a shutdown's `Cancelled`
             log.exception("conversation failed", chat=key.tag)
-            await self._mailbox.send(_Crashed(key))
+            await self._mailbox.notify(_Crashed(key))
 
-    def _deny_old_questions(self, accounts: Container[str]) -> None:
-        for key, question in self._services.store.questions.all():
-            if key.account in accounts:
-                take_down(Chat(key, self._services), question, Say.OUTCOME_RESTARTED)
+    def _recover(self, account: str) -> None:
+        """Close the questions and end the messages that an earlier run of claw left open."""
 
-    def _unfinished_chats(self, accounts: Container[str]) -> list[ChatKey]:
-        keys = dict.fromkeys(message.chat for message in self._services.store.messages.unfinished())
-        return [key for key in keys if key.account in accounts]
+        def write() -> None:
+            self._services.questions.close_stale(account, self._services.chat)
+            for key in dict.fromkeys(message.chat for message in self._store.messages.unfinished()):
+                if key.account == account:
+                    self._end_unfinished(key, "unknown", Say.RESTARTED)
+
+        self._store.save(_whole_account(account), write)
+
+    def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
+        chat = self._services.chat(key)
+
+        def write() -> None:
+            chat.end_unfinished(ending, why)
+            Checkpoints(chat, self._store.roundtables, self._services.questions).recover()
+
+        self._store.save(key, write)
+
+
+def _whole_account(account: str) -> ChatKey:
+    """The key of the pending writes that concern every chat of an account."""
+    return ChatKey(account, "private", "")

@@ -5,7 +5,7 @@ import time
 
 import click
 
-from claw.chat import pairing
+from claw.chat.access import CODE_LIFETIME, issue_code
 from claw.chat.chat import clock
 from claw.cli.common import config_option
 from claw.config.accounts import account_names, find_account
@@ -53,8 +53,8 @@ def pair(paths: Paths, account: str | None, list_users: bool, revoke: str | None
 
 
 def print_pairing_code(store: Store, account: str) -> None:
-    click.echo(f"Send this to the bot in a private chat, within {pairing.CODE_LIFETIME // 60} minutes:\n")
-    click.echo(f"  /pair {pairing.issue_code(store, account)}")
+    click.echo(f"Send this to the bot in a private chat, within {CODE_LIFETIME // 60} minutes:\n")
+    click.echo(f"  /pair {issue_code(store, account)}")
 
 
 def _accounts(paths: Paths, typed: str | None) -> tuple[ClawMessengerAccount, list[str]]:

@@ -11,8 +11,8 @@ import trio
 from msgspec.structs import replace
 
 from claw.agents.command.output import plain
-from claw.app.roundtable import Room, Signalled
-from claw.chat.reading import detect_language
+from claw.app.roundtable import Signalled, TerminalApp
+from claw.chat.parsing import detect_language
 from claw.cli.common import config_option
 from claw.cli.progress import RoundtableProgress
 from claw.config.file import folded
@@ -68,10 +68,10 @@ def roundtable(
     profiles = ProfileFile(settings.profiles_file)
     if profiles.trouble:
         raise ConfigError(profiles.trouble)
-    room = Room(settings, profiles)
+    app = TerminalApp(settings, profiles)
     try:
         topic = checked_topic(topic)
-        seats = Candidates(settings, profiles.all(), room.agents.reads_only).read_seats(seat_list)
+        seats = Candidates(settings, profiles.all(), app.agents.reads_only).read_seats(seat_list)
     except CannotSeat as refusal:
         raise ConfigError(refusal.text(language)) from None
     path = None if output == "-" else Path(os.path.expanduser(output))  # noqa: PTH111 (that one may raise)
@@ -79,11 +79,11 @@ def roundtable(
     progress = RoundtableProgress(language, rounds)
 
     async def discuss_and_write() -> None:
-        discussion = room.roundtables.convene(topic, seats, settings.workspace, language, rounds)
+        discussion = app.roundtables.convene(topic, seats, settings.workspace, language, rounds)
         write_minutes(await _discuss(discussion, rounds, progress), path)
 
     try:
-        trio.run(room.hold, discuss_and_write)
+        trio.run(app.run, discuss_and_write)
     except Signalled as signalled:
         progress.say(TerminalTexts.STOPPED)
         sys.exit(128 + signalled.number)

@@ -16,7 +16,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.agents.codex.probe import probe
-from claw.chat import pairing
+from claw.chat.access import CODE_LIFETIME, issue_code
 from claw.cli.common import config_flag, config_option
 from claw.config.node import load_for_setup, overriding_variables, save_node, without_identity
 from claw.config.paths import Paths
@@ -49,7 +49,7 @@ def setup(paths: Paths, server: str | None) -> None:
         click.echo(f"Codex {trio.run(probe, settings.codex_bin, os.environ)} is ready.")
     with open_store(paths.store) as store:  # first, so that a broken store wastes no approval
         account = _register(settings.clawmessenger)
-        code = "" if account.owner else pairing.issue_code(store, CLAWMESSENGER)
+        code = "" if account.owner else issue_code(store, CLAWMESSENGER)
         user_count = len({*account.allow_from, *(user for user, _ in store.access.pairings(CLAWMESSENGER))})
     save_node(paths, account)
 
@@ -71,7 +71,7 @@ def setup(paths: Paths, server: str | None) -> None:
         click.echo(f"\nThe owner is {account.owner}, who can message this node in the app without /pair.")
     else:
         click.echo(
-            f"\nOnce claw runs, send it this in private, within {pairing.CODE_LIFETIME / 60:.0f} minutes:\n"
+            f"\nOnce claw runs, send it this in private, within {CODE_LIFETIME / 60:.0f} minutes:\n"
             f"  /pair {code}"
         )
     click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{config_flag(paths)}")

@@ -1,1 +1,1 @@
-"""The vocabulary that the other packages meet through. It holds no feature's logic."""
+"""The messages and protocols that the other packages share. It holds no feature's logic."""

@@ -1,4 +1,4 @@
-"""One timer for many calls, of which most are called off before they are due."""
+"""A released module, kept for programs that import it. claw itself does not use it."""
 
 from collections.abc import Callable
 from typing import NoReturn
@@ -11,7 +11,7 @@ Call = Callable[[], None]  # must not raise
 
 
 class Alarms:
-    """All wait equally long, so they are due in the order they were set. Each setter has one at most."""
+    """One timer for many calls. All wait equally long, so they are due in the order they were set."""
 
     def __init__(self, delay: float) -> None:
         self._delay = delay

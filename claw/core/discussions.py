@@ -6,6 +6,8 @@ from claw.core.inbound import Frame
 
 
 class Discussions(Protocol):
+    """The discussions of this node, as the router sees them."""
+
     @property
     def live(self) -> int:
         """How many discussions have an actor now."""

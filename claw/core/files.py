@@ -26,12 +26,16 @@ class Attachment(Struct, frozen=True):
 
 
 class SavedFile(Struct, frozen=True):
+    """An attachment that has been fetched, and lies on this machine."""
+
     name: str
     path: Path  # absolute
     is_image: bool
 
 
 class Refusal(StrEnum):
+    """Why a file was refused. Each has a phrase of the same name in `claw.texts`."""
+
     BAD_NAME = auto()
     BAD_TYPE = auto()
     IS_CODE = auto()  # a script, SVG or HTML, which can be pasted as text instead
@@ -53,7 +57,7 @@ class Refusal(StrEnum):
 
 
 class FileRefused(Exception):
-    """`name` and `detail` are fit for the chat, but not for a log."""
+    """A file cannot be fetched or sent. `name` and `detail` are fit for the chat, but not for a log."""
 
     def __init__(self, refusal: Refusal, name: str = "", detail: str = "") -> None:
         super().__init__(refusal)

@@ -91,6 +91,6 @@ class Link(Protocol):
     async def send(self, chat: ChatKey, item: Outbound) -> Sequence[Slice] | None:
         """Return once the service has the item, or raise `SendLater` or `SendRefused`, in bounded time.
 
-        Calls for different chats overlap. A fleeting item that the service cannot show is skipped.
+        Calls for different chats overlap. An ephemeral item that the service cannot show is skipped.
         Of an item that takes several messages, send the first and return the rest, for the outbox to pace.
         """

@@ -26,6 +26,8 @@ class Scene(Struct, frozen=True, omit_defaults=True):
 
 
 class Text(Struct, frozen=True, tag="text", omit_defaults=True):
+    """A message in Markdown."""
+
     markdown: str
     reply_to: MessageRef | None = None
     ends: str = ""  # for a link with previews: the id of the message that this text ends
@@ -34,7 +36,7 @@ class Text(Struct, frozen=True, tag="text", omit_defaults=True):
 
 
 class File(Struct, frozen=True, tag="file", omit_defaults=True):
-    """A staged copy, which the outbox deletes once it is confirmed or refused."""
+    """A file to send. It is a staged copy, which the outbox deletes once it is confirmed or refused."""
 
     path: str
     name: str
@@ -44,7 +46,7 @@ class File(Struct, frozen=True, tag="file", omit_defaults=True):
 
 
 class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
-    """For a link with previews: a message's last state. Its reply, if it has one, follows as a `Text`.
+    """A message's last state, for a link with previews. Its reply, if it has one, follows as a `Text`.
 
     A relayed turn gets one on any link, and no `Text` unless its reply passes `MAX_RELAYED_BYTES`.
     """
@@ -68,13 +70,15 @@ class AppResponse(Struct, frozen=True, tag="app_response", omit_defaults=True):
 
 
 class Button(Struct, frozen=True, omit_defaults=True):
+    """One of a question's options."""
+
     label: str
     command: str  # what a press types for the user: a chat command of at most 64 bytes
     consent: Consent | None = None  # on an approval's buttons, for a service that has a card for approvals
 
 
 class Question(Struct, frozen=True, tag="question"):
-    """For a link with buttons. A press comes back as a `Message` that is `pressed`."""
+    """A question, for a link with buttons. A press comes back as a `Message` that is `pressed`."""
 
     id: str  # random, and of letters and digits
     markdown: str  # at most `MAX_QUESTION_BYTES` of UTF-8; anything longer goes before it as a `Text`
@@ -90,11 +94,13 @@ class Settled(Struct, frozen=True, tag="settled"):
 
 
 class JoinRoom(Struct, frozen=True, tag="join_room"):
+    """Accepts an invitation to a room."""
+
     room: str
 
 
 class Typing(Struct, frozen=True):
-    pass
+    """Shows that the bot is at work."""
 
 
 class Receipt(Struct, frozen=True):

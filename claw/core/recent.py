@@ -18,6 +18,10 @@ class Recent(MutableMapping[Key, Value]):
 
     def __setitem__(self, key: Key, value: Value) -> None:
         self._values.pop(key, None)
+        self.update_in_place(key, value)
+
+    def update_in_place(self, key: Key, value: Value) -> None:
+        """Set a key, which keeps its place in the order if it is there already."""
         self._values[key] = value
         if len(self._values) > self._limit:
             del self._values[next(iter(self._values))]

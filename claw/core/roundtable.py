@@ -17,15 +17,19 @@ class SeatSpec(Struct, frozen=True):
 
     agent: str  # a name that `Agents.named` takes
     model: str | None = None
-    role: str = ""  # empty: the table picks one
+    role: str = ""  # empty: the roundtable picks one
 
 
 class Speaker(Struct, frozen=True):
-    name: str  # unique at the table
+    """A seat as the others and the user know it."""
+
+    name: str  # unique at the roundtable
     role: str  # likewise, and in the user's language
 
 
 class RoundBegan(Struct, frozen=True):
+    """A round has begun."""
+
     round: int  # from 1
     focus: str = ""
 
@@ -39,6 +43,8 @@ class Speaking(Struct, frozen=True):
 
 
 class Spoke(Struct, frozen=True):
+    """A whole contribution."""
+
     round: int
     speaker: Speaker
     markdown: str
@@ -59,21 +65,25 @@ RoundtableEvent = RoundBegan | Speaking | Spoke | SeatFailed
 
 
 class Checkpoint(Struct, frozen=True):
+    """The host's summary at the end of a round."""
+
     round: int
     markdown: str  # positions, agreements, disputes and open questions
     may_continue: bool  # false at the cap
 
 
 class Minutes(Struct, frozen=True):
+    """The record of a finished roundtable."""
+
     markdown: str
 
 
 class RoundtableFailed(Exception):
-    """Nobody could speak, so there is nothing to go on from. Or the table is over, or cannot be resumed."""
+    """A roundtable cannot go on: nobody could speak, it is over, or it cannot be resumed."""
 
 
 class Roundtable(Protocol):
-    """One roundtable. Cancelling a call stops every agent of it, and the table is then over."""
+    """One roundtable. Cancelling a call stops every agent of it, and the roundtable is then over."""
 
     @property
     def speakers(self) -> Sequence[Speaker]: ...
@@ -92,6 +102,8 @@ class Roundtable(Protocol):
 
 
 class Roundtables(Protocol):
+    """Starts roundtables, and resumes saved ones."""
+
     def convene(
         self,
         topic: str,

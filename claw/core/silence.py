@@ -22,6 +22,8 @@ from claw.core.turns import (
 
 
 class Silence:
+    """A timeout for one turn that starts again at each event, and rests while a person is asked."""
+
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._pauses = 0

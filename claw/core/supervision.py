@@ -8,7 +8,7 @@ import trio
 
 from claw.core.log import log
 
-_Letter = TypeVar("_Letter")
+_Message = TypeVar("_Message")
 
 STEADY_AFTER = 30.0  # seconds that something must last for its failure to count as a first one
 
@@ -35,7 +35,7 @@ class Backoff:
 
 
 class Wakeup:
-    """A bell for one waiter. Any number of rings before it looks count as one, and none is lost."""
+    """A signal for one waiter. Any number of rings before it waits count as one, and none is lost."""
 
     def __init__(self) -> None:
         self._rung = trio.Event()
@@ -48,15 +48,6 @@ class Wakeup:
         self._rung = trio.Event()
 
 
-async def send_promptly(mailbox: trio.MemorySendChannel[_Letter], letter: _Letter) -> None:
-    """Yields only if the mailbox is full. For a sender that is about to wait or end anyway."""
-    await trio.lowlevel.checkpoint_if_cancelled()
-    try:
-        mailbox.send_nowait(letter)
-    except trio.WouldBlock:
-        await mailbox.send(letter)
-
-
 async def keep_running(name: str, serve: Callable[[], Awaitable[object]]) -> NoReturn:
     """Run an actor for good. If it fails, log that and start it again; its neighbours never notice."""
     backoff = Backoff()
@@ -67,3 +58,12 @@ async def keep_running(name: str, serve: Callable[[], Awaitable[object]]) -> NoR
         except Exception:
             log.exception("actor failed, restarting it", kind=name)
         await backoff.rest(since=began)
+
+
+async def send_promptly(mailbox: trio.MemorySendChannel[_Message], letter: _Message) -> None:
+    """Send, and yield only if the channel is full. A released name that claw itself does not use."""
+    await trio.lowlevel.checkpoint_if_cancelled()
+    try:
+        mailbox.send_nowait(letter)
+    except trio.WouldBlock:
+        await mailbox.send(letter)

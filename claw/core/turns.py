@@ -24,6 +24,8 @@ class Workspace(Struct, frozen=True):
 
 
 class ToolResult(Struct, frozen=True):
+    """What a tool's call gives back to the model."""
+
     text: str
     ok: bool = True
 
@@ -70,6 +72,8 @@ Steer = Callable[[str], Awaitable[bool]]
 
 
 class TurnRequest(Struct, frozen=True):
+    """All that an agent is given for one turn."""
+
     prompt: str
     workspace: Workspace
     thread: str | None = None  # None starts a new one
@@ -81,7 +85,7 @@ class TurnRequest(Struct, frozen=True):
     unlisted: bool = False  # a new thread is a discussion's, and no `recent_threads` is to show it
     output_schema: Mapping[str, object] | None = None  # a strict JSON Schema; a hint, which nobody enforces
     approve: Approve | None = None  # None refuses whatever needs consent
-    # Takes each whole message that the thread says after this turn and outside the next. It never raises.
+    # Takes each late message: one that the thread says after this turn and before the next. It never raises.
     on_afterword: Callable[[str], None] | None = None
 
 
@@ -101,6 +105,8 @@ class TextDelta(Struct, frozen=True):
 
 
 class TextDropped(Struct, frozen=True):
+    """The agent has taken back a message that it had begun."""
+
     item: str
 
 
@@ -136,6 +142,8 @@ Emit = Callable[[TurnEvent], None]
 
 
 class Failure(StrEnum):
+    """Why a turn failed. Each has a phrase of the same name in `claw.texts`."""
+
     NOT_INSTALLED = auto()
     CANNOT_START = auto()
     SIGNED_OUT = auto()
@@ -166,6 +174,8 @@ class AgentError(Exception):
 
 
 class ThreadFacts(Struct, frozen=True):
+    """What an agent knows of one of its threads."""
+
     id: str
     folder: Path  # where it works
     title: str = ""  # anybody's words, of any length
@@ -181,6 +191,8 @@ class Resumption(Struct, frozen=True):
 
 
 class Agent(Protocol):
+    """A coding agent, which serves all chats. What only some agents can do is in `claw.core.capabilities`."""
+
     @property
     def trouble(self) -> Failure | None:
         """Why a turn would fail right now, if that is known."""
@@ -193,21 +205,6 @@ class Agent(Protocol):
 
         Cancelling it stops the turn: by the time it unwinds, which takes two seconds at most, no model call,
         command or sub-agent of the thread still runs.
-        """
-
-    async def end_commands(self, thread: str) -> None:
-        """End whatever earlier turns of an idle thread left running in the background."""
-
-    async def describe_thread(self, thread: str) -> ThreadFacts | None:
-        """Look a thread up by its full id, without taking hold of it. May raise `AgentError`."""
-
-    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
-        """Those that people began in that folder, by any program, last used first. May raise `AgentError`."""
-
-    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
-        """Let go of an idle thread: on return, another process can take it. May raise `AgentError`.
-
-        None, with nothing done, if no command resumes it.
         """
 
 
@@ -232,7 +229,7 @@ class Agents(Protocol):
 
 
 class Runner(Protocol):
-    """The pool, as conversations see it."""
+    """A released name, kept for programs that import it. claw itself uses `claw.core.pool.TurnPool`."""
 
     def slot(
         self, on_wait: Callable[[int], None], *, background: bool = False

@@ -34,7 +34,7 @@ class ApprovalsTexts:
     OUTCOME_ONCE = Phrase("Allowed once.", "已允许一次。")
     OUTCOME_THREAD = Phrase("Allowed for this thread.", "已在本线程内允许。")
     OUTCOME_DENY = Phrase("Denied.", "已拒绝。")
-    OUTCOME_LAPSED = Phrase("Denied: no answer came in five minutes.", "已拒绝：五分钟内未收到答复。")
+    OUTCOME_TIMED_OUT = Phrase("Denied: no answer came in five minutes.", "已拒绝：五分钟内未收到答复。")
     OUTCOME_WITHDRAWN = Phrase("Denied: the agent no longer waits for it.", "已拒绝：智能体已不再等待。")
     OUTCOME_RESTARTED = Phrase("Denied: claw was restarted.", "已拒绝：claw 已重启。")
 

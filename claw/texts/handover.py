@@ -34,9 +34,9 @@ class HandoverTexts:
         "当前没有可交接的线程。请先发送消息，或用 /switch 选择一个。",
     )
     NO_RESUME_COMMAND = Phrase(
-        "claw has no terminal command that resumes a thread of `{agent}`, so it stays here. "
+        "claw has no terminal command that resumes a thread of {agent}, so it stays here. "
         "/handoff works with Codex and Claude Code.",
-        "没有可在终端中恢复 `{agent}` 线程的命令，线程仍留在这里。/handoff 适用于 Codex 和 Claude Code。",
+        "没有可在终端中恢复 {agent} 线程的命令，线程仍留在这里。/handoff 适用于 Codex 和 Claude Code。",
     )
     NOT_RELEASED = Phrase(
         "The thread is still at work, perhaps for another chat. Send /handoff again when it is done.",

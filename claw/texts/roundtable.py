@@ -74,6 +74,12 @@ class RoundtableTexts:
         "That was the last round allowed. Send /finish for the minutes.",
         "已达到轮数上限。请发送 /finish 获取纪要。",
     )
+    TABLE_ASK = Phrase(
+        "Go on for another round, or finish with the minutes?", "再讨论一轮，还是结束并获取纪要？"
+    )
+    TABLE_ASK_AT_CAP = Phrase(
+        "That was the last round allowed. Finish to get the minutes.", "已达到轮数上限。结束后即可获取纪要。"
+    )
     TABLE_CONTINUE = Phrase("Continue", "继续")
     TABLE_FINISH = Phrase("Finish", "结束")
     TABLE_CONTINUED = Phrase("Round {round} begins.", "第 {round} 轮开始。")

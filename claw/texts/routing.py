@@ -46,8 +46,8 @@ class RoutingTexts:
         "消息仍交给主智能体。发送 `/route direct` 可直接交给编程工具。",
     )
     OTHERS_THREAD = Phrase(
-        "It belongs to `{agent}`, and goes on once /route or /coder sends messages there.",
-        "它属于 `{agent}`，用 /route 或 /coder 切换过去后即可继续。",
+        "It belongs to {agent}, and goes on once /route or /coder sends messages there.",
+        "它属于 {agent}，用 /route 或 /coder 切换过去后即可继续。",
     )
     A_NAME = Phrase("<name>", "<名称>")
     A_ROUTE = Phrase("ai|direct|default", "ai|direct|default")

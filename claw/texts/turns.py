@@ -42,6 +42,10 @@ class TurnsTexts:
         "The chat service refused one of my messages (code {code}). Ask me to put it differently.",
         "聊天服务拒绝了我的一条消息（错误码 {code}）。可以让我换个说法再发一次。",
     )
+    REPLY_BROKEN = Phrase(
+        "An error in claw kept me from sending one of my replies. Ask me to put it differently.",
+        "claw 出错，有一条回复未能发出。可以让我换个说法再发一次。",
+    )
     RESTARTED = Phrase(
         "claw was interrupted before it finished the following. Nothing will be run again by itself, "
         "so send again what you still need.",

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
-from claw.chat.whereabouts import locate
+from claw.chat.choices import current_project
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
@@ -66,7 +66,7 @@ class WebContext:
         """Empty if claw has no named projects, and None if the chat's was removed from the config."""
         if not self.settings.projects and not self.store.chats.place(chat):
             return ""
-        project = locate(chat, self.settings, self.store.chats)
+        project = current_project(chat, self.settings, self.store.chats)
         return project.label if project else None
 
 

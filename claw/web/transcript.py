@@ -14,7 +14,7 @@ import trio
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from claw.chat.reading import parse_command
+from claw.chat.parsing import parse_command
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ended, File, Progress, Question, Scene, Settled, Text

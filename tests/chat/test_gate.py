@@ -1,14 +1,58 @@
 import time
 
+import pytest
 import trio
+import trio.testing
 from msgspec.structs import replace
 
-from claw.chat.gate import MAX_GUESSES
-from claw.chat.pairing import CODE_LIFETIME, issue_code
+from claw.chat.access import CODE_LIFETIME, Policy, Roster, issue_code
+from claw.chat.gate import MAX_BOT_TURNS, MAX_GUESSES
 from claw.core.inbound import AppRequest, Invitation, Unsupported
-from claw.core.outbound import JoinRoom, Receipt
+from claw.core.keys import ChatKey
+from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.texts import Say
-from tests.fakes.world import open_world
+from tests.fakes.world import FakeLink, open_world
+
+
+@pytest.mark.parametrize("allow", [("alice",), ("*",)])
+async def test_an_unlisted_bot_gets_no_answer_no_hint_and_no_pairing(allow, autojump_clock):
+    async with open_world(allow=allow) as world:
+        for text in ("hello", f"/pair {issue_code(world.store, 'im')}", "/help"):
+            await world.ask(text, sender="bot", from_bot=True)
+        assert not world.link.sent
+        assert not world.store.access.is_paired("im", "bot")
+
+
+async def test_listed_bots_get_a_few_turns_until_an_allowed_person_speaks_there(autojump_clock):
+    async with open_world(allow=("alice", "bot0", "bot1")) as world:
+
+        async def turns_for_bots():
+            before = len(world.agent.requests)
+            for number in range(MAX_BOT_TURNS + 2):
+                event = world.event(text="hi", sender=f"bot{number % 2}", from_bot=True)
+                await world.push(replace(event, chat=ChatKey("im", "group", "g", str(number))))
+                await world.ask("", sender="eve", group="g", addressed=False)
+            return len(world.agent.requests) - before
+
+        assert await turns_for_bots() == MAX_BOT_TURNS
+        await world.ask("elsewhere")
+        assert await turns_for_bots() == 0
+        await world.ask("lunch?", group="g", addressed=False)
+        assert await turns_for_bots() == MAX_BOT_TURNS
+
+
+async def test_even_a_listed_bot_can_neither_pair_nor_approve(autojump_clock):
+    async with open_world(allow=("bot",)) as world:
+        for text in ("/allow", f"/pair {issue_code(world.store, 'im')}"):
+            assert await world.ask(text, sender="bot", from_bot=True) == []
+        assert await world.ask("hi", sender="bot", from_bot=True) == ["echo: hi"]
+
+
+async def test_a_bot_that_is_listed_first_is_not_the_owner(autojump_clock):
+    async with open_world(allow=("bot", "alice")) as world:
+        await world.ask("hi", sender="bot", from_bot=True)
+        assert Roster("im", Policy(("bot", "alice")), world.store).owner == "alice"
+        assert Roster("im", Policy(("bot",)), world.store).owner is None
 
 
 def let_time_pass(monkeypatch, seconds):
@@ -133,3 +177,27 @@ async def test_a_stranger_cannot_use_up_the_id_of_another_persons_message(autoju
         await world.push(real)
         await trio.sleep(1)
         assert world.agent.prompts == ["hi"]
+
+
+async def test_the_owner_needs_no_pairing_but_the_services_switches_bar_anyone(autojump_clock):
+    async with open_world(allow=(), owner="olga") as world:
+        assert await world.ask("hi", sender="olga") == ["echo: hi"]
+        assert await world.ask("hi", sender="olga", barred=True) == []
+
+
+async def test_a_barred_voice_note_still_closes_its_preview(autojump_clock):
+    async with open_world(link=FakeLink(preview_every=1)) as world:
+        note = replace(world.event(Unsupported), barred=True)
+        await world.push(note)
+        await trio.sleep(1)
+    assert [item for _, item in world.link.sent] == [Ended(note.ref, "refused")]
+
+
+async def test_only_the_coordinator_relays_and_never_a_command_or_for_a_stranger(autojump_clock):
+    async with open_world() as world:
+        forged = await world.tell("/help", group="g", relayed_by="eve")
+        await world.ask("hi", group="g", sender="eve", relayed_by="system")
+        assert not world.agent.prompts
+        await world.push(replace(forged, relayed_by="system"))
+        await trio.sleep(1)
+        assert world.agent.prompts == ["/help"]

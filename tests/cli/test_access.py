@@ -1,6 +1,6 @@
 from functools import partial
 
-from claw.chat.pairing import redeem_code
+from claw.chat.access import redeem_code
 from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER
 from claw.store.store import open_store

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from codex_cli_bin import bundled_codex_path
 
-from claw.chat.pairing import redeem_code
+from claw.chat.access import redeem_code
 from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER
 from claw.store.store import open_store

@@ -10,8 +10,8 @@ import httpx
 import trio
 
 from claw.app import App
-from claw.app.run import _accounts
-from claw.app.web import WebSwitch
+from claw.app.run import configured_accounts
+from claw.app.web import WebChatStarter
 from claw.attachments.fetcher import Fetcher
 from claw.config.load import load_settings
 from claw.config.paths import Paths
@@ -107,11 +107,11 @@ class Claw:
     async def running(self):
         settings = load_settings(self._paths, {"CLAW_CODEX_DIR": str(self.project)}, CHANNEL_KINDS)
         fetcher = self._fetcher()
-        self.app = App(settings, self.store, FakeAgents(self.agent), _accounts(settings), fetcher)
+        self.app = App(settings, self.store, FakeAgents(self.agent), configured_accounts(settings), fetcher)
         done = trio.Event()
-        with closing(WebSwitch(self.app, {"PATH": os.defpath})) as web:
+        with closing(WebChatStarter(self.app, {"PATH": os.defpath})) as web:
             if settings.starts_with_web:
-                self.rig.port = web.turn_on()
+                self.rig.port = web.start()
             async with trio.open_nursery() as nursery:
 
                 async def serve():

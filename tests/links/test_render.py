@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from claw.chat.verbatim import fenced
+from claw.chat.chat import verbatim
 from claw.delivery import markdown_blocks
 from claw.links.feishu import render as feishu
 from claw.links.telegram import render as telegram
@@ -207,7 +207,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
 @settings(max_examples=40)
 @given(command=scraps)
 def test_a_command_to_approve_stays_exact(platform, command):
-    if block := fenced(command):
+    if block := verbatim(command):
         assert code_blocks(platform, f"Run?\n\n{block}") == [command.replace("\r", "⟨U+000D⟩")]
 
 

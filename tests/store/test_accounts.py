@@ -1,6 +1,6 @@
 import pytest
 
-from claw.chat.pairing import issue_code, redeem_code
+from claw.chat.access import issue_code, redeem_code
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Text

@@ -10,7 +10,7 @@ import trio
 from trio_websocket import open_websocket
 
 from claw.app import App
-from claw.app.web import WebSwitch
+from claw.app.web import WebChatStarter
 from claw.config.paths import Paths
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
@@ -86,11 +86,11 @@ async def open_rig(store, home=Path("/nowhere")):
     """The page is switched on in an app that serves already, as by `claw web`."""
     agent, done = Agent(), trio.Event()
     app = App(settings_in(home), store, FakeAgents(agent), {})
-    with closing(WebSwitch(app, {"PATH": os.defpath, "HOME": str(home)})) as switch:
+    with closing(WebChatStarter(app, {"PATH": os.defpath, "HOME": str(home)})) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)
             await trio.testing.wait_all_tasks_blocked()
-            port = switch.turn_on()
+            port = switch.start()
             async with httpx.AsyncClient(
                 base_url=f"http://127.0.0.1:{port}",
                 headers={"authorization": f"Bearer {TOKEN}"},

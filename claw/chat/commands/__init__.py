@@ -1,1 +1,1 @@
-"""The chat commands. `table.py` lists them."""
+"""The chat commands. `registry.py` lists them, and decides which job a message becomes."""

@@ -1,21 +1,23 @@
-"""`/sessions all`, adopting a thread from a terminal, and `/handoff`, which gives one back."""
+"""Threads between a chat and a terminal: `/sessions all`, adopting one by `/switch`, and `/handoff`.
+
+Each function first decides what it can from the store, and then returns the coroutine that asks the agent.
+"""
 
 import re
 import shlex
 import time
 from os.path import realpath
+from pathlib import Path
 
-from claw.chat.chat import Chat
-from claw.chat.commands.threads import LISTED, switch_to
-from claw.chat.errand import Conclusion
-from claw.chat.reading import tidy
-from claw.chat.refusal import Refused
-from claw.chat.verbatim import fenced
-from claw.core.inbound import Message
-from claw.core.turns import BUILTIN, AgentError, Failure, Resumption, ThreadFacts
-from claw.store.database import persist
+from claw.chat.chat import Chat, Refused, verbatim
+from claw.chat.commands.choices import agent_title
+from claw.chat.commands.job import Call, Conclusion, Result
+from claw.chat.parsing import tidy
+from claw.core.capabilities import HandsOff, ListsThreads
+from claw.core.turns import AgentError, Failure, Resumption, ThreadFacts
 from claw.texts import Say
 
+THREADS_LISTED = 20
 SHORT_ID = 8  # characters, from the end: the start of an id is a time, which neighbours share
 TITLE_SHOWN = 60  # characters
 _SHORT_ID = re.compile(rf"[0-9a-f]{{{SHORT_ID}}}")
@@ -23,61 +25,75 @@ _FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _AGES = ((86_400, Say.DAYS_AGO), (3_600, Say.HOURS_AGO), (60, Say.MINUTES_AGO))
 
 
-def asks_for_all(typed: str) -> bool:
-    return tidy(typed) in ("all", "--all", "全部", "所有")
+def list_recent(call: Call) -> Result:
+    """The threads of the chat's folder, whichever program began them."""
+    _require_owners_private_chat(call)
+    chat, agent, folder = call.chat, _agent_that_lists(call), call.choices.require_project().workspace.folder
+    current = call.store.chats.current_threads(chat.key).get(agent)
+
+    async def listing() -> str:
+        shown = chat.name(str(folder))
+        if not (recent := await _look_up(call, agent, folder)):
+            return chat.text(Say.NO_RECENT_THREADS, folder=shown)
+        rows = [_row(chat, thread, current) for thread in recent[:THREADS_LISTED]]
+        how = chat.text(Say.HOW_TO_ADOPT, id=recent[0].id[-SHORT_ID:])
+        return "\n".join([chat.text(Say.RECENT_THREADS, folder=shown), "", *rows, "", how])
+
+    return listing()
 
 
-def may_adopt(chat: Chat, message: Message, typed: str) -> bool:
-    """A short id is of use only where the list can be seen."""
-    if _FULL_ID.fullmatch(tidy(typed)):
-        return chat.roster.is_owner(message.ref.sender)
-    return bool(_SHORT_ID.fullmatch(tidy(typed))) and _is_owners_own(chat, message)
+def may_adopt(call: Call) -> bool:
+    """Only the owner adopts a thread, and a short id counts only where the list can be seen."""
+    wanted = tidy(call.argument)
+    if _FULL_ID.fullmatch(wanted):
+        return _is_owner(call)
+    return bool(_SHORT_ID.fullmatch(wanted)) and _is_owner(call) and call.chat.key.kind == "private"
 
 
-async def listing(chat: Chat, message: Message) -> Conclusion:
-    await persist(lambda: _require_owners_own(chat, message))
-    agent, recent = await _look_up(chat)
-
-    def conclude() -> str:
-        folder = chat.name(str(chat.workspace.folder))
-        if not recent:
-            return chat.words(Say.NO_RECENT_THREADS, folder=folder)
-        current = chat.store.chats.current_threads(chat.key).get(agent)
-        rows = [_row(chat, thread, current) for thread in recent[:LISTED]]
-        how = chat.words(Say.HOW_TO_ADOPT, id=recent[0].id[-SHORT_ID:])
-        return "\n".join([chat.words(Say.RECENT_THREADS, folder=folder), "", *rows, "", how])
-
-    return conclude
-
-
-async def adopt(chat: Chat, typed: str) -> Conclusion:
-    wanted = tidy(typed)
+def adopt(call: Call) -> Result:
+    """Make a thread that began elsewhere the chat's current one."""
+    wanted = tidy(call.argument)
     full_id = wanted if _FULL_ID.fullmatch(wanted) else None
-    agent, threads = await _look_up(chat, full_id)
-    found = [thread for thread in threads if thread.id.endswith(wanted)]
+    agent, folder = _agent_that_lists(call), call.choices.require_project().workspace.folder
 
-    def conclude() -> str:
+    async def find() -> Conclusion:
+        found = [each for each in await _look_up(call, agent, folder, full_id) if each.id.endswith(wanted)]
         if len(found) != 1:
-            raise Refused(chat.words(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
-        return switch_to(chat, found[0].id, agent)
+            raise Refused(call.chat.text(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
+        return lambda: switch_to(call, found[0].id, agent)
 
-    return conclude
+    return find()
 
 
-async def hand_off(chat: Chat, message: Message) -> Conclusion:
-    """The thread stays the chat's current one, so the next prompt resumes it."""
-    await persist(lambda: _require_owners_own(chat, message))
-    agent, thread, workspace = await persist(lambda: (chat.agent, chat.thread, chat.workspace))
-    if agent is None or thread is None:
-        return lambda: chat.words(Say.NOTHING_TO_HAND_OFF)
-    try:
-        resumption = await chat.runner.agents.named(agent).hand_off(thread, workspace.folder)
-    except AgentError as error:
-        busy = error.failure is Failure.THREAD_BUSY
-        raise Refused(chat.words(Say.NOT_RELEASED) if busy else chat.explain(error, agent)) from error
-    if resumption is None:
-        return lambda: chat.words(Say.NO_RESUME_COMMAND, agent=agent)
-    return lambda: chat.words(Say.HANDED_OFF, command=fenced(shell_line(resumption), "sh"))
+def switch_to(call: Call, thread: str, agent: str) -> str:
+    chat = call.chat
+    call.store.chats.switch(chat.key, thread, agent)
+    said = chat.text(Say.SWITCHED, id=thread)
+    if agent == call.choices.agent:
+        return said
+    return f"{said} {chat.text(Say.OTHERS_THREAD, agent=agent_title(call.services, agent))}"
+
+
+def hand_off(call: Call) -> Result:
+    """Release the current thread to a terminal. It stays current, so the next prompt takes it back."""
+    _require_owners_private_chat(call)
+    chat, name, thread = call.chat, call.choices.agent, call.choices.thread
+    if name is None or thread is None:
+        return chat.text(Say.NOTHING_TO_HAND_OFF)
+    folder = call.choices.require_project().workspace.folder
+
+    async def release() -> str:
+        try:
+            with call.services.pool.agents.using(name) as agent:
+                resumption = await agent.hand_off(thread, folder) if isinstance(agent, HandsOff) else None
+        except AgentError as error:
+            busy = error.failure is Failure.THREAD_BUSY
+            raise Refused(chat.text(Say.NOT_RELEASED) if busy else chat.explain(error, name)) from error
+        if resumption is None:
+            return chat.text(Say.NO_RESUME_COMMAND, agent=agent_title(call.services, name))
+        return chat.text(Say.HANDED_OFF, command=verbatim(shell_line(resumption), "sh"))
+
+    return release()
 
 
 def shell_line(resumption: Resumption) -> str:
@@ -85,51 +101,47 @@ def shell_line(resumption: Resumption) -> str:
     return f"cd {shlex.quote(str(resumption.folder))} && {variables}{shlex.join(resumption.argv)}"
 
 
-def _is_owners_own(chat: Chat, message: Message) -> bool:
-    return chat.key.kind == "private" and chat.roster.is_owner(message.ref.sender)
+def _is_owner(call: Call) -> bool:
+    return call.services.roster(call.chat).is_owner(call.message.ref.sender)
 
 
-def _require_owners_own(chat: Chat, message: Message) -> None:
-    if not _is_owners_own(chat, message):
-        raise Refused(chat.words(Say.HANDOVER_IS_PRIVATE))
+def _require_owners_private_chat(call: Call) -> None:
+    if call.chat.key.kind != "private" or not _is_owner(call):
+        raise Refused(call.chat.text(Say.HANDOVER_IS_PRIVATE))
 
 
-async def _look_up(chat: Chat, full_id: str | None = None) -> tuple[str, list[ThreadFacts]]:
-    """A Codex, and that thread or else its recent ones, as far as they are of the chat's folder."""
-    name, folder = await persist(lambda: (_codex_of(chat), chat.workspace.folder))
+def _agent_that_lists(call: Call) -> str:
+    """The chat's own agent if it can list threads, or else the first that can."""
+    agents = call.services.pool.agents
+    enabled = (agents.main, *(profile.name for profile in call.services.profiles.enabled()))
+    if not (able := [name for name in enabled if agents.traits(name).lists_threads]):
+        raise Refused(call.chat.text(Say.NO_CODEX_HERE))
+    return next((name for name in able if name == call.choices.agent), able[0])
+
+
+async def _look_up(call: Call, name: str, folder: Path, full_id: str | None = None) -> list[ThreadFacts]:
+    """That thread, or without an id the agent's recent ones, as far as they belong to the folder."""
     try:
-        agent = chat.runner.agents.named(name)
-        found = [await agent.describe_thread(full_id)] if full_id else await agent.recent_threads(folder)
+        with call.services.pool.agents.using(name) as agent:
+            if not isinstance(agent, ListsThreads):
+                return []
+            found = [await agent.describe_thread(full_id)] if full_id else await agent.recent_threads(folder)
     except AgentError as error:
-        raise Refused(chat.explain(error, name)) from error
-    return name, [thread for thread in found if thread and _is_in(thread, str(folder))]
-
-
-def _is_in(thread: ThreadFacts, folder: str) -> bool:
-    return realpath(thread.folder) == realpath(folder)
-
-
-def _codex_of(chat: Chat) -> str:
-    """The one that the chat talks to, or else one that it can turn to."""
-    names = [profile.name for profile in chat.profiles.enabled() if profile.type == "codex"]
-    if chat.runner.agents.main == BUILTIN:
-        names.insert(0, BUILTIN)
-    if not names:
-        raise Refused(chat.words(Say.NO_CODEX_HERE))
-    return next((name for name in names if name == chat.agent), names[0])
+        raise Refused(call.chat.explain(error, name)) from error
+    return [thread for thread in found if thread and realpath(thread.folder) == realpath(folder)]
 
 
 def _row(chat: Chat, thread: ThreadFacts, current: str | None) -> str:
     title = " ".join(thread.title.replace("`", " ").split())
     if len(title) > TITLE_SHOWN:
         title = title[: TITLE_SHOWN - 1] + "…"
-    shown = chat.name(title) if title else chat.words(Say.UNTITLED)
+    shown = chat.name(title) if title else chat.text(Say.UNTITLED)
     row = f"- `{thread.id[-SHORT_ID:]}` · {shown} · {_age(chat, time.time() - thread.used_at)}"
-    return row + (chat.words(Say.CURRENT) if thread.id == current else "")
+    return row + (chat.text(Say.CURRENT) if thread.id == current else "")
 
 
 def _age(chat: Chat, seconds: float) -> str:
     for unit, phrase in _AGES:
         if seconds >= unit:
-            return chat.words(phrase, count=int(seconds // unit))
-    return chat.words(Say.JUST_NOW)
+            return chat.text(phrase, count=int(seconds // unit))
+    return chat.text(Say.JUST_NOW)

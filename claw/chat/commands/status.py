@@ -1,63 +1,96 @@
-"""What `/status` and an app's status screen show."""
+"""`/status` and `/queue`: what a chat is doing. Of other chats they give a count, and never a word."""
 
 import trio
 
-from claw.chat import models
 from claw.chat.chat import Chat
-from claw.chat.commands import choosing
-from claw.chat.errand import Activity
-from claw.chat.roundtable import checkpoints
-from claw.core.turns import ASSISTANT, BUILTIN, Workspace
-from claw.texts import Say, failure_text
+from claw.chat.commands.choices import model_with_source, routing_facts
+from claw.chat.commands.job import Call
+from claw.chat.job import Activity, Job
+from claw.chat.roundtable.checkpoints import Checkpoints
+from claw.chat.services import Services
+from claw.core.capabilities import AgentRegistry
+from claw.core.inbound import Message
+from claw.core.turns import AgentError, Workspace
+from claw.texts import Phrase, Say
+
+JOBS_LISTED = 20
+EXCERPT = 60  # characters
 
 
-def facts(chat: Chat, activity: Activity) -> tuple[tuple[str, str], ...]:
-    """Labels and values, in the chat's language."""
-    if (project := chat.whereabouts) is None:
-        return ((chat.words(Say.PROJECT), chat.words(Say.ADRIFT)),)
-    workspace, current = project.workspace, chat.thread
-    last_model = next((t.model for t in chat.store.chats.threads(chat.key) if t.id == current), None)
-    model = last_model or chat.words(Say.NOT_SET)
-    if chat.agent == BUILTIN:
-        model = models.sourced(chat) or last_model or chat.words(Say.DEFAULT_MODEL)
-    values = {
-        Say.STATE: _state(chat, activity),
+def status(call: Call) -> str:
+    return "\n".join(call.chat.rows(facts(call.services, call.chat, call.activity)))
+
+
+def facts(services: Services, chat: Chat, activity: Activity) -> dict[Phrase, str]:
+    """What `/status` and an app's status screen show, by label."""
+    choices, agents = services.choices(chat), services.pool.agents
+    if (project := choices.project) is None:
+        return {Say.PROJECT: chat.text(Say.ADRIFT)}
+    agent, thread = choices.agent or "", choices.thread
+    last_model = next((row.model for row in services.store.chats.threads(chat.key) if row.id == thread), None)
+    model = last_model or chat.text(Say.NOT_SET)
+    if agents.traits(agent).takes_model:
+        model = model_with_source(chat, choices) or last_model or chat.text(Say.DEFAULT_MODEL)
+    return {
+        Say.STATE: _state(chat, agents, agent, activity.working),
         Say.QUEUE: str(len(activity.waiting)),
-        Say.THREAD: f"`{current}`" if current else chat.words(Say.NO_THREAD),
-        **({Say.PROJECT: f"`{project.label}`"} if chat.settings.projects else {}),
-        Say.FOLDER: f"`{workspace.folder}`",
+        Say.THREAD: f"`{thread}`" if thread else chat.text(Say.NO_THREAD),
+        **({Say.PROJECT: f"`{project.label}`"} if services.settings.projects else {}),
+        Say.FOLDER: f"`{project.workspace.folder}`",
         Say.MODEL: model,
-        Say.SANDBOX: _sandbox(chat, workspace),
-        **choosing.facts(chat),
-        **checkpoints.facts(chat),
+        Say.SANDBOX: _sandbox(chat, agents, agent, project.workspace),
+        **routing_facts(services, chat),
+        **Checkpoints(chat, services.store.roundtables, services.questions).facts(),
     }
-    return tuple((chat.words(label), value) for label, value in values.items())
 
 
-def _state(chat: Chat, activity: Activity) -> str:
-    if activity.running_since is not None:
-        return chat.words(Say.RUNNING, seconds=round(trio.current_time() - activity.running_since))
-    if (agent := chat.agent) and (trouble := chat.runner.agents.troubles().get(agent)):
-        return failure_text(trouble, agent, chat.language)
-    return chat.words(Say.WAITING if activity.busy else Say.IDLE)
+def _state(chat: Chat, agents: AgentRegistry, agent: str, working: Job | None) -> str:
+    if working and working.started_at is not None:
+        return chat.text(Say.RUNNING, seconds=round(trio.current_time() - working.started_at))
+    if trouble := agents.troubles().get(agent):
+        return chat.explain(AgentError(trouble), agent)
+    return chat.text(Say.WAITING if working else Say.IDLE)
 
 
-def _sandbox(chat: Chat, workspace: Workspace) -> str:
-    if chat.is_cli(chat.agent or ""):
-        return chat.words(Say.NO_SANDBOX)
-    if chat.agent == ASSISTANT:
-        return chat.words(Say.ONLY_DELEGATES)
-    is_confined = workspace.sandbox == "read-only" and chat.runner.agents.reads_only(chat.agent or "")
-    if chat.agent != BUILTIN and not is_confined:
-        return chat.words(Say.OWN_LIMITS)
-    match workspace.sandbox:
-        case "read-only":
-            return chat.words(Say.READ_ONLY)
-        case "danger-full-access":
-            return chat.words(Say.FULL_ACCESS)
-        case "workspace-write":
-            folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders, "/tmp"))
-            network = chat.words(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
-            opens_git = any(path.name == ".git" for path in workspace.extra_folders)
-            git = "" if opens_git else chat.words(Say.NOT_IN_GIT)
-            return chat.words(Say.WORKSPACE_WRITE, folders=folders, git=git, network=network)
+def _sandbox(chat: Chat, agents: AgentRegistry, agent: str, workspace: Workspace) -> str:
+    match agents.traits(agent).confinement, workspace.sandbox:
+        case "none", _:
+            return chat.text(Say.NO_SANDBOX)
+        case "no_tools", _:
+            return chat.text(Say.ONLY_DELEGATES)
+        case confinement, "read-only" if confinement == "sandbox" or agents.reads_only(agent):
+            return chat.text(Say.READ_ONLY)
+        case "rules", _:
+            return chat.text(Say.OWN_LIMITS)
+        case _, "danger-full-access":
+            return chat.text(Say.FULL_ACCESS)
+    folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders, "/tmp"))
+    network = chat.text(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
+    opens_git = any(path.name == ".git" for path in workspace.extra_folders)
+    git = "" if opens_git else chat.text(Say.NOT_IN_GIT)
+    return chat.text(Say.WORKSPACE_WRITE, folders=folders, git=git, network=network)
+
+
+def queue(call: Call) -> str:
+    chat, working, waiting = call.chat, call.activity.working, call.activity.waiting
+    parts = chat.rows(Checkpoints(chat, call.store.roundtables, call.services.questions).facts())
+    if working and working.started_at is not None:
+        seconds = round(trio.current_time() - working.started_at)
+        parts.append(chat.text(Say.QUEUE_RUNNING, seconds=seconds, what=_excerpt(chat, working)))
+    elif working:
+        parts.append(chat.text(Say.QUEUE_NEXT, what=_excerpt(chat, working)))
+    rows = [f"{place}. {_excerpt(chat, job)}" for place, job in enumerate(waiting[:JOBS_LISTED], 1)]
+    parts.append("\n".join(rows) or chat.text(Say.QUEUE_EMPTY))
+    if len(waiting) > JOBS_LISTED:
+        parts.append(chat.text(Say.QUEUE_MORE, count=len(waiting) - JOBS_LISTED))
+    if elsewhere := sum(message.chat != chat.key for message in call.store.messages.unfinished()):
+        parts.append(chat.text(Say.QUEUE_ELSEWHERE, count=elsewhere))
+    return "\n\n".join(parts)
+
+
+def _excerpt(chat: Chat, job: Job) -> str:
+    if not isinstance(message := job.event, Message):
+        return chat.text(Say.FROM_THE_APP)
+    if not (text := message.text.strip()):
+        return chat.names(message.attachments)
+    return chat.name(text[:EXCERPT] + "…" * (len(text) > EXCERPT))

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from claw.chat.commands.table import COMMANDS
+from claw.chat.commands.registry import COMMANDS
 from claw.web.context import WebContext, context_of, json_response
 from claw.web.live import MAX_PAGES, Page, encode_event
 

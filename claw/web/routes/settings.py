@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.agents.check import check_profile
-from claw.chat.whereabouts import locate
+from claw.chat.choices import current_project
 from claw.config.file import FORMAT_VERSION, normalized_key
 from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS
 from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_profile, parse_profiles
@@ -144,7 +144,7 @@ async def _agents(request: Request) -> Response:
     names = [profile.name for profile in context.profiles.enabled()]
     default = _routing_of(context, WEB)
     if "chat" in request.path_params:
-        project = locate(key_of(chat_of(request).id), context.settings, context.store.chats)
+        project = current_project(key_of(chat_of(request).id), context.settings, context.store.chats)
         if project and project.profile:
             default = {MODE_KEY: "direct", PROFILE_KEY: _profile_name(context, project.profile)}
     return json_response({"main": context.main_agent, "profiles": names, "account": default})

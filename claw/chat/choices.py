@@ -1,0 +1,141 @@
+"""Which project, agent, model and thread a chat uses, and who decided that."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from claw.chat.chat import Chat, Refused
+from claw.config.file import folded
+from claw.config.profiles import Profile, ProfileFile, enabled_profile
+from claw.config.routing import Routings
+from claw.config.settings import Project, Routing, Settings
+from claw.core.keys import ChatKey
+from claw.core.turns import BUILTIN
+from claw.store.chats import Chats, Mode, Overrides
+from claw.texts import Say
+
+Source = Literal["chat", "project", "account", "default"]
+
+# "use claude to …", "with codex: …" or "请用 claude …"
+_REQUEST = re.compile(
+    r"""[\s\ufeff\u200b]*+ (?:请帮我|请你|请|帮我|麻烦你|麻烦|能否帮我|可以帮我)? \s*+
+    (?: (?:使用|调用|用|走)\s*+ | (?:please\s++)?(?:use|with)\s++ )
+    (?P<name> [a-zａ-ｚ][a-zａ-ｚ0-9０-９_]*+ (?:-[a-zａ-ｚ0-9０-９_]++)*+ )
+    (?: \s*+[:：,，]++ | \s*+-++\s | \s++(?:to(?:\s|$))?+ | (?=[\u3400-\u9fff]) )
+    \s*+ (?P<task>.+)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
+
+class Route(NamedTuple):
+    """The routing mode and the profile that apply to a chat, each with where it was chosen."""
+
+    mode: Mode
+    mode_from: Source
+    profile: str | None  # its own name; one that has gone is kept, so that no other agent gets its work
+    profile_from: Source
+
+
+class Choices:
+    """What one chat has chosen, over its project's and its account's settings. It only reads the store."""
+
+    def __init__(
+        self,
+        chat: Chat,
+        chats: Chats,
+        settings: Settings,
+        profiles: ProfileFile,
+        routings: Routings,
+        main_agent: str,
+    ) -> None:
+        self._chat = chat
+        self._chats = chats
+        self._settings = settings
+        self._profiles = profiles
+        self._routings = routings
+        self._main_agent = main_agent
+
+    @property
+    def projects(self) -> Sequence[Project]:
+        """Those that the chat's account may use."""
+        return self._settings.projects_of(self._chat.key.account)
+
+    @property
+    def project(self) -> Project | None:
+        """The chat's project, or None if it was removed from the config."""
+        return current_project(self._chat.key, self._settings, self._chats)
+
+    def require_project(self) -> Project:
+        """The chat's project. Raises `Refused` if it is missing."""
+        if (project := self.project) is None:
+            raise Refused(self._chat.text(Say.ADRIFT))
+        return project
+
+    @property
+    def route(self) -> Route:
+        key, project = self._chat.key, self.project
+        own, account = self._chats.overrides(key), self._routings.of(key.account)
+        return route_of(own, account, self._profiles.all(), project.profile if project else "")
+
+    @property
+    def agent(self) -> str | None:
+        """The agent that takes ordinary messages. None if the route is direct, and names no profile."""
+        route = self.route
+        return self._main_agent if route.mode == "ai" else route.profile
+
+    @property
+    def thread(self) -> str | None:
+        """The thread that the next ordinary message goes on with."""
+        return self._chats.current_threads(self._chat.key).get(self.agent or "")
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Those that the chat may choose from. Raises `Refused` if its project is missing."""
+        named = (self.require_project().model, self._settings.model, *self._settings.models)
+        return tuple(dict.fromkeys(filter(None, named)))
+
+    @property
+    def model(self) -> tuple[str | None, Source]:
+        """The model, and who chose it. The chat's choice counts only while the settings allow it."""
+        if (chosen := self._chats.model(self._chat.key)) and chosen in self.models:
+            return chosen, "chat"
+        if of_project := self.require_project().model:
+            return of_project, "project"
+        return self._settings.model, "default"
+
+
+def current_project(key: ChatKey, settings: Settings, chats: Chats) -> Project | None:
+    """A chat's project. None if that is gone, since no other folder may stand in for it."""
+    allowed, place = settings.projects_of(key.account), chats.place(key)
+    if place is None and allowed[0].name and not chats.has_past(key):
+        return allowed[0]  # a new chat of an account that may not use the default project
+    return next((project for project in allowed if project.place == (place or "")), None)
+
+
+def save_first_project(key: ChatKey, settings: Settings, chats: Chats) -> None:
+    """Record where a new chat starts, so that a later change of the config does not move it."""
+    if chats.place(key) is None and (project := current_project(key, settings, chats)) and project.name:
+        chats.move(key, project.place)
+
+
+def route_of(chat: Overrides, account: Routing, profiles: Sequence[Profile], of_project: str = "") -> Route:
+    """The chat's choice, else the project's profile, else the account's, else `ai` and the only profile."""
+    below: Source = "account"
+    if of_project:
+        account, below = Routing("direct", of_project), "project"
+    mode = chat.mode or account.mode
+    mode_from: Source = "chat" if chat.mode else "default" if account == Routing() else below
+    if name := chat.coder or account.profile:
+        profile = enabled_profile(profiles, name)
+        return Route(mode, mode_from, profile.name if profile else name, "chat" if chat.coder else below)
+    enabled = [profile.name for profile in profiles if profile.enabled]
+    return Route(mode, mode_from, enabled[0] if len(enabled) == 1 else None, "default")
+
+
+def agent_named_in(text: str, profiles: Sequence[Profile]) -> tuple[str, str] | None:
+    """The agent and the task of a message such as "use claude to …"."""
+    if not (found := _REQUEST.fullmatch(text)):
+        return None
+    if profile := enabled_profile(profiles, found["name"]):
+        return profile.name, found["task"]
+    return (BUILTIN, found["task"]) if folded(found["name"]) == "codex" else None

@@ -1,0 +1,49 @@
+"""What all chats share, from which the router and the jobs take the parts that each helper needs."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from claw.chat.access import Policy, Roster
+from claw.chat.chat import Chat
+from claw.chat.choices import Choices
+from claw.chat.questions import Questions
+from claw.config.profiles import ProfileFile
+from claw.config.routing import Routings
+from claw.config.settings import Settings
+from claw.core.files import Files
+from claw.core.keys import ChatKey
+from claw.core.pool import TurnPool
+from claw.core.roundtable import Roundtables
+from claw.delivery.outbox import Outbox
+from claw.store.store import Store
+
+
+class Services(Struct, frozen=True):
+    """The shared services, and the three views of them that one chat has."""
+
+    settings: Settings
+    store: Store
+    pool: TurnPool
+    policies: Mapping[str, Policy]  # by account
+    outboxes: Mapping[str, Outbox]  # by account
+    files: Files
+    profiles: ProfileFile
+    routings: Routings
+    roundtables: Roundtables
+    questions: Questions
+
+    def chat(self, key: ChatKey) -> Chat:
+        return Chat(key, self.store, self.outboxes[key.account], self.settings.lang)
+
+    def choices(self, chat: Chat) -> Choices:
+        main = self.pool.agents.main
+        return Choices(chat, self.store.chats, self.settings, self.profiles, self.routings, main)
+
+    def roster(self, chat: Chat) -> Roster:
+        return Roster(chat.key.account, self.policies[chat.key.account], self.store)
+
+    @property
+    def runner(self) -> TurnPool:
+        """The released name of `pool`."""
+        return self.pool

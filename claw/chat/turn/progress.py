@@ -1,0 +1,157 @@
+"""What a chat sees of a turn besides its answer: its place in line, typing, previews and late messages."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NoReturn
+
+import trio
+
+from claw.chat.access import Roster
+from claw.chat.chat import Chat
+from claw.core.inbound import Event
+from claw.core.keys import MessageRef
+from claw.core.outbound import Progress, Text, Typing
+from claw.core.recent import Recent
+from claw.core.supervision import Wakeup
+from claw.core.turns import TextDelta, TextDropped, TokenUsage, ToolActivity, TurnEvent
+from claw.store.store import Store
+from claw.texts import Say
+
+TYPING_AFTER = 0.3  # seconds; a quicker answer needs no typing first
+TYPING_EVERY = 6.0
+LONG_TURN = 60.0  # seconds after which a link without previews gets its one progress message
+MAX_TEXT = 200_000  # characters; the preview stops growing there, and the answer still arrives whole
+MAX_STEPS = 100  # in a preview; the latest are kept
+SLOWS_AT = 4_000  # characters
+MAX_LATE_MESSAGES = 100  # for one turn; further ones are dropped
+
+
+async def keep_typing(chat: Chat) -> NoReturn:
+    while True:
+        chat.show(Typing())
+        await trio.sleep(TYPING_EVERY)
+
+
+def preview_pause(least: float, size: int) -> float:
+    """Each preview sends the whole text again, so they come less often as it grows."""
+    return least * (1 + size // SLOWS_AT)
+
+
+class Preview:
+    """A turn as it looks so far, folded from its events."""
+
+    def __init__(self, ref: MessageRef) -> None:
+        self._ref = ref
+        self._texts: dict[str, str] = {}
+        self._size = 0
+        self.step_count = 0
+        self._steps: Recent[str, ToolActivity] = Recent(MAX_STEPS)
+        self._usage: TokenUsage | None = None
+
+    def take(self, event: TurnEvent) -> bool:
+        """Whether the event changed anything."""
+        match event:
+            case TextDelta(item, text) if self._size < MAX_TEXT:
+                self._texts[item] = self._texts.get(item, "") + text
+                self._size += len(text)
+            case TextDropped(item) if item in self._texts:
+                self._size -= len(self._texts.pop(item))
+            case ToolActivity():
+                self.step_count += event.item not in self._steps
+                self._steps.update_in_place(event.item, event)
+            case TokenUsage():
+                self._usage = event
+            case _:
+                return False
+        return True
+
+    def snapshot(self) -> Progress:
+        text = "\n\n".join(self._texts.values())
+        return Progress(self._ref, text=text, steps=tuple(self._steps.values()), usage=self._usage)
+
+    def pause(self, least: float) -> float:
+        return preview_pause(least, self._size)
+
+
+class Indicators:
+    """The progress indicators of one turn, as far as the link can show them."""
+
+    def __init__(self, chat: Chat, event: Event, is_asking: Callable[[], bool]) -> None:
+        self.told_to_wait = False
+        self.preview = Preview(event.ref)
+        self._chat = chat
+        self._event = event
+        self._is_asking = is_asking
+        self._changed = Wakeup()
+
+    def show_place(self, place: int) -> None:
+        """Tell the chat that its turn waits for a slot."""
+        chat = self._chat
+        if chat.abilities.shows_place:
+            chat.show(Progress(self._event.ref, place))
+        elif not self.told_to_wait:
+            self.told_to_wait = True
+            chat.notify(self._event, chat.text(Say.WAITING_FOR_SLOT, place=place))
+
+    def start(self, nursery: trio.Nursery) -> None:
+        """They go on until the nursery is cancelled."""
+        nursery.start_soon(self._keep_typing)
+        if (every := self._chat.abilities.preview_pause(self._chat.key)) is None:
+            nursery.start_soon(self._report_once)
+        else:
+            nursery.start_soon(self._keep_previewing, every)
+
+    def take(self, event: TurnEvent) -> None:
+        if self.preview.take(event):
+            self._changed.ring()
+
+    async def _keep_typing(self) -> NoReturn:
+        await trio.sleep(TYPING_AFTER)
+        await keep_typing(self._chat)
+
+    async def _keep_previewing(self, every: float) -> NoReturn:
+        """The first words go out at once. Whatever comes during a pause is shown together after it."""
+        while True:
+            await trio.lowlevel.checkpoint_if_cancelled()  # the turn may have ended before this task began
+            progress = self.preview.snapshot()
+            self._chat.show(progress)
+            if progress.text or progress.steps:
+                await trio.sleep(self.preview.pause(every))
+            await self._changed.wait()
+
+    async def _report_once(self) -> None:
+        while True:
+            await trio.sleep(LONG_TURN)
+            if not self._is_asking():  # or it would be untrue, and would bury the question
+                break
+        self._chat.notify(self._event, self._chat.text(Say.STILL_WORKING, steps=self.preview.step_count))
+
+
+class LateMessages:
+    """What a thread says after its turn. The agent keeps this for long, so it holds none of the prompt."""
+
+    def __init__(self, chat: Chat, prompt: MessageRef, roster: Roster, store: Store) -> None:
+        self._chat = chat
+        self._prompt = prompt
+        self._roster = roster
+        self._store = store
+        self._count = 0
+        self._unsent: list[str] = []
+        self._released = False
+
+    def add(self, text: str) -> None:
+        if text.strip() and self._count < MAX_LATE_MESSAGES:
+            self._count += 1
+            self._unsent.append(text)
+            if self._released:
+                self.release()
+
+    def release(self) -> None:
+        """Call it once the turn's answer is saved, which none of them may overtake."""
+        self._released = True
+        while self._unsent:
+            self._store.save(self._chat.key, partial(self._post, self._unsent.pop(0)), optional=True)
+
+    def _post(self, text: str) -> None:
+        if self._roster.allows(self._prompt.sender):
+            self._chat.post(Text(f"{self._chat.text(Say.AFTERWORD)}\n\n{text}", self._prompt))

@@ -1,0 +1,82 @@
+"""The tools that claw offers the model. A new one is a function and an entry in `TOOLS`."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+import trio
+from msgspec import Struct
+
+from claw.chat.chat import Chat
+from claw.core.files import MAX_FILES, FileRefused, Files
+from claw.core.inbound import Event
+from claw.core.turns import Tool, ToolResult, Workspace
+from claw.delivery.outbox import delete_copy
+from claw.store.store import Store
+
+Arguments = Mapping[str, object]
+
+
+class ToolContext(Struct, frozen=True):
+    """The turn that a tool is called in."""
+
+    chat: Chat
+    event: Event
+    workspace: Workspace
+    files: Files
+    store: Store
+
+
+class ToolSpec(Struct, frozen=True):
+    """A tool as the model sees it, with its function. The function checks its own arguments."""
+
+    description: str
+    schema: Mapping[str, object]
+    call: Callable[[ToolContext, Arguments], Awaitable[ToolResult]]
+    calls_per_turn: int
+
+
+async def _send_file(turn: ToolContext, arguments: Arguments) -> ToolResult:
+    if not isinstance(path := arguments.get("path"), str) or not path.strip():
+        return ToolResult("Give `path`, as a string.", ok=False)
+    try:
+        file = await turn.files.stage(path, turn.workspace)
+    except FileRefused as refusal:
+        return ToolResult(turn.chat.explain_file(refusal), ok=False)
+    try:
+        await turn.store.retry(partial(turn.chat.reply, turn.event, file), after=turn.chat.key)
+    except trio.Cancelled:  # the turn ended while the store was failing
+        delete_copy(file)
+        raise
+    return ToolResult(f"{file.name} is on its way to the user.")
+
+
+TOOLS = {
+    "send_file": ToolSpec(
+        "Send a file or an image to the user's chat. The user cannot open paths on this machine, so call "
+        "this when they ask for a file, a chart or a report. The file must be inside the workspace.",
+        {
+            "type": "object",
+            "properties": {"path": {"type": "string", "description": "Absolute, or from the workspace"}},
+            "required": ["path"],
+            "additionalProperties": False,
+        },
+        _send_file,
+        MAX_FILES,
+    ),
+}
+
+
+def tools_for(turn: ToolContext) -> tuple[Tool, ...]:
+    """The tools, bound to one turn."""
+    calls = dict.fromkeys(TOOLS, 0)
+
+    async def call(name: str, arguments: Arguments) -> ToolResult:
+        spec = TOOLS[name]
+        calls[name] += 1
+        if calls[name] > spec.calls_per_turn:
+            return ToolResult(f"{name} takes {spec.calls_per_turn} calls a turn. Tell the user.", ok=False)
+        return await spec.call(turn, arguments)
+
+    return tuple(
+        Tool(name, spec.description, spec.schema, partial(call, name)) for name, spec in TOOLS.items()
+    )

@@ -1,0 +1,26 @@
+from claw.texts import Say
+from tests.fakes import world as fakes
+from tests.fakes.world import memory_store, open_world
+
+
+async def test_a_model_is_this_chats_own_and_lasts_while_it_is_allowed(autojump_clock):
+    store = memory_store()
+    async with open_world(store=store, model="small", models=("Big",)) as world:
+        assert "1. `small`\n2. `Big`" in (await world.ask("/model"))[0]
+        await world.ask("/model ＢＩＧ")
+        assert (await world.ask("/model huge"))[0].startswith(Say.NO_SUCH_MODEL.english)
+    for models, expected in [(("Big",), "Big"), ((), "small")]:
+        async with open_world(store=store, model="small", models=models) as world:
+            await world.ask("hi")
+            await world.ask("hi", sender="bob")
+        assert [request.model for request in world.agent.requests] == [expected, "small"]
+
+
+async def test_model_says_when_it_is_not_for_this_chats_agent(claude, autojump_clock):
+    async with fakes.open_world(models=("big",)) as world:
+        assert Say.MODEL_IS_FOR_CODEX.english not in (await world.ask("/model"))[0]
+        await world.ask("/coder claude")
+        await world.ask("/route direct")
+        assert Say.MODEL_IS_FOR_CODEX.english in (await world.ask("/model big"))[0]
+        await world.ask("work")
+    assert claude.requests[0].model is None

@@ -1,0 +1,57 @@
+import trio
+import trio.testing
+
+from claw.texts import Say
+from tests.chat.commands.test_handover import ID
+from tests.fakes.world import open_world
+
+
+async def test_stop_cancels_a_command_that_waits(autojump_clock):
+    async with open_world() as world:
+        world.agent.elsewhere[ID] = "/project"
+        await world.tell(f"/switch {ID}")
+        await trio.sleep(0.1)
+        await world.ask("/stop")
+        assert world.states() == {"m1": "stopped", "m2": "answered"}
+        assert await world.ask("/sessions") == [Say.NO_THREADS.text("en")]
+        assert "/switch <thread>" in (await world.ask("/help"))[0]
+
+
+async def test_stop_is_confirmed_only_once_the_turn_has_unwound_and_spares_other_chats(autojump_clock):
+    async with open_world() as world:
+        await world.ask("sleep 60", sender="bob")
+        for text in ("hang", "two", "three"):
+            await world.ask(text)
+        assert await world.ask("/stop", wait=0.05) == []
+        assert await world.ask("after") == [
+            f"{Say.STOPPED_TURN.text('en')} Queued messages discarded: 2.",
+            "echo: after",
+        ]
+        await trio.sleep(60)
+        assert world.agent.prompts == ["sleep 60", "hang", "after"]
+        assert world.link.texts("bob")[-1] == "echo: sleep 60"
+
+
+async def test_stop_takes_a_prompt_out_of_the_line_for_a_slot(autojump_clock):
+    async with open_world(max_concurrent=1) as world:
+        await world.ask("sleep 10", sender="bob")
+        await world.ask("never")
+        assert await world.ask("/stop") == ["No turn was running. Queued messages discarded: 1."]
+        await trio.sleep(20)
+        assert world.agent.prompts == ["sleep 10"]
+
+
+async def test_stop_in_an_idle_chat_ends_background_commands(autojump_clock):
+    async with open_world() as world:
+        await world.ask("one")
+        assert Say.STOPPED_COMMANDS.text("en") in (await world.ask("/stop"))[0]
+        assert world.agent.commands_ended == ["0a1-thread"]
+
+
+async def test_stop_ends_the_commands_of_a_thread_that_the_chat_has_left(autojump_clock):
+    async with open_world() as world:
+        for text in ("one", "/new", "two", "/new"):
+            await world.ask(text)
+        await world.ask("not mine", sender="bob")
+        await world.ask("/stop")
+        assert world.agent.commands_ended == ["0a2-thread", "0a1-thread"]

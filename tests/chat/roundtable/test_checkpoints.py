@@ -1,0 +1,129 @@
+import random
+from pathlib import Path
+
+import pytest
+import trio
+import trio.testing
+
+from claw.chat.roundtable.checkpoints import LISTEN_FOR
+from claw.config.settings import Project
+from claw.core.outbound import File, Question, Settled, Text
+from claw.core.turns import Workspace
+from claw.store.roundtables import KEEP_SECONDS
+from claw.texts import Say
+from tests.chat.rig import START, all_ended, buttons, kept, open_roundtable, read_only, says, sent
+from tests.fakes.roundtable import ROUND
+from tests.fakes.world import FakeLink, memory_store
+
+SHOP = Project("shop", Workspace(Path("/shop")), model="big")
+
+
+def age(store, seconds):
+    store.database.write("UPDATE roundtables SET since = since - ?", seconds)
+
+
+async def test_a_checkpoint_and_the_minutes_outlast_restarts(tmp_path, autojump_clock):
+    store = memory_store()
+    async with open_roundtable(tmp_path, store=store, link=FakeLink(buttons=True)) as world:
+        await world.ask(START, wait=ROUND)
+        await world.ask("mind Windows")
+        finish = buttons(world)[1]
+    async with open_roundtable(tmp_path, store=store, link=FakeLink(buttons=True)) as world:
+        await trio.sleep(ROUND)
+        assert not world.link.sent
+        await world.ask(finish, wait=ROUND, pressed=True)
+        assert "mind Windows" in world.agent.prompts[0] and len(sent(world, File)) == 1
+    async with open_roundtable(tmp_path, store=store) as world:
+        await world.ask("now implement it")
+        assert "Use two files." in world.agent.prompts[0]
+        assert not sent(world, File) and kept(store) == [0, 0]
+
+
+@pytest.mark.parametrize("rounds", [0, 1])
+async def test_a_crash_in_mid_round_replays_nothing(tmp_path, autojump_clock, rounds):
+    store, left = memory_store(), memory_store()
+    async with open_roundtable(tmp_path, store=store) as world:
+        for _ in range(rounds):
+            await world.ask(START, wait=ROUND)
+        await world.ask("/continue" if rounds else START, wait=15)
+        await world.ask("mind Windows")
+        store.database._connection.backup(left.database._connection)
+    async with open_roundtable(tmp_path, store=left) as world:
+        await trio.sleep(ROUND)
+        assert not world.agent.requests and all_ended(world)
+        if rounds:
+            assert "back at its checkpoint after round 1" in world.link.texts()[-1]
+            assert "Checkpoint · round 2" in await says(world, "/continue", ROUND)
+            assert "mind Windows" in world.agent.prompts[0]
+        else:
+            assert world.link.texts()[-1] == Say.TABLE_CUT_SHORT.english and kept(left) == [0, 0]
+
+
+async def test_a_forgotten_roundtable_gives_the_chat_back(tmp_path, autojump_clock):
+    async with open_roundtable(tmp_path) as world:
+        await world.ask(START, wait=ROUND)
+        age(world.store, LISTEN_FOR)
+        notice, answer = await world.ask("hello")
+        assert "over an hour" in notice and answer == "echo: hello"
+        assert await world.ask("again") == ["echo: again"]
+        assert "Checkpoint · round 2" in await says(world, "/continue", ROUND)
+        assert Say.TABLE_NOTED.english in await says(world, "back again")
+        age(world.store, KEEP_SECONDS + 1)
+        world.store.roundtables.prune()
+        assert kept(world.store) == [0, 0]
+
+
+async def test_a_roundtable_and_its_minutes_stay_in_their_project(tmp_path, autojump_clock):
+    async with open_roundtable(tmp_path, projects=(SHOP,)) as world:
+        for text in ("/project shop", START, "/project default", "/continue", "/finish"):
+            await world.ask(text, wait=ROUND)
+        assert {request.workspace.folder.name for request in world.agent.requests} == {"shop"}
+        assert {request.model for request in world.agent.requests} == {"big"}
+        assert await says(world, "elsewhere") == "echo: elsewhere"
+        await world.ask("/project shop")
+        assert "Use two files." in await says(world, "now implement it")
+
+
+async def test_a_roundtable_whose_project_is_gone_can_only_be_stopped(tmp_path, autojump_clock):
+    store = memory_store()
+    async with open_roundtable(tmp_path, store=store, projects=(SHOP,)) as world:
+        for text in ("/project shop", START):
+            await world.ask(text, wait=ROUND)
+    async with open_roundtable(tmp_path, store=store) as world:
+        assert await says(world, "/continue") == Say.TABLE_PROJECT_GONE.english
+        assert await says(world, "/stop") == Say.TABLE_STOPPED.english
+        assert not world.agent.requests and kept(store) == [0, 0]
+
+
+async def test_a_round_outlasts_a_full_disk(tmp_path, autojump_clock):
+    async with open_roundtable(tmp_path) as world:
+        await world.ask(START)
+        read_only(world.store)
+        await trio.sleep(2 * ROUND)
+        read_only(world.store, False)
+        await trio.sleep(ROUND)
+        kinds = [text.scene.kind for text in sent(world, Text) if text.scene]
+        assert kinds == ["seats", "contribution", "contribution", "checkpoint"] and all_ended(world)
+
+
+@pytest.mark.parametrize("seed", range(25))
+async def test_any_order_of_messages_ends_each_of_them(tmp_path, autojump_clock, seed):
+    dice = random.Random(seed)
+    async with open_roundtable(tmp_path, link=FakeLink(buttons=True, preview_every=1)) as world:
+        for _ in range(30):
+            text = dice.choice([START, START, "/continue", "/finish", "/stop", "words", "/new", "", ""])
+            if text:
+                await world.tell(text)
+            elif questions := sent(world, Question):
+                await world.tell(dice.choice(dice.choice(questions[-2:]).buttons).command, pressed=True)
+            await trio.sleep(dice.choice([0, 0, 5, 10, 30, ROUND]))
+        await world.ask("/stop", wait=ROUND)
+        assert all_ended(world) and not world.agent.running and kept(world.store)[0] == 0
+        assert not any(Say.CRASHED.english in text for text in world.link.texts())
+        assert [each.id for each in sent(world, Settled)] == [each.id for each in sent(world, Question)]
+        story = "".join(
+            "M" if isinstance(item, File) else "S"
+            for item in sent(world, Text | File)
+            if isinstance(item, File) or (item.scene and item.scene.kind == "seats")
+        )
+        assert "MM" not in f"M{story}"

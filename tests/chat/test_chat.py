@@ -1,0 +1,15 @@
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from claw.chat.chat import verbatim
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text(st.sampled_from("`~ \n\r\t\0a中⟨⟩\u202e\u200b\u2028\u3164\ufe0f\x1b"), max_size=40))
+def test_one_fence_holds_the_exact_text_with_nothing_hidden(text):
+    (block,) = MarkdownIt().parse(verbatim(text))
+    assert not set(block.content) & set("\r\0\u202e\u200b\u2028\u3164\ufe0f\x1b")
+    assert re.sub(r"⟨U\+(\w+)⟩", lambda found: chr(int(found[1], 16)), block.content) == text + "\n"

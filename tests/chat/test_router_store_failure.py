@@ -1,0 +1,137 @@
+import pytest
+import trio
+import trio.testing
+
+from claw.chat.gate import MAX_BOT_TURNS
+from claw.core.keys import ChatKey
+from claw.core.outbound import Text
+from claw.store.database import RETRY_EVERY, StoreError
+from claw.texts import Say
+from tests.chat.rig import START, open_roundtable, read_only, says
+from tests.fakes.roundtable import ROUND
+from tests.fakes.world import memory_store, open_world
+
+
+async def test_a_store_that_fails_for_a_while_spares_every_chat(autojump_clock):
+    async with open_world() as world:
+        await world.ask("sleep 30", sender="bob")
+        await world.ask("sleep 2")
+        world.store.database.read("PRAGMA query_only = ON")
+        await trio.sleep(10)
+        world.store.database.read("PRAGMA query_only = OFF")
+        await trio.sleep(30)
+        assert world.link.texts("bob") == ["echo: sleep 30"]
+        assert [text.startswith("echo: ") for text in world.link.texts("alice")] == [True]
+
+
+@pytest.fixture
+async def world():
+    async with open_world() as world:
+        yield world
+
+
+async def test_a_message_is_held_until_it_can_be_recorded(world, autojump_clock):
+    read_only(world.store)
+    await world.tell("a stranger holds nothing up", sender="eve")
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(world.tell, "task")
+        await trio.sleep(300)
+        world.link.port.remember("cursor", "7")
+        assert nursery.child_tasks and not world.agent.requests
+        assert "readonly" in world.store.database.trouble
+        read_only(world.store, False)
+    await trio.sleep(1)
+    assert world.link.texts() == [Say.CANNOT_RECORD.text("en"), "echo: task"]
+    assert (world.store.database.trouble, len(world.link.connections)) == (None, 1)
+    assert world.link.port.recall("cursor") == "7"
+
+
+async def test_an_answer_outlasts_a_full_disk(world, autojump_clock):
+    prompt = "sleep 5 " + "字" * 3000
+    await world.ask(prompt)
+    world.store.database.read("PRAGMA max_page_count = 1")
+    await trio.sleep(60)
+    assert "full" in world.store.database.trouble and not world.link.texts()
+    world.store.database.read("PRAGMA max_page_count = 10000")
+    await trio.sleep(10)
+    assert world.link.texts() == [f"echo: {prompt}"]
+
+
+async def test_a_confirmed_send_is_not_repeated(world, autojump_clock):
+    world.app.outboxes["im"].post(ChatKey("im", "private", "alice"), Text("once"))
+    read_only(world.store)
+    await trio.sleep(60)
+    world.link.cut()
+    await trio.sleep(60)
+    read_only(world.store, False)
+    await trio.sleep(10)
+    assert (world.link.texts(), world.store.unsent.count("im")) == (["once"], 0)
+
+
+async def test_stop_does_not_wait_for_the_store(world, autojump_clock):
+    await world.ask("hang")
+    await world.ask("queued")
+    read_only(world.store)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(world.tell, "/stop")
+        await trio.sleep(1)
+        assert not world.agent.running
+        read_only(world.store, False)
+    await trio.sleep(10)
+    _, warning, confirmation = world.link.texts()
+    assert warning == Say.STOPPING_UNRECORDED.text("en")
+    assert confirmation.startswith(Say.STOPPED_TURN.text("en"))
+    assert world.states() == {"m1": "stopped", "m2": "stopped", "m3": "answered"}
+
+
+async def test_shutdown_and_start_up_survive(autojump_clock):
+    store = memory_store()
+    async with open_world(store=store) as world:
+        await world.ask("hang")
+        read_only(store)
+    async with open_world(store=store) as world:
+        await trio.sleep(20)
+        read_only(store, False)
+        await trio.sleep(10)
+        (notice,) = world.link.texts()
+        assert notice.startswith(Say.RESTARTED.text("en"))
+    store.database.close()
+
+
+def fail_at_first(monkeypatch, owner, name, times):
+    real, failures = getattr(owner, name), iter(range(times))
+
+    def failing(*arguments):
+        if next(failures, None) is not None:
+            raise StoreError("full")
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, failing)
+
+
+async def test_words_for_a_roundtable_whose_checkpoint_waited_for_the_store_are_heard(
+    tmp_path, autojump_clock
+):
+    async with open_roundtable(tmp_path) as world:
+        await world.ask(START, wait=ROUND - 5)
+        read_only(world.store)
+        await trio.sleep(6)
+        read_only(world.store, False)
+        assert Say.TABLE_NOTED.english in await says(world, "mind Windows", RETRY_EVERY)
+        await world.ask("/continue", wait=ROUND)
+        assert "mind Windows" in world.agent.prompts[-1]
+
+
+async def test_a_failed_write_does_not_use_up_the_notice_of_expiry(monkeypatch, autojump_clock):
+    async with open_world() as world:
+        fail_at_first(monkeypatch, world.app.outboxes["im"], "post", 1)
+        await world.ask("too late", age=10**6)
+        assert world.states() == {"m1": "expired"}
+        assert len([text for text in world.link.texts() if text != Say.CANNOT_RECORD.english]) == 1
+
+
+async def test_failed_writes_do_not_use_up_a_bots_turns(monkeypatch, autojump_clock):
+    async with open_world(allow=("alice", "bot")) as world:
+        fail_at_first(monkeypatch, world.store.chats, "set_language", MAX_BOT_TURNS)
+        await world.ask("hello", sender="bot", from_bot=True)
+        assert world.agent.prompts == ["hello"]
