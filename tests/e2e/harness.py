@@ -27,7 +27,6 @@ from tests.fakes.rongcloud import open_mock
 CLAW = Path(sys.executable).with_name("claw")
 OWNER = "alice"
 TIMEOUT = 40  # seconds; only a failing journey waits this long
-PATIENCE = TIMEOUT  # TEMPORARY
 SIGN_IN_LINK = re.compile(r"(http://127\.0\.0\.1:\d+/#code=[\w-]+)\s")
 TEXT_CLASSES = ("RC:TxtMsg", "RC:ReferenceMsg")
 

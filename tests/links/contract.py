@@ -23,7 +23,7 @@ from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
 from claw.store.database import Database
 from claw.store.store import Store
-from tests.fakes.model.roundtable import play, table_request
+from tests.fakes.model.roundtable import play, roundtable_request
 from tests.fakes.world import FakeAgent, FakeAgents
 from tests.links.rigs import OWNER, RIGS
 
@@ -36,7 +36,7 @@ class Agent(FakeAgent):
         self.go_on = trio.Event()
 
     async def _act(self, prompt, emit):
-        if frame := table_request(prompt):
+        if frame := roundtable_request(prompt):
             return play(frame, "responses")
         match prompt:
             case "long":

@@ -9,6 +9,7 @@ import trio
 from trio.testing import MockClock
 
 from tests.fakes.world import EPOCH
+from tests.interruptions import CLOCK, exact_clock
 
 
 async def _in_place(function, *args, **_):
@@ -32,6 +33,7 @@ class Loop:
             "trio.to_thread.run_sync": _in_place,
             "claw.core.supervision.random": rng,
             "secrets.token_hex": lambda size: rng.randbytes(size).hex(),
+            CLOCK: exact_clock,
             "time.time": lambda: EPOCH + self.now(),
         }.items():
             self._patches.enter_context(patch(name, stand_in))

@@ -40,6 +40,7 @@ class Said:
     may_be_lost: bool = False  # claw ended while its store could not take the answer
     allowed: bool = False  # the owner consented to its command
     consent: str = "deny"
+    waits_for_a_person: bool = False  # its turn then holds no slot, even while a stop unwinds it
 
 
 @dataclass
@@ -201,7 +202,10 @@ class Agent(Debater):
             case "hang":
                 await trio.sleep_forever()
             case "ask":
+                said.waits_for_a_person = True
                 said.consent = await request.approve(Permission("command", f"command-{said.number}"))
+                said.waits_for_a_person = False
+                self._process.on_turn(said)
             case "fail":
                 raise AgentError(Failure.COMMAND_FAILED, f"cause-{said.number}")
             case "bug":

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from claw.chat.chat import clock
 from claw.core.outbound import Text
 from claw.texts import Say
+from tests.interruptions import interruptions
 from tests.machine.outside import PARTS
 from tests.machine.process import MAX_AGE, SLOTS
 from tests.phrases import placeholders, says
@@ -49,7 +49,8 @@ def runs_at_most_once(record):
 
 def limits_hold(record, process):
     chats = [said.event.chat for said, its in record.running if its.alive]
-    assert len(chats) <= SLOTS and len(chats) == len(set(chats)), "too many turns at once"
+    working = [said for said, its in record.running if its.alive and not said.waits_for_a_person]
+    assert len(working) <= SLOTS and len(chats) == len(set(chats)), "too many turns at once"
     for link in process.links.values():
         if rate := link.abilities.sends_per_second:
             spans = zip(link.attempts, link.attempts[rate:], strict=False)
@@ -116,7 +117,7 @@ def all_is_settled(record, disk):
         here = [said for said in record.said if said.event.chat == chat and said.welcome]
         states = {said: rows.get((chat.account, said.event.ref.id)) for said in here}
         _finished_replies_arrived(record, chat, here)
-        _each_ended_once(texts(record, chat), texts(record, chat, repeats=True), states)
+        _each_ended_once(record, chat, states)
         _commands_took_effect(record, states)
     left = re.findall(rb"(?:prompt|answer|remark|command|cause)-\d+", disk.image())
     require(not left, 6, f"{left} still in the store's pages")
@@ -138,15 +139,18 @@ def _finished_replies_arrived(record, chat, here):
             )
 
 
-def _each_ended_once(heard, with_repeats, states):
+def _each_ended_once(record, chat, states):
+    heard, with_repeats = texts(record, chat), texts(record, chat, repeats=True)
+    cut_short = Counter(  # by the second in which each was sent, which no two messages share
+        each.sent_at or item.reply_to.sent_at
+        for item in (heard.item for heard in record.heard[chat] if isinstance(heard.item, Text))
+        for each in interruptions(item.markdown)
+    )
     unnamed = Counter()  # prompts whose ending does not say which one it is for
     for said, state in states.items():
         require(state not in (None, "queued", "running", "ignored"), 2, f"message {said.number} is {state}")
-        sent = clock(said.event.ref.sent_at)
-        named = sum(
-            text.startswith(f"answer-{said.number}-0")
-            or bool(re.search(rf"cause-{said.number}\b", text))
-            or sent in [time for _, time in placeholders(text, "time", Say.WAS_RUNNING, Say.WAS_WAITING)]
+        named = cut_short[said.event.ref.sent_at] + sum(
+            text.startswith(f"answer-{said.number}-0") or bool(re.search(rf"cause-{said.number}\b", text))
             for text in heard
         )
         require(named <= 1, 2, f"message {said.number} ended {named} times")

@@ -201,7 +201,8 @@ class ClawMachine(RuleBasedStateMachine):
         self._wait_for_quiet()
         self.sound = False
         promises.all_is_settled(self.record, self.process.disk)
-        assert self.process.app.pool.statistics() == (0, 0) and not self.process.app.router.conversations
+        assert self.process.app.pool.statistics() == (0, 0), "a slot has leaked"
+        assert not self.process.app.router.conversations
         self.sound = True
 
     def _wait_for_quiet(self):

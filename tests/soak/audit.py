@@ -5,7 +5,6 @@ import math
 from collections import Counter
 from itertools import pairwise
 
-from claw.chat.chat import clock
 from claw.texts import Say
 from tests.links.rigs import STRANGER
 from tests.phrases import says
@@ -164,9 +163,9 @@ class Audit:
             self._find("answer lost", f"{prompt.tag} was finished at {run.finished:.2f}: {notice.text}")
 
 
-def _was_sent_at(prompt, shown):
-    latest = min(prompt.taken, prompt.sent + 3600)  # it is infinite if the IM never answered
-    return shown in map(clock, range(int(prompt.sent), int(latest) + 1))
+def _was_sent_at(prompt, second):
+    """A notice about one message may give no time."""
+    return second is None or int(prompt.sent) <= second <= prompt.taken
 
 
 def _share_out(prompts, notices):
@@ -175,7 +174,7 @@ def _share_out(prompts, notices):
         return None if prompts else []
     (notice, excuse), *later = notices
     share, rest = prompts[: notice.ends], prompts[notice.ends :]
-    named = all(_was_sent_at(p, shown) for p, (shown, _) in zip(share, notice.cut_short, strict=False))
+    named = all(_was_sent_at(p, sent) for p, (sent, _) in zip(share, notice.cut_short, strict=False))
     if len(share) == notice.ends and named and (shares := _share_out(rest, later)) is not None:
         return [share, *shares]
     if excuse and (shares := _share_out(prompts, later)) is not None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from claw.texts import Say
-from tests.phrases import placeholders, says
+from tests.interruptions import interruptions
+from tests.phrases import says
 
 TAG = re.compile(r"job-(\w+)-(\w+)-(\d+)")  # link, person, number
 _ANSWER = re.compile(rf"finished ({TAG.pattern})")
@@ -49,9 +50,7 @@ class Delivery:
 
     @cached_property
     def cut_short(self):
-        """Of each message that this calls interrupted: its time as shown, and whether it had started."""
-        lines = placeholders(self.text, "time", Say.WAS_RUNNING, Say.WAS_WAITING)
-        return [(sent, phrase is Say.WAS_RUNNING) for phrase, sent in lines]
+        return interruptions(self.text)
 
     @property
     def ends(self):

@@ -3,6 +3,7 @@
 import sys
 from contextlib import suppress
 from functools import partial
+from unittest.mock import patch
 
 from claw.chat.access import Roster
 from claw.cli import main
@@ -14,6 +15,7 @@ from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
 from claw.store.messages import Messages
+from tests.interruptions import CLOCK, exact_clock
 
 
 def hurry():
@@ -58,5 +60,6 @@ BREAKS = {
 
 if __name__ == "__main__":
     hurry()
+    patch(CLOCK, exact_clock).start()
     BREAKS[sys.argv.pop(1)]()
     main()

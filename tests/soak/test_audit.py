@@ -5,8 +5,8 @@ from collections import Counter
 import psutil
 import pytest
 
-from claw.chat.chat import clock
 from claw.texts import Say
+from tests.interruptions import exact_clock
 from tests.soak import leaks
 from tests.soak.audit import Audit
 from tests.soak.faults import plan
@@ -24,7 +24,7 @@ def answer(number, at, **how):
 
 def interrupted(at, **states):
     """For example `s1=RAN`, for the prompt that was sent in the first second."""
-    lines = (state.text("en", time=clock(int(name[1]))) for name, state in states.items())
+    lines = (f"{exact_clock(int(name[1]))} {state.english}" for name, state in states.items())
     return Delivery("\n".join(lines), at)
 
 

@@ -61,6 +61,3 @@ def _finish(frame: dict[str, Any], chinese: bool) -> dict[str, Any]:
     )
     artifact = {"artifactType": "markdown", "title": "Minutes", "content": "\n\n".join(parts) + "\n"}
     return {"action": "finish", "summary": "Done", "artifact": artifact | {"baseVersion": 0, "final": True}}
-
-
-table_request = roundtable_request  # TEMPORARY
