@@ -24,7 +24,7 @@ def _pattern(phrase, language, **values):
     for literal, name, _, _ in Formatter().parse(template):
         parts += [re.escape(each) + "?" * (each in "`*") for each in literal]
         if name in values:
-            parts.append(re.escape(str(values[name])))
+            parts.append(f"`?{re.escape(str(values[name]))}`?")
         elif name is not None:
             anything = ".*" if template.endswith(f"{{{name}}}") else ".*?"
             parts.append(anything if name in captured else f"(?P<{name}>{anything})")

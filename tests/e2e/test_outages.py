@@ -3,7 +3,6 @@
 import signal
 import threading
 
-from claw.chat.chat import clock
 from claw.texts import Say
 from tests.e2e.harness import TIMEOUT, eventually
 from tests.interruptions import interruptions
@@ -22,8 +21,7 @@ async def test_a_turn_cut_by_a_crash_is_reported_once_and_never_run_again(world,
     notice = await chat.reply()
     assert says(notice, Say.RESTARTED)
     assert [each.had_started for each in interruptions(notice)] == [True]
-    quotes_it = chat.received[-1].content.get("referMsgUid") == message["msgId"]
-    assert quotes_it or clock(message["dataTime"] / 1000) in notice
+    assert message["msgId"] in chat.received[-1].body["refData"].values()
     assert await chat.ask("next") == "echo: next"
 
     assert await node.stop() == 0
