@@ -172,7 +172,7 @@ class Fetcher:
 
 
 class _Actor:
-    """The task behind a `Fetcher`. Its loop keeps the books, and its child tasks do all the waiting."""
+    """The task behind a `Fetcher`. Its loop only counts slots and requests; child tasks do the waiting."""
 
     def __init__(self, mailbox: Mailbox[_Message], paths: Paths, open_attachment: _Open) -> None:
         self._mailbox = mailbox

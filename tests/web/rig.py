@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import trio
+import trio.testing
 from trio_websocket import open_websocket
 
 from claw.app import App
