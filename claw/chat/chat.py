@@ -14,6 +14,7 @@ from claw.core.turns import AgentError
 from claw.delivery.markdown import code_block, fence_for
 from claw.delivery.outbox import Outbox
 from claw.store.database import StoreError
+from claw.store.messages import Unfinished
 from claw.store.store import Store
 from claw.texts import Language, Phrase, Say, failure_text
 
@@ -134,18 +135,28 @@ class Chat:
         self._store.save(self.key, lambda: self.end(event, "refused", why))
 
     def end_unfinished(self, ending: Ending, why: Phrase) -> None:
-        """End all that is still open here, with one notice that names each message by its time."""
+        """End all that is still open here, with one notice that replies to the first of those messages."""
         with self._store.transaction():
             if not (unfinished := self._store.messages.unfinished(self.key)):
                 return
-            lines = [self.text(why), ""]
-            for _, ref, started in unfinished:
-                self._store.messages.mark(self.key, ref, ending)
-                self._close_preview(ref, ending)
-                line = Say.WAS_RUNNING if started else Say.WAS_WAITING
-                lines.append(self.text(line, time=clock(ref.sent_at)))
-            self.post(Text("\n".join(lines), unfinished[0].ref))
+            for message in unfinished:
+                self._store.messages.mark(self.key, message.ref, ending)
+                self._close_preview(message.ref, ending)
+            self.post(Text(self._unfinished_notice(unfinished, why), unfinished[0].ref))
         log.warning("unfinished messages ended", chat=self.key.tag, count=len(unfinished), outcome=ending)
+
+    def _unfinished_notice(self, unfinished: Sequence[Unfinished], why: Phrase) -> str:
+        """The store keeps no prompt, so several messages can be told apart only by their times."""
+        states = [self.text(Say.WAS_RUNNING if each.started else Say.WAS_WAITING) for each in unfinished]
+        if len(unfinished) == 1:
+            return " ".join(
+                [self.text(why, what=self.text(Say.THIS_TASK)), *states, self.text(Say.SEND_AGAIN)]
+            )
+        rows = "\n".join(
+            self.text(Say.SENT_AT, time=clock(each.ref.sent_at), state=state)
+            for each, state in zip(unfinished, states, strict=True)
+        )
+        return "\n\n".join([self.text(why, what=self.text(Say.THESE_TASKS)), rows, self.text(Say.SEND_AGAIN)])
 
     @property
     def _has_previews(self) -> bool:
@@ -170,8 +181,9 @@ def is_press(event: Event) -> bool:
 
 
 def clock(unix_time: float) -> str:
-    """A time as the chat reads it: in the machine's zone, which it names."""
-    return datetime.fromtimestamp(unix_time).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
+    """A time as the chat reads it, in the machine's zone: "10:32", with the date unless that is today."""
+    then = datetime.fromtimestamp(unix_time)
+    return then.strftime("%H:%M" if then.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
 
 
 def verbatim(text: str, language: str = "") -> str | None:

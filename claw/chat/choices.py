@@ -68,7 +68,7 @@ class Choices:
     def require_project(self) -> Project:
         """The chat's project. Raises `Refused` if it is missing."""
         if (project := self.project) is None:
-            raise Refused(self._chat.text(Say.ADRIFT))
+            raise Refused(self._chat.text(Say.PROJECT_MISSING))
         return project
 
     @property

@@ -171,7 +171,10 @@ class Questions:
 
     def _announce(self, chat: Chat, question: str, shown: str, outcome: Phrase) -> None:
         self._store.questions.remove(question)
-        self.take_down(chat, question, shown, f"{chat.text(Say.REQUEST, id=question)} {chat.text(outcome)}")
+        line = chat.text(outcome)  # under the question itself, it needs no id
+        self.take_down(
+            chat, question, shown, line if shown else f"{chat.text(Say.REQUEST, id=question)} {line}"
+        )
 
     def _surely_means(self, answer: Answer, question: OpenQuestion) -> bool:
         """Both clocks must agree that it came later: one misses time spent held, and the other can be off."""

@@ -2,11 +2,11 @@
 
 import os
 import time
+from datetime import datetime
 
 import click
 
 from claw.chat.access import CODE_LIFETIME, issue_code
-from claw.chat.chat import clock
 from claw.cli.common import config_option
 from claw.config.accounts import account_names, find_account
 from claw.config.file import folded, read_config
@@ -78,7 +78,7 @@ def _list_users(store: Store, accounts: list[str], owners: dict[str, str]) -> No
     lines = []
     for account in accounts:
         users = [f"{owners[account]}\towner"] if account in owners else []
-        users += [f"{user}\tpaired {clock(at)}" for user, at in store.access.pairings(account)]
+        users += [f"{user}\tpaired {_timestamp(at)}" for user, at in store.access.pairings(account)]
         lines += [f"{user}\t{account}" for user in users] if len(accounts) > 1 else users
     click.echo("\n".join(lines) or "Nobody has paired.")
 
@@ -131,3 +131,7 @@ def _served_port(store: Store) -> int:
     if answer.trouble:
         raise ClawError(answer.trouble)
     return answer.port
+
+
+def _timestamp(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")

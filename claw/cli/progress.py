@@ -8,7 +8,7 @@ import click
 from claw.agents.command.output import Output, plain
 from claw.core.roundtable import Checkpoint, RoundBegan, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
 from claw.texts import Language, Phrase, failure_text
-from claw.texts.terminal import TerminalTexts
+from claw.texts.roundtable import TerminalTexts
 
 INDENT = "  "  # before an agent's lines, so that none passes for claw's own
 

@@ -25,7 +25,7 @@ from claw.core.errors import ClawError, ConfigError
 from claw.core.roundtable import MAX_ROUNDS, Roundtable, RoundtableFailed
 from claw.links.kinds import CHANNEL_KINDS
 from claw.texts.phrase import Language
-from claw.texts.terminal import TerminalTexts
+from claw.texts.roundtable import TerminalTexts
 
 STDOUT = 1
 

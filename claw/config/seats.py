@@ -15,7 +15,7 @@ from claw.core.errors import ClawError
 from claw.core.roundtable import MAX_ROLE, MAX_SEATS, MAX_TOPIC, MIN_SEATS, SeatSpec
 from claw.core.turns import BUILTIN
 from claw.texts.phrase import Language, Phrase
-from claw.texts.seats import SeatTexts
+from claw.texts.roundtable import SeatTexts
 
 SEATS_FOR_ONE_AGENT = 3
 

@@ -1,45 +1,43 @@
-"""Files, in and out."""
+"""What the bot says about files that come in and go out."""
 
 from claw.texts.phrase import Phrase
 
 
-class FilesTexts:
-    # Files
+class FileTexts:
+    """Pending files, and why a file was not taken or not sent."""
+
     UNNAMED = Phrase("(unnamed file)", "（未命名文件）")
-    HELD = Phrase(
-        "Got {names}. It goes with your next message.", "已收到 {names}，将随你的下一条消息一起处理。"
+    FILES_PENDING = Phrase(
+        "Got {names}. It will go with your next message.", "已收到 {names}，将随你的下一条消息一起处理。"
     )
-    HELD_DROPPED = Phrase("Held files dropped: {count}.", "已丢弃 {count} 个暂存的文件。")
-    NOT_RUN = Phrase("Not run. {why}", "未执行。{why}")
-    NONE_KEPT = Phrase("No file of that message was kept.", "该消息中的文件均未保留。")
-    SENDER_REVOKED = Phrase("The sender's access was revoked meanwhile.", "发送者的权限已被撤销。")
+    FILES_DROPPED = Phrase("Waiting files discarded: {count}.", "已丢弃 {count} 个暂存的文件。")
+    NONE_KEPT = Phrase("None of that message's files were kept.", "该消息中的文件均未保留。")
+    SENDER_REVOKED = Phrase(
+        "The sender lost access while this message was waiting.", "这条消息排队期间，发送者的权限已被撤销。"
+    )
     FILE_MISSED = Phrase(
-        "A file sent just before this message was refused. Send this again, with another file or without.",
-        "这条消息之前的文件被拒收了。请换个文件或不带文件，重新发送这条消息。",
+        "The file that you sent just before was refused. Send this again, with another file or without one.",
+        "你刚才发送的文件被拒收了。请换个文件或不带文件，重新发送这条消息。",
     )
     FILES_GONE = Phrase(
-        "I no longer have {names}: files are kept for a limited time. Send it again, then your message.",
-        "{names} 已被清理：文件只保留一段时间。请重新发送文件，再发送你的消息。",
+        "I no longer have {names}, because files are kept only for a while. "
+        "Send the file again, then your message.",
+        "文件只保留一段时间，{names} 已被清理。请重新发送文件，再发送你的消息。",
     )
     TOO_MANY_FILES = Phrase(
-        "No room for {names}: a prompt takes {limit} files, and {held} are held. "
-        "Send fewer, or drop the held ones with /stop.",
-        "无法接收 {names}：每条任务最多 {limit} 个文件，现已暂存 {held} 个。"
-        "请少发几个，或用 /stop 丢弃暂存的文件。",
+        "No room for {names}. A task takes up to {limit} files, and {pending} are already waiting. "
+        "Send fewer, or discard the waiting ones with /stop.",
+        "无法接收 {names}。每个任务最多 {limit} 个文件，现已暂存 {pending} 个。请少发几个，"
+        "或用 /stop 丢弃暂存的文件。",
     )
     QUOTE_LEFT_OUT = Phrase(
-        "I left out the quoted {names}, since its author has no access. Send it yourself if it is needed.",
+        "I left out the quoted {names}, because its sender has no access. Send it yourself if it is needed.",
         "引用的 {names} 未被采用，因为它的发送者没有权限。如有需要，请你自己发送该文件。",
     )
     COMMAND_TAKES_NO_FILES = Phrase(
         "A command takes no files, so I left them out. Send them again by themselves, or with a task.",
         "命令不能附带文件，文件未被接收。请单独发送，或随任务一起发送。",
     )
-    WHICH_FILE = Phrase(
-        "Name a file in the workspace: `/get out/chart.png`.",
-        "请给出工作目录中的文件，如 `/get out/chart.png`。",
-    )
-    NO_CHANGES = Phrase("The workspace has no uncommitted changes.", "工作目录没有未提交的改动。")
     FILE_NOT_SENT = Phrase(
         "The chat service did not take {name} (code {code}). Try /get again, or ask for a smaller file.",
         "聊天服务没有接收 {name}（错误码 {code}）。请再用 /get 试一次，或改要一个更小的文件。",
@@ -49,24 +47,26 @@ class FilesTexts:
         "{name} 的副本在发出前已被清理。请重新索取，或使用 /get。",
     )
 
-    # Why a file was refused, named as in `Refusal`
+    # One phrase for each `Refusal`
     BAD_NAME = Phrase(
-        "{name} was refused: its name is a path, or unfit for a file{detail}. Rename it and send it again.",
-        "已拒收 {name}：文件名含有路径或不合法{detail}。请改名后重新发送。",
+        "{name} was refused, because its name cannot be used for a file{detail}. "
+        "Rename it and send it again.",
+        "已拒收 {name}，因为文件名含有路径或不合法{detail}。请改名后重新发送。",
     )
     BAD_TYPE = Phrase(
-        "{name} was refused: I do not take that type{detail}. Send an image, PDF, text, log, Markdown, CSV, "
-        "JSON, diff or office document.",
-        "已拒收 {name}：不支持这种类型{detail}。"
+        "{name} was refused, because I do not take that type{detail}. "
+        "Send an image, PDF, text, log, Markdown, CSV, JSON, diff or office document.",
+        "已拒收 {name}，因为不支持这种类型{detail}。"
         "请发送图片、PDF、文本、日志、Markdown、CSV、JSON、diff 或办公文档。",
     )
     IS_CODE = Phrase(
-        "{name} was refused: I take no scripts, SVG or HTML{detail}. Paste the code as text instead.",
-        "已拒收 {name}：不接收脚本、SVG 或 HTML{detail}。请把代码作为文字粘贴发送。",
+        "{name} was refused, because I take no scripts, SVG or HTML{detail}. Paste the code as text instead.",
+        "已拒收 {name}，因为不接收脚本、SVG 或 HTML{detail}。请把代码作为文字粘贴发送。",
     )
     WRONG_CONTENT = Phrase(
-        "{name} was refused: its content is not what its name says{detail}. Save it afresh in that format.",
-        "已拒收 {name}：内容与扩展名不符{detail}。请按该格式重新保存后再发送。",
+        "{name} was refused, because its content does not match its extension{detail}. "
+        "Save it in that format and send it again.",
+        "已拒收 {name}，因为内容与扩展名不符{detail}。请按该格式重新保存后再发送。",
     )
     EMPTY_FILE = Phrase("{name} is empty. Check the file and try again.", "{name} 是空文件。请检查后重试。")
     TOO_LARGE = Phrase(
@@ -74,27 +74,29 @@ class FilesTexts:
         "{name} 超过了 {limit} MiB 的上限。请缩小文件，或只取需要的部分。",
     )
     TOO_SLOW = Phrase(
-        "{name} took too long to arrive{detail}. Try again, or with a smaller file.",
+        "{name} took too long to arrive{detail}. Try again, or use a smaller file.",
         "{name} 传输超时{detail}。请重试，或换一个更小的文件。",
     )
     BAD_URL = Phrase(
-        "{name} was not fetched: its address is not a plain HTTPS one{detail}. Upload the file itself.",
-        "未下载 {name}：它的地址不是普通的 HTTPS 地址{detail}。请直接上传文件。",
+        "{name} was not downloaded, because its address is not plain HTTPS{detail}. Upload the file itself.",
+        "未下载 {name}，因为它的地址不是普通的 HTTPS 地址{detail}。请直接上传文件。",
     )
     NOT_PUBLIC = Phrase(
-        "{name} was not fetched: its address is not on the public internet{detail}. Upload the file itself.",
-        "未下载 {name}：它的地址不在公网上{detail}。请直接上传文件。",
+        "{name} was not downloaded, because its address is not on the public internet{detail}. "
+        "Upload the file itself.",
+        "未下载 {name}，因为它的地址不在公网上{detail}。请直接上传文件。",
     )
     FAKE_IP = Phrase(
-        "{name} was not fetched: its host{detail} resolves into 198.18.0.0/15, which means fake-IP DNS. "
+        "{name} was not downloaded. "
+        "Its host{detail} resolves to 198.18.0.0/15, which means that fake-IP DNS is on. "
         "In Clash on claw's machine, add the host to `dns.fake-ip-filter`, or set `dns.enhanced-mode` to "
         "`redir-host`. Then send it again.",
-        "未下载 {name}：它的域名{detail}被解析到 198.18.0.0/15，说明开启了 fake-IP DNS。"
+        "未下载 {name}。它的域名{detail}被解析到 198.18.0.0/15，说明开启了 fake-IP DNS。"
         "请在 claw 所在电脑的 Clash 中把该域名加入 `dns.fake-ip-filter`，"
         "或把 `dns.enhanced-mode` 改为 `redir-host`，然后重新发送。",
     )
     DOWNLOAD_FAILED = Phrase(
-        "{name} could not be downloaded{detail}. Send it again; if that fails, check claw's network.",
+        "{name} could not be downloaded{detail}. Send it again. If that fails, check claw's network.",
         "{name} 下载失败{detail}。请重新发送；若仍失败，请检查 claw 的网络。",
     )
     NO_ROOM = Phrase(
@@ -102,26 +104,26 @@ class FilesTexts:
         "没有空间保存 {name}{detail}。请清理 claw 所在电脑的磁盘，或稍后重试。",
     )
     NO_SUCH_FILE = Phrase(
-        "I cannot find or read {name}{detail}. Give its path from the workspace, which /status shows.",
-        "找不到或无法读取 {name}{detail}。请给出相对于工作目录的路径，工作目录见 /status。",
+        "I cannot find or read {name}{detail}. Give its path from the project's folder, which /status shows.",
+        "找不到或无法读取 {name}{detail}。请给出相对于项目目录的路径，项目目录见 /status。",
     )
     NOT_A_FILE = Phrase(
-        "{name} is not an ordinary file{detail}. Name one file, or ask the agent to pack a folder first.",
+        "{name} is not an ordinary file{detail}. Name one file, or ask the agent to zip a folder first.",
         "{name} 不是普通文件{detail}。请指定单个文件，或先让智能体把文件夹打包。",
     )
     OUTSIDE = Phrase(
-        "{name} lies outside the workspace and its extra folders, so I do not send it. Copy it in first.",
-        "{name} 不在工作目录或附加目录内，不能发送。请先把它复制进来。",
+        "{name} is outside the project and its extra folders, so I cannot send it. Copy it in first.",
+        "{name} 不在项目目录或附加目录内，不能发送。请先把它复制进来。",
     )
     OWN_FILE = Phrase(
         "{name} is one of claw's own files, which are never sent. Read it on claw's machine.",
         "{name} 是 claw 自己的文件，不能发送。请在 claw 所在的电脑上查看。",
     )
     NO_REPOSITORY = Phrase(
-        "The workspace is not a git repository. Run `git init` there, or fetch single files with /get.",
-        "工作目录不是 git 仓库。请在其中运行 `git init`，或用 /get 获取单个文件。",
+        "The project is not a git repository. Run `git init` there, or fetch single files with /get.",
+        "项目目录不是 git 仓库。请在其中运行 `git init`，或用 /get 获取单个文件。",
     )
     GIT_FAILED = Phrase(
-        "git could not list the changes{detail}. Run `git status` in the workspace to see why.",
-        "git 无法列出改动{detail}。请在工作目录中运行 `git status` 查看原因。",
+        "git could not list the changes{detail}. Run `git status` in the project to see why.",
+        "git 无法列出改动{detail}。请在项目目录中运行 `git status` 查看原因。",
     )

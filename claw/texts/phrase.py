@@ -1,4 +1,4 @@
-"""One thing to say, in both languages."""
+"""The type that every text has."""
 
 from typing import Literal, NamedTuple
 
@@ -6,6 +6,8 @@ Language = Literal["en", "zh"]
 
 
 class Phrase(NamedTuple):
+    """One thing to say, in both languages. Both take the same `{placeholders}`."""
+
     english: str
     chinese: str
 

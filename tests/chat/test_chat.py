@@ -1,10 +1,11 @@
 import re
+from datetime import datetime
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from claw.chat.chat import verbatim
+from claw.chat.chat import clock, verbatim
 
 
 @settings(derandomize=True, deadline=None)
@@ -13,3 +14,14 @@ def test_one_fence_holds_the_exact_text_with_nothing_hidden(text):
     (block,) = MarkdownIt().parse(verbatim(text))
     assert not set(block.content) & set("\r\0\u202e\u200b\u2028\u3164\ufe0f\x1b")
     assert re.sub(r"⟨U\+(\w+)⟩", lambda found: chr(int(found[1], 16)), block.content) == text + "\n"
+
+
+def test_a_time_has_a_date_only_if_it_is_not_today(monkeypatch):
+    class Noon(datetime):
+        @classmethod
+        def now(cls):
+            return cls(2027, 1, 15, 12)
+
+    monkeypatch.setattr("claw.chat.chat.datetime", Noon)
+    assert clock(datetime(2027, 1, 15, 10, 32, 47).timestamp()) == "10:32"
+    assert clock(datetime(2027, 1, 14, 23, 59).timestamp()) == "2027-01-14 23:59"

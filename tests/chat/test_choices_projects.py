@@ -22,7 +22,7 @@ BLOG = Project("博客", Workspace(Path("/blog"), "read-only"))
 BOTH = (SHOP, BLOG)
 
 
-ADRIFT = Say.ADRIFT.english
+PROJECT_MISSING = Say.PROJECT_MISSING.english
 
 
 def folders(agent):
@@ -43,7 +43,7 @@ async def test_threads_stay_with_their_project_across_a_restart(autojump_clock):
     async with open_world(store=store, projects=BOTH) as world:
         await world.ask("again")
         await world.ask("/new")
-        assert "`0a1-thread` goes on" in await says(world, "/project default")
+        assert "continues thread `0a1-thread`" in await says(world, "/project default")
         await world.ask("home again")
         assert folders(world.agent) == ["shop", "project"]
         assert [request.thread for request in world.agent.requests] == ["0a2-thread", "0a1-thread"]
@@ -83,7 +83,7 @@ async def test_only_a_name_moves_a_chat(autojump_clock, typed, folder):
         assert moved == (folder != "project" or typed == "默认")
 
 
-async def test_held_files_wait_in_their_project(autojump_clock, tmp_path):
+async def test_pending_files_wait_in_their_project(autojump_clock, tmp_path):
     async with open_world(projects=BOTH, files=FakeFiles(tmp_path)) as world:
         await world.ask("", attachments=(Attachment(name="plan.txt", url="", size=0),))
         await world.ask("/project shop")
@@ -119,8 +119,8 @@ async def test_nothing_runs_elsewhere_when_a_project_changes(autojump_clock, tmp
             "/project",
         ):
             said = await says(world, text)
-            assert ADRIFT in said and "/shop" not in said and "0a1" not in said
-        assert ADRIFT in await says(world, "", attachments=(Attachment(name="a", url="", size=0),))
+            assert PROJECT_MISSING in said and "/shop" not in said and "0a1" not in said
+        assert PROJECT_MISSING in await says(world, "", attachments=(Attachment(name="a", url="", size=0),))
         await world.push(world.event(AppRequest, action="status", context=b""))
         await trio.sleep(1)
         assert world.link.sent[-1][1].outcome == "declined"
@@ -137,7 +137,7 @@ async def test_a_limit_closes_the_default_folder_even_to_a_chat_that_was_there(a
     async with open_world(store=store) as world:
         await world.ask("task")
     async with open_world(store=store, projects=BOTH, project_limits={"im": ("shop",)}, lang="en") as world:
-        assert ADRIFT in await says(world, "task")
+        assert PROJECT_MISSING in await says(world, "task")
         refusals = {await says(world, f"/project {name}") for name in ("default", "博客", "nothing")}
         assert len(refusals) == 1
         await world.ask("a new chat", sender="bob")

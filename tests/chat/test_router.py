@@ -36,7 +36,7 @@ async def test_a_message_that_meets_a_retiring_conversation_is_answered(ticks, a
 async def test_a_bug_ends_one_conversation_and_tells_its_chat(autojump_clock):
     async with open_world() as world:
         await world.ask("sleep 10", sender="bob")
-        assert (await world.ask("crash"))[0].startswith(Say.CRASHED.text("en"))
+        assert (await world.ask("crash"))[0].startswith(Say.CRASHED.text("en", what="this task"))
         assert await world.ask("again") == ["echo: again"]
         await trio.sleep(10)
         assert world.link.texts("bob") == ["echo: sleep 10"]
@@ -47,9 +47,9 @@ async def test_shutdown_stops_turns_and_names_each_message(autojump_clock):
         first = await world.tell("hang")
         await world.ask("two")
     notice = world.link.sent[-1][1]
-    assert notice.markdown.startswith(Say.SHUT_DOWN.text("en")) and notice.reply_to == first.ref
-    assert notice.markdown.count("- Sent 2027-01-1") == 2
-    assert "it was running" in notice.markdown and "had not started" in notice.markdown
+    assert notice.markdown.startswith(Say.SHUT_DOWN.text("en", what="these tasks")) and notice.reply_to == first.ref
+    assert notice.markdown.count("- Sent at 2027-01-1") == 2
+    assert "It was running" in notice.markdown and "had not started" in notice.markdown
     assert not world.agent.running
 
 
@@ -66,7 +66,7 @@ async def test_work_cut_by_a_crash_is_reported_once_and_never_replayed(autojump_
             await trio.sleep(1)
             heard += world.link.texts()
             assert not world.agent.requests
-    assert len(heard) == 1 and heard[0].startswith(Say.RESTARTED.text("en"))
+    assert len(heard) == 1 and heard[0].startswith(Say.RESTARTED.text("en", what="this task"))
     assert world.states() == {event.ref.id: "unknown"}
 
 
@@ -80,7 +80,7 @@ async def test_an_account_that_is_added_late_recovers_from_a_crash_too(tmp_path,
         await trio.sleep(1)
         world.app.add("late", Account(link, Policy(("alice", "bob"))))
         await trio.sleep(1)
-        assert link.texts("alice")[-1] == Say.TABLE_CUT_SHORT.english and kept(left) == [0, 0]
+        assert link.texts("alice")[-1] == Say.ROUNDTABLE_CUT_SHORT.english and kept(left) == [0, 0]
         assert link.texts("bob")[0].endswith(Say.OUTCOME_RESTARTED.english)
 
 

@@ -94,7 +94,7 @@ async def test_shutdown_and_start_up_survive(autojump_clock):
         read_only(store, False)
         await trio.sleep(10)
         (notice,) = world.link.texts()
-        assert notice.startswith(Say.RESTARTED.text("en"))
+        assert notice.startswith(Say.RESTARTED.text("en", what="this task"))
     store.database.close()
 
 
@@ -117,7 +117,7 @@ async def test_words_for_a_roundtable_whose_checkpoint_waited_for_the_store_are_
         read_only(world.store)
         await trio.sleep(6)
         read_only(world.store, False)
-        assert Say.TABLE_NOTED.english in await says(world, "mind Windows", RETRY_EVERY)
+        assert Say.ROUNDTABLE_NOTED.english in await says(world, "mind Windows", RETRY_EVERY)
         await world.ask("/continue", wait=ROUND)
         assert "mind Windows" in world.agent.prompts[-1]
 

@@ -7,7 +7,7 @@ from claw.config.seats import Candidates, CannotSeat
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatSpec
 from claw.core.turns import BUILTIN, Workspace
-from claw.texts.seats import SeatTexts
+from claw.texts.roundtable import SeatTexts
 
 SETTINGS = Settings(paths=None, workspace=Workspace(Path("/project")), models=("gpt-5",))
 PROFILES = (

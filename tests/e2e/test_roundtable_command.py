@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from claw import texts
-from claw.texts.terminal import TerminalTexts
+from claw.texts.roundtable import TerminalTexts
 from tests.e2e.harness import CLAW, eventually
 from tests.fakes.model import Fail, Say, shell
 from tests.phrases import says

@@ -167,10 +167,10 @@ def _notices(heard):
     discarded = sum(int(number) for text in heard for _, number in placeholders(text, "count", Say.DISCARDED))
     return Counter(
         stopped=discarded + count(Say.STOPPED_TURN, heard),
-        answered=count(Say.STEERED, heard) + count(Say.TABLE_NOTED, heard),
+        answered=count(Say.STEERED, heard) + count(Say.ROUNDTABLE_NOTED, heard),
         unknown=count(Say.STEER_UNSURE, heard),
         failed=count(Say.SILENT, heard),
-        refused=count(Say.QUEUE_FULL, heard) + count(Say.TABLE_NONE, heard),
+        refused=count(Say.QUEUE_FULL, heard) + count(Say.ROUNDTABLE_NONE, heard),
     )
 
 

@@ -1,16 +1,30 @@
+import re
 import string
 
 import pytest
 
 from claw.core.files import Refusal
 from claw.core.turns import BUILTIN, Failure
-from claw.texts import Say, failure_text
+from claw.texts import Phrase, Say, discussion, failure_text
+from claw.texts.roundtable import SeatTexts, TerminalTexts
+
+OTHERS = [each for home in (discussion, SeatTexts, TerminalTexts) for each in vars(home).values()]
+PHRASES = [*Say, *(each for each in OTHERS if isinstance(each, Phrase))]
 
 
-async def test_both_languages_take_the_same_values(autojump_clock):
-    for say in Say:
+def test_both_languages_take_the_same_values():
+    for say in PHRASES:
         english, chinese = ({name for _, name, _, _ in string.Formatter().parse(t) if name} for t in say)
         assert english == chinese, say
+
+
+def test_no_topic_hides_a_phrase_of_another():
+    names = [name for topic in Say.__bases__ for name in vars(topic) if name.isupper()]
+    assert len(names) == len(set(names))
+
+
+def test_no_phrase_uses_a_word_of_claws_own_code():
+    assert [say.english for say in PHRASES if re.search(r"\b(builtin|slot|store|prompt)\b", say.english)] == []
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

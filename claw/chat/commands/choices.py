@@ -29,9 +29,11 @@ def project(call: Call) -> str:
 def _report_move(call: Call, chosen: Project) -> str:
     chat, choices = call.chat, call.choices
     said = [chat.text(Say.MOVED, project=_describe(chosen))]
-    said.append(chat.text(Say.GOES_ON, id=choices.thread) if choices.thread else chat.text(Say.STARTS_ANEW))
+    said.append(
+        chat.text(Say.CONTINUES_THREAD, id=choices.thread) if choices.thread else chat.text(Say.STARTS_THREAD)
+    )
     if pending := call.store.pending_files.files(chat.key):
-        said.append(chat.text(Say.STILL_HELD, names=chat.names(pending)))
+        said.append(chat.text(Say.FILES_STILL_PENDING, names=chat.names(pending)))
     facts = {Say.AGENT: routing_facts(call.services, chat)[Say.AGENT]}
     if _takes_model(call) and (shown := model_with_source(chat, choices)):
         facts[Say.MODEL] = shown
@@ -44,7 +46,7 @@ def _list_projects(call: Call) -> str:
         f"- {_describe(each)}{text(Say.CURRENT) if each == here else ''}" for each in call.choices.projects
     ]
     usage = Say.PROJECT_USAGE if call.services.settings.projects else Say.NO_PROJECTS
-    return "\n\n".join([text(Say.PROJECTS if here else Say.ADRIFT), "\n".join(rows), text(usage)])
+    return "\n\n".join([text(Say.PROJECTS if here else Say.PROJECT_MISSING), "\n".join(rows), text(usage)])
 
 
 def _describe(project: Project) -> str:

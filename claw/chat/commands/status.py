@@ -25,7 +25,7 @@ def facts(services: Services, chat: Chat, activity: Activity) -> dict[Phrase, st
     """What `/status` and an app's status screen show, by label."""
     choices, agents = services.choices(chat), services.pool.agents
     if (project := choices.project) is None:
-        return {Say.PROJECT: chat.text(Say.ADRIFT)}
+        return {Say.PROJECT: chat.text(Say.PROJECT_MISSING)}
     agent, thread = choices.agent or "", choices.thread
     last_model = next((row.model for row in services.store.chats.threads(chat.key) if row.id == thread), None)
     model = last_model or chat.text(Say.NOT_SET)

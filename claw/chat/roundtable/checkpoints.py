@@ -30,7 +30,7 @@ class Checkpoints:
 
     def options(self, row: OpenRoundtable) -> str:
         """The commands that the chat can send now."""
-        return self._chat.text(Say.TABLE_CHOICES if row.may_continue else Say.TABLE_AT_CAP)
+        return self._chat.text(Say.ROUNDTABLE_CHOICES if row.may_continue else Say.ROUNDTABLE_AT_CAP)
 
     def with_options(self, row: OpenRoundtable, news: str) -> str:
         """What to say before `ask`. Where there are no buttons, it has to name the commands."""
@@ -41,8 +41,8 @@ class Checkpoints:
         chat, question = self._chat, new_id()
         self._rows.put(chat.key, row._replace(question=question, since=time.time(), set_aside=False))
         if chat.abilities.buttons:
-            go_on = Button(chat.text(Say.TABLE_CONTINUE), f"/continue {question}")
-            finish = Button(chat.text(Say.TABLE_FINISH), f"/finish {question}")
+            go_on = Button(chat.text(Say.ROUNDTABLE_CONTINUE), f"/continue {question}")
+            finish = Button(chat.text(Say.ROUNDTABLE_FINISH), f"/finish {question}")
             buttons = (go_on, finish) if row.may_continue else (finish,)
             self._questions.show(chat, Form(question, self._question(row), buttons, self.options(row)))
 
@@ -53,12 +53,12 @@ class Checkpoints:
         return shown
 
     def _question(self, row: OpenRoundtable) -> str:
-        return self._chat.text(Say.TABLE_ASK if row.may_continue else Say.TABLE_ASK_AT_CAP)
+        return self._chat.text(Say.ROUNDTABLE_ASK if row.may_continue else Say.ROUNDTABLE_ASK_AT_CAP)
 
     def abandon(self) -> bool:
         """End the roundtable for `/stop`. False if none was open."""
         if row := self._rows.of(self._chat.key):
-            self.settle(row, self._chat.text(Say.TABLE_STOPPED))
+            self.settle(row, self._chat.text(Say.ROUNDTABLE_STOPPED))
             self._rows.erase(self._chat.key)
         return row is not None
 
@@ -68,11 +68,11 @@ class Checkpoints:
         if (row := self._rows.of(chat.key)) is None or row.question:
             return
         if row.round:
-            chat.post(Text(self.with_options(row, chat.text(Say.TABLE_FELL_BACK, round=row.round))))
+            chat.post(Text(self.with_options(row, chat.text(Say.ROUNDTABLE_FELL_BACK, round=row.round))))
             self.ask(row)
         else:
             self._rows.erase(chat.key)
-            chat.post(Text(chat.text(Say.TABLE_CUT_SHORT)))
+            chat.post(Text(chat.text(Say.ROUNDTABLE_CUT_SHORT)))
 
     def is_listening(self) -> bool:
         """Whether a roundtable takes the chat's text. It stops, and says so, once it has waited too long."""
@@ -82,15 +82,15 @@ class Checkpoints:
         if not row.question or time.time() < row.since + LISTEN_FOR:
             return True
         self._rows.put(chat.key, row._replace(set_aside=True))
-        chat.post(Text(chat.text(Say.TABLE_SET_ASIDE, choices=self.options(row))))
+        chat.post(Text(chat.text(Say.ROUNDTABLE_SET_ASIDE, choices=self.options(row))))
         return False
 
     def facts(self) -> dict[Phrase, str]:
         """The roundtable's line in `/status` and `/queue`."""
         if (row := self._rows.of(self._chat.key)) is None:
             return {}
-        state = Say.TABLE_WAITING if row.question else Say.TABLE_SPEAKING
-        return {Say.TABLE: self._chat.text(state, round=row.round, choices=self.options(row))}
+        state = Say.ROUNDTABLE_WAITING if row.question else Say.ROUNDTABLE_SPEAKING
+        return {Say.ROUNDTABLE: self._chat.text(state, round=row.round, choices=self.options(row))}
 
     def keep_minutes(self, row: OpenRoundtable, markdown: str) -> None:
         """End the roundtable, and keep its minutes for the chat's next prompt in the same project."""

@@ -13,14 +13,14 @@ from claw.texts import Say
 
 def start(call: Call) -> Job:
     if _last_step(call.activity) not in (None, "finish"):
-        return refusal(call, call.chat.text(Say.TABLE_ALREADY_OPEN))
+        return refusal(call, call.chat.text(Say.ROUNDTABLE_ALREADY_OPEN))
     return RoundJob(call, "start")
 
 
 def next_round(call: Call) -> Job:
     if last := _last_step(call.activity):
-        why = Say.TABLE_FINISHING if last == "finish" else Say.TABLE_IN_ROUND
-        return refusal(call, call.chat.text(Say.TABLE_STALE if call.message.pressed else why))
+        why = Say.ROUNDTABLE_FINISHING if last == "finish" else Say.ROUNDTABLE_IN_ROUND
+        return refusal(call, call.chat.text(Say.ROUNDTABLE_STALE if call.message.pressed else why))
     return RoundJob(call, "continue")
 
 
@@ -28,9 +28,9 @@ def finish(call: Call) -> Job:
     """Typed during a round, it waits for that round."""
     last = _last_step(call.activity)
     if last and call.message.pressed:
-        return refusal(call, call.chat.text(Say.TABLE_STALE))
+        return refusal(call, call.chat.text(Say.ROUNDTABLE_STALE))
     if last == "finish":
-        return refusal(call, call.chat.text(Say.TABLE_FINISHING))
+        return refusal(call, call.chat.text(Say.ROUNDTABLE_FINISHING))
     return RoundJob(call, "finish")
 
 
@@ -83,16 +83,16 @@ class _Interjection:
     def __call__(self, activity: Activity) -> str:
         chat, prompt, rows = self._chat, self._prompt, self._services.store.roundtables
         if prompt.files:
-            raise Refused(chat.text(Say.TABLE_TAKES_NO_FILES))
+            raise Refused(chat.text(Say.ROUNDTABLE_TAKES_NO_FILES))
         if (row := rows.of(chat.key)) is None:
-            raise Refused(chat.text(Say.TABLE_NONE))
+            raise Refused(chat.text(Say.ROUNDTABLE_NONE))
         running = next((job.roundtable for job in _rounds(activity) if job.roundtable), None)
         if not self._heard:
             roundtable = running or resume(self._services, chat, row)
             if not roundtable.interject(with_quote(prompt.text, prompt.quote)):
-                raise Refused(chat.text(Say.TABLE_FULL))
+                raise Refused(chat.text(Say.ROUNDTABLE_FULL))
             self._heard = running is not None
             if row.round:
                 rows.put(chat.key, row._replace(saved=roundtable.save()))
-        noted = chat.text(Say.TABLE_NOTED)
+        noted = chat.text(Say.ROUNDTABLE_NOTED)
         return noted if running else f"{noted} {self._checkpoints.options(row)}"

@@ -22,7 +22,7 @@ from claw.core.outbound import Durable, Ending, Text
 from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Checkpoint, Roundtable, RoundtableFailed
 from claw.store.roundtables import OpenRoundtable
 from claw.texts import Say
-from claw.texts.seats import SeatTexts
+from claw.texts.roundtable import SeatTexts
 
 Step = Literal["start", "continue", "finish"]
 
@@ -87,7 +87,7 @@ class RoundJob(Job):
         chat, services, typed = self._chat, self._services, self._argument
         choices, agents = services.choices(chat), services.pool.agents
         if self._store.roundtables.of(chat.key):
-            raise Refused(chat.text(Say.TABLE_ALREADY_OPEN))
+            raise Refused(chat.text(Say.ROUNDTABLE_ALREADY_OPEN))
         if language := detect_language(typed):
             self._store.chats.set_language(chat.key, language)
         project, settings = choices.require_project(), replace(services.settings, models=choices.models)
@@ -97,7 +97,9 @@ class RoundJob(Job):
             )
         except CannotSeat as why:
             lacks_topic = why.reason is SeatTexts.NO_TOPIC
-            raise Refused(chat.text(Say.TABLE_USAGE) if lacks_topic else why.text(chat.language)) from why
+            raise Refused(
+                chat.text(Say.ROUNDTABLE_USAGE) if lacks_topic else why.text(chat.language)
+            ) from why
         seats = [
             replace(seat, model=seat.model or choices.model[0])
             if agents.traits(seat.agent).takes_model
@@ -113,20 +115,20 @@ class RoundJob(Job):
     def _resume(self) -> tuple[Roundtable, OpenRoundtable]:
         chat, row = self._chat, self._store.roundtables.of(self._chat.key)
         if self._message.pressed and (row is None or row.question != self._argument):
-            raise Refused(chat.text(Say.TABLE_STALE))
+            raise Refused(chat.text(Say.ROUNDTABLE_STALE))
         if row is None:
-            raise Refused(chat.text(Say.TABLE_NONE))
+            raise Refused(chat.text(Say.ROUNDTABLE_NONE))
         if self.step == "continue" and not row.may_continue:
-            raise Refused(chat.text(Say.TABLE_AT_CAP))
+            raise Refused(chat.text(Say.ROUNDTABLE_AT_CAP))
         roundtable = resume(self._services, chat, row)
         if self.step == "finish":
             if self._focus and not roundtable.interject(self._focus):
-                raise Refused(chat.text(Say.TABLE_FULL))
-            news = chat.text(Say.TABLE_WRITING)
+                raise Refused(chat.text(Say.ROUNDTABLE_FULL))
+            news = chat.text(Say.ROUNDTABLE_WRITING)
         elif len(self._focus) > MAX_TOPIC:
-            raise Refused(chat.text(Say.TABLE_TOO_LONG, limit=MAX_TOPIC))
+            raise Refused(chat.text(Say.ROUNDTABLE_TOO_LONG, limit=MAX_TOPIC))
         else:
-            news = chat.text(Say.TABLE_CONTINUED, round=row.round + 1)
+            news = chat.text(Say.ROUNDTABLE_CONTINUED, round=row.round + 1)
         if not self._checkpoints.settle(row, news):
             chat.reply(self.event, news)
         return roundtable, row._replace(question="", since=time.time(), set_aside=False)
@@ -161,18 +163,18 @@ class RoundJob(Job):
     def _pause(self, reached: Checkpoint, saved: bytes) -> None:
         row = self._row._replace(round=reached.round, may_continue=reached.may_continue, saved=saved)
         self._chat.post(self._view.checkpoint(reached))
-        news = self._chat.text(Say.TABLE_ROUND_OVER, round=reached.round)
+        news = self._chat.text(Say.ROUNDTABLE_ROUND_OVER, round=reached.round)
         self._end("answered", self._checkpoints.with_options(row, news))
         self._checkpoints.ask(row)
 
     def _fail(self) -> None:
         self._store.roundtables.erase(self._chat.key)
-        self._end("failed", self._chat.text(Say.TABLE_FAILED))
+        self._end("failed", self._chat.text(Say.ROUNDTABLE_FAILED))
 
     def _deliver(self, markdown: str, minutes: Durable) -> None:
         self._checkpoints.keep_minutes(self._row, markdown)
         self._chat.post(minutes)
-        self._end("answered", self._chat.text(Say.TABLE_MINUTES))
+        self._end("answered", self._chat.text(Say.ROUNDTABLE_MINUTES))
 
     def _end(self, ending: Ending, text: str) -> None:
         self._view.close(ending, text)
@@ -183,8 +185,8 @@ def resume(services: Services, chat: Chat, row: OpenRoundtable) -> Roundtable:
     """A saved roundtable, in the project where it began, wherever the chat is now. Raises `Refused`."""
     projects = services.choices(chat).projects
     if (project := next((each for each in projects if each.place == row.project), None)) is None:
-        raise Refused(chat.text(Say.TABLE_PROJECT_GONE))
+        raise Refused(chat.text(Say.ROUNDTABLE_PROJECT_GONE))
     try:
         return services.roundtables.resume(row.saved, project.workspace)
     except RoundtableFailed as error:
-        raise Refused(chat.text(Say.TABLE_UNREADABLE)) from error
+        raise Refused(chat.text(Say.ROUNDTABLE_UNREADABLE)) from error

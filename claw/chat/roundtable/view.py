@@ -31,14 +31,14 @@ class RoundView:
     def seats(self, speakers: Sequence[Speaker], unseated: Sequence[str]) -> Text:
         """The opening message. `unseated` are the profiles that cannot be kept from writing."""
         text = self._chat.text
-        rows = "\n".join(text(Say.TABLE_SEAT, name=each.name, role=each.role) for each in speakers)
+        rows = "\n".join(text(Say.ROUNDTABLE_SEAT, name=each.name, role=each.role) for each in speakers)
         names = ", ".join(f"`{name}`" for name in unseated)
-        notes = [text(Say.TABLE_UNSEATED, names=names)] if names else []
-        markdown = "\n\n".join([text(Say.TABLE_SEATS), rows, *notes, text(Say.TABLE_RULES)])
+        notes = [text(Say.ROUNDTABLE_UNSEATED, names=names)] if names else []
+        markdown = "\n\n".join([text(Say.ROUNDTABLE_SEATS), rows, *notes, text(Say.ROUNDTABLE_RULES)])
         return Text(markdown, scene=Scene("seats", speakers=tuple(speakers)))
 
     def checkpoint(self, reached: Checkpoint) -> Text:
-        heading = self._chat.text(Say.TABLE_CHECKPOINT, round=reached.round)
+        heading = self._chat.text(Say.ROUNDTABLE_CHECKPOINT, round=reached.round)
         return Text(f"{heading}\n\n{reached.markdown}", scene=Scene("checkpoint", reached.round))
 
     def show(self, event: RoundtableEvent) -> None:
@@ -71,14 +71,14 @@ class RoundView:
 
     def _contribution(self, event: Speaking | Spoke, markdown: str) -> Text:
         who = event.speaker
-        heading = self._chat.text(Say.TABLE_SPEAKER, name=who.name, role=who.role, round=event.round)
+        heading = self._chat.text(Say.ROUNDTABLE_SPEAKER, name=who.name, role=who.role, round=event.round)
         return Text(f"{heading}\n\n{markdown}".rstrip(), scene=Scene("contribution", event.round, (who,)))
 
     def _failure(self, event: SeatFailed) -> Text:
         chat = self._chat
-        why = chat.text(Say.TABLE_UNUSABLE)
+        why = chat.text(Say.ROUNDTABLE_UNUSABLE)
         if event.failure:
             why = chat.explain(AgentError(event.failure, event.detail), event.agent)
-        phrase = Say.TABLE_SKIPPED if event.skipped else Say.TABLE_RETRY
+        phrase = Say.ROUNDTABLE_SKIPPED if event.skipped else Say.ROUNDTABLE_RETRY
         markdown = chat.text(phrase, name=event.speaker.name, why=why)
         return Text(markdown, scene=Scene("stumble", event.round, (event.speaker,)))

@@ -62,7 +62,7 @@ class PromptFiles:
             self._absent.append("the files of the quoted message")  # a stranger chose their names
         if (pending := len(self._pending)) + len(wanted) > MAX_FILES:
             names = chat.names(wanted[MAX_FILES - pending :])
-            raise Refused(chat.text(Say.TOO_MANY_FILES, names=names, limit=MAX_FILES, held=pending))
+            raise Refused(chat.text(Say.TOO_MANY_FILES, names=names, limit=MAX_FILES, pending=pending))
         return wanted
 
     def check(self) -> None:
@@ -146,7 +146,7 @@ class FilesJob(Job):
         chat, fetched = self._chat, self._files.fetched
         for file in fetched:
             self._store.pending_files.add(chat.key, file)
-        chat.end(self.event, "answered", chat.text(Say.HELD, names=chat.names(fetched)))
+        chat.end(self.event, "answered", chat.text(Say.FILES_PENDING, names=chat.names(fetched)))
 
     def _refuse(self, why: str) -> None:
         chat = self._chat
@@ -164,4 +164,4 @@ def drop_pending_files(chat: Chat, store: Store, files: Files) -> list[str]:
     if not pending:
         return []
     files.discard(pending)
-    return [chat.text(Say.HELD_DROPPED, count=len(pending))]
+    return [chat.text(Say.FILES_DROPPED, count=len(pending))]

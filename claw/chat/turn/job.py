@@ -114,7 +114,7 @@ class Turn(Job):
             if any(job.refused for job in self._behind):
                 raise Refused(chat.text(Say.FILE_MISSED))
             if (project := await self._store.retry(lambda: self._project, after=chat.key)) is None:
-                raise Refused(chat.text(Say.ADRIFT))
+                raise Refused(chat.text(Say.PROJECT_MISSING))
             await self._files.fetch()
             return await self._store.retry(partial(self._plan, project))
         except Refused as why:

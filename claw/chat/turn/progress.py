@@ -154,4 +154,4 @@ class LateMessages:
 
     def _post(self, text: str) -> None:
         if self._roster.allows(self._prompt.sender):
-            self._chat.post(Text(f"{self._chat.text(Say.AFTERWORD)}\n\n{text}", self._prompt))
+            self._chat.post(Text(f"{self._chat.text(Say.LATE_MESSAGE)}\n\n{text}", self._prompt))

@@ -36,7 +36,7 @@ async def test_stop_takes_a_prompt_out_of_the_line_for_a_slot(autojump_clock):
     async with open_world(max_concurrent=1) as world:
         await world.ask("sleep 10", sender="bob")
         await world.ask("never")
-        assert await world.ask("/stop") == ["No turn was running. Queued messages discarded: 1."]
+        assert await world.ask("/stop") == ["No task was running. Queued messages discarded: 1."]
         await trio.sleep(20)
         assert world.agent.prompts == ["sleep 10"]
 

@@ -11,6 +11,7 @@ from claw.core.outbound import File, Question, Settled, Text
 from claw.core.turns import Workspace
 from claw.store.roundtables import KEEP_SECONDS
 from claw.texts import Say
+from tests import phrases
 from tests.chat.rig import START, all_ended, buttons, kept, open_roundtable, read_only, says, sent
 from tests.fakes.roundtable import ROUND
 from tests.fakes.world import FakeLink, memory_store
@@ -52,11 +53,11 @@ async def test_a_crash_in_mid_round_replays_nothing(tmp_path, autojump_clock, ro
         await trio.sleep(ROUND)
         assert not world.agent.requests and all_ended(world)
         if rounds:
-            assert "back at its checkpoint after round 1" in world.link.texts()[-1]
+            assert "back where it was after round 1" in world.link.texts()[-1]
             assert "Checkpoint · round 2" in await says(world, "/continue", ROUND)
             assert "mind Windows" in world.agent.prompts[0]
         else:
-            assert world.link.texts()[-1] == Say.TABLE_CUT_SHORT.english and kept(left) == [0, 0]
+            assert world.link.texts()[-1] == Say.ROUNDTABLE_CUT_SHORT.english and kept(left) == [0, 0]
 
 
 async def test_a_forgotten_roundtable_gives_the_chat_back(tmp_path, autojump_clock):
@@ -67,7 +68,7 @@ async def test_a_forgotten_roundtable_gives_the_chat_back(tmp_path, autojump_clo
         assert "over an hour" in notice and answer == "echo: hello"
         assert await world.ask("again") == ["echo: again"]
         assert "Checkpoint · round 2" in await says(world, "/continue", ROUND)
-        assert Say.TABLE_NOTED.english in await says(world, "back again")
+        assert Say.ROUNDTABLE_NOTED.english in await says(world, "back again")
         age(world.store, KEEP_SECONDS + 1)
         world.store.roundtables.prune()
         assert kept(world.store) == [0, 0]
@@ -90,8 +91,8 @@ async def test_a_roundtable_whose_project_is_gone_can_only_be_stopped(tmp_path, 
         for text in ("/project shop", START):
             await world.ask(text, wait=ROUND)
     async with open_roundtable(tmp_path, store=store) as world:
-        assert await says(world, "/continue") == Say.TABLE_PROJECT_GONE.english
-        assert await says(world, "/stop") == Say.TABLE_STOPPED.english
+        assert await says(world, "/continue") == Say.ROUNDTABLE_PROJECT_GONE.english
+        assert await says(world, "/stop") == Say.ROUNDTABLE_STOPPED.english
         assert not world.agent.requests and kept(store) == [0, 0]
 
 
@@ -119,7 +120,7 @@ async def test_any_order_of_messages_ends_each_of_them(tmp_path, autojump_clock,
             await trio.sleep(dice.choice([0, 0, 5, 10, 30, ROUND]))
         await world.ask("/stop", wait=ROUND)
         assert all_ended(world) and not world.agent.running and kept(world.store)[0] == 0
-        assert not any(Say.CRASHED.english in text for text in world.link.texts())
+        assert not any(phrases.says(text, Say.CRASHED) for text in world.link.texts())
         assert [each.id for each in sent(world, Settled)] == [each.id for each in sent(world, Question)]
         story = "".join(
             "M" if isinstance(item, File) else "S"

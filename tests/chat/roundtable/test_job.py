@@ -37,20 +37,20 @@ async def test_from_a_topic_to_its_implementation(tmp_path, autojump_clock):
 async def test_text_is_an_interjection_and_commands_go_on(tmp_path, autojump_clock):
     async with open_roundtable(tmp_path) as world:
         await world.tell(START)
-        assert Say.TABLE_NOTED.english in await says(world, "mind Windows")
-        assert Say.TABLE_NOTED.english in await says(world, "/steer and macOS")
+        assert Say.ROUNDTABLE_NOTED.english in await says(world, "mind Windows")
+        assert Say.ROUNDTABLE_NOTED.english in await says(world, "/steer and macOS")
         assert "are speaking" in await says(world, "/status")
         assert "Split it?" in await says(world, "/queue")
-        assert await says(world, "/continue") == Say.TABLE_IN_ROUND.english
-        assert await says(world, START) == Say.TABLE_ALREADY_OPEN.english
-        assert await says(world, "x" * 5000) == Say.TABLE_FULL.english
+        assert await says(world, "/continue") == Say.ROUNDTABLE_IN_ROUND.english
+        assert await says(world, START) == Say.ROUNDTABLE_ALREADY_OPEN.english
+        assert await says(world, "x" * 5000) == Say.ROUNDTABLE_FULL.english
         attached = (Attachment(name="a.txt", url="", size=1),)
-        assert await says(world, "see", attachments=attached) == Say.TABLE_TAKES_NO_FILES.english
+        assert await says(world, "see", attachments=attached) == Say.ROUNDTABLE_TAKES_NO_FILES.english
         assert await says(world, "hello", sender="bob") == "echo: hello"
         await trio.sleep(ROUND)
         assert "mind Windows" in world.agent.prompts[2] and "and macOS" in world.agent.prompts[2]
         assert "/finish" in await says(world, "mind Linux")
-        assert await says(world, START) == Say.TABLE_ALREADY_OPEN.english
+        assert await says(world, START) == Say.ROUNDTABLE_ALREADY_OPEN.english
         assert "waiting after round 1" in await says(world, "/queue")
         await world.ask("/continue")
         assert "mind Linux" in world.agent.prompts[-1]
@@ -62,9 +62,9 @@ async def test_a_button_works_once_and_only_for_its_checkpoint(tmp_path, autojum
         go_on, finish = buttons(world)
         await world.tell(go_on, pressed=True)
         for command in (go_on, finish):
-            assert await says(world, command, pressed=True) == Say.TABLE_STALE.english
+            assert await says(world, command, pressed=True) == Say.ROUNDTABLE_STALE.english
         await trio.sleep(ROUND)
-        assert await says(world, go_on, pressed=True) == Say.TABLE_STALE.english
+        assert await says(world, go_on, pressed=True) == Say.ROUNDTABLE_STALE.english
         assert len(world.agent.requests) == 6
         assert not any(go_on.split()[1] in prompt for prompt in world.agent.prompts)
         for _ in range(2):
@@ -92,8 +92,8 @@ async def test_at_the_cap_only_finish_is_left(tmp_path, autojump_clock):
         for text in (START, *["/continue"] * (MAX_ROUNDS - 1)):
             await world.ask(text, wait=ROUND)
         assert [command.split()[0] for command in buttons(world)] == ["/finish"]
-        assert await says(world, "/continue") == Say.TABLE_AT_CAP.english
-        assert Say.TABLE_MINUTES.english in await says(world, "/finish", ROUND)
+        assert await says(world, "/continue") == Say.ROUNDTABLE_AT_CAP.english
+        assert Say.ROUNDTABLE_MINUTES.english in await says(world, "/finish", ROUND)
 
 
 @pytest.mark.parametrize("after", [0, 5, ROUND])
@@ -102,10 +102,10 @@ async def test_stop_ends_the_roundtable_at_once(tmp_path, autojump_clock, after)
         await world.ask(START, wait=after)
         await world.tell("/stop")
         assert (await world.ask("hello"))[-1] == "echo: hello"
-        assert Say.TABLE_STOPPED.english in world.link.texts()
+        assert Say.ROUNDTABLE_STOPPED.english in world.link.texts()
         assert not world.agent.running and kept(world.store) == [0, 0] and all_ended(world)
         assert len(sent(world, Settled)) == len(sent(world, Question))
-        assert await says(world, "/finish") == Say.TABLE_NONE.english
+        assert await says(world, "/finish") == Say.ROUNDTABLE_NONE.english
 
 
 async def test_failures_are_said_aloud(tmp_path, autojump_clock):
@@ -114,16 +114,16 @@ async def test_failures_are_said_aloud(tmp_path, autojump_clock):
         assert "Codex 1 failed, and gets one more try" in said and "Codex 1 failed, and is skipped" in said
         assert "Checkpoint" in said and Say.MODEL_ERROR.text("en", detail="") in said
     async with open_roundtable(tmp_path, agent=Debater(failures=4)) as world:
-        assert Say.TABLE_FAILED.english in await says(world, START, ROUND)
+        assert Say.ROUNDTABLE_FAILED.english in await says(world, START, ROUND)
         assert kept(world.store) == [0, 0] and world.states() == {"m1": "failed"}
 
 
 async def test_an_agent_that_could_write_has_no_seat(tmp_path, autojump_clock, file):
     async with open_roundtable(tmp_path) as world:
         assert "gets no seat" in await says(world, "/roundtable codex,claude Split it?")
-        assert await says(world, "/roundtable") == Say.TABLE_USAGE.english
+        assert await says(world, "/roundtable") == Say.ROUNDTABLE_USAGE.english
         assert not world.agent.requests and kept(world.store) == [0, 0]
-        assert "read-only access: `claude`" in await says(world, "/roundtable Split it?")
+        assert "changing files: `claude`" in await says(world, "/roundtable Split it?")
 
 
 async def test_any_agent_gets_the_minutes(tmp_path, autojump_clock, claude):

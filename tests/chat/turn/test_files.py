@@ -40,14 +40,14 @@ async def test_a_download_holds_no_slot_and_stop_cancels_it(files_world, files, 
 
 
 @pytest.mark.parametrize("command", ["/stop", "/new"])
-async def test_held_files_are_dropped(files_world, files, command, autojump_clock):
+async def test_pending_files_are_dropped(files_world, files, command, autojump_clock):
     world = files_world
     await world.ask("", **file("a.png"))
-    assert (await world.ask(command))[0].endswith("Held files dropped: 1.")
+    assert (await world.ask(command))[0].endswith("Waiting files discarded: 1.")
     assert (await world.ask("hi"), files.on_disk) == (["echo: hi"], [])
 
 
-async def test_held_files_outlive_retirement_and_a_restart(files, autojump_clock):
+async def test_pending_files_outlive_retirement_and_a_restart(files, autojump_clock):
     store = memory_store()
     async with open_world(files=files, store=store) as world:
         await world.ask("", **file("a.png"), wait=100)

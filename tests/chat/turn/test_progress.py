@@ -34,7 +34,11 @@ async def test_a_late_message_is_labelled_and_is_not_the_next_answer(autojump_cl
         await world.ask("sleep 5")
         world.agent.requests[0].on_afterword("one more thing")
         await trio.sleep(10)
-    assert world.link.texts() == ["echo: hi", f"{Say.AFTERWORD.english}\n\none more thing", "echo: sleep 5"]
+    assert world.link.texts() == [
+        "echo: hi",
+        f"{Say.LATE_MESSAGE.english}\n\none more thing",
+        "echo: sleep 5",
+    ]
     (late,) = (item for _, item in world.link.sent if "one more" in getattr(item, "markdown", ""))
     assert (late.reply_to, late.ends) == (first.ref, "")
 

@@ -1,0 +1,276 @@
+"""What the chat commands say."""
+
+from claw.texts.phrase import Phrase
+
+
+class CommandTexts:
+    """`/help`, and the replies of each command."""
+
+    # /help
+    HELP = Phrase("Send a message and the agent works on it. Commands:", "直接发消息，智能体就会处理。命令：")
+    HELP_STATUS = Phrase("show the thread, folder, model and queue", "查看线程、目录、模型和队列")
+    HELP_STOP = Phrase("stop the running task and clear the queue", "停止当前任务并清空队列")
+    HELP_STEER = Phrase("add to the running task", "给正在执行的任务补充要求")
+    HELP_QUEUE = Phrase("show what is running and what is waiting", "查看正在执行和排队的消息")
+    HELP_ALLOW = Phrase("allow what the agent asks for", "允许智能体的请求")
+    HELP_DENY = Phrase("deny what the agent asks for", "拒绝智能体的请求")
+    HELP_NEW = Phrase("start a new thread", "开始新线程")
+    HELP_SESSIONS = Phrase(
+        "list this chat's threads; add `all` for those from a terminal too",
+        "列出本会话的线程；加 `all` 则包括终端中的",
+    )
+    HELP_SWITCH = Phrase("go back to a thread, by its number or id", "按序号或 ID 切换线程")
+    HELP_DELETE = Phrase("forget a thread, by its number or id", "按序号或 ID 移除线程")
+    HELP_PROJECT = Phrase("list the projects, or move this chat to one", "列出项目，或切换本会话的项目")
+    HELP_HANDOFF = Phrase("continue this thread in a terminal", "把当前线程交给终端继续")
+    HELP_ROUTE = Phrase(
+        "send messages to the main agent, or straight to the coder", "把消息交给主智能体，或直接交给编程工具"
+    )
+    HELP_CODER = Phrase(
+        "choose this chat's coder: an agent besides the main one",
+        "选择本会话的编程工具（主智能体之外的智能体）",
+    )
+    HELP_MODEL = Phrase("list the models, or pick one for this chat", "列出模型，或为本会话选择模型")
+    HELP_ROUNDTABLE = Phrase("let your agents discuss a topic", "让多个智能体开圆桌讨论")
+    HELP_CONTINUE = Phrase("start the roundtable's next round", "进行下一轮圆桌讨论")
+    HELP_FINISH = Phrase("end the roundtable and get its minutes", "结束圆桌并获取纪要")
+    HELP_GET = Phrase("get a file from the project", "获取项目中的文件")
+    HELP_DIFF = Phrase("show the uncommitted changes", "查看未提交的改动")
+    HELP_HELP = Phrase("show this list", "显示本列表")
+
+    # The arguments, as /help shows them
+    A_FOCUS = Phrase("[focus]", "[重点]")
+    A_NAME = Phrase("<name>", "<名称>")
+    A_PATH = Phrase("<path>", "<路径>")
+    A_ROUTE = Phrase("ai|direct|default", "ai|direct|default")
+    A_TEXT = Phrase("<text>", "<内容>")
+    A_THREAD = Phrase("<thread>", "<线程>")
+    A_TOPIC = Phrase("[agents] <topic>", "[智能体] <议题>")
+    AN_ID = Phrase("<id>", "<编号>")
+
+    # /status
+    FACT = Phrase("- {label}: {value}", "- {label}：{value}")
+    STATE = Phrase("State", "状态")
+    IDLE = Phrase("idle", "空闲")
+    RUNNING = Phrase("running for {seconds} s", "已执行 {seconds} 秒")
+    WAITING = Phrase("waiting for its turn to start", "等待开始")
+    QUEUE = Phrase("Queued", "排队")
+    THREAD = Phrase("Thread", "线程")
+    NO_THREAD = Phrase("none yet", "暂无")
+    FOLDER = Phrase("Folder", "目录")
+    SANDBOX = Phrase("Sandbox", "沙箱")
+    READ_ONLY = Phrase(
+        "read-only: reads any file, writes none, no network", "read-only：可读取任何文件，不可写入，不可联网"
+    )
+    WORKSPACE_WRITE = Phrase(
+        "workspace-write: reads any file, writes in {folders}{git}, {network}",
+        "workspace-write：可读取任何文件，可写入 {folders}{git}，{network}",
+    )
+    NOT_IN_GIT = Phrase(" but not in .git", "（.git 除外）")
+    NETWORK_ON = Phrase("network on", "可联网")
+    NETWORK_OFF = Phrase("no network", "不可联网")
+    FULL_ACCESS = Phrase(
+        "danger-full-access: no limits on files or network", "danger-full-access：文件和网络均不受限制"
+    )
+    NO_SANDBOX = Phrase("none: this command runs outside Codex's sandbox", "无：该命令在 Codex 沙箱之外运行")
+    OWN_LIMITS = Phrase("as this agent and its profile allow", "取决于该智能体及其配置")
+    ONLY_DELEGATES = Phrase(
+        "none: the assistant hands work to other agents, which run outside Codex's sandbox",
+        "无：助手把工作交给其他智能体，它们在 Codex 沙箱之外运行",
+    )
+
+    # /queue
+    QUEUE_RUNNING = Phrase("Running for {seconds} s: {what}", "已执行 {seconds} 秒：{what}")
+    QUEUE_NEXT = Phrase("About to run: {what}", "即将执行：{what}")
+    QUEUE_EMPTY = Phrase("Nothing is waiting in this chat.", "本会话没有排队的消息。")
+    QUEUE_MORE = Phrase("And {count} more.", "另有 {count} 条。")
+    QUEUE_ELSEWHERE = Phrase(
+        "Running or waiting in other chats: {count}.", "其他会话有 {count} 条消息在执行或排队。"
+    )
+    FROM_THE_APP = Phrase("a request from the app", "来自应用的请求")
+
+    # /new, /sessions, /switch and /delete
+    NEW_THREAD = Phrase(
+        "Your next message starts a new thread. /sessions lists the earlier ones.",
+        "下一条消息将开始新线程。用 /sessions 可查看之前的线程。",
+    )
+    NEW_TAKES_NOTHING = Phrase(
+        "Nothing was done. Send /new by itself, and then your message.",
+        "未执行。请单独发送 /new，再发送你的消息。",
+    )
+    NO_THREADS = Phrase(
+        "This chat has no threads yet. Send a message to start one.", "本会话还没有线程，发送消息即可开始。"
+    )
+    THREADS = Phrase("This chat's threads, newest first:", "本会话的线程（由新到旧）：")
+    THREAD_ROW = Phrase(
+        "{number}. `{id}`, tasks: {turns}, last used {time}",
+        "{number}. `{id}`，{turns} 个任务，最近使用 {time}",
+    )
+    CURRENT = Phrase(" (current)", "（当前）")
+    OLDER_THREADS = Phrase("Older ones not shown: {count}.", "另有 {count} 个更早的线程未列出。")
+    WHICH_THREAD = Phrase(
+        "Which thread? Give its number in /sessions, or the start of its id.",
+        "哪个线程？请给出它在 /sessions 中的序号，或 ID 的开头部分。",
+    )
+    NO_SUCH_THREAD = Phrase(
+        "This chat has no such thread. See /sessions.", "本会话没有这个线程，请查看 /sessions。"
+    )
+    AMBIGUOUS_THREAD = Phrase(
+        "{count} threads start with that. Give more of the id, or its number in /sessions.",
+        "有 {count} 个线程以此开头。请给出更长的 ID，或它在 /sessions 中的序号。",
+    )
+    SWITCHED = Phrase("Switched to thread `{id}`.", "已切换到线程 `{id}`。")
+    OTHERS_THREAD = Phrase(
+        "This is a thread of {agent}, but this chat is talking to another agent. "
+        "Use /route or /coder to change that.",
+        "这是 {agent} 的线程，但本会话当前使用的是其他智能体。可用 /route 或 /coder 切换。",
+    )
+    DELETED = Phrase(
+        "Removed thread `{id}` from this chat. The agent still has its own copy.",
+        "已从本会话移除线程 `{id}`，智能体自己保存的副本不受影响。",
+    )
+
+    # /sessions all and /handoff
+    HANDOVER_IS_PRIVATE = Phrase(
+        "Only the owner can do this, in a private chat.", "只有所有者可以在私聊中执行此操作。"
+    )
+    NO_CODEX_HERE = Phrase(
+        "This needs Codex, which is not set up. Add it with `claw agents add`.",
+        "此操作需要 Codex，但还没有配置。请用 `claw agents add` 添加。",
+    )
+    NO_RECENT_THREADS = Phrase("Codex has no threads in {folder}.", "Codex 在 {folder} 下还没有线程。")
+    RECENT_THREADS = Phrase(
+        "Codex's threads in {folder}, last used first:", "Codex 在 {folder} 下的线程（最近使用的在前）："
+    )
+    HOW_TO_ADOPT = Phrase(
+        "To continue one here, close it in the terminal and send its id, as in `/switch {id}`.",
+        "要在这里继续，请先在终端中关闭它，再发送它的 ID，例如 `/switch {id}`。",
+    )
+    UNTITLED = Phrase("(no title)", "（无标题）")
+    JUST_NOW = Phrase("just now", "刚刚")
+    MINUTES_AGO = Phrase("{count} min ago", "{count} 分钟前")
+    HOURS_AGO = Phrase("{count} h ago", "{count} 小时前")
+    DAYS_AGO = Phrase("{count} d ago", "{count} 天前")
+    NOT_A_RECENT_THREAD = Phrase(
+        "That id does not match exactly one thread of this project. "
+        "See `/sessions all`, or give the full id.",
+        "无法用这个 ID 确定当前项目中的线程。请查看 `/sessions all`，或给出完整 ID。",
+    )
+    NOT_IN_WORKSPACE = Phrase(
+        "Codex has no thread with that id in this project. Check the id, and the folder in /status.",
+        "Codex 在当前项目中没有这个线程。请核对 ID，以及 /status 中的目录。",
+    )
+    NOTHING_TO_HAND_OFF = Phrase(
+        "There is no thread to hand off yet. Send a message first, or pick a thread with /switch.",
+        "当前没有可交接的线程。请先发送消息，或用 /switch 选择一个。",
+    )
+    NO_RESUME_COMMAND = Phrase(
+        "A thread of {agent} cannot be continued in a terminal, so it stays here. "
+        "/handoff works with Codex and Claude Code.",
+        "{agent} 的线程无法在终端中继续，仍留在这里。/handoff 适用于 Codex 和 Claude Code。",
+    )
+    NOT_RELEASED = Phrase(
+        "The thread is still busy, perhaps in another chat. Send /handoff again when it is done.",
+        "这个线程仍在工作，可能正被另一个会话使用。请等它结束后再发送 /handoff。",
+    )
+    HANDED_OFF = Phrase(
+        "To continue this thread, run this in a terminal on claw's machine:\n\n{command}\n\n"
+        "Quit it when you are done. Your next message here continues the thread, with all that you added.",
+        "要继续这个线程，请在 claw 所在电脑的终端中运行：\n\n{command}\n\n用完后请退出。"
+        "你在这里发送的下一条消息会接着这个线程，并带上新增的内容。",
+    )
+
+    # /project
+    PROJECT = Phrase("Project", "项目")
+    PROJECTS = Phrase("Projects:", "项目：")
+    PROJECT_USAGE = Phrase(
+        "Send `/project <name>` to move this chat.", "发送 `/project <名称>` 切换本会话的项目。"
+    )
+    NO_PROJECTS = Phrase(
+        "To add more, list them under `projects` in claw's config file, and restart claw.",
+        "如需添加项目，请写入 claw 配置文件的 `projects`，然后重启 claw。",
+    )
+    NO_SUCH_PROJECT = Phrase(
+        "There is no project with that name, so this chat has not moved. "
+        "Give a name from the list, not a path.",
+        "没有这个项目，本会话未切换。请使用列表中的名称，不能使用路径。",
+    )
+    MOVED = Phrase("This chat is now in {project}.", "本会话已切换到 {project}。")
+    CONTINUES_THREAD = Phrase("Your next message continues thread `{id}`.", "下一条消息将继续线程 `{id}`。")
+    STARTS_THREAD = Phrase("Your next message starts a thread.", "下一条消息将开始新线程。")
+    FILES_STILL_PENDING = Phrase("These files will go with it: {names}.", "以下文件将随之发送：{names}。")
+    PROJECT_MISSING = Phrase(
+        "This chat's project is no longer available. "
+        "It was removed, moved to another folder, or closed to this bot. Choose one with /project to go on.",
+        "本会话的项目已不可用：它已被删除、改到了其他目录，或不再对这个机器人开放。"
+        "请用 /project 重新选择后再继续。",
+    )
+
+    # /route and /coder
+    AGENT = Phrase("Agent", "智能体")
+    ROUTE = Phrase("Route", "路由")
+    CODER = Phrase("Coder", "编程工具")
+    NOT_SET = Phrase("not set", "未设置")
+    FROM_CHAT = Phrase("`{value}` (set in this chat)", "`{value}`（本会话设置）")
+    FROM_PROJECT = Phrase("`{value}` (from the project)", "`{value}`（项目设置）")
+    FROM_ACCOUNT = Phrase("`{value}` (from the account)", "`{value}`（账号设置）")
+    FROM_DEFAULT = Phrase("`{value}` (default)", "`{value}`（默认）")
+    UNAVAILABLE = Phrase(", which has been removed or disabled", "，已被删除或停用")
+    FALLS_BACK = Phrase(
+        ", which cannot resume threads and gets recent history instead",
+        "，它无法恢复线程，改为附带最近的历史消息",
+    )
+    PROFILES_FILE = Phrase("Profiles file", "工具配置文件")
+    PROFILES_BROKEN = Phrase(
+        "The profiles file has an error, so I am using its last good version, if there was one. {trouble}",
+        "工具配置文件有误，继续使用上一个正确的版本（如有）。{trouble}",
+    )
+    ROUTE_USAGE = Phrase(
+        "Send `/route ai` for the main agent, `/route direct` for the coder, or `/route default`.",
+        "发送 `/route ai` 交给主智能体，`/route direct` 直接交给编程工具，或 `/route default` 恢复默认。",
+    )
+    CODER_USAGE = Phrase(
+        "Send `/coder <name>` or `/coder default`. Enabled: {names}.",
+        "请发送 `/coder <名称>` 或 `/coder default`。已启用：{names}。",
+    )
+    NONE_ENABLED = Phrase(
+        "No other agent is set up. Run `claw agents add` on claw's machine.",
+        "还没有配置其他智能体。请在 claw 所在的电脑上运行 `claw agents add`。",
+    )
+    NO_SUCH_ROUTE = Phrase("Nothing changed. There is no such route.", "未更改。没有这种路由。")
+    NO_SUCH_CODER = Phrase(
+        "Nothing changed. That agent is unknown or disabled.", "未更改。该智能体不存在或未启用。"
+    )
+    NEEDS_CODER = Phrase(
+        "The direct route needs a coder. Choose one with /coder, or send `/route ai`.",
+        "直连路由需要编程工具。请用 /coder 选择，或发送 `/route ai`。",
+    )
+    STILL_AI = Phrase(
+        "Messages still go to the main agent. Send `/route direct` to talk to the coder.",
+        "消息仍交给主智能体。发送 `/route direct` 可直接交给编程工具。",
+    )
+
+    # /model
+    MODEL = Phrase("Model", "模型")
+    DEFAULT_MODEL = Phrase("Codex's default", "Codex 默认")
+    MODEL_IS = Phrase("This chat's model: {model}.", "本会话的模型：{model}。")
+    MODEL_IS_FOR_CODEX = Phrase(
+        "It applies only to Codex, and this chat is talking to another agent.",
+        "它只对 Codex 生效，而本会话当前使用的是其他智能体。",
+    )
+    MODEL_USAGE = Phrase(
+        "Send `/model <name or number>`, or `/model default`.",
+        "请发送 `/model <名称或序号>`，或 `/model default`。",
+    )
+    NO_MODELS = Phrase(
+        "To offer others, list them under `models` in claw's config file, and restart claw.",
+        "如需其他模型，请在 claw 配置文件的 `models` 中列出，然后重启 claw。",
+    )
+    NO_SUCH_MODEL = Phrase("Nothing changed. That model is not on the list.", "未更改。该模型不在列表中。")
+
+    # /get and /diff
+    WHICH_FILE = Phrase(
+        "Name a file in the project, as in `/get out/chart.png`.",
+        "请给出项目中的文件，如 `/get out/chart.png`。",
+    )
+    NO_CHANGES = Phrase("The project has no uncommitted changes.", "项目没有未提交的改动。")

@@ -1,0 +1,129 @@
+"""What the bot says about a task, from the gate to its end."""
+
+from claw.texts.phrase import Phrase
+
+
+class TaskTexts:
+    """Pairing, queueing, progress, endings and stopping."""
+
+    # Who gets in
+    STRANGER = Phrase(
+        "This bot is private. "
+        "If it is yours, run `claw pair {account}` on its machine and send me `/pair <code>`.",
+        "这是私人机器人。如果它是你的，请在它所在的电脑上运行 `claw pair {account}`，"
+        "再给我发送 `/pair <配对码>`。",
+    )
+    PAIRED = Phrase("Paired. Send me a task, or /help.", "配对成功。现在可以给我发任务，或发送 /help。")
+    ALREADY_PAIRED = Phrase(
+        "You already have access. Send me a task, or /help.", "你已有权限。请发任务，或发送 /help。"
+    )
+    WRONG_CODE = Phrase(
+        "That code does not work. It may be mistyped, used, expired or meant for another bot. "
+        "Run `claw pair {account}` to get a new one.",
+        "这个配对码无效，可能是输错了、已用过、已过期，或属于其他机器人。"
+        "请运行 `claw pair {account}` 获取新的配对码。",
+    )
+    NO_MORE_GUESSES = Phrase(
+        "Too many wrong codes. Run `claw pair {account}` to get a new one, or wait an hour.",
+        "输错次数过多。请运行 `claw pair {account}` 获取新的配对码，或一小时后再试。",
+    )
+    REVOKED = Phrase(
+        "Not run. The sender lost access while this message was waiting.",
+        "未执行。这条消息排队期间，发送者的权限已被撤销。",
+    )
+    EXPIRED = Phrase(
+        "I was offline, and I did not run messages that had waited longer than {minutes} min. "
+        "The first was sent at {time}. Send them again if you still need them.",
+        "我之前不在线，等待超过 {minutes} 分钟的消息没有执行，最早的一条发送于 {time}。如果仍然需要，"
+        "请重新发送。",
+    )
+    EMPTY = Phrase(
+        "That message is empty. Send me a task, or /help.", "这条消息是空的。请发任务，或发送 /help。"
+    )
+    UNSUPPORTED = Phrase(
+        "I cannot read that kind of message. Please send it as text.", "我无法读取这种消息，请改用文字发送。"
+    )
+    STALE_BUTTON = Phrase("That button no longer works.", "这个按钮已失效。")
+
+    # While the store fails
+    CANNOT_RECORD = Phrase(
+        "I cannot save messages right now. The disk may be full, or my database may be damaged. "
+        "Run `claw status` on my machine to see why. Until it is fixed, all messages wait, even /stop.",
+        "我现在无法保存消息，可能是磁盘已满或数据库损坏。请在我所在的电脑上运行 `claw status` 查看原因。"
+        "修复之前，所有消息（包括 /stop）都会等待。",
+    )
+    STOPPING_UNRECORDED = Phrase(
+        "Stopping. I cannot save anything right now, so I will confirm later. "
+        "Run `claw status` on my machine to see why.",
+        "正在停止。我现在无法保存数据，稍后再确认。请在我所在的电脑上运行 `claw status` 查看原因。",
+    )
+
+    # Waiting and working
+    QUEUED = Phrase("Queued, with {ahead} ahead in this chat.", "已排队，本会话前面还有 {ahead} 条。")
+    WAITING_FOR_SLOT = Phrase(
+        "Queued. The agent is busy with other chats, and this is number {place} in line.",
+        "已排队。智能体正在处理其他会话，这条排在第 {place} 位。",
+    )
+    QUEUE_FULL = Phrase(
+        "Not run. This chat's queue is full (limit {limit}). "
+        "Send it again later, or clear the queue with /stop.",
+        "未执行。本会话的队列已满（上限 {limit} 条）。请稍后重发，或用 /stop 清空队列。",
+    )
+    STILL_WORKING = Phrase(
+        "Still working (steps so far: {steps}). "
+        "Send `/steer <text>` to add to this task, or /stop to end it.",
+        "仍在处理（已执行 {steps} 步）。发送 `/steer <内容>` 可补充要求，发送 /stop 可停止。",
+    )
+    STEER_USAGE = Phrase("Say what to add: `/steer <text>`.", "请写上要补充的内容：`/steer <内容>`。")
+    STEERED = Phrase("Added to the running task.", "已补充到正在执行的任务。")
+    STEER_UNSURE = Phrase(
+        "I cannot tell whether the agent got this. If its answer leaves it out, send it again.",
+        "无法确定智能体是否收到了这条补充。如果回答中没有体现，请重新发送。",
+    )
+
+    # Endings
+    NOT_RUN = Phrase("Not run. {why}", "未执行。{why}")
+    NO_ANSWER = Phrase(
+        "Done. The agent finished without saying anything.", "已完成，智能体没有给出文字回复。"
+    )
+    LATE_MESSAGE = Phrase("After it finished, the agent added:", "任务结束后，智能体补充道：")
+    REFUSED_BY_IM = Phrase(
+        "The chat service refused one of my messages (code {code}). Ask me to put it differently.",
+        "聊天服务拒绝了我的一条消息（错误码 {code}）。可以让我换个说法再发一次。",
+    )
+    REPLY_BROKEN = Phrase(
+        "An error in claw kept me from sending one of my replies. Ask me to put it differently.",
+        "claw 出错，有一条回复未能发出。可以让我换个说法再发一次。",
+    )
+    REPLY_LOST = Phrase(
+        "A reply could not be sent. See `claw logs`.", "有一条回复未能发送，请查看 `claw logs`。"
+    )
+
+    # Tasks that were cut short. `what` is one of the two phrases that follow these three.
+    RESTARTED = Phrase("claw restarted before it finished {what}.", "claw 重启了，{what}没有完成。")
+    SHUT_DOWN = Phrase("claw is shutting down, and has stopped {what}.", "claw 正在关闭，已停止{what}。")
+    CRASHED = Phrase(
+        "An error in claw ended {what}. `claw logs` has the details.",
+        "claw 自身出错，{what}已终止，详情见 `claw logs`。",
+    )
+    THIS_TASK = Phrase("this task", "这个任务")
+    THESE_TASKS = Phrase("these tasks", "以下任务")
+    WAS_RUNNING = Phrase("It was running, so it may be half done.", "它当时正在执行，可能只完成了一部分。")
+    WAS_WAITING = Phrase("It had not started.", "它当时尚未开始。")
+    SENT_AT = Phrase("- Sent at {time}. {state}", "- {time} 发送。{state}")
+    SEND_AGAIN = Phrase(
+        "Nothing runs again by itself, so resend what you still need.",
+        "任务不会自动重新执行，仍然需要的请重新发送。",
+    )
+
+    # /stop
+    STOPPED_TURN = Phrase(
+        "Stopped the task and this chat's background commands. The task may be half done.",
+        "已停止当前任务和本会话的后台命令。任务可能只完成了一部分。",
+    )
+    STOPPED_NOTHING = Phrase("No task was running.", "没有正在执行的任务。")
+    STOPPED_COMMANDS = Phrase(
+        "Any background commands of this chat have ended.", "本会话的后台命令（如有）已结束。"
+    )
+    DISCARDED = Phrase("Queued messages discarded: {count}.", "已丢弃 {count} 条排队中的消息。")
+    ALREADY_STOPPING = Phrase("Already stopping.", "正在停止中。")
