@@ -4,9 +4,6 @@ If profiles can have the kind as their `type`, its name also goes into `claw.con
 The imports are inside the functions, so that a kind that is not used is never imported.
 """
 
-# mypy: disable-error-code="return-value"
-# TEMPORARY: the line above goes once `Agent` has lost the methods of the capabilities.
-
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import NoReturn
 
 import trio
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from claw.agents.kinds import KINDS, AgentContext
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
-from claw.core.capabilities import EndsCommands, HandsOff, ListsThreads, Traits
+from claw.core.capabilities import Traits
 from claw.core.supervision import Wakeup, keep_running
 from claw.core.turns import (
     ASSISTANT,
@@ -21,8 +20,6 @@ from claw.core.turns import (
     AgentError,
     Emit,
     Failure,
-    Resumption,
-    ThreadFacts,
     TurnRequest,
 )
 from claw.store.thread_history import ThreadHistory
@@ -175,21 +172,3 @@ class _ByName(Struct, frozen=True):
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         with self.registry.using(self.name) as agent:
             return await agent.run_turn(request, emit)
-
-    # TEMPORARY: the four methods below go once every caller has moved to `using`.
-    async def end_commands(self, thread: str) -> None:
-        with self.registry.using(self.name) as agent:
-            if isinstance(agent, EndsCommands):
-                await agent.end_commands(thread)
-
-    async def describe_thread(self, thread: str) -> ThreadFacts | None:
-        with self.registry.using(self.name) as agent:
-            return await agent.describe_thread(thread) if isinstance(agent, ListsThreads) else None
-
-    async def recent_threads(self, folder: Path) -> list[ThreadFacts]:
-        with self.registry.using(self.name) as agent:
-            return await agent.recent_threads(folder) if isinstance(agent, ListsThreads) else []
-
-    async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
-        with self.registry.using(self.name) as agent:
-            return await agent.hand_off(thread, folder) if isinstance(agent, HandsOff) else None

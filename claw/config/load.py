@@ -28,12 +28,8 @@ from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
 
 
-def load_settings(
-    paths: Paths, environ: Mapping[str, str], kinds: Sequence[ChannelFormat] | None = None
-) -> Settings:
+def load_settings(paths: Paths, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]) -> Settings:
     """Read the config file and the environment. Raises one `ConfigError` that lists every problem."""
-    if kinds is None:  # TEMPORARY, as is the default
-        kinds = __import__("claw.links.kinds", fromlist=["_"]).CHANNEL_KINDS
     document = read_config(paths.config)
     settings = settings_from(paths, document, environ, kinds)
     account = settings.clawmessenger

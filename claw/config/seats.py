@@ -45,9 +45,6 @@ class CannotSeat(ClawError):
     def text(self, language: Language) -> str:
         return self.reason.text(language, **self._values)
 
-    words = text  # TEMPORARY
-    problem = property(lambda self: "no_topic" if self.reason is SeatTexts.NO_TOPIC else "")  # TEMPORARY
-
 
 def checked_topic(typed: str) -> str:
     """The topic without spaces around it. Raises `CannotSeat` if it is empty or too long."""

@@ -24,11 +24,12 @@ from claw.delivery.markdown import split_markdown
 from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import Stored, UnsentItem, Unsplit
+from claw.texts import Say
 
 SPLIT_IN_PLACE = 4_000  # characters; splitting more could stall other chats, so a thread does it
 SHORTEST_CUT = 200  # characters; a shorter text that is called too long counts as refused
 # For when wording a notice fails too, so that the chat's language is unknown.
-LAST_RESORT_NOTICE = "A reply could not be sent. See `claw logs`.\n有一条回复未能发送，请查看 `claw logs`。"
+LAST_RESORT_NOTICE = "\n".join(Say.REPLY_LOST)
 
 # Gives the notice that takes the place of an item. The number is the service's code for refusing it. With
 # None, a file's staged copy is gone, or a text could not be prepared.

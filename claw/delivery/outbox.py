@@ -17,7 +17,6 @@ from claw.core.outbound import Durable, Ended, Ephemeral, File, Outbound, Progre
 from claw.core.recent import Recent
 from claw.core.supervision import Backoff
 from claw.delivery.durable import DurableQueue, ExplainRefusal, with_key
-from claw.delivery.durable import delete_copy as delete_copy  # TEMPORARY
 from claw.delivery.ephemeral import EphemeralQueue
 from claw.delivery.pacing import AccountPacer, ChatPacer
 from claw.store.store import Store

@@ -3,7 +3,7 @@
 from claw.config.channels import Channel
 from claw.config.settings import Settings
 from claw.links.clawmessenger.kind import CLAWMESSENGER_KIND
-from claw.links.description import AccountLink, ChannelKind, ChannelLink, LinkKind
+from claw.links.description import AccountLink, ChannelKind, LinkKind
 from claw.links.feishu.kind import FEISHU
 from claw.links.telegram.kind import TELEGRAM
 
@@ -30,7 +30,3 @@ def bot_of(channel: Channel) -> str:
 async def verify(channel: Channel) -> str:
     """Check a channel's credentials, and return the bot's name, safe to print. Raises `ClawError`."""
     return "".join(filter(str.isprintable, await channel_kind(channel.kind).verify(channel)))
-
-
-def link_for(channel: Channel) -> ChannelLink:  # TEMPORARY
-    return channel_kind(channel.kind).make_link(channel)

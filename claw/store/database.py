@@ -6,10 +6,10 @@ quick because a commit only appends to the write-ahead log (WAL). `claw.store.up
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 import trio
@@ -22,7 +22,6 @@ from claw.store.schema import MIGRATIONS, back_up
 
 Value = str | int | float | bytes | ChatKey | None
 Row = tuple[Any, ...]
-_T = TypeVar("_T")  # TEMPORARY
 
 RETRY_EVERY = 5.0  # seconds between tries at a store that fails
 CACHE_KIB = 512  # of pages in claw's own memory; the kernel caches the rest
@@ -48,13 +47,6 @@ _PRAGMAS = (
 
 class StoreError(ClawError):
     """The store cannot be read or written."""
-
-
-async def persist(step: Callable[[], _T]) -> _T:  # TEMPORARY
-    while True:
-        with suppress(StoreError):
-            return step()
-        await trio.sleep(RETRY_EVERY)
 
 
 class StaleRows(NamedTuple):

@@ -5,7 +5,7 @@ A row that cannot be decoded never fails a call, so it cannot hold up the rows a
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -29,7 +29,7 @@ class UnsentItem(NamedTuple):
     """One row of the outbox."""
 
     number: int
-    item: Any  # TEMPORARY: Stored | None  # None if it cannot be decoded
+    item: Stored | None  # None if it cannot be decoded
 
 
 class Unsent:

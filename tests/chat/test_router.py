@@ -47,7 +47,10 @@ async def test_shutdown_stops_turns_and_names_each_message(autojump_clock):
         first = await world.tell("hang")
         await world.ask("two")
     notice = world.link.sent[-1][1]
-    assert notice.markdown.startswith(Say.SHUT_DOWN.text("en", what="these tasks")) and notice.reply_to == first.ref
+    assert (
+        notice.markdown.startswith(Say.SHUT_DOWN.text("en", what="these tasks"))
+        and notice.reply_to == first.ref
+    )
     assert notice.markdown.count("- Sent at 2027-01-1") == 2
     assert "It was running" in notice.markdown and "had not started" in notice.markdown
     assert not world.agent.running

@@ -21,7 +21,6 @@ from claw.core.outbound import Ended
 from claw.core.turns import AgentError, Failure, TurnStarted, Workspace
 from claw.discussion.router import DiscussionRouter
 from tests.discussion.samples import NODE, ack_for
-from tests.discussion.samples import assignment as assignment  # TEMPORARY
 from tests.fakes.world import FakeAgents
 
 PRIVATE = ChatKey("clawmessenger", "private", "system")

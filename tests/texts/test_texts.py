@@ -24,7 +24,9 @@ def test_no_topic_hides_a_phrase_of_another():
 
 
 def test_no_phrase_uses_a_word_of_claws_own_code():
-    assert [say.english for say in PHRASES if re.search(r"\b(builtin|slot|store|prompt)\b", say.english)] == []
+    assert [
+        say.english for say in PHRASES if re.search(r"\b(builtin|slot|store|prompt)\b", say.english)
+    ] == []
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

@@ -10,7 +10,7 @@ from claw.chat.chat import Chat
 from claw.core.files import MAX_FILES, FileRefused, Files
 from claw.core.inbound import Event
 from claw.core.turns import Tool, ToolResult, Workspace
-from claw.delivery.outbox import delete_copy
+from claw.delivery.durable import delete_copy
 from claw.store.store import Store
 
 Arguments = Mapping[str, object]

@@ -1,3 +1,0 @@
-from claw.discussion.router import DiscussionRouter as Desk  # TEMPORARY
-
-__all__ = ["Desk"]

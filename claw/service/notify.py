@@ -1,2 +1,0 @@
-# TEMPORARY: this whole file
-from claw.service.heartbeat import Notifier as Notifier

@@ -1,2 +1,0 @@
-# TEMPORARY: this whole file
-from claw.service.status import Owner as Owner
