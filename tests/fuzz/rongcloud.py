@@ -18,7 +18,7 @@ from claw.links.clawmessenger.paired import PairedService
 from claw.links.clawmessenger.rongcloud import frames, records
 from claw.links.clawmessenger.rongcloud.errors import Malformed
 from claw.links.clawmessenger.rongcloud.records import Incoming, Page, RoomPage
-from tests.discussion.rig import assignment
+from tests.discussion.samples import assignment
 from tests.fuzz.checks import check_event
 from tests.fuzz.mutation import lines
 

@@ -52,9 +52,7 @@ def test_a_click_that_is_not_ours_types_nothing(action):
     assert cards.pressed_command(Content({"action": action})) is None
 
 
-@pytest.mark.parametrize(
-    ("language", "title"), [("en", "The agent asks to run this command"), ("zh", "智能体请求执行以下命令")]
-)
+@pytest.mark.parametrize(("language", "title"), [("en", "Run this command"), ("zh", "要执行这条命令吗")])
 def test_a_title_is_a_whole_clause(language, title):
     question = Question("q1", Say.ASK_COMMAND.text(language), APPROVAL.buttons)
     assert cards.make_card(question, 0)["card"]["sections"][-1]["title"] == title
