@@ -1,6 +1,8 @@
 """The manual names only what exists, and all of what a user can type or set."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -8,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from claw.chat.commands.registry import ALIASES, COMMANDS
+from claw.cli import COMMANDS as CLI_COMMANDS
 from claw.cli.doctor import CHECKS
 from claw.config.keys import TOP_LEVEL_KEYS
 from claw.store.schema import MIGRATIONS
@@ -73,7 +76,7 @@ def test_the_readme_leads_to_every_page():
     [
         ("commands.md", [f"/{name}" for name in (*COMMANDS, *ALIASES)]),
         ("configuration.md", [name for key in TOP_LEVEL_KEYS for name in (key.name, key.variable) if name]),
-        ("doctor.md", list(CHECKS)),
+        ("troubleshooting.md", list(CHECKS)),
     ],
 )
 def test_a_reference_page_is_complete(page, names):
@@ -82,3 +85,14 @@ def test_a_reference_page_is_complete(page, names):
 
 def test_the_stores_version_is_current():
     assert f"| {len(MIGRATIONS)} | `PRAGMA user_version` |" in (DOCS / "architecture.md").read_text()
+
+
+def test_every_terminal_command_is_named():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in CLI_COMMANDS if f"claw {name}" not in manual] == []
+
+
+def test_the_python_example_runs(tmp_path):
+    [example] = [token.content for token in tokens(DOCS / "python.md") if token.info == "python"]
+    run = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, timeout=60)
+    assert (run.returncode, run.stdout) == (0, b"HELLO\n"), run.stderr
