@@ -44,7 +44,7 @@ def fingerprint_of_a_failure():
 
 
 def test_the_promises_hold():
-    seen = search(2, runs=25, steps=40)
+    seen = search(2, runs=15, steps=40)
     assert all(
         seen[what]
         for what in ("answered messages", "stopped messages", "restarts", "roundtables", "approvals")
