@@ -73,7 +73,7 @@ class Messages:
         self._db.prune(self.stale_rows(keep_seconds))
 
 
-class Questions:
+class QuestionIds:
     """The ids of the open questions, without their text, so that a restart can take their buttons away."""
 
     def __init__(self, database: Database) -> None:

@@ -8,7 +8,7 @@ from claw.store.access import Access, SignIns
 from claw.store.accounts import Accounts, Notes
 from claw.store.chats import Chats, PendingFiles
 from claw.store.database import Database, StaleRows, StoreError
-from claw.store.messages import Messages, Questions
+from claw.store.messages import Messages, QuestionIds
 from claw.store.pending_writes import PendingWrites
 from claw.store.roundtables import OpenRoundtables
 from claw.store.thread_history import ThreadHistory
@@ -32,7 +32,7 @@ class Store:
         self.access = Access(database)
         self.notes = Notes(database)
         self.accounts = Accounts(database, self.notes)
-        self.questions = Questions(database)
+        self.questions = QuestionIds(database)
         self.roundtables = OpenRoundtables(database)
         self.unsent = Unsent(database)
         self.web_chats = WebChats(database)
