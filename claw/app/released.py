@@ -1,12 +1,15 @@
 """Adapters for programs that were written against an earlier release."""
 
 from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import cast
 
 from claw.agents.registry import traits_of
 from claw.config.profiles import ProfileFile
 from claw.core.capabilities import AgentRegistry, Traits
 from claw.core.turns import Agent, Agents
+
+_AGENT_METHODS = ("run_turn", "end_commands", "describe_thread", "recent_threads", "hand_off")
 
 
 def as_registry(agents: Agents, profiles: ProfileFile) -> AgentRegistry:
@@ -29,4 +32,9 @@ class _PlainAgents:
         return traits_of(name, self._profiles)
 
     def using(self, name: str) -> AbstractContextManager[Agent]:
-        return nullcontext(self._agents.named(name))
+        # From Python 3.12, `isinstance` misses the methods that an agent forwards through `__getattr__`.
+        agent = self._agents.named(name)
+        methods = {method: getattr(agent, method) for method in _AGENT_METHODS if hasattr(agent, method)}
+        return nullcontext(
+            cast(Agent, SimpleNamespace(**methods)) if hasattr(agent, "__getattr__") else agent
+        )

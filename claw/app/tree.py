@@ -79,10 +79,16 @@ class App:
         self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)
         self.router = Router(self.services, self.discussions)
         for name, account in accounts.items():
-            self.add(name, account)
+            self._wire(name, account)
 
     def add(self, name: str, account: Account) -> None:
         """Take on one more account, even while serving."""
+        self._wire(name, account)
+        self.router.catch_up(name)
+        if self._outer:
+            self._outer.start_soon(self.links[name].serve)
+
+    def _wire(self, name: str, account: Account) -> None:
         store = self.services.store
         self._policies[name] = account.policy
         if account.download:
@@ -93,9 +99,6 @@ class App:
             self._node_id = account.node_id
         self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal)
         self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router.route)
-        if self._outer:
-            self.router.catch_up(name)
-            self._outer.start_soon(self.links[name].serve)
 
     async def serve(self, until: Callable[[], Awaitable[object]]) -> None:
         """Run until `until` returns. Then the chats end first, and the links and agents once they have."""

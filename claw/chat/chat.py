@@ -50,10 +50,13 @@ class Chat:
         """The configured language, or else the one last written here."""
         if self._lang != "auto":
             return self._lang
+        in_transaction = self._store.database.in_transaction
         try:
             return "zh" if self._store.chats.language(self.key) == "zh" else "en"
-        except StoreError:  # wording never fails, or claw could not say that the store does
-            return "en"
+        except StoreError:
+            if in_transaction:  # SQLite may have rolled it back, so all of it must be tried again
+                raise
+            return "en"  # or claw could not say that the store fails
 
     def text(self, phrase: Phrase, **values: object) -> str:
         return phrase.text(self.language, **values)

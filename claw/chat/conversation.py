@@ -111,7 +111,7 @@ class Conversation:
         limit = self._max_queued
         if job.placement is Placement.FILES:
             alike, limit = sum(other.placement is Placement.FILES for other in others), MAX_FILE_MESSAGES
-        if self._current and alike >= limit:
+        if (self._current or ahead) and alike >= limit:
             self._refuse(job, limit)
             return False
         count = queued + bool(self._current and self._current.is_working)

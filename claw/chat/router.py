@@ -1,7 +1,7 @@
 """The actor between the links and the conversations or discussions."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import trio
@@ -26,6 +26,7 @@ from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Phrase, Say
 
 MAILBOX = 256  # past it a sender waits, briefly
+FIRST_RETRY = 0.5  # seconds; a lock that another program holds for a moment is not worth a warning
 
 
 class _Route(Struct, frozen=True):
@@ -68,7 +69,13 @@ class _Crashed(Struct, frozen=True):
     chat: ChatKey
 
 
-_Message = _Route | _Retry | _Warned | _AccountAdded | _Idle | _Crashed
+class _WriteDropped(Struct, frozen=True):
+    """A bug has failed a write that waited for the store, so one of the chat's messages may never end."""
+
+    chat: ChatKey
+
+
+_Message = _Route | _Retry | _Warned | _AccountAdded | _Idle | _Crashed | _WriteDropped
 
 
 @dataclass
@@ -77,6 +84,7 @@ class _Live:
 
     conversation: Conversation
     delivered: int = 0
+    scope: trio.CancelScope = field(default_factory=trio.CancelScope)
 
 
 class Router:
@@ -94,6 +102,7 @@ class Router:
         self._mailbox = Mailbox[_Message](MAILBOX)
         self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
+        self._store.pending_writes.on_dropped = self._report_dropped
 
     @property
     def conversations(self) -> int:
@@ -109,16 +118,21 @@ class Router:
 
     async def route(self, event: Inbound) -> None:
         """Return once the event is on disk, however long the store fails. After shutdown, never return."""
-        await self._store.retry(lambda: None)  # waits while the store has paused writers, for the disk
         try:
             await self._mailbox.ask(partial(_Route, event))
         except MailboxClosed:
             await trio.sleep_forever()  # unacknowledged, so the IM brings it again at the next start
+        # If the disk is behind, the store pauses its writers. Keeping the link waiting then slows new work.
+        await self._store.retry(lambda: None)
 
     def catch_up(self, account: str) -> None:
         """End what a crash left open in an account that came after the start."""
         with suppress(MailboxClosed):
             self._mailbox.send_nowait(_AccountAdded(account))
+
+    def _report_dropped(self, key: ChatKey) -> None:
+        with suppress(MailboxClosed, trio.WouldBlock):  # then the next start reports the message
+            self._mailbox.send_nowait(_WriteDropped(key))
 
     async def serve(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Route until cancelled. That stops every turn, and tells each chat what was cut short."""
@@ -158,10 +172,18 @@ class Router:
                 self._recover(account)
             case _Idle(key, received):
                 # A message that crossed the report keeps the conversation alive.
-                if (live := self._live.get(key)) and live.delivered == received:
+                if (
+                    (live := self._live.get(key))
+                    and live.delivered == received
+                    and not live.scope.cancel_called
+                ):
                     self._live.pop(key).conversation.retire()
             case _Crashed(key):
-                del self._live[key]
+                self._live.pop(key, None)
+                self._end_unfinished(key, "failed", Say.CRASHED)
+            case _WriteDropped(key) if key in self._live:
+                self._live[key].scope.cancel()
+            case _WriteDropped(key):
                 self._end_unfinished(key, "failed", Say.CRASHED)
 
     def _admit(self, event: Inbound) -> bool:
@@ -169,9 +191,8 @@ class Router:
         chat = self._services.chat(event.chat)
         roster = self._services.roster(chat)
         try:
-            # What is owed comes first, or a notice about unfinished messages would cover this one too.
-            self._store.pending_writes.flush(_whole_account(chat.key.account))
-            self._store.pending_writes.flush(chat.key)
+            self._store.pending_writes.make_way(_whole_account(chat.key.account))
+            self._store.pending_writes.make_way(chat.key)
             work = self._gate.admit(chat, roster, event)
         except StoreError:
             return False
@@ -203,13 +224,13 @@ class Router:
     async def _keep_retrying(self, event: Inbound, reply: Reply[None], warning: Phrase | None) -> None:
         with reply.while_wanted():
             async with trio.open_nursery() as nursery:
-                if warning:
-                    nursery.start_soon(self._warn, self._services.chat(event.chat), warning)
                 try:
-                    recorded = False
-                    while not recorded:
+                    await trio.sleep(FIRST_RETRY)
+                    while not await self._mailbox.ask(partial(_Retry, event)):
+                        if warning:
+                            nursery.start_soon(self._warn, self._services.chat(event.chat), warning)
+                            warning = None
                         await trio.sleep(RETRY_EVERY)
-                        recorded = await self._mailbox.ask(partial(_Retry, event))
                     reply.send(None)
                 except Exception as error:
                     reply.fail(error)
@@ -225,7 +246,7 @@ class Router:
         if (live := self._live.get(chat.key)) is None:
             conversation = Conversation(chat, partial(job_for, self._services, chat), max_queued)
             live = self._live[chat.key] = _Live(conversation)
-            self._nursery.start_soon(self._run_conversation, chat.key, conversation)
+            self._nursery.start_soon(self._run_conversation, chat.key, live)
         try:
             live.conversation.deliver_nowait(work)
             live.delivered += 1
@@ -234,12 +255,15 @@ class Router:
         except MailboxClosed:
             pass  # it has just crashed, and the notice of that will cover this message
 
-    async def _run_conversation(self, key: ChatKey, conversation: Conversation) -> None:
+    async def _run_conversation(self, key: ChatKey, live: _Live) -> None:
         """A bug in a conversation ends that one alone."""
         try:
-            await conversation.serve(lambda received: self._mailbox.notify(_Idle(key, received)))
+            with live.scope:
+                await live.conversation.serve(lambda received: self._mailbox.notify(_Idle(key, received)))
         except* Exception:  # also when it comes in one group with a shutdown's `Cancelled`
             log.exception("conversation failed", chat=key.tag)
+            live.scope.cancel()
+        if live.scope.cancel_called:
             await self._mailbox.notify(_Crashed(key))
 
     def _recover(self, account: str) -> None:
@@ -251,16 +275,16 @@ class Router:
                 if key.account == account:
                     self._end_unfinished(key, "unknown", Say.RESTARTED)
 
-        self._store.save(_whole_account(account), write)
+        self._store.save(_whole_account(account), write, barrier=True)
 
     def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
         chat = self._services.chat(key)
 
         def write() -> None:
             chat.end_unfinished(ending, why)
-            Checkpoints(chat, self._store.roundtables, self._services.questions).recover()
+            Checkpoints(chat, self._store, self._services.questions).recover()
 
-        self._store.save(key, write)
+        self._store.save(key, write, barrier=True)  # or the notice would cover the next message too
 
 
 def _whole_account(account: str) -> ChatKey:

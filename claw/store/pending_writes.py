@@ -16,7 +16,8 @@ from claw.core.log import log
 from claw.core.supervision import Wakeup
 from claw.store.database import RETRY_EVERY, Database, StoreError
 
-MAX_PENDING = 100  # for one chat; past it optional writes are dropped. The chat's queue bounds the others
+MAX_PENDING = 100  # for one chat; past it optional writes are dropped
+MAX_ENDINGS = 100  # more than that; past it the chat's new messages wait at the IM
 
 Write = Callable[[], object]
 _T = TypeVar("_T")
@@ -43,12 +44,15 @@ class PendingWrites:
     def __init__(self, database: Database) -> None:
         self._db = database
         self._writes: dict[ChatKey, deque[Write]] = {}
+        self._barred: set[ChatKey] = set()  # the chats with a pending write that is a barrier
         self._failed = Wakeup()
+        self.on_dropped: Callable[[ChatKey], None] = lambda chat: None  # hears of a bug in a pending write
 
-    def save(self, chat: ChatKey, write: Write, *, optional: bool = False) -> None:
+    def save(self, chat: ChatKey, write: Write, *, optional: bool = False, barrier: bool = False) -> None:
         """Run `write` in a transaction: now, or else once the store works again.
 
-        If it runs now, the caller gets any exception other than `StoreError`. Later, that is only logged.
+        If it runs now, the caller gets any exception other than `StoreError`. Later, `on_dropped` is told.
+        A `barrier` must be made before the chat's next message is recorded.
         """
         if self._db.in_transaction:
             write()  # it is part of a larger write, and is retried with that one
@@ -61,6 +65,8 @@ class PendingWrites:
             writes = self._writes.setdefault(chat, deque())
             if not optional or len(writes) < MAX_PENDING:
                 writes.append(write)
+            if barrier:
+                self._barred.add(chat)
             self._failed.ring()
 
     async def retry(self, step: Callable[[], _T], after: ChatKey | None = None) -> _T:
@@ -89,8 +95,22 @@ class PendingWrites:
                 raise
             except Exception:  # a bug, which must neither block the chat nor fail whoever came next
                 log.exception("a pending write failed, and is dropped", chat=chat.tag)
+                self.on_dropped(chat)
             writes.popleft()
         self._writes.pop(chat, None)
+        self._barred.discard(chat)
+
+    def make_way(self, chat: ChatKey) -> None:
+        """Try the chat's pending writes before a new message. Raises `StoreError` if that has to wait.
+
+        It waits only behind a barrier, or too many writes. A message that waits holds up its whole link, and
+        a disk with no room for one long answer may still take everything else.
+        """
+        try:
+            self.flush(chat)
+        except StoreError:
+            if chat in self._barred or len(self._writes[chat]) > MAX_PENDING + MAX_ENDINGS:
+                raise
 
     def flush_all(self) -> bool:
         """Try every chat once. False if the store still refuses a write."""
@@ -114,3 +134,4 @@ class PendingWrites:
             if not self.flush_all():
                 log.error("store still fails, pending writes dropped", chats=len(self._writes))
                 self._writes.clear()
+                self._barred.clear()

@@ -1,7 +1,7 @@
 import pytest
 import trio
 import trio.testing
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from claw.app import Account
@@ -102,6 +102,8 @@ def check_each_ended_once(world, events):
 
 @settings(max_examples=40)
 @given(st.lists(STEP, max_size=14))
+@example(["store fails", ("alice", "work"), 1])
+@example([("bob", "sleep 2"), 1, "store fails", ("bob", "/stop"), 1, "links drop", RETIRE_AFTER])
 def test_an_acknowledged_message_is_on_disk_and_runs_at_most_once(steps):
     async def play():
         events, acknowledged, connection = [], [], []

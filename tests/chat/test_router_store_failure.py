@@ -7,6 +7,7 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Text
 from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Say
+from tests import phrases
 from tests.chat.rig import START, open_roundtable, read_only, says
 from tests.fakes.roundtable import ROUND
 from tests.fakes.world import memory_store, open_world
@@ -135,3 +136,74 @@ async def test_failed_writes_do_not_use_up_a_bots_turns(monkeypatch, autojump_cl
         fail_at_first(monkeypatch, world.store.chats, "set_language", MAX_BOT_TURNS)
         await world.ask("hello", sender="bot", from_bot=True)
         assert world.agent.prompts == ["hello"]
+
+
+async def test_an_answer_that_does_not_fit_holds_up_no_other_chats_stop(world, autojump_clock):
+    await world.ask("hang", sender="bob")
+    await world.ask("sleep 5 " + "字" * 30_000)
+    pages = world.store.database.scalar("PRAGMA page_count")
+    world.store.database.read(f"PRAGMA max_page_count = {pages + 4}")
+    await trio.sleep(10)
+    with trio.fail_after(1):  # as a link that hands on one message at a time would
+        await world.tell("and then this")
+        await world.tell("/stop", sender="bob")
+    await trio.sleep(1)
+    assert not world.agent.running and not world.link.texts("alice")
+    world.store.database.read("PRAGMA max_page_count = 10000")
+    await trio.sleep(10)
+    assert world.link.texts("alice")[-1] == "echo: and then this"
+
+
+async def test_a_notice_that_waits_for_the_store_does_not_cover_the_next_message(
+    world, monkeypatch, autojump_clock
+):
+    await trio.sleep(1)
+    fail_at_first(monkeypatch, world.store.messages, "unfinished", 3)
+    await world.ask("crash")
+    await world.ask("next", wait=20)
+    assert world.states() == {"m1": "failed", "m2": "answered"}
+
+
+async def test_a_failure_of_a_moment_gets_no_warning(world, monkeypatch, autojump_clock):
+    fail_at_first(monkeypatch, world.store.messages, "record", 1)
+    assert await world.ask("task") == ["echo: task"]
+
+
+async def test_a_bug_in_a_write_that_waited_still_ends_its_message(world, monkeypatch, autojump_clock):
+    await world.ask("sleep 5")
+    read_only(world.store)
+    await trio.sleep(6)
+    post = world.app.outboxes["im"].post
+    monkeypatch.setattr(
+        world.app.outboxes["im"],
+        "post",
+        lambda chat, item: 1 / 0 if "echo" in item.markdown else post(chat, item),
+    )
+    read_only(world.store, False)
+    await trio.sleep(10)
+    assert world.states() == {"m1": "failed"} and phrases.says(world.link.texts()[-1], Say.CRASHED)
+
+
+async def test_a_command_is_tried_again_whole_if_a_read_rolls_it_back(world, monkeypatch, autojump_clock):
+    await world.ask("one")
+    language, failures = world.store.chats.language, [StoreError("I/O")]
+
+    def roll_back(chat):
+        if failures and not world.store.chats.current_threads(chat):
+            world.store.database.read("ROLLBACK")  # as SQLite may on an I/O error
+            raise failures.pop()
+        return language(chat)
+
+    monkeypatch.setattr(world.store.chats, "language", roll_back)
+    assert await world.ask("/new", wait=10) == [Say.NEW_THREAD.english]
+    await world.ask("two")
+    assert world.agent.requests[-1].thread is None and not failures
+
+
+async def test_a_pause_for_the_disk_does_not_delay_a_stop(world, autojump_clock):
+    await world.ask("hang")
+    async with trio.open_nursery() as nursery:
+        with world.store.database.paused(refuse_writes=False):
+            nursery.start_soon(world.tell, "/stop")
+            await trio.sleep(1)
+            assert not world.agent.running and nursery.child_tasks

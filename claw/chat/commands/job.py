@@ -93,6 +93,8 @@ class CommandJob(Job):
         def write() -> None:
             if self._scope.cancel_called:
                 return  # the stop ends the message
+            if self._awaited:
+                self._awaited.close()  # it is over, or its transaction failed before it could begin
             try:
                 result = answer()
             except Refused as why:

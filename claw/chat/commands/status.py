@@ -40,7 +40,7 @@ def facts(services: Services, chat: Chat, activity: Activity) -> dict[Phrase, st
         Say.MODEL: model,
         Say.SANDBOX: _sandbox(chat, agents, agent, project.workspace),
         **routing_facts(services, chat),
-        **Checkpoints(chat, services.store.roundtables, services.questions).facts(),
+        **Checkpoints(chat, services.store, services.questions).facts(),
     }
 
 
@@ -73,7 +73,7 @@ def _sandbox(chat: Chat, agents: AgentRegistry, agent: str, workspace: Workspace
 
 def queue(call: Call) -> str:
     chat, working, waiting = call.chat, call.activity.working, call.activity.waiting
-    parts = chat.rows(Checkpoints(chat, call.store.roundtables, call.services.questions).facts())
+    parts = chat.rows(Checkpoints(chat, call.store, call.services.questions).facts())
     if working and working.started_at is not None:
         seconds = round(trio.current_time() - working.started_at)
         parts.append(chat.text(Say.QUEUE_RUNNING, seconds=seconds, what=_excerpt(chat, working)))

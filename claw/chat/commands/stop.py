@@ -49,7 +49,7 @@ class StopJob(Job):
         # A job may have ended its message just before the stop reached it.
         cut_short = [job for job in self._cancelled if chat.end(job.event, "stopped", shown=job.progress)]
         said = [job.stop_notice for job in cut_short if job.stop_notice and job.started_at is not None]
-        if had_roundtable := Checkpoints(chat, store.roundtables, self._services.questions).abandon():
+        if had_roundtable := Checkpoints(chat, store, self._services.questions).abandon():
             said.append(Say.ROUNDTABLE_STOPPED)
         if not said:
             said = [Say.STOPPED_NOTHING, Say.STOPPED_COMMANDS] if had_threads else [Say.STOPPED_NOTHING]

@@ -9,6 +9,7 @@ from claw.config.settings import Project
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button, Text
 from claw.store.roundtables import OpenRoundtable, OpenRoundtables
+from claw.store.store import Store
 from claw.texts import Phrase, Say
 
 LISTEN_FOR = 3600.0  # seconds at a checkpoint, after which text is a prompt again
@@ -23,9 +24,10 @@ _MINUTES_LABEL = (
 class Checkpoints:
     """One chat's roundtable as the store has it, and the question whether it should go on."""
 
-    def __init__(self, chat: Chat, rows: OpenRoundtables, questions: Questions) -> None:
+    def __init__(self, chat: Chat, store: Store, questions: Questions) -> None:
         self._chat = chat
-        self._rows = rows
+        self._store = store
+        self._rows = store.roundtables
         self._questions = questions
 
     def options(self, row: OpenRoundtable) -> str:
@@ -81,8 +83,9 @@ class Checkpoints:
             return False
         if not row.question or time.time() < row.since + LISTEN_FOR:
             return True
-        self._rows.put(chat.key, row._replace(set_aside=True))
-        chat.post(Text(chat.text(Say.ROUNDTABLE_SET_ASIDE, choices=self.options(row))))
+        with self._store.transaction():
+            self._rows.put(chat.key, row._replace(set_aside=True))
+            chat.post(Text(chat.text(Say.ROUNDTABLE_SET_ASIDE, choices=self.options(row))))
         return False
 
     def facts(self) -> dict[Phrase, str]:

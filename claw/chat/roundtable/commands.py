@@ -8,6 +8,7 @@ from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.roundtable.job import RoundJob, resume
 from claw.chat.services import Services
 from claw.chat.turn.prompt import Prompt
+from claw.store.database import StoreError
 from claw.texts import Say
 
 
@@ -57,14 +58,11 @@ def interjection(services: Services, chat: Chat, prompt: Prompt, activity: Activ
         or any(job.placement is Placement.STOP for job in activity.jobs)
     ):
         return None
-    checkpoints = Checkpoints(chat, services.store.roundtables, services.questions)
-    is_listening = bool(rounds)  # the best guess, should the store fail just now
-
-    def look() -> None:
-        nonlocal is_listening
+    checkpoints = Checkpoints(chat, services.store, services.questions)
+    try:
         is_listening = checkpoints.is_listening()
-
-    services.store.save(chat.key, look)
+    except StoreError:  # a job has to be chosen now
+        is_listening = bool(rounds)
     if not is_listening:
         return None
     return CommandJob(services.store, chat, prompt.event, _Interjection(services, chat, prompt, checkpoints))

@@ -38,7 +38,7 @@ class RoundJob(Job):
         self._store = services.store
         self._chat = chat = call.chat
         self._argument = call.argument
-        self._checkpoints = Checkpoints(chat, services.store.roundtables, services.questions)
+        self._checkpoints = Checkpoints(chat, services.store, services.questions)
         self._view = RoundView(chat, call.message, services.store)
         self._ended = False
         self._scope = trio.CancelScope()

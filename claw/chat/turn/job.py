@@ -1,5 +1,6 @@
 """A turn: one prompt's way through prepare, start, run and finish. It ends in exactly one way."""
 
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -231,7 +232,7 @@ class Steering(Turn):
         self, services: Services, chat: Chat, prompt: Prompt, behind: Sequence[FilesJob], running: Turn
     ) -> None:
         super().__init__(services, chat, prompt, behind)
-        self._running = running
+        self._running = weakref.ref(running)  # or a chain of declined steers would keep every turn alive
         self._offer = trio.CancelScope()
 
     def cancel(self) -> None:
@@ -244,9 +245,10 @@ class Steering(Turn):
         mark = partial(store.messages.mark, chat.key, self.event.ref)
         with self._offer:
             await store.retry(partial(mark, "running"), after=chat.key)
-            taken = None
+            running, taken = self._running(), None
+            text = with_quote(self._prompt.text, self._prompt.quote)
             with trio.move_on_after(STEER_TIMEOUT), suppress(AgentError):
-                taken = await self._running.steer(with_quote(self._prompt.text, self._prompt.quote))
+                taken = running is not None and await running.steer(text)
             if taken is False:
                 store.save(chat.key, partial(mark, "queued"))
                 return False

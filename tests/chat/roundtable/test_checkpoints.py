@@ -5,6 +5,7 @@ import pytest
 import trio
 import trio.testing
 
+from claw.chat.gate import Gate
 from claw.chat.roundtable.checkpoints import LISTEN_FOR
 from claw.config.settings import Project
 from claw.core.outbound import File, Question, Settled, Text
@@ -128,3 +129,21 @@ async def test_any_order_of_messages_ends_each_of_them(tmp_path, autojump_clock,
             if isinstance(item, File) or (item.scene and item.scene.kind == "seats")
         )
         assert "MM" not in f"M{story}"
+
+
+async def test_a_comment_never_becomes_a_task_because_the_store_fails(tmp_path, monkeypatch, autojump_clock):
+    async with open_roundtable(tmp_path) as world:
+        await world.ask(START, wait=ROUND)
+        admit = Gate.admit
+
+        def admit_then_fail(*arguments):
+            work = admit(*arguments)
+            read_only(world.store)
+            return work
+
+        monkeypatch.setattr(Gate, "admit", admit_then_fail)
+        await world.ask("delete the old module")
+        read_only(world.store, False)
+        await trio.sleep(10)
+        assert "delete the old module" not in world.agent.prompts
+        assert Say.ROUNDTABLE_NOTED.english in world.link.texts()[-1]

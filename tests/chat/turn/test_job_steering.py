@@ -89,3 +89,12 @@ async def test_a_full_queue_refuses_a_steer_only_if_the_agent_declines_it(autoju
         assert await world.ask("/steer taken") == [Say.STEERED.english]
         world.agent.takes = False
         assert await world.ask("/steer declined") == [Say.QUEUE_FULL.text("en", limit=1)]
+
+
+async def test_the_queue_keeps_its_limit_behind_a_steer_that_outlives_its_turn(autojump_clock):
+    async with open_world(agent=SteerableAgent(delay=20), max_queued_per_chat=2) as world:
+        await world.ask("sleep 2")
+        await world.ask("/steer late", wait=5)
+        for text in ("one", "two"):
+            await world.ask(text)
+        assert await world.ask("three") == [Say.QUEUE_FULL.text("en", limit=2)]
