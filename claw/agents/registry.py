@@ -13,15 +13,7 @@ from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
 from claw.core.capabilities import Traits
 from claw.core.supervision import Wakeup, keep_running
-from claw.core.turns import (
-    ASSISTANT,
-    BUILTIN,
-    Agent,
-    AgentError,
-    Emit,
-    Failure,
-    TurnRequest,
-)
+from claw.core.turns import ASSISTANT, BUILTIN, Agent, AgentError, Emit, Failure, TurnRequest
 from claw.store.thread_history import ThreadHistory
 
 # The agents that come from the settings get a bare profile here, so that all agents are handled alike.
@@ -45,6 +37,7 @@ class _Entry:
         self.profile = profile
         self.lifetime = trio.CancelScope()  # cancelling it closes the agent
         self.is_served = False
+        self.has_had_turn = False
         self.closed = trio.Event()
         self._users = 0
         self._retired = False
@@ -105,8 +98,19 @@ class Registry:
         return KINDS[profile.type].reads_only(profile)
 
     def troubles(self) -> Mapping[str, Failure | None]:
+        """Of the main agent, and of those that have had a turn. `using` one, as /stop does, is no turn."""
         self._retire_outdated()
-        return {name: entry.agent.trouble for name, entry in self._current.items()}
+        return {
+            name: entry.agent.trouble
+            for name, entry in self._current.items()
+            if name == self.main or entry.has_had_turn
+        }
+
+    async def run_turn(self, name: str, request: TurnRequest, emit: Emit) -> str:
+        entry = self._entry(name)
+        entry.has_had_turn = True
+        with entry.in_use() as agent:
+            return await agent.run_turn(request, emit)
 
     async def serve(self) -> NoReturn:
         async with trio.open_nursery() as nursery:
@@ -170,5 +174,4 @@ class _ByName(Struct, frozen=True):
         await trio.sleep_forever()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
-        with self.registry.using(self.name) as agent:
-            return await agent.run_turn(request, emit)
+        return await self.registry.run_turn(self.name, request, emit)

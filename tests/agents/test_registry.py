@@ -14,7 +14,7 @@ from claw.config.paths import Paths
 from claw.config.profiles import TYPES, Profile, ProfileFile
 from claw.config.settings import AssistantSettings, Settings
 from claw.core.capabilities import EndsCommands, HandsOff, ListsThreads, end_commands
-from claw.core.turns import ASSISTANT, BUILTIN, AgentError, Failure, Workspace
+from claw.core.turns import ASSISTANT, BUILTIN, AgentError, Failure, TurnRequest, Workspace
 from tests.agents.codex.rig import CODEX, Rig, until
 from tests.fakes.model import ModelMock
 
@@ -139,3 +139,15 @@ async def test_a_stop_or_a_hand_off_starts_no_process_and_knows_the_profiles_fol
             assert (await agent.hand_off("thread", tmp_path)).folder == (tmp_path / "sub").resolve()
         await wait_all_tasks_blocked()
     assert not start.called
+
+
+@pytest.mark.parametrize("name", [BUILTIN, *TYPES])
+async def test_an_agents_health_is_reported_after_a_turn_but_not_after_a_stop(tmp_path, name):
+    assistant = AssistantSettings(base_url="http://127.0.0.1:1/v1", model="m", api_key="")
+    profiles = [Profile(name=kind, type=kind, command="false", enabled=True) for kind in TYPES]
+    registry = registry_of(tmp_path, *profiles, assistant=assistant)
+    await end_commands(registry, name, "a thread from before the restart")
+    assert list(registry.troubles()) == [ASSISTANT]
+    with pytest.raises(AgentError):
+        await registry.named(name).run_turn(TurnRequest("hi", Workspace(tmp_path / "gone")), print)
+    assert list(registry.troubles()) == [ASSISTANT, name]
