@@ -16,7 +16,10 @@ MAILBOX_SIZE = 256  # past it a sender waits, but not for long, since the pool i
 
 
 class PoolStatistics(NamedTuple):
-    """How many turns hold a slot, and how many wait for one. A paused turn does neither."""
+    """How many turns have begun, and how many wait for their first slot.
+
+    A paused turn is active though it holds no slot, since a restart would cut it short.
+    """
 
     active: int
     waiting: int
@@ -74,8 +77,8 @@ class Pool:
     def __init__(self, agents: AgentRegistry, slots: int) -> None:
         self.agents = agents
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
-        self._slots = _Slots(slots)
-        self._statistics = self._slots.statistics()
+        self._state = _PoolState(slots)
+        self._statistics = self._state.statistics()
 
     def statistics(self) -> PoolStatistics:
         return self._statistics
@@ -102,16 +105,16 @@ class Pool:
         async for message in self._mailbox:
             match message:
                 case _Join(claim, reply):
-                    reply.send(self._slots.join(claim))
+                    reply.send(self._state.join(claim))
                 case _Wait(claim, reply):
-                    self._slots.reply_when_out_of_line(claim, reply)
+                    self._state.reply_when_out_of_line(claim, reply)
                 case _Pause(claim):
-                    self._slots.pause(claim)
+                    self._state.pause(claim)
                 case _Resume(claim):
-                    self._slots.resume(claim)
+                    self._state.resume(claim)
                 case _Leave(claim):
-                    self._slots.leave(claim)
-            self._statistics = self._slots.statistics()
+                    self._state.leave(claim)
+            self._statistics = self._state.statistics()
 
 
 class _Slot:
@@ -125,6 +128,7 @@ class _Slot:
         if place := await self._ask(_Join):
             on_wait(place)
             await self._ask(_Wait)
+        await trio.lowlevel.checkpoint_if_cancelled()  # a turn that was stopped meanwhile must not begin
 
     async def release(self) -> None:
         await self._mailbox.notify(_Leave(self._claim))
@@ -147,7 +151,7 @@ class _Slot:
             await trio.sleep_forever()
 
 
-class _Slots:
+class _PoolState:
     """The pool's state. Each claim holds a slot, waits in line or is paused.
 
     Nothing here needs a bound of its own: each chat or discussion has one claim at most.
@@ -163,13 +167,13 @@ class _Slots:
         self._new: dict[_Claim, list[Reply[None]]] = {}
 
     def statistics(self) -> PoolStatistics:
-        return PoolStatistics(len(self._holders), len(self._resumed) + len(self._new))
+        return PoolStatistics(len(self._holders) + len(self._pauses) + len(self._resumed), len(self._new))
 
     def join(self, claim: _Claim) -> int:
         """Returns the place in line, or 0 if a slot was free."""
         self._new[claim] = []
         self._fill()
-        return self.statistics().waiting if claim in self._new else 0
+        return len(self._resumed) + len(self._new) if claim in self._new else 0
 
     def reply_when_out_of_line(self, claim: _Claim, reply: Reply[None]) -> None:
         replies = self._resumed.get(claim, self._new.get(claim))

@@ -125,19 +125,20 @@ class Model:
     """Who should hold a slot, and who should wait."""
 
     def __init__(self, slots):
-        self.slots, self.holders, self.line = slots, [], []
+        self.slots, self.holders, self.line, self.begun = slots, [], [], set()
 
     def remove(self, caller):
         self.holders = [other for other in self.holders if other is not caller]
         self.line = [other for other in self.line if other is not caller]
 
     def fill(self):
-        self.line.sort(key=lambda caller: caller.slot is None)  # those that have begun go first
+        self.line.sort(key=lambda caller: caller not in self.begun)
         for caller in list(self.line):
             crowded = sum(holder.background for holder in self.holders) >= max(self.slots - 1, 1)
             if len(self.holders) < self.slots and not (caller.background and crowded):
                 self.line.remove(caller)
                 self.holders.append(caller)
+                self.begun.add(caller)
 
 
 ACTIONS = ["claim", "claim", "background", "cancel", "ask", "ask", "answer", "answer", "withdraw"]
@@ -178,7 +179,8 @@ def test_a_paused_turn_frees_its_slot_and_gets_the_next_free_one(slots, script):
                     model.line += [] if caller.questions else [caller]
                 model.fill()
                 await wait_all_tasks_blocked()
-                assert pool.statistics() == (len(model.holders), len(model.line))
+                unbegun = [other for other in model.line if other not in model.begun]
+                assert pool.statistics() == (len(callers) - len(unbegun), len(unbegun))
                 assert all(holder.slot for holder in model.holders)
                 assert not any(other.resuming for other in callers if other not in model.line)
                 if answered_last:
@@ -237,6 +239,31 @@ async def test_a_turn_that_is_cancelled_as_it_ends_keeps_its_result(pool):
         answer = await turn()
     await wait_all_tasks_blocked()
     assert (answer, pool.statistics()) == ("the answer", (0, 0))
+
+
+@pytest.mark.parametrize("steps", range(8))
+async def test_a_turn_that_is_cancelled_as_it_gets_its_slot_never_begins(pool, steps):
+    async def turn():
+        async with pool.slot(lambda _: None):
+            assert not nursery.cancel_scope.cancel_called
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(turn)
+        for _ in range(steps):
+            await trio.lowlevel.checkpoint()
+        nursery.cancel_scope.cancel()
+
+
+async def test_a_turn_is_active_while_it_waits_for_a_person_and_then_for_its_slot(pool, nursery):
+    asker, other = Caller(pool), Caller(pool)
+    for step, statistics in ((asker.run, (1, 0)), (other.run, (1, 1)), (asker.ask, (2, 0))):
+        nursery.start_soon(step)
+        await wait_all_tasks_blocked()
+        assert pool.statistics() == statistics
+    answered, _ = asker.questions[0]
+    answered.set()
+    await wait_all_tasks_blocked()
+    assert (asker.resuming, pool.statistics()) == (1, (2, 0))
 
 
 async def test_a_bug_in_a_callers_on_wait_hurts_that_caller_alone(pool):
