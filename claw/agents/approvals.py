@@ -116,8 +116,11 @@ class ThreadGrants:
     def __init__(self) -> None:
         self._granted = Recent[bytes, None](MAX_GRANTS)  # by digest, since a diff can be large
 
-    def applied(self, request: TurnRequest, emit: Emit) -> tuple[TurnRequest, Emit]:
-        """The same turn, but one that does not ask again. It watches the events for a new thread's name."""
+    def apply_to(self, request: TurnRequest, emit: Emit) -> tuple[TurnRequest, Emit]:
+        """The request and `emit`, wrapped so that the turn does not ask about what its thread was granted.
+
+        `emit` is wrapped because a new thread gets its name only in `TurnStarted`.
+        """
         if (approve := request.approve) is None:
             return request, emit
         thread = request.thread

@@ -9,12 +9,13 @@ from pathlib import Path
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
 from claw.system.process import Child, StartError, open_child, without_secrets
+from claw.system.signals import MARK_VARIABLE
 
 ALWAYS_INHERITED = (
     *("PATH", "HOME", "USER", "USERNAME", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP", "LANG", "LC_ALL"),
     *("TERM", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE"),
     *("HOMEDRIVE", "HOMEPATH"),
-    "AGENT_OF_RUN",  # how the next claw finds what a crashed one left running
+    MARK_VARIABLE,  # how the next claw finds what a crashed one left running
 )
 
 

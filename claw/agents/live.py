@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from claw.agents.approvals import ThreadGrants
 from claw.agents.jsonlines import READ_AFTER_EXIT, JsonLines
-from claw.agents.launch import folder_for, folder_within, prompt_with_brief
+from claw.agents.launch import folder_for, folder_within, open_agent_process, prompt_with_brief
 from claw.agents.rpc import Future, IncomingRequest, Rpc
 from claw.config.profiles import Profile
+from claw.core.errors import ungrouped
 from claw.core.log import log
 from claw.core.supervision import Backoff, Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
@@ -27,8 +28,8 @@ KILL_WAIT = 0.4  # seconds for a killed process to go
 class LiveAgent(ABC):
     """The base of the live agents, which does around each turn what is the same for all of them.
 
-    It remembers what was allowed for a whole thread. If there is a profile, it applies its folder and its
-    timeout, and the brief of a delegated task; a `cli` profile does that through its templates.
+    It remembers what was allowed for a whole thread. If there is a profile, it applies the profile's folder
+    and timeout, and the brief of a delegated task.
     """
 
     def __init__(self, profile: Profile | None) -> None:
@@ -36,7 +37,7 @@ class LiveAgent(ABC):
         self.__grants = ThreadGrants()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
-        request, emit = self.__grants.applied(request, emit)
+        request, emit = self.__grants.apply_to(request, emit)
         if (profile := self.__profile) is None:
             return await self._run_turn(request, emit)
         workspace = replace(request.workspace, folder=folder_for(profile, request))
@@ -107,6 +108,25 @@ class RpcProcess(ABC):
 
 
 Process = TypeVar("Process", bound=RpcProcess)
+
+
+@asynccontextmanager
+async def open_rpc_process(
+    argv: Sequence[str],
+    environ: Mapping[str, str],
+    make: Callable[[Child, trio.Nursery], Process],
+    start_timeout: float,
+) -> AsyncIterator[Process]:
+    """Start a process that is ready for turns, or raise `AgentError`. The nursery ends with the block."""
+    # Each thread has its own folder. The process's is one that cannot vanish, and is no project.
+    async with open_agent_process(argv, environ, cwd="/") as child:
+        with ungrouped(AgentError):
+            async with trio.open_nursery() as nursery:
+                process = make(child, nursery)
+                nursery.start_soon(process.listen)
+                await process.initialize(start_timeout)
+                yield process
+                nursery.cancel_scope.cancel()
 
 
 class SharedProcess(Generic[Process]):

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 
-from claw.core.turns import TextDelta, ToolActivity, TurnEvent, Working
+from claw.core.turns import TextDelta, TextDropped, ToolActivity, TurnEvent, Working
 
 MAX_TOOL_TEXT = 4000  # characters of a tool's label, output or diff
 MAX_DETAIL = 160  # characters of an error's detail
@@ -24,6 +24,7 @@ class EventQueue:
 
     def __init__(self, limit: int) -> None:
         self._events: deque[TurnEvent] = deque(maxlen=limit)
+        self.streaming: str | None = None  # the message that is being written
 
     def append(self, event: TurnEvent) -> None:
         self._events.append(event)
@@ -35,6 +36,12 @@ class EventQueue:
                 self._events[-1] = TextDelta(item, last.text + text)
             case _:
                 self._events.append(TextDelta(item, text))
+
+    def drop_unfinished(self) -> None:
+        """Take back the message that is being written, if there is one."""
+        if self.streaming is not None:
+            self._events.append(TextDropped(self.streaming))
+            self.streaming = None
 
     def update_tool(self, activity: ToolActivity) -> None:
         """Replace the last event, if that is an earlier state of the same tool call."""

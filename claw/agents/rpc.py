@@ -22,20 +22,21 @@ METHOD_NOT_FOUND = -32601
 class Future(Generic[T]):
     """A result that tasks may fetch early, late or never.
 
-    Setting it never blocks, and a waiter that is cancelled can wait again.
+    Only the first outcome counts. Setting it never blocks, and a waiter that is cancelled can wait again.
     """
 
     _outcome: T | Exception
 
     def __init__(self) -> None:
-        self._is_set = trio.Event()
+        self._done = trio.Event()
 
     def set(self, outcome: T | Exception) -> None:
-        self._outcome = outcome
-        self._is_set.set()
+        if not self._done.is_set():
+            self._outcome = outcome
+            self._done.set()
 
     async def get(self) -> T:
-        await self._is_set.wait()
+        await self._done.wait()
         if isinstance(self._outcome, Exception):
             raise self._outcome
         return self._outcome
@@ -78,7 +79,7 @@ def parse_result(result: Raw, shape: type[T]) -> T:
 class IncomingRequest:
     """A request from the agent. Any task may answer it, at any time, and only the first answer is sent."""
 
-    def __init__(self, method: str, params: Raw, reply: Callable[..., None], id: int | str = 0) -> None:
+    def __init__(self, method: str, params: Raw, reply: Callable[..., None], id: int | str) -> None:
         self.id = id
         self.method = method
         self.params = params

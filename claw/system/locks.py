@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 LOCK_TRIES = 10  # `is_locked` holds the lock for an instant, which must not pass for a real holder
-LOCK_RETRY_EVERY = 0.02
+LOCK_RETRY_EVERY = 0.02  # seconds
 
 
 def try_lock(descriptor: int) -> bool:
-    """Lock an open file until it is closed. False if another holder has it."""
+    """Lock an open file until it is closed. False if another holder has it. It may block for 0.2 s."""
     for _ in range(LOCK_TRIES):
         with suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -13,7 +13,7 @@ import psutil
 
 MARK_VARIABLE = "AGENT_OF_RUN"  # not CLAW_*, since those are kept from agents
 SWEEPS = 5  # a process may start another between being found and being killed
-POLL_EVERY = 0.02
+POLL_EVERY = 0.02  # seconds
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -61,7 +61,7 @@ def end_orphans(mark: str) -> None:
 
 
 def _marked(mark: str) -> set[psutil.Process]:
-    """With their descendants, which may have been given an environment of their own."""
+    """The processes with the mark, and their descendants, which may have an environment of their own."""
     found: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(psutil.Error, OSError):

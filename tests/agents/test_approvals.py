@@ -66,6 +66,6 @@ async def test_a_grant_holds_in_its_thread_until_newer_ones_push_it_out(monkeypa
 
     for thread, command in ("a1", "a1", "b1", "a2", "b1", "a1"):
         request = TurnRequest("", Workspace(Path()), thread, approve=partial(approve, thread))
-        request, _ = grants.applied(request, print)
+        request, _ = grants.apply_to(request, print)
         assert await request.approve(Permission("command", command)) == "thread"
     assert asked == ["a1", "b1", "a2", "a1"]

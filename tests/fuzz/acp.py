@@ -1,6 +1,6 @@
 """What an ACP agent says during one turn, read by the real `AcpServer`. `pipes.py` states the refusals."""
 
-from claw.agents.acp.agent import AcpServer, Timeouts
+from claw.agents.acp.agent import AcpServer, AcpTimeouts
 from claw.config.profiles import Profile
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
@@ -48,9 +48,8 @@ def run(data):
     pipes = Pipes(data)
 
     def start(nursery):
-        server = AcpServer(pipes, PROFILE, Timeouts(), mode="")
+        server = AcpServer(pipes, nursery, PROFILE, AcpTimeouts(), mode="")
         nursery.start_soon(server.listen)
-        nursery.start_soon(server.late_messages.serve)
         return server.run_turn
 
     outcome = play(pipes, start)

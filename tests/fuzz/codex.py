@@ -1,7 +1,7 @@
 """What Codex says during one turn, read by the real `AppServer`. `pipes.py` states the refusals."""
 
 from claw.agents.codex import wire
-from claw.agents.codex.server import AppServer, Timeouts
+from claw.agents.codex.server import AppServer, CodexTimeouts
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
 
@@ -67,7 +67,7 @@ def run(data):
     pipes = Pipes(data)
 
     def start(nursery):
-        server = AppServer(pipes, nursery, Timeouts())
+        server = AppServer(pipes, nursery, CodexTimeouts())
         nursery.start_soon(server.listen)
         return server.run_turn
 

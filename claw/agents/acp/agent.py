@@ -1,7 +1,7 @@
 """An `acp` profile as an `Agent`: its processes, their sessions, and the answers to their requests."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import NoReturn, get_args
 
@@ -9,7 +9,7 @@ import msgspec
 import trio
 
 from claw.agents.acp import wire
-from claw.agents.acp.late_messages import LateMessages
+from claw.agents.acp.late_messages import LateMessageJoiner
 from claw.agents.acp.permissions import (
     HARMLESS,
     AccessLevel,
@@ -23,8 +23,8 @@ from claw.agents.acp.permissions import (
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.approvals import OpenRequests, approver, is_approved
 from claw.agents.jsonlines import UNREADABLE
-from claw.agents.launch import environment_for, open_agent_process, resolve_command
-from claw.agents.live import LiveAgent, RpcProcess, SharedProcess
+from claw.agents.launch import environment_for, resolve_command
+from claw.agents.live import LiveAgent, RpcProcess, SharedProcess, open_rpc_process
 from claw.agents.rpc import Future, IncomingRequest, RpcError, parse_result
 from claw.config.profiles import Profile
 from claw.core.errors import ungrouped
@@ -36,7 +36,7 @@ from claw.system.process import Child
 CANCEL_AGAIN = 0.1  # seconds; a cancel that overtakes its prompt is ignored
 
 
-class Timeouts(msgspec.Struct, frozen=True):
+class AcpTimeouts(msgspec.Struct, frozen=True):
     """How long claw waits for the agent, and keeps an idle process, in seconds."""
 
     start: float = 60.0
@@ -48,10 +48,10 @@ class AcpAgent(LiveAgent):
     """An ACP agent. Its permission rules are fixed when it starts, so each access level has a process."""
 
     def __init__(
-        self, profile: Profile, environ: Mapping[str, str], *, timeouts: Timeouts | None = None
+        self, profile: Profile, environ: Mapping[str, str], *, timeouts: AcpTimeouts | None = None
     ) -> None:
         super().__init__(profile)
-        timeouts = timeouts or Timeouts()
+        timeouts = timeouts or AcpTimeouts()
         start = partial(open_acp_server, profile, environ, timeouts)
         self._profile = profile
         self._processes = {
@@ -113,38 +113,41 @@ class _RunningPrompt:
 class AcpServer(RpcProcess):
     """One ACP process, and the sessions that it has open."""
 
-    def __init__(self, child: Child, profile: Profile, timeouts: Timeouts, mode: str) -> None:
+    def __init__(
+        self, child: Child, nursery: trio.Nursery, profile: Profile, timeouts: AcpTimeouts, mode: str
+    ) -> None:
         super().__init__(child, self._on_notification, self._on_request)
         self._allow = profile.allow
         self._mode = mode if can_confine(profile) else None
         self._timeouts = timeouts
         self._capabilities = wire.Capabilities()
         self._default_model = ""
-        self._turns: dict[str, _RunningPrompt] = {}
-        self.late_messages = LateMessages()
+        self._prompts: dict[str, _RunningPrompt] = {}
+        self._late_messages = LateMessageJoiner()
+        nursery.start_soon(self._late_messages.serve)
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
         try:
             blocks = await trio.to_thread.run_sync(wire.prompt_blocks, request, self._capabilities)
-            self.late_messages.mute(request.thread or "")
+            self._late_messages.mute(request.thread or "")
             session, model = await self._open_session(request)
-            if session in self._turns:  # a second prompt would join the first one's run
+            if session in self._prompts:  # a second prompt would join the first one's run
                 raise AgentError(Failure.THREAD_BUSY)
             with ungrouped(Exception):
                 async with trio.open_nursery() as nursery:
-                    turn = self._turns[session] = _RunningPrompt(request, nursery)
+                    turn = self._prompts[session] = _RunningPrompt(request, nursery)
                     reply = self.rpc.request("session/prompt", {"sessionId": session, "prompt": blocks})
                     try:
                         emit(TurnStarted(session, model))
                         await turn.follow(reply, emit)
-                        self.late_messages.listen(session, request.on_afterword)
+                        self._late_messages.listen(session, request.on_afterword)
                     except BaseException:
                         turn.approvals.close()
                         await self._stop(session, reply)
                         raise
                     finally:
                         turn.approvals.close()
-                        del self._turns[session]
+                        del self._prompts[session]
             outcome = turn.machine.conclude(parse_result(await reply.get(), wire.PromptReply))
         except RpcError as error:
             raise wire.failure_of(error) from error
@@ -209,10 +212,10 @@ class AcpServer(RpcProcess):
             notification = msgspec.json.decode(params, type=wire.Notification)
             if method != "session/update":
                 return
-            if turn := self._turns.get(notification.session_id):
+            if turn := self._prompts.get(notification.session_id):
                 turn.receive(notification.update)
             else:
-                self.late_messages.receive(notification.session_id, notification.update)
+                self._late_messages.receive(notification.session_id, notification.update)
 
     def _on_request(self, incoming: IncomingRequest) -> None:
         if incoming.method != "session/request_permission":
@@ -220,7 +223,7 @@ class AcpServer(RpcProcess):
             return
         with suppress(*UNREADABLE):
             approval = msgspec.json.decode(incoming.params, type=wire.ApprovalRequest)
-            if turn := self._turns.get(approval.session_id):
+            if turn := self._prompts.get(approval.session_id):
                 decide = partial(self._decide, turn, approval)
                 turn.approvals.start(approval.tool_call.tool_call_id, decide, incoming.answer, wire.CANCELLED)
                 return
@@ -253,20 +256,11 @@ class AcpServer(RpcProcess):
         return reply.agent_info.version if reply.agent_info else ""
 
 
-@asynccontextmanager
-async def open_acp_server(
-    profile: Profile, environ: Mapping[str, str], timeouts: Timeouts, level: AccessLevel
-) -> AsyncIterator[AcpServer]:
+def open_acp_server(
+    profile: Profile, environ: Mapping[str, str], timeouts: AcpTimeouts, level: AccessLevel
+) -> AbstractAsyncContextManager[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
-    argv = [str(resolve_command(profile, environ)), *profile.args]
-    mode = new_mode()
+    argv, mode = [str(resolve_command(profile, environ)), *profile.args], new_mode()
     env = guarded_environment(environment_for(profile, environ), level, mode)
-    async with open_agent_process(argv, env, cwd="/") as child:
-        with ungrouped(AgentError):
-            async with trio.open_nursery() as nursery:
-                server = AcpServer(child, profile, timeouts, mode)
-                nursery.start_soon(server.listen)
-                nursery.start_soon(server.late_messages.serve)
-                await server.initialize(timeouts.start)
-                yield server
-                nursery.cancel_scope.cancel()
+    make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode)
+    return open_rpc_process(argv, env, make, timeouts.start)

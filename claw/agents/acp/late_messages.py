@@ -25,7 +25,7 @@ class _Unfinished(Struct, frozen=True):
     due: float  # when it is delivered, unless more comes
 
 
-class LateMessages:
+class LateMessageJoiner:
     """Joins the pieces of text that idle sessions send, and delivers each whole message."""
 
     def __init__(self) -> None:

@@ -32,7 +32,7 @@ def guarded_environment(environ: Mapping[str, str], level: AccessLevel, mode: st
     guards = {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
     if level == "read":
         rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow") | rules
-        # Plugins, and the servers and tools that a project names, run without a incoming.
+        # Plugins, and the servers and tools that a project names, run without asking.
         guards["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         guards["OPENCODE_PURE"] = environ.get("OPENCODE_PURE", "1")  # a sign-in may need a plugin
     with suppress(ValueError, AttributeError, TypeError):  # then each turn fails for want of the mode

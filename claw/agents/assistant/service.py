@@ -9,7 +9,7 @@ import httpx
 import msgspec
 from httpx_sse import EventSource
 
-from claw.agents.assistant.wire import Chunk, Completion, Json, ServiceError, encode_request
+from claw.agents.assistant.wire import Chunk, Completion, ErrorBody, Json, encode_request
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.reporting import fit_for_chat
 from claw.config.settings import AssistantSettings
@@ -63,9 +63,8 @@ async def _read(response: httpx.Response, emit: Emit) -> Completion:
     if not response.is_success:
         body, problem = await response.aread(), None
         with suppress(*UNREADABLE):
-            problem = msgspec.json.decode(body, type=Chunk).error or msgspec.json.decode(
-                body, type=ServiceError
-            )
+            wrapped = msgspec.json.decode(body, type=Chunk).error
+            problem = wrapped or msgspec.json.decode(body, type=ErrorBody)
         raise _failure(problem or "", response.status_code)
     reply, item = Completion(), uuid.uuid4().hex
 
@@ -90,7 +89,7 @@ async def _read(response: httpx.Response, emit: Emit) -> Completion:
     return reply
 
 
-def _failure(problem: ServiceError | str, status: int | None = None) -> AgentError:
+def _failure(problem: ErrorBody | str, status: int | None = None) -> AgentError:
     code, message = (None, problem) if isinstance(problem, str) else (problem.code, problem.message or "")
     detail = f"HTTP {status} {message}".strip() if status else message
     if status == httpx.codes.UNAUTHORIZED:

@@ -51,7 +51,7 @@ class Usage(Struct):
     completion_tokens: int | None = None
 
 
-class ServiceError(Struct):
+class ErrorBody(Struct):
     """An error, as the service reports it."""
 
     message: str | None = None
@@ -63,7 +63,7 @@ class Chunk(Struct):
 
     choices: list[Choice] | None = None
     usage: Usage | None = None
-    error: ServiceError | str | None = None
+    error: ErrorBody | str | None = None
 
 
 class ToolCall(Struct):

@@ -26,7 +26,11 @@ FLAGS = (
     *("--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default"),
 )
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_LASTING = (Failure.NOT_INSTALLED, Failure.CANNOT_START, Failure.SIGNED_OUT)  # the next turn fails too
+_LASTING_FAILURES = (
+    Failure.NOT_INSTALLED,
+    Failure.CANNOT_START,
+    Failure.SIGNED_OUT,
+)  # the next turn fails too
 
 
 class ClaudeAgent(LiveAgent):
@@ -61,7 +65,7 @@ class ClaudeAgent(LiveAgent):
         try:
             answer = await self._run_in_session(thread, request, emit)
         except AgentError as error:
-            self.trouble = error.failure if error.failure in _LASTING else None
+            self.trouble = error.failure if error.failure in _LASTING_FAILURES else None
             raise
         finally:
             self._busy.remove(thread)

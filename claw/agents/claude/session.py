@@ -42,8 +42,7 @@ class Session:
         self.thread = thread
         self.command_line = command_line
         self._session_flag = f"--resume={thread}" if resume else f"--session-id={thread}"
-        self._ready = Future[None]()
-        self._start_reported = False
+        self._ready = Future[None]()  # the first sign of how the start went decides
         self._child: Child | None = None
         self._lines: JsonLines | None = None
         self._turn: TurnMachine | None = None
@@ -77,7 +76,7 @@ class Session:
             failure = error
         finally:
             self._disconnected = True
-            self._report_start(failure)
+            self._ready.set(failure)
             self._changed.ring()
             self.closed.set()
 
@@ -159,7 +158,7 @@ class Session:
             log.debug("skipped an agent's line", size=len(line))
             return
         if message.type == "control_response":
-            self._report_start(None)
+            self._ready.set(None)
         elif message.type == "control_request":
             self._on_request(message)
         elif message.type == "control_cancel_request":
@@ -172,16 +171,11 @@ class Session:
             self._deliver_late(text)
         elif message.type == "result" and message.is_error:
             gone = any(NO_SESSION in error for error in message.errors)
-            self._report_start(AgentError(Failure.THREAD_GONE) if gone else failure_of(message))
+            self._ready.set(AgentError(Failure.THREAD_GONE) if gone else failure_of(message))
 
     def _deliver_late(self, text: str) -> None:
         if self._on_late_message and not self._closing:
             self._on_late_message(text)
-
-    def _report_start(self, failure: AgentError | None) -> None:
-        if not self._start_reported:
-            self._start_reported = True
-            self._ready.set(failure)
 
     def _on_request(self, message: wire.Line) -> None:
         reply = partial(wire.permission_reply, message.request_id)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
-from claw.agents.claude.wire import Block, Line, StreamEvent
+from claw.agents.claude.wire import ContentBlock, Line, StreamEvent
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, fit_for_chat
 from claw.core.turns import (
     AgentError,
@@ -13,7 +13,6 @@ from claw.core.turns import (
     Remark,
     Steer,
     TextDelta,
-    TextDropped,
     TokenUsage,
     ToolActivity,
     TurnEvent,
@@ -49,7 +48,6 @@ class TurnMachine:
         self._events = EventQueue(MAX_EVENTS)
         self._announced = False
         self._message = ""  # the id of the one that the model is writing
-        self._streaming: str | None = None
         self._tools: dict[str, ToolActivity] = {}  # those that still run
         self._error: object = None
         self.outcome: str | AgentError | None = None
@@ -103,14 +101,14 @@ class TurnMachine:
                 for block in message.blocks:
                     self._take_block(block)
             case "system" if message.subtype == "api_retry":
-                self._drop_unfinished()
+                self._events.drop_unfinished()
                 if message.error_status == 401 and message.attempt >= SIGN_IN_RETRIES:
                     self.outcome = AgentError(Failure.SIGNED_OUT)
             case "result":
                 self._take_result(message)
 
     def _take_result(self, result: Line) -> None:
-        self._drop_unfinished()
+        self._events.drop_unfinished()
         self._read.clear()
         if usage := result.usage:
             before = self._usage
@@ -127,20 +125,15 @@ class TurnMachine:
 
     def _stream(self, event: StreamEvent) -> None:
         if event.type == "message_start":
-            self._drop_unfinished()
+            self._events.drop_unfinished()
             self._message = event.message.id
         elif event.delta.type == "text_delta":
-            self._streaming = self._message
-            self._events.append(TextDelta(self._streaming, event.delta.text))
+            self._events.streaming = self._message
+            self._events.append(TextDelta(self._message, event.delta.text))
         elif event.delta.stop_reason:  # a cut stream has none, though its blocks are closed
-            self._streaming = None
+            self._events.streaming = None
 
-    def _drop_unfinished(self) -> None:
-        if self._streaming is not None:
-            self._events.append(TextDropped(self._streaming))
-            self._streaming = None
-
-    def _take_block(self, block: Block) -> None:
+    def _take_block(self, block: ContentBlock) -> None:
         if block.type == "tool_use" and len(self._tools) < MAX_EVENTS:
             self._tools[block.id] = _describe(block)
             self._events.append(self._tools[block.id])
@@ -168,7 +161,7 @@ def failure_of(result: Line, error: object = None) -> AgentError:
     return AgentError(Failure.MODEL_ERROR, fit_for_chat(said))
 
 
-def _describe(use: Block) -> ToolActivity:
+def _describe(use: ContentBlock) -> ToolActivity:
     def argument(*names: str) -> str:
         return next((str(use.input[name])[:MAX_TOOL_TEXT] for name in names if use.input.get(name)), "")
 

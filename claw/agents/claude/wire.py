@@ -11,7 +11,7 @@ MAX_IMAGE = 20 * 2**20  # bytes
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-class Block(Struct, frozen=True):
+class ContentBlock(Struct, frozen=True):
     """One part of a message: text, a tool call, or its result."""
 
     type: str = ""
@@ -42,7 +42,7 @@ class ModelMessage(Struct, frozen=True):
     """A message to or from the model, in the form of Anthropic's API."""
 
     id: str = ""
-    content: list[Block] | str = ""
+    content: list[ContentBlock] | str = ""
 
 
 class Delta(Struct, frozen=True):
@@ -96,7 +96,7 @@ class Line(Struct, frozen=True):
     usage: Usage | None = None
 
     @property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[ContentBlock]:
         content = self.message.content if isinstance(self.message, ModelMessage) else ""
         return content if isinstance(content, list) else []
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from claw.agents.codex import wire
 from claw.agents.codex.probe import find_codex, off_path_codex
-from claw.agents.codex.server import Timeouts, open_app_server
+from claw.agents.codex.server import CodexTimeouts, open_app_server
 from claw.agents.launch import as_typed, home_variables
 from claw.agents.live import LiveAgent, SharedProcess
 from claw.agents.rpc import Rpc, RpcError
@@ -30,13 +30,13 @@ class CodexAgent(LiveAgent):
         environ: Mapping[str, str],
         *,
         profile: Profile | None = None,
-        timeouts: Timeouts | None = None,
+        timeouts: CodexTimeouts | None = None,
         eager: bool = True,
     ) -> None:
         super().__init__(profile)
         self._binary = binary
         self._environ = environ
-        timeouts = timeouts or Timeouts()
+        timeouts = timeouts or CodexTimeouts()
         self._process = SharedProcess(
             "codex",
             lambda: open_app_server(find_codex(binary, environ), environ, timeouts),  # found anew each time

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import trio
 
-from claw.agents.codex.server import Timeouts, open_app_server
+from claw.agents.codex.server import CodexTimeouts, open_app_server
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.errors import ClawError
 from claw.core.turns import AgentError, Failure
@@ -55,7 +55,7 @@ def off_path_codex(binary: Path | None, environ: Mapping[str, str]) -> str:
 
 async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
     """Return Codex's version, or raise `ClawError`."""
-    timeouts = Timeouts()
+    timeouts = CodexTimeouts()
     try:
         async with open_app_server(find_codex(binary, environ), environ, timeouts) as server:
             with trio.move_on_after(timeouts.start) as asking:

@@ -1,7 +1,8 @@
 """The connection to `codex app-server`: starting it, loading threads, and routing what it sends."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -13,8 +14,7 @@ from claw.agents.codex.requests import NO_TURN, RequestHandler
 from claw.agents.codex.settings import overrides_for, thread_params, tool_set_of
 from claw.agents.codex.thread import LoadedThread, SubAgents
 from claw.agents.jsonlines import UNREADABLE
-from claw.agents.launch import open_agent_process
-from claw.agents.live import RpcProcess
+from claw.agents.live import RpcProcess, open_rpc_process
 from claw.agents.rpc import Future, IncomingRequest, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
@@ -25,7 +25,7 @@ MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
 UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
 
 
-class Timeouts(msgspec.Struct, frozen=True):
+class CodexTimeouts(msgspec.Struct, frozen=True):
     """How long claw waits for Codex, and keeps what is idle, in seconds."""
 
     start: float = 30.0
@@ -43,7 +43,7 @@ class AppServer(RpcProcess):
     for its own threads. A thread that was started ahead of its chat would hold stale settings.
     """
 
-    def __init__(self, child: Child, nursery: trio.Nursery, timeouts: Timeouts) -> None:
+    def __init__(self, child: Child, nursery: trio.Nursery, timeouts: CodexTimeouts) -> None:
         super().__init__(child, self._on_notification, self._on_request)
         self._nursery = nursery
         self._timeouts = timeouts
@@ -132,9 +132,8 @@ class AppServer(RpcProcess):
 
     async def _load(self, request: TurnRequest) -> LoadedThread:
         default, overrides = None, {}
-        if (
-            request.thread or request.model or tool_set_of(request) != "all"
-        ):  # else the reply names the default
+        # For a new thread with nothing special, the reply names the default model, and no config is needed.
+        if request.thread or request.model or tool_set_of(request) != "all":
             folder = str(request.workspace.folder)
             config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
             # A thread keeps the last model that it used, so going back to the default takes its name.
@@ -222,7 +221,7 @@ class AppServer(RpcProcess):
         try:
             reply = await self.rpc.call("initialize", hello, wire.InitializeReply)
             self.rpc.notify("initialized", {})
-            status = await self.rpc.call("account/read", {}, wire.Account)
+            status = await self.rpc.call("account/read", {}, wire.AccountReply)
         except RpcError as error:
             raise AgentError(Failure.CANNOT_START, wire.request_failure(error).detail) from error
         if status.account is None and status.requires_openai_auth:
@@ -230,17 +229,9 @@ class AppServer(RpcProcess):
         return reply.user_agent.partition("/")[2].partition(" ")[0]
 
 
-@asynccontextmanager
-async def open_app_server(
-    program: Path, environ: Mapping[str, str], timeouts: Timeouts
-) -> AsyncIterator[AppServer]:
+def open_app_server(
+    program: Path, environ: Mapping[str, str], timeouts: CodexTimeouts
+) -> AbstractAsyncContextManager[AppServer]:
     """Start a Codex that is ready for turns, or raise `AgentError`."""
-    # Each thread has its own folder. The server's is one that cannot vanish, and is no project.
-    async with open_agent_process([str(program), "app-server"], environ, cwd="/") as child:
-        with ungrouped(AgentError):
-            async with trio.open_nursery() as nursery:
-                server = AppServer(child, nursery, timeouts)
-                nursery.start_soon(server.listen)
-                await server.initialize(timeouts.start)
-                yield server
-                nursery.cancel_scope.cancel()
+    make = partial(AppServer, timeouts=timeouts)
+    return open_rpc_process([str(program), "app-server"], environ, make, timeouts.start)

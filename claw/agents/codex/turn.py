@@ -13,7 +13,6 @@ from claw.core.turns import (
     Failure,
     Remark,
     Steer,
-    TextDropped,
     TokenUsage,
     ToolActivity,
     TurnEvent,
@@ -40,7 +39,6 @@ class TurnMachine:
         self._model = model
         self._early: deque[tuple[str, Notification]] = deque(maxlen=MAX_EVENTS)  # before `accepted`
         self._events = EventQueue(MAX_EVENTS)
-        self._streaming: str | None = None  # the message that is being written
         self._commands: dict[str, ToolActivity] = {}  # those that still run
         self._parts: deque[str] = deque(maxlen=MAX_EVENTS)  # of an answer that comes in several messages
         self._final = self._commentary = ""
@@ -79,9 +77,9 @@ class TurnMachine:
         match method, notification:
             case "item/started", Notification(item=Item(type="agentMessage") as item):
                 if item.delivery != "async":
-                    self._drop_unfinished()
-                    self._streaming = item.id
-            case "item/agentMessage/delta", _ if notification.item_id == self._streaming:
+                    self._events.drop_unfinished()
+                    self._events.streaming = item.id
+            case "item/agentMessage/delta", _ if notification.item_id == self._events.streaming:
                 self._events.add_text(notification.item_id, notification.delta, MAX_DELTA)
             case "item/completed", Notification(item=Item(type="agentMessage") as item):
                 self._finish_message(item)
@@ -94,20 +92,15 @@ class TurnMachine:
             case "thread/tokenUsage/updated", Notification(token_usage=Usage() as usage):
                 self._count(usage)
             case "error", _:  # never the end by itself; a retry streams again under a new id
-                self._drop_unfinished()
+                self._events.drop_unfinished()
             case "turn/completed", Notification(turn=TurnState() as turn):
                 # The answer waits for this, since until now Codex could add to it.
-                self._drop_unfinished()
+                self._events.drop_unfinished()
                 self.outcome = self._conclude(turn)
 
-    def _drop_unfinished(self) -> None:
-        if self._streaming is not None:
-            self._events.append(TextDropped(self._streaming))
-            self._streaming = None
-
     def _finish_message(self, item: Item) -> None:
-        if item.id == self._streaming:
-            self._streaming = None
+        if item.id == self._events.streaming:
+            self._events.streaming = None
         if not item.text.strip():
             return
         if item.delivery == "async":
@@ -121,7 +114,7 @@ class TurnMachine:
 
     def _keep_answer_so_far(self) -> None:
         """A steering message has joined the turn, and its answer would replace the one so far."""
-        self._drop_unfinished()
+        self._events.drop_unfinished()
         if answer := self._answer():
             self._events.append(Remark(answer))
         self._parts.clear()

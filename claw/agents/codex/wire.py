@@ -46,7 +46,7 @@ class InitializeReply(Wire, frozen=True):
     user_agent: str  # "claw/0.169.0 (Debian ...", where the version is Codex's
 
 
-class Account(Wire, frozen=True):
+class AccountReply(Wire, frozen=True):
     """The reply to `account/read`."""
 
     account: Wire | None = None

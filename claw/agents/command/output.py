@@ -13,7 +13,7 @@ from claw.system.process import Child
 MAX_OUTPUT = 100_000  # characters kept of each stream
 MAX_ESCAPE = 4096  # an unfinished sequence is not held back for longer
 LINGER = 1.0  # seconds to read on after the exit, since a background child may keep the pipes open for ever
-PULSE = 5.0  # seconds between signs of life
+WORKING_EVERY = 5.0  # seconds between reports that the command still runs
 SHOWN_AGAIN = 2_000  # characters that a preview starts over with, once it is full
 ITEM = "output"
 
@@ -91,7 +91,7 @@ class Run:
         with sender:
             while self.status is None:
                 await sender.send(Working())  # many print nothing until the end; their timeout limits them
-                with trio.move_on_after(PULSE):
+                with trio.move_on_after(WORKING_EVERY):
                     self.status = await child.wait()
             scope.relative_deadline = LINGER
 
@@ -101,11 +101,11 @@ class Run:
         with sender:
             async for data in pipe:
                 text = output.take(bytes(data))
-                for event in self._showing(text) if text and output is self.stdout else [Working()]:
+                for event in self._preview_events(text) if text and output is self.stdout else [Working()]:
                     await sender.send(event)
             output.take(b"")
 
-    def _showing(self, text: str) -> list[TurnEvent]:
+    def _preview_events(self, text: str) -> list[TurnEvent]:
         self._shown += len(text)
         if self._shown <= MAX_OUTPUT:
             return [TextDelta(ITEM, text)]

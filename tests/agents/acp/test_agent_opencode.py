@@ -8,7 +8,7 @@ import psutil
 import pytest
 import trio
 
-from claw.agents.acp.agent import AcpAgent, Timeouts
+from claw.agents.acp.agent import AcpAgent, AcpTimeouts
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Failure, TextDelta, ToolActivity
 from tests.agents import binaries
@@ -36,7 +36,7 @@ async def serving(rig, allow):
     # CODEX_HOME is the mark by which the rig finds its processes.
     env = binary.env | {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "CODEX_HOME": rig.env["CODEX_HOME"]}
     profile = Profile(name="oc", type="acp", command=binary.command, args=binary.args, env=env, allow=allow)
-    agent = AcpAgent(profile, {}, timeouts=Timeouts(stop=30, idle_process=1))
+    agent = AcpAgent(profile, {}, timeouts=AcpTimeouts(stop=30, idle_process=1))
     async with trio.open_nursery() as nursery:
         nursery.start_soon(agent.serve)
         yield agent

@@ -1,11 +1,11 @@
 import trio
 
-from claw.agents.acp.late_messages import PAUSE, LateMessages
+from claw.agents.acp.late_messages import PAUSE, LateMessageJoiner
 from claw.agents.acp.wire import TextContent, Update
 
 
 async def test_messages_between_turns_arrive_whole_and_a_replay_does_not(autojump_clock):
-    late_messages, heard = LateMessages(), []
+    late_messages, heard = LateMessageJoiner(), []
 
     async def say(session, text, pause):
         late_messages.receive(session, Update("agent_message_chunk", content=TextContent(text)))

@@ -7,7 +7,7 @@ import pytest
 import trio
 from codex_cli_bin import bundled_codex_path
 
-from claw.agents.codex.agent import CodexAgent, Timeouts
+from claw.agents.codex.agent import CodexAgent, CodexTimeouts
 from claw.core.turns import AgentError, TurnRequest, TurnStarted, Workspace
 from tests.agents.binaries import dead_proxy
 from tests.fakes.model import codex_env
@@ -39,7 +39,7 @@ class Rig:
     @asynccontextmanager
     async def serving(self, binary=CODEX, **timeouts):
         # A busy machine must not turn a slow stop into a kill.
-        agent = CodexAgent(binary, self.env, timeouts=Timeouts(**{"stop": 30, **timeouts}))
+        agent = CodexAgent(binary, self.env, timeouts=CodexTimeouts(**{"stop": 30, **timeouts}))
         async with trio.open_nursery() as nursery:
             nursery.start_soon(agent.serve)
             yield agent

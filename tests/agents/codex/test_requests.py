@@ -10,7 +10,7 @@ from trio.testing import memory_stream_one_way_pair, wait_all_tasks_blocked
 
 from claw.agents.approvals import MAX_OPEN
 from claw.agents.codex.requests import NO_TURN
-from claw.agents.codex.server import AppServer, Timeouts
+from claw.agents.codex.server import AppServer, CodexTimeouts
 from claw.core.turns import Tool, ToolActivity, ToolResult, TurnRequest, Workspace
 from tests.agents.codex.rig import until
 
@@ -40,7 +40,7 @@ async def test_calls_of_sub_agents_strangers_and_ended_turns_are_each_answered_o
 
     request = TurnRequest("hi", Workspace(tmp_path), tools=(Tool("wait", "Wait.", {}, wait),))
     async with trio.open_nursery() as nursery:
-        server = AppServer(SimpleNamespace(stdin=stdin, stdout=stdout), nursery, Timeouts())
+        server = AppServer(SimpleNamespace(stdin=stdin, stdout=stdout), nursery, CodexTimeouts())
         nursery.start_soon(server.rpc.run)
         nursery.start_soon(server.run_turn, request, lambda _: None)
         await exchange()

@@ -78,7 +78,7 @@ async def test_output_streams_before_the_end_without_escapes(tmp_path):
 
 
 async def test_a_quiet_command_is_not_taken_for_a_hung_agent(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "PULSE", 0.01)
+    monkeypatch.setattr(output, "WORKING_EVERY", 0.01)
     chat = Chat(tmp_path, script("while not os.path.exists('seen'): pass"))
     chat.on_event = lambda event: chat.events.count(Working()) == 3 and (tmp_path / "seen").touch()
     assert await chat.say() == ""
