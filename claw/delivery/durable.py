@@ -1,7 +1,7 @@
 """The outbox's durable items: rows in the store that are sent in order, until the service confirms them.
 
 Whatever goes wrong with an item fails that item alone. A notice takes the place of a text or a file, and the
-items behind it go on.
+items behind it go on. A question that is refused goes again as a text, which says what to type.
 """
 
 import secrets
@@ -19,7 +19,8 @@ from msgspec.structs import replace
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, Link, SendRefused, SendTooLong
 from claw.core.log import log
-from claw.core.outbound import Durable, File, Outbound, Text
+from claw.core.outbound import Durable, File, Outbound, Question, Settled, Text
+from claw.core.recent import Recent
 from claw.delivery.markdown import split_markdown
 from claw.store.database import StoreError
 from claw.store.store import Store
@@ -64,6 +65,9 @@ class DurableQueue:
         self._send = send
         self._on_deleted = on_deleted
         self._finished: dict[ChatKey, UnsentItem] = {}  # the row that was sent or dropped, until deleted
+        self._asked_as_text = Recent[
+            str, None
+        ]()  # the ids of refused questions, which have no card to update
 
     def add(self, chat: ChatKey, item: Durable) -> None:
         """Store the item, or the notice that it could not be prepared. Raises only `StoreError`."""
@@ -73,7 +77,7 @@ class DurableQueue:
             _check_storable(rows)
         except Exception:
             log.exception("send could not be prepared, dropped", account=chat.account, chat=chat.tag)
-            rows = [self._notice(chat, Text(""), None)] if isinstance(item, Text | File) else []
+            rows = [self._notice(chat, Text(""), None)] if isinstance(item, Text | File | Question) else []
         with self._store.transaction():
             for row in rows:
                 self._store.unsent.add(chat, row)
@@ -120,9 +124,15 @@ class DurableQueue:
             return _Failure(item, None)
         if isinstance(item, Unsplit):
             return await self._split(item.text, self._link.split)
+        if isinstance(item, Settled) and item.id in self._asked_as_text:
+            return await self._split(Text(without_buttons(item)), self._link.split)
         try:
             await self._send(chat, item)
         except SendRefused as refusal:
+            if isinstance(item, Question | Settled):
+                log.warning("buttons refused", account=chat.account, chat=chat.tag, code=refusal.code)
+                self._asked_as_text[item.id] = None
+                return await self._split(Text(without_buttons(item)), self._link.split)
             too_long = isinstance(refusal, SendTooLong)
             if too_long and isinstance(item, Text) and len(item.markdown) >= SHORTEST_CUT:
                 return await self._split(item, _cut_smaller)
@@ -169,6 +179,13 @@ def with_key(item: _Item, abilities: Abilities) -> _Item:
     if abilities.wants_keys and isinstance(item, Text | File) and not item.key:
         return replace(item, key=secrets.token_hex(16))
     return item
+
+
+def without_buttons(item: Question | Settled) -> str:
+    """A question as Markdown that lists the commands to type, or its outcome alone."""
+    if isinstance(item, Settled):
+        return item.outcome
+    return "\n".join([item.markdown, "", *(f"- {b.label}: `{b.command}`" for b in item.buttons)])
 
 
 def delete_copy(item: Stored | None) -> None:

@@ -6,11 +6,11 @@ import pytest
 import trio
 
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.link import SendRefused, SendTooLong
-from claw.core.outbound import Ended, File, Text
+from claw.core.link import SendLater, SendRefused, SendTooLong
+from claw.core.outbound import Button, Ended, File, Question, Settled, Text
 from claw.delivery import durable
 from claw.delivery.durable import LAST_RESORT_NOTICE, SPLIT_IN_PLACE
-from claw.delivery.outbox import Outbox
+from claw.delivery.outbox import MAX_FAILURES, Outbox
 from claw.store.database import StoreError
 from tests.fakes.world import FakeLink, memory_store, open_world
 
@@ -67,8 +67,9 @@ async def posting(link, store, explain=explain):
         Text("\ud83d"),
         Text("\ud83d" + LONG),
         File("/nowhere/copy", "\udcff.txt", "text/plain", 1),
+        Question("q", "Run in \udcff?", ()),
     ],
-    ids=["split", "split in a thread", "parts", "parts from a thread", "text", "long text", "file name"],
+    ids=["split", "split in a thread", "parts", "parts from a thread", "text", "long", "file", "question"],
 )
 async def test_an_item_that_cannot_be_split_or_stored_becomes_a_notice(link, store, item):
     async with posting(link, store) as outbox:
@@ -142,3 +143,35 @@ async def test_an_answer_that_cannot_be_split_ends_no_connection_and_no_conversa
         notice, answer = link.texts()
         assert "poison" not in notice and answer == "echo: hello"
         assert (len(link.connections), set(world.states().values())) == (1, {"answered"})
+
+
+QUESTION = Question("q", "Run?", (Button("Yes", "/allow q"), Button("No", "/deny q")))
+SETTLED = Settled("q", "Run?", "Allowed.")
+TYPED = "Run?\n\n- Yes: `/allow q`\n- No: `/deny q`"
+
+
+@pytest.mark.parametrize(
+    ("faults", "heard"),
+    [
+        ([SendRefused(7)], [TYPED, "Allowed."]),
+        ([SendTooLong(7)], [TYPED, "Allowed."]),
+        ([SendLater(9)] * MAX_FAILURES, [TYPED, "Allowed."]),
+        ([SendRefused(7)] * 2, ["Text failed with 7", "Allowed."]),
+    ],
+    ids=["refused", "too long", "always fails", "refused as text too"],
+)
+async def test_a_refused_question_says_what_to_type_and_its_outcome_follows_as_text(
+    link, store, faults, heard, autojump_clock
+):
+    link.faults = list(faults)
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, QUESTION)
+        outbox.post(ALICE, SETTLED)
+    assert [item for _, item in link.sent] == [Text(text) for text in (*heard, "next")]
+
+
+async def test_a_refused_outcome_goes_as_text(link, store):
+    link.faults = [SendRefused(7)]
+    async with posting(link, store) as outbox:
+        outbox.post(ALICE, SETTLED)
+    assert link.texts() == ["Allowed.", "next"]

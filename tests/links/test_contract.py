@@ -1,6 +1,7 @@
 """What every link promises, through the real tree and loopback sockets."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -212,6 +213,18 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
         assert (await claw.settled())[-1] == f"consent was {consent}"
         assert not any(arrival.buttons for arrival in await rig.arrived())
     assert claw.agent.prompts == ["consent"]
+
+
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "classic"])
+async def test_an_approval_whose_buttons_are_refused_can_be_answered_by_typing(claw, rig, idle_clock):
+    async with claw.running():
+        rig.refuse_buttons()
+        await rig.say("consent")
+        question = await claw.shows("make clean")
+        assert not question.buttons
+        await rig.say(re.search(r"/allow \w+", question.text)[0])
+        await claw.shows("consent was")
+        assert (await claw.settled())[-2:] == [Say.OUTCOME_ONCE.english, "consent was once"]
 
 
 async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, rig, idle_clock):

@@ -38,10 +38,9 @@ def make_card(question: Question, now: int) -> dict[str, object]:
     buttons = [_button(question, number, button) for number, button in enumerate(question.buttons)]
     controls: list[dict[str, object]]
     if all(_permission_reply(question, button) for button in question.buttons):
-        title: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0].strip("#*` ")[
-            :_MAX_TITLE_LENGTH
-        ]
-        about = {"permissionId": question.id, "permission": "shell", "title": title or "claw", "patterns": []}
+        first_clause: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0]
+        title = first_clause.strip("#*` ")[:_MAX_TITLE_LENGTH] or "claw"
+        about = {"permissionId": question.id, "permission": "shell", "title": title, "patterns": []}
         controls = [{"kind": "permission", **about, "buttons": buttons}]
     else:
         rows = (
@@ -49,13 +48,6 @@ def make_card(question: Question, now: int) -> dict[str, object]:
         )
         controls = [{"kind": "buttonRow", "buttons": row} for row in rows]
     return {"msg_type": _CARD, "schema": _SCHEMA, "timestamp": now, "card": _card(question, controls)}
-
-
-def as_text(item: Question | Settled) -> str:
-    """The same item as plain Markdown, for a chat that cannot show a card."""
-    if isinstance(item, Settled):
-        return item.outcome
-    return "\n".join([item.markdown, "", *(f"- {b.label}: `{b.command}`" for b in item.buttons)])
 
 
 def pressed_command(click: Content) -> str | None:

@@ -22,6 +22,7 @@ from claw.core.outbound import (
     Typing,
 )
 from claw.delivery.chunks import MAX_FRAME_BYTES
+from claw.delivery.durable import without_buttons
 from claw.delivery.markdown import split_markdown
 from claw.links.clawmessenger import app_requests, cards, orders, streams
 from claw.links.clawmessenger.content import COMMAND, CONVERSATION_TYPES, size_in_json
@@ -87,7 +88,7 @@ class Sender(Struct, frozen=True):
         card = cards.encode(item, self.connection.now())
         if chat.kind == "private" and len(card.body) <= MAX_FRAME_BYTES:
             return [card]
-        parts = split_text(cards.as_text(item))
+        parts = split_text(without_buttons(item))
         return [Slice(sending.TEXT, sending.text_message(part).content) for part in parts]
 
     async def _send_one(self, chat: ChatKey, item: Outbound) -> None:

@@ -6,7 +6,7 @@ from tests.fakes.rongcloud import open_mock
 from tests.links.rigs.rig import FRIEND, OWNER, Arrival, Rig
 
 FILE_HOST = "files.example"  # claw fetches only from public HTTPS hosts; this stands for `mock.navi_url`
-TOO_FAST = 20604
+TOO_FAST, FAILED_REVIEW = 20604, 20113
 BOTH_LACK = {"long_throttle": "RongCloud limits the whole account, a second at a time"}
 CONFIRMED_BY = {"PUBLISH": "PUBACK", "QUERYACK": "QUERYCON"}
 
@@ -83,6 +83,9 @@ class ClassicRig(Rig):
     def withhold_acknowledgement(self):
         self._faults.append(None)
 
+    def refuse_buttons(self):
+        self._faults.append(FAILED_REVIEW)
+
     async def arrived(self, chat=OWNER):
         shown = {}
         for sent in self._accepted(chat):
@@ -100,8 +103,8 @@ class ClassicRig(Rig):
         return [sent.content["text"] for sent in self._accepted(chat) if sent.classname == "chat_stream"]
 
     async def _on_publish(self, link, frame):
-        """Keep each fault for a text, or the frames of a preview would use it up."""
-        if self._faults and frame["body"]["classname"] == "RC:TxtMsg":
+        """Keep each fault for a text or a card, or the frames of a preview would use it up."""
+        if self._faults and frame["body"]["classname"] in ("RC:TxtMsg", "card_message"):
             self.mock.fail_next_send(self._faults.pop(0))
         await self._publish(link, frame)
 

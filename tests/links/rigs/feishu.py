@@ -64,6 +64,9 @@ class FeishuRig(Rig):
     def withhold_acknowledgement(self):
         self.feishu.lose_answer()
 
+    def refuse_buttons(self):
+        self.feishu.fail(230022)  # screened out, which the link has no fallback of its own for
+
     async def arrived(self, chat=OWNER):
         return [self._read(message) for message in self._sent(chat) if not message.recalled]
 

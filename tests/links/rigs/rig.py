@@ -74,6 +74,10 @@ class Rig:
         """The bot's next message arrives, but claw is never told so."""
         raise NotImplementedError
 
+    def refuse_buttons(self):
+        """Refuse the next question for good, in each form that has its buttons."""
+        raise NotImplementedError
+
     async def arrived(self, chat=OWNER):
         """The `Arrival`s that the chat shows now, oldest first."""
         raise NotImplementedError

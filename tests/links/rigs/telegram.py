@@ -56,6 +56,9 @@ class TelegramRig(Rig):
     def withhold_acknowledgement(self):
         self.telegram.lose_reply()
 
+    def refuse_buttons(self):
+        self.telegram.fail("sendMessage", 400, "Bad Request: REPLY_MARKUP_INVALID", times=2)
+
     async def arrived(self, chat=OWNER):
         return [
             Arrival(sent.text, tuple(sent.buttons), sent.file and (sent.file.name, sent.file.content), sent)
