@@ -57,7 +57,7 @@ class DurableQueue:
         store: Store,
         explain_refusal: ExplainRefusal,
         send: Callable[[ChatKey, Outbound], Awaitable[None]],
-        on_deleted: Callable[[], None],
+        on_deleted: Callable[[], object],
     ) -> None:
         self._link = link
         self._store = store

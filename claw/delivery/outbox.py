@@ -38,9 +38,9 @@ class Outbox:
         self._account_pacer = AccountPacer(link.abilities.sends_per_second)
         self._chat_pacer = ChatPacer(link.abilities)
         self._nursery: trio.Nursery | None = None  # set while the link is connected
-        self._changed = trio.lowlevel.ParkingLot()  # see `_wait_until`
+        self._changed = trio.lowlevel.ParkingLot()  # the callers of `_wait_until`, woken at each change
 
-        self._durable = DurableQueue(link, store, explain_refusal, self.send, self._wake_waiters)
+        self._durable = DurableQueue(link, store, explain_refusal, self.send, self._changed.unpark_all)
         self._draining: set[ChatKey] = set()  # the chats whose task for durable items runs
 
         self._ephemeral = EphemeralQueue()
@@ -89,7 +89,7 @@ class Outbox:
         """Send for as long as one connection lasts. Cancelling it leaves unconfirmed items in the store."""
         async with trio.open_nursery() as self._nursery:
             try:
-                self._wake_waiters()
+                self._changed.unpark_all()
                 for chat in await self._store.retry(partial(self._store.unsent.chats, self._account)):
                     self._start_draining(chat)
                 for chat in self._ephemeral.chats():
@@ -101,10 +101,6 @@ class Outbox:
     async def _wait_until(self, holds: Callable[[], bool]) -> None:
         while not holds():
             await self._changed.park()
-
-    def _wake_waiters(self) -> None:
-        if self._changed:
-            self._changed.unpark_all()
 
     # One message on its way to the link.
 
@@ -158,7 +154,7 @@ class Outbox:
             await self._durable.drain(chat)
         finally:
             self._draining.remove(chat)
-            self._wake_waiters()
+            self._changed.unpark_all()
 
     # Each chat's task for ephemeral items.
 
@@ -196,7 +192,7 @@ class Outbox:
             self._showing.remove(chat)
             if chat in self._removing:
                 self._removing.remove(chat)
-                self._wake_waiters()
+                self._changed.unpark_all()
 
     async def _show_next(self, chat: ChatKey) -> None:
         try:

@@ -42,11 +42,7 @@ class _Disconnected(Struct, frozen=True):
     is_final: bool = False  # reconnecting would be useless or harmful
 
 
-class _ReconnectDue(Struct, frozen=True):
-    """The report that the pause after a failed connection is over."""
-
-
-_Message = _HandOn | _Connected | _Disconnected | _ReconnectDue
+_Message = _HandOn | _Connected | _Disconnected
 
 
 class LinkActor:
@@ -100,9 +96,7 @@ class LinkActor:
             case _Disconnected(trouble, began, is_final):
                 self._trouble = trouble
                 if not is_final:
-                    nursery.start_soon(self._pause, began)
-            case _ReconnectDue():
-                nursery.start_soon(self._run_connection)
+                    nursery.start_soon(self._reconnect, began)
 
     async def _take_to_router(self, event: Inbound, reply: Reply[None]) -> None:
         try:
@@ -113,9 +107,9 @@ class LinkActor:
         except Exception as error:  # raised in the link, which then drops the connection unacknowledged
             reply.fail(error)
 
-    async def _pause(self, began: float) -> None:
+    async def _reconnect(self, began: float) -> None:
         await self._backoff.rest(since=began)
-        await self._mailbox.send(_ReconnectDue())
+        await self._run_connection()
 
     async def _run_connection(self) -> None:
         began = trio.current_time()

@@ -1,6 +1,6 @@
 """The sender that links share: it turns the outbox's items into a service's messages.
 
-A link brings a `MessageApi`, which knows the wire format, and a `ServiceError`, which knows what the
+A link brings a `MessageApi`, which knows the wire format, and a `ChatApiError`, which knows what the
 service's errors mean. The sender does the rest:
 
 - A preview is one message that is edited, and deleted once the answer has arrived as new messages.
@@ -29,7 +29,7 @@ from claw.net.http import Upload
 MessageId = TypeVar("MessageId")
 
 
-class ServiceError(ClawError, ABC):
+class ChatApiError(ClawError, ABC):
     """A service's answer that says no. Its text is a clause that is safe to log."""
 
     @abstractmethod
@@ -58,7 +58,7 @@ class Draft(Struct, frozen=True):
 
 
 class MessageApi(ABC, Generic[MessageId]):
-    """A service's calls for writing to a chat. Each raises `ServiceError` or `NetError`, in bounded time."""
+    """A service's calls for writing to a chat. Each raises `ChatApiError` or `NetError`, in bounded time."""
 
     picture_types: frozenset[str] = frozenset()  # the media types that it shows inline
     max_picture_bytes = 10 * 10**6
@@ -196,7 +196,7 @@ def _raising_for_outbox() -> Iterator[None]:
         yield
     except NetError:
         raise SendLater from None
-    except ServiceError as error:
+    except ChatApiError as error:
         raise error.for_outbox() from None
 
 
@@ -205,6 +205,6 @@ def _ignoring_final_errors() -> Iterator[None]:
     """Suppress an error that no retry would mend. A temporary one goes on, and the outbox tries again."""
     try:
         yield
-    except ServiceError as error:
+    except ChatApiError as error:
         if error.is_temporary:
             raise

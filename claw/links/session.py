@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 import httpx
 import msgspec
@@ -59,16 +60,9 @@ class HttpSession:
         timeout: float | None = None,
     ) -> http.Response:
         """Make a request whose body is `json`, or that has no body if that is None."""
-        response = await http.request(
-            method,
-            url,
-            headers={**_JSON, **(headers or {})},
-            body=None if json is None else msgspec.json.encode(json),
-            timeout=timeout or self._timeout,
-            max_bytes=self._max_reply_bytes,
-            client=self._client,
-        )
-        return self._note_clock(response)
+        body = None if json is None else msgspec.json.encode(json)
+        headers = {**_JSON, **(headers or {})}
+        return await self._send(method, url, headers=headers, body=body, timeout=timeout or self._timeout)
 
     async def upload(
         self,
@@ -79,19 +73,11 @@ class HttpSession:
         headers: Mapping[str, str] | None = None,
     ) -> http.Response:
         """Post a multipart form."""
-        response = await http.request(
-            "POST",
-            url,
-            headers=headers,
-            form=form,
-            files=files,
-            timeout=UPLOAD_TIMEOUT,
-            max_bytes=self._max_reply_bytes,
-            client=self._client,
-        )
-        return self._note_clock(response)
+        return await self._send("POST", url, headers=headers, form=form, files=files, timeout=UPLOAD_TIMEOUT)
 
-    def _note_clock(self, response: http.Response) -> http.Response:
+    async def _send(self, method: str, url: str, **options: Any) -> http.Response:
+        limit = self._max_reply_bytes
+        response = await http.request(method, url, max_bytes=limit, client=self._client, **options)
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response

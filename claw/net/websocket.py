@@ -96,11 +96,7 @@ async def _open_stream(address: httpx.URL, deadline: float) -> _Stream:
 
 
 async def _upgrade(
-    nursery: trio.Nursery,
-    stream: _Stream,
-    address: httpx.URL,
-    max_bytes: int,
-    deadline: float,
+    nursery: trio.Nursery, stream: _Stream, address: httpx.URL, max_bytes: int, deadline: float
 ) -> WebSocket:
     with trio.move_on_at(deadline):
         if isinstance(stream, trio.SSLStream):

@@ -5,7 +5,7 @@ import pytest
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import Button, Ended, File, Progress, Question, Receipt, Settled, Text, Typing
-from claw.links.sender import FormatRejected, MessageApi, Sender, ServiceError
+from claw.links.sender import ChatApiError, FormatRejected, MessageApi, Sender
 from claw.net.errors import NetError
 
 CHAT, GROUP = ChatKey("im", "private", "alice"), ChatKey("im", "group", "team")
@@ -14,12 +14,12 @@ QUESTION = Question("q", "Run?", (Button("Yes", "/approve q"),))
 SETTLED = Settled("q", "Run?", "Allowed.")
 
 
-class Final(ServiceError):
+class Final(ChatApiError):
     def for_outbox(self):
         return SendRefused(403)
 
 
-class Temporary(ServiceError):
+class Temporary(ChatApiError):
     def for_outbox(self):
         return SendLater(429, after=7)
 

@@ -30,7 +30,7 @@ class ClawMessengerKind:
                 coordinator=account.coordinator_id,
                 owner=account.owner or None,
                 node_id=lambda: link.node_id,
-                warning=lambda: link.warning,
+                warning=lambda: link.service.warning,
             )
         ]
 

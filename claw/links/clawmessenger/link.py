@@ -31,24 +31,19 @@ from claw.links.clawmessenger.rongcloud.errors import (
 from claw.links.clawmessenger.rongcloud.inbox import Cursors, Inbox
 from claw.links.clawmessenger.rongcloud.records import Incoming
 from claw.links.clawmessenger.rongcloud.sending import SENDS_PER_SECOND
-from claw.links.clawmessenger.sender import Sender, split_text
+from claw.links.clawmessenger.sender import ConnectionSender, split_text
 from claw.links.clawmessenger.service import Service, ServiceRefused, ServiceUnavailable, find_app_key
 from claw.links.clawmessenger.streams import Streams
 from claw.net.errors import NetError
 
 _PREVIEW_EVERY = 0.4  # seconds; one stream then takes half of the sends, and leaves the rest to answers
-_DEFAULT_TIMING = Timing()
 
 
 class ClawMessengerLink:
     """The `Link` of one node, on either service. It refreshes an expired token, and calls `save_token`."""
 
     def __init__(
-        self,
-        account: ClawMessengerAccount,
-        save_token: Callable[[str], None],
-        *,
-        timing: Timing = _DEFAULT_TIMING,
+        self, account: ClawMessengerAccount, save_token: Callable[[str], None], timing: Timing | None = None
     ) -> None:
         self.node_id = account.node_id  # until RongCloud says whose token it is
         self.service: Service = PairedService(account) if account.credential else ClassicService()
@@ -57,18 +52,14 @@ class ClawMessengerLink:
             preview_every=_PREVIEW_EVERY if account.streaming else None,
             buttons=True,
         )
+        self.split = split_text
         self._streams = Streams(with_activity=self.service.shows_activity) if account.streaming else None
         self._account = account
         self._save_token = save_token
-        self._timing = timing
+        self._timing = timing or Timing()
         self._client: Client | None = None
-        self._sender: Sender | None = None  # while connected
+        self._sender: ConnectionSender | None = None  # while connected
         self._token_is_untried = False  # refreshed, and not yet accepted
-
-    @property
-    def warning(self) -> str | None:
-        """A problem for `claw status` to report although the link is connected."""
-        return self.service.warning
 
     async def serve(self, port: Port) -> NoReturn:
         try:
@@ -90,9 +81,6 @@ class ClawMessengerLink:
             raise LinkStopped(
                 f"{error}. Run `claw setup` again, or ask the service's operator; then restart claw."
             ) from None
-
-    def split(self, markdown: str) -> list[str]:
-        return split_text(markdown)
 
     async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
         if self._sender is None:
@@ -116,7 +104,7 @@ class ClawMessengerLink:
             note = _cursors_note(self._client.app_key, self.node_id)
             cursors = Cursors(port.recall(note), partial(port.remember, note), connection.opened_at)
             inbox = Inbox(connection, cursors, partial(self._receive, port, connection))
-            self._sender = Sender(connection, inbox, self.service, self._streams, self.node_id)
+            self._sender = ConnectionSender(connection, inbox, self.service, self._streams, self.node_id)
             try:
                 port.connected()
                 with ungrouped(ClawError):

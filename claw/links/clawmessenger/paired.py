@@ -140,14 +140,11 @@ class PairedService:
                 return replace(event, addressed=False)
             case Message() if event.chat.kind != "private":
                 return None  # a `chatroom_message`, with which the classic service forwards a room's messages
-            case Message(quote=quoted):
-                return replace(
-                    event,
-                    text=_translate_use_model(event.text),
-                    attachments=self._with_absolute_urls(event.attachments),
-                    quote=quoted
-                    and replace(quoted, attachments=self._with_absolute_urls(quoted.attachments)),
-                )
+            case Message(text=text, attachments=files, quote=quoted):
+                files = self._with_absolute_urls(files)
+                if quoted:
+                    quoted = replace(quoted, attachments=self._with_absolute_urls(quoted.attachments))
+                return replace(event, text=_translate_use_model(text), attachments=files, quote=quoted)
         return event
 
     def apply_switches(self, event: Inbound) -> Inbound:

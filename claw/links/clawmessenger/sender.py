@@ -43,7 +43,7 @@ def split_text(markdown: str) -> list[str]:
     return split_markdown(markdown, MAX_CONTENT_BYTES - overhead, size_in_json)
 
 
-class Sender(Struct, frozen=True):
+class ConnectionSender(Struct, frozen=True):
     """Sends items on one connection. It raises what the connection's requests and the uploads do."""
 
     connection: Connection

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from claw.config.channels import Channel
 from claw.core.link import SendLater, SendRefused, SendTooLong
-from claw.links.sender import ServiceError
+from claw.links.sender import ChatApiError
 from claw.links.session import HttpSession
 from claw.net.errors import NetError
 from claw.net.http import Response, Upload, stream
@@ -54,7 +54,7 @@ class _Token(Struct):
     expire: float
 
 
-class ApiError(ServiceError):
+class ApiError(ChatApiError):
     """An error that Feishu answered with. It may come under any HTTP status, 200 included.
 
     Its text leaves out Feishu's own message, which may quote the request.

@@ -15,7 +15,7 @@ _MENTION = re.compile(r"@_(?:user_\d+|all)")
 _MENTION_TAG = re.compile(r'<at user_id="([^"<>]*)">([^<>]*)</at>')  # in a post's Markdown
 
 
-class Content(Struct, frozen=True):
+class ParsedContent(Struct, frozen=True):
     """What claw can read of a message."""
 
     text: str = ""
@@ -45,25 +45,25 @@ class _Post(Struct):
     content_v2: list[list[_Node]] | None = None
 
 
-def read_content(kind: str, content: str, message_id: str, names: Mapping[str, str]) -> Content | None:
+def read_content(kind: str, content: str, message_id: str, names: Mapping[str, str]) -> ParsedContent | None:
     """None if claw cannot read it. `names` says what to write for each mention, by its key or its open id."""
     try:
         value = msgspec.json.decode(content, type=dict[str, Any])
         match kind:
             case "text":
-                return Content(_named(msgspec.convert(value, _Node).text, names).strip())
+                return ParsedContent(_named(msgspec.convert(value, _Node).text, names).strip())
             case "image" | "file":
-                return Content(attachments=(_attachment(msgspec.convert(value, _Node), message_id),))
+                return ParsedContent(attachments=(_attachment(msgspec.convert(value, _Node), message_id),))
             case "post":
                 return _read_post(value, message_id, names)
             case "interactive":
-                return Content("\n".join(_texts_in(value)).strip())
+                return ParsedContent("\n".join(_texts_in(value)).strip())
     except (ValueError, RecursionError):
         pass
     return None
 
 
-def _read_post(value: dict[str, Any], message_id: str, names: Mapping[str, str]) -> Content:
+def _read_post(value: dict[str, Any], message_id: str, names: Mapping[str, str]) -> ParsedContent:
     if "content" not in value and "content_v2" not in value:
         value = next(iter(value.values()), {})  # under a locale
     post = msgspec.convert(value, _Post)
@@ -73,7 +73,9 @@ def _read_post(value: dict[str, Any], message_id: str, names: Mapping[str, str])
     nodes = (
         node for row in (*rows, *(post.content or ())) for node in row if node.image_key or node.file_key
     )
-    return Content("\n".join(lines).strip(), tuple(dict.fromkeys(_attachment(n, message_id) for n in nodes)))
+    return ParsedContent(
+        "\n".join(lines).strip(), tuple(dict.fromkeys(_attachment(n, message_id) for n in nodes))
+    )
 
 
 def _written(node: _Node, names: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import ChatKey, MessageRef
-from claw.links.feishu.content import Content, read_content
+from claw.links.feishu.content import ParsedContent, read_content
 
 PRESS = "press:"  # begins the id of a button's press, which is no message that could be replied to
 UNREADABLE = "(The quoted message could not be read.)"
@@ -167,11 +167,10 @@ def read_quote(fetched: FetchedMessages, bot: Bot) -> Quote:
         return Quote("", UNREADABLE)
     item = fetched.items[0]
     sender = bot.open_id if item.sender.id == bot.app_id else item.sender.id
-    content = read_content(
-        item.msg_type, item.body.content, item.message_id, _names(item.mentions or (), bot)
-    )
+    names = _names(item.mentions or (), bot)
+    content = read_content(item.msg_type, item.body.content, item.message_id, names)
     if content is None or item.deleted:
-        content = Content(UNREADABLE)
+        content = ParsedContent(UNREADABLE)
     return Quote(sender, content.text, content.attachments)
 
 
@@ -211,10 +210,8 @@ def _read_press(press: _Press, event_id: str, bot: Bot, now: float) -> Arrival |
     if not sender:
         return None
     peer = sender if value.kind == "private" else press.context.open_chat_id
-    chat, ref = (
-        ChatKey(bot.account, value.kind, peer, value.topic),
-        MessageRef(PRESS + event_id, sender, now),
-    )
+    chat = ChatKey(bot.account, value.kind, peer, value.topic)
+    ref = MessageRef(PRESS + event_id, sender, now)
     return Arrival(Message(chat=chat, ref=ref, text=value.command, pressed=True))
 
 

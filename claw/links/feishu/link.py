@@ -8,9 +8,7 @@ from msgspec import Struct
 from claw.config.channels import Channel
 from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
-from claw.core.keys import ChatKey
 from claw.core.link import LinkDown, LinkStopped, Port
-from claw.core.outbound import Outbound
 from claw.links.feishu import render
 from claw.links.feishu.api import BAD_CREDENTIALS, Api, ApiError, NoToken
 from claw.links.feishu.connection import connect
@@ -37,7 +35,8 @@ class FeishuLink:
         self._channel = channel
         self._api = Api(channel)
         self._known = KnownMessages()
-        self._sender = Sender(FeishuMessages(self._api, self._known))
+        self.split = render.split
+        self.send = Sender(FeishuMessages(self._api, self._known)).send
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
@@ -51,12 +50,6 @@ class FeishuLink:
                         nursery.start_soon(connection.keep_pinging)
                         port.connected()
                         await connection.read(receiver.take)
-
-    def split(self, markdown: str) -> list[str]:
-        return render.split(markdown)
-
-    async def send(self, chat: ChatKey, item: Outbound) -> None:
-        await self._sender.send(chat, item)
 
 
 class _BotInfo(Struct):
@@ -89,9 +82,8 @@ async def _identify(api: Api, channel: Channel) -> Bot:
             raise LinkDown(f"{error}. Try again later.") from None
         if not error.code:
             raise LinkDown(f"{error}. Check apiUrl.") from None
-        raise LinkDown(
-            f"{error}. {_CHECK_CREDENTIALS if isinstance(error, NoToken) else _ADD_A_BOT}"
-        ) from None
+        advice = _CHECK_CREDENTIALS if isinstance(error, NoToken) else _ADD_A_BOT
+        raise LinkDown(f"{error}. {advice}") from None
     if not info.open_id:
         raise LinkDown(f"The app has no bot. {_ADD_A_BOT}")
     return Bot(channel.account, channel.app_id, info.open_id, info.app_name or channel.app_id)

@@ -13,7 +13,7 @@ from msgspec import Raw, Struct
 from claw.config.channels import Channel
 from claw.core.errors import ClawError
 from claw.core.link import SendLater, SendRefused, SendTooLong
-from claw.links.sender import ServiceError
+from claw.links.sender import ChatApiError
 from claw.links.session import HttpSession
 from claw.links.telegram.wire import FileInfo
 from claw.net import http
@@ -42,7 +42,7 @@ class _Reply(Struct, frozen=True):
     parameters: _Advice = _Advice()
 
 
-class ApiError(ServiceError):
+class ApiError(ChatApiError):
     """An error that Telegram answered with. Only its description tells many of them apart."""
 
     def __init__(self, code: int, description: str = "", advice: _Advice | None = None) -> None:

@@ -9,9 +9,7 @@ import trio
 from claw.config.channels import Channel
 from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
-from claw.core.keys import ChatKey
 from claw.core.link import LinkDown, LinkStopped, Port
-from claw.core.outbound import Outbound
 from claw.links.sender import Sender
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
@@ -46,8 +44,9 @@ class TelegramLink:
         self._account = channel.account
         self._timing = timing or Timing()
         self._api = Api(channel, self._timing.call)
-        self._sender = Sender(TelegramMessages(self._api))
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
+        self.split = render.split
+        self.send = Sender(TelegramMessages(self._api)).send
         self.download: Download = self._api.download
 
     async def serve(self, port: Port) -> NoReturn:
@@ -58,12 +57,6 @@ class TelegramLink:
                     await Poller(self._account, self._api, bot, port, self._timing).serve()
         except ApiError as error:
             raise self._explain(error) from None
-
-    def split(self, markdown: str) -> list[str]:
-        return render.split(markdown)
-
-    async def send(self, chat: ChatKey, item: Outbound) -> None:
-        await self._sender.send(chat, item)
 
     def _explain(self, error: ApiError) -> LinkDown | LinkStopped:
         """What an error that ended the connection means: try again, or stop for good."""

@@ -91,7 +91,7 @@ async def test_the_switches_are_known_before_the_first_message_and_followed_afte
                 rig.server.controls = 0
                 await rig.mock.until(lambda: rig.server.controls > 1)
                 assert await rig.admitted() == admitted
-            assert "switched off" in rig.link.warning
+            assert "switched off" in rig.link.service.warning
             await rig.mock.until(lambda: rig.server.heartbeats > 1)
 
 
@@ -120,7 +120,7 @@ async def test_a_revoked_credential_closes_the_switches_at_once():
         rig.server.revoke()
         await rig.link.service.update_switches()
         assert rig.link.service.switches == Switches()
-        assert "claw setup" in rig.link.warning
+        assert "claw setup" in rig.link.service.warning
 
 
 async def test_a_new_owner_is_reported_and_not_adopted():
@@ -128,7 +128,7 @@ async def test_a_new_owner_is_reported_and_not_adopted():
         rig.server.owner = "bob"
         async with rig.online():
             assert await rig.admitted() == ["alice"]
-            assert "another owner" in rig.link.warning
+            assert "another owner" in rig.link.service.warning
 
 
 async def test_an_expired_token_is_refreshed_and_saved():

@@ -68,9 +68,8 @@ class Client:
             except NetError as error:
                 failure = error
             else:
-                self._navigation = replace(
-                    navigation, servers=tuple(dict.fromkeys((server, *navigation.servers)))
-                )
+                this_one_first = tuple(dict.fromkeys((server, *navigation.servers)))
+                self._navigation = replace(navigation, servers=this_one_first)
                 return connection
         raise NetError(f"no RongCloud server could be reached: {failure}")
 

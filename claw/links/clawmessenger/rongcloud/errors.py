@@ -81,9 +81,8 @@ def connect_error(status: int) -> ClawError:
             return TokenRejected("RongCloud rejected the token")
         case 13:
             return Kicked("another client is signed in to this account")
-    return ClientRefused(
-        f"RongCloud refused the connection: {_CONNECT_REASONS.get(status, f'status {status}')}"
-    )
+    reason = _CONNECT_REASONS.get(status, f"status {status}")
+    return ClientRefused(f"RongCloud refused the connection: {reason}")
 
 
 def disconnect_error(status: int) -> ClawError:
@@ -95,6 +94,5 @@ def disconnect_error(status: int) -> ClawError:
             return TokenRejected("the token has expired")
         case 1:
             return Kicked("another client signed in to this account")
-    return ClientRefused(
-        f"RongCloud ended the connection: {_DISCONNECT_REASONS.get(status, f'status {status}')}"
-    )
+    reason = _DISCONNECT_REASONS.get(status, f"status {status}")
+    return ClientRefused(f"RongCloud ended the connection: {reason}")

@@ -145,9 +145,8 @@ class Inbox:
             self._forget_room(notice.room)
 
     async def _deliver_if_new(self, message: Incoming) -> None:
-        room = (
-            self._cursors.rooms.get(message.group) if message.conversation == ConversationType.ROOM else None
-        )
+        in_room = message.conversation == ConversationType.ROOM
+        room = self._cursors.rooms.get(message.group) if in_room else None
         is_ours = message.sent_by_us or message.sender == self._connection.user
         if not is_ours and message.time >= (room or self._cursors.mail).since:
             await self._deliver(message)
@@ -168,11 +167,11 @@ class Inbox:
                 return
 
     async def _pull_room(self, room: str) -> None:
-        position = self._cursors.rooms[room]
+        pulled = self._cursors.rooms[room]
         try:
             if room not in self._joined:
                 await self._send_join("joinChrmR", room)  # unlike joinChrm, this never creates a room
-            pull = records.RoomPull(position.cursor, _ROOM_PAGE_SIZE)
+            pull = records.RoomPull(pulled.cursor, _ROOM_PAGE_SIZE)
             answer, page = await self._fetch_page("chrmPull", room, pull, RoomPage)
         except RequestFailed as error:
             self._joined.discard(room)
@@ -181,7 +180,7 @@ class Inbox:
             self._forget_room(room)
             return
         await self._deliver_page(page)
-        position.cursor = max(position.cursor, page.cursor)
+        pulled.cursor = max(pulled.cursor, page.cursor)
         self._cursors.save()
         self._connection.acknowledge(answer)
 
