@@ -19,7 +19,7 @@ COMMANDS = {
     "run": ("run", "Serve chats in the foreground, until Ctrl+C."),
     "web": ("access", "Switch the web chat on, and print a link that signs you in."),
     "start": ("run", "Serve chats, in the foreground or in the background."),
-    "stop": ("run", "Stop the running claw, and wait until it is gone."),
+    "stop": ("stop", "Stop the running claw, and wait until it is gone."),
     "restart": ("run", "Start claw afresh, in the background or through systemd."),
     "status": ("status", "Show how claw is doing."),
     "logs": ("logs", "Print the last 100 lines of the log."),

@@ -1,4 +1,4 @@
-"""`claw run`, `start`, `stop` and `restart`."""
+"""`claw run`, `start` and `restart`."""
 
 import os
 import stat
@@ -23,7 +23,7 @@ from claw.config.routing import check_at_start
 from claw.config.settings import Settings
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.lifecycle import STOP_TIMEOUT, own, start_daemon, stop_service, systemctl, verified_process
+from claw.service.lifecycle import own, start_daemon, stop_service, systemctl, verified_process
 from claw.service.logs import open_logs
 from claw.service.status import is_running, read_owner, read_status
 from claw.service.systemd import UserService, left_behind, needed_by_agents
@@ -53,21 +53,6 @@ def start(paths: Paths, daemon: bool) -> None:
         _start_daemon(paths)
     else:
         _serve(paths, terminal=True)
-
-
-@click.command()
-@click.option(
-    "--timeout",
-    type=click.FloatRange(min=0),
-    default=STOP_TIMEOUT,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long to wait before SIGTERM, and again before SIGKILL.",
-)
-@config_option
-def stop(paths: Paths, timeout: float) -> None:
-    """Stop the running claw, and wait until it is gone."""
-    click.echo(stop_service(paths, timeout))
 
 
 @click.command()

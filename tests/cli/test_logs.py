@@ -1,31 +1,18 @@
-import json
 import signal
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 
-from claw.core.log import log
 from claw.service import logs
-from claw.service.logfile import Tail
 from tests.cli.rig import claw
+from tests.service.test_logfile import numbers, write
 
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "MAX_FILE_BYTES", 1000)
     return tmp_path / "claw.log"
-
-
-def write(path, numbers):
-    with logs.open_logs(path, "info", terminal=False):
-        for number in numbers:
-            log.info("event", number=number)
-
-
-def numbers(lines):
-    return [json.loads(line)["fields"]["number"] for line in lines]
 
 
 def show(path, *args):
@@ -50,23 +37,6 @@ def test_a_missing_or_unreadable_log_is_explained(path):
     assert "no log at" in show(path).stderr
     path.mkdir()
     assert (show(path).exit_code, "Is a directory" in show(path).stderr) == (1, True)
-
-
-def test_following_misses_and_repeats_nothing(path):
-    with closing(Tail(path)) as tail:
-        assert tail.last(5) == []
-        for batch in (range(3), range(3, 25), range(0), range(25, 30)):  # the second rotates twice
-            write(path, batch)
-            assert numbers(tail.new_lines()) == list(batch)
-        path.unlink()
-        assert tail.new_lines() == []
-        path.write_bytes(b"whole\nha")
-        assert tail.new_lines() == [b"whole"]
-        with path.open("ab") as file:
-            file.write(b"lf\n")
-        assert tail.new_lines() == [b"half"]
-        path.write_bytes(b"cut\n")
-        assert tail.new_lines() == [b"cut"]
 
 
 def test_follow_prints_at_once_and_ends_quietly_on_ctrl_c(path):

@@ -17,9 +17,10 @@ def output_and_imports(home, word):
     return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-def test_status_imports_none_of_the_runtime(tmp_path):
-    output, loaded = output_and_imports(tmp_path, "status")
-    assert output == "claw is stopped.\n" and "claw.service.status" in loaded
+@pytest.mark.parametrize(("word", "said"), [("status", "claw is stopped."), ("stop", "claw is not running.")])
+def test_status_and_stop_import_none_of_the_runtime(tmp_path, word, said):
+    output, loaded = output_and_imports(tmp_path, word)
+    assert output == f"{said}\n" and "claw.service.status" in loaded
     assert not RUNTIME & loaded
 
 
