@@ -80,6 +80,7 @@ class Heartbeat:
         self._notifier = notifier
         self._report = report
         self._starting = True
+        self._said_ready = False
         self._start_deadline = trio.current_time() + START_WITHIN
         self._stop = trio.Event()
         self._status: Mapping[str, object] = {}  # the latest, which the file may not have yet
@@ -106,10 +107,8 @@ class Heartbeat:
 
     def _beat(self) -> None:
         report = self._report()
-        if self._starting and (report.settled or trio.current_time() >= self._start_deadline):
+        if report.settled or trio.current_time() >= self._start_deadline:
             self._starting = False
-            if not self._stop.is_set():
-                self._notifier.ready()
         self._status = {"state": self._state(report), "problems": report.problems, **report.details}
         self._status_set.ring()
         self._notifier.beat()  # even on a full disk, which a restart would not cure
@@ -138,3 +137,7 @@ class Heartbeat:
                 failing = True
             else:
                 written, written_at, failing = status, now, False
+            # Only after the write, since `claw restart` reads the file as soon as systemd hears this.
+            if status["state"] != "starting" and not (self._said_ready or self._stop.is_set()):
+                self._said_ready = True
+                self._notifier.ready()

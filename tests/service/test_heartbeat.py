@@ -96,6 +96,15 @@ async def test_a_stuck_disk_holds_up_no_beat_and_then_gets_the_latest_status(
         nursery.cancel_scope.cancel()
 
 
+@pytest.mark.usefixtures("no_threads")
+async def test_systemd_hears_ready_only_once_the_status_file_says_so(paths, owner, nursery, autojump_clock):
+    states = []
+    notifier = Mock(interval=None, ready=lambda: states.append(read_status(paths)["state"]))
+    nursery.start_soon(Heartbeat(paths, owner, notifier, lambda: Report({}, ("im: kicked",))).serve)
+    await trio.sleep(30)
+    assert states == ["degraded"]
+
+
 @pytest.mark.parametrize("abstract", [False, True])
 def test_each_state_reaches_the_socket_and_a_full_one_never_blocks(tmp_path, abstract):
     address = f"@claw-test-{os.getpid()}" if abstract else str(tmp_path / "s")
