@@ -18,7 +18,6 @@ from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.config.profiles import (
     TYPES,
-    NoSuchProfile,
     Profile,
     ProfileFile,
     default_profiles,
@@ -123,7 +122,7 @@ def disable(paths: Paths, name: str) -> None:
     settings, file = _open(paths)
     profile = find_profile(file.all(), name, disabled_too=True)
     for account, routing in Routings(settings).all().items():
-        if profile.enabled and folded(routing.profile) in map(folded, (profile.name, *profile.aliases)):
+        if profile.enabled and profile.is_called(routing.profile):
             raise ConfigError(
                 f'The account "{account}" depends on "{profile.name}". First change its '
                 f"externalCodingProfile, on the settings page or in {paths.config}."
@@ -192,12 +191,11 @@ def _profile_for_command(name: str, command: Sequence[str], kind: str) -> Profil
 
 def _still_to_add(saved: Sequence[Profile], name: str | None) -> list[Profile]:
     """The default profiles whose program is installed, and whose name the user has not given to another."""
-    try:
-        wanted = [find_profile(default_profiles(), name, disabled_too=True)] if name else default_profiles()
-    except NoSuchProfile:
+    wanted = [known for known in default_profiles() if not name or known.is_called(name)]
+    if not wanted:
         raise ConfigError(
             f"claw knows {', '.join(_LIVE_TYPES)}. For another: claw agents add NAME -- COMMAND"
-        ) from None
+        )
     installed = [known for known in wanted if shutil.which(known.command)]
     if not installed:
         raise ClawError(

@@ -121,6 +121,7 @@ def _saved_as(paths: Paths, account: str) -> Channel | None:
 
 
 def _check_conflicts(paths: Paths, new: Channel) -> None:
+    """Reads the file afresh, since the user may have taken a while to answer."""
     if (saved := _saved_as(paths, new.account)) and bot_of(saved) != bot_of(new):
         raise ConfigError(
             f"{new.account} is another bot already. Give this one its own --name, "

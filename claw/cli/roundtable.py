@@ -110,7 +110,7 @@ def _check_utf8(typed: str) -> None:
     try:
         typed.encode()
     except UnicodeEncodeError:
-        raise ConfigError("The topic or the seats are not valid UTF-8. Set the terminal to UTF-8.") from None
+        raise ConfigError("The topic or --agents is not valid UTF-8. Set the terminal to UTF-8.") from None
 
 
 def _language(settings: Settings, topic: str) -> Language:

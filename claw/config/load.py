@@ -92,10 +92,8 @@ def unknown_key_warning(key: UnknownKey, kinds: Sequence[ChannelFormat]) -> str:
 
 def channel_warnings(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[str]:
     """Warnings about unknown keys under `channels`, where a typing mistake would leave a bot silent."""
-    under_channels = [
-        key for key in unknown_keys(document, kinds) if key.path.startswith(f"{keys.CHANNELS}.")
-    ]
-    return [unknown_key_warning(key, kinds) for key in under_channels]
+    unknown = unknown_keys(document, kinds)
+    return [unknown_key_warning(key, kinds) for key in unknown if key.path.startswith(f"{keys.CHANNELS}.")]
 
 
 def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]) -> dict[str, Any]:

@@ -46,6 +46,7 @@ def load_for_setup(
 
 
 def without_identity(account: ClawMessengerAccount) -> ClawMessengerAccount:
+    """A copy without the token, ids and credentials that its server gave it."""
     blank = ClawMessengerAccount()
     return msgspec.structs.replace(account, **{_field(key): _value(blank, key) for key in IDENTITY_KEYS})
 

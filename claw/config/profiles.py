@@ -65,6 +65,10 @@ class Profile(Struct, frozen=True, kw_only=True):
     def falls_back_to_history(self) -> bool:
         return self.type == "cli" and self.session_mode == "native" and not self.resumes_natively
 
+    def is_called(self, name: str) -> bool:
+        """Whether this is its name or one of its aliases, in any letter case."""
+        return folded(name) in map(folded, (self.name, *self.aliases))
+
     def as_json(self) -> dict[str, Any]:
         """CountBot's sixteen keys, and claw's own only where they differ from the default."""
         fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
@@ -85,16 +89,6 @@ class ProfileError(ConfigError):
 
 class NoSuchProfile(ClawError):
     """A name that no profile has, or only a disabled one."""
-
-    def __init__(self, name: str, profiles: Sequence[Profile], *, disabled: bool) -> None:
-        known = ", ".join(profile.name for profile in profiles) or "none"
-        super().__init__(
-            f'The profile "{name}" is disabled. Enable it with `claw agents enable {name}`.'
-            if disabled
-            else f'There is no profile "{name}". The profiles are: {known}.'
-        )
-        self.name = name
-        self.disabled = disabled
 
 
 # The parsers are stricter than those of the config file, because CountBot reads the same file: a number or
@@ -257,20 +251,24 @@ def parse_profile(entry: object, position: int = 1) -> Profile:
 
 
 def find_profile(profiles: Sequence[Profile], name: str, *, disabled_too: bool = False) -> Profile:
-    """Find a profile by name or alias, in any letter case. Raises `NoSuchProfile`."""
-    for profile in profiles:
-        if folded(name) in map(folded, (profile.name, *profile.aliases)):
-            if profile.enabled or disabled_too:
-                return profile
-            raise NoSuchProfile(profile.name, profiles, disabled=True)
-    raise NoSuchProfile(name.strip(), profiles, disabled=False)
+    """Like `named_profile`, but it raises `NoSuchProfile` with what to tell the user."""
+    if (profile := named_profile(profiles, name)) is None:
+        known = ", ".join(each.name for each in profiles) or "none"
+        raise NoSuchProfile(f'There is no profile "{name.strip()}". The profiles are: {known}.')
+    if not (profile.enabled or disabled_too):
+        raise NoSuchProfile(
+            f'The profile "{profile.name}" is disabled. Enable it with `claw agents enable {profile.name}`.'
+        )
+    return profile
+
+
+def named_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
+    """The profile with this name or alias, even if it is disabled."""
+    return next((each for each in profiles if each.is_called(name)), None)
 
 
 def enabled_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
-    try:
-        return find_profile(profiles, name)
-    except NoSuchProfile:
-        return None
+    return named_profile([each for each in profiles if each.enabled], name)
 
 
 class ProfileFile:

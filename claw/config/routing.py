@@ -16,7 +16,6 @@ class RoutingError(ConfigError):
 
     def __init__(self, account: str, field: str, problem: str) -> None:
         super().__init__(f'Account "{account}", {field}: {problem}')
-        self.account = account
         self.field = field
 
 
@@ -67,14 +66,11 @@ class Routings:
         edit_config(self._config, with_routing)
         self._routings[account] = routing
 
-    def check(self, profiles: Sequence[Profile]) -> None:
-        """Raises `RoutingError` for the first account that could not run with these profiles."""
-        for account, routing in self._routings.items():
-            check_routing(account, routing, profiles)
 
-
-def check_projects(settings: Settings, profiles: Sequence[Profile]) -> None:
-    """Raises `ConfigError` for the first project whose profile is not among these."""
+def check_named_profiles(settings: Settings, profiles: Sequence[Profile]) -> None:
+    """Raises `ConfigError` for the first account or project that could not run with these profiles."""
+    for account, routing in Routings(settings).all().items():
+        check_routing(account, routing, profiles)
     for project in settings.projects:
         try:
             if project.profile:
@@ -105,5 +101,4 @@ def check_at_start(settings: Settings) -> None:
     named += [project.profile for project in settings.projects]
     if file.trouble and any(named):
         raise ConfigError(file.trouble)
-    Routings(settings).check(file.all())
-    check_projects(settings, file.all())
+    check_named_profiles(settings, file.all())

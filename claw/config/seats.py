@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 
 from claw.config.file import folded
-from claw.config.profiles import NoSuchProfile, Profile, find_profile
+from claw.config.profiles import Profile, named_profile
 from claw.config.settings import Settings
 from claw.core.errors import ClawError
 from claw.core.roundtable import MAX_ROLE, MAX_SEATS, MAX_TOPIC, MIN_SEATS, SeatSpec
@@ -96,13 +96,7 @@ class Candidates(Struct, frozen=True):
         return any(known) and all(seats) and opening.isascii() and " " not in opening
 
     def _is_known(self, name: str) -> bool:
-        return folded(name) in _CODEX_NAMES or self._profile(name) is not None
-
-    def _profile(self, name: str) -> Profile | None:
-        try:
-            return find_profile(self.profiles, name, disabled_too=True)
-        except NoSuchProfile:
-            return None
+        return folded(name) in _CODEX_NAMES or named_profile(self.profiles, name) is not None
 
     def _can_sit(self, profile: Profile) -> bool:
         return profile.enabled and self.reads_only(profile.name)
@@ -113,7 +107,7 @@ class Candidates(Struct, frozen=True):
 
     def _agent(self, name: str) -> str:
         """The name codex means the built-in one, unless a profile of that name can sit."""
-        profile = self._profile(name)
+        profile = named_profile(self.profiles, name)
         if profile and self._can_sit(profile):
             return profile.name
         if folded(name) in _CODEX_NAMES:

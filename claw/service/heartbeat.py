@@ -69,7 +69,7 @@ def _watchdog_interval(environ: Mapping[str, str]) -> float | None:
 
 
 class Heartbeat:
-    """Asks for a report every second, and passes it on.
+    """The task that asks for a report every second, and passes it on to the status file and systemd.
 
     The status file is written in a thread, so a slow disk delays neither the loop nor systemd's watchdog.
     """

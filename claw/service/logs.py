@@ -170,7 +170,7 @@ def _open_private(name: str, flags: int) -> int:
 
 
 class _LibraryHandler(logging.Handler):
-    """Keeps where a library logged, and nothing of what it said."""
+    """A handler for libraries' log records. It keeps where one logged, and nothing of what it said."""
 
     def emit(self, record: logging.LogRecord) -> None:
         level = "ERROR" if record.levelno >= logging.ERROR else "WARNING"

@@ -12,7 +12,7 @@ from claw.config.file import read_config
 from claw.config.load import unknown_key_warning, unknown_keys
 from claw.config.paths import PROFILES_NAME
 from claw.config.profiles import ProfileFile
-from claw.config.routing import Routings, check_projects
+from claw.config.routing import check_named_profiles
 from claw.config.settings import Project, Settings
 from claw.core.errors import ConfigError
 from claw.discussion.models import MAX_ID_BYTES, MAX_MODELS, unpublished
@@ -103,8 +103,7 @@ async def check_profiles(installation: Installation) -> list[Finding]:
     if file.trouble:
         return [failure(file.trouble, ConfigError.exit_status), *findings]
     try:
-        Routings(settings).check(file.all())
-        check_projects(settings, file.all())
+        check_named_profiles(settings, file.all())
     except ConfigError as error:
         findings.append(failure(str(error), error.exit_status))
     for profile in file.enabled():
