@@ -20,14 +20,12 @@ class TurnEnded(Struct, frozen=True):
     """Tells the owner that a piece of work is over, whether it was answered, failed or was cancelled."""
 
     work: Work
-    thread: str | None  # the agent thread that it ran on
 
 
 class Idle(Struct, frozen=True):
     """Tells the owner that nothing has happened for `IDLE_SECONDS`. See `Discussion.retire`."""
 
     requests_read: int
-    thread: str | None  # the agent thread that the next turn would continue
 
 
 Report = TurnEnded | Idle
@@ -71,6 +69,11 @@ class Discussion:
         self._running: DiscussionTurn | None = None
         self._waiting: deque[DiscussionTurn] = deque()
         self._idle_timer = trio.CancelScope()
+
+    @property
+    def thread(self) -> str | None:
+        """The agent thread that a next turn would continue. It is final once the actor has ended."""
+        return self._thread.id
 
     async def submit(self, work: Work, seat: Seat, send: Send) -> None:
         """Queue a turn, whose replies go to `send`. A `TurnEnded` follows, unless the actor ends first."""
@@ -134,12 +137,11 @@ class Discussion:
             nursery.start_soon(self._run_turn, self._running, self._thread)
         else:
             self._idle_timer = trio.CancelScope()
-            idle = Idle(self._requests_read, self._thread.id)
-            nursery.start_soon(self._report_when_idle, idle, self._idle_timer)
+            nursery.start_soon(self._report_when_idle, Idle(self._requests_read), self._idle_timer)
 
     async def _run_turn(self, turn: DiscussionTurn, thread: AgentThread) -> None:
         await turn.run(thread)
-        await self._report(TurnEnded(turn.work, thread.id))
+        await self._report(TurnEnded(turn.work))
         await self._mailbox.notify(_TurnTaskDone())
 
     async def _report_when_idle(self, idle: Idle, timer: trio.CancelScope) -> None:

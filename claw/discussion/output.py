@@ -49,12 +49,7 @@ class DeltaBatcher:
         self._waiting: list[tuple[str, str]] = []  # item and text
         self._waiting_bytes = 0
         self._last_sent_item: str | None = None
-        self._due = inf
-
-    @property
-    def due(self) -> float:
-        """When `take` will have a delta. It is infinite while all the waiting text is blank."""
-        return self._due
+        self.due = inf  # when `take` will have a delta; infinite while all the waiting text is blank
 
     def add(self, event: TextDelta | TextDropped, now: float) -> None:
         if isinstance(event, TextDropped):
@@ -70,27 +65,27 @@ class DeltaBatcher:
         self._waiting.append((event.item, text))
         self._waiting_bytes += len(data)  # even what was cut off, so that no later text follows a cut
         if trim(text):
-            self._due = min(self._due, now + BATCH_SECONDS)
-        if self._due < inf and self._waiting_bytes >= BATCH_BYTES:
-            self._due = min(self._due, now)
+            self.due = min(self.due, now + BATCH_SECONDS)
+        if self.due < inf and self._waiting_bytes >= BATCH_BYTES:
+            self.due = min(self.due, now)
 
     def take(self, now: float) -> Delta | None:
         """The next delta, if one is due."""
-        if self._due == inf or now < self._due:
+        if self.due == inf or now < self.due:
             return None
         content = "".join(text for _, text in self._waiting)
         delta = Delta(self._envelope, assignment_id=self._assignment_id, content=content, seq=self._seq)
         self._seq += 1
         self._bytes_left -= self._waiting_bytes
         self._last_sent_item = self._waiting[-1][0]
-        self._waiting, self._waiting_bytes, self._due = [], 0, inf
+        self._waiting, self._waiting_bytes, self.due = [], 0, inf
         return delta
 
     def _drop(self, dropped: str) -> None:
         self._waiting = [(item, text) for item, text in self._waiting if item != dropped]
         self._waiting_bytes = sum(len(text.encode()) for _, text in self._waiting)
         if not any(trim(text) for _, text in self._waiting):
-            self._due = inf
+            self.due = inf
 
 
 class ArtifactUpload:
@@ -109,16 +104,11 @@ class ArtifactUpload:
         current = turn.current_artifact
         continues = current is not None and current.artifact_type == document.artifact_type
         self._artifact_id = current.artifact_id if current and continues else None
-        self._piece: ArtifactUpdate | None = self._cut(0)
-
-    @property
-    def piece(self) -> ArtifactUpdate | None:
-        """The piece that awaits its ACK, or None once all have theirs."""
-        return self._piece
+        self.piece: ArtifactUpdate | None = self._cut(0)  # the one that awaits its ACK
 
     def accept(self, ack: Ack) -> bool:
         """Move on if this acknowledges `piece`. The caller has checked who sent it."""
-        piece = self._piece
+        piece = self.piece
         if (
             piece is None
             or replace(ack.envelope, timestamp=self._envelope.timestamp) != self._envelope
@@ -129,12 +119,12 @@ class ArtifactUpload:
             return False
         self._artifact_id, self._version = ack.artifact_id, ack.artifact_version
         self._acknowledged += len(piece.content)
-        self._piece = None if piece.is_final else self._cut(piece.piece + 1)
+        self.piece = None if piece.is_final else self._cut(piece.piece + 1)
         return True
 
     def decision(self) -> Decision:
         """The decision to finish, which names the uploaded document."""
-        if self._piece is not None:
+        if self.piece is not None:
             raise RuntimeError("a piece still awaits its ACK")
         fields = {"decision": "finish", "artifactId": self._artifact_id, "artifactVersion": self._version}
         return Decision(self._envelope, fields)

@@ -4,7 +4,7 @@ A frame that is too long for a prompt has its longest texts cut, all to the same
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 
@@ -54,6 +54,16 @@ _HOST = """\
 You are the host of a discussion. Decide its next step from the request, following `hostPrompt` if there is \
 one. Choose exactly one of the actions below."""
 
+_SYNTHESIZE = """\
+To have the results drawn together:
+{"action":"synthesize","artifactType":"markdown","instructions":"..."}
+`artifactType` is markdown or html. `instructions` has up to 16000 characters."""
+
+_FAIL = """\
+If the discussion cannot go on:
+{"action":"fail","reason":"..."}
+`reason` has up to 2000 characters."""
+
 
 def prompt_for(
     frame: Assignment | HostTurn | RoleRequest, language: Language = "zh", *, may_read: bool = False
@@ -79,14 +89,15 @@ def prompt_for(
 
 
 def _actions(turn: HostTurn, language: Language) -> list[str]:
-    describe: dict[str, Callable[[], str]] = {
-        "assign": lambda: _assign(turn),
-        "synthesize": _synthesize,
-        "fail": _fail,
-        "checkpoint": lambda: _checkpoint(turn),
-        "finish": lambda: _finish(turn, language),
+    """How to write each decision that this turn allows."""
+    descriptions = {
+        "assign": _assign(turn),
+        "synthesize": _SYNTHESIZE,
+        "fail": _FAIL,
+        "checkpoint": _checkpoint(turn),
+        "finish": _finish(turn, language),
     }
-    parts = [describe[action]() for action in turn.allowed_decisions]
+    parts = [descriptions[action] for action in turn.allowed_decisions]
     if "checkpoint" not in turn.allowed_decisions:
         parts.append("You may add `planSummary`, a public note on your plan of up to 1000 characters.")
     return parts
@@ -103,19 +114,6 @@ def _assign(turn: HostTurn) -> str:
         f"To give a member a task:\n{_json(example)}\n"
         f"`targetNodeId` is one of these member ids: {_json(speakers)}. `task` has up to 16000 characters."
     )
-
-
-def _synthesize() -> str:
-    example = {"action": "synthesize", "artifactType": "markdown", "instructions": "..."}
-    return (
-        f"To have the results drawn together:\n{_json(example)}\n"
-        "`artifactType` is markdown or html. `instructions` has up to 16000 characters."
-    )
-
-
-def _fail() -> str:
-    example = {"action": "fail", "reason": "..."}
-    return f"If the discussion cannot go on:\n{_json(example)}\n`reason` has up to 2000 characters."
 
 
 def _checkpoint(turn: HostTurn) -> str:

@@ -41,7 +41,7 @@ from claw.discussion.seat import Seat, SeatFactory
 from claw.discussion.seen import SeenRoleRequests, SeenWork
 from claw.discussion.turn import SEND_TIMEOUT, Send
 from claw.discussion.values import log_tag
-from claw.discussion.wire import CHUNK_TYPE, Assembler, to_chunks
+from claw.discussion.wire import CHUNK_TYPE, Assembler, may_be_part_of_cancel, to_chunks
 
 # Whatever would exceed one of these four bounds is dropped.
 MAX_LIVE = 128  # discussions; each awaits one ACK at most, so this bounds those too
@@ -53,11 +53,12 @@ MAX_THREADS = 1024  # of retired discussions; the one that was idle longest star
 CATALOG_TIMEOUT = 30.0  # seconds that a catalog waits for the link; the browser gave up long before
 
 # The loop never waits for I/O, so it keeps up with the link. Should frames pile up all the same, a user's
-# are dropped first, and then the coordinator's work and chunks. The rest of the mailbox is kept for cancels,
-# ACKs and the child tasks' reports, which the other bounds hold to about 1,500.
-MAILBOX_SIZE = 4096
+# are dropped first, then the coordinator's work, and then chunks that could be part of a cancel. The rest
+# is kept for whole cancels, ACKs and the child tasks' reports, which the other bounds hold to about 1,500.
 MAX_BACKLOG_FOR_USERS = 256
 MAX_BACKLOG_FOR_WORK = 1024
+MAX_BACKLOG_FOR_CANCEL_CHUNKS = 4096  # the room added is for as many short messages as an `Assembler` takes
+MAILBOX_SIZE = 8192
 
 _Key = tuple[str, str]  # a sender, and its id for a discussion
 _Dropped = Literal[
@@ -83,7 +84,6 @@ class _Crashed(Struct, frozen=True):
     """A bug has ended a discussion's actor."""
 
     key: _Key
-    discussion: Discussion
 
 
 class _RolesAnswered(Struct, frozen=True):
@@ -131,7 +131,7 @@ class DiscussionRouter:
         send: Callable[[ChatKey, Outbound], Awaitable[None]],
     ) -> None:
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
-        self._catalog = partial(catalog, models=settings.models, default=settings.model)
+        self._settings = settings
         self._node_id = node_id
         self._send = send
         self._seats = SeatFactory(settings, pool)
@@ -165,7 +165,7 @@ class DiscussionRouter:
                         await self._handle_safely(message)
         finally:
             for key in list(self._live):
-                self._remove(key, thread=None)
+                self._remove(key)
             await self._seats.aclose()
 
     async def _handle_safely(self, message: _Message) -> None:
@@ -190,9 +190,9 @@ class DiscussionRouter:
                 self._live[key].open_work.remove(work)
                 self._seen_work.finish(key[0], work, trio.current_time())
             case _Reported(key, Idle() as idle) if self._live[key].actor.retire(idle):
-                self._remove(key, idle.thread)
-            case _Crashed(key, discussion) if key in self._live and self._live[key].actor is discussion:
-                self._remove(key, thread=None)
+                self._remove(key)
+            case _Crashed(key):
+                self._remove(key)
             case _RolesAnswered(sender, request_id):
                 self._seen_role_requests.finish(sender, request_id, trio.current_time())
             case _RelayedTurnEnded(chat, result):
@@ -302,11 +302,12 @@ class DiscussionRouter:
         log.info("discussion opened", chat=log_tag(key[1]), thread=thread)
         return self._live[key]
 
-    def _remove(self, key: _Key, thread: str | None) -> None:
-        """Forget a discussion whose actor has ended. If it comes back, it continues `thread`."""
-        for work in self._live.pop(key).open_work:
+    def _remove(self, key: _Key) -> None:
+        """Forget a discussion whose actor has ended, except for its agent thread, in case it comes back."""
+        ended = self._live.pop(key)
+        for work in ended.open_work:
             self._seen_work.finish(key[0], work, trio.current_time())
-        if thread:
+        if thread := ended.actor.thread:
             self._retired_threads[key] = thread
         log.info("discussion retired", chat=log_tag(key[1]), thread=thread)
 
@@ -330,11 +331,11 @@ class DiscussionRouter:
             await discussion.serve()
         except Exception:  # a bug ends this discussion alone
             log.exception("discussion failed")
-            await self._mailbox.notify(_Crashed(key, discussion))
+            await self._mailbox.notify(_Crashed(key))
 
     async def _answer_catalog(self, chat: ChatKey, request: CatalogRequest) -> None:
         with trio.move_on_after(CATALOG_TIMEOUT):
-            await self._send_reply(chat, self._catalog(request))
+            await self._send_reply(chat, catalog(request, self._settings.models, self._settings.model))
 
     async def _send_reply(self, chat: ChatKey, reply: ReplyFrame) -> None:
         for body in to_chunks(encode(reply, self._node_id(), time.time_ns() // 1_000_000)):
@@ -358,7 +359,9 @@ def _max_backlog(frame: Frame, from_coordinator: bool) -> int:
     if not from_coordinator:
         return MAX_BACKLOG_FOR_USERS
     # The link bounds the relayed requests, and each of those must get a result.
-    return MAILBOX_SIZE if frame.relayed_by or is_cancel_or_ack(frame.fields) else MAX_BACKLOG_FOR_WORK
+    if frame.relayed_by or is_cancel_or_ack(frame.fields):
+        return MAILBOX_SIZE
+    return MAX_BACKLOG_FOR_CANCEL_CHUNKS if may_be_part_of_cancel(frame.fields) else MAX_BACKLOG_FOR_WORK
 
 
 def _is_trusted(frame: InboundFrame, chat: ChatKey, from_coordinator: bool) -> bool:

@@ -19,6 +19,7 @@ MAX_PARTIAL = 64
 MAX_BUFFER_BYTES = 16 * 1024 * 1024  # of all its partial messages
 MAX_COMPLETED = 1024  # rebuilt messages that are remembered, so that a repeat is ignored
 LIFETIME = 600.0  # seconds that a message is kept after its latest chunk
+MAX_CANCEL_CHUNKS = 3  # the longest cancel is about 14,500 bytes, with every character escaped
 
 
 def to_chunks(payload: bytes) -> list[bytes]:
@@ -26,6 +27,11 @@ def to_chunks(payload: bytes) -> list[bytes]:
     discussion_id = msgspec.json.decode(payload).get("discussionId")
     labels = {"discussionId": discussion_id} if conforms(discussion_id, Id) else {}
     return sliced(payload, CHUNK_TYPE, **labels)
+
+
+def may_be_part_of_cancel(fields: Mapping[str, object]) -> bool:
+    """Whether a frame claims to be a chunk of a message that is short enough to be a cancel."""
+    return fields.get("msg_type") == CHUNK_TYPE and fields.get("chunkCount") in range(MAX_CANCEL_CHUNKS + 1)
 
 
 class _Chunk(CamelStruct, frozen=True):

@@ -57,7 +57,7 @@ class Owner:
                     self.ended.append(work.envelope.state_version)
                 case Idle() if self.discussion.retire(report):
                     assert self.ended == self.submitted
-                    self._open(report.thread)
+                    self._open(self.discussion.thread)
                     retired = True
         return retired
 

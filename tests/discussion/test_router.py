@@ -187,6 +187,16 @@ async def test_the_work_of_a_crashed_discussion_may_come_again_in_time(autojump_
         assert rig.kinds == [DONE, DONE]
 
 
+async def test_a_crashed_discussion_keeps_its_thread(autojump_clock, monkeypatch):
+    async with open_rig() as rig:
+        await rig.play(assignment())
+        with monkeypatch.context() as patch:
+            patch.setattr(DiscussionTurn, "run", None)
+            await rig.play(assignment(requestId="bug"))
+        await rig.play(assignment(requestId="r2"))
+        assert [request.thread for request in rig.agent.requests] == [None, "thread-1"]
+
+
 async def test_a_bug_in_the_router_costs_one_frame(autojump_clock, monkeypatch):
     async with open_rig() as rig:
         rig.agent.will(8, "Slow")
@@ -221,9 +231,14 @@ async def test_the_node_id_is_read_for_each_frame(autojump_clock):
         assert rig.kinds == [DONE, "artifact_update", "host_decision"]
 
 
-async def test_no_flood_crowds_out_a_cancel_or_an_ack(autojump_clock, monkeypatch):
-    for name, size in (("MAX_BACKLOG_FOR_USERS", 4), ("MAX_BACKLOG_FOR_WORK", 8), ("MAILBOX_SIZE", 16)):
-        monkeypatch.setattr(router, name, size)
+@pytest.fixture
+def small_mailbox(monkeypatch):
+    for kind, size in (("USERS", 4), ("WORK", 8), ("CANCEL_CHUNKS", 12)):
+        monkeypatch.setattr(router, f"MAX_BACKLOG_FOR_{kind}", size)
+    monkeypatch.setattr(router, "MAILBOX_SIZE", 16)
+
+
+async def test_no_flood_crowds_out_a_cancel_or_an_ack(autojump_clock, small_mailbox):
     async with open_rig() as rig:
         rig.agent.will(finish("# Tea"))
         await rig.play(host_turn(discussionId="hosted"))
@@ -233,6 +248,25 @@ async def test_no_flood_crowds_out_a_cancel_or_an_ack(autojump_clock, monkeypatc
         rig.give(assignment(discussionId="d2"), *[assignment(targetId="other")] * 20)
         await rig.play(cancel(), ack_for(rig.frames[0]))
         assert sorted(rig.kinds) == ["artifact_update", DONE, "host_decision"]
+        assert rig.agent.running == 0
+
+
+@pytest.mark.parametrize("flood", [[assignment()], chunks(assignment(task="字" * 16_000))])
+async def test_no_flood_of_work_crowds_out_the_longest_cancel(autojump_clock, small_mailbox, flood):
+    ids = dict.fromkeys(("discussionId", "chatroomId", "requestId"), "字" * 128)
+    async with open_rig() as rig:
+        rig.agent.will(inf)
+        await rig.play(assignment(**ids))
+        rig.give(*flood * 20)
+        await rig.play(*chunks(cancel(reason="\x01" * 2000, **ids)))
+        assert rig.agent.running == 0
+
+
+async def test_no_flood_of_chunks_crowds_out_a_whole_cancel(autojump_clock, small_mailbox):
+    async with open_rig() as rig:
+        rig.agent.will(inf)
+        await rig.play(assignment())
+        await rig.play(*chunks(LONG)[:1] * 20, cancel())
         assert rig.agent.running == 0
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import msgspec
 import trio
@@ -31,6 +32,7 @@ from claw.discussion.replies import ReplyFrame
 from claw.discussion.seat import Seat
 from claw.texts.phrase import Language
 
+_T = TypeVar("_T")
 _Emit = Callable[[RoundtableEvent], None]
 
 
@@ -75,16 +77,10 @@ class _Coordinator:
         return [member.speaker for member in self._rules.record.members]
 
     async def play_round(self, emit: _Emit, focus: str = "") -> Checkpoint:
-        outcome = await self._run(self._rules.begin_round(focus), emit)
-        if isinstance(outcome, Checkpoint):
-            return outcome
-        raise _as_error(outcome)
+        return _expect(Checkpoint, await self._run(self._rules.begin_round(focus), emit))
 
     async def finish(self, emit: _Emit) -> Minutes:
-        outcome = await self._run(self._rules.begin_minutes(), emit)
-        if isinstance(outcome, Minutes):
-            return outcome
-        raise _as_error(outcome)
+        return _expect(Minutes, await self._run(self._rules.begin_minutes(), emit))
 
     def interject(self, text: str) -> bool:
         return self._rules.interject(text)
@@ -122,7 +118,6 @@ class _Coordinator:
                 await discussion.submit(turn.work, self._seat(member), mailbox.send)
                 async for message in mailbox:
                     if isinstance(message, Report):  # the first report is the turn's end
-                        thread = self._threads[member] = message.thread
                         break
                     match self._rules.receive(message):
                         case [Ack() as ack]:
@@ -132,6 +127,7 @@ class _Coordinator:
                         case [_, *_] as effects:
                             final_effects = effects
                 nursery.cancel_scope.cancel()
+        thread = self._threads[member] = discussion.thread
         if thread:  # no later /stop could reach a command that the turn left running in the background
             await end_commands(self._pool.agents, member.agent, thread)
         return final_effects
@@ -151,7 +147,9 @@ class _Coordinator:
         )
 
 
-def _as_error(outcome: Effect) -> Exception:
-    if isinstance(outcome, RoundtableFailed):
+def _expect(kind: type[_T], outcome: Effect) -> _T:
+    if isinstance(outcome, kind):
         return outcome
-    return RuntimeError("the rules gave an outcome of the wrong kind")
+    if isinstance(outcome, RoundtableFailed):
+        raise outcome
+    raise RuntimeError("the rules gave an outcome of the wrong kind")
