@@ -74,7 +74,7 @@ _Request = _Fetch | _StageFile | _StageBytes
 
 
 class _Discard(Struct, frozen=True):
-    """Word that no prompt will use these files."""
+    """A request to delete files that no prompt will use."""
 
     paths: tuple[Path, ...]
 
@@ -132,7 +132,7 @@ class Fetcher:
         try:
             await _Actor(self._mailbox, self._paths, self._open).serve()
         except Exception:
-            self._mailbox = Mailbox(MAILBOX_SIZE)
+            self._mailbox = Mailbox(MAILBOX_SIZE)  # so that new requests wait for the restart
             raise
 
     async def fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
@@ -219,7 +219,7 @@ class _Actor:
             self._free_slots -= 1
 
     def _confirm_clean_up(self) -> None:
-        """An unfinished request whose reply is closed is one whose child task is still cleaning up."""
+        """Let cancelled callers go, once no child task is still cleaning up: its reply would be closed."""
         if self._awaiting_clean_up and all(reply.is_open for reply in self._unfinished):
             for caller in self._awaiting_clean_up:
                 caller.send(None)

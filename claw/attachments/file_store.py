@@ -86,7 +86,7 @@ class FileStore:
 
         Says whether they do hold, with one more file of `room_for` bytes if that is given.
         """
-        limits, doomed = self._limits, []
+        limits, unwanted = self._limits, []
         entries = await trio.to_thread.run_sync(self._list_oldest_first, abandon_on_cancel=True)
         size = sum(entry.size for entry in entries) + room_for
         files = sum(entry.files for entry in entries) + bool(room_for)
@@ -94,10 +94,10 @@ class FileStore:
             is_full = size > limits.max_bytes or files > limits.max_files
             is_stale = entry.age > limits.max_age or entry.path.name.endswith(UNFINISHED) or not entry.files
             if (is_stale or (is_full and entry.age > limits.min_age)) and entry.path not in self._being_added:
-                doomed.append(entry.path)
+                unwanted.append(entry.path)
                 size, files = size - entry.size, files - entry.files
-        if doomed:
-            await self.delete(doomed)
+        if unwanted:
+            await self.delete(unwanted)
         return size <= limits.max_bytes and files <= limits.max_files
 
     # The methods below block, and run in threads.

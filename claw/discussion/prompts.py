@@ -17,7 +17,7 @@ from claw.texts.phrase import Language
 PROMPT_BYTES = 128 * 1024
 CUT_MARK = "[truncated]"
 
-# What may be cut: any text within these lists, the texts under these keys, and if need be the last three.
+# What may be cut: any text within these lists, the texts under these keys, and as a last resort some more.
 _CUT_LISTS = ("priorContributions", "roundSummaries", "userInterjections")
 _CUT_KEYS = ("eventSummary", "roleInstructions", "portraitUri", "recommendation_prompt")
 _LAST_RESORT_KEYS = ("hostPrompt", "nickname", "roleName")

@@ -19,7 +19,7 @@ from claw.store.web_chats import ShownFile
 
 # These are only for show, and a prompt gets its own copy. So past either cap the oldest go, however young.
 LIMITS = Limits(max_bytes=2**30, max_files=5_000, max_age=30 * DAY, expires_by_file=True)
-ID_PATTERN = r"\A[0-9a-f]{32}\Z"
+ID_PATTERN = r"\A[0-9a-f]{32}\Z"  # of a file; nothing else from a request may become part of its path
 
 
 def handle_of(chat: str, file_id: str) -> str:

@@ -29,7 +29,8 @@ class _ServerConfig(Config):
     graceful_timeout = 0
     # The page sends nothing over its socket, so a smaller message is dropped, and a larger one is answered
     # with a close frame. Hypercorn goes on inflating and buffering for a client that ignores that frame, and
-    # has no setting against it. Only a client that is signed in gets so far, and it can run commands anyway.
+    # neither has a setting against it nor tells the app. Only a signed-in client gets so far, and that can
+    # run commands anyway.
     websocket_max_message_size = 1024
 
     def __init__(self, listener: socket.socket) -> None:

@@ -21,7 +21,7 @@ def encode_event(kind: str, **fields: object) -> str:
     return msgspec.json.encode({"type": kind, **fields}).decode()
 
 
-class Page:
+class OpenPage:
     """One open page, as the queue of events that wait for its socket."""
 
     def __init__(self, scope: trio.CancelScope) -> None:
@@ -53,17 +53,17 @@ class OpenPages:
     """The pages and scripts that are connected to the event socket."""
 
     def __init__(self) -> None:
-        self._pages: set[Page] = set()
+        self._pages: set[OpenPage] = set()
 
     @property
     def is_full(self) -> bool:
         return len(self._pages) >= MAX_PAGES
 
     @contextmanager
-    def connect(self) -> Iterator[Page]:
-        """Add a page for the length of the block. `Page.disconnect` cancels the block."""
+    def connect(self) -> Iterator[OpenPage]:
+        """Add a page for the length of the block. `OpenPage.disconnect` cancels the block."""
         with trio.CancelScope() as scope:
-            self._pages.add(page := Page(scope))
+            self._pages.add(page := OpenPage(scope))
             try:
                 yield page
             finally:

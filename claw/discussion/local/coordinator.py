@@ -46,7 +46,7 @@ class LocalRoundtables:
     def convene(
         self, topic: str, wishes: Sequence[SeatSpec], workspace: Workspace, language: Language, rounds: int
     ) -> Roundtable:
-        seats = wishes  # the argument keeps the name that `Roundtables` released
+        seats = wishes  # `Roundtables` was released with this name for the argument
         if not MIN_SEATS <= len(seats) <= MAX_SEATS:
             raise ValueError(f"a roundtable has {MIN_SEATS} to {MAX_SEATS} seats")
         titles = [self._pool.agents.traits(seat.agent).title for seat in seats]

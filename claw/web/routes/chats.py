@@ -35,7 +35,7 @@ class _Upload(Struct):
     name: Annotated[str, Meta(max_length=MAX_NAME)]
 
 
-class _Message(Struct):
+class _NewMessage(Struct):
     """The body that sends a message. The sender makes the id, so that a retry is known as one."""
 
     id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
@@ -90,7 +90,7 @@ async def _entries(request: Request) -> Response:
 
 
 async def _send(request: Request) -> Response:
-    body = await read_json(request, _Message)
+    body = await read_json(request, _NewMessage)
     context, chat = context_of(request), chat_of(request)
     if repeat := context.store.web_chats.entry(key_of(chat.id), body.id):
         return json_response(repeat)

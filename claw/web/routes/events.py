@@ -13,7 +13,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from claw.chat.commands.registry import COMMANDS
 from claw.web.context import WebContext, context_of, json_response
-from claw.web.live import MAX_PAGES, Page, encode_event
+from claw.web.live import MAX_PAGES, OpenPage, encode_event
 
 CHECK_EVERY = 2.0  # seconds between checks of claw's health, and of whether the secret still holds
 CHECKS_PER_PING = 10  # the page reconnects after a long silence
@@ -40,7 +40,7 @@ async def _events(socket: WebSocket) -> None:
             nursery.cancel_scope.cancel()
 
 
-async def _send_events(page: Page, socket: WebSocket) -> None:
+async def _send_events(page: OpenPage, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         while True:
             event = await page.next_event()
@@ -50,7 +50,7 @@ async def _send_events(page: Page, socket: WebSocket) -> None:
     page.disconnect()
 
 
-async def _watch(page: Page, socket: WebSocket, last_health: object) -> None:
+async def _watch(page: OpenPage, socket: WebSocket, last_health: object) -> None:
     context = context_of(socket)
     for check in count(1):
         await trio.sleep(CHECK_EVERY)
