@@ -19,18 +19,20 @@ from claw.core.log import log
 from claw.core.supervision import keep_running
 from claw.links.kinds import bot_of, make_links
 from claw.service.heartbeat import Heartbeat, Notifier, Report
-from claw.service.status import Owner
+from claw.service.status import Instance
 from claw.store.store import Store
 from claw.store.upkeep import keep_up
 from claw.system.signals import MARK_VARIABLE, stop_signals
 
 
-async def run(settings: Settings, store: Store, owner: Owner, announce_web: Callable[[int], None]) -> None:
+async def run(
+    settings: Settings, store: Store, instance: Instance, announce_web: Callable[[int], None]
+) -> None:
     """Serve the configured accounts with the real agents, until a signal or `claw stop`."""
     store.accounts.settle({channel.account: bot_of(channel) for channel in settings.channels})
     await StagedCopies(settings.paths).delete_all_but(store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
-    environ = agents_environ(settings, owner.mark)
+    environ = agents_environ(settings, instance.mark)
     agents = Registry(settings, profiles, environ, store.thread_history)
     app = App(settings, store, agents, configured_accounts(settings), profiles=profiles)
     web = WebChatStarter(app, environ)
@@ -39,7 +41,7 @@ async def run(settings: Settings, store: Store, owner: Owner, announce_web: Call
         web.answer_request()  # on the heartbeat's wake-up, so that an idle claw has no second one
         return report(app)
 
-    heartbeat = Heartbeat(settings.paths, owner, Notifier(os.environ), on_heartbeat)
+    heartbeat = Heartbeat(settings.paths, instance, Notifier(os.environ), on_heartbeat)
     with closing(web), trio.open_signal_receiver(*stop_signals()) as signals:
         if settings.starts_with_web:
             announce_web(web.start())

@@ -25,7 +25,7 @@ from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.lifecycle import own, start_daemon, stop_service, systemctl, verified_process
 from claw.service.logs import open_logs
-from claw.service.status import is_running, read_owner, read_status
+from claw.service.status import is_running, read_instance, read_status
 from claw.service.systemd import UserService, left_behind, needed_by_agents
 from claw.store.store import Store, open_store
 
@@ -61,11 +61,11 @@ def start(paths: Paths, daemon: bool) -> None:
 def restart(paths: Paths) -> None:
     """Start claw afresh, in the background or through systemd."""
     # The settings are checked before anything is stopped, so that a mistake leaves the old claw running.
-    owner = read_owner(paths)
-    process = verified_process(paths, owner) if owner and is_running(paths) else None
-    if owner and process and owner.unit:
+    instance = read_instance(paths)
+    process = verified_process(paths, instance) if instance and is_running(paths) else None
+    if instance and process and instance.unit:
         runnable_settings(paths, process.environ())
-        systemctl("restart", owner.unit)
+        systemctl("restart", instance.unit)
     elif not is_running(paths) and (unit := UserService(paths)).installed:
         systemctl("restart", unit.name)  # a daemon would lack the unit's settings, and lock the unit out
     else:
@@ -75,7 +75,7 @@ def restart(paths: Paths) -> None:
         if process:
             click.echo(stop_service(paths))
         # The folder is the default workspace, which must not move to wherever this is typed.
-        _start_daemon(paths, owner.folder if owner and Path(owner.folder).is_dir() else None)
+        _start_daemon(paths, instance.folder if instance and Path(instance.folder).is_dir() else None)
         return
     click.echo(describe(read_status(paths)))
 
@@ -94,14 +94,14 @@ def _serve(paths: Paths, *, terminal: bool) -> None:
     for warning in channel_warnings(read_config(paths.config), CHANNEL_KINDS):
         warn(warning)
     with (
-        own(paths) as owner,
+        own(paths) as instance,
         open_store(paths.store) as store,
         open_logs(paths.log, settings.log_level, terminal=terminal),
     ):
         _prepare_profiles(settings)
-        show_link = terminal and not owner.unit and _output_is_watched()
+        show_link = terminal and not instance.unit and _output_is_watched()
         announce = partial(_announce_web_chat, store, show_link=show_link)
-        trio.run(run_app, settings, store, owner, announce)
+        trio.run(run_app, settings, store, instance, announce)
 
 
 def _prepare_profiles(settings: Settings) -> None:

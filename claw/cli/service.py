@@ -12,7 +12,7 @@ from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.status import is_running, read_owner, read_status
+from claw.service.status import is_running, read_instance, read_status
 from claw.service.systemd import UserService, carried_variables, lingers, needed_by_agents, unit_text
 
 
@@ -41,7 +41,7 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
         warn(warning, bold=True)
     unit = UserService(paths)
     variables = carried_variables(os.environ, [*extra, *needed_by_agents(settings, os.environ)])
-    if is_running(paths) and not ((owner := read_owner(paths)) and owner.unit == unit.name):
+    if is_running(paths) and not ((instance := read_instance(paths)) and instance.unit == unit.name):
         raise ClawError(f"claw already runs with {paths.config}, outside this unit. Run `claw stop` first.")
     dropped = unit.write(unit_text(paths, settings.workspace.folder, os.environ), variables)
     click.echo(f"Unit:       {unit.unit_file}")

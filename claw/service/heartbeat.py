@@ -14,7 +14,7 @@ from msgspec import Struct
 from claw.config.paths import Paths
 from claw.core.log import log
 from claw.core.supervision import Wakeup
-from claw.service.status import Owner, read_record, write_status
+from claw.service.status import Instance, read_record, write_status
 
 BEAT_EVERY = 1.0  # seconds between looks at the actors and the stop file
 BEAT_WHILE_STARTING = 0.05
@@ -74,9 +74,11 @@ class Heartbeat:
     The status file is written in a thread, so a slow disk delays neither the loop nor systemd's watchdog.
     """
 
-    def __init__(self, paths: Paths, owner: Owner, notifier: Notifier, report: Callable[[], Report]) -> None:
+    def __init__(
+        self, paths: Paths, instance: Instance, notifier: Notifier, report: Callable[[], Report]
+    ) -> None:
         self._paths = paths
-        self._owner = owner
+        self._instance = instance
         self._notifier = notifier
         self._report = report
         self._starting = True
@@ -100,7 +102,7 @@ class Heartbeat:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._keep_status_file)
             while True:
-                if read_record(self._paths.stop).get("token") == self._owner.token:
+                if read_record(self._paths.stop).get("token") == self._instance.token:
                     self.ask_to_stop()
                 self._beat()
                 await trio.sleep(BEAT_WHILE_STARTING if self._starting else pause)
@@ -130,7 +132,7 @@ class Heartbeat:
             if status == written and abs(now - written_at) < WRITE_EVERY:
                 continue
             try:
-                await trio.to_thread.run_sync(write_status, self._paths, self._owner, status)
+                await trio.to_thread.run_sync(write_status, self._paths, self._instance, status)
             except OSError as error:
                 if not failing:
                     log.error("cannot write the status file", errno=error.errno)

@@ -18,10 +18,10 @@ from claw.config.file import make_private_folder
 from claw.config.paths import Paths
 from claw.core.errors import ClawError, ConfigError
 from claw.service.status import (
-    Owner,
+    Instance,
     encode_record,
     is_running,
-    read_owner,
+    read_instance,
     read_record,
     read_status,
     remove_drafts,
@@ -37,7 +37,7 @@ KILL_TIMEOUT = 5.0
 
 
 @contextmanager
-def own(paths: Paths) -> Iterator[Owner]:
+def own(paths: Paths) -> Iterator[Instance]:
     """Make this process the config's one running claw, and clean up after a run that crashed."""
     try:
         make_private_folder(paths.pid.parent)
@@ -50,30 +50,32 @@ def own(paths: Paths) -> Iterator[Owner]:
                 f"claw is already running with {paths.config}. "
                 "End it with `claw stop`, or use another --config."
             )
-        if crashed := read_owner(paths):
+        if crashed := read_instance(paths):
             end_orphans(crashed.mark)
         remove_drafts(paths.status)
-        owner = _this_process()
+        instance = _this_process()
         try:
             os.fchmod(descriptor, 0o600)
-            file.write(encode_record(owner._asdict()))
+            file.write(encode_record(instance._asdict()))
             file.truncate()
-            write_status(paths, owner, {"state": "starting"})
+            write_status(paths, instance, {"state": "starting"})
         except OSError as error:
             raise _unwritable(paths.pid, error) from error
         try:
-            yield owner
+            yield instance
         finally:
             with suppress(OSError):
-                write_status(paths, owner, {"state": "stopped"})
+                write_status(paths, instance, {"state": "stopped"})
             with suppress(OSError):
                 file.truncate(0)  # not removed: two starts could then lock two different files
 
 
-def _this_process() -> Owner:
+def _this_process() -> Instance:
     process = psutil.Process()
     token, mark = os.urandom(16).hex(), os.urandom(16).hex()
-    return Owner(process.pid, token, process.cmdline(), mark, process.cwd(), os.environ.get("CLAW_UNIT", ""))
+    return Instance(
+        process.pid, token, process.cmdline(), mark, process.cwd(), os.environ.get("CLAW_UNIT", "")
+    )
 
 
 def _unwritable(path: Path, error: OSError) -> ClawError:
@@ -118,36 +120,36 @@ def start_daemon(paths: Paths, folder: str | None = None) -> tuple[dict[str, Any
 
 def stop_service(paths: Paths, timeout: float = STOP_TIMEOUT) -> str:
     """Stop the config's claw, and return what happened once its process is gone."""
-    owner = read_owner(paths)
-    if owner is None and is_running(paths):
+    instance = read_instance(paths)
+    if instance is None and is_running(paths):
         raise ClawError(f"claw is running, but {paths.pid} names no process. Try again, or end it by hand.")
-    if owner and not is_running(paths):  # it crashed; none of this needs the pid, which may be reused
-        if owner.unit:
+    if instance and not is_running(paths):  # it crashed; none of this needs the pid, which may be reused
+        if instance.unit:
             with suppress(ClawError):  # the unit may be gone; systemctl has said why
-                systemctl("stop", owner.unit)  # systemd may be about to start it again
-        end_orphans(owner.mark)
-    if owner is None or (process := verified_process(paths, owner)) is None:
-        if owner:
-            _clean_up_after(paths, owner)
+                systemctl("stop", instance.unit)  # systemd may be about to start it again
+        end_orphans(instance.mark)
+    if instance is None or (process := verified_process(paths, instance)) is None:
+        if instance:
+            _clean_up_after(paths, instance)
         return "claw is not running."
     try:
-        if _request_stop(paths, owner) and ends_within(process, timeout):
+        if _request_stop(paths, instance) and ends_within(process, timeout):
             return "claw stopped."
-        outcome = _force_stop(process, owner, timeout)
-        _clean_up_after(paths, owner)
+        outcome = _force_stop(process, instance, timeout)
+        _clean_up_after(paths, instance)
         return outcome
     finally:
         with suppress(OSError):
             paths.stop.unlink()
 
 
-def verified_process(paths: Paths, owner: Owner) -> psutil.Process | None:
+def verified_process(paths: Paths, instance: Instance) -> psutil.Process | None:
     """The process that the pid file names, or None if it has ended. Raises if it may not be this claw."""
     try:
-        process = psutil.Process(owner.pid)
+        process = psutil.Process(instance.pid)
         if process.status() == psutil.STATUS_ZOMBIE:
-            raise psutil.ZombieProcess(owner.pid)
-        mismatch = _mismatch(paths, owner, process)
+            raise psutil.ZombieProcess(instance.pid)
+        mismatch = _mismatch(paths, instance, process)
     except psutil.NoSuchProcess:
         if not is_running(paths):
             return None
@@ -161,7 +163,7 @@ def verified_process(paths: Paths, owner: Owner) -> psutil.Process | None:
         if is_running(paths)
         else "claw is not running, and the old pid file does not hinder `claw start`."
     )
-    raise ClawError(f"Refusing to stop process {owner.pid}, which {paths.pid} names: {mismatch}. {cure}")
+    raise ClawError(f"Refusing to stop process {instance.pid}, which {paths.pid} names: {mismatch}. {cure}")
 
 
 def systemctl(action: str, unit: str) -> None:
@@ -176,42 +178,44 @@ def systemctl(action: str, unit: str) -> None:
         ) from error
 
 
-def _mismatch(paths: Paths, owner: Owner, process: psutil.Process) -> str | None:
+def _mismatch(paths: Paths, instance: Instance, process: psutil.Process) -> str | None:
     """Why the process cannot be taken for the claw that wrote the pid file, or None if it is that one."""
-    if process.cmdline() != owner.command:
+    if process.cmdline() != instance.command:
         return "its command line is not the one that claw recorded, so the pid has been reused"
-    if read_record(paths.status).get("token") != owner.token:
+    if read_record(paths.status).get("token") != instance.token:
         return f"the ownership token is not the one in {paths.status}"
     if str(paths.pid.resolve()) not in (file.path for file in process.open_files()):
         return "it does not hold the pid file, so the pid has been reused"
     return None
 
 
-def _request_stop(paths: Paths, owner: Owner) -> bool:
+def _request_stop(paths: Paths, instance: Instance) -> bool:
     try:
-        write_record(paths.stop, {"token": owner.token})
+        write_record(paths.stop, {"token": instance.token})
     except OSError:
         return False  # a full disk: a signal still gets through
     return True
 
 
-def _force_stop(process: psutil.Process, owner: Owner, timeout: float) -> str:
+def _force_stop(process: psutil.Process, instance: Instance, timeout: float) -> str:
     """End a claw that did not answer the request, and return what happened."""
-    if owner.unit:
-        systemctl("stop", owner.unit)  # it would take our kill for a failure, and start claw again
+    if instance.unit:
+        systemctl("stop", instance.unit)  # it would take our kill for a failure, and start claw again
         if ends_within(process, KILL_TIMEOUT):
             return "claw did not answer, so systemd stopped it."
-        raise ClawError(f"Process {owner.pid} outlived its unit, {owner.unit}. End it by hand.")
+        raise ClawError(f"Process {instance.pid} outlived its unit, {instance.unit}. End it by hand.")
     if terminate(process, timeout):
         return "claw stopped on SIGTERM."
     if kill(process, KILL_TIMEOUT):
         return "claw did not answer, and was killed."
-    raise ClawError(f"Process {owner.pid} outlived SIGKILL. It may be waiting for a disk; check the mounts.")
+    raise ClawError(
+        f"Process {instance.pid} outlived SIGKILL. It may be waiting for a disk; check the mounts."
+    )
 
 
-def _clean_up_after(paths: Paths, owner: Owner) -> None:
+def _clean_up_after(paths: Paths, instance: Instance) -> None:
     """Do what a run that was cut short could not."""
-    end_orphans(owner.mark)
+    end_orphans(instance.mark)
     if not is_running(paths):
         with suppress(OSError):
-            write_status(paths, owner, {"state": "stopped"})
+            write_status(paths, instance, {"state": "stopped"})

@@ -23,7 +23,7 @@ STALE_AFTER = 30.0  # seconds, which is three missed beats
 LIVE_STATES = ("starting", "running", "degraded", "stopping")
 
 
-class Owner(NamedTuple):
+class Instance(NamedTuple):
     """The running claw that owns a config's files, as its pid file describes it."""
 
     pid: int
@@ -34,11 +34,11 @@ class Owner(NamedTuple):
     unit: str  # empty outside systemd
 
 
-def read_owner(paths: Paths) -> Owner | None:
+def read_instance(paths: Paths) -> Instance | None:
     record = read_record(paths.pid)
-    kinds = {**Owner.__annotations__, "command": list}
+    kinds = {**Instance.__annotations__, "command": list}
     if all(type(record.get(name)) is kind for name, kind in kinds.items()) and record["pid"] > 0:
-        return Owner(*(record[name] for name in Owner._fields))
+        return Instance(*(record[name] for name in Instance._fields))
     return None
 
 
@@ -50,20 +50,20 @@ def is_running(paths: Paths) -> bool:
         raise ClawError(f"Cannot read {paths.pid}: {error.strerror}. Run this as its owner.") from error
 
 
-def write_status(paths: Paths, owner: Owner, report: Mapping[str, object]) -> None:
+def write_status(paths: Paths, instance: Instance, report: Mapping[str, object]) -> None:
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    write_record(paths.status, {**report, "pid": owner.pid, "token": owner.token, "heartbeatAt": now})
+    write_record(paths.status, {**report, "pid": instance.pid, "token": instance.token, "heartbeatAt": now})
 
 
 def read_status(paths: Paths) -> dict[str, Any]:
     """The object of `claw status --json`. Of a stopped or stale claw it claims no link, agent or task."""
-    running, owner, record = is_running(paths), read_owner(paths), read_record(paths.status)
+    running, instance, record = is_running(paths), read_instance(paths), read_record(paths.status)
     token = record.pop("token", None)
     age = heartbeat_age(record)
     empty: dict[str, Any] = {
         "version": FORMAT_VERSION,
         "state": "stopped",
-        "pid": owner.pid if running and owner else None,
+        "pid": instance.pid if running and instance else None,
         "heartbeatAt": None if age is None else record["heartbeatAt"],
         "problems": [],
         "links": {},
@@ -72,11 +72,11 @@ def read_status(paths: Paths) -> dict[str, Any]:
         "queuedTasks": 0,
         "discussions": 0,
     }
-    if record.get("state") == "stopped" or not (running or owner):
+    if record.get("state") == "stopped" or not (running or instance):
         return empty
     if not running:
         problem = "claw ended without shutting down. See `claw logs`, then `claw start --daemon`."
-    elif owner is None or token != owner.token:
+    elif instance is None or token != instance.token:
         problem = "claw holds its files, but has written no heartbeat. Look again, then see `claw logs`."
     elif age is None or abs(age) > STALE_AFTER or record.get("state") not in LIVE_STATES:
         problem = "The heartbeat has ceased: claw is frozen, or its disk is full. Try `claw restart`."

@@ -24,9 +24,9 @@ def paths(tmp_path):
 
 
 @pytest.fixture
-def owner(paths):
-    with own(paths) as owner:
-        yield owner
+def instance(paths):
+    with own(paths) as instance:
+        yield instance
 
 
 @pytest.fixture
@@ -40,9 +40,9 @@ def no_threads(monkeypatch):
 
 
 @pytest.mark.usefixtures("no_threads")
-async def test_status_follows_the_actors(paths, owner, nursery, autojump_clock):
+async def test_status_follows_the_actors(paths, instance, nursery, autojump_clock):
     async with open_world(max_concurrent=1) as world:
-        nursery.start_soon(Heartbeat(paths, owner, Mock(interval=None), lambda: report(world.app)).serve)
+        nursery.start_soon(Heartbeat(paths, instance, Mock(interval=None), lambda: report(world.app)).serve)
         for sender in ("alice", "alice", "bob"):
             await world.ask("hang", sender=sender, wait=2)
         status = read_status(paths)
@@ -55,34 +55,36 @@ async def test_status_follows_the_actors(paths, owner, nursery, autojump_clock):
 
 
 @pytest.mark.usefixtures("no_threads")
-async def test_a_full_disk_stops_neither_beats_nor_stops(paths, owner, nursery, autojump_clock, monkeypatch):
+async def test_a_full_disk_stops_neither_beats_nor_stops(
+    paths, instance, nursery, autojump_clock, monkeypatch
+):
     monkeypatch.setattr(module, "write_status", Mock(side_effect=OSError(errno.ENOSPC, "full")))
     notifier = Mock(interval=None)
-    heartbeat = Heartbeat(paths, owner, notifier, lambda: Report({}, settled=False))
+    heartbeat = Heartbeat(paths, instance, notifier, lambda: Report({}, settled=False))
     write_record(paths.stop, {"token": "an earlier run's"})
     nursery.start_soon(heartbeat.serve)
     await trio.sleep(10)
     assert notifier.beat.called and not notifier.ready.called
     await trio.sleep(10)
     assert (notifier.ready.call_count, notifier.stopping.call_count) == (1, 0)
-    write_record(paths.stop, {"token": owner.token})
+    write_record(paths.stop, {"token": instance.token})
     await heartbeat.stop_requested()
     assert notifier.stopping.call_count == 1
 
 
 async def test_a_stuck_disk_holds_up_no_beat_and_then_gets_the_latest_status(
-    paths, owner, monkeypatch, mock_clock
+    paths, instance, monkeypatch, mock_clock
 ):
     token, disk_works = trio.lowlevel.current_trio_token(), threading.Event()
     begun, writes = trio.open_memory_channel(10)
 
-    def write_slowly(_paths, _owner, status):
+    def write_slowly(_paths, _instance, status):
         token.run_sync_soon(begun.send_nowait, status["state"])
         assert disk_works.wait(60)
 
     monkeypatch.setattr(module, "write_status", write_slowly)
     notifier = Mock(interval=None)
-    heartbeat = Heartbeat(paths, owner, notifier, lambda: Report({}))
+    heartbeat = Heartbeat(paths, instance, notifier, lambda: Report({}))
     async with trio.open_nursery() as nursery:
         nursery.start_soon(heartbeat.serve)
         assert await writes.receive() == "running"
@@ -97,10 +99,12 @@ async def test_a_stuck_disk_holds_up_no_beat_and_then_gets_the_latest_status(
 
 
 @pytest.mark.usefixtures("no_threads")
-async def test_systemd_hears_ready_only_once_the_status_file_says_so(paths, owner, nursery, autojump_clock):
+async def test_systemd_hears_ready_only_once_the_status_file_says_so(
+    paths, instance, nursery, autojump_clock
+):
     states = []
     notifier = Mock(interval=None, ready=lambda: states.append(read_status(paths)["state"]))
-    nursery.start_soon(Heartbeat(paths, owner, notifier, lambda: Report({}, ("im: kicked",))).serve)
+    nursery.start_soon(Heartbeat(paths, instance, notifier, lambda: Report({}, ("im: kicked",))).serve)
     await trio.sleep(30)
     assert states == ["degraded"]
 

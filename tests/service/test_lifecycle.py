@@ -9,7 +9,7 @@ from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.service import lifecycle
 from claw.service.lifecycle import own, stop_service
-from claw.service.status import Owner, read_status, write_record
+from claw.service.status import Instance, read_status, write_record
 from claw.system.signals import MARK_VARIABLE
 
 IDLE = ["sh", "-c", "echo; read line"]
@@ -53,7 +53,7 @@ def idle(**env):
 )
 def test_a_reused_pid_is_left_alone(paths, command, token, why):
     with idle() as bystander:
-        write_record(paths.pid, Owner(bystander.pid, "t", command, "m", "/", "")._asdict())
+        write_record(paths.pid, Instance(bystander.pid, "t", command, "m", "/", "")._asdict())
         write_record(paths.status, {"token": token})
         with pytest.raises(ClawError, match=why):
             stop_service(paths, 0)
@@ -73,7 +73,7 @@ def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
         idle(**{MARK_VARIABLE: mark}) as orphan,
         idle(**{MARK_VARIABLE: "another run"}) as other,
     ):
-        write_record(paths.pid, Owner(other.pid, "t", [], mark, "/", "")._asdict())
+        write_record(paths.pid, Instance(other.pid, "t", [], mark, "/", "")._asdict())
         assert read_status(paths)["state"] == "stale"
         with own(paths):
             assert (orphan.wait(10), other.poll()) == (-9, None)
@@ -82,7 +82,7 @@ def test_a_start_ends_only_the_orphans_of_the_crashed_run(paths):
 def test_a_refused_stop_still_ends_the_orphans(paths):
     mark = os.urandom(8).hex()
     with idle(**{MARK_VARIABLE: mark}) as orphan, idle() as bystander:
-        write_record(paths.pid, Owner(bystander.pid, "t", ["claw"], mark, "/", "")._asdict())
+        write_record(paths.pid, Instance(bystander.pid, "t", ["claw"], mark, "/", "")._asdict())
         with pytest.raises(ClawError, match="reused"):
             stop_service(paths, 0)
         assert (orphan.wait(10), bystander.poll()) == (-9, None)
