@@ -63,7 +63,7 @@ quick: .venv/.dev
 	@$(MAKE) --no-print-directory --jobs=2 lint quick-tests
 
 quick-tests: .venv/.dev
-	$(PYTEST) --quiet -m "not (agent_binary or browser or package_index or vendor_sdk)" $(ARGS)
+	$(PYTEST) --quiet -m "not (agent_binary or browser or package_index)" $(ARGS)
 
 test: lint
 	$(PYTEST) $(ARGS)

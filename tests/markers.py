@@ -18,7 +18,6 @@ MARKERS = {
     "agent_binary": "starts a real Codex, Claude Code or OpenCode",
     "browser": "starts Chromium",
     "package_index": "needs packages from npm or PyPI that `make quick` does not install",
-    "vendor_sdk": "runs none of claw: it checks a fake IM against the vendor's SDK, which is slow to import",
 }
 MARKER_OF_FIXTURE = {"agent_binary": "agent_binary", "browser": "browser"}
 

@@ -3,8 +3,6 @@
 import base64
 import json
 
-import pytest
-
 from tests.fakes.feishu import open_feishu, private_chat
 from tests.fakes.sdk_checks.child import open_child
 
@@ -26,7 +24,6 @@ def without_nulls(value):
     return value
 
 
-@pytest.mark.vendor_sdk
 async def test_feishus_own_sdk_and_the_fake_agree(tmp_path):
     async with (
         open_feishu(rate_limit=None) as feishu,

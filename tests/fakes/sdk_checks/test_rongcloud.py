@@ -13,7 +13,6 @@ ENV = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
 
 @pytest.mark.package_index
-@pytest.mark.vendor_sdk
 def test_rongclouds_own_sdk_and_the_fake_agree(tmp_path, pytestconfig):
     if not (node := shutil.which("node")) or not PACKAGES.exists():
         pytest.skip("RongCloud's SDK is not installed. With npm on PATH, `make test` installs it.")

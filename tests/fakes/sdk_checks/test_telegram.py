@@ -1,12 +1,9 @@
 """The fake Telegram, against aiogram."""
 
-import pytest
-
 from tests.fakes.sdk_checks.child import open_child
 from tests.fakes.telegram import ALICE, BOB, BOT, FORUM, GROUP, open_telegram
 
 
-@pytest.mark.vendor_sdk
 async def test_aiogram_and_the_fake_agree(tmp_path):
     async with (
         open_telegram() as telegram,
