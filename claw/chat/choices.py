@@ -73,14 +73,20 @@ class Choices:
 
     @property
     def route(self) -> Route:
-        key, project = self._chat.key, self.project
+        return self._route_in(self.project)
+
+    def _route_in(self, project: Project | None) -> Route:
+        key = self._chat.key
         own, account = self._chats.overrides(key), self._routings.of(key.account)
         return route_of(own, account, self._profiles.all(), project.profile if project else "")
 
     @property
     def agent(self) -> str | None:
         """The agent that takes ordinary messages. None if the route is direct, and names no profile."""
-        route = self.route
+        return self.agent_in(self.project)
+
+    def agent_in(self, project: Project | None) -> str | None:
+        route = self._route_in(project)
         return self._main_agent if route.mode == "ai" else route.profile
 
     @property
@@ -94,28 +100,34 @@ class Choices:
         named = (self.require_project().model, self._settings.model, *self._settings.models)
         return tuple(dict.fromkeys(filter(None, named)))
 
-    @property
-    def model(self) -> tuple[str | None, Source]:
+    def model_in(self, project: Project) -> tuple[str | None, Source]:
         """The model, and who chose it. The chat's choice counts only while the settings allow it."""
         if (chosen := self._chats.model(self._chat.key)) and chosen in self.models:
             return chosen, "chat"
-        if of_project := self.require_project().model:
-            return of_project, "project"
+        if project.model:
+            return project.model, "project"
         return self._settings.model, "default"
 
 
 def current_project(key: ChatKey, settings: Settings, chats: Chats) -> Project | None:
     """A chat's project. None if that is gone, since no other folder may stand in for it."""
-    allowed, place = settings.projects_of(key.account), chats.place(key)
-    if place is None and allowed[0].name and not chats.has_past(key):
-        return allowed[0]  # a new chat of an account that may not use the default project
-    return next((project for project in allowed if project.place == (place or "")), None)
+    allowed = settings.projects_of(key.account)
+    if _starts_in(allowed[0], key, chats):
+        return allowed[0]
+    place = chats.place(key) or ""
+    return next((project for project in allowed if project.place == place), None)
 
 
 def save_first_project(key: ChatKey, settings: Settings, chats: Chats) -> None:
     """Record where a new chat starts, so that a later change of the config does not move it."""
-    if chats.place(key) is None and (project := current_project(key, settings, chats)) and project.name:
-        chats.move(key, project.place)
+    first = settings.projects_of(key.account)[0]
+    if _starts_in(first, key, chats):
+        chats.move(key, first.place)
+
+
+def _starts_in(first: Project, key: ChatKey, chats: Chats) -> bool:
+    """Whether this is a new chat of an account that may not use the default project."""
+    return bool(first.name) and chats.place(key) is None and not chats.has_past(key)
 
 
 def route_of(chat: Overrides, account: Routing, profiles: Sequence[Profile], of_project: str = "") -> Route:

@@ -28,6 +28,8 @@ import trio
 Message = TypeVar("Message")
 Value = TypeVar("Value")
 
+_CLOSED = (trio.BrokenResourceError, trio.ClosedResourceError)
+
 
 class MailboxClosed(Exception):
     """The actor has ended, so it takes no message and answers no request."""
@@ -36,8 +38,11 @@ class MailboxClosed(Exception):
 class Reply(Generic[Value]):
     """The channel on which an actor answers one request. The first answer counts."""
 
+    _sender: trio.MemorySendChannel[Value | BaseException]
+    _receiver: trio.MemoryReceiveChannel[Value | BaseException]
+
     def __init__(self) -> None:
-        self._sender, self._receiver = trio.open_memory_channel[Value | BaseException](1)
+        self._sender, self._receiver = trio.open_memory_channel(1)
         self._open = True
         self._wanted = trio.CancelScope()
 
@@ -101,13 +106,17 @@ class Mailbox(Generic[Message]):
 
     async def send(self, message: Message) -> None:
         """Waits while the mailbox is full. Raises `MailboxClosed`."""
-        with _raising_closed():
+        try:
             await self._sender.send(message)
+        except _CLOSED:
+            raise MailboxClosed from None
 
     def send_nowait(self, message: Message) -> None:
         """Raises `trio.WouldBlock` if the mailbox is full, or `MailboxClosed`."""
-        with _raising_closed():
+        try:
             self._sender.send_nowait(message)
+        except _CLOSED:
+            raise MailboxClosed from None
 
     async def notify(self, message: Message) -> None:
         """Send from clean-up code: it works in a cancelled task, and does nothing if the actor has ended."""
@@ -120,7 +129,7 @@ class Mailbox(Generic[Message]):
         Raises what the actor passed to `Reply.fail`, or `MailboxClosed`. If the caller is cancelled first,
         the actor's `Reply.send` returns False.
         """
-        reply = Reply[Value]()
+        reply: Reply[Value] = Reply()
         self._unanswered[reply] = None
         try:
             await self.send(request(reply))
@@ -149,11 +158,3 @@ class Mailbox(Generic[Message]):
         self._receiver.close()
         for reply in self._unanswered:
             reply.fail(MailboxClosed())
-
-
-@contextmanager
-def _raising_closed() -> Iterator[None]:
-    try:
-        yield
-    except (trio.BrokenResourceError, trio.ClosedResourceError):
-        raise MailboxClosed from None

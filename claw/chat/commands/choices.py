@@ -123,7 +123,7 @@ def model(call: Call) -> str:
 
 def model_with_source(chat: Chat, choices: Choices) -> str | None:
     """The chat's model and who chose it. None if that is left to the agent."""
-    name, source = choices.model
+    name, source = choices.model_in(choices.require_project())
     return name and _with_source(chat, name, source)
 
 

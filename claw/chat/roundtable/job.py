@@ -101,7 +101,7 @@ class RoundJob(Job):
                 chat.text(Say.ROUNDTABLE_USAGE) if lacks_topic else why.text(chat.language)
             ) from why
         seats = [
-            replace(seat, model=seat.model or choices.model[0])
+            replace(seat, model=seat.model or choices.model_in(project)[0])
             if agents.traits(seat.agent).takes_model
             else seat
             for seat in asked

@@ -67,7 +67,8 @@ class Turn(Job):
 
     def fix_choices(self) -> None:
         def read() -> None:
-            self._project, self._agent = self._choices.project, self._choices.agent
+            self._project = self._choices.project
+            self._agent = self._choices.agent_in(self._project)
 
         self._store.save(self._chat.key, read)  # behind any write that an earlier command still has to make
 
@@ -97,7 +98,6 @@ class Turn(Job):
     async def _run_steps(self) -> None:
         plan = await self._prepare()
         async with self._services.pool.slot(self._indicators.show_place) as slot:
-            await trio.lowlevel.checkpoint_if_cancelled()  # a stop may have come together with the slot
             await self._store.retry(self._start, after=self._chat.key)
             self.started_at = trio.current_time()
             async with trio.open_nursery() as nursery:
@@ -128,7 +128,7 @@ class Turn(Job):
         minutes = (
             minutes_note(self._store.roundtables, chat.key, project) if prompt.origin == "person" else ""
         )
-        model = self._choices.model[0] if traits.takes_model else None
+        model = self._choices.model_in(project)[0] if traits.takes_model else None
         thread = self._store.chats.current_threads(chat.key).get(agent or "")
         if traits.is_profile and profiles.trouble:
             chat.notify(self.event, chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble))

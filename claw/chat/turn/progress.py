@@ -95,18 +95,18 @@ class Indicators:
 
     def start(self, nursery: trio.Nursery) -> None:
         """They go on until the nursery is cancelled."""
-        nursery.start_soon(self._keep_typing)
-        if (every := self._chat.abilities.preview_pause(self._chat.key)) is None:
-            nursery.start_soon(self._report_once)
-        else:
+        nursery.start_soon(self._show_if_slow, nursery)
+        if (every := self._chat.abilities.preview_pause(self._chat.key)) is not None:
             nursery.start_soon(self._keep_previewing, every)
 
     def take(self, event: TurnEvent) -> None:
         if self.preview.take(event):
             self._changed.ring()
 
-    async def _keep_typing(self) -> NoReturn:
+    async def _show_if_slow(self, nursery: trio.Nursery) -> NoReturn:
         await trio.sleep(TYPING_AFTER)
+        if self._chat.abilities.preview_every is None:
+            nursery.start_soon(self._report_once)
         await keep_typing(self._chat)
 
     async def _keep_previewing(self, every: float) -> NoReturn:
