@@ -32,9 +32,9 @@ class _PlainAgents:
         return traits_of(name, self._profiles)
 
     def using(self, name: str) -> AbstractContextManager[Agent]:
-        # From Python 3.12, `isinstance` misses the methods that an agent forwards through `__getattr__`.
         agent = self._agents.named(name)
+        if not hasattr(agent, "__getattr__"):
+            return nullcontext(agent)
+        # From Python 3.12, `isinstance` misses the methods that an agent forwards through `__getattr__`.
         methods = {method: getattr(agent, method) for method in _AGENT_METHODS if hasattr(agent, method)}
-        return nullcontext(
-            cast(Agent, SimpleNamespace(**methods)) if hasattr(agent, "__getattr__") else agent
-        )
+        return nullcontext(cast(Agent, SimpleNamespace(**methods)))

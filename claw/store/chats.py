@@ -202,10 +202,6 @@ class PendingFiles:
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def has_any(self, chat: ChatKey) -> bool:
-        """In any project. Nearly every prompt needs only this."""
-        return bool(self._db.scalar("SELECT 1 FROM held WHERE chat = ? LIMIT 1", chat))
-
     def files(self, chat: ChatKey) -> list[SavedFile]:
         sql = f"SELECT name, path, is_image FROM held WHERE {_HERE} AND path IS NOT NULL ORDER BY number"
         return [SavedFile(name, Path(path), bool(image)) for name, path, image in self._db.read(sql, chat)]

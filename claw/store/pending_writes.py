@@ -16,8 +16,9 @@ from claw.core.log import log
 from claw.core.supervision import Wakeup
 from claw.store.database import RETRY_EVERY, Database, StoreError
 
-MAX_PENDING = 100  # for one chat; past it optional writes are dropped
-MAX_ENDINGS = 100  # more than that; past it the chat's new messages wait at the IM
+# Pending writes of one chat.
+MAX_PENDING = 100  # past this many, optional ones are dropped
+MAX_PENDING_BEFORE_HOLD = 200  # past this many, the chat's new messages wait at the IM
 
 Write = Callable[[], object]
 _T = TypeVar("_T")
@@ -109,7 +110,7 @@ class PendingWrites:
         try:
             self.flush(chat)
         except StoreError:
-            if chat in self._barred or len(self._writes[chat]) > MAX_PENDING + MAX_ENDINGS:
+            if chat in self._barred or len(self._writes[chat]) > MAX_PENDING_BEFORE_HOLD:
                 raise
 
     def flush_all(self) -> bool:
