@@ -1,4 +1,4 @@
-"""Settings for every test: seeded hypothesis examples, the markers, and no proxy."""
+"""Settings for every test: seeded hypothesis examples, the mock clock, the markers, and no proxy."""
 
 import os
 
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-pytest_plugins = ["tests.markers"]
+pytest_plugins = ["tests.clock", "tests.markers"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
