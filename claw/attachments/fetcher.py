@@ -5,7 +5,6 @@ It gives each request a child task, which it cancels if the caller is cancelled.
 """
 
 import secrets
-from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, contextmanager, suppress
 from functools import partial
@@ -91,17 +90,7 @@ class _Finished(Struct, frozen=True):
     request: _Request
 
 
-class _ClaimSlot(Struct, frozen=True):
-    """A child task's request for a download slot."""
-
-    reply: Reply[None]
-
-
-class _ReleaseSlot(Struct, frozen=True):
-    """A child task's report that its download has ended."""
-
-
-_Message = _Request | _Discard | _AwaitCleanUp | _Finished | _ClaimSlot | _ReleaseSlot
+_Message = _Request | _Discard | _AwaitCleanUp | _Finished
 
 
 class Fetcher:
@@ -172,15 +161,14 @@ class Fetcher:
 
 
 class _Actor:
-    """The task behind a `Fetcher`. Its loop only counts slots and requests; child tasks do the waiting."""
+    """The task behind a `Fetcher`. Its loop only counts requests; child tasks do the waiting."""
 
     def __init__(self, mailbox: Mailbox[_Message], paths: Paths, open_attachment: _Open) -> None:
         self._mailbox = mailbox
         self._open_attachment = open_attachment
         self._received = FileStore(paths.attachments / "in", LIMITS)
         self._staged = StagedCopies(paths)
-        self._free_slots = MAX_DOWNLOADS
-        self._claims: deque[Reply[None]] = deque()  # one at most for each unfinished request
+        self._slots = trio.Semaphore(MAX_DOWNLOADS)  # only its own child tasks take them
         self._unfinished: set[Reply[Any]] = set()  # the requests that have a child task
         self._awaiting_clean_up: list[Reply[None]] = []
 
@@ -205,18 +193,7 @@ class _Actor:
                 children.start_soon(self._received.delete, paths)
             case _AwaitCleanUp(reply):
                 self._awaiting_clean_up.append(reply)
-            case _ClaimSlot(reply):
-                self._claims.append(reply)
-            case _ReleaseSlot():
-                self._free_slots += 1
-        self._grant_slots()
         self._confirm_clean_up()
-
-    def _grant_slots(self) -> None:
-        self._claims = deque(claim for claim in self._claims if claim.is_open)
-        while self._claims and self._free_slots:
-            self._claims.popleft().send(None)
-            self._free_slots -= 1
 
     def _confirm_clean_up(self) -> None:
         """Let cancelled callers go, once no child task is still cleaning up: its reply would be closed."""
@@ -276,8 +253,7 @@ class _Actor:
         return tuple(saved)
 
     async def _download(self, account: str, attachment: Attachment, path: Path) -> None:
-        await self._mailbox.ask(_ClaimSlot)
-        try:
+        async with self._slots:
             if not await self._received.sweep(room_for=MAX_DOWNLOADS * MAX_FILE_BYTES):
                 raise FileRefused(Refusal.NO_ROOM)
             with trio.move_on_after(DEADLINE):
@@ -288,8 +264,6 @@ class _Actor:
                     await write_chunks(path, limited)
                 return
             raise FileRefused(Refusal.TOO_SLOW)
-        finally:
-            await self._mailbox.notify(_ReleaseSlot())
 
 
 def _checked_name(attachment: Attachment) -> str:
