@@ -33,18 +33,22 @@ async def open_agent_process(
         raise AgentError(Failure.CANNOT_START, error.reason) from error
 
 
+def find_program(name: str | Path, environ: Mapping[str, str]) -> str | None:
+    """Where a shell with this environment would find the program."""
+    return shutil.which(name, path=environ.get("PATH", os.defpath))
+
+
 def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
     """The program's absolute path, or `AgentError`. It searches claw's PATH, not the profile's."""
     command = os.path.expanduser(profile.command)  # noqa: PTH111 - a Path would turn ./tool into tool
-    if found := shutil.which(command, path=environ.get("PATH", os.defpath)):
+    if found := find_program(command, environ):
         return Path(found).absolute()
     raise AgentError(Failure.NOT_INSTALLED, profile.command)
 
 
 def as_typed(program: Path, environ: Mapping[str, str]) -> str:
     """What to type in a terminal to run the program: its bare name if that finds it, else its path."""
-    found = shutil.which(program.name, path=environ.get("PATH", os.defpath))
-    return program.name if found == str(program) else str(program)
+    return program.name if find_program(program.name, environ) == str(program) else str(program)
 
 
 def home_variables(variable: str, environ: Mapping[str, str]) -> dict[str, str]:

@@ -84,10 +84,8 @@ TOP_LEVEL_KEYS = (
 # Every account has these: ClawMessenger at the top level, and the others in their objects under `channels`.
 MODE_KEY = "routingMode"
 PROFILE_KEY = "externalCodingProfile"
-ROUTING_KEYS = (
-    Key(MODE_KEY, "mode", values.one_of("ai", "direct")),
-    Key(PROFILE_KEY, "profile", values.text),
-)
+ROUTING_MODE = Key(MODE_KEY, "mode", values.one_of("ai", "direct"))
+ROUTING_KEYS = (ROUTING_MODE, Key(PROFILE_KEY, "profile", values.text))
 ALLOW_PROJECTS = Key("allowProjects", "projects", values.words)
 ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS)
 

@@ -1,8 +1,6 @@
 """Finding Codex, and checking with no model call that it is ready for claw."""
 
-import os
 import shlex
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +8,7 @@ from pathlib import Path
 import trio
 
 from claw.agents.codex.server import CodexTimeouts, open_app_server
+from claw.agents.launch import find_program
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.errors import ClawError
 from claw.core.turns import AgentError, Failure
@@ -31,7 +30,7 @@ _INSTALL = "`npm install -g @openai/codex`"
 
 def find_codex(binary: Path | None, environ: Mapping[str, str]) -> Path:
     """The given Codex; else the one on PATH, which is likely the newer; else that of the `codex` extra."""
-    if found := shutil.which(binary or "codex", path=environ.get("PATH", os.defpath)):
+    if found := find_program(binary or "codex", environ):
         return Path(found).absolute()
     if binary is None:
         try:
@@ -47,7 +46,7 @@ def find_codex(binary: Path | None, environ: Mapping[str, str]) -> Path:
 
 def off_path_codex(binary: Path | None, environ: Mapping[str, str]) -> str:
     """The path to type in place of `codex`, or nothing if that word will do or there is no Codex."""
-    if not shutil.which("codex", path=environ.get("PATH", os.defpath)):
+    if not find_program("codex", environ):
         with suppress(AgentError):
             return str(find_codex(binary, environ))
     return ""

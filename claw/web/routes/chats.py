@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Annotated, Literal
+from typing import Annotated
 
 import trio
 from msgspec import Meta, Struct
@@ -14,6 +14,7 @@ from starlette.routing import BaseRoute, Route
 
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES
 from claw.store.web_chats import MAX_CHATS, ShownFile
+from claw.texts import Language
 from claw.web.context import chat_of, context_of, json_response, read_json
 from claw.web.files import ID_PATTERN, WebFiles
 from claw.web.transcript import key_of
@@ -41,7 +42,7 @@ class _NewMessage(Struct):
     id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
     text: str = ""
     files: Annotated[tuple[_Upload, ...], Meta(max_length=MAX_FILES)] = ()
-    lang: Literal["en", "zh"] | None = None
+    lang: Language | None = None
 
 
 class _Press(Struct):

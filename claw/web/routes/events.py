@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from itertools import count
-from typing import Final
+from typing import get_args
 
 import trio
 from starlette.exceptions import HTTPException
@@ -12,12 +12,13 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from claw.chat.commands.registry import COMMANDS
+from claw.texts import Language
 from claw.web.context import WebContext, context_of, json_response
 from claw.web.live import MAX_PAGES, OpenPage, encode_event
 
 CHECK_EVERY = 2.0  # seconds between checks of claw's health, and of whether the secret still holds
 CHECKS_PER_PING = 10  # the page reconnects after a long silence
-_LANGUAGES: Final = ("en", "zh")
+_LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 
 async def _health(request: Request) -> Response:
@@ -29,8 +30,8 @@ async def _events(socket: WebSocket) -> None:
     if context.transcript.pages.is_full:
         raise HTTPException(429, f"{MAX_PAGES} pages are open, which is the limit. Close one.")
     with context.transcript.pages.connect() as page:
-        page.add_event(_hello(context))  # with no checkpoint since connecting, so that no event is missed
         health = context.health()
+        page.add_event(_hello(context, health))  # no checkpoint since connecting, so no event is missed
         await socket.accept("claw" if "claw" in socket.scope["subprotocols"] else None)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_send_events, page, socket)
@@ -62,7 +63,7 @@ async def _watch(page: OpenPage, socket: WebSocket, last_health: object) -> None
             page.add_event(encode_event("ping"))
 
 
-def _hello(context: WebContext) -> str:
+def _hello(context: WebContext, health: object) -> str:
     """The first event, with all that a page needs to draw itself."""
     commands = [
         {
@@ -77,7 +78,7 @@ def _hello(context: WebContext) -> str:
         chats=context.transcript.chats(),
         live=list(context.transcript.live_turns.values()),
         floors=list(context.transcript.speakers.speeches.values()),
-        health=context.health(),
+        health=health,
         commands=commands,
         lang=context.settings.lang,
         banner=context.settings.web.banner or None,

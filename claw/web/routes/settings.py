@@ -16,12 +16,11 @@ from starlette.routing import BaseRoute, Route
 
 from claw.agents.check import check_profile
 from claw.chat.choices import current_project
-from claw.config.file import FORMAT_VERSION, normalized_key
-from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS
+from claw.config.file import FORMAT_VERSION
+from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS, ROUTING_MODE
 from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_profile, parse_profiles
 from claw.config.routing import RoutingError, check_projects_keep_profiles, check_routing, parse_routing
 from claw.config.settings import WEB, Routing
-from claw.config.values import is_set
 from claw.core.errors import ConfigError
 from claw.web.context import (
     MAX_CHECKS,
@@ -184,9 +183,7 @@ async def _set_chat(request: Request) -> Response:
     body = await read_json(request, dict[str, object])
     context, chat = context_of(request), chat_of(request)
     routing = _checked_routing(context, WEB, body, needs_profile=False)
-    has_mode = any(
-        normalized_key(key) == normalized_key(MODE_KEY) and is_set(value) for key, value in body.items()
-    )
+    has_mode = bool(ROUTING_MODE.entries_in(body))
     context.store.chats.set_overrides(
         key_of(chat.id), routing.mode if has_mode else None, routing.profile or None
     )
