@@ -99,9 +99,9 @@ class RoundtableTexts:
     # The user's comments
     ROUNDTABLE_NOTED = Phrase("Noted. The next speakers will see it.", "已记下，之后的发言者都会看到。")
     ROUNDTABLE_FULL = Phrase(
-        "The roundtable has no room for that message, so nobody will see it. "
-        "Send a shorter one, or wait for the next round.",
-        "圆桌容纳不下这条插话，参与者不会看到它。请缩短内容，或等到下一轮。",
+        "That comment does not fit, so nobody will see it. "
+        "A roundtable takes up to 50 comments, of up to 4,000 characters each.",
+        "这条插话未能加入，参与者不会看到它。每场圆桌最多接收 50 条插话，每条不超过 4000 个字符。",
     )
     ROUNDTABLE_TAKES_NO_FILES = Phrase(
         "A roundtable takes no files, so nobody will see this message. "

@@ -5,6 +5,7 @@ import trio.testing
 from claw.core.files import Attachment
 from claw.core.outbound import Ended, File, Progress, Question, Settled, Text
 from claw.core.roundtable import MAX_ROUNDS
+from claw.discussion.local.record import MAX_INTERJECTION_LENGTH, MAX_INTERJECTIONS
 from claw.texts import Say
 from tests.chat.rig import START, all_ended, buttons, kept, open_roundtable, says, sent
 from tests.fakes.roundtable import ROUND, Debater
@@ -137,3 +138,9 @@ async def test_a_chinese_topic_gets_a_chinese_roundtable(tmp_path, autojump_cloc
     async with open_roundtable(tmp_path) as world:
         said = await says(world, "/roundtable codex*2 这个模块该不该拆分？", ROUND)
         assert "**圆桌讨论**" in said and "**小结 · 第 1 轮**" in said
+
+
+def test_the_refusal_of_a_comment_names_the_real_limits():
+    for text in Say.ROUNDTABLE_FULL:
+        words = text.replace(",", "").split()
+        assert str(MAX_INTERJECTIONS) in words and str(MAX_INTERJECTION_LENGTH) in words
