@@ -14,7 +14,7 @@ from claw.core.mailbox import Mailbox
 from claw.core.outbound import Progress
 from claw.texts import Say
 
-MAILBOX = 64  # the loop never waits, so this holds only what arrives within a few scheduler ticks
+MAILBOX_SIZE = 64  # the loop never waits, so it holds only what arrives within a few scheduler ticks
 PLACES_SHOWN = 20  # those further back keep their old number until they get this near
 RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming back is cheap
 
@@ -51,7 +51,7 @@ class Conversation:
         self._chat = chat
         self._make_job = make_job
         self._max_queued = max_queued
-        self._mailbox = Mailbox[_Arrived | _TriedEarly | _JobEnded](MAILBOX)
+        self._mailbox = Mailbox[_Arrived | _TriedEarly | _JobEnded](MAILBOX_SIZE)
         self._received = 0
         self._current: Job | None = None
         self._waiting: deque[Job] = deque()

@@ -25,7 +25,7 @@ from claw.core.outbound import Ending
 from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Phrase, Say
 
-MAILBOX = 256  # past it a sender waits, briefly
+MAILBOX_SIZE = 256  # past it a sender waits, briefly
 FIRST_RETRY = 0.5  # seconds; a lock that another program holds for a moment is not worth a warning
 
 
@@ -99,7 +99,7 @@ class Router:
         self._store = services.store
         self._discussions = discussions
         self._gate = Gate(services.store, services.settings)
-        self._mailbox = Mailbox[_Message](MAILBOX)
+        self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
         self._store.pending_writes.on_dropped = self._report_dropped

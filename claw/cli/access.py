@@ -16,7 +16,7 @@ from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.errors import ClawError, ConfigError
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import is_running
-from claw.store.access import CODE_LIFETIME as SIGN_IN_LIFETIME
+from claw.store.access import SIGN_IN_LIFETIME
 from claw.store.store import Store, open_store
 from claw.web import startup
 

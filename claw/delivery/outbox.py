@@ -46,7 +46,8 @@ class Outbox:
         self._ephemeral = EphemeralQueue()
         self._showing: set[ChatKey] = set()  # the chats whose task for ephemeral items runs
         self._removing: set[ChatKey] = set()  # those of them that may have a preview to remove
-        self._previews = Recent[tuple[ChatKey, str], int]()  # by message id: the failed tries to remove it
+        # An entry for each message whose preview may be in its chat: how often removing that has failed.
+        self._previews = Recent[tuple[ChatKey, str], int]()
 
     def post(self, chat: ChatKey, item: Durable) -> None:
         """Store the item until it is confirmed. Inside a transaction, it goes only if that commits."""

@@ -18,7 +18,7 @@ from claw.discussion.values import Invalid, trim, well_formed
 BATCH_SECONDS = 0.25
 BATCH_BYTES = 16 * 1024
 CONTRIBUTION_BYTES = 100_000  # the protocol's limit; a longer one is cut, and ends in the mark
-CUT_MARK = "[output_truncated]"
+OUTPUT_CUT_MARK = "[output_truncated]"
 PIECE_BYTES = 9000  # of the whole frame, so that a piece never needs wire chunks
 
 _WIDEST_TIMESTAMP = 10**13 - 1
@@ -31,7 +31,7 @@ def to_contribution(answer: str) -> str:
         raise Invalid("the contribution is blank")
     if len(data) <= CONTRIBUTION_BYTES:
         return data.decode()
-    return data[: CONTRIBUTION_BYTES - len(CUT_MARK)].decode(errors="ignore") + CUT_MARK
+    return data[: CONTRIBUTION_BYTES - len(OUTPUT_CUT_MARK)].decode(errors="ignore") + OUTPUT_CUT_MARK
 
 
 class DeltaBatcher:

@@ -127,7 +127,7 @@ def stop_service(paths: Paths, timeout: float = STOP_TIMEOUT) -> str:
         if instance.unit:
             with suppress(ClawError):  # the unit may be gone; systemctl has said why
                 systemctl("stop", instance.unit)  # systemd may be about to start it again
-        end_orphans(instance.mark)
+        end_orphans(instance.mark)  # here too, since `verified_process` may raise
     if instance is None or (process := verified_process(paths, instance)) is None:
         if instance:
             _clean_up_after(paths, instance)

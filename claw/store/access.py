@@ -12,7 +12,7 @@ MAX_CODES = 100  # live at once; a fresh one displaces the oldest
 _HOUR = 3600
 
 # The web chat's sign-ins.
-CODE_LIFETIME = 3600
+SIGN_IN_LIFETIME = 3600
 SECRET_LIFETIME = 90 * 86400
 MAX_SIGN_INS = 100  # codes, and as many secrets; a fresh one displaces the oldest
 
@@ -81,7 +81,7 @@ class SignIns:
         self._db = database
 
     def issue_code(self) -> str:
-        return self._issue("code", CODE_LIFETIME)
+        return self._issue("code", SIGN_IN_LIFETIME)
 
     def trade(self, code: str) -> str | None:
         """Spend a code, and return a secret. None if the code is wrong, used or expired."""

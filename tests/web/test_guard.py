@@ -36,7 +36,7 @@ async def test_every_route_needs_the_secret(store):
 
 async def test_a_code_works_once_and_signing_out_ends_the_socket(store, monkeypatch):
     code = store.sign_ins.issue_code()
-    monkeypatch.setattr(access, "CODE_LIFETIME", -1)
+    monkeypatch.setattr(access, "SIGN_IN_LIFETIME", -1)
     async with open_rig(store) as rig:
         secret = (await rig.http.post("/api/sign-in", json={"code": code})).json()["secret"]
         for bad in code, secret, store.sign_ins.issue_code():

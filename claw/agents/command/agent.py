@@ -14,7 +14,7 @@ from claw.core.turns import AgentError, Emit, Failure, TurnRequest, TurnStarted
 from claw.store.thread_history import ThreadHistory
 
 DEFAULT_TIMEOUT = 180  # seconds
-MAX_TIMEOUT = 10**9  # the file sets no bound, but a deadline is a float
+MAX_TIMEOUT = 10**9  # seconds; a deadline is a float, which cannot hold every integer
 MAX_DETAIL = 1_500  # characters of a failed run's output
 NO_SESSION = "No conversation found"  # Claude Code's words
 
