@@ -1,7 +1,6 @@
 """The actor tree, and the order in which it unwinds."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
 
 import trio
 from msgspec import Struct
@@ -9,6 +8,7 @@ from msgspec import Struct
 from claw.agents.pool import Pool
 from claw.app.released import as_registry
 from claw.attachments.fetcher import Fetcher
+from claw.attachments.transcriber import VoiceTranscriber
 from claw.chat.access import Policy
 from claw.chat.background_watch import BackgroundWatch
 from claw.chat.questions import Questions
@@ -18,9 +18,9 @@ from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.capabilities import EndsAllCommands
-from claw.core.files import Download, Files
+from claw.core.files import Download, Files, Transcriber
 from claw.core.keys import ChatKey
-from claw.core.link import Link
+from claw.core.link import KeepsCopies, Link
 from claw.core.outbound import File, Outbound, Text
 from claw.core.supervision import keep_running
 from claw.core.turns import Agents
@@ -57,6 +57,7 @@ class App:
         accounts: Mapping[str, Account],
         files: Files | None = None,
         profiles: ProfileFile | None = None,
+        transcriber: Transcriber | None = None,
     ) -> None:
         profiles = profiles or ProfileFile(settings.profiles_file)
         self.pool = Pool(as_registry(agents, profiles), settings.max_concurrent)
@@ -66,6 +67,7 @@ class App:
         self._policies: dict[str, Policy] = {}
         self._outer: trio.Nursery | None = None  # set while it takes messages
         self._downloads: dict[str, Download] = {}
+        self._copies: dict[str, KeepsCopies] = {}
         self._fetcher = Fetcher(settings.paths, self._downloads)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
         self.services = Services(
@@ -74,7 +76,9 @@ class App:
             pool=self.pool,
             policies=self._policies,
             outboxes=self.outboxes,
+            copies=self._copies,
             files=files or self._fetcher,
+            transcriber=transcriber or VoiceTranscriber(),
             profiles=profiles,
             routings=Routings(settings),
             roundtables=LocalRoundtables(settings, self.pool),
@@ -98,14 +102,15 @@ class App:
         self._policies[name] = account.policy
         if account.download:
             self._downloads[name] = account.download
+        if isinstance(account.link, KeepsCopies):
+            self._copies[name] = account.link
         if account.warning:
             self.warnings[name] = account.warning
         if account.node_id:
             self._node_id = account.node_id
         long_texts = LongTexts(self.services.files, lambda key: self.services.chat(key).language)
         self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal, long_texts)
-        route, allows = self.router.route, partial(self.router.allows, name)
-        self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, route, allows)
+        self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router)
 
     async def serve(self, until: Callable[[], Awaitable[object]]) -> None:
         """Run until `until` returns. Then the chats end first, and the links and agents once they have."""

@@ -133,6 +133,16 @@ class Router:
         except StoreError:
             return True
 
+    def listens(self, chat: ChatKey) -> bool:
+        """Whether allowed users need no mention there. Yes if the store cannot tell: the gate decides."""
+        try:
+            return self._store.chats.listens(chat)
+        except StoreError:
+            return True
+
+    def expect(self, chat: ChatKey, sender: str) -> None:
+        """Let what this sender has just sent wait for a message that the link is still reading."""
+
     def catch_up(self, account: str) -> None:
         """End what a crash left open in an account that came after the start."""
         with suppress(MailboxClosed):

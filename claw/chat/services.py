@@ -13,8 +13,9 @@ from claw.chat.questions import Questions
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
-from claw.core.files import Files
+from claw.core.files import Files, Transcriber
 from claw.core.keys import ChatKey
+from claw.core.link import KeepsCopies
 from claw.core.pool import TurnPool
 from claw.core.roundtable import Roundtables
 from claw.delivery.outbox import Outbox
@@ -29,7 +30,9 @@ class Services(Struct, frozen=True):
     pool: TurnPool
     policies: Mapping[str, Policy]  # by account
     outboxes: Mapping[str, Outbox]  # by account
+    copies: Mapping[str, KeepsCopies]  # by account, for those whose service keeps them
     files: Files
+    transcriber: Transcriber
     profiles: ProfileFile
     routings: Routings
     roundtables: Roundtables

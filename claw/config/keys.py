@@ -88,7 +88,8 @@ PROFILE_KEY = "externalCodingProfile"
 ROUTING_MODE = Key(MODE_KEY, "mode", values.one_of("ai", "direct"))
 ROUTING_KEYS = (ROUTING_MODE, Key(PROFILE_KEY, "profile", values.text))
 ALLOW_PROJECTS = Key("allowProjects", "projects", values.words)
-ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS)
+ATTACHMENTS = Key("attachments", "attachments", values.one_of("any", "safe"))
+ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS, ATTACHMENTS)
 
 _NEEDED_BY_ASSISTANT = "is missing; an assistant needs baseUrl and model"
 ASSISTANT_KEYS = (

@@ -109,12 +109,14 @@ def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[Chann
     accounts = {CLAWMESSENGER: top, WEB: under_channels.child(WEB)}
     channels = read_channels(under_channels, kinds)
     accounts |= {channel.account: section for channel, section in channels.items()}
-    fields |= {"channels": tuple(channels), "routings": {}, "project_limits": {}}
+    fields |= {"channels": tuple(channels), "routings": {}, "project_limits": {}, "attachments": {}}
     for account, section in accounts.items():
         if (routing := Routing(**section.read(keys.ROUTING_KEYS))) != Routing():
             fields["routings"][account] = routing
         if limit := read_project_limit(section, project_names):
             fields["project_limits"][account] = limit
+        if chosen := section.read([keys.ATTACHMENTS]).get("attachments"):
+            fields["attachments"][account] = chosen
         if section is not top and section.has(keys.PROJECTS):
             section.reject(keys.PROJECTS, "belongs at the top level; to limit an account, use allowProjects")
     return fields

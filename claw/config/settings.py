@@ -124,6 +124,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     lang: Literal["auto", "en", "zh"] = "auto"
     discussion_access: Literal["none", "read", "full"] = "none"
     approvals: Literal["never", "ask"] = "never"
+    attachments: dict[str, Literal["any", "safe"]] = {}  # by account, where the file says it
 
     @property
     def all_projects(self) -> tuple[Project, ...]:
@@ -134,6 +135,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         by_name = {project.label.lower(): project for project in self.all_projects}
         names = self.project_limits.get(account, by_name)
         return [by_name[name] for name in sorted(names, key=lambda name: name != DEFAULT_PROJECT)]
+
+    def attachments_of(self, account: str) -> Literal["any", "safe"]:
+        """Which files an account takes. ClawMessenger's default is that of the tool that claw replaces."""
+        return self.attachments.get(account, "safe" if account == CLAWMESSENGER else "any")
 
     @property
     def profiles_file(self) -> Path:

@@ -23,6 +23,8 @@ class Attachment(Struct, frozen=True):
     url: str = ""  # fetched through the address guard
     handle: str = ""  # instead of a URL: what the link's own `Download` takes
     size: int = 0  # as claimed; 0 if unknown
+    is_voice: bool = False  # a voice note: it is transcribed, and the agent never gets the file
+    transcript: str = ""  # the service's own, of a voice note; then nothing is downloaded
 
 
 class SavedFile(Struct, frozen=True):
@@ -30,7 +32,8 @@ class SavedFile(Struct, frozen=True):
 
     name: str
     path: Path  # absolute
-    is_image: bool
+    is_image: bool  # the model can look at it, or at its `picture`
+    picture: Path | None = None  # a converted or smaller copy, where the model cannot take the file itself
 
 
 class Refusal(StrEnum):
@@ -54,6 +57,10 @@ class Refusal(StrEnum):
     OWN_FILE = auto()
     NO_REPOSITORY = auto()
     GIT_FAILED = auto()
+    NO_TRANSCRIBER = auto()
+    NOTHING_HEARD = auto()
+    VOICE_TOO_LONG = auto()
+    TRANSCRIPTION_FAILED = auto()
 
 
 class FileRefused(Exception):
@@ -87,3 +94,14 @@ class Files(Protocol):
 
     async def diff(self, workspace: Workspace) -> bytes:
         """The uncommitted changes, new files included. Raises `FileRefused`."""
+
+
+class Transcriber(Protocol):
+    """Turns voice notes into text, for all chats."""
+
+    async def transcribe(self, path: Path, language: str, on_download: Callable[[], None]) -> str:
+        """What is said in a sound file, which is never empty. Raises `FileRefused`, in bounded time.
+
+        `language` is the chat's, "en" or "zh", and only a hint. `on_download` is called if a model has to be
+        downloaded first, which takes a while. Cancelling the call ends the work.
+        """

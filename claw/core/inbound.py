@@ -27,20 +27,54 @@ class Quote(Struct, frozen=True):
     sender: str
     text: str
     attachments: tuple[Attachment, ...] = ()
+    is_ours: bool = False  # the bot itself sent it
+
+
+class Forward(Struct, frozen=True):
+    """Someone else's message that the sender has passed on. It is never a command."""
+
+    author: str  # a name for people to read, which its owner chose; empty if the service hides it
+    text: str
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Message(Event, frozen=True, kw_only=True):
     """Words from a person: a prompt or a command."""
 
-    text: str  # with our own mention removed
+    text: str  # as it was typed, with our own mention removed
     addressed: bool = True  # false in a group, unless the message names us
     quote: Quote | None = None
     attachments: tuple[Attachment, ...] = ()
     pressed: bool = False  # a button typed it: it is never a prompt, is not quoted, and gets no `Ended`
+    forwards: tuple[Forward, ...] = ()
+    sender_name: str = ""  # in a group, what the agent is told that the speaker is called
+    for_others: bool = False  # in a group, it is plainly meant for another bot or person, and not for us
+    # Where the app cuts a long paste into several messages: how many more characters this one had room for.
+    room_left: int | None = None
+    # What `KeepsCopies.fetch_copy` needs to read it again; empty if the service keeps no copy. It is stored,
+    # so it holds only ids.
+    source: str = ""
+
+
+class Edit(Event, frozen=True, kw_only=True):
+    """A person has changed a message of theirs. Each edit has an id of its own."""
+
+    message: Message  # as it reads now, under the id that it first had
+    # For one of several pieces that the link handed on as one message, such as an album's caption.
+    only_text: bool = False  # nothing but `message.text` counts, and the rest stays as it was
+
+
+class Deletion(Event, frozen=True, kw_only=True):
+    """A message was deleted. claw looks up its chat, so only the account in `chat` has to be right.
+
+    `ref.sender` is who deleted it, or empty if the service itself vouches for the deletion.
+    """
+
+    target: str  # the message's id
 
 
 class Unsupported(Event, frozen=True, kw_only=True):
-    """Something a person sent that claw cannot read, such as a voice note."""
+    """Something a person sent that claw cannot read, such as a sticker."""
 
     addressed: bool = True
 
@@ -69,4 +103,4 @@ class Frame(Event, frozen=True, kw_only=True):
     fields: Mapping[str, object]
 
 
-Inbound = Message | Unsupported | AppRequest | Invitation | Frame
+Inbound = Message | Unsupported | Edit | Deletion | AppRequest | Invitation | Frame

@@ -40,3 +40,8 @@ class MessageRef(Struct, frozen=True):
     @property
     def is_relayed(self) -> bool:
         return self.id.startswith(RELAYED)
+
+    @property
+    def code(self) -> str:
+        """A short name for the message, which a button can carry and a person can type."""
+        return hashlib.blake2s(self.id.encode(), digest_size=4).hexdigest()

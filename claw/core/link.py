@@ -1,13 +1,13 @@
 """The seam between claw and an IM."""
 
 from collections.abc import Sequence
-from typing import NoReturn, Protocol
+from typing import NoReturn, Protocol, runtime_checkable
 
 from msgspec import Struct
 
 from claw.core.errors import ClawError
-from claw.core.inbound import Inbound
-from claw.core.keys import ChatKey
+from claw.core.inbound import Inbound, Message
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Outbound, Slice
 
 
@@ -56,6 +56,8 @@ class Abilities(Struct, frozen=True, kw_only=True):
     buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
     takes_any_length: bool = False  # no text is split, so `Link.split` is not asked
     private_files: bool = False  # only the chat can open a file, so a very long answer may go as one
+    sends_apart: bool = False  # what a person sends at once comes as several messages, so claw waits for them
+    hides_edits: bool = False  # no `Edit` comes, so a message that has waited is read again before it runs
 
     def preview_pause(self, chat: ChatKey) -> float | None:
         if self.preview_every is None or chat.kind == "private":
@@ -79,6 +81,15 @@ class Port(Protocol):
         """Whether this user may use claw, so that a link can spare itself lookups for a stranger.
 
         Hand a stranger's events on all the same: the gate alone decides.
+        """
+
+    def listens(self, chat: ChatKey) -> bool:
+        """Whether allowed users need no mention in this group. The link still sets `addressed` truthfully."""
+
+    def expect(self, chat: ChatKey, sender: str) -> None:
+        """Say that a message has come which takes a moment to read, such as an album.
+
+        What that sender sent just before then waits for it, for a few seconds at most.
         """
 
     def recall(self, name: str) -> str | None:
@@ -106,3 +117,11 @@ class Link(Protocol):
         Calls overlap, even for one chat. An ephemeral item that the service cannot show is skipped.
         Of an item that takes several messages, send the first and return the rest, for the outbox to pace.
         """
+
+
+@runtime_checkable
+class KeepsCopies(Protocol):
+    """A link whose service can show an earlier message again, so that claw need not store its words."""
+
+    async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
+        """The message as it reads now, or None if it was deleted. Raises `ClawError`, in bounded time."""

@@ -84,20 +84,25 @@ class Button(Struct, frozen=True, omit_defaults=True):
     consent: Consent | None = None  # on an approval's buttons, for a service that has a card for approvals
 
 
-class Question(Struct, frozen=True, tag="question"):
+class Question(Struct, frozen=True, tag="question", omit_defaults=True):
     """A question, for a link with buttons. A press comes back as a `Message` that is `pressed`."""
 
     id: str  # random, and of letters and digits
     markdown: str  # at most `MAX_QUESTION_BYTES` of UTF-8; anything longer goes before it as a `Text`
     buttons: tuple[Button, ...]
+    reply_to: MessageRef | None = None
+    # An offer, for which no task waits. Its buttons work until it is settled, if it ever is, even after a
+    # restart.
+    optional: bool = False
 
 
-class Settled(Struct, frozen=True, tag="settled"):
+class Settled(Struct, frozen=True, tag="settled", omit_defaults=True):
     """Takes a question's buttons away. A link that no longer knows the question sends the outcome alone."""
 
     id: str
     markdown: str  # the question's own
     outcome: str  # one plain line
+    optional: bool = False  # it is not worth a message of its own: if no question can be edited, send nothing
 
 
 class JoinRoom(Struct, frozen=True, tag="join_room"):

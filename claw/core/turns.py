@@ -100,6 +100,9 @@ class TurnRequest(Struct, frozen=True):
     # Holds from this turn until the thread's next. It never raises. Without it, nobody would hear of a
     # background command again, so none is kept.
     on_commands_ended: Callable[[CommandsEnded], None] | None = None
+    files: tuple[
+        Path, ...
+    ] = ()  # the attached ones, which the prompt names and the agent must be able to read
 
 
 class TurnStarted(Struct, frozen=True):

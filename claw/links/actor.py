@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Protocol
 
 import trio
 from msgspec import Struct
 
 from claw.core.errors import ungrouped
 from claw.core.inbound import Inbound
+from claw.core.keys import ChatKey
 from claw.core.link import Link, LinkDown, LinkStopped
 from claw.core.log import Public, log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
@@ -21,7 +23,18 @@ FAILED = "The link failed unexpectedly; the log says where."
 MAILBOX_SIZE = 64  # past this a sender waits, but only for moments, since the loop itself never does
 
 Route = Callable[[Inbound], Awaitable[None]]
-Allows = Callable[[str], bool]  # whether a user may use the account
+
+
+class Routes(Protocol):
+    """The router, as a link's actor sees it. Its methods back those of a `Port`."""
+
+    async def route(self, event: Inbound) -> None: ...
+
+    def allows(self, account: str, user: str) -> bool: ...
+
+    def listens(self, chat: ChatKey) -> bool: ...
+
+    def expect(self, chat: ChatKey, sender: str) -> None: ...
 
 
 class _HandOn(Struct, frozen=True):
@@ -53,15 +66,12 @@ class LinkActor:
     own, so one that is held, as while the store fails, delays neither a `/stop` nor a reconnect.
     """
 
-    def __init__(
-        self, account: str, link: Link, outbox: Outbox, store: Store, route: Route, allows: Allows
-    ) -> None:
+    def __init__(self, account: str, link: Link, outbox: Outbox, store: Store, router: Routes) -> None:
         self._account = account
         self._link = link
         self._outbox = outbox
         self._notes = store.notes
-        self._route = route
-        self._allows = allows
+        self._router = router
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._backoff = Backoff()
         self._trouble: str | None = CONNECTING
@@ -106,7 +116,7 @@ class LinkActor:
         try:
             with reply.while_wanted():
                 await self._outbox.wait_for_room()
-                await self._route(event)
+                await self._router.route(event)
                 reply.send(None)
         except Exception as error:  # raised in the link, which then drops the connection unacknowledged
             reply.fail(error)
@@ -131,7 +141,7 @@ class LinkActor:
             await self._mailbox.send(_Disconnected(FAILED, began))
 
     async def _serve_connection(self) -> None:
-        port = _ConnectionPort(self._account, self._notes, self.hand_on, self._allows)
+        port = _ConnectionPort(self._account, self._notes, self.hand_on, self._router)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._link.serve, port)
             await port.opened.wait()
@@ -142,12 +152,12 @@ class LinkActor:
 class _ConnectionPort:
     """The `Port` that a link gets for one connection, so that a late `connected` cannot open the next."""
 
-    def __init__(self, account: str, notes: Notes, hand_on: Route, allows: Allows) -> None:
+    def __init__(self, account: str, notes: Notes, hand_on: Route, router: Routes) -> None:
         self.opened = trio.Event()
         self._account = account
         self._notes = notes
         self._hand_on = hand_on
-        self._allows = allows
+        self._router = router
 
     def connected(self) -> None:
         self.opened.set()
@@ -156,7 +166,13 @@ class _ConnectionPort:
         await self._hand_on(event)
 
     def allows(self, user: str) -> bool:
-        return self._allows(user)
+        return self._router.allows(self._account, user)
+
+    def listens(self, chat: ChatKey) -> bool:
+        return self._router.listens(chat)
+
+    def expect(self, chat: ChatKey, sender: str) -> None:
+        self._router.expect(chat, sender)
 
     def recall(self, name: str) -> str | None:
         return self._notes.get(self._account, name)

@@ -156,13 +156,14 @@ class Sender(Generic[MessageId]):
                 await self._api.post_file(chat, upload, file.key, as_picture=False)
 
     async def _ask(self, chat: ChatKey, question: Question) -> None:
-        draft = Draft(question.markdown, key=question.id, buttons=question.buttons)
+        draft = Draft(question.markdown, question.reply_to, question.id, question.buttons)
         if (message := await self._post(chat, draft)) is not None:
             self._questions[question.id] = message
 
     async def _settle(self, chat: ChatKey, settled: Settled) -> None:
         message = self._questions.get(settled.id)
-        if message is None or not await self._show_outcome(chat, message, settled):
+        is_shown = message is not None and await self._show_outcome(chat, message, settled)
+        if not (is_shown or settled.optional):
             await self._post(chat, Draft(settled.outcome, key=f"{settled.id}:settled"))
         self._questions.pop(settled.id, None)
 

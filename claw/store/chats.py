@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from claw.core.files import MAX_FILES, SavedFile
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
-from claw.store.database import Database, StaleRows
+from claw.store.database import Database, StaleRows, parse_chat
 
 # Past these, the least recently used are forgotten. The agent still has such a thread.
 MAX_CHATS = 100_000
@@ -49,6 +49,7 @@ class _Choices(NamedTuple):
     coder: str | None = None
     model: str | None = None
     project: str | None = None
+    listens: bool | None = None
 
 
 class Chats:
@@ -76,6 +77,21 @@ class Chats:
 
     def set_model(self, chat: ChatKey, model: str | None) -> None:
         self._set(chat, model=model)
+
+    def listens(self, chat: ChatKey) -> bool:
+        """Whether `/listen` is on. A topic follows its group, unless it has a choice of its own."""
+        own = self._choices(chat).listens
+        return self.listens(chat.whole) if own is None and chat.topic else bool(own)
+
+    def set_listens(self, chat: ChatKey, listens: bool) -> None:
+        self._set(chat, listens=listens)
+
+    def listening(self, account: str) -> list[ChatKey]:
+        """The account's groups and topics where `/listen on` was sent."""
+        rows = self._db.read(
+            "SELECT chat FROM chats WHERE listens AND json_extract(chat, '$[0]') = ?", account
+        )
+        return [parse_chat(chat) for (chat,) in rows]
 
     def place(self, chat: ChatKey) -> str | None:
         """Its project's `place`, or None if it has never moved."""
@@ -180,7 +196,7 @@ class Chats:
         rows = self._db.read(f"SELECT {', '.join(_Choices._fields)} FROM chats WHERE chat = ?", chat)
         return _Choices(*rows[0]) if rows else _Choices()
 
-    def _set(self, chat: ChatKey, **columns: str | None) -> None:
+    def _set(self, chat: ChatKey, **columns: str | bool | None) -> None:
         values = {**columns, "used_at": time.time()}
         self._db.write(
             f"INSERT INTO chats (chat, {', '.join(values)}) VALUES (?{', ?' * len(values)}) "
@@ -200,8 +216,11 @@ class PendingFiles:
         self._db = database
 
     def files(self, chat: ChatKey) -> list[SavedFile]:
-        sql = f"SELECT name, path, is_image FROM held WHERE {_HERE} AND path IS NOT NULL ORDER BY number"
-        return [SavedFile(name, Path(path), bool(image)) for name, path, image in self._db.read(sql, chat)]
+        sql = f"SELECT name, path, is_image, picture FROM held WHERE {_HERE} AND path IS NOT NULL"
+        return [
+            SavedFile(name, Path(path), bool(is_image), picture and Path(picture))
+            for name, path, is_image, picture in self._db.read(f"{sql} ORDER BY number", chat)
+        ]
 
     def refused(self, chat: ChatKey) -> list[str]:
         sql = f"SELECT name FROM held WHERE {_HERE} AND path IS NULL ORDER BY number"
@@ -209,12 +228,14 @@ class PendingFiles:
 
     def add(self, chat: ChatKey, file: SavedFile) -> None:
         self._db.write(f"DELETE FROM held WHERE {_HERE} AND name = ?2 AND path IS NULL", chat, file.name)
-        sql = f"INSERT INTO held VALUES (NULL, ?1, ?2, ?3, ?4, {_PROJECT})"
-        self._db.write(sql, chat, file.name, str(file.path), file.is_image)
+        sql = f"INSERT INTO held VALUES (NULL, ?1, ?2, ?3, ?4, {_PROJECT}, ?5)"
+        self._db.write(
+            sql, chat, file.name, str(file.path), file.is_image, file.picture and str(file.picture)
+        )
 
     def add_refused(self, chat: ChatKey, name: str) -> None:
         if len(self.refused(chat)) < MAX_FILES:
-            self._db.write(f"INSERT INTO held VALUES (NULL, ?1, ?2, NULL, 0, {_PROJECT})", chat, name)
+            self._db.write(f"INSERT INTO held VALUES (NULL, ?1, ?2, NULL, 0, {_PROJECT}, NULL)", chat, name)
 
     def remove(self, chat: ChatKey, file: SavedFile) -> None:
         self._db.write("DELETE FROM held WHERE chat = ? AND path = ?", chat, str(file.path))

@@ -126,6 +126,22 @@ MIGRATIONS = (
     CREATE INDEX messages_turned_away ON messages (account, seen_at) WHERE turned_away IS NOT NULL;
     CREATE INDEX strangers_since ON strangers (account, act, since);
     """,
+    """
+    ALTER TABLE messages ADD COLUMN source TEXT;
+    ALTER TABLE messages ADD COLUMN part_of TEXT;
+    ALTER TABLE messages ADD COLUMN notice TEXT;
+    ALTER TABLE messages ADD COLUMN offer TEXT;
+    CREATE INDEX messages_parts ON messages (account, part_of) WHERE part_of IS NOT NULL;
+    CREATE INDEX messages_offered ON messages (chat, seen_at) WHERE offer IS NOT NULL;
+
+    ALTER TABLE chats ADD COLUMN listens INTEGER;
+    ALTER TABLE held ADD COLUMN picture TEXT;
+    CREATE TABLE forwards (
+        number INTEGER PRIMARY KEY, chat TEXT NOT NULL, project TEXT NOT NULL, since REAL NOT NULL,
+        author TEXT NOT NULL, text TEXT NOT NULL
+    );
+    CREATE INDEX forwards_chat ON forwards (chat, number);
+    """,
 )
 
 

@@ -19,6 +19,7 @@ from claw.texts.phrase import Language, Phrase
 from claw.texts.roundtable import RoundtableTexts
 from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
+from claw.texts.voice import VoiceTexts
 
 __all__ = ["Language", "Phrase", "Say", "failure_text"]
 
@@ -44,6 +45,7 @@ class Say(
     RoundtableTexts,
     StoppingTexts,
     TaskTexts,
+    VoiceTexts,
     metaclass=_Catalog,
 ):
     """All the phrases of a chat, by name: `Say.QUEUED.text("en", ahead=2)`."""

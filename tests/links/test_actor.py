@@ -77,7 +77,7 @@ class Model:
     def __init__(self, store, nursery):
         self.link, self.nursery = ScriptedLink(), nursery
         self.outbox = Outbox("im", self.link, store, None)
-        self.actor = LinkActor("im", self.link, self.outbox, store, self.route, lambda user: True)
+        self.actor = LinkActor("im", self.link, self.outbox, store, router=self)
         self.lifetime, self.phase = trio.CancelScope(), "not started"
         self.trouble, self.is_stopped, self.tries = CONNECTING, False, 0
         self.open_calls, self.calls, self.routed, self.posted = [], [], [], []

@@ -7,6 +7,7 @@ from claw.core.files import Refusal
 from claw.core.turns import BUILTIN, Failure
 from claw.texts import Phrase, Say, discussion, failure_text
 from claw.texts.roundtable import SeatTexts, TerminalTexts
+from claw.texts.voice import VoiceTexts
 
 OTHERS = [each for home in (discussion, SeatTexts, TerminalTexts) for each in vars(home).values()]
 PHRASES = [*Say, *(each for each in OTHERS if isinstance(each, Phrase))]
@@ -29,8 +30,13 @@ def test_no_phrase_uses_a_word_of_claws_own_code():
     ] == []
 
 
+VOICE = {refusal for refusal in Refusal if hasattr(VoiceTexts, refusal.name)}  # a voice note has no name
+
+
 @pytest.mark.parametrize("language", ["en", "zh"])
-@pytest.mark.parametrize("refusal", sorted(set(Refusal) - {Refusal.NO_REPOSITORY, Refusal.GIT_FAILED}))
+@pytest.mark.parametrize(
+    "refusal", sorted(set(Refusal) - {Refusal.NO_REPOSITORY, Refusal.GIT_FAILED} - VOICE)
+)
 def test_every_refusal_names_the_file(refusal, language):
     assert "a.txt" in Say[refusal.name].text(language, name="a.txt", detail="", limit=25)
 

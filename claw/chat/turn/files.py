@@ -92,7 +92,11 @@ class PromptFiles:
 
     @property
     def images(self) -> tuple[Path, ...]:
-        return tuple(file.path for file in self._all if file.is_image)
+        return tuple(file.picture or file.path for file in self._all if file.is_image)
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(file.path for file in self._all)
 
     @property
     def note(self) -> str:

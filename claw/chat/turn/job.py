@@ -151,6 +151,7 @@ class Turn(Job):
         return Plan(
             text=with_quote(text, prompt.quote) + minutes + self._files.note,
             images=self._files.images,
+            files=self._files.paths,
             project=project,
             agent=agent,
             model=model,
@@ -219,6 +220,7 @@ class Turn(Job):
             approve=approve,
             on_afterword=self._late_messages.add,
             on_commands_ended=self._late_messages.commands_ended,
+            files=plan.files,
         )
         try:
             with self._indicators.watching(silence):

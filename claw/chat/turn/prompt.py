@@ -50,6 +50,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     text: str  # as the agent reads it, with the quote, any minutes and the paths of the files
     images: tuple[Path, ...]
+    files: tuple[Path, ...]
     project: Project  # its folder and its access
     agent: str
     model: str | None
