@@ -68,7 +68,7 @@ class App:
         self._outer: trio.Nursery | None = None  # set while it takes messages
         self._downloads: dict[str, Download] = {}
         self._copies: dict[str, KeepsCopies] = {}
-        self._fetcher = Fetcher(settings.paths, self._downloads)
+        self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
         self.services = Services(
             settings=settings,

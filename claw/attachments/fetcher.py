@@ -103,12 +103,14 @@ class Fetcher:
         self,
         paths: Paths,
         downloads: Mapping[str, Download],
+        setting_of: Callable[[str], policy.Setting] = lambda _: "safe",
         *,
         resolve: "Resolve | None" = None,
         connect: "Connect | None" = None,
     ) -> None:
         self._paths = paths
         self._downloads = downloads
+        self._setting_of = setting_of
         self._resolve = resolve
         self._connect = connect
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)

@@ -3,11 +3,13 @@
 import codecs
 import mimetypes
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import puremagic
 
 from claw.core.files import FileRefused, Refusal
+
+Setting = Literal["any", "safe"]  # an account's `attachments`
 
 SAMPLE_BYTES = 64 * 1024  # how much of each end of a file is judged
 MAX_NAME_BYTES = 200  # leaves room for a number under the file system's 255
