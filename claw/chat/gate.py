@@ -7,7 +7,7 @@ from claw.chat.job import Work
 from claw.chat.parsing import command_in, detect_language
 from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
-from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
+from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
@@ -87,7 +87,7 @@ class Gate:
             _answer_invitation(chat, roster, event)
         elif isinstance(event, AppRequest) and event.action == "reset":
             return self._admit_reset(chat, roster, event)
-        elif not _is_addressed(event):
+        elif isinstance(event, Edit | Deletion) or not _is_addressed(event):
             chat.end(event, "ignored")
         elif not roster.allows(event.ref.sender):
             return self._strangers.meet(chat, roster, event)

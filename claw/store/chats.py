@@ -230,7 +230,7 @@ class PendingFiles:
         self._db.write(f"DELETE FROM held WHERE {_HERE} AND name = ?2 AND path IS NULL", chat, file.name)
         sql = f"INSERT INTO held VALUES (NULL, ?1, ?2, ?3, ?4, {_PROJECT}, ?5)"
         self._db.write(
-            sql, chat, file.name, str(file.path), file.is_image, file.picture and str(file.picture)
+            sql, chat, file.name, str(file.path), file.is_image, str(file.picture) if file.picture else None
         )
 
     def add_refused(self, chat: ChatKey, name: str) -> None:
