@@ -24,6 +24,7 @@ from claw.core.recent import Recent
 from claw.delivery.lanes import RowsChanged
 from claw.delivery.long_texts import MAX_MESSAGES, LongTexts, file_name, first_parts
 from claw.delivery.markdown import split_markdown
+from claw.delivery.markdown_links import shorten_file_links
 from claw.delivery.offload import offload, try_in_place
 from claw.store.database import StoreError
 from claw.store.store import Store
@@ -170,10 +171,11 @@ class DurableQueue:
     # A long text, as an excerpt and a file.
 
     async def _shorten(self, chat: ChatKey, text: Text, kind: Kind, long_texts: LongTexts) -> _Replacement:
-        if len(pieces := await first_parts(self._link.split, text.markdown)) > MAX_MESSAGES:
+        split = self._splitter(kind)
+        if len(pieces := await first_parts(split, text.markdown)) > MAX_MESSAGES:
             name = file_name()
             excerpt = await long_texts.excerpt(chat, text.markdown, pieces[0], name)
-            parts = self._as_parts(text, await offload(self._link.split, excerpt))
+            parts = self._as_parts(text, await offload(split, excerpt))
             return _Replacement([*parts, AsFile(with_key(text, self._link.abilities), name)], kind)
         return _Replacement(self._as_parts(text, pieces), kind)
 
@@ -200,12 +202,18 @@ class DurableQueue:
 
     # Splitting.
 
+    def _splitter(self, kind: Kind) -> Callable[[str], list[str]]:
+        """Links to files are shortened first, except in a question's text, which must stay exact."""
+        if kind is Kind.WHOLE or self._link.abilities.takes_any_length:
+            return self._link.split
+        return lambda markdown: self._link.split(shorten_file_links(markdown))
+
     def _as_rows(self, item: Durable, kind: Kind) -> tuple[Sequence[Stored], Kind]:
         """The rows of a new item, and their kind. A text that is long, or slow to split, is split later."""
         abilities = self._link.abilities
         if not isinstance(item, Text) or abilities.takes_any_length:
             return [with_key(item, abilities)], kind
-        pieces = try_in_place(self._link.split, item.markdown)
+        pieces = try_in_place(self._splitter(kind), item.markdown)
         if pieces is not None and len(pieces) <= MAX_MESSAGES:
             return self._as_parts(item, pieces), kind
         # A link that nothing slows down may well take it as one message.
@@ -216,7 +224,7 @@ class DurableQueue:
         return [Unsplit(item)], kind
 
     async def _split(self, text: Text, kind: Kind) -> _Replacement:
-        pieces = await offload(self._link.split, text.markdown)
+        pieces = await offload(self._splitter(kind), text.markdown)
         starts = range(BATCH_SIZE, len(pieces), BATCH_SIZE)
         batches = [Batch(pieces[start : start + BATCH_SIZE], text.ends) for start in starts]
         is_long = len(pieces) > MAX_MESSAGES and _may_be_long(kind)

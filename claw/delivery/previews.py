@@ -2,13 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from claw.core.outbound import Progress
+from msgspec.structs import replace
+
+from claw.core.outbound import Ended, Progress
 from claw.core.turns import ToolActivity
 from claw.delivery.budget import spend
+from claw.delivery.markdown_links import shorten_file_links
+from claw.delivery.offload import offload
 
 STEPS_SHOWN = 3
 LABEL_LENGTH = 60  # characters
+LOOK_BACK = 4  # this many previews' worth of text is read, since links to files shrink
 _MARKS = {"running": "⏳", "done": "✓", "failed": "✗"}
 _FENCE = re.compile(r"^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,})(.*)", re.MULTILINE)
 _SEARCHED = 4_000  # characters
@@ -21,8 +27,17 @@ def preview_markdown(progress: Progress, max_bytes: int) -> str:
     It has no wording of claw's own, and so suits any language.
     """
     steps = "\n".join(map(_step, progress.steps[-STEPS_SHOWN:]))
-    text = tail(progress.text.strip(), max_bytes - len(steps.encode()) - len("\n\n"))
+    text = tail(progress.text.strip(), LOOK_BACK * max_bytes, closes=False)
+    text = shorten_file_links(text, is_growing=True)
+    text = tail(text, max_bytes - len(steps.encode()) - len("\n\n"))
     return "\n\n".join(filter(None, (text, steps)))
+
+
+async def with_short_links(item: Progress | Ended) -> Progress | Ended:
+    """The item with its links to files shortened, for a link that streams the whole text as Markdown."""
+    if isinstance(item, Ended):
+        return replace(item, markdown=await offload(shorten_file_links, item.markdown))
+    return replace(item, text=await offload(partial(shorten_file_links, is_growing=True), item.text))
 
 
 def _step(step: ToolActivity) -> str:
@@ -30,12 +45,12 @@ def _step(step: ToolActivity) -> str:
     return f"- {_MARKS[step.status]} `{label[:LABEL_LENGTH]}{'…' * (len(label) > LABEL_LENGTH)}`"
 
 
-def tail(text: str, room: int) -> str:
+def tail(text: str, room: int, *, closes: bool = True) -> str:
     """The end of a text, in `room` bytes.
 
-    A code block that the cut falls in is opened again, and one that is still being written is closed.
+    A code block that the cut falls in is opened again. With `closes`, one that is still open is closed.
     """
-    closing = f"\n{fence}" if (fence := _open_fence(text)) else ""
+    closing = f"\n{fence}" if closes and (fence := _open_fence(text)) else ""
     if len((text + closing).encode()) <= room:
         return text + closing
     longest = max((len(marks) for marks, _ in _fences(text)), default=0)

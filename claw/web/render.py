@@ -8,12 +8,18 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from claw.delivery.budget import give_way, spend
+from claw.delivery.markdown_links import shorten_file_links
 from claw.delivery.markdown_parser import MAX_STEPS, Parser
 
 PLAIN_BLOCK = 8_000  # characters; the browser lays out only the blocks that are in view
 MAX_BOXES = 1_000  # code blocks and tables in one answer; each scrolls by itself, which is slow to lay out
 _BOXES = ("fence", "code_block", "table_open")
 _SCHEMES = ("http://", "https://", "mailto:")
+
+
+def render_answer(markdown: str, *, is_growing: bool = False) -> list[str]:
+    """As `render_blocks`, with links to local files shortened. A question's text must not be."""
+    return render_blocks(shorten_file_links(markdown, is_growing=is_growing))
 
 
 def render_blocks(markdown: str) -> list[str]:

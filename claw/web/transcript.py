@@ -24,7 +24,7 @@ from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
 from claw.web.highlighter import Highlighter
 from claw.web.live import CurrentSpeakers, OpenPages
-from claw.web.render import render_blocks
+from claw.web.render import render_answer, render_blocks
 from claw.web.startup import USER
 
 TITLE_FROM_PROMPT = 60  # characters
@@ -188,7 +188,7 @@ class Transcript:
         return entry
 
     async def add_text(self, key: ChatKey, text: Text) -> None:
-        html = await self._render(_without_heading(text.markdown, text.scene))
+        html = await self._render(render_answer, _without_heading(text.markdown, text.scene))
         answers = _message_id(key, text.ends) or None
         about = _message_id(key, text.reply_to.id) if text.reply_to and not answers else None
         said = _bot_entry(key, text.markdown, html=html, answers=answers, about=about, scene=text.scene)
@@ -206,7 +206,7 @@ class Transcript:
         return entry is not None
 
     async def add_question(self, key: ChatKey, question: Question) -> None:
-        html = await self._render(question.markdown)
+        html = await self._render(render_blocks, question.markdown)
         await self._store.retry(partial(self._add_question, key, question, html))
 
     def _add_question(self, key: ChatKey, question: Question, html: Raw) -> None:
@@ -262,8 +262,9 @@ class Transcript:
 
     async def show_progress(self, key: ChatKey, progress: Progress) -> None:
         markdown = _without_heading(progress.text, progress.scene)
+        render = partial(render_answer, is_growing=True)
         # Each chat may ask thirty times a second.
-        blocks = await self._colour(await in_thread(render_blocks, markdown)) if markdown else []
+        blocks = await self._colour(await in_thread(render, markdown)) if markdown else []
         await self._store.retry(partial(self._show_progress, key, progress, blocks))
 
     def _show_progress(self, key: ChatKey, progress: Progress, blocks: list[str]) -> None:
@@ -308,8 +309,8 @@ class Transcript:
         self.pages.broadcast("entry", entry=self.current(entry))
         self.publish_chat(entry.chat)
 
-    async def _render(self, markdown: str) -> Raw:
-        blocks = await self._colour(await offload(render_blocks, markdown))
+    async def _render(self, render: Callable[[str], list[str]], markdown: str) -> Raw:
+        blocks = await self._colour(await offload(render, markdown))
         async with resting_after():
             return _as_json(blocks)
 

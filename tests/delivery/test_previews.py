@@ -23,3 +23,8 @@ def test_a_preview_fits_and_shows_the_end(pieces):
     shown = preview_markdown(Progress(REF, text="".join(pieces) + "END", steps=steps), 1000)
     assert len(shown.encode()) <= 1000
     assert "END" in shown
+
+
+def test_links_to_files_are_shortened_before_a_preview_is_cut_to_size():
+    text = f"- [a.py](/{'deep/' * 30}a.py:1)\n" * 20 + "and [b.py](/home/me/pro"
+    assert preview_markdown(Progress(REF, text=text), 1000) == "- `a.py:1`\n" * 20 + "and b.py"

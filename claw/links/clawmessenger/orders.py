@@ -116,6 +116,11 @@ def is_streamed(ended: Ended) -> bool:
     return ended.ref.id.startswith(_CHAT) and ended.ending != "ignored"
 
 
+def is_for_people(ref: MessageRef) -> bool:
+    """Whether the answer to this message is shown in a chat. Recommended roles are JSON for the service."""
+    return not ref.id.startswith(_ROLES)
+
+
 def to_payload(ended: Ended) -> Payload:
     """A turn's result. An error is a fixed phrase, so it does not tell a stranger why they were refused."""
     if ended.ending != "answered" or not ended.markdown.strip():

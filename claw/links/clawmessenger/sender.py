@@ -25,6 +25,7 @@ from claw.delivery.chunks import MAX_FRAME_BYTES
 from claw.delivery.durable import without_buttons
 from claw.delivery.markdown import split_markdown
 from claw.delivery.offload import offload
+from claw.delivery.previews import with_short_links
 from claw.links.clawmessenger import app_requests, cards, orders, streams
 from claw.links.clawmessenger.content import COMMAND, CONVERSATION_TYPES, size_in_json
 from claw.links.clawmessenger.relay import Relay
@@ -55,6 +56,8 @@ class ConnectionSender(Struct, frozen=True):
 
     async def send(self, chat: ChatKey, item: Outbound) -> list[Slice]:
         """Send an item's first message, and return any others, for the outbox to pace."""
+        if isinstance(item, Progress | Ended) and orders.is_for_people(item.ref):
+            item = await with_short_links(item)
         match item:
             case Ended() if self.service.relay and item.ref.is_relayed:
                 return await self._end_relayed_turn(self.service.relay, chat, item)
