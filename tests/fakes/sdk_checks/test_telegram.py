@@ -9,7 +9,7 @@ async def test_aiogram_and_the_fake_agree(tmp_path):
         open_telegram() as telegram,
         open_child("aiogram_client.py", telegram.url, telegram.token, home=tmp_path) as sdk,
     ):
-        for check in (connecting, updates, messages, files, refusals):
+        for check in (connecting, updates, messages, copies, groups, files, refusals):
             await check(telegram, sdk)
         assert not telegram.violations
 
@@ -32,8 +32,16 @@ async def updates(telegram, sdk):
         telegram.send_document("报告.txt", b"words", caption="/read this"),
         telegram.send_photo(b"pixels"),
         telegram.send_voice(),
+        telegram.send_sticker(),
+        *(telegram.send_media(kind) for kind in ("audio", "video", "video_note", "animation")),
+        typed := telegram.type("**a __b** c__ `d` [e](https://example.org/) ```py\nf\n```"),
+        telegram.edit(typed, "~~g~~ ||h||"),
+        *telegram.paste("word " * 1000),
+        *telegram.forward("hi", (b"pixels", "`a`"), comment="see"),
+        *telegram.forward(b"one", b"two", author="Ann", as_album=True),
+        *telegram.forward("news", author=-1005),
     ]
-    poll = {"timeout": 30, "allowed_updates": ["message", "callback_query"]}
+    poll = {"timeout": 30, "allowed_updates": ["message", "edited_message", "callback_query"]}
     assert await sdk.call("get_updates", poll) == made
     assert await sdk.call("get_updates", {"offset": made[-1]["update_id"] + 1}) == []
     assert all(map(telegram.confirmed, made))
@@ -68,6 +76,22 @@ async def messages(telegram, sdk):
     assert await sdk.call("edit_message_text", {**which, "text": "done"}) == {"error": "TelegramBadRequest"}
     assert await sdk.call("delete_message", which) is True
     assert await sdk.call("send_chat_action", {"chat_id": ALICE, "action": "typing"}) is True
+
+
+async def copies(telegram, sdk):
+    said = telegram.say("hi", chat=FORUM, topic=7, reply_to=telegram.say("first", chat=FORUM, topic=7))
+    reply = {"chat_id": FORUM, "text": "…", "reply_parameters": {"message_id": said["message"]["message_id"]}}
+    copy = (await sdk.call("send_message", reply))["reply_to_message"]
+    assert (copy["text"], "reply_to_message" in copy) == ("hi", False)
+    telegram.delete(said)
+    assert await sdk.call("send_message", reply) == {"error": "TelegramBadRequest"}
+
+
+async def groups(telegram, sdk):
+    assert (await sdk.call("get_chat", {"chat_id": GROUP}))["title"] == "Team"
+    telegram.admin_of.add(FORUM)
+    for chat, status in ((GROUP, "member"), (FORUM, "administrator")):
+        assert (await sdk.call("get_chat_member", {"chat_id": chat, "user_id": BOT}))["status"] == status
 
 
 async def files(telegram, sdk):

@@ -6,6 +6,8 @@
         await telegram.until(lambda: telegram.sent)
         assert not telegram.violations
 
+`people.py` has all that a person can do, such as `type`, `paste`, `forward`, `edit` and `delete`.
+
 It was written from descriptions of the API, and its poll from the source of Telegram's Bot API server. It was
 never compared with Telegram itself. What those leave open is this fake's own choice, and is marked "Policy".
 """

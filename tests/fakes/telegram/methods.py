@@ -16,10 +16,17 @@ ENTITY_TYPES = {
     *("bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link", "url"),
     *("blockquote", "expandable_blockquote", "mention", "text_mention", "bot_command"),
 }
+ADMIN_RIGHTS = (
+    *("can_be_edited", "can_manage_chat", "can_delete_messages", "can_manage_video_chats"),
+    *("can_restrict_members", "can_promote_members", "can_change_info", "can_invite_users"),
+    *("can_post_stories", "can_edit_stories", "can_delete_stories", "can_send_welcome_messages"),
+)
 PLACING = "message_thread_id reply_parameters reply_markup disable_notification"
 # Method -> its required parameters, and its optional ones. `parse_mode` is left out: it is not parsed here.
 METHODS = {
     "getMe": ("", ""),
+    "getChat": ("chat_id", ""),
+    "getChatMember": ("chat_id user_id", ""),
     "getUpdates": ("", "offset limit timeout allowed_updates"),
     "getWebhookInfo": ("", ""),
     "deleteWebhook": ("", "drop_pending_updates"),
@@ -81,7 +88,21 @@ class Methods(People):
             raise Refusal(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
 
     def _getMe(self):
-        return self.me | {"can_join_groups": True, "can_read_all_group_messages": False}
+        return self.me | {"can_join_groups": True, "can_read_all_group_messages": not self.privacy_mode}
+
+    def _getChat(self, chat_id):
+        gifts = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription")
+        accepted = dict.fromkeys((*gifts, "gifts_from_channels"), False)
+        rest = {"accent_color_id": 0, "max_reaction_count": 11, "accepted_gift_types": accepted}
+        return self._message(0, self.me, chat_id, None)["chat"] | rest
+
+    def _getChatMember(self, chat_id, user_id):
+        if user_id != self.me["id"]:
+            raise Violation("the fake knows no member but the bot")
+        if chat_id not in self.admin_of:
+            return {"status": "member", "user": self.me}
+        rights = dict.fromkeys(ADMIN_RIGHTS, False)
+        return {"status": "administrator", "user": self.me, "is_anonymous": False, **rights}
 
     def _getWebhookInfo(self):
         return {
@@ -161,16 +182,23 @@ class Methods(People):
 
     def _post(self, method, content, chat_id, message_thread_id=None, reply_parameters=None, **rest):
         target = (reply := reply_parameters or {}).get("message_id")
-        if target and (chat_id, target) not in self._messages and not self._find(chat_id, target):
+        ours = self._find(chat_id, target)
+        earlier = self.as_message(ours) if ours else self._messages.get((chat_id, target))
+        if target and not earlier:
             if not reply.get("allow_sending_without_reply"):
                 raise Refusal(400, "Bad Request: message to be replied not found")
             target = None
+        if earlier and earlier.get("is_topic_message") and message_thread_id is None:
+            message_thread_id = earlier["message_thread_id"]
         sent = Sent(
             next(self._ids), chat_id, method, trio.current_time(), message_thread_id, target, **content
         )
         sent.buttons = buttons_of(rest.get("reply_markup"))
         self.sent.append(sent)
-        return self.as_message(sent)
+        if not earlier:
+            return self.as_message(sent)
+        copy = {name: value for name, value in earlier.items() if name != "reply_to_message"}
+        return self.as_message(sent) | {"reply_to_message": copy}
 
     def _edit(self, sent, text, entities, buttons):
         if (text, entities, buttons) == (sent.text, sent.entities, sent.buttons):

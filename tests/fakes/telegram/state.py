@@ -87,6 +87,8 @@ class State:
     token: str = f"{BOT}:AAfake-token_for-the-tests0123456789"
     username: str = "claw_test_bot"
     webhook: str = ""
+    privacy_mode: bool = False  # a real bot starts with it on
+    admin_of: set = field(default_factory=set)  # groups where the bot is an admin, and so sees everything
     reject_markup: bool = False  # whatever has entities "can't be parsed"
     longest_poll: float = 50
     batch_bytes: int = 4 * 2**20  # a poll's answer ends before the update that would pass this
@@ -178,6 +180,7 @@ class State:
             row = [{"text": label, "callback_data": data} for label, data in sent.buttons.items()]
             message["reply_markup"] = {"inline_keyboard": [row]}
         if sent.file:
+            self.files[f"sent{sent.id}"] = sent.file.content
             file = {"file_id": f"sent{sent.id}", "file_unique_id": f"u{sent.id}"}
             if sent.method == "sendPhoto":
                 message["photo"] = [file | {"width": 800, "height": 600}]

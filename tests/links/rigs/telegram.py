@@ -30,7 +30,7 @@ class TelegramRig(Rig):
         return self.telegram.send_document(name, content, sender=IDS[by])
 
     async def send_voice(self, by=OWNER):
-        return self.telegram.send_voice(sender=IDS[by])
+        return self.telegram.send_sticker(sender=IDS[by])
 
     async def press(self, arrival, label, by=OWNER):
         return self.telegram.press(arrival.source, label, sender=IDS[by])
