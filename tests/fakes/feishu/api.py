@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import trio
 
 from tests.fakes.feishu.content import card_fault, elements, personal_data, words
-from tests.fakes.feishu.state import Call, Refusal, State, private_chat
+from tests.fakes.feishu.state import Call, Refusal, State, name_of, private_chat
 
 SERVICE = 33554678
 MESSAGE = "/open-apis/im/v1/messages/(?P<message>[^/]+)"
@@ -176,31 +176,46 @@ class Api(State):
         return {"data": {}}
 
     def _on_get(self, call, message):
-        return {"data": {"items": [self._describe(message)]}}
+        named = self.gives_names and call.query.get("with_sender_name", "").lower() == "true"
+        items = [self._describe(message, named)]
+        for upper, child in _descendants(message):
+            items.append(self._describe(child, named) | {"upper_message_id": upper.id})
+        return {"data": {"items": items}}
 
-    def _describe(self, message):
+    def _describe(self, message, named=False):
         ours = message.sender == self.app_id
         links = {"parent_id": message.parent, "root_id": message.root, "thread_id": message.thread}
+        name = self.bot_name if ours else name_of(message.sender)
         return {
             "message_id": message.id,
             "chat_id": message.chat,
             "msg_type": message.type,
             "deleted": False,
+            "updated": len(message.versions) > 1,
             "sender": {
                 "id": message.sender,
                 "id_type": "app_id" if ours else "open_id",
                 "sender_type": "app" if ours else "user",
+                **({"sender_name": name} if named else {}),
             },
-            "body": {"content": json.dumps(message.content, ensure_ascii=False)},
-            "mentions": [
-                {**each, "id": each["id"]["open_id"], "id_type": "open_id"} for each in message.mentions
-            ],
+            "body": {"content": as_string(message)},
+            "mentions": [each | self._mentioned(each["id"]["open_id"]) for each in message.mentions],
             **{name: value for name, value in links.items() if value},
         }
 
+    def _mentioned(self, open_id):
+        """Policy: a fetched message names a bot by its app's id, as it does a sender."""
+        if open_id == self.bot_id:
+            return {"id": self.app_id, "id_type": "app_id"}
+        return {"id": open_id, "id_type": "open_id"}
+
     def _on_download(self, call, message):
+        """A forwarded file is served under the id of the outermost merged forward, and under no other."""
         key = unquote(call.path.rpartition("/")[2])
-        if key not in self.files or key not in json.dumps(message.content):
+        if message.children and not self.serves_forwarded_files:
+            raise Refusal(234043, "Unsupported message type")
+        holders = [message, *(child for _, child in _descendants(message))]
+        if key not in self.files or not any(key in json.dumps(each.content) for each in holders):
             raise Refusal(234003, "File not in msg")
         if call.query["type"] != ("image" if key.startswith("img_") else "file"):
             raise Refusal(234001, "Invalid request param")
@@ -235,6 +250,20 @@ class Api(State):
         key = self._id(prefix)
         self.files[key] = name, data
         return key
+
+
+def as_string(message):
+    """A message's `content`. That of a merged forward is not JSON."""
+    if message.type == "merge_forward":
+        return "Merged and Forwarded Message"
+    return json.dumps(message.content, ensure_ascii=False)
+
+
+def _descendants(message):
+    """All that a merged forward holds, each after the message that holds it."""
+    yield from ((message, child) for child in message.children)
+    for child in message.children:
+        yield from _descendants(child)
 
 
 def _form(call):

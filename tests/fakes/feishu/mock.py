@@ -1,15 +1,15 @@
 """The handles for tests: what people do, and what goes wrong."""
 
-import json
 import time
 from contextlib import asynccontextmanager
 from functools import partial
 
 import trio
 
+from tests.fakes.feishu.api import as_string
 from tests.fakes.feishu.content import buttons
 from tests.fakes.feishu.sockets import Sockets
-from tests.fakes.feishu.state import Event, Fault, Refusal, private_chat
+from tests.fakes.feishu.state import Event, Fault, Message, Refusal, name_of, private_chat
 
 SENDS = ("send", "reply")
 
@@ -57,12 +57,10 @@ class Feishu(Sockets):
         return await self.post(user, "text", content, mention=mention, **how)
 
     async def send_image(self, user, data, **how):
-        return await self.post(user, "image", {"image_key": self.add_image(data)}, **how)
+        return await self.post(user, *self.picture(data), **how)
 
     async def send_file(self, user, name, data, **how):
-        return await self.post(
-            user, "file", {"file_key": self._keep("file", name, data), "file_name": name}, **how
-        )
+        return await self.post(user, *self.file(name, data), **how)
 
     async def send_files(self, user, files, caption="", *, mention=False, **how):
         """Several files, or one with a caption. `files` has each one's bytes by name; None makes a folder."""
@@ -75,25 +73,98 @@ class Feishu(Sockets):
         content = {"title": "", "content": [row] if row else [], "files": entries}
         return await self.post(user, "post", content, mention=mention, **how)
 
-    async def send_voice(self, user, **how):
-        return await self.post(
-            user, "audio", {"file_key": self._keep("file", "", b"OggS"), "duration": 900}, **how
-        )
+    async def send_voice(self, user, data=b"OggS", *, transcript="", **how):
+        return await self.post(user, *self.voice(data, transcript), **how)
+
+    async def send_video(self, user, name, data, **how):
+        _, file = self.file(name, data)
+        return await self.post(user, "media", file | {"image_key": self.add_image(b"cover")}, **how)
+
+    async def send_sticker(self, user, **how):
+        return await self.post(user, "sticker", {"file_key": self._id("sticker")}, **how)
+
+    async def forward(self, user, items, **how):
+        """Send a merged forward of `(author, what)`.
+
+        `what` is a text, a `picture`, a `file`, a `voice`, any `(type, content)`, or a list like `items`.
+        """
+        return await self.post(user, "merge_forward", {}, children=self._forwarded(items), **how)
+
+    async def recall(self, message):
+        """Recall a message, such as an event's `message`."""
+        message.recalled = True
+        body = {
+            "message_id": message.id,
+            "chat_id": message.chat,
+            "recall_time": _now(),
+            "recall_type": "message_owner",
+        }
+        return await self._raise_event("im.message.recalled_v1", message, body)
+
+    def edit(self, message, text):
+        """Change a text, and keep its mentions. Feishu tells no app of that."""
+        keys = [mention["key"] for mention in message.mentions]
+        message.versions.append({"text": " ".join([*keys, text])})
+
+    def picture(self, data):
+        """A picture's type and content."""
+        return "image", {"image_key": self.add_image(data)}
+
+    def file(self, name, data):
+        """A file's type and content."""
+        return "file", {"file_key": self._keep("file", name, data), "file_name": name}
+
+    def voice(self, data=b"OggS", transcript=""):
+        """A voice note's type and content."""
+        heard = {"speech_to_text": transcript} if transcript else {}
+        return "audio", {"file_key": self._keep("file", "", data), "duration": 900, **heard}
 
     def add_image(self, data):
         """The key of a new image, for use in a post."""
         return self._keep("img", "", data)
 
+    def _forwarded(self, items):
+        messages = []
+        for author, what in items:
+            children = []
+            if isinstance(what, list):
+                what, children = ("merge_forward", {}), self._forwarded(what)
+            kind, content = ("text", {"text": what}) if isinstance(what, str) else what
+            messages.append(
+                Message(self._id("om"), "oc_elsewhere", author, kind, [content], children=children)
+            )
+        return messages
+
     async def post(
-        self, user, kind, content, *, group="", mention=False, reply_to="", thread="", bot=False, pieces=1
+        self,
+        user,
+        kind,
+        content,
+        *,
+        group="",
+        mention=False,
+        others=(),
+        reply_to="",
+        thread="",
+        bot=False,
+        pieces=1,
+        children=(),
     ):
-        """Send any content. `reply_to` is a message's id; the event comes in `pieces` frames."""
+        """Send any content. `reply_to` is a message's id; the event comes in `pieces` frames.
+
+        `others` are the people whom it mentions, as "@_user_2" and so on.
+        """
         mentions = [{"key": "@_user_1", "id": {"open_id": self.bot_id}, "name": self.bot_name}] * mention
+        mentions += [
+            {"key": f"@_user_{number}", "id": {"open_id": other}, "name": name_of(other)}
+            for number, other in enumerate(others, 2)
+        ]
         # In a topic, every message but the first has the first as its parent.
         first = next((each for each in self.messages.values() if thread and each.thread == thread), None)
         parent = self.messages[reply_to] if reply_to else first
         chat = group or private_chat(user)
         message = self._add_message(chat, user, kind, content, parent, thread, mentions=mentions)
+        message.children += children
         optional = {
             "mentions": mentions,
             "parent_id": message.parent,
@@ -110,7 +181,7 @@ class Feishu(Sockets):
                 "chat_id": chat,
                 "chat_type": "group" if group else "p2p",
                 "message_type": kind,
-                "content": json.dumps(content, ensure_ascii=False),
+                "content": as_string(message),
                 "create_time": _now(),
                 **{name: value for name, value in optional.items() if value},
             },

@@ -15,6 +15,11 @@ def private_chat(user):
     return f"oc_with_{user}"
 
 
+def name_of(user):
+    """What a person is called: "ou_alice" is Alice."""
+    return user.removeprefix("ou_").title()
+
+
 class Refusal(Exception):
     """An error that the API answers with."""
 
@@ -38,6 +43,7 @@ class Message:
     recalled: bool = False
     reply_fault: int = 0  # the code with which every reply to it is refused
     mentions: list[dict] = field(default_factory=list)
+    children: list["Message"] = field(default_factory=list)  # of a merged forward
 
     @property
     def content(self):
@@ -108,6 +114,8 @@ class State:
         self.token_life = 7200
         self.reject_markup = False  # refuse every card, and every post with Markdown
         self.audits = True  # the organisation refuses messages with an email address or a phone number
+        self.gives_names = True  # a fetched message names its sender, if asked to
+        self.serves_forwarded_files = True  # as users report; the documentation says that it does not
         self.blocked_words = []  # that make a message "sensitive"
         self.quota = math.inf  # the calls that are left this month; tokens and the socket cost none
         self.press_frames = "card"  # the type of a press's frames: "event" once the callback is published

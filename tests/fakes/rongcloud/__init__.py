@@ -8,6 +8,7 @@
         reply = await mock.next_sent()
         assert not mock.violations
 
+`people.py` has what else a person does: `send_voice`, `forward`, `recall` and `edit`.
 The classic ClawMessenger service (AppKey, registration, token refresh) is served at `mock.server_url`.
 
 The wire format is one that RongCloud's web SDK 5.38.0 accepts. Server policy that no client can reveal

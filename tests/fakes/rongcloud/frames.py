@@ -45,7 +45,7 @@ QUERIES = {
     "pullSeAtts": ("Cursor", "Version"),
     "reportsdk": ("Report", "Empty"),
     "qAppBot": ("Empty", "Empty"),
-    "pullModifyMsg": ("Cursor", "Edits"),
+    "pullModifyMsg": ("EditPull", "Edits"),
     "pullKV": ("Cursor", "Empty"),
 }
 

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 import trio
 
+from tests.fakes.rongcloud.people import People
 from tests.fakes.rongcloud.sockets import Sockets
 from tests.fakes.rongcloud.state import Link, Route, Sent
 
 T = TypeVar("T")
 
 
-class Mock(Sockets):
+class Mock(Sockets, People):
     """The whole fake RongCloud, with the faults and waits that tests use."""
 
     def refuse(self, user: str, *, navi: int = 0, connack: int = 0, once: bool = False) -> None:

@@ -13,7 +13,8 @@ _SCHEMA_TEXT = {
     " 25:refData:Quote",
     "Down": "1:fromUserId:str! 2:type:int! 3:groupId:str 4:classname:str! 5:content:str! 6:dataTime:int!"
     " 7:status:int! 9:msgId:str 10:direction:int 14:clientUniqueId:int 15:extraContent:str"
-    " 19:busChannel:str 20:extStatus:int 21:toUserIds:str* 23:optionBits:int 27:refData:Quote",
+    " 19:busChannel:str 20:extStatus:int 21:toUserIds:str* 23:optionBits:int 24:convertExt:str"
+    " 27:refData:Quote",
     "Quote": "1:msgId:str 2:fromUserId:str 3:classname:str",
     "Notify": "1:type:int! 2:time:int 3:chrmId:str 4:destroyType:int",
     "Pull": "1:syncTime:int! 2:ispolling:bool! 4:isPullSend:bool 6:sendBoxSyncTime:int"
@@ -38,7 +39,9 @@ _SCHEMA_TEXT = {
     "Events": "2:syncTime:int! 3:hasNext:bool",
     "Settings": "2:version:int!",
     "Version": "1:version:int!",
-    "Edits": "2:nextVersion:int 3:finished:bool",
+    "EditPull": "1:pullVersion:int 2:compress:bool 3:modifyType:int*",
+    "Edits": "1:list:Edit* 2:nextVersion:int 3:finished:bool 4:compress:bool 5:gzip:bytes",
+    "Edit": "1:modifyType:int 2:msg:Down",
     "Report": "1:sdkInfo:str!",
     "Empty": "",
 }

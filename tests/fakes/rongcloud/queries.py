@@ -71,10 +71,19 @@ class Queries(Http):
         if topic in ("pullUS", "pullSeAtts"):
             return 0, {"version": ask["time"]}
         if topic == "pullModifyMsg":
-            return 0, {"nextVersion": max(now, ask["time"]), "finished": True}
+            return self.edits_status, {} if self.edits_status else self._edits_after(user, ask, now)
         if topic == "pullKV":
             return 23426, {}  # chatroom attributes are switched off
         if topic not in QUERIES:
             self.violations.append(f"unknown QUERY topic {topic}")
             return 20606, {}
         return 0, {}
+
+    def _edits_after(self, user: str, ask: Json, now: int) -> Json:
+        due = [(time, down) for time, down in self._edits[user] if time > ask["pullVersion"]]
+        page, done = due[: self.page_size], len(due) <= self.page_size
+        return {
+            "list": [{"modifyType": 1, "msg": down} for _, down in page if 1 in ask["modifyType"]],
+            "nextVersion": max(ask["pullVersion"], now if done else page[-1][0]),
+            "finished": done,
+        }

@@ -80,6 +80,7 @@ class State:
     page_size: int = 50
     compress: bool = False  # gzip pull replies when the client allows it
     answer_pings: bool = True
+    edits_status: int = 0  # with which a pull of edits is refused
     chatroom_echo: bool = False  # Policy: whether later chatroom pulls return the puller's own messages
     navi: Json = field(default_factory=dict)  # merged over the navi reply, e.g. {"openHistoryMsg": 0}
     stores: tuple[str, ...] = ("qiniu",)  # named in an upload grant, best first
@@ -102,6 +103,7 @@ class State:
     def __post_init__(self) -> None:
         self._users: dict[str, str] = {}
         self._mail: dict[str, list[Json]] = defaultdict(list)
+        self._edits: dict[str, list[tuple[int, Json]]] = defaultdict(list)  # each after its time
         self._delivered: set[tuple[str, str]] = set()
         self._recent: dict[str, deque[float]] = defaultdict(deque)
         self._refusals: dict[str, tuple[int, int, bool]] = {}

@@ -48,6 +48,7 @@ def listen():
     handler = (
         lark.EventDispatcherHandler.builder("", "")
         .register_p2_im_message_receive_v1(lambda event: emit("message", event))
+        .register_p2_im_message_recalled_v1(lambda event: emit("recall", event))
         .register_p2_card_action_trigger(on_press)
         .build()
     )

@@ -1,6 +1,7 @@
 """RongCloud's SDK against the fake. The SDK knows its vendor's hosts, so this runs only where loopback is
 the whole network: `test_rongcloud.py` makes such a namespace. Arguments: node, its packages and a home."""
 
+import json
 import socket
 import sys
 
@@ -33,6 +34,20 @@ async def receiving(mock, sdk):
     await mock.push("bot", "alice", mention, group="team")
     got = await sdk.next("message")
     assert (got["targetId"], got["senderUserId"], got["isMentioned"]) == ("team", "alice", True)
+
+
+async def corrections(mock, sdk):
+    pushed = await mock.push("bot", "alice", {"content": "delete main"})
+    await sdk.next("message")
+    for mock.compress in (False, True):
+        edited = await mock.edit("bot", pushed, f"delete main-old {mock.compress}")
+        [got] = await sdk.next("MESSAGE_MODIFIED")
+        assert (got["messageUId"], got["senderUserId"]) == (pushed["msgId"], "alice")
+        assert got["content"] == json.loads(edited["content"])
+        assert got["modifyInfo"]["timestamp"] > got["sentTime"] == pushed["dataTime"]
+    await mock.recall("bot", pushed)
+    got = await sdk.next("message")
+    assert (got["messageType"], got["content"]["messageUId"]) == ("RC:RcCmd", pushed["msgId"])
 
 
 async def sending(mock, sdk):
@@ -78,7 +93,7 @@ async def main(node, packages, home):
         async with open_child(
             "rongcloud_client.cjs", *args, home=home, program=node, NODE_PATH=packages
         ) as sdk:
-            for check in (connecting, receiving, sending, chatrooms, outages):
+            for check in (connecting, receiving, corrections, sending, chatrooms, outages):
                 await check(mock, sdk)
         assert not mock.violations
 

@@ -9,7 +9,7 @@ require('./browser.cjs').install();
 
 const im = require('@rongcloud/imlib-next');
 im.init({ appkey, navigators: [navi], logOutputLevel: 1 });
-for (const name of ['SUSPEND', 'DISCONNECT', 'PULL_OFFLINE_MESSAGE_FINISHED']) {
+for (const name of ['SUSPEND', 'DISCONNECT', 'PULL_OFFLINE_MESSAGE_FINISHED', 'MESSAGE_MODIFIED']) {
   im.addEventListener(im.Events[name], (data) => emit(name, data));
 }
 im.addEventListener(im.Events.MESSAGES, ({ messages }) => messages.forEach((message) => emit('message', message)));

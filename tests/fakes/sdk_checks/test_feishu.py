@@ -29,7 +29,7 @@ async def test_feishus_own_sdk_and_the_fake_agree(tmp_path):
         open_feishu(rate_limit=None) as feishu,
         open_child("lark_client.py", feishu.url, feishu.app_id, feishu.app_secret, home=tmp_path) as sdk,
     ):
-        for check in (connecting, events, messages, files, refusals):
+        for check in (connecting, events, forwards, messages, files, refusals):
             await check(feishu, sdk)
         assert not feishu.violations
 
@@ -58,6 +58,17 @@ async def events(feishu, sdk):
     await feishu.redeliver(first)
     assert (await sdk.next("message"))["event"]["message"]["message_id"] == first.message.id
     assert await feishu.acked(first, times=2) == {"code": 200}
+
+
+async def forwards(feishu, sdk):
+    event = await feishu.forward(ALICE, [("ou_bob", [("ou_carol", feishu.picture(b"pixels"))])])
+    assert await sdk.next("message") == without_nulls(event.payload)
+    which = {"message_id": event.message.id}
+    items = (await sdk.call("message", "get", which | {"with_sender_name": True}))["data"]["items"]
+    assert [item["sender"]["sender_name"] for item in items] == ["Alice", "Bob", "Carol"]
+    assert [item["upper_message_id"] for item in items[1:]] == [item["message_id"] for item in items[:2]]
+    recall = await feishu.recall(event.message)
+    assert await sdk.next("recall") == recall.payload
 
 
 async def send(sdk, kind, content, **more):

@@ -2,10 +2,10 @@ from contextlib import asynccontextmanager
 from types import MappingProxyType
 
 from tests.fakes.paired import PairedService
-from tests.fakes.rongcloud import open_mock
+from tests.fakes.rongcloud import open_mock, people
 from tests.links.rigs.rig import FRIEND, OWNER, Arrival, Rig
 
-FILE_HOST = "files.example"  # claw fetches only from public HTTPS hosts; this stands for `mock.navi_url`
+FILE_HOST = people.FILE_HOST
 TOO_FAST, FAILED_REVIEW, BLOCKED_WORD = 20604, 20113, 21501
 BOTH_LACK = {"long_throttle": "RongCloud limits the whole account, a second at a time"}
 CONFIRMED_BY = {"PUBLISH": "PUBACK", "QUERYACK": "QUERYCON"}
@@ -37,12 +37,11 @@ class ClassicRig(Rig):
         return await self.mock.push(self.user, by, {"content": text})
 
     async def send_file(self, name, content, by=OWNER):
-        self.mock.files[key := f"in{len(self.mock.files)}"] = content
-        file = {"name": name, "size": len(content), "fileUrl": f"https://{FILE_HOST}/files/{key}"}
-        return await self.mock.push(self.user, by, file, classname="RC:FileMsg")
+        classname, file = self.mock.file(name, content)
+        return await self.mock.push(self.user, by, file, classname=classname)
 
     async def send_voice(self, by=OWNER):
-        return await self.mock.push(self.user, by, {"duration": 2}, classname="RC:HQVCMsg")
+        return await self.mock.send_location(self.user, by)  # the contract wants what claw cannot read
 
     async def press(self, arrival, label, by=OWNER):
         card = arrival.source

@@ -38,7 +38,7 @@ class FeishuRig(Rig):
         return await self.feishu.send_file(f"ou_{by}", name, content)
 
     async def send_voice(self, by=OWNER):
-        return await self.feishu.send_voice(f"ou_{by}")
+        return await self.feishu.send_sticker(f"ou_{by}")  # the contract wants what claw cannot read
 
     async def press(self, arrival, label, by=OWNER):
         return await self.feishu.press(f"ou_{by}", arrival.source, label)
