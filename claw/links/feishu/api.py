@@ -43,15 +43,17 @@ OUT_OF_QUOTA = 99991403
 TOO_LONG = 230025
 SCREENED = frozenset({230022, 230028})  # sensitive words, or personal data where the organisation audits
 BAD_CONTENT = frozenset({230099, 230001, 11310, 230054})  # the last: this chat takes no cards
+GONE = frozenset({230011, 230110})  # the message was recalled, or deleted
 # A message that takes no reply. It was recalled or deleted, or its topic was; it is hidden from the bot, of
 # the wrong type, or about to destroy itself; or it cannot have a topic.
-NO_REPLY = frozenset({230011, 230110, 230019, 230050, 230054, 230111, 230071, 230072})
+NO_REPLY = GONE | frozenset({230019, 230050, 230054, 230111, 230071, 230072})
 # The bot is not in the chat; the user is out of the app's reach, has left, is unknown, is of another
 # organisation, or has stopped the bot; the chat is encrypted or dissolved.
 _UNREACHABLE = frozenset({230002, 230013, 230029, 230034, 230038, 230053, 230075, 232009})
 _FORBIDDEN = frozenset({230027, 99991672, 230031})  # no permission, or too old to update
 _BAD_FILE = frozenset({234001, 234006, 234010, 234011})
 _FINAL = _UNREACHABLE | _FORBIDDEN | _BAD_FILE | SCREENED | BAD_CONTENT | NO_REPLY
+_NOT_SERVED = frozenset({234003, 234043})  # the message has no such file, or is of a type that gives none
 _STILL_SENDING = 230049  # an earlier try with this uuid
 
 T = TypeVar("T")
@@ -165,6 +167,8 @@ class Api:
             if error.code == OUT_OF_QUOTA:
                 self._note_quota(is_out=True)
                 raise ClawError("the monthly quota of Feishu API calls is used up")
+            if error.code in _NOT_SERVED:
+                raise ClawError(f"Feishu does not give it out (code {error.code}); send the file by itself")
             if is_last_try or not (self._drop_if_stale(token, error) or error.retry_after):
                 raise error
             await trio.sleep(error.retry_after or 0)

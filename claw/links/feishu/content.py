@@ -11,9 +11,11 @@ from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.core.files import Attachment
 from claw.delivery.markdown import code_block
+from claw.links.feishu.styles import Run, with_marks
 
 # These keep reading to some 20 ms at worst. Past one, a message is unreadable, and its sender is told so.
 MAX_CONTENT = 256_000  # characters; Feishu's own limit is 150 KB
@@ -22,6 +24,9 @@ MAX_LISTED_FILES = 200  # a prompt takes far fewer
 
 NOT_A_FILE = "none"  # the handle of a folder, or of a file that has no key
 
+_FILE_KINDS = ("image", "file", "audio", "media")  # the last is a video
+_COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／]\s*+\w++[.。!！]?(?!\S)")  # but not a path
+_MARKED_COMMAND = re.compile(r"\s*+(\*{1,3}+|`)([/／][^*`\n]++)\1\s*+")  # all of a post's Markdown
 _MENTION = re.compile(r"@_(?:user_\d+|all)")
 # In a post's Markdown.
 _MENTION_TAG = re.compile(r'<at user_id="([^"<>]*)">([^<>]*)</at>')
@@ -40,6 +45,7 @@ class _Node(Struct):
 
     tag: str | None = None
     text: str | None = None
+    style: list[str] | None = None
     href: str | None = None
     language: str | None = None
     user_id: str | None = None
@@ -49,6 +55,7 @@ class _Node(Struct):
     file_key: str | None = None
     file_name: str | None = None
     is_folder: bool | None = None
+    speech_to_text: str | None = None
 
 
 _Row = list[_Node]
@@ -76,9 +83,17 @@ def read_content(kind: str, content: str, message_id: str, names: Mapping[str, s
         return None
     if kind == "text" and node.text is not None:
         return ParsedContent(_named(node.text, names).strip())
-    if kind in ("image", "file") and (node.image_key or node.file_key):
-        return ParsedContent(attachments=(_attachment(node, message_id),))
-    return None
+    if kind not in _FILE_KINDS or not (node.image_key or node.file_key):
+        return None
+    file = _attachment(replace(node, tag=kind), message_id)
+    if kind == "audio":
+        file = replace(file, is_voice=True, transcript=(node.speech_to_text or "").strip())
+    return ParsedContent(attachments=(file,))
+
+
+def unreadable(kind: str | None) -> str:
+    """The trace of a message or an element that claw cannot read."""
+    return f"[{kind or 'element'}, which claw cannot read]"
 
 
 def read_card(content: str) -> ParsedContent | None:
@@ -94,6 +109,10 @@ def read_card(content: str) -> ParsedContent | None:
         match unread.pop():
             case "title" | "text" | "content", str(text):
                 texts.append(text)
+            case _, {"tag": "a", "text": str(text), "href": str(href)}:
+                texts.append(_link(text, href))
+            case _, {"tag": "img"}:
+                texts.append(unreadable("a card's picture"))
             case name, list(elements) if name != "config":
                 unread += (("", element) for element in reversed(elements[:MAX_ELEMENTS]))
             case name, dict(fields) if name != "config" and fields.get("tag") != "button":
@@ -117,9 +136,21 @@ def _read_post(value: dict[str, Any], message_id: str, names: Mapping[str, str])
         files += outer.files or ()
     if len(files) > MAX_LISTED_FILES or not (post.title or any(rows) or files):
         return None
-    lines = [post.title or "", *(_written_row(row, names) for row in rows)]
     attachments = dict.fromkeys(_attachment(node, message_id) for node in files)
-    return ParsedContent("\n".join(lines).strip(), tuple(attachments))
+    return ParsedContent(_written_post(post.title or "", rows, names), tuple(attachments))
+
+
+def _written_post(title: str, rows: Sequence[_Row], names: Mapping[str, str]) -> str:
+    """A command that was copied from a page brings the page's styles along, so its line goes without them."""
+    lines = [_written_row(row, names) for row in rows]
+    first = next((number for number, line in enumerate(lines) if line.strip()), None)
+    if first is not None and not title:
+        plain = _written_row(rows[first], names, is_styled=False)
+        if marked := _MARKED_COMMAND.fullmatch(plain):
+            plain = marked[2]
+        if _COMMAND.match(plain):
+            lines[first] = plain
+    return "\n".join([title, *lines]).strip()
 
 
 def _rows(content: Sequence[_Row | _Node]) -> list[_Row]:
@@ -144,26 +175,30 @@ def _images_in(rows: Sequence[_Row]) -> Iterator[_Node]:
     return (_Node(image_key=key) for key in _IMAGE.findall(markdown))
 
 
-def _written_row(row: _Row, names: Mapping[str, str]) -> str:
+def _written_row(row: _Row, names: Mapping[str, str], *, is_styled: bool = True) -> str:
     """A code block or a rule gets lines of its own, even from a row that holds more."""
     lines: list[str] = []
-    words: list[str] = []
+    runs: list[Run] = []
     for node in row:
         if node.tag in ("code_block", "hr"):
-            lines += ["".join(words), _written(node, names)]
-            words.clear()
+            lines += [with_marks(runs), _written(node, names)]
+            runs.clear()
         else:
-            words.append(_written(node, names))
-    return "\n".join(filter(None, [*lines, "".join(words)]))
+            runs.append((_written(node, names), _styles(node) if is_styled else frozenset()))
+    return "\n".join(filter(None, [*lines, with_marks(runs)]))
+
+
+def _styles(node: _Node) -> frozenset[str]:
+    return frozenset([*(node.style or ()), *(["code"] if node.tag == "code" else [])])
 
 
 def _written(node: _Node, names: Mapping[str, str]) -> str:
     text = node.text or ""
     match node.tag:
-        case "text" | "img" | "media" | "file":
+        case "text" | "code" | "img" | "media" | "file":
             return text
         case "a":
-            return f"[{text}]({node.href})" if node.href and node.href != text else text
+            return _link(text, node.href or "")
         case "at":
             return names.get(node.user_id or "", f"@{node.user_name or 'all'}")
         case "emotion":
@@ -175,7 +210,13 @@ def _written(node: _Node, names: Mapping[str, str]) -> str:
         case "md":
             text = _MENTION_TAG.sub(lambda tag: names.get(tag[1], f"@{tag[2] or 'all'}"), text)
             return _named(text, names)
-    return text or node.href or f"[{node.tag or 'element'}, which claw cannot read]"
+    return text or node.href or unreadable(node.tag)
+
+
+def _link(text: str, href: str) -> str:
+    """The app makes a link of whatever looks like an address, `main.py` included. That stays as typed."""
+    is_automatic = href in ("", text, f"http://{text}", f"https://{text}", f"mailto:{text}")
+    return text if is_automatic else f"[{text}]({href})"
 
 
 def _named(text: str, names: Mapping[str, str]) -> str:
@@ -188,4 +229,5 @@ def _attachment(node: _Node, message_id: str) -> Attachment:
     if node.is_folder or not key:
         return Attachment(node.file_name or "", handle=NOT_A_FILE)
     handle = f"{quote(message_id, safe='')}/resources/{quote(key, safe='')}?type={kind}"
-    return Attachment(node.file_name or "", handle=handle)
+    is_video = node.tag == "media" and kind == "file"  # one in a post has no name
+    return Attachment(node.file_name or ("video.mp4" if is_video else ""), handle=handle)

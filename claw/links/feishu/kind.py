@@ -40,6 +40,8 @@ FEISHU = ChannelKind(
         private_files=True,
         wants_keys=True,
         buttons=True,
+        sends_apart=True,
+        hides_edits=True,
     ),
     make_link=_make_link,
     verify=_verify,

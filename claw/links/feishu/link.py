@@ -9,12 +9,15 @@ from msgspec import Struct
 from claw.config.channels import Channel
 from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
 from claw.links.feishu import render
 from claw.links.feishu.api import BAD_CREDENTIALS, OUT_OF_QUOTA, QUOTA_ADVICE, Api, ApiError, NoToken
 from claw.links.feishu.connection import connect
-from claw.links.feishu.events import Bot
 from claw.links.feishu.kind import FEISHU
+from claw.links.feishu.lookups import Lookups
+from claw.links.feishu.mentions import Bot
 from claw.links.feishu.receiving import KnownMessages, Receiver
 from claw.links.feishu.sending import FeishuMessages
 from claw.links.sender import Sender
@@ -35,6 +38,7 @@ class FeishuLink:
         self._channel = channel
         self._api = Api(channel)
         self._known = KnownMessages()
+        self._lookups: Lookups | None = None  # once the bot is known
         self.split = render.split
         self.send = Sender(FeishuMessages(self._api, self._known)).send
         self.download: Download = self._api.download
@@ -42,14 +46,21 @@ class FeishuLink:
     def warning(self) -> str | None:
         return QUOTA_ADVICE if self._api.is_out_of_quota else None
 
+    async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
+        if self._lookups is None:
+            raise ClawError("claw has not reached Feishu yet")
+        return await self._lookups.copy(chat, ref, source)
+
     async def serve(self, port: Port) -> NoReturn:
         self._known.load(port)
         async with self._api.session.connection("The connection to Feishu failed"):
             bot = await self._identify_or_recall(port)
+            if self._lookups is None or self._lookups.bot != bot:
+                self._lookups = Lookups(self._api, bot, self._known.is_ours)
             async with connect(self._api) as connection:
                 with ungrouped(ClawError):
                     async with trio.open_nursery() as nursery:
-                        receiver = Receiver(self._api, bot, port, self._known, nursery)
+                        receiver = Receiver(self._api, self._lookups, port, self._known, nursery)
                         nursery.start_soon(connection.keep_pinging)
                         port.connected()
                         await connection.read(receiver.take)

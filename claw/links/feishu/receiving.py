@@ -1,20 +1,20 @@
-"""Receiving from Feishu: an event is read, gets its quote, is recorded in order, and is acknowledged."""
+"""Receiving from Feishu: an event is read, completed by lookups, recorded in order, and acknowledged."""
 
 import msgspec
 import trio
 from msgspec.structs import replace
 
-from claw.core.inbound import Message, Quote, Unsupported
+from claw.core.inbound import Deletion, Message, Quote, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.link import Port
 from claw.core.log import log
 from claw.core.recent import Recent
-from claw.links.feishu.api import Api, ApiError, message_path
+from claw.links.feishu.api import Api
 from claw.links.feishu.connection import Acknowledge
-from claw.links.feishu.events import UNREADABLE, Arrival, Bot, FetchedMessages, read_event, read_quote
-from claw.net.errors import NetError
+from claw.links.feishu.events import Arrival, read_event
+from claw.links.feishu.fetched import UNREADABLE
+from claw.links.feishu.lookups import QUOTE_TIMEOUT, Lookups, with_quote
 
-QUOTE_TIMEOUT = 2.0  # seconds, of the 3 that Feishu waits for an acknowledgement
 MAX_UNRECORDED = 512  # past this an event gets no acknowledgement, so Feishu brings it again later
 MAX_TOPICS = 500  # past this, the one that was quiet longest is forgotten until someone writes in it again
 _TOPICS_NOTE = "topics"
@@ -51,9 +51,12 @@ class _Undecided(Exception):
 class Receiver:
     """The receiving side of one connection. Each event has a task, and those of one chat keep their order."""
 
-    def __init__(self, api: Api, bot: Bot, port: Port, known: KnownMessages, nursery: trio.Nursery) -> None:
+    def __init__(
+        self, api: Api, lookups: Lookups, port: Port, known: KnownMessages, nursery: trio.Nursery
+    ) -> None:
         self._api = api
-        self._bot = bot
+        self._lookups = lookups
+        self._bot = lookups.bot
         self._port = port
         self._known = known
         self._nursery = nursery
@@ -74,18 +77,26 @@ class Receiver:
             log.warning("malformed event skipped", account=self._bot.account)
             arrival = None
         before, done = None, trio.Event()
-        if arrival:
+        if isinstance(arrival, Arrival):
             before, self._latest[arrival.event.chat] = self._latest.get(arrival.event.chat), done
         self._unrecorded += 1
         self._nursery.start_soon(self._record_and_acknowledge, arrival, before, done, acknowledge)
 
     async def _record_and_acknowledge(
-        self, arrival: Arrival | None, before: trio.Event | None, done: trio.Event, acknowledge: Acknowledge
+        self,
+        arrival: Arrival | Deletion | None,
+        before: trio.Event | None,
+        done: trio.Event,
+        acknowledge: Acknowledge,
     ) -> None:
-        taken = arrival is None or await self._record(arrival, before)
-        done.set()
-        if arrival and self._latest.get(arrival.event.chat) is done:
-            del self._latest[arrival.event.chat]
+        taken = True
+        if isinstance(arrival, Arrival):
+            taken = await self._record(arrival, before)
+            done.set()
+            if self._latest.get(arrival.event.chat) is done:
+                del self._latest[arrival.event.chat]
+        elif arrival and not self._known.is_ours.get(arrival.target):  # we recall each preview ourselves
+            await self._port.hand_on(arrival)  # at once: if it overtakes its message, that never starts
         await acknowledge(taken)
         self._unrecorded -= 1
         self._is_overrun &= self._unrecorded > 0
@@ -93,7 +104,7 @@ class Receiver:
     async def _record(self, arrival: Arrival, before: trio.Event | None) -> bool:
         """Hand the event on, once the one `before` it is recorded. False if Feishu must bring it again.
 
-        Quotes are fetched side by side, so that waiting for the one before adds nothing to an event's time.
+        Lookups run side by side, so that waiting for the one before adds nothing to an event's time.
         A stranger's event costs no call, and no place among the topics.
         """
         sender = arrival.event.ref.sender
@@ -102,18 +113,44 @@ class Receiver:
         if not self._port.allows(sender):
             await self._port.hand_on(arrival.event)
             return True
-        try:
-            event = await self._with_quote(arrival)
-        except _Undecided:
-            event = None
-        if before is not None:
-            await before.wait()
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._wait_for_turn, arrival.event, before)
+            event = await self._completed(arrival)
         if event is None:
             return False
-        if arrival.root and event.addressed:
+        if arrival.root and self._is_for_us(event):
             self._known.note_topic(self._port, event.chat.topic, root=arrival.root, latest=event.ref.id)
         await self._port.hand_on(event)
         return True
+
+    async def _wait_for_turn(self, event: Message | Unsupported, before: trio.Event | None) -> None:
+        if before is not None:
+            await before.wait()
+        if isinstance(event, Message) and event.forwards:  # the one before may be the comment on it
+            self._port.expect(event.chat, event.ref.sender)
+
+    def _is_for_us(self, event: Message | Unsupported) -> bool:
+        if event.addressed:
+            return True
+        return self._port.listens(event.chat) and not (isinstance(event, Message) and event.for_others)
+
+    async def _completed(self, arrival: Arrival) -> Message | Unsupported | None:
+        """The event with all that it lacked, or None if that must wait until Feishu brings it again."""
+        deadline = trio.current_time() + QUOTE_TIMEOUT
+        try:
+            event = await self._with_quote(arrival)
+        except _Undecided:
+            return None
+        if isinstance(event, Unsupported):
+            return event
+        if event.forwards:  # even if it is not for us, since it may belong to a comment that is
+            event = replace(event, forwards=await self._lookups.forwards(event.ref.id))
+        if not event.sender_name:
+            return event
+        if self._is_for_us(event) and not (event.pressed or event.forwards):
+            with trio.move_on_at(deadline):  # a name gets only the time that the quote has left
+                await self._lookups.learn_name(event.ref)
+        return replace(event, sender_name=self._lookups.known_name(event.ref.sender))
 
     async def _with_quote(self, arrival: Arrival) -> Message | Unsupported:
         event, parent = arrival.event, arrival.parent
@@ -125,34 +162,14 @@ class Receiver:
         wanted = isinstance(event, Message) and not was_quoted
         addressed = event.addressed or self._known.is_ours.get(parent)  # None: not known yet
         quoted = None
-        if addressed is None or (addressed and wanted):
-            quoted = await self._fetch(parent)
+        if addressed is None or (wanted and (addressed or self._is_for_us(event))):
+            quoted = await self._lookups.quote(parent)
         if addressed is None:
-            if quoted is None:
+            if quoted is None and not self._is_for_us(event):
                 raise _Undecided
-            addressed = quoted.sender == self._bot.open_id
+            addressed = quoted is not None and quoted.is_ours
         event = replace(event, addressed=addressed)
         quoted = quoted or Quote("", UNREADABLE)
-        if not (addressed and wanted) or (is_implied and quoted.text == UNREADABLE):
+        if isinstance(event, Unsupported) or not (wanted and self._is_for_us(event)):
             return event
-        return replace(event, quote=quoted)
-
-    async def _fetch(self, message_id: str) -> Quote | None:
-        """An earlier message as a quote, or None if another try might work."""
-        path = f"{message_path(message_id)}?card_msg_content_type=user_card_content"
-        code = 0
-        with trio.move_on_after(QUOTE_TIMEOUT):
-            try:
-                quoted = read_quote(await self._api.call("GET", path, reply=FetchedMessages), self._bot)
-            except NetError:
-                pass
-            except ApiError as error:
-                code = error.code
-                if not error.is_temporary:
-                    log.warning("quoted message refused", account=self._bot.account, code=code)
-                    return Quote("", UNREADABLE)
-            else:
-                self._known.is_ours[message_id] = quoted.sender == self._bot.open_id
-                return quoted
-        log.warning("quoted message not fetched", account=self._bot.account, code=code)
-        return None
+        return event if is_implied and quoted.text == UNREADABLE else with_quote(event, parent, quoted)

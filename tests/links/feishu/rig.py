@@ -26,6 +26,8 @@ class Rig:
         self.feishu = feishu
         self.events = []
         self.strangers = set()
+        self.listening = set()  # the chats that need no mention
+        self.expected = []  # each call of `expect`, with how many events were recorded by then
         self.disk = trio.Lock()  # hold it to stall the recording
         self._notes = {}
         self._nursery = nursery
@@ -49,6 +51,13 @@ class Rig:
         await self.link.send(chat, item)
         return self.feishu.sent[-1]
 
+    async def copy(self, message):
+        return await self.link.fetch_copy(message.chat, message.ref, message.source)
+
+    async def download(self, attachment):
+        async with self.link.download(attachment.handle) as chunks:
+            return b"".join([chunk async for chunk in chunks])
+
     def calls(self, name):
         return [call for call in self.feishu.calls if call.name == name]
 
@@ -63,6 +72,12 @@ class Rig:
 
     def allows(self, sender):
         return sender not in self.strangers
+
+    def listens(self, chat):
+        return chat in self.listening
+
+    def expect(self, chat, sender):
+        self.expected.append((chat, sender, len(self.events)))
 
     def recall(self, name):
         return self._notes.get(name)

@@ -72,6 +72,57 @@ def test_every_shape_of_a_post_keeps_all_that_it_holds(post, text, keys):
     assert [file.handle.split("/")[-1].partition("?")[0] for file in content.attachments] == keys
 
 
+def styled(text, *style):
+    return {"tag": "text", "text": text, "style": style}
+
+
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ([styled("drop "), styled("main ", "lineThrough"), styled("old", "bold")], "drop ~~main~~ **old**"),
+        ([styled("a", "italic"), styled(" ", "bold"), styled("b", "underline")], "*a* <u>b</u>"),
+        ([styled("__init", "code"), styled("__.py", "code")], "`__init__.py`"),
+        ([styled("echo `ls`", "codeInline", "bold")], "**`` echo `ls` ``**"),
+        ([{"tag": "code", "text": "a || b"}, styled(" *as typed*", "sparkly")], "`a || b` *as typed*"),
+        ([{"tag": "a", "text": "x", "href": "https://x.test", "style": ["bold"]}], "**[x](https://x.test)**"),
+        ([{"tag": "a", "text": "main.py", "href": "http://main.py"}], "main.py"),
+        ([styled("/tmp/x is "), styled("not", "bold"), styled(" empty")], "/tmp/x is **not** empty"),
+        ([styled("- "), styled("one", "bold")], "- **one**"),
+        ([{"tag": "md", "text": "> said\n1. `a`"}], "> said\n1. `a`"),
+        ([{"tag": "md", "text": "`/stop` hangs"}], "`/stop` hangs"),
+    ],
+)
+def test_styles_become_markdown_around_the_words_as_typed(row, text):
+    assert read("post", {"content": [row]}).text == text
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        [styled("/pair AB-CD", "bold", "underline")],
+        [styled("/pair "), styled("AB-CD", "code")],
+        [{"tag": "at", "user_id": "@_user_1", "style": ["bold"]}, styled(" /pair AB-CD", "italic")],
+        [{"tag": "md", "text": "**/pair AB-CD**"}],
+        [{"tag": "md", "text": '<at user_id="ou_bot">Claw</at> `/pair AB-CD`'}],
+    ],
+)
+def test_a_command_loses_the_styles_of_its_own_line_only(row):
+    assert read("post", {"content": [[], row, [styled("more", "bold")]]}).text == "/pair AB-CD\n**more**"
+
+
+def test_a_video_in_a_post_is_a_file_and_not_its_cover():
+    [video] = read("post", {"content": [[{"tag": "media", "file_key": "f", "image_key": "i"}]]}).attachments
+    assert (video.name, video.handle) == ("video.mp4", "om_1/resources/f?type=file")
+
+
+def test_a_card_keeps_its_links_and_names_its_pictures():
+    card = {"elements": [[{"tag": "a", "text": "log", "href": "https://ci.test/1"}, PICTURE]]}
+    assert (
+        read_card(json.dumps(card)).text
+        == "[log](https://ci.test/1)\n[a card's picture, which claw cannot read]"
+    )
+
+
 def test_a_pasted_log_of_thousands_of_lines_is_read():
     assert read("post", {"content": [[SEE]] * 4000}).text.count("see") == 4000
 

@@ -7,13 +7,10 @@ from claw.core.inbound import Unsupported
 from claw.core.outbound import Button, Question, Text
 from claw.links.feishu import receiving
 from claw.links.feishu.api import Api
-from claw.links.feishu.events import UNREADABLE, Bot
+from claw.links.feishu.fetched import UNREADABLE
+from claw.links.feishu.lookups import Lookups
+from claw.links.feishu.mentions import Bot
 from tests.links.feishu.rig import ACCOUNT, ALICE, BOB, GROUP, IN_TOPIC, PRIVATE, TEAM, TOPIC, open_rig
-
-
-async def fetched(link, attachment):
-    async with link.download(attachment.handle) as chunks:
-        return b"".join([chunk async for chunk in chunks])
 
 
 async def test_a_split_event_is_joined_and_keeps_its_id_when_redelivered(rig):
@@ -42,7 +39,8 @@ async def test_an_event_past_the_bound_is_left_for_redelivery():
         acks.append(taken)
 
     async with trio.open_nursery() as nursery:
-        receiver = receiving.Receiver(Api(Channel("feishu", "main", "")), bot, None, None, nursery)
+        api = Api(Channel("feishu", "main", ""))
+        receiver = receiving.Receiver(api, Lookups(api, bot, {}), None, None, nursery)
         for _ in range(receiving.MAX_UNRECORDED + 1):
             receiver.take(b'{"header": {"event_id": "1", "event_type": "other"}, "event": {}}', acknowledge)
     assert acks == [True] * receiving.MAX_UNRECORDED
@@ -92,7 +90,7 @@ async def test_a_quoted_file_is_downloaded_with_a_renewed_token(rig):
     [attachment] = asked.quote.attachments
     rig.feishu.expire_tokens()
     assert (asked.quote.sender, attachment.name) == (BOB, "报告.txt")
-    assert await fetched(rig.link, attachment) == b"words"
+    assert await rig.download(attachment) == b"words"
 
 
 @pytest.mark.parametrize("status", [200, 400])
@@ -100,8 +98,8 @@ async def test_an_error_is_never_taken_for_the_image(rig, status):
     [image] = (await rig.heard(rig.feishu.send_image(ALICE, b"pixels"))).attachments
     rig.feishu.fail(99991672, calls=["download"], status=status)
     with pytest.raises(ClawError, match="code 99991672"):
-        await fetched(rig.link, image)
-    assert await fetched(rig.link, image) == b"pixels"
+        await rig.download(image)
+    assert await rig.download(image) == b"pixels"
 
 
 async def test_a_topic_quotes_its_root_only_the_first_time(rig):
@@ -116,11 +114,11 @@ async def test_a_topic_quotes_its_root_only_the_first_time(rig):
         None,
         False,
     )
-    assert len(rig.calls("get")) == 1
+    assert len(rig.calls("get")) == 2  # the root, and what Alice is called
 
 
-async def test_voice_and_bots_are_marked(rig):
-    assert isinstance(await rig.heard(rig.feishu.send_voice(ALICE)), Unsupported)
+async def test_stickers_and_bots_are_marked(rig):
+    assert isinstance(await rig.heard(rig.feishu.send_sticker(ALICE)), Unsupported)
     assert (await rig.heard(rig.feishu.say("ou_other", "beep", group=TEAM, mention=True, bot=True))).from_bot
 
 
@@ -140,12 +138,12 @@ async def test_files_with_a_caption_are_downloaded_and_a_folder_is_refused_in_wo
     event = await rig.heard(rig.feishu.send_files(ALICE, {"a.txt": b"a", "b.log": b"b", "src": None}, "看看"))
     *files, folder = event.attachments
     assert event.text == "看看"
-    assert [(file.name, await fetched(rig.link, file)) for file in files] == [
+    assert [(file.name, await rig.download(file)) for file in files] == [
         ("a.txt", b"a"),
         ("b.log", b"b"),
     ]
     with pytest.raises(ClawError, match="it is a folder"):
-        await fetched(rig.link, folder)
+        await rig.download(folder)
 
 
 async def test_a_message_with_odd_or_missing_fields_still_goes_on(rig):
