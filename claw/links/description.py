@@ -4,7 +4,7 @@ Every command that reads the settings imports all the descriptions. So a descrip
 real code only inside its functions, and a service that is not configured is never imported.
 """
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -53,6 +53,9 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     make_link: Callable[[Channel], ChannelLink]
     # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`.
     verify: Callable[[Channel], Awaitable[str]]
+    # For a service that may keep a group's messages from a bot. Given the ids of the groups where `/listen`
+    # is on, it returns a warning for each where that cannot work, or raises `ClawError`.
+    check_listening: Callable[[Channel, Sequence[str]], Awaitable[list[str]]] | None = None
 
     def abilities_of(self, channel: Channel) -> Abilities:
         """The service's abilities, without those that the account has turned off."""

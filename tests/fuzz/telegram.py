@@ -38,6 +38,12 @@ def _marked(text, *entities, **fields):
 
 
 _PHOTO = post(media_group_id="a", caption="看", photo=[{"file_id": "p", "width": 9, "height": 9}])
+_BLOCKS = [
+    {"type": "heading", "size": 1, "text": ["a", {"type": "url", "text": "b", "url": "c"}]},
+    {"type": "list", "items": [{"label": "1.", "blocks": [{"type": "pre", "text": "d"}]}]},
+    {"type": "table", "cells": [[{"text": "e"}]], "caption": "f"},
+    {"type": "photo", "photo": [{"file_id": "p"}], "caption": {"text": "g", "credit": "h"}},
+]
 SEEDS = [
     poll(
         _marked(
@@ -50,7 +56,19 @@ SEEDS = [
         {"message": post(text="why?", quote={"text": "q"}, reply_to_message=post(document={"file_id": "d"}))}
     ),
     poll({"message": post(text="fwd", forward_origin={"sender_user": {"id": 8}}, sender_chat=_GROUP)}),
-    poll({"message": post(voice={})}),
+    poll({"message": post(voice={"file_id": "v"})}, {"message": post(audio={"file_id": "a", "title": "t"})}),
+    poll(
+        {"message": post(poll={"question": "q", "options": [{"text": "a"}]}, forward_origin={"chat": _GROUP})}
+    ),
+    poll({"message": post(text="?", quote={"text": "q"}, external_reply={"origin": {}, "sticker": {}})}),
+    poll(_marked("a😀 b\nc d", ("bold", 0, 5), ("italic", 1, 6), ("blockquote", 4, 5), ("code", 8, 1))),
+    poll(_marked("x" * 4096, ("pre", 9, 4087)), _marked("/y z", ("pre", 0, 2), message_id=2)),
+    poll(
+        {"message": _PHOTO},
+        {"message": _PHOTO | {"message_id": 2}},
+        {"edited_message": _PHOTO | {"caption": "new", "edit_date": int(NOW)}},
+    ),
+    poll({"message": post(rich_message={"blocks": _BLOCKS})}),
     poll({"callback_query": {"id": "c", "from": {"id": 7}, "data": "/stop", "message": post()}}),
     lines({"ok": False, "error_code": 429, "description": "slow", "parameters": {"retry_after": 1}}),
 ]
@@ -66,21 +84,26 @@ class _Answered:
 
 def run(data):
     """Returns the events."""
+    reader = UpdateReader("telegram", BOT)
     try:
-        updates = trio.run(
-            Poller("telegram", _Answered(data), BOT, SimpleNamespace(allows=bool), Timing())._poll, 0
-        )
+        updates = trio.run(Poller(_Answered(data), reader, SimpleNamespace(allows=bool), Timing())._poll, 0)
     except (NetError, ApiError):
         return []
     groups = group_albums(updates)
     assert sum(map(len, groups)) == len(updates)
     albums = Albums(1, allows=bool)
-    albums.ready(updates, is_cut=True, now=0, server_now=NOW)
-    assert albums.ready(updates, is_cut=False, now=1, server_now=NOW) == groups, "an album waits for ever"
+    albums.sort(updates, is_cut=True, now=0, server_now=NOW)
+    assert albums.sort(updates, is_cut=False, now=1, server_now=NOW).ready == groups, (
+        "an album waits for ever"
+    )
     for update in updates:
         assert len(polling.after_bookmark(updates, polling.bookmark(update))) < len(updates)
         assert update.update_id + 1 > update.update_id, "no offset could confirm it"
-    events = [event for group in groups if (event := UpdateReader("telegram", BOT).read(group, NOW))]
+    events = [
+        event
+        for group in groups
+        if (event := reader.read(group, NOW, reader.edits_to_apply(group, updates[:2])))
+    ]
     for event in events:
         check_event(event)
         is_pairing(event)

@@ -4,6 +4,10 @@ None opens a chat connection or refreshes a token, which could disconnect a runn
 is imported inside the checks, so that it is loaded only when that account is set up.
 """
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import trio
 
 from claw.chat.access import EVERYONE
@@ -11,7 +15,8 @@ from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok
 from claw.config.channels import Channel
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError
-from claw.links.kinds import verify
+from claw.links.kinds import channel_kind, verify
+from claw.store.database import parse_chat
 
 
 async def check_access(installation: Installation) -> list[Finding]:
@@ -44,18 +49,43 @@ def _node_access(account: ClawMessengerAccount) -> Finding:
 
 async def check_channels(installation: Installation) -> list[Finding]:
     channels = () if installation.problems else installation.settings.channels
-    found: dict[Channel, Finding] = {}
+    found: dict[Channel, list[Finding]] = {channel: [] for channel in channels}
 
     async def check(channel: Channel) -> None:
         try:
-            found[channel] = ok(f"{channel.account}: the server knows the bot as {await verify(channel)}.")
+            name = await verify(channel)
+            found[channel].append(ok(f"{channel.account}: the server knows the bot as {name}."))
+            found[channel] += await _check_listening(channel, installation.paths.store)
         except ClawError as error:
-            found[channel] = failure(f"{channel.account}: {error}")
+            found[channel].append(failure(f"{channel.account}: {error}"))
 
     async with trio.open_nursery() as nursery:
         for channel in channels:
             nursery.start_soon(check, channel)
-    return [found[channel] for channel in channels]
+    return [finding for findings in found.values() for finding in findings]
+
+
+async def _check_listening(channel: Channel, store: Path) -> list[Finding]:
+    """The service lets the bot see every message in the groups where `/listen` is on."""
+    check = channel_kind(channel.kind).check_listening
+    if check is None or not (groups := _listening_groups(store, channel.account)):
+        return []
+    troubles = await check(channel, groups)
+    return [warning(f"{channel.account}: {''.join(filter(str.isprintable, each))}") for each in troubles]
+
+
+def _listening_groups(store: Path, account: str) -> list[str]:
+    """The groups' ids. Opening a `Store` would create or migrate the file, and the doctor changes nothing."""
+    store = store.resolve()
+    # Even a read-only connection makes side files. With no WAL nobody has the store open, so none are needed.
+    mode = "mode=ro" if Path(f"{store}-wal").exists() else "mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{store.as_uri()}?{mode}", uri=True)) as connection:
+            rows = connection.execute("SELECT chat FROM chats WHERE listens").fetchall()
+    except sqlite3.DatabaseError:  # missing, older than `/listen`, or broken, which another check reports
+        return []
+    chats = [parse_chat(chat) for (chat,) in rows]
+    return sorted({chat.peer for chat in chats if chat.account == account and chat.kind != "private"})
 
 
 async def check_server(installation: Installation) -> list[Finding]:

@@ -19,6 +19,13 @@ class _Growth(NamedTuple):
     at: float
 
 
+class Sorted(NamedTuple):
+    """A batch of updates in groups, each of which is one update or an album's."""
+
+    ready: list[list[Update]]
+    awaited: list[list[Update]]  # the albums that have just begun to hold up their chats
+
+
 class Albums:
     """The albums that are still arriving. One is whole once `pause` seconds have brought no further part.
 
@@ -29,26 +36,27 @@ class Albums:
         self._allows = allows
         self._pause = pause
         self._growth: dict[Hashable, _Growth] = {}  # only of the latest batch's albums
+        self._awaited: set[Hashable] = set()  # likewise
 
-    def ready(
-        self, updates: Sequence[Update], *, is_cut: bool, now: float, server_now: float
-    ) -> list[list[Update]]:
-        """What can be read now, grouped. An unfinished album waits, and so does all behind it in its chat.
+    def sort(self, updates: Sequence[Update], *, is_cut: bool, now: float, server_now: float) -> Sorted:
+        """Find what can be read now. An unfinished album waits, and so does all behind it in its chat.
 
         `is_cut` says that more updates follow this batch, so an album at its end waits for the next one.
         """
         groups = group_albums(updates)
         self._note_growth(groups, now)
-        ready, waiting_chats = [], set()
+        ready: list[list[Update]] = []
+        waiting: dict[int, list[Update]] = {}  # by chat: the first album that waits there
         for index, group in enumerate(groups):
-            post, album = group[-1].message, _album(group[-1])
+            post, album = group[-1].post, _album(group[-1])
             if post and album and len(group) < ALBUM_SIZE and self._allows(post.sender):
                 may_grow = now - self._growth[album].at < self._pause and server_now - post.date < ALBUM_FRESH
                 if may_grow or (is_cut and index > 0 and group[-1] is updates[-1]):
-                    waiting_chats.add(post.chat.id)
-            if not (post and post.chat.id in waiting_chats):
+                    waiting.setdefault(post.chat.id, group)
+            if not (post and post.chat.id in waiting):
                 ready.append(group)
-        return ready
+        before, self._awaited = self._awaited, {_album(group[0]) for group in waiting.values()}
+        return Sorted(ready, [group for group in waiting.values() if _album(group[0]) not in before])
 
     def _note_growth(self, groups: Sequence[Sequence[Update]], now: float) -> None:
         before, self._growth = self._growth, {}

@@ -1,109 +1,177 @@
 """Turning Telegram's updates into claw's events. Nothing here does I/O."""
 
 import hashlib
-import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from claw.core.files import Attachment
-from claw.core.inbound import Message, Quote, Unsupported
+import msgspec
+
+from claw.core.inbound import Edit, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.width import ordinary_width
-from claw.delivery.markdown import code_block
-from claw.links.telegram.wire import Entity, Post, Press, Update, User
+from claw.links.telegram.contents import files_of, forwards_in, quote_in, trace_of, words_of
+from claw.links.telegram.history import History
+from claw.links.telegram.wire import Post, Press, Update, User
+from claw.links.telegram.words import Seam, Words, read_words, room_left
 
-_AFTER_MENTION = re.compile(r"[,:，：]?[^\S\n]*")
 
+class Source(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A `Message.source`, which is stored as JSON: what it takes to read the message again."""
 
-class _PostText(NamedTuple):
-    """What a post says, and whom it names."""
-
-    text: str
-    names_us: bool  # by a mention, or by a command that names no other bot
-    for_another_bot: bool
+    parts: tuple[int, ...]  # its own number, or those of an album
+    reply_to: int | None = None  # Telegram's copy of a reply leaves out what it answers
+    seam: Seam = None
 
 
 class UpdateReader:
-    """Reads the updates of one bot. `now` is always Unix seconds by the server's clock."""
+    """Reads the updates of one bot. `now` is always Unix seconds by the server's clock.
 
-    def __init__(self, account: str, bot: User) -> None:
-        self._account = account
-        self._bot = bot
+    Only what the senders whom `allows` accepts have sent goes into `history`, so no stranger can flush it.
+    """
 
-    def read(self, updates: Sequence[Update], now: float) -> Message | Unsupported | None:
-        """The event for a single update, or for all of an album's. None if nobody said anything."""
+    def __init__(
+        self, account: str, bot: User, history: History | None = None, allows: Callable[[str], bool] = bool
+    ) -> None:
+        self.account = account
+        self.bot = bot
+        self._history = history or History()
+        self._allows = allows
+
+    def read(
+        self, updates: Sequence[Update], now: float, edits: Sequence[Update] = ()
+    ) -> Message | Unsupported | Edit | None:
+        """The event for a single update, or for all of an album's. None if nobody said anything new."""
         if press := updates[0].callback_query:
             return self._read_press(press, now)
-        posts = [update.message for update in updates if update.message]
-        return self._read_posts(posts, now) if posts else None
-
-    def _read_press(self, press: Press, now: float) -> Message | None:
-        if not (press.data and press.message and (chat := self._chat(press.message))):
+        if edited := updates[0].edited_message:
+            return self._read_edit(edited, updates[0].update_id, now)
+        latest = {update.post.place: update.post for update in (*updates, *edits) if update.post}
+        if not (posts := list(latest.values())):
             return None
-        # A press has no date. Its message's date is that of the question, which may be much older.
-        ref = MessageRef(f"press-{press.id}", str(press.author.id), now)
-        return Message(chat=chat, ref=ref, text=press.data, pressed=True, from_bot=press.author.is_bot)
+        seam = self._history.seam_before(posts[0])
+        if (event := self.read_posts(posts, now, seam)) and self._allows(event.ref.sender):
+            is_cut = not posts[0].forward_origin and room_left(posts[0]) in (0, 1)
+            self._history.add(posts, seam, read_words(posts[0], self.bot, seam).seam if is_cut else None)
+        return event
 
-    def _read_posts(self, posts: Sequence[Post], now: float) -> Message | Unsupported | None:
+    def edits_to_apply(self, group: Sequence[Update], batch: Sequence[Update]) -> list[Update]:
+        """The edits that have come before their message was read, so that its first wording never runs.
+
+        A message that was read once may be running, and its edits have to be events of their own.
+        """
+        places = {update.message.place for update in group if update.message}
+        if any(place in self._history.posts for place in places):
+            return []
+        return [update for update in batch if update.edited_message and update.edited_message.place in places]
+
+    def read_posts(self, posts: Sequence[Post], now: float, seam: Seam) -> Message | Unsupported | None:
+        """The event for one post, or for an album's. It leaves the history alone."""
         first = posts[0]
-        chat, sender = self._chat(first), first.sender
-        if chat is None or sender in ("", str(self._bot.id)):
+        chat, sender = self.chat_of(first), first.sender
+        if chat is None or sender in ("", str(self.bot.id)):
             return None
-        said = [_read_text(post, self._bot) for post in posts]
         common: dict[str, Any] = {
             "chat": chat,
-            "ref": MessageRef(_message_id(self._bot, first), sender, first.date),
+            "ref": MessageRef(message_id(self.bot, *first.place), sender, first.date),
             "age": max(0.0, now - first.date),
             "from_bot": _is_from_bot(first),
-            "addressed": chat.kind == "private" or self._is_for_us(first, said),
+            "addressed": chat.kind == "private",
         }
-        if any(post.is_unreadable for post in posts):
+        reply_to = first.replied_to.message_id if first.replied_to else None
+        source = Source(tuple(post.message_id for post in posts), reply_to, seam)
+        about: dict[str, Any] = {
+            "sender_name": "" if chat.kind == "private" else first.sender_name,
+            "source": msgspec.json.encode(source).decode(),
+        }
+        if first.forward_origin:  # someone else's words, so neither a command nor a mention
+            forwards = forwards_in(posts)
+            return Message(**common, **about, text="", forwards=forwards) if forwards else None
+        said = [read_words(post, self.bot, seam) for post in posts]
+        common["addressed"] = chat.kind == "private" or self._is_for_us(first, said)
+        files = tuple(file for post in posts for file in files_of(post))
+        is_empty = not (files or words_of(first).text)
+        if any(map(trace_of, posts)) or (is_empty and first.rich_message is not None):
             return Unsupported(**common)
-        files = tuple(file for post in posts for file in _attachments(post))
-        if not (files or first.text):
+        if is_empty:
             return None
-        text = "\n".join(part.text for part in said if part.text)
-        if origin := first.forward_origin:  # someone else's text, so never a command
-            author = str(origin.sender_user.id) if origin.sender_user else ""
-            return Message(**common, text="", quote=Quote(author, text) if text else None, attachments=files)
-        quote = _quote(first)
+        text, quote = "\n".join(part.text for part in said if part.text), quote_in(first, self.bot)
         if text == "/start" or not (text or quote or files):  # the app's Start button, or our name alone
             text = "/help"
-        return Message(**common, text=text, quote=quote, attachments=files)
+        about |= {
+            "for_others": chat.kind != "private" and _is_for_others(said),
+            "room_left": room_left(first),
+        }
+        return Message(**common, **about, text=text, quote=quote, attachments=files)
 
-    def _chat(self, post: Post) -> ChatKey | None:
+    def chat_of(self, post: Post) -> ChatKey | None:
         if post.chat.type not in ("private", "group", "supergroup"):
             return None
         private = post.chat.type == "private"
         # Outside forums, a group's ordinary replies carry a thread id too.
         in_topic = post.is_topic_message and post.message_thread_id and (private or post.chat.is_forum)
         topic = str(post.message_thread_id) if in_topic else ""
-        return ChatKey(self._account, "private" if private else "group", str(post.chat.id), topic)
+        return ChatKey(self.account, "private" if private else "group", str(post.chat.id), topic)
 
-    def _is_for_us(self, post: Post, said: Sequence[_PostText]) -> bool:
-        if post.forward_origin or any(part.for_another_bot for part in said):
+    def _read_press(self, press: Press, now: float) -> Message | None:
+        if not (press.data and press.message and (chat := self.chat_of(press.message))):
+            return None
+        # A press has no date. Its message's date is that of the question, which may be much older.
+        return Message(
+            chat=chat,
+            ref=MessageRef(f"press-{press.id}", str(press.author.id), now),
+            text=press.data,
+            pressed=True,
+            from_bot=press.author.is_bot,
+            sender_name="" if chat.kind == "private" else press.author.name,
+        )
+
+    def _read_edit(self, post: Post, update_id: int, now: float) -> Edit | None:
+        """A reaction and a live location's move come as edits too. Nobody can edit what they forwarded."""
+        if not post.edit_date or post.forward_origin or trace_of(post):
+            return None
+        posts: Sequence[Post] = [post]
+        seam, has_new_files = None, False
+        if self._allows(post.sender):
+            if (known := self._history.change(post, update_id)) is None:
+                return None
+            posts, seam, has_new_files = self._history.album_of(post), known.seam, known.had_new_files
+        if not isinstance(message := self.read_posts(posts, now, seam), Message):
+            return None
+        # Two edits can share a second, and updates are numbered afresh after a silent week.
+        name = f"{message_id(self.bot, *post.place)}-edit-{post.edit_date}-{update_id}"
+        return Edit(
+            chat=message.chat,
+            ref=MessageRef(name, post.sender, post.edit_date),
+            age=max(0.0, now - post.edit_date),
+            from_bot=message.from_bot,
+            message=message,
+            only_text=bool(post.media_group_id) and not has_new_files,
+        )
+
+    def _is_for_us(self, post: Post, said: Sequence[Words]) -> bool:
+        if any(part.for_another_bot for part in said):
             return False
-        earlier = _replied_to(post)
-        answers_us = earlier is not None and earlier.sender == str(self._bot.id)
+        answers_us = post.replied_to is not None and post.replied_to.sender == str(self.bot.id)
         return answers_us or any(part.names_us for part in said)
 
 
-def is_pairing(event: Message | Unsupported) -> bool:
+def is_pairing(event: Event) -> bool:
     if not isinstance(event, Message) or event.pressed:
         return False
     return [ordinary_width(word).casefold() for word in event.text.split()[:1]] == ["/pair"]
 
 
 def message_number(ref: MessageRef) -> int | None:
-    """Telegram's own id of the message. A press has none."""
-    scope, _, number = ref.id.partition("-")
+    """Telegram's own id of the message, or of the one that an edit changed. A press has none."""
+    scope, _, rest = ref.id.partition("-")
+    number = rest.partition("-")[0]
     return int(number) if scope != "press" and number.isdecimal() else None
 
 
-def _message_id(bot: User, post: Post) -> str:
+def message_id(bot: User, chat: int, number: int) -> str:
     """Telegram numbers each bot's and chat's messages from 1. Hashed, the chat's id stays out of the log."""
-    scope = hashlib.blake2s(f"{bot.id}:{post.chat.id}".encode(), digest_size=8).hexdigest()
-    return f"{scope}-{post.message_id}"
+    scope = hashlib.blake2s(f"{bot.id}:{chat}".encode(), digest_size=8).hexdigest()
+    return f"{scope}-{number}"
 
 
 def _is_from_bot(post: Post) -> bool:
@@ -113,68 +181,8 @@ def _is_from_bot(post: Post) -> bool:
     return post.author is not None and post.author.is_bot
 
 
-def _replied_to(post: Post) -> Post | None:
-    """In a topic, a post that answers nothing still points at the notice of the topic's creation."""
-    earlier = post.reply_to_message
-    return earlier if earlier and earlier.forum_topic_created is None else None
-
-
-def _quote(post: Post) -> Quote | None:
-    selected = post.quote.text if post.quote else ""
-    if (earlier := _replied_to(post)) is None:
-        return Quote("", selected) if selected else None  # from another chat
-    text, files = selected or earlier.text or earlier.caption, _attachments(earlier)
-    return Quote(earlier.sender, text, files) if text or files else None
-
-
-def _attachments(post: Post) -> tuple[Attachment, ...]:
-    media = post.document or max(post.photo, key=lambda size: size.width * size.height, default=None)
-    if media is None or post.is_unreadable:  # an animation comes as a document too
-        return ()
-    return (Attachment(media.file_name, handle=media.file_id, size=media.file_size),)
-
-
-def _read_text(post: Post, bot: User) -> _PostText:
-    """Take our name out, and put back what the app moved into entities: fences and links' addresses."""
-    text = post.text or post.caption
-    units, ours = text.encode("utf-16-le"), f"@{bot.username}".casefold()
-
-    def cut(start: int, end: int | None = None) -> str:
-        return units[2 * start : None if end is None else 2 * end].decode("utf-16-le", "replace")
-
-    said, done, names_us, for_another_bot = "", 0, False, False
-    for entity in sorted(post.entities or post.caption_entities, key=lambda entity: entity.offset):
-        if entity.offset < done:
-            continue
-        end = entity.offset + entity.length
-        before, marked = said + cut(done, entity.offset), cut(entity.offset, end)
-        if _is_mention(entity, marked, bot):
-            names_us, marked = True, ""
-            if (gap := _AFTER_MENTION.match(cut(end))) and (not before or before[-1].isspace()):
-                end += gap.end()
-        elif entity.type == "bot_command":
-            command, at, name = marked.partition("@")
-            if (at + name).casefold() == ours:
-                names_us, marked = True, command
-            elif not before.strip():
-                names_us, for_another_bot = names_us or not at, bool(at)
-        elif entity.type == "text_link":
-            marked = f"{marked} ({entity.url})"
-        elif entity.type == "pre" and not (before + marked).lstrip().startswith("/"):
-            marked = _fenced(marked, entity.language, before, cut(end))
-        else:
-            continue
-        said, done = before + marked, end
-    return _PostText((said + cut(done)).strip(), names_us, for_another_bot)
-
-
-def _is_mention(entity: Entity, marked: str, bot: User) -> bool:
-    if entity.type == "text_mention":
-        return entity.user is not None and entity.user.id == bot.id
-    return entity.type == "mention" and marked.casefold() == f"@{bot.username}".casefold()
-
-
-def _fenced(code: str, language: str, before: str, after: str) -> str:
-    lead = "\n" if before and not before.endswith("\n") else ""
-    trail = "" if after.startswith("\n") else "\n"
-    return lead + code_block(code.removesuffix("\n"), language) + trail
+def _is_for_others(said: Sequence[Words]) -> bool:
+    if any(part.for_another_bot for part in said):
+        return True
+    first = next((part for part in said if part.text), said[0])
+    return first.begins_with_another_name and not any(part.names_us for part in said)

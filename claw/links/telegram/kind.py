@@ -1,5 +1,7 @@
 """The description of Telegram. It imports the link itself only when an account needs it."""
 
+from collections.abc import Sequence
+
 from claw.config.channels import Channel, CredentialFormat
 from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
@@ -15,6 +17,12 @@ async def _verify(channel: Channel) -> str:
     from claw.links.telegram.link import verify
 
     return await verify(channel)
+
+
+async def _check_listening(channel: Channel, groups: Sequence[str]) -> list[str]:
+    from claw.links.telegram.link import check_privacy_mode
+
+    return await check_privacy_mode(channel, groups)
 
 
 TELEGRAM = ChannelKind(
@@ -40,7 +48,9 @@ TELEGRAM = ChannelKind(
         edits_previews=True,
         private_files=True,
         buttons=True,
+        sends_apart=True,
     ),
     make_link=_make_link,
     verify=_verify,
+    check_listening=_check_listening,
 )

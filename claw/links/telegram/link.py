@@ -1,6 +1,8 @@
-"""One Telegram bot as a `Link`, and the check of its token."""
+"""One Telegram bot as a `Link`, and the checks of its token and its privacy mode."""
 
 from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import NoReturn
 
@@ -9,14 +11,19 @@ import trio
 from claw.config.channels import Channel
 from claw.core.errors import ClawError, ungrouped
 from claw.core.files import Download
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
 from claw.links.sender import Sender
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
+from claw.links.telegram.copies import fetch_copy
+from claw.links.telegram.events import UpdateReader
+from claw.links.telegram.history import History
 from claw.links.telegram.kind import TELEGRAM
 from claw.links.telegram.polling import Poller, Timing
 from claw.links.telegram.sending import TelegramMessages
-from claw.links.telegram.wire import User, Webhook
+from claw.links.telegram.wire import Chat, Member, User, Webhook
 from claw.net.errors import NetError
 
 MAX_CONFLICTS = 5  # this many within the window come from another program, not from a last poll of ours
@@ -33,6 +40,11 @@ WEBHOOK = (
 ANOTHER_POLLER = (
     "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
 )
+PRIVACY_MODE = (
+    '/listen is on in "{group}", but privacy mode keeps ordinary messages there from the bot. '
+    "Send /setprivacy to @BotFather and choose Disable, then remove the bot from the group and add it again. "
+    "Or make the bot an admin of the group."
+)
 
 
 class TelegramLink:
@@ -44,6 +56,7 @@ class TelegramLink:
         self._timing = timing or Timing()
         self._api = Api(channel, self._timing.call)
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
+        self._history = History()  # it outlives a connection, as the messages that wait do
         self.split = render.split
         self.send = Sender(TelegramMessages(self._api)).send
         self.download: Download = self._api.download
@@ -55,10 +68,14 @@ class TelegramLink:
         try:
             async with self._api.session.connection("Cannot reach Telegram"):
                 bot = await self._api.call_patiently("getMe", {}, User)
+                reader = UpdateReader(self._account, bot, self._history, port.allows)
                 with ungrouped(ApiError, NetError):
-                    await Poller(self._account, self._api, bot, port, self._timing).serve()
+                    await Poller(self._api, reader, port, self._timing).serve()
         except ApiError as error:
             raise self._explain(error) from None
+
+    async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
+        return await fetch_copy(self._api, chat, ref, source)
 
     def _explain(self, error: ApiError) -> LinkDown | LinkStopped:
         """What an error that ended the connection means: try again, or stop for good."""
@@ -80,15 +97,45 @@ async def verify(channel: Channel) -> str:
     Returns the bot's name, as people mention it.
     """
     api = Api(channel)
-    try:
+    with _explaining_errors():
         bot = await api.call("getMe", {}, User)
         webhook = await api.call("getWebhookInfo", {}, Webhook)
+    if webhook.url:
+        raise ClawError(WEBHOOK)
+    return f"@{bot.username}"
+
+
+async def check_privacy_mode(channel: Channel, groups: Sequence[str]) -> list[str]:
+    """A warning for each of these groups where the bot gets only what names it. Raises `ClawError`."""
+    api = Api(channel)
+    with _explaining_errors():
+        bot = await api.call("getMe", {}, User)
+        if bot.can_read_all_group_messages:
+            return []
+        hidden = [await _group_if_plain_member(api, bot, int(group)) for group in groups]
+    return [PRIVACY_MODE.format(group=group.name()) for group in hidden if group]
+
+
+async def _group_if_plain_member(api: Api, bot: User, group: int) -> Chat | None:
+    """None if the bot is an admin there, and so sees everything, or if it is no longer in the group."""
+    try:
+        member = await api.call("getChatMember", {"chat_id": group, "user_id": bot.id}, Member)
+        if member.status in ("member", "restricted"):
+            return await api.call("getChat", {"chat_id": group}, Chat)
+    except ApiError as error:
+        if error.is_temporary:
+            raise
+    return None
+
+
+@contextmanager
+def _explaining_errors() -> Iterator[None]:
+    """For a check in a terminal: say what to do about an error."""
+    try:
+        yield
     except ApiError as error:
         raise ClawError(BAD_TOKEN if error.is_bad_token else f"{error}. Try again later.") from None
     except NetError as error:
         raise ClawError(
             f"Cannot reach Telegram: {error}. Check the network, HTTPS_PROXY and apiUrl."
         ) from None
-    if webhook.url:
-        raise ClawError(WEBHOOK)
-    return f"@{bot.username}"

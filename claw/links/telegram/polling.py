@@ -18,7 +18,7 @@ from claw.core.log import log
 from claw.links.telegram.albums import Albums, confirmable
 from claw.links.telegram.api import TIMEOUT, Api, ApiError
 from claw.links.telegram.events import UpdateReader, is_pairing
-from claw.links.telegram.wire import Update, User
+from claw.links.telegram.wire import Update
 from claw.net.errors import NetError
 
 POLL_LIMIT = 100  # updates in one poll: the API's most
@@ -46,13 +46,13 @@ class _Numbered(msgspec.Struct):
 class Poller:
     """The receiving side of one connection. It serves until a call raises `ApiError` or `NetError`."""
 
-    def __init__(self, account: str, api: Api, bot: User, port: Port, timing: Timing) -> None:
+    def __init__(self, api: Api, reader: UpdateReader, port: Port, timing: Timing) -> None:
         self._timing = timing
-        self._account = account
+        self._account = reader.account
         self._api = api
         self._port = port
-        self._reader = UpdateReader(account, bot)
-        self._note = f"bookmark:{bot.id}"  # absent until this bot's first connection
+        self._reader = reader
+        self._note = f"bookmark:{reader.bot.id}"  # absent until this bot's first connection
         self._albums = Albums(timing.album_pause, port.allows)
         self._recorded: set[int] = set()  # updates that cannot be confirmed yet, since an album waits
         self._offset: int | None = None  # what the next poll confirms
@@ -116,19 +116,29 @@ class Poller:
         new = [update for update in updates if update.update_id not in self._recorded]
         is_cut = len(updates) >= POLL_LIMIT and bool(new) and new[-1] is updates[-1]
         now, server_now = trio.current_time(), self._api.now()
-        for group in self._albums.ready(new, is_cut=is_cut, now=now, server_now=server_now):
-            if event := self._reader.read(group, self._api.now()):
-                await self._port.hand_on(event)
-            if (press := group[0].callback_query) and self._port.allows(str(press.author.id)):
-                with suppress(trio.WouldBlock):
-                    self._presses.send_nowait(press.id)
-            self._recorded.update(update.update_id for update in group)
+        ready, awaited = self._albums.sort(new, is_cut=is_cut, now=now, server_now=server_now)
+        for group in ready:
+            if group[0].update_id not in self._recorded:  # an edit may have gone with its message
+                await self._hand_on(group, self._reader.edits_to_apply(group, new))
+        for album in awaited:
+            if (post := album[0].message) and (chat := self._reader.chat_of(post)):
+                self._port.expect(chat, post.sender)
         if done := confirmable(updates, self._recorded):
             self._port.remember(self._note, bookmark(done[-1]))
             self._offset = done[-1].update_id + 1
         waiting = updates[len(done) :]
         self._recorded &= {update.update_id for update in waiting}
         return bool(waiting)
+
+    async def _hand_on(self, group: Sequence[Update], edits: Sequence[Update]) -> None:
+        if event := self._reader.read(group, self._api.now(), edits):
+            await self._port.hand_on(event)
+        else:
+            await trio.lowlevel.checkpoint()
+        if (press := group[0].callback_query) and self._port.allows(str(press.author.id)):
+            with suppress(trio.WouldBlock):
+                self._presses.send_nowait(press.id)
+        self._recorded.update(update.update_id for update in (*group, *edits))
 
     async def _poll(self, seconds: int) -> list[Update]:
         # If an offset repeats, Telegram returns one update alone for half a second, and holds an empty poll
@@ -138,7 +148,7 @@ class Poller:
             "offset": self._last_offset,
             "timeout": seconds,
             "limit": POLL_LIMIT,
-            "allowed_updates": ["message", "callback_query"],
+            "allowed_updates": ["message", "edited_message", "callback_query"],
         }
         found = await self._api.call_patiently(
             "getUpdates", fields, list[msgspec.Raw], timeout=seconds + self._timing.grace
@@ -171,7 +181,7 @@ class Poller:
 
 def bookmark(update: Update) -> str:
     """Names one update for good. Its id alone would not: ids start afresh after a silent week."""
-    post, press = update.message, update.callback_query
+    post, press = update.post, update.callback_query
     return f"{update.update_id}:{press.id if press else ''}:{post.message_id if post else ''}"
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
+Date = Annotated[int, Meta(ge=0, le=2**53)]  # Unix seconds
+
 
 class User(Struct, frozen=True):
     """A person or a bot."""
@@ -11,6 +13,13 @@ class User(Struct, frozen=True):
     id: int
     is_bot: bool = False
     username: str = ""
+    first_name: str = ""
+    last_name: str = ""
+    can_read_all_group_messages: bool = False  # of our own bot: privacy mode is off
+
+    @property
+    def name(self) -> str:
+        return f"{self.first_name} {self.last_name}".strip() or self.username or str(self.id)
 
 
 class Chat(Struct, frozen=True):
@@ -19,6 +28,13 @@ class Chat(Struct, frozen=True):
     id: int
     type: str = ""
     is_forum: bool = False
+    title: str = ""
+    username: str = ""
+
+    def name(self, signature: str = "") -> str:
+        """What to call it, or the admin who signed a post in its name."""
+        name = self.title.strip() or self.username or str(self.id)
+        return f"{name} ({signature})" if signature else name
 
 
 class Entity(Struct, frozen=True):
@@ -30,12 +46,16 @@ class Entity(Struct, frozen=True):
     user: User | None = None
     url: str = ""
     language: str = ""
+    unix_time: int = 0
 
 
 class Media(Struct, frozen=True):
-    """A document, or one size of a photo."""
+    """A file of any kind, or one size of a photo."""
 
     file_id: str
+    file_unique_id: str = ""  # unlike `file_id`, always the same for one file
+    mime_type: str = ""
+    title: str = ""  # of a song
     file_name: str = ""
     file_size: int = 0
     width: int = 0
@@ -46,22 +66,75 @@ class Selection(Struct, frozen=True):
     """The API's `TextQuote`: the part of a message that a reply selects."""
 
     text: str = ""
+    entities: tuple[Entity, ...] = ()
+    position: int = 0  # in UTF-16 units, and only roughly
 
 
 class Origin(Struct, frozen=True):
-    """Where a forwarded message comes from."""
+    """Who first sent a message: a user, a user who hides their account, a group's admin or a channel."""
 
     sender_user: User | None = None
+    sender_user_name: str = ""
+    sender_chat: Chat | None = None
+    chat: Chat | None = None
+    author_signature: str = ""
+
+    @property
+    def sender(self) -> str:
+        """The id of whoever sent it, or nothing."""
+        sender = self.sender_user or self.sender_chat or self.chat
+        return str(sender.id) if sender else ""
+
+    @property
+    def name(self) -> str:
+        if chat := self.sender_chat or self.chat:
+            return chat.name(self.author_signature)
+        return self.sender_user.name if self.sender_user else self.sender_user_name
 
 
-class Post(Struct, frozen=True):
+class Contents(Struct, frozen=True, kw_only=True):
+    """What a message can hold besides a text. One with neither is a notice, such as a join."""
+
+    animation: Media | None = None
+    audio: Media | None = None
+    document: Media | None = None
+    photo: tuple[Media, ...] = ()
+    video: Media | None = None
+    video_note: Media | None = None
+    voice: Media | None = None
+    rich_message: Any = None
+    # What claw cannot read.
+    checklist: Any = None
+    contact: Any = None
+    dice: Any = None
+    game: Any = None
+    giveaway: Any = None
+    giveaway_winners: Any = None
+    invoice: Any = None
+    location: Any = None
+    paid_media: Any = None
+    poll: Any = None
+    sticker: Any = None
+    story: Any = None
+    venue: Any = None
+
+
+class ExternalReply(Contents, frozen=True, kw_only=True):
+    """A message in another chat or topic that a post replies to. Its words come as the post's `quote`."""
+
+    origin: Origin = Origin()
+
+
+class Post(Contents, frozen=True, kw_only=True):
     """A message, which the API calls `Message`."""
 
     message_id: int
     chat: Chat
-    date: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    date: Date = 0
+    edit_date: Date = 0
     author: User | None = field(default=None, name="from")
     sender_chat: Chat | None = None  # if set, `author` is a stand-in that many senders share
+    author_signature: str = ""
     message_thread_id: int = 0
     is_topic_message: bool = False
     text: str = ""
@@ -69,30 +142,16 @@ class Post(Struct, frozen=True):
     caption: str = ""
     caption_entities: tuple[Entity, ...] = ()
     media_group_id: str = ""
-    photo: tuple[Media, ...] = ()
-    document: Media | None = None
     reply_to_message: "Post | None" = None
+    external_reply: ExternalReply | None = None
     quote: Selection | None = None
     forward_origin: Origin | None = None
     forum_topic_created: Any = None
-    # What people send and claw cannot read. A post with no content at all is a notice, such as a join.
-    animation: Any = None
-    audio: Any = None
-    checklist: Any = None
-    contact: Any = None
-    dice: Any = None
-    game: Any = None
-    giveaway: Any = None
-    invoice: Any = None
-    location: Any = None
-    paid_media: Any = None
-    poll: Any = None
-    rich_message: Any = None
-    sticker: Any = None
-    story: Any = None
-    video: Any = None
-    video_note: Any = None
-    voice: Any = None
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Its chat and its number, which together tell it from all others."""
+        return self.chat.id, self.message_id
 
     @property
     def sender(self) -> str:
@@ -101,12 +160,16 @@ class Post(Struct, frozen=True):
         return str(sender.id) if sender else ""
 
     @property
-    def is_unreadable(self) -> bool:
-        media = self.animation, self.audio, self.paid_media, self.video, self.video_note, self.voice
-        others = self.checklist, self.contact, self.dice, self.game, self.location, self.poll, self.sticker
-        shared = self.giveaway, self.invoice, self.story
-        rich = None if self.text else self.rich_message
-        return any(content is not None for content in (*media, *others, *shared, rich))
+    def sender_name(self) -> str:
+        if self.sender_chat:
+            return self.sender_chat.name(self.author_signature)
+        return self.author.name if self.author else ""
+
+    @property
+    def replied_to(self) -> "Post | None":
+        """In a topic, a post that answers nothing still points at the notice of the topic's creation."""
+        earlier = self.reply_to_message
+        return earlier if earlier and earlier.forum_topic_created is None else None
 
 
 class Press(Struct, frozen=True):
@@ -123,13 +186,24 @@ class Update(Struct, frozen=True):
 
     update_id: int
     message: Post | None = None
+    edited_message: Post | None = None
     callback_query: Press | None = None
+
+    @property
+    def post(self) -> Post | None:
+        return self.message or self.edited_message
 
 
 class Sent(Struct, frozen=True):
     """The API's answer to a new message."""
 
     message_id: int
+
+
+class Member(Struct, frozen=True):
+    """The API's `ChatMember`."""
+
+    status: str = ""
 
 
 class FileInfo(Struct, frozen=True):

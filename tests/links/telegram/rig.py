@@ -23,6 +23,8 @@ class Rig:
         self.channel = Channel("telegram", "main", fake.url, token=fake.token)
         self.link = TelegramLink(self.channel, timing=timing)
         self.notes = {}
+        self.expected = []  # each call's chat and sender, and how many events had been handed on
+        self._handed = 0
         self.disk = trio.Lock()  # held, nothing can be recorded
         self._nursery = nursery
         self._said, self._heard = trio.open_memory_channel(1000)
@@ -33,7 +35,10 @@ class Rig:
     async def hand_on(self, event):
         self._said.send_nowait(event)
         async with self.disk:
-            pass
+            self._handed += 1
+
+    def expect(self, chat, sender):
+        self.expected.append((chat, sender, self._handed))
 
     def allows(self, sender):
         return sender != str(STRANGER)

@@ -8,7 +8,7 @@ from claw.core.link import LinkDown
 from claw.core.outbound import Button, Question
 from claw.links.telegram.polling import Timing
 from claw.net import http
-from tests.fakes.telegram import ALICE, BOB, BOT
+from tests.fakes.telegram import ALICE, BOB, BOT, FORUM, GROUP
 from tests.links.telegram.rig import PRIVATE, STRANGER, open_rig
 
 
@@ -243,3 +243,12 @@ async def test_a_throttled_poll_waits_as_told(idle_clock):
         assert await rig.connect() == "connected"
         refused, retried = rig.fake.called("getUpdates")[:2]
         assert retried.at - refused.at >= 1
+
+
+async def test_in_privacy_mode_only_an_admin_gets_a_groups_ordinary_messages():
+    async with open_rig(privacy_mode=True, admin_of={FORUM}) as rig:
+        await rig.connect()
+        rig.fake.say("unseen", chat=GROUP)
+        rig.fake.say(f"/status@{rig.fake.username}", chat=GROUP)
+        rig.fake.say("seen", chat=FORUM)
+        assert [(await rig.next()).text for _ in range(2)] == ["/status", "seen"]
