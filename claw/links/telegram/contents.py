@@ -7,7 +7,7 @@ from typing import Any
 from claw.core.files import Attachment
 from claw.core.inbound import Forward, Quote
 from claw.links.telegram.markup import Formatted, as_typed, read_entities
-from claw.links.telegram.rich import read_rich
+from claw.links.telegram.rich import rich_media, rich_words
 from claw.links.telegram.wire import Contents, Media, Post, Selection, User
 
 _SUFFIXES = {
@@ -24,7 +24,7 @@ _NAMED_ONLY = ("game", "giveaway", "giveaway_winners", "invoice", "paid_media", 
 
 def words_of(post: Post) -> Formatted:
     if post.rich_message is not None and not post.text:
-        return read_rich(post.rich_message)[0]
+        return rich_words(post.rich_message)
     return read_entities(post.text or post.caption, post.entities or post.caption_entities)
 
 
@@ -49,7 +49,7 @@ def media_of(contents: Contents) -> list[tuple[Media, str, bool]]:
         return [(contents.animation, _name(contents.animation, "animation", ".mp4"), False)]
     if media := contents.document or max(contents.photo, key=lambda s: s.width * s.height, default=None):
         return [(media, media.file_name, False)]
-    return [found for block in read_rich(contents.rich_message)[1] for found in media_of(block)]
+    return [found for block in rich_media(contents.rich_message) for found in media_of(block)]
 
 
 def _name(media: Media, kind: str, usual_suffix: str) -> str:

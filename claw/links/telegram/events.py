@@ -9,7 +9,7 @@ import msgspec
 from claw.core.inbound import Edit, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.width import ordinary_width
-from claw.links.telegram.contents import files_of, forwards_in, quote_in, trace_of, words_of
+from claw.links.telegram.contents import files_of, forwards_in, quote_in, trace_of
 from claw.links.telegram.history import History
 from claw.links.telegram.wire import Post, Press, Update, User
 from claw.links.telegram.words import Seam, Words, read_words, room_left
@@ -89,7 +89,7 @@ class UpdateReader:
         said = [read_words(post, self.bot, seam) for post in posts]
         common["addressed"] = chat.kind == "private" or self._is_for_us(first, said)
         files = tuple(file for post in posts for file in files_of(post))
-        is_empty = not (files or words_of(first).text)
+        is_empty = not (files or first.text or said[0].text or said[0].names_us)
         if any(map(trace_of, posts)) or (is_empty and first.rich_message is not None):
             return Unsupported(**common)
         if is_empty:

@@ -7,9 +7,10 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from claw.core.recent import Recent
-from claw.links.telegram.contents import media_of, words_of
-from claw.links.telegram.markup import as_typed
+from claw.links.telegram.contents import media_of
 from claw.links.telegram.wire import Post
 from claw.links.telegram.words import Seam
 
@@ -75,9 +76,9 @@ class History:
 
 
 def _digests(post: Post) -> tuple[bytes, bytes]:
-    files = " ".join(media.file_unique_id for media, _, _ in media_of(post))
-    return _digest(as_typed(words_of(post))), _digest(files)
+    words = post.text, post.entities, post.caption, post.caption_entities, post.rich_message
+    return _digest(words), _digest([media.file_unique_id for media, _, _ in media_of(post)])
 
 
-def _digest(text: str) -> bytes:
-    return hashlib.blake2s(text.encode(), digest_size=8).digest()
+def _digest(value: object) -> bytes:
+    return hashlib.blake2s(msgspec.json.encode(value), digest_size=8).digest()

@@ -55,6 +55,8 @@ class Formatted(NamedTuple):
 
     def without(self, cuts: Sequence[tuple[int, int]]) -> "Formatted":
         """What is left when these stretches, which are in order and apart, are taken out."""
+        if not cuts:
+            return self
         starts, removed, kept, done = [start for start, _ in cuts], [0], [], 0
         for start, end in cuts:
             kept.append(self.text[done:start])

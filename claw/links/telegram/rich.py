@@ -1,5 +1,6 @@
 """Reading a rich message, which is a tree of blocks, as one text with spans. Nothing here does I/O."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,12 +16,23 @@ _MEDIA_FIELDS = {"voice_note": "voice"} | {
 }
 
 
-def read_rich(message: object) -> tuple[Formatted, list[Contents]]:
-    """Its words, and its blocks that hold files. Of an unknown block, whatever text it has is kept."""
+def rich_words(message: object) -> Formatted:
+    """Of an unknown block, whatever text it has is kept."""
     reader = _Reader()
     if isinstance(message, dict):
         reader.blocks(message.get("blocks"), 0)
-    return Formatted("".join(reader.parts), sorted(reader.spans)), reader.media
+    return Formatted("".join(reader.parts), sorted(reader.spans))
+
+
+def rich_media(block: object, depth: int = 0) -> Iterator[Contents]:
+    """The files in a rich message or in one of its blocks, each as if it were a message of its own."""
+    if not isinstance(block, dict) or depth >= MAX_DEPTH:
+        return
+    if (kind := str(block.get("type"))) in _MEDIA_FIELDS:
+        with suppress(msgspec.ValidationError):
+            yield msgspec.convert({_MEDIA_FIELDS[kind]: block.get(kind)}, Contents)
+    for inner in _listed(block.get("blocks") or block.get("items")):
+        yield from rich_media(inner, depth + 1)
 
 
 def _listed(value: object) -> list[Any]:
@@ -33,7 +45,6 @@ class _Reader:
     def __init__(self) -> None:
         self.parts: list[str] = []
         self.spans: list[Span] = []
-        self.media: list[Contents] = []
         self._length = 0
         self._gap = ""
 
@@ -80,9 +91,6 @@ class _Reader:
             case {"type": "buttons"}:
                 for button in _listed(block.get("buttons")):
                     self._line({"button": button}, depth)
-            case {"type": str(kind)} if kind in _MEDIA_FIELDS:
-                with suppress(msgspec.ValidationError):
-                    self.media.append(msgspec.convert({_MEDIA_FIELDS[kind]: block.get(kind)}, Contents))
 
     def _items(self, items: object, depth: int) -> None:
         for index, item in enumerate(item for item in _listed(items) if isinstance(item, dict)):
@@ -121,16 +129,16 @@ class _Reader:
             case list():
                 for part in node:
                     self._text(part, depth + 1)
+            case {"text": text}:
+                start = self._here()
+                self._text(text, depth + 1)
+                self._mark(start, *_kind_and_detail(node))
             case {"alternative_text": str(emoji)}:
                 self._write(emoji)
             case {"expression": str(expression)}:
                 self._write(f"${expression}$")
             case {"button": button}:
                 self._text(button, depth + 1)
-            case dict():
-                start = self._here()
-                self._text(node.get("text"), depth + 1)
-                self._mark(start, *_kind_and_detail(node))
 
     def _here(self) -> int:
         """Where the next words will begin."""
@@ -150,7 +158,7 @@ class _Reader:
             self.spans.append(Span(start, self._length, kind, detail))
 
 
-def _kind_and_detail(node: dict[str, Any]) -> tuple[str, str]:
+def _kind_and_detail(node: Any) -> tuple[str, str]:
     match node:
         case {"url": str(url)}:
             return "link", url
