@@ -13,21 +13,25 @@ from claw.config.settings import ClawMessengerAccount
 from claw.core.inbound import AppRequest, Frame, Message
 from claw.core.outbound import AppResponse
 from claw.links.clawmessenger import app_requests
-from claw.links.clawmessenger.events import MAX_DISCUSSION_BYTES, Node, to_event
+from claw.links.clawmessenger.events import MAX_DISCUSSION_BYTES, Node, to_edit, to_event
+from claw.links.clawmessenger.forwards import MAX_FORWARDS
 from claw.links.clawmessenger.paired import PairedService
 from claw.links.clawmessenger.rongcloud import frames, records
 from claw.links.clawmessenger.rongcloud.errors import Malformed
-from claw.links.clawmessenger.rongcloud.records import Incoming, Page, RoomPage
+from claw.links.clawmessenger.rongcloud.records import Change, EditPage, Incoming, Page, RoomPage
 from tests.discussion.samples import assignment
 from tests.fuzz.checks import check_event
 from tests.fuzz.mutation import lines
 
 NODE, NOW = Node("node-1", "Claw Bot"), 1_700_000_000_000
 PAIRED = PairedService(ClawMessengerAccount(token="t", server_url="http://127.0.0.1:1"))
+_CHANGES = json.dumps({"modify": {"time": NOW}})
 
 
 def message(classname, content, conversation=1):
-    return Incoming("alice", conversation, "room", classname, content, NOW, "uid-1", options=2)
+    return Incoming(
+        "alice", conversation, "room", classname, content, NOW, "uid-1", options=2, changes=_CHANGES
+    )
 
 
 def push(body, topic=b"s_msg"):
@@ -43,6 +47,9 @@ _FILE = {"name": "报告.pdf", "url": "/files/1", "size": "12"}
 _MENTION = {"mentionedInfo": {"userIdList": ["bob", NODE.id]}}
 _PERMISSION = {"type": "permission", "permissionId": "q1", "reply": "once"}
 _CUSTOM = {"type": "custom", "kind": "claw_command", "payload": {"command": "/new"}}
+_SUMMARY = {"remoteUrl": "/m.html", "nameList": ["Bob"], "summaryList": ["Bob: hi"]}
+_VIDEO = {"fromUserId": "bob", "objectName": "RC:SightMsg", "content": {"sightUrl": "/v", "name": "a.mp4"}}
+_MERGED = {"msgList": [_VIDEO, {"objectName": "RC:CombineV2Msg", "content": {"msgList": [_VIDEO]}}]}
 _CONTENTS = [
     ("RC:TxtMsg", 1, {"content": "/use-model a/b", "attachments": [_FILE]}),
     ("RC:TxtMsg", 3, {"content": "@Bob @小爪\u2005你好", **_MENTION}),
@@ -50,7 +57,13 @@ _CONTENTS = [
     ("RC:ReferenceMsg", 1, {"content": "why?", "referMsgUserId": "b", "referMsg": {"imageUri": "/a.png"}}),
     ("RC:FileMsg", 1, {"name": "a.txt", "fileUrl": "https://files.test/a", "size": 1}),
     ("file_message", 1, {"file": _FILE}),
-    ("RC:HQVCMsg", 4, {"duration": 3}),
+    ("RC:HQVCMsg", 4, {"remoteUrl": "/v", "sttInfo": {"text": "你好"}, "user": {"name": "李雷"}}),
+    ("RC:VcMsg", 1, {"content": "IyFBTVIK"}),
+    ("RC:ImgTextMsg", 1, {"title": "T", "content": "words", "url": "https://page.test"}),
+    ("RC:CombineMsg", 1, _SUMMARY),
+    ("RC:CombineV2Msg", 1, _MERGED),
+    ("RC:ReferenceMsg", 1, {"content": "so?", "objName": "RC:CombineV2Msg", "referMsg": _MERGED}),
+    ("RC:RcCmd", 3, {"messageUId": "uid-0"}),
     ("RC:TxtMsg", 1, {"content": json.dumps(assignment())}),
     ("RC:TxtMsg", 1, {"content": "\ud83d", "msg_type": "discussion_cancel"}),
     ("command", 4, assignment()),
@@ -69,6 +82,7 @@ SEEDS = [
     push(_TEXT),
     push(records.Notice(2, NOW, "room"), b"s_ntf"),
     answer(_PAGE),
+    answer(EditPage([bytes(Change(1, bytes(_TEXT)))], NOW)),
     answer(Page(compressed=True, gzipped=gzip.compress(bytes(_PAGE), mtime=0))),
     answer(RoomPage(compressed=True, gzipped=gzip.compress(bytes(RoomPage(_PAGE.messages)), mtime=0))),
     b"\x20\0\0\x0f\0\2me\0\1s" + NOW.to_bytes(8) + b"\0\1",
@@ -84,6 +98,8 @@ def run(data):
             if event:
                 _check(event, incoming)
                 events.append(event)
+            if edit := to_edit(incoming, event, NOW):
+                _check(edit, incoming)
     return events
 
 
@@ -109,6 +125,9 @@ def _messages(data):
                 for kind in (Page, RoomPage):
                     with suppress(Malformed):
                         encoded += records.decode_page(kind, body).messages
+                with suppress(Malformed):
+                    changes = records.decode_page(EditPage, body).messages
+                    encoded += [records.decode(Change, each).message for each in changes]
     for body in encoded:
         with suppress(Malformed):
             yield records.decode(Incoming, body)
@@ -121,6 +140,9 @@ def _check(event, incoming):
     match event:
         case Message(pressed=True):
             assert event.text.startswith("/")
+        case Message():
+            assert event.sender_name or event.chat.kind == "private"
+            assert len(event.forwards) <= MAX_FORWARDS + 1
         case Frame():
             assert not event.fields or len(incoming.content) <= MAX_DISCUSSION_BYTES
         case AppRequest():

@@ -62,7 +62,8 @@ def pressed_command(click: Content) -> str | None:
 
 
 def _card(item: Question | Settled, controls: list[dict[str, object]]) -> dict[str, object]:
-    sections = [{"kind": "markdown", "content": item.markdown}, *controls]
+    words = [{"kind": "markdown", "content": item.markdown}] if item.markdown else []  # lost in a restart
+    sections = [*words, *controls]
     return {"schema": _SCHEMA, "id": item.id, "header": {"title": "claw"}, "sections": sections}
 
 

@@ -43,6 +43,7 @@ class ClassicService:
 
     relay = None
     shows_activity = False  # its parser refuses a stream's frame that has `activity`
+    surely_shows_cards = False  # only some of its apps have them, and nothing says which one a person uses
     warning = None
 
     async def refresh_token(self, account: ClawMessengerAccount) -> ClawMessengerAccount:

@@ -13,33 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.config.settings import CLAWMESSENGER
-from claw.core.files import MAX_FILES, Attachment
-from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Quote, Unsupported
+from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import RELAYED, ChatKey, MessageRef
-from claw.links.clawmessenger import app_requests, cards
-from claw.links.clawmessenger.content import CHAT_KINDS, FILE_MESSAGE, MAX_ID_LENGTH, Content, read_content
-from claw.links.clawmessenger.rongcloud.records import Incoming
+from claw.links.clawmessenger import app_requests, bodies, cards
+from claw.links.clawmessenger.content import CHAT_KINDS, MAX_ID_LENGTH, Content, read_content
+from claw.links.clawmessenger.rongcloud.records import RECALL, Incoming
 
 MAX_DISCUSSION_BYTES = 64 * 1024  # of a message that holds a discussion's frame
 MAX_DISCUSSION_DEPTH = 32
 _MENTIONS_WITHIN = 8000  # characters searched for a mention by nickname, since that search is slow
 _STATUS_MAX_AGE = 60  # seconds, after which the app has stopped waiting for a status
-
-# RongCloud's class names for what people send.
-TEXT_CLASSES = frozenset({"RC:TxtMsg", "RC:ReferenceMsg"})
-_URL_FIELDS = {"RC:ImgMsg": "imageUri", "RC:GIFMsg": "remoteUrl", "RC:FileMsg": "fileUrl"}
-_UNSUPPORTED_CLASSES = frozenset(
-    {
-        "RC:ImgTextMsg",
-        "RC:SightMsg",
-        "RC:HQVCMsg",
-        "RC:VcMsg",
-        "RC:LBSMsg",
-        "RC:CombineMsg",
-        "RC:CombineV2Msg",
-    }
-)
-_PERSON_CLASSES = TEXT_CLASSES | _UNSUPPORTED_CLASSES | set(_URL_FIELDS)
 
 _AT = r"(?<![A-Za-z0-9_.])[@＠]"  # not the one in an e-mail address
 _SPACES = r"[^\S\n]*"
@@ -83,11 +66,13 @@ def to_event(
         age=message.age(now),
         wants_receipt=message.wants_receipt and kind != "room",
     )
+    if message.classname == RECALL:
+        return _from_recall(content, common)
     if message.classname not in never_control and (control := content.control()):
         if control.text("msg_type").startswith("discussion_"):
             return _from_discussion(control, len(message.content), common)
         return _from_control(control.text("msg_type"), control, node, common)
-    if message.classname in _PERSON_CLASSES or message.classname in never_control:
+    if message.classname in bodies.PERSON_CLASSES or message.classname in never_control:
         return _from_person(message.classname, content, node, common)
     return _from_control(message.classname, content, node, common)
 
@@ -98,45 +83,45 @@ def _derived_uid(message: Incoming) -> str:
     return f"{message.time}-{digest.hexdigest()}"
 
 
+def to_edit(message: Incoming, event: Inbound | None, now: int) -> Edit | None:
+    """The edit that left a message as it is now, given the event that the message now reads as."""
+    if not isinstance(event, Message) or event.pressed or event.ref.id != message.uid:
+        return None
+    # The same edit may be pulled twice, and must then have the same id.
+    edited_at = read_content(message.changes.encode()).child("modify").get("time")
+    digest = hashlib.blake2s(f"{edited_at}\0".encode() + message.content, digest_size=6).hexdigest()
+    time = min(edited_at, now) if isinstance(edited_at, int) and edited_at > 0 else now
+    ref = MessageRef(f"edit:{message.uid}:{digest}", message.sender, time / 1000)
+    return Edit(chat=event.chat, ref=ref, age=(now - time) / 1000, message=event)
+
+
+def _from_recall(content: Content, common: _Common) -> Deletion | None:
+    """Anyone can send a recall that names any message, so it counts only as its own sender's wish."""
+    target = content.id("messageUId")
+    return (
+        Deletion(chat=common["chat"], ref=common["ref"], age=common["age"], target=target) if target else None
+    )
+
+
 def _from_person(classname: str, content: Content, node: Node, common: _Common) -> Inbound:
     mentioned = content.child("mentionedInfo").items("userIdList")
-    is_private = common["chat"].kind == "private"
-    addressed = is_private or node.id in mentioned
-    attachments = _attachments(classname, content)
-    text = _text(classname, content)
-    if classname in _UNSUPPORTED_CLASSES or not (attachments or isinstance(content.get("content"), str)):
+    in_group = common["chat"].kind != "private"
+    addressed = not in_group or node.id in mentioned
+    words, attachments = bodies.read_text(classname, content), bodies.read_attachments(classname, content)
+    forwards = bodies.read_forwards(classname, content)
+    if words is None and not (attachments or forwards):
         return Unsupported(**common, addressed=addressed)
-    if addressed and not is_private:
-        text = _remove_mention(text, node, mentioned)
-    return Message(**common, text=text, addressed=addressed, quote=_quote(content), attachments=attachments)
-
-
-def _text(classname: str, content: Content) -> str:
-    return content.text("content") if classname in TEXT_CLASSES else ""  # an image has its thumbnail there
-
-
-def _quote(content: Content) -> Quote | None:
-    quoted = content.child("referMsg")
-    classname = content.text("objName") or ("RC:ImgMsg" if quoted.text("imageUri") else "RC:TxtMsg")
-    text, attachments = _text(classname, quoted), _attachments(classname, quoted)
-    return Quote(content.id("referMsgUserId"), text, attachments) if text or attachments else None
-
-
-def _attachments(classname: str, content: Content) -> tuple[Attachment, ...]:
-    """A message's files. One with no URL is kept, so that it is refused rather than overlooked."""
-    if classname == FILE_MESSAGE:
-        return (_attachment(content.child("file"), "url", named=True),)
-    if url_field := _URL_FIELDS.get(classname):
-        # A photo's name, if it has one, is from before the app converted it.
-        return (_attachment(content, url_field, named=classname == "RC:FileMsg"),)
-    entries = content.items("attachments")[: MAX_FILES + 1]  # enough for the prompt to be refused as too many
-    return tuple(_attachment(Content(entry), "url", named=True) for entry in entries)
-
-
-def _attachment(content: Content, url_field: str, *, named: bool) -> Attachment:
-    size = content.id("size")  # some apps write it as text
-    name = content.text("name") if named else ""
-    return Attachment(name, content.text(url_field).strip(), size=int(size) if size.isdecimal() else 0)
+    text = words or ""
+    return Message(
+        **common,
+        text=_remove_mention(text, node, mentioned) if addressed and in_group else text,
+        addressed=addressed,
+        quote=bodies.read_quote(content, node.id),
+        attachments=attachments,
+        forwards=forwards,
+        sender_name=bodies.read_name(content, common["ref"].sender) if in_group else "",
+        for_others=bool(mentioned) and not addressed and text.lstrip().startswith(("@", "＠")),
+    )
 
 
 def _remove_mention(text: str, node: Node, mentioned: Sequence[object]) -> str:
@@ -219,4 +204,7 @@ def _from_room_copy(copy: Content, node: Node, common: _Common) -> Message | Non
         ref = replace(ref, id=original_id)
     rest = _remove_name(text, (node.name, node.id))
     chat = ChatKey(CLAWMESSENGER, "room", room)
-    return Message(chat=chat, ref=ref, age=common["age"], text=text if rest is None else rest)
+    name = bodies.read_name(copy, ref.sender)
+    return Message(
+        chat=chat, ref=ref, age=common["age"], text=text if rest is None else rest, sender_name=name
+    )

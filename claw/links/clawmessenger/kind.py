@@ -29,6 +29,7 @@ class ClawMessengerKind:
                 allow_from=account.allow_from,
                 coordinator=account.coordinator_id,
                 owner=account.owner or None,
+                download=link.download,
                 node_id=lambda: link.node_id,
                 warning=lambda: link.service.warning,
             )

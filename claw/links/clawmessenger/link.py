@@ -9,13 +9,15 @@ import trio
 
 from claw.config.settings import ClawMessengerAccount
 from claw.core.errors import ClawError, ungrouped
+from claw.core.files import Download
 from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, LinkDown, LinkStopped, Port, SendLater, SendRefused, SendScreened
 from claw.core.log import log
 from claw.core.outbound import Outbound, Slice
+from claw.links.clawmessenger.bodies import open_inline
 from claw.links.clawmessenger.classic import ClassicService
-from claw.links.clawmessenger.events import Node
+from claw.links.clawmessenger.events import Node, to_edit
 from claw.links.clawmessenger.orders import read_order
 from claw.links.clawmessenger.paired import PairedService
 from claw.links.clawmessenger.rongcloud.client import Client
@@ -53,6 +55,7 @@ class ClawMessengerLink:
             buttons=True,
         )
         self.split = split_text
+        self.download: Download = open_inline
         self._streams = Streams(with_activity=self.service.shows_activity) if account.streaming else None
         self._account = account
         self._save_token = save_token
@@ -105,7 +108,10 @@ class ClawMessengerLink:
             self.node_id = connection.user or self._account.node_id
             note = _cursors_note(self._client.app_key, self.node_id)
             cursors = Cursors(port.recall(note), partial(port.remember, note), connection.opened_at)
-            inbox = Inbox(connection, cursors, partial(self._receive, port, connection))
+            receive, receive_edit = (
+                partial(step, port, connection) for step in (self._receive, self._receive_edit)
+            )
+            inbox = Inbox(connection, cursors, receive, receive_edit)
             self._sender = ConnectionSender(connection, inbox, self.service, self._streams, self.node_id)
             try:
                 port.connected()
@@ -126,6 +132,11 @@ class ClawMessengerLink:
             await self.service.relay.receive(order, hand_on)
         elif event := self._read(message, connection.now()):
             await hand_on(event)
+
+    async def _receive_edit(self, port: Port, connection: Connection, message: Incoming) -> None:
+        now = connection.now()
+        if edit := to_edit(message, self._read(message, now), now):
+            await port.hand_on(self.service.apply_switches(edit))
 
     def _read(self, message: Incoming, now: int) -> Inbound | None:
         try:

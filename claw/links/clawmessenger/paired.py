@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, NoReturn, TypeVar
 from urllib.parse import quote, urljoin
 
 import httpx
@@ -21,13 +21,23 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from claw.config.settings import ClawMessengerAccount, Credential
-from claw.core.files import Attachment
-from claw.core.inbound import AppRequest, Frame, Inbound, Invitation, Message, Unsupported
+from claw.core.inbound import (
+    AppRequest,
+    Deletion,
+    Forward,
+    Frame,
+    Inbound,
+    Invitation,
+    Message,
+    Quote,
+    Unsupported,
+)
 from claw.core.link import SendLater, SendRefused
 from claw.core.log import Public, log
 from claw.core.outbound import File
+from claw.links.clawmessenger.bodies import TEXT_CLASSES
 from claw.links.clawmessenger.content import COMMAND, FILE_MESSAGE, Content
-from claw.links.clawmessenger.events import TEXT_CLASSES, Node, to_event
+from claw.links.clawmessenger.events import Node, to_event
 from claw.links.clawmessenger.relay import Relay
 from claw.links.clawmessenger.rongcloud import sending
 from claw.links.clawmessenger.rongcloud.connection import Connection
@@ -57,6 +67,8 @@ _OTHER_OWNER = (
     "If that is as you meant it, run `claw setup` again; then restart claw."
 )
 
+_WithFiles = TypeVar("_WithFiles", Message, Quote, Forward)
+
 
 class Switches(Struct, frozen=True, kw_only=True, rename="camel"):
     """What the owner has switched on in the app. They narrow claw's own access rules, and never widen them.
@@ -79,6 +91,8 @@ class Switches(Struct, frozen=True, kw_only=True, rename="camel"):
     def admit(self, event: Inbound, pinned_owner: str) -> bool:
         if _is_reset(event):
             return True  # or a room that is switched on again would continue a thread that it had cleared
+        if isinstance(event, Deletion):
+            return True  # it can only take back what its sender got in before
         if isinstance(event, Frame) and event.fields.get("msg_type") != _CATALOG_REQUEST:
             return self.allow_discussion and not self.stopped
         if event.ref.sender == pinned_owner:
@@ -106,6 +120,7 @@ class PairedService:
     """The `Service` of a node on the paired service."""
 
     shows_activity = True
+    surely_shows_cards = True
 
     def __init__(self, account: ClawMessengerAccount) -> None:
         self.relay = Relay(account.coordinator_id)
@@ -152,16 +167,21 @@ class PairedService:
         match event := to_event(message, node, now, never_control=TEXT_CLASSES | {FILE_MESSAGE}):
             case Invitation():
                 return None  # a room is joined when the server hands out a turn in it
-            case Message() | Unsupported() if message.conversation != ConversationType.PRIVATE:
-                # The server picks who speaks. The event still goes on, so that a pairing code in it is spent.
+            case Message() if message.conversation != ConversationType.PRIVATE:
+                # The server picks who speaks, even after `/listen on`, or the node would answer twice.
+                # The event still goes on, so that a pairing code in it is spent.
+                return replace(event, addressed=False, for_others=True)
+            case Unsupported() if message.conversation != ConversationType.PRIVATE:
                 return replace(event, addressed=False)
             case Message() if event.chat.kind != "private":
                 return None  # a `chatroom_message`, with which the classic service forwards a room's messages
-            case Message(text=text, attachments=files, quote=quoted):
-                files = self._with_absolute_urls(files)
-                if quoted:
-                    quoted = replace(quoted, attachments=self._with_absolute_urls(quoted.attachments))
-                return replace(event, text=_translate_use_model(text), attachments=files, quote=quoted)
+            case Message(text=text, quote=quoted, forwards=forwards):
+                return replace(
+                    self._with_absolute_urls(event),
+                    text=_translate_use_model(text),
+                    quote=quoted and self._with_absolute_urls(quoted),
+                    forwards=tuple(self._with_absolute_urls(each) for each in forwards),
+                )
         return event
 
     def apply_switches(self, event: Inbound) -> Inbound:
@@ -185,8 +205,9 @@ class PairedService:
         content = {"msg_type": FILE_MESSAGE, "protocol_version": 1, "node_id": connection.user, "file": entry}
         return sending.visible_message(FILE_MESSAGE, content)
 
-    def _with_absolute_urls(self, files: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
-        return tuple(replace(file, url=_absolute_url(self._account, file.url)) for file in files)
+    def _with_absolute_urls(self, holder: _WithFiles) -> _WithFiles:
+        files = (replace(file, url=_absolute_url(self._account, file.url)) for file in holder.attachments)
+        return replace(holder, attachments=tuple(files))
 
     async def _send_heartbeat(self, client: httpx.AsyncClient) -> None:
         try:

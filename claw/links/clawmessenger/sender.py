@@ -64,7 +64,7 @@ class ConnectionSender(Struct, frozen=True):
             case Progress() | Ended():
                 slices = self._stream_slices(chat, item)
             case Question() | Settled():
-                slices = await self._question_slices(chat, item)
+                return await self._send_question(chat, item)
             case _:
                 await self._send_one(chat, item)
                 return []
@@ -87,13 +87,24 @@ class ConnectionSender(Struct, frozen=True):
             return []
         return self.streams.encode(chat, item, own_id=self.node_id, now=self.connection.now())
 
-    async def _question_slices(self, chat: ChatKey, item: Question | Settled) -> list[Slice]:
-        """A card goes only to a private chat. Elsewhere, or if it is too large, a text says what to type."""
-        card = cards.encode(item, self.connection.now())
-        if chat.kind == "private" and len(card.body) <= MAX_FRAME_BYTES:
-            return [card]
-        parts = await offload(split_text, without_buttons(item))
-        return [Slice(sending.TEXT, sending.text_message(part).content) for part in parts]
+    async def _send_question(self, chat: ChatKey, item: Question | Settled) -> list[Slice]:
+        """A card goes only to a private chat. Elsewhere, or if it is too large, a text says what to type.
+
+        An optional question is also a notice, so it goes as a card only where that is sure to be seen.
+        """
+        if chat.kind == "private" and (self.service.surely_shows_cards or not item.optional):
+            card = cards.encode(item, self.connection.now())
+            if len(card.body) <= MAX_FRAME_BYTES:
+                await self._send_one(chat, card)
+                return []
+        if isinstance(item, Settled) and item.optional:
+            return []
+        reads_commands = chat.kind == "private" or self.service.relay is None  # a relayed turn is never one
+        text = without_buttons(item) if reads_commands or not item.optional else item.markdown
+        parts = await offload(split_text, text)
+        if parts:
+            await self._send_one(chat, Text(parts[0], item.reply_to if isinstance(item, Question) else None))
+        return [Slice(sending.TEXT, sending.text_message(part).content) for part in parts[1:]]
 
     async def _send_one(self, chat: ChatKey, item: Outbound) -> None:
         connection, conversation = self.connection, CONVERSATION_TYPES[chat.kind]

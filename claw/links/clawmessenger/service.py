@@ -52,6 +52,10 @@ class Service(Protocol):
         """Whether a streamed answer may list the tools at work."""
 
     @property
+    def surely_shows_cards(self) -> bool:
+        """Whether every app of the service shows cards, so that a notice cannot go unseen as one."""
+
+    @property
     def warning(self) -> str | None:
         """A problem for `claw status` to report although the link is connected."""
 

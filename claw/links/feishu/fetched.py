@@ -9,7 +9,14 @@ from msgspec import Struct
 
 from claw.core.files import MAX_FILES, Attachment
 from claw.core.inbound import Forward, Quote
-from claw.links.feishu.content import MAX_CONTENT, ParsedContent, read_card, read_content, unreadable
+from claw.links.feishu.content import (
+    MAX_CONTENT,
+    MAX_ELEMENTS,
+    ParsedContent,
+    read_card,
+    read_content,
+    unreadable,
+)
 from claw.links.feishu.mentions import Bot, Mention, written_names
 
 MERGED = "merge_forward"  # the type of a message that holds forwarded ones
@@ -108,10 +115,13 @@ def read_forwards(fetched: FetchedMessages, bot: Bot) -> tuple[Forward, ...]:
     names = {bot.app_id: bot.name} | fetched.names()
     items = list(_in_reading_order(fetched, outermost.message_id))
     forwards: list[Forward] = []
-    characters, room = 0, MAX_FILES
+    characters, elements, room = 0, 0, MAX_FILES
     for item, held in items[:MAX_FORWARDS]:
-        if (characters := characters + len(item.body.content)) > MAX_CONTENT:
+        characters += len(item.body.content)
+        if characters > MAX_CONTENT or elements > MAX_ELEMENTS:  # together, about what one message may cost
             break
+        if item.msg_type != "text":
+            elements += item.body.content.count("{") + item.body.content.count("[")
         content = _read_forwarded(item, held, outermost.message_id)
         kept, surplus = content.attachments[:room], content.attachments[room:]
         room -= len(kept)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.keys import ChatKey
 from claw.links.clawmessenger.link import ClawMessengerLink
+from tests.fakes.paired import PairedService
 from tests.fakes.rongcloud import open_mock
 
 ALICE = ChatKey(CLAWMESSENGER, "private", "alice")
@@ -35,11 +36,16 @@ def make_link(mock, saved, **options):
 
 
 class Rig:
-    """Holds a link on the classic service, and is its `Port`."""
+    """Holds a link on the classic service, or on the paired one that Alice owns, and is its `Port`."""
 
-    def __init__(self, mock, options):
+    def __init__(self, mock, options, paired=False):
         self.mock, self.saved, self.notes = mock, [], {}
-        self.link = make_link(mock, self.saved, **options)
+        if paired:
+            self.service = PairedService(mock)
+            self.link = ClawMessengerLink(self.service.account("alice"), self.saved.append, **options)
+        else:
+            self.link = make_link(mock, self.saved, **options)
+        self.user = self.link.node_id
         self._events_in, self._events = trio.open_memory_channel(1000)
         self._online = trio.Event()
         self.disk_ready = trio.Event()
@@ -61,7 +67,7 @@ class Rig:
         return [(await self.next_event()).text for _ in range(count)]
 
     async def say(self, text, **options):
-        return await self.mock.push("bot", "alice", {"content": text}, **options)
+        return await self.mock.push(self.user, "alice", {"content": text}, **options)
 
     def frames(self, name):
         return [f.decoded for f in self.mock.trace if f.from_client and f.decoded["frame"] == name]
@@ -75,11 +81,11 @@ class Rig:
             await self.mock.until(lambda: len(self.frames("QUERYCON")) > confirmed)
             yield
             nursery.cancel_scope.cancel()
-        await self.mock.until(lambda: "bot" not in self.mock.links)
+        await self.mock.until(lambda: self.user not in self.mock.links)
 
 
 @asynccontextmanager
-async def open_rig(timing=None, **settings):
+async def open_rig(timing=None, *, paired=False, **settings):
     async with open_mock(rate_limit=None, **settings) as mock:
-        yield Rig(mock, {"timing": timing} if timing else {})
+        yield Rig(mock, {"timing": timing} if timing else {}, paired)
         assert not mock.violations

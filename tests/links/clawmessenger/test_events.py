@@ -86,8 +86,38 @@ def test_images_and_files_become_attachments(classname, content, text, attachmen
     assert (message.text, list(message.attachments)) == (text, attachments)
 
 
-def test_voice_is_unsupported():
-    assert isinstance(event({"remoteUrl": "u", "content": "x"}, "RC:HQVCMsg"), Unsupported)
+@pytest.mark.parametrize("classname", ["RC:LBSMsg", "RC:ImgTextMsg", "RC:TxtMsg"])
+def test_a_location_or_a_message_without_words_is_unsupported(classname):
+    assert isinstance(event({"content": "map"} if classname == "RC:LBSMsg" else {}, classname), Unsupported)
+
+
+@pytest.mark.parametrize(
+    ("user", "group", "name"),
+    [
+        ({"name": " 李雷 "}, "g", "李雷"),
+        ({"name": " "}, "g", "alice"),
+        (7, "g", "alice"),
+        ({"name": "A"}, "", ""),
+    ],
+)
+def test_a_speaker_in_a_group_always_has_a_name(user, group, name):
+    assert event({"content": "hi", "user": user}, group=group).sender_name == name
+
+
+@pytest.mark.parametrize(
+    ("text", "mentioned", "for_others"),
+    [
+        ("@Bob look", ["bob"], True),
+        ("@Bob ask @My Bot", ["bob", "bot"], False),
+        ("ask @Bob", ["bob"], False),
+        ("@property is slow", [], False),
+    ],
+)
+def test_a_message_that_begins_with_someone_else_is_for_them(text, mentioned, for_others):
+    assert (
+        event({"content": text, "mentionedInfo": {"userIdList": mentioned}}, group="g").for_others
+        is for_others
+    )
 
 
 def test_room_invitations_and_relayed_messages():

@@ -6,6 +6,7 @@ import pytest
 
 from claw.core.keys import MessageRef
 from claw.core.outbound import (
+    Button,
     Question,
     Receipt,
     Settled,
@@ -71,6 +72,29 @@ async def test_where_no_card_can_go_the_words_say_what_to_type():
         rest = await rig.link.send(ALICE, Question("q1", "\x01" * 2000, APPROVAL.buttons))
         assert (await rig.mock.next_sent()).classname == "RC:TxtMsg"
         assert b"/deny q1" in rest[-1].body
+
+
+QUEUED = Question("q2", "Queued.", (Button("Cancel", "/queue cancel 1a"),), REF, optional=True)
+
+
+@pytest.mark.parametrize("chat", [ALICE, GROUP])
+async def test_on_the_classic_service_an_offer_is_a_text_that_quotes_and_is_settled_in_silence(chat):
+    async with open_rig() as rig, rig.online():
+        await rig.link.send(chat, QUEUED)
+        await rig.link.send(chat, Settled("q2", "", "Cancelled.", optional=True))
+        [sent] = rig.mock.sent
+        assert sent.content == {"content": "Queued.\n\n- Cancel: `/queue cancel 1a`"}
+        assert sent.body["refData"]["msgId"] == "UID"
+
+
+async def test_on_the_paired_service_an_offer_is_a_card_and_a_group_is_told_no_commands():
+    async with open_rig(paired=True) as rig, rig.online():
+        for chat in (ALICE, GROUP):
+            await rig.link.send(chat, QUEUED)
+            await rig.link.send(chat, Settled("q2", "", "Cancelled.", optional=True))
+        card, update, text = rig.mock.sent
+        assert (card.classname, text.content) == ("card_message", {"content": "Queued."})
+        assert update.content["card"]["sections"] == [{"kind": "note", "text": "Cancelled."}]
 
 
 async def test_frames_come_in_and_go_out_as_commands():

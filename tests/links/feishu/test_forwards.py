@@ -9,7 +9,7 @@ from claw.core.files import MAX_FILES
 from claw.core.inbound import Forward
 from claw.core.outbound import File
 from claw.links.feishu.api import Api
-from claw.links.feishu.content import MAX_CONTENT
+from claw.links.feishu.content import MAX_CONTENT, MAX_ELEMENTS
 from claw.links.feishu.fetched import MAX_FORWARDS, UNREAD_FORWARDS, FetchedMessages, read_forwards
 from tests.fuzz.feishu import BOT, item
 from tests.links.feishu.rig import ALICE, BOB, GROUP, PRIVATE, TEAM
@@ -69,6 +69,9 @@ def test_what_passes_a_bound_is_left_out_in_words():
     assert many[-1].text.endswith("left out for their length: 3.)")
     long = read(*(item(f"om_{n}", "text", {"text": "a" * (MAX_CONTENT // 2)}, "om_0") for n in (1, 2)))
     assert [each.text[-3:] for each in long] == ["aaa", "1.)"]
+    post = {"title": "many", "content": [[]] * (MAX_ELEMENTS // 2)}
+    dense = read(*(item(f"om_{n}", "post", post, "om_0") for n in (1, 2, 3)))
+    assert [each.text[-3:] for each in dense] == ["any", "any", "1.)"]
 
 
 def test_a_cycle_ends_and_an_empty_forward_says_so():

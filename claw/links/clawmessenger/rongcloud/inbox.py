@@ -4,6 +4,9 @@ A push is delivered at once, but only a pull moves a cursor. So whatever a lost 
 undelivered is pulled later, and a message may be delivered twice: the receiver knows it by its uid.
 
 Private and group messages, together called "mail", have one set of cursors. Each room has its own.
+
+Edits have a pull of their own, which goes before that of the mail. So a message that was edited while claw
+was away is delivered as it reads now. In the same spirit, a page's recalls go before its messages.
 """
 
 from collections.abc import Awaitable, Callable
@@ -15,6 +18,7 @@ import trio
 from msgspec import Struct
 
 from claw.core.log import log
+from claw.core.recent import Recent
 from claw.links.clawmessenger.rongcloud import records
 from claw.links.clawmessenger.rongcloud.connection import Connection
 from claw.links.clawmessenger.rongcloud.errors import (
@@ -25,13 +29,16 @@ from claw.links.clawmessenger.rongcloud.errors import (
     RequestFailed,
 )
 from claw.links.clawmessenger.rongcloud.frames import Push, QueryAck
-from claw.links.clawmessenger.rongcloud.records import ConversationType, Incoming, Page, RoomPage
+from claw.links.clawmessenger.rongcloud.records import ConversationType, EditPage, Incoming, Page, RoomPage
+from claw.net.errors import NetError
 
 MAX_ROOMS = 100
+MAX_EARLY_EDITS = 100  # of messages that are yet to be pulled; past this, the oldest is delivered unedited
 _ROOM_PAGE_SIZE = 50  # the most that the service gives
-_NEW_MAIL, _NEW_IN_ROOM, _ROOM_DESTROYED = 1, 2, 4  # kinds of notice
+_NEW_MAIL, _NEW_IN_ROOM, _ROOM_DESTROYED, _NEW_EDITS = 1, 2, 4, 12  # kinds of notice
 
-_Page = TypeVar("_Page", Page, RoomPage)
+_Page = TypeVar("_Page", Page, RoomPage, EditPage)
+_Deliver = Callable[[Incoming], Awaitable[None]]
 
 
 class _MailCursors(Struct):
@@ -50,11 +57,12 @@ class _RoomCursor(Struct):
     cursor: int = 0
 
 
-class _SavedCursors(Struct):
+class _SavedCursors(Struct, omit_defaults=True):
     """The stored form of `Cursors`. Its field names are part of the store's format."""
 
     mail: _MailCursors
     rooms: dict[str, _RoomCursor] = {}
+    edits: int = 0
 
 
 class Cursors:
@@ -62,27 +70,31 @@ class Cursors:
 
     def __init__(self, saved: str | None, save: Callable[[str], None], now: int) -> None:
         state = msgspec.json.decode(saved, type=_SavedCursors) if saved else _SavedCursors(_MailCursors(now))
-        self.mail, self.rooms = state.mail, state.rooms
+        self.mail, self.rooms, self.edits = state.mail, state.rooms, state.edits
         self._save = save
         if not saved:
             self.save()
 
     def save(self) -> None:
-        self._save(msgspec.json.encode(_SavedCursors(self.mail, self.rooms)).decode())
+        self._save(msgspec.json.encode(_SavedCursors(self.mail, self.rooms, self.edits)).decode())
 
 
 class Inbox:
     """Receives one connection's messages, and keeps the account in its rooms.
 
-    No message is acknowledged, and no cursor moves past it, until `deliver` has returned.
+    No message is acknowledged, and no cursor moves past it, until `deliver` or `deliver_edit` has returned.
     """
 
     def __init__(
-        self, connection: Connection, cursors: Cursors, deliver: Callable[[Incoming], Awaitable[None]]
+        self, connection: Connection, cursors: Cursors, deliver: _Deliver, deliver_edit: _Deliver
     ) -> None:
         self._connection = connection
         self._cursors = cursors
         self._deliver = deliver
+        self._deliver_edit = deliver_edit
+        # Edits of messages that may be yet to come. Their cursor is saved only once the mail has caught up.
+        self._early_edits = Recent[str, Incoming](MAX_EARLY_EDITS)
+        self._edits_cursor = cursors.edits or cursors.mail.inbox or cursors.mail.since
         self._joined: set[str] = set()  # membership ends with the connection
         self._idle = trio.CancelScope()  # around the wait for a push; its deadline is the next pull
         self._catch_up_at = trio.current_time()
@@ -115,6 +127,7 @@ class Inbox:
 
     async def _catch_up(self) -> None:
         self._catch_up_at = trio.current_time() + self._connection.timing.safety_pull
+        await self._pull_edits()
         await self._attempt(self._pull_mail())
         for room in list(self._cursors.rooms):
             await self._attempt(self._pull_room(room))
@@ -138,6 +151,9 @@ class Inbox:
         if (topic, notice.kind) == ("s_ntf", _NEW_MAIL):
             if not 0 < notice.time < self._cursors.mail.inbox:
                 await self._pull_mail()
+        elif (topic, notice.kind) == ("s_cmd", _NEW_EDITS):
+            await self._pull_edits()
+            await self._pull_mail()
         elif room and (topic, notice.kind) == ("s_ntf", _NEW_IN_ROOM):
             if not 0 < notice.time < room.cursor:
                 await self._pull_room(notice.room)
@@ -145,11 +161,40 @@ class Inbox:
             self._forget_room(notice.room)
 
     async def _deliver_if_new(self, message: Incoming) -> None:
+        if self._is_new(message):
+            await self._deliver(self._early_edits.get(message.uid, message))
+
+    def _is_new(self, message: Incoming) -> bool:
         in_room = message.conversation == ConversationType.ROOM
         room = self._cursors.rooms.get(message.group) if in_room else None
         is_ours = message.sent_by_us or message.sender == self._connection.user
-        if not is_ours and message.time >= (room or self._cursors.mail).since:
-            await self._deliver(message)
+        return not is_ours and message.time >= (room or self._cursors.mail).since
+
+    async def _pull_edits(self) -> None:
+        """A service may have editing switched off, so no failure here keeps the mail from being pulled."""
+        try:
+            while await self._pull_page_of_edits():
+                pass
+        except (Malformed, RequestFailed, NetError) as error:
+            log.debug("edits not pulled", status=error.status if isinstance(error, RequestFailed) else 0)
+
+    async def _pull_page_of_edits(self) -> bool:
+        """Returns whether there are more."""
+        pull = records.EditPull(self._edits_cursor)
+        answer, page = await self._fetch_page("pullModifyMsg", self._connection.user, pull, EditPage)
+        for encoded in page.messages:
+            try:
+                change = records.decode(records.Change, encoded)
+                message = records.decode(Incoming, change.message)
+            except Malformed:
+                log.warning("unreadable edit skipped", size=len(encoded))
+                continue
+            if change.kind == records.CONTENT_CHANGED and message.uid and self._is_new(message):
+                self._early_edits[message.uid] = message
+                await self._deliver_edit(message)
+        self._edits_cursor = max(pull.cursor, page.cursor)
+        self._connection.acknowledge(answer)
+        return not page.finished and page.cursor > pull.cursor
 
     async def _pull_mail(self) -> None:
         mail = self._cursors.mail
@@ -160,6 +205,9 @@ class Inbox:
             mail.inbox = max(mail.inbox, page.cursor)
             mail.outbox = max([mail.outbox, *(message.time for message in messages if message.sent_by_us)])
             mail.broadcast = max(mail.broadcast, page.broadcast)
+            if page.finished:
+                self._cursors.edits = self._edits_cursor
+                self._early_edits.clear()
             self._cursors.save()
             self._connection.acknowledge(answer)
             stalled = (mail.inbox, mail.outbox, mail.broadcast) == (pull.inbox, pull.outbox, pull.broadcast)
@@ -185,7 +233,11 @@ class Inbox:
         self._connection.acknowledge(answer)
 
     async def _fetch_page(
-        self, topic: str, target: str, pull: records.Pull | records.RoomPull, kind: type[_Page]
+        self,
+        topic: str,
+        target: str,
+        pull: records.Pull | records.RoomPull | records.EditPull,
+        kind: type[_Page],
     ) -> tuple[QueryAck, _Page]:
         answer = await self._connection.query(topic, target, pull)
         try:
@@ -201,7 +253,7 @@ class Inbox:
                 messages.append(records.decode(Incoming, encoded))
             except Malformed:
                 log.warning("unreadable message skipped", size=len(encoded))
-        for message in sorted(messages, key=lambda message: message.time):
+        for message in sorted(messages, key=lambda each: (each.classname != records.RECALL, each.time)):
             await self._deliver_if_new(message)
         return messages
 

@@ -14,6 +14,8 @@ from claw.links.protobuf import read_record
 MAX_PAGE_BYTES = 16 * 1024 * 1024  # over a hundred messages of the greatest size
 
 STORED, COUNTED = 1, 2  # flags of a message: it stays in the history; it counts as unread
+RECALL = "RC:RcCmd"  # the class name of a message that recalls another
+CONTENT_CHANGED = 1  # the kind of change that is an edit
 
 _Record = TypeVar("_Record", bound=BaseMessage)
 
@@ -61,6 +63,7 @@ class Incoming(BaseMessage):
     uid: Annotated[str, Field(9)] = ""
     sent_by_us: Annotated[bool, Field(10)] = False
     options: Annotated[int, Field(23)] = 0
+    changes: Annotated[str, Field(24)] = ""  # JSON that says when it was last edited
 
     @property
     def wants_receipt(self) -> bool:
@@ -103,6 +106,34 @@ class Page(BaseMessage):
     broadcast: Annotated[int, Field(4)] = 0
     compressed: Annotated[bool, Field(8)] = False
     gzipped: Annotated[bytes, Field(9)] = b""
+
+
+@dataclass
+class EditPull(BaseMessage):
+    """A request for the private and group messages that were edited after a cursor."""
+
+    cursor: Annotated[int, Field(1)]
+    compress: Annotated[bool, Field(2)] = True
+    kind: Annotated[int, Field(3)] = CONTENT_CHANGED
+
+
+@dataclass
+class Change(BaseMessage):
+    """A message as it reads after a change."""
+
+    kind: Annotated[int, Field(1)] = 0
+    message: Annotated[bytes, Field(2)] = b""  # an `Incoming`
+
+
+@dataclass
+class EditPage(BaseMessage):
+    """The answer to an `EditPull`, laid out like a `Page`. Each of its messages is a `Change`."""
+
+    messages: Annotated[list[bytes], Field(1)] = field(default_factory=list)
+    cursor: Annotated[int, Field(2)] = 0
+    finished: Annotated[bool, Field(3)] = False
+    compressed: Annotated[bool, Field(4)] = False
+    gzipped: Annotated[bytes, Field(5)] = b""
 
 
 @dataclass
@@ -203,7 +234,7 @@ class FileUrl(BaseMessage):
     url: Annotated[str, Field(1)] = ""
 
 
-_Page = TypeVar("_Page", Page, RoomPage)
+_Page = TypeVar("_Page", Page, RoomPage, EditPage)
 
 
 def decode(kind: type[_Record], data: bytes) -> _Record:
