@@ -24,11 +24,13 @@ from claw.core.files import MAX_FILE_BYTES, Attachment, Download, FileRefused, R
 from claw.core.log import log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import File
+from claw.core.pictures import parts_of
 from claw.core.turns import Workspace
 
 if TYPE_CHECKING:
     from claw.attachments.download import Connect, Resolve
 
+MAX_CONVERSIONS = 2  # pictures that are decoded at once; others wait
 MAX_DOWNLOADS = 4  # at once; others wait, and a message goes to the back of the line after each of its files
 DEADLINE = 180.0  # seconds for one file
 CLEAN_UP_WAIT = 1.0  # seconds that a cancelled caller waits for its files to go; /stop must not wait longer
@@ -39,7 +41,6 @@ LIMITS = Limits(
     min_age=DAY,  # a younger file may belong to a waiting or running prompt
     min_file_bytes=64 * 1024,  # which bounds the number of files too
 )
-_INCOMING = ".incoming"  # which the policy refuses as a name, so no saved file has it
 
 _T = TypeVar("_T")
 _Open = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]
@@ -49,6 +50,7 @@ class _Fetch(Struct, frozen=True):
     """A request to save the files of one message."""
 
     account: str
+    setting: policy.Setting
     attachments: tuple[Attachment, ...]
     reply: Reply[tuple[SavedFile, ...]]
 
@@ -75,7 +77,7 @@ _Request = _Fetch | _StageFile | _StageBytes
 class _Discard(Struct, frozen=True):
     """A request to delete files that no prompt will use."""
 
-    paths: tuple[Path, ...]
+    files: tuple[SavedFile, ...]
 
 
 class _AwaitCleanUp(Struct, frozen=True):
@@ -96,7 +98,8 @@ _Message = _Request | _Discard | _AwaitCleanUp | _Finished
 class Fetcher:
     """The fetcher's handle, which implements `Files`. Requests wait until `serve` runs.
 
-    `downloads` has the accounts whose files have no public URL. `resolve` and `connect` replace the network.
+    `downloads` has the accounts whose files have no public URL, and `setting_of` says which files an account
+    takes. `resolve` and `connect` replace the network.
     """
 
     def __init__(
@@ -127,12 +130,14 @@ class Fetcher:
             raise
 
     async def fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
-        return await self._ask(partial(_Fetch, account, tuple(attachments))) if attachments else ()
+        if not attachments:
+            return ()
+        return await self._ask(partial(_Fetch, account, self._setting_of(account), tuple(attachments)))
 
     def discard(self, files: Sequence[SavedFile]) -> None:
         """Returns at once, and the files go a moment later."""
         try:
-            self._mailbox.send_nowait(_Discard(tuple(file.path for file in files)))
+            self._mailbox.send_nowait(_Discard(tuple(files)))
         except (trio.WouldBlock, MailboxClosed):
             log.warning("discarded files are left to the sweep", files=len(files))
 
@@ -171,6 +176,7 @@ class _Actor:
         self._received = FileStore(paths.attachments / "in", LIMITS)
         self._staged = StagedCopies(paths)
         self._slots = trio.Semaphore(MAX_DOWNLOADS)  # only its own child tasks take them
+        self._conversions = trio.Semaphore(MAX_CONVERSIONS)
         self._unfinished: set[Reply[Any]] = set()  # the requests that have a child task
         self._awaiting_clean_up: list[Reply[None]] = []
 
@@ -191,8 +197,8 @@ class _Actor:
                 children.start_soon(self._answer, message)
             case _Finished(request):
                 self._unfinished.remove(request.reply)
-            case _Discard(paths):
-                children.start_soon(self._received.delete, paths)
+            case _Discard(files):
+                children.start_soon(self._received.delete, _paths_of(files))
             case _AwaitCleanUp(reply):
                 self._awaiting_clean_up.append(reply)
         self._confirm_clean_up()
@@ -210,7 +216,7 @@ class _Actor:
         with trio.CancelScope(shield=True):
             async for message in self._mailbox:
                 if isinstance(message, _Discard):
-                    await self._received.delete(message.paths)
+                    await self._received.delete(_paths_of(message.files))
 
     # The methods below run in child tasks.
 
@@ -224,10 +230,10 @@ class _Actor:
         try:
             with request.reply.while_wanted():
                 match request:
-                    case _Fetch(account, attachments, reply):
-                        saved = await self._fetch(account, attachments)
+                    case _Fetch(account, setting, attachments, reply):
+                        saved = await self._fetch(account, setting, attachments)
                         if not reply.send(saved):
-                            await self._received.delete([file.path for file in saved])
+                            await self._received.delete(_paths_of(saved))
                     case _StageFile(path, workspace, reply):
                         await self._hand_over(await self._staged.add_file(path, workspace), reply)
                     case _StageBytes(name, content, reply):
@@ -240,19 +246,34 @@ class _Actor:
         if not reply.send(copy):
             await self._staged.delete(copy)
 
-    async def _fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
-        names = [_checked_name(attachment) for attachment in attachments]  # all, before any is downloaded
+    async def _fetch(
+        self, account: str, setting: policy.Setting, attachments: Sequence[Attachment]
+    ) -> tuple[SavedFile, ...]:
+        names = [_checked_name(each, setting) for each in attachments]  # all, before any is downloaded
         final, saved = self._received.root / secrets.token_hex(8), []
         with _refusing(attachments[0]):
             async with self._received.adding(final.name + UNFINISHED) as folder:
+                incoming = folder / secrets.token_hex(8)  # a name that no sender can guess
                 for attachment, name in zip(attachments, names, strict=True):
                     with _refusing(attachment):
-                        await self._download(account, attachment, folder / _INCOMING)
-                        verdict = await trio.to_thread.run_sync(_accept, folder / _INCOMING, name)
-                    saved.append(SavedFile(verdict.name, final / verdict.name, verdict.is_image))
+                        await self._download(account, attachment, incoming)
+                        file = await self._save(incoming, name, _setting_for(attachment, setting))
+                    picture = file.picture and final / file.picture.name
+                    saved.append(SavedFile(file.name, final / file.name, file.is_image, picture))
                 await trio.to_thread.run_sync(folder.rename, final)
         log.info("attachments saved", account=account, files=len(saved))
         return tuple(saved)
+
+    async def _save(self, incoming: Path, name: str, setting: policy.Setting) -> SavedFile:
+        """Judge and name a downloaded file. If it is a picture, make sure that a model can look at it."""
+        verdict = await trio.to_thread.run_sync(_accept, incoming, name, setting)
+        path, shown = incoming.with_name(verdict.name), None
+        if verdict.is_picture:
+            from claw.attachments.pictures import picture_for_model  # here, to keep an idle claw small
+
+            async with self._conversions:
+                shown = await picture_for_model(path)
+        return SavedFile(path.name, path, shown is not None, None if shown == path else shown)
 
     async def _download(self, account: str, attachment: Attachment, path: Path) -> None:
         async with self._slots:
@@ -268,11 +289,16 @@ class _Actor:
             raise FileRefused(Refusal.TOO_SLOW)
 
 
-def _checked_name(attachment: Attachment) -> str:
+def _setting_for(attachment: Attachment, setting: policy.Setting) -> policy.Setting:
+    """A voice note is only transcribed, and no agent gets the file."""
+    return "any" if attachment.is_voice else setting
+
+
+def _checked_name(attachment: Attachment, setting: policy.Setting) -> str:
     with _refusing(attachment):
         if attachment.size > MAX_FILE_BYTES:
             raise FileRefused(Refusal.TOO_LARGE)
-        return policy.checked_name(attachment.name)
+        return policy.checked_name(attachment.name, _setting_for(attachment, setting))
 
 
 @contextmanager
@@ -299,14 +325,19 @@ async def _up_to_the_limit(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes
         yield chunk
 
 
-def _accept(path: Path, name: str) -> policy.Verdict:
+def _accept(path: Path, name: str, setting: policy.Setting) -> policy.Verdict:
     """Judge a downloaded file, and rename it. If its name is taken it becomes `name (2)`, and so on."""
     with path.open("rb") as file:
-        head = file.read(policy.SAMPLE_BYTES)
-        file.seek(max(0, path.stat().st_size - policy.SAMPLE_BYTES))
-        verdict = policy.judge(name, head, file.read())
-    stem, suffix = policy.split_name(verdict.name)
-    names = (verdict.name if number == 1 else f"{stem} ({number}){suffix}" for number in count(1))
+        verdict = policy.judge(name, file.read(policy.SAMPLE_BYTES), setting)
+    names = (verdict.name if number == 1 else policy.numbered(verdict.name, number) for number in count(1))
     free = next(name for name in names if not (path.parent / name).exists())
     path.rename(path.parent / free)
-    return policy.Verdict(free, verdict.is_image)
+    return policy.Verdict(free, verdict.is_picture)
+
+
+def _paths_of(files: Sequence[SavedFile]) -> Iterator[Path]:
+    """The files and their copies. It reads the disk as it goes, so the store's thread must consume it."""
+    for file in files:
+        if file.picture:
+            yield from (*parts_of(file.picture), file.picture)
+        yield file.path

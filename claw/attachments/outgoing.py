@@ -126,7 +126,7 @@ def _open_checked(path: str, workspace: Workspace, paths: Paths) -> tuple[Binary
     except OSError as error:
         raise FileRefused(Refusal.NO_SUCH_FILE, path, error.strerror or "") from None
     except ValueError:
-        raise FileRefused(Refusal.BAD_NAME, path) from None
+        raise FileRefused(Refusal.NO_SUCH_FILE, path) from None
 
 
 def _open_without_waiting(path: str, flags: int) -> int:

@@ -1,4 +1,7 @@
-"""Which files are accepted, judged by name and by content. This is no virus scan."""
+"""What a received file is called, whether it is a picture, and which files the `safe` setting refuses.
+
+`safe` goes by a file's name and by how it starts. This is no virus scan, and it looks into no archive.
+"""
 
 import codecs
 import mimetypes
@@ -11,25 +14,25 @@ from claw.core.files import FileRefused, Refusal
 
 Setting = Literal["any", "safe"]  # an account's `attachments`
 
-SAMPLE_BYTES = 64 * 1024  # how much of each end of a file is judged
-MAX_NAME_BYTES = 200  # leaves room for a number under the file system's 255
+SAMPLE_BYTES = 64 * 1024  # how much of a file's start is judged
+MAX_NAME_BYTES = 200  # leaves room for a number and a copy's suffixes under the file system's 255
 
 _VIEWABLE = {"png": "image/png", "jpg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
 _IMAGES = {*_VIEWABLE, "bmp", "tiff", "heic", "avif"}
 _ALIASES = {"jpeg": "jpg", "jfif": "jpg", "tif": "tiff", "heif": "heic"}
-_TEXTS = {"txt", "text", "log", "out", "md", "markdown", "csv", "tsv", "json", "jsonl", "diff", "patch"}
-_ZIP = b"PK\x03\x04"
-# For each document: how it starts, and what it holds near one of its ends.
-_DOCUMENTS = {
-    "pdf": (b"%PDF-", b""),
-    "rtf": (b"{\\rtf", b""),
-    **dict.fromkeys(("docx", "xlsx", "pptx"), (_ZIP, b"[Content_Types].xml")),
-    **dict.fromkeys(("odt", "ods", "odp"), (_ZIP, b"application/vnd.oasis.opendocument")),
-    **dict.fromkeys(("doc", "xls", "ppt", "wps", "et", "dps"), (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", b"")),
-}
+# The HEIF family by its brands, of which phones use more than puremagic knows.
+_BRANDS = {"avif": re.compile(rb"avi[fs]"), "heic": re.compile(rb"he[iv][cxms]")}
 _CODE_EXTENSION = re.compile(
-    r"(ba|z|k|c|fi)?sh|command|bat|cmd|psm?1|vb[se]|pyw?|rb|pl|php|lua|[mc]?[jt]sx?|vue|css|sql"
-    r"|[ch](pp)?|cc|cs|go|rs|java|kt|swift|svgz?|[xsm]?html?|hta|xml|ya?ml|toml|ini"
+    r"(ba|z|k|c|tc|fi)?sh|command|bat|cmd|ps[dm]?1|vb[se]|ws[fh]|jse|scpt|applescript|ahk|awk|tcl"
+    r"|pyw?|rb|pl|php[0-9]?|phtml|lua|[mc]?[jt]sx?|vue|svgz?|[xsm]?html?|mht|xht|hta"
+)
+_PROGRAM_EXTENSION = re.compile(
+    r"exe|dll|scr|pif|cpl|msi|msix|appx|lnk|reg|so|dylib|elf|appimage|desktop|deb|rpm|dmg|pkg|apk|ipa"
+    r"|jar|class|dex|py[cz]|wasm"
+)
+# ELF, Windows, Mach-O in its five forms (the last is also Java's), WebAssembly and Android.
+_PROGRAM_START = re.compile(
+    rb"\x7fELF|MZ|\xfe\xed\xfa[\xce\xcf]|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|dex\n0"
 )
 _CODE_START = re.compile(
     r"#!|\s*+(?><\?xml.*?\?>\s*|<!--.*?-->\s*)*+<(!doctype\s+(html|svg)|html|head|body|script|svg|\?php)\b",
@@ -37,6 +40,7 @@ _CODE_START = re.compile(
 )
 # Control characters, line breaks, lone surrogates, and the marks that make a name read backwards.
 _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SEPARATOR = re.compile(r"[/\\]")
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")  # logs do hold bells, backspaces and escapes
 _HOLE = re.compile(r"\x00{16,}")  # as a crash or a rotation leaves in a log
 _EXTENSION = re.compile(r"\.([^.\s]+?)(\.[0-9][0-9_-]*)?$")  # a rotated log, app.log.1, is a log
@@ -46,24 +50,22 @@ class Verdict(NamedTuple):
     """What is known of a file that was accepted."""
 
     name: str  # to save it under
-    is_image: bool  # one that an agent can look at
+    is_picture: bool  # by how it starts; only decoding it tells whether a model can look at it
 
 
-def checked_name(name: str) -> str:
-    """The name to save under, which is empty if the content must decide. Raises `FileRefused`."""
+def checked_name(name: str, setting: Setting) -> str:
+    """The name to save under, which is empty if the content must decide. `safe` may raise `FileRefused`."""
     name = name.replace("\ufeff", "").strip()
-    if _HIDDEN.search(name) or "/" in name or "\\" in name or (name and not name.strip(".")):
+    if setting == "safe" and (_HIDDEN.search(name) or _SEPARATOR.search(name) or set(name) == {"."}):
         raise FileRefused(Refusal.BAD_NAME)
-    stem, suffix = split_name(name.rstrip(". "))
-    extension = _extension(suffix)
-    if _CODE_EXTENSION.fullmatch(extension):
-        raise FileRefused(Refusal.IS_CODE)
-    if extension and not any(extension in kinds for kinds in (_IMAGES, _TEXTS, _DOCUMENTS)):
-        raise FileRefused(Refusal.BAD_TYPE)
-    room = MAX_NAME_BYTES - len(suffix.encode())
-    if room <= 0:
-        raise FileRefused(Refusal.BAD_NAME)
-    return stem.encode()[:room].decode(errors="ignore") + suffix
+    name = _HIDDEN.sub("_", _SEPARATOR.split(name)[-1]).rstrip(". ").strip()
+    stem, suffix = split_name(name)
+    if len(suffix.encode()) > MAX_NAME_BYTES // 2:
+        stem, suffix = name, ""
+    name = stem.encode()[: MAX_NAME_BYTES - len(suffix.encode())].decode(errors="ignore") + suffix
+    if setting == "safe":
+        _refuse_unsafe_extension(name)
+    return name if name.strip(".") else ""
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -77,26 +79,28 @@ def shown_name(name: str) -> str:
     return _HIDDEN.sub("\ufffd", name.strip()[:MAX_NAME_BYTES])
 
 
-def judge(name: str, head: bytes, tail: bytes = b"") -> Verdict:
-    """Judge a file by its `checked_name` and its two ends. Raises `FileRefused`."""
-    if not head:
-        raise FileRefused(Refusal.EMPTY_FILE)
+def numbered(name: str, number: int) -> str:
+    """The name for a second or later file of one name, such as `app (2).log`."""
     stem, suffix = split_name(name)
-    extension = _extension(suffix)
-    text = _as_text(head)
-    if text is not None and _CODE_START.match(text):
+    return f"{stem} ({number}){suffix}" if stem else f"{name} ({number})"
+
+
+def judge(name: str, head: bytes, setting: Setting) -> Verdict:
+    """Judge a file by its `checked_name` and its start. `safe` may raise `FileRefused`."""
+    stem, suffix = split_name(name)
+    extension, text = _extension(suffix), _as_text(head)
+    if setting == "safe" and text is not None and _CODE_START.match(text):
         raise FileRefused(Refusal.IS_CODE)
+    if setting == "safe" and text is None and _PROGRAM_START.match(head):  # words may start with "MZ"
+        raise FileRefused(Refusal.BAD_TYPE)
     if (not extension or extension in _IMAGES) and (image := _image_extension(head)):
         # Phones convert pictures and keep the old name, while agents go by the extension.
         renamed = f"{(stem if extension else name) or 'image'}.{image}"
-        return Verdict(name if image == extension else renamed, image in _VIEWABLE)
-    if not extension and _is_document("pdf", head, tail):
+        is_apt = image == extension and suffix.lower() in (f".{image}", ".jpeg", ".tif", ".heif")
+        return Verdict(name if is_apt else renamed, True)
+    if not extension and head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"%PDF-"):
         return Verdict(f"{name or 'file'}.pdf", False)
-    if text is not None and (not extension or extension in _TEXTS):
-        return Verdict(name or "file.txt", False)
-    if extension in _DOCUMENTS and _is_document(extension, head, tail):
-        return Verdict(name, False)
-    raise FileRefused(Refusal.WRONG_CONTENT if extension else Refusal.BAD_TYPE)
+    return Verdict(name or ("file" if text is None else "file.txt"), False)
 
 
 def media_type(name: str, head: bytes) -> str:
@@ -119,15 +123,23 @@ def _extension(suffix: str) -> str:
     return "" if extension.isdigit() else _ALIASES.get(extension, extension)
 
 
-def _is_document(extension: str, head: bytes, tail: bytes) -> bool:
-    start, mark = _DOCUMENTS[extension]
-    return head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(start) and (mark in head or mark in tail)
+def _refuse_unsafe_extension(name: str) -> None:
+    extension = _extension(split_name(name)[1])
+    if _CODE_EXTENSION.fullmatch(extension):
+        raise FileRefused(Refusal.IS_CODE)
+    if _PROGRAM_EXTENSION.fullmatch(extension):
+        raise FileRefused(Refusal.BAD_TYPE)
 
 
 def _image_extension(head: bytes) -> str:
     """Empty if it is no image."""
     if b"\0" not in head[:512]:  # words may start with "BM", and a picture's metadata may be all words
         return ""
+    if head[4:8] == b"ftyp":
+        brands = head[8 : int.from_bytes(head[:4])]
+        return next((extension for extension, brand in _BRANDS.items() if brand.search(brands)), "")
+    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):  # which puremagic may take for a raw photo
+        return "tiff"
     try:
         matches = puremagic.magic_string(head)
     except (puremagic.PureError, ValueError):

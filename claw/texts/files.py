@@ -2,6 +2,12 @@
 
 from claw.texts.phrase import Phrase
 
+# How each refusal by the `safe` setting ends.
+_TO_ALLOW = Phrase(
+    "To take any file, set `attachments` to `any` for this account in claw's config file, and restart claw.",
+    "如需接收任意文件，请在 claw 的配置文件中把此账号的 `attachments` 设为 `any`，然后重启 claw。",
+)
+
 
 class FileTexts:
     """Pending files, and why a file was not taken or not sent."""
@@ -49,19 +55,21 @@ class FileTexts:
 
     # One phrase for each `Refusal`
     BAD_NAME = Phrase(
-        "{name} was refused, because its name cannot be used for a file{detail}. "
-        "Rename it and send it again.",
-        "已拒收 {name}，因为文件名含有路径或不合法{detail}。请改名后重新发送。",
+        "{name} was refused, because this account's `safe` setting takes no name with a path or hidden "
+        "characters in it{detail}. " + _TO_ALLOW.english,
+        "已拒收 {name}，因为此账号的 `safe` 设置不接收含有路径或隐藏字符的文件名{detail}。"
+        + _TO_ALLOW.chinese,
     )
     BAD_TYPE = Phrase(
-        "{name} was refused, because I do not take that type{detail}. "
-        "Send an image, PDF, text, log, Markdown, CSV, JSON, diff or office document.",
-        "已拒收 {name}，因为不支持这种类型{detail}。"
-        "请发送图片、PDF、文本、日志、Markdown、CSV、JSON、diff 或办公文档。",
+        "{name} was refused, because this account's `safe` setting takes no programs or installers{detail}. "
+        + _TO_ALLOW.english,
+        "已拒收 {name}，因为此账号的 `safe` 设置不接收可执行程序或安装包{detail}。" + _TO_ALLOW.chinese,
     )
     IS_CODE = Phrase(
-        "{name} was refused, because I take no scripts, SVG or HTML{detail}. Paste the code as text instead.",
-        "已拒收 {name}，因为不接收脚本、SVG 或 HTML{detail}。请把代码作为文字粘贴发送。",
+        "{name} was refused, because this account's `safe` setting takes no scripts, SVG or HTML{detail}. "
+        "You can paste the code as text. " + _TO_ALLOW.english,
+        "已拒收 {name}，因为此账号的 `safe` 设置不接收脚本、SVG 或 HTML{detail}。"
+        "你可以把代码作为文字粘贴发送。" + _TO_ALLOW.chinese,
     )
     WRONG_CONTENT = Phrase(
         "{name} was refused, because its content does not match its extension{detail}. "

@@ -19,7 +19,7 @@ from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, Attachment, FileRefused, Refusal
 from claw.net.connect import tls_context
 from claw.net.http import open_client
-from tests.attachments.test_policy import PNG
+from tests.attachments.samples import encoded, quadrants
 from tests.web.rig import eventually
 
 PUBLIC, OTHER, DOWN = "93.184.216.34", "93.184.216.35", "93.184.216.36"
@@ -171,7 +171,7 @@ async def test_files_of_one_name_are_saved_untouched_private_and_in_order(server
     assert [file.name for file in files] == ["日志 1.LOG", "日志 1 (2).LOG"]
     assert [file.path.read_bytes() for file in files] == bodies
     assert {path.stat().st_mode & 0o777 for path in server.root.rglob("*")} == {0o600, 0o700}
-    [photo] = await server.fetch(server.page(PNG), name="")
+    [photo] = await server.fetch(server.page(encoded(quadrants(4, 4), "PNG")), name="")
     assert photo.is_image
     server.fetcher.discard(files)
     await eventually(lambda: not files[0].path.parent.exists())

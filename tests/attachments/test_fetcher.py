@@ -22,6 +22,7 @@ from claw.core.errors import ClawError
 from claw.core.files import Attachment, FileRefused, Refusal
 from claw.core.mailbox import MailboxClosed
 from claw.core.turns import Workspace
+from tests.attachments.samples import fetched as save
 from tests.attachments.slow_disk import no_disk_work_on_the_loop, stalled
 
 
@@ -298,3 +299,22 @@ async def test_no_request_works_on_the_disk_in_the_event_loop(tmp_path):
             copy = await rig.fetcher.stage("chart.txt", Workspace(tmp_path))
             nursery.cancel_scope.cancel()
     assert rig.on_disk() == with_folders([copy.path])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("run.sh", b"#!/bin/sh\n"), ("__init__.py", b""), (".incoming", b"x"), ("a.part", b"\x1f\x8b\0")],
+)
+async def test_any_file_is_saved_unchanged_and_cannot_be_run(tmp_path, name, content):
+    file = await save(tmp_path / "claw.json", name, content)
+    assert (file.name, file.path.read_bytes(), file.is_image) == (name, content, False)
+    assert list(file.path.parent.iterdir()) == [file.path]
+    assert file.path.stat().st_mode & 0o777 == 0o600
+
+
+async def test_safe_refuses_by_name_but_never_a_voice_note(tmp_path):
+    with pytest.raises(FileRefused) as caught:
+        await save(tmp_path / "claw.json", "a/b.sh", b"#!AMR\n", "safe")
+    assert (caught.value.refusal, caught.value.name) == (Refusal.BAD_NAME, "a/b.sh")
+    note = await save(tmp_path / "claw.json", "a/b.amr", b"#!AMR\n", "safe", is_voice=True)
+    assert note.path.read_bytes() == b"#!AMR\n"

@@ -59,7 +59,7 @@ async def test_refusals(workspace, copies):
         **dict.fromkeys(("link", "../secret", "../absent"), Refusal.OUTSIDE),
         **dict.fromkeys(("pipe", "."), Refusal.NOT_A_FILE),
         "absent": Refusal.NO_SUCH_FILE,
-        "a\0b": Refusal.BAD_NAME,
+        "a\0b": Refusal.NO_SUCH_FILE,
         "empty": Refusal.EMPTY_FILE,
         "big": Refusal.TOO_LARGE,
     }

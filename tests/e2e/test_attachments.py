@@ -8,6 +8,8 @@ import httpx
 import pytest
 
 from claw.texts import Say
+from tests.agents.binaries import dead_address
+from tests.attachments.samples import encoded, quadrants
 from tests.e2e.harness import OWNER
 from tests.phrases import says
 
@@ -21,22 +23,37 @@ def png():
     return b"\x89PNG\r\n\x1a\n" + b"".join(parts)
 
 
-async def test_an_image_from_the_web_chat_reaches_the_model_with_the_next_question(world):
+async def test_files_from_the_web_chat_reach_the_model_with_the_next_question(world):
     node = world.node(registered=False, env={"CLAW_WEB_TOKEN": "a-token-for-the-tests"})
     site = (await node.start_web()).partition("/#")[0]
     headers = {"authorization": "Bearer a-token-for-the-tests"}
+    sent = {
+        "截图 1.PNG": png(),
+        "IMG_1.HEIC": encoded(quadrants(64, 48), "HEIF"),
+        "broken.png": png()[:40],
+        "main.py": b"print(1)",
+    }
     async with httpx.AsyncClient(base_url=site, headers=headers, trust_env=False) as http:
 
         async def post(path, **how):
             return (await http.post(path, **how)).raise_for_status().json()
 
-        chat = "/api/chats/" + (await post("/api/chats", json={}))["id"]
-        upload = await post(f"{chat}/files", params={"name": "截图 1.PNG"}, content=png())
-        files = [{"id": upload["id"], "name": "截图 1.PNG"}]
+        chat, files = "/api/chats/" + (await post("/api/chats", json={}))["id"], []
+        for name, content in sent.items():
+            upload = await post(f"{chat}/files", params={"name": name}, content=content)
+            files.append({"id": upload["id"], "name": name})
         await post(f"{chat}/messages", json={"id": "m1", "files": files})
         await post(f"{chat}/messages", json={"id": "m2", "text": "what is wrong here?"})
         request = await world.model_call("what is wrong here?")
-    assert request.images == 1 and "截图 1.PNG" in request.prompt
+    assert request.images == 2 and all(name in request.prompt for name in sent)
+
+
+async def test_clawmessenger_refuses_a_script_and_names_the_setting(world, node):
+    chat = node.chat()
+    content = {"name": "main.py", "fileUrl": f"{dead_address()}/main.py"}
+    await world.im.push(node.id, OWNER, content, classname="RC:FileMsg")
+    reply = await chat.reply()
+    assert "main.py" in reply and "attachments" in reply
 
 
 async def test_results_go_out_and_a_local_address_is_never_fetched(world, node):
