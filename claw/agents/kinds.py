@@ -30,6 +30,7 @@ class AgentKind(Struct, frozen=True, kw_only=True):
     make: Callable[[Profile, AgentContext], Agent]  # it starts no process, and may raise `AgentError`
     traits: Traits  # a profile's name takes the place of the title
     reads_only: Callable[[Profile], bool] = lambda _: False  # whether a read-only workspace is enforced
+    reads_anywhere: bool = False  # otherwise `TurnRequest.files` has those of the thread's earlier turns too
     warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
     # Starts the process as that request would, sends it no prompt, and closes it. Raises `AgentError`.
     try_start: Callable[[Profile, Mapping[str, str], TurnRequest], Awaitable[None]] | None = None
@@ -120,12 +121,13 @@ def _command_warnings(profile: Profile) -> list[str]:
 
 # By a profile's `type`. The two agents that come from the settings are each a kind of their own.
 KINDS = {
-    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always),
+    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always, reads_anywhere=True),
     ASSISTANT: AgentKind(make=_make_assistant, traits=ASSISTANT_TRAITS, reads_only=_always),
     "codex": AgentKind(
         make=_make_codex,
         traits=Traits(title="Codex", lists_threads=True),
         reads_only=_always,
+        reads_anywhere=True,
         try_start=_try_codex,
     ),
     "claude": AgentKind(

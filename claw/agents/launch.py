@@ -83,6 +83,11 @@ def resolve_command(profile: Profile, environ: Mapping[str, str]) -> Path:
     raise AgentError(Failure.NOT_INSTALLED, profile.command)
 
 
+def program_of(profile: Profile) -> str:
+    """The bare name of the profile's command, by which some well-known agents are recognised."""
+    return Path(profile.command).stem.lower()
+
+
 def as_typed(program: Path, environ: Mapping[str, str]) -> str:
     """What to type in a terminal to run the program: its bare name if that finds it, else its path."""
     return program.name if find_program(program.name, environ) == str(program) else str(program)

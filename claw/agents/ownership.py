@@ -16,6 +16,7 @@ from pathlib import PurePath
 
 import trio
 
+from claw.agents.labels import command_label
 from claw.core.recent import Recent
 from claw.core.turns import CommandsEnded, WhyEnded
 from claw.system.process_tree import Branch, script_in
@@ -154,7 +155,7 @@ class Ownership:
 
 def label_of(argv: Sequence[str]) -> str:
     """A command line as the model wrote it, without the sandbox and shells that the agent put around it."""
-    text = argv[-1] if "copilot-detached-supervisor" in argv else script_in(argv) or " ".join(argv)
+    text = argv[-1] if "copilot-detached-supervisor" in argv else script_in(argv) or _line_of(argv)
     if wrapper := _WRAPPER.match(text):
         text = text[wrapper.end() :][: MAX_LABEL * 10]
         lexer = shlex.shlex(text, posix=True)
@@ -163,5 +164,12 @@ def label_of(argv: Sequence[str]) -> str:
             text = lexer.read_token() or text
     elif wrapper := _PLAIN_WRAPPER.fullmatch(text):
         text = wrapper[1] or wrapper[2] or text
+    text = command_label(text)  # the model may have started a shell of its own
     text = " ".join(text[: MAX_LABEL * 10].split()).encode(errors="replace").decode() or "?"
     return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
+
+
+def _line_of(argv: Sequence[str]) -> str:
+    """The arguments as one line, or only the script if they start a shell, whatever its other options."""
+    quoted = shlex.join(word[: MAX_LABEL * 10] for word in argv[:MAX_LABEL])
+    return " ".join(argv) if quoted.startswith(script := command_label(quoted)) else script

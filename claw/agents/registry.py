@@ -8,6 +8,7 @@ import trio
 from msgspec import Struct
 from msgspec.structs import replace
 
+from claw.agents.attached import AttachedFiles
 from claw.agents.kinds import KINDS, AgentContext
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
@@ -71,6 +72,7 @@ class Registry:
     ) -> None:
         self._context = AgentContext(settings, environ, history)
         self._profiles = profiles
+        self._attached = AttachedFiles(settings.paths.attachments / "threads")
         self._current: dict[str, _Entry] = {}
         self._open: list[_Entry] = []  # the current ones, and the retired ones that have not closed yet
         self._added = Wakeup()
@@ -109,8 +111,9 @@ class Registry:
     async def run_turn(self, name: str, request: TurnRequest, emit: Emit) -> str:
         entry = self._entry(name)
         entry.has_had_turn = True
+        reads_anywhere = KINDS[entry.profile.type].reads_anywhere
         with entry.in_use() as agent:
-            return await agent.run_turn(request, emit)
+            return await self._attached.run_turn(agent, request, emit, reads_anywhere=reads_anywhere)
 
     async def end_all_commands(self, why: WhyEnded) -> None:
         async with trio.open_nursery() as nursery:

@@ -101,6 +101,12 @@ def test_a_label_leaves_out_the_watchdog_of_copilot():
     assert label_of(argv) == "npm start"
 
 
+def test_a_label_leaves_out_a_shell_with_other_options_and_one_that_the_model_started():
+    assert label_of(["/bin/zsh", "-l", "-ic", "npm run 'a b'"]) == "npm run 'a b'"
+    assert label_of(["bash", "-c", CLAUDE.format("\"bash -lc 'npm start'\"")]) == "npm start"
+    assert label_of(["bash", "run me.sh"]) == "bash run me.sh"
+
+
 def test_a_label_is_one_short_line_of_valid_text():
     assert label_of(["vite", "--name", "a\nb\udcff"]) == "vite --name a b?"
     assert len(label_of(["x" * 1000])) == MAX_LABEL

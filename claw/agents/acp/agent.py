@@ -7,13 +7,14 @@ share one process. Those that speak at once get one each, so the turn slots and 
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import trio
 
-from claw.agents.acp.permissions import AccessLevel, access_level_of
+from claw.agents.acp.permissions import AccessLevel, access_level_of, folders_to_open
 from claw.agents.acp.server import AcpServer, AcpTimeouts, open_acp_server
 from claw.agents.acp.sessions import MAX_OPEN_SESSIONS
 from claw.agents.live import LiveAgent, SharedProcess
@@ -28,7 +29,8 @@ class _Worker:
     """One process, which is started and closed on demand. Its permission rules are fixed when it starts."""
 
     level: AccessLevel
-    process: SharedProcess[AcpServer]
+    folders: tuple[Path, ...]  # of attachments, which its process is started with
+    process: SharedProcess[AcpServer] = field(init=False)
     turns: int = 0
 
     def holds(self, thread: str) -> bool:
@@ -89,7 +91,8 @@ class AcpAgent(LiveAgent):
         thread = request.thread or ""
         if thread in self._busy:
             raise AgentError(Failure.THREAD_BUSY)
-        worker = self._last_used = self._choose(access_level_of(request, self._profile), thread)
+        level, folders = access_level_of(request, self._profile), folders_to_open(request, self._profile)
+        worker = self._last_used = self._choose(level, folders, thread)
 
         def settle(name: str) -> None:
             nonlocal thread
@@ -111,24 +114,31 @@ class AcpAgent(LiveAgent):
             worker.turns -= 1
             self._busy.discard(thread)
 
-    def _choose(self, level: AccessLevel, thread: str) -> _Worker:
+    def _choose(self, level: AccessLevel, folders: tuple[Path, ...], thread: str) -> _Worker:
         """The thread's last process if that is free, or else the free one that is soonest ready."""
         workers = [worker for worker in self._workers if worker.level == level]
         if bound := [each for each in workers if (server := each.process.current) and not server.can_reopen]:
             # Its threads cannot move, so they share it, and their commands are told apart as Codex's are.
             return next((worker for worker in bound if worker.holds(thread)), bound[0])
         free = [worker for worker in workers if self._is_free_for(worker, thread)]
-        if (home := self._homes.get(thread)) and home in free and home.holds(thread):
+        home = self._homes.get(thread)
+        if home and home in free and home.holds(thread) and home.folders == folders:
             return home
         for worker in self._workers:
             if worker.process.current:
                 worker.process.current.sessions.let_go(thread)
-        free = [worker for worker in free if not (worker.holds(thread) and self._users_of(worker))]
+
+        def must_restart(worker: _Worker) -> bool:
+            """It holds the thread as that was before it went on elsewhere, or has other attachments open."""
+            return worker.holds(thread) or worker.folders != folders
+
+        free = [worker for worker in free if not (must_restart(worker) and self._users_of(worker))]
         if not free:
-            return self._add_worker(level)
-        worker = min(free, key=lambda each: (each.holds(thread), each.process.current is None))
-        if worker.holds(thread):  # as it was before the thread went on elsewhere
+            return self._add_worker(level, folders)
+        worker = min(free, key=lambda each: (must_restart(each), each.process.current is None))
+        if must_restart(worker):
             worker.process.close()
+            worker.folders = folders
         return worker
 
     def _is_free_for(self, worker: _Worker, thread: str) -> bool:
@@ -138,16 +148,16 @@ class AcpAgent(LiveAgent):
         server = worker.process.current
         return self._commands.threads_with_commands(server.child if server else None)
 
-    def _add_worker(self, level: AccessLevel) -> _Worker:
-        start, idle = partial(self._start, level), self._timeouts.idle_process
-        self._workers.append(
-            _Worker(level, SharedProcess("acp", start, self._commands, idle=idle, eager=False))
-        )
+    def _add_worker(self, level: AccessLevel, folders: tuple[Path, ...]) -> _Worker:
+        worker = _Worker(level, folders)
+        start, idle = partial(self._start, worker), self._timeouts.idle_process
+        worker.process = SharedProcess("acp", start, self._commands, idle=idle, eager=False)
+        self._workers.append(worker)
         self._added.ring()
-        return self._workers[-1]
+        return worker
 
     @asynccontextmanager
-    async def _start(self, level: AccessLevel) -> AsyncIterator[AcpServer]:
+    async def _start(self, worker: _Worker) -> AsyncIterator[AcpServer]:
         """Start a process. If none is running yet, any others wait until this one is ready or has failed.
 
         The first may have to set up the agent's data, and OpenCode exits if two do that at once.
@@ -156,12 +166,21 @@ class AcpAgent(LiveAgent):
             this_start = trio.Event()
             if self._first_start is not None:
                 await self._first_start.wait()
-            elif not any(worker.process.current for worker in self._workers):
+            elif not any(each.process.current for each in self._workers):
                 self._first_start = this_start
             try:
-                server = await stack.enter_async_context(self._open(level))
+                server = await self._open_with_folders(worker, stack)
             finally:
                 if self._first_start is this_start:
                     self._first_start = None
                     this_start.set()
             yield server
+
+    async def _open_with_folders(self, worker: _Worker, stack: AsyncExitStack) -> AcpServer:
+        """Start anew if the turn that asked was stopped meanwhile, and another thread has the worker."""
+        while True:
+            folders = worker.folders
+            server = await stack.enter_async_context(self._open(worker.level, folders))
+            if folders == worker.folders:
+                return server
+            await stack.aclose()

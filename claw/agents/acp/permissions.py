@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from claw.agents.attached import attached_folders
+from claw.agents.launch import program_of
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
 
@@ -32,9 +34,9 @@ _NEVER_ASK_VARIABLE = "COPILOT_ALLOW_ALL"
 def guarded_arguments(profile: Profile, level: AccessLevel) -> list[str]:
     """The profile's arguments, changed so that they grant no more than its `allow` does."""
     arguments = [arg for arg in profile.args if arg not in _NEVER_ASK_FLAGS]
-    if _program_of(profile) == "copilot":  # for others, as for Deno, the same flag is the interpreter's
+    if program_of(profile) == "copilot":  # for others, as for Deno, the same flag is the interpreter's
         arguments = [arg for arg in arguments if arg != "--allow-all"]
-    if level != "shell" and _program_of(profile) == "qwen":
+    if level != "shell" and program_of(profile) == "qwen":
         arguments.append("--exclude-tools=agent")  # its sub-agents edit files unasked, in any mode
     return arguments
 
@@ -67,7 +69,7 @@ def new_mode() -> str:
 
 def can_confine(profile: Profile) -> bool:
     """Whether claw's rules outrank all of the agent's own settings. That is so only for OpenCode."""
-    return _program_of(profile) == "opencode"
+    return program_of(profile) == "opencode"
 
 
 def may_serve_files(profile: Profile, level: AccessLevel) -> bool:
@@ -82,7 +84,7 @@ def may_serve_files(profile: Profile, level: AccessLevel) -> bool:
 
 def is_wrapped(profile: Profile) -> bool:
     """Whether another program starts Kimi. That may be a container, which hides all but the project."""
-    return _program_of(profile) != "kimi"
+    return program_of(profile) != "kimi"
 
 
 def is_inside(name: str, folder: Path | None) -> bool:
@@ -90,8 +92,13 @@ def is_inside(name: str, folder: Path | None) -> bool:
     return bool(folder and path and path.is_relative_to(folder.resolve()))
 
 
-def _program_of(profile: Profile) -> str:
-    return Path(profile.command).stem.lower()
+def folders_to_open(request: TurnRequest, profile: Profile) -> tuple[Path, ...]:
+    """The attachments' folders, for an agent that must be told of them when it starts.
+
+    Gemini CLI refuses a file outside its folders without asking. It still asks before it writes in these.
+    """
+    is_gemini = program_of(profile) == "gemini" or any("@google/gemini-cli" in arg for arg in profile.args)
+    return attached_folders(request) if is_gemini else ()
 
 
 def access_level_of(request: TurnRequest, profile: Profile) -> AccessLevel:

@@ -13,6 +13,7 @@ from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.tool_calls import ToolCall, read_call
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.approvals import OpenRequests, approver, is_approved
+from claw.agents.attached import is_attached
 from claw.agents.line_buffer import is_cut
 from claw.agents.rpc import Future, RpcError
 from claw.core.recent import Recent
@@ -66,6 +67,8 @@ class RunningPrompt:
         """The answer to a request for permission."""
         asked = approval.tool_call
         call = read_call(asked, self.machine.known_call(asked.tool_call_id), self._quirks)
+        self.machine.note_request(asked)
+        self._changed.ring()
         if call.kind == "other" and approval.offers_several_answers:
             return approval.reply(granted=False)  # a question for the user, where "yes" would pick an answer
         granted = await self._is_granted(call)
@@ -74,6 +77,9 @@ class RunningPrompt:
                 (real_path(name, self._request.workspace.folder), True) for name in call.paths
             )
         return approval.reply(granted=granted)
+
+    def is_attached(self, path: Path) -> bool:
+        return is_attached(path, self._request)
 
     async def write(self, request: wire.FileRequest) -> RpcError | None:
         """Write a file for the agent, which is an edit like any other, or return why not."""

@@ -1,7 +1,7 @@
 """The connection to one ACP process: its turns, and the routing of what it says and asks."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from claw.agents.acp.prompt import WRITE_REFUSED, RunningPrompt
 from claw.agents.acp.quirks import QUIRKS, Quirks
 from claw.agents.acp.sessions import Session, Sessions
 from claw.agents.approvals import OpenRequests
+from claw.agents.attached import include_directories
 from claw.agents.decoding import decode
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.launch import environment_for, resolve_command
@@ -189,13 +190,17 @@ class AcpServer(RpcProcess):
 
         with suppress(*UNREADABLE):
             request = msgspec.json.decode(incoming.params, type=wire.FileRequest)
+            turn, path = self._prompts.get(request.session_id), Path(request.path)
+            if incoming.method == "fs/read_text_file" and turn and turn.is_attached(path):
+                self._reads.start(None, partial(files.read_attached, path), send, READ_REFUSED)
+                return
             if self._is_wrapped and not is_inside(request.path, self.sessions.folder_of(request.session_id)):
                 send(OUTSIDE_REFUSED)
                 return
             if incoming.method == "fs/read_text_file":
-                self._reads.start(None, partial(files.read, Path(request.path)), send, READ_REFUSED)
+                self._reads.start(None, partial(files.read, path), send, READ_REFUSED)
                 return
-            if turn := self._prompts.get(request.session_id):
+            if turn:
                 turn.approvals.start(None, partial(turn.write, request), send, WRITE_REFUSED)
                 return
         send(WRITE_REFUSED)
@@ -223,10 +228,15 @@ class AcpServer(RpcProcess):
 
 
 def open_acp_server(
-    profile: Profile, environ: Mapping[str, str], timeouts: AcpTimeouts, level: AccessLevel
+    profile: Profile,
+    environ: Mapping[str, str],
+    timeouts: AcpTimeouts,
+    level: AccessLevel,
+    folders: Sequence[Path] = (),
 ) -> AbstractAsyncContextManager[AcpServer]:
-    """Start an agent that is ready for turns, or raise `AgentError`."""
+    """Start an agent that is ready for turns, or raise `AgentError`. `folders` are its `folders_to_open`."""
     argv, mode = [str(resolve_command(profile, environ)), *guarded_arguments(profile, level)], new_mode()
+    argv += include_directories(folders)
     env = guarded_environment(environment_for(profile, environ), level, mode)
     make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode, environ=env, level=level)
     return open_rpc_process(argv, env, make, timeouts.start)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.wire import PromptReply, TextContent, Update, failure_from, message_in
+from claw.agents.labels import command_label
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
 from claw.core.recent import Recent
 from claw.core.turns import AgentError, Failure, Retrying, TextDropped, TokenUsage, ToolActivity, TurnEvent
@@ -63,6 +64,12 @@ class TurnMachine:
 
     def known_call(self, name: str) -> Update:
         return self._calls.get(name, Update())
+
+    def note_request(self, asked: Update) -> None:
+        """Qwen names a command only when it asks for permission, so the step gets its label from there."""
+        known = self.known_call(asked.tool_call_id)
+        if known.kind == "execute" and asked.raw_input and not known.raw_input:
+            self._track_tool(Update(tool_call_id=asked.tool_call_id, raw_input=asked.raw_input))
 
     def note_refusal(self, title: str) -> None:
         self._refused = title[:100]
@@ -136,5 +143,12 @@ class TurnMachine:
             self._breaks += 1  # what Copilot said during the call was a sub-agent's report
         outputs = call.content if isinstance(call.content, list) else []
         detail = "\n".join(output.content.text or output.new_text for output in outputs)[-MAX_TOOL_TEXT:]
-        kind, label = _KINDS.get(call.kind) or "tool", (call.title or "")[:MAX_TOOL_TEXT]
+        kind = _KINDS.get(call.kind) or "tool"
+        label = command_label(_command_in(call)) if kind == "command" else (call.title or "")[:MAX_TOOL_TEXT]
         self._events.append(ToolActivity(name, kind, label, _ENDS.get(call.status) or "running", detail))
+
+
+def _command_in(call: Update) -> str:
+    """Some agents' titles add their own words to the command, or only describe it."""
+    command = call.raw_input.get("command") if isinstance(call.raw_input, dict) else None
+    return command if command and isinstance(command, str) else call.title or ""

@@ -9,6 +9,7 @@ from typing import Literal, NoReturn
 import msgspec
 import trio
 
+from claw.agents.assistant.reading import READING_TOOL, reading_tools
 from claw.agents.assistant.service import complete
 from claw.agents.assistant.wire import Json, ToolCall
 from claw.agents.decoding import SurrogateMender
@@ -35,9 +36,10 @@ MAX_STEP_DETAIL = 2_000  # characters
 
 INSTRUCTIONS = """\
 You are claw, an assistant that the user reaches from a chat. Answer briefly, in the user's language. \
-You cannot read files or run commands yourself. If a tool for coding agents is on offer, hand such work \
-to it, and always when the user names an agent. It has not seen this conversation, so describe the task \
-in full. Report what it did, and never repeat a task that may have run. The workspace is {folder}."""
+You cannot run commands, or read any file but one that the user attached. If a tool for coding agents is \
+on offer, hand such work to it, and always when the user names an agent. It has not seen this conversation, \
+so describe the task in full. Report what it did, and never repeat a task that may have run. \
+The workspace is {folder}."""
 
 
 class AssistantAgent:
@@ -63,17 +65,18 @@ class AssistantAgent:
         ]
         emit(TurnStarted(thread, self._settings.model))
         said = FinishedMessages(emit)
+        tools = () if request.toolless else (*request.tools, *reading_tools(request))
         try:
-            answer = await self._converse(messages, () if request.toolless else request.tools, said, emit)
+            answer = await self._converse(messages, tools, said, emit)
         except AgentError as error:
             said.release()
             self.trouble = error.failure if error.failure is Failure.SIGNED_OUT else None
-            if messages[-1]["role"] == "tool":  # the work is done, so its report must not be lost
+            if _ends_in_report(messages):  # the work is done, so its report must not be lost
                 self._remember_exchange(thread, prompt, messages[-1]["content"])
                 emit(Remark(messages[-1]["content"]))
             raise
         self.trouble = None
-        if not answer.strip() and messages[-1]["role"] == "tool":  # else nobody would see the report
+        if not answer.strip() and _ends_in_report(messages):  # else nobody would see the report
             answer = messages[-1]["content"]
         said.release(but=answer)
         self._remember_exchange(thread, prompt, answer)
@@ -106,6 +109,12 @@ class AssistantAgent:
                 emit(ToolActivity(item, "tool", call.name, status, result.text[-MAX_STEP_DETAIL:]))
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
         raise AgentError(Failure.MODEL_ERROR, f"the model was still calling tools after {MAX_ROUNDS} rounds")
+
+
+def _ends_in_report(messages: Sequence[Json]) -> bool:
+    """Whether the last message is a tool's result. A page of the user's own file is no report."""
+    calls = next((each["tool_calls"] for each in reversed(messages) if "tool_calls" in each), None)
+    return messages[-1]["role"] == "tool" and bool(calls and calls[-1]["function"].name != READING_TOOL)
 
 
 def _fitting(history: Sequence[Said]) -> list[Json]:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from claw.agents.approvals import approver, is_approved, tool_permission
+from claw.agents.attached import attached_folders, is_attached
 from claw.agents.claude.wire import ControlRequest
 from claw.agents.diffs import diff_of
 from claw.core.turns import Permission, TurnRequest, Workspace
@@ -17,13 +19,16 @@ WEB_TOOLS = ("WebFetch", "WebSearch")
 READ_TOOLS = ("Read", "Glob", "Grep")  # these ask only to look outside the workspace
 DIALOGUE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")  # these want more than a yes
 RUNS_COMMANDS = (".claude", ".git", ".mcp.json")  # a hook written here would be a shell
+_NAMES_ALONE = re.compile(r"(\*\*/)?(?!.*\.\.)[\w *?.-]+")  # a pattern that cannot lead out of its folder
 
 
 def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
     """The arguments that make Claude Code ask claw first, or take away the tools that it may not have."""
     if request.toolless or request.workspace.sandbox == "read-only":
         tools = "" if request.toolless else ",".join(READ_TOOLS)
-        return ["--restricted", "--strict-mcp-config", f"--tools={tools}"]
+        # Restricted, it never asks about a file outside its folders. It has no tool to write in these.
+        attached = [f"--add-dir={folder}" for folder in attached_folders(request)]
+        return ["--restricted", "--strict-mcp-config", f"--tools={tools}", *attached]
     # An `ask` rule outranks the `allow` rules of every settings file.
     settings: dict[str, object] = {"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}}
     flags = [f"--add-dir={extra}" for extra in request.workspace.extra_folders]
@@ -39,12 +44,23 @@ def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
 
 async def decide(call: ControlRequest, allow: Collection[str], request: TurnRequest) -> str | None:
     """None to grant the call, else the reason to give the model."""
+    if _reads_attachment(call, request):
+        return None
     refusal, approve = _refuse(call, allow, request.workspace), approver(request)
     if refusal is None or approve is None or call.tool_name in DIALOGUE_TOOLS:
         return refusal
     permission = await offload(lambda _: _describe(call, request.workspace.folder), "")
     granted = await is_approved(approve, permission)
     return None if granted else "The user did not allow this."
+
+
+def _reads_attachment(call: ControlRequest, request: TurnRequest) -> bool:
+    match call.tool_name, call.input:
+        case ("Read", {"file_path": str(path)}) | ("Grep", {"path": str(path)}):
+            return is_attached(Path(path), request)
+        case "Glob", {"path": str(path), "pattern": str(pattern)} if _NAMES_ALONE.fullmatch(pattern):
+            return is_attached(Path(path), request)
+    return False
 
 
 def _describe(call: ControlRequest, folder: Path) -> Permission:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
 from claw.agents.claude.wire import ContentBlock, Line, StreamEvent
+from claw.agents.labels import command_label
 from claw.agents.model_errors import classify, error_for
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
 from claw.core.turns import (
@@ -223,7 +224,7 @@ def _describe(use: ContentBlock) -> ToolActivity:
         return next((str(use.input[name])[:MAX_TOOL_TEXT] for name in names if use.input.get(name)), "")
 
     if use.name in SHELL_TOOLS:
-        return ToolActivity(use.id, "command", argument("command"), "running")
+        return ToolActivity(use.id, "command", command_label(str(use.input.get("command") or "")), "running")
     if use.name in EDIT_TOOLS:
         sides = (("-", argument("old_string")), ("+", argument("new_string", "content", "new_source")))
         diff = "\n".join(sign + line for sign, text in sides for line in text.splitlines())

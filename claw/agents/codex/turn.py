@@ -17,6 +17,7 @@ from claw.agents.codex.wire import (
     retry_after,
     turn_failure,
 )
+from claw.agents.labels import command_label
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages
 from claw.core.turns import (
     AgentError,
@@ -203,7 +204,8 @@ def _describe(item: Item, finished: bool) -> ToolActivity | None:
     kind: Literal["command", "file", "search", "tool"]
     match item.type:
         case "commandExecution":
-            kind, label, detail = "command", item.command, (item.aggregated_output or "")[-MAX_TOOL_TEXT:]
+            output = (item.aggregated_output or "")[-MAX_TOOL_TEXT:]
+            kind, label, detail = "command", command_label(item.command), output
         case "fileChange":
             paths, diffs = [change.path for change in item.changes], [change.diff for change in item.changes]
             kind, label, detail = "file", ", ".join(paths), "\n".join(diffs)[:MAX_TOOL_TEXT]

@@ -9,7 +9,9 @@ from typing import NoReturn
 
 import trio
 
+from claw.agents.attached import attached_folders, naming_copies
 from claw.agents.background import SCAN_EVERY, IdleTimer, KeepsCommands
+from claw.agents.command.grants import with_reading_arguments, with_reading_variables
 from claw.agents.command.invocation import invocation_for
 from claw.agents.command.output import Run
 from claw.agents.launch import describe_exit, environment_for, folder_for, open_agent_process, resolve_command
@@ -72,8 +74,10 @@ class CommandAgent(KeepsCommands):
         # A delegated task stands alone, and no chat would ever erase its thread.
         remembers = keeps_history and request.brief is None
         history = await self._history.recall(thread, profile.history_message_count) if remembers else []
+        request, attached = naming_copies(request), attached_folders(request)
         call = invocation_for(profile, request, folder=folder, session=thread, history=history)
-        argv, env = [str(program), *call.args], environment_for(profile, self._environ) | call.env
+        argv = [str(program), *with_reading_arguments(call.args, profile, attached)]
+        env = with_reading_variables(environment_for(profile, self._environ) | call.env, profile, attached)
         timeout = profile.timeout or (request.brief and request.brief.timeout) or DEFAULT_TIMEOUT
         run = Run(profile.encoding)
 
