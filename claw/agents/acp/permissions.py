@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from claw.agents.attached import attached_folders
+from claw.agents.attached import attached_folders, is_attached
 from claw.agents.launch import program_of
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
@@ -122,8 +122,10 @@ def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collec
         return "shell" in allow  # what claw cannot tell may be as much as a command
     if "edit" not in allow:
         return False
-    if "shell" in allow or workspace.sandbox == "danger-full-access":
+    if "shell" in allow:
         return True
+    if workspace.sandbox == "danger-full-access":  # attachments are opened to Gemini CLI only to be read
+        return not any(is_attached(real_path(path, workspace.folder) or Path(), request) for path in paths)
     return bool(paths) and all(_is_writable(path, request) for path in paths)
 
 

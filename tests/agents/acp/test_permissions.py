@@ -39,3 +39,10 @@ def test_nothing_that_stops_copilot_from_asking_reaches_it():
     )
     assert guarded_arguments(profile, "edit") == ["--acp"]
     assert "COPILOT_ALLOW_ALL" not in guarded_environment({"COPILOT_ALLOW_ALL": "1"}, "edit", "claw-1")
+
+
+def test_without_a_sandbox_edit_alone_still_cannot_change_an_attachment(tmp_path):
+    log = tmp_path / "in" / "app.log"
+    request = TurnRequest("", Workspace(tmp_path / "work", "danger-full-access"), files=(log,))
+    assert not permits("edit", ["../in/app.log"], request, ("edit",))
+    assert permits("edit", [str(tmp_path / "notes.txt")], request, ("edit",))
