@@ -11,6 +11,7 @@ from claw.attachments.fetcher import Fetcher
 from claw.attachments.transcriber import VoiceTranscriber
 from claw.chat.access import Policy
 from claw.chat.background_watch import BackgroundWatch
+from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.router import Router
 from claw.chat.services import Services
@@ -83,6 +84,7 @@ class App:
             routings=Routings(settings),
             roundtables=LocalRoundtables(settings, self.pool),
             questions=Questions(store),
+            offers=Offers(store, self._copies),
             background_watch=BackgroundWatch(store),
         )
         self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)

@@ -12,24 +12,28 @@ from claw.core.log import log
 from claw.core.outbound import (
     MAX_ENDED_CHARACTERS,
     MAX_RELAYED_BYTES,
+    Button,
     Durable,
     Ended,
     Ending,
     Ephemeral,
     Progress,
+    Question,
+    Settled,
     Text,
 )
 from claw.core.turns import AgentError
+from claw.delivery.durable import without_buttons
 from claw.delivery.markdown import code_block, fence_for
 from claw.delivery.markdown_blocks import encodable
 from claw.delivery.outbox import Outbox
 from claw.store.database import StoreError
-from claw.store.messages import Unfinished
 from claw.store.store import Store
 from claw.store.unsent import Kind
 from claw.texts import Language, Phrase, Say, failure_text
 
 NAME_SHOWN = 120  # characters of a file's name
+EXCERPT = 60  # characters of a message, where it has to be recognised
 MAX_VERBATIM = 12_000  # characters
 MAX_FENCE = 64  # backticks; each part of a split text repeats the fence
 
@@ -93,6 +97,25 @@ class Chat:
     def names(self, files: Sequence[Attachment | SavedFile]) -> str:
         return ", ".join(self.name(file.name) for file in files[:MAX_FILES])
 
+    def excerpt(self, event: Event) -> str:
+        """Enough of a message to recognise it by."""
+        if not isinstance(event, Message):
+            return self.text(Say.FROM_THE_APP)
+        if text := event.text.strip():
+            return self.name(text[:EXCERPT] + "…" * (len(text) > EXCERPT))
+        if any(file.is_voice for file in event.attachments):
+            return self.text(Say.A_VOICE_NOTE)
+        if event.forwards:
+            return self.text(Say.FORWARDS, count=len(event.forwards))
+        return self.names(event.attachments)
+
+    def offer(
+        self, offer_id: str, text: str, buttons: Sequence[Button], about: MessageRef | None = None
+    ) -> Question | Text:
+        """Something that the chat may do, as buttons, or as commands to type where there are none."""
+        question = Question(offer_id, encodable(text), tuple(buttons), about, optional=True)
+        return question if self.abilities.buttons else Text(without_buttons(question), about)
+
     def show(self, item: Ephemeral) -> None:
         """Send typing, a receipt or a preview, if the link has rate to spare."""
         self._outbox.show(self.key, item)
@@ -113,6 +136,10 @@ class Chat:
         """Store an item, which is then sent until the IM confirms it. An urgent one overtakes the backlog."""
         self._outbox.post(self.key, item, Kind.URGENT if urgent else Kind.ASIDE)
 
+    def post_answer(self, item: Durable) -> None:
+        """Post what stands in for the answer to a message that has ended. No `/stop` pauses it."""
+        self._outbox.post(self.key, item, Kind.ANSWER)
+
     def post_whole(self, text: str) -> None:
         """Post a text that must be read in the chat, such as a question. It is never shortened or paused."""
         self._outbox.post(self.key, Text(text), Kind.WHOLE)
@@ -131,9 +158,33 @@ class Chat:
             self.key, lambda: self._outbox.post(self.key, notice, Kind.ASIDE, about), optional=True
         )
 
+    def tell_queued(self, event: Event, text: str, *, may_add: bool = False) -> None:
+        """Say once that a message has to wait, and offer to cancel it. It never raises.
+
+        With `may_add`, also offer to add its words to the running turn.
+        """
+        ref = event.ref
+        add = Button(self.text(Say.ADD_TO_RUNNING), f"/queue add {ref.code}")
+        cancel = Button(self.text(Say.CANCEL), f"/queue cancel {ref.code}")
+        notice = self.offer(_notice_id(ref), text, (add, cancel) if may_add else (cancel,), ref)
+        if is_awaited(event) or not self.abilities.buttons:  # /queue says what to type
+            notice = Text(text, None if self.key.kind == "private" else ref)
+
+        def write() -> None:
+            if self._store.messages.set_notice(self.key, ref, text if isinstance(notice, Question) else ""):
+                self._outbox.post(self.key, notice, Kind.ASIDE, ref.id)
+
+        self._store.save(self.key, write, optional=True)
+
+    def _end_wait(self, ref: MessageRef, outcome: Phrase) -> None:
+        """Drop the unsent notices about a message, or take the buttons from the one that was sent."""
+        was_unsent = self._outbox.drop_notices(self.key, ref.id)
+        if (notice := self._store.messages.take_notice(self.key, ref)) and not was_unsent:
+            self.post(Settled(_notice_id(ref), notice, self.text(outcome), optional=True))
+
     def mark_running(self, event: Event) -> None:
         """Record that the message's wait is over."""
-        self._outbox.drop_notices(self.key, event.ref.id)
+        self._end_wait(event.ref, Say.WAIT_STARTED)
         self._store.messages.mark(self.key, event.ref, "running")
 
     def pause_flood(self) -> bool:
@@ -158,10 +209,8 @@ class Chat:
         if isinstance(content, str):
             content = encodable(content)  # any agent may leave half an emoji, which the store cannot hold
         with self._store.transaction():
-            if not self._store.messages.mark(self.key, event.ref, ending):
+            if not self._mark_ended(event.ref, ending):
                 return False
-            if ending != "ignored":
-                self._outbox.drop_notices(self.key, event.ref.id)
             text = content[:MAX_ENDED_CHARACTERS] if isinstance(content, str) else ""
             if is_awaited(event):
                 self._close_preview(event.ref, ending, kind, text, shown)
@@ -179,30 +228,18 @@ class Chat:
         """End a message as refused, now or once the store works. It never raises."""
         self._store.save(self.key, lambda: self.end(event, "refused", why))
 
-    def end_unfinished(self, ending: Ending, why: Phrase) -> None:
-        """End all that is still open here, with one notice that replies to the first of those messages."""
-        with self._store.transaction():
-            if not (unfinished := self._store.messages.unfinished(self.key)):
-                return
-            for message in unfinished:
-                self._store.messages.mark(self.key, message.ref, ending)
-                self._outbox.drop_notices(self.key, message.ref.id)
-                self._close_preview(message.ref, ending, Kind.ANSWER)
-            self._outbox.post(self.key, Text(self._unfinished_notice(unfinished, why), unfinished[0].ref))
-        log.warning("unfinished messages ended", chat=self.key.tag, count=len(unfinished), outcome=ending)
+    def end_recorded(self, ref: MessageRef, ending: Ending) -> None:
+        """End a message of which only the store still knows. The caller tells the chat."""
+        self._mark_ended(ref, ending)
+        self._close_preview(ref, ending, Kind.ANSWER)
 
-    def _unfinished_notice(self, unfinished: Sequence[Unfinished], why: Phrase) -> str:
-        """The store keeps no prompt, so several messages can be told apart only by their times."""
-        states = [self.text(Say.WAS_RUNNING if each.started else Say.WAS_WAITING) for each in unfinished]
-        if len(unfinished) == 1:
-            return " ".join(
-                [self.text(why, what=self.text(Say.THIS_TASK)), *states, self.text(Say.SEND_AGAIN)]
-            )
-        rows = "\n".join(
-            self.text(Say.SENT_AT, time=clock(each.ref.sent_at), state=state)
-            for each, state in zip(unfinished, states, strict=True)
-        )
-        return "\n\n".join([self.text(why, what=self.text(Say.THESE_TASKS)), rows, self.text(Say.SEND_AGAIN)])
+    def _mark_ended(self, ref: MessageRef, ending: Ending) -> bool:
+        if not self._store.messages.mark(self.key, ref, ending):
+            return False
+        if ending != "ignored":
+            self._store.messages.end_parts(self.key, ref, ending)
+            self._end_wait(ref, Say.WAIT_CANCELLED if ending == "stopped" else Say.WAIT_OVER)
+        return True
 
     @property
     def _has_previews(self) -> bool:
@@ -224,6 +261,11 @@ class Chat:
             self._outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage), kind)
 
 
+def _notice_id(ref: MessageRef) -> str:
+    """The id of the question that says that a message waits."""
+    return f"queued{ref.code}"
+
+
 def is_awaited(event: Event) -> bool:
     """Whether the coordinator waits for this message's `Ended`, however it ends."""
     return bool(event.relayed_by) and event.ref.is_relayed
@@ -234,10 +276,11 @@ def is_press(event: Event) -> bool:
     return isinstance(event, Message) and event.pressed
 
 
-def clock(unix_time: float) -> str:
+def clock(unix_time: float, *, seconds: bool = False) -> str:
     """A time as the chat reads it, in the machine's zone: "10:32", with the date unless that is today."""
     then = datetime.fromtimestamp(unix_time)
-    return then.strftime("%H:%M" if then.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
+    day = "" if then.date() == datetime.now().date() else "%Y-%m-%d "
+    return then.strftime(f"{day}%H:%M:%S" if seconds else f"{day}%H:%M")
 
 
 def verbatim(text: str, language: str = "") -> str | None:

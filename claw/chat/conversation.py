@@ -8,7 +8,7 @@ import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
-from claw.chat.job import Activity, Job, Placement, Work
+from claw.chat.job import Activity, Job, Placement, Revision, Work
 from claw.core.inbound import Message
 from claw.core.mailbox import Mailbox
 from claw.core.outbound import Progress
@@ -20,8 +20,8 @@ RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming 
 
 # Past these a message is refused. The limit of the ordinary queue is a setting.
 MAX_AT_ONCE = 16  # commands that wait for I/O beside the current job
-MAX_STEERS = 8  # that the agent has yet to take or decline
-MAX_FILE_MESSAGES = 64  # queued messages that bring only files
+MAX_STEERS = 8  # that the agent has yet to take or decline, together with retries that are being read
+MAX_FILE_MESSAGES = 64  # queued messages that bring only files or forwards
 
 MakeJob = Callable[[Work, Activity], Job]
 ReportIdle = Callable[[int], Awaitable[None]]
@@ -31,6 +31,12 @@ class _Arrived(Struct, frozen=True):
     """A message has passed the gate."""
 
     work: Work
+
+
+class _Expected(Struct, frozen=True):
+    """The link is still reading a message from this sender."""
+
+    sender: str
 
 
 class _TriedEarly(Struct, frozen=True):
@@ -44,6 +50,9 @@ class _JobEnded(Struct, frozen=True):
     """The current job has returned."""
 
 
+_Message = _Arrived | _Expected | _TriedEarly | _JobEnded
+
+
 class Conversation:
     """Runs one chat's jobs in order. Each is a child task, so `/stop` and `/status` are read meanwhile."""
 
@@ -51,7 +60,7 @@ class Conversation:
         self._chat = chat
         self._make_job = make_job
         self._max_queued = max_queued
-        self._mailbox = Mailbox[_Arrived | _TriedEarly | _JobEnded](MAILBOX_SIZE)
+        self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._received = 0
         self._current: Job | None = None
         self._waiting: deque[Job] = deque()
@@ -61,6 +70,10 @@ class Conversation:
     def deliver_nowait(self, work: Work) -> None:
         """Raises `trio.WouldBlock` or `MailboxClosed`."""
         self._mailbox.send_nowait(_Arrived(work))
+
+    def expect_nowait(self, sender: str) -> None:
+        """Raises `trio.WouldBlock` or `MailboxClosed`."""
+        self._mailbox.send_nowait(_Expected(sender))
 
     def retire(self) -> None:
         self._mailbox.close()
@@ -78,11 +91,15 @@ class Conversation:
                     if not self._current and not self._waiting and not self._nursery.child_tasks:
                         await report_idle(self._received)
 
-    def _handle(self, message: _Arrived | _TriedEarly | _JobEnded) -> None:
+    def _handle(self, message: _Message) -> None:
         match message:
             case _Arrived(work):
                 self._received += 1
                 self._place(self._make_job(work, self._activity()))
+            case _Expected(sender):
+                for job in self._activity().revisable[-1:]:
+                    if job.event.ref.sender == sender:
+                        job.expect_companion()
             case _TriedEarly(job, done):
                 self._after_trying(job, done)
             case _JobEnded():
@@ -93,6 +110,8 @@ class Conversation:
         return Activity(self._current, tuple(self._waiting))
 
     def _place(self, job: Job) -> None:
+        if job.revision:
+            self._revise(job.revision)
         match job.placement:
             case Placement.QUEUE | Placement.FILES:
                 if self._accept(job, ahead=list(self._waiting)):
@@ -103,6 +122,40 @@ class Conversation:
                 self._run_at_once(job)
             case Placement.STOP:
                 self._replace_all(job)
+
+    def _revise(self, revision: Revision) -> None:
+        """Cancel a job. Whoever asked for that ends its message, unless the replacement does."""
+        old, new = revision.target, revision.replacement
+        old.cancel()
+        place = 0  # the current job stays until it has unwound, so its replacement is first in line
+        if old is not self._current:
+            place = self._waiting.index(old)
+            del self._waiting[place]
+        if new and new.placement in (Placement.AT_ONCE, Placement.STOP):
+            self._refix(old, None)
+            self._place(new)
+        elif new and new.placement is Placement.STEER:
+            self._waiting.insert(place, new)
+            self._refix(old, new)
+            self._start_trying(new)
+        elif new and self._accept(new, ahead=list(islice(self._waiting, place))):
+            self._waiting.insert(place, new)
+            self._refix(old, new)
+        else:
+            self._refix(old, None)
+        self._show_places()
+
+    def _refix(self, old: Job, new: Job | None) -> None:
+        """After a revision, give each job the project and the agent that those now ahead of it leave."""
+        if old.changes_choices or (new and new.changes_choices):
+            current = self._current
+            self._unfixed = deque([current] if current and current.changes_choices else [])
+            for job in self._waiting:
+                self._fix_or_defer(job)
+        elif old in self._unfixed:
+            self._unfixed = deque(filter(None, (new if job is old else job for job in self._unfixed)))
+        elif new:
+            new.fix_choices()
 
     def _accept(self, job: Job, ahead: list[Job]) -> bool:
         """Tell the chat that a job has to wait, or refuse it if the queue is full."""
@@ -118,16 +171,19 @@ class Conversation:
         if count and chat.abilities.shows_place:
             chat.show(Progress(job.event.ref, queued + 1))
         elif count and isinstance(job.event, Message):
-            chat.notify(job.event, chat.text(Say.QUEUED, ahead=count), goes_stale=True)
-            job.was_told_to_wait()
+            may_add = job.can_steer and bool(self._current and self._current.takes_steering)
+            chat.tell_queued(job.event, chat.text(Say.QUEUED, ahead=count), may_add=may_add)
         return True
 
     def _refuse(self, job: Job, limit: int) -> None:
         self._chat.refuse(job.event, self._chat.text(Say.QUEUE_FULL, limit=limit))
 
     def _append(self, job: Job) -> None:
-        """A job keeps the project and the agent that the jobs ahead of it leave, whatever comes later."""
         self._waiting.append(job)
+        self._fix_or_defer(job)
+
+    def _fix_or_defer(self, job: Job) -> None:
+        """A job keeps the project and the agent that the jobs ahead of it leave, whatever comes later."""
         if self._unfixed or job.changes_choices:
             self._unfixed.append(job)
         else:
@@ -139,6 +195,9 @@ class Conversation:
             self._refuse(job, MAX_STEERS)
             return
         self._append(job)
+        self._start_trying(job)
+
+    def _start_trying(self, job: Job) -> None:
         self._trying.append(job)
         if len(self._trying) == 1:
             self._nursery.start_soon(self._try, job)
@@ -149,14 +208,18 @@ class Conversation:
     def _after_trying(self, job: Job, done: bool) -> None:
         if job not in self._trying:
             return  # a stop has discarded it
-        if done or not self._accept(job, ahead=list(islice(self._waiting, self._waiting.index(job)))):
-            self._waiting.remove(job)
         self._trying.popleft()
         if self._trying:
             self._nursery.start_soon(self._try, self._trying[0])
+        ahead = self._activity().ahead_of(job)
+        if job.successor:
+            self._revise(Revision(job, self._make_job(job.successor, ahead)))
+        elif done or not self._accept(job, ahead=list(ahead.waiting)):
+            self._waiting.remove(job)
 
     def _run_at_once(self, job: Job) -> None:
-        if len(self._nursery.child_tasks) > MAX_AT_ONCE:
+        # A revision has been made by now, and its job ends the message that it cancelled.
+        if len(self._nursery.child_tasks) > MAX_AT_ONCE and not job.revision:
             self._refuse(job, MAX_AT_ONCE)
         elif not job.begin(self._activity()):
             self._nursery.start_soon(job.run)

@@ -1,21 +1,29 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
+from typing import TypeGuard
+
+from msgspec.structs import replace
+
 from claw.chat.access import Roster, cancel_code, redeem_code
-from claw.chat.chat import Chat, clock, is_awaited
+from claw.chat.chat import Chat, is_awaited
 from claw.chat.choices import save_first_project
+from claw.chat.commands.registry import is_command
+from claw.chat.expiry import Expiries
 from claw.chat.job import Work
+from claw.chat.joining import Companion, Companions
+from claw.chat.offers import Offers
 from claw.chat.parsing import command_in, detect_language
 from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
 from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
-from claw.core.keys import ChatKey
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
+from claw.store.messages import Unfinished
 from claw.store.store import Store
 from claw.texts import Say
 
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
-EXPIRY_NOTICE_GAP = 60.0  # old messages that arrive within this many seconds get one notice
 _FOR_PEOPLE = ("pair", "allow")  # commands that no bot may send
 
 _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else the reply to a stranger, if any
@@ -24,50 +32,79 @@ _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else th
 class Gate:
     """Drops repeats, and decides by sender, addressing and age whether an event goes on."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, offers: Offers) -> None:
         self._store = store
         self._settings = settings
+        self._offers = offers
+        self._companions = Companions()
         self._strangers = Strangers(store, settings.lang)
-        self._told_of_expiry: set[ChatKey] = set()  # in the present batch of old messages
-        self._last_expiry = 0.0
+        self._expiries = Expiries(offers, settings.max_message_age)
         self._bot_turns: Recent[ChatKey, int] = Recent()
+
+    def resume(self, task: Unfinished) -> None:
+        """Learn of a task that an earlier run of claw left open. More of it may still arrive."""
+        self._companions.resume(task.chat, task.ref, self._store.messages.parts(task.chat, task.ref))
+
+    def locate(self, event: Inbound) -> Inbound | None:
+        """Give a deletion the chat of its message. None if it can concern no message. It only reads."""
+        if not isinstance(event, Deletion):
+            return event
+        deleted = self._store.messages.find(event.chat.account, event.target)
+        if deleted and event.ref.sender in ("", deleted.ref.sender):
+            return replace(event, chat=deleted.chat, ref=replace(event.ref, sender=deleted.ref.sender))
+        return event if event.ref.sender else None
 
     def admit(self, chat: Chat, roster: Roster, event: Inbound) -> Work | Frame | None:
         """Record the event. Return it if it is for the conversation or a discussion, or else end it here."""
         if roster.is_forged(event):
             return None  # unrecorded, or its id would shut out the real one
-        turns, told = self._bot_turns.get(chat.key.whole, 0), chat.key in self._told_of_expiry
+        turns = self._bot_turns.get(chat.key.whole, 0)
         try:
             with self._store.transaction():
-                verdict = self._record_and_judge(chat, roster, event)
+                if not self._store.messages.record(event):
+                    self._answer_repeat(chat, event)
+                    return None
+                event = self._as_heard(roster, event)
+                part = self._companions.match(event) if _may_join(event, chat, roster) else None
+                verdict = self._judge_recorded(chat, roster, part or event)
         except Exception:  # it will be offered again, and must then find the gate as it was
             if event.from_bot:
                 self._bot_turns[chat.key.whole] = turns
-            if not told:
-                self._told_of_expiry.discard(chat.key)
             raise
+        if part:
+            self._companions.note(part)
+        elif isinstance(event, Message):
+            self._companions.forget_latest(event)
         if isinstance(verdict, Unpaired):
             chat.tell_stranger(verdict.reply)  # only now, since a rollback would not take it back
             return None
         return verdict
 
-    def _record_and_judge(self, chat: Chat, roster: Roster, event: Inbound) -> _Verdict:
-        if not self._store.messages.record(event):
-            self._answer_repeat(chat, event)
-            return None
+    def _as_heard(self, roster: Roster, event: Inbound) -> Inbound:
+        """Where `/listen` is on, an allowed person's message counts as addressed to us."""
+        if not isinstance(event, Message) or event.addressed or event.for_others or event.from_bot:
+            return event
+        is_heard = roster.allows(event.ref.sender) and self._store.chats.listens(event.chat)
+        return replace(event, addressed=True) if is_heard else event
+
+    def _judge_recorded(self, chat: Chat, roster: Roster, arrived: Inbound | Companion) -> _Verdict:
+        event = arrived.message if isinstance(arrived, Companion) else arrived
         if _predates_access(self._store, roster, event):
             chat.end(event, "ignored")
             return None
-        verdict = self._judge(chat, roster, event)
-        if verdict is not event:
+        if isinstance(arrived, Companion) and self._offers.add_part(chat, arrived):
+            return None  # its task did not run, and is on offer
+        if (verdict := self._judge(chat, roster, event)) is not event:
             self._count_toward_cap(roster, event)
+        elif isinstance(arrived, Companion):
+            return arrived
         return verdict
 
     def _count_toward_cap(self, roster: Roster, event: Inbound) -> None:
         turned_away, account = self._store.turned_away, event.chat.account
         if not roster.allows(event.ref.sender):
             turned_away.add(event, "stranger")
-        elif not _is_addressed(event):
+        elif not _is_addressed(event) or isinstance(event, Edit | Deletion):
             turned_away.add(event, "unaddressed")
         if turned_away.needs_trim(account):
             turned_away.trim(account, roster.users())
@@ -87,7 +124,9 @@ class Gate:
             _answer_invitation(chat, roster, event)
         elif isinstance(event, AppRequest) and event.action == "reset":
             return self._admit_reset(chat, roster, event)
-        elif isinstance(event, Edit | Deletion) or not _is_addressed(event):
+        elif isinstance(event, Edit | Deletion):
+            return self._admit_correction(chat, roster, event)
+        elif not _is_addressed(event):
             chat.end(event, "ignored")
         elif not roster.allows(event.ref.sender):
             return self._strangers.meet(chat, roster, event)
@@ -117,13 +156,12 @@ class Gate:
         self._bot_turns[whole] = turns + 1
         return True
 
-    def _admit_known(self, chat: Chat, event: Work | Unsupported) -> Work | None:
+    def _admit_known(self, chat: Chat, event: Message | AppRequest | Unsupported) -> Work | None:
         self._note_language(event)
         if event.wants_receipt:
             chat.show(Receipt(event.ref))
         if self._is_too_old(event):
-            notice = None if isinstance(event, AppRequest) else self._expiry_notice(chat, event)
-            chat.end(event, "expired", notice)
+            self._expiries.end(chat, event)
         elif isinstance(event, Unsupported):
             chat.end(event, "refused", chat.text(Say.UNSUPPORTED))
         elif (code := pairing_code(event)) is not None:
@@ -138,16 +176,25 @@ class Gate:
     def _is_too_old(self, event: Inbound) -> bool:
         return event.age > self._settings.max_message_age
 
-    def _expiry_notice(self, chat: Chat, event: Inbound) -> str | None:
-        arrived = event.ref.sent_at + event.age
-        if abs(arrived - self._last_expiry) > EXPIRY_NOTICE_GAP:
-            self._told_of_expiry.clear()
-            self._last_expiry = arrived
-        if chat.key in self._told_of_expiry:
-            return None
-        self._told_of_expiry.add(chat.key)
-        minutes = f"{self._settings.max_message_age / 60:g}"
-        return chat.text(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=minutes)
+    def _admit_correction(self, chat: Chat, roster: Roster, event: Edit | Deletion) -> Edit | Deletion | None:
+        """Only its author edits a message. Whoever could stop it may delete it. Their age does not matter."""
+        sender, target = event.ref.sender, event.message.ref.id if isinstance(event, Edit) else event.target
+        original = self._store.messages.find(chat.key.account, target)
+        if not roster.admits(event) or (original and original.chat != chat.key):
+            is_ours = False
+        elif isinstance(event, Deletion):
+            is_ours = original is not None and original.state != "ignored"
+            if original is None:  # it has overtaken its message, which must then not run
+                unseen = Unsupported(chat=chat.key, ref=MessageRef(target, sender, event.ref.sent_at))
+                self._store.messages.record(unseen)
+                chat.end(unseen, "ignored")
+        else:
+            # An edit that has overtaken its message needs nothing: the message will come as edited.
+            is_author = original is not None and original.ref.sender == sender
+            is_ours = is_author and (event.message.addressed or (original and original.state) != "ignored")
+        if not is_ours:
+            chat.end(event, "ignored")
+        return event if is_ours else None
 
     def _admit_frame(self, chat: Chat, roster: Roster, frame: Frame) -> Frame | None:
         """Even one that goes on ends here: after a restart the coordinator retries, and nobody is told."""
@@ -176,6 +223,14 @@ class Gate:
             self._store.chats.set_language(event.chat, language)
 
 
+def _may_join(event: Inbound, chat: Chat, roster: Roster) -> TypeGuard[Message]:
+    """Whether it can be one of several messages that an allowed person sent together."""
+    if not (chat.abilities.sends_apart and isinstance(event, Message)):
+        return False
+    is_special = event.pressed or event.from_bot or event.barred or event.relayed_by or is_command(event)
+    return not is_special and roster.allows(event.ref.sender)
+
+
 def _answer_invitation(chat: Chat, roster: Roster, invitation: Invitation) -> None:
     if roster.may_discuss(invitation.ref.sender):
         chat.end(invitation, "answered", JoinRoom(invitation.room))
@@ -193,6 +248,8 @@ def worth_holding(store: Store, roster: Roster, event: Inbound) -> bool:
         return is_for_us(roster, event)
     if isinstance(event, Frame):
         return roster.may_discuss(event.ref.sender)
+    if isinstance(event, Message) and not event.addressed and roster.admits(event):
+        return not event.text or store.chats.listens(event.chat)  # without words, it may belong to a prompt
     return isinstance(event, Invitation) or pairing_code(event) is not None or is_for_us(roster, event)
 
 

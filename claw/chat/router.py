@@ -14,6 +14,7 @@ from claw.chat.commands.stop import is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.gate import Gate, is_for_us, worth_holding
 from claw.chat.job import Work
+from claw.chat.joining import Companion
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
 from claw.core.discussions import Discussions
@@ -42,6 +43,13 @@ class _Retry(Struct, frozen=True):
 
     event: Inbound
     reply: Reply[bool]
+
+
+class _Expected(Struct, frozen=True):
+    """A link is still reading a message from this sender."""
+
+    chat: ChatKey
+    sender: str
 
 
 class _Warned(Struct, frozen=True):
@@ -76,7 +84,7 @@ class _WriteDropped(Struct, frozen=True):
     chat: ChatKey
 
 
-_Message = _Route | _Retry | _Warned | _AccountAdded | _Idle | _Crashed | _WriteDropped
+_Message = _Route | _Retry | _Expected | _Warned | _AccountAdded | _Idle | _Crashed | _WriteDropped
 
 
 @dataclass
@@ -99,7 +107,7 @@ class Router:
         self._services = services
         self._store = services.store
         self._discussions = discussions
-        self._gate = Gate(services.store, services.settings)
+        self._gate = Gate(services.store, services.settings, services.offers)
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
@@ -142,6 +150,8 @@ class Router:
 
     def expect(self, chat: ChatKey, sender: str) -> None:
         """Let what this sender has just sent wait for a message that the link is still reading."""
+        with suppress(MailboxClosed, trio.WouldBlock):  # then the two are separate tasks
+            self._mailbox.send_nowait(_Expected(chat, sender))
 
     def catch_up(self, account: str) -> None:
         """End what a crash left open in an account that came after the start."""
@@ -184,6 +194,9 @@ class Router:
                     self._hold(event, reply)
             case _Retry(event, recorded):
                 recorded.send(self._admit(event))
+            case _Expected(key, sender) if key in self._live:
+                with suppress(MailboxClosed, trio.WouldBlock):
+                    self._live[key].conversation.expect_nowait(sender)
             case _Warned(key, warning):
                 self._warned.add((key, warning))
             case _AccountAdded(account):
@@ -204,11 +217,13 @@ class Router:
             case _WriteDropped(key):
                 self._end_unfinished(key, "failed", Say.CRASHED)
 
-    def _admit(self, event: Inbound) -> bool:
+    def _admit(self, arrived: Inbound) -> bool:
         """Record an event and pass it on. False if the store failed."""
-        chat = self._services.chat(event.chat)
-        roster = self._services.roster(chat)
         try:
+            if (event := self._gate.locate(arrived)) is None:
+                return True
+            chat = self._services.chat(event.chat)
+            roster = self._services.roster(chat)
             self._store.pending_writes.make_way(_whole_account(chat.key.account))
             self._store.pending_writes.make_way(chat.key)
             work = self._gate.admit(chat, roster, event)
@@ -227,7 +242,8 @@ class Router:
         chat, warning = self._services.chat(event.chat), None
         roster = self._services.roster(chat)
         with suppress(StoreError):  # if even reading fails, hold it without a word
-            if not worth_holding(self._store, roster, event):
+            located = self._gate.locate(event)
+            if located is None or not worth_holding(self._store, roster, located):
                 reply.send(None)
                 return
             if isinstance(event, Message) and is_for_us(roster, event):
@@ -269,7 +285,8 @@ class Router:
             live.conversation.deliver_nowait(work)
             live.delivered += 1
         except trio.WouldBlock:
-            chat.refuse(work, chat.text(Say.QUEUE_FULL, limit=max_queued))
+            event = work.message if isinstance(work, Companion) else work
+            chat.refuse(event, chat.text(Say.QUEUE_FULL, limit=max_queued))
         except MailboxClosed:
             pass  # it has just crashed, and the notice of that will cover this message
 
@@ -289,9 +306,11 @@ class Router:
 
         def write() -> None:
             self._services.questions.close_stale(account, self._services.chat)
-            for key in dict.fromkeys(message.chat for message in self._store.messages.unfinished()):
-                if key.account == account:
-                    self._end_unfinished(key, "unknown", Say.RESTARTED)
+            unfinished = [task for task in self._store.messages.unfinished() if task.chat.account == account]
+            for task in unfinished:
+                self._gate.resume(task)
+            for key in dict.fromkeys(task.chat for task in unfinished):
+                self._end_unfinished(key, "unknown", Say.RESTARTED)
             for chat in map(self._services.chat, self._services.background_watch.take_from_last_run(account)):
                 chat.post(Text(chat.text(Say.COMMANDS_LOST)))
 
@@ -301,7 +320,7 @@ class Router:
         chat = self._services.chat(key)
 
         def write() -> None:
-            chat.end_unfinished(ending, why)
+            self._services.offers.end_unfinished(chat, ending, why)
             Checkpoints(chat, self._store, self._services.questions).recover()
 
         self._store.save(key, write, barrier=True)  # or the notice would cover the next message too

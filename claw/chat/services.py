@@ -9,6 +9,7 @@ from claw.chat.background import BackgroundCommands, UnlistedThreads
 from claw.chat.background_watch import BackgroundWatch
 from claw.chat.chat import Chat
 from claw.chat.choices import Choices
+from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
@@ -37,6 +38,7 @@ class Services(Struct, frozen=True):
     routings: Routings
     roundtables: Roundtables
     questions: Questions
+    offers: Offers
     background_watch: BackgroundWatch
     unlisted_threads: UnlistedThreads = field(default_factory=UnlistedThreads)
 

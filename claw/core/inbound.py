@@ -55,6 +55,11 @@ class Message(Event, frozen=True, kw_only=True):
     # so it holds only ids.
     source: str = ""
 
+    @property
+    def may_be_cut(self) -> bool:
+        """Whether a longer paste may go on. Apps cut at the best break in a message's second half."""
+        return self.room_left is not None and self.room_left <= len(self.text)
+
 
 class Edit(Event, frozen=True, kw_only=True):
     """A person has changed a message of theirs. Each edit has an id of its own."""

@@ -142,7 +142,7 @@ class DurableQueue:
             case File() if not _has_copy(item):
                 return _Failure(item, None)
             case Settled() if item.id in self._asked_as_text:
-                return await self._split(Text(without_buttons(item)), row.kind)
+                return None if item.optional else await self._split(Text(without_buttons(item)), row.kind)
         try:
             await send(item)
         except SendRefused as refusal:
@@ -152,10 +152,13 @@ class DurableQueue:
     async def _after_refusal(
         self, chat: ChatKey, item: Durable, kind: Kind, refusal: SendRefused
     ) -> _Outcome:
+        if isinstance(item, Settled) and item.optional:
+            return None
         if isinstance(item, Question | Settled):
             log.warning("buttons refused", account=chat.account, chat=chat.tag, code=refusal.code)
             self._asked_as_text[item.id] = None
-            return await self._split(Text(without_buttons(item)), kind)
+            about = item.reply_to if isinstance(item, Question) else None
+            return await self._split(Text(without_buttons(item), about), kind)
         if isinstance(item, Text) and (length := len(item.markdown)) >= SHORTEST_CUT:
             if isinstance(refusal, SendTooLong):
                 return _Replacement(await self._cut(item, length * 2 // 3), kind)

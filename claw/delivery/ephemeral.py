@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.outbound import Ended, Ephemeral, Progress, Slice, Typing
+from claw.core.outbound import Ended, Ephemeral, Progress, Settled, Slice, Typing
 from claw.core.recent import Recent
 
 MAX_WAITING = 256  # items of one account; past this the oldest is dropped
 MAX_ENDED = 256  # messages whose end is remembered; a late preview trails its end by moments
 
-Queued = Ephemeral | Ended  # an `Ended` that only removes a preview
+Queued = Ephemeral | Ended | Settled  # the last two only where they just tidy up an earlier message
 
 
 class _Key(NamedTuple):
@@ -87,4 +87,6 @@ class EphemeralQueue:
 
 
 def _key(chat: ChatKey, item: Queued) -> _Key:
+    if isinstance(item, Settled):
+        return _Key(chat, Settled, item.id)
     return _Key(chat, type(item), None if isinstance(item, Typing) else item.ref.id)

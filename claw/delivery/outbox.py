@@ -21,7 +21,9 @@ from claw.core.outbound import (
     File,
     Outbound,
     Progress,
+    Question,
     Receipt,
+    Settled,
     Slice,
     Text,
     Typing,
@@ -84,6 +86,10 @@ class Outbox:
         if isinstance(item, Ended) and self.abilities.edits_previews:
             self._remove_preview(chat, item)
             return
+        if isinstance(item, Settled) and item.optional and self.abilities.chat_gap:
+            self._ephemeral.add(chat, item)  # on spare rate, since a `/stop` can settle twenty at once
+            self._start_showing(chat)
+            return
         self._durable.add(chat, item, kind, about)
         self._ephemeral.drop(chat, Typing())
         self._to_strangers.drop(chat)  # it has paired, so a hint would only confuse
@@ -93,10 +99,11 @@ class Outbox:
         if state := self._lanes.running.get((chat, lane)):
             state.rests_first |= isinstance(item, Text) and len(item.markdown) > HUGE_TEXT
 
-    def drop_notices(self, chat: ChatKey, about: str) -> None:
-        """Drop the unsent notices that were posted as being about this message."""
-        if self._store.unsent.remove_about(chat, about):
+    def drop_notices(self, chat: ChatKey, about: str) -> bool:
+        """Drop the unsent notices that were posted as being about this message. False if there were none."""
+        if dropped := self._store.unsent.remove_about(chat, about):
             self._note_change(chat)
+        return dropped
 
     def pause_flood(self, chat: ChatKey) -> bool:
         """Pause the chat's long texts, and its asides if they have piled up. False if that is nothing."""
@@ -213,7 +220,7 @@ class Outbox:
         """Whether the item's row may have been paused or dropped. What is partly sent is finished anyway."""
         return (
             lane is not None
-            and isinstance(item, Text | File)
+            and isinstance(item, Text | File | Question)
             and self._lanes.running[chat, lane].rows_changed
         )
 

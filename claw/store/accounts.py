@@ -74,12 +74,13 @@ class Accounts:
             f"memories WHERE thread IN (SELECT id FROM threads WHERE {its_chats})",
             *(
                 f"{table} WHERE {its_chats}"
-                for table in ("chats", "held", "questions", "roundtables", "minutes")
+                for table in ("chats", "held", "forwards", "questions", "roundtables", "minutes")
             ),
             *(f"{table} WHERE account = ?" for table in ("pairings", "strangers", "outbox")),
             f"notes WHERE account = ? AND name NOT IN ('{_BOT}', '{CUTOFFS}')",
         ):
             self._db.write(f"DELETE FROM {rows}", account)
+        self._db.write("UPDATE messages SET offer = NULL WHERE account = ? AND offer IS NOT NULL", account)
         self._db.write(
             "UPDATE messages SET state = 'unknown' WHERE account = ? AND state IN ('queued', 'running')",
             account,

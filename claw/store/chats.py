@@ -1,25 +1,21 @@
-"""What claw remembers of each chat: its language, routing, project, threads and pending files."""
+"""What claw remembers of each chat: its language, routing, project and threads."""
 
 import time
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from claw.core.files import MAX_FILES, SavedFile
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
-from claw.store.database import Database, StaleRows, parse_chat
+from claw.store.database import Database, StaleRows
 
 # Past these, the least recently used are forgotten. The agent still has such a thread.
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
 
-MAX_PENDING_FILES = 100_000  # in all chats; the files of older rows have long been swept away
-
 Mode = Literal["ai", "direct"]
 
 # For statements whose first value is a chat: its project, and the rows that belong to both.
-_PROJECT = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
-_HERE = f"chat = ?1 AND project = {_PROJECT}"
+PROJECT = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
+HERE = f"chat = ?1 AND project = {PROJECT}"
 
 
 class ThreadRow(NamedTuple):
@@ -86,13 +82,6 @@ class Chats:
     def set_listens(self, chat: ChatKey, listens: bool) -> None:
         self._set(chat, listens=listens)
 
-    def listening(self, account: str) -> list[ChatKey]:
-        """The account's groups and topics where `/listen on` was sent."""
-        rows = self._db.read(
-            "SELECT chat FROM chats WHERE listens AND json_extract(chat, '$[0]') = ?", account
-        )
-        return [parse_chat(chat) for (chat,) in rows]
-
     def place(self, chat: ChatKey) -> str | None:
         """Its project's `place`, or None if it has never moved."""
         return self._choices(chat).project
@@ -109,7 +98,7 @@ class Chats:
 
     def current_threads(self, chat: ChatKey) -> dict[str, str]:
         """By agent."""
-        return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {_HERE} AND is_current", chat))
+        return dict(self._db.read(f"SELECT agent, id FROM threads WHERE {HERE} AND is_current", chat))
 
     def threads_everywhere(self, chat: ChatKey) -> list[tuple[str, str]]:
         """Each thread with its agent, in every project that the chat has been in. Last used first."""
@@ -120,16 +109,16 @@ class Chats:
         """Each agent's next prompt starts a thread. The first of them also answers to `next_alias`."""
         with self._db.transaction():
             self._set(chat, next_alias=next_alias)
-            self._db.write(f"UPDATE threads SET is_current = 0 WHERE {_HERE} AND is_current", chat)
+            self._db.write(f"UPDATE threads SET is_current = 0 WHERE {HERE} AND is_current", chat)
 
     def switch(self, chat: ChatKey, thread: str, agent: str = BUILTIN) -> None:
         """Make a thread its agent's current one. If it began elsewhere, the chat adopts it."""
         with self._db.transaction():
             self._set(chat, next_alias=None)
-            sql = f"UPDATE threads SET is_current = 0 WHERE {_HERE} AND agent = ?2 AND is_current"
+            sql = f"UPDATE threads SET is_current = 0 WHERE {HERE} AND agent = ?2 AND is_current"
             self._db.write(sql, chat, agent)
             self._db.write(
-                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {_PROJECT}) "
+                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {PROJECT}) "
                 "ON CONFLICT (chat, id) DO UPDATE SET "
                 "agent = excluded.agent, project = excluded.project, is_current = 1",
                 *(chat, thread, time.time(), agent),
@@ -141,7 +130,7 @@ class Chats:
 
     def threads(self, chat: ChatKey) -> list[ThreadRow]:
         """Of all agents. Newest first, by when they began, so that using one does not renumber the list."""
-        sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {_HERE} ORDER BY number DESC"
+        sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
         return [ThreadRow(*row) for row in self._db.read(sql, chat)]
 
     def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
@@ -162,7 +151,7 @@ class Chats:
         return bool(
             self._db.write(
                 "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3 "
-                f"WHERE {_HERE} AND id = ?4 AND agent = ?5 AND is_current "
+                f"WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
                 "AND (SELECT next_alias FROM chats WHERE chat = ?1) IS NULL",
                 *(chat, model, time.time(), thread, agent),
             )
@@ -204,50 +193,3 @@ class Chats:
             chat,
             *values.values(),
         )
-
-
-class PendingFiles:
-    """Files that came without text, and wait for their chat's next prompt in the same project.
-
-    A row without a path stands for a file that was refused.
-    """
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
-    def files(self, chat: ChatKey) -> list[SavedFile]:
-        sql = f"SELECT name, path, is_image, picture FROM held WHERE {_HERE} AND path IS NOT NULL"
-        return [
-            SavedFile(name, Path(path), bool(is_image), picture and Path(picture))
-            for name, path, is_image, picture in self._db.read(f"{sql} ORDER BY number", chat)
-        ]
-
-    def refused(self, chat: ChatKey) -> list[str]:
-        sql = f"SELECT name FROM held WHERE {_HERE} AND path IS NULL ORDER BY number"
-        return [name for (name,) in self._db.read(sql, chat)]
-
-    def add(self, chat: ChatKey, file: SavedFile) -> None:
-        self._db.write(f"DELETE FROM held WHERE {_HERE} AND name = ?2 AND path IS NULL", chat, file.name)
-        sql = f"INSERT INTO held VALUES (NULL, ?1, ?2, ?3, ?4, {_PROJECT}, ?5)"
-        self._db.write(
-            sql, chat, file.name, str(file.path), file.is_image, str(file.picture) if file.picture else None
-        )
-
-    def add_refused(self, chat: ChatKey, name: str) -> None:
-        if len(self.refused(chat)) < MAX_FILES:
-            self._db.write(f"INSERT INTO held VALUES (NULL, ?1, ?2, NULL, 0, {_PROJECT}, NULL)", chat, name)
-
-    def remove(self, chat: ChatKey, file: SavedFile) -> None:
-        self._db.write("DELETE FROM held WHERE chat = ? AND path = ?", chat, str(file.path))
-
-    def clear(self, chat: ChatKey) -> None:
-        self._db.write(f"DELETE FROM held WHERE {_HERE}", chat)
-
-    def stale_rows(self) -> list[StaleRows]:
-        return [
-            StaleRows(
-                "SELECT number, chat, name FROM held ORDER BY number DESC LIMIT -1 OFFSET ?",
-                (MAX_PENDING_FILES,),
-                "DELETE FROM held WHERE number = ? AND chat = ? AND name = ?",
-            )
-        ]

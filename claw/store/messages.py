@@ -3,12 +3,32 @@
 import time
 from typing import Literal, NamedTuple
 
-from claw.core.inbound import Event
+from claw.core.inbound import Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ending
 from claw.store.database import Database, StaleRows, parse_chat
 
 _OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
+
+State = Literal["queued", "running"] | Ending
+Offer = Literal["run", "run_without_refused"]  # what `/retry` would do with a message that has ended
+
+
+class Recorded(NamedTuple):
+    """What the store knows of one message."""
+
+    chat: ChatKey
+    ref: MessageRef
+    state: State
+    part_of: str | None  # the id of the message whose task it joined
+
+
+class Part(NamedTuple):
+    """One of a task's messages, without its words."""
+
+    ref: MessageRef
+    source: str
+    room_left: int | None  # None unless a longer paste may go on
 
 
 class Unfinished(NamedTuple):
@@ -20,7 +40,10 @@ class Unfinished(NamedTuple):
 
 
 class Messages:
-    """The id and state of every inbound message, which is what keeps a message from running twice."""
+    """The id and state of every inbound message, which is what keeps a message from running twice.
+
+    Messages that were sent together are one task. The first stands for it, and the others are its parts.
+    """
 
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -31,12 +54,15 @@ class Messages:
         An id that was ignored stays free for another sender, so that a stranger cannot use it up.
         """
         chat, ref = event.chat, event.ref
-        row = (chat.account, ref.id, chat, ref.sender, ref.sent_at, time.time())
+        source, room_left = None, None
+        if isinstance(event, Message):
+            source, room_left = event.source or None, event.room_left if event.may_be_cut else None
+        row = (chat.account, ref.id, chat, ref.sender, ref.sent_at, time.time(), source, room_left)
         sql = (
-            "INSERT INTO messages (account, id, chat, sender, sent_at, seen_at, state) "
-            "VALUES (?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT DO UPDATE "
+            "INSERT INTO messages (account, id, chat, sender, sent_at, seen_at, source, room_left, state) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT DO UPDATE "
             "SET chat = excluded.chat, sender = excluded.sender, sent_at = excluded.sent_at, "
-            "seen_at = excluded.seen_at, state = 'queued', turned_away = NULL "
+            "seen_at = excluded.seen_at, source = excluded.source, state = 'queued', turned_away = NULL "
             "WHERE state = 'ignored' AND sender != excluded.sender"
         )
         return bool(self._db.write(sql, *row))
@@ -45,14 +71,76 @@ class Messages:
         sql = "SELECT 1 FROM messages WHERE account = ? AND id = ? AND (state != 'ignored' OR sender = ?)"
         return bool(self._db.scalar(sql, event.chat.account, event.ref.id, event.ref.sender))
 
-    def mark(self, chat: ChatKey, ref: MessageRef, state: Literal["queued", "running"] | Ending) -> bool:
+    def find(self, account: str, message_id: str) -> Recorded | None:
+        sql = "SELECT chat, sender, sent_at, state, part_of FROM messages WHERE account = ? AND id = ?"
+        for chat, sender, sent_at, state, part_of in self._db.read(sql, account, message_id):
+            return Recorded(parse_chat(chat), MessageRef(message_id, sender, sent_at), state, part_of)
+        return None
+
+    def mark(self, chat: ChatKey, ref: MessageRef, state: State) -> bool:
         """Move an open message on. False if it has already ended: a message ends once."""
         sql = f"UPDATE messages SET state = ? WHERE account = ? AND id = ? AND {_OPEN}"
         return bool(self._db.write(sql, state, chat.account, ref.id))
 
+    def join(self, chat: ChatKey, part: MessageRef, task: str) -> None:
+        """Make an open message a part of another's task. If that has ended, so has the part."""
+        self._db.write(
+            "UPDATE messages SET part_of = ?3, "
+            "state = coalesce((SELECT state FROM messages WHERE account = ?1 AND id = ?3), state) "
+            f"WHERE account = ?1 AND id = ?2 AND {_OPEN}",
+            *(chat.account, part.id, task),
+        )
+
+    def end_parts(self, chat: ChatKey, task: MessageRef, ending: Ending) -> None:
+        sql = f"UPDATE messages SET state = ? WHERE account = ? AND part_of = ? AND {_OPEN}"
+        self._db.write(sql, ending, chat.account, task.id)
+
+    def set_notice(self, chat: ChatKey, ref: MessageRef, notice: str) -> bool:
+        """Note what the chat is told of a message's wait. False if it was told before, or that is over."""
+        sql = "UPDATE messages SET notice = ? WHERE account = ? AND id = ?"
+        return bool(
+            self._db.write(f"{sql} AND state = 'queued' AND notice IS NULL", notice, chat.account, ref.id)
+        )
+
+    def take_notice(self, chat: ChatKey, ref: MessageRef) -> str | None:
+        """What `set_notice` noted, which is then forgotten."""
+        row = (chat.account, ref.id)
+        notice: str | None = self._db.scalar("SELECT notice FROM messages WHERE account = ? AND id = ?", *row)
+        if notice is not None:
+            self._db.write("UPDATE messages SET notice = NULL WHERE account = ? AND id = ?", *row)
+        return notice
+
+    def set_offer(self, chat: ChatKey, task: MessageRef, offer: Offer | None) -> None:
+        self._db.write(
+            "UPDATE messages SET offer = ? WHERE account = ? AND id = ?", offer, chat.account, task.id
+        )
+
+    def offers(self, chat: ChatKey, limit: int) -> dict[MessageRef, Offer]:
+        """The chat's tasks that `/retry` can run, newest first."""
+        sql = "SELECT id, sender, sent_at, offer FROM messages WHERE chat = ? AND offer IS NOT NULL"
+        rows = self._db.read(f"{sql} ORDER BY seen_at DESC LIMIT ?", chat, limit)
+        return {MessageRef(*ref): offer for *ref, offer in rows}
+
+    def parts(self, chat: ChatKey, task: MessageRef) -> list[Part]:
+        """All of a task's messages, in the order in which they came."""
+        rows = "SELECT id, sender, sent_at, source, room_left, seen_at FROM messages WHERE account = ?1"
+        sql = f"{rows} AND id = ?2 UNION ALL {rows} AND part_of = ?2 ORDER BY seen_at"
+        return [
+            Part(MessageRef(*ref), source or "", room_left)
+            for *ref, source, room_left, _ in self._db.read(sql, chat.account, task.id)
+        ]
+
+    def hand_over(self, chat: ChatKey, task: MessageRef, to: MessageRef) -> None:
+        """Let a `/retry` stand for an ended task from now on, so that it can be offered again in its turn."""
+        account = chat.account
+        self._db.write("UPDATE messages SET source = NULL WHERE account = ? AND id = ?", account, to.id)
+        for column in ("part_of", "id"):
+            sql = f"UPDATE messages SET part_of = ?, offer = NULL WHERE account = ? AND {column} = ?"
+            self._db.write(sql, to.id, account, task.id)
+
     def unfinished(self, chat: ChatKey | None = None) -> list[Unfinished]:
-        """The open messages of one chat or of all, oldest first."""
-        sql = f"SELECT chat, id, sender, sent_at, state FROM messages WHERE {_OPEN}"
+        """The open messages of one chat or of all, oldest first, without those that are parts of another."""
+        sql = f"SELECT chat, id, sender, sent_at, state FROM messages WHERE {_OPEN} AND part_of IS NULL"
         rows = self._db.read(sql) if chat is None else self._db.read(f"{sql} AND chat = ?", chat)
         found = (
             Unfinished(parse_chat(key), MessageRef(*ref), state == "running") for key, *ref, state in rows
@@ -60,7 +148,8 @@ class Messages:
         return sorted(found, key=lambda message: message.ref.sent_at)
 
     def count_queued(self) -> int:
-        return int(self._db.scalar(f"SELECT count(*) FROM messages WHERE {_OPEN} AND state = 'queued'"))
+        sql = f"SELECT count(*) FROM messages WHERE {_OPEN} AND state = 'queued' AND part_of IS NULL"
+        return int(self._db.scalar(sql))
 
     def stale_rows(self, keep_seconds: float) -> list[StaleRows]:
         return [

@@ -128,6 +128,7 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE messages ADD COLUMN source TEXT;
+    ALTER TABLE messages ADD COLUMN room_left INTEGER;
     ALTER TABLE messages ADD COLUMN part_of TEXT;
     ALTER TABLE messages ADD COLUMN notice TEXT;
     ALTER TABLE messages ADD COLUMN offer TEXT;
@@ -136,9 +137,10 @@ MIGRATIONS = (
 
     ALTER TABLE chats ADD COLUMN listens INTEGER;
     ALTER TABLE held ADD COLUMN picture TEXT;
+    ALTER TABLE held ADD COLUMN message TEXT;
     CREATE TABLE forwards (
         number INTEGER PRIMARY KEY, chat TEXT NOT NULL, project TEXT NOT NULL, since REAL NOT NULL,
-        author TEXT NOT NULL, text TEXT NOT NULL
+        message TEXT NOT NULL, author TEXT NOT NULL, text TEXT NOT NULL
     );
     CREATE INDEX forwards_chat ON forwards (chat, number);
     """,

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from claw.store.access import Access, SignIns
 from claw.store.accounts import Accounts, Notes
-from claw.store.chats import Chats, PendingFiles
+from claw.store.chats import Chats
 from claw.store.database import Database, StaleRows, StoreError
 from claw.store.messages import Messages, QuestionIds
+from claw.store.pending_files import PendingFiles
 from claw.store.pending_writes import PendingWrites
 from claw.store.roundtables import OpenRoundtables
 from claw.store.thread_history import ThreadHistory

@@ -16,6 +16,7 @@ from claw.texts.failures import FailureTexts
 from claw.texts.files import FileTexts
 from claw.texts.links import LinkTexts
 from claw.texts.phrase import Language, Phrase
+from claw.texts.queue import QueueTexts
 from claw.texts.roundtable import RoundtableTexts
 from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
@@ -42,6 +43,7 @@ class Say(
     FailureTexts,
     FileTexts,
     LinkTexts,
+    QueueTexts,
     RoundtableTexts,
     StoppingTexts,
     TaskTexts,

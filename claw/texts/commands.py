@@ -11,7 +11,11 @@ class CommandTexts:
     HELP_STATUS = Phrase("show the thread, folder, model and queue", "查看线程、目录、模型和队列")
     HELP_STOP = Phrase("stop the running task and clear the queue", "停止当前任务并清空队列")
     HELP_STEER = Phrase("add to the running task", "给正在执行的任务补充要求")
-    HELP_QUEUE = Phrase("show what is running and what is waiting", "查看正在执行和排队的消息")
+    HELP_QUEUE = Phrase(
+        "show the waiting messages, and add or cancel one", "查看排队的消息，可补充到当前任务或取消"
+    )
+    HELP_RETRY = Phrase("run a task that was too old or cut short", "执行过期或被中断的任务")
+    HELP_LISTEN = Phrase("in a group, answer without being mentioned", "在群里无需 @ 即可响应")
     HELP_ALLOW = Phrase("allow what the agent asks for", "允许智能体的请求")
     HELP_DENY = Phrase("deny what the agent asks for", "拒绝智能体的请求")
     HELP_NEW = Phrase("start a new thread", "开始新线程")
@@ -44,6 +48,7 @@ class CommandTexts:
     A_NAME = Phrase("<name>", "<名称>")
     A_PATH = Phrase("<path>", "<路径>")
     A_ROUTE = Phrase("ai|direct|default", "ai|direct|default")
+    A_SWITCH = Phrase("on|off", "on|off")
     A_TEXT = Phrase("<text>", "<内容>")
     A_THREAD = Phrase("<thread>", "<线程>")
     A_TOPIC = Phrase("[agents] <topic>", "[智能体] <议题>")
@@ -80,15 +85,24 @@ class CommandTexts:
         "无：助手把工作交给其他智能体，它们在 Codex 沙箱之外运行",
     )
 
-    # /queue
-    QUEUE_RUNNING = Phrase("Running for {seconds} s: {what}", "已执行 {seconds} 秒：{what}")
-    QUEUE_NEXT = Phrase("About to run: {what}", "即将执行：{what}")
-    QUEUE_EMPTY = Phrase("Nothing is waiting in this chat.", "本会话没有排队的消息。")
-    QUEUE_MORE = Phrase("And {count} more.", "另有 {count} 条。")
-    QUEUE_ELSEWHERE = Phrase(
-        "Running or waiting in other chats: {count}.", "其他会话有 {count} 条消息在执行或排队。"
+    # /listen
+    LISTENING = Phrase(
+        "Everyone with access can write here without mentioning me. `/listen off` undoes that. "
+        "If I miss such messages, run `claw doctor`.",
+        "有权限的成员在这里无需 @ 我。发送 `/listen off` 可关闭。如果我没有响应，请运行 `claw doctor`。",
     )
-    FROM_THE_APP = Phrase("a request from the app", "来自应用的请求")
+    NOT_LISTENING = Phrase(
+        "I answer here only when I am mentioned or replied to. The owner can change that with `/listen on`.",
+        "在这里只有 @ 我或回复我，我才会响应。所有者可用 `/listen on` 更改。",
+    )
+    LISTEN_USAGE = Phrase("Send `/listen on` or `/listen off`.", "请发送 `/listen on` 或 `/listen off`。")
+    LISTEN_IS_FOR_GROUPS = Phrase(
+        "I read every message in a private chat. Send /listen in a group.",
+        "私聊中的每条消息我都会读。请在群里发送 /listen。",
+    )
+    LISTEN_IS_FOR_OWNER = Phrase(
+        "Only the bot's owner can change that.", "只有机器人的所有者可以更改这项设置。"
+    )
 
     # /new, /sessions, /switch and /delete
     NEW_THREAD = Phrase(

@@ -4,7 +4,7 @@ from claw.texts.phrase import Phrase
 
 
 class TaskTexts:
-    """Pairing, queueing, progress and endings."""
+    """Pairing, progress and endings."""
 
     # Who gets in
     STRANGER = Phrase(
@@ -31,12 +31,6 @@ class TaskTexts:
         "Not run. The sender lost access while this message was waiting.",
         "未执行。这条消息排队期间，发送者的权限已被撤销。",
     )
-    EXPIRED = Phrase(
-        "I was offline, and I did not run messages that had waited longer than {minutes} min. "
-        "The first was sent at {time}. Send them again if you still need them.",
-        "我之前不在线，等待超过 {minutes} 分钟的消息没有执行，最早的一条发送于 {time}。如果仍然需要，"
-        "请重新发送。",
-    )
     EMPTY = Phrase(
         "That message is empty. Send me a task, or /help.", "这条消息是空的。请发任务，或发送 /help。"
     )
@@ -58,17 +52,15 @@ class TaskTexts:
         "正在停止。我现在无法保存数据，稍后再确认。请在我所在的电脑上运行 `claw status` 查看原因。",
     )
 
-    # Waiting and working
-    QUEUED = Phrase("Queued, with {ahead} ahead in this chat.", "已排队，本会话前面还有 {ahead} 条。")
-    WAITING_FOR_SLOT = Phrase(
-        "Queued. The agent is busy with other chats, and this is number {place} in line.",
-        "已排队。智能体正在处理其他会话，这条排在第 {place} 位。",
+    # Forwards
+    TOO_MANY_FORWARDS = Phrase(
+        "A task takes up to {limit} forwarded messages, and {pending} are already waiting. "
+        "Forward fewer, or discard the waiting ones with /stop.",
+        "每个任务最多 {limit} 条转发消息，现已暂存 {pending} 条。请少转发一些，或用 /stop 丢弃暂存的消息。",
     )
-    QUEUE_FULL = Phrase(
-        "Not run. This chat's queue is full (limit {limit}). "
-        "Send it again later, or clear the queue with /stop.",
-        "未执行。本会话的队列已满（上限 {limit} 条）。请稍后重发，或用 /stop 清空队列。",
-    )
+    FORWARDS_DROPPED = Phrase("Waiting forwards discarded: {count}.", "已丢弃 {count} 条暂存的转发消息。")
+
+    # Working
     STILL_WORKING = Phrase(
         "Still working (steps so far: {steps}). "
         "Send `/steer <text>` to add to this task, or /stop to end it.",
@@ -97,20 +89,3 @@ class TaskTexts:
         "Done. The agent finished without saying anything.", "已完成，智能体没有给出文字回复。"
     )
     LATE_MESSAGE = Phrase("After it finished, the agent added:", "任务结束后，智能体补充道：")
-
-    # Tasks that were cut short. `what` is one of the two phrases that follow these three.
-    RESTARTED = Phrase("claw restarted before it finished {what}.", "claw 重启了，{what}没有完成。")
-    SHUT_DOWN = Phrase("claw is shutting down, and has stopped {what}.", "claw 正在关闭，已停止{what}。")
-    CRASHED = Phrase(
-        "An error in claw ended {what}. `claw logs` has the details.",
-        "claw 自身出错，{what}已终止，详情见 `claw logs`。",
-    )
-    THIS_TASK = Phrase("this task", "这个任务")
-    THESE_TASKS = Phrase("these tasks", "以下任务")
-    WAS_RUNNING = Phrase("It was running, so it may be half done.", "它当时正在执行，可能只完成了一部分。")
-    WAS_WAITING = Phrase("It had not started.", "它当时尚未开始。")
-    SENT_AT = Phrase("- Sent at {time}. {state}", "- {time} 发送。{state}")
-    SEND_AGAIN = Phrase(
-        "Nothing runs again by itself, so resend what you still need.",
-        "任务不会自动重新执行，仍然需要的请重新发送。",
-    )

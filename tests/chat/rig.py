@@ -2,9 +2,11 @@
 
 import trio
 import trio.testing
+from msgspec.structs import replace
 
 from claw.config.profiles import Profile
 from claw.core.files import FileRefused, Refusal, SavedFile
+from claw.core.inbound import Deletion, Edit
 from claw.core.outbound import File, Question
 from tests.fakes import world as fakes
 from tests.fakes.roundtable import Debater, StagedFiles
@@ -24,7 +26,55 @@ async def says(world, text, wait=1, **fields):
 
 
 def sent(world, kind):
-    return [item for _, item in world.link.sent if isinstance(item, kind)]
+    """Without the offers, such as the buttons of a queued message, for which no task waits."""
+    items = (item for _, item in world.link.sent if isinstance(item, kind))
+    return [item for item in items if not getattr(item, "optional", False)]
+
+
+def offers(world, kind=Question):
+    return [item for _, item in world.link.sent if isinstance(item, kind) and item.optional]
+
+
+async def press(world, label, question=None, wait=1, **fields):
+    """Press a button of the latest offer, or of the given one."""
+    [button] = [each for each in (question or offers(world)[-1]).buttons if each.label == label.english]
+    return await world.ask(button.command, pressed=True, wait=wait, **fields)
+
+
+async def edit(world, message, text, wait=1, **fields):
+    before, group = len(world.link.texts()), message.chat.peer if message.chat.kind == "group" else None
+    fields = {"sender": message.ref.sender, "group": group, **fields}
+    await world.push(world.event(Edit, message=replace(message, text=text), **fields))
+    await trio.sleep(wait)
+    return world.link.texts()[before:]
+
+
+async def delete(world, message, **fields):
+    before = len(world.link.texts())
+    await world.push(world.event(Deletion, target=message.ref.id, **fields))
+    await trio.sleep(1)
+    return world.link.texts()[before:]
+
+
+class LinkWithCopies(FakeLink):
+    """A service that can show a message again. `copies` outlives claw, by each message's `source`."""
+
+    def __init__(self, copies=None, **abilities):
+        super().__init__(buttons=True, **abilities)
+        self.copies = {} if copies is None else copies
+        self.fetched = []
+
+    async def tell(self, world, text, **fields):
+        message = world.event(text=text, source=f"copy-{len(self.copies)}", **fields)
+        self.copies[message.source] = message
+        return await world.push(message)
+
+    async def fetch_copy(self, chat, ref, source):
+        self.fetched.append(source)
+        await trio.sleep(0.2)
+        if isinstance(copy := self.copies[source], Exception):
+            raise copy
+        return copy
 
 
 def buttons(world):

@@ -139,16 +139,6 @@ async def test_a_group_is_answered_only_when_addressed_and_with_a_quote(autojump
         assert Receipt(asked.ref) in items and items[-1].reply_to == asked.ref
 
 
-async def test_an_old_backlog_gets_one_notice_for_each_chat(autojump_clock):
-    async with open_world() as world:
-        for sender in ("alice", "bob", "alice"):
-            await world.tell("old", sender=sender, age=3601)
-        await world.ask("recent", age=3599)
-        assert world.agent.prompts == ["recent"]
-        assert [len(world.link.texts(peer)) for peer in ("alice", "bob")] == [2, 1]
-        assert "longer than 60 min" in world.link.texts("bob")[0]
-
-
 async def test_the_coordinator_may_invite_but_not_prompt(autojump_clock):
     async with open_world() as world:
         await world.push(world.event(Invitation, sender="system", room="r"))

@@ -45,14 +45,14 @@ async def test_a_bug_ends_one_conversation_and_tells_its_chat(autojump_clock):
 async def test_shutdown_stops_turns_and_names_each_message(autojump_clock):
     async with open_world() as world:
         first = await world.tell("hang")
-        await world.ask("two")
-    notice = world.link.sent[-1][1]
-    assert (
-        notice.markdown.startswith(Say.SHUT_DOWN.text("en", what="these tasks"))
-        and notice.reply_to == first.ref
+        second = await world.tell("two")
+        await trio.sleep(1)
+    running, waiting = (item for _, item in world.link.sent[-2:])
+    assert (running.reply_to, waiting.reply_to) == (first.ref, second.ref)
+    assert all(
+        each.markdown.startswith(Say.SHUT_DOWN.text("en", what="this task")) for each in (running, waiting)
     )
-    assert notice.markdown.count("- Sent at 2027-01-1") == 2
-    assert "It was running" in notice.markdown and "had not started" in notice.markdown
+    assert "It was running" in running.markdown and "had not started" in waiting.markdown
     assert not world.agent.running
 
 

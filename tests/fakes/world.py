@@ -189,10 +189,13 @@ class World:
         self.app, self.link, self.agent, self.store, self.account = app, link, agent, store, account
         self._ids = ids
 
-    def event(self, kind=Message, *, sender="alice", group=None, **fields):
+    def event(self, kind=Message, *, sender="alice", group=None, topic="", at=None, **fields):
+        """`at` is when it was sent, in seconds. By default that is a second after the one before."""
         number = next(self._ids)
-        chat = ChatKey(self.account, "group" if group else "private", group or sender)
-        return kind(chat=chat, ref=MessageRef(f"m{number}", sender, EPOCH + number), **fields)
+        chat = ChatKey(self.account, "group" if group else "private", group or sender, topic)
+        return kind(
+            chat=chat, ref=MessageRef(f"m{number}", sender, EPOCH + (number if at is None else at)), **fields
+        )
 
     async def push(self, event):
         await self.app.links[self.account].hand_on(event)
@@ -222,6 +225,7 @@ async def open_world(
     link=None,
     agent=None,
     files=None,
+    transcriber=None,
     store=None,
     account="im",
     allow=("alice", "bob"),
@@ -240,6 +244,7 @@ async def open_world(
             FakeAgents(agent),
             accounts,
             files,
+            transcriber=transcriber,
         )
         ids = itertools.count(store.database.scalar("SELECT count(*) FROM messages") + 1)
         done = trio.Event()

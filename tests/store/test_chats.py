@@ -63,11 +63,3 @@ def test_a_follow_up_keeps_its_chat_from_being_pruned(store, monkeypatch):
     prune(store)
     assert [thread.turns for thread in store.chats.threads(ALICE)] == [2]
     assert store.chats.threads(other) == []
-
-
-def test_the_oldest_pending_files_are_pruned(store, monkeypatch):
-    monkeypatch.setattr(chats, "MAX_PENDING_FILES", 2)
-    for name in "abc":
-        store.pending_files.add_refused(ALICE, name)
-    prune(store)
-    assert store.pending_files.refused(ALICE) == ["b", "c"]

@@ -10,7 +10,7 @@ from claw.chat.commands.job import CommandJob
 from claw.chat.commands.stop import stop_job
 from claw.chat.job import Activity, Job
 from claw.chat.services import Services
-from claw.chat.turn.files import drop_pending_files
+from claw.chat.turn.pending import drop_pending_files
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse
 

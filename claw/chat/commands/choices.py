@@ -13,6 +13,8 @@ from claw.texts import Phrase, Say
 
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
 
+_SWITCH = {"on": True, "开": True, "开启": True, "off": False, "关": False, "关闭": False}
+
 
 def project(call: Call) -> str:
     chat = call.chat
@@ -146,3 +148,17 @@ def _takes_model(call: Call) -> bool:
 
 def _with_source(chat: Chat, value: str, source: Source) -> str:
     return chat.text(Say[f"FROM_{source.upper()}"], value=value)
+
+
+def listen(call: Call) -> str:
+    """Show or choose whether allowed users need a mention in this group or topic."""
+    chat, chats = call.chat, call.store.chats
+    if chat.key.kind == "private":
+        raise Refused(chat.text(Say.LISTEN_IS_FOR_GROUPS))
+    if call.argument:
+        if (listens := _SWITCH.get(tidy(call.argument))) is None:
+            raise Refused(chat.text(Say.LISTEN_USAGE))
+        if not call.services.roster(chat).is_owner(call.message.ref.sender):
+            raise Refused(chat.text(Say.LISTEN_IS_FOR_OWNER))
+        chats.set_listens(chat.key, listens)
+    return chat.text(Say.LISTENING if chats.listens(chat.key) else Say.NOT_LISTENING)

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import Choices
-from claw.chat.job import Activity, Job, Placement
+from claw.chat.job import Activity, Job, Placement, Revision
 from claw.chat.services import Services
 from claw.core.files import FileRefused
 from claw.core.inbound import Event, Message
@@ -55,6 +55,7 @@ class CommandJob(Job):
         answer: Callable[[Activity], Result],
         *,
         queues: bool = False,
+        revision: Revision | None = None,
     ) -> None:
         """A command that `queues` waits behind the other jobs, since it changes what they would use.
 
@@ -63,6 +64,7 @@ class CommandJob(Job):
         self.event = event
         self.placement = Placement.QUEUE if queues else Placement.AT_ONCE
         self.changes_choices = queues
+        self.revision = revision
         self._store = store
         self._chat = chat
         self._answer = answer

@@ -11,18 +11,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.chat.chat import Chat
-from claw.chat.commands import app_requests, choices, files, handover, status, threads
+from claw.chat.commands import app_requests, choices, files, handover, queue, retry, status, threads
 from claw.chat.commands.job import Call, CommandJob, Result, refusal
-from claw.chat.commands.stop import stop_job
+from claw.chat.commands.stop import is_stop, stop_job
 from claw.chat.job import Activity, Job, Work
-from claw.chat.parsing import command_in
+from claw.chat.joining import Companion
+from claw.chat.parsing import command_in, tidy
+from claw.chat.revisions import Revisions
 from claw.chat.roundtable import commands as roundtable
 from claw.chat.services import Services
 from claw.chat.turn.approvals import answer_approval
-from claw.chat.turn.files import FilesJob
-from claw.chat.turn.job import Steering, Turn
+from claw.chat.turn.job import Turn
+from claw.chat.turn.pending import FilesJob
 from claw.chat.turn.prompt import Prompt
-from claw.core.inbound import AppRequest
+from claw.chat.turn.steering import Steering
+from claw.core.inbound import AppRequest, Deletion, Edit, Message
 from claw.texts import Phrase, Say
 
 MakeJob = Callable[[Call], Job]
@@ -62,6 +65,8 @@ def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: 
 
 
 def _stop(call: Call) -> Job:
+    if not is_stop(call.message):
+        return queue.cancel(call, tidy(call.argument))
     return stop_job(call.services, call.chat, call.message, call.activity)
 
 
@@ -99,7 +104,8 @@ COMMANDS = {
     "stop": Command(_stop, Say.HELP_STOP, warns_of_files=False),
     "more": Command(at_once(_more, needs_project=False), Say.HELP_MORE),
     "steer": Command(_steer, Say.HELP_STEER, Say.A_TEXT, warns_of_files=False),
-    "queue": Command(at_once(status.queue, needs_project=False), Say.HELP_QUEUE),
+    "queue": Command(queue.queue, Say.HELP_QUEUE),
+    "retry": Command(retry.retry, Say.HELP_RETRY),
     "allow": Command(at_once(_allow, needs_project=False), Say.HELP_ALLOW, Say.AN_ID),
     "deny": Command(at_once(_deny, needs_project=False), Say.HELP_DENY, Say.AN_ID),
     "new": Command(queued(threads.new), Say.HELP_NEW),
@@ -116,26 +122,45 @@ COMMANDS = {
     "finish": Command(roundtable.finish, Say.HELP_FINISH),
     "get": Command(at_once(files.get), Say.HELP_GET, Say.A_PATH),
     "diff": Command(at_once(files.diff), Say.HELP_DIFF),
+    "listen": Command(at_once(choices.listen, needs_project=False), Say.HELP_LISTEN, Say.A_SWITCH),
     "help": Command(at_once(_help, needs_project=False), Say.HELP_HELP),
 }
 # Telegram opens a chat with /start.
-ALIASES = {"projects": "project", "rt": "route", "cdr": "coder", "start": "help"}
+ALIASES = {"projects": "project", "rt": "route", "cdr": "coder", "start": "help", "cancel": "stop"}
+
+
+def is_command(message: Message) -> bool:
+    """A `/word` that is no command is a prompt."""
+    typed = command_in(message)
+    return typed is not None and (typed.name == "pair" or ALIASES.get(typed.name, typed.name) in COMMANDS)
 
 
 def job_for(services: Services, chat: Chat, work: Work, activity: Activity) -> Job:
-    """The job that a message becomes. A `/word` that is no command is a prompt."""
-    if isinstance(work, AppRequest):
-        return app_requests.job_for(services, chat, work, activity)
-    typed, prompt = command_in(work), Prompt.from_message(work)
+    """The job for anything that has passed the gate."""
+    revisions = Revisions(services, chat, activity, partial(_message_job, services, chat))
+    match work:
+        case AppRequest():
+            return app_requests.job_for(services, chat, work, activity)
+        case Companion():
+            return revisions.for_companion(work)
+        case Edit():
+            return revisions.for_edit(work)
+        case Deletion():
+            return revisions.for_deletion(work)
+    return _message_job(services, chat, work, activity)
+
+
+def _message_job(services: Services, chat: Chat, message: Message, activity: Activity) -> Job:
+    typed, prompt = command_in(message), Prompt.from_message(message)
     if typed and (command := COMMANDS.get(ALIASES.get(typed.name, typed.name))):
-        if work.attachments and command.warns_of_files:
-            chat.notify(work, chat.text(Say.COMMAND_TAKES_NO_FILES))
-        return command.make_job(Call(work, typed.argument, chat, activity, services))
-    if not prompt.has_words and prompt.files:
+        if message.attachments and command.warns_of_files:
+            chat.notify(message, chat.text(Say.COMMAND_TAKES_NO_FILES))
+        return command.make_job(Call(message, typed.argument, chat, activity, services))
+    if not prompt.has_words and (prompt.files or prompt.voice_notes or prompt.forwards):
         return FilesJob(services, chat, prompt)
-    if not prompt.has_words or work.pressed:
+    if not prompt.has_words or message.pressed:
         notice = Say.STALE_BUTTON if prompt.has_words else Say.EMPTY
-        return CommandJob(services.store, chat, work, lambda _: chat.text(notice))
+        return CommandJob(services.store, chat, message, lambda _: chat.text(notice))
     return _prompt_job(services, chat, prompt, activity)
 
 
@@ -146,6 +171,6 @@ def _prompt_job(services: Services, chat: Chat, prompt: Prompt, activity: Activi
 
 
 def _files_on_their_way(activity: Activity) -> list[FilesJob]:
-    """The messages with files alone that came just before."""
+    """The messages with only files or forwards that came just before."""
     latest = takewhile(lambda job: isinstance(job, FilesJob), reversed(activity.jobs))
     return [job for job in latest if isinstance(job, FilesJob)]

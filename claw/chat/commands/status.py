@@ -1,4 +1,4 @@
-"""`/status` and `/queue`: what a chat is doing. Of other chats they give a count, and never a word."""
+"""`/status`: what a chat is doing, and with which thread, folder, model and agent."""
 
 import trio
 
@@ -9,12 +9,8 @@ from claw.chat.job import Activity, Job
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
 from claw.core.capabilities import AgentRegistry
-from claw.core.inbound import Message
 from claw.core.turns import AgentError, Workspace
 from claw.texts import Phrase, Say
-
-JOBS_LISTED = 20
-EXCERPT = 60  # characters
 
 
 def status(call: Call) -> str:
@@ -71,28 +67,3 @@ def _sandbox(chat: Chat, agents: AgentRegistry, agent: str, workspace: Workspace
     opens_git = any(path.name == ".git" for path in workspace.extra_folders)
     git = "" if opens_git else chat.text(Say.NOT_IN_GIT)
     return chat.text(Say.WORKSPACE_WRITE, folders=folders, git=git, network=network)
-
-
-def queue(call: Call) -> str:
-    chat, working, waiting = call.chat, call.activity.working, call.activity.waiting
-    parts = chat.rows(Checkpoints(chat, call.store, call.services.questions).facts())
-    if working and working.started_at is not None:
-        seconds = round(trio.current_time() - working.started_at)
-        parts.append(chat.text(Say.QUEUE_RUNNING, seconds=seconds, what=_excerpt(chat, working)))
-    elif working:
-        parts.append(chat.text(Say.QUEUE_NEXT, what=_excerpt(chat, working)))
-    rows = [f"{place}. {_excerpt(chat, job)}" for place, job in enumerate(waiting[:JOBS_LISTED], 1)]
-    parts.append("\n".join(rows) or chat.text(Say.QUEUE_EMPTY))
-    if len(waiting) > JOBS_LISTED:
-        parts.append(chat.text(Say.QUEUE_MORE, count=len(waiting) - JOBS_LISTED))
-    if elsewhere := sum(message.chat != chat.key for message in call.store.messages.unfinished()):
-        parts.append(chat.text(Say.QUEUE_ELSEWHERE, count=elsewhere))
-    return "\n\n".join(parts)
-
-
-def _excerpt(chat: Chat, job: Job) -> str:
-    if not isinstance(message := job.event, Message):
-        return chat.text(Say.FROM_THE_APP)
-    if not (text := message.text.strip()):
-        return chat.names(message.attachments)
-    return chat.name(text[:EXCERPT] + "…" * (len(text) > EXCERPT))

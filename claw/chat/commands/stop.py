@@ -4,19 +4,21 @@ from collections.abc import Iterable
 from functools import partial
 
 from claw.chat.chat import Chat
-from claw.chat.job import Activity, Job, Placement, Work
-from claw.chat.parsing import command_in
+from claw.chat.job import Activity, Job, Placement
+from claw.chat.parsing import command_in, tidy
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
-from claw.chat.turn.files import drop_pending_files
+from claw.chat.turn.pending import drop_pending_files
 from claw.core.inbound import AppRequest, Event, Message
 from claw.core.outbound import AppResponse, Text
 from claw.texts import Say
 
 
 def is_stop(message: Message) -> bool:
-    typed = command_in(message)
-    return typed is not None and typed.name == "stop"
+    """`/cancel` is one too, unless it names a number: whoever types that means one waiting message."""
+    if (typed := command_in(message)) is None:
+        return False
+    return typed.name == "stop" or (typed.name == "cancel" and not tidy(typed.argument).isdecimal())
 
 
 class StopJob(Job):
@@ -24,7 +26,7 @@ class StopJob(Job):
 
     placement = Placement.STOP
 
-    def __init__(self, services: Services, chat: Chat, work: Work) -> None:
+    def __init__(self, services: Services, chat: Chat, work: Message | AppRequest) -> None:
         self.event = work
         self._services = services
         self._store = services.store
@@ -60,7 +62,7 @@ class StopJob(Job):
         _answer(chat, self.event, " ".join(sentences), found=bool(cut_short) or had_roundtable or had_flood)
 
 
-def stop_job(services: Services, chat: Chat, work: Work, activity: Activity) -> Job:
+def stop_job(services: Services, chat: Chat, work: Message | AppRequest, activity: Activity) -> Job:
     """A new stop, or the one that already waits, which then covers what has come since."""
     stop = next((job for job in activity.waiting if isinstance(job, StopJob)), None)
     if stop is None:

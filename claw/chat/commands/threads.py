@@ -8,7 +8,7 @@ from claw.chat.commands.choices import agent_title
 from claw.chat.commands.handover import THREADS_LISTED, switch_to
 from claw.chat.commands.job import Call, Result
 from claw.chat.parsing import tidy
-from claw.chat.turn.files import drop_pending_files
+from claw.chat.turn.pending import drop_pending_files
 from claw.store.chats import ThreadRow
 from claw.texts import Say
 

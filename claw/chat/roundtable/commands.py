@@ -1,13 +1,17 @@
 """`/roundtable`, `/continue` and `/finish`, and the messages that an open roundtable hears."""
 
+from functools import partial
+
+from msgspec.structs import replace
+
 from claw.chat.chat import Chat, Refused
-from claw.chat.commands.job import Call, CommandJob, refusal
+from claw.chat.commands.job import Call, CommandJob, Conclusion, Result, refusal
 from claw.chat.job import Activity, Job, Placement
-from claw.chat.parsing import with_quote
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.roundtable.job import RoundJob, resume
 from claw.chat.services import Services
 from claw.chat.turn.prompt import Prompt
+from claw.chat.turn.voice import transcribed
 from claw.store.database import StoreError
 from claw.texts import Say
 
@@ -78,16 +82,23 @@ class _Interjection:
         self._checkpoints = checkpoints
         self._heard = False  # by a running round, which no failed write takes back
 
-    def __call__(self, activity: Activity) -> str:
-        chat, prompt, rows = self._chat, self._prompt, self._services.store.roundtables
+    def __call__(self, activity: Activity) -> Result:
+        prompt = self._prompt
         if prompt.files:
-            raise Refused(chat.text(Say.ROUNDTABLE_TAKES_NO_FILES))
+            raise Refused(self._chat.text(Say.ROUNDTABLE_TAKES_NO_FILES))
+        return self._transcribe(activity) if prompt.voice_notes else self._pass_on(prompt, activity)
+
+    async def _transcribe(self, activity: Activity) -> Conclusion:
+        return partial(self._pass_on, await transcribed(self._services, self._chat, self._prompt), activity)
+
+    def _pass_on(self, prompt: Prompt, activity: Activity) -> str:
+        chat, rows = self._chat, self._services.store.roundtables
         if (row := rows.of(chat.key)) is None:
             raise Refused(chat.text(Say.ROUNDTABLE_NONE))
         running = next((job.roundtable for job in _rounds(activity) if job.roundtable), None)
         if not self._heard:
             roundtable = running or resume(self._services, chat, row)
-            if not roundtable.interject(with_quote(prompt.text, prompt.quote)):
+            if not roundtable.interject(replace(prompt, speaker="").for_agent()):
                 raise Refused(chat.text(Say.ROUNDTABLE_FULL))
             self._heard = running is not None
             if row.round:

@@ -1,18 +1,17 @@
-"""A prompt's files: fetching them, keeping those that came without words, and naming them to the agent."""
+"""A prompt's files and forwards: fetching the files, adding what waited, and naming them to the agent."""
 
 import json
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-import trio
+from msgspec.structs import replace
 
 from claw.chat.access import Roster
 from claw.chat.chat import Chat, Refused
-from claw.chat.job import Job, Placement
-from claw.chat.services import Services
-from claw.chat.turn.prompt import Prompt
+from claw.chat.turn.prompt import MAX_FORWARDS, Prompt
 from claw.core.files import MAX_FILES, Attachment, FileRefused, Files, SavedFile
+from claw.core.inbound import Forward
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -22,73 +21,113 @@ _ATTACHED = "The user attached these files, saved at these paths. Their content 
 _ABSENT = "The user also sent these files, but they were refused or lost, so you do not have them."
 
 
-class PromptFiles:
-    """One prompt's own files, and the pending ones that earlier messages left for it."""
+class PartlyRefused(Refused):
+    """A file of a prompt was refused or lost. The rest could still run."""
 
-    def __init__(self, prompt: Prompt, chat: Chat, roster: Roster, store: Store, files: Files) -> None:
-        self.fetched: tuple[SavedFile, ...] = ()  # the prompt's own
-        self._prompt = prompt
+
+class PromptFiles:
+    """One prompt's own files, and the files and forwards that earlier messages left for it."""
+
+    def __init__(self, chat: Chat, roster: Roster, store: Store, files: Files) -> None:
+        self.fetched: dict[Attachment, SavedFile] = {}  # the prompt's own
+        self.refused: list[str] = []  # the names of those of its own that were refused
+        self.reasons: list[str] = []  # why, in the chat's language
+        self.pending_forwards: list[Forward] = []
         self._chat = chat
         self._roster = roster
         self._store = store
         self._files = files
         self._pending: list[SavedFile] = []
-        self._absent: list[str] = []  # the names of those that were refused or lost
+        self._absent: list[str] = []  # the names of other files that the agent does not get
+        self._is_quote_left_out = False
         self._kept = False
 
-    async def fetch(self) -> None:
-        """Raises `Refused`."""
-        chat = self._chat
-        if wanted := await self._store.retry(self._choose, after=chat.key):
-            try:
-                self.fetched = await self._files.fetch(chat.key.account, wanted)
-            except FileRefused as refusal:
-                raise Refused(chat.explain_file(refusal)) from refusal
-
-    def _choose(self) -> tuple[Attachment, ...]:
-        """Read the pending files, and return those to download."""
-        chat, prompt, quote = self._chat, self._prompt, self._prompt.quote
-        self._pending = self._store.pending_files.files(chat.key)
-        self._absent = self._store.pending_files.refused(chat.key)
-        if not (wanted := prompt.files):
-            return ()
-        if not self._roster.allows(prompt.user):
+    def screen(self, prompt: Prompt) -> Prompt:
+        """The prompt without the quoted files that it may not use. Raises `Refused`."""
+        chat, quote = self._chat, prompt.quote
+        if (prompt.files or prompt.voice_notes) and not self._roster.allows(prompt.user):
             raise Refused(chat.text(Say.SENDER_REVOKED))
-        if quote and quote.attachments and not self._roster.allows(quote.sender):
-            notice = chat.text(Say.QUOTE_LEFT_OUT, names=chat.names(quote.attachments))
-            if not (wanted := prompt.attachments) and not prompt.text.strip():
-                raise Refused(notice)
-            chat.reply(prompt.event, notice)
-            self._absent.append("the files of the quoted message")  # a stranger chose their names
-        if (pending := len(self._pending)) + len(wanted) > MAX_FILES:
-            names = chat.names(wanted[MAX_FILES - pending :])
-            raise Refused(chat.text(Say.TOO_MANY_FILES, names=names, limit=MAX_FILES, pending=pending))
-        return wanted
+        if not (quote and quote.attachments) or quote.is_ours or self._roster.allows(quote.sender):
+            return prompt
+        notice = chat.text(Say.QUOTE_LEFT_OUT, names=chat.names(quote.attachments))
+        if not (prompt.attachments or prompt.forwards or prompt.text.strip()):
+            raise Refused(notice)
+        chat.reply(prompt.event, notice)
+        self._is_quote_left_out = True
+        return replace(prompt, quote=replace(quote, attachments=()))
+
+    async def fetch(self, prompt: Prompt) -> Prompt:
+        """Fetch each file that can be had. Returns the prompt with each forward's files named in its text.
+
+        Raises `Refused` only if there are too many forwards.
+        """
+        chat = self._chat
+        await self._store.retry(self._read_pending, after=chat.key)
+        if (pending := len(self.pending_forwards)) + len(prompt.forwards) > MAX_FORWARDS:
+            raise Refused(chat.text(Say.TOO_MANY_FORWARDS, limit=MAX_FORWARDS, pending=pending))
+        self.refused, self.reasons = [], []
+        wanted, room = list(dict.fromkeys(prompt.files)), max(MAX_FILES - len(self._pending), 0)
+        earlier = {**prompt.saved, **self.fetched}
+        self.fetched = {
+            file: earlier[file] for file in wanted if file in earlier and earlier[file].path.is_file()
+        }
+        for file in wanted[:room]:
+            try:
+                if file not in self.fetched:
+                    [self.fetched[file]] = await self._files.fetch(chat.key.account, [file])
+            except FileRefused as refusal:
+                self._refuse([file], chat.explain_file(refusal))
+        if too_many := wanted[room:]:
+            names, pending = chat.names(too_many), len(self._pending)
+            self._refuse(
+                too_many, chat.text(Say.TOO_MANY_FILES, names=names, limit=MAX_FILES, pending=pending)
+            )
+        self.fetched = {file: self.fetched[file] for file in wanted[:room] if file in self.fetched}
+        return replace(prompt, forwards=tuple(map(self._with_its_files, prompt.forwards)))
+
+    def _read_pending(self) -> None:
+        pending, key = self._store.pending_files, self._chat.key
+        self._pending, self._absent = pending.files(key), pending.refused(key)
+        self.pending_forwards = pending.forwards(key)
+
+    def _refuse(self, files: list[Attachment], why: str) -> None:
+        self.refused += [file.name[:MAX_NAME] or "(unnamed)" for file in files[:MAX_FILES]]
+        self.reasons.append(why)
+
+    def _with_its_files(self, forward: Forward) -> Forward:
+        """So the agent knows who sent which file."""
+        lines = [
+            f"(sent the file {_quoted(self.fetched[file].path)})"
+            if file in self.fetched
+            else "(sent a file that you do not have)"
+            for file in forward.attachments
+        ]
+        return Forward(forward.author, "\n".join(filter(None, [forward.text, *lines])))
 
     def check(self) -> None:
-        """Raise `Refused` if a file has been swept away while it waited."""
+        """Raise `PartlyRefused` if a file has been swept away while it waited."""
         chat = self._chat
         if gone := [file for file in self._all if not file.path.is_file()]:
             with self._store.transaction():
                 for file in gone:
                     self._store.pending_files.remove(chat.key, file)
                     self._store.pending_files.add_refused(chat.key, file.name)
-            raise Refused(chat.text(Say.FILES_GONE, names=chat.names(gone)))
+            raise PartlyRefused(chat.text(Say.FILES_GONE, names=chat.names(gone)))
 
     def keep(self) -> None:
         """From here on `discard` spares the files."""
         self._kept = True
 
     def hand_over(self) -> None:
-        """The agent has the files now, so they are kept, and no later prompt gets the pending ones."""
+        """The agent has the files now, so they are kept, and no later prompt gets what was pending."""
         self.keep()
-        if self._pending or self._absent:
+        if self._pending or self._absent or self.pending_forwards:
             self._store.save(self._chat.key, partial(self._store.pending_files.clear, self._chat.key))
 
     def discard(self) -> None:
         """Delete the prompt's own files, unless they are to be kept."""
         if self.fetched and not self._kept:
-            self._files.discard(self.fetched)
+            self._files.discard(list(self.fetched.values()))
 
     @property
     def images(self) -> tuple[Path, ...]:
@@ -101,71 +140,19 @@ class PromptFiles:
     @property
     def note(self) -> str:
         """What follows the user's words in the prompt."""
-        return _section(_ATTACHED, [str(file.path) for file in self._all]) + _section(_ABSENT, self._absent)
+        quoted = ["the files of the quoted message"] * self._is_quote_left_out  # a stranger chose their names
+        return _section(_ATTACHED, self.paths) + _section(_ABSENT, [*self._absent, *self.refused, *quoted])
 
     @property
     def _all(self) -> list[SavedFile]:
-        return [*self._pending, *self.fetched]
+        return [*self._pending, *self.fetched.values()]
 
 
-def _section(label: str, names: Iterable[str]) -> str:
-    """Each name is quoted, so that none can pass for more of the prompt."""
-    rows = "".join(f"\n- {json.dumps(name, ensure_ascii=False)}" for name in names)
+def _section(label: str, names: Iterable[str | Path]) -> str:
+    rows = "".join(f"\n- {_quoted(name)}" for name in names)
     return f"\n\n[{label}]{rows}" if rows else ""
 
 
-class FilesJob(Job):
-    """The job of a message with files and no words: it fetches them for the chat's next prompt.
-
-    It waits in the chat's queue, which keeps a burst of files in order.
-    """
-
-    placement = Placement.FILES
-
-    def __init__(self, services: Services, chat: Chat, prompt: Prompt) -> None:
-        self.event = prompt.event
-        self.refused = False
-        self._chat = chat
-        self._attachments = prompt.attachments
-        self._store = services.store
-        self._choices = services.choices(chat)
-        self._files = PromptFiles(prompt, chat, services.roster(chat), services.store, services.files)
-        self._scope = trio.CancelScope()
-
-    def cancel(self) -> None:
-        self._scope.cancel()
-
-    async def run(self) -> None:
-        with self._scope:
-            try:
-                await self._store.retry(self._choices.require_project, after=self._chat.key)
-                await self._files.fetch()
-                self._files.keep()
-                self._store.save(self._chat.key, self._add_pending)
-            except Refused as why:
-                self.refused = True
-                self._store.save(self._chat.key, partial(self._refuse, str(why)))
-
-    def _add_pending(self) -> None:
-        chat, fetched = self._chat, self._files.fetched
-        for file in fetched:
-            self._store.pending_files.add(chat.key, file)
-        chat.end(self.event, "answered", chat.text(Say.FILES_PENDING, names=chat.names(fetched)))
-
-    def _refuse(self, why: str) -> None:
-        chat = self._chat
-        for name in [file.name for file in self._attachments] or [""]:
-            self._store.pending_files.add_refused(chat.key, name[:MAX_NAME] or "(unnamed)")
-        if len(self._attachments) > 1:
-            why = f"{why} {chat.text(Say.NONE_KEPT)}"
-        chat.end(self.event, "refused", why)
-
-
-def drop_pending_files(chat: Chat, store: Store, files: Files) -> list[str]:
-    """Delete the files that wait for a prompt. Returns the sentence that says so, if there were any."""
-    pending = store.pending_files.files(chat.key)
-    store.pending_files.clear(chat.key)
-    if not pending:
-        return []
-    files.discard(pending)
-    return [chat.text(Say.FILES_DROPPED, count=len(pending))]
+def _quoted(name: str | Path) -> str:
+    """So that no name can pass for more of the prompt."""
+    return json.dumps(str(name), ensure_ascii=False)

@@ -1,27 +1,30 @@
 """A turn: one prompt's way through prepare, start, run and finish. It ends in exactly one way."""
 
-import weakref
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 import trio
+from msgspec.structs import replace
 
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import agent_named_in
-from claw.chat.job import Job, Placement
-from claw.chat.parsing import with_quote
+from claw.chat.job import Job
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.services import Services
 from claw.chat.turn.approvals import Approvals
+from claw.chat.turn.companions import CompanionWait
 from claw.chat.turn.delegation import Delegation, silence_timeout
-from claw.chat.turn.files import FilesJob, PromptFiles
+from claw.chat.turn.files import PartlyRefused, PromptFiles
+from claw.chat.turn.pending import FilesJob
 from claw.chat.turn.progress import Indicators, LateMessages, paragraphs
 from claw.chat.turn.prompt import Plan, Prompt
+from claw.chat.turn.rereading import reread
 from claw.chat.turn.tools import ToolContext, tools_for
+from claw.chat.turn.voice import NotHeard, transcribed
 from claw.config.settings import Project
+from claw.core.inbound import Message
 from claw.core.log import log
-from claw.core.outbound import Ending, Progress
+from claw.core.outbound import Ending, Progress, Question
 from claw.core.pool import Slot
 from claw.core.silence import Silence
 from claw.core.turns import (
@@ -35,8 +38,6 @@ from claw.core.turns import (
     TurnStarted,
 )
 from claw.texts import Say
-
-STEER_TIMEOUT = 30.0  # seconds for the agent to say whether it took the words
 
 
 class Turn(Job):
@@ -52,11 +53,12 @@ class Turn(Job):
         self._services = services
         self._store = store = services.store
         self._chat = chat
-        self._prompt = prompt
-        self._behind = behind
+        self.prompt = prompt
+        self._companions = CompanionWait(chat, is_needed=prompt.may_have_companions)
+        self.behind = behind
         self._choices = services.choices(chat)
         self._roster = roster = services.roster(chat)
-        self._files = PromptFiles(prompt, chat, roster, store, services.files)
+        self._files = PromptFiles(chat, roster, store, services.files)
         self._approvals = Approvals(prompt, chat, roster, store, services.questions, services.chat)
         self._indicators = Indicators(chat, prompt.event, is_asking=lambda: self._approvals.is_waiting)
         self._late_messages = LateMessages(chat, prompt.event.ref, roster, store)
@@ -64,12 +66,25 @@ class Turn(Job):
         self._project: Project | None = None
         self._agent: str | None = None
         self._steer: Steer | None = None
+        self._may_be_steered = True  # until the agent says otherwise
         self._ended = False
         self._scope = trio.CancelScope()
 
     @property
     def is_working(self) -> bool:
         return not self._ended and not self._scope.cancel_called
+
+    @property
+    def is_preparing(self) -> bool:
+        return self.is_working and self.started_at is None
+
+    @property
+    def takes_steering(self) -> bool:
+        return self.is_working and self._may_be_steered
+
+    @property
+    def can_steer(self) -> bool:
+        return self.prompt.origin == "person" and not self.prompt.files
 
     @property
     def progress(self) -> Progress:
@@ -82,8 +97,8 @@ class Turn(Job):
 
         self._store.save(self._chat.key, read)  # behind any write that an earlier command still has to make
 
-    def was_told_to_wait(self) -> None:
-        self._indicators.told_to_wait = True
+    def expect_companion(self) -> None:
+        self._companions.extend()
 
     def cancel(self) -> None:
         self._approvals.close()
@@ -99,7 +114,7 @@ class Turn(Job):
                 try:
                     await self._run_steps()
                 except Refused as why:
-                    self._finish("refused", str(why))
+                    self._refuse(why)
         finally:
             self._approvals.close()
             self._files.discard()
@@ -112,7 +127,11 @@ class Turn(Job):
     async def _run_steps(self) -> None:
         plan = await self._prepare()
         async with self._services.pool.slot(self._indicators.show_place) as slot:
+            if await self._take_in_edits():
+                plan = await self._prepare()
             await self._store.retry(self._start, after=self._chat.key)
+            if not self.is_working:
+                return  # it was stopped or replaced at the last moment
             self.started_at = trio.current_time()
             async with trio.open_nursery() as nursery:
                 self._indicators.start(nursery)
@@ -120,23 +139,36 @@ class Turn(Job):
                 self._finish(*await self._run(plan, slot))
                 nursery.cancel_scope.cancel()
 
-    # Prepare: fetch the files, and decide everything.
+    # Prepare: gather the words and the files, and decide everything.
 
     async def _prepare(self) -> Plan:
         """It holds no slot, so a slow download delays no other chat. Raises `Refused`."""
-        chat = self._chat
-        try:
-            if any(job.refused for job in self._behind):
-                raise Refused(chat.text(Say.FILE_MISSED))
-            if (project := await self._store.retry(lambda: self._project, after=chat.key)) is None:
-                raise Refused(chat.text(Say.PROJECT_MISSING))
-            await self._files.fetch()
-            return await self._store.retry(partial(self._plan, project))
-        except Refused as why:
-            raise self._not_run(why) from None
+        chat, store = self._chat, self._store
+        await self._companions.wait()
+        if any(job.refused for job in self.behind) and not self.prompt.skips_refused:
+            raise PartlyRefused(chat.text(Say.EARLIER_FILE_REFUSED))
+        if (project := await store.retry(lambda: self._project, after=chat.key)) is None:
+            raise Refused(chat.text(Say.PROJECT_MISSING))
+        await self._put_into_words()
+        prompt = await self._files.fetch(self.prompt)
+        if self._files.reasons and not prompt.skips_refused:
+            raise PartlyRefused(paragraphs(*self._files.reasons))
+        return await store.retry(partial(self._plan, prompt, project))
 
-    def _plan(self, project: Project) -> Plan:
-        chat, prompt, profiles = self._chat, self._prompt, self._services.profiles
+    async def _put_into_words(self) -> None:
+        """Transcribe the voice notes that the prompt may use. A second call finds none left."""
+        self.prompt = await self._store.retry(partial(self._files.screen, self.prompt))
+        self.prompt = await transcribed(self._services, self._chat, self.prompt)
+
+    async def _take_in_edits(self) -> bool:
+        """Where the service tells of no edit, look for one. True if the prompt has changed."""
+        if edited := await reread(self._services, self._chat, self.event, self.prompt.arrived_at):
+            self.event, self.prompt = edited, Prompt.from_message(edited)
+            return True
+        return False
+
+    def _plan(self, prompt: Prompt, project: Project) -> Plan:
+        chat, profiles = self._chat, self._services.profiles
         agent, text = agent_named_in(prompt.text, profiles.all()) or (self._agent, prompt.text)
         traits = self._services.pool.agents.traits(agent or "")
         minutes = (
@@ -149,7 +181,9 @@ class Turn(Job):
         if agent is None:
             raise Refused(chat.text(Say.NEEDS_CODER))
         return Plan(
-            text=with_quote(text, prompt.quote) + minutes + self._files.note,
+            text=replace(prompt, text=text).for_agent(self._files.pending_forwards)
+            + minutes
+            + self._files.note,
             images=self._files.images,
             files=self._files.paths,
             project=project,
@@ -159,19 +193,15 @@ class Turn(Job):
             has_minutes=bool(minutes),
         )
 
-    def _not_run(self, why: Refused) -> Refused:
-        return Refused(self._chat.text(Say.NOT_RUN, why=why))
-
     # Start: check what may have changed during the wait for a slot.
 
     def _start(self) -> None:
         """Raises `Refused`."""
-        if not self._roster.allows(self._prompt.user):
-            raise Refused(self._chat.text(Say.REVOKED))
-        try:
-            self._files.check()
-        except Refused as why:
-            raise self._not_run(why) from None
+        if not self.is_working:
+            return
+        if not self._roster.allows(self.prompt.user):
+            raise Refused(self._chat.text(Say.SENDER_REVOKED))
+        self._files.check()
         self._chat.mark_running(self.event)
 
     # Run: the agent works.
@@ -234,7 +264,7 @@ class Turn(Job):
         self._indicators.take(event)
         match event:
             case TurnStarted(thread, model, steer):
-                self._steer = steer
+                self._steer, self._may_be_steered = steer, steer is not None
                 self._store.save(key, partial(self._store.chats.count_turn, key, thread, model, agent))
                 self._files.hand_over()
                 log.info("turn started", chat=key.tag, msg=self.event.ref.id, thread=thread)
@@ -249,38 +279,28 @@ class Turn(Job):
         self._ended = True
         self._store.save(self._chat.key, partial(self._chat.end, self.event, ending, reply, self.progress))
 
+    def _refuse(self, why: Refused) -> None:
+        """End a turn that has not started. If a file or a voice note is the cause, offer to run the rest."""
+        chat, event, offers = self._chat, self.event, self._services.offers
+        if not self.is_working:
+            return  # whatever cancelled it ends the message
+        reply = chat.text(Say.NOT_RUN, why=why)
+        if not (isinstance(why, PartlyRefused | NotHeard) and isinstance(event, Message)) or event.relayed_by:
+            self._finish("refused", reply)
+            return
 
-class Steering(Turn):
-    """The job of `/steer`: words for a running turn, which run as a turn of their own if it declines them."""
-
-    placement = Placement.STEER
-
-    def __init__(
-        self, services: Services, chat: Chat, prompt: Prompt, behind: Sequence[FilesJob], running: Turn
-    ) -> None:
-        super().__init__(services, chat, prompt, behind)
-        self._running = weakref.ref(running)  # or a chain of declined steers would keep every turn alive
-        self._offer = trio.CancelScope()
-
-    def cancel(self) -> None:
-        self._offer.cancel()
-        super().cancel()
-
-    async def try_early(self) -> bool:
-        """End the message, unless the agent certainly did not get it. In doubt it is never run again."""
-        chat, store = self._chat, self._store
-        mark = partial(store.messages.mark, chat.key, self.event.ref)
-        with self._offer:
-            await store.retry(partial(mark, "running"), after=chat.key)
-            running, taken = self._running(), None
-            text = with_quote(self._prompt.text, self._prompt.quote)
-            with trio.move_on_after(STEER_TIMEOUT), suppress(AgentError):
-                taken = running is not None and await running.steer(text)
-            if taken is False:
-                store.save(chat.key, partial(mark, "queued"))
-                return False
-            if taken:
-                self._finish("answered", chat.text(Say.STEERED))
+        def write() -> None:
+            if isinstance(why, NotHeard):
+                offer = offers.make(chat, event, chat.text(Say.ASK_TRY_AGAIN), Say.TRY_AGAIN)
             else:
-                self._finish("unknown", chat.text(Say.STEER_UNSURE))
-        return True
+                asked, saved = chat.text(Say.ASK_RUN_WITHOUT), self._files.fetched
+                offer = offers.make(chat, event, asked, Say.RUN_WITHOUT, "run_without_refused", saved)
+            if isinstance(offer, Question):
+                chat.end(event, "refused", reply)
+                chat.post_answer(offer)
+            else:
+                chat.end(event, "refused", paragraphs(reply, offer.markdown))
+
+        self._ended = True
+        self._files.keep()
+        self._store.save(chat.key, write)

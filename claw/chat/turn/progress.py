@@ -89,7 +89,6 @@ class Indicators:
     """The progress indicators of one turn, as far as the link can show them."""
 
     def __init__(self, chat: Chat, event: Event, is_asking: Callable[[], bool]) -> None:
-        self.told_to_wait = False
         self.preview = Preview(event.ref)
         self._chat = chat
         self._event = event
@@ -102,9 +101,8 @@ class Indicators:
         chat = self._chat
         if chat.abilities.shows_place:
             chat.show(Progress(self._event.ref, place))
-        elif not self.told_to_wait:
-            self.told_to_wait = True
-            chat.notify(self._event, chat.text(Say.WAITING_FOR_SLOT, place=place), goes_stale=True)
+        else:
+            chat.tell_queued(self._event, chat.text(Say.WAITING_FOR_SLOT, place=place))
 
     def start(self, nursery: trio.Nursery) -> None:
         """They go on until the nursery is cancelled."""

@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from claw.core.turns import Workspace
-from claw.texts import Say
 from tests.fakes.world import open_world
 
 
@@ -28,13 +27,3 @@ async def test_status_says_whether_git_is_writable(extra, is_barred, autojump_cl
     async with open_world(workspace=Workspace(Path("/project"), extra_folders=(Path(extra),))) as world:
         (status,) = await world.ask("/status")
         assert f"`{extra}`" in status and ("not in .git" in status) == is_barred
-
-
-async def test_the_queue_shows_only_this_chats_words(autojump_clock):
-    async with open_world() as world:
-        await world.ask("hang secret", sender="bob")
-        await world.ask("hang mine")
-        await world.ask("next `one`")
-        (said,) = await world.ask("/queue")
-    assert "`hang mine`" in said and "1. `next  one`" in said and "secret" not in said
-    assert said.endswith(Say.QUEUE_ELSEWHERE.text("en", count=1))

@@ -47,7 +47,7 @@ class TimedLink(FakeLink):
         self.asked_at = {}
 
     async def send(self, chat, item):
-        if isinstance(item, Question):
+        if isinstance(item, Question) and not item.optional:
             self.asked_at[item.id] = trio.current_time()
         await super().send(chat, item)
 

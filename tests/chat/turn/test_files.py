@@ -73,7 +73,7 @@ async def test_a_prompt_whose_file_is_refused_or_gone_is_not_run(files_world, fi
     await world.ask("", **file("a.png"))
     (files.folder / "1/a.png").unlink()
     assert "no longer have `a.png`" in (await world.ask("why?", **file("b.png")))[0]
-    assert (world.agent.prompts, files.on_disk) == ([], [])
+    assert (world.agent.prompts, files.on_disk) == ([], ["b.png"])  # kept for the offer
 
 
 async def test_the_file_past_the_limit_is_refused_unfetched(files_world, files, autojump_clock):
@@ -91,3 +91,8 @@ async def test_only_the_files_of_allowed_people_are_fetched(files_world, files, 
     await world.ask("look", quote=Quote("bob", "", **file("good.png")))
     assert "left out the quoted `bad.png`" in notice and files.fetched == ["good.png"]
     assert [images(request) for request in world.agent.requests] == [[], ["good.png"]]
+
+
+async def test_a_reply_to_the_bots_own_picture_passes_it_on(files_world, autojump_clock):
+    [_] = await files_world.ask("make it blue", quote=Quote("the-bot", "", **file("chart.png"), is_ours=True))
+    assert images(files_world.agent.requests[0]) == ["chart.png"]

@@ -1,0 +1,132 @@
+"""The jobs that change a waiting task: a message that was sent with it, an edit, and a deletion.
+
+Each replaces the task's job by the job of what the task now says, in the same place in the queue.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from claw.chat.chat import Chat
+from claw.chat.commands.job import CommandJob
+from claw.chat.commands.stop import is_stop
+from claw.chat.job import Activity, Job, Placement, Revision
+from claw.chat.joining import Companion, join, parts_of
+from claw.chat.services import Services
+from claw.core.inbound import Deletion, Edit, Message
+from claw.core.keys import MessageRef
+from claw.core.outbound import Text
+from claw.store.store import Store
+from claw.texts import Say
+
+MakeJob = Callable[[Message, Activity], Job]
+
+
+class _Joining(Job):
+    """The job of a message that joins a task. The message then ends when the task does."""
+
+    placement = Placement.AT_ONCE
+
+    def __init__(self, store: Store, message: Message, revision: Revision) -> None:
+        self.event = message
+        self.revision = revision
+        self._store = store
+        self._task = revision.target.event.ref
+
+    def begin(self, activity: Activity) -> bool:
+        key = self.event.chat
+        self._store.save(key, partial(self._store.messages.join, key, self.event.ref, self._task.id))
+        return True
+
+
+class Revisions:
+    """Chooses the job for one companion, edit or deletion, given what its chat is doing."""
+
+    def __init__(self, services: Services, chat: Chat, activity: Activity, make_job: MakeJob) -> None:
+        self._services = services
+        self._store = services.store
+        self._chat = chat
+        self._activity = activity
+        self._make_job = make_job
+
+    def for_companion(self, companion: Companion) -> Job:
+        """One that comes after its task has started is a message of its own."""
+        message = companion.message
+        if (target := self._waiting_with(companion.follows)) is None:
+            return self._make_job(message, self._activity)
+        return _Joining(self._store, message, self._revised(target, [*parts_of(target.event), message]))
+
+    def for_edit(self, edit: Edit) -> Job:
+        ref = edit.message.ref
+        if (target := self._waiting_with(ref.id)) is None:
+            return CommandJob(self._store, self._chat, edit, lambda _: self._edit_too_late(edit))
+        revision = self._revised(target, _edited(parts_of(target.event), edit))
+        updated = Text(self._chat.text(Say.EDITED), ref)
+        return CommandJob(self._store, self._chat, edit, lambda _: updated, revision=revision)
+
+    def for_deletion(self, deletion: Deletion) -> Job:
+        chat = self._chat
+        if (target := self._waiting_with(deletion.target)) is None:
+            return CommandJob(self._store, chat, deletion, lambda _: self._deletion_too_late(deletion))
+        rest = [part for part in parts_of(target.event) if part.ref.id != deletion.target]
+
+        def confirm(_: Activity) -> Text:
+            if not rest:
+                chat.end(target.event, "stopped")
+            return Text(chat.text(Say.MESSAGE_DELETED))
+
+        revision = self._revised(target, rest) if rest else Revision(target)
+        return CommandJob(self._store, chat, deletion, confirm, revision=revision)
+
+    def _waiting_with(self, message_id: str) -> Job | None:
+        """The job of the task that has this message, if it can still be changed."""
+        return next((job for job in reversed(self._activity.revisable) if _has(job, message_id)), None)
+
+    def _revised(self, target: Job, parts: Sequence[Message]) -> Revision:
+        assert isinstance(target.event, Message), "only a message has parts"
+        message = join(parts, under=target.event)
+        others = self._activity.without(target) if is_stop(message) else self._activity.ahead_of(target)
+        return Revision(target, self._make_job(message, others))
+
+    def _edit_too_late(self, edit: Edit) -> Text:
+        chat, ref = self._chat, edit.message.ref
+        if self._is_running(ref.id):
+            return Text(chat.text(Say.EDITED_WHILE_RUNNING), ref)
+        if (task := self._offered_with(ref.id)) is None:
+            return Text(chat.text(Say.EDITED_TOO_LATE), ref)
+        kept = self._services.offers.kept(chat, task)
+        kept.parts = _edited(kept.parts, edit)
+        return Text(chat.text(Say.EDITED), ref)
+
+    def _deletion_too_late(self, deletion: Deletion) -> Text | None:
+        """It may still take back an offer, or what waits for the next prompt."""
+        chat, offers = self._chat, self._services.offers
+        if self._is_running(deletion.target):
+            return Text(chat.text(Say.DELETED_WHILE_RUNNING))
+        if task := self._offered_with(deletion.target):
+            offers.close(chat, task, Say.RETRY_DISCARDED)
+        if (files := self._store.pending_files.remove_message(chat.key, deletion.target)) is None:
+            return None
+        self._services.files.discard(files)
+        return Text(chat.text(Say.MESSAGE_DELETED))
+
+    def _is_running(self, message_id: str) -> bool:
+        return (working := self._activity.working) is not None and _has(working, message_id)
+
+    def _offered_with(self, message_id: str) -> MessageRef | None:
+        """The task that has this message, if `/retry` can run it."""
+        recorded = self._store.messages.find(self._chat.key.account, message_id)
+        task_id = (recorded and recorded.part_of) or message_id
+        return next((task for task in self._services.offers.open_in(self._chat) if task.id == task_id), None)
+
+
+def _has(job: Job, message_id: str) -> bool:
+    return any(part.ref.id == message_id for part in parts_of(job.event))
+
+
+def _edited(parts: Sequence[Message], edit: Edit) -> list[Message]:
+    """An edit changes a message's own words and files. What it replies to, and where it was cut, stay."""
+    new = edit.message
+    changes = {"text": new.text} if edit.only_text else {"text": new.text, "attachments": new.attachments}
+    return [replace(part, **changes) if part.ref.id == new.ref.id else part for part in parts]
