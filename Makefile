@@ -4,7 +4,7 @@ WORKSPACE := $${HOME}/claw-workspace
 # Without cached bytecode, each worker and each claw that a test starts would compile all that it imports.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: install run demo login quick quick-tests quick-lowest test test-agents lint smoke bench fuzz soak
+.PHONY: install voice run demo login quick quick-tests quick-lowest test test-agents test-voice lint smoke bench fuzz soak
 
 install: .venv/.installed
 
@@ -22,6 +22,11 @@ endif
 $(BIN)/codex: | .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[codex]'
 	@ln -sf "$$($(BIN)/python -c 'import codex_cli_bin as c; print(c.bundled_codex_path())')" $@
+
+# Local speech recognition. A claw that is running uses it from the next voice note on.
+voice: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[voice]'
+	@echo "Voice notes work now. The first one downloads the speech model."
 
 .venv/.dev: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[codex,dev]'
@@ -89,6 +94,17 @@ NODE_PACKAGE = node-$(subst darwin-arm64,bin-darwin-arm64,$(shell node -p 'proce
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
 		$(NODE_PACKAGE)@22.22.0 @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 \
 		@moonshot-ai/kimi-code@2.1.0 @github/copilot@1.0.102
+	@touch $@
+
+# Synthesised speech through a real Whisper model. It needs espeak-ng and sox, and downloads about 1 GB.
+test-voice: .venv/voice/.installed
+	.venv/voice/bin/pytest --timeout=1800 --capture=no --quiet -m speech_model tests/attachments/voice $(ARGS)
+
+# An environment of its own, so that `make test` still runs without the extra.
+.venv/voice/.installed: pyproject.toml Makefile | .venv/.installed
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable '.[voice]' \
+		hypothesis jiwer piper-tts pytest pytest-timeout pytest-trio
 	@touch $@
 
 smoke: .venv/.dev

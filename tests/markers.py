@@ -19,7 +19,9 @@ MARKERS = {
     "browser": "starts Chromium",
     "package_index": "needs packages from npm or PyPI that `make quick` does not install",
     "other_agent": "starts a real Gemini, Qwen, Kimi or Copilot; only `make test-agents` runs it",
+    "speech_model": "needs the `voice` extra and a real Whisper model; only `make test-voice` runs it",
 }
+ONLY_WHEN_NAMED = ("other_agent", "speech_model")
 MARKER_OF_FIXTURE = {"agent_binary": "agent_binary", "browser": "browser"}
 
 
@@ -44,9 +46,10 @@ def pytest_itemcollected(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Leave out the tests of the other agents, unless `-m` names their marker."""
-    if "other_agent" not in config.option.markexpr:
-        items[:] = [item for item in items if not item.get_closest_marker("other_agent")]
+    """Leave out the tests that have a `make` target of their own, unless `-m` names their marker."""
+    for marker in ONLY_WHEN_NAMED:
+        if marker not in config.option.markexpr:
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 class Guard:

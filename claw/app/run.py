@@ -66,9 +66,9 @@ async def _stop_on_signal(signals: AsyncIterator[int], heartbeat: Heartbeat) -> 
 
 
 def agents_environ(settings: Settings, mark: str) -> dict[str, str]:
-    """The agents' environment: without the assistant's key, and with the mark by which orphans are found."""
-    secret = settings.assistant and settings.assistant.api_key_env
-    return {name: value for name, value in os.environ.items() if name != secret} | {MARK_VARIABLE: mark}
+    """The agents' environment: without the keys of claw's services, and with the mark that finds orphans."""
+    secrets = settings.key_variables
+    return {name: value for name, value in os.environ.items() if name not in secrets} | {MARK_VARIABLE: mark}
 
 
 def configured_accounts(settings: Settings) -> dict[str, Account]:

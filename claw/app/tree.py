@@ -1,5 +1,6 @@
 """The actor tree, and the order in which it unwinds."""
 
+import os
 from collections.abc import Awaitable, Callable, Mapping
 
 import trio
@@ -70,6 +71,7 @@ class App:
         self._downloads: dict[str, Download] = {}
         self._copies: dict[str, KeepsCopies] = {}
         self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
+        self._transcriber = VoiceTranscriber(settings.transcription, os.environ)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
         self.services = Services(
             settings=settings,
@@ -79,7 +81,7 @@ class App:
             outboxes=self.outboxes,
             copies=self._copies,
             files=files or self._fetcher,
-            transcriber=transcriber or VoiceTranscriber(),
+            transcriber=transcriber or self._transcriber,
             profiles=profiles,
             routings=Routings(settings),
             roundtables=LocalRoundtables(settings, self.pool),
@@ -120,6 +122,7 @@ class App:
             outer.start_soon(self.pool.serve)
             outer.start_soon(self.services.store.pending_writes.serve)
             outer.start_soon(keep_running, "fetcher", self._fetcher.serve)
+            outer.start_soon(keep_running, "transcriber", self._transcriber.serve)
 
             async with trio.open_nursery() as chats:
                 await chats.start(self.discussions.serve)

@@ -18,6 +18,7 @@ from claw.core.turns import Sandbox
 ASSISTANT = "assistant"
 CHANNELS = "channels"
 PROJECTS = "projects"
+TRANSCRIPTION = "transcription"
 
 
 def _credential(raw: object) -> Credential:
@@ -91,12 +92,23 @@ ALLOW_PROJECTS = Key("allowProjects", "projects", values.words)
 ATTACHMENTS = Key("attachments", "attachments", values.one_of("any", "safe"))
 ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS, ATTACHMENTS)
 
+_API_KEY_KEYS = (
+    Key("apiKey", "api_key", values.api_key),
+    Key("apiKeyEnv", "api_key_env", values.variable_name),
+)
+
 _NEEDED_BY_ASSISTANT = "is missing; an assistant needs baseUrl and model"
 ASSISTANT_KEYS = (
     Key("baseUrl", "base_url", values.service_url, if_missing=_NEEDED_BY_ASSISTANT),
     Key("model", "model", values.text, if_missing=_NEEDED_BY_ASSISTANT),
-    Key("apiKey", "api_key", values.api_key),
-    Key("apiKeyEnv", "api_key_env", values.variable_name),
+    *_API_KEY_KEYS,
+)
+
+TRANSCRIPTION_KEYS = (
+    Key("baseUrl", "base_url", values.transcription_url),
+    Key("model", "model", values.text),
+    Key("folder", "folder", values.folder),
+    *_API_KEY_KEYS,
 )
 
 _NEEDED_BY_PROJECT = "is missing; give the project's folder, starting with / or ~"

@@ -22,6 +22,7 @@ from claw.config.settings import (
     ClawMessengerAccount,
     Routing,
     Settings,
+    TranscriptionSettings,
     WebChat,
 )
 from claw.core.errors import ConfigError
@@ -103,6 +104,7 @@ def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[Chann
     workspace, allow_full_access = fields.get("workspace", {}), fields.pop("allow_full_access", False)
     check_sandbox(top, workspace, allow_full_access=allow_full_access)
     fields["assistant"] = _read_assistant(top.child(keys.ASSISTANT), environ)
+    fields["transcription"] = _read_transcription(top.child(keys.TRANSCRIPTION), environ)
     fields["projects"], project_names = read_projects(top, workspace, allow_full_access=allow_full_access)
 
     under_channels = top.child(keys.CHANNELS)
@@ -126,6 +128,34 @@ def _read_assistant(section: Section, environ: Mapping[str, str]) -> AssistantSe
     if section.is_empty:
         return None
     fields = section.read(keys.ASSISTANT_KEYS)
+    _fill_in_key(section, fields, environ)
+    return None if section.problems else AssistantSettings(**fields)
+
+
+def _read_transcription(section: Section, environ: Mapping[str, str]) -> TranscriptionSettings:
+    fields = section.read(keys.TRANSCRIPTION_KEYS)
+    if section.problems:  # a wrong value is left out, and would look like a missing one below
+        return TranscriptionSettings()
+    if "base_url" in fields:
+        _fill_in_key(section, fields, environ)
+        if "model" not in fields:
+            section.reject("model", "is missing; a service needs baseUrl and model")
+        if "folder" in fields:
+            section.reject("folder", "is given beside baseUrl; keep one of them")
+    elif "api_key" in fields or "api_key_env" in fields:
+        section.reject("baseUrl", "is missing; a key is only for a service, which needs baseUrl and model")
+    elif "model" in fields:
+        if "folder" in fields:
+            section.reject("folder", "is given beside model; keep one of them")
+        try:
+            fields["model"] = values.whisper_model(fields["model"])
+        except values.InvalidValue as error:
+            section.reject("model", str(error))
+    return TranscriptionSettings(**fields)
+
+
+def _fill_in_key(section: Section, fields: dict[str, Any], environ: Mapping[str, str]) -> None:
+    """Take a service's key from the variable that `apiKeyEnv` names, if it names one."""
     if variable := fields.get("api_key_env"):
         if "api_key" in fields:
             section.reject("apiKey", "is given beside apiKeyEnv; keep one of them")
@@ -135,4 +165,3 @@ def _read_assistant(section: Section, environ: Mapping[str, str]) -> AssistantSe
             fields["api_key"] = values.api_key(environ[variable])
         except values.InvalidValue as error:
             section.reject("apiKeyEnv", f"names a variable whose value {error}")
-    return None if section.problems else AssistantSettings(**fields)

@@ -11,6 +11,7 @@ from claw.core.turns import Workspace
 
 DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
 DEFAULT_WEB_PORT = 8765
+DEFAULT_WHISPER = "openai/whisper-small"  # the smallest that is of use for Chinese
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
 WEB = "web"  # the name of the web chat's account
 DEFAULT_PROJECT = "default"  # what people call the project without a name
@@ -75,6 +76,23 @@ class AssistantSettings(Struct, frozen=True, kw_only=True):
         return "AssistantSettings(...)"
 
 
+class TranscriptionSettings(Struct, frozen=True, kw_only=True):
+    """What turns voice notes into text: an OpenAI-compatible service, or else Whisper on this machine."""
+
+    base_url: str = ""  # of the service, without a final slash; /audio/transcriptions goes after it
+    model: str = DEFAULT_WHISPER  # the service's name for it, or else its id on the Hugging Face Hub
+    folder: Path | None = None  # of a local model, instead of `model`
+    api_key: str = ""
+    api_key_env: str = ""  # the variable that the key came from, if any
+
+    @property
+    def local_model(self) -> str:
+        return str(self.folder or self.model)
+
+    def __repr__(self) -> str:
+        return "TranscriptionSettings(...)"
+
+
 class Routing(Struct, frozen=True):
     """Which agent takes an account's messages: the main agent ("ai"), or the profile ("direct")."""
 
@@ -112,6 +130,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     channels: tuple[Channel, ...] = ()
     web: WebChat = WebChat()
     assistant: AssistantSettings | None = None
+    transcription: TranscriptionSettings = TranscriptionSettings()
     routings: dict[str, Routing] = {}  # by account, at start-up; `Routings` has the current ones
     codex_bin: Path | None = None
     model: str | None = None
@@ -139,6 +158,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     def attachments_of(self, account: str) -> Literal["any", "safe"]:
         """Which files an account takes. ClawMessenger's default is that of the tool that claw replaces."""
         return self.attachments.get(account, "safe" if account == CLAWMESSENGER else "any")
+
+    @property
+    def key_variables(self) -> list[str]:
+        """The variables that `apiKeyEnv` names. claw needs them, and agents must not inherit them."""
+        services = (self.assistant, self.transcription)
+        return [service.api_key_env for service in services if service and service.api_key_env]
 
     @property
     def profiles_file(self) -> Path:

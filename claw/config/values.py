@@ -165,6 +165,25 @@ def service_url(raw: object) -> str:
     return _https_or_private(raw).removesuffix("/chat/completions")
 
 
+def transcription_url(raw: object) -> str:
+    """The same, for a transcription service."""
+    return service_url(raw).removesuffix("/audio/transcriptions")
+
+
+def whisper_model(raw: object) -> str:
+    """A model's id on the Hugging Face Hub. A bare size is one of OpenAI's."""
+    name = text(raw)
+    size = name.lower().removeprefix("whisper-")
+    if re.fullmatch(r"(tiny|base|small|medium)(\.en)?|large-v[23]|large-v3-turbo", size):
+        return f"openai/whisper-{size}"
+    if not re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", name, re.ASCII):
+        raise InvalidValue(
+            "must be tiny, base, small, medium, large-v3, large-v3-turbo or a Hugging Face id such as "
+            "openai/whisper-small. For a model on disk use folder, and for a service add baseUrl"
+        )
+    return name
+
+
 def api_url(raw: object) -> str:
     """A chat service's address. `claw channel list` prints it, so it must hold no token."""
     if re.search(r"/bot\d+(:|%3A)", address := _https_or_private(raw), re.IGNORECASE):

@@ -64,7 +64,7 @@ WantedBy=default.target
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _CARRIED = re.compile(
     r"(CLAW|OPENAI|AZURE_OPENAI|ANTHROPIC)_.+|.+_API_KEY|DM_APP_KEY|(?i:(https?|all|no)_proxy)"
-    r"|LANG|LC_ALL|LC_CTYPE|TZ|XDG_(CONFIG|DATA|STATE|CACHE)_HOME"
+    r"|LANG|LC_ALL|LC_CTYPE|TZ|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|HF_ENDPOINT"
 )
 _PATH_VARIABLES = (
     "CODEX_HOME",
@@ -247,12 +247,11 @@ def carried_variables(environ: Mapping[str, str], extra: Collection[str] = ()) -
 
 
 def needed_by_agents(settings: Settings, environ: Mapping[str, str]) -> list[str]:
-    """The variables that are set, of the assistant's `apiKeyEnv` and the enabled profiles' `inherit_env`."""
+    """The variables that are set, of each `apiKeyEnv` and the enabled profiles' `inherit_env`."""
     names = [
         name for profile in ProfileFile(settings.profiles_file).enabled() for name in profile.inherit_env
     ]
-    if settings.assistant:
-        names.append(settings.assistant.api_key_env)
+    names += settings.key_variables
     return [name for name in names if re.fullmatch(_NAME, name) and environ.get(name)]
 
 

@@ -7,7 +7,7 @@ import click
 import trio
 
 from claw.cli.common import config_option
-from claw.cli.doctor import accounts, machine, settings
+from claw.cli.doctor import accounts, machine, settings, voice
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -26,6 +26,7 @@ CHECKS: Mapping[str, Check] = {
     "codex": machine.check_codex,
     "profiles": settings.check_profiles,
     "models": settings.check_models,
+    "voice": voice.check_voice,
     "server": accounts.check_server,
     "token": accounts.check_token,
     "binding": accounts.check_binding,
