@@ -99,14 +99,18 @@ class WorkerProcess:
             first.reply.fail(VoiceError(VoiceCauses.CRASHED))
         return None
 
-    async def _serve_with(self, child: Child, note: _Note) -> _Note | None:
-        while not note.reply.is_open or await self._answer(child, note):
-            with trio.move_on_after(IDLE_AFTER) as idle:
-                note = await self._next_note()
-            if idle.cancelled_caught:
-                break
-            if child.has_died:
+    async def _serve_with(self, child: Child, first: _Note) -> _Note | None:
+        note = first
+        try:
+            while not note.reply.is_open or await self._answer(child, note):
+                with trio.move_on_after(IDLE_AFTER) as idle:
+                    note = await self._next_note()
+                if idle.cancelled_caught:
+                    break
+        except trio.BrokenResourceError:  # it had gone before it got the note
+            if note is not first:
                 return note
+            note.reply.fail(VoiceError(VoiceCauses.CRASHED))
         return None
 
     async def _answer(self, child: Child, note: _Note) -> bool:
@@ -139,7 +143,7 @@ class WorkerProcess:
         except trio.TooSlowError:
             cause = VoiceCauses.NO_DOWNLOAD if self._is_downloading else VoiceCauses.TOO_SLOW
             raise VoiceError(cause) from None
-        except (trio.BrokenResourceError, msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError):
             raise VoiceError(VoiceCauses.CRASHED) from None
         finally:
             self._is_downloading = False
