@@ -115,9 +115,10 @@ class WorkerProcess:
 
     async def _answer(self, child: Child, note: _Note) -> bool:
         """Return whether the worker can take another note."""
+        await child.stdin.send_all(msgspec.json.encode(note.request) + b"\n")  # it fits in the empty pipe
         with note.reply.while_wanted():
             try:
-                outcome = await self._exchange(child, note.request)
+                outcome = await self._follow(child)
             except VoiceError as error:
                 note.reply.fail(error)
                 return False
@@ -129,12 +130,11 @@ class WorkerProcess:
             return outcome.problem in (Problem.NOT_SOUND, Problem.TOO_LONG)
         return False
 
-    async def _exchange(self, child: Child, request: wire.Request) -> wire.Done | wire.Failed:
-        """Each step that the worker reports gets a time limit of its own."""
+    async def _follow(self, child: Child) -> wire.Done | wire.Failed:
+        """Read the worker's reports up to the last. Each step gets a time limit of its own."""
         received = bytearray()
         try:
             with trio.fail_after(DECODE_TIMEOUT) as limit:
-                await child.stdin.send_all(msgspec.json.encode(request) + b"\n")
                 while isinstance(report := await _read(child, received), wire.Loading | wire.Listening):
                     limit.relative_deadline = _time_for(report)
                     self._is_downloading = report == wire.Loading(downloads=True)
