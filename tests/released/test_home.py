@@ -85,7 +85,7 @@ async def restarted(home):
     with closing(Database(str(home.paths.store))) as database:
         link = FakeLink(buttons=True)
         async with open_world(store=Store(database), link=link, agent=Debater(), **options) as world:
-            await until(lambda: len(sent_to(world, "erin")) == 9 and len(sent_to(world, "alice")) == 2)
+            await until(lambda: len(sent_to(world, "erin")) == 9 and len(sent_to(world, "alice")) == 3)
             yield world
 
 
@@ -121,7 +121,7 @@ async def test_open_work_is_reported_and_never_run_and_its_question_is_closed(ho
     async with restarted(home) as world:
         [settled] = (item for item in sent_to(world, "alice") if isinstance(item, Settled))
         assert settled.id == home.facts["approval"] and says(settled.outcome, Say.OUTCOME_RESTARTED)
-        assert says(*world.link.texts("alice"), Say.RESTARTED)
+        assert [says(text, Say.RESTARTED) for text in world.link.texts("alice")] == [True, True]
         chat = ChatKey("im", "private", "alice")
         await world.push(Message(chat=chat, ref=MessageRef("m22", "alice", time.time()), text="again"))
         assert await world.ask("next") == ["echo: next"]
