@@ -1,7 +1,7 @@
-"""Reading the notice about messages that a restart, a shutdown or a bug has cut short.
+"""Reading the notices about messages that a restart, a shutdown or a bug has cut short.
 
-The notice replies to the first of them, and gives each one's time if there are several. claw's own times
-can be too coarse to tell two messages apart, so the soak and the state machine put `exact_clock` in.
+A notice replies to its message, or gives the time at which that was sent. The state machine puts
+`exact_clock` in, to read that time back.
 """
 
 import re
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from claw.texts import Say
 from tests.phrases import says
 
-CLOCK = "claw.chat.chat.clock"
+CLOCK = "claw.chat.offers.clock"
 
 
 class Interruption(NamedTuple):
@@ -20,7 +20,7 @@ class Interruption(NamedTuple):
     had_started: bool
 
 
-def exact_clock(unix_time):
+def exact_clock(unix_time, seconds=False):
     return f"second{int(unix_time)}"
 
 

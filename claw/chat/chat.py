@@ -109,6 +109,11 @@ class Chat:
             return self.text(Say.FORWARDS, count=len(event.forwards))
         return self.names(event.attachments)
 
+    def name_in(self, notice: Text | Question, event: Event) -> None:
+        """Let a notice show the start of its message, unless the service does. The words are not stored."""
+        if isinstance(event, Message) and not (event.source or event.pressed):
+            self._outbox.add_heading(self.key, notice, self.excerpt(event))
+
     def offer(
         self, offer_id: str, text: str, buttons: Sequence[Button], about: MessageRef | None = None
     ) -> Question | Text:

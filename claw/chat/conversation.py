@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from claw.chat.chat import Chat
 from claw.chat.job import Activity, Job, Placement, Revision, Work
-from claw.core.inbound import Message
+from claw.core.inbound import Event, Message
 from claw.core.mailbox import Mailbox
 from claw.core.outbound import Progress
 from claw.texts import Say
@@ -66,6 +66,11 @@ class Conversation:
         self._waiting: deque[Job] = deque()
         self._trying: deque[Job] = deque()  # waiting jobs that `try_early`, one at a time to keep their order
         self._unfixed: deque[Job] = deque()  # the last jobs in line, from the first that changes the choices
+
+    @property
+    def events(self) -> list[Event]:
+        """The messages of its jobs. Once it has ended, these are the ones that it left open."""
+        return [job.event for job in self._activity().jobs]
 
     def deliver_nowait(self, work: Work) -> None:
         """Raises `trio.WouldBlock` or `MailboxClosed`."""

@@ -5,7 +5,7 @@ from claw.chat.commands.retry import may_retry
 from claw.chat.offers import MAX_NOTICES, Offers
 from claw.core.inbound import AppRequest, Message, Unsupported
 from claw.core.keys import ChatKey
-from claw.core.outbound import Durable, Text
+from claw.core.outbound import Question, Text
 from claw.texts import Say
 
 BATCH_GAP = 60.0  # old messages that arrive within this many seconds are one batch
@@ -25,16 +25,15 @@ class Expiries:
             chat.end(event, "expired")
             return
         notice, place = self._notice(chat, event), self._place_in_batch(event)
+        chat.name_in(notice, event)
         if place == MAX_NOTICES:
             notice = Text(chat.text(Say.MORE_EXPIRED))
         chat.end(event, "expired", None if place is None else notice)
 
-    def _notice(self, chat: Chat, event: Message | Unsupported) -> Durable:
+    def _notice(self, chat: Chat, event: Message | Unsupported) -> Question | Text:
         text = chat.text(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=self._minutes)
         if not (isinstance(event, Message) and may_retry(event)):
             return Text(f"{text} {chat.text(Say.SEND_AGAIN)}", None if event.relayed_by else event.ref)
-        if not event.source:  # otherwise the reply to the message shows its words, and the outbox holds none
-            text = f"{chat.excerpt(event)}\n\n{text}"
         return self._offers.make(chat, event, text, Say.RUN_NOW)
 
     def _place_in_batch(self, event: Message | Unsupported) -> int | None:

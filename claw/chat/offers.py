@@ -4,13 +4,13 @@ The store holds an offer without its words. Those stay in memory for a while, an
 the chat service's own copy. Nothing runs until a person takes the offer, and an offer is taken once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from claw.chat.chat import Chat, clock
 from claw.chat.joining import Companion, Joined, parts_of
 from claw.core.files import Attachment, SavedFile
-from claw.core.inbound import Message
+from claw.core.inbound import Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import KeepsCopies
 from claw.core.log import log
@@ -92,16 +92,24 @@ class Offers:
     def forget(self, chat: Chat, task: MessageRef) -> None:
         self._kept.pop((chat.key, task.id), None)
 
-    def end_unfinished(self, chat: Chat, ending: Ending, why: Phrase) -> None:
-        """End all that is still open in a chat. Each notice replies to its message, which shows the words."""
+    def end_unfinished(self, chat: Chat, ending: Ending, why: Phrase, known: Iterable[Event] = ()) -> None:
+        """End all that is still open in a chat, each with a notice that replies to it.
+
+        `known` are those of the messages that are still in memory.
+        """
+        events = {event.ref.id: event for event in known}
         with self._store.transaction():
             if not (unfinished := self._messages.unfinished(chat.key)):
                 return
-            for message in unfinished:
-                chat.end_recorded(message.ref, ending)
             for message in unfinished[:MAX_NOTICES]:
-                chat.post_answer(self._notice(chat, message, why))
+                chat.end_recorded(message.ref, ending)
+                notice = self._notice(chat, message, why)
+                if event := events.get(message.ref.id):
+                    chat.name_in(notice, event)
+                chat.post_answer(notice)
             if rest := unfinished[MAX_NOTICES:]:
+                for message in rest:
+                    chat.end_recorded(message.ref, ending)
                 rows = "\n".join(self._row(chat, message) for message in rest)
                 chat.post_answer(Text(f"{chat.text(why, what=chat.text(Say.THESE_TASKS))}\n\n{rows}"))
         log.warning("unfinished messages ended", chat=chat.key.tag, count=len(unfinished), outcome=ending)

@@ -174,7 +174,7 @@ class Router:
                         self._handle(message)
         finally:
             while self._live:
-                self._end_unfinished(self._live.popitem()[0], "stopped", Say.SHUT_DOWN)
+                self._end_unfinished(next(reversed(self._live)), "stopped", Say.SHUT_DOWN)
 
     def _handle(self, message: _Message) -> None:
         try:
@@ -210,7 +210,6 @@ class Router:
                 ):
                     self._live.pop(key).conversation.retire()
             case _Crashed(key):
-                self._live.pop(key, None)
                 self._end_unfinished(key, "failed", Say.CRASHED)
             case _WriteDropped(key) if key in self._live:
                 self._live[key].scope.cancel()
@@ -317,10 +316,12 @@ class Router:
         self._store.save(_whole_account(account), write, barrier=True)
 
     def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
-        chat = self._services.chat(key)
+        """The chat's conversation, if it has one, has ended by now, and is forgotten."""
+        chat, live = self._services.chat(key), self._live.pop(key, None)
+        known = live.conversation.events if live else []
 
         def write() -> None:
-            self._services.offers.end_unfinished(chat, ending, why)
+            self._services.offers.end_unfinished(chat, ending, why, known)
             Checkpoints(chat, self._store, self._services.questions).recover()
 
         self._store.save(key, write, barrier=True)  # or the notice would cover the next message too

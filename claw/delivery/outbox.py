@@ -10,8 +10,9 @@ from contextlib import suppress
 from functools import partial
 
 import trio
+from msgspec.structs import replace
 
-from claw.core.keys import ChatKey
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Link, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import (
@@ -69,6 +70,7 @@ class Outbox:
 
         self._durable = DurableQueue(link, store, explain_refusal, long_texts)
         self._lanes = Lanes()
+        self._headings = Recent[tuple[ChatKey, MessageRef | None, str], str]()  # see `add_heading`
 
         self._ephemeral = EphemeralQueue()
         self._showing: set[ChatKey] = set()  # the chats whose task for ephemeral items runs
@@ -98,6 +100,10 @@ class Outbox:
         self._start_draining(chat, lane := lane_of(kind))
         if state := self._lanes.running.get((chat, lane)):
             state.rests_first |= isinstance(item, Text) and len(item.markdown) > HUGE_TEXT
+
+    def add_heading(self, chat: ChatKey, item: Text | Question, heading: str) -> None:
+        """Put a line above a short item when it is sent. The line is never stored, so a restart loses it."""
+        self._headings[chat, item.reply_to, item.markdown] = heading
 
     def drop_notices(self, chat: ChatKey, about: str) -> bool:
         """Drop the unsent notices that were posted as being about this message. False if there were none."""
@@ -167,6 +173,9 @@ class Outbox:
 
     async def _send(self, chat: ChatKey, lane: Lane | None, item: Outbound) -> None:
         """Send an item in its lane, if it is stored. Raises `SendRefused`, or in a lane `RowsChanged`."""
+        if isinstance(item, Text | Question) and item.reply_to:
+            heading = self._headings.get((chat, item.reply_to, item.markdown))
+            item = replace(item, markdown=f"{heading}\n\n{item.markdown}") if heading else item
         for piece in await self._send_with_retries(chat, lane, with_key(item, self.abilities)) or ():
             await self._send_with_retries(chat, lane, piece)
 

@@ -17,18 +17,12 @@ class FileTexts:
         "Got {names}. It will go with your next message.", "已收到 {names}，将随你的下一条消息一起处理。"
     )
     FILES_DROPPED = Phrase("Waiting files discarded: {count}.", "已丢弃 {count} 个暂存的文件。")
-    NONE_KEPT = Phrase("None of that message's files were kept.", "该消息中的文件均未保留。")
     SENDER_REVOKED = Phrase(
         "The sender lost access while this message was waiting.", "这条消息排队期间，发送者的权限已被撤销。"
     )
-    FILE_MISSED = Phrase(
-        "The file that you sent just before was refused. Send this again, with another file or without one.",
-        "你刚才发送的文件被拒收了。请换个文件或不带文件，重新发送这条消息。",
-    )
     FILES_GONE = Phrase(
-        "I no longer have {names}, because files are kept only for a while. "
-        "Send the file again, then your message.",
-        "文件只保留一段时间，{names} 已被清理。请重新发送文件，再发送你的消息。",
+        "I no longer have {names}, because files are kept only for a while.",
+        "文件只保留一段时间，{names} 已被清理。",
     )
     TOO_MANY_FILES = Phrase(
         "No room for {names}. A task takes up to {limit} files, and {pending} are already waiting. "

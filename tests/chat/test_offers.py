@@ -5,6 +5,7 @@ from claw.chat.offers import MAX_NOTICES
 from claw.core.errors import ClawError
 from claw.core.files import Attachment
 from claw.core.inbound import Forward
+from claw.core.link import SendLater
 from claw.core.outbound import Ended, Settled
 from claw.texts import Say
 from tests.chat.rig import LinkWithCopies, all_ended, offers, press
@@ -13,10 +14,6 @@ from tests.phrases import says
 
 OLD = 4000  # seconds
 SCRIPT = Attachment("run.sh", "is_code")
-
-
-def stored(store):
-    return "\n".join(store.database._connection.iterdump())
 
 
 async def cut_short(*texts):
@@ -45,6 +42,16 @@ async def test_each_old_message_is_shown_and_can_be_run_once(autojump_clock):
         assert world.agent.prompts == ["recent", "fix the test"] and all_ended(world)
         assert {each.id for each in offers(world, Settled)} == {first.id, second.id}
         assert run.ref in [item.ref for _, item in world.link.sent if isinstance(item, Ended)]
+
+
+async def test_a_notice_that_waits_in_the_store_holds_no_words(autojump_clock):
+    async with open_world() as world:
+        world.link.faults = [SendLater(after=60)]
+        await world.ask("secret", age=OLD)
+        assert "offline" in str(world.store.database.read("SELECT item FROM outbox"))
+        assert "secret" not in str(world.store.database.read("SELECT item FROM outbox"))
+        await trio.sleep(60)
+        assert world.link.texts()[0].startswith("`secret`")
 
 
 async def test_without_buttons_the_notice_says_what_to_type(autojump_clock):
@@ -94,7 +101,7 @@ async def test_after_a_restart_a_task_runs_from_the_services_copy(autojump_clock
     restarted, (running, waiting) = await cut_short("hang secret-one", "secret-two")
     assert says(running.markdown, Say.WAS_RUNNING) and says(waiting.markdown, Say.WAS_WAITING)
     assert [each.reply_to.id for each in (running, waiting)] == ["m1", "m2"]
-    assert "secret" not in stored(restarted["store"])
+    assert b"secret" not in restarted["store"].database._connection.serialize()
     async with open_world(**restarted) as world:
         await trio.sleep(60)
         assert not world.agent.requests
@@ -144,6 +151,7 @@ async def test_where_the_service_has_no_copy_the_user_is_asked_to_resend(autojum
     async with open_world(link=FakeLink(buttons=True)) as world:
         await world.ask("hang secret")
     [notice] = world.link.texts()
+    assert notice.startswith("`hang secret`")
     assert says(notice, Say.SEND_AGAIN) and says(notice, Say.WAS_SENT_AT) and not offers(world)
 
 

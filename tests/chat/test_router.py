@@ -11,6 +11,7 @@ from claw.core.keys import ChatKey
 from claw.texts import Say
 from tests.chat.rig import START, kept, open_roundtable, read_only
 from tests.fakes.world import FakeLink, memory_store, open_world
+from tests.phrases import says
 
 
 async def test_a_follow_up_continues_the_thread_even_after_the_chat_retired(autojump_clock):
@@ -36,7 +37,7 @@ async def test_a_message_that_meets_a_retiring_conversation_is_answered(ticks, a
 async def test_a_bug_ends_one_conversation_and_tells_its_chat(autojump_clock):
     async with open_world() as world:
         await world.ask("sleep 10", sender="bob")
-        assert (await world.ask("crash"))[0].startswith(Say.CRASHED.text("en", what="this task"))
+        assert says(*await world.ask("crash"), Say.CRASHED)
         assert await world.ask("again") == ["echo: again"]
         await trio.sleep(10)
         assert world.link.texts("bob") == ["echo: sleep 10"]
@@ -49,9 +50,7 @@ async def test_shutdown_stops_turns_and_names_each_message(autojump_clock):
         await trio.sleep(1)
     running, waiting = (item for _, item in world.link.sent[-2:])
     assert (running.reply_to, waiting.reply_to) == (first.ref, second.ref)
-    assert all(
-        each.markdown.startswith(Say.SHUT_DOWN.text("en", what="this task")) for each in (running, waiting)
-    )
+    assert all(says(each.markdown, Say.SHUT_DOWN) for each in (running, waiting))
     assert "It was running" in running.markdown and "had not started" in waiting.markdown
     assert not world.agent.running
 

@@ -242,10 +242,10 @@ async def test_a_file_reaches_the_agent_and_one_comes_back(claw, rig, idle_clock
         assert await eventually(files) == [("结果 2.txt", content[::-1])]
 
 
-@needs("send_voice")
+@needs("send_unreadable")
 async def test_a_voice_note_gets_a_clear_reply(claw, rig, idle_clock):
     async with claw.running():
-        await rig.send_voice()
+        await rig.send_unreadable()
         await eventually(rig.texts)
         assert await claw.settled() == [Say.UNSUPPORTED.english]
     assert claw.agent.prompts == []

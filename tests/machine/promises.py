@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import dropwhile
 
-from claw.core.outbound import Text
+from claw.core.outbound import Question, Text
 from claw.texts import Say
 from tests.interruptions import interruptions
 from tests.machine.outside import ABILITIES, PARTS
@@ -34,6 +34,8 @@ def texts(record, chat, *, repeats=False):
     for heard in record.heard[chat]:
         if isinstance(heard.item, Text) and not says(heard.item.markdown, Say.WHOLE_IN_FILE):
             found += [heard.item.markdown] * (heard.times if repeats else 1)
+        elif isinstance(heard.item, Question) and heard.item.optional:
+            found.append(heard.item.markdown)
         elif heard.content.startswith("answer-") and not heard.refused:
             found += heard.content.split("\f")
     return found

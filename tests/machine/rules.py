@@ -258,7 +258,7 @@ class ClawMachine(RuleBasedStateMachine):
                 text = getattr(item, "markdown", "")
                 asked = re.search(r"command-(\d+)", text)
                 about = asked and self.record.said[int(asked[1])]
-                if isinstance(item, Question):
+                if isinstance(item, Question) and not item.optional:
                     offers += [(chat, button.command, about) for button in reversed(item.buttons)]
                 elif asked and (typed := re.search(r"/allow (\w{8})", text)):
                     offers += [(chat, f"/{verb} {typed[1]}", about) for verb in ("deny", "allow")]

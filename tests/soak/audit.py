@@ -19,7 +19,7 @@ HANG_UP = 3.0  # seconds; an agent says that it has stopped, and closes its mode
 # All that claw may say without ending a message.
 REMARKS = (
     *(Say.QUEUED, Say.WAITING_FOR_SLOT, Say.STILL_WORKING, Say.GONE_QUIET, Say.RETRYING),
-    *(Say.CANNOT_RECORD, Say.STOPPING_UNRECORDED, Say.COMMANDS_WERE_ENDED),
+    *(Say.CANNOT_RECORD, Say.STOPPING_UNRECORDED, Say.COMMANDS_WERE_ENDED, Say.ASK_RUN_WITHOUT),
     *(Say.THREAD_GONE, Say.OTHER_THREAD_GONE),  # a killed agent may not have saved a new thread
 )
 NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)  # remarks that only a full disk explains
@@ -89,6 +89,13 @@ class _ChatAudit:
     def _ended_as(self, message):
         return next((ending for ending, _ in self._endings(message)), None)
 
+    def _task_of(self, message):
+        """The messages that were joined with this one, itself included. One reply ends them all."""
+        [(ending, reply)] = self._endings(message)
+        if ending in ("stopped", "unknown"):  # such a notice may end several tasks
+            return [message]
+        return [each for each in self._chat.messages if any(map(each.has_id, reply.endings))]
+
     # Strangers get nothing.
 
     def _check_ignored(self, message):
@@ -128,7 +135,7 @@ class _ChatAudit:
 
     def _check_notice(self, message, ending, reply):
         self._counts[f"ended: {ending}"] += 1
-        if not self._has_cause(message, ending, reply):
+        if not any(self._has_cause(each, ending, reply) for each in self._task_of(message)):
             self._find("ended for no reason", f"{message.tag} as {ending}: {reply.text}")
         runs = self._runs(message)
         is_denied = reply.says(Say.WAS_WAITING) and not reply.says(Say.WAS_RUNNING)
@@ -150,7 +157,7 @@ class _ChatAudit:
                 return any(ledger.kill_of(event.claw) for event in ledger.hearings(message))
             case "failed":
                 return any(run.refused for run in self._runs(message)) or self._lost_its_agent(message, reply)
-            case "refused" if reply.says(Say.FILE_MISSED):
+            case "refused" if reply.says(Say.EARLIER_FILE_REFUSED):
                 return any(self._ended_as(each) == "refused" for each in chat.before(message) if each.files)
             case "refused" if reply.says(Say.TOO_MANY_FILES):
                 return any(each.task == "files only" for each in chat.before(message))
@@ -208,8 +215,9 @@ class _ChatAudit:
         self._counts["files read by an agent"] += len(run.files)
         earlier = [each for each in self._chat.before(message) if each.is_heeded and each.task != "more"]
         waiting = [each for each in earlier if each.task == "files only"]
-        owed = [each for each in waiting[-1:] if each is earlier[-1] and self._ended_as(each) == "answered"]
-        if not _hashes([*owed, message]) <= run.files.items() <= _hashes([*waiting, message]):
+        owed = [each for each in waiting[-1:] if each is earlier[-1] and self._is_pending(each)]
+        task = self._task_of(message)
+        if not _hashes([*owed, *task]) <= run.files.items() <= _hashes([*waiting, *task]):
             self._find("file lost", f"{message.tag} had the agent read {run.files}")
         if run.sent_file:
             if labels.send_key(report_for(message.tag)) in self._copies:
@@ -218,6 +226,12 @@ class _ChatAudit:
                 self._find("file lost", f"the file of {message.tag} never came")
         elif run.sent_file is False and not self._ledger.had_fault(["full disk"], run.began, run.active):
             self._find("file lost", f"claw would not send the file of {message.tag}")
+
+    def _is_pending(self, files):
+        """Whether they were kept for the next prompt, and did not join one that was sent with them."""
+        return self._ended_as(files) == "answered" and not any(
+            each.is_prompt for each in self._task_of(files)
+        )
 
     def _check_addressees(self):
         own = {message.tag for message in self._chat.messages}

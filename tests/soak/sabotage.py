@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import trio
 
-from claw.attachments.fetcher import Fetcher
 from claw.chat.access import Roster
 from claw.chat.background import BackgroundCommands
 from claw.chat.turn.job import Turn
+from claw.chat.turn.prompt import Prompt
 from claw.core.link import SendLater
 from claw.core.outbound import File
 from claw.delivery.outbox import Outbox
@@ -61,7 +61,7 @@ def leave_commands():
 
 
 def fetch_one_file():
-    wrap(Fetcher, "fetch")(lambda fetch, fetcher, account, files: fetch(fetcher, account, files[:1]))
+    Prompt.files = property(lambda prompt: prompt.attachments[:1])
 
 
 BUGS = {

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from claw.agents.acp.server import AcpServer
 from claw.agents.codex.server import AppServer
 from claw.chat.router import Router
-from claw.core.outbound import File, Text
+from claw.core.outbound import File, Question, Text
 from claw.delivery.durable import DurableQueue
 from claw.delivery.outbox import Outbox
 from claw.store.database import Database, StoreError
@@ -136,6 +136,7 @@ class Tap(trio.abc.Instrument):
         wrap(Router, "route")(self._route)
         wrap(Database, "_transaction")(self._transaction)
         wrap(Messages, "mark")(self._mark)
+        wrap(Messages, "end_parts")(self._end_parts)
         wrap(PendingWrites, "save")(self._save)
         wrap(Outbox, "post")(self._post)
         wrap(DurableQueue, "advance")(self._advance)
@@ -199,6 +200,12 @@ class Tap(trio.abc.Instrument):
             self._ended[chat, ref.id] = self._unlabelled[chat, ref.id] = state
         return moved
 
+    def _end_parts(self, end_parts, messages, chat, task, ending):
+        for part in messages.parts(chat, task):
+            if messages.find(chat.account, part.ref.id).state == "queued":
+                self._ended[chat, part.ref.id] = self._unlabelled[chat, part.ref.id] = ending
+        end_parts(messages, chat, task, ending)
+
     def _save(self, save, pending, chat, *args, **named):
         save(pending, chat, *args, **named)
         if pending._writes.get(chat):
@@ -206,7 +213,9 @@ class Tap(trio.abc.Instrument):
                 self._settle("refused", tag)
 
     def _post(self, post, outbox, chat, item, *args, **named):
-        if isinstance(item, Text) and (ended := [key for key in self._unlabelled if key[0] == chat]):
+        if isinstance(item, Text | Question) and (
+            ended := [key for key in self._unlabelled if key[0] == chat]
+        ):
             label = labels.label({key[1]: self._unlabelled.pop(key) for key in ended})
             item = replace(item, markdown=f"{label}\n\n{item.markdown}")
         return post(outbox, chat, item, *args, **named)
@@ -247,4 +256,4 @@ class Tap(trio.abc.Instrument):
 def _key_of(item):
     if isinstance(item, File) and Path(item.path).exists():
         return labels.send_key(Path(item.path).read_bytes())
-    return labels.send_key(item.markdown) if isinstance(item, Text) else ""
+    return labels.send_key(item.markdown) if isinstance(item, Text | Question) else ""

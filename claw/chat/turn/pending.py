@@ -91,7 +91,11 @@ class FilesJob(Job):
         if count := len(prompt.forwards) + bool(prompt.quote and prompt.quote.text):
             kept.append(chat.text(Say.FORWARDS, count=count))
         got = chat.text(Say.FILES_PENDING, names=", ".join(kept)) if kept else ""
-        chat.end(self.event, "answered" if kept else "refused", paragraphs(*files.reasons, got))
+        chat.end(
+            self.event,
+            "answered" if kept and not files.reasons else "refused",
+            paragraphs(*files.reasons, got),
+        )
 
     def _refuse(self, why: str) -> None:
         for file in self._prompt.attachments:

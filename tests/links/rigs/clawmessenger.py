@@ -40,7 +40,7 @@ class ClassicRig(Rig):
         classname, file = self.mock.file(name, content)
         return await self.mock.push(self.user, by, file, classname=classname)
 
-    async def send_voice(self, by=OWNER):
+    async def send_unreadable(self, by=OWNER):
         return await self.mock.send_location(self.user, by)  # the contract wants what claw cannot read
 
     async def press(self, arrival, label, by=OWNER):

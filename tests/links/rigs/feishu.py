@@ -37,7 +37,7 @@ class FeishuRig(Rig):
     async def send_file(self, name, content, by=OWNER):
         return await self.feishu.send_file(f"ou_{by}", name, content)
 
-    async def send_voice(self, by=OWNER):
+    async def send_unreadable(self, by=OWNER):
         return await self.feishu.send_sticker(f"ou_{by}")  # the contract wants what claw cannot read
 
     async def press(self, arrival, label, by=OWNER):

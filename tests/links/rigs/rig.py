@@ -42,7 +42,7 @@ class Rig:
     async def send_file(self, name, content, by=OWNER):
         raise NotImplementedError
 
-    async def send_voice(self, by=OWNER):
+    async def send_unreadable(self, by=OWNER):
         raise NotImplementedError
 
     async def press(self, arrival, label, by=OWNER):

@@ -29,7 +29,7 @@ class TelegramRig(Rig):
     async def send_file(self, name, content, by=OWNER):
         return self.telegram.send_document(name, content, sender=IDS[by])
 
-    async def send_voice(self, by=OWNER):
+    async def send_unreadable(self, by=OWNER):
         return self.telegram.send_sticker(sender=IDS[by])
 
     async def press(self, arrival, label, by=OWNER):

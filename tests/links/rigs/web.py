@@ -30,7 +30,7 @@ class WebRig(Rig):
 
     lacks = MappingProxyType(
         dict.fromkeys(("backlog", "cut", "go_silent", "throttle", "withhold_acknowledgement"), NO_SERVICE)
-        | {"send_voice": "the page sends only words and files"}
+        | {"send_unreadable": "the page sends only words and files"}
     )
 
     def __init__(self, http, nursery):
