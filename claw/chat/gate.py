@@ -16,7 +16,7 @@ from claw.chat.parsing import command_in, detect_language
 from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
 from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
-from claw.core.keys import ChatKey, MessageRef
+from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
 from claw.store.messages import Unfinished
@@ -110,7 +110,8 @@ class Gate:
             turned_away.trim(account, roster.users())
 
     def _judge(self, chat: Chat, roster: Roster, event: Inbound) -> _Verdict:
-        if chat.key.kind != "private" and (code := pairing_code(event)):
+        written = event.message if isinstance(event, Edit) else event
+        if chat.key.kind != "private" and (code := pairing_code(written)):
             cancel_code(self._store, chat.key.account, code)
         if not self._passes_bot_limit(roster, event):
             chat.end(event, "ignored")
@@ -177,24 +178,30 @@ class Gate:
         return event.age > self._settings.max_message_age
 
     def _admit_correction(self, chat: Chat, roster: Roster, event: Edit | Deletion) -> Edit | Deletion | None:
-        """Only its author edits a message. Whoever could stop it may delete it. Their age does not matter."""
-        sender, target = event.ref.sender, event.message.ref.id if isinstance(event, Edit) else event.target
-        original = self._store.messages.find(chat.key.account, target)
-        if not roster.admits(event) or (original and original.chat != chat.key):
-            is_ours = False
-        elif isinstance(event, Deletion):
-            is_ours = original is not None and original.state != "ignored"
-            if original is None:  # it has overtaken its message, which must then not run
-                unseen = Unsupported(chat=chat.key, ref=MessageRef(target, sender, event.ref.sent_at))
-                self._store.messages.record(unseen)
-                chat.end(unseen, "ignored")
-        else:
-            # An edit that has overtaken its message needs nothing: the message will come as edited.
-            is_author = original is not None and original.ref.sender == sender
-            is_ours = is_author and (event.message.addressed or (original and original.state) != "ignored")
-        if not is_ours:
-            chat.end(event, "ignored")
-        return event if is_ours else None
+        """Its age does not matter, since it can only change what has yet to run."""
+        if roster.admits(event) and (
+            self._may_edit(event) if isinstance(event, Edit) else self._may_delete(chat, event)
+        ):
+            return event
+        chat.end(event, "ignored")
+        return None
+
+    def _may_edit(self, edit: Edit) -> bool:
+        """Only its author edits a message. If the edit overtakes it, the message will come as edited."""
+        original = self._store.messages.find(edit.chat.account, edit.message.ref.id)
+        if original is None or (original.chat, original.ref.sender) != (edit.chat, edit.ref.sender):
+            return False
+        return original.state != "ignored" or edit.message.addressed
+
+    def _may_delete(self, chat: Chat, deletion: Deletion) -> bool:
+        """Whoever could stop a message may delete it. One that has yet to arrive is kept from running."""
+        original = self._store.messages.find(chat.key.account, deletion.target)
+        if original is None:
+            unseen = Unsupported(chat=chat.key, ref=replace(deletion.ref, id=deletion.target))
+            self._store.messages.record(unseen)
+            chat.end(unseen, "ignored")
+            return False
+        return original.chat == chat.key and original.state != "ignored"
 
     def _admit_frame(self, chat: Chat, roster: Roster, frame: Frame) -> Frame | None:
         """Even one that goes on ends here: after a restart the coordinator retries, and nobody is told."""

@@ -50,12 +50,12 @@ class Turn(Job):
     ) -> None:
         """`behind` are the files that were still on their way when the prompt came."""
         self.event = prompt.event
+        self.prompt = prompt
+        self.behind = behind
         self._services = services
         self._store = store = services.store
         self._chat = chat
-        self.prompt = prompt
         self._companions = CompanionWait(chat, is_needed=prompt.may_have_companions)
-        self.behind = behind
         self._choices = services.choices(chat)
         self._roster = roster = services.roster(chat)
         self._files = PromptFiles(chat, roster, store, services.files)
@@ -180,10 +180,9 @@ class Turn(Job):
             chat.notify(self.event, chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble))
         if agent is None:
             raise Refused(chat.text(Say.NEEDS_CODER))
+        words = replace(prompt, text=text).for_agent(self._files.pending_forwards)
         return Plan(
-            text=replace(prompt, text=text).for_agent(self._files.pending_forwards)
-            + minutes
-            + self._files.note,
+            text=words + minutes + self._files.note,
             images=self._files.images,
             files=self._files.paths,
             project=project,
