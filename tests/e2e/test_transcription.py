@@ -1,0 +1,35 @@
+"""A voice note's whole way, from the fake Telegram through a fake transcription service to the real Codex."""
+
+from claw.texts import Say
+from tests.e2e.test_channels import TelegramBot
+from tests.fakes.telegram import ALICE, open_telegram
+from tests.fakes.transcription import open_transcription
+
+
+async def test_a_voice_note_becomes_a_prompt_and_its_words_and_key_stay_out_of_the_log(world):
+    async with open_telegram() as telegram, open_transcription() as service:
+        service.text = "fix the login test"
+        setting = {"baseUrl": service.base_url, "model": "whisper-1", "apiKeyEnv": "EARS"}
+        node = world.node(registered=False, config={"transcription": setting}, env={"EARS": "sk-hush"})
+        bot = TelegramBot(node, telegram, "main")
+        code = (await bot.add()).output.partition("/pair ")[2].split()[0]
+        node.service = await node.spawn("run")
+        await node.until(lambda: "link connected" in node.service.output, "claw to connect")
+        await bot.ask(f"/pair {code}", expect=Say.PAIRED)
+
+        telegram.send_voice(b"OggS and a voice", sender=ALICE)
+        await world.model_call(service.text)
+        heard = Say.HEARD.text("en", text=service.text)
+        await node.until(lambda: any(sent.text == heard for sent in telegram.sent), "what was heard")
+
+        service.reply = (401, b"Incorrect key: sk-hush")
+        telegram.send_voice(b"OggS and another", sender=ALICE)
+        await node.until(lambda: any("refused the key" in sent.text for sent in telegram.sent), "the cause")
+        await node.until(lambda: "voice note not transcribed" in node.service.output, "the log's line")
+    first = service.calls[0]
+    assert (first.name, first.sound, first.authorization) == (
+        "voice.ogg",
+        b"OggS and a voice",
+        b"Bearer sk-hush",
+    )
+    assert not any(secret in node.service.output for secret in ("sk-hush", service.base_url, service.text))
