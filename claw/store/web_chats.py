@@ -14,6 +14,7 @@ from claw.store.database import Database, Row, Value
 
 MAX_CHATS = 1_000  # a further one is refused
 MAX_ENTRIES = 10_000  # in each chat; the oldest go
+EDIT = "edit."  # begins the id of an entry that `edits`
 
 
 class ChatSummary(Struct, frozen=True, rename="camel"):
@@ -34,6 +35,7 @@ class ShownFile(Struct, frozen=True):
     name: str
     size: int
     picture: str = ""  # the media type, if the content is a raster image
+    voice: bool = False  # a voice note, which is transcribed
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -57,6 +59,15 @@ class Entry(Struct, frozen=True, kw_only=True):
     buttons: tuple[Button, ...] = ()  # of a question
     outcome: str = ""  # of a settled question
     scene: Scene | None = None
+    optional: bool = False  # a question for which no task waits
+    quote: str = ""  # the start of the message that an optional question or a `/retry` is about
+    edits: str | None = None  # the message whose new text this is
+    edited: int = 0  # how often this message's text was replaced while it waited
+
+
+def edit_id(message_id: str, own_id: str) -> str:
+    """The id of an edit's entry. It cannot clash with a message's, in which a sender can put no dot."""
+    return f"{EDIT}{message_id}.{own_id}"
 
 
 class WebChats:
@@ -118,6 +129,13 @@ class WebChats:
         sql = "UPDATE web_entries SET open = 0, entry = ? WHERE seq = ?"
         self._db.write(sql, msgspec.json.encode(ended), ended.seq)
 
+    def set_text(self, entry: Entry, text: str) -> Entry:
+        """Replace a message's text. It stays open or closed, as it was."""
+        entry = msgspec.structs.replace(entry, text=text, edited=entry.edited + 1)
+        sql = "UPDATE web_entries SET entry = ? WHERE seq = ?"
+        self._db.write(sql, msgspec.json.encode(entry), entry.seq)
+        return entry
+
     def entry(self, key: ChatKey, message_id: str) -> Entry | None:
         return next(iter(self._entries("chat = ? AND id = ?", key.peer, message_id)), None)
 
@@ -129,11 +147,36 @@ class WebChats:
         oldest = self._entries("open AND chat = ? ORDER BY seq LIMIT 1", chat)
         return oldest[0].id if oldest else None
 
+    def open_ids(self, chat: str) -> list[str]:
+        """Oldest first."""
+        rows = self._db.read("SELECT id FROM web_entries WHERE open AND +chat = ? ORDER BY seq", chat)
+        return [entry_id for (entry_id,) in rows]
+
+    def latest_ids(self, chat: str, limit: int) -> list[str]:
+        """Of the entries that have one, newest first."""
+        sql = "SELECT id FROM web_entries WHERE chat = ? AND id NOT NULL ORDER BY seq DESC LIMIT ?"
+        return [entry_id for (entry_id,) in self._db.read(sql, chat, limit)]
+
+    def latest_edit(self, key: ChatKey, message_id: str) -> Entry | None:
+        """Of those that were not refused."""
+        first = edit_id(message_id, "")
+        where = (
+            "chat = ? AND id BETWEEN ? AND ? AND json_extract(CAST(entry AS TEXT), '$.state') != 'refused' "
+            "ORDER BY +seq DESC LIMIT 1"
+        )
+        return next(iter(self._entries(where, key.peer, first, f"{first}~")), None)
+
+    def ending_of(self, key: ChatKey, ref_id: str) -> str | None:
+        """How the router's message of this id has ended. None if it has not, or is unknown."""
+        sql = "SELECT state FROM messages WHERE account = ? AND id = ? AND state NOT IN ('queued', 'running')"
+        return str(ending) if (ending := self._db.scalar(sql, key.account, ref_id)) else None
+
     def standing_questions(self) -> list[Entry]:
-        """The questions that were stored while they waited for an answer, and so outlast a restart."""
+        """The questions that were stored while claw waited for an answer, and so outlast a restart."""
         return self._entries(
             "chat IN (SELECT id FROM web_chats) AND id GLOB 'question.*' "
-            "AND json_extract(CAST(entry AS TEXT), '$.state') = 'asking'"
+            "AND json_extract(CAST(entry AS TEXT), '$.state') = 'asking' "
+            "AND json_extract(CAST(entry AS TEXT), '$.optional') IS NOT 1"
         )
 
     def next_open(self, after: int) -> Entry | None:

@@ -55,7 +55,7 @@ class WebContext:
         self.highlighter = Highlighter()
         self.transcript = Transcript(store, self._project_label, self.highlighter)
         self.files = WebFiles(settings.paths, store)
-        self.forwarder = Forwarder(store)
+        self.forwarder = Forwarder(store, self.transcript)
         self.profile_checks = trio.CapacityLimiter(MAX_CHECKS)
         self.saving_settings = trio.Lock()  # profiles and routings are checked against each other
 

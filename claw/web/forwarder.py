@@ -1,4 +1,4 @@
-"""Passing what the user wrote or pressed on to the router.
+"""Passing what the user wrote, edited or pressed on to the router.
 
 The stored transcript is the queue: a message is stored first, and passed on at each start until it has ended.
 The router ignores an id that it knows, so a crash between the two writes neither loses nor doubles it.
@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from claw.config.settings import WEB
 from claw.core.files import Attachment
-from claw.core.inbound import Message
+from claw.core.inbound import Edit, Message
 from claw.core.link import Port
 from claw.core.supervision import Wakeup
 from claw.store.store import Store
-from claw.store.web_chats import ShownFile
+from claw.store.web_chats import Entry
 from claw.web.files import handle_of
-from claw.web.transcript import key_of, ref_of
+from claw.web.transcript import Transcript, key_of, ref_of
 
 MAX_DELETED = 1_000  # chats whose turns have yet to be stopped; past it a deletion is refused
 
@@ -28,8 +28,9 @@ MAX_DELETED = 1_000  # chats whose turns have yet to be stopped; past it a delet
 class Forwarder:
     """The task that hands the page's messages, presses and deletions to the router, so no route waits."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, transcript: Transcript) -> None:
         self._store = store
+        self._transcript = transcript
         self._deleted: deque[str] = deque()
         self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button
         self._work = Wakeup()
@@ -47,7 +48,7 @@ class Forwarder:
         self._work.ring()
 
     def button_pressed(self, chat: str, command: str) -> None:
-        """A press is not stored, because its question does not outlive claw either."""
+        """A press is not stored: after a crash, what it was about has ended, or can be pressed again."""
         self._presses[chat, command] = None
         self._work.ring()
 
@@ -60,7 +61,7 @@ class Forwarder:
                 await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
                 self._deleted.popleft()
             elif entry := await store.retry(partial(store.web_chats.next_open, last_seq)):
-                await port.hand_on(_message(entry.chat, entry.id or "", entry.text, entry.time, entry.files))
+                await (self._hand_on_edit(port, entry) if entry.edits else port.hand_on(message_of(entry)))
                 last_seq = entry.seq
             elif self._presses:  # last, so that no press overtakes a `/stop`
                 chat, command = press = next(iter(self._presses))
@@ -70,11 +71,25 @@ class Forwarder:
             else:
                 await self._work.wait()
 
+    async def _hand_on_edit(self, port: Port, edit: Entry) -> None:
+        key, retry = key_of(edit.chat), self._store.retry
+        edited = await retry(partial(self._store.web_chats.entry, key, edit.edits or ""))
+        edited = edited or replace(edit, id=edit.edits)  # it was among the oldest, and has just gone
+        own, message = message_of(edit), message_of(replace(edited, text=edit.text))
+        await port.hand_on(Edit(chat=key, ref=own.ref, age=own.age, message=message))
+        await retry(partial(self._transcript.close_failed_edits, key))  # the gate may end one in silence
 
-def _message(
-    chat: str, message_id: str, text: str, sent_at: float, files: tuple[ShownFile, ...] = ()
-) -> Message:
+
+def message_of(entry: Entry) -> Message:
+    """A user's entry as the router takes it. Its id is all that is needed to read it again."""
+    attachments = tuple(
+        Attachment(file.name, handle=handle_of(entry.chat, file.id), size=file.size, is_voice=file.voice)
+        for file in entry.files
+    )
+    message = _message(entry.chat, entry.id or "", entry.text, entry.time)
+    return replace(message, attachments=attachments, source=entry.id or "")
+
+
+def _message(chat: str, message_id: str, text: str, sent_at: float) -> Message:
     age = max(time.time() - sent_at, 0)
-    attachments = tuple(Attachment(f.name, handle=handle_of(chat, f.id), size=f.size) for f in files)
-    ref = ref_of(chat, message_id, sent_at)
-    return Message(chat=key_of(chat), ref=ref, text=text, age=age, attachments=attachments)
+    return Message(chat=key_of(chat), ref=ref_of(chat, message_id, sent_at), text=text, age=age)

@@ -6,14 +6,17 @@ from pathlib import Path
 from typing import NoReturn
 
 import trio
+from msgspec.structs import replace
 from starlette.routing import Router
 
 from claw.attachments.file_store import read_chunks
 from claw.core.files import Download
-from claw.core.keys import ChatKey
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities, Port, SendRefused
 from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
 from claw.web.context import WebContext
+from claw.web.forwarder import message_of
 from claw.web.guard import Guard
 from claw.web.routes import ROUTES
 from claw.web.server import serve_http
@@ -57,8 +60,15 @@ class WebLink:
             case Ended():
                 await transcript.end_turn(chat, item)
         if not isinstance(item, Progress):
+            await retry(partial(transcript.close_failed_edits, chat))
             scene = item.scene if isinstance(item, Text) else None
             await retry(partial(transcript.speakers.item_sent, chat, scene))
+
+    async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
+        """The transcript is this link's copy, as `KeepsCopies` means it."""
+        await trio.lowlevel.checkpoint()
+        entry = self._context.transcript.latest_version(chat, source)
+        return replace(message_of(entry), ref=ref) if entry else None
 
     async def _send_file(self, chat: ChatKey, item: File) -> None:
         context = self._context

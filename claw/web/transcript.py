@@ -1,33 +1,38 @@
 """The chats as the page sees them. Each change is stored first, and then sent to every open page.
 
-A user's entry in the transcript also records its turn: the state, the steps and the tokens used.
+A user's entry in the transcript also records its turn: the state, the steps and the tokens used. An edit is
+an entry of its own, and its words replace the message's only once the chat has applied it.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from html import escape
 from itertools import takewhile
+from pathlib import PurePath
 from typing import Any, Literal
 
 import trio
 from msgspec import Raw, Struct, field, json
 from msgspec.structs import replace
 
-from claw.chat.parsing import parse_command
+from claw.chat.parsing import parse_command, tidy
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ended, File, Progress, Question, Scene, Settled, Text
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.delivery.offload import HUGE_TEXT, REST, in_thread, offload, resting_after
 from claw.store.store import Store
-from claw.store.web_chats import ChatSummary, Entry, ShownFile
+from claw.store.web_chats import EDIT, ChatSummary, Entry, ShownFile, edit_id
+from claw.texts import Say
 from claw.web.highlighter import Highlighter
 from claw.web.live import CurrentSpeakers, OpenPages
 from claw.web.render import render_answer, render_blocks
 from claw.web.startup import USER
 
 TITLE_FROM_PROMPT = 60  # characters
+QUOTED = 200  # characters
+RETRY_REACH = 1_000  # entries among which a `/retry` looks for the message to quote
 JOINED_BLOCKS = 20  # that are encoded at once
 
 
@@ -66,7 +71,23 @@ def _subject(text: str, files: tuple[ShownFile, ...]) -> str:
     """What a chat can be named after. Of the commands, only a roundtable has a subject."""
     if typed := parse_command(text):
         return typed.argument if typed.name == "roundtable" else ""
-    return text.strip() or ", ".join(file.name for file in files)
+    return text.strip() or _names(files)
+
+
+def _names(files: tuple[ShownFile, ...]) -> str:
+    return ", ".join(PurePath(file.name).stem if file.voice else file.name for file in files)
+
+
+def _quote(message: Entry | None) -> str:
+    words = (message.text.strip() or _names(message.files)) if message else ""
+    return " ".join(words[:QUOTED].split()) + "…" * (len(words) > QUOTED)
+
+
+def retried_code(text: str) -> str | None:
+    """The code in a `/retry CODE`, which starts a turn. None for any other text or form of the command."""
+    typed = parse_command(text)
+    words = tidy(typed.argument[:100]).split() if typed and typed.name == "retry" else []
+    return words[0] if len(words) == 1 else None
 
 
 def _without_heading(markdown: str, scene: Scene | None) -> str:
@@ -119,6 +140,7 @@ class Transcript:
         # Open questions by chat and entry id, each with the message whose turn asks it. They are stored as
         # closed and are open only here, so none outlives claw. Those who ask bound them. A checkpoint's
         # question has no turn, and is stored as open, because its roundtable does outlive claw.
+        # So is an optional one, which is never kept here, since it may stay open for ever.
         self._open_questions: dict[tuple[str, str | None], str | None] = {
             (entry.chat, entry.id): None for entry in store.web_chats.standing_questions()
         }
@@ -168,6 +190,7 @@ class Transcript:
     ) -> Entry | None:
         """Add what the user wrote. None for a repeat."""
         key = key_of(chat.id)
+        retried = self._with_code(key, code) if (code := retried_code(text)) else None
         with self._store.transaction():
             said = Entry(
                 chat=chat.id,
@@ -177,6 +200,8 @@ class Transcript:
                 id=message_id,
                 state="open",
                 files=files,
+                about=retried.id if retried else None,
+                quote=_quote(retried),
             )
             if (entry := self._web_chats.add(said)) is None:
                 return None
@@ -187,14 +212,75 @@ class Transcript:
         self._publish(entry)
         return entry
 
+    def latest_version(self, key: ChatKey, message_id: str) -> Entry | None:
+        """What running a message again would run: it has the words of its last edit that was not refused.
+
+        For a `/retry`, that is the message which it ran.
+        """
+        entry = self._web_chats.entry(key, message_id)
+        if entry and entry.about:
+            entry = self._web_chats.entry(key, entry.about)
+        if entry is None or entry.role != "user":
+            return None
+        edit = self._web_chats.latest_edit(key, entry.id or "")
+        return replace(entry, text=edit.text) if edit else entry
+
+    def _with_code(self, key: ChatKey, code: str) -> Entry | None:
+        ids = self._web_chats.latest_ids(key.peer, RETRY_REACH)
+        found = next((each for each in ids if ref_of(key.peer, each, 0).code == code), None)
+        return self.latest_version(key, found) if found else None
+
+    def add_edit(self, message: Entry, own_id: str, text: str) -> Entry | None:
+        """Add a message's new text, for the chat to apply or refuse. None for a repeat."""
+        entry_id = edit_id(message.id or "", own_id)
+        edit = Entry(chat=message.chat, role="user", time=time.time(), text=text, id=entry_id, state="open")
+        if entry := self._web_chats.add(replace(edit, edits=message.id)):
+            self._publish(entry)
+        return entry
+
+    def close_failed_edits(self, key: ChatKey) -> None:
+        """Close the edits that have ended with no answer, since no `Ended` may come for them."""
+        for edit, ending in self._ended_edits(key):
+            if ending != "answered":
+                self._web_chats.close(edit := replace(edit, state=ending))
+                self._publish(edit)
+
+    def _ended_edits(self, key: ChatKey) -> Iterator[tuple[Entry, str]]:
+        """The edits that are open here, each with the ending that the router has recorded. Oldest first."""
+        web_chats = self._web_chats
+        for entry_id in web_chats.open_ids(key.peer):
+            ending = entry_id.startswith(EDIT) and web_chats.ending_of(key, ref_of(key.peer, entry_id, 0).id)
+            if ending and (edit := web_chats.entry(key, entry_id)):
+                yield edit, ending
+
+    def _store_text(self, key: ChatKey, text: Text, said: Entry) -> list[Entry]:
+        """Returns the entries that have changed. A reply to a message that was just edited ends that edit."""
+        edits = (edit for edit, _ in self._ended_edits(key) if edit.edits == said.about)
+        if not (said.about and (edit := next(edits, None))):
+            return list(filter(None, [self._store_once(key, text, said)]))
+        with self._store.transaction():
+            notice = self._store_once(key, text, replace(said, answers=edit.id, about=None))
+            return (
+                [*self._end_edit(key, edit, is_taken=text.markdown in Say.EDITED), notice] if notice else []
+            )
+
+    def _end_edit(self, key: ChatKey, edit: Entry, *, is_taken: bool) -> list[Entry]:
+        """A message that has ended keeps its words, which may have run. The new ones are for its `/retry`."""
+        message, changed = self._web_chats.entry(key, edit.edits or ""), []
+        if is_taken and message and message.state == "open":
+            changed.append(self._web_chats.set_text(message, edit.text))
+        edit = replace(edit, state="answered" if changed else "offered" if is_taken else "refused")
+        self._web_chats.close(edit)
+        return [*changed, edit]
+
     async def add_text(self, key: ChatKey, text: Text) -> None:
         html = await self._render(render_answer, _without_heading(text.markdown, text.scene))
         answers = _message_id(key, text.ends) or None
         about = _message_id(key, text.reply_to.id) if text.reply_to and not answers else None
         said = _bot_entry(key, text.markdown, html=html, answers=answers, about=about, scene=text.scene)
         async with resting_after():
-            entry = await self._store.retry(partial(self._store_once, key, text, said))
-        if entry:
+            changed = await self._store.retry(partial(self._store_text, key, text, said))
+        for entry in changed:
             await self._store.retry(partial(self._publish, entry))
 
     async def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:
@@ -210,19 +296,23 @@ class Transcript:
         await self._store.retry(partial(self._add_question, key, question, html))
 
     def _add_question(self, key: ChatKey, question: Question, html: Raw) -> None:
-        is_checkpoint = _is_checkpoint(question)
-        turn = None if is_checkpoint else self._asking_turn(key.peer)
         asked = _bot_entry(
             key,
             question.markdown,
             html=html,
             id=_entry_id(question.id),
-            state="asking" if is_checkpoint else "closed",
-            about=turn,
+            state="asking",
             buttons=question.buttons,
         )
+        if question.optional:
+            about = _message_id(key, question.reply_to.id) if question.reply_to else None
+            quote = _quote(self.latest_version(key, about) if about else None)
+            asked = replace(asked, optional=True, about=about, quote=quote)
+        elif not _is_checkpoint(question):
+            asked = replace(asked, state="closed", about=self._asking_turn(key.peer))
         if entry := self._web_chats.add(asked):
-            self._open_questions[key.peer, entry.id] = turn
+            if not entry.optional:
+                self._open_questions[key.peer, entry.id] = entry.about
             self._publish(entry)
 
     def _asking_turn(self, chat: str) -> str | None:
@@ -235,13 +325,13 @@ class Transcript:
     def settle_question(self, key: ChatKey, settled: Settled) -> None:
         entry = self._web_chats.entry(key, _entry_id(settled.id))
         self._open_questions.pop((key.peer, _entry_id(settled.id)), None)
-        if entry is None:
-            said = _bot_entry(key, settled.outcome, html=_as_json([f"<p>{escape(settled.outcome)}</p>"]))
-            self._add_once(key, settled, said)
-        else:
+        if entry:
             entry = replace(entry, state="settled", outcome=settled.outcome)
             self._web_chats.close(entry)
             self._publish(entry)
+        elif not settled.optional:
+            said = _bot_entry(key, settled.outcome, html=_as_json([f"<p>{escape(settled.outcome)}</p>"]))
+            self._add_once(key, settled, said)
 
     def _close_questions(self, key: ChatKey, message_id: str) -> None:
         for (chat, entry_id), turn in list(self._open_questions.items()):

@@ -19,6 +19,7 @@ FLAGS = [
     "--no-proxy-server",
     "--disable-gpu",
     "--disable-software-rasterizer",
+    "--use-fake-device-for-media-stream",  # a microphone that beeps
 ]
 TIMEOUT_MS = 20_000
 

@@ -16,6 +16,8 @@ class Tab:
         self.questions, self.outcomes = find(".question"), find(".outcome:visible")
         self.choices = find(".choices button:visible")
         self.project, self.waiting_chats = find("#project"), find("#chats li.asking")
+        self.record, self.recording, self.problem = find("#record"), find("#recording"), find("#problem")
+        self.queue_buttons, self.offers = find(".queue-actions button:visible"), find(".question.optional")
         self.seats, self.rounds = find(".seats .speaker"), find(".round:visible")
         self.speaking = find(".scene[aria-busy=true]")
         self.contributions = find("[data-kind=contribution][aria-busy=false] > .markdown")

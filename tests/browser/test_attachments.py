@@ -6,6 +6,8 @@ from claw.core.files import MAX_FILE_BYTES
 
 PNG = (Path(__file__).parents[2] / "docs/web-chat.png").read_bytes()
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>document.title = "ran"</script></svg>'
+HTML = b'<!doctype html><script>document.title = "ran"</script>'
+HEIC = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(64)
 HAND_OVER = """(node, [kind, name]) => {
   const data = new DataTransfer();
   data.items.add(new File(["a line of text"], name));
@@ -63,12 +65,52 @@ def test_a_sent_file_is_a_picture_or_a_download_until_it_expires(tab, node):
     expect(files.locator("small")).to_have_text(["Expired", "Expired"])
 
 
-def test_a_refusal_names_the_file_and_a_file_alone_waits_for_its_question(tab, rig):
-    for index, (name, text) in enumerate([("page.html", "Open this page"), ("alone.log", "")]):
-        tab.field.evaluate(HAND_OVER, ["paste", name])
-        tab.send(text)
-        tab.wait_until_answered(index)
-    expect(tab.answers.first).to_contain_text("page.html")
+def test_any_file_is_taken_and_only_a_plain_picture_is_ever_opened(tab, tmp_path):
+    page = tab.page
+    contents = {
+        "page.html": HTML,
+        "drawing.svg": SVG,
+        "photo.heic": HEIC,
+        "fake.png": HTML,
+        ".gitignore": b"*",
+    }
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    pick(tab, *(tmp_path / name for name in contents))
+    tab.send("Look at these")
+    expect(tab.prompts.locator(".file-name")).to_have_text(list(contents))
+    for name, content in contents.items():
+        with page.expect_download() as saving:
+            page.get_by_label(f"Download {name}").click()
+        assert saving.value.path().read_bytes() == content
+    expect(tab.prompts.locator("img, a, iframe, object")).to_have_count(0)
+    assert page.title() != "ran" and len(page.context.pages) == 1
+    expect(tab.stop).to_be_hidden()
+
+
+def test_a_message_with_a_refused_file_can_run_without_it(tab, rig, node):
+    release = rig.hold("so far")
+    tab.send("a long task")
+    expect(tab.answers).to_have_text("so far")
+    files = [("gone.log", b"it expires in the queue"), ("good.log", b"a line")]
+    tab.page.locator("#file-input").set_input_files(
+        [{"name": name, "mimeType": "", "buffer": content} for name, content in files]
+    )
+    tab.send("Compare these logs")
+    expect(tab.turns.last).to_have_attribute("data-state", "queued")
+    next(path for path in node.files("web/*/*") if path.read_bytes() == files[0][1]).unlink()
+    release.set()
+    expect(tab.offers.locator(".quote")).to_have_text("Compare these logs")
+    expect(tab.page.locator(".bot").filter(has_text="gone.log")).to_be_visible()
+    expect(tab.stop).to_be_hidden()
+    assert not rig.calls_with("Compare these logs")
+    tab.offers.get_by_role("button", name="Run without it").click()
+    expect(tab.answers.last).to_contain_text("good.log")
+    expect(tab.choices).to_have_count(0)
+
+
+def test_a_file_alone_waits_for_its_question(tab):
+    tab.field.evaluate(HAND_OVER, ["paste", "alone.log"])
+    tab.ask("")
     expect(tab.stop).to_be_hidden()
     expect(tab.ask("And now?")).to_contain_text("alone.log")
-    assert not rig.calls_with("Open this page")

@@ -79,3 +79,12 @@ def test_the_keyboard_alone_is_enough(tab):
     keys.press("Enter")
     expect(tab.chats.filter(has_text="By keyboard")).to_have_count(0)
     expect(tab.field).to_be_focused()
+
+
+def test_a_link_to_a_file_shows_as_its_name_while_it_streams_and_after(rig, tab):
+    release = rig.hold("See [a.py](/home/me/a.py:1) and [b.py](/home/me", "/b.py#L2-L3).")
+    tab.send("where is it?")
+    expect(tab.answers).to_have_text("See a.py:1 and b.py")
+    release.set()
+    tab.wait_until_answered(0)
+    expect(tab.answers.locator("code")).to_have_text(["a.py:1", "b.py:2-3"])

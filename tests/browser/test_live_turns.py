@@ -73,12 +73,12 @@ def test_a_phone_denies_and_a_crash_closes_the_next_question(rig, asking, visit)
     rig.run(asking.start_web)
     tab.page.reload()
     expect(tab.outcomes).to_have_count(2)
-    expect(tab.choices).to_have_count(0)
+    expect(tab.choices).to_have_text(["Run now", "Discard"])
     assert not (asking.workspace / "approved.txt").exists()
 
 
 def test_commands_in_mid_turn_are_hinted_and_answered_under_themselves(rig, tab):
-    for command in "/steer", "/queue", "/model":
+    for command in "/steer", "/queue", "/queue add", "/queue cancel", "/cancel", "/retry", "/model":
         tab.field.fill(command[:4])
         expect(tab.hints).to_contain_text([command])
     release = rig.hold("so far")

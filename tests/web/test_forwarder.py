@@ -48,7 +48,7 @@ async def test_a_press_never_overtakes_a_stop_and_a_double_one_counts_once(store
         async def hand_on(self, message):
             handed.append((message.text, message.pressed))
 
-    forwarder = Forwarder(store)
+    forwarder = Forwarder(store, Transcript(store))
     Transcript(store).add_message(store.web_chats.chat(chat), "m1", "/stop", (), None)
     for _ in range(2):
         forwarder.button_pressed(chat, "/allow a1")

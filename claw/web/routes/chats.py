@@ -1,13 +1,16 @@
-"""The routes of chats: their transcripts, sending a message, pressing a button, and files."""
+"""The routes of chats: their transcripts, sending and changing a message, pressing a button, and files."""
 
 import re
+import secrets
 from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated
 
 import trio
 from msgspec import Meta, Raw, Struct, json
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -15,16 +18,18 @@ from starlette.routing import BaseRoute, Route
 
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES
 from claw.delivery.offload import resting_after
-from claw.store.web_chats import MAX_CHATS, ShownFile
+from claw.store.web_chats import MAX_CHATS, Entry, ShownFile, edit_id
 from claw.texts import Language
 from claw.web.context import chat_of, context_of, json_response, read_json
 from claw.web.files import ID_PATTERN, WebFiles
-from claw.web.transcript import key_of
+from claw.web.transcript import key_of, ref_of, retried_code
 
 MAX_ENTRIES = 100  # in one answer
 MAX_ENTRY_BYTES = 4 * 2**20  # of them together; past it fewer come, and `more` says so
 MIN_ENTRIES = 2  # however large they are: an answer, and the message that it answers
 MAX_NAME = 255  # characters in a file's name
+
+_Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
 
 
 class _Renaming(Struct):
@@ -38,15 +43,23 @@ class _Upload(Struct):
 
     id: Annotated[str, Meta(pattern=ID_PATTERN)]
     name: Annotated[str, Meta(max_length=MAX_NAME)]
+    voice: bool = False
 
 
 class _NewMessage(Struct):
     """The body that sends a message. The sender makes the id, so that a retry is known as one."""
 
-    id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
+    id: _Id
     text: str = ""
     files: Annotated[tuple[_Upload, ...], Meta(max_length=MAX_FILES)] = ()
     lang: Language | None = None
+
+
+class _NewText(Struct):
+    """The body that edits a message. The id is the edit's own."""
+
+    id: _Id
+    text: str
 
 
 class _Press(Struct):
@@ -122,6 +135,42 @@ async def _send(request: Request) -> Response:
     return json_response(entry or context.store.web_chats.entry(key_of(chat.id), body.id))
 
 
+def _message_of(request: Request) -> Entry:
+    """The user's message that the request's path names."""
+    key = key_of(chat_of(request).id)
+    entry = context_of(request).store.web_chats.entry(key, request.path_params["message"])
+    if entry is None or entry.role != "user" or entry.edits:
+        raise HTTPException(404, "This chat has no such message. Give the `id` that it was sent with.")
+    return entry
+
+
+async def _edit(request: Request) -> Response:
+    """Takes an edit however late it is, since only the chat knows whether the message still waits."""
+    body = await read_json(request, _NewText)
+    context, message = context_of(request), _message_of(request)
+    if repeat := context.store.web_chats.entry(key_of(message.chat), edit_id(message.id or "", body.id)):
+        return json_response(repeat)
+    if not (body.text.strip() or message.files):
+        raise HTTPException(400, "The new text is empty. To drop a waiting message, cancel it.")
+    if message.about:
+        raise HTTPException(409, "A /retry has no text of its own. Cancel it, and send a new message.")
+    context.forwarder.message_added()
+    async with resting_after():
+        entry = context.transcript.add_edit(message, body.id, body.text)
+    return json_response(entry)
+
+
+async def _take_from_queue(action: str, request: Request) -> Response:
+    """Presses what other links show under their "Queued" notice."""
+    context, message = context_of(request), _message_of(request)
+    live = context.transcript.live_turns.get((message.chat, message.id or ""))
+    if message.state != "open" or (live and live.state == "running"):
+        raise HTTPException(409, "That message no longer waits, so nothing was changed.")
+    code = ref_of(message.chat, message.id or "", message.time).code
+    context.forwarder.button_pressed(message.chat, f"/queue {action} {code}")
+    return json_response({})
+
+
 async def _press(request: Request) -> Response:
     body = await read_json(request, _Press)
     context, chat = context_of(request), chat_of(request)
@@ -132,13 +181,19 @@ async def _press(request: Request) -> Response:
         raise HTTPException(400, f"No button has that command. Give one of: {', '.join(commands)}.")
     if context.transcript.current(asked).state != "asking":
         raise HTTPException(409, "That question is no longer open, so the press did nothing.")
-    context.forwarder.button_pressed(chat.id, body.command)
+    if code := retried_code(body.command):  # its turn needs an entry, for its steps, questions and ending
+        prefix = f"retry.{code}."
+        if not any(each.startswith(prefix) for each in context.store.web_chats.open_ids(chat.id)):
+            context.forwarder.message_added()
+            context.transcript.add_message(chat, prefix + secrets.token_hex(4), body.command, (), None)
+    else:
+        context.forwarder.button_pressed(chat.id, body.command)
     return json_response({})
 
 
 async def _uploaded(files: WebFiles, chat: str, upload: _Upload) -> ShownFile:
     try:
-        return await files.describe(chat, upload.id, upload.name)
+        return replace(await files.describe(chat, upload.id, upload.name), voice=upload.voice)
     except FileNotFoundError as error:
         raise HTTPException(410, f"The upload of {upload.name} has expired. Attach it again.") from error
 
@@ -188,6 +243,11 @@ ROUTES: list[BaseRoute] = [
     Route("/api/chats/{chat}", _delete, methods=["DELETE"]),
     Route("/api/chats/{chat}/entries", _entries),
     Route("/api/chats/{chat}/messages", _send, methods=["POST"]),
+    Route("/api/chats/{chat}/messages/{message}", _edit, methods=["PATCH"]),
+    Route("/api/chats/{chat}/messages/{message}/add", partial(_take_from_queue, "add"), methods=["POST"]),
+    Route(
+        "/api/chats/{chat}/messages/{message}/cancel", partial(_take_from_queue, "cancel"), methods=["POST"]
+    ),
     Route("/api/chats/{chat}/presses", _press, methods=["POST"]),
     Route("/api/chats/{chat}/files", _upload, methods=["POST"]),
     Route("/api/chats/{chat}/files/{file}", _download),

@@ -32,11 +32,15 @@ export async function readyFiles(chat) {
   return uploaded(chat);
 }
 
+/** Returns the file as a message names it. */
+export async function uploadFile(chat, name, body, signal) {
+  return (await request("POST", `/chats/${chat}/files?${new URLSearchParams({ name })}`, { body, signal })).json();
+}
+
 async function transfer(upload, file) {
   const { chat, name, removal } = upload;
   try {
-    const path = `/chats/${chat}/files?${new URLSearchParams({ name })}`;
-    const saved = await (await request("POST", path, { body: file, signal: removal.signal })).json();
+    const saved = await uploadFile(chat, name, file, removal.signal);
     setUploaded(chat, [...uploaded(chat), saved]);
     pending.delete(upload);
   } catch (error) {
@@ -48,7 +52,7 @@ async function transfer(upload, file) {
 async function attach(files) {
   if (!files.length) return;
   const chat = state.openId ?? (await createChat());
-  if (chipsOf(chat).length + files.length > MAX_FILES) throw new Error(t("tooManyFiles", { limit: MAX_FILES }));
+  requireRoom(chat, files.length);
   for (const file of files) {
     const upload = { id: crypto.randomUUID(), chat, name: file.name, removal: new AbortController() };
     pending.add(upload);
@@ -63,7 +67,7 @@ function chipView(chip) {
   const note = element("small", { role: "status" });
   const remove = element("button", { type: "button", class: "square" }, icon("close"));
   const caption = element("div", {}, element("span", { class: "file-name" }, chip.name), note);
-  const node = element("li", { class: "chip" }, icon("file"), caption, remove);
+  const node = element("li", { class: "chip" }, icon(chip.voice ? "mic" : "file"), caption, remove);
   remove.onclick = () => {
     chip.removal?.abort();
     pending.delete(chip);
@@ -77,6 +81,11 @@ function chipView(chip) {
     setLabel(remove, t("removeFile", chip));
   };
   return { node, update };
+}
+
+/** Throws unless the chat's next message can take so many more files. */
+export function requireRoom(chat, count) {
+  if (chipsOf(chat).length + count > MAX_FILES) throw new Error(t("tooManyFiles", { limit: MAX_FILES }));
 }
 
 export const hasFiles = () => chipsOf(state.openId).length > 0;

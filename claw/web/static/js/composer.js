@@ -6,15 +6,17 @@ import { byId, isComposing } from "./dom.js";
 import { closeHints, handleHintKey, isCommandTyped, updateHints } from "./hints.js";
 import { t } from "./language.js";
 import { send } from "./outbox.js";
+import { attachRecording, hasRecording } from "./recorder.js";
 import { change, onChange, report, state } from "./state.js";
 import { forget, load, save } from "./storage.js";
 import { followLatest } from "./transcript.js";
 
 const field = byId("message");
+const narrow = matchMedia("(max-width: 480px)");
 let draftChat = null;
 let submitting = false;
 
-const isEmpty = () => !field.value.trim() && !hasFiles();
+const isEmpty = () => !field.value.trim() && !hasFiles() && !hasRecording();
 
 function fitHeight() {
   const form = byId("composer");
@@ -51,6 +53,7 @@ async function submit() {
   try {
     const chat = state.openId ?? (await createChat());
     switchDraft();
+    if (!isCommandTyped()) await attachRecording(chat);
     const files = isCommandTyped() ? [] : await readyFiles(chat);
     if (chat !== state.openId || isEmpty()) return; // the user moved on during the upload
     send(chat, field.value, files);
@@ -83,7 +86,14 @@ function onKey(event) {
   submit();
 }
 
+function fitPlaceholder() {
+  field.dataset.placeholder = narrow.matches ? "shortPlaceholder" : "placeholder";
+  field.placeholder = t(field.dataset.placeholder);
+}
+
 export function startComposer() {
+  narrow.onchange = fitPlaceholder;
+  fitPlaceholder();
   field.value = load("draft.null") ?? "";
   fitHeight();
   onChange(() => {
@@ -100,7 +110,7 @@ export function startComposer() {
   };
   byId("composer").onsubmit = (event) => {
     event.preventDefault();
-    field.focus();
+    if (!hasRecording()) field.focus(); // someone who speaks has no use for a phone's keyboard
     submit();
   };
   byId("stop").onclick = () => {

@@ -1,4 +1,4 @@
-// A file in the transcript: a picture or a download. Fetching it needs the bearer secret, so it arrives as a blob.
+// A file in the transcript: a picture, a voice note or a download. Fetching it needs the bearer secret, so it arrives as a blob.
 
 import { request } from "./api.js";
 import { element, icon, setLabel, setText } from "./dom.js";
@@ -48,9 +48,11 @@ export function releasePictures() {
 export function fileView(chat, file) {
   const path = `/chats/${chat}/files/${file.id}`;
   const note = element("small");
-  const button = element("button", {}, icon("save"), element("span", { class: "file-name" }, file.name), note);
+  const name = element("span", { class: "file-name" });
+  const button = element("button", {}, icon(file.voice ? "mic" : "save"), name, note);
   const node = element("div", { class: "file" }, button);
   const update = () => {
+    setText(name, file.voice ? t("voiceNote") : file.name);
     setText(note, button.disabled ? t("fileExpired") : sizeText(file.size));
     setLabel(button, t(button.disabled ? "namedFileExpired" : "download", file));
   };

@@ -3,6 +3,17 @@
 import { byId, element } from "./dom.js";
 import { language } from "./language.js";
 import { state } from "./state.js";
+import { TEXTS } from "./texts.js";
+
+const inBoth = (key) => ({ en: TEXTS[key][0], zh: TEXTS[key][1] });
+// Other ways to write a command, each listed after the command itself.
+const FORMS = {
+  stop: [{ name: "cancel", about: inBoth("hint.cancel") }],
+  queue: [
+    { name: "queue add", argument: inBoth("hint.number"), about: inBoth("hint.queueAdd") },
+    { name: "queue cancel", argument: inBoth("hint.number"), about: inBoth("hint.queueCancel") },
+  ],
+};
 
 const list = byId("hints");
 const field = byId("message");
@@ -10,9 +21,15 @@ let matches = [];
 let chosen = 0;
 
 const spelling = (command) => command.name.replace(/^\/?/, "/");
+const allForms = () => state.commands.flatMap((command) => [command, ...(FORMS[command.name] ?? [])]);
 const typed = () => field.value.normalize("NFKC").toLowerCase();
 
-export const isCommandTyped = () => state.commands.some((command) => spelling(command) === typed().trim().split(/\s/)[0]);
+export function isCommand(text) {
+  const [word] = text.trimStart().slice(0, 40).normalize("NFKC").toLowerCase().split(/\s/);
+  return allForms().some((command) => spelling(command) === word);
+}
+
+export const isCommandTyped = () => isCommand(field.value);
 
 function pick(command) {
   field.value = spelling(command) + (command.argument ? " " : "");
@@ -45,7 +62,7 @@ export const closeHints = () => show([], 0);
 
 export function updateHints() {
   const start = typed();
-  show(start ? state.commands.filter((command) => spelling(command).startsWith(start)) : [], 0);
+  show(start ? allForms().filter((command) => spelling(command).startsWith(start)) : [], 0);
 }
 
 /** Returns whether the list used the key. Enter on a complete command is not used, so it sends the message. */

@@ -10,6 +10,7 @@ import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
 import { flush } from "./outbox.js";
+import { startRecorder } from "./recorder.js";
 import { startSettings } from "./settings/page.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
@@ -52,6 +53,7 @@ function showChat() {
   startStatus();
   startTranscript();
   startAttachments();
+  startRecorder();
   startComposer();
   startAgentPicker();
   startSettings();

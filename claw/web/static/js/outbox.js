@@ -1,4 +1,5 @@
-// Sending messages. Each waits in the browser's storage until claw has it. claw drops a repeated id, so resending is safe.
+// Sending messages and edits. Each waits in the browser's storage until claw has it. claw drops a repeated id, so
+// resending is safe.
 
 import { call } from "./api.js";
 import { language } from "./language.js";
@@ -13,11 +14,11 @@ export function unsent() {
   return keysUnder("outbox.").map(load).filter(Boolean).sort((a, b) => a.order - b.order);
 }
 
-/** Throws if the browser has no room for the message. */
-export function send(chat, text, files = []) {
+/** Throws if the browser has no room for the message. With `edits`, it is the new text of the message with that id. */
+export function send(chat, text, files = [], edits = null) {
   const id = crypto.randomUUID();
   const order = (unsent().at(-1)?.order ?? 0) + 1;
-  save(`outbox.${id}`, { id, chat, text, files, order, lang: language });
+  save(`outbox.${id}`, { id, chat, text, files, edits, order, lang: language });
   change({ problem: "" });
   flush();
 }
@@ -35,9 +36,10 @@ export async function flush() {
   }
 }
 
-async function deliver({ id, chat, text, files, lang }) {
+async function deliver({ id, chat, text, files, edits, lang }) {
   try {
-    putEntry(await call("POST", `/chats/${chat}/messages`, { id, text, files, lang }));
+    const path = `/chats/${chat}/messages`;
+    putEntry(await (edits ? call("PATCH", `${path}/${edits}`, { id, text }) : call("POST", path, { id, text, files, lang })));
     forget(`outbox.${id}`);
     change();
   } catch (error) {

@@ -1,4 +1,4 @@
-// A question from claw: its buttons while it is open, and then its outcome.
+// A question from claw: its buttons while it is open, and then its outcome. No task waits for an optional one.
 
 import { call } from "./api.js";
 import { announce, element, setLabel, setText } from "./dom.js";
@@ -8,12 +8,14 @@ import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
 
-export function questionView({ chat, id, buttons }) {
+export function questionView({ chat, id, buttons, optional, quote }) {
   const body = markdownView();
   const choices = element("div", { class: "choices" }, ...buttons.map(choice));
   const outcome = element("p", { class: "outcome" });
   // The card takes the focus when its buttons go. No button gets it by itself, or a stray Enter could approve.
   const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
+  node.classList.toggle("optional", optional);
+  if (quote) node.prepend(element("blockquote", { class: "quote" }, quote));
   let pressed = false;
 
   function choice({ label, command, consent }, index) {
@@ -54,7 +56,7 @@ export function questionView({ chat, id, buttons }) {
     outcome.hidden = isOpen;
     for (const button of choices.children) button.disabled = pressed || state.connection !== "online";
     setText(outcome, isOpen ? "" : entry.outcome || t("questionClosed"));
-    if (isOpen && !before) announce(`${t("question")}: ${entry.text}`);
+    if (isOpen && !before) announce(optional ? entry.text : `${t("question")}: ${entry.text}`);
     else if (!isOpen && before === "asking") announce(outcome.textContent);
   };
   return { node, update };

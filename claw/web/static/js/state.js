@@ -17,7 +17,7 @@ export const state = {
   settingsVersion: 0, // grows whenever profiles or routing may have changed
 };
 
-// An entry's state only moves forward, so a slow fetch cannot undo a newer event.
+// An entry's state and its count of edits only move forward, so a slow fetch cannot undo a newer event.
 const STAGES = { open: 0, asking: 0, closed: 1 };
 const LAST_STAGE = 2;
 
@@ -59,7 +59,7 @@ export function putEntry(entry) {
   if (entry.chat !== state.openId) return;
   const known = state.entries.get(entry.seq);
   const isStale = known && (STAGES[entry.state] ?? LAST_STAGE) < (STAGES[known.state] ?? LAST_STAGE);
-  if (!isStale) state.entries.set(entry.seq, entry);
+  if (!isStale && !(entry.edited < known?.edited)) state.entries.set(entry.seq, entry);
 }
 
 function putLive(live) {

@@ -5,14 +5,24 @@ import { fileView } from "./file.js";
 import { t } from "./language.js";
 import { copyButton, markdownView } from "./markdown.js";
 import { questionView } from "./question.js";
+import { queuedView } from "./queued.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
 
 function phaseOf({ prompt, remarks }, live) {
-  if (remarks.some((entry) => entry.state === "asking")) return "asking";
+  if (remarks.some((entry) => entry.state === "asking" && !entry.optional)) return "asking";
   if (prompt?.state === "sending" && state.connection === "offline") return "unsent";
+  if (prompt?.edits && prompt.state === "open") return "sending";
+  if (prompt?.edits && !["sending", "answered", "offered"].includes(prompt.state)) return "refused";
   if (prompt?.state === "open") return live?.state ?? "open";
   return prompt?.state ?? "answered";
+}
+
+/** The key of the words above a message that is not simply what the user first sent. */
+function captionOf(prompt) {
+  if (prompt.edits) return "caption.edit";
+  if (prompt.about) return "caption.retry";
+  return prompt.edited ? "caption.edited" : "";
 }
 
 function filesView() {
@@ -31,15 +41,18 @@ function remarkView(first) {
 export function turnView(first) {
   let answer = first.answer;
   const [attached, delivered] = [filesView(), filesView()];
-  const messageText = element("div", { class: "message-text" }, first.prompt?.text ?? "");
-  const bubble = element("article", { class: "message user" }, attached.node, messageText);
+  let shownPrompt = null;
+  const caption = element("small", { class: "caption" });
+  const messageText = element("div", { class: "message-text" });
+  const queued = queuedView();
+  const bubble = element("article", { class: "message user" }, caption, attached.node, messageText, queued.editor);
   const steps = element("div", { class: "steps" });
   const remarks = element("div", { class: "remarks" });
   const body = markdownView();
   const status = element("span", { class: "turn-status" });
   const usage = element("span", { class: "usage" });
   const actions = element("span", { class: "actions" }, copyButton("copyAnswer", () => answer.text));
-  const footer = element("div", { class: "turn-footer" }, actions, status, usage);
+  const footer = element("div", { class: "turn-footer" }, actions, status, usage, queued.buttons);
   const reply = element("article", { class: "message bot" });
   const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble] : []), reply, footer);
   const showSteps = keyedList(steps, (step) => step.item, stepView);
@@ -56,6 +69,12 @@ export function turnView(first) {
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
     reply.setAttribute("aria-busy", turn.prompt?.state === "open" && node.dataset.state !== "asking");
+    if (turn.prompt) {
+      if (turn.prompt !== shownPrompt) setText(messageText, turn.prompt.quote || turn.prompt.text);
+      shownPrompt = turn.prompt;
+      setText(caption, t(captionOf(turn.prompt)));
+    }
+    queued.update(turn.prompt, node.dataset.state === "queued");
     attached.update(turn.prompt);
     delivered.update(answer);
     const hasQuestion = turn.remarks.some((entry) => entry.buttons.length); // many steps would push it out of sight

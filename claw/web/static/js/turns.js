@@ -1,11 +1,12 @@
 // Groups entries into turns, so that an answer appears under its prompt even if other prompts were queued in between.
 
 const isRoundCommand = ({ text }) => /^\s*\/(roundtable|continue|finish)\b/i.test(text.trimStart().slice(0, 40).normalize("NFKC"));
-const isCheckpoint = ({ buttons }) => buttons.some(({ command }) => command.startsWith("/finish"));
+const isCheckpoint = ({ buttons, optional }) => !optional && buttons.some(({ command }) => command.startsWith("/finish"));
 
 /**
  * A turn is `{key, prompt, remarks, answer}`, where the remarks are what claw sent before the answer.
- * A notice, question or late message on its own is a turn with no prompt.
+ * A notice, optional question or late message on its own is a turn with no prompt.
+ * An edit is a turn until it is applied. From then on its message shows its words, and the notice about it.
  * The parts of a roundtable come between the turns in order of time, and its current speaker comes last.
  */
 export function groupTurns(entries, unsent, currentSpeaker) {
@@ -13,7 +14,8 @@ export function groupTurns(entries, unsent, currentSpeaker) {
   const answered = new Set(sorted.map((entry) => entry.answers));
   const expectsAnswer = ({ id, state }) => state === "open" || answered.has(id);
   // A turn that has ended with no answer, or whose answer is still on its way, keeps its entries up to its last question.
-  const lastQuestion = new Map(sorted.filter((entry) => entry.buttons.length).map((entry) => [entry.about, entry]));
+  const lastQuestion = new Map(sorted.filter(({ buttons, optional }) => buttons.length && !optional).map((entry) => [entry.about, entry]));
+  const applied = new Map(sorted.filter(({ edits, state }) => edits && state === "answered").map(({ id, edits }) => [id, edits]));
   const turns = new Map();
   const waiting = new Map();
   const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
@@ -37,6 +39,10 @@ export function groupTurns(entries, unsent, currentSpeaker) {
       if (checkpoint) checkpoint.question = entry;
       else begin(entry.seq, { remarks: [entry] });
       checkpoint = null;
+    } else if (entry.optional) {
+      begin(entry.seq, { remarks: [entry] });
+    } else if (turns.has(applied.get(entry.id ?? entry.answers))) {
+      if (entry.role === "bot") turns.get(applied.get(entry.answers)).remarks.push(entry);
     } else if (entry.role === "user") {
       const turn = begin(entry.id, { prompt: entry });
       if (expectsAnswer(entry) || lastQuestion.has(entry.id)) waiting.set(entry.id, turn);
@@ -55,7 +61,8 @@ export function groupTurns(entries, unsent, currentSpeaker) {
   }
   if (currentSpeaker) addPart("currentSpeaker", currentSpeaker);
   for (const message of unsent) {
-    if (!turns.has(message.id)) begin(message.id, { prompt: { ...message, state: "sending" } });
+    const isStored = turns.has(message.id) || turns.has(`edit.${message.edits}.${message.id}`);
+    if (!isStored) begin(message.id, { prompt: { ...message, state: "sending" } });
   }
   return [...turns.values()];
 }
