@@ -24,12 +24,13 @@ async def test_only_allowed_people_who_address_the_bot_get_answers(world, node):
     await team.say("@bob look at this", mention="bob")
     await world.im.push(node.id, "alice", {"msg_type": "discussion_x", "content": "x"}, classname="command")
 
-    assert await team.ask(f"@{node.id} run the tests", mention=node.id) == "echo: run the tests"
+    in_group = 'run the tests\n\n[This is a group chat. The speaker of this message is called "alice".]'
+    assert await team.ask(f"@{node.id} run the tests", mention=node.id) == f"echo: {in_group}"
     assert await node.chat().ask("/etc/hosts is wrong") == "echo: /etc/hosts is wrong"
     assert not model_saw(world, "run the tests")
 
     assert await node.stop() == 0  # which flushes whatever else claw had to say
-    assert world.prompts == ["run the tests", "/etc/hosts is wrong"]
+    assert world.prompts == [in_group, "/etc/hosts is wrong"]
     assert stranger.unread == team.unread == []
 
 

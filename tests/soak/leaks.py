@@ -58,12 +58,13 @@ def spare_agents(claw, chats):
 
 
 def files(node):
-    """The web chat keeps the files that it shows, and those that people sent are kept for a week."""
+    """The web chat keeps the files that it shows, and those that people sent stay a week, listed by thread."""
     attachments = node.config_file.with_name("clawmessenger-attachments")
     left = [
         path
         for path in node.files()
         if not (KEPT.fullmatch(path.name) or path.is_relative_to(attachments / "web"))
+        and path.parent != attachments / "threads"
         and not (path.is_relative_to(attachments / "in") and TAG.match(path.name))
     ]
     for folder in node.workspace, Path(node.env["TMPDIR"]):
