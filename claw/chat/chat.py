@@ -189,8 +189,9 @@ class Chat:
 
     def mark_running(self, event: Event) -> None:
         """Record that the message's wait is over."""
-        self._end_wait(event.ref, Say.WAIT_STARTED)
-        self._store.messages.mark(self.key, event.ref, "running")
+        with self._store.transaction():
+            self._end_wait(event.ref, Say.WAIT_STARTED)
+            self._store.messages.mark(self.key, event.ref, "running")
 
     def pause_flood(self) -> bool:
         """Stop sending long texts and piles of remarks, and keep them for a day. False if none waits."""

@@ -1,8 +1,7 @@
 """Ending the messages that came too late to run, with an offer to run each one now."""
 
 from claw.chat.chat import Chat, clock
-from claw.chat.commands.retry import may_retry
-from claw.chat.offers import MAX_NOTICES, Offers
+from claw.chat.offers import MAX_NOTICES, Offers, may_retry
 from claw.core.inbound import AppRequest, Message, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Question, Text

@@ -10,8 +10,8 @@ from claw.chat.choices import save_first_project
 from claw.chat.commands.registry import is_command
 from claw.chat.expiry import Expiries
 from claw.chat.job import Work
-from claw.chat.joining import Companion, Companions
-from claw.chat.offers import Offers
+from claw.chat.joining import Companion, Companions, Joined
+from claw.chat.offers import Offers, may_retry
 from claw.chat.parsing import command_in, detect_language
 from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
@@ -19,11 +19,11 @@ from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invita
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
-from claw.store.messages import Unfinished
 from claw.store.store import Store
 from claw.texts import Say
 
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
+OFFERS_RESUMED = 32  # of an account; only the last before a shutdown can still be arriving
 _FOR_PEOPLE = ("pair", "allow")  # commands that no bot may send
 
 _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else the reply to a stranger, if any
@@ -41,9 +41,16 @@ class Gate:
         self._expiries = Expiries(offers, settings.max_message_age)
         self._bot_turns: Recent[ChatKey, int] = Recent()
 
-    def resume(self, task: Unfinished) -> None:
-        """Learn of a task that an earlier run of claw left open. More of it may still arrive."""
-        self._companions.resume(task.chat, task.ref, self._store.messages.parts(task.chat, task.ref))
+    def resume(self, account: str) -> None:
+        """Learn of the tasks that an earlier run of claw left on offer or open. More of one may arrive."""
+        messages = self._store.messages
+        left_open = [(task.chat, task.ref) for task in messages.unfinished() if task.chat.account == account]
+        for chat, task in [*messages.latest_offers(account, OFFERS_RESUMED), *left_open]:
+            self._companions.resume(chat, task, messages.parts(chat, task))
+
+    def is_companion(self, chat: Chat, roster: Roster, event: Inbound) -> bool:
+        """Whether the event goes on from its sender's latest message. It only reads."""
+        return _may_join(event, chat, roster) and isinstance(self._companions.match(event), Companion)
 
     def locate(self, event: Inbound) -> Inbound | None:
         """Give a deletion the chat of its message. None if it can concern no message. It only reads."""
@@ -92,6 +99,8 @@ class Gate:
         if _predates_access(self._store, roster, event):
             chat.end(event, "ignored")
             return None
+        if isinstance(event, Message) and event.addressed:
+            self._prepare_retry(chat, event)
         if isinstance(arrived, Companion) and self._offers.add_part(chat, arrived):
             return None  # its task did not run, and is on offer
         if (verdict := self._judge(chat, roster, event)) is not event:
@@ -99,6 +108,14 @@ class Gate:
         elif isinstance(arrived, Companion):
             return arrived
         return verdict
+
+    def _prepare_retry(self, chat: Chat, message: Message) -> None:
+        """Record which messages `/retry` would read again, in case this one is cut short."""
+        if message.source and not may_retry(message):
+            self._store.messages.forget_source(chat.key, message.ref.id)
+        if isinstance(message, Joined):  # with files and forwards that were ignored a moment ago
+            for part in message.parts[:-1]:
+                self._store.messages.adopt(chat.key, part.ref, message.ref)
 
     def _count_toward_cap(self, roster: Roster, event: Inbound) -> None:
         turned_away, account = self._store.turned_away, event.chat.account

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from claw.core.inbound import Event, Message
+from claw.core.inbound import Edit, Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.recent import Recent
 from claw.store.messages import Part
@@ -24,7 +24,7 @@ TRIMMED = 16  # characters of white space that an app may drop at a cut
 
 
 class Joined(Message, frozen=True, kw_only=True):
-    """Several messages as one. It has the id of the first, which stands for them all."""
+    """Several messages as one. It has the id of the one that began the task, which stands for them all."""
 
     parts: tuple[Message, ...]
 
@@ -35,6 +35,7 @@ class Companion(Struct, frozen=True):
     message: Message
     follows: str  # the id of the one just before it
     task: str  # the id of the first of them
+    follows_words: bool  # one of the earlier ones is a prompt, so this is only the rest of it
 
 
 def parts_of(event: Event) -> tuple[Message, ...]:
@@ -70,6 +71,12 @@ def _joined_text(pieces: Sequence[Message]) -> str:
     return "".join(texts)
 
 
+def edited(part: Message, edit: Edit) -> Message:
+    """An edit changes a message's own words and files. What it replies to, and where it was cut, stay."""
+    new = edit.message
+    return replace(part, text=new.text, attachments=part.attachments if edit.only_text else new.attachments)
+
+
 def has_own_words(message: Message) -> bool:
     """Whether a message is a prompt by itself, and not only material for one."""
     is_spoken = any(file.is_voice for file in message.attachments)
@@ -94,12 +101,13 @@ class Companions:
         self._unaddressed = Recent[tuple[ChatKey, str], Message](MAX_SENDERS)  # files and forwards in groups
 
     def match(self, message: Message) -> Companion | Message:
-        """A companion, or else the message with whatever it makes relevant. It changes nothing.
+        """The message as a companion, if it goes on from its sender's latest. It changes nothing.
 
-        In a group, only one of the messages that are sent together names the bot.
+        In a group, only one of the messages that are sent together names the bot. So any other message comes
+        back joined to the unaddressed files and forwards that its sender sent just before it.
         """
         if (latest := self._latest.get(_sender(message))) and _goes_on(latest, message):
-            return Companion(replace(message, addressed=True), latest.ref.id, latest.task)
+            return Companion(replace(message, addressed=True), latest.ref.id, latest.task, latest.has_words)
         earlier = self._unaddressed.get(_sender(message))
         if earlier and _is_together(earlier.ref, message.ref) and len(parts_of(earlier)) < MAX_PARTS:
             return join([*parts_of(earlier), message], under=message)
@@ -124,7 +132,7 @@ class Companions:
             self._unaddressed[sender] = message
 
     def resume(self, chat: ChatKey, task: MessageRef, parts: Sequence[Part]) -> None:
-        """Remember a task that a restart cut short, so that the rest of a paste does not run by itself."""
+        """Remember a task of an earlier run, so that the rest of a paste does not run by itself."""
         last = parts[-1]
         self._latest[chat, task.sender] = _Latest(last.ref, task.id, len(parts), True, last.room_left)
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from claw.chat.chat import Chat, clock
-from claw.chat.joining import Companion, Joined, parts_of
-from claw.core.files import Attachment, SavedFile
-from claw.core.inbound import Event, Message
+from claw.chat.joining import Companion, Joined, edited, parts_of
+from claw.chat.parsing import command_in
+from claw.core.files import Attachment, Files, SavedFile
+from claw.core.inbound import Edit, Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import KeepsCopies
 from claw.core.log import log
@@ -24,6 +25,15 @@ MAX_KEPT = 100  # offers in memory, in all chats
 MAX_KEPT_TEXT = 100_000  # characters of one, if the service has a copy of it
 MAX_OFFERS = 1_000  # of one chat, that `/retry` can find
 MAX_NOTICES = 10  # at a time, each about one task; any further tasks share one
+
+# Run later, these would act on something other than what they were meant for.
+_NEVER_RETRIED = ("allow", "deny", "pair", "stop", "cancel", "queue", "retry")
+
+
+def may_retry(message: Message) -> bool:
+    """Whether it makes sense to offer to run a message later."""
+    typed = command_in(message)
+    return not (message.pressed or message.relayed_by or (typed and typed.name in _NEVER_RETRIED))
 
 
 class Retried(Joined, frozen=True, kw_only=True):
@@ -40,6 +50,14 @@ class Kept:
     parts: list[Message] = field(default_factory=list)  # empty if they have to be read from the service
     saved: Mapping[Attachment, SavedFile] = field(default_factory=dict)
     shown: str = ""  # the question
+    # By message id. They are kept apart from `parts`, so that they also reach a copy that is being read.
+    edits: dict[str, Edit] = field(default_factory=dict)
+    deleted: set[str] = field(default_factory=set)
+
+    def corrected(self, parts: Iterable[Message]) -> list[Message]:
+        """The task's messages, after the edits and deletions that have come since it was offered."""
+        left = (part for part in parts if part.ref.id not in self.deleted)
+        return [edited(part, self.edits[part.ref.id]) if part.ref.id in self.edits else part for part in left]
 
 
 class Offers:
@@ -66,13 +84,31 @@ class Offers:
 
     def add_part(self, chat: Chat, companion: Companion) -> bool:
         """Add a message to the offered task that it was sent with. False if that is not on offer."""
-        if (kept := self._kept.get((chat.key, companion.task))) is None:
+        if (task := self.task_with(chat, companion.task)) is None:
             return False
-        self._messages.join(chat.key, companion.message.ref, companion.task)
+        self._messages.join(chat.key, companion.message.ref, task.id)
+        kept = self.kept(chat, task)
         if kept.parts and companion.message not in kept.parts:  # a failed write comes again
             kept.parts.append(companion.message)
             self._limit(chat, kept)
         return True
+
+    def edit_part(self, chat: Chat, task: MessageRef, edit: Edit) -> None:
+        self._keep_corrections(chat, task).edits[edit.message.ref.id] = edit
+
+    def delete_part(self, chat: Chat, task: MessageRef, message_id: str) -> bool:
+        """Take a deleted message out of an offered task. False if nothing is left to run."""
+        kept = self._keep_corrections(chat, task)
+        kept.deleted.add(message_id)
+        self._messages.forget_source(chat.key, message_id)
+        return bool(kept.corrected(kept.parts)) or self._has_copy(chat, task)
+
+    def task_with(self, chat: Chat, message_id: str) -> MessageRef | None:
+        """The task that has this message, if it is on offer."""
+        found = self._messages.find(chat.key.account, message_id)
+        if found and found.part_of:
+            found = self._messages.find(chat.key.account, found.part_of)
+        return found.ref if found and found.offer else None
 
     def open_in(self, chat: Chat) -> dict[MessageRef, Offer]:
         """Newest first."""
@@ -88,6 +124,14 @@ class Offers:
             chat.post(
                 Settled(_question_id(task), self.kept(chat, task).shown, chat.text(outcome), optional=True)
             )
+
+    def discard(self, chat: Chat, task: MessageRef, files: Files) -> None:
+        """Close an offer that will never run, and drop its words and its files."""
+        self.close(chat, task, Say.RETRY_DISCARDED)
+        kept = self.kept(chat, task)
+        if kept.saved:
+            files.discard(list(kept.saved.values()))
+        kept.parts, kept.saved, kept.edits = [], {}, {}  # `shown` stays, since a failed write comes again
 
     def forget(self, chat: Chat, task: MessageRef) -> None:
         self._kept.pop((chat.key, task.id), None)
@@ -148,7 +192,11 @@ class Offers:
         self._kept[chat.key, task.id] = kept
         self._limit(chat, kept)
 
+    def _keep_corrections(self, chat: Chat, task: MessageRef) -> Kept:
+        return self._kept.setdefault((chat.key, task.id), Kept())
+
     def _limit(self, chat: Chat, kept: Kept) -> None:
+        """Drop the words of a large task, if they can be read again."""
         size = sum(len(part.text) + sum(len(each.text) for each in part.forwards) for part in kept.parts)
         if size > MAX_KEPT_TEXT and chat.key.account in self._copies:
             kept.parts.clear()

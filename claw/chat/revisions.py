@@ -6,17 +6,16 @@ Each replaces the task's job by the job of what the task now says, in the same p
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from msgspec.structs import replace
-
 from claw.chat.chat import Chat
 from claw.chat.commands.job import CommandJob
 from claw.chat.commands.stop import is_stop
 from claw.chat.job import Activity, Job, Placement, Revision
-from claw.chat.joining import Companion, join, parts_of
+from claw.chat.joining import Companion, edited, join, parts_of
+from claw.chat.offers import Retried
 from claw.chat.services import Services
 from claw.core.inbound import Deletion, Edit, Message
-from claw.core.keys import MessageRef
 from claw.core.outbound import Text
+from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -28,15 +27,15 @@ class _Joining(Job):
 
     placement = Placement.AT_ONCE
 
-    def __init__(self, store: Store, message: Message, revision: Revision) -> None:
+    def __init__(self, store: Store, message: Message, task: str, revision: Revision | None = None) -> None:
         self.event = message
         self.revision = revision
         self._store = store
-        self._task = revision.target.event.ref
+        self._task = task
 
     def begin(self, activity: Activity) -> bool:
         key = self.event.chat
-        self._store.save(key, partial(self._store.messages.join, key, self.event.ref, self._task.id))
+        self._store.save(key, partial(self._store.messages.join, key, self.event.ref, self._task))
         return True
 
 
@@ -53,31 +52,47 @@ class Revisions:
     def for_companion(self, companion: Companion) -> Job:
         """One that comes after its task has started is a message of its own."""
         message = companion.message
-        if (target := self._waiting_with(companion.follows)) is None:
-            return self._make_job(message, self._activity)
-        return _Joining(self._store, message, self._revised(target, [*parts_of(target.event), message]))
+        if target := self._waiting_with(companion.follows):
+            revision = self._revised(target, [*parts_of(target.event), message])
+            return _Joining(self._store, message, target.event.ref.id, revision)
+        if companion.follows_words and self._was_dropped(companion.task):
+            return _Joining(self._store, message, companion.task)  # half a paste must not run
+        return self._make_job(message, self._activity)
 
     def for_edit(self, edit: Edit) -> Job:
         ref = edit.message.ref
-        if (target := self._waiting_with(ref.id)) is None:
+        target = self._waiting_with(ref.id)
+        if target is None or _is_the_retry(target, ref.id):
             return CommandJob(self._store, self._chat, edit, lambda _: self._edit_too_late(edit))
-        revision = self._revised(target, _edited(parts_of(target.event), edit))
+        parts = [edited(part, edit) if part.ref.id == ref.id else part for part in parts_of(target.event)]
         updated = Text(self._chat.text(Say.EDITED), ref)
-        return CommandJob(self._store, self._chat, edit, lambda _: updated, revision=revision)
+        return CommandJob(
+            self._store, self._chat, edit, lambda _: updated, revision=self._revised(target, parts)
+        )
 
     def for_deletion(self, deletion: Deletion) -> Job:
         chat = self._chat
         if (target := self._waiting_with(deletion.target)) is None:
             return CommandJob(self._store, chat, deletion, lambda _: self._deletion_too_late(deletion))
         rest = [part for part in parts_of(target.event) if part.ref.id != deletion.target]
+        is_cancelled = not rest or _is_the_retry(target, deletion.target)
 
         def confirm(_: Activity) -> Text:
-            if not rest:
+            self._store.messages.forget_source(chat.key, deletion.target)
+            if is_cancelled:
                 chat.end(target.event, "stopped")
             return Text(chat.text(Say.MESSAGE_DELETED))
 
-        revision = self._revised(target, rest) if rest else Revision(target)
+        revision = Revision(target) if is_cancelled else self._revised(target, rest)
         return CommandJob(self._store, chat, deletion, confirm, revision=revision)
+
+    def _was_dropped(self, task: str) -> bool:
+        """Whether the chat has been told that a task will not run, as when its queue was full."""
+        try:
+            recorded = self._store.messages.find(self._chat.key.account, task)
+        except StoreError:  # a job has to be chosen now
+            return False
+        return recorded is not None and recorded.state in ("refused", "stopped", "unknown", "expired")
 
     def _waiting_with(self, message_id: str) -> Job | None:
         """The job of the task that has this message, if it can still be changed."""
@@ -93,10 +108,9 @@ class Revisions:
         chat, ref = self._chat, edit.message.ref
         if self._is_running(ref.id):
             return Text(chat.text(Say.EDITED_WHILE_RUNNING), ref)
-        if (task := self._offered_with(ref.id)) is None:
+        if (task := self._services.offers.task_with(chat, ref.id)) is None:
             return Text(chat.text(Say.EDITED_TOO_LATE), ref)
-        kept = self._services.offers.kept(chat, task)
-        kept.parts = _edited(kept.parts, edit)
+        self._services.offers.edit_part(chat, task, edit)
         return Text(chat.text(Say.EDITED), ref)
 
     def _deletion_too_late(self, deletion: Deletion) -> Text | None:
@@ -104,8 +118,9 @@ class Revisions:
         chat, offers = self._chat, self._services.offers
         if self._is_running(deletion.target):
             return Text(chat.text(Say.DELETED_WHILE_RUNNING))
-        if task := self._offered_with(deletion.target):
-            offers.close(chat, task, Say.RETRY_DISCARDED)
+        task = offers.task_with(chat, deletion.target)
+        if task and not offers.delete_part(chat, task, deletion.target):
+            offers.discard(chat, task, self._services.files)
         if (files := self._store.pending_files.remove_message(chat.key, deletion.target)) is None:
             return None
         self._services.files.discard(files)
@@ -114,19 +129,11 @@ class Revisions:
     def _is_running(self, message_id: str) -> bool:
         return (working := self._activity.working) is not None and _has(working, message_id)
 
-    def _offered_with(self, message_id: str) -> MessageRef | None:
-        """The task that has this message, if `/retry` can run it."""
-        recorded = self._store.messages.find(self._chat.key.account, message_id)
-        task_id = (recorded and recorded.part_of) or message_id
-        return next((task for task in self._services.offers.open_in(self._chat) if task.id == task_id), None)
-
 
 def _has(job: Job, message_id: str) -> bool:
-    return any(part.ref.id == message_id for part in parts_of(job.event))
+    return _is_the_retry(job, message_id) or any(part.ref.id == message_id for part in parts_of(job.event))
 
 
-def _edited(parts: Sequence[Message], edit: Edit) -> list[Message]:
-    """An edit changes a message's own words and files. What it replies to, and where it was cut, stay."""
-    new = edit.message
-    changes = {"text": new.text} if edit.only_text else {"text": new.text, "attachments": new.attachments}
-    return [replace(part, **changes) if part.ref.id == new.ref.id else part for part in parts]
+def _is_the_retry(job: Job, message_id: str) -> bool:
+    """Whether the message is the `/retry` that the job runs for. It is none of the task's own."""
+    return isinstance(job.event, Retried) and job.event.ref.id == message_id

@@ -242,7 +242,9 @@ class Router:
         roster = self._services.roster(chat)
         with suppress(StoreError):  # if even reading fails, hold it without a word
             located = self._gate.locate(event)
-            if located is None or not worth_holding(self._store, roster, located):
+            if self._gate.is_companion(chat, roster, event):
+                self.expect(chat.key, event.ref.sender)  # its task waits for the first retry
+            elif located is None or not worth_holding(self._store, roster, located):
                 reply.send(None)
                 return
             if isinstance(event, Message) and is_for_us(roster, event):
@@ -306,8 +308,7 @@ class Router:
         def write() -> None:
             self._services.questions.close_stale(account, self._services.chat)
             unfinished = [task for task in self._store.messages.unfinished() if task.chat.account == account]
-            for task in unfinished:
-                self._gate.resume(task)
+            self._gate.resume(account)
             for key in dict.fromkeys(task.chat for task in unfinished):
                 self._end_unfinished(key, "unknown", Say.RESTARTED)
             for chat in map(self._services.chat, self._services.background_watch.take_from_last_run(account)):

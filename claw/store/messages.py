@@ -21,6 +21,7 @@ class Recorded(NamedTuple):
     ref: MessageRef
     state: State
     part_of: str | None  # the id of the message whose task it joined
+    offer: Offer | None
 
 
 class Part(NamedTuple):
@@ -72,9 +73,9 @@ class Messages:
         return bool(self._db.scalar(sql, event.chat.account, event.ref.id, event.ref.sender))
 
     def find(self, account: str, message_id: str) -> Recorded | None:
-        sql = "SELECT chat, sender, sent_at, state, part_of FROM messages WHERE account = ? AND id = ?"
-        for chat, sender, sent_at, state, part_of in self._db.read(sql, account, message_id):
-            return Recorded(parse_chat(chat), MessageRef(message_id, sender, sent_at), state, part_of)
+        sql = "SELECT chat, sender, sent_at, state, part_of, offer FROM messages WHERE account = ? AND id = ?"
+        for chat, sender, sent_at, *rest in self._db.read(sql, account, message_id):
+            return Recorded(parse_chat(chat), MessageRef(message_id, sender, sent_at), *rest)
         return None
 
     def mark(self, chat: ChatKey, ref: MessageRef, state: State) -> bool:
@@ -90,6 +91,19 @@ class Messages:
             f"WHERE account = ?1 AND id = ?2 AND {_OPEN}",
             *(chat.account, part.id, task),
         )
+
+    def adopt(self, chat: ChatKey, ignored: MessageRef, task: MessageRef) -> None:
+        """Open a message that was ignored again, as a part of a task that came just after it."""
+        self._db.write(
+            "UPDATE messages SET part_of = ?, state = 'queued', turned_away = NULL "
+            "WHERE account = ? AND id = ? AND state = 'ignored'",
+            *(task.id, chat.account, ignored.id),
+        )
+
+    def forget_source(self, chat: ChatKey, message_id: str) -> None:
+        """`/retry` then never reads this message from the service."""
+        sql = "UPDATE messages SET source = NULL WHERE account = ? AND id = ?"
+        self._db.write(sql, chat.account, message_id)
 
     def end_parts(self, chat: ChatKey, task: MessageRef, ending: Ending) -> None:
         sql = f"UPDATE messages SET state = ? WHERE account = ? AND part_of = ? AND {_OPEN}"
@@ -121,6 +135,15 @@ class Messages:
         rows = self._db.read(f"{sql} ORDER BY seen_at DESC LIMIT ?", chat, limit)
         return {MessageRef(*ref): offer for *ref, offer in rows}
 
+    def latest_offers(self, account: str, limit: int) -> list[tuple[ChatKey, MessageRef]]:
+        """The account's newest tasks that `/retry` can run, oldest first."""
+        rows = self._db.read(
+            "SELECT chat, id, sender, sent_at FROM messages INDEXED BY messages_offered "
+            "WHERE offer IS NOT NULL AND account = ? ORDER BY seen_at DESC LIMIT ?",
+            *(account, limit),
+        )
+        return [(parse_chat(chat), MessageRef(*ref)) for chat, *ref in reversed(rows)]
+
     def parts(self, chat: ChatKey, task: MessageRef) -> list[Part]:
         """All of a task's messages, in the order in which they came."""
         rows = "SELECT id, sender, sent_at, source, room_left, seen_at FROM messages WHERE account = ?1"
@@ -132,11 +155,10 @@ class Messages:
 
     def hand_over(self, chat: ChatKey, task: MessageRef, to: MessageRef) -> None:
         """Let a `/retry` stand for an ended task from now on, so that it can be offered again in its turn."""
-        account = chat.account
-        self._db.write("UPDATE messages SET source = NULL WHERE account = ? AND id = ?", account, to.id)
+        self.forget_source(chat, to.id)
         for column in ("part_of", "id"):
             sql = f"UPDATE messages SET part_of = ?, offer = NULL WHERE account = ? AND {column} = ?"
-            self._db.write(sql, to.id, account, task.id)
+            self._db.write(sql, to.id, chat.account, task.id)
 
     def unfinished(self, chat: ChatKey | None = None) -> list[Unfinished]:
         """The open messages of one chat or of all, oldest first, without those that are parts of another."""

@@ -35,8 +35,8 @@ class QueueTexts:
     A_VOICE_NOTE = Phrase("a voice note", "一条语音")
     FORWARDS = Phrase("forwarded messages ({count})", "{count} 条转发消息")
     QUEUE_CHANGE = Phrase("Change a waiting message?", "要处理排队的消息吗？")
-    ADD_NUMBER = Phrase("Add {number} to the running task", "把第 {number} 条补充到当前任务")
-    CANCEL_NUMBER = Phrase("Cancel {number}", "取消第 {number} 条")
+    ADD_NUMBER = Phrase("Add no. {number} to the running task", "把第 {number} 条补充到当前任务")
+    CANCEL_NUMBER = Phrase("Cancel no. {number}", "取消第 {number} 条")
     QUEUE_USAGE = Phrase(
         "`/queue add <number>` adds a waiting message to the running task, "
         "and `/queue cancel <number>` cancels it.",
@@ -52,8 +52,8 @@ class QueueTexts:
         "只有文字可以补充到正在执行的任务，这条消息将继续排队。",
     )
     NOT_ADDED = Phrase(
-        "No running task could take it, so it stays in the queue.",
-        "当前没有可以接收补充的任务，这条消息将继续排队。",
+        "I could not add that message to a running task, so it stays in the queue.",
+        "没能补充到正在执行的任务，这条消息将继续排队。",
     )
 
     # Edits and deletions
@@ -64,12 +64,13 @@ class QueueTexts:
         "该任务已经开始，修改没有生效。可用 `/steer <内容>` 更正，或用 /stop 停止。",
     )
     EDITED_TOO_LATE = Phrase(
-        "That message is not waiting, so the edit runs nothing. Send it as a new message to run it.",
-        "这条消息不在队列中，修改不会触发执行。如需执行，请作为新消息发送。",
+        "That message is no longer waiting, so I did not run the edit. To run it, send it as a new message.",
+        "这条消息已不在队列中，修改后的内容不会执行。如需执行，请作为新消息发送。",
     )
     EDITED_UNREAD = Phrase(
-        "It was edited to or from a command while it waited. Send it as a new message.",
-        "这条消息在排队期间被改成了命令，或原本是命令。请作为新消息发送。",
+        "You edited it while it waited, and here an edit cannot add or change a command. "
+        "Send it as a new message.",
+        "这条消息在排队期间被修改过，而这里不能通过修改来添加或更改命令。请作为新消息发送。",
     )
     MESSAGE_DELETED = Phrase(
         "You deleted a waiting message, so I dropped it.", "你撤回了一条待处理的消息，已将它丢弃。"
@@ -104,12 +105,12 @@ class QueueTexts:
 
     # Offers to run them, and /retry
     RUN_NOW = Phrase("Run now", "立即执行")
-    RUN_WITHOUT = Phrase("Run without it", "不带它执行")
+    RUN_WITHOUT = Phrase("Run without it", "跳过该文件执行")
     TRY_AGAIN = Phrase("Try again", "重试")
     DISCARD = Phrase("Discard", "放弃")
     ASK_RUN_WITHOUT = Phrase(
-        "I kept the rest of your message. Run it without what was refused? You can send another file first.",
-        "消息的其余内容已保留。要不带被拒收的文件执行吗？你也可以先补发其他文件。",
+        "I kept the rest of your message. Run it without the refused file? You can send a replacement first.",
+        "消息的其余内容已保留。要跳过被拒收的文件直接执行吗？你也可以先补发文件。",
     )
     ASK_TRY_AGAIN = Phrase("I kept your voice note. Try it again?", "语音已保留，要重试吗？")
     EARLIER_FILE_REFUSED = Phrase(
@@ -119,7 +120,7 @@ class QueueTexts:
     RETRY_ROW = Phrase("- {time} {what} `/retry {code}`", "- {time} {what} `/retry {code}`")
     NO_RETRIES = Phrase("There is nothing to run again in this chat.", "本会话没有可以重新执行的任务。")
     NO_SUCH_RETRY = Phrase(
-        "That task has been run or discarded already, or the code is wrong. /retry lists what is left.",
+        "That task was already run or discarded, or the code is wrong. /retry lists what is left.",
         "该任务已执行或已放弃，也可能是编号有误。用 /retry 查看剩下的任务。",
     )
     NO_COPY = Phrase(
@@ -129,5 +130,9 @@ class QueueTexts:
         "I could not read that message just now ({why}). Try again, or resend it.",
         "暂时无法读取那条消息（{why}）。请重试，或重新发送。",
     )
-    RETRY_TAKEN = Phrase("Running it now.", "现在执行。")
+    ANOTHERS_COMMAND = Phrase(
+        "Not run. That is someone else's command. To run it, type it yourself.",
+        "未执行。这是别人发的命令，如需执行，请自己发送一次。",
+    )
+    RETRY_TAKEN = Phrase("OK, I will run it.", "好的，将执行这个任务。")
     RETRY_DISCARDED = Phrase("Discarded.", "已放弃。")

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.chat import joining
+from claw.chat.offers import MAX_NOTICES
 from claw.core.files import Attachment
 from claw.core.inbound import Forward
 from claw.texts import Say
-from tests.chat.rig import LinkWithCopies, all_ended, delete, edit, offers, press
+from tests.chat.rig import LinkWithCopies, all_ended, delete, edit, offers, press, read_only
 from tests.fakes.world import FakeLink, memory_store, open_world
 from tests.phrases import says
 
@@ -204,3 +205,79 @@ async def test_a_restart_in_the_middle_of_a_paste_runs_no_piece_and_offers_the_w
         assert list(world.states().values()) == ["unknown"] * 3
         await press(world, Say.RUN_NOW, wait=5)
         assert world.agent.prompts == ["a" * LIMIT + "b" * LIMIT + "c"]
+
+
+@pytest.mark.parametrize("ahead", [0, MAX_NOTICES + 1])
+async def test_a_shutdown_in_the_middle_of_a_paste_runs_no_piece(ahead, autojump_clock):
+    store, link = memory_store(), LinkWithCopies(sends_apart=True)
+    async with open_world(store=store, link=link) as world:
+        for _ in range(ahead):
+            await link.tell(world, "hang")
+        first = await link.tell(world, **typed("a" * LIMIT, at=60))
+        await trio.sleep(0.1)
+    link = LinkWithCopies(link.copies, sends_apart=True)
+    async with open_world(store=store, link=link) as world:
+        await link.tell(world, **typed("b", at=60))
+        await trio.sleep(5)
+        assert not world.agent.requests and all_ended(world)
+        await world.ask(f"/retry {first.ref.code}", wait=5)
+        assert world.agent.prompts == ["a" * LIMIT + "b"]
+
+
+async def test_the_rest_of_a_task_that_found_the_queue_full_is_refused_with_it(autojump_clock):
+    async with splitting(max_queued_per_chat=1) as world:
+        await send(world, typed("sleep 1.2"), typed("queued", at=5))
+        rest = typed("b" * 60, at=9), forwarded(COMPLAINT, at=9)
+        await send(world, typed("a" * LIMIT, at=9), *rest, gap=0.6)
+        await send(world, typed("next", at=60))
+        assert world.agent.prompts == ["sleep 1.2", "queued", "next"] and all_ended(world)
+        assert sum(says(text, Say.QUEUE_FULL) for text in world.link.texts()) == 1
+
+
+async def test_a_paste_that_begins_like_a_command_is_joined_too(autojump_clock):
+    async with splitting() as world:
+        await send(world, typed("/review ".ljust(LIMIT, "a")), typed("b"))
+        assert world.agent.prompts == ["/review ".ljust(LIMIT, "a") + "b"]
+
+
+async def test_in_a_group_forwards_that_came_before_the_mention_belong_to_its_task(autojump_clock):
+    store, link = memory_store(), LinkWithCopies(sends_apart=True)
+    async with open_world(store=store, link=link) as world:
+        await link.tell(world, "hang", group="g", at=-60)
+        wrong, _ = [
+            await link.tell(world, **forwarded(each), group="g", addressed=False)
+            for each in (Forward("Dave", "Not this one."), COMPLAINT)
+        ]
+        comment = await link.tell(world, **typed("why?"), group="g")
+        assert says("".join(await delete(world, wrong, group="g")), Say.MESSAGE_DELETED)
+        link.copies[wrong.source] = None
+    async with open_world(store=store, link=LinkWithCopies(link.copies)) as world:
+        await world.ask(f"/retry {comment.ref.code}", group="g", wait=5)
+        [prompt] = world.agent.prompts
+        assert prompt.startswith("why?") and "It crashes." in prompt and "Not this one." not in prompt
+
+
+async def test_in_a_group_a_piece_that_the_store_cannot_take_at_once_is_not_lost(autojump_clock):
+    async with splitting() as world, trio.open_nursery() as nursery:
+        await world.tell(**typed("a" * LIMIT), group="g")
+        read_only(world.store)
+        nursery.start_soon(world.push, world.event(**typed("b"), group="g", addressed=False))
+        await trio.sleep(0.1)
+        read_only(world.store, False)
+        await trio.sleep(10)
+        assert world.agent.prompts == ["a" * LIMIT + "b"]
+
+
+async def test_a_forward_with_half_an_emoji_can_wait(autojump_clock):
+    async with splitting() as world:
+        await send(
+            world, forwarded(Forward("Carol \ud83d", "It crashes \ud83d")), typed("why?", at=60), gap=1
+        )
+        assert "It crashes" in world.agent.prompts[0]
+
+
+async def test_the_longest_paste_is_one_turn(autojump_clock):
+    pieces = [f"{number:04}".ljust(4096, "x") for number in range(256)]
+    async with splitting() as world:
+        await send(world, *({"text": piece, "room_left": 0, "at": n / 10} for n, piece in enumerate(pieces)))
+        assert world.agent.prompts == ["".join(pieces)] and all_ended(world)

@@ -8,7 +8,7 @@ from claw.core.inbound import Forward
 from claw.core.link import SendLater
 from claw.core.outbound import Ended, Settled
 from claw.texts import Say
-from tests.chat.rig import LinkWithCopies, all_ended, offers, press
+from tests.chat.rig import LinkWithCopies, all_ended, delete, edit, offers, press
 from tests.fakes.world import FakeLink, memory_store, open_world
 from tests.phrases import says
 
@@ -181,3 +181,77 @@ async def test_a_prompt_behind_a_refused_file_is_offered_too(files, autojump_clo
         assert says(about_files, Say.FILES_PENDING, names="a.png") and says(not_run, Say.EARLIER_FILE_REFUSED)
         await press(world, Say.RUN_WITHOUT)
         assert [path.name for path in world.agent.requests[0].images] == ["a.png"]
+
+
+async def test_a_full_queue_does_not_use_up_an_offer(autojump_clock):
+    async with open_world(link=FakeLink(buttons=True), max_queued_per_chat=1) as world:
+        await world.ask("deploy", age=OLD)
+        [offer] = offers(world)
+        await world.ask("sleep 5")
+        await world.ask("queued")
+        assert says(*await press(world, Say.RUN_NOW, offer), Say.QUEUE_FULL)
+        await trio.sleep(5)
+        assert await press(world, Say.RUN_NOW, offer) == ["echo: deploy"]
+
+
+@pytest.mark.parametrize("edits_first", [True, False])
+async def test_nobody_gets_the_owners_rights_because_the_owner_took_their_offer(edits_first, autojump_clock):
+    async with open_world(link=FakeLink(buttons=True)) as world:
+        bobs = await world.tell("deploy", age=OLD, group="g", sender="bob")
+        await world.ask("sleep 9", group="g")
+        if edits_first:
+            await edit(world, bobs, "/listen on")
+        await world.ask(f"/retry {bobs.ref.code}", group="g")
+        await edit(world, bobs, "/listen on", wait=20)
+        assert not world.store.chats.listens(bobs.chat) and all_ended(world)
+
+
+async def test_an_edit_counts_even_while_the_copy_is_being_read(autojump_clock):
+    restarted, [_, notice] = await cut_short("hang", "delete branch main")
+    async with open_world(**restarted) as world:
+        message, read = world.link.copies["copy-1"], world.link.fetch_copy
+
+        async def slowly(*which):
+            copy = await read(*which)
+            await trio.sleep(2)
+            return copy
+
+        world.link.fetch_copy = slowly
+        await press(world, Say.RUN_NOW, notice)
+        assert says((await edit(world, message, "delete branch main-old", wait=5))[0], Say.EDITED)
+        assert world.agent.prompts == ["delete branch main-old"]
+
+
+async def test_deleting_one_forward_of_an_offered_task_keeps_the_rest(autojump_clock):
+    async with open_world(link=FakeLink(buttons=True, sends_apart=True)) as world:
+        await world.tell("why?", age=OLD, at=0)
+        await delete(world, await world.tell("", forwards=(Forward("Carol", "Private."),), age=OLD, at=0))
+        await press(world, Say.RUN_NOW)
+        assert world.agent.prompts == ["why?"]
+
+
+async def test_deleting_an_offered_task_leaves_no_file(files, autojump_clock):
+    async with open_world(link=FakeLink(buttons=True), files=files) as world:
+        message = await world.tell("why?", attachments=(Attachment("a.png"), SCRIPT))
+        await trio.sleep(1)
+        await delete(world, message)
+        assert not files.on_disk and says(*await world.ask("/retry"), Say.NO_RETRIES)
+
+
+async def test_deleting_a_typed_retry_cancels_it_while_it_waits(autojump_clock):
+    async with open_world() as world:
+        old = await world.tell("deploy", age=OLD)
+        await world.ask("sleep 9")
+        typed = await world.tell(f"/retry {old.ref.code}")
+        await trio.sleep(1)
+        await delete(world, typed)
+        await trio.sleep(9)
+        assert world.agent.prompts == ["sleep 9"] and all_ended(world)
+
+
+async def test_a_stop_that_is_cut_short_is_not_offered(autojump_clock):
+    async with open_world(link=LinkWithCopies()) as world:
+        await world.link.tell(world, "hang")
+        await trio.sleep(1)
+        stop = await world.link.tell(world, "/stop")
+    assert offers(world) and stop.ref not in [each.reply_to for each in offers(world)]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from claw.core.errors import ClawError
 from claw.core.files import Attachment
-from claw.core.inbound import Deletion
+from claw.core.inbound import Deletion, Forward
 from claw.core.keys import ChatKey, MessageRef
 from claw.texts import Say
 from tests.chat.rig import LinkWithCopies, all_ended, delete, edit, press, read_only
@@ -134,6 +134,21 @@ async def test_deleting_a_bare_file_takes_it_back(files_world, files, autojump_c
     assert says(*await delete(world, secret), Say.MESSAGE_DELETED)
     await world.ask("look")
     assert "keys.txt" not in world.agent.prompts[0] and files.on_disk == ["app.log"]
+
+
+@pytest.mark.parametrize(
+    "material", [{"forwards": (Forward("Carol", "secret"),)}, {"attachments": (Attachment("secret.txt"),)}]
+)
+async def test_what_is_deleted_is_taken_from_a_prompt_that_waits_for_a_slot(
+    material, files_world, autojump_clock
+):
+    world = files_world
+    await world.ask("sleep 10", sender="bob")
+    secret = await world.tell("", **material)
+    await world.ask("look")
+    assert says(*await delete(world, secret), Say.MESSAGE_DELETED)
+    await trio.sleep(10)
+    assert world.agent.prompts[1:] == ["look"]
 
 
 async def test_an_offered_task_follows_edits_and_deletions(autojump_clock):

@@ -15,7 +15,7 @@ from claw.chat.commands import app_requests, choices, files, handover, queue, re
 from claw.chat.commands.job import Call, CommandJob, Result, refusal
 from claw.chat.commands.stop import is_stop, stop_job
 from claw.chat.job import Activity, Job, Work
-from claw.chat.joining import Companion
+from claw.chat.joining import Companion, parts_of
 from claw.chat.parsing import command_in, tidy
 from claw.chat.revisions import Revisions
 from claw.chat.roundtable import commands as roundtable
@@ -153,9 +153,13 @@ def job_for(services: Services, chat: Chat, work: Work, activity: Activity) -> J
 def _message_job(services: Services, chat: Chat, message: Message, activity: Activity) -> Job:
     typed, prompt = command_in(message), Prompt.from_message(message)
     if typed and (command := COMMANDS.get(ALIASES.get(typed.name, typed.name))):
+        call = Call(message, typed.argument, chat, activity, services)
+        if any(part.ref.sender != message.ref.sender for part in parts_of(message)):
+            # It would have the rights of whoever sent the `/retry`, who may be the owner.
+            return refusal(call, chat.text(Say.ANOTHERS_COMMAND))
         if message.attachments and command.warns_of_files:
             chat.notify(message, chat.text(Say.COMMAND_TAKES_NO_FILES))
-        return command.make_job(Call(message, typed.argument, chat, activity, services))
+        return command.make_job(call)
     if not prompt.has_words and (prompt.files or prompt.voice_notes or prompt.forwards):
         return FilesJob(services, chat, prompt)
     if not prompt.has_words or message.pressed:

@@ -9,8 +9,8 @@ from claw.chat.chat import Refused, clock
 from claw.chat.commands.job import Call, CommandJob, refusal
 from claw.chat.job import Job, Placement
 from claw.chat.joining import join
-from claw.chat.offers import Retried
-from claw.chat.parsing import command_in, tidy
+from claw.chat.offers import Retried, may_retry
+from claw.chat.parsing import tidy
 from claw.core.errors import ClawError
 from claw.core.inbound import Message
 from claw.core.keys import MessageRef
@@ -20,14 +20,6 @@ from claw.texts import Say
 OFFERS_LISTED = 50
 
 _DISCARD = ("discard", "cancel", "放弃", "取消")
-# Run later, these would act on something other than what they were meant for.
-_NEVER_RETRIED = ("allow", "deny", "pair", "stop", "cancel", "queue", "retry")
-
-
-def may_retry(message: Message) -> bool:
-    """Whether it makes sense to offer to run a message later."""
-    typed = command_in(message)
-    return not (message.pressed or message.relayed_by or (typed and typed.name in _NEVER_RETRIED))
 
 
 def retry(call: Call) -> Job:
@@ -35,16 +27,26 @@ def retry(call: Call) -> Job:
         case []:
             return CommandJob(call.store, call.chat, call.message, lambda _: _list(call))
         case [code]:
-            return _RetryJob(call, code)
+            return _run(call, code)
         case [code, verb] if verb in _DISCARD:
             return CommandJob(call.store, call.chat, call.message, lambda _: _discard(call, code))
     return refusal(call, call.chat.text(Say.NO_SUCH_RETRY))
 
 
+def _run(call: Call, code: str) -> Job:
+    """The queue's limit is checked first, because a task that it refused would have used up the offer."""
+    limit = call.services.settings.max_queued_per_chat
+    queued = sum(job.placement in (Placement.QUEUE, Placement.STEER) for job in call.activity.waiting)
+    if call.activity.jobs and queued >= limit:
+        return refusal(call, call.chat.text(Say.QUEUE_FULL, limit=limit))
+    return _RetryJob(call, code)
+
+
 def _list(call: Call) -> str:
     chat, offers, rows = call.chat, call.services.offers, []
     for task in reversed(list(offers.open_in(chat))[:OFFERS_LISTED]):
-        parts = offers.kept(chat, task).parts
+        kept = offers.kept(chat, task)
+        parts = kept.corrected(kept.parts)
         what = chat.excerpt(join(parts, under=parts[0])) if parts else ""
         rows.append(chat.text(Say.RETRY_ROW, time=clock(task.sent_at), what=what, code=task.code))
     return "\n".join([chat.text(Say.RETRIES), "", *rows]) if rows else chat.text(Say.NO_RETRIES)
@@ -53,12 +55,9 @@ def _list(call: Call) -> str:
 def _discard(call: Call, code: str) -> str | None:
     chat, offers = call.chat, call.services.offers
     task, _ = _find(call, code)
-    offers.close(chat, task, Say.RETRY_DISCARDED)
-    kept = offers.kept(chat, task)
-    if kept.saved:
-        call.services.files.discard(list(kept.saved.values()))
-    kept.parts, kept.saved = [], {}
-    return None if call.message.pressed and kept.shown else chat.text(Say.RETRY_DISCARDED)
+    offers.discard(chat, task, call.services.files)
+    is_shown = call.message.pressed and offers.kept(chat, task).shown  # in place of the buttons
+    return None if is_shown else chat.text(Say.RETRY_DISCARDED)
 
 
 def _find(call: Call, code: str) -> tuple[MessageRef, Offer]:
@@ -98,7 +97,7 @@ class _RetryJob(Job):
                 kept = self._offers.kept(chat, task)
                 parts = kept.parts or await self._read_copies(task)
                 await trio.lowlevel.checkpoint_if_cancelled()
-                await self._store.retry(partial(self._take, task, parts), after=chat.key)
+                parts = await self._store.retry(partial(self._take, task, parts), after=chat.key)
             except Refused as why:
                 chat.refuse(self.event, str(why))
                 return True
@@ -128,16 +127,19 @@ class _RetryJob(Job):
 
     def _withdraw(self, task: MessageRef) -> None:
         with self._store.transaction():
-            self._offers.close(self._chat, task, Say.RETRY_DISCARDED)
+            self._offers.discard(self._chat, task, self._call.services.files)
 
-    def _take(self, task: MessageRef, parts: list[Message]) -> None:
-        """Close the offer, so that it runs once. Raises `Refused`."""
+    def _take(self, task: MessageRef, parts: list[Message]) -> list[Message]:
+        """Close the offer, so that it runs once, and return its messages as corrected. Raises `Refused`."""
         chat = self._chat
         with self._store.transaction():
             _find(self._call, self._code)  # it may have been discarded meanwhile
+            if not (parts := self._offers.kept(chat, task).corrected(parts)):
+                raise Refused(chat.text(Say.NO_COPY))
             if not self._call.services.roster(chat).allows(parts[0].ref.sender):
                 raise Refused(chat.text(Say.REVOKED))
             if not may_retry(parts[0]):
                 raise Refused(chat.text(Say.SEND_AGAIN))
             self._offers.close(chat, task, Say.RETRY_TAKEN)
             self._store.messages.hand_over(chat.key, task, self.event.ref)
+        return parts

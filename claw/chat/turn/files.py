@@ -90,6 +90,16 @@ class PromptFiles:
         self._pending, self._absent = pending.files(key), pending.refused(key)
         self.pending_forwards = pending.forwards(key)
 
+    async def pending_has_changed(self) -> bool:
+        """Whether something that waited for the prompt has been deleted since `fetch` read it."""
+
+        def compare() -> bool:
+            pending, key = self._store.pending_files, self._chat.key
+            return (pending.files(key), pending.forwards(key)) != (self._pending, self.pending_forwards)
+
+        had_any = bool(self._pending or self.pending_forwards)
+        return had_any and await self._store.retry(compare, after=self._chat.key)
+
     def _refuse(self, files: list[Attachment], why: str) -> None:
         self.refused += [file.name[:MAX_NAME] or "(unnamed)" for file in files[:MAX_FILES]]
         self.reasons.append(why)

@@ -127,7 +127,7 @@ class Turn(Job):
     async def _run_steps(self) -> None:
         plan = await self._prepare()
         async with self._services.pool.slot(self._indicators.show_place) as slot:
-            if await self._take_in_edits():
+            if await self._take_in_edits() or await self._files.pending_has_changed():
                 plan = await self._prepare()
             await self._store.retry(self._start, after=self._chat.key)
             if not self.is_working:

@@ -83,9 +83,9 @@ class FilesJob(Job):
         for name in files.refused:
             pending.add_refused(chat.key, encodable(name))
         for part, forward in zip(_one_per_forward(parts), prompt.forwards, strict=True):
-            pending.add_forward(chat.key, forward, part.ref.id)
+            pending.add_forward(chat.key, _storable(forward), part.ref.id)
         if prompt.quote and prompt.quote.text:  # the words of a quoted voice note
-            pending.add_forward(chat.key, Forward("", prompt.quote.text), self.event.ref.id)
+            pending.add_forward(chat.key, _storable(Forward("", prompt.quote.text)), self.event.ref.id)
 
         kept = [chat.names(list(files.fetched.values()))] if files.fetched else []
         if count := len(prompt.forwards) + bool(prompt.quote and prompt.quote.text):
@@ -99,8 +99,15 @@ class FilesJob(Job):
 
     def _refuse(self, why: str) -> None:
         for file in self._prompt.attachments:
-            self._store.pending_files.add_refused(self._chat.key, file.name[:MAX_NAME] or "(unnamed)")
+            self._store.pending_files.add_refused(
+                self._chat.key, encodable(file.name[:MAX_NAME]) or "(unnamed)"
+            )
         self._chat.end(self.event, "refused", why)
+
+
+def _storable(forward: Forward) -> Forward:
+    """An app may leave half an emoji, which the store cannot hold."""
+    return Forward(encodable(forward.author), encodable(forward.text))
 
 
 def _one_per_forward(parts: tuple[Message, ...]) -> list[Message]:

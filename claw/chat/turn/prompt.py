@@ -9,7 +9,7 @@ import trio
 from msgspec import Struct, field
 
 from claw.chat.offers import Retried
-from claw.chat.parsing import command_in, quoted_block
+from claw.chat.parsing import quoted_block
 from claw.config.settings import Project
 from claw.core.files import Attachment, SavedFile
 from claw.core.inbound import Event, Forward, Message, Quote
@@ -78,9 +78,10 @@ class Prompt(Struct, frozen=True, kw_only=True):
 
     @property
     def may_have_companions(self) -> bool:
-        """Whether more of it may be on its way. A command stands alone, and a retry is whole."""
-        is_retry = isinstance(self.event, Retried)
-        return self.origin == "person" and not is_retry and command_in(self.event) is None
+        """Whether more of it may be on its way. A `/steer` stands alone, and a retry is whole."""
+        event = self.event
+        is_plain = isinstance(event, Message) and not isinstance(event, Retried) and self.text == event.text
+        return self.origin == "person" and is_plain
 
     @property
     def has_words(self) -> bool:
