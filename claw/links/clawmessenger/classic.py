@@ -55,8 +55,8 @@ class ClassicService:
     async def poll_server(self) -> None:
         pass
 
-    def read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
-        return to_event(message, node, now)
+    def read(self, message: Incoming, node: Node, now: int, from_stranger: bool) -> Inbound | None:
+        return to_event(message, node, now, from_stranger)
 
     def apply_switches(self, event: Inbound) -> Inbound:
         return event

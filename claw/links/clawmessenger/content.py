@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
@@ -35,7 +36,7 @@ class Content:
         """Look `name` up in snake case, then in camel case."""
         if name in self.fields:
             return self.fields[name]
-        return self.fields.get(re.sub(r"_(\w)", lambda match: match[1].upper(), name))
+        return self.fields.get(_in_camel_case(name))
 
     def text(self, name: str) -> str:
         return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value := self.get(name), str) else ""
@@ -76,6 +77,11 @@ def read_content(data: bytes) -> Content:
 def size_in_json(text: str) -> int:
     """The bytes that a text adds to a message's content."""
     return len(msgspec.json.encode(text)) - len('""')
+
+
+@lru_cache(maxsize=128)  # a merged forward asks for thousands of absent fields
+def _in_camel_case(name: str) -> str:
+    return re.sub(r"_(\w)", lambda match: match[1].upper(), name)
 
 
 def _parse(text: str) -> object:

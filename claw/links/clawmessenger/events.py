@@ -21,6 +21,7 @@ from claw.links.clawmessenger.rongcloud.records import RECALL, Incoming
 
 MAX_DISCUSSION_BYTES = 64 * 1024  # of a message that holds a discussion's frame
 MAX_DISCUSSION_DEPTH = 32
+MAX_FROM_STRANGER = 2000  # characters of text
 _MENTIONS_WITHIN = 8000  # characters searched for a mention by nickname, since that search is slow
 _STATUS_MAX_AGE = 60  # seconds, after which the app has stopped waiting for a status
 
@@ -47,7 +48,7 @@ class _Common(TypedDict):
 
 
 def to_event(
-    message: Incoming, node: Node, now: int, *, never_control: Collection[str] = ()
+    message: Incoming, node: Node, now: int, from_stranger: bool = False, never_control: Collection[str] = ()
 ) -> Inbound | None:
     """The message's event, or None for receipts, typing, notices and unknown control messages.
 
@@ -73,7 +74,8 @@ def to_event(
             return _from_discussion(control, len(message.content), common)
         return _from_control(control.text("msg_type"), control, node, common)
     if message.classname in bodies.PERSON_CLASSES or message.classname in never_control:
-        return _from_person(message.classname, content, node, common)
+        read = _from_stranger if from_stranger else _from_person
+        return read(message.classname, content, node, common)
     return _from_control(message.classname, content, node, common)
 
 
@@ -101,6 +103,15 @@ def _from_recall(content: Content, common: _Common) -> Deletion | None:
     return (
         Deletion(chat=common["chat"], ref=common["ref"], age=common["age"], target=target) if target else None
     )
+
+
+def _from_stranger(classname: str, content: Content, node: Node, common: _Common) -> Inbound:
+    """A stranger can do nothing but pair, so only a short text is read. The rest can take a long time."""
+    text = bodies.read_text(classname, content)
+    if text is None or len(text) > MAX_FROM_STRANGER:
+        return Unsupported(**common, addressed=common["chat"].kind == "private")
+    words = Content({"content": text, "mentionedInfo": content.get("mentionedInfo")})
+    return _from_person("RC:TxtMsg", words, node, common)
 
 
 def _from_person(classname: str, content: Content, node: Node, common: _Common) -> Inbound:

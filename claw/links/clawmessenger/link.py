@@ -111,7 +111,7 @@ class ClawMessengerLink:
             receive, receive_edit = (
                 partial(step, port, connection) for step in (self._receive, self._receive_edit)
             )
-            inbox = Inbox(connection, cursors, receive, receive_edit)
+            inbox = Inbox(connection, cursors, receive, receive_edit, port.allows)
             self._sender = ConnectionSender(connection, inbox, self.service, self._streams, self.node_id)
             try:
                 port.connected()
@@ -130,17 +130,18 @@ class ClawMessengerLink:
 
         if self.service.relay and (order := read_order(message, connection.now())):
             await self.service.relay.receive(order, hand_on)
-        elif event := self._read(message, connection.now()):
+        elif event := self._read(port, message, connection.now()):
             await hand_on(event)
 
     async def _receive_edit(self, port: Port, connection: Connection, message: Incoming) -> None:
         now = connection.now()
-        if edit := to_edit(message, self._read(message, now), now):
+        if edit := to_edit(message, self._read(port, message, now), now):
             await port.hand_on(self.service.apply_switches(edit))
 
-    def _read(self, message: Incoming, now: int) -> Inbound | None:
+    def _read(self, port: Port, message: Incoming, now: int) -> Inbound | None:
+        node, from_stranger = Node(self.node_id, self._account.node_name), not port.allows(message.sender)
         try:
-            return self.service.read(message, Node(self.node_id, self._account.node_name), now)
+            return self.service.read(message, node, now, from_stranger)
         except Exception:
             # Anyone can send a message, and one that hits a bug would hit it again after every reconnect.
             log.exception("unreadable message skipped", msg=message.uid)

@@ -163,8 +163,10 @@ class PairedService:
             await trio.sleep(POLL_EVERY)
             await _repeat(partial(self._exchange_state, "running", client), POLL_EVERY)
 
-    def read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
-        match event := to_event(message, node, now, never_control=TEXT_CLASSES | {FILE_MESSAGE}):
+    def read(self, message: Incoming, node: Node, now: int, from_stranger: bool) -> Inbound | None:
+        match event := to_event(
+            message, node, now, from_stranger, never_control=TEXT_CLASSES | {FILE_MESSAGE}
+        ):
             case Invitation():
                 return None  # a room is joined when the server hands out a turn in it
             case Message() if message.conversation != ConversationType.PRIVATE:

@@ -68,7 +68,7 @@ class Service(Protocol):
     async def poll_server(self) -> None:
         """Make the service's regular calls, if it has any. It runs beside each connection."""
 
-    def read(self, message: Incoming, node: Node, now: int) -> Inbound | None:
+    def read(self, message: Incoming, node: Node, now: int, from_stranger: bool) -> Inbound | None:
         """The event that a message stands for, or None if claw has no use for it."""
 
     def apply_switches(self, event: Inbound) -> Inbound:

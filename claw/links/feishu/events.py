@@ -1,6 +1,6 @@
 """Turning Feishu's JSON events into claw's own. Nothing here does I/O."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import msgspec
@@ -14,6 +14,7 @@ from claw.links.feishu.fetched import MERGED, UNREAD_FORWARDS, Fetched, FetchedM
 from claw.links.feishu.mentions import Bot, Mention, User, is_for_others, names_us, written_names
 
 PRESS = "press:"  # begins the id of a button's press, which is no message that could be replied to
+MAX_FROM_STRANGER = 4096  # characters of content; reading a longer one can take tens of milliseconds
 
 
 class Arrival(Struct, frozen=True):
@@ -22,6 +23,7 @@ class Arrival(Struct, frozen=True):
     event: Message | Unsupported
     parent: str = ""  # the message that it replies to
     root: str = ""  # in a topic, its first message
+    unread: bytes = b""  # the payload of a stranger's long message, which stands as `Unsupported`
 
 
 class ButtonValue(Struct, frozen=True):
@@ -103,12 +105,20 @@ class _Envelope(Struct):
     event: msgspec.Raw
 
 
-def read_event(payload: bytes, bot: Bot, now: float) -> Arrival | Deletion | None:
+def read_event(
+    payload: bytes, bot: Bot, now: float, allows: Callable[[str], bool] = bool
+) -> Arrival | Deletion | None:
     """None if it is no concern of claw's. Raises `ValueError` or `RecursionError` if it is malformed."""
     envelope = msgspec.json.decode(payload, type=_Envelope)
     match envelope.header.event_type:
         case "im.message.receive_v1":
-            return _read_message(msgspec.json.decode(envelope.event, type=_Received, strict=False), bot, now)
+            received = msgspec.json.decode(envelope.event, type=_Received, strict=False)
+            message, sender = received.message, received.sender.sender_id.open_id or ""
+            if len(message.content or "") <= MAX_FROM_STRANGER or allows(sender):
+                return _read_message(received, bot, now)
+            message.content = None
+            arrival = _read_message(received, bot, now)
+            return arrival and replace(arrival, unread=payload)
         case "im.message.recalled_v1":
             return _read_recall(msgspec.json.decode(envelope.event, type=_Recalled, strict=False), bot, now)
         case "card.action.trigger":

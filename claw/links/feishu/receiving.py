@@ -71,16 +71,19 @@ class Receiver:
                 log.warning("too many events at once, some left for redelivery", account=self._bot.account)
             self._is_overrun = True
             return
-        try:
-            arrival = read_event(payload, self._bot, self._api.session.now())
-        except (ValueError, OverflowError, RecursionError):
-            log.warning("malformed event skipped", account=self._bot.account)
-            arrival = None
+        arrival = self._read(payload)
         before, done = None, trio.Event()
         if isinstance(arrival, Arrival):
             before, self._latest[arrival.event.chat] = self._latest.get(arrival.event.chat), done
         self._unrecorded += 1
         self._nursery.start_soon(self._record_and_acknowledge, arrival, before, done, acknowledge)
+
+    def _read(self, payload: bytes) -> Arrival | Deletion | None:
+        try:
+            return read_event(payload, self._bot, self._api.session.now(), self._port.allows)
+        except (ValueError, OverflowError, RecursionError):
+            log.warning("malformed event skipped", account=self._bot.account)
+            return None
 
     async def _record_and_acknowledge(
         self,
@@ -113,6 +116,8 @@ class Receiver:
         if not self._port.allows(sender):
             await self._port.hand_on(arrival.event)
             return True
+        if arrival.unread and isinstance(whole := self._read(arrival.unread), Arrival):
+            arrival = whole
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._wait_for_turn, arrival.event, before)
             event = await self._completed(arrival)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from claw.core.inbound import Edit, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
@@ -13,6 +14,8 @@ from claw.links.telegram.contents import files_of, forwards_in, quote_in, trace_
 from claw.links.telegram.history import History
 from claw.links.telegram.wire import Post, Press, Update, User
 from claw.links.telegram.words import Seam, Words, read_words, room_left
+
+MAX_FROM_STRANGER = 4096  # bytes of a post as JSON; reading a longer one can take tens of milliseconds
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -27,6 +30,7 @@ class UpdateReader:
     """Reads the updates of one bot. `now` is always Unix seconds by the server's clock.
 
     Only what the senders whom `allows` accepts have sent goes into `history`, so no stranger can flush it.
+    A stranger can do nothing but pair, so their quotes go unread, and a long post is `Unsupported`.
     """
 
     def __init__(
@@ -77,6 +81,11 @@ class UpdateReader:
             "from_bot": _is_from_bot(first),
             "addressed": chat.kind == "private",
         }
+        if not self._allows(sender):
+            posts = [replace(post, reply_to_message=None, external_reply=None, quote=None) for post in posts]
+            if len(msgspec.json.encode(posts)) > MAX_FROM_STRANGER:
+                return Unsupported(**common)
+            first = posts[0]
         reply_to = first.replied_to.message_id if first.replied_to else None
         source = Source(tuple(post.message_id for post in posts), reply_to, seam)
         about: dict[str, Any] = {

@@ -46,6 +46,7 @@ class Rig:
         else:
             self.link = make_link(mock, self.saved, **options)
         self.user = self.link.node_id
+        self.strangers = set()
         self._events_in, self._events = trio.open_memory_channel(1000)
         self._online = trio.Event()
         self.disk_ready = trio.Event()
@@ -54,6 +55,9 @@ class Rig:
 
     def connected(self):
         self._online.set()
+
+    def allows(self, user):
+        return user not in self.strangers
 
     async def hand_on(self, event):
         await self.disk_ready.wait()

@@ -6,7 +6,7 @@ import pytest
 
 from claw.core.errors import ClawError
 from claw.core.files import MAX_FILES, Attachment
-from claw.core.inbound import Forward, Quote
+from claw.core.inbound import Forward, Quote, Unsupported
 from claw.links.clawmessenger.bodies import open_inline
 from claw.links.clawmessenger.forwards import MAX_FORWARDS
 from tests.links.clawmessenger.rig import open_rig
@@ -109,3 +109,17 @@ async def test_the_paired_service_resolves_forwarded_files_and_keeps_to_its_swit
         assert (voice.barred, voice.attachments[0].is_voice) == (True, True)
         await rig.say("the server picks who answers this", group="team")
         assert (await rig.next_event()).for_others
+
+
+@pytest.mark.parametrize("paired", [False, True])
+async def test_a_stranger_is_read_no_further_than_pairing_needs(paired):
+    async with open_rig(paired=paired) as rig, rig.online():
+        rig.strangers.add("alice")
+        await rig.mock.forward(rig.user, "alice", [("bob", "words")] * MAX_FORWARDS)
+        assert isinstance(await rig.next_event(), Unsupported)
+        await rig.say("@" * 100_000, group="team")
+        assert isinstance(await rig.next_event(), Unsupported)
+        reply = {"content": "/pair ABCD", "referMsg": {"content": "long " * 5000}, "referMsgUserId": "bob"}
+        await rig.mock.push(rig.user, "alice", reply, classname="RC:ReferenceMsg")
+        pairing = await rig.next_event()
+        assert (pairing.text, pairing.quote) == ("/pair ABCD", None)

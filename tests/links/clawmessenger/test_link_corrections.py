@@ -3,8 +3,9 @@
 import pytest
 import trio
 
-from claw.core.inbound import Deletion, Edit
+from claw.core.inbound import Deletion, Edit, Message
 from claw.core.outbound import JoinRoom
+from claw.links.clawmessenger.rongcloud.inbox import MAX_EARLY_EDITS
 from tests.links.clawmessenger.rig import ALICE, ROOM, open_rig
 
 
@@ -68,6 +69,18 @@ async def test_a_message_that_was_edited_while_claw_was_away_arrives_as_it_reads
             assert await rig.texts(1) == ["last"]
         async with rig.online():
             assert await rig.texts(1) == ["last"]  # and no edit again
+
+
+async def test_a_strangers_edits_cannot_bring_back_the_first_wording_of_a_users_message():
+    async with open_rig() as rig:
+        rig.strangers.add("mallory")
+        async with rig.online():
+            pass
+        await rig.mock.edit("bot", await rig.say("delete main"), "delete main-old")
+        for _ in range(MAX_EARLY_EDITS):
+            await rig.mock.edit("bot", await rig.mock.push("bot", "mallory", {"content": "a"}), "b")
+        async with rig.online():
+            assert (await next_of(rig, Message)).text == "delete main-old"
 
 
 async def test_an_edit_is_pulled_again_if_its_message_was_not_recorded():

@@ -32,7 +32,7 @@ async def test_a_slow_disk_delays_the_acknowledgement_and_not_the_pings(idle_clo
         assert [event.text for event in rig.events] == list("abc")
 
 
-async def test_an_event_past_the_bound_is_left_for_redelivery():
+async def test_an_event_past_the_bound_is_left_for_redelivery(rig):
     acks, bot = [], Bot(ACCOUNT, "cli_1", "ou_bot", "Claw")
 
     async def acknowledge(taken):
@@ -40,7 +40,7 @@ async def test_an_event_past_the_bound_is_left_for_redelivery():
 
     async with trio.open_nursery() as nursery:
         api = Api(Channel("feishu", "main", ""))
-        receiver = receiving.Receiver(api, Lookups(api, bot, {}), None, None, nursery)
+        receiver = receiving.Receiver(api, Lookups(api, bot, {}), rig, None, nursery)
         for _ in range(receiving.MAX_UNRECORDED + 1):
             receiver.take(b'{"header": {"event_id": "1", "event_type": "other"}, "event": {}}', acknowledge)
     assert acks == [True] * receiving.MAX_UNRECORDED
@@ -172,6 +172,19 @@ async def test_a_stranger_costs_no_call_and_no_topic(rig):
     for text in "root", "reply":
         event = await rig.heard(rig.feishu.say(BOB, text, group=TEAM, thread=TOPIC, mention=True))
     assert (event.text, event.quote, rig.calls("get"), rig.recall("topics")) == ("reply", None, [], None)
+
+
+async def test_a_strangers_long_message_is_read_only_if_they_have_just_paired(rig, idle_clock):
+    text = "@_user_9 " * 5000 + "end"
+    rig.strangers.add(BOB)
+    assert isinstance(await rig.heard(rig.feishu.say(BOB, text)), Unsupported)
+    async with rig.disk:
+        await rig.feishu.say(BOB, "/pair ABCD")
+        task = await rig.feishu.say(BOB, text)
+        await trio.sleep(0.5)
+        rig.strangers.clear()
+    await rig.feishu.acked(task)
+    assert [event.text for event in rig.events[-2:]] == ["/pair ABCD", text]
 
 
 async def test_a_message_right_behind_a_pairing_gets_its_quote(rig, idle_clock):

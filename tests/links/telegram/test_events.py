@@ -16,8 +16,8 @@ def app():
     return People()
 
 
-def read(*updates, now=0):
-    reader = UpdateReader("telegram:main", User(BOT, True, NAME[1:]))
+def read(*updates, now=0, allows=bool):
+    reader = UpdateReader("telegram:main", User(BOT, True, NAME[1:]), allows=allows)
     return reader.read([msgspec.convert(update, Update) for update in updates], now)
 
 
@@ -217,3 +217,23 @@ def test_age_is_by_the_given_clock_and_a_press_has_none(app):
     press = read(update, now=9000)
     assert (press.age, press.ref.sent_at, press.ref.sender) == (0, 9000, str(BOB))
     assert (press.text, press.pressed, press.chat.peer) == ("/approve k3", True, str(GROUP))
+
+
+@pytest.mark.parametrize(
+    "costly",
+    [
+        {"text": "@someone " * 400},
+        {"rich_message": {"blocks": [{"type": "paragraph", "text": "words"}] * 500}},
+    ],
+)
+def test_a_stranger_is_read_no_further_than_pairing_needs(app, costly):
+    def from_stranger(update):
+        return read(update, allows=lambda _: False)
+
+    long = app.say(**costly, chat=GROUP)
+    assert read(long).text
+    assert isinstance(from_stranger(long), Unsupported)
+    assert isinstance(from_stranger(app.say(**costly, forward_origin=origin(BOB))), Unsupported)
+    assert from_stranger(app.edit(long)) is None
+    pairing = from_stranger(app.type(f"{NAME} **/pair ABCD**", chat=GROUP, reply_to=long))
+    assert (pairing.text, pairing.quote) == ("/pair ABCD", None)

@@ -86,14 +86,22 @@ class Inbox:
     """
 
     def __init__(
-        self, connection: Connection, cursors: Cursors, deliver: _Deliver, deliver_edit: _Deliver
+        self,
+        connection: Connection,
+        cursors: Cursors,
+        deliver: _Deliver,
+        deliver_edit: _Deliver,
+        allows: Callable[[str], bool],
     ) -> None:
         self._connection = connection
         self._cursors = cursors
         self._deliver = deliver
         self._deliver_edit = deliver_edit
+        self._allows = allows
         # Edits of messages that may be yet to come. Their cursor is saved only once the mail has caught up.
         self._early_edits = Recent[str, Incoming](MAX_EARLY_EDITS)
+        # Apart, so that they push out no user's. They are kept because the mail may hold a stranger's /pair.
+        self._strangers_edits = Recent[str, Incoming](MAX_EARLY_EDITS)
         self._edits_cursor = cursors.edits or cursors.mail.inbox or cursors.mail.since
         self._joined: set[str] = set()  # membership ends with the connection
         self._idle = trio.CancelScope()  # around the wait for a push; its deadline is the next pull
@@ -162,7 +170,8 @@ class Inbox:
 
     async def _deliver_if_new(self, message: Incoming) -> None:
         if self._is_new(message):
-            await self._deliver(self._early_edits.get(message.uid, message))
+            edited = self._early_edits.get(message.uid) or self._strangers_edits.get(message.uid)
+            await self._deliver(edited or message)
 
     def _is_new(self, message: Incoming) -> bool:
         in_room = message.conversation == ConversationType.ROOM
@@ -190,7 +199,8 @@ class Inbox:
                 log.warning("unreadable edit skipped", size=len(encoded))
                 continue
             if change.kind == records.CONTENT_CHANGED and message.uid and self._is_new(message):
-                self._early_edits[message.uid] = message
+                kept = self._early_edits if self._allows(message.sender) else self._strangers_edits
+                kept[message.uid] = message
                 await self._deliver_edit(message)
         self._edits_cursor = max(pull.cursor, page.cursor)
         self._connection.acknowledge(answer)
@@ -208,6 +218,7 @@ class Inbox:
             if page.finished:
                 self._cursors.edits = self._edits_cursor
                 self._early_edits.clear()
+                self._strangers_edits.clear()
             self._cursors.save()
             self._connection.acknowledge(answer)
             stalled = (mail.inbox, mail.outbox, mail.broadcast) == (pull.inbox, pull.outbox, pull.broadcast)
