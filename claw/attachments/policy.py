@@ -22,6 +22,8 @@ _IMAGES = {*_VIEWABLE, "bmp", "tiff", "heic", "avif"}
 _ALIASES = {"jpeg": "jpg", "jfif": "jpg", "tif": "tiff", "heif": "heic"}
 # The HEIF family by its brands, of which phones use more than puremagic knows.
 _BRANDS = {"avif": re.compile(rb"avi[fs]"), "heic": re.compile(rb"he[iv][cxms]")}
+# Claude Code and OpenCode refuse these by their names, though many a program saves text under them.
+_TAKEN_FOR_BINARY = re.compile(r"xlsx?|docx?|pptx?|od[tsp]|data?|bin|db|idx|obj|lib|app|eps|fig")
 _CODE_EXTENSION = re.compile(
     r"(ba|z|k|c|tc|fi)?sh|command|bat|cmd|ps[dm]?1|vb[se]|ws[fh]|jse|scpt|applescript|ahk|awk|tcl"
     r"|pyw?|rb|pl|php[0-9]?|phtml|lua|[mc]?[jt]sx?|vue|svgz?|[xsm]?html?|mht|xht|hta"
@@ -100,6 +102,8 @@ def judge(name: str, head: bytes, setting: Setting) -> Verdict:
         return Verdict(name if is_apt else renamed, True)
     if not extension and head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"%PDF-"):
         return Verdict(f"{name or 'file'}.pdf", False)
+    if text and "\0" not in text and _TAKEN_FOR_BINARY.fullmatch(extension):
+        return Verdict(f"{name}.txt", False)
     return Verdict(name or ("file" if text is None else "file.txt"), False)
 
 

@@ -88,6 +88,15 @@ async def test_it_reads_the_files_of_its_thread(kind, tmp_path, model):
                 assert "tangerine" not in await result_of(rig, reading(kind, log), sandbox=sandbox)
 
 
+@pytest.mark.parametrize("kind", [*REAL[1:], *OTHERS])
+async def test_it_reads_text_that_has_the_name_of_a_binary_format(kind, tmp_path, model):
+    rig = Rig(kind, tmp_path, model)
+    files = [await attach(tmp_path, f"export.{end}", b"a\ttangerine\n") for end in ("xls", "DOC", "dat")]
+    async with rig.serving():
+        for file in files:
+            assert "tangerine" in await result_of(rig, reading(kind, file), files=tuple(files))
+
+
 @pytest.mark.agent_binary
 @pytest.mark.parametrize("sandbox", SANDBOXES[:2])
 async def test_claude_code_searches_its_own_attachments_alone(sandbox, tmp_path, model):

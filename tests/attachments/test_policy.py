@@ -51,7 +51,9 @@ HARMLESS = [
     ("a.zip", archive("run.sh")),
     ("logs.tar.gz", b"\x1f\x8b\x08" + bytes(40)),
     ("app.log.1", b"\x1b[31mfailed\x1b(B\x0f\x1b[0m\n"),
-    ("export.xls", b"a\tb\n1\t2\n"),
+    ("book.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(16) + b">\0\3\0"),
+    ("disk.bin", bytes(4096)),
+    ("empty.dat", b""),
     ("syslog", b"BMW started\n"),
     ("cities.txt", b"MZ Maputo\n"),
     ("a..b.md", b"<!-- c -->\n<div>hi</div>"),
@@ -81,6 +83,8 @@ def test_harmless_files_pass_under_either_setting(setting):
         assert outcome(name, content, setting) == Verdict(saved_as, True)
     for name, content in HARMLESS:
         assert outcome(name, content, setting) == Verdict(name, False)
+    for encoding in ("utf-8", "gbk", "utf-16"):
+        assert outcome("导出.XLS", "名称\t1\n".encode(encoding), setting) == Verdict("导出.XLS.txt", False)
     nameless = [outcome("", content, setting).name for content in (b"words", b"%PDF-1", bytes(9))]
     assert nameless == ["file.txt", "file.pdf", "file"]
 
