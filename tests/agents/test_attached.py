@@ -6,7 +6,7 @@ import pytest
 import trio
 
 from claw.agents.assistant.reading import PAGE, reading_tools
-from claw.agents.attached import MAX_PICTURES, MAX_THREAD_FILES, AttachedFiles
+from claw.agents.attached import MAX_PICTURES, MAX_THREAD_FILES, AttachedFiles, text_of
 from claw.core.turns import AgentError, Failure, TurnRequest, TurnStarted, Workspace
 
 
@@ -93,3 +93,14 @@ async def test_the_assistant_reads_a_long_file_by_pages_and_no_binary_one(agent)
         assert (await tool.call({"path": str(log), "offset": offset})).text == "the end"
     assert not (await tool.call({"path": str(archive)})).ok
     assert not (await tool.call({})).ok
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
+def test_a_large_file_is_decoded_in_pieces_so_that_other_threads_can_run(encoding):
+    class OnlyInPieces(bytes):
+        def decode(self, *_, **__):
+            pytest.fail("decoded in one call, which holds the GIL throughout")
+
+    text = "连接失败 a\n" * 100_000
+    assert text_of(OnlyInPieces(text.encode(encoding))) == text
+    assert text_of(OnlyInPieces(b"a" * 300_000 + b"\xff")) == "a" * 300_000 + "\ufffd"
