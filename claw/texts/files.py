@@ -14,7 +14,7 @@ class FileTexts:
 
     UNNAMED = Phrase("(unnamed file)", "（未命名文件）")
     FILES_PENDING = Phrase(
-        "Got {names}. It will go with your next message.", "已收到 {names}，将随你的下一条消息一起处理。"
+        "Got {names}, to go with your next message.", "已收到 {names}，将随你的下一条消息一起处理。"
     )
     FILES_DROPPED = Phrase("Waiting files discarded: {count}.", "已丢弃 {count} 个暂存的文件。")
     SENDER_REVOKED = Phrase(
@@ -72,8 +72,9 @@ class FileTexts:
     )
     EMPTY_FILE = Phrase("{name} is empty. Check the file and try again.", "{name} 是空文件。请检查后重试。")
     TOO_LARGE = Phrase(
-        "{name} is over the limit of {limit} MiB. Shrink it, or take only the part that matters.",
-        "{name} 超过了 {limit} MiB 的上限。请缩小文件，或只取需要的部分。",
+        "{name} is too large{detail}. Shrink it, or take only the part that matters. "
+        "My own limit is {limit} MiB.",
+        "{name} 太大{detail}。请缩小文件，或只取需要的部分。我这边的上限是 {limit} MiB。",
     )
     TOO_SLOW = Phrase(
         "{name} took too long to arrive{detail}. Try again, or use a smaller file.",

@@ -12,6 +12,7 @@ from msgspec import Raw, Struct
 
 from claw.config.channels import Channel
 from claw.core.errors import ClawError
+from claw.core.files import FileRefused, Refusal
 from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.links.sender import ChatApiError
 from claw.links.session import HttpSession
@@ -121,7 +122,7 @@ class Api:
             path = (await self.call_patiently("getFile", {"file_id": file_id}, FileInfo)).file_path
         except ApiError as error:
             if error.says("too big"):
-                raise ClawError("Telegram gives bots no file over 20 MB") from None
+                raise FileRefused(Refusal.TOO_LARGE, detail="Telegram gives bots only 20 MB") from None
             raise
         if path.startswith("/"):
             raise ClawError("the Bot API server serves no files; run it without --local")

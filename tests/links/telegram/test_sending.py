@@ -1,6 +1,6 @@
 import pytest
 
-from claw.core.errors import ClawError
+from claw.core.files import FileRefused, Refusal
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.core.outbound import Button, Ended, File, Progress, Question, Settled, Text, Typing
@@ -111,9 +111,10 @@ async def test_files_come_in_up_to_telegrams_limit():
         rig.fake.files |= {"small": b"abc", "large": bytes(21 * 2**20)}
         async with rig.link.download("small") as chunks:
             assert b"".join([chunk async for chunk in chunks]) == b"abc"
-        with pytest.raises(ClawError, match="20 MB"):
+        with pytest.raises(FileRefused) as caught:
             async with rig.link.download("large"):
                 pass
+        assert caught.value.refusal is Refusal.TOO_LARGE and "20 MB" in caught.value.detail
 
 
 @pytest.mark.parametrize(
