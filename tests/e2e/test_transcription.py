@@ -1,6 +1,7 @@
 """A voice note's whole way, from the fake Telegram through a fake transcription service to the real Codex."""
 
 from claw.texts import Say
+from tests.e2e.test_attachments import png
 from tests.e2e.test_channels import TelegramBot
 from tests.fakes.telegram import ALICE, open_telegram
 from tests.fakes.transcription import open_transcription
@@ -33,3 +34,22 @@ async def test_a_voice_note_becomes_a_prompt_and_its_words_and_key_stay_out_of_t
         b"Bearer sk-hush",
     )
     assert not any(secret in node.service.output for secret in ("sk-hush", service.base_url, service.text))
+
+
+async def test_a_screenshot_files_a_forward_and_a_voice_note_make_one_task(world):
+    async with open_telegram() as telegram, open_transcription() as service:
+        service.text = "find out why"
+        account = {"token": telegram.token, "apiUrl": telegram.url, "allowFrom": [ALICE]}
+        config = {"transcription": {"baseUrl": service.base_url, "model": "whisper-1"}}
+        node = world.node(registered=False, config=config | {"channels": {"telegram": {"main": account}}})
+        node.service = await node.spawn("run")
+        await node.until(lambda: 'link connected account="telegram' in node.service.output, "the bot")
+
+        telegram.send_photo(png())
+        telegram.send_document("main.py", b"print(1)")
+        telegram.send_document("logs.zip", b"PK\5\6" + bytes(18))
+        telegram.forward("__init__.py is broken")
+        telegram.send_voice(b"OggS and a voice")
+        request = await world.model_call(service.text)
+    assert (len(world.prompts), request.images) == (1, 1)
+    assert all(part in request.prompt for part in ("main.py", "logs.zip", "> __init__.py is broken"))

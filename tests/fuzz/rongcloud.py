@@ -94,7 +94,8 @@ def run(data):
     """Returns the events."""
     events = []
     for incoming in _messages(_framed(data)):
-        for event in (to_event(incoming, NODE, NOW), PAIRED.read(incoming, NODE, NOW)):
+        classic = (to_event(incoming, NODE, NOW, from_stranger) for from_stranger in (False, True))
+        for event in (*classic, PAIRED.read(incoming, NODE, NOW, from_stranger=False)):
             if event:
                 _check(event, incoming)
                 events.append(event)

@@ -21,8 +21,8 @@ def test_every_account_gets_a_link_with_its_own_users(tmp_path):
         ("telegram:work", ("42",), None, None),
         ("feishu:team", (), None, None),
     ]
-    assert (links[0].node_id(), links[0].warning(), links[0].download) == ("n", None, None)
-    assert all(each.download == each.link.download for each in links[1:])
+    assert (links[0].node_id(), links[0].warning()) == ("n", None)
+    assert all(each.download == each.link.download for each in links)
 
 
 def test_with_no_account_only_the_descriptions_are_imported():
