@@ -127,7 +127,9 @@ class Revisions:
         return Text(chat.text(Say.MESSAGE_DELETED))
 
     def _is_running(self, message_id: str) -> bool:
-        return (working := self._activity.working) is not None and _has(working, message_id)
+        """Words that are being added to the running turn count too."""
+        activity = self._activity
+        return any(_has(job, message_id) for job in activity.jobs if job is activity.working or job.is_trying)
 
 
 def _has(job: Job, message_id: str) -> bool:

@@ -5,7 +5,7 @@ from claw.core.files import Attachment
 from claw.core.outbound import Settled
 from claw.core.turns import TurnStarted
 from claw.texts import Say
-from tests.chat.rig import all_ended, offers, press
+from tests.chat.rig import all_ended, delete, edit, offers, press
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.phrases import says
 
@@ -55,6 +55,17 @@ async def test_the_notice_can_add_the_words_to_the_running_turn_once(autojump_cl
         await trio.sleep(10)
         assert (world.agent.prompts, world.agent.steered) == (["sleep 10"], ["use pytest"])
         assert [each.id for each in offers(world, Settled)] == [notice.id] and all_ended(world)
+
+
+async def test_a_correction_of_words_that_are_being_added_is_said_to_be_too_late(autojump_clock):
+    agent = Steerable()
+    agent._steer = lambda text: trio.sleep_forever()
+    async with with_buttons(agent) as world:
+        await world.ask("hang")
+        added = await world.tell("more")
+        await world.ask("/queue add 1")
+        assert says("".join(await edit(world, added, "less")), Say.EDITED_WHILE_RUNNING)
+        assert says("".join(await delete(world, added)), Say.DELETED_WHILE_RUNNING)
 
 
 async def test_words_that_the_agent_declines_keep_their_place(autojump_clock):
