@@ -43,7 +43,7 @@ def detect_language(text: str) -> Language | None:
 
 def quoted_block(label: str, text: str) -> str:
     """Someone else's words, for the end of a prompt. Every line is marked, so none can pass for the end."""
-    return f"\n\n[{label}]" + "".join(f"\n> {line}" for line in text.splitlines())
+    return "\n> ".join([f"\n\n[{label}]", *text.splitlines()])
 
 
 def tidy(typed: str) -> str:
