@@ -8,9 +8,9 @@ from pathlib import Path
 import trio
 from msgspec.structs import replace
 
-from claw.core.inbound import Message
+from claw.core.inbound import Event
 from claw.core.link import Abilities, LinkDown, SendLater, SendRefused
-from claw.core.outbound import Ended, Ephemeral, File, Outbound
+from claw.core.outbound import Ended, Ephemeral, File, Outbound, Question, Text
 from claw.core.turns import AgentError, Failure, Permission, Remark, TextDelta, TurnStarted
 from claw.texts import Say
 from tests.fakes.roundtable import Debater
@@ -18,10 +18,17 @@ from tests.fakes.roundtable import Debater
 ABILITIES = {
     "plain": Abilities(sends_per_second=5),
     "edits": Abilities(
-        chat_gap=1, group_gap=3, preview_every=1, edits_previews=True, buttons=True, private_files=True
+        chat_gap=1,
+        group_gap=3,
+        preview_every=1,
+        edits_previews=True,
+        buttons=True,
+        private_files=True,
+        sends_apart=True,
     ),
     "keyed": Abilities(preview_every=0.5, wants_keys=True, shows_place=True, buttons=True),
 }
+KEEPS_COPIES = ("plain", "edits")
 PARTS = {"long": 3, "flood": 8}  # messages in an answer, by the prompt's cue
 LATENCY = 0.02
 UNSTORED = (Say.CANNOT_RECORD.english, Say.STOPPING_UNRECORDED.english)
@@ -32,11 +39,12 @@ class Said:
     """A message of a user, and what became of it."""
 
     number: int
-    event: Message
+    event: Event
     at: float
-    kind: str  # prompt, steer, stop, new, project, roundtable, vote, status or more
+    kind: str  # prompt, piece (of a paste), edit, deletion, vote, or the name of a command
     welcome: bool  # from an allowed user, and addressed to claw
     cue: str = ""
+    about: "Said | None" = None  # the message that it edits, deletes, retries or moves in the queue
     taken_at: float | None = None  # when claw first let the IM acknowledge it
     runs: list = field(default_factory=list)  # a request for each turn, and None for each steering
     finished_at: float | None = None
@@ -65,6 +73,7 @@ class Record:
         self.said = []
         self.heard = defaultdict(list)  # by chat, without the repeats that promise 3 allows
         self.started = []  # (message, request, thread)
+        self.given = []  # (the message that wrote them, the words, when the agent got them)
         self.running = []  # (message, process)
         self.trace = []  # (time, chat, what happened)
         self.bad_moments = set()  # times at which the store failed, or claw was killed
@@ -83,6 +92,7 @@ class Im:
     def __init__(self, account, record):
         self.abilities, self.record = ABILITIES[account], record
         self.waiting = deque()  # unacknowledged
+        self.copies = {}  # each message as it reads now, or None once it is deleted
         self.faults = deque()  # one for each coming durable send
         self.reachable = True
         self.changed = trio.lowlevel.ParkingLot()
@@ -146,6 +156,8 @@ class Link:
         if isinstance(item, File):
             content = _read(item.path)
             item = replace(item, path="")  # each copy has a folder of its own
+        elif isinstance(item, Text | Question):  # a repeat after a restart has lost its heading
+            item = replace(item, markdown=re.sub(r"\A`.*`\n\n", "", item.markdown))
         im.record.trace.append((trio.current_time(), chat, item))
         if isinstance(item, Ephemeral) or getattr(item, "markdown", "") in UNSTORED:
             return
@@ -164,6 +176,15 @@ class Link:
             raise SendRefused(403)
 
 
+class LinkWithCopies(Link):
+    """The connection to an `Im` that can show a message again."""
+
+    async def fetch_copy(self, chat, ref, source):
+        copy = self._im.copies[source]
+        await trio.sleep(0.3)  # so it may be out of date by the time that claw has it
+        return copy
+
+
 def _read(path):
     return Path(path).read_text("utf-8-sig")
 
@@ -176,8 +197,22 @@ class Agent(Debater):
         self._record, self._process = record, process
 
     def _source(self, prompt):
+        """The message that the words run for: the first that they hold, or the `/retry` that took it."""
         marker = r"topic-(\d+)" if prompt.startswith("You are") else r"prompt-(\d+)"
-        return self._record.said[int(re.search(marker, prompt)[1])]
+        said = self._record.said[int(re.search(marker, prompt)[1])]
+        account, its_id = said.event.chat.account, said.event.ref.id
+        sql = f"SELECT part_of FROM messages WHERE account = '{account}' AND id = '{its_id}'"
+        [(taker,)] = self._process.disk.peek(sql)
+        retries = (each for each in self._record.said if each.kind == "retry")
+        return next((r for r in retries if (r.event.chat, r.event.ref.id) == (said.event.chat, taker)), said)
+
+    def _note_run(self, said, prompt, request):
+        said.runs.append(request)
+        if said.kind != "roundtable":
+            first, *pieces = (self._record.said[int(each)] for each in re.findall(r"prompt-(\d+)", prompt))
+            self._record.given.append((first, prompt, trio.current_time()))
+            for piece in pieces if first is said else ():
+                piece.runs.append(request)
 
     async def run_turn(self, request, emit):
         await trio.lowlevel.checkpoint()
@@ -185,7 +220,7 @@ class Agent(Debater):
             await trio.sleep_forever()
         record, said = self._record, self._source(request.prompt)
         thread = request.thread or f"thread-{len(record.started)}"
-        said.runs.append(request)
+        self._note_run(said, request.prompt, request)
         record.started.append((said, request, thread))
         record.trace.append((trio.current_time(), said.event.chat, f"a turn for message {said.number}"))
         record.running.append((said, self._process))
@@ -229,6 +264,6 @@ class Agent(Debater):
     async def _steer(self, text):
         said = self._source(text)
         if said.cue != "fail" and self._process.alive:
-            said.runs.append(None)
+            self._note_run(said, text, None)
         await trio.sleep(60 if said.cue == "hang" else 0.2)
         return said.cue != "fail"

@@ -15,7 +15,7 @@ from claw.store.database import RETRY_EVERY, Database
 from claw.store.store import Store
 from tests.fakes.roundtable import StagedFiles
 from tests.fakes.world import FakeAgents
-from tests.machine.outside import Agent, Link
+from tests.machine.outside import KEEPS_COPIES, Agent, Link, LinkWithCopies
 
 OWNER = "alice"
 ALLOWED = {"plain": (OWNER, "bob"), "edits": (OWNER, "bob"), "keyed": (OWNER,)}
@@ -90,7 +90,9 @@ class Process:
         self.alive = True
         self.image = None  # what it left on disk
         self.disk = Disk(image, self.kill, record.bad_moments)
-        self.links = {name: Link(im, self) for name, im in ims.items()}
+        self.links = {
+            name: (LinkWithCopies if name in KEEPS_COPIES else Link)(im, self) for name, im in ims.items()
+        }
         accounts = {name: Account(link, Policy(ALLOWED[name])) for name, link in self.links.items()}
         agents, files = FakeAgents(Agent(record, self)), StagedFiles(Path(folder, str(number)))
         self.app = App(SETTINGS, Store(self.disk), agents, accounts, files)

@@ -11,7 +11,8 @@ from tests.machine.outside import ABILITIES, PARTS
 from tests.machine.process import MAX_AGE, SLOTS
 from tests.phrases import placeholders, says
 
-PROMPTS = ("prompt", "steer")
+IN_ORDER = ("prompt", "piece", "retry")  # they keep their place in the queue
+PROMPTS = (*IN_ORDER, "steer")
 WORDS = re.compile(r"(?:prompt|answer|remark|command|topic|cause)-\d+")
 
 
@@ -34,7 +35,7 @@ def texts(record, chat, *, repeats=False):
     for heard in record.heard[chat]:
         if isinstance(heard.item, Text) and not says(heard.item.markdown, Say.WHOLE_IN_FILE):
             found += [heard.item.markdown] * (heard.times if repeats else 1)
-        elif isinstance(heard.item, Question) and heard.item.optional:
+        elif isinstance(heard.item, Question) and heard.item.optional and not heard.refused:
             found.append(heard.item.markdown)
         elif heard.content.startswith("answer-") and not heard.refused:
             found += heard.content.split("\f")
@@ -57,6 +58,31 @@ def answers(heard):
 def runs_at_most_once(record):
     for said in record.said:
         require(said.kind == "roundtable" or len(said.runs) <= 1, 1, f"message {said.number} ran twice")
+    retried = [said.about for said in record.said if said.kind == "retry" and said.runs]
+    require(len(retried) == len(set(retried)), 1, "an offer was taken twice")
+    for said in retried:
+        require(not answers_of(record, said), 1, f"message {said.number} was answered, and ran again")
+
+
+def answers_of(record, said):
+    return [part for number, part in answers(texts(record, said.event.chat)) if number == said.number]
+
+
+def corrections_take_effect(record):
+    """The agent never gets words that claw knew to be out of date, unless they were being steered by then."""
+    added = {said.about for said in record.said if said.cue == "add"}
+    for said, words, given_at in record.given:
+        version = int(found[1]) if (found := re.search(r"version-(\d+)", words)) else -1
+        for later in record.said[said.number :]:
+            was_known = later.taken_at is not None and later.taken_at < given_at
+            if later.about is said and later.kind in ("edit", "deletion") and was_known and said not in added:
+                assert later.number <= version, (
+                    f"message {said.number} ran despite {later.kind} {later.number}"
+                )
+    for chat in list(record.heard):
+        for text in texts(record, chat):
+            if says(text, Say.CANCELLED) and (named := re.search(r"prompt-(\d+)", text)):
+                assert not record.said[int(named[1])].runs, f"message {named[1]} was cancelled, and yet ran"
 
 
 def limits_hold(record, process):
@@ -74,7 +100,7 @@ def replies_come_once_and_in_order(record):
         heard = answers(texts(record, chat))
         require(len(heard) == len(set(heard)), 3, f"a confirmed answer was repeated: {heard}")
         require(all(record.said[n].event.chat == chat for n, _ in heard), 3, "an answer in another chat")
-        queued = [each for each in heard if record.said[each[0]].kind == "prompt"]
+        queued = [each for each in heard if record.said[each[0]].kind in IN_ORDER]
         if count(Say.FLOOD_PAUSED, texts(record, chat)):  # its rest comes whenever it is asked for
             queued = [each for each in queued if record.said[each[0]].cue != "flood"]
         require(queued == sorted(queued), 3, f"answers out of order: {heard}")
@@ -129,7 +155,9 @@ def words_stay_private(disk, logged):
     require(not WORDS.search("".join(logged)), 6, "words in the log")
     for (table,) in disk.peek("SELECT name FROM sqlite_schema WHERE type = 'table'"):
         if table not in ("roundtables", "minutes"):
-            found = WORDS.findall(str(disk.peek(f"SELECT * FROM {table}")))
+            rows = map(str, disk.peek(f"SELECT * FROM {table}"))
+            # The reply to `/queue cancel` repeats the start of the message.
+            found = WORDS.findall("".join(r for r in rows if table != "outbox" or not says(r, Say.CANCELLED)))
             kept = [word for word in found if table != "outbox" or word.startswith("prompt")]
             require(not kept, 6, f"{kept} in the table {table}")
 
@@ -139,20 +167,21 @@ def all_is_settled(record, disk):
     rows = {
         (account, id): state for account, id, state in disk.peek("SELECT account, id, state FROM messages")
     }
+    parts = set(disk.peek("SELECT account, id FROM messages WHERE part_of IS NOT NULL"))
     for chat in dict.fromkeys(said.event.chat for said in record.said):
         here = [said for said in record.said if said.event.chat == chat and said.welcome]
         states = {said: rows.get((chat.account, said.event.ref.id)) for said in here}
         _finished_replies_arrived(record, chat, here)
-        _each_ended_once(record, chat, states)
+        joined = [s for s in here if s.kind == "piece" and (chat.account, s.event.ref.id) in parts]
+        _each_ended_once(record, chat, states, joined)
         _commands_took_effect(record, states)
     left = re.findall(rb"(?:prompt|answer|remark|command|cause)-\d+", disk.image())
     require(not left, 6, f"{left} still in the store's pages")
 
 
 def _finished_replies_arrived(record, chat, here):
-    heard = answers(texts(record, chat))
     for said in here:
-        parts = [part for number, part in heard if number == said.number]
+        parts = answers_of(record, said)
         if parts or (said.finished_at is not None and not said.may_be_lost):
             require(parts == list(range(PARTS.get(said.cue, 1))), 3, f"answer {said.number} came as {parts}")
     for place, one in enumerate(record.heard[chat]):
@@ -161,11 +190,17 @@ def _finished_replies_arrived(record, chat, here):
             require(count(Say.REFUSED_BY_IM, later), 3, "a refusal went unexplained")
 
 
-def _each_ended_once(record, chat, states):
+def _each_ended_once(record, chat, states, joined):
+    """Those that are `joined` to a task share its answer or notice."""
     heard, with_repeats = texts(record, chat), texts(record, chat, repeats=True)
+    # A question that the IM refuses comes again as a text.
+    items = (
+        each.item for each in record.heard[chat] if not (each.refused and isinstance(each.item, Question))
+    )
     cut_short = Counter(  # by the second in which each was sent, which no two messages share
         each.sent_at or item.reply_to.sent_at
-        for item in (heard.item for heard in record.heard[chat] if isinstance(heard.item, Text))
+        for item in items
+        if isinstance(item, Text | Question)
         for each in interruptions(item.markdown)
     )
     unnamed = Counter()  # prompts whose ending does not say which one it is for
@@ -177,7 +212,7 @@ def _each_ended_once(record, chat, states):
         )
         require(named <= 1, 2, f"message {said.number} ended {named} times")
         require(not said.runs or state not in ("refused", "expired"), 2, f"{state}, and yet it ran")
-        if not named and said.kind in PROMPTS:
+        if not named and said.kind in PROMPTS and said not in joined:
             unnamed[state] += 1
         require(state != "expired" or said.taken_at - said.at > MAX_AGE, 2, "expired before its time")
     require(not unnamed.pop("expired", 0) or count(Say.EXPIRED, heard), 2, "expired without a notice")
@@ -186,13 +221,16 @@ def _each_ended_once(record, chat, states):
 
 
 def _notices(heard):
+    def counts(*phrases):
+        return sum(count(phrase, heard) for phrase in phrases)
+
     discarded = sum(int(number) for text in heard for _, number in placeholders(text, "count", Say.DISCARDED))
     return Counter(
-        stopped=discarded + count(Say.STOPPED_TURN, heard),
-        answered=count(Say.STEERED, heard) + count(Say.ROUNDTABLE_NOTED, heard),
-        unknown=count(Say.STEER_UNSURE, heard),
-        failed=count(Say.SILENT, heard),
-        refused=count(Say.QUEUE_FULL, heard) + count(Say.ROUNDTABLE_NONE, heard),
+        stopped=discarded + counts(Say.STOPPED_TURN, Say.CANCELLED, Say.MESSAGE_DELETED),
+        answered=counts(Say.STEERED, Say.ROUNDTABLE_NOTED),
+        unknown=counts(Say.STEER_UNSURE),
+        failed=counts(Say.SILENT),
+        refused=counts(Say.QUEUE_FULL, Say.ROUNDTABLE_NONE, Say.NO_SUCH_RETRY, Say.NO_COPY),
     )
 
 
@@ -207,7 +245,7 @@ def _commands_took_effect(record, states):
             project = said.cue
         elif said.kind == "new" and state == "answered":
             threads.pop(project, None)
-        elif said.kind == "prompt" and said in used:
+        elif said.kind in IN_ORDER and said in used:
             request, thread = used[said]
             assert request.workspace.folder.name == project, f"message {said.number} ran in the wrong project"
             known = threads.setdefault(project, [None])

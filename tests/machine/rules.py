@@ -8,9 +8,10 @@ import trio
 from hypothesis import currently_in_test_context, note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec.structs import replace
 
 from claw.core.errors import ungrouped
-from claw.core.inbound import Message
+from claw.core.inbound import Deletion, Edit, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.log import log
 from claw.core.outbound import Question
@@ -19,7 +20,7 @@ from claw.texts import Say
 from tests.fakes.world import EPOCH
 from tests.machine import promises
 from tests.machine.loop import Loop
-from tests.machine.outside import ABILITIES, Im, Record, Said
+from tests.machine.outside import ABILITIES, KEEPS_COPIES, Im, Record, Said
 from tests.machine.process import ALLOWED, MAX_AGE, OWNER, Process
 
 # Most steps of a run keep to its home account and one chat, so that they meet.
@@ -63,6 +64,60 @@ class ClawMachine(RuleBasedStateMachine):
     @rule(place=places, cue=cues, pause=pauses)
     def prompt(self, place, cue, pause):
         self.prompts(place, [cue], pause)
+
+    @rule(place=places, cue=cues, gaps=st.lists(pauses, min_size=1, max_size=3), pause=pauses)
+    def paste(self, place, cue, gaps, pause):
+        """Each piece is a prompt too, because one that comes too late runs by itself."""
+        self._say(place, "prompt", "prompt-{} ", cue, room_left=0)
+        for left, gap in reversed(list(enumerate(gaps))):
+            self._pass(gap)
+            self._say(place, "piece", "prompt-{} ", "quick", room_left=0 if left else 1000)
+        self._pass(pause)
+
+    @precondition(lambda self: self._prompts())
+    @rule(pick=picks, pause=pauses)
+    def edit(self, pick, pause):
+        about = _recent(self._prompts(), pick)
+        message = replace(about.event, text=f"prompt-{about.number} version-{len(self.record.said)} ")
+        self._correct(about, message, "edit", Edit, message=message)
+        self._pass(pause)
+
+    @precondition(lambda self: self._prompts())
+    @rule(pick=picks, pause=pauses)
+    def delete(self, pick, pause):
+        if (about := _recent(self._prompts(), pick)).event.room_left is None:  # or its pieces would still run
+            self._correct(about, None, "deletion", Deletion, target=about.event.ref.id)
+        self._pass(pause)
+
+    @precondition(lambda self: self._prompts())
+    @rule(pick=picks, verb=st.sampled_from(["add", "cancel"]), sender=voters, pause=pauses)
+    def press_a_queue_button(self, pick, verb, sender, pause):
+        about = _recent(self._prompts(), pick)
+        self._press(about, sender, "queue", f"/queue {verb} {about.event.ref.code}", verb)
+        self._pass(pause)
+
+    @rule(place=places, change=st.sampled_from(["edit", "delete", "add", "cancel"]), pause=pauses)
+    def change_what_waits(self, place, change, pause):
+        self.prompts(place, ["slow", "quick"], pause)
+        if self._prompts() and change in ("add", "cancel"):
+            self.press_a_queue_button(0, change, place[1][0], pause)
+        elif self._prompts():
+            getattr(self, change)(0, pause)
+
+    @precondition(lambda self: self._retries())
+    @rule(pick=picks, sender=voters, times=st.integers(1, 2), pause=pauses)
+    def retry(self, pick, sender, times, pause):
+        about = _recent(self._retries(), pick)
+        for _ in range(times):
+            self._press(about, sender, "retry", f"/retry {about.event.ref.code}", about.cue)
+        self._pass(pause)
+
+    @rule(place=places, cue=cues, crash=st.booleans(), before=pauses, after=pauses)
+    def restart_and_retry(self, place, cue, crash, before, after):
+        self.prompts(place, ["slow", cue], before)
+        self.restart(crash, 0, 6.0)
+        if self._retries():
+            self.retry(0, place[1][0], 1, after)
 
     @rule(
         account=accounts,
@@ -122,8 +177,7 @@ class ClawMachine(RuleBasedStateMachine):
         chat, command, about = _recent(self._offers(), pick)
         if about and sender == OWNER and command.startswith("/allow"):
             about.allowed = True
-        place = self.names.index(chat.account), (sender, "g" if chat.kind == "group" else "")
-        self._say(place, "vote", command, pressed=ABILITIES[chat.account].buttons)
+        self._say(self._place(chat, sender), "vote", command, pressed=ABILITIES[chat.account].buttons)
         self._pass(pause)
 
     @rule(place=places, pick=picks, sender=voters, pause=pauses)
@@ -176,6 +230,7 @@ class ClawMachine(RuleBasedStateMachine):
         assert not self.surprises
         promises.strangers_get_nothing(self.record)  # first, or a stranger's roundtable looks like a repeat
         promises.runs_at_most_once(self.record)
+        promises.corrections_take_effect(self.record)
         promises.replies_come_once_and_in_order(self.record)
         promises.stop_ends_a_flood(self.record)
         for said, process in self.record.running:
@@ -234,21 +289,64 @@ class ClawMachine(RuleBasedStateMachine):
         raise promises.Broken(2, "claw never came to rest")
 
     def _say_in(self, chat, command):
-        who = (OWNER, "g") if chat.kind == "group" else (chat.peer, "")
-        self._say((self.names.index(chat.account), who), command, f"/{command}")
+        self._say(self._place(chat, OWNER if chat.kind == "group" else chat.peer), command, f"/{command}")
+
+    def _place(self, chat, sender):
+        return self.names.index(chat.account), (sender, "g" if chat.kind == "group" else "")
+
+    def _press(self, about, sender, kind, command, cue):
+        chat = about.event.chat
+        said = self._say(
+            self._place(chat, sender), kind, command, cue, pressed=ABILITIES[chat.account].buttons
+        )
+        said.about = about
+
+    def _correct(self, about, copy, kind, event_type, **fields):
+        chat, ref = self._address(self._place(about.event.chat, about.event.ref.sender))
+        self.ims[chat.account].copies[about.event.ref.id] = copy
+        event = event_type(chat=chat, ref=ref, **fields)
+        said = Said(len(self.record.said), event, self.loop.now(), kind, True, about=about)
+        self._send(said, f"{kind} of message {about.number}")
 
     def _say(self, place, kind, text, cue="", **fields):
+        (chat, ref), number = self._address(place), len(self.record.said)
+        source = ref.id if chat.account in KEEPS_COPIES and not fields.get("pressed") else ""
+        event = Message(chat=chat, ref=ref, text=text.format(number), source=source, **fields)
+        self.ims[chat.account].copies[ref.id] = event
+        welcome = ref.sender in ALLOWED[chat.account] and event.addressed
+        said = Said(number, event, self.loop.now(), kind, welcome, cue)
+        self._send(said, f"{event.text} ({cue or kind})")
+        return said
+
+    def _address(self, place):
+        """The chat and the ref of the next event."""
         account, (sender, group) = self.names[place[0]], place[1]
         chat = ChatKey(account, "group" if group else "private", group or sender)
-        number, now = len(self.record.said), self.loop.now()
+        now = self.loop.now()
         self.sent_at = max(self.sent_at + 1, int(EPOCH + now))  # notices name a message by its second
         earlier = sum(said.event.chat.account == account for said in self.record.said)
-        ref = MessageRef(f"m{earlier}", sender, self.sent_at)  # accounts share ids
-        event = Message(chat=chat, ref=ref, text=text.format(number), **fields)
-        said = Said(number, event, now, kind, sender in ALLOWED[account] and event.addressed, cue)
+        return chat, MessageRef(f"m{earlier}", sender, self.sent_at)  # accounts share ids
+
+    def _send(self, said, what):
+        chat, ref = said.event.chat, said.event.ref
         self.record.said.append(said)
-        self.record.trace.append((now, chat, f"{sender} says {event.text} ({cue or kind}, {ref.id})"))
-        self.ims[account].push(said)
+        self.record.trace.append((said.at, chat, f"{ref.sender} sends {ref.id}: {what}"))
+        self.ims[chat.account].push(said)
+
+    def _prompts(self):
+        """Those of allowed users that have not been deleted."""
+        deleted = {said.about for said in self.record.said if said.kind == "deletion"}
+        return [s for s in self.record.said if s.kind == "prompt" and s.welcome and s not in deleted]
+
+    def _retries(self):
+        """The prompts that were ever on offer, and the retries that were in their turn."""
+        heard = {chat: str([each.item for each in items]) for chat, items in self.record.heard.items()}
+        return [
+            said
+            for said in self.record.said
+            if said.kind in ("prompt", "retry")
+            and f"/retry {said.event.ref.code}" in heard.get(said.event.chat, "")
+        ]
 
     def _offers(self):
         """Each command that a chat was ever offered, with the prompt whose approval it settles."""

@@ -24,6 +24,8 @@ def search(seed, runs, steps, *, shrink=False, traces=None):
                 f"{state} messages" for (state,) in self.process.disk.peek("SELECT state FROM messages")
             )
             seen.update(runs=1, restarts=self.process.number, turns=len(self.record.started))
+            for _, words, _ in self.record.given:
+                seen.update(edits=int("version-" in words), pastes=int(words.count("prompt-") > 1))
             for chat in list(self.record.heard):
                 seen.update(
                     pauses=promises.count(Say.FLOOD_PAUSED, promises.texts(self.record, chat)),
@@ -32,6 +34,7 @@ def search(seed, runs, steps, *, shrink=False, traces=None):
             for said in self.record.said:
                 seen.update(
                     approvals=int(said.consent != "deny"),
+                    retries=int(said.kind == "retry" and bool(said.runs)),
                     steerings=said.runs.count(None),
                     roundtables=int(said.kind == "roundtable" and bool(said.runs)),
                 )

@@ -38,6 +38,10 @@ def no_pause():
     return patch.object(Outbox, "pause_flood", lambda self, chat: False)
 
 
+def no_edits():
+    return patch("claw.chat.revisions.edited", lambda part, edit: part)
+
+
 def fingerprint_of_a_failure():
     """Every send and turn of every run up to the failure, with its time, and the failure itself."""
     traces = []
@@ -59,6 +63,8 @@ def test_the_promises_hold():
             "approvals",
             "pauses",
             "files",
+            "retries",
+            "pastes",
         )
     )
 
@@ -71,6 +77,11 @@ def test_damage_is_caught(damage, promises):
     with damage(), pytest.raises(Broken) as failure:
         search(1, runs=200, steps=25)
     assert failure.value.promise in promises
+
+
+def test_a_lost_edit_is_caught():
+    with no_edits(), pytest.raises(AssertionError, match="ran despite edit"):
+        search(1, runs=200, steps=25)
 
 
 def test_a_failure_replays_from_its_seed_in_other_processes():
