@@ -52,7 +52,7 @@ def fingerprint_of_a_failure():
 
 
 def test_the_promises_hold():
-    seen = search(2, runs=15, steps=40)
+    seen = search(2, runs=30, steps=40)
     assert all(
         seen[what]
         for what in (
@@ -65,6 +65,7 @@ def test_the_promises_hold():
             "files",
             "retries",
             "pastes",
+            "edits",
         )
     )
 

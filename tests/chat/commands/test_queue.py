@@ -58,9 +58,11 @@ async def test_the_notice_can_add_the_words_to_the_running_turn_once(autojump_cl
 
 
 async def test_a_correction_of_words_that_are_being_added_is_said_to_be_too_late(autojump_clock):
-    agent = Steerable()
-    agent._steer = lambda text: trio.sleep_forever()
-    async with with_buttons(agent) as world:
+    class Slow(Steerable):
+        async def _steer(self, text):
+            await trio.sleep_forever()
+
+    async with with_buttons(Slow()) as world:
         await world.ask("hang")
         added = await world.tell("more")
         await world.ask("/queue add 1")
