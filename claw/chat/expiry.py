@@ -15,7 +15,7 @@ class Expiries:
 
     def __init__(self, offers: Offers, max_age: float) -> None:
         self._offers = offers
-        self._minutes = f"{max_age / 60:g}"
+        self._minutes = f"{round(max_age / 60, 2):g}"
         self._batch_began = 0.0
         self._firsts: dict[ChatKey, list[str]] = {}  # ids, so that a write that is repeated counts once
 

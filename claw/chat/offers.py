@@ -98,9 +98,13 @@ class Offers:
 
     def delete_part(self, chat: Chat, task: MessageRef, message_id: str) -> bool:
         """Take a deleted message out of an offered task. False if nothing is left to run."""
-        kept = self._keep_corrections(chat, task)
-        kept.deleted.add(message_id)
+        self._keep_corrections(chat, task).deleted.add(message_id)
         self._messages.forget_source(chat.key, message_id)
+        return self.has_words(chat, task)
+
+    def has_words(self, chat: Chat, task: MessageRef) -> bool:
+        """Whether an offered task can still be read, from memory or from the service."""
+        kept = self.kept(chat, task)
         return bool(kept.corrected(kept.parts)) or self._has_copy(chat, task)
 
     def task_with(self, chat: Chat, message_id: str) -> MessageRef | None:

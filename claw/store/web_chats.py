@@ -5,7 +5,7 @@ import time
 from typing import Literal
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import UNSET, Raw, Struct, UnsetType
 
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button, Scene
@@ -35,7 +35,7 @@ class ShownFile(Struct, frozen=True):
     name: str
     size: int
     picture: str = ""  # the media type, if the content is a raster image
-    voice: bool = False  # a voice note, which is transcribed
+    voice: bool | UnsetType = UNSET  # set only on a voice note, so other files look as they were released
 
 
 class Entry(Struct, frozen=True, kw_only=True):

@@ -83,7 +83,9 @@ class Forwarder:
 def message_of(entry: Entry) -> Message:
     """A user's entry as the router takes it. Its id is all that is needed to read it again."""
     attachments = tuple(
-        Attachment(file.name, handle=handle_of(entry.chat, file.id), size=file.size, is_voice=file.voice)
+        Attachment(
+            file.name, handle=handle_of(entry.chat, file.id), size=file.size, is_voice=bool(file.voice)
+        )
         for file in entry.files
     )
     message = _message(entry.chat, entry.id or "", entry.text, entry.time)

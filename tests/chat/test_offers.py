@@ -1,5 +1,6 @@
 import pytest
 import trio
+from msgspec.structs import replace
 
 from claw.chat.offers import MAX_NOTICES
 from claw.core.errors import ClawError
@@ -255,3 +256,20 @@ async def test_a_stop_that_is_cut_short_is_not_offered(autojump_clock):
         await trio.sleep(1)
         stop = await world.link.tell(world, "/stop")
     assert offers(world) and stop.ref not in [each.reply_to for each in offers(world)]
+
+
+async def test_an_offer_whose_words_went_with_a_restart_is_not_listed(autojump_clock):
+    store = memory_store()
+    async with open_world(store=store) as world:
+        await world.ask("deploy", age=OLD)
+    async with open_world(store=store) as world:
+        assert says(*await world.ask("/retry"), Say.NO_RETRIES)
+
+
+async def test_an_offer_follows_an_edit_that_the_service_does_not_report(autojump_clock):
+    async with open_world(link=LinkWithCopies(hides_edits=True)) as world:
+        old = await world.link.tell(world, "delete branch main", age=OLD)
+        world.link.copies[old.source] = replace(old, text="delete branch main-old")
+        await trio.sleep(1)
+        await press(world, Say.RUN_NOW)
+        assert world.agent.prompts == ["delete branch main-old"]

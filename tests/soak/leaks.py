@@ -58,7 +58,7 @@ def spare_agents(claw, chats):
 
 
 def files(node):
-    """The web chat keeps the files that it shows, and those that people sent stay a week, listed by thread."""
+    """The web chat keeps the files that it shows. Those that people sent stay a week, listed by thread."""
     attachments = node.config_file.with_name("clawmessenger-attachments")
     left = [
         path

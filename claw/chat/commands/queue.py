@@ -13,8 +13,8 @@ from claw.chat.questions import new_id
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.turn.job import Turn
 from claw.chat.turn.steering import Steering
-from claw.core.outbound import Button
-from claw.texts import Say
+from claw.core.outbound import Button, Text
+from claw.texts import Phrase, Say
 
 JOBS_LISTED = 20
 JOBS_WITH_BUTTONS = 3  # more buttons would fill a phone's screen
@@ -38,9 +38,9 @@ def cancel(call: Call, name: str) -> Job:
     if (target := _named(call.activity, name)) is None:
         return refusal(call, chat.text(Say.NOT_WAITING))
 
-    def confirm(_: Activity) -> str:
+    def confirm(_: Activity) -> str | Text:
         chat.end(target.event, "stopped")
-        return chat.text(Say.CANCELLED, what=chat.excerpt(target.event))
+        return _about(target, call, chat.text(Say.CANCELLED, what=chat.excerpt(target.event)))
 
     return CommandJob(call.store, chat, call.message, confirm, revision=Revision(target))
 
@@ -51,11 +51,22 @@ def _add(call: Call, name: str) -> Job:
     if (target := _named(call.activity, name)) is None:
         return refusal(call, chat.text(Say.NOT_WAITING))
     if not (isinstance(target, Turn) and target.can_steer):
-        return refusal(call, chat.text(Say.CANNOT_ADD))
+        return _leave_waiting(call, target, Say.CANNOT_ADD)
     if not (isinstance(running, Turn) and running.takes_steering) or running is target:
-        return refusal(call, chat.text(Say.NOT_ADDED))
+        return _leave_waiting(call, target, Say.NOT_ADDED)
     revision = Revision(target, Steering(call.services, chat, target.prompt, target.behind, running))
     return CommandJob(call.store, chat, call.message, lambda _: None, revision=revision)
+
+
+def _leave_waiting(call: Call, target: Job, why: Phrase) -> Job:
+    return CommandJob(
+        call.store, call.chat, call.message, lambda _: _about(target, call, call.chat.text(why))
+    )
+
+
+def _about(target: Job, call: Call, text: str) -> str | Text:
+    """A press is no message that could be replied to, so its reply goes to the message that it concerns."""
+    return Text(text, target.event.ref) if call.message.pressed else text
 
 
 def _named(activity: Activity, name: str) -> Job | None:

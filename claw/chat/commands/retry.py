@@ -45,10 +45,14 @@ def _run(call: Call, code: str) -> Job:
 def _list(call: Call) -> str:
     chat, offers, rows = call.chat, call.services.offers, []
     for task in reversed(list(offers.open_in(chat))[:OFFERS_LISTED]):
+        if not offers.has_words(chat, task):
+            continue
         kept = offers.kept(chat, task)
         parts = kept.corrected(kept.parts)
         what = chat.excerpt(join(parts, under=parts[0])) if parts else ""
-        rows.append(chat.text(Say.RETRY_ROW, time=clock(task.sent_at), what=what, code=task.code))
+        rows.append(
+            chat.text(Say.RETRY_ROW, time=clock(task.sent_at, seconds=True), what=what, code=task.code)
+        )
     return "\n".join([chat.text(Say.RETRIES), "", *rows]) if rows else chat.text(Say.NO_RETRIES)
 
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from claw.chat.chat import Chat, Refused
 from claw.chat.joining import join, parts_of
+from claw.chat.offers import Retried
 from claw.chat.parsing import command_in
 from claw.chat.services import Services
 from claw.core.errors import ClawError
@@ -19,7 +20,7 @@ TIMEOUT = 5.0  # seconds; the turn holds a slot meanwhile
 async def reread(services: Services, chat: Chat, event: Event, arrived_at: float) -> Message | None:
     """The message as it reads now. None if it is unchanged, or the service cannot say. Raises `Refused`."""
     link = services.copies.get(chat.key.account)
-    has_waited = trio.current_time() - arrived_at >= REREAD_AFTER
+    has_waited = isinstance(event, Retried) or trio.current_time() - arrived_at >= REREAD_AFTER
     if not (link and chat.abilities.hides_edits and has_waited and isinstance(event, Message)):
         return None
     parts = list(parts_of(event))

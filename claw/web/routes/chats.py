@@ -193,7 +193,8 @@ async def _press(request: Request) -> Response:
 
 async def _uploaded(files: WebFiles, chat: str, upload: _Upload) -> ShownFile:
     try:
-        return replace(await files.describe(chat, upload.id, upload.name), voice=upload.voice)
+        file = await files.describe(chat, upload.id, upload.name)
+        return replace(file, voice=True) if upload.voice else file
     except FileNotFoundError as error:
         raise HTTPException(410, f"The upload of {upload.name} has expired. Attach it again.") from error
 

@@ -2,10 +2,10 @@ import pytest
 import trio
 
 from claw.core.files import Attachment
-from claw.core.outbound import Settled
+from claw.core.outbound import Settled, Text
 from claw.core.turns import TurnStarted
 from claw.texts import Say
-from tests.chat.rig import all_ended, delete, edit, offers, press
+from tests.chat.rig import all_ended, delete, edit, offers, press, sent
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.phrases import says
 
@@ -88,6 +88,7 @@ async def test_the_notice_can_cancel_and_an_old_button_touches_nothing_else(auto
         assert await press(world, Say.CANCEL, first, sender="eve", group="g") == []
         assert says(*await press(world, Say.CANCEL, first, sender="bob"), Say.NOT_WAITING)  # another chat
         assert says(*await press(world, Say.CANCEL, first), Say.CANCELLED, what="one")
+        assert sent(world, Text)[-1].reply_to == first.reply_to
         assert says(*await press(world, Say.CANCEL, first), Say.NOT_WAITING)
         await trio.sleep(10)
         assert world.agent.prompts == ["sleep 10", "two"] and world.states()["m2"] == "stopped"
