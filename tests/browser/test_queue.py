@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from claw.texts import Say
 from tests.browser.test_live_turns import PHONE
 
 
@@ -68,7 +69,7 @@ def test_an_edit_that_comes_too_late_is_shown_as_not_run(rig, tab):
     tab.wait_until_answered(1)
     press(tab.turns.nth(1), "Save")
     expect(tab.statuses.nth(2)).to_have_text("Not run")
-    expect(tab.answers.nth(2)).to_contain_text("runs nothing")
+    expect(tab.answers.nth(2)).to_have_text(Say.EDITED_TOO_LATE.english)
     expect(tab.prompts.locator(".message-text")).to_have_text(
         ["a long task", "the first wording", "the second wording"]
     )

@@ -99,7 +99,7 @@ async def test_only_a_marked_upload_is_a_voice_note_and_a_copy_has_the_same_file
         files = [await upload(page, "Voice note.webm") | {"voice": True}, await upload(page, "song.webm")]
         message = await page.queue("", files=files)
         assert [file.is_voice for file in message.attachments] == [True, False]
-        assert [file["voice"] for file in (await page.entries(page.chat))[0]["files"]] == [True, False]
+        assert [file.get("voice") for file in (await page.entries(page.chat))[0]["files"]] == [True, None]
         assert (await page.summary())["title"] == "Voice note, song.webm"
     async with run() as page:
         assert isinstance(page.link, KeepsCopies)
