@@ -8,8 +8,6 @@ import mimetypes
 import re
 from typing import Literal, NamedTuple
 
-import puremagic
-
 from claw.core.files import FileRefused, Refusal
 
 Setting = Literal["any", "safe"]  # an account's `attachments`
@@ -144,6 +142,8 @@ def _image_extension(head: bytes) -> str:
         return next((extension for extension, brand in _BRANDS.items() if brand.search(brands)), "")
     if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):  # which puremagic may take for a raw photo
         return "tiff"
+    import puremagic  # here, since its tables take a megabyte that an idle claw does not need
+
     try:
         matches = puremagic.magic_string(head)
     except (puremagic.PureError, ValueError):

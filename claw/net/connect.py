@@ -5,14 +5,11 @@ from functools import cache
 
 import httpx
 import trio
-from python_socks import ProxyConnectionError, ProxyError, ProxyType
-from python_socks.async_.trio import Proxy as ProxyClient
 
 from claw.net.errors import NetError, translate
 from claw.net.proxy import Proxy, is_loopback, proxy_for
 
 _PROXY_AUTHENTICATION_REQUIRED = 407
-_PROXY_TYPES = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks4a": ProxyType.SOCKS4}
 
 
 async def open_tcp(host: str, port: int, *, secure: bool, address: str | None = None) -> trio.SocketStream:
@@ -47,8 +44,13 @@ def connection_error(reason: object, url: httpx.URL) -> NetError:
 
 
 async def _tunnel(proxy: Proxy, host: str, port: int) -> trio.SocketStream:
+    # Imported here, so that a claw without a proxy never loads the library.
+    from python_socks import ProxyConnectionError, ProxyError, ProxyType
+    from python_socks.async_.trio import Proxy as ProxyClient
+
+    types = {"http": ProxyType.HTTP, "socks4": ProxyType.SOCKS4, "socks4a": ProxyType.SOCKS4}
     client = ProxyClient(
-        _PROXY_TYPES.get(proxy.scheme, ProxyType.SOCKS5),
+        types.get(proxy.scheme, ProxyType.SOCKS5),
         proxy.host,
         proxy.port,
         proxy.username or None,

@@ -15,7 +15,7 @@ import signal, sys
 signal.signal(signal.SIGUSR1, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
 """
 NEVER = {
-    *("segno", "httpx_sse", "PIL", "pillow_heif"),
+    *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
 }
 WEB_ONLY = {"starlette", "hypercorn", "claw.web.link"}
