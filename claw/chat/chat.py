@@ -184,7 +184,8 @@ class Chat:
     def _end_wait(self, ref: MessageRef, outcome: Phrase) -> None:
         """Drop the unsent notices about a message, or take the buttons from the one that was sent."""
         was_unsent = self._outbox.drop_notices(self.key, ref.id)
-        if (notice := self._store.messages.take_notice(self.key, ref)) and not was_unsent:
+        notice = self.abilities.buttons and self._store.messages.take_notice(self.key, ref)
+        if notice and not was_unsent:
             self.post(Settled(_notice_id(ref), notice, self.text(outcome), optional=True))
 
     def mark_running(self, event: Event) -> None:

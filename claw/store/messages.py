@@ -9,6 +9,7 @@ from claw.core.outbound import Ending
 from claw.store.database import Database, StaleRows, parse_chat
 
 _OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
+_BY_TASK = "messages INDEXED BY messages_parts"  # or SQLite would read all of the account's messages
 
 State = Literal["queued", "running"] | Ending
 Offer = Literal["run", "run_without_refused"]  # what `/retry` would do with a message that has ended
@@ -106,7 +107,7 @@ class Messages:
         self._db.write(sql, chat.account, message_id)
 
     def end_parts(self, chat: ChatKey, task: MessageRef, ending: Ending) -> None:
-        sql = f"UPDATE messages SET state = ? WHERE account = ? AND part_of = ? AND {_OPEN}"
+        sql = f"UPDATE {_BY_TASK} SET state = ? WHERE account = ? AND part_of = ? AND {_OPEN}"
         self._db.write(sql, ending, chat.account, task.id)
 
     def set_notice(self, chat: ChatKey, ref: MessageRef, notice: str) -> bool:
@@ -146,8 +147,11 @@ class Messages:
 
     def parts(self, chat: ChatKey, task: MessageRef) -> list[Part]:
         """All of a task's messages, in the order in which they came."""
-        rows = "SELECT id, sender, sent_at, source, room_left, seen_at FROM messages WHERE account = ?1"
-        sql = f"{rows} AND id = ?2 UNION ALL {rows} AND part_of = ?2 ORDER BY seen_at"
+        select = "SELECT id, sender, sent_at, source, room_left, seen_at FROM"
+        sql = (
+            f"{select} messages WHERE account = ?1 AND id = ?2 UNION ALL "
+            f"{select} {_BY_TASK} WHERE account = ?1 AND part_of = ?2 ORDER BY seen_at"
+        )
         return [
             Part(MessageRef(*ref), source or "", room_left)
             for *ref, source, room_left, _ in self._db.read(sql, chat.account, task.id)

@@ -281,3 +281,24 @@ async def test_the_longest_paste_is_one_turn(autojump_clock):
     async with splitting() as world:
         await send(world, *({"text": piece, "room_left": 0, "at": n / 10} for n, piece in enumerate(pieces)))
         assert world.agent.prompts == ["".join(pieces)] and all_ended(world)
+
+
+async def test_a_task_and_its_retry_cost_the_store_no_more_after_many_messages(autojump_clock):
+    async def steps_of_a_task(at):
+        steps = []
+        world.store.database._connection.set_progress_handler(lambda: steps.append(1), 10)
+        for text in ("a" * LIMIT, "b"):
+            await world.link.tell(world, **typed(text, at), age=4000)
+        await trio.sleep(1)
+        await press(world, Say.RUN_NOW, wait=5)
+        world.store.messages.parts(old.chat, old.ref)
+        return len(steps)
+
+    async with open_world(link=LinkWithCopies(sends_apart=True)) as world:
+        old = await world.tell("the first")
+        before = await steps_of_a_task(at=100)
+        for _ in range(2000):
+            world.store.messages.record(old := world.event(text="old"))
+            world.store.messages.mark(old.chat, old.ref, "answered")
+        assert await steps_of_a_task(at=200) < 1.5 * before
+        assert len(world.agent.prompts) == 3
