@@ -103,7 +103,11 @@ async def is_approved(approve: Approve, permission: Permission) -> bool:
 
 
 def tool_permission(name: str, arguments: object) -> Permission:
-    return Permission("tool", f"{name} {json.dumps(arguments, ensure_ascii=False)}")
+    """Arguments that nest too deeply to be shown leave the subject empty, and nobody is asked about that."""
+    try:
+        return Permission("tool", f"{name} {json.dumps(arguments, ensure_ascii=False)}")
+    except RecursionError:
+        return Permission("tool", "")
 
 
 class ThreadGrants:

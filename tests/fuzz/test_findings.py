@@ -2,6 +2,7 @@
 
 import pytest
 
+from claw.agents.approvals import tool_permission
 from claw.agents.claude.wire import ControlRequest, read_line
 from claw.agents.line_buffer import CUT_MARK
 from claw.links.clawmessenger.rongcloud import records
@@ -92,3 +93,10 @@ def test_a_call_whose_arguments_are_unreadable_is_refused():
     request = {"subtype": "can_use_tool", "tool_name": "Edit", "input": CUT_MARK}
     asked = read_line(lines({"type": "control_request", "request_id": "q", "request": request}))
     assert (asked.type, asked.request_id, asked.request) == ("control_request", "q", ControlRequest())
+
+
+def test_a_tool_whose_arguments_nest_too_deeply_has_no_subject_to_approve():
+    arguments = []
+    for _ in range(100_000):
+        arguments = [arguments]
+    assert tool_permission("Fetch", arguments).subject == ""

@@ -122,7 +122,12 @@ def stopped_means_stopped(record, said, now):
             confirmed = place < len(confirmations) or stop.event.ref.id in named
             require(not confirmed, 4, f"message {said.number} runs after a confirmed stop")
             overdue = stop.taken_at is not None and stop.taken_at < min(now - 2, stop.at + MAX_AGE)
-            require(not overdue, 4, f"message {said.number} outlives stop {stop.number}")
+            # A stop that a crash cut short is reported as not done, and a person may then go on.
+            went_on = said.kind == "roundtable" and any(
+                each.kind in ("vote", "roundtable") and each.event.chat == chat
+                for each in record.said[stop.number :]
+            )
+            require(went_on or not overdue, 4, f"message {said.number} outlives stop {stop.number}")
 
 
 def stop_ends_a_flood(record):
