@@ -38,13 +38,15 @@ class Tab:
         self.field.fill(text)
         self.field.press("Enter")
         expect(self.field).to_have_value("")
+        self.page.evaluate("new Promise(requestAnimationFrame)")  # the message is drawn in the next frame
 
     def ask(self, text):
-        """Send `text` to an idle chat, wait for its turn to end, and return the answer."""
-        index = self.turns.count()
+        """Send `text`, wait for its turn to end, and return the answer."""
+        asked = self.turns.filter(has=self.page.locator(".message.user:visible"))  # a notice may come between
+        turn = asked.nth(asked.count())
         self.send(text)
-        self.wait_until_answered(index)
-        return self.answers.nth(index)
+        expect(turn.get_by_label("Copy answer")).to_be_visible()
+        return turn.locator(".answer")
 
     def wait_until_answered(self, index):
         expect(self.turns.nth(index).get_by_label("Copy answer")).to_be_visible()
