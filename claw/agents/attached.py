@@ -6,7 +6,6 @@ and a delegated task those of the thread that delegates it. No other attachment 
 
 import codecs
 import hashlib
-import json
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,9 +20,8 @@ from msgspec.structs import replace
 from claw.agents.launch import prompt_with_brief
 from claw.config.file import make_private_folder
 from claw.core.errors import ungrouped
-from claw.core.files import MAX_FILES
+from claw.core.files import MAX_FILES, listing, picture_parts
 from claw.core.log import log
-from claw.core.pictures import parts_of
 from claw.core.turns import Agent, Emit, Tool, ToolResult, TurnEvent, TurnRequest, TurnStarted
 
 MAX_THREAD_FILES = 100  # the latest ones; some agents take each one's folder as an argument
@@ -94,7 +92,9 @@ class AttachedFiles:
         """The main agent may have left the paths out of the task, so the latest are added."""
         files, task = self._files_of(caller), prompt_with_brief(request)
         unnamed = [path for path in files[-MAX_FILES:] if str(path) not in task]
-        copies = [each for path in caller.images if path not in files for each in parts_of(path) or [path]]
+        copies = [
+            each for path in caller.images if path not in files for each in picture_parts(path) or [path]
+        ]
         prompt = request.prompt + listing(_DELEGATED, unnamed) + listing(_COPIES, copies)
         return replace(request, prompt=prompt, files=(*files, *request.files))
 
@@ -131,7 +131,7 @@ def _with_parts(request: TurnRequest) -> TurnRequest:
     """Show each long picture as its parts, while the prompt has room for them. It reads the disk."""
     shown, notes = list(request.images), ""
     for picture in request.images:
-        if parts := parts_of(picture):
+        if parts := picture_parts(picture):
             place = shown.index(picture)
             if _fit(expanded := [*shown[:place], *parts, *shown[place + 1 :]]):
                 shown, notes = expanded, f"{notes}\n\n[{_IN_PARTS.format(count=len(parts))}]"
@@ -151,12 +151,6 @@ def naming_copies(request: TurnRequest) -> TurnRequest:
     """For an agent that takes only text: add the paths of the pictures that are copies."""
     copies = [path for path in request.images if request.files and path not in request.files]
     return replace(request, prompt=request.prompt + listing(_COPIES, copies))
-
-
-def listing(label: str, paths: Iterable[Path]) -> str:
-    """A paragraph for a prompt. Each path is quoted, so that none can pass for more of the prompt."""
-    rows = "".join(f"\n- {json.dumps(str(path), ensure_ascii=False)}" for path in paths)
-    return f"\n\n[{label}]{rows}" if rows else ""
 
 
 def attached_folders(request: TurnRequest) -> tuple[Path, ...]:

@@ -20,11 +20,18 @@ from claw.attachments.file_store import DAY, SWEEP_EVERY, UNFINISHED, FileStore,
 from claw.attachments.outgoing import StagedCopies
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
-from claw.core.files import MAX_FILE_BYTES, Attachment, Download, FileRefused, Refusal, SavedFile
+from claw.core.files import (
+    MAX_FILE_BYTES,
+    Attachment,
+    Download,
+    FileRefused,
+    Refusal,
+    SavedFile,
+    picture_parts,
+)
 from claw.core.log import log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import File
-from claw.core.pictures import parts_of
 from claw.core.turns import Workspace
 
 if TYPE_CHECKING:
@@ -339,5 +346,5 @@ def _paths_of(files: Sequence[SavedFile]) -> Iterator[Path]:
     """The files and their copies. It reads the disk as it goes, so the store's thread must consume it."""
     for file in files:
         if file.picture:
-            yield from (*parts_of(file.picture), file.picture)
+            yield from (*picture_parts(file.picture), file.picture)
         yield file.path

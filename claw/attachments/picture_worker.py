@@ -51,7 +51,7 @@ def convert(path: Path, stem: str) -> str:
     parts = _cut(picture) if _is_long(picture) else []
     extension, content = _encode(_folded(picture) if parts else picture, is_photo=is_photo)
     path.with_name(f"{stem}.{extension}").write_bytes(content)
-    for number, part in enumerate(parts, 1):  # named as `claw.core.pictures` expects
+    for number, part in enumerate(parts, 1):  # named as `picture_parts` expects
         suffix, content = _encode(part, is_photo=is_photo)
         path.with_name(f"{stem}.{extension}.part{number:02}.{suffix}").write_bytes(content)
     return extension

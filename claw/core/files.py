@@ -1,6 +1,8 @@
 """The seam between chats and the files that come in and go out."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+import glob
+import json
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum, auto
 from pathlib import Path
@@ -34,6 +36,22 @@ class SavedFile(Struct, frozen=True):
     path: Path  # absolute
     is_image: bool  # the model can look at it, or at its `picture`
     picture: Path | None = None  # a converted or smaller copy, where the model cannot take the file itself
+
+
+def picture_parts(picture: Path) -> list[Path]:
+    """The parts of a very long `SavedFile.picture`, in order. Most have none. It reads the disk."""
+    return sorted(picture.parent.glob(f"{glob.escape(picture.name)}.part[0-9][0-9].*"))
+
+
+def quoted(name: str | Path) -> str:
+    """A name or a path for a prompt, quoted so that it cannot pass for more of the prompt."""
+    return json.dumps(str(name), ensure_ascii=False)
+
+
+def listing(label: str, names: Iterable[str | Path]) -> str:
+    """A paragraph of a prompt that lists files. Empty if there are none."""
+    rows = "".join(f"\n- {quoted(name)}" for name in names)
+    return f"\n\n[{label}]{rows}" if rows else ""
 
 
 class Refusal(StrEnum):

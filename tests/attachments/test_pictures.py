@@ -11,8 +11,7 @@ from PIL import ExifTags, Image
 
 from claw.attachments import pictures
 from claw.attachments.picture_worker import MAX_BYTES, MAX_PARTS, MAX_SIDE, OVERLAP
-from claw.core.files import Attachment
-from claw.core.pictures import parts_of
+from claw.core.files import Attachment, picture_parts
 from tests.agents.codex.rig import until
 from tests.attachments.samples import encoded, fetched, quadrants, serving
 
@@ -89,7 +88,7 @@ async def test_unusual_colours_and_animations_become_plain_pictures(save):
 @pytest.mark.parametrize("size", [(1080, 9000), (9000, 1080)])
 async def test_a_long_screenshot_is_cut_into_parts_at_its_full_size(save, size):
     file = await save("page.png", encoded(quadrants(*size), "PNG"))
-    parts = [opened(path) for path in parts_of(file.picture)]
+    parts = [opened(path) for path in picture_parts(file.picture)]
     assert {min(part.size) for part in parts} == {1080}
     assert sum(max(part.size) for part in parts) - OVERLAP * (len(parts) - 1) == 9000
     assert "top left" in red_corners(parts[0]) and not red_corners(parts[-1])
@@ -99,7 +98,7 @@ async def test_a_long_screenshot_is_cut_into_parts_at_its_full_size(save, size):
 @pytest.mark.parametrize("size", [(1, 100_000), (200, 90_000), (3001, 1)])
 async def test_an_absurd_shape_has_a_bounded_number_of_parts(save, size):
     file = await save("a.png", encoded(Image.new("L", size), "PNG"))
-    assert 2 <= len([opened(path) for path in (file.picture, *parts_of(file.picture))]) <= MAX_PARTS + 1
+    assert 2 <= len([opened(path) for path in (file.picture, *picture_parts(file.picture))]) <= MAX_PARTS + 1
 
 
 def claiming(side):
@@ -119,7 +118,7 @@ async def test_a_picture_that_cannot_be_decoded_arrives_as_a_file(save):
 async def test_discarding_deletes_the_copies_too(tmp_path):
     async with serving(tmp_path / "claw.json", encoded(quadrants(100, 4000), "PNG")) as fetcher:
         first, second = await fetcher.fetch("im", [Attachment("a.png", handle="h")] * 2)
-        kept = {second.path, second.picture, *parts_of(second.picture)}
+        kept = {second.path, second.picture, *picture_parts(second.picture)}
         fetcher.discard([first])
         await until(lambda: set(first.path.parent.iterdir()) == kept)
         fetcher.discard([second])

@@ -1,7 +1,5 @@
 """A prompt's files and forwards: fetching the files, adding what waited, and naming them to the agent."""
 
-import json
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from msgspec.structs import replace
 from claw.chat.access import Roster
 from claw.chat.chat import Chat, Refused
 from claw.chat.turn.prompt import MAX_FORWARDS, Prompt
-from claw.core.files import MAX_FILES, Attachment, FileRefused, Files, SavedFile
+from claw.core.files import MAX_FILES, Attachment, FileRefused, Files, SavedFile, listing, quoted
 from claw.core.inbound import Forward
 from claw.store.store import Store
 from claw.texts import Say
@@ -107,7 +105,7 @@ class PromptFiles:
     def _with_its_files(self, forward: Forward) -> Forward:
         """So the agent knows who sent which file."""
         lines = [
-            f"(sent the file {_quoted(self.fetched[file].path)})"
+            f"(sent the file {quoted(self.fetched[file].path)})"
             if file in self.fetched
             else "(sent a file that you do not have)"
             for file in forward.attachments
@@ -150,19 +148,11 @@ class PromptFiles:
     @property
     def note(self) -> str:
         """What follows the user's words in the prompt."""
-        quoted = ["the files of the quoted message"] * self._is_quote_left_out  # a stranger chose their names
-        return _section(_ATTACHED, self.paths) + _section(_ABSENT, [*self._absent, *self.refused, *quoted])
+        of_quote = [
+            "the files of the quoted message"
+        ] * self._is_quote_left_out  # a stranger chose their names
+        return listing(_ATTACHED, self.paths) + listing(_ABSENT, [*self._absent, *self.refused, *of_quote])
 
     @property
     def _all(self) -> list[SavedFile]:
         return [*self._pending, *self.fetched.values()]
-
-
-def _section(label: str, names: Iterable[str | Path]) -> str:
-    rows = "".join(f"\n- {_quoted(name)}" for name in names)
-    return f"\n\n[{label}]{rows}" if rows else ""
-
-
-def _quoted(name: str | Path) -> str:
-    """So that no name can pass for more of the prompt."""
-    return json.dumps(str(name), ensure_ascii=False)

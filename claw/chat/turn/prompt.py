@@ -1,6 +1,5 @@
 """What a turn starts from, and the plan that is made of it."""
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
@@ -11,7 +10,7 @@ from msgspec import Struct, field
 from claw.chat.offers import Retried
 from claw.chat.parsing import quoted_block
 from claw.config.settings import Project
-from claw.core.files import Attachment, SavedFile
+from claw.core.files import Attachment, SavedFile, quoted
 from claw.core.inbound import Event, Forward, Message, Quote
 
 # "coordinator": ClawMessenger's coordinator relayed it in a person's name, so they may not be watching.
@@ -106,7 +105,7 @@ def _forwarded_block(forward: Forward) -> str:
 
 def _quoted_name(name: str) -> str:
     """People choose their own names, so one must not pass for more of the prompt."""
-    return json.dumps(" ".join(name[:MAX_NAME].split()), ensure_ascii=False)
+    return quoted(" ".join(name[:MAX_NAME].split()))
 
 
 class Plan(Struct, frozen=True, kw_only=True):
