@@ -12,6 +12,7 @@ from claw.config import values
 from claw.config.channels import previews_key
 from claw.config.reader import Key
 from claw.config.settings import Credential
+from claw.core.access import LEVELS
 from claw.core.turns import Sandbox
 
 # The keys that hold objects.
@@ -33,6 +34,7 @@ def _credential(raw: object) -> Credential:
 # Other programs keep keys of their own at the top level, so a snake_case name there is not taken for ours.
 _setting = partial(Key, snake_case=False)
 _sandbox = values.one_of(*get_args(Sandbox))
+_access = values.one_of(*LEVELS)
 _log_level = values.one_of("debug", "info", "warn", "error", warning="warn")
 
 VERSION = _setting("version", "", values.text)  # `read_config` checks it, before anything else is read
@@ -51,7 +53,7 @@ IDENTITY_KEYS = (
 )
 
 # Their fields are those of `Settings`. A key that can widen what an agent may do without asking
-# (allowDangerFullAccess, approvals, discussionAccess) has no variable on purpose.
+# (such as access, hide, approvals and discussionAccess) has no variable on purpose.
 TOP_LEVEL_KEYS = (
     SERVER_URL,
     NODE_NAME,
@@ -60,6 +62,11 @@ TOP_LEVEL_KEYS = (
     _setting("coordinatorId", "clawmessenger.coordinator_id", values.word, "CLAW_COORDINATOR_ID"),
     previews_key("clawmessenger.streaming"),
     _setting("codexDir", "workspace.folder", values.folder, "CLAW_CODEX_DIR"),
+    _setting("access", "workspace.access", _access),
+    _setting("maxAccess", "max_access", _access),
+    _setting("hide", "hide", values.path_patterns),
+    _setting("allowHosts", "allow_hosts", values.host_patterns),
+    _setting("allowTools", "allow_tools", values.tool_patterns),
     _setting("sandbox", "workspace.sandbox", _sandbox, "CLAW_CODEX_SANDBOX"),
     _setting("allowDangerFullAccess", "allow_full_access", values.flag),  # only the loader needs this one
     _setting("approvals", "approvals", values.one_of("never", "ask")),
@@ -90,7 +97,8 @@ ROUTING_MODE = Key(MODE_KEY, "mode", values.one_of("ai", "direct"))
 ROUTING_KEYS = (ROUTING_MODE, Key(PROFILE_KEY, "profile", values.text))
 ALLOW_PROJECTS = Key("allowProjects", "projects", values.words)
 ATTACHMENTS = Key("attachments", "attachments", values.one_of("any", "safe"))
-ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS, ATTACHMENTS)
+APPROVERS = Key("approvers", "approvers", values.user_ids)
+ACCOUNT_KEYS = (*ROUTING_KEYS, ALLOW_PROJECTS, ATTACHMENTS, APPROVERS)
 
 _API_KEY_KEYS = (
     Key("apiKey", "api_key", values.api_key),
@@ -114,6 +122,8 @@ TRANSCRIPTION_KEYS = (
 _NEEDED_BY_PROJECT = "is missing; give the project's folder, starting with / or ~"
 PROJECT_KEYS = (
     Key("folder", "workspace.folder", values.folder, if_missing=_NEEDED_BY_PROJECT),
+    Key("access", "workspace.access", _access),
+    Key("maxAccess", "max_access", _access),
     Key("sandbox", "workspace.sandbox", _sandbox),
     Key("additionalDirs", "workspace.extra_folders", values.folders),
     Key("model", "model", values.word),

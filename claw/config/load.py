@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from claw.config import keys, values
+from claw.config.access import settle_access
 from claw.config.accounts import read_channels
 from claw.config.channels import ChannelFormat
 from claw.config.file import read_config
 from claw.config.paths import Paths
-from claw.config.projects import check_sandbox, read_project_limit, read_projects
+from claw.config.projects import read_project_limit, read_projects
 from claw.config.reader import Section, UnknownKey
 from claw.config.settings import (
     CLAWMESSENGER,
@@ -101,17 +102,18 @@ def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[Chann
     """Read the whole file into the fields of `Settings`. They are only usable if `top` has no problems."""
     top.expect([keys.VERSION])
     fields = top.read(keys.TOP_LEVEL_KEYS, environ)
-    workspace, allow_full_access = fields.get("workspace", {}), fields.pop("allow_full_access", False)
-    check_sandbox(top, workspace, allow_full_access=allow_full_access)
+    allow_full_access = fields.pop("allow_full_access", False)
+    settle_access(top, fields, {}, allow_full_access=allow_full_access)
     fields["assistant"] = _read_assistant(top.child(keys.ASSISTANT), environ)
     fields["transcription"] = _read_transcription(top.child(keys.TRANSCRIPTION), environ)
-    fields["projects"], project_names = read_projects(top, workspace, allow_full_access=allow_full_access)
+    fields["projects"], project_names = read_projects(top, fields, allow_full_access=allow_full_access)
 
     under_channels = top.child(keys.CHANNELS)
     accounts = {CLAWMESSENGER: top, WEB: under_channels.child(WEB)}
     channels = read_channels(under_channels, kinds)
     accounts |= {channel.account: section for channel, section in channels.items()}
-    fields |= {"channels": tuple(channels), "routings": {}, "project_limits": {}, "attachments": {}}
+    fields |= {"channels": tuple(channels), "routings": {}, "project_limits": {}}
+    fields |= {"attachments": {}, "approvers": {}}
     for account, section in accounts.items():
         if (routing := Routing(**section.read(keys.ROUTING_KEYS))) != Routing():
             fields["routings"][account] = routing
@@ -119,6 +121,12 @@ def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[Chann
             fields["project_limits"][account] = limit
         if chosen := section.read([keys.ATTACHMENTS]).get("attachments"):
             fields["attachments"][account] = chosen
+        if approvers := section.read([keys.APPROVERS]).get("approvers"):
+            fields["approvers"][account] = approvers
+            if "*" in approvers:
+                section.reject(
+                    "approvers", "cannot hold *, which would let a stranger approve; list user ids"
+                )
         if section is not top and section.has(keys.PROJECTS):
             section.reject(keys.PROJECTS, "belongs at the top level; to limit an account, use allowProjects")
     return fields

@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 
 from claw.config.file import FORMAT_VERSION, MAX_BYTES, folded, json_bytes, read_object, save_file
 from claw.config.reader import Key, Section
-from claw.config.values import InvalidValue, Parser
+from claw.config.values import InvalidValue, Parser, host_patterns
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN
 
@@ -28,7 +28,7 @@ HistoryCount = Annotated[int, Meta(ge=1, le=50)]
 Timeout = Annotated[int, Meta(gt=0, le=10**12)]
 Grants = tuple[Literal["edit", "shell"], ...]
 
-_OWN_FIELDS = ("delegate", "allow", "encoding")  # CountBot does not have these
+_OWN_FIELDS = ("delegate", "allow", "encoding", "sandbox", "state_dirs", "hosts")  # CountBot lacks these
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -53,6 +53,10 @@ class Profile(Struct, frozen=True, kw_only=True):
     delegate: bool = True  # whether the main agent may hand it a task
     allow: Grants = ("edit",)  # what a live agent is granted without asking
     encoding: str = "utf-8"  # of a `cli` command's stdin, stdout and stderr
+    # True always runs it in claw's sandbox, and False never. By default a `cli` profile runs outside it.
+    sandbox: bool | None = None
+    state_dirs: tuple[str, ...] = ()  # where it keeps its sign-in and threads, if claw does not know
+    hosts: tuple[str, ...] = ()  # of its model's service, if claw cannot find them in its settings
 
     def __repr__(self) -> str:
         return f"Profile({self.name!r}, ...)"  # `env` may hold keys
@@ -187,6 +191,13 @@ def _encoding(raw: object) -> str | None:
     raise InvalidValue('must name a text encoding, such as "utf-8", "gbk", "big5" or "utf-16-le"')
 
 
+def _state_dirs(raw: object) -> tuple[str, ...]:
+    _refuse_nul(*(folders := _names(raw)))
+    if not all(folder.startswith(("/", "~/")) for folder in folders):
+        raise InvalidValue('must list folders from / or ~, such as ["~/.mine"]')
+    return folders
+
+
 def _key(name: str, parse: Parser, if_missing: str = "") -> Key:
     return Key(name, name, parse, if_missing=if_missing, blank_is_unset=False)
 
@@ -211,6 +222,9 @@ PROFILE_KEYS = (
     _key("delegate", _flag),
     _key("allow", _grants),
     _key("encoding", _encoding),
+    _key("sandbox", _strictly(bool, "must be true or false, without quotes")),
+    _key("state_dirs", _state_dirs),
+    _key("hosts", lambda raw: host_patterns(list(_names(raw)))),
 )
 
 

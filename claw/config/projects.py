@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from claw.config.access import settle_access
 from claw.config.file import folded
 from claw.config.keys import ALLOW_PROJECTS, PROJECT_KEYS, PROJECTS
 from claw.config.reader import Section
@@ -14,26 +15,13 @@ from claw.core.turns import Workspace
 MAX_PROJECTS = 200
 
 
-def check_sandbox(section: Section, workspace: Mapping[str, Any], *, allow_full_access: bool) -> None:
-    """Reject a section's `sandbox` if it lifts the sandbox without `allowDangerFullAccess`."""
-    if workspace.get("sandbox") == "danger-full-access" and not allow_full_access:
-        section.reject(
-            "sandbox",
-            "is danger-full-access, which lets a chat run anything as you. Choose workspace-write or "
-            'read-only, or put "allowDangerFullAccess": true at the top level of the config file',
-        )
-
-
 def read_projects(
-    top: Section, default_workspace: Mapping[str, Any], *, allow_full_access: bool
+    top: Section, top_fields: Mapping[str, Any], *, allow_full_access: bool
 ) -> tuple[tuple[Project, ...], list[str]]:
     """The usable projects, and every name that `allowProjects` may hold.
 
-    A project inherits the default one's sandbox and network switch, but not its extra folders.
+    A project inherits what the default one's agent may do, but not its extra folders.
     """
-    inherited = {
-        name: default_workspace[name] for name in ("sandbox", "network") if name in default_workspace
-    }
     section = top.child(PROJECTS)
     projects: dict[str, Project] = {}
     for typed_name, content in section.named_entries().items():
@@ -51,21 +39,21 @@ def read_projects(
             section.reject(name, 'must be a folder in quotes, or an object such as {"folder": "~/shop"}')
         else:
             own = section.add_child(name, {"folder": content} if isinstance(content, str) else content)
-            if project := _read_project(name, own, inherited, allow_full_access=allow_full_access):
+            if project := _read_project(name, own, top_fields, allow_full_access=allow_full_access):
                 projects[folded(name)] = project
     return tuple(projects.values()), [DEFAULT_PROJECT, *map(folded, section.named_entries())]
 
 
 def _read_project(
-    name: str, section: Section, inherited: Mapping[str, Any], *, allow_full_access: bool
+    name: str, section: Section, top_fields: Mapping[str, Any], *, allow_full_access: bool
 ) -> Project | None:
     fields = section.read(PROJECT_KEYS)
-    workspace = fields.pop("workspace", {})
-    check_sandbox(section, workspace, allow_full_access=allow_full_access)
+    settle_access(section, fields, top_fields, allow_full_access=allow_full_access)
+    workspace = fields.pop("workspace")
     allowed = ", ".join(key.name for key in PROJECT_KEYS)
     for unknown in section.unknown_keys:  # if it were ignored, a misspelt `sandbox` would widen the sandbox
         section.reject(unknown.name, f"is not a key of a project; use {allowed}")
-    return None if section.problems else Project(name, Workspace(**{**inherited, **workspace}), **fields)
+    return None if section.problems else Project(name, Workspace(**workspace), **fields)
 
 
 def read_project_limit(account: Section, known: Sequence[str]) -> tuple[str, ...] | None:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from claw.config.channels import Channel
 from claw.config.paths import Paths
+from claw.core.access import AccessLevel
 from claw.core.turns import Workspace
 
 DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
@@ -15,6 +16,7 @@ DEFAULT_WHISPER = "openai/whisper-small"  # the smallest that is of use for Chin
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
 WEB = "web"  # the name of the web chat's account
 DEFAULT_PROJECT = "default"  # what people call the project without a name
+DEFAULT_HIDDEN = "default"  # the entry of `hide` that stands for claw's files and the usual credentials
 
 
 class Credential(Struct, frozen=True, rename="camel"):
@@ -107,6 +109,12 @@ class Project(Struct, frozen=True):
     workspace: Workspace
     model: str | None = None
     profile: str = ""
+    max_access: AccessLevel | None = None
+
+    @property
+    def ceiling(self) -> AccessLevel:
+        """The widest level that the owner may give a chat here."""
+        return self.max_access or self.workspace.level
 
     @property
     def label(self) -> str:
@@ -144,10 +152,16 @@ class Settings(Struct, frozen=True, kw_only=True):
     discussion_access: Literal["none", "read", "full"] = "none"
     approvals: Literal["never", "ask"] = "never"
     attachments: dict[str, Literal["any", "safe"]] = {}  # by account, where the file says it
+    max_access: AccessLevel | None = None  # the default project's
+    # Paths or glob patterns: from /, from ~, or else from the project's folder.
+    hide: tuple[str, ...] = (DEFAULT_HIDDEN,)
+    allow_hosts: tuple[str, ...] | None = None  # all that `develop` may reach; None is the whole network
+    allow_tools: tuple[str, ...] = ()  # as `SERVER/TOOL`
+    approvers: dict[str, tuple[str, ...]] = {}  # by account, who besides the owner may answer an approval
 
     @property
     def all_projects(self) -> tuple[Project, ...]:
-        return (Project("", self.workspace), *self.projects)
+        return (Project("", self.workspace, max_access=self.max_access), *self.projects)
 
     def projects_of(self, account: str) -> list[Project]:
         """The projects that an account may use (all, by default). A new chat starts in the first."""

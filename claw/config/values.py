@@ -7,7 +7,7 @@ import ipaddress
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,6 +15,8 @@ from urllib.parse import urlsplit
 from claw.config.file import folded
 
 Parser = Callable[[object], object]
+
+MAX_PATTERNS = 500  # in a list of paths, hosts or tools
 
 _YES = ("true", "1", "yes", "on")
 _NO = ("false", "0", "no", "off")
@@ -90,6 +92,57 @@ def words(raw: object) -> tuple[str, ...]:
 
 def user_ids(raw: object) -> tuple[str, ...]:
     return tuple(unicodedata.normalize("NFKC", item) for item in words(raw))
+
+
+def host_patterns(raw: object) -> tuple[str, ...]:
+    """Host names or addresses, in lower case and in ASCII. A name may start with `*.`."""
+    return tuple(dict.fromkeys(map(_host_pattern, _at_most(words(raw)))))
+
+
+def _host_pattern(typed: str) -> str:
+    """People paste addresses, so a scheme and a final slash are dropped. A port or a path would mislead."""
+    host = re.sub(r"^https?://|\.?/?$", "", folded(typed))
+    with suppress(ValueError):
+        return str(ipaddress.ip_address(host.strip("[]")))
+    wildcard, name = ("*.", host[2:]) if host.startswith("*.") else ("", host)
+    with suppress(UnicodeError):
+        if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name := name.encode("idna").decode()):
+            return wildcard + name
+    raise InvalidValue("must list hosts such as pypi.org or *.npmjs.org, with no port, path or password")
+
+
+def tool_patterns(raw: object) -> tuple[str, ...]:
+    """MCP tools as `SERVER/TOOL`. A server alone means all its tools. Claude Code's spelling works too."""
+    patterns = []
+    for typed in map(folded, _at_most(words(raw))):
+        if typed.startswith("mcp__"):
+            typed = typed.removeprefix("mcp__").replace("__", "/", 1)
+        if not re.fullmatch(r"[\w*.:@-]+(/[\w*./-]+)?", typed):
+            raise InvalidValue("must list MCP tools as SERVER/TOOL, such as docs/search or docs/*")
+        patterns.append(typed if "/" in typed else f"{typed}/*")
+    return tuple(dict.fromkeys(patterns))
+
+
+def path_patterns(raw: object) -> tuple[str, ...]:
+    """Paths that need not exist, and may hold wildcards. The word "default" is kept in lower case."""
+    patterns = []
+    for entry in _at_most([re.sub("^～", "~", text(entry)) for entry in _as_list(raw)]):
+        if folded(entry) == "default":
+            entry = "default"
+        elif "$" in entry or re.match("~[^/]", entry):
+            raise InvalidValue("must list paths from /, from ~/ or from the project, with no $variable")
+        elif entry.rstrip("/") in ("", ".", "~") and entry:
+            raise InvalidValue(f"cannot hold {entry}, since no agent could work; list what is inside it")
+        elif re.search(r"[^/]\*\*|\*\*[^/]", entry):
+            raise InvalidValue("may have ** only as a whole part of a path, as in **/*.pem")
+        patterns.append(entry)
+    return tuple(dict.fromkeys(filter(None, patterns)))
+
+
+def _at_most(items: Sequence[str]) -> Sequence[str]:
+    if len(items) > MAX_PATTERNS:
+        raise InvalidValue(f"lists more than the {MAX_PATTERNS} entries allowed; use * to join some")
+    return items
 
 
 def flag(raw: object) -> bool:

@@ -14,6 +14,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
+from claw.core.access import Obstacle
 from claw.core.turns import Agent, AgentError, Agents, Resumption, ThreadFacts, WhyEnded
 
 
@@ -119,6 +120,19 @@ class AgentRegistry(Agents, Protocol):
 
     def using(self, name: str) -> AbstractContextManager[Agent]:
         """The agent itself, which stays open until the block ends. Raises `AgentError`."""
+
+
+@runtime_checkable
+class Confines(Protocol):
+    """A registry that runs its agents in sandboxes."""
+
+    async def obstacle(self, name: str) -> Obstacle | None:
+        """Why that agent cannot be sandboxed on this machine, or None if it can. It may try a sandbox out."""
+
+
+async def obstacle_for(agents: AgentRegistry, name: str) -> Obstacle | None:
+    """Why an agent cannot be held to an access level, or kept from what is hidden."""
+    return await agents.obstacle(name) if isinstance(agents, Confines) else Obstacle.FOREIGN_AGENT
 
 
 async def end_commands(agents: AgentRegistry, name: str, thread: str) -> StopReport:

@@ -7,11 +7,26 @@ from pathlib import Path
 from typing import Literal, NoReturn, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+from claw.core.access import AccessLevel, Obstacle, SandboxPolicy
 
 BUILTIN = "builtin"  # the Codex of the settings, as against a profile named codex
 ASSISTANT = "assistant"
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
+
+SANDBOX_AT: Mapping[AccessLevel, Sandbox] = {
+    "read": "read-only",
+    "edit": "workspace-write",
+    "develop": "workspace-write",
+    "full": "danger-full-access",
+}
+_LEVEL_OF: Mapping[Sandbox, AccessLevel] = {
+    "read-only": "read",
+    "workspace-write": "edit",
+    "danger-full-access": "full",
+}
 
 
 class Workspace(Struct, frozen=True):
@@ -21,6 +36,18 @@ class Workspace(Struct, frozen=True):
     sandbox: Sandbox = "workspace-write"
     network: bool = False
     extra_folders: tuple[Path, ...] = ()
+    # The level that the config file or the chat has chosen. Set it with `at`. Without one, `sandbox`,
+    # `network` and a profile's `allow` decide, and claw's own sandbox only hides.
+    access: AccessLevel | None = None
+
+    @property
+    def level(self) -> AccessLevel:
+        """The chosen level, or else the one that is nearest to `sandbox`."""
+        return self.access or _LEVEL_OF[self.sandbox]
+
+    def at(self, level: AccessLevel) -> "Workspace":
+        """The same folders at that level, with `sandbox` and `network` to match."""
+        return replace(self, access=level, sandbox=SANDBOX_AT[level], network=level in ("develop", "full"))
 
 
 class ToolResult(Struct, frozen=True):
@@ -59,6 +86,7 @@ class Permission(Struct, frozen=True):
     subject: str  # exactly what would happen, uncut: the command, the diff, or a tool's name and arguments
     folder: str = ""  # where a command would run
     reason: str = ""  # in the model's words
+    in_sandbox: bool = False  # a command that stays in the sandbox even if it is approved
 
 
 # "thread" also covers the same request for the rest of the thread. It is never saved in an agent's settings.
@@ -100,9 +128,11 @@ class TurnRequest(Struct, frozen=True):
     # Holds from this turn until the thread's next. It never raises. Without it, nobody would hear of a
     # background command again, so none is kept.
     on_commands_ended: Callable[[CommandsEnded], None] | None = None
-    files: tuple[
-        Path, ...
-    ] = ()  # the attached ones, which the prompt names and the agent must be able to read
+    # The attached ones, which the prompt names and the agent must be able to read.
+    files: tuple[Path, ...] = ()
+    # claw's registry of agents fills in these two, from the settings and the workspace.
+    policy: SandboxPolicy | None = None  # None adds no limit to those of the workspace
+    allow_tools: tuple[str, ...] = ()  # MCP tools that need no consent, as patterns for `lists_tool`
 
 
 class TurnStarted(Struct, frozen=True):
@@ -169,6 +199,36 @@ class Retrying(Struct, frozen=True):
     is_rate_limit: bool = False  # the service answered, and asked the agent to wait
 
 
+class Blocked(Struct, frozen=True):
+    """The agent was kept from something. `subject` is anybody's text: fit for the chat, but not for a log.
+
+    | kind | subject |
+    |---|---|
+    | read | a hidden path |
+    | write | a path outside the writable folders, or empty if that is not known |
+    | protected | a path among Git's hooks and config, or the agents' settings |
+    | moved | such a path that the turn created, and that claw has renamed by adding `MOVED_SUFFIX` |
+    | network | a host, or empty if that is not known |
+    | model_host | a host that the agent itself asked for, in a turn that then failed or stalled |
+    | socket | a Unix socket's path, or empty if that is not known |
+    | command | a command that needed consent, with nobody to ask |
+    | tool | such an MCP tool, as `SERVER/TOOL` |
+    """
+
+    kind: Literal["read", "write", "protected", "moved", "network", "model_host", "socket", "command", "tool"]
+    subject: str = ""
+
+
+MOVED_SUFFIX = ".blocked"
+
+
+class LevelRefused(Struct, frozen=True):
+    """claw cannot hold the agent to the chosen level, so it gets only what its profile's `allow` grants."""
+
+    level: AccessLevel
+    obstacle: Obstacle
+
+
 TurnEvent = (
     TurnStarted
     | TextDelta
@@ -179,6 +239,8 @@ TurnEvent = (
     | TokenUsage
     | Working
     | Retrying
+    | Blocked
+    | LevelRefused
 )
 Emit = Callable[[TurnEvent], None]
 
@@ -204,6 +266,7 @@ class Failure(StrEnum):
     MODEL_REFUSED = auto()  # by a policy, so the same request would fail again
     SPEND_LIMIT = auto()  # unlike a rate limit, it does not soon pass
     THREAD_BUDGET = auto()
+    CANNOT_CONFINE = auto()  # the turn may run only in a sandbox; `detail` is an `Obstacle`'s value
     # Of profiles and the assistant. The chat's notice names the agent, and `detail` the cause.
     NO_SUCH_AGENT = auto()  # unknown or disabled
     BAD_FOLDER = auto()

@@ -1,0 +1,67 @@
+"""The rules that tie `access` and `maxAccess` to `sandbox`, `network` and `allowDangerFullAccess`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from claw.config.reader import Section
+from claw.core.access import AccessLevel, is_wider
+from claw.core.turns import SANDBOX_AT, Workspace
+
+_LIFTS_SANDBOX = (
+    "is {value}, which lets a chat run anything as you. Choose {others}, or put "
+    '"allowDangerFullAccess": true at the top level of the config file'
+)
+
+
+def settle_access(
+    section: Section, fields: dict[str, Any], inherited: Mapping[str, Any], *, allow_full_access: bool
+) -> None:
+    """Reject the values that conflict, and complete the fields that say what an agent may do.
+
+    `fields` were read from `section`, which is the top level or a project. For a project, `inherited` are the
+    top level's fields, once they have been settled.
+    """
+    workspace, above = fields.setdefault("workspace", {}), inherited.get("workspace", {})
+    if not allow_full_access:
+        _reject_full_access(section, fields)
+    if level := workspace.get("access"):
+        _reject_conflicts(section, workspace, level)
+    elif level := above.get("access"):
+        if workspace.get("sandbox", SANDBOX_AT[level]) != SANDBOX_AT[level]:  # the project's own word decides
+            level = _level_of(workspace)
+    else:
+        workspace |= {key: above[key] for key in ("sandbox", "network") if key in above} | workspace
+    if level:
+        workspace |= _implied_by(level)
+    start, ceiling = _level_of(workspace), fields.get("max_access") or inherited.get("max_access")
+    if ceiling:
+        fields["max_access"] = ceiling
+        if is_wider(start, ceiling):
+            problem = f"is {ceiling}, but chats start at {start}; raise it, or set access to {ceiling}"
+            section.reject("maxAccess", problem)
+
+
+def _reject_full_access(section: Section, fields: Mapping[str, Any]) -> None:
+    workspace = fields["workspace"]
+    for key, level in (("access", workspace.get("access")), ("maxAccess", fields.get("max_access"))):
+        if level == "full":
+            section.reject(key, _LIFTS_SANDBOX.format(value=level, others="develop, edit or read"))
+    if (sandbox := workspace.get("sandbox")) == "danger-full-access":
+        section.reject("sandbox", _LIFTS_SANDBOX.format(value=sandbox, others="workspace-write or read-only"))
+
+
+def _reject_conflicts(section: Section, workspace: Mapping[str, Any], level: AccessLevel) -> None:
+    for key, implied in _implied_by(level).items():
+        if workspace.get(key, implied) != implied:
+            value = str(workspace[key]).lower()
+            section.reject(key, f"is {value}, which conflicts with access {level}; remove one of the two")
+
+
+def _implied_by(level: AccessLevel) -> dict[str, object]:
+    workspace = Workspace(Path()).at(level)
+    return {"access": level, "sandbox": workspace.sandbox, "network": workspace.network}
+
+
+def _level_of(workspace: Mapping[str, Any]) -> AccessLevel:
+    return Workspace(**{**workspace, "folder": Path()}).level
