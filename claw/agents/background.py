@@ -14,6 +14,7 @@ from typing import NamedTuple, NoReturn
 
 import trio
 
+from claw.agents.blocked import reporting_refused_hosts
 from claw.agents.ownership import Command, Listener, Ownership, ThreadNamedIn
 from claw.core.capabilities import BackgroundCommand, StopReport
 from claw.core.supervision import Wakeup
@@ -112,7 +113,8 @@ class CommandKeeper:
         if thread:
             self._begin_turn(ownership, thread, request.on_commands_ended)
         try:
-            return await run(request, note)
+            with reporting_refused_hosts(child, request, note) as watch:
+                return await run(request, watch)
         except AgentError:
             raise
         except BaseException:

@@ -5,6 +5,7 @@ The imports are inside the functions, so that a kind that is not used is never i
 """
 
 from collections.abc import Awaitable, Callable, Mapping
+from typing import Literal
 
 from msgspec import Struct
 
@@ -30,6 +31,8 @@ class AgentKind(Struct, frozen=True, kw_only=True):
     make: Callable[[Profile, AgentContext], Agent]  # it starts no process, and may raise `AgentError`
     traits: Traits  # a profile's name takes the place of the title
     reads_only: Callable[[Profile], bool] = lambda _: False  # whether a read-only workspace is enforced
+    # What enforces a policy: the agent's own sandbox, bubblewrap around it, or nothing since it has no tools.
+    sandbox: Literal["own", "bubblewrap", "not_needed"] = "bubblewrap"
     reads_anywhere: bool = False  # otherwise `TurnRequest.files` has those of the thread's earlier turns too
     warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
     # Starts the process as that request would, sends it no prompt, and closes it. Raises `AgentError`.
@@ -121,12 +124,17 @@ def _command_warnings(profile: Profile) -> list[str]:
 
 # By a profile's `type`. The two agents that come from the settings are each a kind of their own.
 KINDS = {
-    BUILTIN: AgentKind(make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always, reads_anywhere=True),
-    ASSISTANT: AgentKind(make=_make_assistant, traits=ASSISTANT_TRAITS, reads_only=_always),
+    BUILTIN: AgentKind(
+        make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always, sandbox="own", reads_anywhere=True
+    ),
+    ASSISTANT: AgentKind(
+        make=_make_assistant, traits=ASSISTANT_TRAITS, reads_only=_always, sandbox="not_needed"
+    ),
     "codex": AgentKind(
         make=_make_codex,
         traits=Traits(title="Codex", lists_threads=True),
         reads_only=_always,
+        sandbox="own",
         reads_anywhere=True,
         try_start=_try_codex,
     ),

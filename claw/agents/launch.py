@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import signal
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -15,6 +17,9 @@ from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
 from claw.system.process import CLOSE_WAIT, Child, StartError, open_child, without_secrets
 from claw.system.signals import MARK_VARIABLE
+
+if TYPE_CHECKING:
+    from claw.system.sandbox.bubblewrap import ProcessSandbox
 
 ALWAYS_INHERITED = (
     *("PATH", "HOME", "USER", "USERNAME", "LOGNAME", "SHELL", "TMPDIR", "TMP", "TEMP", "LANG", "LC_ALL"),
@@ -28,16 +33,45 @@ _COLOUR_OR_STACK_FRAME = re.compile(r"\x1b\[[0-9;]*m|^ +at .*", re.MULTILINE)
 
 @asynccontextmanager
 async def open_agent_process(
-    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, server: bool = True, pipe_stdin: bool = True
+    argv: Sequence[str],
+    environ: Mapping[str, str],
+    *,
+    cwd: str,
+    server: bool = True,
+    pipe_stdin: bool = True,
+    sandbox: "ProcessSandbox | None" = None,
 ) -> AsyncIterator[Child]:
-    """Like `open_child`, but a failure to start is an `AgentError`."""
+    """Like `open_child`, in the sandbox if there is one. A failure to start is an `AgentError`."""
+    start: Callable[..., AbstractAsyncContextManager[Child]] = open_child
+    if sandbox:
+        from claw.system.sandbox.bubblewrap import open_sandboxed  # Codex alone never needs it
+
+        start = partial(open_sandboxed, sandbox)
     try:
-        async with open_child(argv, environ, cwd=cwd, server=server, pipe_stdin=pipe_stdin) as child:
+        async with start(argv, environ, cwd=cwd, server=server, pipe_stdin=pipe_stdin) as child:
             yield child
     except StartError as error:
         if error.too_long:  # the detail names the profile's field that avoids this
             raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template") from error
         raise AgentError(Failure.CANNOT_START, error.reason) from error
+
+
+async def sandbox_for(
+    request: TurnRequest, profile: Profile, environ: Mapping[str, str]
+) -> "ProcessSandbox | None":
+    """The sandbox in which a profile's agent must run this turn, if any. `environ` is claw's."""
+    if request.policy is None:
+        return None
+    from claw.system.sandbox.bubblewrap import sandbox_of
+
+    return await trio.to_thread.run_sync(
+        sandbox_of, request.policy, profile, environment_for(profile, environ)
+    )
+
+
+def grants_for(request: TurnRequest, profile: Profile) -> tuple[str, ...]:
+    """What the agent may do unasked: all at the levels that say so, and otherwise its profile's `allow`."""
+    return ("edit", "shell") if request.workspace.access in ("develop", "full") else profile.allow
 
 
 async def failed_start(child: Child, cause: str) -> AgentError:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Generic, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
 
 import trio
 from msgspec import Raw
@@ -30,6 +30,9 @@ from claw.core.log import log
 from claw.core.supervision import Backoff, Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
 from claw.system.process import Child
+
+if TYPE_CHECKING:
+    from claw.system.sandbox.bubblewrap import ProcessSandbox
 
 KILL_WAIT = 0.4  # seconds for a killed process to go
 
@@ -127,10 +130,11 @@ async def open_rpc_process(
     environ: Mapping[str, str],
     make: Callable[[Child, trio.Nursery], Process],
     start_timeout: float,
+    sandbox: "ProcessSandbox | None" = None,
 ) -> AsyncIterator[Process]:
     """Start a process that is ready for turns, or raise `AgentError`. The nursery ends with the block."""
     # Each thread has its own folder. The process's is one that cannot vanish, and is no project.
-    async with open_agent_process(argv, environ, cwd="/") as child:
+    async with open_agent_process(argv, environ, cwd="/", sandbox=sandbox) as child:
         with ungrouped(AgentError):
             async with trio.open_nursery() as nursery:
                 process = make(child, nursery)

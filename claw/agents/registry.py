@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import NoReturn
 
 import trio
@@ -9,9 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.agents.attached import AttachedFiles
+from claw.agents.confinement import Confinement
 from claw.agents.kinds import KINDS, AgentContext
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
+from claw.core.access import Obstacle
 from claw.core.capabilities import EndsAllCommands, Traits
 from claw.core.supervision import Wakeup, keep_running
 from claw.core.turns import ASSISTANT, BUILTIN, Agent, AgentError, Emit, Failure, TurnRequest, WhyEnded
@@ -73,6 +76,7 @@ class Registry:
         self._context = AgentContext(settings, environ, history)
         self._profiles = profiles
         self._attached = AttachedFiles(settings.paths.attachments / "threads")
+        self._confinement = Confinement(settings, profiles, environ)
         self._current: dict[str, _Entry] = {}
         self._open: list[_Entry] = []  # the current ones, and the retired ones that have not closed yet
         self._added = Wakeup()
@@ -113,7 +117,15 @@ class Registry:
         entry.has_had_turn = True
         reads_anywhere = KINDS[entry.profile.type].reads_anywhere
         with entry.in_use() as agent:
-            return await self._attached.run_turn(agent, request, emit, reads_anywhere=reads_anywhere)
+            run = partial(self._attached.run_turn, agent, reads_anywhere=reads_anywhere)
+            return await self._confinement.run_turn(entry.profile, run, request, emit)
+
+    async def obstacle(self, name: str) -> Obstacle | None:
+        """For a name that is not known, that of a command which nobody has put in the sandbox."""
+        try:
+            return await self._confinement.obstacle(self._profile(name))
+        except AgentError:
+            return Obstacle.SANDBOX_OFF
 
     async def end_all_commands(self, why: WhyEnded) -> None:
         async with trio.open_nursery() as nursery:

@@ -1,6 +1,8 @@
 """The one place where claw opens a TCP connection, directly or through a proxy, and its TLS settings."""
 
+import os
 import ssl
+from collections.abc import Mapping
 from functools import cache
 
 import httpx
@@ -12,12 +14,16 @@ from claw.net.proxy import Proxy, is_loopback, proxy_for
 _PROXY_AUTHENTICATION_REQUIRED = 407
 
 
-async def open_tcp(host: str, port: int, *, secure: bool, address: str | None = None) -> trio.SocketStream:
+async def open_tcp(
+    host: str, port: int, *, secure: bool, address: str | None = None, environ: Mapping[str, str] = os.environ
+) -> trio.SocketStream:
     """Connect or raise `NetError`. The caller bounds the time, and starts TLS if `secure`.
 
     `address` is an IP address to use instead of resolving `host`; `NO_PROXY` still goes by `host`.
     """
-    proxy = None if address and is_loopback(address) else proxy_for(host, port, secure=secure)
+    proxy = (
+        None if address and is_loopback(address) else proxy_for(host, port, secure=secure, environ=environ)
+    )
     if proxy:
         return await _tunnel(proxy, address or host, port)
     try:

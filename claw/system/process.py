@@ -7,6 +7,7 @@ import select
 import signal
 import socket
 import sys
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from subprocess import DEVNULL, PIPE
@@ -23,6 +24,7 @@ SWEEPS = 5  # where claw must do that itself; a process may start another betwee
 SWEEP_EVERY = 0.02  # seconds
 PYTHON_NEEDS = ("PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # the supervisor gets no other variable
 KEPT_ERRORS = 4096  # bytes at the end of a server's stderr
+KEPT_HOSTS = 16
 WITHHELD_PREFIXES = ("CLAW_", "WATCHDOG_")
 WITHHELD = ("DM_APP_KEY", "NOTIFY_SOCKET")
 
@@ -113,8 +115,10 @@ class Child:
         self.stdout = process.stdout
         self.tree = tree
         self._is_server = server
+        self._is_under_bubblewrap = False
         self._has_died: bool | None = None  # settled when it is closed
         self.on_closed: Callable[[Scan, Scan], None] | None = None  # gets the scans from before and after
+        self.blocked_hosts = deque[str](maxlen=KEPT_HOSTS)  # that its sandbox's proxy refused
         self.is_closing = False
         self.closed = trio.Event()
 
@@ -124,7 +128,15 @@ class Child:
         if self._has_died is not None:
             return self._has_died
         status = self._control.status
-        return status is not None and (self._is_server or status < 0)
+        return status is not None and (self._is_server or self._of_program(status) < 0)
+
+    def note_bubblewrap(self, *, has_init: bool) -> None:
+        """The program runs under bubblewrap, and with `has_init` in a process namespace of its own."""
+        self._is_under_bubblewrap, self.tree.has_init = True, has_init
+
+    def _of_program(self, status: int) -> int:
+        """Like a shell, bubblewrap reports a signal as its number plus 128."""
+        return 128 - status if self._is_under_bubblewrap and 128 < status < 128 + signal.NSIG else status
 
     @property
     def stdin(self) -> trio.abc.SendStream:
@@ -138,7 +150,7 @@ class Child:
 
     async def wait(self) -> int:
         """Wait for the program itself. What it started may run on until the child is closed."""
-        return await self._control.wait()
+        return self._of_program(await self._control.wait())
 
     async def drain_output(self) -> None:
         """Read stdout until it closes, and keep none of it."""
@@ -211,18 +223,24 @@ class Child:
 
 @asynccontextmanager
 async def open_child(
-    argv: Sequence[str], environ: Mapping[str, str], *, cwd: str, server: bool = True, pipe_stdin: bool = True
+    argv: Sequence[str],
+    environ: Mapping[str, str],
+    *,
+    cwd: str,
+    server: bool = True,
+    pipe_stdin: bool = True,
+    pass_fds: Sequence[int] = (),
 ) -> AsyncIterator[Child]:
     """Run `argv`, whose program is a path, or raise `StartError`.
 
     However the block ends, the process and all that it started are gone two seconds later.
     A `server` reads requests until its stdin ends, so that is how it is first asked to stop. The caller must
     read or drain stderr, or a full pipe will freeze the process.
-    Without `pipe_stdin`, stdin is the null device.
+    Without `pipe_stdin`, stdin is the null device. The program also inherits `pass_fds`.
     """
     async with AsyncExitStack() as stack:
         try:
-            child = await _start(stack, argv, environ, cwd, server=server, pipe_stdin=pipe_stdin)
+            child = await _start(stack, argv, environ, cwd, pass_fds, server=server, pipe_stdin=pipe_stdin)
         except OSError as error:
             raise StartError(error.strerror or "", too_long=error.errno == errno.E2BIG) from error
         except ValueError as error:
@@ -239,6 +257,7 @@ async def _start(
     argv: Sequence[str],
     environ: Mapping[str, str],
     cwd: str,
+    pass_fds: Sequence[int],
     *,
     server: bool,
     pipe_stdin: bool,
@@ -252,7 +271,7 @@ async def _start(
             stdin=PIPE if pipe_stdin else DEVNULL,
             stdout=PIPE,
             stderr=PIPE,
-            pass_fds=[theirs.fileno()],
+            pass_fds=[theirs.fileno(), *pass_fds],
             env={name: os.environ[name] for name in PYTHON_NEEDS if name in os.environ},
             cwd=cwd,
             start_new_session=True,

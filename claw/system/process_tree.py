@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -58,6 +59,7 @@ class ProcessTree:
         self._mark = mark
         self._adopts = adopts
         self._output = output  # how /proc names the pipe from the agent to claw
+        self.has_init = False  # the agent's sandbox has a first process of its own, which adopts orphans
         self._seen: set[psutil.Process] = set()  # the members of the last scan's branches
         self._scanning = trio.Lock()  # so that scans end in the order in which they were made
 
@@ -104,7 +106,9 @@ class ProcessTree:
         branches = []
         for pid in children(agent):
             output = _stream_of(pid, 1)
-            if output != self._output and _is_command(pid, agent):
+            if self._is_init(pid):
+                branches += self._under_init(pid, children, visited)
+            elif output != self._output and _is_command(pid, agent):
                 branches += self._branch(_descend(pid, children, visited), is_orphan=False)
             elif output in (self._output, None):
                 # The agent proper, under a launcher such as npm's. Without /proc, any helper may be that.
@@ -114,8 +118,27 @@ class ProcessTree:
         return branches
 
     def _orphaned(self, tops: Iterable[int], children: Children, visited: set[int]) -> list[Branch]:
-        found = (self._branch(_descend(top, children, visited), is_orphan=True) for top in tops)
-        return [branch for branches in found for branch in branches]
+        branches = []
+        for top in tops:
+            if top not in visited and self._is_init(top):  # it stays while anything in its sandbox runs
+                branches += self._under_init(top, children, visited)
+            else:
+                branches += self._branch(_descend(top, children, visited), is_orphan=True)
+        return branches
+
+    def _under_init(self, init: int, children: Children, visited: set[int]) -> list[Branch]:
+        """The commands in a sandbox. Its second process is the agent, and the others here are orphans."""
+        visited.add(init)
+        branches = []
+        for pid in children(init):
+            if _pid_in_sandbox(pid) == 2:
+                branches += self._under(pid, children, visited)
+            else:
+                branches += self._branch(_descend(pid, children, visited), is_orphan=True)
+        return branches
+
+    def _is_init(self, pid: int) -> bool:
+        return self.has_init and _pid_in_sandbox(pid) == 1
 
     def _branch(self, pids: list[int], *, is_orphan: bool) -> list[Branch]:
         """One branch of these processes, or none if all of them have ended."""
@@ -182,6 +205,16 @@ def _is_command(pid: int, agent: int) -> bool:
     stdin = _stream_of(pid, 0)
     is_talked_to = stdin is None or (stdin.startswith(("pipe:", "socket:")) and stdin != _stream_of(agent, 0))
     return not is_talked_to and script_in(_argv_of(pid)[:3]) is not None
+
+
+def _pid_in_sandbox(pid: int) -> int | None:
+    """A process's id in the namespace just below claw's, if it is in one."""
+    with suppress(OSError):
+        if ids := re.search(
+            rb"^NSpid:\s+\d+\s+(\d+)", Path(f"/proc/{pid}/status").read_bytes(), re.MULTILINE
+        ):
+            return int(ids[1])
+    return None
 
 
 def _stream_of(pid: int, descriptor: int) -> str | None:

@@ -86,6 +86,11 @@ class FailureTexts:
         "智能体长时间没有动静{detail}，已将其停止。请重新发送，或调大 `silenceTimeout`。",
     )
 
+    CANNOT_CONFINE = Phrase(
+        "It did not run, because it cannot be put in a sandbox here{detail}.",
+        "无法在这里把它放入沙箱{detail}，因此没有执行。",
+    )
+
     # Only a profile's agent fails in these ways.
     NO_SUCH_AGENT = Phrase(
         "That agent is unknown or disabled{detail}. Choose another with /coder, or send `/route ai`.",

@@ -80,8 +80,8 @@ def _steer(call: Call) -> Job:
 
 
 def _answer_approval(call: Call, *, allow: bool) -> str | None:
-    owner, questions = call.services.roster(call.chat).owner, call.services.questions
-    return answer_approval(questions, call.chat, owner, call.message, call.argument, allow=allow)
+    roster, questions = call.services.roster(call.chat), call.services.questions
+    return answer_approval(questions, call.chat, roster, call.message, call.argument, allow=allow)
 
 
 def _more(call: Call) -> str | None:

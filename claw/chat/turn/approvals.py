@@ -126,7 +126,7 @@ class Approvals:
 
 
 def answer_approval(
-    questions: Questions, chat: Chat, owner: str | None, message: Message, argument: str, *, allow: bool
+    questions: Questions, chat: Chat, roster: Roster, message: Message, argument: str, *, allow: bool
 ) -> str | None:
     """The reply to `/allow` or `/deny`. None in the question's own chat, which hears the outcome anyway."""
     words = [tidy(word) for word in argument.split(maxsplit=2)]
@@ -143,7 +143,7 @@ def answer_approval(
         typed_at=trio.current_time() - message.age,
         typed_at_unix=message.ref.sent_at,
     )
-    result = questions.answer(answer, owner)
+    result = questions.answer(answer, roster.owner)
     if not isinstance(result, OpenQuestion):
         raise Refused(chat.text(Say[f"ANSWER_{result.upper()}"]))
     return None if result.chat.key == chat.key else chat.text(_describe(answer.value))

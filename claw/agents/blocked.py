@@ -1,0 +1,153 @@
+"""Finding out what a sandbox has blocked, so that the chat can be told how to permit it.
+
+A sandbox makes a call fail, and tells nobody. So claw reads the output of each tool call for the usual
+errors, and counts one only if the turn's policy would explain it. claw's own proxy does say what it refused.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from claw.core.access import SandboxPolicy, lists_host
+from claw.core.turns import AgentError, Blocked, Emit, Retrying, ToolActivity, TurnEvent, TurnRequest
+from claw.system.process import Child
+from claw.system.sandbox.protected import AGENT_SETTINGS
+
+MAX_REPORTS = 32  # in one turn
+MAX_LINES, MAX_PATHS = 8, 8  # of one output, the last lines that show an error, and the paths in each
+
+_NOT_READ = re.compile(
+    r"permission denied|not permitted|no such file|not found|does not exist|EACCES|ENOENT"
+    r"|权限不够|没有那个文件",
+    re.IGNORECASE,
+)
+_NOT_WRITTEN = re.compile(
+    r"read-only file system|EROFS|resource busy|EBUSY|只读文件系统|资源忙", re.IGNORECASE
+)
+_NO_NETWORK = re.compile(
+    r"could not resolve (host|proxy)|failure in name resolution|network is unreachable|EAI_AGAIN|ENETUNREACH",
+    re.IGNORECASE,
+)
+_NO_SOCKET = re.compile(r"not permitted|EPERM|cannot connect|permission denied", re.IGNORECASE)
+_SOCKET = re.compile(r"(?:unix://)?(/[\w./-]+\.sock(?:et)?)\b|AF_UNIX|dial unix|connecting to agent")
+_HOST = re.compile(
+    r"(?:resolve host:? |host='|EAI_AGAIN |https?://)([a-z0-9][a-z0-9.-]*\.[a-z]{2,})", re.IGNORECASE
+)
+# In quotes; after a colon and up to the next, as a shell writes it; or a bare word with a slash.
+_PATH = re.compile(r"""['"‘“`]([^'"‘’“”`\n]+)['"’”`]|(?<=: )([^:'"\n]+)(?=: |$)|([~.\w-]*/[^\s:'"`,)]+)""")
+
+
+def reporting_blocks(request: TurnRequest, home: Path, emit: Emit) -> Emit:
+    """`emit`, wrapped so that a tool call which was blocked is followed by `Blocked`, once for each thing."""
+    reported: set[Blocked] = set()
+
+    def watch(event: TurnEvent) -> None:
+        found = [event] if isinstance(event, Blocked) else []
+        if not found:
+            emit(event)
+        if isinstance(event, ToolActivity) and event.status != "running":
+            found = blocks_in(event, request, home)
+        for blocked in found:
+            if blocked not in reported and len(reported) < MAX_REPORTS:
+                reported.add(blocked)
+                emit(blocked)
+
+    return watch
+
+
+def blocks_in(call: ToolActivity, request: TurnRequest, home: Path) -> list[Blocked]:
+    """What a finished tool call was kept from, going by its output."""
+    policy, workspace = request.policy, request.workspace
+    if policy is None or (call.kind != "command" and call.status != "failed"):
+        return []
+    found = []
+    errors = (_NOT_READ, _NOT_WRITTEN, _NO_NETWORK, _NO_SOCKET)
+    lines = [line for line in call.detail.splitlines() if any(error.search(line) for error in errors)]
+    for line in lines[-MAX_LINES:]:
+        paths = _paths_in(line, workspace.folder, home) or _paths_in(call.label, workspace.folder, home)
+        if hidden := _hidden_among(paths, policy):
+            found.append(Blocked("read", str(hidden)))
+        elif _NOT_WRITTEN.search(line):
+            found += _write_blocked(paths, request, is_sure="busy" not in line.lower())
+        elif _NO_NETWORK.search(line) and (policy.hosts is not None or not workspace.network):
+            host = named[1].lower() if (named := _HOST.search(line) or _HOST.search(call.label)) else ""
+            if not lists_host(policy.hosts or (), host):
+                found.append(Blocked("network", host))
+        elif not policy.only_hides and _NO_SOCKET.search(line) and (socket := _SOCKET.search(line)):
+            found.append(Blocked("socket", socket[1] or ""))
+    return found
+
+
+def _paths_in(text: str, folder: Path, home: Path) -> list[Path]:
+    names = [name.strip() for match in _PATH.findall(text) for name in match if re.search(r"[/.]\w", name)]
+    paths = (home / name[2:] if name.startswith("~/") else folder / name for name in names[:MAX_PATHS])
+    return [Path(os.path.realpath(path)) for path in paths if "\0" not in str(path)]
+
+
+def _hidden_among(paths: list[Path], policy: SandboxPolicy) -> Path | None:
+    """The entry of the policy, since that is what the user would look for in `hide`."""
+    unreadable = [path for path in paths if not policy.may_read(path)]
+    return next((each for path in unreadable for each in policy.hidden if path.is_relative_to(each)), None)
+
+
+def _write_blocked(paths: list[Path], request: TurnRequest, *, is_sure: bool) -> list[Blocked]:
+    """The last path that is named is the target, since a line begins with the program."""
+    policy = request.policy
+    assert policy
+    path = next((each for each in reversed(paths) if policy.only_hides or not policy.may_write(each)), None)
+    if path is None:
+        return [Blocked("write")] if is_sure else []
+    if _is_protected(path):
+        return [Blocked("protected", str(path))]
+    return [Blocked("write", str(path))] if is_sure else []
+
+
+def _is_protected(path: Path) -> bool:
+    """Whether it is one that no level but `full` may write. The rest of `.git` opens at `develop`."""
+    names = (*AGENT_SETTINGS, ".git/hooks", ".git/config", ".git/modules", ".git/worktrees", ".husky")
+    return any(f"/{name}/" in f"{path}/" for name in names)
+
+
+@contextmanager
+def reporting_refused_hosts(child: Child, request: TurnRequest, emit: Emit) -> Iterator[Emit]:
+    """`emit`, wrapped so that the hosts which the process's proxy refuses during a turn are reported.
+
+    Agents also call home by themselves, and do without. So a host counts only if a tool call was running, or
+    else if the turn went wrong.
+    """
+    if request.policy is None or request.policy.hosts is None:
+        yield emit
+        return
+    running: set[str] = set()
+    unexplained: dict[str, None] = {}
+    child.blocked_hosts.clear()
+
+    def collect() -> None:
+        while child.blocked_hosts:
+            host = child.blocked_hosts.popleft()
+            if running:
+                emit(Blocked("network", host))
+            elif len(unexplained) < MAX_REPORTS:
+                unexplained[host] = None
+
+    def blame_the_rest() -> None:
+        collect()
+        for host in unexplained:
+            emit(Blocked("model_host", host))
+
+    def watch(event: TurnEvent) -> None:
+        collect()
+        emit(event)
+        if isinstance(event, ToolActivity):
+            (running.add if event.status == "running" else running.discard)(event.item)
+        elif isinstance(event, Retrying):
+            blame_the_rest()
+
+    try:
+        yield watch
+    except AgentError:
+        blame_the_rest()
+        raise
+    collect()
