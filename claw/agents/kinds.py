@@ -15,6 +15,7 @@ from claw.config.settings import Settings
 from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
 from claw.core.turns import ASSISTANT, BUILTIN, Agent, TurnRequest
 from claw.store.thread_history import ThreadHistory
+from claw.system.sandbox.agent_homes import make_home
 
 
 class AgentContext(Struct, frozen=True):
@@ -87,14 +88,15 @@ async def _try_claude(profile: Profile, environ: Mapping[str, str], request: Tur
 def _make_acp(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.acp.agent import AcpAgent
 
+    make_home(profile, environment_for(profile, context.environ))
     return AcpAgent(profile, context.environ)
 
 
 async def _try_acp(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> None:
-    from claw.agents.acp.permissions import access_level_of
     from claw.agents.acp.server import AcpTimeouts, open_acp_server
+    from claw.agents.acp.setup import setup_for
 
-    async with open_acp_server(profile, environ, AcpTimeouts(), access_level_of(request, profile)):
+    async with open_acp_server(profile, environ, AcpTimeouts(), await setup_for(request, profile, environ)):
         pass
 
 

@@ -2,36 +2,44 @@
 
 ACP does not say which session a command runs for, so a process is lent to one thread at a time: for a turn,
 and after that for as long as the thread has background commands under it. Chats that speak one after another
-share one process. Those that speak at once get one each, so the turn slots and `MAX_KEPT` bound their number.
+share one process. Those that speak at once get one each, and so do those whose sandboxes differ. So the
+turn slots, `MAX_KEPT` and `MAX_IDLE` bound their number.
 """
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import NoReturn
 
 import trio
 
-from claw.agents.acp.permissions import AccessLevel, access_level_of, folders_to_open
 from claw.agents.acp.server import AcpServer, AcpTimeouts, open_acp_server
 from claw.agents.acp.sessions import MAX_OPEN_SESSIONS
+from claw.agents.acp.setup import Setup, setup_for
 from claw.agents.live import LiveAgent, SharedProcess
 from claw.config.profiles import Profile
 from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnEvent, TurnRequest, TurnStarted
 
+MAX_IDLE = 3  # processes that wait for turns with other limits; past it, the longest idle makes way
+MAX_IDLE_BOUND = 10  # the same, for an agent whose threads are lost with their process
+
 
 @dataclass(eq=False)
 class _Worker:
-    """One process, which is started and closed on demand. Its permission rules are fixed when it starts."""
+    """One process, which is started and closed on demand. Its setup is fixed until it is closed."""
 
-    level: AccessLevel
-    folders: tuple[Path, ...]  # of attachments, which its process is started with
+    setup: Setup
     process: SharedProcess[AcpServer] = field(init=False)
     turns: int = 0
+    used_at: float = 0.0  # Trio time
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether its threads cannot go on in another process."""
+        return self.process.current is not None and not self.process.current.can_reopen
 
     def holds(self, thread: str) -> bool:
         return self.process.current is not None and self.process.current.sessions.holds(thread)
@@ -45,6 +53,7 @@ class AcpAgent(LiveAgent):
     ) -> None:
         super().__init__(profile)
         self._profile = profile
+        self._environ = environ
         self._timeouts = timeouts or AcpTimeouts()
         self._open = partial(open_acp_server, profile, environ, self._timeouts)
         self._first_start: trio.Event | None = None  # None unless a process is starting alone
@@ -87,12 +96,12 @@ class AcpAgent(LiveAgent):
         return await self._run_on_a_worker(request, emit)
 
     async def _run_on_a_worker(self, request: TurnRequest, emit: Emit) -> str:
+        setup = await setup_for(request, self._profile, self._environ)
         await self._commands.catch_up()
         thread = request.thread or ""
         if thread in self._busy:
             raise AgentError(Failure.THREAD_BUSY)
-        level, folders = access_level_of(request, self._profile), folders_to_open(request, self._profile)
-        worker = self._last_used = self._choose(level, folders, thread)
+        worker = self._last_used = self._choose(setup, thread)
 
         def settle(name: str) -> None:
             nonlocal thread
@@ -112,34 +121,44 @@ class AcpAgent(LiveAgent):
                 return await self._commands.run_turn(server.child, server.run_turn, request, note)
         finally:
             worker.turns -= 1
+            worker.used_at = trio.current_time()
             self._busy.discard(thread)
 
-    def _choose(self, level: AccessLevel, folders: tuple[Path, ...], thread: str) -> _Worker:
+    def _choose(self, setup: Setup, thread: str) -> _Worker:
         """The thread's last process if that is free, or else the free one that is soonest ready."""
-        workers = [worker for worker in self._workers if worker.level == level]
-        if bound := [each for each in workers if (server := each.process.current) and not server.can_reopen]:
+        workers = [worker for worker in self._workers if worker.setup.has_limits_of(setup)]
+        if bound := [worker for worker in workers if worker.is_bound]:
             # Its threads cannot move, so they share it, and their commands are told apart as Codex's are.
             return next((worker for worker in bound if worker.holds(thread)), bound[0])
         free = [worker for worker in workers if self._is_free_for(worker, thread)]
         home = self._homes.get(thread)
-        if home and home in free and home.holds(thread) and home.folders == folders:
+        if home and home in free and home.holds(thread) and home.setup == setup:
             return home
         for worker in self._workers:
             if worker.process.current:
                 worker.process.current.sessions.let_go(thread)
 
         def must_restart(worker: _Worker) -> bool:
-            """It holds the thread as that was before it went on elsewhere, or has other attachments open."""
-            return worker.holds(thread) or worker.folders != folders
+            """It holds the thread as that was before it went on elsewhere, or was started otherwise."""
+            return worker.holds(thread) or worker.setup != setup
 
         free = [worker for worker in free if not (must_restart(worker) and self._users_of(worker))]
-        if not free:
-            return self._add_worker(level, folders)
-        worker = min(free, key=lambda each: (must_restart(each), each.process.current is None))
+        soonest = min(free, key=lambda each: (must_restart(each), each.process.current is None), default=None)
+        worker = soonest or self._spare_worker() or self._add_worker(setup)
         if must_restart(worker):
             worker.process.close()
-            worker.folders = folders
+            worker.setup = setup
         return worker
+
+    def _spare_worker(self) -> _Worker | None:
+        """One that has other limits and nothing to do: without a process, or the longest idle of too many."""
+        idle = [worker for worker in self._workers if not worker.turns and not self._users_of(worker)]
+        if closed := [worker for worker in idle if worker.process.current is None]:
+            return closed[0]
+        movable = [worker for worker in idle if not worker.is_bound]
+        if len(movable) < MAX_IDLE and len(idle) < MAX_IDLE_BOUND:
+            return None
+        return min(movable or idle, key=lambda worker: worker.used_at)
 
     def _is_free_for(self, worker: _Worker, thread: str) -> bool:
         return not worker.turns and self._users_of(worker) <= {thread}
@@ -148,8 +167,8 @@ class AcpAgent(LiveAgent):
         server = worker.process.current
         return self._commands.threads_with_commands(server.child if server else None)
 
-    def _add_worker(self, level: AccessLevel, folders: tuple[Path, ...]) -> _Worker:
-        worker = _Worker(level, folders)
+    def _add_worker(self, setup: Setup) -> _Worker:
+        worker = _Worker(setup)
         start, idle = partial(self._start, worker), self._timeouts.idle_process
         worker.process = SharedProcess("acp", start, self._commands, idle=idle, eager=False)
         self._workers.append(worker)
@@ -169,18 +188,18 @@ class AcpAgent(LiveAgent):
             elif not any(each.process.current for each in self._workers):
                 self._first_start = this_start
             try:
-                server = await self._open_with_folders(worker, stack)
+                server = await self._open_with_setup(worker, stack)
             finally:
                 if self._first_start is this_start:
                     self._first_start = None
                     this_start.set()
             yield server
 
-    async def _open_with_folders(self, worker: _Worker, stack: AsyncExitStack) -> AcpServer:
+    async def _open_with_setup(self, worker: _Worker, stack: AsyncExitStack) -> AcpServer:
         """Start anew if the turn that asked was stopped meanwhile, and another thread has the worker."""
         while True:
-            folders = worker.folders
-            server = await stack.enter_async_context(self._open(worker.level, folders))
-            if folders == worker.folders:
+            setup = worker.setup
+            server = await stack.enter_async_context(self._open(setup))
+            if setup == worker.setup:
                 return server
             await stack.aclose()

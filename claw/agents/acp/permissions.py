@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from claw.agents.attached import attached_folders, is_attached
-from claw.agents.launch import program_of
+from claw.agents.launch import grants_for, program_of
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
 
@@ -104,7 +104,7 @@ def folders_to_open(request: TurnRequest, profile: Profile) -> tuple[Path, ...]:
 def access_level_of(request: TurnRequest, profile: Profile) -> AccessLevel:
     if request.toolless or request.workspace.sandbox == "read-only":
         return "read" if can_confine(profile) else "edit"
-    return "shell" if "shell" in profile.allow else "edit"
+    return "shell" if "shell" in grants_for(request, profile) else "edit"
 
 
 def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """The connection to one ACP process: its turns, and the routing of what it says and asks."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,12 @@ from claw.agents.acp.permissions import (
 from claw.agents.acp.prompt import WRITE_REFUSED, RunningPrompt
 from claw.agents.acp.quirks import QUIRKS, Quirks
 from claw.agents.acp.sessions import Session, Sessions
+from claw.agents.acp.setup import Setup
 from claw.agents.approvals import OpenRequests
 from claw.agents.attached import include_directories
 from claw.agents.decoding import decode
 from claw.agents.jsonlines import UNREADABLE
-from claw.agents.launch import environment_for, resolve_command
+from claw.agents.launch import environment_for, grants_for, resolve_command
 from claw.agents.live import RpcProcess, open_rpc_process
 from claw.agents.rpc import METHOD_NOT_FOUND, Future, IncomingRequest, RpcError, parse_result
 from claw.config.profiles import Profile
@@ -63,7 +64,7 @@ class AcpServer(RpcProcess):
         level: AccessLevel = "edit",
     ) -> None:
         super().__init__(child, self._on_notification, self._on_request)
-        self._allow = profile.allow
+        self._profile = profile
         self._timeouts = timeouts
         self._environ = environ  # the agent's
         self._quirks = Quirks()
@@ -102,7 +103,8 @@ class AcpServer(RpcProcess):
         began = time.time()
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:
-                turn = self._prompts[session.id] = RunningPrompt(request, self._allow, self._quirks, nursery)
+                allow = grants_for(request, self._profile)
+                turn = self._prompts[session.id] = RunningPrompt(request, allow, self._quirks, nursery)
                 reply = self.rpc.request("session/prompt", {"sessionId": session.id, "prompt": blocks})
                 try:
                     emit(TurnStarted(session.id, model))
@@ -228,15 +230,12 @@ class AcpServer(RpcProcess):
 
 
 def open_acp_server(
-    profile: Profile,
-    environ: Mapping[str, str],
-    timeouts: AcpTimeouts,
-    level: AccessLevel,
-    folders: Sequence[Path] = (),
+    profile: Profile, environ: Mapping[str, str], timeouts: AcpTimeouts, setup: Setup
 ) -> AbstractAsyncContextManager[AcpServer]:
-    """Start an agent that is ready for turns, or raise `AgentError`. `folders` are its `folders_to_open`."""
+    """Start an agent that is ready for turns, or raise `AgentError`."""
+    level = setup.level
     argv, mode = [str(resolve_command(profile, environ)), *guarded_arguments(profile, level)], new_mode()
-    argv += include_directories(folders)
+    argv += include_directories(setup.folders)
     env = guarded_environment(environment_for(profile, environ), level, mode)
     make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode, environ=env, level=level)
-    return open_rpc_process(argv, env, make, timeouts.start)
+    return open_rpc_process(argv, env, make, timeouts.start, setup.sandbox)

@@ -12,6 +12,7 @@ from claw.agents.acp import wire
 from claw.agents.acp.permissions import can_confine, grants_everything
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.settings import Setting, asking_settings, model_setting
+from claw.agents.launch import grants_for
 from claw.agents.rpc import METHOD_NOT_FOUND, Future, Rpc, RpcError, parse_result
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Failure, TurnRequest
@@ -121,13 +122,13 @@ class Sessions:
 
     async def _make_it_ask(self, session: Session, opened: wire.SessionReply, request: TurnRequest) -> None:
         """Set the mode before every turn, since the model can change it and not all agents report that."""
-        is_confined = can_confine(self._profile)
+        is_confined, allow = can_confine(self._profile), grants_for(request, self._profile)
         for setting, value in asking_settings(opened, self._own_mode, has_own_mode=is_confined):
             result = setting.current
             if value is not None:
                 with suppress(RpcError):
                     result = await self._set(session, setting, value)
-            if result != value and (is_confined or not grants_everything(request, self._profile.allow)):
+            if result != value and (is_confined or not grants_everything(request, allow)):
                 cause = (
                     f'it would not ask first, so "allow" could not hold it; check its {setting.name} setting'
                 )

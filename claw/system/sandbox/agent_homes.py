@@ -7,6 +7,7 @@ would change the agent's rules, or run a command the next time that the user sta
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,6 +37,8 @@ class AgentHome(Struct, frozen=True, kw_only=True):
     sign_in: tuple[str, ...] = ()  # hidden from every other agent
     state: tuple[str, ...] = ()  # folders that it has to write in
     settings: tuple[str, ...] = ()  # read-only; the addresses of model services are looked for in the files
+    # Read-only folders that it makes at its first start. In a sandbox it could not, so `make_home` does.
+    made: tuple[str, ...] = ()
     borrowed: tuple[str, ...] = ()  # what it reads in the homes of other agents
     hidden_from_commands: tuple[str, ...] = ()  # for an agent that itself runs outside the sandbox
     hosts: tuple[str, ...] = ()  # of its makers' services
@@ -68,6 +71,7 @@ HOMES = {
             "$XDG_CONFIG_HOME/opencode/",
             *_under("$XDG_CONFIG_HOME/opencode", "opencode.json opencode.jsonc"),
         ),
+        made=("$XDG_CONFIG_HOME/opencode/",),
         borrowed=("~/.claude/CLAUDE.md", "~/.claude/skills/"),
         hosts=("opencode.ai", "models.dev"),
     ),
@@ -113,10 +117,18 @@ def home_of(profile: Profile | None) -> AgentHome:
         sign_in=(*known.sign_in, *own),
         state=(*(known.state or (known.sign_in if is_wrapped else ())), *own),
         settings=known.settings,
+        made=known.made,
         borrowed=known.borrowed,
         hidden_from_commands=() if is_wrapped else known.hidden_from_commands,
         hosts=(*known.hosts, *profile.hosts),
     )
+
+
+def make_home(profile: Profile, environ: Mapping[str, str]) -> None:
+    """Make what the agent must find in place, before a policy is made for it. `environ` is the agent's."""
+    for folder in home_of(profile).made:
+        with suppress(OSError):  # the agent then says what it lacks
+            expand(folder, environ).mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def expand(path: str, environ: Mapping[str, str]) -> Path:
