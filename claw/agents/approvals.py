@@ -143,5 +143,5 @@ class ThreadGrants:
 
 
 def _digest(thread: str, permission: Permission) -> bytes:
-    facts = [thread, permission.kind, permission.subject, permission.folder]
+    facts = [thread, permission.kind, permission.subject, permission.folder, permission.in_sandbox]
     return hashlib.sha256(json.dumps(facts).encode()).digest()

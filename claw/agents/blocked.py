@@ -31,12 +31,16 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _NO_SOCKET = re.compile(r"not permitted|EPERM|cannot connect|permission denied", re.IGNORECASE)
-_SOCKET = re.compile(r"(?:unix://)?(/[\w./-]+\.sock(?:et)?)\b|AF_UNIX|dial unix|connecting to agent")
+_SOCKET = re.compile(
+    r"(?:dial unix |unix://|(?<![\w./-]))(/[\w./-]+\.sock(?:et)?)\b|AF_UNIX|connecting to agent"
+)
 _HOST = re.compile(
     r"(?:resolve host:? |host='|EAI_AGAIN |https?://)([a-z0-9][a-z0-9.-]*\.[a-z]{2,})", re.IGNORECASE
 )
-# In quotes; after a colon and up to the next, as a shell writes it; or a bare word with a slash.
-_PATH = re.compile(r"""['"‘“`]([^'"‘’“”`\n]+)['"’”`]|(?<=: )([^:'"\n]+)(?=: |$)|([~.\w-]*/[^\s:'"`,)]+)""")
+# In quotes; between two colons, as a shell writes it; or a bare word with a slash.
+_PATH = re.compile(
+    r"""['"‘“`]([^'"‘’“”`]+)['"’”`]|(?<=: )([/~.][^:'"]+)(?=: |$)|(?<![^\s(])([~.\w-]*+/[^\s:'"`,)]+)"""
+)
 
 
 def reporting_blocks(request: TurnRequest, home: Path, emit: Emit) -> Emit:
@@ -67,8 +71,8 @@ def blocks_in(call: ToolActivity, request: TurnRequest, home: Path) -> list[Bloc
     lines = [line for line in call.detail.splitlines() if any(error.search(line) for error in errors)]
     for line in lines[-MAX_LINES:]:
         paths = _paths_in(line, workspace.folder, home) or _paths_in(call.label, workspace.folder, home)
-        if hidden := _hidden_among(paths, policy):
-            found.append(Blocked("read", str(hidden)))
+        if hidden := hidden_block(paths, policy):
+            found.append(hidden)
         elif _NOT_WRITTEN.search(line):
             found += _write_blocked(paths, request, is_sure="busy" not in line.lower())
         elif _NO_NETWORK.search(line) and (policy.hosts is not None or not workspace.network):
@@ -86,10 +90,17 @@ def _paths_in(text: str, folder: Path, home: Path) -> list[Path]:
     return [Path(os.path.realpath(path)) for path in paths if "\0" not in str(path)]
 
 
-def _hidden_among(paths: list[Path], policy: SandboxPolicy) -> Path | None:
-    """The entry of the policy, since that is what the user would look for in `hide`."""
+def hidden_block(paths: list[Path], policy: SandboxPolicy) -> Blocked | None:
+    """For the first of these real paths that is hidden. It names the policy's entry, as `hide` does."""
     unreadable = [path for path in paths if not policy.may_read(path)]
-    return next((each for path in unreadable for each in policy.hidden if path.is_relative_to(each)), None)
+    entries = (each for path in unreadable for each in policy.hidden if path.is_relative_to(each))
+    return next((Blocked("read", str(each)) for each in entries), None)
+
+
+def write_block(path: Path) -> Blocked:
+    """For a write that was refused. Some paths open only at `full`, unlike the rest of `.git`."""
+    names = (*AGENT_SETTINGS, ".git/hooks", ".git/config", ".git/modules", ".git/worktrees", ".husky")
+    return Blocked("protected" if any(f"/{name}/" in f"{path}/" for name in names) else "write", str(path))
 
 
 def _write_blocked(paths: list[Path], request: TurnRequest, *, is_sure: bool) -> list[Blocked]:
@@ -99,15 +110,8 @@ def _write_blocked(paths: list[Path], request: TurnRequest, *, is_sure: bool) ->
     path = next((each for each in reversed(paths) if policy.only_hides or not policy.may_write(each)), None)
     if path is None:
         return [Blocked("write")] if is_sure else []
-    if _is_protected(path):
-        return [Blocked("protected", str(path))]
-    return [Blocked("write", str(path))] if is_sure else []
-
-
-def _is_protected(path: Path) -> bool:
-    """Whether it is one that no level but `full` may write. The rest of `.git` opens at `develop`."""
-    names = (*AGENT_SETTINGS, ".git/hooks", ".git/config", ".git/modules", ".git/worktrees", ".husky")
-    return any(f"/{name}/" in f"{path}/" for name in names)
+    blocked = write_block(path)
+    return [blocked] if is_sure or blocked.kind == "protected" else []
 
 
 @contextmanager

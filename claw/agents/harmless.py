@@ -4,12 +4,13 @@ The list is short on purpose. No program is on it that runs what the project say
 the agent can write that.
 """
 
+import os
 import re
 from pathlib import Path
 
 # Only plain words and quoted text, joined by `&&`, `;` or `|`. So nothing is substituted or redirected.
-_WORD = r"""(?:[\w./:=,@%+^-]|(?<=\w)~|'[^'\n]*'|"[^"$`\\!\n]*")+"""
-_SIMPLE = re.compile(rf" *+{_WORD}(?: ++{_WORD})*+(?: ++2>(?:&1|/dev/null))? *+(?:&&|\|\||[;|]|$)")
+_WORD = r"""(?:[\w./:=,@%+^-]|(?<=\w)~|'[^'"\n\0]*'|"[^'"$`\\!\n\0]*")++"""
+_SIMPLE = re.compile(rf" *+{_WORD}(?: ++(?!2>){_WORD})*+(?: ++2>(?:&1|/dev/null))? *+(?:&&|\|\||[;|]|$)")
 
 _LOOKERS = ("ls", "pwd", "cat", "head", "tail", "wc", "grep", "stat", "du", "echo", "which", "whoami", "true")
 _GIT_LOOKERS = ("status", "diff", "log", "show", "blame", "ls-files", "rev-parse", "shortlog", "describe")
@@ -41,6 +42,8 @@ def is_harmless(command: str, folder: Path) -> bool:
 
 
 def _only_looks(words: list[str], folder: Path) -> bool:
+    if any(_leads_outside(word, folder) for word in words[1:]):
+        return False
     match words:
         case ["git", *arguments]:
             # Elsewhere, files that the agent wrote could pass for a repository, and its config runs programs.
@@ -50,3 +53,11 @@ def _only_looks(words: list[str], folder: Path) -> bool:
         case [program, *_]:
             return program in _LOOKERS
     return False
+
+
+def _leads_outside(word: str, folder: Path) -> bool:
+    """Whether an argument may name a file outside the project. Reading those is still asked about."""
+    if word.startswith("-"):
+        return "/" in word or word.startswith("--files")  # such a list of files could name any
+    path = os.path.realpath(folder / word)
+    return os.path.lexists(path) and not Path(path).is_relative_to(os.path.realpath(folder))

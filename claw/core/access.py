@@ -1,5 +1,6 @@
 """What an agent may do: the access levels, and the one sandbox policy that every kind of agent is held to."""
 
+import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum, auto
 from fnmatch import fnmatchcase
@@ -43,6 +44,11 @@ class SandboxPolicy(Struct, frozen=True, kw_only=True):
     def only_hides(self) -> bool:
         return self.writable is None
 
+    def hiding(self) -> "SandboxPolicy":
+        """The policy of a command that a person has let out of the sandbox. What is hidden stays so."""
+        masks, named = SandboxPolicy(hidden=self.hidden), (*self.read_only, *(self.writable or ()))
+        return SandboxPolicy(hidden=self.hidden, read_only=tuple(p for p in named if not masks.may_read(p)))
+
     def may_read(self, real: Path) -> bool:
         masked = _depth(real, self.hidden)
         return not masked or masked < _depth(real, (*self.read_only, *(self.writable or ())))
@@ -67,10 +73,14 @@ def lists_host(patterns: Iterable[str], host: str) -> bool:
 
 def lists_tool(patterns: Iterable[str], server: str, tool: str) -> bool:
     """Whether `allowTools` has this MCP tool. A pattern is `SERVER/TOOL`, where `*` matches any text."""
-    parts = (pattern.lower().partition("/") for pattern in patterns)
-    return any(
-        fnmatchcase(server.lower(), left) and fnmatchcase(tool.lower(), right) for left, _, right in parts
-    )
+    parts = (pattern.partition("/") for pattern in patterns)
+    return any(_matches(server, left) and _matches(tool, right) for left, _, right in parts)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Agents turn punctuation in a name into `_`, each in its own way, so all of it counts as alike."""
+    name, pattern = (re.sub(r"[^\w*]", "_", text.lower()) for text in (name, pattern))
+    return fnmatchcase(name, pattern)
 
 
 class Obstacle(StrEnum):

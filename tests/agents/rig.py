@@ -39,6 +39,7 @@ class Rig:
         self.folder = scratch / "项目 one"
         self.folder.mkdir()
         self.events = []
+        self.settings = {}  # fields of `Settings`, such as `hide`
         self.environ = {"HOME": str(scratch / "home")}
         self.profile = self.assistant = None
         if kind == "builtin":
@@ -71,6 +72,7 @@ class Rig:
             assistant=self.assistant,
             # No built-in Codex is to start beside the agent under test.
             codex_bin=CODEX if self.kind == "builtin" else self.scratch / "absent",
+            **self.settings,
         )
         with open_store(self.scratch / "store.db") as store:
             registry = self.registry = Registry(settings, profiles, self.environ, store.thread_history)
@@ -87,9 +89,10 @@ class Rig:
         with self.registry.using(self.kind) as agent:
             return agent
 
-    async def ask(self, prompt, thread=None, sandbox="workspace-write", **fields):
+    async def ask(self, prompt, thread=None, sandbox="workspace-write", access=None, **fields):
         self.events.clear()
-        request = TurnRequest(prompt, Workspace(self.folder, sandbox), thread, **fields)
+        workspace = Workspace(self.folder).at(access) if access else Workspace(self.folder, sandbox)
+        request = TurnRequest(prompt, workspace, thread, **fields)
         return await self.agent.run_turn(request, self.events.append)
 
     async def failure(self, prompt, thread=None):

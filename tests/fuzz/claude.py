@@ -72,7 +72,9 @@ def run(data):
     pipes, session = Pipes(data), Session("t", CommandLine((), "/"), resume=False)
 
     async def run_turn(request, emit):
-        return await session.run_turn(request, [], partial(decide, allow=(), request=request), emit)
+        return await session.run_turn(
+            request, [], partial(decide, allow=(), request=request, environ={}), emit
+        )
 
     def start(nursery):
         nursery.start_soon(session.serve, {})

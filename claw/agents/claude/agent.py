@@ -9,10 +9,19 @@ from typing import NoReturn
 
 import trio
 
-from claw.agents.claude.permissions import confining_flags, decide
+from claw.agents.claude.arguments import confining_arguments
+from claw.agents.claude.permissions import decide
 from claw.agents.claude.session import CommandLine, Session
 from claw.agents.claude.wire import image_block
-from claw.agents.launch import as_typed, environment_for, explaining_death, home_variables, resolve_command
+from claw.agents.launch import (
+    as_typed,
+    environment_for,
+    explaining_death,
+    grants_for,
+    home_variables,
+    resolve_command,
+    sandbox_for,
+)
 from claw.agents.live import LiveAgent
 from claw.config.profiles import Profile
 from claw.core.capabilities import StopReport
@@ -98,10 +107,10 @@ class ClaudeAgent(LiveAgent):
 
     async def _run_in_session(self, thread: str, request: TurnRequest, emit: Emit) -> str:
         images = [await trio.to_thread.run_sync(image_block, path) for path in request.images]
-        session = await self._session(
-            thread, _command_line(self._profile, self._environ, request), resume=bool(request.thread)
-        )
-        decide_call = partial(decide, allow=self._profile.allow, request=request)
+        command_line = await _command_line(self._profile, self._environ, request)
+        session = await self._session(thread, command_line, resume=bool(request.thread))
+        allow, environ = grants_for(request, self._profile), environment_for(self._profile, self._environ)
+        decide_call = partial(decide, allow=allow, request=request, environ=environ)
 
         async def run(request: TurnRequest, emit: Emit) -> str:
             return await session.run_turn(request, images, decide_call, emit)
@@ -164,17 +173,20 @@ class ClaudeAgent(LiveAgent):
         session.lifetime.cancel()
 
 
-def _command_line(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> CommandLine:
+async def _command_line(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> CommandLine:
     program = str(resolve_command(profile, environ))
     args = [arg for arg in profile.args if arg != "{prompt}"]  # left from when it was a `cli`
     model = [f"--model={request.model}"] if request.model else []
-    argv = (program, *args, *FLAGS, *confining_flags(request, profile.allow), *model)
-    return CommandLine(argv, str(request.workspace.folder))
+    confining = await trio.to_thread.run_sync(
+        confining_arguments, request, grants_for(request, profile), environment_for(profile, environ)
+    )
+    argv = (program, *args, *FLAGS, *confining, *model)
+    return CommandLine(argv, str(request.workspace.folder), await sandbox_for(request, profile, environ))
 
 
 async def try_start(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> None:
     """Start a process as for this request, and close it without sending the prompt. Raises `AgentError`."""
-    session = Session(str(uuid.uuid4()), _command_line(profile, environ, request), resume=False)
+    session = Session(str(uuid.uuid4()), await _command_line(profile, environ, request), resume=False)
     with ungrouped(AgentError):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(session.serve, environment_for(profile, environ))

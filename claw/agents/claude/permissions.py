@@ -1,16 +1,20 @@
-"""What Claude Code may do. It has no sandbox, so claw judges each tool call."""
+"""What Claude Code may do: claw judges each tool call, whether or not a sandbox is around it."""
 
-import json
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from msgspec import Struct
+
 from claw.agents.approvals import approver, is_approved, tool_permission
-from claw.agents.attached import attached_folders, is_attached
+from claw.agents.attached import is_attached
+from claw.agents.blocked import hidden_block, write_block
 from claw.agents.claude.wire import ControlRequest
 from claw.agents.diffs import diff_of
-from claw.core.turns import Permission, TurnRequest, Workspace
+from claw.agents.harmless import is_harmless
+from claw.core.access import lists_tool
+from claw.core.turns import Blocked, Permission, TurnRequest
 from claw.delivery.offload import offload
 
 EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -19,39 +23,59 @@ WEB_TOOLS = ("WebFetch", "WebSearch")
 READ_TOOLS = ("Read", "Glob", "Grep")  # these ask only to look outside the workspace
 DIALOGUE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")  # these want more than a yes
 RUNS_COMMANDS = (".claude", ".git", ".mcp.json")  # a hook written here would be a shell
+_NEEDS_DEVELOP = "Refused. The user can permit this by sending /access develop."
 _NAMES_ALONE = re.compile(r"(\*\*/)?(?!.*\.\.)[\w *?.-]+")  # a pattern that cannot lead out of its folder
 
 
-def confining_flags(request: TurnRequest, allow: Collection[str]) -> list[str]:
-    """The arguments that make Claude Code ask claw first, or take away the tools that it may not have."""
-    if request.toolless or request.workspace.sandbox == "read-only":
-        tools = "" if request.toolless else ",".join(READ_TOOLS)
-        # Restricted, it never asks about a file outside its folders. It has no tool to write in these.
-        attached = [f"--add-dir={folder}" for folder in attached_folders(request)]
-        return ["--restricted", "--strict-mcp-config", f"--tools={tools}", *attached]
-    # An `ask` rule outranks the `allow` rules of every settings file.
-    settings: dict[str, object] = {"permissions": {"ask": [*EDIT_TOOLS, *SHELL_TOOLS]}}
-    flags = [f"--add-dir={extra}" for extra in request.workspace.extra_folders]
-    if "shell" not in allow:
-        # A hook or an MCP server is a command that nobody is asked about.
-        settings["disableAllHooks"] = True
-        flags.append("--strict-mcp-config")
-        # Or a `cd` would move later commands out of the folder that their approval names.
-        settings["env"] = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
-    searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
-    return [f"--settings={json.dumps(settings)}", searching, *flags]
+class Verdict(Struct, frozen=True):
+    """claw's answer to one tool call."""
+
+    refusal: str | None = None  # the reason to give the model; None grants the call
+    blocked: Blocked | None = None  # what the chat should hear of
+    is_final: bool = False  # the sandbox would block the call, so consent would be of no use
+    arguments: Mapping[str, object] | None = None  # those of a granted call, if claw has changed them
 
 
-async def decide(call: ControlRequest, allow: Collection[str], request: TurnRequest) -> str | None:
-    """None to grant the call, else the reason to give the model."""
+_GRANTED = Verdict()
+_DENIED = Verdict("The user did not allow this.")
+
+
+def is_confined(request: TurnRequest) -> bool:
+    """Whether a sandbox limits the turn's writes and network, and does not only hide."""
+    return request.policy is not None and not request.policy.only_hides
+
+
+async def decide(
+    call: ControlRequest, allow: Collection[str], request: TurnRequest, environ: Mapping[str, str]
+) -> Verdict:
+    """By the settings, or else by a person. `environ` is Claude Code's."""
     if _reads_attachment(call, request):
-        return None
-    refusal, approve = _refuse(call, allow, request.workspace), approver(request)
-    if refusal is None or approve is None or call.tool_name in DIALOGUE_TOOLS:
-        return refusal
-    permission = await offload(lambda _: _describe(call, request.workspace.folder), "")
-    granted = await is_approved(approve, permission)
-    return None if granted else "The user did not allow this."
+        return _GRANTED
+    approve, folder = approver(request), request.workspace.folder
+    is_leaving = bool(approve) and _wants_to_leave(call, request)
+    if not is_leaving:
+        verdict = _by_the_settings(call, allow, request)
+        if verdict.refusal is None or verdict.is_final or approve is None:
+            return verdict
+        if call.tool_name == "Bash" and request.policy and is_harmless(_command_of(call), folder):
+            return _GRANTED
+    assert approve
+    in_sandbox = is_confined(request) and not is_leaving
+    if not await is_approved(approve, await offload(lambda _: _describe(call, folder, in_sandbox), "")):
+        return _DENIED
+    if is_leaving:
+        from claw.agents.claude.outside import run_outside  # it loads all of the sandbox
+
+        return Verdict(arguments=await run_outside(call.input, request, environ))
+    return _GRANTED
+
+
+def _wants_to_leave(call: ControlRequest, request: TurnRequest) -> bool:
+    return (
+        call.tool_name == "Bash"
+        and is_confined(request)
+        and call.input.get("dangerouslyDisableSandbox") is True
+    )
 
 
 def _reads_attachment(call: ControlRequest, request: TurnRequest) -> bool:
@@ -63,49 +87,80 @@ def _reads_attachment(call: ControlRequest, request: TurnRequest) -> bool:
     return False
 
 
-def _describe(call: ControlRequest, folder: Path) -> Permission:
+def _describe(call: ControlRequest, folder: Path, in_sandbox: bool) -> Permission:
     """The call as a person is asked about it."""
     path, replaces_all = edited_path(call.input), call.input.get("replace_all")
     match call.tool_name, call.input:
         case name, {"command": str(command)} if name in SHELL_TOOLS:
-            return Permission("command", command, str(folder), str(call.input.get("description", "")))
+            reason = str(call.input.get("description", ""))
+            return Permission("command", command, str(folder), reason, in_sandbox)
         case "Write", {"content": str(content)}:
             return Permission("file", diff_of(path, "", content))
         case "Edit", {"old_string": str(old), "new_string": str(new)} if not replaces_all:
             return Permission("file", diff_of(path, old, new))
-    return tool_permission(call.tool_name, call.input)
+    return tool_permission("/".join(_mcp_tool(call) or [call.tool_name]), call.input)
 
 
-def _refuse(call: ControlRequest, allow: Collection[str], workspace: Workspace) -> str | None:
-    """Why the profile and the workspace do not grant the call, or None if they do."""
+def _by_the_settings(call: ControlRequest, allow: Collection[str], request: TurnRequest) -> Verdict:
+    """What the level, the profile and the sandbox say to the call."""
+    name, workspace, policy = call.tool_name, request.workspace, request.policy
     if workspace.sandbox == "read-only":
-        return "This chat is read-only."
-    if call.tool_name in EDIT_TOOLS:
-        if "edit" not in allow:
-            return _not_allowed("edit")
-        return _refuse_path(edited_path(call.input), workspace, has_shell="shell" in allow)
-    if call.tool_name in (*SHELL_TOOLS, *WEB_TOOLS, *READ_TOOLS):  # a shell could do as much
-        return None if "shell" in allow else _not_allowed("shell")
-    return "Nobody can approve this here. If you have a question, ask it in your reply."
+        return Verdict("This chat is read-only.")
+    if name in DIALOGUE_TOOLS:
+        return Verdict(
+            "Nobody can answer this here. If you have a question, ask it in your reply.", is_final=True
+        )
+    if workspace.access == "full":
+        return _GRANTED
+    if mcp := _mcp_tool(call):
+        if lists_tool(request.allow_tools, *mcp):
+            return _GRANTED
+        return Verdict(
+            'Refused. The user can add this tool to claw\'s "allowTools".', Blocked("tool", "/".join(mcp))
+        )
+    if name in (*EDIT_TOOLS, *READ_TOOLS):
+        return _of_file_tool(call, allow, request)
+    if name == "WebSearch" and policy and policy.hosts is not None:  # the model's provider does the searching
+        return Verdict("Refused: the sandbox limits the network.", Blocked("network"))
+    if name in (*SHELL_TOOLS, *WEB_TOOLS):  # a shell could do as much
+        blocked = Blocked("command", _command_of(call)) if name in SHELL_TOOLS else Blocked("network")
+        return _GRANTED if "shell" in allow else Verdict(_NEEDS_DEVELOP, blocked)
+    return _GRANTED if workspace.access == "develop" else Verdict("Nobody can approve this here.")
+
+
+def _of_file_tool(call: ControlRequest, allow: Collection[str], request: TurnRequest) -> Verdict:
+    workspace, policy = request.workspace, request.policy
+    try:
+        named = edited_path(call.input) or str(call.input.get("path") or "")
+        path = Path(os.path.realpath(workspace.folder / Path(named).expanduser()))
+    except (OSError, RuntimeError, ValueError):
+        return Verdict("That is not a usable path.")
+    if policy and (hidden := hidden_block([path], policy)):
+        return Verdict("Refused: the sandbox hides that path.", hidden, is_final=True)
+    if call.tool_name in READ_TOOLS:
+        return _GRANTED if "shell" in allow else Verdict(_NEEDS_DEVELOP)
+    if policy and not policy.may_write(path):
+        return Verdict("Refused: the sandbox makes that path read-only.", write_block(path), is_final=True)
+    if "edit" not in allow:
+        return Verdict('Refused. The user can add "edit" to "allow" in this agent\'s claw profile.')
+    roots = [folder.resolve() for folder in (workspace.folder, *workspace.extra_folders)]
+    inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
+    if not inside and workspace.sandbox != "danger-full-access" and not is_confined(request):
+        return Verdict("Refused: that file is outside the workspace.", Blocked("write", str(path)))
+    if "shell" not in allow and any(part.lower() in RUNS_COMMANDS for part in (inside or [path])[0].parts):
+        return Verdict("Refused: that file could make a command run.", Blocked("protected", str(path)))
+    return _GRANTED
 
 
 def edited_path(arguments: dict[str, object]) -> str:
     return str(arguments.get("file_path") or arguments.get("notebook_path") or "")
 
 
-def _not_allowed(grant: str) -> str:
-    return f'Refused. The user can permit this by adding "{grant}" to "allow" in this agent\'s claw profile.'
+def _command_of(call: ControlRequest) -> str:
+    return str(call.input.get("command") or "")
 
 
-def _refuse_path(named: str, workspace: Workspace, *, has_shell: bool) -> str | None:
-    try:
-        path = Path(os.path.realpath(workspace.folder / Path(named).expanduser()))
-    except (OSError, RuntimeError, ValueError):
-        return "That is not a usable path."
-    roots = [folder.resolve() for folder in (workspace.folder, *workspace.extra_folders)]
-    inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
-    if not inside and workspace.sandbox != "danger-full-access":
-        return "Refused: that file is outside the workspace."
-    if not has_shell and any(part.lower() in RUNS_COMMANDS for part in (inside or [path])[0].parts):
-        return _not_allowed("shell")
-    return None
+def _mcp_tool(call: ControlRequest) -> tuple[str, str] | None:
+    """The server and the tool, if it is an MCP tool."""
+    named = re.fullmatch(r"mcp__(.+?)__(.+)", call.tool_name)
+    return (named[1], named[2]) if named else None

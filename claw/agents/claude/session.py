@@ -11,6 +11,7 @@ from msgspec import Struct
 from claw.agents.approvals import OpenRequests
 from claw.agents.background import IdleTimer
 from claw.agents.claude import wire
+from claw.agents.claude.permissions import Verdict
 from claw.agents.claude.turn import TurnMachine, answer_in, failure_of
 from claw.agents.jsonlines import READ_AFTER_EXIT, JsonLines
 from claw.agents.launch import failed_start, open_agent_process
@@ -18,13 +19,14 @@ from claw.agents.rpc import Future
 from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
 from claw.system.process import Child
+from claw.system.sandbox.bubblewrap import ProcessSandbox
 
 START_WAIT = 60.0  # seconds
 INTERRUPT_WAIT = 0.5  # seconds for Claude Code to save a cut turn, before it is closed
 CLOSE_WAIT = 1.4  # seconds; then it is killed
 NO_SESSION = "No conversation found"
 
-Decide = Callable[[wire.ControlRequest], Awaitable[str | None]]  # the reason to refuse, if any
+Decide = Callable[[wire.ControlRequest], Awaitable[Verdict]]
 
 
 class CommandLine(Struct, frozen=True):
@@ -32,6 +34,7 @@ class CommandLine(Struct, frozen=True):
 
     argv: tuple[str, ...]
     folder: str
+    sandbox: ProcessSandbox | None = None
 
 
 class Session:
@@ -70,8 +73,9 @@ class Session:
         failure = AgentError(Failure.CANNOT_START, "it exited at once")
         try:
             with self.lifetime:
-                argv = [*self.command_line.argv, self._session_flag]
-                async with open_agent_process(argv, environ, cwd=self.command_line.folder) as child:
+                line = self.command_line
+                argv = [*line.argv, self._session_flag]
+                async with open_agent_process(argv, environ, cwd=line.folder, sandbox=line.sandbox) as child:
                     await self._listen(child)
                     self._disconnected = True
                     self._changed.ring()
@@ -192,7 +196,11 @@ class Session:
         reply = partial(wire.permission_reply, message.request_id)
 
         async def decide() -> object:
-            return reply(await self._decide(message.request))
+            verdict = await self._decide(message.request)
+            if verdict.blocked and self._turn:
+                self._turn.note_blocked(verdict.blocked)
+                self._changed.ring()
+            return reply(verdict.refusal, verdict.arguments)
 
         if message.request.subtype != "can_use_tool":
             self._send(wire.unsupported(message.request_id))

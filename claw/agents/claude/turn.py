@@ -12,6 +12,7 @@ from claw.agents.model_errors import classify, error_for
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
 from claw.core.turns import (
     AgentError,
+    Blocked,
     Failure,
     Remark,
     Retrying,
@@ -98,6 +99,9 @@ class TurnMachine:
             self._messages.release()
         if self._announced:
             self._report_life(message)
+
+    def note_blocked(self, blocked: Blocked) -> None:
+        self._events.append(blocked)
 
     def take_events(self) -> list[TurnEvent]:
         return self._events.take()

@@ -159,9 +159,10 @@ def control(subtype: str, **fields: object) -> object:
     return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
 
 
-def permission_reply(request_id: str, refusal: str | None) -> object:
-    """Deny a tool call for that reason, or allow it if there is none."""
-    decision = {"behavior": "deny", "message": refusal} if refusal else {"behavior": "allow"}
+def permission_reply(request_id: str, refusal: str | None, arguments: object = None) -> object:
+    """Deny a tool call for that reason, or allow it if there is none, with other arguments if given."""
+    allowed = {"behavior": "allow", **({"updatedInput": arguments} if arguments else {})}
+    decision = {"behavior": "deny", "message": refusal} if refusal else allowed
     return _response(request_id, subtype="success", response=decision)
 
 

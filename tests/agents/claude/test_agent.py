@@ -65,7 +65,7 @@ async def test_by_default_it_may_edit_the_workspace_and_no_more(make, tmp_path):
             assert rig.seen(ToolActivity)[-1].status == "failed"
             assert not path.exists()
         for command in ("touch c.txt", "> c.txt"):
-            assert '"shell"' in await rig.ask(f"[[shell:{command}]]", rig.thread)
+            assert "/access develop" in await rig.ask(f"[[shell:{command}]]", rig.thread)
             assert not (rig.folder / "c.txt").exists()
         for folder, status in ((rig.folder, "done"), (tmp_path, "failed")):
             await rig.ask(f"[[tool:Grep {json.dumps({'pattern': 'hi', 'path': str(folder)})}]]", rig.thread)
