@@ -1,6 +1,11 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 
-from tests.agents.codex.rig import Rig
+from claw.system.sandbox.bubblewrap import find_bubblewrap
+from tests.agents.codex.confined import ConfinedRig
+from tests.agents.codex.rig import CODEX, Rig
 from tests.fakes.model import ModelMock
 
 
@@ -9,3 +14,21 @@ def rig(tmp_path, agent_binary):
     with ModelMock() as model:
         yield Rig(tmp_path, model)
         assert not model.errors
+
+
+@pytest.fixture
+def box(agent_binary):
+    with TemporaryDirectory(dir="/var/tmp", prefix="claw-") as scratch, ModelMock() as model:
+        yield ConfinedRig(Path(scratch).resolve(), model)
+        assert not model.errors
+
+
+@pytest.fixture
+def without_namespaces(box):
+    """A Codex that runs where no user namespace can be made, as on a system that forbids them."""
+    if not (bubblewrap := find_bubblewrap()):
+        pytest.skip("bubblewrap is not installed")
+    options = "--unshare-user --disable-userns --cap-drop ALL --dev-bind / /"
+    program = box.plant(box.scratch / "codex", f'#!/bin/sh\nexec {bubblewrap} {options} -- {CODEX} "$@"\n')
+    program.chmod(0o700)
+    return program
