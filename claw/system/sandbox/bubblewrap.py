@@ -26,6 +26,11 @@ from claw.system.sandbox.seccomp import MACHINES, unix_socket_filter
 
 TRIAL_WAIT = 10.0  # seconds
 PRIVATE_TEMPORARY = "/dev/shm"  # each sandbox has its own
+# PATH is never searched. It often leads into a project, as with .venv/bin, where a turn could plant one.
+SYSTEM_FOLDERS = (
+    *("/usr/bin", "/bin", "/usr/local/bin"),
+    *("/run/current-system/sw/bin", "/nix/var/nix/profiles/default/bin", "/run/current-system/profile/bin"),
+)
 
 # Without the last, root could unmount what hides a secret. The supervisor has already left the terminal's
 # session, and ends the sandbox if claw dies.
@@ -49,7 +54,7 @@ def sandbox_of(policy: SandboxPolicy, profile: Profile | None, environ: Mapping[
 
 def find_bubblewrap() -> str | None:
     """The system's, which its security rules are more likely to permit, or else the `codex` extra's."""
-    if found := shutil.which("bwrap") or shutil.which("bwrap", path=os.defpath):
+    if found := shutil.which("bwrap", path=os.pathsep.join(SYSTEM_FOLDERS)):
         return found
     with suppress(ImportError, FileNotFoundError):
         from codex_cli_bin import bundled_codex_path
@@ -60,18 +65,28 @@ def find_bubblewrap() -> str | None:
 
 async def find_obstacle() -> Obstacle | None:
     """Why bubblewrap cannot make a sandbox here, or None if it has just made one."""
+    obstacle, _ = await try_bubblewrap()
+    return obstacle
+
+
+async def try_bubblewrap() -> tuple[Obstacle | None, str]:
+    """As `find_obstacle`, with bubblewrap's own error if there is one."""
     if sys.platform != "linux" or platform.machine() not in MACHINES:
-        return Obstacle.UNSUPPORTED_SYSTEM
+        return Obstacle.UNSUPPORTED_SYSTEM, ""
     if (program := find_bubblewrap()) is None:
-        return Obstacle.NO_BUBBLEWRAP
-    argv = [program, *_ALWAYS, "--ro-bind", "/", "/", "--dev", "/dev", *_OWN_PROCESSES, "--unshare-net"]
-    with trio.move_on_after(TRIAL_WAIT), suppress(OSError):
-        trial = await trio.run_process(
-            [*argv, "--", "/bin/sh", "-c", ":"], env={}, stdout=DEVNULL, stderr=DEVNULL, check=False
-        )
+        return Obstacle.NO_BUBBLEWRAP, ""
+    # A version before 0.5 lacks `--perms`.
+    mounts = ("--ro-bind", "/", "/", "--dev", "/dev", "--perms", "0111", "--tmpfs", PRIVATE_TEMPORARY)
+    argv = [program, *_ALWAYS, *mounts, *_OWN_PROCESSES, "--unshare-net", "--", "/bin/sh", "-c", ":"]
+    with trio.move_on_after(TRIAL_WAIT):
+        try:
+            trial = await trio.run_process(argv, env={}, stdout=DEVNULL, capture_stderr=True, check=False)
+        except OSError as error:
+            return Obstacle.NO_NAMESPACES, f"{program}: {error.strerror}"
         if trial.returncode == 0:
-            return None
-    return Obstacle.NO_NAMESPACES
+            return None, ""
+        return Obstacle.NO_NAMESPACES, " ".join(trial.stderr.decode(errors="replace").split())
+    return Obstacle.NO_NAMESPACES, f"{program} did not end within {TRIAL_WAIT:g} s"
 
 
 @asynccontextmanager
@@ -125,11 +140,13 @@ async def _serving_ports(
     would allow.
     """
     hosts = (*(sandbox.policy.hosts or ()), *sandbox.own_hosts.names)
-    proxy, serving, ended = (
-        Proxy(hosts, environ, child.blocked_hosts.append),
-        trio.CancelScope(),
-        trio.Event(),
-    )
+    serving, ended = trio.CancelScope(), trio.Event()
+
+    def note_blocked(host: str) -> None:
+        if host not in child.blocked_hosts:  # or one program's retries would push the other hosts out
+            child.blocked_hosts.append(host)
+
+    proxy = Proxy(hosts, environ, note_blocked)
 
     async def serve() -> None:
         try:

@@ -1,7 +1,7 @@
 """A plain command under a policy, with no model."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
 import trio
@@ -19,32 +19,66 @@ async def run_command(
     on_output: Callable[[bytes], None],
     on_errors: Callable[[bytes], None],
     on_blocked: Callable[[str], None] = lambda _: None,
+    *,
+    read_input: Callable[[], Awaitable[bytes]] | None = None,
 ) -> int:
     """Return its exit status, which is negative for a signal. Raises `StartError`.
 
-    `argv` starts with a path. It has no input, and all that it started is ended when it exits or this is
-    cancelled. `on_blocked` is told at the end of each host that it was refused.
+    `argv` starts with a path. Its input is what `read_input` gives until that gives nothing. All that it
+    started is ended when it exits or this is cancelled. `on_blocked` is told at the end, even after a
+    cancellation, of each host that it was refused.
     """
-
-    async def pass_on(stream: trio.abc.ReceiveStream, take: Callable[[bytes], None]) -> None:
-        async for chunk in stream:
-            take(bytes(chunk))
-
-    async with await _opening(policy, argv, environ, str(folder)) as child, trio.open_nursery() as nursery:
-        nursery.start_soon(pass_on, child.stdout, on_output)
-        nursery.start_soon(pass_on, child.stderr, on_errors)
-        status = await child.wait()
-        child.kill()
-        nursery.cancel_scope.relative_deadline = CLOSE_WAIT
-    for host in dict.fromkeys(child.blocked_hosts):
-        on_blocked(host)
+    opening = await _opening(policy, argv, environ, str(folder), pipe_stdin=read_input is not None)
+    async with opening as child:
+        try:
+            async with trio.open_nursery() as nursery:
+                if read_input:
+                    nursery.start_soon(_feed, child, read_input)
+                status = await _pass_output_on(child, on_output, on_errors)
+                nursery.cancel_scope.cancel()
+        finally:
+            for host in child.blocked_hosts:
+                on_blocked(host)
     return status
 
 
 async def _opening(
-    policy: SandboxPolicy | None, argv: Sequence[str], environ: Mapping[str, str], cwd: str
+    policy: SandboxPolicy | None,
+    argv: Sequence[str],
+    environ: Mapping[str, str],
+    cwd: str,
+    *,
+    pipe_stdin: bool,
 ) -> AbstractAsyncContextManager[Child]:
     if policy is None:
-        return open_child(argv, environ, cwd=cwd, server=False, pipe_stdin=False)
+        return open_child(argv, environ, cwd=cwd, server=False, pipe_stdin=pipe_stdin)
     sandbox = await trio.to_thread.run_sync(sandbox_of, policy, None, environ)
-    return open_sandboxed(sandbox, argv, environ, cwd=cwd, server=False, pipe_stdin=False)
+    return open_sandboxed(sandbox, argv, environ, cwd=cwd, server=False, pipe_stdin=pipe_stdin)
+
+
+async def _feed(child: Child, read_input: Callable[[], Awaitable[bytes]]) -> None:
+    with suppress(trio.BrokenResourceError):
+        async with child.stdin:
+            while chunk := await read_input():
+                await child.stdin.send_all(chunk)
+
+
+async def _pass_output_on(
+    child: Child, on_output: Callable[[bytes], None], on_errors: Callable[[bytes], None]
+) -> int:
+    """Until the command has exited and its pipes have closed. Return its status."""
+    has_exited = False
+
+    async def pass_on(stream: trio.abc.ReceiveStream, take: Callable[[bytes], None]) -> None:
+        async for chunk in stream:
+            take(bytes(chunk))
+            if has_exited:  # the time that a slow reader takes must not cost it the rest
+                nursery.cancel_scope.relative_deadline = CLOSE_WAIT
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(pass_on, child.stdout, on_output)
+        nursery.start_soon(pass_on, child.stderr, on_errors)
+        status = await child.wait()
+        child.kill()
+        has_exited, nursery.cancel_scope.relative_deadline = True, CLOSE_WAIT
+    return status

@@ -5,14 +5,19 @@ sandbox gets a copy of the folder's listing that leaves the hidden files out. El
 when a sandbox no longer holds.
 """
 
+import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from claw.core.access import SandboxPolicy
+from claw.system.sandbox.disk import is_ours
 
 MAX_REBUILT = 400  # entries of one folder; each is a mount, and bubblewrap takes 9,000 arguments
+
+_STATX_SIZE, _STATX_BIRTH_MASK, _STATX_BIRTH = 256, 0x800, slice(80, 92)  # see statx(2)
 
 Mounts = dict[Path, tuple[str, ...]]  # by target, its options
 
@@ -79,15 +84,18 @@ def _copy_of(folder: Path) -> Iterator[tuple[Path, tuple[str, ...]]]:
 
 
 def _pinned(policy: SandboxPolicy) -> set[Path]:
-    """The folders around a protected path that could be renamed, which would free it for the next turn.
+    """The folders that could be renamed, to free a protected path or swap a writable one in the next turn.
 
     A mount point cannot be renamed, so each is mounted on itself.
     """
-    around = {folder for path in (*policy.hidden, *policy.read_only) for folder in path.parents[:-1]}
+    inside = (*policy.hidden, *policy.read_only, *(policy.writable or ()))
+    around = {folder for parent in {path.parent for path in inside} for folder in (parent, *parent.parents)}
     return {
         folder
-        for folder in around
-        if policy.may_write(folder) and policy.may_write(folder.parent) and os.access(folder.parent, os.W_OK)
+        for folder in around - {Path("/")}
+        if policy.may_write(folder)
+        and policy.may_write(folder.parent)
+        and (os.access(folder.parent, os.W_OK) or is_ours(folder.parent))
     }
 
 
@@ -96,6 +104,20 @@ def _bind(option: str, path: Path) -> tuple[str, ...]:
 
 
 def _inode(path: Path) -> int:
+    """Its inode's number and time of birth in one, since ext4 gives a freed number to the very next file."""
     with suppress(OSError):
-        return path.stat().st_ino
+        return _birth(path) << 64 | path.stat().st_ino
     return 0
+
+
+def _birth(path: Path) -> int:
+    """A number that stands for when the file was made, or 0 where the system does not say."""
+    answer, statx = ctypes.create_string_buffer(_STATX_SIZE), _statx()
+    if statx is None or statx(-1, bytes(path), 0, _STATX_BIRTH_MASK, answer) != 0:
+        return 0
+    return int.from_bytes(answer.raw[_STATX_BIRTH])
+
+
+@cache
+def _statx() -> Callable[..., int] | None:
+    return getattr(ctypes.CDLL(None), "statx", None)

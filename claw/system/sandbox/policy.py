@@ -1,10 +1,8 @@
 """The one place that decides a turn's `SandboxPolicy`, from the settings, the workspace and the agent."""
 
 import hashlib
-import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,12 +10,14 @@ from msgspec.structs import replace
 
 from claw.config.file import make_private_folder
 from claw.config.profiles import Profile
-from claw.config.settings import Settings
+from claw.config.settings import DEFAULT_HIDDEN, Settings
 from claw.core.access import SandboxPolicy
 from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import AgentHome, expand, home_of, real_paths
-from claw.system.sandbox.hidden import default_paths, listed_paths
-from claw.system.sandbox.protected import needed_to_commit, protected_in
+from claw.system.sandbox.disk import links_to, read_text, real, to_cover
+from claw.system.sandbox.git import needed_to_commit
+from claw.system.sandbox.hidden import default_by_name, listed_by_name, moved_stores
+from claw.system.sandbox.protected import protected_in
 
 # By variable, its folder in the project's cache. The user's own caches stay read-only, since a poisoned
 # package there would later run outside the sandbox.
@@ -74,26 +74,35 @@ def policy_for(
     if not has_policy(settings, workspace, subject.profile):
         return None
     home = home_of(subject.profile)
-    folders = [_real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
-    hidden = _hidden_from(subject, home, settings, folders[0], environ, profiles)
-    attachments = settings.paths.attachments / "in"
-    needed = [*folders, _real(attachments), *real_paths(home.borrowed, subject.environ)]
-    masks = SandboxPolicy(hidden=hidden)
-    uncovered = [path for path in needed if path.exists() and path not in hidden and not masks.may_read(path)]
+    folders = [real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
+    by_name = _hidden_from(subject, home, settings, folders[0], environ, profiles)
+    hidden = tuple(sorted(set(by_name.values())))
+    masks, attachments = SandboxPolicy(hidden=hidden), settings.paths.attachments / "in"
+    if _confines(workspace, subject.profile) or not masks.may_read(real(attachments)):
+        make_private_folder(attachments)  # a sandbox may not see a folder that is made after it
+    needed = [
+        *folders,
+        *_unless_links(attachments, [expand(each, subject.environ) for each in home.borrowed]),
+    ]
+    uncovered = [path for path in needed if not masks.may_read(path) and path not in hidden and path.exists()]
     if not _confines(workspace, subject.profile):
         return SandboxPolicy(hidden=hidden, read_only=tuple(uncovered))
 
-    make_private_folder(attachments)  # a sandbox may not see a folder that is made after it
     writable = [_made(path) for path in real_paths(home.state, subject.environ)]
     protected = [expand(path, subject.environ) for path in home.settings]
     variables: dict[str, str] = {}
     if workspace.level != "read":
-        temporary = {_real(Path(name)) for name in ("/tmp", subject.environ.get("TMPDIR") or "/tmp")}
-        writable += [*folders, *sorted(filter(Path.is_dir, temporary))]
-        protected += [path for folder in folders for path in protected_in(folder)]
+        temporary = {real(name) for name in ("/tmp", subject.environ.get("TMPDIR", "")) if name[:1] == "/"}
+        # A temporary folder may be anywhere, and is no reason to uncover anything.
+        writable += [*folders, *sorted(each for each in temporary if each.is_dir() and masks.may_read(each))]
+        protected += [path for folder in folders for path in protected_in(folder, environ)]
     if workspace.level == "develop":
         cache = _made(cache_folder(folders[0], environ))
-        writable += [cache, *filter(Path.is_dir, needed_to_commit(folders[0]))]
+        readable = replace(masks, read_only=tuple(uncovered)).may_read
+        writable += [
+            cache,
+            *(path for path in needed_to_commit(folders[0]) if path.is_dir() and readable(path)),
+        ]
         variables = _cache_variables(cache, subject.environ)
     else:
         protected += [git for folder in folders if (git := folder / ".git").exists() and git not in folders]
@@ -104,13 +113,13 @@ def policy_for(
         hosts=settings.allow_hosts if workspace.network else (),
         variables=variables,
     )
-    return _protecting(policy, protected)
+    return _protecting(policy, protected, [name for name, path in by_name.items() if name != path])
 
 
 def cache_folder(project: Path, environ: Mapping[str, str]) -> Path:
     """Each project has its own, so that one project's packages never run in another."""
     digest = hashlib.sha256(bytes(project)).hexdigest()[:16]
-    return _real(expand("$XDG_CACHE_HOME/claw/packages", environ)) / digest
+    return real(expand("$XDG_CACHE_HOME/claw/packages", environ)) / digest
 
 
 def _hidden_from(
@@ -120,42 +129,51 @@ def _hidden_from(
     project: Path,
     environ: Mapping[str, str],
     profiles: Sequence[Profile],
-) -> tuple[Path, ...]:
-    """All that `hide` lists, but for the agent's own sign-in, unless the user has named that."""
-    hidden = default_paths(settings, environ, profiles)
-    if hidden:
-        hidden -= set(real_paths(home.sign_in, subject.environ))
-        hidden |= set(filter(Path.exists, real_paths(home.hidden_from_commands, subject.environ)))
-    return tuple(sorted(hidden | listed_paths(settings, project, environ)))
+) -> dict[Path, Path]:
+    """By name, the real paths that `hide` lists. The defaults leave out the agent's own sign-in."""
+    hidden = default_by_name(settings, environ, profiles)
+    if DEFAULT_HIDDEN in settings.hide:
+        given = (*subject.profile.inherit_env, *subject.profile.env) if subject.profile else ()
+        own = {*real_paths(home.sign_in, subject.environ), *map(real, moved_stores(given, subject.environ))}
+        hidden = {name: path for name, path in hidden.items() if path not in own}
+        named = (expand(path, subject.environ) for path in home.hidden_from_commands)
+        hidden |= {name: path for name in named if (path := to_cover(name))}
+    return hidden | listed_by_name(settings.hide, project, environ)
 
 
-def _protecting(policy: SandboxPolicy, paths: Sequence[Path]) -> SandboxPolicy:
-    """Make these read-only where they would be writable. So a link among them never uncovers anything."""
-    absent: list[Path] = []
-    for path in sorted(paths, key=lambda path: len(path.parts)):
-        real = _real(path)
-        if real.exists() and policy.may_write(real) and real not in (policy.writable or ()):
-            policy = replace(policy, read_only=(*policy.read_only, real))
-        places = {_real(path.parent) / path.name, real}
-        absent += [place for place in sorted(places) if place.is_symlink() or not place.exists()]
-    return replace(policy, absent=tuple(dict.fromkeys(filter(policy.may_write, absent))))
+def _unless_links(attachments: Path, borrowed: Sequence[Path]) -> list[Path]:
+    """The real paths of those that are no links. A turn may have made one, to have a secret uncovered."""
+    paths = [real(attachments.parents[1]).joinpath(*attachments.parts[-2:])]
+    paths += [real(path.parent) / path.name for path in borrowed]
+    return [path for path in paths if real(path) == path]
+
+
+def _protecting(policy: SandboxPolicy, paths: Sequence[Path], links: Sequence[Path]) -> SandboxPolicy:
+    """Make these `paths` read-only where they would be writable. So a link among them uncovers nothing.
+
+    The links on the way to them must stay as they are, and so must those on the way to `links`.
+    """
+    absent = [link for path in links for link in links_to(path)]
+    for path in sorted(dict.fromkeys(paths), key=lambda path: len(path.parts)):
+        if (target := real(path)) != path:
+            absent += links_to(path)
+        if (covered := to_cover(target)) is None:
+            absent.append(target)
+        elif policy.may_write(covered) and covered not in (policy.writable or ()):
+            policy = replace(policy, read_only=(*policy.read_only, covered))
+    return replace(policy, absent=tuple(filter(policy.may_write, dict.fromkeys(absent))))
 
 
 def _cache_variables(cache: Path, environ: Mapping[str, str]) -> dict[str, str]:
     variables = {name: str(cache / folder) for name, folder in CACHES.items()}
     # ~/.npmrc is hidden for its tokens, but many people also name a mirror there.
-    with suppress(OSError):
-        npmrc = expand("~/.npmrc", environ).read_text(errors="replace")
-        mirror = re.search(r"^\s*registry\s*=\s*(https?://[^\s@]+)\s*$", npmrc, re.MULTILINE)
-        if mirror and "npm_config_registry" not in map(str.lower, environ):
-            variables["npm_config_registry"] = mirror[1]
+    npmrc = read_text(expand("~/.npmrc", environ))
+    mirror = re.search(r"^[ \t]*registry[ \t]*=[ \t]*(https?://[^\s@]+)[ \t\r]*$", npmrc, re.MULTILINE)
+    if mirror and "npm_config_registry" not in map(str.lower, environ):
+        variables["npm_config_registry"] = mirror[1]
     return variables
 
 
 def _made(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

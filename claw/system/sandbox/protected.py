@@ -5,110 +5,81 @@ mounted read-only. For the rest there is `UnmountedPaths`. Everything here reads
 """
 
 import os
-import re
 import secrets
-from collections.abc import Iterable
-from contextlib import suppress
+import stat
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from claw.core.turns import MOVED_SUFFIX
+from claw.system.sandbox.disk import is_ours, link_target
+from claw.system.sandbox.git import hooks_and_config
 
 AGENT_SETTINGS = (
     *(".codex", ".claude", ".mcp.json", ".opencode", "opencode.json", "opencode.jsonc"),
     *(".gemini", ".qwen", ".kimi-code"),
     *(".github/copilot", ".github/hooks", ".github/extensions", ".github/mcp.json", ".github/lsp.json"),
 )
-# `commondir` tells Git to take its hooks and config from another folder. The last two hold more of both.
-_IN_GIT_DIR = ("hooks", "config", "config.worktree", "commondir", "modules", "worktrees")
-_MAX_GIT_FILE = 2**20  # bytes
 
 
-def protected_in(folder: Path) -> list[Path]:
+def protected_in(folder: Path, environ: Mapping[str, str] = os.environ) -> list[Path]:
     """The protected paths of a writable folder, whether or not they exist."""
-    if folder.name == ".git":
-        return _protected_in_git_dir(folder, folder.parent)
-    paths, git = [folder / name for name in AGENT_SETTINGS], folder / ".git"
-    if git.is_dir():
-        return [*paths, *([git] if git.is_symlink() else []), *_protected_in_git_dir(git, folder)]
-    if linked := _linked_git_dir(folder):
-        paths += [linked / "gitdir", *_protected_in_git_dir(linked, folder)]
-        paths += _named_in_config(_common_dir(linked), folder)
-    return [*paths, git] if git.exists() else paths
-
-
-def needed_to_commit(folder: Path) -> list[Path]:
-    """The folders outside a linked worktree or a submodule that a commit in it writes to."""
-    if (linked := _linked_git_dir(folder)) is None:
-        return []
-    common = _common_dir(linked)
-    return [linked, *(common / name for name in ("objects", "refs", "logs") if common != linked)]
-
-
-def _protected_in_git_dir(git: Path, worktree: Path) -> list[Path]:
-    return [*(git / name for name in _IN_GIT_DIR), *_named_in_config(git, worktree)]
-
-
-def _named_in_config(git: Path, worktree: Path) -> list[Path]:
-    """The folder that `core.hooksPath` names, and the files that the config includes."""
-    bases = {"hookspath": worktree, "path": git}
-    found = re.findall(r'^\s*(hookspath|path)\s*=\s*"?([^"\n]*[^"\s])', _text(git / "config"), re.I | re.M)
-    paths = [Path(os.path.normpath(bases[key.lower()] / value)) for key, value in found]
-    return [path.parent if path.parts[-2:] == (".husky", "_") else path for path in paths if path != worktree]
-
-
-def _linked_git_dir(folder: Path) -> Path | None:
-    """Where a `.git` file points, if that place points back. Otherwise a project could name any folder."""
-    if not (text := _text(folder / ".git")).startswith("gitdir:"):
-        return None
-    linked = _real(folder / text.removeprefix("gitdir:").strip())
-    if linked.is_relative_to(folder):  # a turn could have written all of it
-        return None
-    if back := _text(linked / "gitdir").strip():
-        is_genuine = linked.parent.name == "worktrees" and _real(linked / back) == folder / ".git"
-        return linked if is_genuine else None
-    worktree = re.search(r"^\s*worktree\s*=\s*(.*\S)", _text(linked / "config"), re.MULTILINE)
-    return linked if worktree and _real(linked / worktree[1].strip('"')) == folder else None
-
-
-def _common_dir(linked: Path) -> Path:
-    return linked.parent.parent if linked.parent.name == "worktrees" else linked
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return os.fsdecode(file.read(_MAX_GIT_FILE)).replace("\0", "")
-    return ""
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+    settings = [] if folder.name == ".git" else [folder / name for name in AGENT_SETTINGS]
+    return [*settings, *hooks_and_config(folder, environ)]
 
 
 class UnmountedPaths:
     """Protected paths that no mount can cover, since they are missing or are symlinks, as they were."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._links = {path: _link_target(path) for path in paths}
+        self._links = {path: link_target(path) for path in paths}
 
     def restore(self) -> list[Path]:
         """Move aside whatever has taken one of these places, and return the places. Nothing is deleted."""
         moved = []
         for path, target in self._links.items():
-            with suppress(OSError):
-                if os.path.lexists(path) and (target is None or _link_target(path) != target):
-                    _move_aside(path)
-                    moved.append(path)
-                if target and not os.path.lexists(path):
+            if _is_as_it_was(path, target):
+                continue
+            with suppress(OSError), ExitStack() as modes:
+                # claw runs outside the sandbox, so it must not follow a link that the turn has made.
+                place = _first_link_above(path, modes) or path
+                if _is_as_it_was(path, target):
+                    continue
+                _open_up(place.parent, stat.S_IRWXU, modes)
+                if os.path.lexists(place):
+                    _move_aside(place)
+                    moved.append(place)
+                if target:
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     path.symlink_to(target)
         return moved
 
 
-def _link_target(path: Path) -> Path | None:
-    with suppress(OSError):
-        return path.readlink()
+def _is_as_it_was(path: Path, target: Path | None) -> bool:
+    try:
+        path.lstat()
+    except OSError as error:
+        return target is None and not isinstance(error, PermissionError)
+    return target is not None and link_target(path) == target
+
+
+def _first_link_above(path: Path, modes: ExitStack) -> Path | None:
+    for folder in reversed(path.parents):
+        if folder.is_symlink():
+            return folder
+        _open_up(folder, stat.S_IXUSR, modes)
     return None
+
+
+def _open_up(folder: Path, needed: int, modes: ExitStack) -> None:
+    """Undo a turn's `chmod`, which would keep claw out, until `modes` is closed."""
+    if (
+        is_ours(folder)
+        and folder.is_dir()
+        and (mode := stat.S_IMODE(folder.stat().st_mode)) & needed != needed
+    ):
+        folder.chmod(mode | needed)
+        modes.callback(folder.chmod, mode)
 
 
 def _move_aside(path: Path) -> None:
