@@ -12,6 +12,7 @@ from claw.attachments.fetcher import Fetcher
 from claw.attachments.transcriber import VoiceTranscriber
 from claw.chat.access import Policy
 from claw.chat.background_watch import BackgroundWatch
+from claw.chat.names import Names
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.router import Router
@@ -22,7 +23,7 @@ from claw.config.settings import Settings
 from claw.core.capabilities import EndsAllCommands
 from claw.core.files import Download, Files, Transcriber
 from claw.core.keys import ChatKey
-from claw.core.link import KeepsCopies, Link
+from claw.core.link import KeepsCopies, Link, LooksUpNames
 from claw.core.outbound import File, Outbound, Text
 from claw.core.supervision import keep_running
 from claw.core.turns import Agents
@@ -70,6 +71,7 @@ class App:
         self._outer: trio.Nursery | None = None  # set while it takes messages
         self._downloads: dict[str, Download] = {}
         self._copies: dict[str, KeepsCopies] = {}
+        self._name_lookups: dict[str, LooksUpNames] = {}
         self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
         self._transcriber = VoiceTranscriber(settings.transcription, os.environ)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
@@ -85,7 +87,7 @@ class App:
             profiles=profiles,
             routings=Routings(settings),
             roundtables=LocalRoundtables(settings, self.pool),
-            questions=Questions(store),
+            questions=Questions(store, Names(self._name_lookups)),
             offers=Offers(store, self._copies),
             background_watch=BackgroundWatch(store),
         )
@@ -108,6 +110,8 @@ class App:
             self._downloads[name] = account.download
         if isinstance(account.link, KeepsCopies):
             self._copies[name] = account.link
+        if isinstance(account.link, LooksUpNames):
+            self._name_lookups[name] = account.link
         if account.warning:
             self.warnings[name] = account.warning
         if account.node_id:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -25,15 +26,16 @@ class Policy(Struct, frozen=True):
 
 
 class Roster:
-    """The users of one account: who is allowed, and who owns it.
+    """The users of one account: who is allowed, who owns it, and who answers its approvals.
 
     It reads the store each time, so that `claw pair` takes effect in a running service.
     """
 
-    def __init__(self, account: str, policy: Policy, store: Store) -> None:
+    def __init__(self, account: str, policy: Policy, store: Store, approvers: Sequence[str] = ()) -> None:
         self._account = account
         self._policy = policy
         self._store = store
+        self._approvers = approvers
 
     def allows(self, user: str) -> bool:
         listed = (self._policy.owner, *self._policy.allow_from)
@@ -50,8 +52,8 @@ class Roster:
         return sender in self._policy.allow_from if event.from_bot else self.allows(sender)
 
     def note_bot(self, user: str) -> None:
-        """Remember that a listed id is a bot's, which only its messages show. A bot is never the owner."""
-        if user in self._policy.allow_from and not self._is_bot(user):
+        """Remember that a listed id is a bot's, which only its messages show. It is no owner or approver."""
+        if user in (*self._policy.allow_from, *self._approvers) and not self._is_bot(user):
             self._store.notes.write(self._account, f"bot:{user}", "")
 
     def _is_bot(self, user: str) -> bool:
@@ -77,6 +79,16 @@ class Roster:
         listed = (name for name in self._policy.allow_from if name != EVERYONE and not self._is_bot(name))
         paired = (pairing.user for pairing in self._store.access.pairings(self._account))
         return self._policy.owner or next(listed, None) or next(paired, None)
+
+    def is_approver(self, user: str) -> bool:
+        """Whether `approvers` lists this person. It lets them answer approvals, and do nothing else."""
+        is_listed = user in self._approvers and user not in (EVERYONE, self._policy.coordinator)
+        return is_listed and not self._is_bot(user)
+
+    @property
+    def answerers(self) -> list[str]:
+        """Everyone who may answer an approval, the owner first."""
+        return list(dict.fromkeys(filter(None, (self.owner, *filter(self.is_approver, self._approvers)))))
 
 
 def issue_code(store: Store, account: str) -> str:

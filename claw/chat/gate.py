@@ -24,6 +24,7 @@ from claw.texts import Say
 
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 OFFERS_RESUMED = 32  # of an account; only the last before a shutdown can still be arriving
+_ANSWERS = ("allow", "deny")  # the only commands of an approver who is not allowed too
 _FOR_PEOPLE = ("pair", "allow")  # commands that no bot may send
 
 _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else the reply to a stranger, if any
@@ -147,10 +148,23 @@ class Gate:
         elif not _is_addressed(event):
             chat.end(event, "ignored")
         elif not roster.allows(event.ref.sender):
-            return self._strangers.meet(chat, roster, event)
+            return self._meet_outsider(chat, roster, event)
         else:
             return self._admit_known(chat, event)
         return None
+
+    def _meet_outsider(self, chat: Chat, roster: Roster, event: Inbound) -> Message | Unpaired | None:
+        """Of someone who is not allowed, only an approver's answer goes on."""
+        if _is_approvers_answer(event, roster):
+            if not self._is_too_old(event):
+                return event
+            chat.end(event, "expired", chat.text(Say.ANSWER_NOT_OPEN))
+            return None
+        verdict = self._strangers.meet(chat, roster, event)
+        if verdict and roster.is_approver(event.ref.sender) and pairing_code(event) is None:
+            self._note_language(event)  # for the questions to come
+            return Unpaired(chat.text(Say.ONLY_AN_APPROVER, account=chat.key.account))
+        return verdict
 
     def _answer_repeat(self, chat: Chat, event: Inbound) -> None:
         """A coordinator that asks again is waiting again. The link may still have the answer."""
@@ -278,8 +292,15 @@ def worth_holding(store: Store, roster: Roster, event: Inbound) -> bool:
 
 
 def is_for_us(roster: Roster, event: Inbound) -> bool:
-    """Whether an allowed user addressed the bot."""
-    return _is_addressed(event) and roster.admits(event)
+    """Whether an allowed user addressed the bot, or an approver answered it."""
+    return _is_addressed(event) and (roster.admits(event) or _is_approvers_answer(event, roster))
+
+
+def _is_approvers_answer(event: Inbound, roster: Roster) -> TypeGuard[Message]:
+    if event.from_bot or not roster.is_approver(event.ref.sender):
+        return False
+    typed = command_in(event)
+    return typed is not None and typed.name in _ANSWERS
 
 
 def _is_addressed(event: Inbound) -> bool:

@@ -2,26 +2,31 @@
 
 A question has an id and some options. Each option is a chat command, shown as a button where the link has
 them. A question is closed once, by an answer, a timeout, a stop or a restart, and its buttons then go away.
+One that several people may answer has a copy in each one's chat. The first answer closes them all.
 """
 
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, NamedTuple
 
 import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
+from claw.chat.names import Names
 from claw.core.keys import ChatKey
 from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Settled
 from claw.store.store import Store
-from claw.texts import Phrase, Say
+from claw.texts import Say
 
 ANSWER_TIMEOUT = 300.0  # seconds
 MIX_UP = 3.0  # seconds after a question closes, in which an answer without an id may still have meant it
+MIX_UP_WITH_ANOTHER = 60.0  # the same if someone else answered it, which is easily missed while typing
 MAX_OPEN = 256  # that a task waits for, in all chats
 
 TIMED_OUT, WITHDRAWN = "timed_out", "withdrawn"  # the outcomes that are no answer
@@ -56,21 +61,31 @@ class Answer(NamedTuple):
 
 
 @dataclass(eq=False)
+class Copy:
+    """A question in one chat. Each copy has an id of its own, by which the link and the store know it."""
+
+    chat: Chat
+    form: Form
+    shown: str | None = None  # the text that its buttons went with, once it is posted
+
+
+@dataclass(eq=False)
 class OpenQuestion:
     """A question that a task waits for."""
 
-    form: Form
-    chat: Chat  # where it is shown
+    copies: Sequence[Copy]
     asked_at: float  # by Trio's clock
     asked_at_unix: float
     outcome: str | None = None  # an answer's value, `TIMED_OUT` or `WITHDRAWN`
-    answer_id: str = ""  # of the message that answered it
-    shown: str | None = None  # the text that its buttons went with, once it is posted
+    answer: Answer | None = None  # the one that closed it
     closed: trio.Event = field(default_factory=trio.Event)
 
     @property
     def deadline(self) -> float:
         return self.asked_at + ANSWER_TIMEOUT
+
+    def is_shown_in(self, chat: ChatKey) -> bool:
+        return any(copy.chat.key == chat for copy in self.copies)
 
 
 def new_id() -> str:
@@ -84,9 +99,10 @@ class Questions:
     that outlasts a restart, such as a checkpoint, is kept by its asker, who uses only `show` and `take_down`.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, names: Names) -> None:
+        self.names = names  # of the people and chats that questions speak of
         self._store = store
-        self._open: dict[str, OpenQuestion] = {}
+        self._open: set[OpenQuestion] = set()
         self._closed: deque[tuple[float, OpenQuestion]] = deque(maxlen=MAX_OPEN)  # each with when it closed
 
     def show(self, chat: Chat, form: Form) -> str:
@@ -108,61 +124,72 @@ class Questions:
         else:
             chat.post_whole(outcome)
 
-    def open(self, chat: Chat, form: Form) -> OpenQuestion:
-        """Take answers from now on, since one can overtake the confirmation of the send. Then `wait`."""
-        if len(self._open) >= MAX_OPEN or form.id in self._open:
+    def open(self, copies: Sequence[Copy]) -> OpenQuestion:
+        """Take answers from now on, since one can overtake the confirmation of the send. Then `showing`."""
+        taken = {copy.form.id for question in self._open for copy in question.copies}
+        if len(self._open) >= MAX_OPEN or any(copy.form.id in taken for copy in copies):
             raise TooManyQuestions
-        question = self._open[form.id] = OpenQuestion(form, chat, trio.current_time(), time.time())
+        question = OpenQuestion(copies, trio.current_time(), time.time())
+        self._open.add(question)
         return question
 
-    async def wait(self, question: OpenQuestion, describe: Callable[[str], Phrase]) -> str:
-        """Show an open question, and return its outcome. Cancelling this withdraws the question."""
-        chat = question.chat
+    @contextmanager
+    def showing(self, question: OpenQuestion, describe: Callable[[Chat], str]) -> Iterator[None]:
+        """Show an open question while the block runs, and then withdraw it unless it has closed.
 
-        def post() -> None:
+        Every copy is taken down with the outcome, which `describe` words for its chat.
+        """
+
+        def post(copy: Copy) -> None:
             if question.outcome is None:
-                self._store.questions.add(chat.key, question.form.id)  # so that a restart can close it
-                question.shown = self.show(chat, question.form)
+                self._store.questions.add(copy.chat.key, copy.form.id)  # so that a restart can close it
+                copy.shown = self.show(copy.chat, copy.form)
             else:
-                question.shown = None  # it closed while the store failed
+                copy.shown = None  # it closed while the store failed
 
-        def announce() -> None:
-            if question.shown is not None and question.outcome is not None:
-                self._announce(chat, question.form.id, question.shown, describe(question.outcome))
+        def announce(copy: Copy) -> None:
+            if copy.shown is not None:
+                self._announce(copy.chat, copy.form.id, copy.shown, describe(copy.chat))
 
         try:
-            self._store.save(chat.key, post)
-            with trio.move_on_at(question.deadline):
-                await question.closed.wait()
-            return self.close(question, TIMED_OUT)
+            for copy in question.copies:
+                self._store.save(copy.chat.key, partial(post, copy))
+            yield
         finally:
             self.close(question, WITHDRAWN)
-            self._store.save(chat.key, announce)
+            for copy in question.copies:
+                self._store.save(copy.chat.key, partial(announce, copy))
+
+    async def wait(self, question: OpenQuestion) -> str:
+        """Return the outcome, once there is an answer or the time is up."""
+        with trio.move_on_at(question.deadline):
+            await question.closed.wait()
+        return self.close(question, TIMED_OUT)
 
     def close(self, question: OpenQuestion, outcome: str) -> str:
         """The first outcome stands, and is returned."""
         if question.outcome is None:
-            del self._open[question.form.id]
+            self._open.remove(question)
             question.outcome = outcome
             self._closed.append((trio.current_time(), question))
             question.closed.set()
         return question.outcome
 
-    def answer(self, answer: Answer, owner: str | None) -> OpenQuestion | Objection:
+    def answer(self, answer: Answer, answerers: Collection[str]) -> OpenQuestion | Objection:
         """Close the question that an answer means. Offered again after a failed write, it gives the same."""
-        if answer.sender != owner:
+        if answer.sender not in answerers:
             return "not_owner"
         for _, done in self._closed:
-            if (done.chat.key.account, done.answer_id) == (answer.chat.account, answer.message_id):
+            if done.answer and _is_same_message(done.answer, answer):
                 return done
         now = trio.current_time()
-        meant = [each for each in self._open.values() if now < each.deadline and _may_mean(answer, each)]
+        meant = [each for each in self._open if now < each.deadline and _may_mean(answer, each)]
         if not meant:
             return "not_open"
         question, *others = meant
         if others or not (answer.question or answer.is_harmless or self._surely_means(answer, question)):
             return "unclear"
-        question.answer_id = answer.message_id
+        question.answer = answer
         self.close(question, answer.value)
         return question
 
@@ -170,24 +197,33 @@ class Questions:
         """Take down the questions that a task of an earlier run of claw was waiting for."""
         for key, question in self._store.questions.all():
             if key.account == account:
-                self._announce(chat_of(key), question, "", Say.OUTCOME_RESTARTED)
+                chat = chat_of(key)
+                self._announce(chat, question, "", chat.text(Say.OUTCOME_RESTARTED))
 
-    def _announce(self, chat: Chat, question: str, shown: str, outcome: Phrase) -> None:
+    def _announce(self, chat: Chat, question: str, shown: str, outcome: str) -> None:
         self._store.questions.remove(question)
-        line = chat.text(outcome)  # under the question itself, it needs no id
-        self.take_down(
-            chat, question, shown, line if shown else f"{chat.text(Say.REQUEST, id=question)} {line}"
-        )
+        if not shown:  # under the question itself, it needs no id
+            outcome = f"{chat.text(Say.REQUEST, id=question)} {outcome}"
+        self.take_down(chat, question, shown, outcome)
 
     def _surely_means(self, answer: Answer, question: OpenQuestion) -> bool:
         """Both clocks must agree that it came later: one misses time spent held, and the other can be off."""
         if answer.typed_at < question.asked_at or answer.typed_at_unix < question.asked_at_unix:
             return False
-        closed_here = (at for at, done in self._closed if done.chat.key == answer.chat)
-        return all(answer.typed_at >= at + MIX_UP for at in closed_here)
+        closed_here = ((at, done) for at, done in self._closed if done.is_shown_in(answer.chat))
+        return all(answer.typed_at >= at + _mix_up(answer, done) for at, done in closed_here)
+
+
+def _mix_up(answer: Answer, done: OpenQuestion) -> float:
+    return MIX_UP_WITH_ANOTHER if done.answer and done.answer.sender != answer.sender else MIX_UP
+
+
+def _is_same_message(one: Answer, other: Answer) -> bool:
+    return (one.chat.account, one.message_id) == (other.chat.account, other.message_id)
 
 
 def _may_mean(answer: Answer, question: OpenQuestion) -> bool:
-    if answer.question:
-        return answer.question == question.form.id and answer.chat.account == question.chat.key.account
-    return answer.chat == question.chat.key
+    if not answer.question:
+        return question.is_shown_in(answer.chat)
+    named = (answer.chat.account, answer.question)
+    return any((copy.chat.key.account, copy.form.id) == named for copy in question.copies)

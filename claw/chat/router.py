@@ -7,7 +7,6 @@ from functools import partial
 import trio
 from msgspec import Struct
 
-from claw.chat.access import Roster
 from claw.chat.chat import Chat
 from claw.chat.commands.registry import job_for
 from claw.chat.commands.stop import is_stop
@@ -136,8 +135,9 @@ class Router:
 
     def allows(self, account: str, user: str) -> bool:
         """Whether a link should spend work on this user. Yes if the store cannot tell: the gate decides."""
+        roster = self._services.roster_of(account)
         try:
-            return Roster(account, self._services.policies[account], self._store).allows(user)
+            return roster.allows(user) or roster.is_approver(user)
         except StoreError:
             return True
 
@@ -233,6 +233,8 @@ class Router:
         if isinstance(work, Frame):
             self._discussions.deliver_nowait(work, from_coordinator=roster.is_coordinator(work.ref.sender))
         elif work:
+            if isinstance(event, Message):
+                self._services.questions.names.note(event)
             self._deliver(chat, work)
         return True
 

@@ -50,7 +50,10 @@ class Services(Struct, frozen=True):
         return Choices(chat, self.store.chats, self.settings, self.profiles, self.routings, main)
 
     def roster(self, chat: Chat) -> Roster:
-        return Roster(chat.key.account, self.policies[chat.key.account], self.store)
+        return self.roster_of(chat.key.account)
+
+    def roster_of(self, account: str) -> Roster:
+        return Roster(account, self.policies[account], self.store, self.settings.approvers.get(account, ()))
 
     def background(self, chat: Chat) -> BackgroundCommands:
         return BackgroundCommands(chat, self.store, self.pool.agents, self.unlisted_threads)

@@ -47,13 +47,15 @@ class Message(Event, frozen=True, kw_only=True):
     attachments: tuple[Attachment, ...] = ()
     pressed: bool = False  # a button typed it: it is never a prompt, is not quoted, and gets no `Ended`
     forwards: tuple[Forward, ...] = ()
-    sender_name: str = ""  # in a group, what the agent is told that the speaker is called
+    sender_name: str = ""  # what the sender calls themselves; in a group, the agent is told
     for_others: bool = False  # in a group, it is plainly meant for another bot or person, and not for us
     # Where the app cuts a long paste into several messages: how many more characters this one had room for.
     room_left: int | None = None
     # What `KeepsCopies.fetch_copy` needs to read it again; empty if the service keeps no copy. It is stored,
     # so it holds only ids.
     source: str = ""
+    chat_title: str = ""  # of a group, if the message says
+    topic_title: str = ""
 
     @property
     def may_be_cut(self) -> bool:

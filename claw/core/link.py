@@ -78,7 +78,7 @@ class Port(Protocol):
         """
 
     def allows(self, user: str) -> bool:
-        """Whether this user may use claw, so that a link can spare itself lookups for a stranger.
+        """Whether this user may use claw, or answer its approvals. A stranger is worth no lookup.
 
         Hand a stranger's events on all the same: the gate alone decides.
         """
@@ -125,3 +125,15 @@ class KeepsCopies(Protocol):
 
     async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
         """The message as it reads now, or None if it was deleted. Raises `ClawError`, in bounded time."""
+
+
+@runtime_checkable
+class LooksUpNames(Protocol):
+    """A link whose messages lack names that its service gives on request. claw asks only for a question.
+
+    Each method returns in bounded time, with an empty name if there is none to be had.
+    """
+
+    async def name_of(self, user: str) -> str: ...
+
+    async def title_of(self, group: ChatKey) -> str: ...

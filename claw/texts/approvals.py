@@ -9,13 +9,13 @@ class ApprovalTexts:
     ASK_COMMAND = Phrase(
         "Run this command? It may run outside the sandbox.", "要执行这条命令吗？它可能在沙箱之外运行。"
     )
+    ASK_COMMAND_IN_SANDBOX = Phrase(
+        "Run this command? It stays in the sandbox.", "要执行这条命令吗？它只在沙箱内运行。"
+    )
     ASK_FILE = Phrase("Make this change?", "要做这项修改吗？")
     ASK_TOOL = Phrase("Use this tool?", "要使用这个工具吗？")
     IN_FOLDER = Phrase("In the folder:", "所在目录：")
     ITS_REASON = Phrase("The agent's reason (not checked):", "智能体给出的理由（未经核实）：")
-    ON_BEHALF = Phrase(
-        "The task came from {sender}, in the chat {chat}.", "任务来自 {sender}，会话为 {chat}。"
-    )
     HOW_TO_ANSWER = Phrase(
         "Send `/allow {id}` to allow it once, `/allow {id} thread` to allow it for this thread, or `/deny "
         "{id}`. If you do not answer in five minutes, it is denied.",
@@ -32,7 +32,30 @@ class ApprovalTexts:
         "下一步需要所有者同意。我已发出询问，最多等待五分钟。",
     )
 
+    WAITS_FOR_APPROVER = Phrase(
+        "The next step needs approval. I have asked those who can give it, and will wait up to five minutes.",
+        "下一步需要审批。我已询问有权审批的人，最多等待五分钟。",
+    )
+
+    # Whose task it is
+    ON_BEHALF = Phrase(
+        "The task came from {sender}, {role}, in {chat}.", "任务来自 {sender}（{role}），发自{chat}。"
+    )
+    IS_OWNER = Phrase("who is the owner", "所有者")
+    IS_APPROVER = Phrase("who is an approver", "审批人")
+    IS_NOT_OWNER = Phrase("who is not the owner", "不是所有者")
+    IS_NEITHER = Phrase("who is not the owner or an approver", "不是所有者或审批人")
+    A_PRIVATE_CHAT = Phrase("a private chat", "私聊")
+    THE_GROUP = Phrase("the group {title}", "群聊 {title}")
+    THE_ROOM = Phrase("the room {title}", "聊天室 {title}")
+    THE_TOPIC = Phrase("the topic {title} of {group}", "{group} 的话题 {title}")
+    A_TOPIC_OF = Phrase("a topic of {group}", "{group} 的一个话题")
+
     # How a question ended
+    ANSWERED_BY_OWNER = Phrase("{outcome} The owner, {name}, answered.", "{outcome}由所有者 {name} 答复。")
+    ANSWERED_BY_APPROVER = Phrase(
+        "{outcome} An approver, {name}, answered.", "{outcome}由审批人 {name} 答复。"
+    )
     OUTCOME_ONCE = Phrase("Allowed once.", "已允许一次。")
     OUTCOME_THREAD = Phrase("Allowed for this thread.", "已在本线程内允许。")
     OUTCOME_DENY = Phrase("Denied.", "已拒绝。")
@@ -54,12 +77,23 @@ class ApprovalTexts:
         "等待答复的请求太多，已拒绝一个新请求。请先答复之前的。",
     )
     NO_OWNER = Phrase(
-        "I denied a request because this bot has no owner to ask. Put the owner's id first in `allowFrom`.",
-        "这个机器人没有可询问的所有者，已拒绝一个请求。请把所有者的 ID 写在 `allowFrom` 的第一位。",
+        "I denied a request because this bot has no owner to ask. Put the owner's id first in `allowFrom`, "
+        "or list someone in `approvers`.",
+        "这个机器人没有可询问的所有者，已拒绝一个请求。请把所有者的 ID 写在 `allowFrom` 的第一位，"
+        "或在 `approvers` 中列出审批人。",
     )
 
     # Why an answer did not count
     ANSWER_NOT_OWNER = Phrase("Only the bot's owner can answer that.", "只有机器人的所有者可以答复。")
+    ANSWER_NOT_APPROVER = Phrase(
+        "Only the bot's owner or an approver can answer that.", "只有机器人的所有者或审批人可以答复。"
+    )
+    ONLY_AN_APPROVER = Phrase(
+        "You are an approver: I will send you requests here, to allow or deny. To give me tasks too, ask the "
+        "owner for a code from `claw pair {account}`, and send it as `/pair <code>`.",
+        "你是审批人：我会把请求发到这里，由你允许或拒绝。如果还想给我布置任务，请向所有者索取 "
+        "`claw pair {account}` 生成的配对码，然后发送 `/pair <配对码>`。",
+    )
     ANSWER_NOT_OPEN = Phrase(
         "That request is not waiting for an answer, so nothing changed.",
         "这个请求不在等待答复，没有做任何更改。",

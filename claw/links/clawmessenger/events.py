@@ -130,7 +130,7 @@ def _from_person(classname: str, content: Content, node: Node, common: _Common) 
         quote=bodies.read_quote(content, node.id),
         attachments=attachments,
         forwards=forwards,
-        sender_name=bodies.read_name(content, common["ref"].sender) if in_group else "",
+        sender_name=bodies.read_name(content, common["ref"].sender if in_group else ""),
         for_others=bool(mentioned) and not addressed and text.lstrip().startswith(("@", "＠")),
     )
 
@@ -195,7 +195,8 @@ def _from_control(msg_type: str, control: Content, node: Node, common: _Common) 
         return AppRequest(chat=chat_to_stop, ref=ref, age=common["age"], action="stop", context=context)
     if msg_type == cards.CLICK and chat.kind == "private":
         command = cards.pressed_command(control)
-        return Message(**common, text=command, pressed=True) if command else None
+        name = bodies.read_name(control, "")
+        return Message(**common, text=command, pressed=True, sender_name=name) if command else None
     if msg_type == "chatroom_invite" and (room := control.id("chatroom_id")):
         return Invitation(**common, room=room)
     if msg_type == "chatroom_message":

@@ -51,6 +51,16 @@ class FeishuLink:
             raise ClawError("claw has not reached Feishu yet")
         return await self._lookups.copy(chat, ref, source)
 
+    async def name_of(self, user: str) -> str:
+        if self._lookups is None:
+            return ""
+        if message_id := self._known.message_from(user):
+            await self._lookups.learn_name(user, message_id)
+        return name if (name := self._lookups.known_name(user)) != user else ""
+
+    async def title_of(self, group: ChatKey) -> str:
+        return await self._lookups.title(group.peer) if self._lookups else ""
+
     async def serve(self, port: Port) -> NoReturn:
         self._known.load(port)
         async with self._api.session.connection("The connection to Feishu failed"):

@@ -1,11 +1,13 @@
 """Asking Feishu for what an event leaves out: a quote, a merged forward, a name, or a message as it is now.
 
-One call gives all of them: fetching a message by its id.
+One call gives all of them: fetching a message by its id. Only a group's title takes another.
 """
 
 import math
+from urllib.parse import quote
 
 import trio
+from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.core.errors import ClawError
@@ -25,7 +27,14 @@ NAME_TIMEOUT = 1.0
 FORWARD_TIMEOUT = 5.0
 COPY_TIMEOUT = 10.0
 NAME_LIFETIME = 24 * 3600.0
+TITLE_LIFETIME = 600.0
 NAMELESS_LIFETIME = 3600.0  # for which an id stands in for a name that could not be had
+
+
+class _Group(Struct):
+    """Feishu's answer about a group."""
+
+    name: str | None = None
 
 
 class Lookups:
@@ -36,6 +45,7 @@ class Lookups:
         self._api = api
         self._is_ours = is_ours
         self._names = Recent[str, tuple[str, float]]()  # by open id, each with when it expires
+        self._titles = Recent[str, tuple[str, float]]()  # the same, by chat id
 
     async def quote(self, message_id: str) -> Quote | None:
         """An earlier message as a quote, or None if another try might work."""
@@ -62,16 +72,30 @@ class Lookups:
         """What someone was last called, or else their id."""
         return self._names.get(user, (user,))[0]
 
-    async def learn_name(self, ref: MessageRef) -> None:
+    async def learn_name(self, user: str, message_id: str) -> None:
         """Find out what a message's sender is called, unless that was lately done or tried."""
-        if trio.current_time() < self._names.get(ref.sender, ("", -math.inf))[1]:
+        if trio.current_time() < self._names.get(user, ("", -math.inf))[1]:
             return
         try:
-            if ref.sender in (await self._fetch(ref.id, NAME_TIMEOUT)).names():
+            if user in (await self._fetch(message_id, NAME_TIMEOUT)).names():
                 return
         except (ApiError, NetError) as error:
             log.debug("sender's name not fetched", account=self.bot.account, code=_code(error))
-        self._names[ref.sender] = self.known_name(ref.sender), trio.current_time() + NAMELESS_LIFETIME
+        self._names[user] = self.known_name(user), trio.current_time() + NAMELESS_LIFETIME
+
+    async def title(self, group: str) -> str:
+        """A group's name. It is empty if the app lacks the scope for that, which is optional."""
+        title, expires = self._titles.get(group, ("", -math.inf))
+        if trio.current_time() < expires:
+            return title
+        path = f"/im/v1/chats/{quote(group, safe='')}"
+        with trio.move_on_after(NAME_TIMEOUT):
+            try:
+                title = (await self._api.call("GET", path, reply=_Group)).name or ""
+            except (ApiError, NetError) as error:
+                log.debug("group's title not fetched", account=self.bot.account, code=_code(error))
+        self._titles[group] = title, trio.current_time() + TITLE_LIFETIME
+        return title
 
     async def copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
         """Works as `KeepsCopies.fetch_copy` does."""

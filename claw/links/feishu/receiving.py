@@ -5,7 +5,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.core.inbound import Deletion, Message, Quote, Unsupported
-from claw.core.keys import ChatKey
+from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Port
 from claw.core.log import log
 from claw.core.recent import Recent
@@ -17,23 +17,38 @@ from claw.links.feishu.lookups import QUOTE_TIMEOUT, Lookups, with_quote
 
 MAX_UNRECORDED = 512  # past this an event gets no acknowledgement, so Feishu brings it again later
 MAX_TOPICS = 500  # past this, the one that was quiet longest is forgotten until someone writes in it again
-_TOPICS_NOTE = "topics"
+MAX_SENDERS = 200  # of whom one message each is remembered
+_TOPICS_NOTE, _SENDERS_NOTE = "topics", "senders"
 
 
 class KnownMessages:
     """What the link remembers of earlier messages, for receiving and for sending. It outlives connections.
 
     Feishu posts into a topic only by replying to one of its messages, so each topic's are kept on disk.
+    It names a person only with a message of theirs, and a press is none, so one of each sender's is kept too.
     """
 
     def __init__(self) -> None:
         self.is_ours = Recent[str, bool]()  # whether we wrote it, for each that was lately sent or fetched
         self._topics = Recent[str, tuple[str, ...]](MAX_TOPICS)
+        self._senders = Recent[str, str](MAX_SENDERS)
 
     def load(self, port: Port) -> None:
         stored = msgspec.json.decode(port.recall(_TOPICS_NOTE) or "{}", type=dict[str, tuple[str, ...]])
         self._topics.clear()
         self._topics.update(stored)
+        if not self._senders:
+            self._senders.update(msgspec.json.decode(port.recall(_SENDERS_NOTE) or "{}", type=dict[str, str]))
+
+    def message_from(self, user: str) -> str | None:
+        return self._senders.get(user)
+
+    def note_sender(self, port: Port, ref: MessageRef) -> None:
+        """Any message serves, so only a sender's first one costs a write."""
+        is_new = ref.sender not in self._senders
+        self._senders[ref.sender] = ref.id
+        if is_new:
+            port.remember(_SENDERS_NOTE, msgspec.json.encode(dict(self._senders)).decode())
 
     def reply_targets(self, topic: str) -> tuple[str, ...]:
         """A topic's messages to reply to, the best first. There are two, since either may be recalled."""
@@ -125,6 +140,8 @@ class Receiver:
             return False
         if arrival.root and self._is_for_us(event):
             self._known.note_topic(self._port, event.chat.topic, root=arrival.root, latest=event.ref.id)
+        if isinstance(event, Message) and not event.pressed and self._is_for_us(event):
+            self._known.note_sender(self._port, event.ref)
         await self._port.hand_on(event)
         return True
 
@@ -154,7 +171,7 @@ class Receiver:
             return event
         if self._is_for_us(event) and not (event.pressed or event.forwards):
             with trio.move_on_at(deadline):  # a name gets only the time that the quote has left
-                await self._lookups.learn_name(event.ref)
+                await self._lookups.learn_name(event.ref.sender, event.ref.id)
         return replace(event, sender_name=self._lookups.known_name(event.ref.sender))
 
     async def _with_quote(self, arrival: Arrival) -> Message | Unsupported:

@@ -89,7 +89,9 @@ class UpdateReader:
         reply_to = first.replied_to.message_id if first.replied_to else None
         source = Source(tuple(post.message_id for post in posts), reply_to, seam)
         about: dict[str, Any] = {
-            "sender_name": "" if chat.kind == "private" else first.sender_name,
+            "sender_name": first.sender_name,
+            "chat_title": first.chat.title,
+            "topic_title": first.topic_title,
             "source": msgspec.json.encode(source).decode(),
         }
         if first.forward_origin:  # someone else's words, so neither a command nor a mention
@@ -131,7 +133,7 @@ class UpdateReader:
             text=press.data,
             pressed=True,
             from_bot=press.author.is_bot,
-            sender_name="" if chat.kind == "private" else press.author.name,
+            sender_name=press.author.name,
         )
 
     def _read_edit(self, post: Post, update_id: int, now: float) -> Edit | None:

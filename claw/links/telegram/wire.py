@@ -125,6 +125,12 @@ class ExternalReply(Contents, frozen=True, kw_only=True):
     origin: Origin = Origin()
 
 
+class Topic(Struct, frozen=True):
+    """The API's `ForumTopicCreated`."""
+
+    name: str = ""
+
+
 class Post(Contents, frozen=True, kw_only=True):
     """A message, which the API calls `Message`."""
 
@@ -146,7 +152,7 @@ class Post(Contents, frozen=True, kw_only=True):
     external_reply: ExternalReply | None = None
     quote: Selection | None = None
     forward_origin: Origin | None = None
-    forum_topic_created: Any = None
+    forum_topic_created: Topic | None = None
 
     @property
     def place(self) -> tuple[int, int]:
@@ -164,6 +170,12 @@ class Post(Contents, frozen=True, kw_only=True):
         if self.sender_chat:
             return self.sender_chat.name(self.author_signature)
         return self.author.name if self.author else ""
+
+    @property
+    def topic_title(self) -> str:
+        """Empty for a reply, which points at its own message and not at the topic's creation."""
+        topic = self.reply_to_message and self.reply_to_message.forum_topic_created
+        return topic.name if topic else ""
 
     @property
     def replied_to(self) -> "Post | None":

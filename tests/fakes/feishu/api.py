@@ -17,6 +17,7 @@ ROUTES = {
     "token": "POST /open-apis/auth/v3/tenant_access_token/internal/?",
     "endpoint": "POST /callback/ws/endpoint",
     "bot": "GET /open-apis/bot/v3/info/?",
+    "group": "GET /open-apis/im/v1/chats/[^/]+",
     "send": "POST /open-apis/im/v1/messages",
     "reply": f"POST {MESSAGE}/reply",
     "edit": f"PATCH {MESSAGE}",
@@ -117,6 +118,9 @@ class Api(State):
 
     def _on_bot(self, call):
         return {"bot": {"activate_status": 2, "app_name": self.bot_name, "open_id": self.bot_id}}
+
+    def _on_group(self, call):
+        return {"data": {"name": name_of(call.path.rpartition("/")[2]), "chat_mode": "group"}}
 
     def _on_send(self, call):
         prefix = {"chat_id": "oc_", "open_id": "ou_"}[call.query["receive_id_type"]]

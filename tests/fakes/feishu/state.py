@@ -16,8 +16,8 @@ def private_chat(user):
 
 
 def name_of(user):
-    """What a person is called: "ou_alice" is Alice."""
-    return user.removeprefix("ou_").title()
+    """What a person or a group is called: "ou_alice" is Alice."""
+    return user.removeprefix("ou_").removeprefix("oc_").title()
 
 
 class Refusal(Exception):

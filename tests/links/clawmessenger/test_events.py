@@ -97,7 +97,8 @@ def test_a_location_or_a_message_without_words_is_unsupported(classname):
         ({"name": " 李雷 "}, "g", "李雷"),
         ({"name": " "}, "g", "alice"),
         (7, "g", "alice"),
-        ({"name": "A"}, "", ""),
+        ({"name": "A"}, "", "A"),
+        ({}, "", ""),
     ],
 )
 def test_a_speaker_in_a_group_always_has_a_name(user, group, name):

@@ -85,3 +85,20 @@ async def test_a_question_replies_to_its_own_message_and_a_press_comes_from_ther
     assert (card.parent, card.thread) == (queued.ref.id, thread)
     press = await rig.heard(rig.feishu.press(ALICE, card, "Cancel"))
     assert (press.chat, press.sender_name, press.source) == (queued.chat, "Alice", "")
+
+
+async def test_a_question_can_name_a_private_sender_even_after_a_restart(rig):
+    await rig.heard(rig.feishu.say(ALICE, "private"))
+    await rig.restart()
+    assert rig.calls("get") == []
+    assert [await rig.link.name_of(user) for user in (ALICE, ALICE, BOB)] == ["Alice", "Alice", ""]
+    assert len(rig.calls("get")) == 1
+
+
+@pytest.mark.parametrize(("has_scope", "title"), [(True, "Team"), (False, "")])
+async def test_a_groups_title_is_fetched_once_and_only_on_request(rig, has_scope, title):
+    rig.feishu.fail(99991672, calls=["group"], times=not has_scope)
+    await rig.heard(rig.feishu.say(ALICE, "go", group=TEAM, mention=True))
+    assert rig.calls("group") == []
+    assert [await rig.link.title_of(chat) for chat in (GROUP, IN_TOPIC)] == [title, title]
+    assert len(rig.calls("group")) == 1

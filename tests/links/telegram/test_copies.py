@@ -30,7 +30,7 @@ async def test_a_copy_is_the_message_with_its_files_forwards_and_quote(idle_cloc
         fake.send_voice()
         fake.paste("```py\n" + "secret = 1\n" * 400 + "```")
         for event in [await rig.next() for _ in range(8)]:
-            assert await copy_of(rig, event) == event
+            assert await copy_of(rig, event) == replace(event, topic_title="")  # which no copy gives
             assert "secret" not in event.source
         assert all(sent.deleted for sent in fake.sent)
         assert {sent.topic for sent in fake.sent if sent.chat == FORUM} == {7}

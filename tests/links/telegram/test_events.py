@@ -161,7 +161,7 @@ def test_a_reply_to_another_chat_brings_its_words_and_its_file(app):
 def test_a_speaker_in_a_group_always_has_a_name(app, sender, name):
     fields = {"from": {"id": 5, **sender}}
     assert read(app.say("hi", chat=GROUP, **fields)).sender_name == name
-    assert read(app.say("hi", **fields)).sender_name == ""
+    assert read(app.say("hi", **fields)).sender_name == name
 
 
 @pytest.mark.parametrize(
@@ -237,3 +237,9 @@ def test_a_stranger_is_read_no_further_than_pairing_needs(app, costly):
     assert from_stranger(app.edit(long)) is None
     pairing = from_stranger(app.type(f"{NAME} **/pair ABCD**", chat=GROUP, reply_to=long))
     assert (pairing.text, pairing.quote) == ("/pair ABCD", None)
+
+
+def test_a_message_brings_the_titles_of_its_group_and_topic(app):
+    messages = [read(app.say("hi", **place)) for place in ({}, {"chat": GROUP}, {"chat": FORUM, "topic": 7})]
+    titles = [(message.chat_title, message.topic_title) for message in messages]
+    assert titles == [("", ""), ("Team", ""), ("Team", "Topic")]

@@ -1,0 +1,44 @@
+"""On every service with more than one user, an approver who is not otherwise allowed can press a button."""
+
+import pytest
+
+from tests.links.contract import eventually, open_claw
+from tests.links.rigs.rig import FRIEND, OWNER, STRANGER
+from tests.links.rigs.telegram import IDS
+
+APPROVER = STRANGER  # whom `allowFrom` does not list
+
+
+@pytest.mark.parametrize(
+    ("kind", "user", "asker", "answerer"),
+    [
+        ("telegram", str(IDS[APPROVER]), f"User {IDS[FRIEND]}", f"User {IDS[APPROVER]}"),
+        ("feishu", f"ou_{APPROVER}", "Bob", "Mallory"),
+        ("classic", APPROVER, FRIEND, APPROVER),
+    ],
+)
+async def test_an_approvers_press_settles_every_copy(kind, user, asker, answerer, tmp_path, idle_clock):
+    async def shown(chat, words):
+        async def find():
+            return next((each for each in await rig.arrived(chat) if words in each.text), None)
+
+        return await eventually(find)
+
+    async def no_buttons_are_left():
+        return not any(each.buttons for each in [*await rig.arrived(OWNER), *await rig.arrived(APPROVER)])
+
+    async with open_claw(kind, tmp_path) as claw:
+        rig = claw.rig
+        claw.configure(approvers=[user])
+        async with claw.running():
+            await rig.say("hello", APPROVER)
+            await shown(APPROVER, "You are an approver")
+            await rig.say("consent", FRIEND)
+            await shown(OWNER, "make clean")
+            question = await shown(APPROVER, "make clean")
+            assert f"came from {asker}, who is not the owner" in question.text.replace("`", "")
+            await rig.press(question, "Allow once", APPROVER)
+            await shown(FRIEND, "consent was once")
+            assert answerer in (await shown(FRIEND, "Allowed once. An approver")).text
+            await eventually(no_buttons_are_left)
+        assert claw.agent.prompts == ["consent"]
