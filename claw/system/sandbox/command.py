@@ -1,7 +1,9 @@
 """A plain command under a policy, with no model."""
 
+import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
+from inspect import isawaitable
 from pathlib import Path
 
 import trio
@@ -10,14 +12,16 @@ from claw.core.access import SandboxPolicy
 from claw.system.process import CLOSE_WAIT, Child, open_child
 from claw.system.sandbox.bubblewrap import open_sandboxed, sandbox_of
 
+Take = Callable[[bytes], Awaitable[None] | None]  # one that waits holds the command back
+
 
 async def run_command(
     policy: SandboxPolicy | None,
     argv: Sequence[str],
     environ: Mapping[str, str],
     folder: Path,
-    on_output: Callable[[bytes], None],
-    on_errors: Callable[[bytes], None],
+    on_output: Take,
+    on_errors: Take,
     on_blocked: Callable[[str], None] = lambda _: None,
     *,
     read_input: Callable[[], Awaitable[bytes]] | None = None,
@@ -63,22 +67,28 @@ async def _feed(child: Child, read_input: Callable[[], Awaitable[bytes]]) -> Non
                 await child.stdin.send_all(chunk)
 
 
-async def _pass_output_on(
-    child: Child, on_output: Callable[[bytes], None], on_errors: Callable[[bytes], None]
-) -> int:
+async def _pass_output_on(child: Child, on_output: Take, on_errors: Take) -> int:
     """Until the command has exited and its pipes have closed. Return its status."""
-    has_exited = False
+    patience, reads = math.inf, dict[trio.abc.ReceiveStream, trio.CancelScope]()
 
-    async def pass_on(stream: trio.abc.ReceiveStream, take: Callable[[bytes], None]) -> None:
-        async for chunk in stream:
-            take(bytes(chunk))
-            if has_exited:  # the time that a slow reader takes must not cost it the rest
-                nursery.cancel_scope.relative_deadline = CLOSE_WAIT
+    async def pass_on(stream: trio.abc.ReceiveStream, take: Take) -> None:
+        while True:
+            chunk = b""
+            with trio.move_on_after(patience) as reads[
+                stream
+            ]:  # only the read, so a slow taker loses nothing
+                chunk = bytes(await stream.receive_some())
+            if not chunk:
+                return
+            if isawaitable(taking := take(chunk)):
+                await taking
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(pass_on, child.stdout, on_output)
         nursery.start_soon(pass_on, child.stderr, on_errors)
         status = await child.wait()
         child.kill()
-        has_exited, nursery.cancel_scope.relative_deadline = True, CLOSE_WAIT
+        patience = CLOSE_WAIT  # in case something that cannot be ended holds a pipe open
+        for read in reads.values():
+            read.deadline = trio.current_time() + patience
     return status

@@ -104,7 +104,7 @@ def _bind(option: str, path: Path) -> tuple[str, ...]:
 
 
 def _inode(path: Path) -> int:
-    """Its inode's number and time of birth in one, since ext4 gives a freed number to the very next file."""
+    """Its inode's number and time of birth in one, since a new file may get the number of a removed one."""
     with suppress(OSError):
         return _birth(path) << 64 | path.stat().st_ino
     return 0
