@@ -12,8 +12,8 @@ HOME = Path("/home/me")
 PROJECT = HOME / "project"
 
 
-def warning(config, workspace):
-    return exposure_warning(Settings(paths=Paths(config), workspace=workspace))
+def warning(config, workspace, **fields):
+    return exposure_warning(Settings(paths=Paths(config), workspace=workspace, **fields))
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,8 @@ def warning(config, workspace):
         (CONFIG, Workspace(HOME), "CLAW_CODEX_DIR"),
         (CONFIG, Workspace(PROJECT, extra_folders=(CONFIG.parent,)), "additionalDirs"),
         (Path("/tmp/claw.json"), Workspace(PROJECT), "--config"),
-        (CONFIG, Workspace(PROJECT, "danger-full-access"), "workspace-write"),
+        (CONFIG, Workspace(PROJECT, "danger-full-access"), '"access": "develop"'),
+        (CONFIG, Workspace(PROJECT).at("full"), "set access to develop"),
     ],
 )
 def test_files_that_the_agent_may_write_bring_a_warning_with_its_cure(config, workspace, cure):
@@ -39,3 +40,15 @@ def test_files_out_of_reach_bring_none(workspace):
 def test_a_symlink_into_the_workspace_is_seen_through(tmp_path):
     (tmp_path / "claw.json").symlink_to(PROJECT / "claw.json")
     assert "its working folder" in warning(tmp_path / "claw.json", Workspace(PROJECT))
+
+
+def test_the_widest_level_that_a_chat_can_get_counts():
+    assert "its working folder" in warning(CONFIG, Workspace(HOME).at("read"), max_access="edit")
+    assert "set maxAccess to develop" in warning(CONFIG, Workspace(PROJECT), max_access="full")
+
+
+def test_hidden_files_are_not_called_editable_and_a_hidden_folder_is_safe():
+    assert "can edit" in warning(CONFIG, Workspace(HOME), hide=())
+    assert "The sandbox hides them" in warning(CONFIG, Workspace(HOME))
+    assert warning(CONFIG, Workspace(HOME), hide=(".config/codex",)) is None
+    assert warning(CONFIG, Workspace(CONFIG.parent), hide=(str(HOME),))
