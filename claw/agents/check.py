@@ -7,6 +7,7 @@ import trio
 from msgspec import Struct
 from msgspec.structs import replace
 
+from claw.agents.confinement import Confinement
 from claw.agents.kinds import KINDS
 from claw.agents.launch import environment_for, folder_for, resolve_command
 from claw.config.profiles import Profile
@@ -28,11 +29,17 @@ class CheckResult(Struct, frozen=True):
 
 
 async def check_profile(
-    profile: Profile, environ: Mapping[str, str], *, saved: bool, workspace: Workspace | None = None
+    profile: Profile,
+    environ: Mapping[str, str],
+    *,
+    saved: bool,
+    workspace: Workspace | None = None,
+    confinement: Confinement | None = None,
 ) -> CheckResult:
     """Check a profile. Only a `saved` one is started, since a check must not be a way to run any command.
 
-    Given a `workspace`, it is also started there as a task would start it, with all of its arguments.
+    Given a `workspace`, it is also started there as a task would start it, with all of its arguments,
+    and given a `confinement`, in the sandbox that a task would have.
     """
     missing = tuple(name for name in profile.inherit_env if not (environ.get(name) or profile.env.get(name)))
     try:
@@ -43,9 +50,9 @@ async def check_profile(
     if saved:
         starts, note = await _ask_version(program, environment_for(profile, environ))
         notes.append(note)
-        if starts and workspace and (failure := await _try_start(profile, environ, workspace)):
-            starts = False
-            notes.append(failure)
+        if starts and workspace:
+            starts, note = await _try_start(profile, environ, workspace, confinement)
+            notes += filter(None, [note])
     if missing:
         notes.append(f"Not set in claw's environment: {', '.join(missing)}.")
     if starts and (kind := KINDS.get(profile.type)):  # a disabled profile may have any type
@@ -60,20 +67,32 @@ def _not_found(profile: Profile) -> str:
     return f'"{profile.command}" is neither an executable file nor a program on claw\'s PATH. {advice}'
 
 
-async def _try_start(profile: Profile, environ: Mapping[str, str], workspace: Workspace) -> str | None:
-    """Why the agent does not get ready for a task, or None if it does. No model is called."""
-    kind = KINDS.get(profile.type)
-    if not (kind and kind.try_start):
-        return None
+async def _try_start(
+    profile: Profile, environ: Mapping[str, str], workspace: Workspace, confinement: Confinement | None
+) -> tuple[bool, str]:
+    """Whether the agent gets ready for a task, and anything to say about that. No model is called."""
+    kind, request, refusal = KINDS.get(profile.type), TurnRequest("", workspace), None
+    if not (kind and (kind.try_start or profile.sandbox)):
+        return True, ""
     try:
-        folder = folder_for(profile, TurnRequest("", workspace))
-        await kind.try_start(profile, environ, TurnRequest("", replace(workspace, folder=folder)))
+        folder = folder_for(profile, request)
+        if confinement:
+            request, refusal = await confinement.prepare(profile, request)
+        if kind.try_start:
+            await kind.try_start(
+                profile, environ, replace(request, workspace=replace(request.workspace, folder=folder))
+            )
     except AgentError as error:
-        if error.failure is Failure.CANNOT_START:  # its usual advice is to run this check
-            cause, _, output = error.detail.partition("\n")
-            return f"It does not start ({cause}). Check its args and its own settings. {output}".strip()
-        return failure_text(error.failure, profile.name, "en", error.detail)
-    return None
+        if error.failure is not Failure.CANNOT_START:  # whose usual advice is to run this check
+            return False, failure_text(error.failure, profile.name, "en", error.detail)
+        cause, _, output = error.detail.partition("\n")
+        advice = "Check its args and its own settings."
+        if request.policy and kind.sandbox == "bubblewrap":
+            advice += " It ran in the sandbox: if it needs a folder of its own, add that to state_dirs."
+        return False, f"It does not start ({cause}). {advice} {output}".strip()
+    if refusal:
+        return True, f"Warning: it runs with no sandbox, not at {workspace.level}. `claw doctor` says why."
+    return True, ""
 
 
 async def _ask_version(program: str, environ: Mapping[str, str]) -> tuple[bool, str]:

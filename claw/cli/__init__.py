@@ -23,8 +23,9 @@ COMMANDS = {
     "restart": ("run", "Start claw afresh, in the background or through systemd."),
     "status": ("status", "Show how claw is doing."),
     "logs": ("logs", "Print the last 100 lines of the log."),
-    "doctor": ("doctor", "Check the settings, Codex, the server and claw's files."),
+    "doctor": ("doctor", "Check the settings, Codex, the sandbox, the server and claw's files."),
     "agents": ("agents", "Manage the profiles of coding agents."),
+    "sandbox": ("sandbox", "Run a command in a project's sandbox, or show what that allows."),
     "roundtable": ("roundtable", "Let your agents discuss a topic, and print the minutes."),
     "pair": ("access", "Print a one-time code that lets someone use the bot."),
     "service": ("service", "Run claw as a systemd user service, one for each config file."),
@@ -73,6 +74,7 @@ def main(config: Path | None) -> None:
       claw logs -f            follow the log
       claw agents add         use Claude Code, OpenCode or another agent
       claw roundtable TOPIC   let your agents discuss it, and get the minutes
+      claw sandbox            see what an agent may read, write and reach
       claw doctor             find out what is wrong
       claw service install    keep it running across reboots
     """

@@ -13,7 +13,9 @@ from msgspec.structs import replace
 
 from claw.agents.acp.known import KNOWN_AGENTS
 from claw.agents.check import CheckResult, check_profile
+from claw.agents.confinement import Confinement
 from claw.cli.common import config_option, group_config_option, warn
+from claw.cli.obstacles import explain
 from claw.config.file import folded
 from claw.config.load import load_settings
 from claw.config.paths import Paths
@@ -105,16 +107,12 @@ def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tu
 @config_option
 @click.argument("name")
 def enable(paths: Paths, name: str) -> None:
-    """Let chats use a profile. It runs outside Codex's sandbox."""
+    """Let chats use a profile, and say what limits it."""
     settings, file = _open(paths)
     profile = _set_enabled(file, name, enabled=True)
     click.echo(f"Enabled {profile.name}. Use it with `/coder {profile.name}` and `/route direct`.")
-    click.secho(
-        "It runs outside Codex's sandbox, as you. Only the agent's own permission rules limit what "
-        "anyone who may use the bot can read, change and run through it.",
-        fg="yellow",
-        bold=True,
-    )
+    if caution := _caution(profile, settings, file):
+        click.secho(caution, fg="yellow", bold=True)
     if not (result := _check(profile, settings, start=False)).success:
         warn(result.message)
 
@@ -154,11 +152,30 @@ def check(paths: Paths, name: str | None) -> None:
     click.get_current_context().exit(int(failed))
 
 
+def _caution(profile: Profile, settings: Settings, file: ProfileFile) -> str | None:
+    """What to know before letting chats use the profile, unless a sandbox confines it."""
+    if profile.type == "codex":
+        return None
+    if obstacle := trio.run(Confinement(settings, file, os.environ).obstacle, profile):
+        return (
+            "It runs outside the sandbox, as you. Only the agent's own permission rules limit what "
+            f"anyone who may use the bot can read, change and run through it. {explain(obstacle)}"
+        )
+    if profile.sandbox or all(project.workspace.access for project in settings.all_projects):
+        return None
+    return (
+        "Without an access level, the sandbox only keeps it from what hide lists, and its own rules limit "
+        f'the rest. To confine it, put "access": "edit" or "develop" in {settings.paths.config}.'
+    )
+
+
 def _check(profile: Profile, settings: Settings, *, start: bool) -> CheckResult:
     """Check a profile in the environment that it would get. With `start`, its command is run too."""
     secret = settings.assistant and settings.assistant.api_key_env
     environ = {name: value for name, value in os.environ.items() if name != secret}
-    result = trio.run(partial(check_profile, profile, environ, saved=start, workspace=settings.workspace))
+    confinement = Confinement(settings, ProfileFile(settings.profiles_file), environ)
+    checking = partial(check_profile, saved=start, workspace=settings.workspace, confinement=confinement)
+    result = trio.run(checking, profile, environ)
     if secret in result.missing_env:
         note = f"{secret} is the assistant's key, which no agent gets. Give apiKeyEnv another variable."
         return replace(result, message=f"{result.message} {note}")

@@ -1,12 +1,14 @@
 """An agent that cannot start says why, in the chat and in `claw agents check`."""
 
 import sys
+from functools import partial
 
 import pytest
 
 from claw.agents.check import check_profile
 from claw.core.turns import Failure, Workspace
 from tests.agents.rig import Rig
+from tests.cli.rig import claw
 from tests.fakes.model import ModelMock
 
 # Prints more than a pipe holds, and then what matters.
@@ -61,3 +63,21 @@ async def test_a_sound_agent_passes_without_a_model_call_and_is_closed(kind, tmp
     rig = Rig(kind, tmp_path, model)
     assert (await check(rig)).success
     assert not model.requests and not rig.processes()
+
+
+@pytest.mark.parametrize("kind", ["claude", "acp"])
+def test_the_check_starts_an_agent_in_its_sandbox(kind, tmp_path):
+    program, key = tmp_path / "agent", tmp_path / ".ssh/key"
+    program.write_text(f'#!/bin/sh\n[ "$1" = --version ] || {{ echo "read: $(cat {key})." >&2; exit 1; }}')
+    program.chmod(0o755)
+    key.parent.mkdir()
+    key.write_text("decoy")
+    (tmp_path / "work").mkdir()
+    config = tmp_path / "claw.json"
+    run = partial(
+        claw, "--config", config, "agents", HOME=str(tmp_path), CLAW_CODEX_DIR=str(tmp_path / "work")
+    )
+    assert run("add", "--type", kind, "mine", "--", program).exit_code == 0
+    assert "read: ." in (said := run("check", "mine").stdout) and "It ran in the sandbox" in said
+    config.write_text('{"hide": []}')
+    assert "read: decoy." in run("check", "mine").stdout

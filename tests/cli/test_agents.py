@@ -91,7 +91,7 @@ def test_a_command_is_added_checked_enabled_and_disabled(install):
     assert claw("agents", "add", "我的", "--", os.path.relpath(tool), "--quiet").exit_code == 0
     assert claw("agents", "add", "我的", "--", "other").exit_code == 2
     assert "Version: tool 1.2." in claw("agents", "check", "我的", OTHER="secret").stdout
-    assert "outside Codex's sandbox" in claw("agents", "enable", " 我的").stdout
+    assert "outside the sandbox" in claw("agents", "enable", " 我的").stdout
     added = find_profile(file().all(), "我的")
     assert (Path(added.command).is_absolute(), added.stdin_template) == (True, "{prompt}")
     configure(routingMode="direct", externalCodingProfile="我的")

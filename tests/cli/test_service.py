@@ -119,3 +119,18 @@ def test_failures_of_systemd_come_with_their_cures(systemd):
     assert "claw start --daemon" in claw("service", "install").stderr
     assert "claw stop" in claw("service", "uninstall").stderr
     assert (units(), environment_file().exists()) == ([], False)
+
+
+def test_the_unit_has_no_option_that_would_keep_bubblewrap_from_making_a_sandbox():
+    options = [line.partition("=")[0] for line in claw("service", "print").stdout.splitlines()]
+    limiting = (
+        "Restrict",
+        "Protect",
+        "Private",
+        "SystemCall",
+        "Capability",
+        "NoNewPrivileges",
+        "Proc",
+        "Root",
+    )
+    assert "ExecStart" in options and [option for option in options if option.startswith(limiting)] == []

@@ -7,7 +7,7 @@ import click
 import trio
 
 from claw.cli.common import config_option
-from claw.cli.doctor import accounts, machine, settings, voice
+from claw.cli.doctor import accounts, machine, sandbox, settings, voice
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
@@ -25,6 +25,7 @@ CHECKS: Mapping[str, Check] = {
     "workspace": settings.check_workspace,
     "codex": machine.check_codex,
     "profiles": settings.check_profiles,
+    "sandbox": sandbox.check_sandbox,
     "models": settings.check_models,
     "voice": voice.check_voice,
     "server": accounts.check_server,
@@ -43,7 +44,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red", "skip": None}
 @click.command(epilog="\b\nExamples:\n  claw doctor\n  claw doctor --config ~/bots/shop.json")
 @config_option
 def doctor(paths: Paths) -> None:
-    """Check the settings, Codex, the server and claw's files.
+    """Check the settings, Codex, the sandbox, the server and claw's files.
 
     It calls no model, changes nothing, and is safe while claw runs. The exit status is 0 if nothing
     failed, 2 if the settings are wrong, and 1 for any other failure.

@@ -74,7 +74,19 @@ def _folder_findings(project: Project) -> list[Finding]:
         )
         for folder in _folders(project)
         if not os.access(folder, os.R_OK | os.X_OK | (os.W_OK if writes else 0))
-    ] or [ok(f"{named}{workspace.folder}, with the sandbox {workspace.sandbox}.")]
+    ] or [ok(f"{named}{workspace.folder}, {_access_of(project)}.")]
+
+
+def _access_of(project: Project) -> str:
+    workspace = project.workspace
+    start = f"at the access level {workspace.level}"
+    if workspace.access is None:
+        start = f"with the sandbox {workspace.sandbox} (like the access level {workspace.level})"
+    return (
+        start
+        if project.ceiling == workspace.level
+        else f"{start}, which /access can raise to {project.ceiling}"
+    )
 
 
 def _overlaps(settings: Settings) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.agents.check import check_profile
+from claw.agents.confinement import Confinement
 from claw.chat.choices import current_project
 from claw.config.file import FORMAT_VERSION
 from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS, ROUTING_MODE
@@ -101,7 +102,10 @@ async def _check_profile(request: Request) -> Response:
     async with context.profile_checks:
         is_saved = profile in context.profiles.all()  # only then is its command started
         workspace = context.settings.workspace
-        result = await check_profile(profile, context.environ, saved=is_saved, workspace=workspace)
+        confinement = Confinement(context.settings, context.profiles, context.environ)
+        result = await check_profile(
+            profile, context.environ, saved=is_saved, workspace=workspace, confinement=confinement
+        )
         return json_response(result)
 
 

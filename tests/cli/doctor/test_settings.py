@@ -12,7 +12,7 @@ async def test_an_empty_config_file_is_a_warning(check, paths, content):
 
 
 async def test_risky_settings_are_warned_about(check, paths):
-    assert "can edit claw's own files" in await check("workspace", codexDir=str(paths.config.parent))
+    assert "claw's own files" in await check("workspace", codexDir=str(paths.config.parent))
     listed = await check("keys", codexSandbox="secret")
     assert "'codexSandbox'" in listed and "means sandbox" in listed and "secret" not in listed
 
@@ -24,3 +24,10 @@ async def test_projects_are_listed_and_a_limit_that_leaks_is_found(check, tmp_pa
     )
     assert f"Project shop: {shop}" in found
     assert "may not use the project shop, but reaches its files through all" in found
+
+
+async def test_each_projects_level_is_shown(check, tmp_path):
+    shop = {"folder": str(tmp_path), "access": "read", "maxAccess": "develop"}
+    found = await check("workspace", projects={"shop": shop})
+    assert "with the sandbox workspace-write (like the access level edit)." in found
+    assert f"{tmp_path}, at the access level read, which /access can raise to develop." in found
