@@ -7,6 +7,7 @@ import trio
 from msgspec import Struct
 
 from claw.agents.pool import Pool
+from claw.app.files import ScreenedFiles
 from claw.app.released import as_registry
 from claw.attachments.fetcher import Fetcher
 from claw.attachments.transcriber import VoiceTranscriber
@@ -75,14 +76,14 @@ class App:
         self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
         self._transcriber = VoiceTranscriber(settings.transcription, os.environ)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
-        self.services = Services(
+        self.services: Services = Services(
             settings=settings,
             store=store,
             pool=self.pool,
             policies=self._policies,
             outboxes=self.outboxes,
             copies=self._copies,
-            files=files or self._fetcher,
+            files=ScreenedFiles(files or self._fetcher, lambda: self.services),
             transcriber=transcriber or self._transcriber,
             profiles=profiles,
             routings=Routings(settings),

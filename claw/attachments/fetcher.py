@@ -18,11 +18,13 @@ from msgspec import Struct
 from claw.attachments import gitdiff, policy
 from claw.attachments.file_store import DAY, SWEEP_EVERY, UNFINISHED, FileStore, Limits, write_chunks
 from claw.attachments.outgoing import StagedCopies
+from claw.attachments.screen import OWN_FILES_ONLY, Rules
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.core.files import (
     MAX_FILE_BYTES,
     Attachment,
+    Changes,
     Download,
     FileRefused,
     Refusal,
@@ -67,6 +69,7 @@ class _StageFile(Struct, frozen=True):
 
     path: str
     workspace: Workspace
+    rules: Rules
     reply: Reply[File]
 
 
@@ -148,15 +151,18 @@ class Fetcher:
         except (trio.WouldBlock, MailboxClosed):
             log.warning("discarded files are left to the sweep", files=len(files))
 
-    async def stage(self, path: str, workspace: Workspace) -> File:
-        return await self._ask(partial(_StageFile, path, workspace))
+    async def stage(self, path: str, workspace: Workspace, rules: Rules = OWN_FILES_ONLY) -> File:
+        return await self._ask(partial(_StageFile, path, workspace, rules))
 
     async def stage_bytes(self, name: str, content: bytes) -> File:
         return await self._ask(partial(_StageBytes, name, content))
 
     async def diff(self, workspace: Workspace) -> bytes:
+        return (await self.changes(workspace, OWN_FILES_ONLY)).patch
+
+    async def changes(self, workspace: Workspace, rules: Rules) -> Changes:
         """Runs in the caller's task, since it needs no slot and stores no file."""
-        return await gitdiff.diff(workspace, self._paths)
+        return await gitdiff.diff(workspace, self._paths, rules)
 
     async def _ask(self, request: Callable[[Reply[_T]], _Request]) -> _T:
         try:
@@ -241,8 +247,8 @@ class _Actor:
                         saved = await self._fetch(account, setting, attachments)
                         if not reply.send(saved):
                             await self._received.delete(_paths_of(saved))
-                    case _StageFile(path, workspace, reply):
-                        await self._hand_over(await self._staged.add_file(path, workspace), reply)
+                    case _StageFile(path, workspace, rules, reply):
+                        await self._hand_over(await self._staged.add_file(path, workspace, rules), reply)
                     case _StageBytes(name, content, reply):
                         await self._hand_over(await self._staged.add_bytes(name, content), reply)
         except Exception as error:  # a refusal, or a bug, which then ends this request alone

@@ -3,15 +3,12 @@
 What is sent is always a copy, staged out of the agent's reach, so a file cannot change after its check.
 """
 
-import fcntl
-import glob
 import io
 import math
 import os
 import secrets
 import stat
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -19,8 +16,10 @@ from typing import BinaryIO
 import trio
 
 from claw.attachments.file_store import DAY, FileStore, Limits, open_private
+from claw.attachments.owner_only import KEY_SAMPLE, holds_private_key, is_owner_only
 from claw.attachments.policy import media_type
-from claw.config.paths import PROFILES_NAME, Paths
+from claw.attachments.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, status_of
+from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.outbound import File
 from claw.core.turns import Workspace
@@ -39,10 +38,10 @@ class StagedCopies:
         self._store = FileStore(paths.attachments / "out", LIMITS)
         self._copying = trio.Lock()  # one copy at a time, so that the limits hold
 
-    async def add_file(self, path: str, workspace: Workspace) -> File:
+    async def add_file(self, path: str, workspace: Workspace, rules: Rules = OWN_FILES_ONLY) -> File:
         """`path` is absolute, or relative to the workspace. Raises `FileRefused`."""
         source, name, size = await trio.to_thread.run_sync(
-            _open_checked, path.strip(), workspace, self._paths
+            _open_checked, path.strip(), workspace, self._paths, rules
         )
         with source:
             return await self._add(source, name, size)
@@ -77,50 +76,28 @@ class StagedCopies:
             raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
 
 
-class OwnFiles:
-    """Recognises claw's own files under any name, so that none is ever sent to a chat.
-
-    It is a snapshot by device and inode, which hard links share. Taking it walks folders, so use a thread.
-    """
-
-    def __init__(self, paths: Paths) -> None:
-        self._attachments = os.path.realpath(paths.attachments) + os.sep
-        self._identities: set[tuple[int, int]] = set()
-        for file in _own_files(paths):
-            with suppress(OSError):
-                status = file.stat()
-                self._identities.add((status.st_dev, status.st_ino))
-
-    def include(self, real: Path, status: os.stat_result) -> bool:
-        return (status.st_dev, status.st_ino) in self._identities or str(real).startswith(self._attachments)
+def check_by_name(path: str, workspace: Workspace, paths: Paths, rules: Rules) -> None:
+    """Raise `FileRefused` if a path now leads to a file that is withheld. It blocks, and opens nothing."""
+    with suppress(OSError, ValueError):  # whoever opens it will say what is wrong
+        asked = _as_asked(path.strip(), workspace)
+        real, screen = Path(os.path.realpath(asked)), Screen(paths, workspace, rules)
+        _check_withheld(path, asked, screen.judge(real, status_of(real)), screen)
 
 
-def _own_files(paths: Paths) -> Iterator[Path]:
-    named = (paths.config, paths.store, paths.log, paths.pid, paths.status, paths.stop, paths.environment)
-    for place in (*named, paths.profiles, paths.config.with_name(PROFILES_NAME)):
-        for file in {place, Path(os.path.realpath(place))}:
-            name, stem = glob.escape(file.name), glob.escape(file.stem)
-            # The file with its side files and backups, its drafts, and its rotations.
-            for pattern in (f"{name}*", f".{name}.*", f"{stem}.[0-9][0-9][0-9][0-9]-*.log"):
-                yield from file.parent.glob(pattern)
-    for folder, _, names in os.walk(paths.attachments):
-        yield from (Path(folder, name) for name in names)
-
-
-def _open_checked(path: str, workspace: Workspace, paths: Paths) -> tuple[BinaryIO, str, int]:
+def _open_checked(path: str, workspace: Workspace, paths: Paths, rules: Rules) -> tuple[BinaryIO, str, int]:
     """Open a file that may be sent, and give its name and size too. Raises `FileRefused`."""
     try:
-        asked = workspace.folder / (Path(path).expanduser() if path.startswith("~/") else path)
+        asked = _as_asked(path, workspace)
         real = Path(os.path.realpath(asked))
         # Checked before opening too: closing a descriptor of the store would drop SQLite's locks.
-        _check_place(path, real, workspace)
-        _check_file(path, real, real.stat(), paths)
+        _check(path, asked, real, status_of(real), Screen(paths, workspace, rules))
         with ExitStack() as on_failure:
             source = on_failure.enter_context(open(real, "rb", opener=_open_without_waiting))
             # The check that counts is of what was opened, since the agent can swap a link in at any time.
-            real, status = _path_of(source.fileno()), os.fstat(source.fileno())
-            _check_place(path, real, workspace)
-            _check_file(path, real, status, paths)
+            real, status = opened_path(source.fileno()), os.fstat(source.fileno())
+            _check(path, asked, real, status, Screen(paths, workspace, rules))
+            if not rules.for_owner and holds_private_key(os.pread(source.fileno(), KEY_SAMPLE, 0)):
+                raise FileRefused(Refusal.OWNER_ONLY_FILE, path)
             on_failure.pop_all()
         return source, os.fsencode(asked.name).decode(errors="replace"), status.st_size
     except OSError as error:
@@ -129,29 +106,32 @@ def _open_checked(path: str, workspace: Workspace, paths: Paths) -> tuple[Binary
         raise FileRefused(Refusal.NO_SUCH_FILE, path) from None
 
 
+def _as_asked(path: str, workspace: Workspace) -> Path:
+    return workspace.folder / (Path(path).expanduser() if path.startswith("~/") else path)
+
+
 def _open_without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
 
 
-def _path_of(descriptor: int) -> Path:
-    if sys.platform == "darwin":
-        return Path(os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0")))
-    return Path(f"/proc/self/fd/{descriptor}").readlink()
-
-
-def _check_place(path: str, real: Path, workspace: Workspace) -> None:
-    folders = (workspace.folder, *workspace.extra_folders)
-    if not any(real.is_relative_to(os.path.realpath(folder)) for folder in folders):
+def _check(path: str, asked: Path, real: Path, status: os.stat_result | None, screen: Screen) -> None:
+    """`path` is as it was typed, and `real` is where it leads."""
+    verdict = screen.judge(real, status)
+    # The advice for a file outside is to copy it in, which would be wrong for these.
+    if verdict not in (Refusal.HIDDEN_FILE, Refusal.OWN_FILE) and not screen.is_in_workspace(real):
         raise FileRefused(Refusal.OUTSIDE, path)
-
-
-def _check_file(path: str, real: Path, status: os.stat_result, paths: Paths) -> None:
-    if OwnFiles(paths).include(real, status):
-        raise FileRefused(Refusal.OWN_FILE, path)
-    if not stat.S_ISREG(status.st_mode):
+    _check_withheld(path, asked, verdict, screen)
+    if status and not stat.S_ISREG(status.st_mode):
         raise FileRefused(Refusal.NOT_A_FILE, path)
-    if not status.st_nlink:  # deleted since it was opened, so nothing says whose it was
+    if status and not status.st_nlink:  # deleted since it was opened, so nothing says whose it was
         raise FileRefused(Refusal.NO_SUCH_FILE, path)
+
+
+def _check_withheld(path: str, asked: Path, verdict: Refusal | None, screen: Screen) -> None:
+    if verdict:
+        raise FileRefused(verdict, path)
+    if not screen.for_owner and is_owner_only([asked.name]):
+        raise FileRefused(Refusal.OWNER_ONLY_FILE, path)
 
 
 def _copy(source: BinaryIO, target: Path, size: int) -> File:

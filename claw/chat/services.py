@@ -14,7 +14,7 @@ from claw.chat.questions import Questions
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
-from claw.core.files import Files, Transcriber
+from claw.core.files import ChatFiles, Transcriber
 from claw.core.keys import ChatKey
 from claw.core.link import KeepsCopies
 from claw.core.pool import TurnPool
@@ -32,7 +32,7 @@ class Services(Struct, frozen=True):
     policies: Mapping[str, Policy]  # by account
     outboxes: Mapping[str, Outbox]  # by account
     copies: Mapping[str, KeepsCopies]  # by account, for those whose service keeps them
-    files: Files
+    files: ChatFiles
     transcriber: Transcriber
     profiles: ProfileFile
     routings: Routings

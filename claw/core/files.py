@@ -6,12 +6,15 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
 from claw.core.outbound import File
 from claw.core.turns import Workspace
+
+if TYPE_CHECKING:
+    from claw.core.inbound import Event  # which imports this module
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_FILES = 16  # for one prompt
@@ -73,6 +76,9 @@ class Refusal(StrEnum):
     NOT_A_FILE = auto()
     OUTSIDE = auto()  # of the workspace and the extra folders
     OWN_FILE = auto()
+    HIDDEN_FILE = auto()
+    OWNER_ONLY_FILE = auto()
+    HIDE_TOO_BROAD = auto()
     NO_REPOSITORY = auto()
     GIT_FAILED = auto()
     NO_TRANSCRIBER = auto()
@@ -112,6 +118,23 @@ class Files(Protocol):
 
     async def diff(self, workspace: Workspace) -> bytes:
         """The uncommitted changes, new files included. Raises `FileRefused`."""
+
+
+class Changes(Struct, frozen=True):
+    """A workspace's uncommitted changes, as far as someone may see them."""
+
+    patch: bytes
+    left_out: frozenset[Refusal] = frozenset()  # why the others are missing
+
+
+class ChatFiles(Files, Protocol):
+    """`Files` that also know what may go to whom. Chats send a workspace's files only by these methods."""
+
+    async def stage_for(self, asker: "Event", path: str, workspace: Workspace) -> File:
+        """As `stage`, but it also refuses a hidden file, and an owner-only one unless the owner asks."""
+
+    async def changes_for(self, asker: "Event", workspace: Workspace) -> Changes:
+        """As `diff`, without the files that `stage_for` would refuse."""
 
 
 class Transcriber(Protocol):

@@ -47,6 +47,17 @@ class FileTexts:
         "{name} 的副本在发出前已被清理。请重新索取，或使用 /get。",
     )
 
+    DIFF_LEFT_HIDDEN = Phrase(
+        "I left out changes to files that are claw's own, or that the `hide` setting lists. "
+        "See them on claw's machine.",
+        "已略去部分文件的改动，因为它们是 claw 自己的文件，或列在 `hide` 设置中。"
+        "请在 claw 所在的电脑上查看。",
+    )
+    DIFF_LEFT_OWNER_ONLY = Phrase(
+        "I left out changes to files that often hold secrets, such as `.env`. Only the owner can see those.",
+        "已略去 `.env` 等常含密钥的文件的改动，只有所有者可以查看。",
+    )
+
     # One phrase for each `Refusal`
     BAD_NAME = Phrase(
         "{name} was refused, because this account's `safe` setting takes no name with a path or hidden "
@@ -121,6 +132,22 @@ class FileTexts:
     OWN_FILE = Phrase(
         "{name} is one of claw's own files, which are never sent. Read it on claw's machine.",
         "{name} 是 claw 自己的文件，不能发送。请在 claw 所在的电脑上查看。",
+    )
+    HIDDEN_FILE = Phrase(
+        "The `hide` setting covers {name}, so I never send it. Read it on claw's machine, or change `hide` "
+        "in claw's config file and restart claw.",
+        "{name} 在 `hide` 设置的范围内，不能发送。请在 claw 所在的电脑上查看，"
+        "或修改 claw 配置文件中的 `hide` 并重启 claw。",
+    )
+    OWNER_ONLY_FILE = Phrase(
+        "Only the bot's owner can get {name}, because such files often hold secrets. Ask the owner for it.",
+        "{name} 这类文件常含密钥，只有机器人的所有者可以获取。请向所有者索取。",
+    )
+    HIDE_TOO_BROAD = Phrase(
+        "I sent nothing from {name}, because the `hide` setting matches too many paths to check{detail}. "
+        "List their folders instead in claw's config file, and restart claw.",
+        "`hide` 设置匹配的路径太多{detail}，无法检查，因此没有发送 {name} 中的内容。"
+        "请在 claw 的配置文件中改为列出它们所在的目录，然后重启 claw。",
     )
     NO_REPOSITORY = Phrase(
         "The project is not a git repository. Run `git init` there, or fetch single files with /get.",

@@ -27,7 +27,7 @@ def sh(folder, script):
 
 
 async def diff(folder):
-    return (await gitdiff.diff(Workspace(folder), Paths.beside(folder.home() / "node.json"))).decode()
+    return (await gitdiff.diff(Workspace(folder), Paths.beside(folder.home() / "node.json"))).patch.decode()
 
 
 async def refusal(folder):
@@ -118,3 +118,21 @@ async def test_the_scratch_repository_is_made_and_deleted_off_the_event_loop(rep
     with no_disk_work_on_the_loop():
         assert await diff(repo)
     assert not list((tmp_path / "node-attachments").iterdir())
+
+
+async def test_an_index_cannot_spell_a_withheld_file_another_way(repo):
+    sh(repo, "echo hidden >../node.json; ln ../node.json sub/own; touch sub/xown; git add sub/xown")
+    index = repo / ".git/index"
+    body = index.read_bytes()[:-20].replace(b"sub/xown", b"sub//own")
+    index.write_bytes(body + hashlib.sha1(body).digest())
+    assert [await refusal(folder) for folder in (repo, repo / "sub")] == [Refusal.GIT_FAILED] * 2
+
+
+async def test_the_users_own_ignore_list_applies(repo):
+    sh(repo, "echo a >~/ignored; git config --global core.excludesFile '~/ignored'")
+    assert (await diff(repo)).count("+old") == 1
+
+
+async def test_a_project_may_hold_claws_own_folder(repo):
+    changes = await gitdiff.diff(Workspace(repo), Paths.beside(repo / "node.json"))
+    assert (changes.patch.count(b"diff --git"), changes.left_out) == (2, frozenset())

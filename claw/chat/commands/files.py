@@ -1,32 +1,33 @@
 """`/get` and `/diff`: results on their way out of the workspace."""
 
-from claw.chat.chat import Chat
 from claw.chat.commands.job import Call, Response, Result
-from claw.core.files import FileRefused, Files, Refusal
+from claw.core.files import FileRefused, Refusal
 from claw.core.turns import Workspace
 from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.delivery.markdown import code_block
 from claw.texts import Say
 
 INLINE_DIFF = 3_000  # bytes; a few screens of a phone
+_LEFT_OUT = {Refusal.HIDDEN_FILE: Say.DIFF_LEFT_HIDDEN, Refusal.OWNER_ONLY_FILE: Say.DIFF_LEFT_OWNER_ONLY}
 _QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")
 
 
 def get(call: Call) -> Result:
     if not (path := _unquote(call.argument)):
         return call.chat.text(Say.WHICH_FILE)
-    return _stage(call.services.files, path, call.choices.require_project().workspace)
+    return _stage(call, path, call.choices.require_project().workspace)
 
 
-async def _stage(files: Files, path: str, workspace: Workspace) -> Response:
+async def _stage(call: Call, path: str, workspace: Workspace) -> Response:
     """The path counts as typed. Only if there is no such file is it read without full-width characters."""
+    files = call.services.files
     try:
-        return await files.stage(path, workspace)
+        return await files.stage_for(call.message, path, workspace)
     except FileRefused as refused:
         plain = ordinary_width(path).replace("。", ".").rstrip(".")
         if refused.refusal is not Refusal.NO_SUCH_FILE or plain in (path, ""):
             raise
-    return await files.stage(plain, workspace)
+    return await files.stage_for(call.message, plain, workspace)
 
 
 def _unquote(typed: str) -> str:
@@ -36,12 +37,21 @@ def _unquote(typed: str) -> str:
 
 
 def diff(call: Call) -> Result:
-    return _show_diff(call.chat, call.services.files, call.choices.require_project().workspace)
+    return _show_diff(call, call.choices.require_project().workspace)
 
 
-async def _show_diff(chat: Chat, files: Files, workspace: Workspace) -> Response:
-    if not (changes := await files.diff(workspace)):
-        return chat.text(Say.NO_CHANGES)
-    if len(changes) <= INLINE_DIFF and (text := changes.decode(errors="replace")).encode() == changes:
-        return code_block(text.removesuffix("\n"), "diff")
-    return await files.stage_bytes("changes.diff", changes)
+async def _show_diff(call: Call, workspace: Workspace) -> Response:
+    chat, files = call.chat, call.services.files
+    changes = await files.changes_for(call.message, workspace)
+    patch, notes = (
+        changes.patch,
+        [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out],
+    )
+    if not patch:
+        return "\n\n".join(notes) or chat.text(Say.NO_CHANGES)
+    if len(patch) <= INLINE_DIFF and (text := patch.decode(errors="replace")).encode() == patch:
+        return "\n\n".join([code_block(text.removesuffix("\n"), "diff"), *notes])
+    file = await files.stage_bytes("changes.diff", patch)
+    if notes:
+        chat.notify(call.message, "\n\n".join(notes))
+    return file

@@ -7,7 +7,7 @@ import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
-from claw.core.files import MAX_FILES, FileRefused, Files
+from claw.core.files import MAX_FILES, ChatFiles, FileRefused
 from claw.core.inbound import Event
 from claw.core.turns import Tool, ToolResult, Workspace
 from claw.delivery.durable import delete_copy
@@ -22,7 +22,7 @@ class ToolContext(Struct, frozen=True):
     chat: Chat
     event: Event
     workspace: Workspace
-    files: Files
+    files: ChatFiles
     store: Store
 
 
@@ -39,7 +39,7 @@ async def _send_file(turn: ToolContext, arguments: Arguments) -> ToolResult:
     if not isinstance(path := arguments.get("path"), str) or not path.strip():
         return ToolResult("Give `path`, as a string.", ok=False)
     try:
-        file = await turn.files.stage(path, turn.workspace)
+        file = await turn.files.stage_for(turn.event, path, turn.workspace)
     except FileRefused as refusal:
         return ToolResult(turn.chat.explain_file(refusal), ok=False)
     try:

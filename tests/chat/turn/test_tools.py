@@ -25,14 +25,14 @@ async def test_send_file_checks_its_arguments_and_is_bounded(files_world, autoju
 async def test_a_turn_that_ends_on_a_full_disk_leaves_no_staged_copy(tmp_path, autojump_clock):
     copy = tmp_path / "staged" / "report.txt"
 
-    async def stage(path, workspace):
+    async def stage(asker, path, workspace):
         copy.parent.mkdir()
         return File(str(copy), path, "text/plain", copy.write_text("figures"))
 
     def reply(work, file):
         raise StoreError("full")
 
-    chat, files = SimpleNamespace(key=None, reply=reply), SimpleNamespace(stage=stage)
+    chat, files = SimpleNamespace(key=None, reply=reply), SimpleNamespace(stage_for=stage)
     [send_file] = tools_for(ToolContext(chat, None, None, files, memory_store()))
     with trio.move_on_after(60) as turn:
         await send_file.call({"path": "report.txt"})

@@ -1,0 +1,64 @@
+"""The files as chats get them: whatever goes out is screened for the person who asked."""
+
+from collections.abc import Callable, Sequence
+
+import trio
+
+from claw.attachments.fetcher import Fetcher
+from claw.attachments.outgoing import check_by_name
+from claw.attachments.screen import Rules
+from claw.chat.joining import parts_of
+from claw.chat.services import Services
+from claw.core.files import Attachment, Changes, Files, SavedFile
+from claw.core.inbound import Event
+from claw.core.outbound import File
+from claw.core.turns import Workspace
+
+
+class ScreenedFiles:
+    """Makes `ChatFiles` of any `Files`.
+
+    claw's own `Fetcher` judges each file as it opens it. For a program's own `Files`, claw can only judge the
+    path beforehand, and passes its diff on as it is.
+    """
+
+    def __init__(self, files: Files, services: Callable[[], Services]) -> None:
+        self._files = files
+        self._fetcher = files if type(files) is Fetcher else None  # a subclass may have its own `stage`
+        self._services = services
+
+    async def stage_for(self, asker: Event, path: str, workspace: Workspace) -> File:
+        rules = await self._rules_for(asker)
+        if self._fetcher:
+            return await self._fetcher.stage(path, workspace, rules)
+        await trio.to_thread.run_sync(check_by_name, path, workspace, self._services().settings.paths, rules)
+        return await self._files.stage(path, workspace)
+
+    async def changes_for(self, asker: Event, workspace: Workspace) -> Changes:
+        if self._fetcher:
+            return await self._fetcher.changes(workspace, await self._rules_for(asker))
+        return Changes(await self._files.diff(workspace))
+
+    async def _rules_for(self, asker: Event) -> Rules:
+        """Words count as the owner's only if the owner sent all of them, and in person."""
+        services = self._services()
+        owner = await services.store.retry(lambda: services.roster_of(asker.chat.account).owner)
+        is_owner = all(each.ref.sender == owner and not each.relayed_by for each in (asker, *parts_of(asker)))
+        return Rules(services.settings, services.profiles.all(), is_owner)
+
+    # The rest is passed through.
+
+    async def fetch(self, account: str, attachments: Sequence[Attachment]) -> tuple[SavedFile, ...]:
+        return await self._files.fetch(account, attachments)
+
+    def discard(self, files: Sequence[SavedFile]) -> None:
+        self._files.discard(files)
+
+    async def stage(self, path: str, workspace: Workspace) -> File:
+        return await self._files.stage(path, workspace)
+
+    async def stage_bytes(self, name: str, content: bytes) -> File:
+        return await self._files.stage_bytes(name, content)
+
+    async def diff(self, workspace: Workspace) -> bytes:
+        return await self._files.diff(workspace)
