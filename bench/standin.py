@@ -64,9 +64,14 @@ def stream(request):
 
 
 def replies(request):
+    profile = {"id": (request.get("params") or {}).get("permissions", ":read-only")}
     results = {
         "initialize": {"userAgent": "standin/0"},
-        "thread/start": {"thread": {"id": str(uuid.uuid4())}, "model": "none"},
+        "thread/start": {
+            "thread": {"id": str(uuid.uuid4())},
+            "model": "none",
+            "activePermissionProfile": profile,
+        },
     }
     match request:
         case {"method": "turn/start"} if request["params"]["input"][0]["text"].startswith("stream "):

@@ -1,14 +1,18 @@
 """Codex as an `Agent`, and the lookup of the threads that it has saved, whichever program began them."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from os.path import realpath
 from pathlib import Path
 from typing import NoReturn
 
+import trio
+
 from claw.agents.codex import wire
+from claw.agents.codex.permissions import PROFILE_PREFIX
 from claw.agents.codex.probe import find_codex, off_path_codex
+from claw.agents.codex.rollout import mentions
 from claw.agents.codex.server import CodexTimeouts, open_app_server
 from claw.agents.launch import as_typed, home_variables
 from claw.agents.live import LiveAgent, SharedProcess
@@ -16,6 +20,7 @@ from claw.agents.rpc import Rpc, RpcError
 from claw.config.profiles import Profile
 from claw.core.capabilities import StopReport
 from claw.core.turns import AgentError, Emit, Failure, Resumption, ThreadFacts, TurnRequest
+from claw.system.sandbox.agent_homes import expand
 
 PAGE = 50  # threads
 MAX_PAGES = 20
@@ -89,9 +94,18 @@ class CodexAgent(LiveAgent):
     async def hand_off(self, thread: str, folder: Path) -> Resumption | None:
         folder = self._working_folder(folder)
         program = as_typed(find_codex(self._binary, self._environ), self._environ)
-        if server := self._process.current:
+        if (server := self._process.current) and server.holds(thread):
             await server.unload(thread)
+        else:
+            await self._clear_profile(thread, folder)
         return Resumption(folder, (program, "resume", thread), home_variables("CODEX_HOME", self._environ))
+
+    async def _clear_profile(self, thread: str, folder: Path) -> None:
+        """If Codex ended while it held the thread, that still names a profile which no terminal has."""
+        home = expand("$CODEX_HOME", self._environ)
+        if await trio.to_thread.run_sync(mentions, home, thread, f'"id":"{PROFILE_PREFIX}'):
+            with suppress(AgentError):  # a terminal may have it already, and its Codex will explain the rest
+                await (await self._process.running()).clear_profile(thread, folder)
 
     @contextmanager
     def _naming_codex_if_signed_out(self) -> Iterator[None]:

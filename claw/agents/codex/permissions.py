@@ -57,7 +57,7 @@ def prepare_profile(
 
 
 def profile_for(
-    policy: SandboxPolicy, workspace: Workspace, installation: Path, entries: Callable[[Path], Iterable[Path]]
+    policy: SandboxPolicy, workspace: Workspace, installation: Path, entries: Callable[[Path], Sequence[Path]]
 ) -> PermissionProfile:
     """`workspace` has real paths, and the temporary folders among its extra ones. `entries` lists a folder.
 
@@ -77,15 +77,19 @@ def profile_for(
     writable = tuple(path for path in dict.fromkeys(policy.writable or ()) if policy.may_write(path))
     guarded = {folder / name for folder in writable for name in _GUARDED}
     # Codex creates these for as long as a command runs. That must not pass for a change of the policy.
-    read_only = [path for path in policy.read_only if not (path in guarded and path.name in _GUARDED[:2])]
+    automatic = {path for path in guarded if path.name in (".git", ".codex")}
+    read_only = [path for path in policy.read_only if policy.may_write(path.parent) and path not in automatic]
     # Naming a guarded folder would open it. Only a chosen level may do that, and only to `.git`.
     closed = [path for path in guarded if (only_hides or path.name != ".git") and path not in writable]
+    policy = replace(policy, absent=tuple(closed))
+    # A pattern masks only the files in a folder, so those must not be moved out of it.
+    patterns = [path for path in denied if _is_glob(path) and policy.may_write(path.parent) and entries(path)]
     return PermissionProfile(
         folder=workspace.folder,
         only_hides=only_hides,
         denied=denied,
         writable=writable,
-        pinned=_pinned(replace(policy, absent=tuple(closed))),
+        pinned=(*_pinned(policy), *patterns),
         read_only=tuple(read_only),
         hosts=hosts,
         variables=policy.variables,
@@ -99,7 +103,8 @@ def profile_table(profile: PermissionProfile) -> dict[str, object]:
     files: dict[str, object] = {str(path): mode for path, mode in access.items() if not _is_glob(path)}
     table: dict[str, object] = {"network": _network(profile)}
     # Codex takes a name such as `app/[id]` for a pattern, and accepts none here. But a root is a plain path.
-    if roots := [path for path in writable if _is_glob(path)]:
+    if any(map(_is_glob, access)):
+        roots = [path for path in writable if _is_glob(path)]
         table["workspace_roots"] = dict.fromkeys(map(str, roots), True)
         names = [_name_in_root(path, profile, roots) for path in profile.read_only if _is_glob(path)]
         files[":workspace_roots"] = {".": "write", **dict.fromkeys(names, "read")}
@@ -165,7 +170,7 @@ def _is_local(host: str) -> bool:
 
 
 def _around(
-    path: Path, needed: Sequence[Path], hidden: Sequence[Path], entries: Callable[[Path], Iterable[Path]]
+    path: Path, needed: Sequence[Path], hidden: Sequence[Path], entries: Callable[[Path], Sequence[Path]]
 ) -> Iterator[Path]:
     """Codex cannot read inside a denied folder. So of one that holds a needed path, the rest is denied."""
     if path in needed and path not in hidden:
@@ -220,6 +225,8 @@ def _entries(folder: Path) -> list[Path]:
     """Without the symlinks, which Codex cannot deny. What one leads to is judged by its own path."""
     try:
         return [entry for entry in folder.iterdir() if not entry.is_symlink()]
+    except (NotADirectoryError, FileNotFoundError):
+        return []
     except OSError as error:
         raise _unfit(str(error)) from None
 

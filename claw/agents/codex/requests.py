@@ -1,15 +1,19 @@
-"""What Codex asks of claw during a turn: to approve a command or an edit, and to run one of claw's tools."""
+"""What Codex asks of claw during a turn: to approve a command, an edit or an MCP call, or to run a tool."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
 import trio
 
-from claw.agents.approvals import MAX_OPEN, OpenRequests, approver, is_approved
+from claw.agents.approvals import MAX_OPEN, OpenRequests, approver, is_approved, tool_permission
 from claw.agents.codex import wire
+from claw.agents.codex.rollout import TurnRecord
+from claw.agents.codex.settings import runs_any_command
 from claw.agents.rpc import IncomingRequest
+from claw.core.access import lists_tool
 from claw.core.log import log
-from claw.core.turns import Approve, Permission, ToolResult, TurnRequest
+from claw.core.turns import Blocked, Permission, ToolResult, TurnRequest
 
 NO_TURN = ToolResult("The turn has ended, and tools work only during a turn.", ok=False)
 _UNKNOWN = ToolResult("That tool is not available.", ok=False)
@@ -21,7 +25,10 @@ _BROKE = ToolResult("The tool failed with an internal error.", ok=False)
 class RequestHandler:
     """Answers the requests of one turn and of its sub-agents, each in a child task."""
 
-    def __init__(self, request: TurnRequest, nursery: trio.Nursery) -> None:
+    def __init__(self, request: TurnRequest, nursery: trio.Nursery, record: TurnRecord | None = None) -> None:
+        self._request = request
+        self._record = record
+        self.blocked: deque[Blocked] = deque(maxlen=MAX_OPEN)  # for the turn's task to take and report
         self._approve = approver(request)
         self._tools = {} if request.toolless else {tool.name: tool for tool in request.tools}
         self._approvals = OpenRequests(nursery)
@@ -39,11 +46,29 @@ class RequestHandler:
 
     def ask_approval(self, approval: wire.ApprovalRequest, incoming: IncomingRequest) -> None:
         permission = self._describe(incoming.method, approval)
-        if self._approve and permission:
-            decide = partial(_decide, self._approve, permission)
-            self._approvals.start(incoming.id, decide, incoming.answer, wire.DECLINE)
+
+        async def decide(permission: Permission) -> object:
+            is_granted = permission.kind == "command" and await self._level_grants(approval)
+            return wire.ACCEPT if is_granted or await self._is_approved(permission) else wire.DECLINE
+
+        if permission and (self._approve or runs_any_command(self._request)):
+            self._approvals.start(incoming.id, partial(decide, permission), incoming.answer, wire.DECLINE)
         else:
             incoming.answer(wire.DECLINE)
+
+    def ask_about_tool(self, asked: wire.Elicitation, incoming: IncomingRequest) -> None:
+        request, server, tool = self._request, asked.server_name, asked.facts.tool_name
+
+        async def decide() -> object:
+            is_granted = request.workspace.access == "full" or lists_tool(request.allow_tools, server, tool)
+            if not (is_granted or self._approve):
+                self.blocked.append(Blocked("tool", f"{server}/{tool}"))
+            permission = tool_permission(f"{server}/{tool}", asked.facts.tool_params or {})
+            return (
+                wire.ACCEPT_TOOL if is_granted or await self._is_approved(permission) else wire.DECLINE_TOOL
+            )
+
+        self._approvals.start(incoming.id, decide, incoming.answer, wire.DECLINE_TOOL)
 
     def call_tool(self, call: wire.ToolCall, incoming: IncomingRequest) -> None:
         async def run() -> object:
@@ -58,6 +83,21 @@ class RequestHandler:
         """Refuse what is still open. Call it only once the turn is over, or the model would carry on."""
         self._calls.close()
         self._approvals.close()
+
+    async def _is_approved(self, permission: Permission) -> bool:
+        return self._approve is not None and await is_approved(self._approve, permission)
+
+    async def _level_grants(self, approval: wire.ApprovalRequest) -> bool:
+        """Codex also asks about commands that it thinks dangerous, just as it does about an escalation."""
+        if not runs_any_command(self._request):
+            return False
+        if self._request.workspace.access == "full":  # there is no sandbox to leave
+            return not (approval.reason and self._approve)  # but a rule of the user's may want a question
+        if approval.reason or approval.kind != "command":
+            return False
+        if self._approve is None:  # then Codex itself refuses to escalate
+            return True
+        return self._record is not None and await self._record.stays_in_sandbox(approval.item_id)
 
     async def _run_tool(self, call: wire.ToolCall) -> ToolResult:
         if (tool := self._tools.get(call.tool)) is None:
@@ -81,10 +121,6 @@ class RequestHandler:
         if not approval.command:
             return None
         return Permission("command", approval.command, approval.cwd or "", reason)
-
-
-async def _decide(approve: Approve, permission: Permission) -> object:
-    return wire.ACCEPT if await is_approved(approve, permission) else wire.DECLINE
 
 
 def _diff(change: wire.Change) -> str:

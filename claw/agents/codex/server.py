@@ -11,15 +11,18 @@ import trio
 from claw import __version__
 from claw.agents.background import CommandKeeper
 from claw.agents.codex import wire
+from claw.agents.codex.loading import load_thread, not_confined
+from claw.agents.codex.permissions import prepare_profile
 from claw.agents.codex.requests import NO_TURN, RequestHandler
-from claw.agents.codex.settings import overrides_for, thread_params, tool_set_of
+from claw.agents.codex.rollout import TurnRecord
+from claw.agents.codex.settings import Setup, tool_set_of
 from claw.agents.codex.thread import LoadedThread, SubAgents
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.live import RpcProcess, open_rpc_process
 from claw.agents.rpc import Future, IncomingRequest, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
-from claw.core.turns import AgentError, Emit, Failure, TurnRequest
+from claw.core.turns import AgentError, Emit, Failure, TurnRequest, Workspace
 from claw.system.process import Child
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
@@ -50,8 +53,13 @@ class AppServer(RpcProcess):
         nursery: trio.Nursery,
         timeouts: CodexTimeouts,
         commands: CommandKeeper | None = None,
+        *,
+        program: Path,
+        environ: Mapping[str, str],
     ) -> None:
         super().__init__(child, self._on_notification, self._on_request)
+        self._program = program
+        self._environ = environ
         self._nursery = nursery
         self._timeouts = timeouts
         self._commands = commands or CommandKeeper()
@@ -59,13 +67,19 @@ class AppServer(RpcProcess):
         self._sub_agents = SubAgents()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
-        thread = await self._find_thread(request)
+        thread = await self._find_thread(request, await self._setup_for(request))
         if thread.busy:
             raise AgentError(Failure.THREAD_BUSY)
+        if not thread.is_confined:
+            thread.lifetime.cancel()
+            raise not_confined()
+        record = None
+        if thread.setup.profile and thread.file:
+            record = TurnRecord(Path(thread.file), request, Path(self._environ.get("HOME") or Path.home()))
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
-                thread.begin(request, RequestHandler(request, nursery))
-                outcome = await self._follow_turn(thread, emit)
+                thread.begin(request, RequestHandler(request, nursery, record))
+                outcome = await self._follow_turn(thread, emit, record)
         if isinstance(outcome, AgentError):
             raise outcome
         return outcome
@@ -89,9 +103,26 @@ class AppServer(RpcProcess):
         if not (thread.is_free or self.rpc.closed):
             raise AgentError(Failure.THREAD_BUSY)
 
-    async def _follow_turn(self, thread: LoadedThread, emit: Emit) -> str | AgentError:
+    def holds(self, name: str) -> bool:
+        return name in self._threads
+
+    async def clear_profile(self, name: str, folder: Path) -> None:
+        """Load and unload a thread, which an earlier process may have left with a profile's name."""
+        request = TurnRequest("", Workspace(folder), name)
+        await self._find_thread(request, Setup("all"))
+        await self.unload(name)
+
+    async def _setup_for(self, request: TurnRequest) -> Setup:
+        if request.policy is None or request.toolless:
+            return Setup(tool_set_of(request))
+        prepare = partial(prepare_profile, request.policy, request.workspace, self._program, self._environ)
+        return Setup(tool_set_of(request), await trio.to_thread.run_sync(prepare))
+
+    async def _follow_turn(
+        self, thread: LoadedThread, emit: Emit, record: TurnRecord | None
+    ) -> str | AgentError:
         try:
-            return await thread.follow(emit)
+            return await thread.follow(emit, record)
         except RpcError as error:
             return wire.request_failure(error)
         except BaseException:
@@ -113,28 +144,30 @@ class AppServer(RpcProcess):
             log.warning("killing an agent that did not stop", agent="codex", thread=thread.id)
             await self.kill()
 
-    async def _find_thread(self, request: TurnRequest) -> LoadedThread:
-        """The request's thread, loaded with the tool set that the request needs."""
+    async def _find_thread(self, request: TurnRequest, setup: Setup) -> LoadedThread:
+        """The request's thread, loaded with that setup unless it is busy."""
         while True:
             thread = self._threads.get(request.thread or "")
             if thread is None:
                 if self.rpc.closed:
                     raise AgentError(Failure.AGENT_DIED)
                 loaded = Future[LoadedThread]()
-                self._nursery.start_soon(self._hold_thread, request, loaded)
-                if (thread := await loaded.get()).tool_set == tool_set_of(request):
+                self._nursery.start_soon(self._hold_thread, request, setup, loaded)
+                if (thread := await loaded.get()).setup == setup:
                     return thread
-            if thread.tool_set != tool_set_of(request) and not thread.busy:
+            if thread.setup != setup and not thread.busy:
                 thread.lifetime.cancel()  # Codex ignores new settings for a thread that is loaded
             if not thread.lifetime.cancel_called:
                 return thread
             await thread.unloaded.wait()  # Codex cannot resume a thread that is closing
 
-    async def _hold_thread(self, request: TurnRequest, loaded: Future[LoadedThread]) -> None:
+    async def _hold_thread(self, request: TurnRequest, setup: Setup, loaded: Future[LoadedThread]) -> None:
         """Load a thread, and unload it when idle. In a task of its own, since the turn may be stopped."""
         outcome: LoadedThread | AgentError = AgentError(Failure.AGENT_DIED)
         try:
-            thread = await self._load(request)
+            thread = LoadedThread(
+                await load_thread(self.rpc, request, setup), setup, self.rpc, self._sub_agents
+            )
             outcome = self._threads.setdefault(thread.id, thread)  # a stopped turn may have loaded it too
         except RpcError as error:
             outcome = wire.request_failure(error)
@@ -144,25 +177,6 @@ class AppServer(RpcProcess):
             loaded.set(outcome)
         if isinstance(outcome, LoadedThread) and outcome is thread:
             await self._keep_until_idle(thread)
-
-    async def _load(self, request: TurnRequest) -> LoadedThread:
-        default, overrides = None, {}
-        # For a new thread with nothing special, the reply names the default model, and no config is needed.
-        if request.thread or request.model or tool_set_of(request) != "all":
-            folder = str(request.workspace.folder)
-            config = (await self.rpc.call("config/read", {"cwd": folder}, wire.ConfigReply)).config
-            # A thread keeps the last model that it used, so going back to the default takes its name.
-            default = config.model or await self._built_in_model()
-            overrides = await overrides_for(request, self.rpc, config)
-        method = "thread/resume" if request.thread else "thread/start"
-        params = thread_params(request, (request.model or default) if default else None, overrides)
-        reply = await self.rpc.call(method, params, wire.ThreadReply)
-        model = default or reply.model
-        return LoadedThread(reply.thread.id, model, self.rpc, self._sub_agents, tool_set_of(request))
-
-    async def _built_in_model(self) -> str | None:
-        models = await self.rpc.call("model/list", {}, wire.Models)
-        return next((model.id for model in models.data if model.is_default), None)
 
     async def _keep_until_idle(self, thread: LoadedThread) -> None:
         idle = [other for other in self._threads.values() if not (other.busy or other.lifetime.cancel_called)]
@@ -198,6 +212,8 @@ class AppServer(RpcProcess):
             self._call_tool(incoming)
         elif incoming.method in (wire.COMMAND_APPROVAL, wire.EDIT_APPROVAL):
             self._ask_approval(incoming)
+        elif incoming.method == wire.ELICITATION:
+            self._ask_about_tool(incoming)
         elif (refusal := wire.refusal(incoming.method)) is not None:
             incoming.answer(refusal)
         else:
@@ -211,6 +227,15 @@ class AppServer(RpcProcess):
                 thread.requests.ask_approval(approval, incoming)
                 return
         incoming.answer(wire.DECLINE)
+
+    def _ask_about_tool(self, incoming: IncomingRequest) -> None:
+        with suppress(*UNREADABLE):
+            asked = msgspec.json.decode(incoming.params, type=wire.Elicitation)
+            thread = self._threads.get(self._sub_agents.root(asked.thread_id))
+            if asked.is_tool_approval and thread and thread.requests:
+                thread.requests.ask_about_tool(asked, incoming)
+                return
+        incoming.answer(wire.DECLINE_TOOL)
 
     def _call_tool(self, incoming: IncomingRequest) -> None:
         try:
@@ -251,5 +276,5 @@ def open_app_server(
     program: Path, environ: Mapping[str, str], timeouts: CodexTimeouts, commands: CommandKeeper | None = None
 ) -> AbstractAsyncContextManager[AppServer]:
     """Start a Codex that is ready for turns, or raise `AgentError`."""
-    make = partial(AppServer, timeouts=timeouts, commands=commands)
+    make = partial(AppServer, timeouts=timeouts, commands=commands, program=program, environ=environ)
     return open_rpc_process([str(program), "app-server"], environ, make, timeouts.start)

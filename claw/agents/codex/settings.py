@@ -1,18 +1,23 @@
 """The settings that claw gives Codex: those of a thread when it is loaded, and those of each turn.
 
-A thread's tools are fixed while it is loaded, so a turn that needs another tool set has it loaded again.
+A thread's tools and profile are fixed while it is loaded, so a turn that needs others has it loaded again.
 Some models bring tools that no setting removes. In a toolless turn they find nothing to act on, since the
 turn has no environment.
 """
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from claw.agents.approvals import approver
 from claw.agents.codex import wire
+from claw.agents.codex.permissions import ALWAYS_DENIED, PROFILE_PREFIX, PermissionProfile
 from claw.agents.rpc import Rpc
 from claw.core.turns import Tool, TurnRequest, Workspace
 
-READ_ONLY_PROFILE = "claw-read-only"  # the name of a permission profile that claw defines
+READ_ONLY_PROFILE = f"{PROFILE_PREFIX}read-only"  # the permission profile of a read-only turn with no policy
 
 ToolSet = Literal["none", "sandboxed", "all"]  # which tools a thread's model has
 
@@ -23,6 +28,16 @@ _FEATURES_OFF = (
     *("multi_agent", "multi_agent_v2", "code_mode", "code_mode_only", "code_mode_host"),
     *("tool_suggest", "skill_search", "memories", "request_permissions_tool"),
 )
+
+# Codex then asks about MCP tools and about commands such as `rm -rf`, but lets nothing leave the sandbox.
+_NO_ESCALATION = {"granular": {"mcp_elicitations": True, "sandbox_approval": False, "rules": False}}
+
+
+class Setup(Struct, frozen=True):
+    """What is fixed for as long as a thread is loaded."""
+
+    tool_set: ToolSet
+    profile: PermissionProfile | None = None
 
 
 def tool_set_of(request: TurnRequest) -> ToolSet:
@@ -40,8 +55,7 @@ async def overrides_for(request: TurnRequest, rpc: Rpc, config: wire.Config) -> 
         return {}
     servers = {name: {"enabled": False} for name in config.mcp_servers or ()}
     if tool_set == "sandboxed":
-        # A command that the user's rules always allow leaves the sandbox, unless some path is denied.
-        files = {":root": "read", "/claw-denies-this-path": "deny"}
+        files = {":root": "read", ALWAYS_DENIED: "deny"}
         profile = {"filesystem": files, "network": {"enabled": request.workspace.network}}
         return {
             "features": dict.fromkeys(_UNSANDBOXED, False),
@@ -95,18 +109,37 @@ def turn_input(request: TurnRequest, thread: str) -> dict[str, object]:
     }
 
 
-def turn_settings(request: TurnRequest, model: str) -> dict[str, object]:
+def turn_settings(request: TurnRequest, model: str, pinned: Sequence[Path] = ()) -> dict[str, object]:
     """Every setting of a turn, since for any that is left out Codex keeps that of the turn before."""
+    # A sandbox policy would replace these threads' permission profiles.
+    has_profile = is_read_only(request) or (
+        request.policy and not (request.policy.only_hides or request.toolless)
+    )
     return {
         "cwd": str(request.workspace.folder),
         "model": model,
-        "approvalPolicy": "on-request" if approver(request) else "never",
+        "approvalPolicy": approval_policy(request),
         "approvalsReviewer": "user",  # config.toml may name a model to decide in the user's place
-        # A read-only thread runs read-only turns alone, and a policy would replace its permission profile.
-        **({} if is_read_only(request) else {"sandboxPolicy": _sandbox_policy(request.workspace)}),
+        **({} if has_profile else {"sandboxPolicy": _sandbox_policy(request.workspace, pinned)}),
         # With no environment, there is no machine for a tool to act on, whatever tools a model brings.
         **({"environments": []} if request.toolless else {}),
     }
+
+
+def approval_policy(request: TurnRequest) -> object:
+    """With nobody to ask, Codex need only ask claw if there is something that claw would grant."""
+    if approver(request):
+        return "on-request"
+    workspace = request.workspace
+    # Without a sandbox, "never" already lets every MCP tool run.
+    has_grants = runs_any_command(request) or (request.allow_tools and workspace.sandbox == "workspace-write")
+    return _NO_ESCALATION if has_grants and not request.toolless else "never"
+
+
+def runs_any_command(request: TurnRequest) -> bool:
+    """Whether the level grants every command that stays within it."""
+    access = request.workspace.access
+    return access == "full" or (access == "develop" and request.policy is not None)
 
 
 class SettingsCache:
@@ -116,7 +149,9 @@ class SettingsCache:
     them out, but only if the turn before had the same, and Codex's latest report agrees.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, profile: str | None = None, pinned: Sequence[Path] = ()) -> None:
+        self._pinned = pinned  # as a `PermissionProfile`'s
+        self._profile = profile  # the name of the one that turns run under, if it is not the thread's first
         self._asked: dict[str, object] | None = None
         self._reported: object = None
 
@@ -129,10 +164,16 @@ class SettingsCache:
         self._asked = None
 
     def turn_params(self, request: TurnRequest, thread: str, model: str) -> dict[str, object]:
-        settings = turn_settings(request, model)
+        settings = turn_settings(request, model, self._pinned)
         in_force = settings == self._asked and _includes(self._reported, settings) and not request.toolless
         self._asked = settings
-        return turn_input(request, thread) | ({} if in_force else settings)
+        params = turn_input(request, thread) | ({} if in_force else settings)
+        # Naming a profile makes Codex read the project's settings anew, so that is not done without need.
+        if self._profile and not _includes(
+            self._reported, {"activePermissionProfile": {"id": self._profile}}
+        ):
+            params["permissions"] = self._profile
+        return params
 
 
 def _includes(reported: object, wanted: object) -> bool:
@@ -147,12 +188,12 @@ def _tool_spec(tool: Tool) -> dict[str, object]:
     return {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
 
 
-def _sandbox_policy(workspace: Workspace) -> dict[str, object]:
+def _sandbox_policy(workspace: Workspace, pinned: Sequence[Path]) -> dict[str, object]:
     match workspace.sandbox:
         case "read-only":
             return {"type": "readOnly", "networkAccess": workspace.network}
         case "workspace-write":
-            roots = [str(folder) for folder in workspace.extra_folders]
+            roots = [str(folder) for folder in (*workspace.extra_folders, *pinned)]
             return {"type": "workspaceWrite", "networkAccess": workspace.network, "writableRoots": roots}
         case "danger-full-access":
             return {"type": "dangerFullAccess"}

@@ -8,8 +8,10 @@ from msgspec import Raw
 
 from claw.agents.background import IdleTimer
 from claw.agents.codex import wire
+from claw.agents.codex.loading import Loaded, forget_profile
 from claw.agents.codex.requests import RequestHandler
-from claw.agents.codex.settings import SettingsCache, ToolSet
+from claw.agents.codex.rollout import TurnRecord
+from claw.agents.codex.settings import SettingsCache, Setup
 from claw.agents.codex.turn import TurnMachine, whole_message
 from claw.agents.rpc import Future, Rpc, RpcError, parse_result
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest
@@ -78,15 +80,15 @@ class SubAgents:
 class LoadedThread:
     """A thread that the app-server holds, and that runs one turn at a time."""
 
-    def __init__(
-        self, name: str, default_model: str, rpc: Rpc, sub_agents: SubAgents, tool_set: ToolSet
-    ) -> None:
-        self.id = name
-        self.tool_set = tool_set  # fixed for as long as it is loaded
-        self._default_model = default_model
+    def __init__(self, loaded: Loaded, setup: Setup, rpc: Rpc, sub_agents: SubAgents) -> None:
+        self.id = loaded.reply.thread.id
+        self.setup = setup
+        self.is_confined = loaded.is_confined
+        self.file = loaded.reply.thread.path  # in which Codex records it
+        self._default_model = loaded.default_model
         self._rpc = rpc
         self._sub_agents = sub_agents
-        self._settings = SettingsCache()
+        self._settings = SettingsCache(loaded.turn_profile, setup.profile.pinned if setup.profile else ())
         self._turn: TurnMachine | None = None
         self._acceptance: Future[Raw] | None = None  # the reply to `turn/start`
         self._stopped = False  # from a stop until the next turn
@@ -140,13 +142,17 @@ class LoadedThread:
         self._stopped = False
         self.idle_timer.stop()
 
-    async def follow(self, emit: Emit) -> str | AgentError:
+    async def follow(self, emit: Emit, record: TurnRecord | None = None) -> str | AgentError:
         """Pass on the turn's events, and return its outcome. Cancelling this leaves the turn running."""
         turn = await self._accepted_turn()
         while True:
             for event in turn.take_events():
                 emit(event)
+            while self.requests and self.requests.blocked:
+                emit(self.requests.blocked.popleft())
             if turn.outcome is not None:
+                for blocked in await record.blocks() if record and turn.model_calls > 1 else ():
+                    emit(blocked)
                 return turn.outcome
             await self._next_change()
 
@@ -180,6 +186,8 @@ class LoadedThread:
     async def unload(self) -> None:
         """Let go of the thread, so that another process may hold it."""
         await self.stop()  # sub-agents would work on with nobody to stop them
+        if self.setup.profile or self.setup.tool_set == "sandboxed":
+            await forget_profile(self._rpc, self.id)
         for thread in reversed(self._sub_agents.members(self.id)):
             with suppress(RpcError):
                 await self._rpc.call("thread/unsubscribe", {"threadId": thread}, wire.Wire)

@@ -14,6 +14,7 @@ from claw.agents.codex.wire import (
     TurnError,
     TurnState,
     Usage,
+    blocks_of,
     retry_after,
     turn_failure,
 )
@@ -56,6 +57,7 @@ class TurnMachine:
         self._streamed = io.StringIO()  # the message that is being written
         self._final = ""  # the latest message that may be the answer
         self._tokens_before: Tokens | None = None
+        self.model_calls = 0  # more than one means that a tool was called, whether or not Codex said so
         self.id: str | None = None
         self.outcome: str | AgentError | None = None
 
@@ -152,6 +154,8 @@ class TurnMachine:
             if activity.kind == "command" and not finished and len(self._commands) < MAX_EVENTS:
                 self._commands[item.id] = activity
             self._events.update_tool(activity)
+            for blocked in blocks_of(item):
+                self._events.append(blocked)
 
     def _add_output(self, item: str, output: str) -> None:
         if command := self._commands.get(item):
@@ -161,6 +165,7 @@ class TurnMachine:
                 self._events.update_tool(self._commands[item])
 
     def _count(self, usage: Usage) -> None:
+        self.model_calls += 1
         total, last = usage.total, usage.last
         before = self._tokens_before = self._tokens_before or Tokens(
             total.input_tokens - last.input_tokens, total.output_tokens - last.output_tokens

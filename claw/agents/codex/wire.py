@@ -9,7 +9,7 @@ from claw.agents.jsonlines import UNREADABLE
 from claw.agents.model_errors import classify, error_for
 from claw.agents.reporting import fit_for_chat
 from claw.agents.rpc import RpcError
-from claw.core.turns import AgentError, Failure, Retrying, ToolResult
+from claw.core.turns import AgentError, Blocked, Failure, Retrying, ToolResult
 
 MAX_PROMPT = 2**20  # characters; Codex's own limit
 CLIENT = "claw"
@@ -28,6 +28,9 @@ COMMAND_APPROVAL = "item/commandExecution/requestApproval"
 EDIT_APPROVAL = "item/fileChange/requestApproval"
 ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
 DECLINE = {"decision": "decline"}
+ELICITATION = "mcpServer/elicitation/request"  # which is also how Codex asks about an MCP tool call
+ACCEPT_TOOL = {"action": "accept", "content": {}}
+DECLINE_TOOL = {"action": "decline"}
 
 # Nearly all refusals share one code, so only their text tells them apart.
 _REFUSALS = (
@@ -41,6 +44,8 @@ _REFUSALS = (
     ("discovery unauthorized", Failure.SIGNED_OUT),
 )
 _NO_NETWORK = re.compile(r"routing discovery (failed|timed out)")  # of a ChatGPT account
+
+_REFUSED_HOST = re.compile(r'Network access to \\*"([^"\\\s]{1,253})\\*" was blocked')
 
 # The values of `codexErrorInfo` that have a cure of their own.
 _ERRORS = {
@@ -88,12 +93,44 @@ class Config(Wire, frozen=True):
 
     model: str | None = None
     mcp_servers: dict[str, Wire] | None = field(default=None, name="mcp_servers")
+    developer_instructions: str | None = field(default=None, name="developer_instructions")
+    features: dict[str, object] | None = None
+
+    @property
+    def proxy_hosts(self) -> list[str]:
+        """Those that the settings of Codex's network proxy list."""
+        match self.features:
+            case {"network_proxy": {"domains": dict(domains)}}:
+                return list(domains)
+        return []
+
+
+class LayerName(Wire, frozen=True):
+    """Where some settings come from."""
+
+    type: str
+
+
+class Layer(Wire, frozen=True):
+    """One of the sources that Codex merges into its settings."""
+
+    name: LayerName
+    disabled_reason: str | None = None
 
 
 class ConfigReply(Wire, frozen=True):
     """The reply to `config/read`."""
 
     config: Config
+    layers: list[Layer] | None = None
+
+    @property
+    def has_project_layer(self) -> bool:
+        """Whether a project's `.codex` folder applies. If Codex does not say, it may."""
+        layers = self.layers
+        return layers is None or any(
+            each.name.type == "project" and not each.disabled_reason for each in layers
+        )
 
 
 class Model(Wire, frozen=True):
@@ -134,7 +171,14 @@ class Terminals(Wire, frozen=True):
 
 
 class ThreadRef(Wire, frozen=True):
-    """A thread, of which only the id matters."""
+    """A thread that Codex has loaded."""
+
+    id: str
+    path: str | None = None  # of the file in which Codex records it
+
+
+class ProfileRef(Wire, frozen=True):
+    """A permission profile."""
 
     id: str
 
@@ -144,6 +188,7 @@ class ThreadReply(Wire, frozen=True):
 
     thread: ThreadRef
     model: str
+    active_permission_profile: ProfileRef | None = None
 
 
 class StoredThread(Wire, frozen=True):
@@ -222,7 +267,9 @@ class Item(Wire, frozen=True):
     aggregated_output: str | None = None
     changes: tuple[Change, ...] = ()
     query: str = ""
+    server: str = ""
     tool: str = ""
+    error: object = None
     path: str = ""
     agent_thread_id: str | None = None
     receiver_thread_ids: tuple[str, ...] = ()
@@ -263,11 +310,40 @@ class ApprovalRequest(Wire, frozen=True):
 
     thread_id: str
     item_id: str
+    kind: str = "command"
     command: str | None = None
     cwd: str | None = None
     reason: str | None = None
     grant_root: str | None = None
     network_approval_context: Wire | None = None
+
+
+class ElicitationFacts(Struct, frozen=True):
+    """What Codex adds to its own questions. Its fields are in snake case."""
+
+    codex_approval_kind: str = ""
+    tool_name: str = ""
+    tool_params: object = None
+
+
+class Form(Wire, frozen=True):
+    """What an elicitation wants filled in."""
+
+    properties: dict[str, Wire] = {}
+
+
+class Elicitation(Wire, frozen=True):
+    """A question from an MCP server, or Codex's request to approve a call to one."""
+
+    thread_id: str
+    server_name: str
+    requested_schema: Form
+    facts: ElicitationFacts = field(name="_meta")
+
+    @property
+    def is_tool_approval(self) -> bool:
+        is_approval = self.facts.codex_approval_kind == "mcp_tool_call" and bool(self.facts.tool_name)
+        return is_approval and not self.requested_schema.properties
 
 
 class ToolCall(Wire, frozen=True):
@@ -302,9 +378,24 @@ def refusal(method: str) -> object | None:
             return {"permissions": {}}
         case "item/tool/requestUserInput":
             return {"answers": {}}
-        case "mcpServer/elicitation/request":
-            return {"action": "decline"}
     return None
+
+
+def refused_hosts(output: str) -> list[Blocked]:
+    """The hosts that Codex's proxy refused, going by what Codex adds to a failed command's output."""
+    return [Blocked("network", host.lower()) for host in _REFUSED_HOST.findall(output)]
+
+
+def blocks_of(item: Item) -> list[Blocked]:
+    """What Codex itself says that a finished item was kept from."""
+    match item:
+        case Item(type="commandExecution", status="failed" | "declined", aggregated_output=str(output)):
+            return refused_hosts(output[-1000:])
+        case Item(type="mcpToolCall", error={"message": str(message)}) if (
+            "approval policy is never" in message
+        ):
+            return [Blocked("tool", f"{item.server}/{item.tool}")]
+    return []
 
 
 def steer_params(thread: str, turn: str, text: str) -> dict[str, object]:

@@ -40,7 +40,8 @@ async def test_calls_of_sub_agents_strangers_and_ended_turns_are_each_answered_o
 
     request = TurnRequest("hi", Workspace(tmp_path), tools=(Tool("wait", "Wait.", {}, wait),))
     async with trio.open_nursery() as nursery:
-        server = AppServer(SimpleNamespace(stdin=stdin, stdout=stdout), nursery, CodexTimeouts())
+        child = SimpleNamespace(stdin=stdin, stdout=stdout)
+        server = AppServer(child, nursery, CodexTimeouts(), program=tmp_path, environ={})
         nursery.start_soon(server.rpc.run)
         nursery.start_soon(server.run_turn, request, lambda _: None)
         await exchange()

@@ -4,6 +4,9 @@ from types import SimpleNamespace
 
 import msgspec
 
+from claw.agents.codex import wire
+from claw.agents.codex.loading import Loaded
+from claw.agents.codex.settings import Setup
 from claw.agents.codex.thread import LoadedThread, SubAgents
 from claw.agents.codex.wire import Item, Notification, TurnState
 from claw.agents.rpc import Future
@@ -14,7 +17,9 @@ from tests.agents.codex.test_turn import completed
 async def test_messages_outside_a_turn_are_delivered_and_never_its_answer(tmp_path):
     late_messages, events = [], []
     rpc = SimpleNamespace(closed=False)
-    thread = LoadedThread("t", "m", rpc, SubAgents(), "all")
+    thread = LoadedThread(
+        Loaded(wire.ThreadReply(wire.ThreadRef("t"), "m"), "m", None, True), Setup("all"), rpc, SubAgents()
+    )
 
     def begin(turn):
         reply = Future()
