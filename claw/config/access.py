@@ -1,4 +1,4 @@
-"""The rules that tie `access` and `maxAccess` to `sandbox`, `network` and `allowDangerFullAccess`."""
+"""The rules that tie `access` and `maxAccess` to `sandbox`, `network` and the keys that depend on them."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +11,9 @@ from claw.core.turns import SANDBOX_AT, Workspace
 _LIFTS_SANDBOX = (
     "is {value}, which lets a chat run anything as you. Choose {others}, or put "
     '"allowDangerFullAccess": true at the top level of the config file'
+)
+_NEEDS_DEVELOP = (
+    'would not apply, because network opens the whole network; replace network with "access": "develop"'
 )
 
 
@@ -34,12 +37,20 @@ def settle_access(
         workspace |= {key: above[key] for key in ("sandbox", "network") if key in above} | workspace
     if level:
         workspace |= _implied_by(level)
-    start, ceiling = _level_of(workspace), fields.get("max_access") or inherited.get("max_access")
-    if ceiling:
-        fields["max_access"] = ceiling
-        if is_wider(start, ceiling):
-            problem = f"is {ceiling}, but chats start at {start}; raise it, or set access to {ceiling}"
-            section.reject("maxAccess", problem)
+    _settle_ceiling(section, fields, inherited.get("max_access"))
+    if fields.get("allow_hosts") is not None and workspace.get("network") and not level:
+        section.reject("allowHosts", _NEEDS_DEVELOP)
+
+
+def _settle_ceiling(section: Section, fields: dict[str, Any], inherited: AccessLevel | None) -> None:
+    start, own = _level_of(fields["workspace"]), fields.get("max_access")
+    if (ceiling := own or inherited) is None:
+        return
+    fields["max_access"] = ceiling
+    if is_wider(start, ceiling):
+        where, cure = ("", "raise it") if own else (" at the top level", "give the project its own")
+        problem = f"is {ceiling}{where}, but chats start at {start}; {cure}, or set access to {ceiling}"
+        section.reject("maxAccess", problem)
 
 
 def _reject_full_access(section: Section, fields: Mapping[str, Any]) -> None:

@@ -62,10 +62,10 @@ TOP_LEVEL_KEYS = (
     _setting("coordinatorId", "clawmessenger.coordinator_id", values.word, "CLAW_COORDINATOR_ID"),
     previews_key("clawmessenger.streaming"),
     _setting("codexDir", "workspace.folder", values.folder, "CLAW_CODEX_DIR"),
-    _setting("access", "workspace.access", _access),
+    _setting("access", "workspace.access", _access, misnomers=("accessLevel",)),
     _setting("maxAccess", "max_access", _access),
-    _setting("hide", "hide", values.path_patterns),
-    _setting("allowHosts", "allow_hosts", values.host_patterns),
+    _setting("hide", "hide", values.path_patterns, misnomers=("hidden", "hied", "hidePaths")),
+    _setting("allowHosts", "allow_hosts", values.host_patterns, misnomers=("allowedDomains", "allowDomains")),
     _setting("allowTools", "allow_tools", values.tool_patterns),
     _setting("sandbox", "workspace.sandbox", _sandbox, "CLAW_CODEX_SANDBOX"),
     _setting("allowDangerFullAccess", "allow_full_access", values.flag),  # only the loader needs this one
@@ -89,6 +89,9 @@ TOP_LEVEL_KEYS = (
     _setting("webToken", "web.token", values.bearer_secret, "CLAW_WEB_TOKEN"),
     _setting("webBanner", "web.banner", values.text, "CLAW_WEB_BANNER"),
 )
+
+# If one of these is misspelt, an agent may do more than the user thinks.
+LIMITING_KEYS = ("access", "maxAccess", "hide", "allowHosts", "sandbox")
 
 # Every account has these: ClawMessenger at the top level, and the others in their objects under `channels`.
 MODE_KEY = "routingMode"

@@ -93,9 +93,15 @@ def unknown_key_warning(key: UnknownKey, kinds: Sequence[ChannelFormat]) -> str:
 
 
 def channel_warnings(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[str]:
-    """Warnings about unknown keys under `channels`, where a typing mistake would leave a bot silent."""
-    unknown = unknown_keys(document, kinds)
-    return [unknown_key_warning(key, kinds) for key in unknown if key.path.startswith(f"{keys.CHANNELS}.")]
+    """Warnings about the unknown keys that are worth one at every start.
+
+    A typing mistake under `channels` would leave a bot silent, and one in a limit would leave an agent free.
+    """
+    return [
+        unknown_key_warning(key, kinds)
+        for key in unknown_keys(document, kinds)
+        if key.path.startswith(f"{keys.CHANNELS}.") or key.suggestion in keys.LIMITING_KEYS
+    ]
 
 
 def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]) -> dict[str, Any]:

@@ -195,6 +195,11 @@ def _state_dirs(raw: object) -> tuple[str, ...]:
     _refuse_nul(*(folders := _names(raw)))
     if not all(folder.startswith(("/", "~/")) for folder in folders):
         raise InvalidValue('must list folders from / or ~, such as ["~/.mine"]')
+    for folder in folders:  # they are writable at every level
+        if ".." in Path(folder).parts or os.path.normpath(folder).rstrip("/") in ("", "~"):
+            raise InvalidValue(
+                f"cannot hold {folder}, which would open too much; name the agent's own folder"
+            )
     return folders
 
 

@@ -124,19 +124,29 @@ def tool_patterns(raw: object) -> tuple[str, ...]:
 
 
 def path_patterns(raw: object) -> tuple[str, ...]:
-    """Paths that need not exist, and may hold wildcards. The word "default" is kept in lower case."""
+    """Paths that need not exist, and may hold wildcards. The word "default" is kept in lower case.
+
+    A single text is cut at its commas, but not at its spaces, which a path may have.
+    """
+    typed = re.split("[,，、]", raw) if isinstance(raw, str) else _as_list(raw)
+    try:
+        entries = [re.sub("^～", "~", entry) for entry in map(text, typed) if entry]
+    except InvalidValue:
+        raise InvalidValue('must be a list of paths, such as ["default", ".env"], or [] for none') from None
+    if typed and not entries:  # a slip must not turn the default list off
+        raise InvalidValue("has only blank entries; list some paths, or write [] for none")
     patterns = []
-    for entry in _at_most([re.sub("^～", "~", text(entry)) for entry in _as_list(raw)]):
+    for entry in _at_most(entries):
         if folded(entry) == "default":
             entry = "default"
         elif "$" in entry or re.match("~[^/]", entry):
             raise InvalidValue("must list paths from /, from ~/ or from the project, with no $variable")
-        elif entry.rstrip("/") in ("", ".", "~") and entry:
+        elif os.path.normpath(entry).rstrip("/") in ("", ".", "~"):
             raise InvalidValue(f"cannot hold {entry}, since no agent could work; list what is inside it")
         elif re.search(r"[^/]\*\*|\*\*[^/]", entry):
             raise InvalidValue("may have ** only as a whole part of a path, as in **/*.pem")
         patterns.append(entry)
-    return tuple(dict.fromkeys(filter(None, patterns)))
+    return tuple(dict.fromkeys(patterns))
 
 
 def _at_most(items: Sequence[str]) -> Sequence[str]:
