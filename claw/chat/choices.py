@@ -1,17 +1,18 @@
-"""Which project, agent, model and thread a chat uses, and who decided that."""
+"""Which project, agent, model, access level and thread a chat uses, and who decided that."""
 
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from claw.chat.chat import Chat, Refused
+from claw.chat.levels import as_chosen
 from claw.config.file import folded
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Routing, Settings
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
-from claw.store.chats import Chats, Mode, Overrides
+from claw.store.chats import AccessChoice, Chats, Mode, Overrides
 from claw.texts import Say
 
 Source = Literal["chat", "project", "account", "default"]
@@ -56,14 +57,25 @@ class Choices:
         self._main_agent = main_agent
 
     @property
-    def projects(self) -> Sequence[Project]:
-        """Those that the chat's account may use."""
+    def access(self) -> AccessChoice:
+        return self._chats.access(self._chat.key)
+
+    @property
+    def configured_projects(self) -> Sequence[Project]:
+        """Those that the chat's account may use, each at the level where chats start."""
         return self._settings.projects_of(self._chat.key.account)
 
     @property
+    def projects(self) -> Sequence[Project]:
+        """The same, each at the level that this chat has there."""
+        choice = self.access
+        return [as_chosen(project, choice) for project in self.configured_projects]
+
+    @property
     def project(self) -> Project | None:
-        """The chat's project, or None if it was removed from the config."""
-        return current_project(self._chat.key, self._settings, self._chats)
+        """The chat's project at the chat's level, or None if it was removed from the config."""
+        project = current_project(self._chat.key, self._settings, self._chats)
+        return project and as_chosen(project, self.access)
 
     def require_project(self) -> Project:
         """The chat's project. Raises `Refused` if it is missing."""

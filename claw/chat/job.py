@@ -28,7 +28,7 @@ class Job(Protocol):
 
     event: Event  # the recorded message that it ends
     placement: Placement = Placement.QUEUE
-    changes_choices: bool = False  # it may change the project or the agent of the jobs behind it
+    changes_choices: bool = False  # it may change the project, agent or access level of the jobs behind it
     started_at: float | None = None  # when an agent began to work on it, in Trio time
     stop_notice: Phrase | None = None  # what `/stop` says if it cuts the job short after that
     revision: "Revision | None" = None  # a change to the queue, which is made as soon as this job arrives
@@ -65,7 +65,7 @@ class Job(Protocol):
         return None
 
     def fix_choices(self) -> None:
-        """Called as soon as no job ahead of it can change the chat's project or agent."""
+        """Called as soon as no job ahead of it can change the chat's project, agent or access level."""
         return
 
     def expect_companion(self) -> None:

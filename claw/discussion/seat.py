@@ -27,6 +27,12 @@ from claw.discussion.models import resolve
 from claw.texts.phrase import Language
 
 
+def for_reading(workspace: Workspace) -> Workspace:
+    """Its folder alone, read-only. Where a level was chosen, claw's sandbox enforces that too."""
+    reading = Workspace(workspace.folder, "read-only")
+    return reading.at("read") if workspace.access else reading
+
+
 class AgentThread(Struct):
     """The agent thread that a discussion's turns share. `Seat.ask` keeps its id up to date."""
 
@@ -130,7 +136,7 @@ class SeatFactory:
             case "full":
                 return project
             case "read":
-                return Workspace(project.folder, "read-only")
+                return for_reading(project)
         # Some systems delete old temporary folders, so it may have to be made again.
         if self._empty_folder is None or not self._empty_folder.is_dir():
             self._empty_folder = Path(tempfile.mkdtemp(prefix="claw-discussion-"))

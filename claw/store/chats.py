@@ -1,8 +1,12 @@
-"""What claw remembers of each chat: its language, routing, project and threads."""
+"""What claw remembers of each chat: its language, routing, project, access level and threads."""
 
 import time
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from msgspec import json
+
+from claw.core.access import AccessLevel
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN
 from claw.store.database import Database, StaleRows
@@ -10,6 +14,7 @@ from claw.store.database import Database, StaleRows
 # Past these, the least recently used are forgotten. The agent still has such a thread.
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
+MAX_TOLD = 50  # topics for each thread
 
 Mode = Literal["ai", "direct"]
 
@@ -37,6 +42,13 @@ class Overrides(NamedTuple):
     coder: str | None = None
 
 
+class AccessChoice(NamedTuple):
+    """What `/access` chose. `claw.chat.levels` says what it means in each project."""
+
+    level: AccessLevel | None = None  # None leaves it to the config file
+    granted_in: str | None = None  # the `place` of the project in which the owner last chose a level
+
+
 class _Choices(NamedTuple):
     """The columns of a chat's row that commands set."""
 
@@ -46,6 +58,8 @@ class _Choices(NamedTuple):
     model: str | None = None
     project: str | None = None
     listens: bool | None = None
+    access: AccessLevel | None = None
+    access_granted_in: str | None = None
 
 
 class Chats:
@@ -73,6 +87,13 @@ class Chats:
 
     def set_model(self, chat: ChatKey, model: str | None) -> None:
         self._set(chat, model=model)
+
+    def access(self, chat: ChatKey) -> AccessChoice:
+        choices = self._choices(chat)
+        return AccessChoice(choices.access, choices.access_granted_in)
+
+    def set_access(self, chat: ChatKey, choice: AccessChoice) -> None:
+        self._set(chat, access=choice.level, access_granted_in=choice.granted_in)
 
     def listens(self, chat: ChatKey) -> bool:
         """Whether `/listen` is on. A topic follows its group, unless it has a choice of its own."""
@@ -118,7 +139,8 @@ class Chats:
             sql = f"UPDATE threads SET is_current = 0 WHERE {HERE} AND agent = ?2 AND is_current"
             self._db.write(sql, chat, agent)
             self._db.write(
-                f"INSERT INTO threads VALUES (NULL, ?1, ?2, NULL, '', 0, ?3, ?4, 1, {PROJECT}) "
+                "INSERT INTO threads (chat, id, model, turns, used_at, agent, is_current, project) "
+                f"VALUES (?1, ?2, '', 0, ?3, ?4, 1, {PROJECT}) "
                 "ON CONFLICT (chat, id) DO UPDATE SET "
                 "agent = excluded.agent, project = excluded.project, is_current = 1",
                 *(chat, thread, time.time(), agent),
@@ -133,29 +155,57 @@ class Chats:
         sql = f"SELECT {', '.join(ThreadRow._fields)} FROM threads WHERE {HERE} ORDER BY number DESC"
         return [ThreadRow(*row) for row in self._db.read(sql, chat)]
 
-    def count_turn(self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN) -> None:
-        """Note that a turn began on `thread`, which becomes its agent's current one."""
-        if self._count_follow_up(chat, thread, model, agent):
+    def count_turn(
+        self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN, breadth: int = 0
+    ) -> None:
+        """Note that a turn began on `thread`, which becomes its agent's current one.
+
+        `breadth` says how much the turn may do, as `claw.chat.levels.breadth` counts it.
+        """
+        if self._count_follow_up(chat, thread, model, agent, breadth):
             return
         with self._db.transaction():
             alias = self.next_alias(chat)
             self.switch(chat, thread, agent)
             self._db.write(
-                "UPDATE threads SET alias = coalesce(alias, ?), model = ?, turns = turns + 1, used_at = ? "
-                "WHERE chat = ? AND id = ?",
-                *(alias, model, time.time(), chat, thread),
+                "UPDATE threads SET alias = coalesce(alias, ?), model = ?, turns = turns + 1, used_at = ?, "
+                "breadth = ? WHERE chat = ? AND id = ?",
+                *(alias, model, time.time(), breadth, chat, thread),
             )
 
-    def _count_follow_up(self, chat: ChatKey, thread: str, model: str, agent: str) -> bool:
+    def _count_follow_up(self, chat: ChatKey, thread: str, model: str, agent: str, breadth: int) -> bool:
         """The usual turn writes one row: its thread is current already, and no alias waits."""
         return bool(
             self._db.write(
-                "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3 "
+                "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3, breadth = ?6 "
                 f"WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
                 "AND (SELECT next_alias FROM chats WHERE chat = ?1) IS NULL",
-                *(chat, model, time.time(), thread, agent),
+                *(chat, model, time.time(), thread, agent, breadth),
             )
         )
+
+    def breadths(self, chat: ChatKey) -> dict[str, tuple[str, int]]:
+        """By thread, in every project: the project's `place`, and the breadth of the thread's last turn."""
+        rows = self._db.read("SELECT id, project, breadth FROM threads WHERE chat = ?", chat)
+        return {thread: (place, breadth) for thread, place, breadth in rows}
+
+    def turns_since_told(self, chat: ChatKey, thread: str) -> dict[str, int]:
+        """By topic, how many of the thread's turns ago the chat had a notice about it."""
+        turns, told = self._told(chat, thread)
+        return {topic: turns - turn for topic, turn in told.items()}
+
+    def note_told(self, chat: ChatKey, thread: str, topics: Iterable[str]) -> None:
+        """Remember these for `turns_since_told`. Nothing is kept for a thread that the chat does not list."""
+        turns, told = self._told(chat, thread)
+        latest = sorted((told | dict.fromkeys(topics, turns)).items(), key=lambda item: item[1])[-MAX_TOLD:]
+        sql = "UPDATE threads SET told = ? WHERE chat = ? AND id = ?"
+        self._db.write(sql, json.encode(dict(latest)).decode(), chat, thread)
+
+    def _told(self, chat: ChatKey, thread: str) -> tuple[int, dict[str, int]]:
+        """The thread's number of turns, and by topic the turn in which it was told."""
+        rows = self._db.read("SELECT turns, told FROM threads WHERE chat = ? AND id = ?", chat, thread)
+        turns, told = rows[0] if rows else (0, "{}")
+        return turns, json.decode(told, type=dict[str, int])
 
     def forget_thread(self, chat: ChatKey, thread: str) -> None:
         with self._db.transaction():
@@ -163,11 +213,11 @@ class Chats:
             self._db.write("DELETE FROM memories WHERE thread = ?", thread)
 
     def stale_rows(self) -> list[StaleRows]:
-        """Chats with neither a thread nor a chosen project go first, and then the least recently used."""
+        """Chats with no thread, chosen project or chosen level go first, then the least recently used."""
         chats = StaleRows(
             "SELECT chat, used_at, last_turn FROM chats LEFT JOIN "
             "(SELECT chat, max(used_at) AS last_turn FROM threads GROUP BY chat) USING (chat) "
-            "ORDER BY project IS NOT NULL OR last_turn IS NOT NULL DESC, "
+            "ORDER BY access IS NOT NULL OR project IS NOT NULL OR last_turn IS NOT NULL DESC, "
             "max(used_at, coalesce(last_turn, 0)) DESC LIMIT -1 OFFSET ?",
             (MAX_CHATS,),
             "DELETE FROM chats WHERE chat = ?1 AND used_at = ?2 "

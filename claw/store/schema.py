@@ -144,6 +144,12 @@ MIGRATIONS = (
     );
     CREATE INDEX forwards_chat ON forwards (chat, number);
     """,
+    """
+    ALTER TABLE chats ADD COLUMN access TEXT;
+    ALTER TABLE chats ADD COLUMN access_granted_in TEXT;
+    ALTER TABLE threads ADD COLUMN breadth INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE threads ADD COLUMN told TEXT NOT NULL DEFAULT '{}';
+    """,
 )
 
 

@@ -8,7 +8,9 @@ import shlex
 from collections.abc import Iterator
 from textwrap import indent
 
+from claw.core.access import Obstacle
 from claw.core.turns import BUILTIN, Failure
+from claw.texts.access import AccessTexts
 from claw.texts.approvals import ApprovalTexts
 from claw.texts.commands import CommandTexts
 from claw.texts.delivery import DeliveryTexts
@@ -37,6 +39,7 @@ class _Catalog(type):
 
 
 class Say(
+    AccessTexts,
     ApprovalTexts,
     CommandTexts,
     DeliveryTexts,
@@ -57,6 +60,8 @@ def failure_text(failure: Failure, agent: str, language: Language, detail: str =
     """Why a turn failed. Lines of `detail` after its first are a command's output, and follow as code."""
     cause, _, output = detail.partition("\n")
     bracketed = f" ({cause})" if cause else ""
+    if failure is Failure.CANNOT_CONFINE and cause in list(Obstacle):
+        bracketed = Say[Obstacle(cause).name].text(language)
     block = "\n\n" + indent(output, "    ") if output.strip() else ""
     if agent == BUILTIN:  # its cures are settings, and a profile's are in the profiles file
         codex = shlex.quote(

@@ -8,7 +8,9 @@ class CommandTexts:
 
     # /help
     HELP = Phrase("Send a message and the agent works on it. Commands:", "直接发消息，智能体就会处理。命令：")
-    HELP_STATUS = Phrase("show the thread, folder, model and queue", "查看线程、目录、模型和队列")
+    HELP_STATUS = Phrase(
+        "show the thread, folder, model, access and queue", "查看线程、目录、模型、权限和队列"
+    )
     HELP_STOP = Phrase("stop the running task and clear the queue", "停止当前任务并清空队列")
     HELP_STEER = Phrase("add to the running task", "给正在执行的任务补充要求")
     HELP_QUEUE = Phrase(
@@ -35,6 +37,7 @@ class CommandTexts:
         "选择本会话的编程工具（主智能体之外的智能体）",
     )
     HELP_MODEL = Phrase("list the models, or pick one for this chat", "列出模型，或为本会话选择模型")
+    HELP_ACCESS = Phrase("show or change what the agent may do", "查看或更改智能体的权限")
     HELP_ROUNDTABLE = Phrase("let your agents discuss a topic", "让多个智能体开圆桌讨论")
     HELP_CONTINUE = Phrase("start the roundtable's next round", "进行下一轮圆桌讨论")
     HELP_FINISH = Phrase("end the roundtable and get its minutes", "结束圆桌并获取纪要")
@@ -45,6 +48,7 @@ class CommandTexts:
 
     # The arguments, as /help shows them
     A_FOCUS = Phrase("[focus]", "[重点]")
+    A_LEVEL = Phrase("[level]", "[级别]")
     A_NAME = Phrase("<name>", "<名称>")
     A_PATH = Phrase("<path>", "<路径>")
     A_ROUTE = Phrase("ai|direct|default", "ai|direct|default")
@@ -65,25 +69,6 @@ class CommandTexts:
     NO_THREAD = Phrase("none yet", "暂无")
     FOLDER = Phrase("Folder", "目录")
     SANDBOX = Phrase("Sandbox", "沙箱")
-    READ_ONLY = Phrase(
-        "read-only: reads any file, writes none, no network", "read-only：可读取任何文件，不可写入，不可联网"
-    )
-    WORKSPACE_WRITE = Phrase(
-        "workspace-write: reads any file, writes in {folders}{git}, {network}",
-        "workspace-write：可读取任何文件，可写入 {folders}{git}，{network}",
-    )
-    NOT_IN_GIT = Phrase(" but not in .git", "（.git 除外）")
-    NETWORK_ON = Phrase("network on", "可联网")
-    NETWORK_OFF = Phrase("no network", "不可联网")
-    FULL_ACCESS = Phrase(
-        "danger-full-access: no limits on files or network", "danger-full-access：文件和网络均不受限制"
-    )
-    NO_SANDBOX = Phrase("none: this command runs outside Codex's sandbox", "无：该命令在 Codex 沙箱之外运行")
-    OWN_LIMITS = Phrase("as this agent and its profile allow", "取决于该智能体及其配置")
-    ONLY_DELEGATES = Phrase(
-        "none: the assistant hands work to other agents, which run outside Codex's sandbox",
-        "无：助手把工作交给其他智能体，它们在 Codex 沙箱之外运行",
-    )
 
     # /listen
     LISTENING = Phrase(

@@ -85,10 +85,9 @@ class FailureTexts:
         "The agent was silent for too long{detail}, so I stopped it. Try again, or raise `silenceTimeout`.",
         "智能体长时间没有动静{detail}，已将其停止。请重新发送，或调大 `silenceTimeout`。",
     )
-
-    CANNOT_CONFINE = Phrase(
-        "It did not run, because it cannot be put in a sandbox here{detail}.",
-        "无法在这里把它放入沙箱{detail}，因此没有执行。",
+    CANNOT_CONFINE = Phrase(  # its `detail` is a sentence: the phrase of an `Obstacle`
+        "It did not run, because it needs a sandbox and has none. {detail}",
+        "它需要沙箱但没有沙箱，因此没有执行。{detail}",
     )
 
     # Only a profile's agent fails in these ways.

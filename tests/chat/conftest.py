@@ -1,10 +1,11 @@
 import pytest
+import trio
 
 from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
 from tests.chat.rig import CLAUDE, PRIVATE, FakeFiles
 from tests.fakes import world as fakes
-from tests.fakes.world import open_world
+from tests.fakes.world import FakeAgents, open_world
 
 
 @pytest.fixture
@@ -32,3 +33,16 @@ def claude(file, monkeypatch):
     agent._threads = iter(range(50, 99))
     monkeypatch.setattr(fakes, "FakeAgents", lambda main: agents(main, claude=agent, private=agent))
     return agent
+
+
+@pytest.fixture
+def obstacles(monkeypatch):
+    """Makes the fake agents ones that claw can sandbox, but for those that a test puts in here by name."""
+    found = {}
+
+    async def obstacle(_, name):
+        await trio.lowlevel.checkpoint()
+        return found.get(name)
+
+    monkeypatch.setattr(FakeAgents, "obstacle", obstacle, raising=False)
+    return found

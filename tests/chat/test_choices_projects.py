@@ -62,7 +62,7 @@ async def test_a_move_waits_its_turn_and_the_list_does_not(autojump_clock):
     async with open_world(projects=BOTH) as world:
         for text in ("sleep 9", "before", "/project shop", "after"):
             await world.tell(text)
-        assert f"`/project` · workspace-write{Say.CURRENT.english}" in await says(world, "/project")
+        assert f"`/project` · edit{Say.CURRENT.english}" in await says(world, "/project")
         await trio.sleep(20)
         assert folders(world.agent) == ["project", "project", "shop"]
 

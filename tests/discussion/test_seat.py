@@ -44,6 +44,12 @@ async def test_access_can_be_widened(autojump_clock, access, workspace):
         ]
 
 
+def test_a_seat_that_reads_is_confined_where_a_level_is_chosen(tmp_path):
+    document = {"codexDir": str(tmp_path), "access": "develop", "discussionAccess": "read"}
+    loaded = settings_from(Paths(tmp_path / "own/claw.json"), document, {}, CHANNEL_KINDS)
+    assert SeatFactory(loaded, None).make("node").workspace == Workspace(tmp_path).at("read")
+
+
 @pytest.mark.parametrize("access", ["read", "full"])
 def test_a_seat_keeps_to_the_allowed_projects(tmp_path, access):
     home, shop = tmp_path / "home", tmp_path / "shop"

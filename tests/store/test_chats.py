@@ -63,3 +63,19 @@ def test_a_follow_up_keeps_its_chat_from_being_pruned(store, monkeypatch):
     prune(store)
     assert [thread.turns for thread in store.chats.threads(ALICE)] == [2]
     assert store.chats.threads(other) == []
+
+
+def test_a_narrowed_chat_outlasts_one_that_chose_only_a_model(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_CHATS", 1)
+    store.chats.set_access(ALICE, chats.AccessChoice("read"))
+    store.chats.set_model(BOB, "b")
+    prune(store)
+    assert (store.chats.access(ALICE).level, store.chats.model(BOB)) == ("read", None)
+
+
+def test_a_thread_remembers_only_its_latest_notices(store, monkeypatch):
+    monkeypatch.setattr(chats, "MAX_TOLD", 2)
+    for topic in "abac":
+        store.chats.count_turn(ALICE, "t", "m")
+        store.chats.note_told(ALICE, "t", [topic])
+    assert store.chats.turns_since_told(ALICE, "t") == {"a": 1, "c": 0}

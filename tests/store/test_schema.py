@@ -7,6 +7,7 @@ import pytest
 
 from claw.core.outbound import Text
 from claw.store import database
+from claw.store.chats import AccessChoice
 from claw.store.database import StoreError
 from claw.store.schema import MIGRATIONS
 from claw.store.store import open_store
@@ -131,3 +132,18 @@ def test_an_old_outbox_keeps_its_rows_and_never_reuses_a_number(path, left):
             assert row.item == Text(text)
             store.unsent.remove(row)
     assert row.number == len(left) + 2
+
+
+def test_chats_from_before_access_levels_keep_their_choices_and_have_no_level(path):
+    with opened_by_version(9, path) as old:
+        old.database.write("INSERT INTO chats (chat, model, used_at) VALUES (?, 'mine', 1)", ALICE)
+        old.database.write("INSERT INTO threads VALUES (1, ?, 't', NULL, 'm', 4, 1, 'builtin', 1, '')", ALICE)
+    with open_store(path) as store:
+        chats = store.chats
+        assert (chats.model(ALICE), chats.access(ALICE)) == ("mine", AccessChoice())
+        assert (chats.current_threads(ALICE), chats.turns_since_told(ALICE, "t")) == ({"builtin": "t"}, {})
+        chats.set_access(ALICE, AccessChoice("develop", ""))
+        chats.count_turn(ALICE, "t", "m", breadth=4)
+    with open_store(path) as store:
+        assert store.chats.access(ALICE) == ("develop", "")
+        assert store.chats.breadths(ALICE) == {"t": ("", 4)}

@@ -3,6 +3,7 @@ import string
 
 import pytest
 
+from claw.core.access import Obstacle
 from claw.core.files import Refusal
 from claw.core.turns import BUILTIN, Failure
 from claw.texts import Phrase, Say, discussion, failure_text
@@ -45,3 +46,11 @@ def test_every_refusal_names_the_file(refusal, language):
 def test_signing_in_names_a_codex_that_is_off_the_path(language):
     assert "`'/a b/codex' login`" in failure_text(Failure.SIGNED_OUT, BUILTIN, language, "/a b/codex")
     assert "`codex login`" in failure_text(Failure.SIGNED_OUT, BUILTIN, language)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize("agent", [BUILTIN, "claude"])
+@pytest.mark.parametrize("obstacle", Obstacle)
+def test_a_turn_that_has_no_sandbox_gives_the_cure(obstacle, agent, language):
+    said = failure_text(Failure.CANNOT_CONFINE, agent, language, obstacle.value)
+    assert said.endswith(Say[obstacle.name].text(language)) and obstacle.value not in said

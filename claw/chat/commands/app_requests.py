@@ -5,12 +5,14 @@ from functools import partial
 
 from claw.chat.chat import Chat
 from claw.chat.commands import status
+from claw.chat.commands.access import with_obstacle
 from claw.chat.commands.handover import THREADS_LISTED
-from claw.chat.commands.job import CommandJob
+from claw.chat.commands.job import CommandJob, Result
 from claw.chat.commands.stop import stop_job
 from claw.chat.job import Activity, Job
 from claw.chat.services import Services
 from claw.chat.turn.pending import drop_pending_files
+from claw.core.access import Obstacle
 from claw.core.inbound import AppRequest
 from claw.core.outbound import AppResponse
 
@@ -23,17 +25,13 @@ def job_for(services: Services, chat: Chat, request: AppRequest, activity: Activ
     return CommandJob(services.store, chat, request, respond, queues=changes_thread)
 
 
-def _respond(services: Services, chat: Chat, request: AppRequest, activity: Activity) -> AppResponse | None:
+def _respond(services: Services, chat: Chat, request: AppRequest, activity: Activity) -> Result:
     chats, choices = services.store.chats, services.choices(chat)
     if choices.project is None:
         return None if request.action == "reset" else AppResponse(request.context, "declined")
     match request.action:
         case "status":
-            listed = tuple(thread.id for thread in chats.threads(chat.key)[:THREADS_LISTED])
-            shown = status.facts(services, chat, activity)
-            facts = tuple((chat.text(label), value.replace("`", "")) for label, value in shown.items())
-            busy = activity.working is not None
-            return AppResponse(request.context, "ok", choices.thread or "", listed, busy, facts)
+            return with_obstacle(services, choices.agent, partial(_status, services, chat, request, activity))
         case "new_thread":
             # The app wants an id now, and the agent names a thread only at its first turn.
             alias = str(uuid.uuid4())
@@ -49,6 +47,16 @@ def _respond(services: Services, chat: Chat, request: AppRequest, activity: Acti
             return None
         case _:
             return AppResponse(request.context, "declined")
+
+
+def _status(
+    services: Services, chat: Chat, request: AppRequest, activity: Activity, obstacle: Obstacle | None
+) -> AppResponse:
+    listed = tuple(thread.id for thread in services.store.chats.threads(chat.key)[:THREADS_LISTED])
+    shown = status.facts(services, chat, activity, obstacle)
+    facts = tuple((chat.text(label), value.replace("`", "")) for label, value in shown.items())
+    busy = activity.working is not None
+    return AppResponse(request.context, "ok", services.choices(chat).thread or "", listed, busy, facts)
 
 
 def _delete(services: Services, chat: Chat, name: str) -> bool:

@@ -3,6 +3,7 @@
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import Choices, Source
 from claw.chat.commands.job import Call
+from claw.chat.limits import agent_title
 from claw.chat.parsing import tidy
 from claw.chat.services import Services
 from claw.config.file import folded
@@ -52,7 +53,7 @@ def _list_projects(call: Call) -> str:
 
 
 def _describe(project: Project) -> str:
-    return f"`{project.label}` · `{project.workspace.folder}` · {project.workspace.sandbox}"
+    return f"`{project.label}` · `{project.workspace.folder}` · {project.workspace.level}"
 
 
 def route(call: Call) -> str:
@@ -99,12 +100,6 @@ def routing_facts(services: Services, chat: Chat) -> dict[Phrase, str]:
     if profiles.trouble:
         facts[Say.PROFILES_FILE] = chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble)
     return facts
-
-
-def agent_title(services: Services, agent: str) -> str:
-    """An agent as the chat reads it. A profile's name is shown as code, since users type it."""
-    traits = services.pool.agents.traits(agent)
-    return f"`{traits.title}`" if traits.is_profile else traits.title
 
 
 def _report_routing(call: Call, note: str = "") -> str:

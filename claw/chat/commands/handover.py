@@ -10,8 +10,8 @@ from os.path import realpath
 from pathlib import Path
 
 from claw.chat.chat import Chat, Refused, verbatim
-from claw.chat.commands.choices import agent_title
 from claw.chat.commands.job import Call, Conclusion, Result
+from claw.chat.limits import agent_title
 from claw.chat.parsing import tidy
 from claw.core.capabilities import HandsOff, ListsThreads
 from claw.core.turns import AgentError, Failure, Resumption, ThreadFacts

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.chat.chat import Chat
-from claw.chat.commands import app_requests, choices, files, handover, queue, retry, status, threads
+from claw.chat.commands import access, app_requests, choices, files, handover, queue, retry, status, threads
 from claw.chat.commands.job import Call, CommandJob, Result, refusal
 from claw.chat.commands.stop import is_stop, stop_job
 from claw.chat.job import Activity, Job, Work
@@ -117,6 +117,7 @@ COMMANDS = {
     "route": Command(setting(choices.route), Say.HELP_ROUTE, Say.A_ROUTE),
     "coder": Command(setting(choices.coder), Say.HELP_CODER, Say.A_NAME),
     "model": Command(setting(choices.model), Say.HELP_MODEL, Say.A_NAME),
+    "access": Command(setting(access.access), Say.HELP_ACCESS, Say.A_LEVEL),
     "roundtable": Command(roundtable.start, Say.HELP_ROUNDTABLE, Say.A_TOPIC),
     "continue": Command(roundtable.next_round, Say.HELP_CONTINUE, Say.A_FOCUS),
     "finish": Command(roundtable.finish, Say.HELP_FINISH),

@@ -4,9 +4,9 @@ import re
 
 from claw.chat.chat import Refused, clock
 from claw.chat.commands import handover
-from claw.chat.commands.choices import agent_title
 from claw.chat.commands.handover import THREADS_LISTED, switch_to
 from claw.chat.commands.job import Call, Result
+from claw.chat.limits import agent_title
 from claw.chat.parsing import tidy
 from claw.chat.turn.pending import drop_pending_files
 from claw.store.chats import ThreadRow

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from claw.chat.chat import Chat
 from claw.chat.services import Services
+from claw.chat.turn.blocked import BlockNotices
 from claw.chat.turn.progress import Indicators, LateMessages, paragraphs
 from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Settings
@@ -73,6 +74,7 @@ class Delegation:
         silence: Silence,
         indicators: Indicators,
         late_messages: LateMessages,
+        blocks: BlockNotices,
     ) -> None:
         self._services = services
         self._agents = services.pool.agents
@@ -82,6 +84,7 @@ class Delegation:
         self._silence = silence
         self._indicators = indicators
         self._late_messages = late_messages
+        self._blocks = blocks
         self._calls = 0
 
     @property
@@ -131,6 +134,7 @@ class Delegation:
         call, commentary = self._calls, []
 
         def on_event(event: TurnEvent) -> None:
+            self._blocks.take(name, event)
             match event:
                 case TurnStarted(thread):
                     self._services.background(self._chat).include(name, thread)

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import agent_named_in
 from claw.chat.job import Job
+from claw.chat.levels import breadth
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.services import Services
 from claw.chat.turn.approvals import Approvals
+from claw.chat.turn.blocked import BlockNotices
 from claw.chat.turn.companions import CompanionWait
 from claw.chat.turn.delegation import Delegation, silence_timeout
 from claw.chat.turn.files import PartlyRefused, PromptFiles
@@ -62,6 +64,7 @@ class Turn(Job):
         self._approvals = Approvals(prompt, chat, roster, store, services.questions, services.chat)
         self._indicators = Indicators(chat, prompt.event, is_asking=lambda: self._approvals.is_waiting)
         self._late_messages = LateMessages(chat, prompt.event.ref, roster, store)
+        self._blocks: BlockNotices | None = None  # once an agent has been asked
         self._commentary: list[str] = []
         self._project: Project | None = None
         self._agent: str | None = None
@@ -122,6 +125,8 @@ class Turn(Job):
                 self._chat.notify(
                     self.event, paragraphs(self._chat.text(Say.SAID_BEFORE_STOP), *self._commentary)
                 )
+            if self._blocks:
+                self._blocks.release()
             self._late_messages.release()
 
     async def _run_steps(self) -> None:
@@ -230,13 +235,21 @@ class Turn(Job):
     async def _ask(self, plan: Plan, slot: Slot, thread: str | None) -> str:
         services, workspace = self._services, plan.project.workspace
         agents, settings = services.pool.agents, services.settings
-        traits, on_event = agents.traits(plan.agent), partial(self._on_event, plan.agent)
+        self._blocks = blocks = BlockNotices(services, self._chat, self.event, plan.project)
+        traits, on_event = agents.traits(plan.agent), partial(self._on_event, plan, blocks)
         silence = Silence(silence_timeout(traits, settings))
         approve = partial(self._approvals.approve, slot) if settings.approvals == "ask" else None
         tools = tools_for(ToolContext(self._chat, self.event, workspace, services.files, self._store))
         if traits.delegates:
             delegation = Delegation(
-                services, self._chat, workspace, approve, silence, self._indicators, self._late_messages
+                services,
+                self._chat,
+                workspace,
+                approve,
+                silence,
+                self._indicators,
+                self._late_messages,
+                blocks,
             )
             tools += (delegation.tool,)
         request = TurnRequest(
@@ -258,13 +271,16 @@ class Turn(Job):
             if self._indicators.preview.step_count or not traits.reports_progress:
                 services.background_watch.watch(self._chat.key, services.background(self._chat))
 
-    def _on_event(self, agent: str, event: TurnEvent) -> None:
+    def _on_event(self, plan: Plan, blocks: BlockNotices, event: TurnEvent) -> None:
         key = self._chat.key
         self._indicators.take(event)
+        blocks.take(plan.agent, event)
         match event:
             case TurnStarted(thread, model, steer):
                 self._steer, self._may_be_steered = steer, steer is not None
-                self._store.save(key, partial(self._store.chats.count_turn, key, thread, model, agent))
+                turn = (key, thread, model, plan.agent, breadth(plan.project.workspace))
+                self._store.save(key, partial(self._store.chats.count_turn, *turn))
+                blocks.thread = thread
                 self._files.hand_over()
                 log.info("turn started", chat=key.tag, msg=self.event.ref.id, thread=thread)
             case Remark(text) if text.strip():

@@ -29,7 +29,7 @@ from claw.discussion.frames import Ack, Assignment
 from claw.discussion.local.record import Member, Record, new_record, read_record
 from claw.discussion.local.rules import Effect, MemberTurn, Rules
 from claw.discussion.replies import ReplyFrame
-from claw.discussion.seat import Seat
+from claw.discussion.seat import Seat, for_reading
 from claw.texts.phrase import Language
 
 _T = TypeVar("_T")
@@ -65,7 +65,7 @@ class _Coordinator:
 
     def __init__(self, record: Record, workspace: Workspace, settings: Settings, pool: TurnPool) -> None:
         self._rules = Rules(record, secrets.token_hex(8))
-        self._workspace = Workspace(workspace.folder, "read-only")
+        self._workspace = for_reading(workspace)
         self._default_model = settings.model
         self._silence_timeout = settings.silence_timeout
         self._pool = pool

@@ -14,8 +14,8 @@ MAX_TEXT = 4096  # UTF-16 units, at which the apps cut a paste
 # pasted in formatting, as /help shows it, from a prompt such as "`/health` returns 500".
 TAKE_WORDS = frozenset({"steer", "roundtable", "rt", "continue"})
 TAKE_A_VALUE = frozenset(
-    {"allow", "cdr", "coder", "delete", "deny", "get", "listen", "model", "pair", "project", "projects"}
-    | {"queue", "retry", "route", "sessions", "switch"}
+    {"access", "allow", "cdr", "coder", "delete", "deny", "get", "listen", "model", "pair", "project"}
+    | {"projects", "queue", "retry", "route", "sessions", "switch"}
 )
 
 _COMMAND = re.compile(r"\s*+([/／])(\w++)(?:\s++|\Z)")

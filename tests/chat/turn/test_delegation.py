@@ -45,7 +45,7 @@ async def test_a_read_only_agent_cannot_hand_work_to_one_that_may_write(
         assert await world.ask("hand claude look") == ["echo: look"]
         await world.ask("/coder private")
         await world.ask("/route direct")
-        assert Say.READ_ONLY.english not in (await world.ask("/status"))[0]
+        assert Say.WRITES_NOTHING.english not in (await world.ask("/status"))[0]
 
 
 async def test_a_delegated_runs_commands_are_kept_until_a_stop(claude, autojump_clock):

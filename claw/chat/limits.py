@@ -1,0 +1,115 @@
+"""Saying truthfully what an agent can do in a workspace, and which setting would let it do more.
+
+It follows `claw.system.sandbox.policy` and `claw.agents.confinement`, which decide, but reads no disk.
+"""
+
+from claw.chat.chat import Chat
+from claw.chat.services import Services
+from claw.config.profiles import Profile, enabled_profile
+from claw.config.settings import Project, Settings
+from claw.core.access import AccessLevel, Obstacle
+from claw.core.turns import Workspace
+from claw.texts import Say
+
+HOSTS_LISTED = 3
+
+
+def agent_title(services: Services, agent: str) -> str:
+    """An agent as the chat reads it. A profile's name is shown as code, since users type it."""
+    traits = services.pool.agents.traits(agent)
+    return f"`{traits.title}`" if traits.is_profile else traits.title
+
+
+def where_to_set(chat: Chat, project: Project) -> str:
+    """The part of the config file that has a project's keys."""
+    return chat.text(Say.IN_PROJECT_ENTRY if project.name else Say.IN_CONFIG, name=project.name)
+
+
+def how_to_raise_ceiling(chat: Chat, project: Project, level: AccessLevel) -> str:
+    also = chat.text(Say.ALSO_ALLOW_FULL) if level == "full" else ""
+    return chat.text(Say.RAISE_CEILING, level=level, where=where_to_set(chat, project), also=also)
+
+
+def describe_limits(
+    services: Services, chat: Chat, agent: str, workspace: Workspace, obstacle: Obstacle | None
+) -> str:
+    """What the agent can do there now, in a sentence or two. `obstacle` is the agent's own."""
+    agents, settings = services.pool.agents, services.settings
+    traits = agents.traits(agent)
+    profile = enabled_profile(services.profiles.all(), agent) if traits.is_profile else None
+    if traits.confinement == "no_tools":
+        return chat.text(Say.ONLY_DELEGATES)
+    if traits.is_profile and profile is None:
+        return chat.text(Say.NOT_SET)
+    if profile and profile.type == "codex":
+        profile = None  # it has the same sandbox as the built-in Codex
+    if workspace.level == "full":
+        is_free = workspace.access or profile is None or profile.type == "cli" or "shell" in profile.allow
+        return chat.text(Say.FULL_ACCESS if is_free else Say.OWN_LIMITS, reads=chat.text(Say.READS_ALL))
+    reads_only = agents.reads_only(agent)
+    if obstacle:
+        return _despite(chat, obstacle, profile, workspace, reads_only=reads_only)
+    reads = chat.text(Say.READS_UNHIDDEN if settings.hide else Say.READS_ALL_BY_CHOICE)
+    if profile is None or profile.sandbox or workspace.access:
+        return _in_sandbox(chat, reads, settings, profile, workspace)
+    said = _by_own_rules(chat, reads, profile, workspace, reads_only=reads_only)
+    if _has_shell(profile, workspace) or not reads_only:
+        return f"{said} {chat.text(Say.LEVEL_WOULD_CONFINE, level=workspace.level)}"
+    return said
+
+
+def _despite(
+    chat: Chat, obstacle: Obstacle, profile: Profile | None, workspace: Workspace, *, reads_only: bool
+) -> str:
+    """For an agent that claw cannot put in a sandbox."""
+    why, reads = chat.text(Say[obstacle.name]), chat.text(Say.READS_ALL)
+    if profile is None:  # another program's agent, which is given the workspace to keep to
+        network = chat.text(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
+        said = chat.text(Say.LIMITS, reads=reads, writes=_writes(chat, workspace), network=network)
+    elif profile.sandbox or (workspace.access == "read" and not reads_only):
+        return chat.text(Say.WILL_NOT_RUN, why=why)
+    else:
+        said = _by_own_rules(chat, reads, profile, workspace, reads_only=reads_only)
+    if workspace.access:
+        return f"{said} {chat.text(Say.NOT_HELD, level=workspace.access, why=why)}"
+    return f"{said} {chat.text(Say.HAS_NO_SANDBOX, why=why)}" if profile else said
+
+
+def _in_sandbox(
+    chat: Chat, reads: str, settings: Settings, profile: Profile | None, workspace: Workspace
+) -> str:
+    hosts = settings.allow_hosts if workspace.network else ()
+    network = chat.text(Say.NETWORK_ON if hosts is None else Say.NETWORK_OFF)
+    if hosts:
+        shown = ", ".join(map(chat.name, hosts[:HOSTS_LISTED])) + ", …" * (len(hosts) > HOSTS_LISTED)
+        network = chat.text(Say.NETWORK_LISTED, hosts=shown)
+    writes = _writes(chat, workspace)
+    if profile and profile.type != "cli" and workspace.access != "develop" and not profile.allow:
+        writes = chat.text(Say.WRITES_NOTHING)
+    return chat.text(Say.LIMITS, reads=reads, writes=writes, network=network)
+
+
+def _by_own_rules(chat: Chat, reads: str, profile: Profile, workspace: Workspace, *, reads_only: bool) -> str:
+    """For a profile whose writes and network only its `allow` limits, if anything does."""
+    if profile.type == "cli" or _has_shell(profile, workspace):
+        writes, network = chat.text(Say.WRITES_ANYWHERE), chat.text(Say.NETWORK_ON)
+        return chat.text(Say.LIMITS, reads=reads, writes=writes, network=network)
+    if not reads_only:  # its own settings may spare it from asking claw
+        return chat.text(Say.OWN_LIMITS, reads=reads)
+    writes = chat.text(Say.WRITES_NOTHING)
+    if "edit" in profile.allow and workspace.level != "read":
+        folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders))
+        writes = chat.text(Say.WRITES_IN, folders=folders, git=chat.text(Say.NOT_IN_GIT))
+    return chat.text(Say.LIMITS, reads=reads, writes=writes, network=chat.text(Say.NO_COMMANDS))
+
+
+def _has_shell(profile: Profile, workspace: Workspace) -> bool:
+    return "shell" in profile.allow and workspace.level != "read"
+
+
+def _writes(chat: Chat, workspace: Workspace) -> str:
+    if workspace.level == "read":
+        return chat.text(Say.WRITES_NOTHING)
+    folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders, "/tmp"))
+    opens_git = workspace.level == "develop" or any(path.name == ".git" for path in workspace.extra_folders)
+    return chat.text(Say.WRITES_IN, folders=folders, git="" if opens_git else chat.text(Say.NOT_IN_GIT))
