@@ -11,19 +11,19 @@ from pathlib import Path
 import click
 import trio
 
-from bench import baseline, hard_cases, idle, latency, load
+from bench import baseline, hard_cases, idle, latency, load, sandbox
 from bench.figures import render, tally
 from tests.e2e.harness import open_world
 
 
-def side_by_side(measure, rounds):
+def side_by_side(measure, rounds, parent=None):
     """Each measure has fakes and processes of its own."""
 
     async def run(scratch):
         async with open_world(scratch) as world:
             return await measure(world, rounds)
 
-    with tempfile.TemporaryDirectory(prefix="claw-bench-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(prefix="claw-bench-", dir=parent, ignore_cleanup_errors=True) as scratch:
         try:
             result = trio.run(run, Path(scratch))
         except* KeyboardInterrupt:
@@ -31,10 +31,17 @@ def side_by_side(measure, rounds):
     return [result]
 
 
+def each_agent(rounds):
+    """Not in /tmp: a sandbox may write there, so a home in it needs mounts that no real home does."""
+    for agent in sandbox.AGENTS:
+        yield from side_by_side(partial(sandbox.measure, agent), rounds, "/var/tmp")
+
+
 MEASURES = {  # with the usual number of rounds
     "follow-up": (partial(side_by_side, latency.follow_up), 100),
     "first-turn": (partial(side_by_side, latency.first_turn), 40),
     "first-text": (partial(side_by_side, latency.first_text), 12),
+    "sandbox": (each_agent, 20),
     "idle": (partial(side_by_side, idle.idle), 3),
     "load": (load.measure, 5),
     "hard-cases": (hard_cases.measure, 1),

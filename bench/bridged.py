@@ -6,12 +6,18 @@ import shutil
 
 from bench import baseline
 from bench.figures import Timing
+from claw.config.paths import PROFILES_NAME
 from tests.e2e.harness import TEXT_CLASSES, TIMEOUT
 
 
-async def start_claw(world, *, program=None, **config):
+async def start_claw(world, *, program=None, profile=None, **config):
+    """With nothing hidden unless `config` says so, since the targets are judged that way."""
     env = {"CLAW_CODEX_BIN": str(program)} if program else {}
-    node = world.node(config={"allowFrom": ["*"], **config}, env=env)
+    node = world.node(config={"allowFrom": ["*"], "hide": [], **config}, env=env)
+    if profile:
+        node.configure(routingMode="direct", externalCodingProfile="agent")
+        profiles = {"profiles": [{"name": "agent", "enabled": True, **profile}]}
+        node.config_file.with_name(PROFILES_NAME).write_text(json.dumps(profiles))
     await node.start()
     return Bridge(node)
 

@@ -161,7 +161,8 @@ async def open_claw(scratch, link, program):
     async with open_world(scratch) as world, nullcontext() if link == "web" else RIGS[link].open() as rig:
         if link == "classic":
             world.im = rig.mock
-        config = {"webPort": 0, "webToken": TOKEN, "maxConcurrent": MANY + 2, **(rig.config() if rig else {})}
+        config = {"webPort": 0, "webToken": TOKEN, "maxConcurrent": MANY + 2, "hide": []}
+        config |= rig.config() if rig else {}
         env = {"CLAW_CODEX_BIN": (agent := str(standin.install(scratch)))}
         node = world.node(registered=False, config=config, env=env, executable=program)
         port = urlsplit(await node.start_web()).port

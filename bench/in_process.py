@@ -179,7 +179,7 @@ def run_scenario(scenario, clock=None):
 
     with tempfile.TemporaryDirectory(prefix="claw-bench-") as scratch:
         paths = Paths(Path(scratch, "claw.json"))
-        settings = Settings(paths=paths, workspace=Workspace(Path(scratch, "project")))
+        settings = Settings(paths=paths, workspace=Workspace(Path(scratch, "project")), hide=())
         with (
             own(paths) as owner,
             open_store(paths.store) as store,

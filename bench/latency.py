@@ -33,9 +33,9 @@ async def follow_up(world, rounds):
         played = []
         for number in range(rounds):
             if number % ROUNDS_PER_THREAD == 0:
-                await _round(world, sides, number, new_chat=True)
-            played.append(await _round(world, sides, number))
-    times = _by_side(played)
+                await play_round(world, sides, number, new_chat=True)
+            played.append(await play_round(world, sides, number))
+    times = by_side(played)
     own = differences(times.pop(STANDIN_CLAW), times.pop(STANDIN_FLOOR))
     return Result(
         "Follow-up turn",
@@ -51,15 +51,15 @@ async def follow_up(world, rounds):
 
 async def first_turn(world, rounds):
     async with _contenders(world) as sides:
-        await _round(world, sides, 0, new_chat=True)
-        times = _by_side([await _round(world, sides, number, new_chat=True) for number in range(rounds)])
+        await play_round(world, sides, 0, new_chat=True)
+        times = by_side([await play_round(world, sides, number, new_chat=True) for number in range(rounds)])
     return Result("First turn in a new chat", _series(times), _against_baseline(times, 2), _ceiling(times))
 
 
 async def first_text(world, rounds):
     async with _contenders(world, streaming=True) as sides:
-        await _round(world, sides, 0, new_chat=True)
-        times = _by_side([await _streamed_round(sides, number) for number in range(rounds)])
+        await play_round(world, sides, 0, new_chat=True)
+        times = by_side([await _streamed_round(sides, number) for number in range(rounds)])
     verdict = over_floor(times[CLAW], times[FLOOR], 20)
     return Result("First visible text of a 5 s answer", _series(times), [verdict])
 
@@ -80,12 +80,14 @@ def _in_order(sides, number):
     return (names[shift:] + names[:shift])[:: -1 if number % 2 else 1]
 
 
-async def _round(world, sides, number, *, new_chat=False):
-    times, prompt, ends = {}, f"round {number}", trio.current_time() + SHORTEST_ROUND
+async def play_round(world, sides, number, *, new_chat=False, prompt=None, expected=None):
+    """One turn on each side. Without a `prompt`, the model echoes a line of text."""
+    times, prompt, ends = {}, prompt or f"round {number}", trio.current_time() + SHORTEST_ROUND
     for name in _in_order(sides, number):
         await trio.sleep(PAUSE)
         timing = await sides[name].turn(prompt, new_chat=new_chat)
-        assert timing.answer == f"echo: {prompt}", (name, timing.answer)
+        is_right = expected in timing.answer if expected else timing.answer == f"echo: {prompt}"
+        assert is_right, (name, timing.answer)
         times[name] = timing.whole
     world.model.requests.clear()
     await trio.sleep_until(ends)
@@ -107,7 +109,7 @@ async def _streamed_round(sides, number):
     return times
 
 
-def _by_side(rounds):
+def by_side(rounds):
     return {name: [times[name] for times in rounds] for name in rounds[0]}
 
 

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
+from bench import sandbox
+from bench.bare import open_bare_codex
 from bench.figures import Result, Series, Verdict, over_floor, render, tally, times_faster
+from tests.fakes.model import ModelMock
 
 
 @pytest.mark.parametrize(("added", "met"), [(5, True), (5.5, False)])
@@ -35,3 +38,15 @@ def test_one_round_runs_on_every_contender(pytestconfig):
     assert run.returncode == 0, run.stderr
     assert "ms over the floor" in run.stdout
     assert ("baseline (ms)" in run.stdout) != ("No target was checked against the baseline" in run.stdout)
+
+
+@pytest.mark.agent_binary
+async def test_the_floor_hides_what_claw_would(tmp_path):
+    with ModelMock() as model:
+        for number, (name, config) in enumerate(sandbox.SETTINGS.items()):
+            key = tmp_path / f"{number}/home/.ssh/id"
+            key.parent.mkdir(parents=True)
+            key.write_text("plum-7391")
+            async with open_bare_codex(tmp_path / str(number), model.url, config=config) as floor:
+                timing = await floor.turn(f"[[shell:cat {key}]]", new_chat=True)
+            assert ("plum-7391" if name == sandbox.NONE else "Permission denied") in timing.answer
