@@ -1,5 +1,7 @@
 """How a thread of the real Codex gets, changes and loses its permission profile."""
 
+import json
+
 import pytest
 import trio
 from msgspec.structs import replace
@@ -8,7 +10,7 @@ from claw.agents.codex import loading
 from claw.agents.rpc import Rpc
 from claw.core.turns import AgentError
 from tests.agents.codex.confined import SECRET
-from tests.agents.codex.rig import CODEX
+from tests.agents.codex.rig import APPEND, CODEX, until
 
 
 @pytest.fixture
@@ -53,6 +55,20 @@ async def test_a_thread_is_loaded_again_only_for_a_change_that_codex_enforces(bo
         key = box.plant(box.home / ".aws/credentials")
         assert SECRET not in await box.shell(agent, f"cat {key}", level, box.thread)
     assert len({load["permissions"] for load in loads}) == 2
+
+
+@pytest.mark.parametrize("level", [None, "edit", "develop"])
+async def test_a_background_command_outlives_the_next_turn(box, loads, level):
+    start = json.dumps({"cmd": APPEND, "yield_time_ms": 250})
+    async with box.serving() as agent:
+        await box.run(agent, box.request(f"[[tool:exec_command {start}]]", level))
+        await until(box.ticking)  # Codex has put its empty `.codex` folder in the project by now
+        await box.run(agent, box.request("hi", level, box.thread))
+        assert (len(loads), box.ended) == (1, [])
+        (box.folder / "ticks").unlink()
+        await until(box.ticking)
+        await agent.end_commands(box.thread)
+    assert box.git("status", "--short") == "?? ticks\n"
 
 
 @pytest.mark.parametrize("level", [None, "read", "develop"])
