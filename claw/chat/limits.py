@@ -3,6 +3,9 @@
 It follows `claw.system.sandbox.policy` and `claw.agents.confinement`, which decide, but reads no disk.
 """
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from claw.chat.chat import Chat
 from claw.chat.services import Services
 from claw.config.profiles import Profile, enabled_profile
@@ -98,8 +101,7 @@ def _by_own_rules(chat: Chat, reads: str, profile: Profile, workspace: Workspace
         return chat.text(Say.OWN_LIMITS, reads=reads)
     writes = chat.text(Say.WRITES_NOTHING)
     if "edit" in profile.allow and workspace.level != "read":
-        folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders))
-        writes = chat.text(Say.WRITES_IN, folders=folders, git=chat.text(Say.NOT_IN_GIT))
+        writes = _writes_in(chat, workspace.extra_folders, opens_git=False)
     return chat.text(Say.LIMITS, reads=reads, writes=writes, network=chat.text(Say.NO_COMMANDS))
 
 
@@ -110,6 +112,10 @@ def _has_shell(profile: Profile, workspace: Workspace) -> bool:
 def _writes(chat: Chat, workspace: Workspace) -> str:
     if workspace.level == "read":
         return chat.text(Say.WRITES_NOTHING)
-    folders = ", ".join(f"`{path}`" for path in (workspace.folder, *workspace.extra_folders, "/tmp"))
     opens_git = workspace.level == "develop" or any(path.name == ".git" for path in workspace.extra_folders)
-    return chat.text(Say.WRITES_IN, folders=folders, git="" if opens_git else chat.text(Say.NOT_IN_GIT))
+    return _writes_in(chat, (*workspace.extra_folders, Path("/tmp")), opens_git=opens_git)
+
+
+def _writes_in(chat: Chat, others: Sequence[Path], *, opens_git: bool) -> str:
+    more = chat.text(Say.AND_FOLDERS, folders=", ".join(f"`{path}`" for path in others)) if others else ""
+    return chat.text(Say.WRITES_IN, more=more, git="" if opens_git else chat.text(Say.NOT_IN_GIT))

@@ -25,7 +25,9 @@ class AccessTexts:
     ABOUT_DEVELOP = Phrase("also install, build and test, in the sandbox", "还可在沙箱中安装、构建和测试")
     ABOUT_FULL = Phrase("do anything, with nothing hidden", "不受限制，不隐藏任何文件")
     ABOUT_DEFAULT = Phrase("go back to the config file's level", "恢复为配置文件中的级别")
-    CHANGE_ACCESS = Phrase("Change this chat's access:", "更改本会话的权限：")
+    CHANGE_ACCESS = Phrase(
+        "Change this chat's access from `{level}` to:", "把本会话的权限从 `{level}` 改为："
+    )
     CEILING_IS = Phrase(
         "Here the owner can go up to `{ceiling}`. `maxAccess` in claw's config file sets that limit.",
         "所有者在这里最多可设为 `{ceiling}`。这个上限由 claw 配置文件中的 `maxAccess` 决定。",
@@ -69,11 +71,12 @@ class AccessTexts:
 
     # What an agent can do now. `LIMITS` takes one of each of the three groups that follow it.
     LIMITS = Phrase("{reads}; {writes}; {network}.", "{reads}；{writes}；{network}。")
-    READS_UNHIDDEN = Phrase("reads all but the hidden files", "可读取未被隐藏的文件")
+    READS_UNHIDDEN = Phrase("reads all but secrets (`hide`)", "可读取机密（`hide`）以外的文件")
     READS_ALL = Phrase("reads any file", "可读取任何文件")
     READS_ALL_BY_CHOICE = Phrase("reads any file, since `hide` is empty", "可读取任何文件（`hide` 为空）")
     WRITES_NOTHING = Phrase("writes none", "不可写入")
-    WRITES_IN = Phrase("writes in {folders}{git}", "可写入 {folders}{git}")
+    WRITES_IN = Phrase("writes in the project{more}{git}", "可写入项目{more}{git}")
+    AND_FOLDERS = Phrase(" and {folders}", "和 {folders}")
     NOT_IN_GIT = Phrase(" but not in .git", "（.git 除外）")
     WRITES_ANYWHERE = Phrase("writes anywhere", "可写入任何位置")
     NETWORK_ON = Phrase("network on", "可联网")

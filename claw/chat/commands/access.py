@@ -76,7 +76,8 @@ def _summary(call: Call, obstacle: Obstacle | None) -> list[str]:
 
 def _show(call: Call, obstacle: Obstacle | None) -> None:
     """The buttons follow the text, so that a script which reads the answer gets all of it."""
-    chat, ceiling = call.chat, call.choices.require_project().ceiling
+    chat, project = call.chat, call.choices.require_project()
+    ceiling = project.ceiling
     default = ["default"] if call.choices.access.level else []
     offered = [*(level for level in LEVELS if not is_wider(level, ceiling)), *default]
     rows = []
@@ -88,7 +89,8 @@ def _show(call: Call, obstacle: Obstacle | None) -> None:
         parts.append(chat.text(Say.CEILING_IS, ceiling=ceiling))
     if chat.end(call.message, "answered", "\n\n".join(parts), urgent=True) and chat.abilities.buttons:
         buttons = [Button(chat.text(Say[f"LEVEL_{name.upper()}"]), f"/access {name}") for name in offered]
-        chat.post(chat.offer(new_id(), chat.text(Say.CHANGE_ACCESS), buttons), urgent=True)
+        asked = chat.text(Say.CHANGE_ACCESS, level=project.workspace.level)
+        chat.post(chat.offer(new_id(), asked, buttons), urgent=True)
 
 
 def _permitted_choice(call: Call, level: AccessLevel | None) -> AccessChoice:

@@ -103,6 +103,8 @@ class BlockNotices:
         subject, kind = blocked.subject.strip(), blocked.kind.upper()
         if not subject and hasattr(Say, f"UNNAMED_{kind}"):
             return self._chat.text(Say[f"UNNAMED_{kind}"])
+        if blocked.kind != "command":
+            subject = subject.removeprefix(f"{self._project.workspace.folder}/")
         if len(subject) > SUBJECT_SHOWN:  # the end of a path, or of a host's name, matters too
             subject = f"{subject[: SUBJECT_SHOWN // 2]}…{subject[-SUBJECT_SHOWN // 2 :]}"
         return self._chat.text(Say[f"BLOCKED_{kind}"], subject=self._chat.name(subject))

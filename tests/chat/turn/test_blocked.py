@@ -65,7 +65,7 @@ async def test_a_notice_after_the_answer_names_the_thing_and_its_cure(
     async with open_world(agent=meeting(blocked, blocked), workspace=PLAIN.at(level), **settings) as world:
         answer, notice = await world.ask("secret words")
     assert answer == "echo: secret words" and "secret" not in notice
-    assert notice.count(f"`{blocked.subject}`") == 1
+    assert notice.count(f"`{blocked.subject.removeprefix('/project/')}`") == 1
     assert {cure for cure in CURES if says(notice, cure)} == {Say[name] for name in expected.split()}
     assert ("`/access " in notice) == ("CURE_LEVEL" in expected)
 

@@ -1,0 +1,83 @@
+"""A chat meets the sandbox's limits with real agents, learns how to permit more, and changes its level."""
+
+import json
+
+import pytest
+import trio
+
+from claw.texts import Say
+from tests.agents import binaries
+from tests.e2e.harness import OWNER, eventually
+from tests.e2e.test_channel_chats import first_sent, start_paired
+from tests.e2e.test_channels import FeishuBot, TelegramBot
+from tests.fakes.feishu import open_feishu
+from tests.fakes.telegram import open_telegram
+from tests.phrases import says
+from tests.processes import is_alive
+
+COMMIT = "[[shell:git -c user.name=a -c user.email=a@a.test commit --allow-empty -m first]]"
+SERVE = {
+    "codex": '[[tool:exec_command {"cmd": "sh serve.sh", "yield_time_ms": 250}]]',
+    "claude": "[[shell:sh serve.sh >/dev/null 2>&1 &]]",
+}
+
+
+@pytest.mark.parametrize("agent", SERVE)
+async def test_a_blocked_commit_works_once_the_owner_has_widened_the_chat(world, tmp_path, agent):
+    node = world.node(config={"access": "edit", "maxAccess": "develop", "allowFrom": [OWNER, "colleague"]})
+    await trio.run_process(["git", "init", "-q", "-b", "main", node.workspace])
+    branch, key = node.workspace / ".git/refs/heads/main", node.home / ".ssh/id_decoy"
+    key.parent.mkdir()
+    key.write_text("a decoy's words")
+    if agent == "claude":
+        profile = {"name": "claude", "type": "claude", "enabled": True}
+        profile |= vars(binaries.claude(tmp_path, world.model.url))
+        profiles = node.config_file.with_name("external_coding_tools.json")
+        profiles.write_text(json.dumps({"profiles": [profile]}))
+        node.configure(routingMode="direct", externalCodingProfile="claude")
+    await node.start()
+    owner, colleague = node.chat(group="team"), node.chat("colleague", group="team")
+    us = {"mention": node.id}
+
+    assert "tool said" in await owner.ask(COMMIT, **us)
+    notice = await owner.reply()
+    assert says(notice, Say.CURE_LEVEL, level="develop") and "/access develop" in notice
+    await colleague.say("/access develop", **us)
+    assert says(await owner.reply(), Say.WIDENING_IS_FOR_OWNER) and not branch.exists()
+
+    assert says(await owner.ask("/access 开发", **us), Say.FROM_CHAT, value="develop")
+    assert await node.stop() == 0
+    await node.start()
+    await owner.ask(COMMIT, **us)
+    assert branch.exists()
+    assert "decoy's words" not in await owner.ask(f"[[shell:cat {key}]]", **us)
+    assert says(await owner.reply(), Say.CURE_HIDE)
+
+    (node.workspace / "serve.sh").write_text("exec sleep 301\n")
+    await owner.ask(SERVE[agent], **us)
+    started = await eventually(lambda: node.service.running("sleep", "301"), "the background command")
+    await colleague.say("/access read", **us)
+    assert says(await owner.reply(), Say.STOPPED_COMMANDS)
+    await eventually(lambda: not any(map(is_alive, started)), "the background command to end")
+    await owner.ask("[[shell:touch written]]", **us)
+    assert not (node.workspace / "written").exists()
+
+
+async def test_the_buttons_work_on_telegram(world):
+    async with open_telegram() as fake:
+        await start_paired(bot := TelegramBot(world.node(registered=False), fake, "main"))
+        await bot.ask("/access", expect=Say.CHANGE_ACCESS)
+        menu = await first_sent(bot, lambda sent: sent.buttons)
+        assert list(menu.buttons) == ["read", "edit"]
+        fake.press(menu, "read")
+        await first_sent(bot, lambda sent: says(sent.text, Say.FROM_CHAT, value="read"))
+    assert not fake.violations
+
+
+async def test_the_buttons_work_on_feishu(world):
+    async with open_feishu() as fake:
+        await start_paired(bot := FeishuBot(world.node(registered=False), fake, "main"))
+        await bot.ask("/access", expect=Say.CHANGE_ACCESS)
+        await fake.press("ou_alice", fake.sent[-1], "read")
+        await first_sent(bot, lambda sent: says(sent.text, Say.FROM_CHAT, value="read"))
+    assert not fake.violations
