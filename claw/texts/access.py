@@ -172,9 +172,9 @@ class AccessTexts:
         "只有 `full` 权限可以修改 Git 的钩子和配置，或智能体的设置。建议你自己修改。",
     )
     CURE_MOVED = Phrase(
-        "Such a file could widen the sandbox, so I added `{suffix}` to its name. "
+        "A new settings file could widen the sandbox, so I added `{suffix}` to its name. "
         "If you want it, read it first and then rename it back.",
-        "这类文件可能放宽沙箱，我已在它的名字后加上 `{suffix}`。如果确实需要，请先检查内容再改回原名。",
+        "新建的设置文件可能放宽沙箱，我已在它的名字后加上 `{suffix}`。如果确实需要，请先检查内容再改回原名。",
     )
     CURE_HOST = Phrase(
         "To let it reach a host, add that to `allowHosts` in claw's config file.",

@@ -36,31 +36,35 @@ async def test_a_blocked_commit_works_once_the_owner_has_widened_the_chat(world,
         profiles.write_text(json.dumps({"profiles": [profile]}))
         node.configure(routingMode="direct", externalCodingProfile="claude")
     await node.start()
-    owner, colleague = node.chat(group="team"), node.chat("colleague", group="team")
-    us = {"mention": node.id}
+    chat = node.chat(group="team")
 
-    assert "tool said" in await owner.ask(COMMIT, **us)
-    notice = await owner.reply()
-    assert says(notice, Say.CURE_LEVEL, level="develop") and "/access develop" in notice
-    await colleague.say("/access develop", **us)
-    assert says(await owner.reply(), Say.WIDENING_IS_FOR_OWNER) and not branch.exists()
+    async def ask(text, expect=None, sender=OWNER):
+        """Return the next message with that phrase, or else the next answer of the agent."""
+        await node.chat(sender, group="team").say(text, mention=node.id)
+        while True:
+            reply = await chat.reply()
+            if says(reply, expect) if expect else "tool said" in reply:
+                return reply
 
-    assert says(await owner.ask("/access 开发", **us), Say.FROM_CHAT, value="develop")
+    assert "/access develop" in await ask(COMMIT, Say.CURE_LEVEL)
+    await ask("/access develop", Say.WIDENING_IS_FOR_OWNER, "colleague")
+    assert not branch.exists()
+
+    assert says(await ask("/access 开发", Say.ACCESS_IS), Say.FROM_CHAT, value="develop")
     assert await node.stop() == 0
     await node.start()
-    await owner.ask(COMMIT, **us)
+    await ask(COMMIT)
     assert branch.exists()
-    assert "decoy's words" not in await owner.ask(f"[[shell:cat {key}]]", **us)
-    assert says(await owner.reply(), Say.CURE_HIDE)
+    assert ".ssh" in await ask(f"[[shell:cat {key}]]", Say.CURE_HIDE)
 
     (node.workspace / "serve.sh").write_text("exec sleep 301\n")
-    await owner.ask(SERVE[agent], **us)
+    await ask(SERVE[agent])
     started = await eventually(lambda: node.service.running("sleep", "301"), "the background command")
-    await colleague.say("/access read", **us)
-    assert says(await owner.reply(), Say.STOPPED_COMMANDS)
+    await ask("/access read", Say.STOPPED_COMMANDS, "colleague")
     await eventually(lambda: not any(map(is_alive, started)), "the background command to end")
-    await owner.ask("[[shell:touch written]]", **us)
+    await ask("[[shell:touch written]]")
     assert not (node.workspace / "written").exists()
+    assert not any("decoy's words" in sent.content["content"] for sent in chat.received)
 
 
 async def test_the_buttons_work_on_telegram(world):
