@@ -44,6 +44,10 @@ def _always(_: Profile) -> bool:
     return True
 
 
+def _is_always_sandboxed(profile: Profile) -> bool:
+    return bool(profile.sandbox)
+
+
 def _make_builtin(_: Profile, context: AgentContext) -> Agent:
     from claw.agents.codex.agent import CodexAgent
 
@@ -88,7 +92,8 @@ async def _try_claude(profile: Profile, environ: Mapping[str, str], request: Tur
 def _make_acp(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.acp.agent import AcpAgent
 
-    make_home(profile, environment_for(profile, context.environ))
+    if profile.sandbox is not False:
+        make_home(profile, environment_for(profile, context.environ))
     return AcpAgent(profile, context.environ)
 
 
@@ -96,6 +101,8 @@ async def _try_acp(profile: Profile, environ: Mapping[str, str], request: TurnRe
     from claw.agents.acp.server import AcpTimeouts, open_acp_server
     from claw.agents.acp.setup import setup_for
 
+    if request.policy:
+        make_home(profile, environment_for(profile, environ))
     async with open_acp_server(profile, environ, AcpTimeouts(), await setup_for(request, profile, environ)):
         pass
 
@@ -103,7 +110,7 @@ async def _try_acp(profile: Profile, environ: Mapping[str, str], request: TurnRe
 def _acp_reads_only(profile: Profile) -> bool:
     from claw.agents.acp.permissions import can_confine
 
-    return can_confine(profile)
+    return can_confine(profile) or _is_always_sandboxed(profile)
 
 
 def _acp_warnings(profile: Profile) -> list[str]:
@@ -115,6 +122,8 @@ def _acp_warnings(profile: Profile) -> list[str]:
 def _make_command(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.command.agent import CommandAgent
 
+    if profile.sandbox:
+        make_home(profile, environment_for(profile, context.environ))
     return CommandAgent(profile, context.environ, context.history)
 
 
@@ -153,6 +162,7 @@ KINDS = {
     "cli": AgentKind(
         make=_make_command,
         traits=Traits(title="command", reports_progress=False, confinement="none"),
+        reads_only=_is_always_sandboxed,
         warnings=_command_warnings,
     ),
 }

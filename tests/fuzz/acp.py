@@ -1,6 +1,7 @@
 """What an ACP agent says during one turn, read by the real `AcpServer`. `pipes.py` states the refusals."""
 
 from claw.agents.acp.server import AcpServer, AcpTimeouts
+from claw.agents.acp.setup import Setup
 from claw.config.profiles import Profile
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
@@ -48,7 +49,7 @@ def run(data):
     pipes = Pipes(data)
 
     def start(nursery):
-        server = AcpServer(pipes, nursery, PROFILE, AcpTimeouts(), mode="", environ={})
+        server = AcpServer(pipes, nursery, PROFILE, AcpTimeouts(), mode="", environ={}, setup=Setup("edit"))
         nursery.start_soon(server.listen)
         return server.run_turn
 

@@ -18,6 +18,7 @@ from claw.agents.acp.server import AcpServer, AcpTimeouts, open_acp_server
 from claw.agents.acp.sessions import MAX_OPEN_SESSIONS
 from claw.agents.acp.setup import Setup, setup_for
 from claw.agents.live import LiveAgent, SharedProcess
+from claw.agents.sandboxed import advising_on_state
 from claw.config.profiles import Profile
 from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
@@ -88,12 +89,13 @@ class AcpAgent(LiveAgent):
             has_prompt |= isinstance(event, TurnStarted)
             emit(event)
 
-        try:
-            return await self._run_on_a_worker(request, note)
-        except AgentError as error:
-            if has_prompt or error.failure is not Failure.AGENT_DIED:
-                raise
-        return await self._run_on_a_worker(request, emit)
+        with advising_on_state(request):
+            try:
+                return await self._run_on_a_worker(request, note)
+            except AgentError as error:
+                if has_prompt or error.failure is not Failure.AGENT_DIED:
+                    raise
+            return await self._run_on_a_worker(request, emit)
 
     async def _run_on_a_worker(self, request: TurnRequest, emit: Emit) -> str:
         setup = await setup_for(request, self._profile, self._environ)

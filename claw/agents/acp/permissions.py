@@ -1,4 +1,4 @@
-"""What an ACP agent may do. It has no sandbox, so claw's answers to its requests are its only limit."""
+"""What a profile and a workspace grant an ACP agent, and how the agent is made to ask about the rest."""
 
 import json
 import os
@@ -14,10 +14,12 @@ from claw.agents.launch import grants_for, program_of
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
 
-AccessLevel = Literal["read", "edit", "shell"]  # the most that a process lets its turns do
+# The most that a process lets its turns do. With "ask", commands run only once they are approved.
+Rights = Literal["read", "edit", "ask", "shell"]
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 HARMLESS = ("read", "search", "think")
+EDITS = ("edit", "delete", "move")
 # Writing one of these would get a command run, or the asking turned off.
 _SENSITIVE = (
     *(".git", ".mcp.json", ".opencode", "opencode.json", "opencode.jsonc", ".gemini", ".qwen", ".kimi-code"),
@@ -31,26 +33,29 @@ _NEVER_ASK_FLAGS = ("--yolo", "--allow-all-tools")
 _NEVER_ASK_VARIABLE = "COPILOT_ALLOW_ALL"
 
 
-def guarded_arguments(profile: Profile, level: AccessLevel) -> list[str]:
+def guarded_arguments(profile: Profile, rights: Rights) -> list[str]:
     """The profile's arguments, changed so that they grant no more than its `allow` does."""
     arguments = [arg for arg in profile.args if arg not in _NEVER_ASK_FLAGS]
     if program_of(profile) == "copilot":  # for others, as for Deno, the same flag is the interpreter's
         arguments = [arg for arg in arguments if arg != "--allow-all"]
-    if level != "shell" and program_of(profile) == "qwen":
+    if rights != "shell" and program_of(profile) == "qwen":
         arguments.append("--exclude-tools=agent")  # its sub-agents edit files unasked, in any mode
     return arguments
 
 
-def guarded_environment(environ: Mapping[str, str], level: AccessLevel, mode: str) -> dict[str, str]:
-    """The environment, with the variables that make OpenCode ask first and keep to the access level.
+def guarded_environment(
+    environ: Mapping[str, str], rights: Rights, mode: str, *, goes_on: bool = False
+) -> dict[str, str]:
+    """The environment, with the variables that make OpenCode ask first and keep to the rights.
 
-    Without them it asks about nothing, and serves its sessions on a port with no password.
+    Without them it asks about nothing, and serves its sessions on a port with no password. With
+    `goes_on`, a refusal does not end the turn.
     """
     rules = dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
-    rules["bash"] = "ask" if level == "shell" else "deny"  # under "ask", a bare `> file` still runs unasked
+    rules["bash"] = "ask" if rights in ("ask", "shell") else "deny"  # a bare `> file` is never asked about
     rules["task"] = "deny"  # a sub-agent works in a session of its own, which no turn answers for
     guards = {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
-    if level == "read":
+    if rights == "read":
         rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow") | rules
         # Plugins, and the servers and tools that a project names, run without asking.
         guards["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
@@ -58,6 +63,8 @@ def guarded_environment(environ: Mapping[str, str], level: AccessLevel, mode: st
     with suppress(ValueError, AttributeError, TypeError):  # then each turn fails for want of the mode
         config = json.loads(environ.get(_INLINE_CONFIG) or "{}")
         config.setdefault("agent", {})[mode] = {"mode": "primary", "permission": rules}
+        if goes_on:
+            config.setdefault("experimental", {})["continue_loop_on_deny"] = True
         guards[_INLINE_CONFIG] = json.dumps(config)
     return {name: value for name, value in environ.items() if name != _NEVER_ASK_VARIABLE} | guards
 
@@ -72,13 +79,13 @@ def can_confine(profile: Profile) -> bool:
     return program_of(profile) == "opencode"
 
 
-def may_serve_files(profile: Profile, level: AccessLevel) -> bool:
+def may_serve_files(profile: Profile, rights: Rights) -> bool:
     """Whether claw may read and write files for an agent that would write them unasked.
 
     Not if it may write anywhere and is started by another program, such as docker: claw would then carry
     each write out of the container. Kimi itself is always served, since it also writes between turns.
     """
-    may_write_anywhere = level == "shell" and "edit" in profile.allow
+    may_write_anywhere = rights == "shell" and "edit" in profile.allow
     return not is_wrapped(profile) or not may_write_anywhere
 
 
@@ -101,10 +108,20 @@ def folders_to_open(request: TurnRequest, profile: Profile) -> tuple[Path, ...]:
     return attached_folders(request) if is_gemini else ()
 
 
-def access_level_of(request: TurnRequest, profile: Profile) -> AccessLevel:
+def rights_of(request: TurnRequest, profile: Profile) -> Rights:
     if request.toolless or request.workspace.sandbox == "read-only":
         return "read" if can_confine(profile) else "edit"
-    return "shell" if "shell" in grants_for(request, profile) else "edit"
+    if "shell" in (grants := grants_for(request, profile)):
+        return "shell"
+    # In such a sandbox, OpenCode's unasked `> file` is only an edit. With nobody to ask it gets no shell,
+    # since it would end the turn at the first refusal.
+    may_ask = can_confine(profile) and is_confined(request) and "edit" in grants and request.approve
+    return "ask" if may_ask else "edit"
+
+
+def is_confined(request: TurnRequest) -> bool:
+    """Whether the turn's sandbox limits writes and the network, and does not only hide."""
+    return request.policy is not None and not request.policy.only_hides
 
 
 def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:
@@ -118,7 +135,7 @@ def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collec
         return True
     if workspace.sandbox == "read-only":
         return False
-    if kind not in ("edit", "delete", "move"):
+    if kind not in EDITS:
         return "shell" in allow  # what claw cannot tell may be as much as a command
     if "edit" not in allow:
         return False
@@ -155,9 +172,9 @@ def _is_sensitive(path: Path) -> bool:
 
 def warnings_about(profile: Profile) -> list[str]:
     """What `allow` cannot promise for this agent."""
-    if can_confine(profile):
+    if can_confine(profile) or profile.sandbox:
         return []
     return [
         'claw can refuse only what it asks about, so "allow" and the read-only sandbox do not cover its '
-        "hooks, or tools that its own settings let it use unasked."
+        'hooks, or tools that its own settings let it use unasked. An "access" level holds those too.'
     ]

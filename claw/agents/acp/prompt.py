@@ -1,6 +1,5 @@
 """One `session/prompt` while it runs: its events, and the decisions on what the agent asks in it."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,17 +7,21 @@ import msgspec
 import trio
 
 from claw.agents.acp import files, wire
-from claw.agents.acp.permissions import permits, real_path
+from claw.agents.acp.limits import block_of, fails_by_itself, only_looks
+from claw.agents.acp.permissions import is_confined, permits, real_path
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.tool_calls import ToolCall, read_call
 from claw.agents.acp.turn import TurnMachine
 from claw.agents.approvals import OpenRequests, approver, is_approved
 from claw.agents.attached import is_attached
+from claw.agents.launch import grants_for
 from claw.agents.line_buffer import is_cut
 from claw.agents.rpc import Future, RpcError
+from claw.config.profiles import Profile
+from claw.core.access import lists_tool
 from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
-from claw.core.turns import AgentError, Emit, TurnRequest
+from claw.core.turns import AgentError, Blocked, Emit, TurnRequest
 from claw.delivery.offload import offload
 
 WRITE_REFUSED = RpcError(wire.INTERNAL_ERROR, "The user has not permitted this. Do not try it another way.")
@@ -28,13 +31,11 @@ TOO_LONG = RpcError(wire.INTERNAL_ERROR, "The file is too large to write with th
 class RunningPrompt:
     """A `session/prompt` that has no reply yet, with its events and its open requests."""
 
-    def __init__(
-        self, request: TurnRequest, allow: Collection[str], quirks: Quirks, nursery: trio.Nursery
-    ) -> None:
+    def __init__(self, request: TurnRequest, profile: Profile, quirks: Quirks, nursery: trio.Nursery) -> None:
         self.machine = TurnMachine(quirks)
         self.approvals = OpenRequests(nursery)  # keyed by the tool call that each is about
         self._request = request
-        self._allow = allow
+        self._profile = profile
         self._quirks = quirks
         self._nursery = nursery
         self._changed = Wakeup()
@@ -89,21 +90,52 @@ class RunningPrompt:
         if is_cut(text):
             return TOO_LONG
         if not self._granted.pop(path, False):
-            old = await files.read(path)
+            old = await files.read(path, self._request.policy)
             diff = wire.ToolOutput(
-                path=request.path, old_text=old if isinstance(old, str) else "", new_text=text
+                path=str(path), old_text=old if isinstance(old, str) else "", new_text=text
             )
             if not await self._is_granted(ToolCall("edit", f"Writing {request.path}", diffs=[diff])):
                 return WRITE_REFUSED
-        return await files.write(path, text)
+        return await files.write(path, text, self._request.policy)
 
     async def _is_granted(self, call: ToolCall) -> bool:
-        """Every permission is decided here: by the settings, or else by a person."""
-        if permits(call.kind, call.paths, self._request, self._allow):
+        """Every permission is decided here: by the sandbox, by the settings, or else by a person."""
+        request = self._request
+        if blocked := block_of(call, request):
+            self._report(blocked)
+            # Several agents end the turn at a refusal, but go on after an error.
+            if fails_by_itself(call, request) and permits("edit", call.edited, request, self._grants):
+                return True
+        elif self._needs_no_consent(call):
             return True
-        if approve := approver(self._request):
-            folder = self._request.workspace.folder
-            permission = await offload(lambda _: call.describe(folder), "")
+        elif approve := approver(request):
+            folder, in_sandbox = request.workspace.folder, is_confined(request)
+            permission = await offload(lambda _: call.describe(folder, in_sandbox=in_sandbox), "")
             return await is_approved(approve, permission)
+        elif call.kind == "execute":
+            self._report(Blocked("command", call.command or call.title))
+        elif call.mcp_names:
+            self._report(Blocked("tool", "/".join(call.mcp_names[0])))
         self.machine.note_refusal(call.title)
         return False
+
+    @property
+    def _grants(self) -> tuple[str, ...]:
+        return grants_for(self._request, self._profile)
+
+    def _needs_no_consent(self, call: ToolCall) -> bool:
+        request = self._request
+        if call.mcp_names:  # `develop` frees commands, but a tool may act on a service far from the sandbox
+            is_listed = any(lists_tool(request.allow_tools, *names) for names in call.mcp_names)
+            is_free = is_listed or request.workspace.access == "full"
+            return permits(call.kind, (), request, ("shell",) if is_free else self._profile.allow)
+        if call.opens_folder_for and is_confined(request):
+            return permits("read", (), request, ())
+        if approver(request) and only_looks(call, request):
+            return True
+        return permits(call.kind, call.paths, request, self._grants)
+
+    def _report(self, blocked: Blocked) -> None:
+        if self._request.policy and not self._request.toolless:
+            self.machine.note_block(blocked)
+            self._changed.ring()

@@ -1,6 +1,7 @@
 """How some agents depart from ACP. The protocol cannot tell, so they are known by the name that they give."""
 
 import re
+from typing import Literal
 
 from msgspec import Struct
 
@@ -21,9 +22,11 @@ class Quirks(Struct, frozen=True, kw_only=True):
     # Matches the text of a call whose title is a command in the session's folder, with the group `reason`.
     command_in_title: re.Pattern[str] = _NEVER
     ends_message: str | None = None  # the update after each reply of the model, even one with a bad tool call
-    keeps_record: bool = (
-        False  # its failures, and the turns that it starts itself, show only in `kimi_record`
-    )
+    # Its failures, and the turns that it starts itself, show only in `kimi_record`.
+    keeps_record: bool = False
+    # How the title of an MCP tool's call joins the names of the server and the tool, if it does.
+    mcp_title: Literal["mcp__server__tool", "server_tool", "server-tool"] | None = None
+    opens_folders: bool = False  # it asks to use a folder outside the project, and then about the call itself
     model_variable: str = ""  # names its default model, where it lists no models
     drops_empty_sessions: bool = False  # a session that gets no prompt leaves no trace in its history
     sums_usage: bool = False  # it counts the tokens of all the session's turns, and not of the latest
@@ -37,6 +40,7 @@ class Quirks(Struct, frozen=True, kw_only=True):
 
 
 QUIRKS = {
+    "OpenCode": Quirks(mcp_title="server_tool", opens_folders=True),
     "gemini-cli": Quirks(
         notice=re.compile(r"\[MODE_UPDATE\] \w+"),
         retry=re.compile(
@@ -53,11 +57,13 @@ QUIRKS = {
         notice=re.compile(r"Info: (?:/.*|Operation cancelled by user)"),  # a path is of a file that it made
         retry=re.compile(r"Info: (?P<cause>.*)\. Retrying\.{3}"),
         error=re.compile(r"Error: (?P<cause>.*)", re.S),
+        mcp_title="server-tool",
         model_variable="COPILOT_MODEL",
         sums_usage=True,
     ),
     "Kimi Code CLI": Quirks(
         keeps_record=True,
+        mcp_title="mcp__server__tool",
         writes_unasked=True,  # inside a git repository
     ),
 }

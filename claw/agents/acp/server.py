@@ -12,7 +12,6 @@ import trio
 from claw.agents.acp import files, kimi_record, wire
 from claw.agents.acp.late_messages import LateMessageJoiner
 from claw.agents.acp.permissions import (
-    AccessLevel,
     guarded_arguments,
     guarded_environment,
     is_inside,
@@ -28,7 +27,7 @@ from claw.agents.approvals import OpenRequests
 from claw.agents.attached import include_directories
 from claw.agents.decoding import decode
 from claw.agents.jsonlines import UNREADABLE
-from claw.agents.launch import environment_for, grants_for, resolve_command
+from claw.agents.launch import environment_for, resolve_command
 from claw.agents.live import RpcProcess, open_rpc_process
 from claw.agents.rpc import METHOD_NOT_FOUND, Future, IncomingRequest, RpcError, parse_result
 from claw.config.profiles import Profile
@@ -61,14 +60,15 @@ class AcpServer(RpcProcess):
         timeouts: AcpTimeouts,
         mode: str,
         environ: Mapping[str, str],
-        level: AccessLevel = "edit",
+        setup: Setup,
     ) -> None:
         super().__init__(child, self._on_notification, self._on_request)
         self._profile = profile
         self._timeouts = timeouts
         self._environ = environ  # the agent's
         self._quirks = Quirks()
-        self._may_serve_files = may_serve_files(profile, level)
+        self._may_serve_files = may_serve_files(profile, setup.rights)
+        self._policy = setup.sandbox.policy if setup.sandbox else None  # it also holds between turns
         self._is_wrapped = is_wrapped(profile)
         self.sessions = Sessions(self.rpc, profile, mode)
         self._prompts: dict[str, RunningPrompt] = {}
@@ -103,8 +103,8 @@ class AcpServer(RpcProcess):
         began = time.time()
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:
-                allow = grants_for(request, self._profile)
-                turn = self._prompts[session.id] = RunningPrompt(request, allow, self._quirks, nursery)
+                turn = RunningPrompt(request, self._profile, self._quirks, nursery)
+                self._prompts[session.id] = turn
                 reply = self.rpc.request("session/prompt", {"sessionId": session.id, "prompt": blocks})
                 try:
                     emit(TurnStarted(session.id, model))
@@ -194,13 +194,13 @@ class AcpServer(RpcProcess):
             request = msgspec.json.decode(incoming.params, type=wire.FileRequest)
             turn, path = self._prompts.get(request.session_id), Path(request.path)
             if incoming.method == "fs/read_text_file" and turn and turn.is_attached(path):
-                self._reads.start(None, partial(files.read_attached, path), send, READ_REFUSED)
+                self._reads.start(None, partial(files.read_attached, path, self._policy), send, READ_REFUSED)
                 return
             if self._is_wrapped and not is_inside(request.path, self.sessions.folder_of(request.session_id)):
                 send(OUTSIDE_REFUSED)
                 return
             if incoming.method == "fs/read_text_file":
-                self._reads.start(None, partial(files.read, path), send, READ_REFUSED)
+                self._reads.start(None, partial(files.read, path, self._policy), send, READ_REFUSED)
                 return
             if turn:
                 turn.approvals.start(None, partial(turn.write, request), send, WRITE_REFUSED)
@@ -233,9 +233,14 @@ def open_acp_server(
     profile: Profile, environ: Mapping[str, str], timeouts: AcpTimeouts, setup: Setup
 ) -> AbstractAsyncContextManager[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
-    level = setup.level
-    argv, mode = [str(resolve_command(profile, environ)), *guarded_arguments(profile, level)], new_mode()
+    argv, mode = (
+        [str(resolve_command(profile, environ)), *guarded_arguments(profile, setup.rights)],
+        new_mode(),
+    )
     argv += include_directories(setup.folders)
-    env = guarded_environment(environment_for(profile, environ), level, mode)
-    make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode, environ=env, level=level)
+    env = {**environment_for(profile, environ), **setup.variables}
+    # There, what is refused is a host or a path that the model can do without.
+    goes_on = setup.rights == "shell" and setup.sandbox is not None and not setup.sandbox.policy.only_hides
+    env = guarded_environment(env, setup.rights, mode, goes_on=goes_on)
+    make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode, environ=env, setup=setup)
     return open_rpc_process(argv, env, make, timeouts.start, setup.sandbox)

@@ -122,13 +122,13 @@ class Sessions:
 
     async def _make_it_ask(self, session: Session, opened: wire.SessionReply, request: TurnRequest) -> None:
         """Set the mode before every turn, since the model can change it and not all agents report that."""
-        is_confined, allow = can_confine(self._profile), grants_for(request, self._profile)
-        for setting, value in asking_settings(opened, self._own_mode, has_own_mode=is_confined):
+        has_own_mode, allow = can_confine(self._profile), grants_for(request, self._profile)
+        for setting, value in asking_settings(opened, self._own_mode, has_own_mode=has_own_mode):
             result = setting.current
             if value is not None:
                 with suppress(RpcError):
                     result = await self._set(session, setting, value)
-            if result != value and (is_confined or not grants_everything(request, allow)):
+            if result != value and (has_own_mode or not grants_everything(request, allow)):
                 cause = (
                     f'it would not ask first, so "allow" could not hold it; check its {setting.name} setting'
                 )

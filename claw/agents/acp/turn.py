@@ -10,7 +10,16 @@ from claw.agents.acp.wire import PromptReply, TextContent, Update, failure_from,
 from claw.agents.labels import command_label
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
 from claw.core.recent import Recent
-from claw.core.turns import AgentError, Failure, Retrying, TextDropped, TokenUsage, ToolActivity, TurnEvent
+from claw.core.turns import (
+    AgentError,
+    Blocked,
+    Failure,
+    Retrying,
+    TextDropped,
+    TokenUsage,
+    ToolActivity,
+    TurnEvent,
+)
 
 MAX_EVENTS = 1024  # unread events, and open tool calls; past it, the oldest is dropped
 MAX_ANSWER = 2**22  # characters of one message; the end is kept
@@ -73,6 +82,9 @@ class TurnMachine:
 
     def note_refusal(self, title: str) -> None:
         self._refused = title[:100]
+
+    def note_block(self, blocked: Blocked) -> None:
+        self._events.append(blocked)
 
     def take_events(self) -> list[TurnEvent]:
         return self._events.take()
@@ -143,6 +155,8 @@ class TurnMachine:
             self._breaks += 1  # what Copilot said during the call was a sub-agent's report
         outputs = call.content if isinstance(call.content, list) else []
         detail = "\n".join(output.content.text or output.new_text for output in outputs)[-MAX_TOOL_TEXT:]
+        if call.status == "failed" and update.content is None:  # Copilot gives its error nowhere else
+            detail = message_in(update.raw_output)[-MAX_TOOL_TEXT:] or detail
         kind = _KINDS.get(call.kind) or "tool"
         label = command_label(_command_in(call)) if kind == "command" else (call.title or "")[:MAX_TOOL_TEXT]
         self._events.append(ToolActivity(name, kind, label, _ENDS.get(call.status) or "running", detail))

@@ -161,9 +161,11 @@ class ToolOutput(Wire, frozen=True):
 
 
 class Origin(Wire, frozen=True):
-    """Where an update comes from, as Qwen tells it."""
+    """Where an update comes from, as Qwen and Gemini tell it."""
 
     parent_tool_call_id: str | None = None
+    tool_name: Any = None
+    gemini: Any = msgspec.field(default=None, name="gemini-cli")
 
 
 class Update(Wire, frozen=True):
@@ -178,6 +180,7 @@ class Update(Wire, frozen=True):
     locations: list[Location] | None = None
     content: TextContent | list[ToolOutput] | None = None
     raw_input: Any = None
+    raw_output: Any = None
     meta: Origin | None = msgspec.field(default=None, name="_meta")
 
     @property

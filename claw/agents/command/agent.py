@@ -2,22 +2,43 @@
 
 import math
 import uuid
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 import trio
+from msgspec.structs import replace
 
 from claw.agents.attached import attached_folders, naming_copies
 from claw.agents.background import SCAN_EVERY, IdleTimer, KeepsCommands
+from claw.agents.blocked import blocks_in
 from claw.agents.command.grants import with_reading_arguments, with_reading_variables
 from claw.agents.command.invocation import invocation_for
-from claw.agents.command.output import Run
-from claw.agents.launch import describe_exit, environment_for, folder_for, open_agent_process, resolve_command
+from claw.agents.command.output import ITEM, Run
+from claw.agents.launch import (
+    describe_exit,
+    environment_for,
+    folder_for,
+    open_agent_process,
+    resolve_command,
+    sandbox_for,
+)
+from claw.agents.reporting import MAX_TOOL_TEXT
+from claw.agents.sandboxed import advising_on_state, prepare_for_sandbox
 from claw.config.profiles import Profile
 from claw.core.supervision import Wakeup
-from claw.core.turns import AgentError, Emit, Failure, TurnRequest, TurnStarted
+from claw.core.turns import (
+    AgentError,
+    Blocked,
+    Emit,
+    Failure,
+    ToolActivity,
+    TurnEvent,
+    TurnRequest,
+    TurnStarted,
+)
 from claw.store.thread_history import ThreadHistory
 from claw.system.process import Child
 
@@ -28,7 +49,7 @@ NO_SESSION = "No conversation found"  # Claude Code's words
 
 
 class CommandAgent(KeepsCommands):
-    """A command that is run for each turn. claw can neither confine it nor choose its model."""
+    """A command that is run for each turn. claw cannot choose its model, nor see its tool calls."""
 
     def __init__(self, profile: Profile, environ: Mapping[str, str], history: ThreadHistory) -> None:
         super().__init__()
@@ -78,6 +99,8 @@ class CommandAgent(KeepsCommands):
         call = invocation_for(profile, request, folder=folder, session=thread, history=history)
         argv = [str(program), *with_reading_arguments(call.args, profile, attached)]
         env = with_reading_variables(environment_for(profile, self._environ) | call.env, profile, attached)
+        sandbox = await sandbox_for(request, profile, self._environ)
+        env |= await prepare_for_sandbox(request.policy, profile, env, folder)
         timeout = profile.timeout or (request.brief and request.brief.timeout) or DEFAULT_TIMEOUT
         run = Run(profile.encoding)
 
@@ -86,17 +109,25 @@ class CommandAgent(KeepsCommands):
                 emit(TurnStarted(thread, ""))
                 if remembers:
                     self._history.remember(thread, "user", request.prompt)
-                with trio.move_on_after(min(timeout, MAX_TIMEOUT)):
-                    await run.follow(child, call.stdin, emit)
+                with trio.move_on_after(min(timeout, MAX_TIMEOUT)), _reporting_hosts(child, emit) as report:
+                    await run.follow(child, call.stdin, report)
+                for blocked in _blocks_of(run, request, folder, Path(env.get("HOME") or Path.home())):
+                    emit(blocked)
                 if run.status is not None and request.on_commands_ended and await self._left_commands(child):
                     self._to_hold.append((child, closing.pop_all()))
                     self._added.ring()
-            return self._answer(run, timeout, resumed=request.thread is not None)
+            with advising_on_state(request):
+                return self._answer(run, timeout, resumed=request.thread is not None)
 
         async with AsyncExitStack() as closing:
             child = await closing.enter_async_context(
                 open_agent_process(
-                    argv, env, cwd=str(folder), server=False, pipe_stdin=call.stdin is not None
+                    argv,
+                    env,
+                    cwd=str(folder),
+                    server=False,
+                    pipe_stdin=call.stdin is not None,
+                    sandbox=sandbox,
                 )
             )
             answer = await self._commands.run_turn(child, follow, request, emit)
@@ -120,6 +151,33 @@ class CommandAgent(KeepsCommands):
         if run.status < 0:
             raise AgentError(Failure.AGENT_DIED, f"{describe_exit(run.status)}\n{said}".strip())
         raise AgentError(Failure.COMMAND_FAILED, f"exit {run.status}\n{said}".strip())
+
+
+@contextmanager
+def _reporting_hosts(child: Child, emit: Emit) -> Iterator[Emit]:
+    """`emit`, wrapped to report each host that the proxy refuses. Nothing shows who asked for it."""
+
+    def report_hosts() -> None:
+        hosts = list(child.blocked_hosts)
+        child.blocked_hosts.clear()
+        for host in hosts:
+            emit(Blocked("network", host))
+
+    def watch(event: TurnEvent) -> None:
+        report_hosts()
+        emit(event)
+
+    try:
+        yield watch
+    finally:
+        report_hosts()
+
+
+def _blocks_of(run: Run, request: TurnRequest, folder: Path, home: Path) -> list[Blocked]:
+    """What the sandbox kept the command from, going by all that it printed last."""
+    output = "\n".join(stream.end(MAX_TOOL_TEXT) for stream in (run.stdout, run.stderr))
+    in_folder = replace(request, workspace=replace(request.workspace, folder=folder))
+    return blocks_in(ToolActivity(ITEM, "command", "", "done", output), in_folder, home)
 
 
 def _found_no_session(run: Run) -> bool:

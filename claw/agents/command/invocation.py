@@ -54,6 +54,8 @@ def warnings_about(profile: Profile) -> list[str]:
         warnings.append(f"Not a placeholder, and so passed on as written: {{{'}, {'.join(unknown)}}}.")
     if profile.falls_back_to_history:
         warnings.append("This tool has no sessions that claw can resume, so native falls back to history.")
+    if not profile.sandbox and (profile.state_dirs or profile.hosts):
+        warnings.append('"state_dirs" and "hosts" do not confine it. Add "sandbox": true for that.')
     return warnings
 
 

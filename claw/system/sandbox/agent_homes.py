@@ -6,6 +6,7 @@ would change the agent's rules, or run a command the next time that the user sta
 
 import os
 import re
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +31,9 @@ _PLACES = {
     "CARGO_HOME": "~/.cargo",
 }
 
+# Copilot unpacks its program at each update. In a sandbox it does so here, so no terminal runs that copy.
+COPILOT_PROGRAM = "$XDG_CACHE_HOME/claw/copilot/"
+
 
 class AgentHome(Struct, frozen=True, kw_only=True):
     """One agent's files, as paths for `expand`. One that ends in a slash is a folder."""
@@ -37,7 +41,7 @@ class AgentHome(Struct, frozen=True, kw_only=True):
     sign_in: tuple[str, ...] = ()  # hidden from every other agent
     state: tuple[str, ...] = ()  # folders that it has to write in
     settings: tuple[str, ...] = ()  # read-only; the addresses of model services are looked for in the files
-    # Read-only folders that it makes at its first start. In a sandbox it could not, so `make_home` does.
+    # Read-only folders that it would make at its first start, and that `make_home` makes.
     made: tuple[str, ...] = ()
     borrowed: tuple[str, ...] = ()  # what it reads in the homes of other agents
     hidden_from_commands: tuple[str, ...] = ()  # for an agent that itself runs outside the sandbox
@@ -66,53 +70,101 @@ HOMES = {
     ),
     "opencode": AgentHome(
         sign_in=("$XDG_DATA_HOME/opencode/", "$XDG_CONFIG_HOME/opencode/"),
-        state=("$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/", "$XDG_CACHE_HOME/opencode/"),
+        state=("$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/"),
         settings=(
-            "$XDG_CONFIG_HOME/opencode/",
-            *_under("$XDG_CONFIG_HOME/opencode", "opencode.json opencode.jsonc"),
+            *("$XDG_CONFIG_HOME/opencode/", "~/.opencode/"),
+            *_under("$XDG_CONFIG_HOME/opencode", "opencode.json opencode.jsonc config.json"),
+            "$XDG_CACHE_HOME/opencode/",  # plugins, fetched programs, and the addresses of all providers
+            *_under("$XDG_DATA_HOME/opencode", "bin/ snapshot/"),  # each snapshot has a Git config
         ),
-        made=("$XDG_CONFIG_HOME/opencode/",),
+        made=(
+            "$XDG_CONFIG_HOME/opencode/",
+            "$XDG_CACHE_HOME/opencode/bin/",
+            "$XDG_DATA_HOME/opencode/snapshot/",
+        ),
         borrowed=("~/.claude/CLAUDE.md", "~/.claude/skills/"),
-        hosts=("opencode.ai", "models.dev"),
+        hosts=("opencode.ai", "models.opencode.ai", "models.dev"),
     ),
     "gemini": AgentHome(
         sign_in=("$GEMINI_CLI_HOME/.gemini/",),
         state=("$GEMINI_CLI_HOME/.gemini/",),
-        settings=_under("$GEMINI_CLI_HOME/.gemini", "settings.json GEMINI.md extensions/ policies/"),
-        hosts=("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"),
+        settings=_under(
+            "$GEMINI_CLI_HOME/.gemini",
+            "settings.json .env trustedFolders.json trusted_hooks.json GEMINI.md system.md "
+            "acknowledgments/ agents/ bin/ commands/ extensions/ policies/ skills/ tmp/bin/",
+        ),
+        hosts=(
+            *("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com"),
+            *("oauth2.googleapis.com", "www.googleapis.com"),
+        ),
     ),
     "qwen": AgentHome(
         sign_in=("$QWEN_HOME/",),
         state=("$QWEN_HOME/",),
-        settings=_under("$QWEN_HOME", "settings.json QWEN.md extensions/"),
+        settings=_under(
+            "$QWEN_HOME",
+            "settings.json .env trustedFolders.json mcpApprovals.json QWEN.md "
+            "agents/ bin/ commands/ extensions/ locales/ rules/ skills/ updates/ workflows/",
+        ),
+        made=_under("$QWEN_HOME", "extensions/ skills/"),
         hosts=("chat.qwen.ai", "portal.qwen.ai", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"),
     ),
     "kimi": AgentHome(
         sign_in=("$KIMI_CODE_HOME/",),
         state=("$KIMI_CODE_HOME/",),
-        settings=_under("$KIMI_CODE_HOME", "config.toml mcp.json"),
-        hosts=("api.kimi.com", "auth.kimi.com", "api.moonshot.cn", "api.moonshot.ai"),
+        settings=_under(
+            "$KIMI_CODE_HOME", "config.toml tui.toml mcp.json AGENTS.md agents/ bin/ plugins/ skills/"
+        ),
+        hosts=(
+            *("api.kimi.com", "auth.kimi.com", "api.kimi.ai", "auth.kimi.ai"),
+            *("api.moonshot.cn", "api.moonshot.ai"),
+        ),
     ),
     "copilot": AgentHome(
         sign_in=("$COPILOT_HOME/",),
-        state=("$COPILOT_HOME/", "$XDG_CACHE_HOME/copilot/"),
-        settings=_under("$COPILOT_HOME", "settings.json mcp-config.json hooks/"),
+        state=("$COPILOT_HOME/", COPILOT_PROGRAM),
+        settings=(
+            *_under(
+                "$COPILOT_HOME",
+                "settings.json config.json mcp-config.json lsp-config.json permissions-config.json "
+                "copilot-instructions.md agents/ extensions/ hooks/ installed-plugins/ pkg/ skills/",
+            ),
+            "$XDG_CACHE_HOME/copilot/",
+        ),
+        made=("$COPILOT_HOME/installed-plugins/",),
         hosts=("api.github.com", "*.githubcopilot.com"),
     ),
 }
 
+# These run what their arguments name, as in `npx @google/gemini-cli`, and their own folders are no agent's.
+_LAUNCHER = re.compile(r"env|node|np[mx]|pnp[mx]|yarn|bunx?|deno|uvx?|pipx|python[\d.]*|(ba|da|z|k|fi)?sh")
+# Nor are the folders of these, which hold the user's tools or keys.
+_NO_AGENTS = ("cargo", "go", "git", "gh", "java", "dotnet", "ruby", "mise", "nix", "conda", "aws", "claw")
+_USUAL_HOMES = ("~/.{}/", "$XDG_DATA_HOME/{}/", "$XDG_STATE_HOME/{}/", "$XDG_CACHE_HOME/{}/")
+_USUAL_SETTINGS = (
+    "config.json config.toml config.yaml config.yml settings.json mcp.json .env "
+    "bin/ extensions/ hooks/ plugins/"
+)
+
+
+def agent_named_in(profile: Profile) -> str:
+    """The profile's key in `HOMES`, or nothing if its agent is not known."""
+    kind, program = "codex" if profile.type == BUILTIN else profile.type, Path(profile.command).name
+    launched = profile.args[:3] if _LAUNCHER.fullmatch(program) else ()  # otherwise one may name a model
+    words = (kind, program, *(Path(arg).name for arg in launched))
+    return next((name for word in words for name in HOMES if re.search(rf"\b{name}\b", word.lower())), "")
+
 
 def home_of(profile: Profile | None) -> AgentHome:
-    """The files of a profile's agent, or with None, of a plain command, which has no sign-in of its own."""
+    """The files of a profile's agent, or with None, of a plain command, which has no sign-in of its own.
+
+    For an agent that is not known it looks at the disk.
+    """
     if profile is None:
         return AgentHome()
-    # A launcher names the agent in an argument, as in `npx @google/gemini-cli`.
-    kind = "codex" if profile.type == BUILTIN else profile.type
-    words = (kind, Path(profile.command).name, *(Path(arg).name for arg in profile.args[:3]))
-    names = (name for word in words for name in HOMES if re.search(rf"\b{name}\b", word.lower()))
-    known = HOMES.get(next(names, ""), AgentHome())
+    known = HOMES.get(agent_named_in(profile)) or _guessed_home(profile)
     own = tuple(f"{folder.rstrip('/')}/" for folder in profile.state_dirs)
-    is_wrapped = kind != "codex"  # Codex sandboxes its commands, unless claw runs it as a `cli`
+    is_wrapped = profile.type not in (BUILTIN, "codex")  # Codex sandboxes its commands, unless it is a `cli`
     return AgentHome(
         sign_in=(*known.sign_in, *own),
         state=(*(known.state or (known.sign_in if is_wrapped else ())), *own),
@@ -124,11 +176,38 @@ def home_of(profile: Profile | None) -> AgentHome:
     )
 
 
+def _guessed_home(profile: Profile) -> AgentHome:
+    """Those of the usual folders with the command's name that exist, unless the profile names its own.
+
+    A guess may be wrong, so it neither hides nor uncovers anything, and leaves a config folder read-only.
+    """
+    name = Path(profile.command).name.lower()
+    is_fit = re.fullmatch(r"\w[\w-]*", name) and not _LAUNCHER.fullmatch(name) and name not in _NO_AGENTS
+    if profile.state_dirs or not is_fit:
+        return AgentHome()
+    environ = {each: os.environ[each] for each in ("HOME", *profile.inherit_env) if each in os.environ}
+
+    def existing(paths: Iterable[str]) -> tuple[str, ...]:
+        return tuple(path for path in paths if os.access(expand(path, environ | profile.env), os.F_OK))
+
+    state = existing(home.format(name) for home in _USUAL_HOMES)
+    folders = (*state, *existing([f"$XDG_CONFIG_HOME/{name}/"]))
+    settings = existing(path for folder in folders for path in _under(folder[:-1], _USUAL_SETTINGS))
+    return AgentHome(state=state, settings=settings)
+
+
 def make_home(profile: Profile, environ: Mapping[str, str]) -> None:
     """Make what the agent must find in place, before a policy is made for it. `environ` is the agent's."""
-    for folder in home_of(profile).made:
+    agent = agent_named_in(profile)
+    for folder in HOMES.get(agent, AgentHome()).made:
         with suppress(OSError):  # the agent then says what it lacks
-            expand(folder, environ).mkdir(mode=0o700, parents=True, exist_ok=True)
+            path = expand(folder, environ)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # mostly the one with its sign-in
+            path.mkdir(mode=0o700, exist_ok=True)
+    if agent == "copilot":  # it exits if it cannot note its first start, in a file that also holds rules
+        with suppress(OSError), expand("$COPILOT_HOME/config.json", environ).open("x") as file:
+            os.fchmod(file.fileno(), 0o600)  # its sign-in may go there
+            file.write(time.strftime('{"firstLaunchAt": "%Y-%m-%dT%H:%M:%S.000Z"}\n', time.gmtime()))
 
 
 def expand(path: str, environ: Mapping[str, str]) -> Path:

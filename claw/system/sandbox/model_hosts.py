@@ -1,30 +1,30 @@
 """The services that an agent itself must reach, even where its commands may reach no network.
 
-They are looked for in its environment and in its own settings, and never in a project.
+They are looked for in its environment and in its own settings, which a sandbox keeps read-only, and never
+in a project.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from claw.config.profiles import Profile
 from claw.net.proxy import is_loopback
-from claw.system.sandbox.agent_homes import expand, home_of
-
-MAX_SETTINGS = 2**20  # bytes of one file
+from claw.system.sandbox.agent_homes import agent_named_in, expand, home_of
+from claw.system.sandbox.opencode_providers import provider_addresses, start_of
 
 # A URL that a variable or a key of JSON, TOML or YAML names as an address, as in `"baseURL": "https://…"`.
 _ADDRESS = re.compile(
-    r"""(?:url|endpoint|api_base)["']?\s*[:=]\s*["']?(https?://[^\s"'\\,]+)""", re.IGNORECASE
+    r"""(?:url|endpoint|api_base|"api)["']?\s*[:=]\s*["']?(https?://[^\s"'\\,]+)""", re.IGNORECASE
 )
-# Claude Code's other providers, by the variable that chooses each.
+# The other providers of Claude Code and Gemini CLI, by the variable that chooses each.
 _CLOUDS = {
     "CLAUDE_CODE_USE_BEDROCK": ("*.amazonaws.com",),
     "CLAUDE_CODE_USE_VERTEX": ("*.googleapis.com",),
+    "GOOGLE_GENAI_USE_VERTEXAI": ("*.googleapis.com",),
     "CLAUDE_CODE_USE_FOUNDRY": ("*.services.ai.azure.com",),
 }
 
@@ -42,9 +42,13 @@ def model_hosts(profile: Profile | None, environ: Mapping[str, str]) -> ModelHos
         return ModelHosts()
     home = home_of(profile)
     texts = [f"{name}={value}" for name, value in environ.items()]
-    texts += [_text(expand(path, environ)) for path in home.settings if not path.endswith(("/", ".md"))]
+    texts += [start_of(expand(path, environ)) for path in home.settings if not path.endswith(("/", ".md"))]
     names, ports = set(home.hosts), set[int]()
-    for host, port in _addresses(texts, profile.args):
+    urls = [url for text in texts for url in _ADDRESS.findall(text)]
+    urls += [url for argument in profile.args for url in re.findall(r"""https?://[^\s"'\\,]+""", argument)]
+    if agent_named_in(profile) == "opencode":
+        urls += provider_addresses(environ, "\n".join(texts))
+    for host, port in _addresses(urls):
         if is_loopback(host):
             ports.add(port)
         else:
@@ -55,16 +59,8 @@ def model_hosts(profile: Profile | None, environ: Mapping[str, str]) -> ModelHos
     return ModelHosts(tuple(sorted(names)), tuple(sorted(ports)))
 
 
-def _addresses(texts: list[str], arguments: tuple[str, ...]) -> Iterator[tuple[str, int]]:
-    urls = [url for text in texts for url in _ADDRESS.findall(text)]
-    urls += [url for argument in arguments for url in re.findall(r"""https?://[^\s"'\\,]+""", argument)]
+def _addresses(urls: list[str]) -> Iterator[tuple[str, int]]:
     for url in urls:
         with suppress(ValueError):
             if host := (parts := urlsplit(url)).hostname:
                 yield host, parts.port or (443 if parts.scheme == "https" else 80)
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(MAX_SETTINGS).decode(errors="replace")
-    return ""

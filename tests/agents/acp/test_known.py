@@ -127,7 +127,7 @@ async def test_a_wrapped_agent_that_may_do_anything_does_its_own_writing(make, m
     subprocess.run(["git", "init", "--quiet", rig.folder], check=True)  # noqa: ASYNC221
     note, written_by_claw = rig.folder / "笔记", []
 
-    def write(path, text):
+    def write(path, text, policy):
         written_by_claw.append(path)
         path.write_text(text)
 

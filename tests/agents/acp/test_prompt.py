@@ -11,13 +11,14 @@ from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.wire import FileRequest
 from claw.agents.line_buffer import CUT_MARK
 from claw.agents.rpc import RpcError
+from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest, Workspace
 
 
 async def test_a_file_is_written_whole_and_where_it_is_allowed_or_not_at_all(tmp_path):
     folder = tmp_path / "project"
     async with trio.open_nursery() as nursery:
-        prompt = RunningPrompt(TurnRequest("", Workspace(folder)), ("edit",), Quirks(), nursery)
+        prompt = RunningPrompt(TurnRequest("", Workspace(folder)), Profile(name="a"), Quirks(), nursery)
         assert await prompt.write(FileRequest("s", "new/笔记", "one\r\n")) is None
         for path, text in (("new/笔记", f"start{CUT_MARK}"), ("../outside", "x"), ("new", "x"), ("a\0", "x")):
             assert isinstance(await prompt.write(FileRequest("s", path, text)), RpcError)

@@ -241,3 +241,14 @@ async def test_a_slow_save_blocks_no_other_route_and_no_check_overtakes_it(store
             requests.start_soon(take_the_profile_away)
             for _ in range(3):
                 assert (await rig.http.get(WEB_ROUTING)).json() == routing("ai", "")
+
+
+async def test_an_edit_keeps_a_profiles_sandbox_fields(store, tmp_path, file):
+    confined = {"sandbox": True, "state_dirs": ["~/.mine"], "hosts": ["models.example"]}
+    async with open_rig(store, tmp_path) as rig:
+        await save(rig, MINE | confined)
+        (shown,) = (await rig.http.get(TOOLS)).json()["profiles"]
+        await save(rig, shown | {"description": "edited"})
+    assert json.loads(file.read_text())["profiles"] == [
+        DEFAULTS | MINE | confined | {"description": "edited"}
+    ]

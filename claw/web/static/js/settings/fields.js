@@ -31,6 +31,7 @@ export const FIELDS = [
   { key: "args", ...LINES, code: true },
   { key: "description", ...TEXT },
   { key: "allow", types: ["claude", "acp"], boxes: ["edit", "shell"], show: (values) => values, read: (values) => values },
+  { key: "sandbox", types: CLI, boxes: ["on"], show: (on) => (on ? ["on"] : []), read: (values) => values.length > 0 || null },
   { key: "delegate", boxes: ["offered"], show: (on) => (on ? ["offered"] : []), read: (values) => values.length > 0 },
   { key: "aliases", ...listed(/[,，、]/), more: true, half: true },
   { key: "timeout", ...NUMBER, more: true, half: true },

@@ -26,8 +26,8 @@ export const SETTINGS_TEXTS = {
   enableProfile: ["Enable {name}", "启用 {name}"],
   enableQuestion: ["Enable “{name}”?", "启用“{name}”？"],
   enableHelp: [
-    "It runs outside Codex’s sandbox, with your user’s rights: it can read and change any file that you can, and use the network. Anyone who is allowed to chat with claw can give it tasks.",
-    "它在 Codex 沙箱之外运行，拥有你当前用户的权限：可能读写你能访问的任何文件，也能联网。所有获准与 claw 对话的人都可以给它派任务。",
+    "It runs outside Codex’s sandbox, with your user’s rights. Unless claw’s own sandbox confines it, it can read and change any file that you can, and use the network. Anyone who is allowed to chat with claw can give it tasks.",
+    "它在 Codex 沙箱之外运行，拥有你当前用户的权限。若未受 claw 自己的沙箱限制，它可能读写你能访问的任何文件，也能联网。所有获准与 claw 对话的人都可以给它派任务。",
   ],
   enableCodexHelp: [
     "claw starts this command outside Codex’s sandbox, with your user’s rights. If the command really is Codex, it runs its tasks in a sandbox, as the built-in one does.",
@@ -66,7 +66,9 @@ export const SETTINGS_TEXTS = {
   "help.description": ["Tells the main agent what this one is good at.", "告诉主智能体它擅长什么。"],
   "field.allow": ["Allowed without asking", "无需询问即可"],
   "allow.edit": ["Edit files in the workspace", "修改工作区内的文件"],
-  "allow.shell": ["Run shell commands, with no sandbox", "运行 shell 命令（没有沙箱）"],
+  "allow.shell": ["Run shell commands", "运行 shell 命令"],
+  "field.sandbox": ["Sandbox", "沙箱"],
+  "sandbox.on": ["Run it in claw’s sandbox", "在 claw 的沙箱中运行"],
   "field.delegate": ["Delegation", "委派"],
   "delegate.offered": ["The main agent may hand it tasks", "允许主智能体把任务交给它"],
   "field.aliases": ["Aliases", "别名"],
