@@ -26,6 +26,7 @@ from claw.delivery.offload import offload
 
 WRITE_REFUSED = RpcError(wire.INTERNAL_ERROR, "The user has not permitted this. Do not try it another way.")
 TOO_LONG = RpcError(wire.INTERNAL_ERROR, "The file is too large to write with this tool, and is unchanged.")
+ARGUMENTS_WAIT = 5.0  # seconds for the update that a request has overtaken
 
 
 class RunningPrompt:
@@ -39,11 +40,14 @@ class RunningPrompt:
         self._quirks = quirks
         self._nursery = nursery
         self._changed = Wakeup()
+        self._updated = trio.Event()  # replaced once it is set
         self._granted = Recent[Path | None, bool]()  # the files of permitted edits, until they are written
 
     def receive(self, update: wire.Update) -> None:
         self.machine.receive(update)
         self._changed.ring()
+        self._updated.set()
+        self._updated = trio.Event()
         if update.status in ("completed", "failed"):
             self.approvals.withdraw(update.tool_call_id)
 
@@ -67,7 +71,7 @@ class RunningPrompt:
     async def decide(self, approval: wire.ApprovalRequest) -> object:
         """The answer to a request for permission."""
         asked = approval.tool_call
-        call = read_call(asked, self.machine.known_call(asked.tool_call_id), self._quirks)
+        call = await self._read(asked)
         self.machine.note_request(asked)
         self._changed.ring()
         if call.kind == "other" and approval.offers_several_answers:
@@ -78,6 +82,16 @@ class RunningPrompt:
                 (real_path(name, self._request.workspace.folder), True) for name in call.paths
             )
         return approval.reply(granted=granted)
+
+    async def _read(self, asked: wire.Update) -> ToolCall:
+        """OpenCode may ask about a command just before it says in which folder that is to run."""
+        with trio.move_on_after(ARGUMENTS_WAIT):
+            while True:
+                call = read_call(asked, self.machine.known_call(asked.tool_call_id), self._quirks)
+                if call.folder is not None or "shell" in self._grants:
+                    break
+                await self._updated.wait()
+        return call
 
     def is_attached(self, path: Path) -> bool:
         return is_attached(path, self._request)

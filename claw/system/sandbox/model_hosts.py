@@ -14,7 +14,8 @@ from msgspec import Struct
 from claw.config.profiles import Profile
 from claw.net.proxy import is_loopback
 from claw.system.sandbox.agent_homes import agent_named_in, expand, home_of
-from claw.system.sandbox.opencode_providers import provider_addresses, start_of
+from claw.system.sandbox.disk import read_text
+from claw.system.sandbox.opencode_providers import provider_addresses
 
 # A URL that a variable or a key of JSON, TOML or YAML names as an address, as in `"baseURL": "https://…"`.
 _ADDRESS = re.compile(
@@ -42,7 +43,7 @@ def model_hosts(profile: Profile | None, environ: Mapping[str, str]) -> ModelHos
         return ModelHosts()
     home = home_of(profile)
     texts = [f"{name}={value}" for name, value in environ.items()]
-    texts += [start_of(expand(path, environ)) for path in home.settings if not path.endswith(("/", ".md"))]
+    texts += [read_text(expand(path, environ)) for path in home.settings if not path.endswith(("/", ".md"))]
     names, ports = set(home.hosts), set[int]()
     urls = [url for text in texts for url in _ADDRESS.findall(text)]
     urls += [url for argument in profile.args for url in re.findall(r"""https?://[^\s"'\\,]+""", argument)]

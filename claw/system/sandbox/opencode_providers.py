@@ -17,8 +17,8 @@ from msgspec import Struct
 
 from claw.net.proxy import is_loopback
 from claw.system.sandbox.agent_homes import expand
+from claw.system.sandbox.disk import read_text
 
-MAX_SETTINGS = 2**20  # bytes of one file
 MAX_CATALOGUE = 2**25  # bytes; it has a few million
 
 T = TypeVar("T")
@@ -73,7 +73,8 @@ class _Provider(Struct, frozen=True):
 
 def provider_addresses(environ: Mapping[str, str], settings: str) -> Iterator[str]:
     """The URLs of the providers that have a sign-in or a key, or that the text of the settings names."""
-    signed_in = _decoded(expand("$XDG_DATA_HOME/opencode/auth.json", environ), dict[str, msgspec.Raw]) or {}
+    sign_ins = os.fsencode(read_text(expand("$XDG_DATA_HOME/opencode/auth.json", environ)))
+    signed_in = _decoded(sign_ins, dict[str, msgspec.Raw]) or {}
     named = set(re.findall(r'"([\w.-]+)(?:/|"\s*:\s*\{)', settings))  # in "name/model", or in "name": {…}
     for name, provider in _providers(environ):
         is_chosen = name in named or any(map(environ.get, provider.env))
@@ -83,20 +84,10 @@ def provider_addresses(environ: Mapping[str, str], settings: str) -> Iterator[st
                     yield url
 
 
-def start_of(path: Path, limit: int = MAX_SETTINGS) -> str:
-    """A file's text up to a limit, or nothing. It never waits for a pipe that a turn has put there."""
-    with suppress(OSError):
-        if path.is_file():
-            with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                return (file.read(limit) or b"").decode(errors="replace")
-    return ""
-
-
 def _providers(environ: Mapping[str, str]) -> Iterator[tuple[str, _Provider]]:
     for name, (variables, hosts) in _USUAL.items():
         yield from ((name, _Provider(variables.split(), f"https://{host}")) for host in hosts.split())
-    catalogue = expand("$XDG_CACHE_HOME/opencode/models.json", environ)
-    yield from (_decoded(catalogue, dict[str, _Provider], MAX_CATALOGUE) or {}).items()
+    yield from _catalogue(expand("$XDG_CACHE_HOME/opencode/models.json", environ)).items()
 
 
 def _filled(url: str, environ: Mapping[str, str]) -> str:
@@ -105,7 +96,14 @@ def _filled(url: str, environ: Mapping[str, str]) -> str:
     return "" if "${" in url else url
 
 
-def _decoded(path: Path, shape: type[T], limit: int = MAX_SETTINGS) -> T | None:
-    with suppress(msgspec.DecodeError, RecursionError):
-        return msgspec.json.decode(start_of(path, limit), type=shape)
+def _catalogue(path: Path) -> dict[str, _Provider]:
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= MAX_CATALOGUE:
+            return _decoded(path.read_bytes(), dict[str, _Provider]) or {}
+    return {}
+
+
+def _decoded(content: bytes, shape: type[T]) -> T | None:
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(content, type=shape)
     return None

@@ -7,8 +7,10 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.core.turns import AgentError, Failure
+from claw.agents.acp.agent import MAX_IDLE
+from claw.core.turns import AgentError, Failure, Workspace
 from tests.agents.codex.rig import until
+from tests.agents.outside import scratch_outside_tmp
 from tests.agents.rig import Rig
 from tests.agents.test_contract_background import Chat
 
@@ -142,3 +144,44 @@ async def test_the_first_process_sets_up_the_agents_data_before_others_start(tmp
         for _ in range(4):
             nursery.start_soon(ask)
     assert len(set(answers)) == 4
+
+
+async def test_a_narrowed_thread_leaves_its_process_and_can_still_stop_its_commands(tmp_path):
+    rig = ScriptedRig(tmp_path, LOADS)
+    with scratch_outside_tmp() as outside:
+        async with rig.serving():
+            chat = Chat(rig)
+            await say(chat, SERVER)
+            for level in ("develop", "edit"):
+                chat.workspace = Workspace(rig.folder).at(level)
+                await say(chat, f"touch {outside}/made; {SERVER}")
+            await until(lambda: len(chat.listed()) == 3)
+            assert not (outside / "made").exists()
+            assert len((await chat.stop()).ended) == 3 and not chat.listed()
+
+
+async def test_ever_new_sandboxes_do_not_pile_up_processes(tmp_path):
+    rig = ScriptedRig(tmp_path, LOADS)
+    rig.settings = {"hide": ("*.pem",)}
+    async with rig.serving():
+        chat = Chat(rig, "workspace-write")
+        for number in range(3 * MAX_IDLE):
+            (rig.folder / f"{number}.pem").write_text("DECOY")
+            assert (await say(chat, "cat *.pem > seen"))[1] == number + 1
+            assert not (rig.folder / "seen").read_text()
+        assert len(rig.processes()) <= MAX_IDLE
+
+
+async def test_an_unknown_agent_that_cannot_keep_its_state_is_told_the_cure():
+    with scratch_outside_tmp() as scratch:
+        rig = ScriptedRig(scratch, LOADS)
+        keeps_state = f"open('{scratch}/state/log', 'w')\n"
+        (scratch / "state").mkdir()
+        rig.profile = replace(rig.profile, args=("-Sc", keeps_state + AGENT, *rig.profile.args[2:]))
+        async with rig.serving():
+            with pytest.raises(AgentError) as caught:
+                await rig.ask("true", access="edit")
+        assert "Read-only" in caught.value.detail and '"state_dirs"' in caught.value.detail
+        rig.profile = replace(rig.profile, state_dirs=(str(scratch / "state"),))
+        async with rig.serving():
+            assert await rig.ask("true", access="edit")

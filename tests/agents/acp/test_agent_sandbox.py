@@ -47,7 +47,7 @@ def rig(request):
         assert not model.errors
 
 
-async def attempt(rig, call, access, consent=None):
+async def attempt(rig, call, access, consent=None, thread=None):
     """Have the model make one call or run one command. Return what was asked, and what the model was told."""
     asked, outputs = [], [""]
 
@@ -63,7 +63,7 @@ async def attempt(rig, call, access, consent=None):
 
     rig.model.script = script
     with suppress(AgentError):  # a refusal ends some agents' turns
-        await rig.ask("Go", access=access, approve=consent and approve)
+        await rig.ask("Go", thread, access=access, approve=consent and approve)
     assert rig.seen(TurnStarted)
     return asked, outputs[-1]
 
@@ -156,12 +156,16 @@ async def test_an_mcp_tool_needs_no_question_once_it_is_listed(rig):
     prefix = {"acp": "my_notes_", "gemini": "mcp_my_notes_", "copilot": "my_notes-"}.get(rig.kind)
     note, other = (Call((prefix or "mcp__my_notes__") + name, {"text": "x"}) for name in mcp_server.TOOLS)
     async with rig.serving():
-        assert await attempt(rig, note, "develop", "deny") != ([], "")
+        await rig.ask("hi", access="develop")
+        thread = rig.thread
+        while rig.kind == "kimi" and note.name not in rig.model.requests[-1].tools:  # it connects meanwhile
+            await rig.ask("hi", thread, access="develop")
+        assert (await attempt(rig, note, "develop", "deny", thread))[0] == []
         assert calls.read_text() == "note\n"
-        await attempt(rig, other, "develop")
+        await attempt(rig, other, "develop", thread=thread)
         (blocked,) = rig.seen(Blocked)
         assert blocked.kind == "tool" and blocked.subject.endswith("other")
-        (asked,), _ = await attempt(rig, other, "develop", "once")
+        (asked,), _ = await attempt(rig, other, "develop", "once", thread)
         assert "notes" in asked.subject and calls.read_text() == "note\nother\n"
 
 
@@ -175,10 +179,10 @@ async def test_it_reaches_its_model_by_name_through_the_users_proxy(rig):
         if not head.startswith(b"CONNECT model.test:"):
             return
         await client.send_all(b"HTTP/1.1 200 OK\r\n\r\n")
-        async with await trio.open_tcp_stream("127.0.0.1", urlsplit(rig.model.url).port) as server:
-            async with trio.open_nursery() as pipes:
-                for source, sink in ((client, server), (server, client)):
-                    pipes.start_soon(carry, source, sink, pipes.cancel_scope)
+        server = await trio.open_tcp_stream("127.0.0.1", urlsplit(rig.model.url).port)
+        async with server, trio.open_nursery() as pipes:
+            for source, sink in ((client, server), (server, client)):
+                pipes.start_soon(carry, source, sink, pipes.cancel_scope)
 
     async def carry(source, sink, scope):
         with suppress(trio.BrokenResourceError):
