@@ -9,6 +9,7 @@ from pathlib import Path
 
 import trio
 
+from claw.agents.launch import program_of
 from claw.config.profiles import Profile
 from claw.core.access import SandboxPolicy
 from claw.core.turns import AgentError, Failure, TurnRequest
@@ -40,6 +41,12 @@ async def prepare_for_sandbox(
         case "copilot":
             return {"COPILOT_PKG_CACHE_HOME": str(expand(COPILOT_PROGRAM, environ))}
     return {}
+
+
+def sandbox_arguments(policy: SandboxPolicy | None, profile: Profile) -> list[str]:
+    """The options that go before the profile's own. Codex's sandbox cannot always be made inside claw's."""
+    is_inside = policy is not None and not policy.only_hides and program_of(profile) == "codex"
+    return ["-c", 'sandbox_mode="danger-full-access"'] if is_inside else []
 
 
 def _prepare_opencode(

@@ -26,7 +26,7 @@ from claw.agents.launch import (
     sandbox_for,
 )
 from claw.agents.reporting import MAX_TOOL_TEXT
-from claw.agents.sandboxed import advising_on_state, prepare_for_sandbox
+from claw.agents.sandboxed import advising_on_state, prepare_for_sandbox, sandbox_arguments
 from claw.config.profiles import Profile
 from claw.core.supervision import Wakeup
 from claw.core.turns import (
@@ -97,7 +97,8 @@ class CommandAgent(KeepsCommands):
         history = await self._history.recall(thread, profile.history_message_count) if remembers else []
         request, attached = naming_copies(request), attached_folders(request)
         call = invocation_for(profile, request, folder=folder, session=thread, history=history)
-        argv = [str(program), *with_reading_arguments(call.args, profile, attached)]
+        argv = [str(program), *sandbox_arguments(request.policy, profile)]
+        argv += with_reading_arguments(call.args, profile, attached)
         env = with_reading_variables(environment_for(profile, self._environ) | call.env, profile, attached)
         sandbox = await sandbox_for(request, profile, self._environ)
         env |= await prepare_for_sandbox(request.policy, profile, env, folder)

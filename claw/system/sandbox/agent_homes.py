@@ -199,7 +199,8 @@ def _guessed_home(profile: Profile) -> AgentHome:
 def make_home(profile: Profile, environ: Mapping[str, str]) -> None:
     """Make what the agent must find in place, before a policy is made for it. `environ` is the agent's."""
     agent = agent_named_in(profile)
-    for folder in HOMES.get(agent, AgentHome()).made:
+    folders = ("$CLAUDE_CONFIG_DIR/plugins/",) if agent == "claude" else HOMES.get(agent, AgentHome()).made
+    for folder in folders:
         with suppress(OSError):  # the agent then says what it lacks
             path = expand(folder, environ)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # mostly the one with its sign-in
