@@ -66,7 +66,7 @@ class AccessTexts:
         "未更改。`develop` 需要沙箱，但 {agent} 没有沙箱。{why}",
     )
     WIDER_COMMANDS = Phrase(
-        "What was started with more access may not keep running.", "以更高权限启动的命令不能继续运行。"
+        "Commands that were started with more access must end.", "以更高权限启动的命令不能继续运行。"
     )
 
     # What an agent can do now. `LIMITS` takes one of each of the three groups that follow it.

@@ -1,6 +1,7 @@
 """A chat meets the sandbox's limits with real agents, learns how to permit more, and changes its level."""
 
 import json
+import re
 
 import pytest
 import trio
@@ -43,7 +44,7 @@ async def test_a_blocked_commit_works_once_the_owner_has_widened_the_chat(world,
         await node.chat(sender, group="team").say(text, mention=node.id)
         while True:
             reply = await chat.reply()
-            if says(reply, expect) if expect else "tool said" in reply:
+            if says(reply, expect) if expect else re.search("tool said|no shell tool", reply):
                 return reply
 
     assert "/access develop" in await ask(COMMIT, Say.CURE_LEVEL)
