@@ -93,7 +93,7 @@ class RequestHandler:
             return False
         if self._request.workspace.access == "full":  # there is no sandbox to leave
             return not (approval.reason and self._approve)  # but a rule of the user's may want a question
-        if approval.reason or approval.kind != "command":
+        if approval.reason or approval.additional_permissions or approval.kind != "command":
             return False
         if self._approve is None:  # then Codex itself refuses to escalate
             return True

@@ -316,6 +316,7 @@ class ApprovalRequest(Wire, frozen=True):
     reason: str | None = None
     grant_root: str | None = None
     network_approval_context: Wire | None = None
+    additional_permissions: Wire | None = None  # a wider sandbox, which a feature in config.toml offers
 
 
 class ElicitationFacts(Struct, frozen=True):

@@ -74,6 +74,19 @@ async def test_from_develop_up_no_command_within_the_level_is_asked_about(box, l
     assert (box.outside / "made").exists() == (level == "full")
 
 
+@pytest.mark.parametrize("consent", [None, "deny"])
+async def test_develop_does_not_grant_a_wider_sandbox(box, consent):
+    box.config.write_text(
+        box.config.read_text().replace("[features]", "[features]\nexec_permission_approvals = true")
+    )
+    wider = {"file_system": {"write": [str(box.outside)]}}
+    prompt = removing(box, sandbox_permissions="with_additional_permissions", additional_permissions=wider)
+    async with box.serving() as agent:
+        await box.run(agent, box.request(prompt, "develop", consent=consent))
+    assert len(box.asked) == (consent is not None)
+    assert not (box.outside / "made").exists()
+
+
 @pytest.mark.parametrize("consent", [None, "deny", "once"])
 @pytest.mark.parametrize("level", [None, "develop"])
 async def test_leaving_the_sandbox_needs_consent_each_time_even_with_no_reason_given(box, level, consent):
