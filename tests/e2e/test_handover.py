@@ -51,6 +51,7 @@ async def test_a_thread_goes_from_codex_exec_to_chat_and_back(world, node):
     assert says(await chat.ask(f"/switch {thread[-8:]}"), Say.SWITCHED, id=thread)
     (node.workspace / ".git").mkdir()  # read-only in claw's sandbox
     await chat.ask("on the phone [[shell:touch allowed .git/refused]]")
+    assert ".git/refused" in await chat.reply()  # what was blocked
     assert "tangerine" in await history_at(world, "on the phone")
     assert (node.workspace / "allowed").exists()
     assert not (node.workspace / ".git/refused").exists()

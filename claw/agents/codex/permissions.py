@@ -53,7 +53,8 @@ def prepare_profile(
     folders = [_real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
     temporary = [_real(Path(name)) for name in ("/tmp", environ.get("TMPDIR", "")) if name.startswith("/")]
     real = replace(workspace, folder=folders[0], extra_folders=(*folders[1:], *temporary))
-    return profile_for(policy, real, _installation(_real(program)), _entries)
+    hidden = tuple(path for path in policy.hidden if not _is_placeholder(path))
+    return profile_for(replace(policy, hidden=hidden), real, _installation(_real(program)), _entries)
 
 
 def profile_for(
@@ -219,6 +220,14 @@ def _installation(program: Path) -> Path:
         return scope
     package = program.parent.parent
     return package if (package / "codex-package.json").exists() else program
+
+
+def _is_placeholder(path: Path) -> bool:
+    """Such as the `~/.aws` that Codex makes for a command. Denying it breaks the sandbox once it is gone."""
+    try:
+        return path.name in _GUARDED and not any(path.iterdir())
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _entries(folder: Path) -> list[Path]:

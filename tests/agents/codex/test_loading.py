@@ -71,6 +71,15 @@ async def test_a_background_command_outlives_the_next_turn(box, loads, level):
     assert box.git("status", "--short") == "?? ticks\n"
 
 
+async def test_the_empty_aws_folder_that_codex_makes_at_home_is_not_taken_for_a_secret(box, loads):
+    box.folder = box.home
+    async with box.serving() as agent:
+        await box.run(agent, box.request("hi"))
+        (box.home / ".aws").mkdir(exist_ok=True)
+        await box.run(agent, box.request("again", None, box.thread))
+    assert len(loads) == 1
+
+
 @pytest.mark.parametrize("level", [None, "read", "develop"])
 @pytest.mark.parametrize("after_restart", [False, True])
 async def test_a_terminal_continues_a_thread_that_had_a_profile(box, level, after_restart):
