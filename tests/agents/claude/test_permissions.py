@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from claw.core.turns import Blocked
 from tests.agents import binaries
 from tests.agents.codex.rig import until
-from tests.agents.outside import scratch_outside_tmp
 from tests.agents.rig import Rig
 from tests.agents.test_contract_approvals import Owner, tool
 from tests.fakes import mcp_server
 from tests.fakes.model import ModelMock
+from tests.ordinary_user import ordinary_folder
 from tests.processes import working_in
 
 pytestmark = pytest.mark.agent_binary
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.agent_binary
 
 @pytest.fixture
 def rig():
-    with scratch_outside_tmp() as scratch, ModelMock() as model:
+    with ordinary_folder() as scratch, ModelMock() as model:
         binaries.claude(scratch, model.url)  # a skip inside a Trio test would lose its reason
         rig = Rig("claude", scratch, model)
         rig.home = scratch / "home"
