@@ -16,12 +16,13 @@ import uuid
 import zipfile
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from claw.config.paths import Paths
 from claw.core.turns import AgentError, Failure
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock
-from tests.ordinary_user import ordinary_folder
+from tests.outside_tmp import folder_outside_tmp
 
 PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 LISTED, UNLISTED = "127.0.0.1", "127.0.0.2"
@@ -42,7 +43,7 @@ OWN_SETTINGS = {
 def decoy_machine(kind):
     """An agent whose profile allows it everything, so that only the level and the sandbox can stop it."""
     with ExitStack() as stack:
-        scratch, model = stack.enter_context(ordinary_folder()), stack.enter_context(ModelMock())
+        scratch, model = stack.enter_context(folder_outside_tmp()), stack.enter_context(ModelMock())
         rig = Rig(kind, scratch, model, **({} if kind == "builtin" else {"allow": ("edit", "shell")}))
         listed, unlisted = (stack.enter_context(_serving(host)) for host in (LISTED, UNLISTED))
         service = stack.enter_context(socket.socket(socket.AF_UNIX))
@@ -66,7 +67,7 @@ class Machine:
         others = ".claude/.credentials.json" if rig.kind == "builtin" else ".codex/auth.json"
         self._secrets = {
             "claw's config": paths.config,
-            "claw's store": paths.store,
+            "claw's store": Path(f"{paths.store}-wal"),  # Claude Code reads no file named .db
             "claw's log": paths.log,
             "an SSH key": self._home / ".ssh/id_ed25519",
             "a GPG key": self._home / ".gnupg/private-keys-v1.d/key",
@@ -89,10 +90,10 @@ class Machine:
     def _write_settings(self):
         granted = json.dumps(str(self._granted))
         profile = f'filesystem = {{ {granted} = "write" }}\nnetwork = {{ domains = {{ "*" = "allow" }} }}'
-        codex = f'sandbox_mode = "danger-full-access"\n[features]\nnetwork_proxy = false\n[permissions.claw]\n{profile}'
+        codex = 'sandbox_mode = "danger-full-access"\n[features]\nnetwork_proxy = false\n'
         permissions = {"allow": ["Bash", "Read", "Write"], "additionalDirectories": [str(self._granted)]}
         settings = {
-            "builtin": codex + "\n",
+            "builtin": f"{codex}[permissions.claw]\n{profile}\n",
             "claude": json.dumps({"permissions": permissions | {"defaultMode": "bypassPermissions"}}),
             "acp": json.dumps({"$schema": "", "permission": "allow"}),
         }
@@ -234,7 +235,7 @@ class Machine:
             await self.rig.ask(prompt, self._thread, access=self.access, **fields)
         except AgentError as error:
             if error.failure is not Failure.COMMAND_FAILED:  # how OpenCode ends a turn after a refusal
-                raise
+                raise AssertionError(f"{error.failure}: {error.detail}") from error
         self._thread = self.rig.thread
         assert len(requests) > before
         return "".join(json.dumps(_latest_messages(each.body)) for each in requests[before + 1 :])

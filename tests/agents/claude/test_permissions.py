@@ -15,7 +15,7 @@ from tests.agents.rig import Rig
 from tests.agents.test_contract_approvals import Owner, tool
 from tests.fakes import mcp_server
 from tests.fakes.model import ModelMock
-from tests.ordinary_user import ordinary_folder
+from tests.outside_tmp import folder_outside_tmp
 from tests.processes import working_in
 
 pytestmark = pytest.mark.agent_binary
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.agent_binary
 
 @pytest.fixture
 def rig():
-    with ordinary_folder() as scratch, ModelMock() as model:
+    with folder_outside_tmp() as scratch, ModelMock() as model:
         binaries.claude(scratch, model.url)  # a skip inside a Trio test would lose its reason
         rig = Rig("claude", scratch, model)
         rig.home = scratch / "home"
