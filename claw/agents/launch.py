@@ -64,9 +64,8 @@ async def sandbox_for(
         return None
     from claw.system.sandbox.bubblewrap import sandbox_of
 
-    return await trio.to_thread.run_sync(
-        sandbox_of, request.policy, profile, environment_for(profile, environ)
-    )
+    theirs, folder = environment_for(profile, environ), request.workspace.folder
+    return await trio.to_thread.run_sync(sandbox_of, request.policy, profile, theirs, folder)
 
 
 def grants_for(request: TurnRequest, profile: Profile) -> tuple[str, ...]:

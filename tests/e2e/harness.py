@@ -234,7 +234,8 @@ class Run:
         found = (
             [processes.ask(each, what) for what in ("cmdline", "environ")] for each in self.descendants()
         )
-        return [json.dumps(each) for each in found if any(each)]
+        own = processes.ask(self.process, "cmdline")  # a child is a copy of claw until it starts its program
+        return [json.dumps(each) for each in found if any(each) and each[0] != own]
 
     def signal(self, signum):
         self.descendants()  # once it is dead, they can no longer be traced to it

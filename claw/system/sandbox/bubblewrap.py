@@ -19,6 +19,7 @@ from claw.config.profiles import Profile
 from claw.core.access import Obstacle, SandboxPolicy
 from claw.core.log import log
 from claw.system.process import Child, StartError, open_child
+from claw.system.sandbox.disk import is_ours
 from claw.system.sandbox.model_hosts import ModelHosts, model_hosts
 from claw.system.sandbox.mounts import masked_inodes, mount_options
 from claw.system.sandbox.proxy import PROXY_PORT, Proxy, accept_all, forward, proxy_variables
@@ -34,7 +35,12 @@ SYSTEM_FOLDERS = (
 
 # Without the last, root could unmount what hides a secret. The supervisor has already left the terminal's
 # session, and ends the sandbox if claw dies.
-_ALWAYS = ("--unshare-user", "--cap-drop", "ALL")
+_NO_RIGHTS = ("--unshare-user", "--cap-drop", "ALL")
+# In a user namespace, root has no power over other users' files. For a project of theirs it keeps that one.
+_KEEPING_FILE_RIGHTS = (
+    *("--cap-drop", "ALL"),
+    *("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "--cap-add", "CAP_CHOWN"),
+)
 _OWN_PROCESSES = ("--unshare-pid", "--unshare-ipc", "--proc", "/proc")
 
 
@@ -44,12 +50,21 @@ class ProcessSandbox(Struct, frozen=True):
     policy: SandboxPolicy
     own_hosts: ModelHosts
     inodes: tuple[int, ...]
+    keeps_file_rights: bool = False  # claw runs as root, and the project is another user's
+
+    @property
+    def has_own_processes(self) -> bool:
+        """Without a user namespace, /proc would lead to the files of processes outside."""
+        return self.keeps_file_rights or not self.policy.only_hides
 
 
-def sandbox_of(policy: SandboxPolicy, profile: Profile | None, environ: Mapping[str, str]) -> ProcessSandbox:
+def sandbox_of(
+    policy: SandboxPolicy, profile: Profile | None, environ: Mapping[str, str], folder: Path
+) -> ProcessSandbox:
     """For a profile's agent with its environment, or with None for a plain command. It reads the disk."""
     own_hosts = ModelHosts() if policy.hosts is None else model_hosts(profile, environ)
-    return ProcessSandbox(replace(policy, absent=()), own_hosts, masked_inodes(policy))
+    is_foreign = os.getuid() == 0 and not all(map(is_ours, (folder, *folder.parents)))
+    return ProcessSandbox(replace(policy, absent=()), own_hosts, masked_inodes(policy), is_foreign)
 
 
 def find_bubblewrap() -> str | None:
@@ -77,7 +92,7 @@ async def try_bubblewrap() -> tuple[Obstacle | None, str]:
         return Obstacle.NO_BUBBLEWRAP, ""
     # A version before 0.5 lacks `--perms`.
     mounts = ("--ro-bind", "/", "/", "--dev", "/dev", "--perms", "0111", "--tmpfs", PRIVATE_TEMPORARY)
-    argv = [program, *_ALWAYS, *mounts, *_OWN_PROCESSES, "--unshare-net", "--", "/bin/sh", "-c", ":"]
+    argv = [program, *_NO_RIGHTS, *mounts, *_OWN_PROCESSES, "--unshare-net", "--", "/bin/sh", "-c", ":"]
     with trio.move_on_after(TRIAL_WAIT):
         try:
             trial = await trio.run_process(argv, env={}, stdout=DEVNULL, capture_stderr=True, check=False)
@@ -103,14 +118,18 @@ async def open_sandboxed(
     policy = sandbox.policy
     if (bubblewrap := find_bubblewrap()) is None:
         raise StartError("bubblewrap is not installed")
-    options = [*_ALWAYS, *await trio.to_thread.run_sync(mount_options, policy)]
+    options = [
+        *(_KEEPING_FILE_RIGHTS if sandbox.keeps_file_rights else _NO_RIGHTS),
+        *await trio.to_thread.run_sync(mount_options, policy),
+        *(_OWN_PROCESSES if sandbox.has_own_processes else ()),
+    ]
     inside, inherited, from_listener = {**environ, **policy.variables}, [], None
     async with AsyncExitStack() as stack:
         with ExitStack() as theirs:
             if not policy.only_hides:
                 inherited.append(rules := _readable(unix_socket_filter()))
                 theirs.callback(os.close, rules)
-                options += [*_OWN_PROCESSES, "--seccomp", str(rules)]
+                options += ["--seccomp", str(rules)]
                 if not policy.may_write(Path(os.path.realpath(environ.get("TMPDIR") or "/tmp"))):
                     inside["TMPDIR"] = PRIVATE_TEMPORARY
             if policy.hosts is not None:
@@ -124,7 +143,7 @@ async def open_sandboxed(
             child = await stack.enter_async_context(
                 open_child(wrapped, inside, cwd=cwd, server=server, pipe_stdin=pipe_stdin, pass_fds=inherited)
             )
-        child.note_bubblewrap(has_init=not policy.only_hides)
+        child.note_bubblewrap(has_init=sandbox.has_own_processes)
         if from_listener:
             await stack.enter_async_context(_serving_ports(from_listener, sandbox, environ, child))
         yield child

@@ -56,7 +56,7 @@ async def _opening(
 ) -> AbstractAsyncContextManager[Child]:
     if policy is None:
         return open_child(argv, environ, cwd=cwd, server=False, pipe_stdin=pipe_stdin)
-    sandbox = await trio.to_thread.run_sync(sandbox_of, policy, None, environ)
+    sandbox = await trio.to_thread.run_sync(sandbox_of, policy, None, environ, Path(cwd))
     return open_sandboxed(sandbox, argv, environ, cwd=cwd, server=False, pipe_stdin=pipe_stdin)
 
 
@@ -74,9 +74,8 @@ async def _pass_output_on(child: Child, on_output: Take, on_errors: Take) -> int
     async def pass_on(stream: trio.abc.ReceiveStream, take: Take) -> None:
         while True:
             chunk = b""
-            with trio.move_on_after(patience) as reads[
-                stream
-            ]:  # only the read, so a slow taker loses nothing
+            # Only the read is timed, so a slow taker loses nothing.
+            with trio.move_on_after(patience) as reads[stream]:
                 chunk = bytes(await stream.receive_some())
             if not chunk:
                 return

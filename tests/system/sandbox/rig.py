@@ -101,7 +101,7 @@ class Machine:
         return [Path(each) for each in (await self.sh(script, *paths, level=level)).output.split("\0")[:-1]]
 
     def sandbox(self, level="develop"):
-        return sandbox_of(self.policy(level), None, self.environ)
+        return sandbox_of(self.policy(level), None, self.environ, self.project)
 
     def open_shell(self, sandbox):
         """A shell that stays, as a live agent does. Talk to it with `ask`."""

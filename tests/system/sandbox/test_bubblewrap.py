@@ -5,6 +5,7 @@ import platform
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import trio
@@ -15,10 +16,10 @@ from claw.system.process_tree import signal_branches
 from claw.system.sandbox import bubblewrap
 from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
 from tests.agents.codex.rig import until
-from tests.ordinary_user import ROOT
+from tests.ordinary_user import ROOT, UID, only_as_root
 from tests.processes import ask as ask_process
 from tests.processes import is_alive, working_in
-from tests.system.sandbox.rig import ONLY_HIDING, ask, write
+from tests.system.sandbox.rig import ONLY_HIDING, SECRET, ask, write
 
 in_each_kind = pytest.mark.parametrize("level", [ONLY_HIDING, "edit", "develop"])
 
@@ -61,6 +62,19 @@ def test_a_system_that_refuses_namespaces_is_found_out_with_bubblewraps_own_word
     code = "import trio, claw.system.sandbox.bubblewrap as b; print(*trio.run(b.try_bubblewrap))"
     said = subprocess.check_output([*refusing, sys.executable, "-c", code], cwd=ROOT, text=True)
     assert said.startswith("no_namespaces bwrap: ")
+
+
+@only_as_root
+@pytest.mark.parametrize("level", [ONLY_HIDING, "edit"])
+async def test_root_can_work_in_another_users_project_and_still_reads_no_key(machine, level):
+    own, key = write(machine.project / "file"), write(machine.home / ".ssh/key")
+    for path in (own, machine.project, machine.home):
+        os.chown(path, UID, UID)
+        path.chmod(0o700)
+    by_proc = Path(f"/proc/{os.getpid()}/root{key}")
+    assert await machine.readable(own, key, by_proc, machine.paths.config, level=level) == [own]
+    assert await machine.writable(own, machine.paths.config, level=level) == [own]
+    assert SECRET not in (await machine.sh(f"umount {key.parent}; cat {key}", level=level)).output
 
 
 def sleepers(machine):
