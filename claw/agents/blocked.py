@@ -39,8 +39,10 @@ _HOST = re.compile(
 )
 # In quotes; between two colons, as a shell writes it; or a bare word with a slash.
 _PATH = re.compile(
-    r"""['"‘“`]([^'"‘’“”`]+)['"’”`]|(?<=: )([/~.][^:'"]+)(?=: |$)|(?<![^\s(])([~.\w-]*+/[^\s:'"`,)]+)"""
+    r"""['"‘“`]([^'"‘’“”`]+)['"’”`]|(?<=: )([/~.][^:'"]+|[^\s:'"]+)(?=: |$)"""
+    r"""|(?<![^\s(])([~.\w-]*+/[^\s:'"`,)]+)"""
 )
+_PROGRAM = re.compile(r"^\S*/(?:ba|da|z)?sh: ")  # a shell begins its errors with its own path
 
 
 def reporting_blocks(request: TurnRequest, home: Path, emit: Emit) -> Emit:
@@ -69,7 +71,7 @@ def blocks_in(call: ToolActivity, request: TurnRequest, home: Path) -> list[Bloc
     found = []
     errors = (_NOT_READ, _NOT_WRITTEN, _NO_NETWORK, _NO_SOCKET)
     lines = [line for line in call.detail.splitlines() if any(error.search(line) for error in errors)]
-    for line in lines[-MAX_LINES:]:
+    for line in (_PROGRAM.sub(": ", each) for each in lines[-MAX_LINES:]):
         paths = _paths_in(line, workspace.folder, home) or _paths_in(call.label, workspace.folder, home)
         if hidden := hidden_block(paths, policy):
             found.append(hidden)

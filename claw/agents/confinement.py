@@ -40,25 +40,26 @@ class Confinement:
         self._settings = settings
         self._profiles = profiles
         self._environ = environ
-        self._bubblewrap_works = (
-            False  # until it does, it is tried anew, so installing it takes effect at once
-        )
+        # The sandboxes that have worked: bubblewrap's, and each Codex's by its command. One that has failed is
+        # tried again each time, so that a cure takes effect at once.
+        self._working: set[str] = set()
 
     async def obstacle(self, profile: Profile) -> Obstacle | None:
         """Why the profile's agent cannot be sandboxed here, or None if it can."""
-        if KINDS[profile.type].sandbox != "bubblewrap":
+        sandbox = KINDS[profile.type].sandbox
+        if sandbox == "not_needed":
             return None
-        if profile.sandbox is False or (profile.type == "cli" and not profile.sandbox):
-            return Obstacle.SANDBOX_OFF
-        if program_of(profile) in _LAUNCHERS:
-            return Obstacle.RUNS_ELSEWHERE
-        if self._bubblewrap_works:
-            return None
-        from claw.system.sandbox.bubblewrap import find_obstacle  # Codex alone never needs it
-
-        obstacle = await find_obstacle()
-        self._bubblewrap_works = obstacle is None
-        return obstacle
+        if sandbox == "bubblewrap":
+            if profile.sandbox is False or (profile.type == "cli" and not profile.sandbox):
+                return Obstacle.SANDBOX_OFF
+            if program_of(profile) in _LAUNCHERS:
+                return Obstacle.RUNS_ELSEWHERE
+        name = sandbox if sandbox == "bubblewrap" else f"codex {profile.command}"
+        if name not in self._working:
+            if obstacle := await (_try_bubblewrap() if sandbox == "bubblewrap" else self._try_codex(profile)):
+                return obstacle
+            self._working.add(name)
+        return None
 
     async def prepare(
         self, profile: Profile, request: TurnRequest
@@ -69,7 +70,10 @@ class Confinement:
         has_no_tools = kind.sandbox == "not_needed" or (request.toolless and kind.sandbox == "own")
         if has_no_tools or not has_policy(self._settings, workspace, profile):
             return request, None
-        if (obstacle := await self.obstacle(profile)) is None:
+        # If Codex can make no sandbox, its commands fail. Finding that out takes time, and matters only if a
+        # level was asked for, or a person could approve a command that then runs without one.
+        is_moot = kind.sandbox == "own" and not (workspace.access or request.approve)
+        if is_moot or (obstacle := await self.obstacle(profile)) is None:
             profiles = self._profiles.enabled()
             policy = await trio.to_thread.run_sync(self._policy_for, profile, workspace, profiles)
             return replace(request, policy=policy), None
@@ -93,10 +97,16 @@ class Confinement:
         # These are a few dozen looks at the disk, made here so that nothing is awaited after the answer.
         unmounted = UnmountedPaths(policy.absent)
         try:
-            return await run(request, reporting_blocks(request, self._home_of(profile), emit))
+            return await run(request, reporting_blocks(request, self._home_of(profile), announce))
         finally:
             for path in unmounted.restore():
                 emit(Blocked("moved", str(path)))
+
+    async def _try_codex(self, profile: Profile) -> Obstacle | None:
+        from claw.agents.codex.sandbox import find_codex_obstacle
+
+        binary = self._settings.codex_bin if profile.type == BUILTIN else Path(profile.command).expanduser()
+        return await find_codex_obstacle(binary, self._environ_of(profile))
 
     def _policy_for(
         self, profile: Profile, workspace: Workspace, profiles: tuple[Profile, ...]
@@ -114,3 +124,9 @@ class Confinement:
 
     def _home_of(self, profile: Profile) -> Path:
         return Path(self._environ_of(profile).get("HOME") or Path.home())
+
+
+async def _try_bubblewrap() -> Obstacle | None:
+    from claw.system.sandbox.bubblewrap import find_obstacle  # Codex alone never needs it
+
+    return await find_obstacle()

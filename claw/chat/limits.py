@@ -66,7 +66,7 @@ def _despite(
 ) -> str:
     """For an agent that claw cannot put in a sandbox."""
     why, reads = chat.text(Say[obstacle.name]), chat.text(Say.READS_ALL)
-    if profile is None:  # another program's agent, which is given the workspace to keep to
+    if profile is None:  # Codex, or another program's agent, which is given the workspace to keep to
         network = chat.text(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
         said = chat.text(Say.LIMITS, reads=reads, writes=_writes(chat, workspace), network=network)
     elif profile.sandbox or (workspace.access == "read" and not reads_only):

@@ -65,6 +65,12 @@ def test_an_error_that_the_policy_does_not_explain_is_no_block(output):
     assert blocks_in(ran(output), REQUEST, HOME) == []
 
 
+def test_a_shells_own_path_is_not_taken_for_the_file():
+    request = TurnRequest("", Workspace(PROJECT).at("read"), policy=SandboxPolicy(writable=()))
+    found = blocks_in(ran("/bin/bash: line 1: post.txt: Read-only file system"), request, HOME)
+    assert found == [Blocked("write", f"{PROJECT}/post.txt")]
+
+
 def test_a_file_that_was_read_may_speak_of_errors():
     read = ToolActivity("1", "tool", "Read", "done", "touch: /opt/x: Read-only file system")
     assert blocks_in(read, REQUEST, HOME) == []

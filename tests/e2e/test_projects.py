@@ -33,7 +33,7 @@ async def test_codex_works_in_each_chats_project(world):
     await other.ask("/project 博客")
     await chat.ask(command("echo cart > cart.txt"))
     await other.ask(command("echo post > post.txt; pwd"))
-    assert "not allowed" in await other.reply()  # what was blocked
+    assert "post.txt" in await other.reply()  # what was blocked
     assert (shop / "cart.txt").read_text() == "cart\n"
     assert not (blog / "post.txt").exists()
     assert "+cart" in await chat.ask("/diff")

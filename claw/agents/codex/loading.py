@@ -48,6 +48,10 @@ async def load_thread(rpc: Rpc, request: TurnRequest, setup: Setup) -> Loaded:
     turn_profile = None
     if profile:
         params, turn_profile = with_profile(params, profile, found.config)
+        if setup.may_ask:
+            # Once a path is denied, an approved escalation frees only writes. With this, the model can also
+            # ask for the network for one command.
+            params["config"]["features"]["exec_permission_approvals"] = True
         if has_level and found.has_project_layer:
             # A trusted project's settings could add hosts, open sockets, or start a program outside the
             # sandbox. Tables are merged, so they cannot be overridden one by one.

@@ -7,7 +7,6 @@ is Codex's own affair, so whatever cannot be read only means a missing hint, or 
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,9 +17,11 @@ from claw.agents.blocked import blocks_in
 from claw.agents.codex import wire
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.reporting import MAX_TOOL_TEXT
+from claw.core.recent import Recent
 from claw.core.turns import Blocked, ToolActivity, TurnRequest
 
 MAX_READ = 2**21  # bytes, from the end
+MAX_OPEN_CALLS = 256
 WRITE_WAIT, WRITE_POLL = 2.0, 0.02  # seconds; Codex records a call while it already asks about it
 
 _SANDBOXED_TOOLS = ("exec_command", "write_stdin", "apply_patch", "view_image", "exec", "wait")
@@ -64,10 +65,25 @@ class TurnRecord:
         self._start = 0
         with suppress(OSError):  # a new thread has no file yet
             self._start = path.stat().st_size
+        self._searched = self._start  # how far `new_blocks` has read
+        self._open_calls = Recent[str, str](MAX_OPEN_CALLS)  # the arguments of those with no output yet
 
-    async def blocks(self) -> list[Blocked]:
-        """What the sandbox has kept the turn from."""
-        return await trio.to_thread.run_sync(lambda: list(dict.fromkeys(self._blocks())))
+    def new_blocks(self) -> list[Blocked]:
+        """What the sandbox has kept the turn from since the last look.
+
+        It needs no thread, since it reads only what Codex has just written. And an answer must not wait for
+        one, or a crash could lose it.
+        """
+        records, self._searched = self._read_from(self._searched)
+        found = []
+        for record in records:
+            if record.name in _SANDBOXED_TOOLS:
+                self._open_calls[record.call_id] = record.arguments or record.input
+            elif (call := self._open_calls.pop(record.call_id, None)) is not None:
+                parts = record.output
+                output = parts if isinstance(parts, str) else "\n".join(part.text for part in parts)
+                found += self._blocks_of(call, output[-MAX_TOOL_TEXT:])
+        return found
 
     async def stays_in_sandbox(self, call: str) -> bool:
         """Whether the model has certainly not asked for this command to leave the sandbox."""
@@ -81,17 +97,8 @@ class TurnRecord:
         return False
 
     def _calls_named(self, call: str) -> list[_Record]:
-        return [record for record in self._records() if record.call_id == call and record.name]
-
-    def _blocks(self) -> Iterator[Blocked]:
-        calls: dict[str, str] = {}
-        for record in self._records():
-            if record.name in _SANDBOXED_TOOLS:
-                calls[record.call_id] = record.arguments or record.input
-            elif (call := calls.pop(record.call_id, None)) is not None:
-                parts = record.output
-                output = parts if isinstance(parts, str) else "\n".join(part.text for part in parts)
-                yield from self._blocks_of(call, output[-MAX_TOOL_TEXT:])
+        records, _ = self._read_from(self._start)
+        return [record for record in records if record.call_id == call and record.name]
 
     def _blocks_of(self, call: str, output: str) -> list[Blocked]:
         if "patch rejected: writing" in output:  # which names no file
@@ -106,15 +113,18 @@ class TurnRecord:
         paths = [Path(os.path.normpath(folder / name.strip())) for name in _PATCHED.findall(patch)]
         return [path for path in paths if not path.is_relative_to(folder)] or paths
 
-    def _records(self) -> Iterator[_Record]:
-        lines = []
+    def _read_from(self, offset: int) -> tuple[list[_Record], int]:
+        """The calls and outputs in the whole lines from there on, and where those lines end."""
+        content, records = b"", []
         with suppress(OSError), self._path.open("rb") as file:
-            file.seek(max(self._start, file.seek(0, os.SEEK_END) - MAX_READ))
-            lines = file.read(MAX_READ).splitlines()
+            offset = file.seek(max(offset, file.seek(0, os.SEEK_END) - MAX_READ))
+            content = file.read(MAX_READ)
+        *lines, unfinished = content.split(b"\n")
         for line in lines:
             if b'"response_item"' in line and b'"call_id"' in line:
                 with suppress(*UNREADABLE):
-                    yield msgspec.json.decode(line, type=_Line).payload
+                    records.append(msgspec.json.decode(line, type=_Line).payload)
+        return records, offset + len(content) - len(unfinished)
 
 
 def _is_plain_command(call: _Record) -> bool:

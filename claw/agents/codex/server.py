@@ -9,6 +9,7 @@ import msgspec
 import trio
 
 from claw import __version__
+from claw.agents.approvals import approver
 from claw.agents.background import CommandKeeper
 from claw.agents.codex import wire
 from claw.agents.codex.loading import load_thread, not_confined
@@ -116,7 +117,7 @@ class AppServer(RpcProcess):
         if request.policy is None or request.toolless:
             return Setup(tool_set_of(request))
         prepare = partial(prepare_profile, request.policy, request.workspace, self._program, self._environ)
-        return Setup(tool_set_of(request), await trio.to_thread.run_sync(prepare))
+        return Setup(tool_set_of(request), await trio.to_thread.run_sync(prepare), bool(approver(request)))
 
     async def _follow_turn(
         self, thread: LoadedThread, emit: Emit, record: TurnRecord | None

@@ -38,6 +38,7 @@ class Setup(Struct, frozen=True):
 
     tool_set: ToolSet
     profile: PermissionProfile | None = None
+    may_ask: bool = False  # for more than the profile grants
 
 
 def tool_set_of(request: TurnRequest) -> ToolSet:

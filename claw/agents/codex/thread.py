@@ -144,15 +144,18 @@ class LoadedThread:
 
     async def follow(self, emit: Emit, record: TurnRecord | None = None) -> str | AgentError:
         """Pass on the turn's events, and return its outcome. Cancelling this leaves the turn running."""
-        turn = await self._accepted_turn()
+        turn, searched = await self._accepted_turn(), 0
         while True:
             for event in turn.take_events():
                 emit(event)
             while self.requests and self.requests.blocked:
                 emit(self.requests.blocked.popleft())
-            if turn.outcome is not None:
-                for blocked in await record.blocks() if record and turn.model_calls > 1 else ():
+            # A tool's output is recorded before the model is called again, so the first call has none.
+            if record and turn.model_calls > 1 and (turn.model_calls > searched or turn.outcome is not None):
+                searched = turn.model_calls
+                for blocked in record.new_blocks():
                     emit(blocked)
+            if turn.outcome is not None:
                 return turn.outcome
             await self._next_change()
 

@@ -41,11 +41,14 @@ def access(call: Call) -> Result:
 def with_obstacle(
     services: Services, agent: str | None, reply: Callable[[Obstacle | None], Response]
 ) -> Result:
-    """Reply once it is known whether the agent can be sandboxed. Only a profile's answer can take time."""
+    """Reply once it is known whether the agent can be sandboxed, which the first time takes a moment.
+
+    Without approvals, nothing of the main Codex's ever runs outside its sandbox, so nothing need be tried.
+    """
     agents = services.pool.agents
     if not isinstance(agents, Confines):
         return reply(Obstacle.FOREIGN_AGENT)
-    if agent is None or not agents.traits(agent).is_profile:
+    if agent is None or not (agents.traits(agent).is_profile or services.settings.approvals == "ask"):
         return reply(None)
 
     async def find() -> Conclusion:

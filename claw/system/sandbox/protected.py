@@ -60,7 +60,14 @@ def _is_as_it_was(path: Path, target: Path | None) -> bool:
         path.lstat()
     except OSError as error:
         return target is None and not isinstance(error, PermissionError)
-    return target is not None and link_target(path) == target
+    return link_target(path) == target if target else _is_empty_folder(path)
+
+
+def _is_empty_folder(path: Path) -> bool:
+    """It sets nothing. Codex makes such a one for as long as a command runs."""
+    with suppress(OSError):
+        return not path.is_symlink() and not any(path.iterdir())
+    return False
 
 
 def _first_link_above(path: Path, modes: ExitStack) -> Path | None:

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.binaries import dead_proxy
+from tests.agents.codex.confined import SECRET
 
 FETCH = f"{sys.executable} -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[-1]).read())'"
 PAGE = "served-5512"
@@ -69,6 +70,22 @@ def tls(box):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     return context
+
+
+@pytest.mark.parametrize("level", [None, "edit"])
+async def test_one_command_gets_the_network_if_a_person_agrees_and_still_reads_no_key(box, serve, level):
+    command = f"{FETCH} http://127.0.0.1:{serve().server_port}/page; cat {box.key}"
+    wider = {
+        "sandbox_permissions": "with_additional_permissions",
+        "additional_permissions": {"network": {"enabled": True}},
+    }
+    prompt = f"[[tool:exec_command {json.dumps({'cmd': command, 'justification': 'to fetch', **wider})} ]]"
+    async with box.serving() as agent:
+        for refusal in (None, "deny"):
+            assert PAGE not in await box.run(agent, box.request(prompt, level, consent=refusal))
+        answer = await box.run(agent, box.request(prompt, level, consent="once"))
+        assert PAGE in answer and SECRET not in answer and len(box.asked) == 1
+        assert PAGE not in await box.shell(agent, command, level, box.thread, consent="once")
 
 
 @pytest.mark.parametrize(("listed", "unlisted"), [("127.0.0.1", "localhost"), ("localhost", "127.0.0.1")])

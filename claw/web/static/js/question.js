@@ -19,7 +19,9 @@ export function questionView({ chat, id, buttons, optional, quote }) {
   let pressed = false;
 
   function choice({ label, command, consent }, index) {
-    const isPrimary = consent ? consent === "once" : index === 0;
+    // In a list of levels, a highlighted one would look like the chat's present level.
+    const isMenu = buttons.length > 1 && command.startsWith("/access");
+    const isPrimary = consent ? consent === "once" : index === 0 && !isMenu;
     const button = element("button", { class: isPrimary ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
     button.onclick = ({ detail }) => detail > 1 || press(command);
