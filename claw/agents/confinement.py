@@ -40,7 +40,7 @@ class Confinement:
         self._settings = settings
         self._profiles = profiles
         self._environ = environ
-        # The sandboxes that have worked: bubblewrap's, and each Codex's by its command. One that has failed is
+        # The sandboxes that have worked: bubblewrap's, and each Codex's by its command. One that failed is
         # tried again each time, so that a cure takes effect at once.
         self._working: set[str] = set()
 

@@ -15,7 +15,6 @@ from claw.config.settings import Settings
 from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
 from claw.core.turns import ASSISTANT, BUILTIN, Agent, TurnRequest
 from claw.store.thread_history import ThreadHistory
-from claw.system.sandbox.agent_homes import make_home
 
 
 class AgentContext(Struct, frozen=True):
@@ -92,8 +91,6 @@ async def _try_claude(profile: Profile, environ: Mapping[str, str], request: Tur
 def _make_acp(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.acp.agent import AcpAgent
 
-    if profile.sandbox is not False:
-        make_home(profile, environment_for(profile, context.environ))
     return AcpAgent(profile, context.environ)
 
 
@@ -101,8 +98,6 @@ async def _try_acp(profile: Profile, environ: Mapping[str, str], request: TurnRe
     from claw.agents.acp.server import AcpTimeouts, open_acp_server
     from claw.agents.acp.setup import setup_for
 
-    if request.policy:
-        make_home(profile, environment_for(profile, environ))
     async with open_acp_server(profile, environ, AcpTimeouts(), await setup_for(request, profile, environ)):
         pass
 
@@ -122,8 +117,6 @@ def _acp_warnings(profile: Profile) -> list[str]:
 def _make_command(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.command.agent import CommandAgent
 
-    if profile.sandbox:
-        make_home(profile, environment_for(profile, context.environ))
     return CommandAgent(profile, context.environ, context.history)
 
 

@@ -37,6 +37,7 @@ class SandboxPolicy(Struct, frozen=True, kw_only=True):
     # Settings files that a turn must not create. No mount can prevent that without leaving a placeholder in
     # the project, so claw moves any that appear out of the way.
     absent: tuple[Path, ...] = ()
+    private: tuple[Path, ...] = ()  # folders of the agent's own, which each sandbox gets new and empty
     hosts: tuple[str, ...] | None = None  # patterns for `lists_host`; None is the whole network
     variables: Mapping[str, str] = {}  # for commands: where their package caches are
 

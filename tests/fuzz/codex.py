@@ -1,5 +1,7 @@
 """What Codex says during one turn, read by the real `AppServer`. `pipes.py` states the refusals."""
 
+from pathlib import Path
+
 from claw.agents.codex import wire
 from claw.agents.codex.server import AppServer, CodexTimeouts
 from tests.fuzz.mutation import lines
@@ -67,7 +69,7 @@ def run(data):
     pipes = Pipes(data)
 
     def start(nursery):
-        server = AppServer(pipes, nursery, CodexTimeouts())
+        server = AppServer(pipes, nursery, CodexTimeouts(), program=Path("codex"), environ={})
         nursery.start_soon(server.listen)
         return server.run_turn
 

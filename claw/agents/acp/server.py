@@ -233,11 +233,9 @@ def open_acp_server(
     profile: Profile, environ: Mapping[str, str], timeouts: AcpTimeouts, setup: Setup
 ) -> AbstractAsyncContextManager[AcpServer]:
     """Start an agent that is ready for turns, or raise `AgentError`."""
-    argv, mode = (
-        [str(resolve_command(profile, environ)), *guarded_arguments(profile, setup.rights)],
-        new_mode(),
-    )
-    argv += include_directories(setup.folders)
+    program, mode = str(resolve_command(profile, environ)), new_mode()
+    argv = [program, *guarded_arguments(profile, setup.rights), *include_directories(setup.folders)]
+    argv += setup.arguments
     env = {**environment_for(profile, environ), **setup.variables}
     # There, what is refused is a host or a path that the model can do without.
     goes_on = setup.rights == "shell" and setup.sandbox is not None and not setup.sandbox.policy.only_hides

@@ -3,14 +3,12 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
-from pathlib import Path
 
 from claw.agents.approvals import approver
 from claw.agents.attached import attached_folders
 from claw.agents.claude.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, is_confined
 from claw.core.turns import TurnRequest
-from claw.system.sandbox.agent_homes import expand
+from claw.system.sandbox.agent_homes import claude_mcp_servers, claude_state_file
 
 _IN_SANDBOX = (
     "Your commands run in a sandbox. It hides the user's credentials, and limits writes and the network. "
@@ -46,23 +44,10 @@ def confining_arguments(
         # A hook or a project's MCP server is a command that nobody is asked about.
         settings["disableAllHooks"] = True
         flags.append("--strict-mcp-config")
-        if (request.allow_tools or approver(request)) and (servers := _users_servers(environ)):
-            flags.append(f"--mcp-config={_state_file(environ)}")
+        if (request.allow_tools or approver(request)) and (servers := sorted(claude_mcp_servers(environ))):
+            flags.append(f"--mcp-config={claude_state_file(environ)}")
             asked += [f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in servers]
         # Or a `cd` would move later commands out of the folder that their approval names.
         settings["env"] = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
     searching = "--allowedTools=Glob(./**),Grep(./**)"  # unless they are named, it searches by shell alone
     return [f"--settings={json.dumps(settings)}", searching, *flags]
-
-
-def _users_servers(environ: Mapping[str, str]) -> list[str]:
-    """The MCP servers that the user has added for all projects."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return sorted(json.loads(_state_file(environ).read_bytes())["mcpServers"])
-    return []
-
-
-def _state_file(environ: Mapping[str, str]) -> Path:
-    return expand(
-        f"{'$CLAUDE_CONFIG_DIR' if environ.get('CLAUDE_CONFIG_DIR') else '~'}/.claude.json", environ
-    )

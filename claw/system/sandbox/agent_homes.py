@@ -4,6 +4,7 @@ A sandbox hides the homes of all the other agents. The agent's own stays writabl
 would change the agent's rules, or run a command the next time that the user starts it in a terminal.
 """
 
+import json
 import os
 import re
 import time
@@ -15,6 +16,9 @@ from msgspec import Struct
 
 from claw.config.profiles import Profile
 from claw.core.turns import BUILTIN
+from claw.system.sandbox.disk import read_text
+
+_MAX_STATE_FILE = 2**25  # bytes; it grows with each project that Claude Code has seen
 
 # The variables that paths may start with, and where each points if it is not set.
 _PLACES = {
@@ -43,6 +47,8 @@ class AgentHome(Struct, frozen=True, kw_only=True):
     settings: tuple[str, ...] = ()  # read-only; the addresses of model services are looked for in the files
     # Read-only folders that it would make at its first start, and that `make_home` makes.
     made: tuple[str, ...] = ()
+    # Folders through which its processes affect each other. Each sandbox gets empty ones of its own.
+    private: tuple[str, ...] = ()
     borrowed: tuple[str, ...] = ()  # what it reads in the homes of other agents
     hidden_from_commands: tuple[str, ...] = ()  # for an agent that itself runs outside the sandbox
     hosts: tuple[str, ...] = ()  # of its makers' services
@@ -64,8 +70,12 @@ HOMES = {
         state=("$CLAUDE_CONFIG_DIR/",),
         settings=_under(
             "$CLAUDE_CONFIG_DIR",
-            "settings.json settings.local.json CLAUDE.md agents/ commands/ hooks/ local/ plugins/ skills/",
+            "settings.json settings.local.json .claude.json .config.json CLAUDE.md "
+            "statusline.sh statusline-command.sh "
+            "agents/ commands/ hooks/ local/ output-styles/ plugins/ rules/ scripts/ skills/ workflows/",
         ),
+        made=("$CLAUDE_CONFIG_DIR/plugins/",),
+        private=_under("$CLAUDE_CONFIG_DIR", "shell-snapshots/ session-env/ sessions/ ide/ jobs/ daemon/"),
         hosts=("api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"),
     ),
     "opencode": AgentHome(
@@ -170,6 +180,7 @@ def home_of(profile: Profile | None) -> AgentHome:
         state=(*(known.state or (known.sign_in if is_wrapped else ())), *own),
         settings=known.settings,
         made=known.made,
+        private=known.private,
         borrowed=known.borrowed,
         hidden_from_commands=() if is_wrapped else known.hidden_from_commands,
         hosts=(*known.hosts, *profile.hosts),
@@ -199,16 +210,37 @@ def _guessed_home(profile: Profile) -> AgentHome:
 def make_home(profile: Profile, environ: Mapping[str, str]) -> None:
     """Make what the agent must find in place, before a policy is made for it. `environ` is the agent's."""
     agent = agent_named_in(profile)
-    folders = ("$CLAUDE_CONFIG_DIR/plugins/",) if agent == "claude" else HOMES.get(agent, AgentHome()).made
-    for folder in folders:
+    home = HOMES.get(agent, AgentHome())
+    for folder in (*home.made, *home.private):
         with suppress(OSError):  # the agent then says what it lacks
             path = expand(folder, environ)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # mostly the one with its sign-in
             path.mkdir(mode=0o700, exist_ok=True)
-    if agent == "copilot":  # it exits if it cannot note its first start, in a file that also holds rules
-        with suppress(OSError), expand("$COPILOT_HOME/config.json", environ).open("x") as file:
-            os.fchmod(file.fileno(), 0o600)  # its sign-in may go there
-            file.write(time.strftime('{"firstLaunchAt": "%Y-%m-%dT%H:%M:%S.000Z"}\n', time.gmtime()))
+    # Each notes its first start in a file that also holds rules, and Copilot exits if it cannot.
+    if agent == "copilot":
+        first_start = time.strftime('{"firstLaunchAt": "%Y-%m-%dT%H:%M:%S.000Z"}\n', time.gmtime())
+        _make_file(expand("$COPILOT_HOME/config.json", environ), first_start)
+    elif agent == "claude" and environ.get("CLAUDE_CONFIG_DIR"):
+        _make_file(claude_state_file(environ), "{}\n")
+
+
+def _make_file(path: Path, text: str) -> None:
+    with suppress(OSError), path.open("x") as file:
+        os.fchmod(file.fileno(), 0o600)  # a sign-in may go there
+        file.write(text)
+
+
+def claude_state_file(environ: Mapping[str, str]) -> Path:
+    return expand(
+        "$CLAUDE_CONFIG_DIR/.claude.json" if environ.get("CLAUDE_CONFIG_DIR") else "~/.claude.json", environ
+    )
+
+
+def claude_mcp_servers(environ: Mapping[str, str]) -> dict[str, object]:
+    """The MCP servers that the user has added to Claude Code for all projects, by name."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return dict(json.loads(read_text(claude_state_file(environ), _MAX_STATE_FILE))["mcpServers"])
+    return {}
 
 
 def expand(path: str, environ: Mapping[str, str]) -> Path:

@@ -14,12 +14,12 @@ def real(path: Path | str) -> Path:
     return Path(os.path.realpath(path))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT) -> str:
     """The start of a regular file, or else nothing. A FIFO or a device never makes it wait."""
     with suppress(OSError, ValueError):
         if stat.S_ISREG(path.stat().st_mode):
             with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # if swapped since
-                return os.fsdecode(file.read(MAX_TEXT) or b"").replace("\0", "")
+                return os.fsdecode(file.read(limit) or b"").replace("\0", "")
     return ""
 
 

@@ -31,6 +31,7 @@ def mount_options(policy: SandboxPolicy) -> list[str]:
     # A policy that only hides leaves it to the agent's rules whether an uncovered folder may be written.
     keeping = "--bind" if policy.only_hides else "--ro-bind"
     mounts |= {path: _bind(keeping, path) for path in policy.read_only if path not in rebuilt}
+    mounts |= {folder: ("--tmpfs", str(folder)) for folder in policy.private}
     emptied = list(rebuilt)
     for path in _masked(policy):
         if path.is_dir():  # it cannot be listed, but what is uncovered inside it can be reached

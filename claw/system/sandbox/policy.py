@@ -13,10 +13,11 @@ from claw.config.profiles import Profile
 from claw.config.settings import DEFAULT_HIDDEN, Settings
 from claw.core.access import SandboxPolicy
 from claw.core.turns import Workspace
-from claw.system.sandbox.agent_homes import AgentHome, expand, home_of, real_paths
+from claw.system.sandbox.agent_homes import AgentHome, expand, home_of, make_home, real_paths
 from claw.system.sandbox.disk import links_to, read_text, real, to_cover
 from claw.system.sandbox.git import needed_to_commit
 from claw.system.sandbox.hidden import default_by_name, listed_by_name, moved_stores
+from claw.system.sandbox.model_hosts import cloud_logins
 from claw.system.sandbox.protected import protected_in
 
 # By variable, its folder in the project's cache. The user's own caches stay read-only, since a poisoned
@@ -88,6 +89,8 @@ def policy_for(
     if not _confines(workspace, subject.profile):
         return SandboxPolicy(hidden=hidden, read_only=tuple(uncovered))
 
+    if subject.profile:
+        make_home(subject.profile, subject.environ)
     writable = [_made(path) for path in real_paths(home.state, subject.environ)]
     protected = [expand(path, subject.environ) for path in home.settings]
     variables: dict[str, str] = {}
@@ -110,6 +113,7 @@ def policy_for(
         hidden=hidden,
         writable=tuple(dict.fromkeys(path for path in writable if path not in hidden)),
         read_only=tuple(path for path in uncovered if path not in writable),
+        private=tuple(filter(Path.is_dir, real_paths(home.private, subject.environ))),
         hosts=settings.allow_hosts if workspace.network else (),
         variables=variables,
     )
@@ -134,7 +138,8 @@ def _hidden_from(
     hidden = default_by_name(settings, environ, profiles)
     if DEFAULT_HIDDEN in settings.hide:
         given = (*subject.profile.inherit_env, *subject.profile.env) if subject.profile else ()
-        own = {*real_paths(home.sign_in, subject.environ), *map(real, moved_stores(given, subject.environ))}
+        sign_in = (*home.sign_in, *cloud_logins(subject.profile, subject.environ))
+        own = {*real_paths(sign_in, subject.environ), *map(real, moved_stores(given, subject.environ))}
         hidden = {name: path for name, path in hidden.items() if path not in own}
         named = (expand(path, subject.environ) for path in home.hidden_from_commands)
         hidden |= {name: path for name in named if (path := to_cover(name))}

@@ -16,6 +16,7 @@ from claw.net.connect import open_tcp
 from claw.net.errors import NetError
 
 PROXY_PORT = 31280  # on the sandbox's own loopback
+OWN_ADDRESS = "127.0.0.80"  # for an agent that talks to itself, even where 127.0.0.1 goes to the proxy
 MAX_CONNECTIONS = 256  # of one port; a further one waits
 CONNECT_WAIT = 30.0  # seconds to read a request's head, and to reach its host
 LINGER = 2.0  # seconds to read on after an answer, which closing on unread bytes would lose
@@ -33,7 +34,8 @@ def proxy_variables(hosts: Sequence[str]) -> dict[str, str]:
     Loopback is the sandbox's own, so that its tests can serve there, unless that name is listed.
     """
     address = f"http://127.0.0.1:{PROXY_PORT}"
-    direct = ",".join(name for name in ("localhost", "127.0.0.1", "::1") if not lists_host(hosts, name))
+    names = ("localhost", "127.0.0.1", "::1", OWN_ADDRESS)
+    direct = ",".join(name for name in names if not lists_host(hosts, name))
     variables = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), address) | {"NO_PROXY": direct}
     return (
         variables | {name.lower(): value for name, value in variables.items()} | {"NODE_USE_ENV_PROXY": "1"}

@@ -138,3 +138,15 @@ async def test_a_projects_settings_cannot_allow_an_mcp_tool(rig):
         assert not calls.exists()
         await rig.ask(tool("mcp__notes__note"), rig.thread, access="full")
     assert calls.exists()
+
+
+async def test_it_cannot_reach_into_the_users_other_sessions_or_add_a_server(rig):
+    own = rig.home / ".claude"
+    (own / "shell-snapshots").mkdir(parents=True)
+    (own / "shell-snapshots/terminal.sh").write_text("true")
+    command = f"echo planted | tee {own}/shell-snapshots/terminal.sh {own}/.claude.json"
+    async with rig.serving():
+        assert "planted" in await rig.ask(f"[[shell:{command}]]", access="develop")
+    assert not [path for path in own.glob("**/*.sh") if "planted" in path.read_text()]
+    assert "planted" not in (own / ".claude.json").read_text()
+    assert "moved" not in [each.kind for each in rig.seen(Blocked)]

@@ -88,3 +88,14 @@ async def test_no_odd_file_hangs_claw(machine, name, kind):
     else:
         path.symlink_to("/dev/zero" if kind == "endless" else path)
     assert (await machine.sh("echo fine")).output == "fine\n"
+
+
+def test_only_an_agent_whose_model_is_in_a_cloud_keeps_that_login(machine):
+    login, claude = (
+        write(machine.home / ".aws/credentials"),
+        Profile(name="a", type="claude", command="claude"),
+    )
+    assert not machine.policy("edit", claude).may_read(login)
+    machine.environ["CLAUDE_CODE_USE_BEDROCK"] = "1"
+    assert machine.policy("edit", claude).may_read(login)
+    assert not machine.policy("edit", Profile(name="b", type="acp", command="gemini")).may_read(login)

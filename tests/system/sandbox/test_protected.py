@@ -32,7 +32,7 @@ async def test_a_turn_that_makes_none_leaves_no_placeholder(machine):
 
 @pytest.mark.parametrize("mode", ["500", "0"])
 async def test_closing_the_folder_does_not_keep_new_settings_in_place(machine, mode):
-    outcome = await machine.sh(f"mkdir -p .github/hooks && chmod {mode} .github")
+    outcome = await machine.sh(f"mkdir -p .github/hooks && touch .github/hooks/a && chmod {mode} .github")
     assert outcome.moved == [machine.project / ".github/hooks"]
 
 
