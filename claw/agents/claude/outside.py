@@ -34,7 +34,8 @@ async def run_outside(
     seconds = (
         min(asked / 1000, MAX_TIMEOUT) if isinstance(asked, int | float) and asked > 0 else DEFAULT_TIMEOUT
     )
-    argv = [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", str(arguments.get("command"))]
+    script = f"exec 2>&1; {arguments.get('command')}"  # one pipe keeps output and errors in order
+    argv = [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", script]
     with trio.move_on_after(seconds) as waiting:
         try:
             status = await run_command(

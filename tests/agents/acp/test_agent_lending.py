@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from claw.agents.acp.agent import MAX_IDLE
 from claw.core.turns import AgentError, Failure, Workspace
 from tests.agents.codex.rig import until
-from tests.agents.outside import scratch_outside_tmp
 from tests.agents.rig import Rig
 from tests.agents.test_contract_background import Chat
+from tests.outside_tmp import folder_outside_tmp
 
 # A prompt is a shell script. The answer is the agent's pid, and how many turns it knows the session has had.
 AGENT = """
@@ -148,7 +148,7 @@ async def test_the_first_process_sets_up_the_agents_data_before_others_start(tmp
 
 async def test_a_narrowed_thread_leaves_its_process_and_can_still_stop_its_commands(tmp_path):
     rig = ScriptedRig(tmp_path, LOADS)
-    with scratch_outside_tmp() as outside:
+    with folder_outside_tmp() as outside:
         async with rig.serving():
             chat = Chat(rig)
             await say(chat, SERVER)
@@ -173,7 +173,7 @@ async def test_ever_new_sandboxes_do_not_pile_up_processes(tmp_path):
 
 
 async def test_an_unknown_agent_that_cannot_keep_its_state_is_told_the_cure():
-    with scratch_outside_tmp() as scratch:
+    with folder_outside_tmp() as scratch:
         rig = ScriptedRig(scratch, LOADS)
         keeps_state = f"open('{scratch}/state/log', 'w')\n"
         (scratch / "state").mkdir()

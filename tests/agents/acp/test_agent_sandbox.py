@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from claw.core.turns import AgentError, Blocked, Permission, TurnStarted
 from tests.agents.acp import tools
 from tests.agents.acp.binaries import OTHERS
-from tests.agents.outside import scratch_outside_tmp
 from tests.agents.rig import Rig
 from tests.fakes import mcp_server
 from tests.fakes.model import Call, ModelMock, Say, shell
 from tests.fakes.proxy import serve
+from tests.outside_tmp import folder_outside_tmp
 
 pytestmark = [pytest.mark.agent_binary, pytest.mark.timeout(600)]
 
@@ -39,7 +39,7 @@ RULES = {
 
 @pytest.fixture(params=["acp", *OTHERS])
 def rig(request):
-    with scratch_outside_tmp() as scratch, ModelMock() as model:
+    with folder_outside_tmp() as scratch, ModelMock() as model:
         rig = Rig(request.param, scratch, model)
         subprocess.run(["git", "init", "--quiet", rig.folder], check=True)
         rig.home = scratch / "home"

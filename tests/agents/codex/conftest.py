@@ -1,5 +1,4 @@
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -7,6 +6,7 @@ from claw.system.sandbox.bubblewrap import find_bubblewrap
 from tests.agents.codex.confined import ConfinedRig
 from tests.agents.codex.rig import CODEX, Rig
 from tests.fakes.model import ModelMock
+from tests.outside_tmp import folder_outside_tmp
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def rig(tmp_path, agent_binary):
 
 @pytest.fixture
 def box(agent_binary):
-    with TemporaryDirectory(dir="/var/tmp", prefix="claw-") as scratch, ModelMock() as model:
+    with folder_outside_tmp() as scratch, ModelMock() as model:
         yield ConfinedRig(Path(scratch).resolve(), model)
         assert not model.errors
 

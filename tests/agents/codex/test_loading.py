@@ -47,13 +47,13 @@ async def test_one_thread_goes_through_every_level_and_back_to_no_policy(box):
 @pytest.mark.parametrize("level", [None, "develop"])
 async def test_a_thread_is_loaded_again_only_for_a_change_that_codex_enforces(box, loads, level):
     async with box.serving() as agent:
-        await box.shell(agent, "true", level)
+        await box.shell(agent, "true", level, consent="deny")
         request = box.request(f"[[shell:cat {box.key}; touch made]]", level, box.thread, consent="deny")
         request = replace(request, policy=replace(request.policy, absent=(box.folder / "new",)))
         assert SECRET not in await box.run(agent, request)
         assert (len(loads), (box.folder / "made").exists()) == (1, True)
         key = box.plant(box.home / ".aws/credentials")
-        assert SECRET not in await box.shell(agent, f"cat {key}", level, box.thread)
+        assert SECRET not in await box.shell(agent, f"cat {key}", level, box.thread, consent="deny")
     assert len({load["permissions"] for load in loads}) == 2
 
 

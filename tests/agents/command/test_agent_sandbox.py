@@ -7,9 +7,9 @@ from claw.config.profiles import default_profiles
 from claw.core.turns import Blocked
 from tests.agents import binaries
 from tests.agents.codex.rig import CODEX
-from tests.agents.outside import scratch_outside_tmp
 from tests.agents.rig import Rig
 from tests.fakes.model import ModelMock, codex_env
+from tests.outside_tmp import folder_outside_tmp
 
 FETCH = """
 import urllib.request
@@ -22,7 +22,7 @@ except OSError:
 
 @pytest.fixture
 def rig():
-    with scratch_outside_tmp() as scratch, ModelMock() as model:
+    with folder_outside_tmp() as scratch, ModelMock() as model:
         rig = Rig("cli", scratch, model, sandbox=True, session_mode="stateless")
         (scratch / "home").mkdir()
         rig.environ |= binaries.dead_proxy()

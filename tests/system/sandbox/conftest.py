@@ -1,14 +1,14 @@
-import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.outside_tmp import folder_outside_tmp
 from tests.system.sandbox.rig import Machine, web_server
 
 
 @pytest.fixture
 def machine():
-    with tempfile.TemporaryDirectory(prefix="claw-test-", dir="/var/tmp") as root:
+    with folder_outside_tmp() as root:
         yield Machine(Path(root).resolve())
 
 

@@ -1,3 +1,9 @@
+"""Which hosts an agent needs for itself."""
+
+from claw.config.profiles import Profile
+from claw.system.sandbox.model_hosts import model_hosts
+
+
 def test_a_settings_file_that_appears_later_opens_no_host(tmp_path):
     profile, environ = Profile(name="a", type="claude", command="claude"), {"HOME": str(tmp_path)}
     before = model_hosts(profile, environ)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from claw.config.profiles import Profile
 from claw.system.sandbox.policy import cache_folder
 from tests.system.sandbox.rig import write
 
