@@ -20,6 +20,7 @@ from claw.core.turns import (
     Emit,
     Failure,
     LevelRefused,
+    ToolActivity,
     TurnEvent,
     TurnRequest,
     TurnStarted,
@@ -94,13 +95,22 @@ class Confinement:
 
         if (policy := request.policy) is None:
             return await run(request, announce)
-        # These are a few dozen looks at the disk, made here so that nothing is awaited after the answer.
         unmounted = UnmountedPaths(policy.absent)
-        try:
-            return await run(request, reporting_blocks(request, self._home_of(profile), announce))
-        finally:
+
+        def restore() -> None:
+            """A few dozen looks at the disk. They use no thread, since nothing may delay an answer."""
             for path in unmounted.restore():
                 emit(Blocked("moved", str(path)))
+
+        def watch(event: TurnEvent) -> None:
+            announce(event)
+            if isinstance(event, ToolActivity) and event.status != "running":
+                restore()
+
+        try:
+            return await run(request, reporting_blocks(request, self._home_of(profile), watch))
+        finally:
+            restore()
 
     async def _try_codex(self, profile: Profile) -> Obstacle | None:
         from claw.agents.codex.sandbox import find_codex_obstacle

@@ -8,6 +8,9 @@ import os
 import re
 from pathlib import Path
 
+from claw.core.access import SandboxPolicy
+from claw.system.sandbox.git import may_run_project_files
+
 # Only plain words and quoted text, joined by `&&`, `;` or `|`. So nothing is substituted or redirected.
 _WORD = r"""(?:[\w./:=,@%+^-]|(?<=\w)~|'[^'"\n\0]*'|"[^'"$`\\!\n\0]*")++"""
 _SIMPLE = re.compile(rf" *+{_WORD}(?: ++(?!2>){_WORD})*+(?: ++2>(?:&1|/dev/null))? *+(?:&&|\|\||[;|]|$)")
@@ -26,7 +29,7 @@ _GIT_ACTS = re.compile(r"--(ou|ext|textc|show-sig|he).*|.*%G.*")
 MAX_LENGTH = 2000  # characters
 
 
-def is_harmless(command: str, folder: Path) -> bool:
+def only_looks(command: str, folder: Path, policy: SandboxPolicy) -> bool:
     """Whether a shell command that runs in `folder` changes nothing and starts nothing else."""
     command, position = command.strip(), 0
     if not 0 < len(command) <= MAX_LENGTH:
@@ -35,19 +38,22 @@ def is_harmless(command: str, folder: Path) -> bool:
         if not (simple := _SIMPLE.match(command, position)):
             return False
         words = re.findall(_WORD, re.sub(r" 2>(&1|/dev/null)(?= *(&&|\|\||[;|]|$))", "", simple[0]))
-        if not _only_looks([re.sub("['\"]", "", word) for word in words], folder):
+        if not _is_a_look([re.sub("['\"]", "", word) for word in words], folder, policy):
             return False
         position = simple.end()
     return True
 
 
-def _only_looks(words: list[str], folder: Path) -> bool:
+def _is_a_look(words: list[str], folder: Path, policy: SandboxPolicy) -> bool:
     if any(_leads_outside(word, folder) for word in words[1:]):
         return False
     match words:
         case ["git", *arguments]:
             # Elsewhere, files that the agent wrote could pass for a repository, and its config runs programs.
             if not (folder / ".git").exists() or any(map(_GIT_ACTS.fullmatch, arguments)):
+                return False
+            # Under a level, whatever Git runs is confined. Without one, it would be a shell that nobody gave.
+            if policy.only_hides and may_run_project_files(folder, os.environ):
                 return False
             return arguments in _GIT_LISTINGS or (bool(arguments) and arguments[0] in _GIT_LOOKERS)
         case [program, *_]:

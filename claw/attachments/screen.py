@@ -26,6 +26,7 @@ from claw.config.settings import DEFAULT_HIDDEN, Settings
 from claw.core.files import FileRefused, Refusal
 from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import expand
+from claw.system.sandbox.disk import real
 from claw.system.sandbox.hidden import CREDENTIALS, MAX_HIDDEN, TooManyHidden, hidden_paths, own_files
 
 MAX_WALKED = 20_000  # entries that one search for a file's other names looks at, the shallowest first
@@ -49,17 +50,17 @@ class Screen:
 
     def __init__(self, paths: Paths, workspace: Workspace, rules: Rules) -> None:
         self.for_owner = rules.for_owner
-        self.attachments = _real(paths.attachments)
+        self.attachments = real(paths.attachments)
         self._paths = paths
         self._hide = rules.settings.hide if rules.settings else ()
-        self._folders = [_real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
+        self._folders = [real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
         self._folder_identities = _identities(self._folders)
         self._hidden = _hidden_in(self._folders[0], rules)
         self._hidden_identities = _identities(self._hidden)
         self._folder_verdicts: dict[Path, Refusal | None] = {}
 
-    def is_in_workspace(self, real: Path) -> bool:
-        return any(real.is_relative_to(folder) for folder in self._folders)
+    def is_in_workspace(self, real_path: Path) -> bool:
+        return any(real_path.is_relative_to(folder) for folder in self._folders)
 
     def judge(self, path: Path, status: os.stat_result | None) -> Refusal | None:
         """Why a file is withheld, if it is. A link is not followed. `status` is None for a missing file."""
@@ -125,11 +126,11 @@ class Screen:
         for entry in self._hide:
             if entry == DEFAULT_HIDDEN:
                 usual = (expand(path, os.environ) for paths in CREDENTIALS.values() for path in paths)
-                patterns |= {_literal(_real(path.parent) / path.name).parts for path in usual}
+                patterns |= {_literal(real(path.parent) / path.name).parts for path in usual}
                 continue
             in_home = entry.startswith("~/")
             root, pattern = (expand("~", os.environ), entry[2:]) if in_home else (self._folders[0], entry)
-            patterns |= {(_literal(_real(root)) / pattern).parts, _real(root / pattern).parts}
+            patterns |= {(_literal(real(root)) / pattern).parts, real(root / pattern).parts}
         return patterns
 
     @cached_property
@@ -211,7 +212,3 @@ def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
 
 def _literal(path: Path) -> Path:
     return Path(glob.escape(str(path)))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

@@ -104,6 +104,7 @@ def _describe(project: Project, workspace: Workspace, policy: SandboxPolicy | No
         return
     if workspace.access is None:
         yield "No access is set, so agents other than Codex are only kept from the hidden paths."
+    yield "Unlike this command, an agent can read its own folder, such as ~/.codex, with its saved threads."
     yield from _section("Hidden", policy.hidden)
     yield from _section("Writable", policy.writable or ())
     yield from _section("Read-only, like everything that is not listed", policy.read_only)

@@ -134,6 +134,11 @@ class TurnRequest(Struct, frozen=True):
     policy: SandboxPolicy | None = None  # None adds no limit to those of the workspace
     allow_tools: tuple[str, ...] = ()  # MCP tools that need no consent, as patterns for `lists_tool`
 
+    @property
+    def is_confined(self) -> bool:
+        """Whether a sandbox limits the turn's writes and network, and does not only hide."""
+        return self.policy is not None and not self.policy.only_hides
+
 
 class TurnStarted(Struct, frozen=True):
     """The agent has the prompt. From here on `thread` can be resumed."""

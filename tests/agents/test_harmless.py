@@ -2,11 +2,20 @@
 
 import pytest
 
-from claw.agents.harmless import is_harmless
+from claw.agents.harmless import only_looks
+from claw.core.access import SandboxPolicy
+
+HIDING, CONFINING = SandboxPolicy(), SandboxPolicy(writable=())
+
+
+def is_harmless(command, folder, policy=HIDING):
+    return only_looks(command, folder, policy)
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     (tmp_path / "project/.git").mkdir(parents=True)
     (tmp_path / "diary").touch()
     (tmp_path / "project/link").symlink_to(tmp_path / "diary")
@@ -76,3 +85,18 @@ def test_commands_that_may_do_more(command, project):
 
 def test_git_is_asked_about_where_the_agent_could_have_made_up_the_repository(tmp_path):
     assert is_harmless("ls", tmp_path) and not is_harmless("git status", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("config", "is_safe"),
+    [
+        ('[filter "lfs"]\n\tclean = git-lfs clean -- %f\n[core]\n\tfsmonitor = true', True),
+        ("[include]\n\tpath = ../.gitconfig", False),
+        ("[core]\n\thooksPath = scripts/hooks", False),
+        ('[filter "tidy"]\n\tclean = python tidy.py', False),
+    ],
+)
+def test_without_a_level_git_is_asked_about_if_an_edit_could_choose_what_it_runs(project, config, is_safe):
+    (project / ".git/config").write_text(config)
+    assert is_harmless("git status", project) == is_safe
+    assert is_harmless("git status", project, CONFINING)

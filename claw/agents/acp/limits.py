@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from claw.agents import harmless
 from claw.agents.acp.permissions import real_path
 from claw.agents.acp.tool_calls import ToolCall
 from claw.agents.blocked import hidden_block, write_block
-from claw.agents.harmless import is_harmless
 from claw.core.access import lists_host
 from claw.core.turns import Blocked, TurnRequest
 
@@ -48,7 +48,9 @@ def only_looks(call: ToolCall, request: TurnRequest) -> bool:
         return False
     # Git runs what its config says, and a turn can write that of a repository inside the project.
     is_guarded = folder == project and (policy.only_hides or not policy.may_write(folder / ".git/config"))
-    return (is_guarded or not (folder / ".git").exists()) and is_harmless(call.command, folder)
+    if not is_guarded and (folder / ".git").exists():
+        return False
+    return harmless.only_looks(call.command, folder, policy)
 
 
 def _edited(call: ToolCall, request: TurnRequest) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from claw.agents.approvals import approver
 from claw.agents.attached import attached_folders
-from claw.agents.claude.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS, is_confined
+from claw.agents.claude.permissions import EDIT_TOOLS, READ_TOOLS, SHELL_TOOLS
 from claw.core.turns import TurnRequest
 from claw.system.sandbox.agent_homes import claude_mcp_servers, claude_state_file
 
@@ -34,7 +34,7 @@ def confining_arguments(
     asked = [*EDIT_TOOLS, *SHELL_TOOLS]
     settings: dict[str, object] = {"permissions": {"ask": asked}}
     flags = [f"--add-dir={extra}" for extra in request.workspace.extra_folders]
-    if is_confined(request):
+    if request.is_confined:
         asked += ["WebSearch", "mcp__*"]  # these can reach further than the sandbox does
         settings["sandbox"] = {"enabled": False}  # its own cannot start inside claw's
         flags.append(

@@ -12,7 +12,7 @@ from claw.agents.attached import is_attached
 from claw.agents.blocked import hidden_block, write_block
 from claw.agents.claude.wire import ControlRequest
 from claw.agents.diffs import diff_of
-from claw.agents.harmless import is_harmless
+from claw.agents.harmless import only_looks
 from claw.core.access import lists_tool
 from claw.core.turns import Blocked, Permission, TurnRequest
 from claw.delivery.offload import offload
@@ -22,8 +22,10 @@ SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 READ_TOOLS = ("Read", "Glob", "Grep")  # these ask only to look outside the workspace
 DIALOGUE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")  # these want more than a yes
-RUNS_COMMANDS = (".claude", ".git", ".mcp.json")  # a hook written here would be a shell
-_NEEDS_DEVELOP = "Refused. The user can permit this by sending /access develop."
+RUNS_COMMANDS = (".claude", ".claude.json", ".git", ".mcp.json")  # a hook or a server here would be a shell
+_NEEDS_DEVELOP = (
+    "Refused. This needs the access level develop, which the user can ask for with /access develop."
+)
 _NAMES_ALONE = re.compile(r"(\*\*/)?(?!.*\.\.)[\w *?.-]+")  # a pattern that cannot lead out of its folder
 
 
@@ -40,11 +42,6 @@ _GRANTED = Verdict()
 _DENIED = Verdict("The user did not allow this.")
 
 
-def is_confined(request: TurnRequest) -> bool:
-    """Whether a sandbox limits the turn's writes and network, and does not only hide."""
-    return request.policy is not None and not request.policy.only_hides
-
-
 async def decide(
     call: ControlRequest, allow: Collection[str], request: TurnRequest, environ: Mapping[str, str]
 ) -> Verdict:
@@ -57,10 +54,14 @@ async def decide(
         verdict = _by_the_settings(call, allow, request)
         if verdict.refusal is None or verdict.is_final or approve is None:
             return verdict
-        if call.tool_name == "Bash" and request.policy and is_harmless(_command_of(call), folder):
+        if (
+            call.tool_name == "Bash"
+            and request.policy
+            and only_looks(_command_of(call), folder, request.policy)
+        ):
             return _GRANTED
     assert approve
-    in_sandbox = is_confined(request) and not is_leaving
+    in_sandbox = request.is_confined and not is_leaving
     if not await is_approved(approve, await offload(lambda _: _describe(call, folder, in_sandbox), "")):
         return _DENIED
     if is_leaving:
@@ -73,7 +74,7 @@ async def decide(
 def _wants_to_leave(call: ControlRequest, request: TurnRequest) -> bool:
     return (
         call.tool_name == "Bash"
-        and is_confined(request)
+        and request.is_confined
         and call.input.get("dangerouslyDisableSandbox") is True
     )
 
@@ -145,7 +146,7 @@ def _of_file_tool(call: ControlRequest, allow: Collection[str], request: TurnReq
         return Verdict('Refused. The user can add "edit" to "allow" in this agent\'s claw profile.')
     roots = [folder.resolve() for folder in (workspace.folder, *workspace.extra_folders)]
     inside = [path.relative_to(root) for root in roots if path.is_relative_to(root)]
-    if not inside and workspace.sandbox != "danger-full-access" and not is_confined(request):
+    if not inside and workspace.sandbox != "danger-full-access" and not request.is_confined:
         return Verdict("Refused: that file is outside the workspace.", Blocked("write", str(path)))
     if "shell" not in allow and any(part.lower() in RUNS_COMMANDS for part in (inside or [path])[0].parts):
         return Verdict("Refused: that file could make a command run.", Blocked("protected", str(path)))

@@ -45,7 +45,7 @@ class AgentHome(Struct, frozen=True, kw_only=True):
     sign_in: tuple[str, ...] = ()  # hidden from every other agent
     state: tuple[str, ...] = ()  # folders that it has to write in
     settings: tuple[str, ...] = ()  # read-only; the addresses of model services are looked for in the files
-    # Read-only folders that it would make at its first start, and that `make_home` makes.
+    # Read-only folders that `make_home` makes, or the agent or its user would make them during a turn.
     made: tuple[str, ...] = ()
     # Folders through which its processes affect each other. Each sandbox gets empty ones of its own.
     private: tuple[str, ...] = ()
@@ -58,6 +58,11 @@ def _under(folder: str, names: str) -> tuple[str, ...]:
     return tuple(f"{folder}/{name}" for name in names.split())
 
 
+_CLAUDE_FOLDERS = _under(
+    "$CLAUDE_CONFIG_DIR",
+    "agents/ commands/ hooks/ output-styles/ plugins/ rules/ scripts/ skills/ workflows/",
+)
+
 HOMES = {
     "codex": AgentHome(
         sign_in=("$CODEX_HOME/",),
@@ -68,13 +73,13 @@ HOMES = {
     "claude": AgentHome(
         sign_in=("$CLAUDE_CONFIG_DIR/", "~/.claude.json", "~/.claude.json.backup"),
         state=("$CLAUDE_CONFIG_DIR/",),
-        settings=_under(
-            "$CLAUDE_CONFIG_DIR",
-            "settings.json settings.local.json .claude.json .config.json CLAUDE.md "
-            "statusline.sh statusline-command.sh "
-            "agents/ commands/ hooks/ local/ output-styles/ plugins/ rules/ scripts/ skills/ workflows/",
+        settings=(
+            "~/.claude.json",
+            *_under("$CLAUDE_CONFIG_DIR", "settings.json settings.local.json .claude.json .config.json"),
+            *_under("$CLAUDE_CONFIG_DIR", "CLAUDE.md statusline.sh statusline-command.sh local/"),
+            *_CLAUDE_FOLDERS,
         ),
-        made=("$CLAUDE_CONFIG_DIR/plugins/",),
+        made=_CLAUDE_FOLDERS,
         private=_under("$CLAUDE_CONFIG_DIR", "shell-snapshots/ session-env/ sessions/ ide/ jobs/ daemon/"),
         hosts=("api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"),
     ),
@@ -220,7 +225,7 @@ def make_home(profile: Profile, environ: Mapping[str, str]) -> None:
     if agent == "copilot":
         first_start = time.strftime('{"firstLaunchAt": "%Y-%m-%dT%H:%M:%S.000Z"}\n', time.gmtime())
         _make_file(expand("$COPILOT_HOME/config.json", environ), first_start)
-    elif agent == "claude" and environ.get("CLAUDE_CONFIG_DIR"):
+    elif agent == "claude":
         _make_file(claude_state_file(environ), "{}\n")
 
 

@@ -23,6 +23,10 @@ _USERS_CONFIGS = ("~/.gitconfig", "$XDG_CONFIG_HOME/git/config")
 _SETTING = re.compile(
     r'^[ \t]*(?:\[[^]\n]*\][ \t]*)?(hookspath|path|worktree)[ \t]*=((?:"[^"\n]*"|[^"#;\n])*)', re.I | re.M
 )
+# Git LFS is the one filter that nearly every machine has, and it is no file of a project's.
+_OWN_PROGRAM = re.compile(
+    r"\b(fsmonitor|external|command|textconv|clean|process)[ \t]*=[ \t]*+(?!git-lfs |true\b|false\b)", re.I
+)
 
 
 def hooks_and_config(folder: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -50,6 +54,28 @@ def _of_checkout(top: Path, users: list[Path], environ: Mapping[str, str]) -> li
         paths += _of_repository(module, worktree, users, environ)
         paths += [pointer for pointer in [worktree / ".git"] if os.access(pointer, os.F_OK)]
     return paths
+
+
+def is_redirection(path: Path) -> bool:
+    """Whether it is a `commondir` outside a linked worktree's folder. Git never makes such a one."""
+    return path.name == "commondir" and path.parent.parent.name != "worktrees"
+
+
+def make_guarded_folders(folder: Path) -> None:
+    """Make the folders that Git would make later, so that they can be mounted and need no renaming."""
+    if _is_git_dir(git := folder / ".git") and not git.is_symlink():
+        for name in ("hooks", "modules", "worktrees"):
+            with suppress(OSError):
+                (git / name).mkdir()
+
+
+def may_run_project_files(folder: Path, environ: Mapping[str, str]) -> bool:
+    """Whether `git status` or `git diff` there could run a program that an edit of the project chooses."""
+    project, git = real(folder), real(folder / ".git")
+    named = [real(path) for path in hooks_and_config(project, environ)]
+    if any(path.is_relative_to(project) and not path.is_relative_to(git) for path in named):
+        return True
+    return any(_OWN_PROGRAM.search(read_text(path)) for path in named)
 
 
 def needed_to_commit(folder: Path) -> list[Path]:

@@ -30,7 +30,6 @@ CREDENTIALS = {
         *("~/.1password", "~/.netrc", "~/.authinfo", "~/.pgpass", "~/.my.cnf", "~/.mylogin.cnf"),
         *("~/.vault-token", "~/.pki", "$XDG_DATA_HOME/python_keyring", *_in_config("op", "Bitwarden CLI")),
     ),
-    "Shell histories": ("~/.bash_history", "~/.zsh_history", "$XDG_DATA_HOME/fish/fish_history"),
     "Git hosts": ("~/.git-credentials", *_in_config("git/credentials", "gh", "hub", "glab-cli")),
     "Clouds": (
         *("~/.aws", "~/.azure", "~/.kube", "~/.oci", "~/.aliyun", "~/.tccli", "~/.s3cfg", "~/.boto"),
@@ -55,6 +54,8 @@ CREDENTIALS = {
         *("~/Library/Application Support/BraveSoftware", "~/Library/Safari", "~/Library/Cookies"),
     ),
 }
+# Dotfile managers link the files in these to a repository, where they must be hidden too.
+_OFTEN_LINKED = ("~/.ssh", "~/.gnupg", "~/.aws", "~/.kube", "~/.docker", "$XDG_CONFIG_HOME/gh")
 # Each of these moves one of those stores.
 STORE_VARIABLES = (
     *("GNUPGHOME", "PASSWORD_STORE_DIR", "NETRC", "PGPASSFILE", "GH_CONFIG_DIR", "DOCKER_CONFIG"),
@@ -125,7 +126,8 @@ def default_by_name(
     # A claw that was given another config file still hides the tokens in the usual one.
     usual = Paths(expand(f"$XDG_CONFIG_HOME/codex/{Paths.beside().config.name}", environ))
     own = [file for each in {settings.paths, usual} for file in own_files(each)]
-    found = _existing([*paths, *own, *moved_stores(STORE_VARIABLES, environ)])
+    linked = [file for folder in _OFTEN_LINKED for file in _links_to_files(expand(folder, environ))]
+    found = _existing([*paths, *own, *linked, *moved_stores(STORE_VARIABLES, environ)])
     return found | {path: path for path in _existing(_sockets(environ)).values()}  # whose links come and go
 
 
@@ -161,6 +163,11 @@ def _expand_usual(variables: tuple[tuple[str, str], ...]) -> frozenset[Path]:
     """Making these paths costs more than looking for them, and it would be done before every turn."""
     environ = dict(variables)
     return frozenset(expand(path, environ) for path in _USUAL)
+
+
+def _links_to_files(folder: Path) -> list[Path]:
+    links = (Path(each) for each in islice(_entries(folder) or (), MAX_HIDDEN) if each.is_symlink())
+    return list(filter(os.path.isfile, links))
 
 
 def _sockets(environ: Mapping[str, str]) -> list[Path]:

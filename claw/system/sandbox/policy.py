@@ -15,7 +15,7 @@ from claw.core.access import SandboxPolicy
 from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import AgentHome, expand, home_of, make_home, real_paths
 from claw.system.sandbox.disk import links_to, read_text, real, to_cover
-from claw.system.sandbox.git import needed_to_commit
+from claw.system.sandbox.git import is_redirection, make_guarded_folders, needed_to_commit
 from claw.system.sandbox.hidden import default_by_name, listed_by_name, moved_stores
 from claw.system.sandbox.model_hosts import cloud_logins
 from claw.system.sandbox.protected import protected_in
@@ -100,6 +100,7 @@ def policy_for(
         writable += [*folders, *sorted(each for each in temporary if each.is_dir() and masks.may_read(each))]
         protected += [path for folder in folders for path in protected_in(folder, environ)]
     if workspace.level == "develop":
+        make_guarded_folders(folders[0])
         cache = _made(cache_folder(folders[0], environ))
         readable = replace(masks, read_only=tuple(uncovered)).may_read
         writable += [
@@ -162,7 +163,7 @@ def _protecting(policy: SandboxPolicy, paths: Sequence[Path], links: Sequence[Pa
     for path in sorted(dict.fromkeys(paths), key=lambda path: len(path.parts)):
         if (target := real(path)) != path:
             absent += links_to(path)
-        if (covered := to_cover(target)) is None:
+        if (covered := to_cover(target)) is None or is_redirection(path):  # an earlier turn left that
             absent.append(target)
         elif policy.may_write(covered) and covered not in (policy.writable or ()):
             policy = replace(policy, read_only=(*policy.read_only, covered))

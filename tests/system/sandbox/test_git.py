@@ -2,6 +2,7 @@
 
 import pytest
 
+from claw.system.sandbox.protected import UnmountedPaths
 from tests.system.sandbox.rig import write
 
 COMMIT = "echo more >>README && git commit -qam second"
@@ -24,11 +25,11 @@ async def test_hooks_and_config_cannot_be_changed_or_moved_away(machine, level):
 
 
 @pytest.mark.parametrize("name", ["commondir", "config.worktree", "hooks/pre-commit", "modules/x/config"])
-async def test_what_was_missing_is_moved_aside(machine, name):
+async def test_what_was_missing_is_made_read_only_or_moved_aside(machine, name):
     git = machine.make_repository() / ".git"
     (git / "hooks").rename(git / "old")
     outcome = await machine.sh('mkdir -p "$(dirname "$1")"; echo .. >"$1"', git / name)
-    assert outcome.moved == [git / name.partition("/")[0]] and not (git / name).exists()
+    assert outcome.moved == ([] if "/" in name else [git / name]) and not (git / name).exists()
 
 
 @pytest.mark.parametrize(
@@ -132,3 +133,16 @@ async def test_another_project_cannot_pose_as_this_ones_repository(machine, file
     other = write(machine.home / "worktrees/other" / file, text.format(machine.project)).parent
     write(machine.project / ".git", f"gitdir: {other}")
     assert await machine.writable(other / "new", write(machine.home / "logs/file")) == []
+
+
+async def test_a_commondir_that_a_background_command_left_is_moved_aside_by_the_next_turn(machine):
+    planted = write(machine.make_repository() / ".git/commondir", "../elsewhere")
+    assert (await machine.sh("true")).moved == [planted]
+
+
+def test_the_users_first_worktree_is_left_alone_even_if_it_is_made_during_a_turn(machine):
+    machine.make_repository()
+    unmounted = UnmountedPaths(machine.policy().absent)
+    machine.git("worktree", "add", machine.root / "second")
+    assert unmounted.restore() == []
+    assert machine.git("status", "--short", at=machine.root / "second") == ""

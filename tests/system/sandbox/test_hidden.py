@@ -104,8 +104,8 @@ async def test_a_link_to_the_root_folder_does_not_lift_the_masks(machine):
     assert await machine.readable(write(machine.home / ".ssh/key")) == []
 
 
-async def test_a_history_that_is_linked_to_the_null_device_leaves_that_usable(machine):
-    (machine.home / ".bash_history").symlink_to(os.devnull)
+async def test_a_file_that_is_linked_to_the_null_device_leaves_that_usable(machine):
+    (machine.home / ".netrc").symlink_to(os.devnull)
     assert (await machine.sh("echo >/dev/null")).status == 0
 
 
@@ -155,3 +155,10 @@ async def test_the_ssh_agent_is_out_of_reach_even_without_a_level(machine):
     with socket.create_server(address, family=socket.AF_UNIX):
         assert (await machine.python(connect, address, level="full")).status == 0
         assert (await machine.python(connect, address, level=ONLY_HIDING)).status == 1
+
+
+async def test_a_key_that_a_dotfile_manager_has_linked_is_hidden_where_it_really_lies(machine):
+    key, other = (write(machine.home / "dotfiles" / name) for name in ("aws/credentials", "vimrc"))
+    (machine.home / ".aws").mkdir()
+    (machine.home / ".aws/credentials").symlink_to(key)
+    assert await machine.readable(key, other) == [other]

@@ -100,3 +100,9 @@ def test_only_an_agent_whose_model_is_in_a_cloud_keeps_that_login(machine):
     machine.environ["CLAUDE_CODE_USE_BEDROCK"] = "1"
     assert machine.policy("edit", claude).may_read(login)
     assert not machine.policy("edit", Profile(name="b", type="acp", command="gemini")).may_read(login)
+
+
+def test_claude_code_cannot_add_a_server_even_if_the_project_is_the_home_folder(machine):
+    state = write(machine.home / ".claude.json", "{}")
+    machine.work_in(machine.home)
+    assert not machine.policy("edit", Profile(name="a", type="claude", command="claude")).may_write(state)
