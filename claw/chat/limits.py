@@ -11,8 +11,8 @@ from claw.chat.services import Services
 from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Project, Settings
 from claw.core.access import AccessLevel, Obstacle
-from claw.core.turns import Workspace
-from claw.texts import Say
+from claw.core.turns import BUILTIN, Workspace
+from claw.texts import Say, sentences
 
 HOSTS_LISTED = 3
 
@@ -21,6 +21,18 @@ def agent_title(services: Services, agent: str) -> str:
     """An agent as the chat reads it. A profile's name is shown as code, since users type it."""
     traits = services.pool.agents.traits(agent)
     return f"`{traits.title}`" if traits.is_profile else traits.title
+
+
+def is_codex(services: Services, agent: str) -> bool:
+    """Whether it is the built-in Codex or a `codex` profile, which both have Codex's own sandbox."""
+    profile = None if agent == BUILTIN else enabled_profile(services.profiles.all(), agent)
+    return agent == BUILTIN or (profile is not None and profile.type == "codex")
+
+
+def can_commit(workspace: Workspace) -> bool:
+    """Whether a sandbox lets a command write in `.git`."""
+    opens_git = any(path.name == ".git" for path in workspace.extra_folders)
+    return workspace.level != "read" and (workspace.level != "edit" or opens_git)
 
 
 def where_to_set(chat: Chat, project: Project) -> str:
@@ -46,36 +58,58 @@ def describe_limits(
         return chat.text(Say.NOT_SET)
     if profile and profile.type == "codex":
         profile = None  # it has the same sandbox as the built-in Codex
+    if obstacle and workspace.level != "full":
+        why = chat.text(Say[obstacle.name])
+        if obstacle is not Obstacle.FOREIGN_AGENT and is_codex(services, agent):
+            return chat.text(Say.CODEX_HAS_NO_SANDBOX, why=why)
+        return _despite(chat, why, settings, profile, workspace, reads_only=agents.reads_only(agent))
+    said = _unhindered(chat, settings, profile, workspace, reads_only=agents.reads_only(agent))
+    if profile and _lacks_shell_tool(settings, profile, workspace, has_sandbox=True):
+        return sentences(
+            said, chat.text(Say.NO_SHELL), "" if obstacle else chat.text(Say.DEVELOP_GIVES_SHELL)
+        )
+    return said
+
+
+def _unhindered(
+    chat: Chat, settings: Settings, profile: Profile | None, workspace: Workspace, *, reads_only: bool
+) -> str:
+    """For an agent that has whatever sandbox the workspace asks for."""
     if workspace.level == "full":
         is_free = workspace.access or profile is None or profile.type == "cli" or "shell" in profile.allow
         return chat.text(Say.FULL_ACCESS if is_free else Say.OWN_LIMITS, reads=chat.text(Say.READS_ALL))
-    reads_only = agents.reads_only(agent)
-    if obstacle:
-        return _despite(chat, obstacle, profile, workspace, reads_only=reads_only)
     reads = chat.text(Say.READS_UNHIDDEN if settings.hide else Say.READS_ALL_BY_CHOICE)
     if profile is None or profile.sandbox or workspace.access:
         return _in_sandbox(chat, reads, settings, profile, workspace)
     said = _by_own_rules(chat, reads, profile, workspace, reads_only=reads_only)
     if _has_shell(profile, workspace) or not reads_only:
-        return f"{said} {chat.text(Say.LEVEL_WOULD_CONFINE, level=workspace.level)}"
+        return sentences(said, chat.text(Say.LEVEL_WOULD_CONFINE, level=workspace.level))
     return said
 
 
 def _despite(
-    chat: Chat, obstacle: Obstacle, profile: Profile | None, workspace: Workspace, *, reads_only: bool
+    chat: Chat,
+    why: str,
+    settings: Settings,
+    profile: Profile | None,
+    workspace: Workspace,
+    *,
+    reads_only: bool,
 ) -> str:
     """For an agent that claw cannot put in a sandbox."""
-    why, reads = chat.text(Say[obstacle.name]), chat.text(Say.READS_ALL)
-    if profile is None:  # Codex, or another program's agent, which is given the workspace to keep to
+    reads = chat.text(Say.READS_ALL)
+    if profile is None:  # another program's agent, which is given the workspace to keep to
         network = chat.text(Say.NETWORK_ON if workspace.network else Say.NETWORK_OFF)
         said = chat.text(Say.LIMITS, reads=reads, writes=_writes(chat, workspace), network=network)
     elif profile.sandbox or (workspace.access == "read" and not reads_only):
         return chat.text(Say.WILL_NOT_RUN, why=why)
     else:
         said = _by_own_rules(chat, reads, profile, workspace, reads_only=reads_only)
+        if _lacks_shell_tool(settings, profile, workspace, has_sandbox=False):
+            said = sentences(said, chat.text(Say.NO_SHELL))
     if workspace.access:
-        return f"{said} {chat.text(Say.NOT_HELD, level=workspace.access, why=why)}"
-    return f"{said} {chat.text(Say.HAS_NO_SANDBOX, why=why)}" if profile else said
+        return sentences(said, chat.text(Say.NOT_HELD, level=workspace.access, why=why))
+    return sentences(said, chat.text(Say.HAS_NO_SANDBOX, why=why)) if profile else said
 
 
 def _in_sandbox(
@@ -102,7 +136,25 @@ def _by_own_rules(chat: Chat, reads: str, profile: Profile, workspace: Workspace
     writes = chat.text(Say.WRITES_NOTHING)
     if "edit" in profile.allow and workspace.level != "read":
         writes = _writes_in(chat, workspace.extra_folders, opens_git=False)
+    if _is_opencode(profile):
+        return chat.text(Say.FILE_LIMITS, reads=reads, writes=writes)
     return chat.text(Say.LIMITS, reads=reads, writes=writes, network=chat.text(Say.NO_COMMANDS))
+
+
+def _is_opencode(profile: Profile) -> bool:
+    return profile.type == "acp" and Path(profile.command).stem.lower() == "opencode"
+
+
+def _lacks_shell_tool(
+    settings: Settings, profile: Profile, workspace: Workspace, *, has_sandbox: bool
+) -> bool:
+    """Whether it cannot even ask to run a command. This follows `claw.agents.acp.permissions.rights_of`."""
+    if not _is_opencode(profile) or _has_shell(profile, workspace):
+        return False
+    if has_sandbox and workspace.access in ("develop", "full"):
+        return False
+    is_confined = has_sandbox and workspace.level == "edit" and (workspace.access or profile.sandbox)
+    return not (is_confined and "edit" in profile.allow and settings.approvals == "ask")
 
 
 def _has_shell(profile: Profile, workspace: Workspace) -> bool:
@@ -112,8 +164,7 @@ def _has_shell(profile: Profile, workspace: Workspace) -> bool:
 def _writes(chat: Chat, workspace: Workspace) -> str:
     if workspace.level == "read":
         return chat.text(Say.WRITES_NOTHING)
-    opens_git = workspace.level == "develop" or any(path.name == ".git" for path in workspace.extra_folders)
-    return _writes_in(chat, (*workspace.extra_folders, Path("/tmp")), opens_git=opens_git)
+    return _writes_in(chat, (*workspace.extra_folders, Path("/tmp")), opens_git=can_commit(workspace))
 
 
 def _writes_in(chat: Chat, others: Sequence[Path], *, opens_git: bool) -> str:

@@ -47,6 +47,14 @@ class AccessChoice(NamedTuple):
 
     level: AccessLevel | None = None  # None leaves it to the config file
     granted_in: str | None = None  # the `place` of the project in which the owner last chose a level
+    inherited: AccessLevel | None = None  # for a topic, the level of the chat that it is in
+
+
+class Rights(NamedTuple):
+    """How much a workspace permits."""
+
+    level: AccessLevel
+    is_chosen: bool  # otherwise the level only resembles what `sandbox`, `network` and `allow` permit
 
 
 class _Choices(NamedTuple):
@@ -90,7 +98,8 @@ class Chats:
 
     def access(self, chat: ChatKey) -> AccessChoice:
         choices = self._choices(chat)
-        return AccessChoice(choices.access, choices.access_granted_in)
+        inherited = self._choices(chat.whole).access if chat.topic else None
+        return AccessChoice(choices.access, choices.access_granted_in, inherited)
 
     def set_access(self, chat: ChatKey, choice: AccessChoice) -> None:
         self._set(chat, access=choice.level, access_granted_in=choice.granted_in)
@@ -156,38 +165,38 @@ class Chats:
         return [ThreadRow(*row) for row in self._db.read(sql, chat)]
 
     def count_turn(
-        self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN, breadth: int = 0
+        self, chat: ChatKey, thread: str, model: str, agent: str = BUILTIN, rights: Rights | None = None
     ) -> None:
-        """Note that a turn began on `thread`, which becomes its agent's current one.
-
-        `breadth` says how much the turn may do, as `claw.chat.levels.breadth` counts it.
-        """
-        if self._count_follow_up(chat, thread, model, agent, breadth):
+        """Note that a turn with these rights began on `thread`, which becomes its agent's current one."""
+        if self._count_follow_up(chat, thread, model, agent, rights):
             return
         with self._db.transaction():
             alias = self.next_alias(chat)
             self.switch(chat, thread, agent)
             self._db.write(
                 "UPDATE threads SET alias = coalesce(alias, ?), model = ?, turns = turns + 1, used_at = ?, "
-                "breadth = ? WHERE chat = ? AND id = ?",
-                *(alias, model, time.time(), breadth, chat, thread),
+                "level = ?, level_is_chosen = ? WHERE chat = ? AND id = ?",
+                *(alias, model, time.time(), *_columns(rights), chat, thread),
             )
 
-    def _count_follow_up(self, chat: ChatKey, thread: str, model: str, agent: str, breadth: int) -> bool:
+    def _count_follow_up(
+        self, chat: ChatKey, thread: str, model: str, agent: str, rights: Rights | None
+    ) -> bool:
         """The usual turn writes one row: its thread is current already, and no alias waits."""
         return bool(
             self._db.write(
-                "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3, breadth = ?6 "
-                f"WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
+                "UPDATE threads SET model = ?2, turns = turns + 1, used_at = ?3, level = ?6, "
+                f"level_is_chosen = ?7 WHERE {HERE} AND id = ?4 AND agent = ?5 AND is_current "
                 "AND (SELECT next_alias FROM chats WHERE chat = ?1) IS NULL",
-                *(chat, model, time.time(), thread, agent, breadth),
+                *(chat, model, time.time(), thread, agent, *_columns(rights)),
             )
         )
 
-    def breadths(self, chat: ChatKey) -> dict[str, tuple[str, int]]:
-        """By thread, in every project: the project's `place`, and the breadth of the thread's last turn."""
-        rows = self._db.read("SELECT id, project, breadth FROM threads WHERE chat = ?", chat)
-        return {thread: (place, breadth) for thread, place, breadth in rows}
+    def last_rights(self, chat: ChatKey) -> dict[str, tuple[str, Rights]]:
+        """By thread, in every project: the project's `place`, and the rights of its last turn, if known."""
+        sql = "SELECT id, project, level, level_is_chosen FROM threads WHERE chat = ? AND level IS NOT NULL"
+        rows = self._db.read(sql, chat)
+        return {thread: (place, Rights(level, bool(is_chosen))) for thread, place, level, is_chosen in rows}
 
     def turns_since_told(self, chat: ChatKey, thread: str) -> dict[str, int]:
         """By topic, how many of the thread's turns ago the chat had a notice about it."""
@@ -243,3 +252,7 @@ class Chats:
             chat,
             *values.values(),
         )
+
+
+def _columns(rights: Rights | None) -> tuple[AccessLevel | None, bool | None]:
+    return rights or (None, None)

@@ -147,7 +147,8 @@ MIGRATIONS = (
     """
     ALTER TABLE chats ADD COLUMN access TEXT;
     ALTER TABLE chats ADD COLUMN access_granted_in TEXT;
-    ALTER TABLE threads ADD COLUMN breadth INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE threads ADD COLUMN level TEXT;
+    ALTER TABLE threads ADD COLUMN level_is_chosen INTEGER;
     ALTER TABLE threads ADD COLUMN told TEXT NOT NULL DEFAULT '{}';
     """,
 )

@@ -24,7 +24,7 @@ from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
 from claw.texts.voice import VoiceTexts
 
-__all__ = ["Language", "Phrase", "Say", "failure_text"]
+__all__ = ["Language", "Phrase", "Say", "failure_text", "sentences"]
 
 
 class _Catalog(type):
@@ -54,6 +54,13 @@ class Say(
     metaclass=_Catalog,
 ):
     """All the phrases of a chat, by name: `Say.QUEUED.text("en", ahead=2)`."""
+
+
+def sentences(*parts: str) -> str:
+    """These as one paragraph. Chinese puts no space between sentences."""
+    return "".join(
+        part if part.endswith(("。", "！", "？")) else f"{part} " for part in parts if part
+    ).rstrip()
 
 
 def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:

@@ -10,6 +10,9 @@ class AccessTexts:
     ACCESS = Phrase("Access", "权限")
     ACCESS_IS = Phrase("This chat's access: {level}.", "本会话的权限：{level}。")
     FROM_CONFIG = Phrase("`{value}` (from the config file)", "`{value}`（配置文件设置）")
+    FROM_WHOLE_CHAT = Phrase(
+        "`{value}` (limited by the chat that this topic is in)", "`{value}`（受本话题所在会话的限制）"
+    )
     CHOICE_CAPPED = Phrase(
         "`{value}` (this chat chose `{chosen}`, which does not apply here)",
         "`{value}`（本会话选择的 `{chosen}` 在这里不生效）",
@@ -83,6 +86,9 @@ class AccessTexts:
     NETWORK_OFF = Phrase("no network", "不可联网")
     NETWORK_LISTED = Phrase("reaches only {hosts} (`allowHosts`)", "只能访问 {hosts}（`allowHosts`）")
     NO_COMMANDS = Phrase("runs no commands unasked", "未经同意不执行命令")
+    FILE_LIMITS = Phrase("{reads}; {writes}.", "{reads}；{writes}。")
+    NO_SHELL = Phrase("It cannot run commands.", "它不能执行命令。")
+    DEVELOP_GIVES_SHELL = Phrase("`/access develop` lets it.", "发送 `/access develop` 后即可执行。")
     FULL_ACCESS = Phrase(
         "no limits on files or network, and nothing is hidden.", "文件和网络均不受限制，不隐藏任何文件。"
     )
@@ -96,6 +102,11 @@ class AccessTexts:
     NOT_HELD = Phrase(
         "It has no sandbox, so it is not held to `{level}`. {why}",
         "它没有沙箱，因此不受 `{level}` 级别约束。{why}",
+    )
+    CODEX_HAS_NO_SANDBOX = Phrase(
+        "it cannot run commands on this machine unless one is approved, which then runs with nothing hidden. "
+        "{why}",
+        "它在这台电脑上无法执行命令，除非该命令获得批准；获批的命令运行时不隐藏任何文件。{why}",
     )
     WILL_NOT_RUN = Phrase(
         "it will not run, because it needs a sandbox and has none. {why}",
@@ -136,6 +147,9 @@ class AccessTexts:
         "It gets only what its profile allows. {why}",
         "{agent} 没有沙箱，因此不受 `{level}` 级别约束，也无法对它隐藏文件。它只获得其配置允许的权限。{why}",
     )
+    CODEX_LEVEL_REFUSED = Phrase(
+        "{agent} can make no sandbox, so {limits}", "{agent} 无法创建沙箱，因此{limits}"
+    )
 
     # What was blocked. Each `Blocked.kind` has a `BLOCKED_` phrase, and an `UNNAMED_` one for no subject.
     WAS_BLOCKED = Phrase("The agent was not allowed to:", "智能体的以下操作被拦截：")
@@ -144,6 +158,9 @@ class AccessTexts:
     BLOCKED_PROTECTED = Phrase("change {subject}", "修改 {subject}")
     BLOCKED_MOVED = Phrase("create {subject}", "创建 {subject}")
     BLOCKED_NETWORK = Phrase("reach {subject}", "访问 {subject}")
+    BLOCKED_LOOPBACK = Phrase(
+        "reach {subject}, unless that server is just down", "访问 {subject}（也可能只是该服务没有启动）"
+    )
     BLOCKED_MODEL_HOST = Phrase(
         "reach {subject}, which may serve its model", "访问 {subject}（可能是它的模型服务）"
     )
@@ -155,21 +172,22 @@ class AccessTexts:
     UNNAMED_SOCKET = Phrase("connect to a Unix socket", "连接 Unix 套接字")
     MORE_BLOCKED = Phrase("and {count} more", "另有 {count} 项")
 
-    # How to permit it
+    # How to permit it. A `CURE_` phrase stands on a line of its own, under the thing that it cures.
     SWITCH_LEVEL = Phrase("Switch to {level}", "切换到 {level}")
     CURE_LEVEL = Phrase("That needs `{level}` access.", "这需要 `{level}` 权限。")
+    CURE_OBSTACLE = Phrase(
+        "`develop` access would need a sandbox, and {agent} has none. {why}",
+        "`develop` 权限需要沙箱，但 {agent} 没有沙箱。{why}",
+    )
     CURE_HIDE = Phrase(
-        "To let it read a hidden path, change `hide` in claw's config file.",
-        "如需读取被隐藏的路径，请修改 claw 配置文件中的 `hide`。",
+        "To allow it, change `hide` in claw's config file.", "如需允许，请修改 claw 配置文件中的 `hide`。"
     )
     CURE_FOLDER = Phrase(
-        "To let it write outside the project, add the folder to `additionalDirs` in {where}.",
-        "如需写入项目之外的目录，请把它加入 {where}中的 `additionalDirs`。",
+        "Add the folder to `additionalDirs` in {where}.", "请把该目录加入 {where}中的 `additionalDirs`。"
     )
     CURE_PROTECTED = Phrase(
-        "Only `full` access can change Git's hooks and config, or an agent's settings. "
-        "It is safer to make that change yourself.",
-        "只有 `full` 权限可以修改 Git 的钩子和配置，或智能体的设置。建议你自己修改。",
+        "Only `full` access can. It is safer to change it yourself.",
+        "只有 `full` 权限可以修改。建议你自己修改。",
     )
     CURE_MOVED = Phrase(
         "A new settings file could widen the sandbox, so I added `{suffix}` to its name. "
@@ -177,8 +195,27 @@ class AccessTexts:
         "新建的设置文件可能放宽沙箱，我已在它的名字后加上 `{suffix}`。如果确实需要，请先检查内容再改回原名。",
     )
     CURE_HOST = Phrase(
-        "To let it reach a host, add that to `allowHosts` in claw's config file.",
-        "如需访问某个主机，请把它加入 claw 配置文件中的 `allowHosts`。",
+        "Add the host to `allowHosts` in claw's config file.",
+        "请把该主机加入 claw 配置文件中的 `allowHosts`。",
+    )
+    CURE_LOOPBACK_LEVEL = Phrase(
+        "If it runs on this machine outside the sandbox, that needs `{level}` access.",
+        "如果该服务在这台电脑的沙箱之外运行，则需要 `{level}` 权限。",
+    )
+    CURE_LOOPBACK_HOST = Phrase(
+        "If it runs on this machine outside the sandbox, list that name in `allowHosts` in claw's config "
+        "file, together with the other hosts needed.",
+        "如果该服务在这台电脑的沙箱之外运行，请把这个名字连同其他所需主机一起写入 claw 配置文件中的 "
+        "`allowHosts`。",
+    )
+    CURE_LOOPBACK_HOST_TOO = Phrase(
+        "Also list that name in `allowHosts` in claw's config file, together with the other hosts needed.",
+        "还需要把这个名字连同其他所需主机一起写入 claw 配置文件中的 `allowHosts`。",
+    )
+    CURE_LOOPBACK_PROXY = Phrase(
+        "If it runs on this machine outside the sandbox, only a program that uses the sandbox's proxy "
+        "(`HTTP_PROXY`) can reach it.",
+        "如果该服务在这台电脑的沙箱之外运行，只有使用沙箱代理（`HTTP_PROXY`）的程序才能访问。",
     )
     CURE_MODEL_HOST = Phrase(
         "If its model is there, add the host to `hosts` in the profile of {agent}.",
@@ -189,11 +226,12 @@ class AccessTexts:
         "只有 `full` 权限可以访问 claw 所在电脑上的服务，如 Docker 或 ssh-agent。",
     )
     CURE_TOOL = Phrase(
-        "To let it use a tool, add that to `allowTools` in claw's config file.",
-        "如需调用某个工具，请把它加入 claw 配置文件中的 `allowTools`。",
+        "Add it to `allowTools` in claw's config file.", "请把它加入 claw 配置文件中的 `allowTools`。"
     )
     CURE_ASK = Phrase(
         'To be asked each time, set `"approvals": "ask"` in claw\'s config file.',
         '如需每次由你批准，请在 claw 的配置文件中设置 `"approvals": "ask"`。',
     )
-    THEN_RESTART = Phrase("Restart claw after you change that file.", "修改配置文件后请重启 claw。")
+    THEN_RESTART = Phrase(
+        "After you change claw's config file, restart claw.", "修改 claw 的配置文件后请重启 claw。"
+    )

@@ -12,6 +12,18 @@ class ApprovalTexts:
     ASK_COMMAND_IN_SANDBOX = Phrase(
         "Run this command? It stays in the sandbox.", "要执行这条命令吗？它只在沙箱内运行。"
     )
+    ASK_COMMAND_OFFLINE = Phrase(
+        "Run this command? It stays in the sandbox, so it has no network.",
+        "要执行这条命令吗？它只在沙箱内运行，不能联网。",
+    )
+    ASK_COMMAND_NO_COMMIT = Phrase(
+        "Run this command? It stays in the sandbox, so it cannot commit.",
+        "要执行这条命令吗？它只在沙箱内运行，不能提交。",
+    )
+    ASK_COMMAND_OFFLINE_NO_COMMIT = Phrase(
+        "Run this command? It stays in the sandbox, so it has no network and cannot commit.",
+        "要执行这条命令吗？它只在沙箱内运行，不能联网，也不能提交。",
+    )
     ASK_FILE = Phrase("Make this change?", "要做这项修改吗？")
     ASK_TOOL = Phrase("Use this tool?", "要使用这个工具吗？")
     IN_FOLDER = Phrase("In the folder:", "所在目录：")

@@ -18,13 +18,14 @@ PLAIN = Workspace(FOLDER)
 STARTS = [PLAIN.at(level) for level in LEVELS] + [
     Workspace(FOLDER, sandbox, network) for sandbox in sorted(set(SANDBOX_AT.values())) for network in (0, 1)
 ]
+WITH_SHELL = ("develop", "full")
 COMMANDS = [f"/access {name}" for name in (*LEVELS, "default")] + ["/project shop", "/project default"]
 
 
 def gains(before, after):
     """Written apart from `claw.chat.levels`, which is on trial."""
     sets_shell_free = before.access not in (None, "full") and after.access is None
-    grants_shell = before.access != "full" and after.access == "full"
+    grants_shell = before.access not in WITH_SHELL and after.access in WITH_SHELL
     return is_wider(after.level, before.level) or sets_shell_free or grants_shell
 
 
@@ -41,6 +42,8 @@ def gains(before, after):
 )
 @example(PLAIN, PLAIN.at("develop"), [("bob", "/project shop"), ("bob", "/access develop")])
 @example(Workspace(FOLDER, "danger-full-access"), PLAIN, [("bob", "/access full")])
+@example(Workspace(FOLDER, "danger-full-access"), PLAIN, [("bob", "/access develop")])
+@example(PLAIN, Workspace(FOLDER, "danger-full-access"), [("alice", "/access develop")])
 def test_nobody_but_the_owner_widens_a_chat_in_any_project(obstacles, home, shop, steps):
     async def play():
         projects = (Project("shop", shop, max_access="full"),)

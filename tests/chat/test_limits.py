@@ -23,6 +23,7 @@ CLAIMS = (
     *(Say.READS_UNHIDDEN, Say.READS_ALL_BY_CHOICE, Say.WRITES_NOTHING, Say.WRITES_ANYWHERE, Say.NOT_IN_GIT),
     *(Say.NETWORK_ON, Say.NETWORK_OFF, Say.NETWORK_LISTED, Say.NO_COMMANDS, Say.FULL_ACCESS, Say.OWN_LIMITS),
     *(Say.LEVEL_WOULD_CONFINE, Say.HAS_NO_SANDBOX, Say.NOT_HELD, Say.WILL_NOT_RUN),
+    *(Say.CODEX_HAS_NO_SANDBOX, Say.NO_SHELL, Say.DEVELOP_GIVES_SHELL),
 )
 
 
@@ -69,6 +70,7 @@ async def test_codex(settings, expected, autojump_clock):
         ({"type": "claude"}, "develop", Obstacle.UNSUPPORTED_SYSTEM, "NOT_IN_GIT NO_COMMANDS NOT_HELD"),
         ({"type": "acp"}, None, None, "READS_UNHIDDEN OWN_LIMITS LEVEL_WOULD_CONFINE"),
         ({"type": "codex"}, None, None, "READS_UNHIDDEN NOT_IN_GIT NETWORK_OFF"),
+        ({"type": "codex"}, "develop", Obstacle.NO_NAMESPACES, "CODEX_HAS_NO_SANDBOX"),
         ({}, None, Obstacle.SANDBOX_OFF, "WRITES_ANYWHERE NETWORK_ON HAS_NO_SANDBOX"),
         ({}, "read", Obstacle.SANDBOX_OFF, "WILL_NOT_RUN"),
         ({"sandbox": True}, None, Obstacle.RUNS_ELSEWHERE, "WILL_NOT_RUN"),
@@ -93,6 +95,48 @@ async def test_codexs_status_waits_for_no_trial_of_a_sandbox(obstacles, autojump
     obstacles[BUILTIN] = "never looked at"
     async with open_world() as world:
         assert says(*await world.ask("/status"), Say.READS_UNHIDDEN)
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [("/access", {}), ("/status", {"approvals": "ask"}), ("/status", {"workspace": PLAIN.at("develop")})],
+)
+async def test_a_codex_that_can_make_no_sandbox_runs_no_commands(
+    obstacles, command, settings, autojump_clock
+):
+    obstacles[BUILTIN] = Obstacle.NO_NAMESPACES
+    async with open_world(**settings) as world:
+        (said,) = await world.ask(command)
+    assert claims_in(said) == {Say.CODEX_HAS_NO_SANDBOX} and says(said, Say.NO_NAMESPACES)
+
+
+@pytest.mark.parametrize(
+    ("allow", "level", "approvals", "obstacle", "expected"),
+    [
+        (("edit",), None, "ask", None, "NO_SHELL DEVELOP_GIVES_SHELL"),
+        (("edit",), "edit", "never", None, "NO_SHELL DEVELOP_GIVES_SHELL"),
+        (("edit",), "edit", "ask", None, ""),
+        (("edit",), "develop", "never", None, ""),
+        (("edit",), "develop", "ask", Obstacle.NO_BUBBLEWRAP, "NO_SHELL"),
+        (("edit", "shell"), None, "never", None, ""),
+        (("edit", "shell"), "read", "ask", None, "NO_SHELL DEVELOP_GIVES_SHELL"),
+    ],
+)
+async def test_opencode_may_have_no_shell(
+    file, obstacles, allow, level, approvals, obstacle, expected, autojump_clock
+):
+    file.save([Profile(name="mine", type="acp", command="/bin/opencode", enabled=True, allow=allow)])
+    obstacles["mine"] = obstacle
+    async with open_world(
+        workspace=PLAIN.at(level) if level else PLAIN, approvals=approvals, lang="zh"
+    ) as world:
+        services = world.app.services
+        services.pool.agents.reads_only = Registry(services.settings, file, {}, None).reads_only
+        await world.ask("/route direct")
+        (status,) = await world.ask("/status")
+    about_commands = named("NO_SHELL DEVELOP_GIVES_SHELL NO_COMMANDS")
+    assert {each for each in about_commands if says(status, each, "zh")} == named(expected)
+    assert "。 " not in status
 
 
 async def test_nothing_is_promised_of_another_programs_agent(monkeypatch, autojump_clock):

@@ -7,7 +7,7 @@ import pytest
 
 from claw.core.outbound import Text
 from claw.store import database
-from claw.store.chats import AccessChoice
+from claw.store.chats import AccessChoice, Rights
 from claw.store.database import StoreError
 from claw.store.schema import MIGRATIONS
 from claw.store.store import open_store
@@ -143,7 +143,7 @@ def test_chats_from_before_access_levels_keep_their_choices_and_have_no_level(pa
         assert (chats.model(ALICE), chats.access(ALICE)) == ("mine", AccessChoice())
         assert (chats.current_threads(ALICE), chats.turns_since_told(ALICE, "t")) == ({"builtin": "t"}, {})
         chats.set_access(ALICE, AccessChoice("develop", ""))
-        chats.count_turn(ALICE, "t", "m", breadth=4)
+        chats.count_turn(ALICE, "t", "m", rights=Rights("develop", True))
     with open_store(path) as store:
-        assert store.chats.access(ALICE) == ("develop", "")
-        assert store.chats.breadths(ALICE) == {"t": ("", 4)}
+        assert store.chats.access(ALICE) == AccessChoice("develop", "")
+        assert store.chats.last_rights(ALICE) == {"t": ("", Rights("develop", True))}

@@ -6,8 +6,8 @@ from functools import partial
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import Choices
 from claw.chat.commands.job import Call, Conclusion, Response, Result
-from claw.chat.levels import breadth, widens, workspace_in
-from claw.chat.limits import agent_title, describe_limits, how_to_raise_ceiling
+from claw.chat.levels import rights_in, takes_away, widens, workspace_in
+from claw.chat.limits import agent_title, describe_limits, how_to_raise_ceiling, is_codex
 from claw.chat.parsing import tidy
 from claw.chat.questions import new_id
 from claw.chat.services import Services
@@ -16,7 +16,7 @@ from claw.core.capabilities import Confines, obstacle_for
 from claw.core.outbound import Button
 from claw.core.turns import Workspace
 from claw.store.chats import AccessChoice
-from claw.texts import Say
+from claw.texts import Say, sentences
 
 _NAMES: dict[AccessLevel | None, tuple[str, ...]] = {
     "read": ("read", "read-only", "readonly", "只读", "读取", "读"),
@@ -30,7 +30,7 @@ _LEVEL_NAMED = {name: level for level, names in _NAMES.items() for name in names
 
 def access(call: Call) -> Result:
     if not call.argument:
-        return with_obstacle(call.services, call.choices.agent, partial(_show, call))
+        return _after_trial(call.services, call.choices.agent, partial(_show, call))
     # A button's Chinese label has the level under both of its names, and people copy it.
     words = tidy(call.argument).strip("\"'“”‘’「」 ").split()
     if not set(words) <= _LEVEL_NAMED.keys() or len(levels := {_LEVEL_NAMED[word] for word in words}) != 1:
@@ -39,16 +39,26 @@ def access(call: Call) -> Result:
 
 
 def with_obstacle(
+    services: Services, choices: Choices, reply: Callable[[Obstacle | None], Response]
+) -> Result:
+    """Reply with what keeps the chat's agent from being sandboxed.
+
+    Trying Codex's sandbox takes a moment. So, as for a turn, that is left out unless a level was chosen or a
+    command could be approved.
+    """
+    agent, project = choices.agent, choices.project
+    matters = services.settings.approvals == "ask" or (project and project.workspace.access)
+    is_skipped = agent and is_codex(services, agent) and not matters
+    return _after_trial(services, None if is_skipped else agent, reply)
+
+
+def _after_trial(
     services: Services, agent: str | None, reply: Callable[[Obstacle | None], Response]
 ) -> Result:
-    """Reply once it is known whether the agent can be sandboxed, which the first time takes a moment.
-
-    Without approvals, nothing of the main Codex's ever runs outside its sandbox, so nothing need be tried.
-    """
-    agents = services.pool.agents
-    if not isinstance(agents, Confines):
+    """Reply once it is known whether the agent can be sandboxed, or at once if there is none to try."""
+    if not isinstance(services.pool.agents, Confines):
         return reply(Obstacle.FOREIGN_AGENT)
-    if agent is None or not (agents.traits(agent).is_profile or services.settings.approvals == "ask"):
+    if agent is None:
         return reply(None)
 
     async def find() -> Conclusion:
@@ -59,7 +69,11 @@ def with_obstacle(
 
 def level_with_source(chat: Chat, choices: Choices) -> str:
     """The chat's level and who chose it. Raises `Refused` if its project is missing."""
-    workspace, chosen = choices.require_project().workspace, choices.access.level
+    project, choice = choices.require_project(), choices.access
+    workspace, chosen = project.workspace, choice.level
+    configured = next(each for each in choices.configured_projects if each.place == project.place)
+    if workspace != workspace_in(configured, choice._replace(inherited=None)):
+        return chat.text(Say.FROM_WHOLE_CHAT, value=workspace.level)
     if chosen:
         phrase = Say.FROM_CHAT if chosen == workspace.level else Say.CHOICE_CAPPED
         return chat.text(phrase, value=workspace.level, chosen=chosen)
@@ -103,23 +117,24 @@ def _permitted_choice(call: Call, level: AccessLevel | None) -> AccessChoice:
     if level and is_wider(level, project.ceiling):
         cure = how_to_raise_ceiling(chat, project, level)
         raise Refused(chat.text(Say.ABOVE_CEILING, ceiling=project.ceiling, cure=cure))
+    default = AccessChoice(inherited=old.inherited)
     if call.services.roster(chat).is_owner(call.message.ref.sender):
-        return AccessChoice(level, project.place) if level else AccessChoice()
+        return old._replace(level=level, granted_in=project.place) if level else default
     if level:
         if widens(project.workspace, project.workspace.at(level)):
             raise Refused(chat.text(Say.WIDENING_IS_FOR_OWNER))
         return old._replace(level=level)
-    if any(widens(workspace_in(each, old), each.workspace) for each in choices.configured_projects):
+    projects = choices.configured_projects
+    if any(widens(workspace_in(each, old), workspace_in(each, default)) for each in projects):
         raise Refused(chat.text(Say.DEFAULT_IS_FOR_OWNER))
-    return AccessChoice()
+    return default
 
 
 def _change(call: Call, choice: AccessChoice) -> Result:
     """It is the chat's current job, so no turn can start between the commands' end and the write."""
     chat, services, agent = call.chat, call.services, call.choices.agent
-    widens_to_develop = choice.level == "develop" and is_wider(
-        "develop", call.choices.require_project().workspace.level
-    )
+    workspace = call.choices.require_project().workspace
+    widens_to_develop = choice.level == "develop" and widens(workspace, workspace.at("develop"))
     too_wide = _threads_wider_than(call, choice)
 
     async def prepare() -> Conclusion:
@@ -134,7 +149,7 @@ def _change(call: Call, choice: AccessChoice) -> Result:
         said = _summary(call, obstacle)
         # Commands with no more rights than the chat's are left running, so "none is left" could be untrue.
         if news := [each for each in about_commands if each not in Say.NO_COMMANDS_LEFT]:
-            said.append(" ".join([chat.text(Say.WIDER_COMMANDS), *news]))
+            said.append(sentences(chat.text(Say.WIDER_COMMANDS), *news))
         return "\n\n".join(said)
 
     return prepare()
@@ -143,15 +158,15 @@ def _change(call: Call, choice: AccessChoice) -> Result:
 def _threads_wider_than(call: Call, choice: AccessChoice) -> list[tuple[str, str]]:
     """The chat's threads, each with its agent, whose commands may have rights that this choice takes away."""
     projects, old = call.choices.configured_projects, call.choices.access
-    allowed = {each.place: breadth(workspace_in(each, choice)) for each in projects}
-    narrows = any(breadth(workspace_in(each, old)) > allowed[each.place] for each in projects)
-    listed = call.store.chats.breadths(call.chat.key)
+    allowed = {each.place: rights_in(workspace_in(each, choice)) for each in projects}
+    narrows = any(takes_away(rights_in(workspace_in(each, old)), allowed[each.place]) for each in projects)
+    listed = call.store.chats.last_rights(call.chat.key)
 
     def is_too_wide(thread: str) -> bool:
-        if thread not in listed:  # a delegated or a deleted one, of which nothing is recorded
+        if thread not in listed:  # such as a delegated or a deleted one, of which nothing is recorded
             return narrows
         place, last = listed[thread]
-        return last > allowed.get(place, 0)
+        return place not in allowed or takes_away(last, allowed[place])
 
     threads = call.services.background(call.chat).threads()
     return [(agent, thread) for agent, thread in threads if is_too_wide(thread)]

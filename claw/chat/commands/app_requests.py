@@ -31,7 +31,7 @@ def _respond(services: Services, chat: Chat, request: AppRequest, activity: Acti
         return None if request.action == "reset" else AppResponse(request.context, "declined")
     match request.action:
         case "status":
-            return with_obstacle(services, choices.agent, partial(_status, services, chat, request, activity))
+            return with_obstacle(services, choices, partial(_status, services, chat, request, activity))
         case "new_thread":
             # The app wants an id now, and the agent names a thread only at its first turn.
             alias = str(uuid.uuid4())

@@ -10,7 +10,7 @@ from claw.config.file import folded
 from claw.config.profiles import enabled_profile
 from claw.config.settings import DEFAULT_PROJECT, Project
 from claw.store.chats import Mode
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, sentences
 
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
 
@@ -40,7 +40,7 @@ def _report_move(call: Call, chosen: Project) -> str:
     facts = {Say.AGENT: routing_facts(call.services, chat)[Say.AGENT]}
     if _takes_model(call) and (shown := model_with_source(chat, choices)):
         facts[Say.MODEL] = shown
-    return "\n".join([" ".join(said), "", *chat.rows(facts)])
+    return "\n".join([sentences(*said), "", *chat.rows(facts)])
 
 
 def _list_projects(call: Call) -> str:

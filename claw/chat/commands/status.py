@@ -20,7 +20,7 @@ def status(call: Call) -> Result:
     def reply(obstacle: Obstacle | None) -> str:
         return "\n".join(call.chat.rows(facts(call.services, call.chat, call.activity, obstacle)))
 
-    return with_obstacle(call.services, call.choices.agent, reply)
+    return with_obstacle(call.services, call.choices, reply)
 
 
 def facts(services: Services, chat: Chat, activity: Activity, obstacle: Obstacle | None) -> dict[Phrase, str]:

@@ -11,7 +11,7 @@ from claw.chat.services import Services
 from claw.chat.turn.pending import drop_pending_files
 from claw.core.inbound import AppRequest, Event, Message
 from claw.core.outbound import AppResponse, Text
-from claw.texts import Say
+from claw.texts import Say, sentences
 
 
 def is_stop(message: Message) -> bool:
@@ -57,9 +57,9 @@ class StopJob(Job):
             said.append(Say.STOPPED_NOTHING)
         if discarded := sum(job.started_at is None for job in cut_short):
             said.append(Say.DISCARDED)
-        sentences = [chat.text(phrase, count=discarded) for phrase in said]
-        sentences += [*about_commands, *drop_pending_files(chat, store, self._services.files)]
-        _answer(chat, self.event, " ".join(sentences), found=bool(cut_short) or had_roundtable or had_flood)
+        told = [chat.text(phrase, count=discarded) for phrase in said]
+        told += [*about_commands, *drop_pending_files(chat, store, self._services.files)]
+        _answer(chat, self.event, sentences(*told), found=bool(cut_short) or had_roundtable or had_flood)
 
 
 def stop_job(services: Services, chat: Chat, work: Message | AppRequest, activity: Activity) -> Job:

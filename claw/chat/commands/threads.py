@@ -10,7 +10,7 @@ from claw.chat.limits import agent_title
 from claw.chat.parsing import tidy
 from claw.chat.turn.pending import drop_pending_files
 from claw.store.chats import ThreadRow
-from claw.texts import Say
+from claw.texts import Say, sentences
 
 _LIST_NUMBER = re.compile(r"[1-9][0-9]{0,3}")  # an id that starts like this needs a fifth character
 
@@ -20,7 +20,7 @@ def new(call: Call) -> str:
     if call.argument:
         return chat.text(Say.NEW_TAKES_NOTHING)
     call.store.chats.start_afresh(chat.key)
-    return " ".join([chat.text(Say.NEW_THREAD), *drop_pending_files(chat, call.store, call.services.files)])
+    return sentences(chat.text(Say.NEW_THREAD), *drop_pending_files(chat, call.store, call.services.files))
 
 
 def sessions(call: Call) -> Result:

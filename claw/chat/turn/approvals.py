@@ -8,6 +8,7 @@ import trio
 
 from claw.chat.access import Roster
 from claw.chat.chat import Chat, Refused, verbatim
+from claw.chat.limits import can_commit
 from claw.chat.parsing import tidy
 from claw.chat.questions import (
     WITHDRAWN,
@@ -25,7 +26,7 @@ from claw.core.keys import ChatKey
 from claw.core.log import log
 from claw.core.outbound import Button
 from claw.core.pool import Slot
-from claw.core.turns import Consent, Permission
+from claw.core.turns import Consent, Permission, Workspace
 from claw.store.store import Store
 from claw.texts import Phrase, Say
 
@@ -83,7 +84,7 @@ class Approvals:
             self._questions.close(question, WITHDRAWN)
             scope.cancel()
 
-    async def approve(self, slot: Slot, permission: Permission) -> Consent:
+    async def approve(self, slot: Slot, workspace: Workspace, permission: Permission) -> Consent:
         await trio.lowlevel.checkpoint()
         who = await self._store.retry(lambda: _Answerers(self._roster.owner, self._roster.answerers))
         if who.everyone and not self._asks_here(who):
@@ -91,7 +92,7 @@ class Approvals:
         if self._closed:
             return "deny"
         try:
-            question = self._open_question(who, permission)
+            question = self._open_question(who, permission, _asking(permission, workspace))
         except Refused as why:
             self._chat.notify(self._prompt.event, str(why))
             return "deny"
@@ -136,15 +137,15 @@ class Approvals:
     def _private_chat(self, user: str) -> ChatKey:
         return ChatKey(self._chat.key.account, "private", user)
 
-    def _open_question(self, who: _Answerers, permission: Permission) -> OpenQuestion:
+    def _open_question(self, who: _Answerers, permission: Permission, asks: Phrase) -> OpenQuestion:
         """Raises `Refused`."""
         if not who.everyone:
             raise Refused(self._chat.text(Say.NO_OWNER))
         if self._asks_here(who):
-            copies = [_copy(self._chat, self._request(self._chat, permission))]
+            copies = [_copy(self._chat, self._request(self._chat, permission, asks))]
         else:
             copies = [
-                _copy(there, f"{self._request(there, permission)}\n\n{self._origin(there, who)}")
+                _copy(there, f"{self._request(there, permission, asks)}\n\n{self._origin(there, who)}")
                 for there in (self._chat_of(self._private_chat(user)) for user in who.everyone)
             ]
         try:
@@ -166,19 +167,26 @@ class Approvals:
         sender, place = self._names.person(there, user), self._names.place(there, self._chat.key)
         return there.text(Say.ON_BEHALF, sender=sender, chat=place, role=there.text(role))
 
-    def _request(self, there: Chat, permission: Permission) -> str:
+    def _request(self, there: Chat, permission: Permission, asks: Phrase) -> str:
         subject = verbatim(permission.subject, "diff" if permission.kind == "file" else "")
         folder = verbatim(permission.folder)
         if subject is None or folder is None or not permission.subject.strip():
             raise Refused(self._chat.text(Say.CANNOT_SHOW))
-        is_confined = permission.kind == "command" and permission.in_sandbox
-        asks = Say.ASK_COMMAND_IN_SANDBOX if is_confined else Say[f"ASK_{permission.kind.upper()}"]
         parts = [there.text(asks), subject]
         if permission.folder:
             parts += [there.text(Say.IN_FOLDER), folder]
         if (reason := permission.reason.strip()) and (quoted := verbatim(reason[:REASON_SHOWN])):
             parts += [there.text(Say.ITS_REASON), quoted]
         return "\n\n".join(parts)
+
+
+def _asking(permission: Permission, workspace: Workspace) -> Phrase:
+    """A question's first line. It warns of what a command cannot do even if it is approved."""
+    if permission.kind != "command" or not permission.in_sandbox:
+        return Say[f"ASK_{permission.kind.upper()}"]
+    if can_commit(workspace):
+        return Say.ASK_COMMAND_IN_SANDBOX if workspace.network else Say.ASK_COMMAND_OFFLINE
+    return Say.ASK_COMMAND_NO_COMMIT if workspace.network else Say.ASK_COMMAND_OFFLINE_NO_COMMIT
 
 
 def _copy(there: Chat, markdown: str) -> Copy:

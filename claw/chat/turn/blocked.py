@@ -1,15 +1,19 @@
 """Telling a chat what its agents were kept from in a turn, and how to permit it."""
 
 import hashlib
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
+import trio
+
 from claw.chat.chat import Chat, is_awaited
-from claw.chat.limits import agent_title, how_to_raise_ceiling, where_to_set
+from claw.chat.limits import agent_title, how_to_raise_ceiling, is_codex, where_to_set
 from claw.chat.questions import new_id
 from claw.chat.services import Services
 from claw.config.settings import Project
-from claw.core.access import AccessLevel, is_wider, lists_host
+from claw.core.access import AccessLevel, Obstacle, is_wider, lists_host
+from claw.core.capabilities import obstacle_for
 from claw.core.inbound import Event
 from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Text
 from claw.core.turns import MOVED_SUFFIX, Blocked, LevelRefused, TurnEvent
@@ -20,12 +24,17 @@ ITEMS_LISTED = 3  # in one notice
 MAX_ITEMS = 64  # kept of one turn, with its delegated tasks
 SUBJECT_SHOWN = 100  # characters
 REMIND_AFTER = 10  # turns of a thread, by when the first notice is far out of sight
+TRIAL_WAIT = 5.0  # seconds that a notice waits to learn whether an agent can be sandboxed
 
 # These explain a renamed file or a failed turn, so they come first, and every time.
 _ALWAYS_TOLD = ("moved", "model_host")
 # `develop` lets the agent commit, and gives it package caches of its own in place of these.
 _OPEN_AT_DEVELOP = frozenset((".git", ".cache", "Caches", ".npm", ".yarn", ".bun", ".cargo", ".gradle"))
-_IN_CONFIG_FILE = frozenset((Say.CURE_HIDE, Say.CURE_FOLDER, Say.CURE_HOST, Say.CURE_TOOL, Say.CURE_ASK))
+_LOOPBACK = ("localhost", "127.0.0.1")
+_IN_CONFIG_FILE = frozenset(
+    Say[f"CURE_{name}"]
+    for name in ("HIDE", "FOLDER", "HOST", "LOOPBACK_HOST", "LOOPBACK_HOST_TOO", "TOOL", "ASK")
+)
 
 
 class BlockNotices:
@@ -43,6 +52,8 @@ class BlockNotices:
         self._event = event
         self._project = project
         self._blocked: dict[Blocked, str] = {}  # each with its agent
+        # By agent: why `develop` would not help it, and whose obstacle that is.
+        self._obstacles: dict[str, tuple[str, Obstacle]] = {}
 
     def take(self, agent: str, event: TurnEvent) -> None:
         match event:
@@ -53,17 +64,35 @@ class BlockNotices:
                     self._chat.key, partial(self._tell_refusal, agent, event), optional=True
                 )
 
-    def release(self) -> None:
-        """Call it when the turn is over, however it ended."""
-        if self._blocked:
-            self._services.store.save(self._chat.key, self._tell_blocked, optional=True)
+    async def release(self) -> None:
+        """Call it when the turn is over, however it ended. It works in a cancelled scope too."""
+        if not self._blocked:
+            return
+        if agents := {agent for each, agent in self._blocked.items() if self._level_for(each) == "develop"}:
+            with trio.move_on_after(TRIAL_WAIT, shield=True), suppress(OSError):
+                await self._find_obstacles(agents)
+        self._services.store.save(self._chat.key, self._tell_blocked, optional=True)
+
+    async def _find_obstacles(self, agents: set[str]) -> None:
+        """The chat's own agent counts too, since `/access develop` is refused if that has no sandbox."""
+        services = self._services
+        own = await services.store.retry(lambda: services.choices(self._chat).agent)
+        names = agents | {own} if own else agents
+        found = {name: why for name in names if (why := await obstacle_for(services.pool.agents, name))}
+        for agent in agents:
+            if (name := agent if agent in found else own or "") in found:
+                self._obstacles[agent] = name, found[name]
 
     def _tell_refusal(self, agent: str, refusal: LevelRefused) -> None:
         chat, topic = self._chat, _digest(agent, refusal.level, refusal.obstacle)
         if topic not in self._chats.turns_since_told(chat.key, self.thread):
             self._chats.note_told(chat.key, self.thread, [topic])
             title, why = agent_title(self._services, agent), chat.text(Say[refusal.obstacle.name])
-            chat.reply(self._event, chat.text(Say.LEVEL_REFUSED, agent=title, level=refusal.level, why=why))
+            said = chat.text(Say.LEVEL_REFUSED, agent=title, level=refusal.level, why=why)
+            if is_codex(self._services, agent):
+                limits = chat.text(Say.CODEX_HAS_NO_SANDBOX, why=why)
+                said = chat.text(Say.CODEX_LEVEL_REFUSED, agent=title, limits=limits)
+            chat.reply(self._event, said)
 
     def _tell_blocked(self) -> None:
         chat, ages = self._chat, self._chats.turns_since_told(self._chat.key, self.thread)
@@ -73,6 +102,8 @@ class BlockNotices:
             for each in self._blocked
             if each.kind not in _ALWAYS_TOLD and ages.get(self._topic(each), REMIND_AFTER) >= REMIND_AFTER
         )
+        if any(each.kind == "network" and each.subject for each in self._blocked):
+            news = [each for each in news if each != Blocked("network")]  # most likely the same failure
         if news:
             self._chats.note_told(chat.key, self.thread, map(self._topic, news[:ITEMS_LISTED]))
             chat.post(self._notice(news))
@@ -83,13 +114,13 @@ class BlockNotices:
 
     def _notice(self, news: list[Blocked]) -> Question | Text:
         chat, ref, shown = self._chat, self._event.ref, news[:ITEMS_LISTED]
-        rows = [*map(self._describe, shown)]
+        rows = ["\n  ".join([self._describe(each), *self._cures(each)]) for each in shown]
         if len(news) > len(shown):
             rows.append(chat.text(Say.MORE_BLOCKED, count=len(news) - len(shown)))
-        needed = set(map(self._level_for, shown))
+        needed = {self._level_for(each) for each in shown if not self._obstacle_to(each)}
         level: AccessLevel | None = "develop" if "develop" in needed else "edit" if "edit" in needed else None
         listing = "\n".join(f"- {row}" for row in rows)
-        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{self._cures(shown, level)}".strip()
+        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{self._last_step(shown, level)}".strip()
         if level is None or is_wider(level, self._project.ceiling):
             return Text(text, ref)
         button = Button(chat.text(Say.SWITCH_LEVEL, level=level), f"/access {level}")
@@ -100,7 +131,7 @@ class BlockNotices:
         return Text(without_buttons(question), ref)
 
     def _describe(self, blocked: Blocked) -> str:
-        subject, kind = blocked.subject.strip(), blocked.kind.upper()
+        subject, kind = blocked.subject.strip(), "LOOPBACK" if _is_loopback(blocked) else blocked.kind.upper()
         if not subject and hasattr(Say, f"UNNAMED_{kind}"):
             return self._chat.text(Say[f"UNNAMED_{kind}"])
         if blocked.kind != "command":
@@ -109,19 +140,29 @@ class BlockNotices:
             subject = f"{subject[: SUBJECT_SHOWN // 2]}…{subject[-SUBJECT_SHOWN // 2 :]}"
         return self._chat.text(Say[f"BLOCKED_{kind}"], subject=self._chat.name(subject))
 
-    def _cures(self, shown: list[Blocked], level: AccessLevel | None) -> str:
-        chat, project, said = self._chat, self._project, []
-        if level:
-            said.append(chat.text(Say.CURE_LEVEL, level=level))
-            if is_wider(level, project.ceiling):
-                said.append(how_to_raise_ceiling(chat, project, level))
-        cures = {cure: self._blocked[each] for each in shown for cure in self._other_cures(each)}
-        for cure, agent in cures.items():
-            title, where = agent_title(self._services, agent), where_to_set(chat, project)
-            said.append(chat.text(cure, agent=title, where=where, suffix=MOVED_SUFFIX))
-        if cures.keys() & _IN_CONFIG_FILE and not (level and is_wider(level, project.ceiling)):
-            said.append(chat.text(Say.THEN_RESTART))
-        return " ".join(said)
+    def _cures(self, blocked: Blocked) -> list[str]:
+        """The lines that go under one item."""
+        chat, services, said = self._chat, self._services, []
+        if hindered := self._obstacle_to(blocked):
+            title, why = agent_title(services, hindered[0]), chat.text(Say[hindered[1].name])
+            said.append(chat.text(Say.CURE_OBSTACLE, agent=title, why=why))
+        elif level := self._level_for(blocked):
+            cure = Say.CURE_LOOPBACK_LEVEL if _is_loopback(blocked) else Say.CURE_LEVEL
+            said.append(chat.text(cure, level=level))
+        title, where = agent_title(services, self._blocked[blocked]), where_to_set(chat, self._project)
+        others = self._other_cures(blocked)
+        return said + [chat.text(cure, agent=title, where=where, suffix=MOVED_SUFFIX) for cure in others]
+
+    def _last_step(self, shown: list[Blocked], level: AccessLevel | None) -> str:
+        """What the cures have in common, if anything."""
+        if level and is_wider(level, self._project.ceiling):
+            return how_to_raise_ceiling(self._chat, self._project, level)
+        changes_file = any(cure in _IN_CONFIG_FILE for each in shown for cure in self._other_cures(each))
+        return self._chat.text(Say.THEN_RESTART) if changes_file else ""
+
+    def _obstacle_to(self, blocked: Blocked) -> tuple[str, Obstacle] | None:
+        """If it needs `develop` and that cannot be had: which agent has no sandbox, and why."""
+        return self._obstacles.get(self._blocked[blocked]) if self._level_for(blocked) == "develop" else None
 
     def _level_for(self, blocked: Blocked) -> AccessLevel | None:
         """The wider level that would permit it, short of `full`, which no notice puts one press away."""
@@ -151,6 +192,8 @@ class BlockNotices:
                 return [Say.CURE_PROTECTED]
             case "moved":
                 return [Say.CURE_MOVED]
+            case "network" if _is_loopback(blocked):
+                return self._loopback_cures(blocked)
             case "network":
                 if settings.allow_hosts is not None and not lists_host(settings.allow_hosts, blocked.subject):
                     return [Say.CURE_HOST]
@@ -163,6 +206,21 @@ class BlockNotices:
                 return asking
             case "tool":
                 return [Say.CURE_TOOL, *asking]
+
+    def _loopback_cures(self, blocked: Blocked) -> list[Phrase]:
+        """A sandbox has a loopback of its own if its hosts are limited. Codex's always has one."""
+        hosts, has_level = self._services.settings.allow_hosts, self._level_for(blocked) is not None
+        if lists_host(hosts or (), blocked.subject):
+            return [] if has_level else [Say.CURE_LOOPBACK_PROXY]
+        if not has_level:
+            return [Say.CURE_LOOPBACK_HOST]
+        is_apart = hosts is not None or is_codex(self._services, self._blocked[blocked])
+        return [Say.CURE_LOOPBACK_HOST_TOO] if is_apart else []
+
+
+def _is_loopback(blocked: Blocked) -> bool:
+    """A refusal there may come from the sandbox, or from a server that is down."""
+    return blocked.kind == "network" and blocked.subject in _LOOPBACK
 
 
 def _digest(*parts: str) -> str:

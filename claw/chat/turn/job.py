@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import agent_named_in
 from claw.chat.job import Job
-from claw.chat.levels import breadth
+from claw.chat.levels import rights_in
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.services import Services
 from claw.chat.turn.approvals import Approvals
@@ -126,7 +126,7 @@ class Turn(Job):
                     self.event, paragraphs(self._chat.text(Say.SAID_BEFORE_STOP), *self._commentary)
                 )
             if self._blocks:
-                self._blocks.release()
+                await self._blocks.release()
             self._late_messages.release()
 
     async def _run_steps(self) -> None:
@@ -238,7 +238,7 @@ class Turn(Job):
         self._blocks = blocks = BlockNotices(services, self._chat, self.event, plan.project)
         traits, on_event = agents.traits(plan.agent), partial(self._on_event, plan, blocks)
         silence = Silence(silence_timeout(traits, settings))
-        approve = partial(self._approvals.approve, slot) if settings.approvals == "ask" else None
+        approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
         tools = tools_for(ToolContext(self._chat, self.event, workspace, services.files, self._store))
         if traits.delegates:
             delegation = Delegation(
@@ -278,7 +278,7 @@ class Turn(Job):
         match event:
             case TurnStarted(thread, model, steer):
                 self._steer, self._may_be_steered = steer, steer is not None
-                turn = (key, thread, model, plan.agent, breadth(plan.project.workspace))
+                turn = (key, thread, model, plan.agent, rights_in(plan.project.workspace))
                 self._store.save(key, partial(self._store.chats.count_turn, *turn))
                 blocks.thread = thread
                 self._files.hand_over()

@@ -142,6 +142,34 @@ async def test_the_level_that_the_config_resembles_confines_and_only_the_owner_u
         assert await workspace_of_a_task(world, **BOB) == loose
 
 
+async def test_develop_gives_a_shell_that_danger_full_access_does_not_so_it_is_the_owners(autojump_clock):
+    loose, shop = (Workspace(each.folder, "danger-full-access") for each in (HOME, SHOP))
+    async with open_world(agent=Starter(), workspace=loose, projects=(Project("shop", shop),)) as world:
+        assert await world.ask("/access develop", **BOB) == [Say.WIDENING_IS_FOR_OWNER.english]
+        await world.ask("/access develop", **ALICE)
+        await world.ask("start vite", **BOB)
+        await world.ask("/project shop", **BOB)
+        assert await workspace_of_a_task(world, **BOB) == SHOP.at("edit")
+        assert says(*await world.ask("/access default", **ALICE), Say.STOPPED_COMMANDS, commands="vite")
+
+
+async def test_a_topic_is_limited_by_its_group_until_the_owner_chooses_there(autojump_clock):
+    bob, alice = {**BOB, "topic": "1"}, {**ALICE, "topic": "1"}
+    projects = (Project("shop", SHOP),)
+    async with open_world(workspace=HOME.at("edit"), max_access="develop", projects=projects) as world:
+        await world.ask("/access develop", **ALICE)
+        assert await workspace_of_a_task(world, **bob) == HOME.at("edit")
+        await world.ask("/access edit", **bob)
+        await world.ask("/access read", **BOB)
+        assert await workspace_of_a_task(world, **bob) == HOME.at("read")
+        assert await world.ask("/access edit", **bob) == [Say.WIDENING_IS_FOR_OWNER.english]
+        assert says(*await world.ask("/access default", **bob), Say.FROM_WHOLE_CHAT, value="read")
+        await world.ask("/access develop", **alice)
+        assert await workspace_of_a_task(world, **bob) == HOME.at("develop")
+        await world.ask("/project shop", **bob)
+        assert await workspace_of_a_task(world, **bob) == SHOP.at("read")
+
+
 async def test_anyone_may_go_back_to_a_default_that_is_narrower(autojump_clock):
     async with open_world(workspace=HOME.at("edit"), max_access="develop") as world:
         await world.ask("/access develop", **ALICE)

@@ -1,5 +1,7 @@
 """Approvals that others besides the owner may answer. Alice owns the bot, and Bob may only use it."""
 
+from pathlib import Path
+
 import pytest
 import trio
 from msgspec.structs import replace
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 from claw.chat.questions import ANSWER_TIMEOUT, MIX_UP_WITH_ANOTHER
 from claw.core.inbound import Edit
 from claw.core.outbound import Question, Settled
-from claw.core.turns import Permission
+from claw.core.turns import Permission, Workspace
 from claw.texts import Say
 from tests.chat.rig import sent
 from tests.chat.turn.test_approvals import asking, wall_clock_of_the_fake_im  # noqa: F401
@@ -155,14 +157,26 @@ async def test_each_copy_is_in_its_readers_language(autojump_clock):
         await world.ask("/stop", sender="bob", group="g")
 
 
+PLAIN = Workspace(Path("/project"))
+
+
 @pytest.mark.parametrize(
-    ("in_sandbox", "words"), [(True, "It stays in the sandbox."), (False, "outside the sandbox.")]
+    ("in_sandbox", "workspace", "words"),
+    [
+        (True, PLAIN.at("develop"), "It stays in the sandbox."),
+        (True, PLAIN.at("edit"), "so it has no network and cannot commit."),
+        (True, Workspace(PLAIN.folder, network=True), "so it cannot commit."),
+        (True, Workspace(PLAIN.folder, extra_folders=(PLAIN.folder / ".git",)), "so it has no network."),
+        (False, PLAIN.at("edit"), "outside the sandbox."),
+    ],
 )
-async def test_a_question_says_whether_the_command_leaves_the_sandbox(in_sandbox, words, autojump_clock):
+async def test_a_question_says_what_an_approved_command_can_do(in_sandbox, workspace, words, autojump_clock):
     class Agent(FakeAgent):
         async def _act(self, prompt, emit):
             return await self.requests[0].approve(Permission("command", prompt, in_sandbox=in_sandbox))
 
-    async with open_world(agent=Agent(), link=FakeLink(buttons=True), approvals="ask") as world:
+    async with open_world(
+        agent=Agent(), link=FakeLink(buttons=True), approvals="ask", workspace=workspace
+    ) as world:
         await world.ask("make")
         assert sent(world, Question)[0].markdown.splitlines()[0].endswith(words)

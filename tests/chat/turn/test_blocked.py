@@ -8,7 +8,7 @@ import pytest
 from claw.chat.turn.blocked import ITEMS_LISTED, REMIND_AFTER
 from claw.core.access import Obstacle
 from claw.core.outbound import MAX_QUESTION_BYTES
-from claw.core.turns import Blocked, LevelRefused, Workspace
+from claw.core.turns import BUILTIN, Blocked, LevelRefused, Workspace
 from claw.texts import Say
 from tests.chat.rig import Delegator, offers, press
 from tests.fakes.world import FakeLink, open_world
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.usefixtures("obstacles")
 
 PLAIN = Workspace(Path("/project"))
 PYPI = Blocked("network", "pypi.test")
+LOCAL = Blocked("network", "localhost")
 CURES = [*(Say[name] for name in dir(Say) if name.startswith("CURE_")), Say.RAISE_CEILING]
 
 
@@ -43,6 +44,11 @@ def meeting(*events, agent=None):
         (PYPI, "edit", {"max_access": "develop", "allow_hosts": ("a.test",)}, "CURE_LEVEL CURE_HOST"),
         (PYPI, "edit", {"max_access": "develop", "allow_hosts": ("pypi.test",)}, "CURE_LEVEL"),
         (PYPI, "develop", {"allow_hosts": ()}, "CURE_HOST"),
+        (LOCAL, "edit", {"max_access": "develop"}, "CURE_LOOPBACK_LEVEL CURE_LOOPBACK_HOST_TOO"),
+        (LOCAL, "edit", {"max_access": "develop", "allow_hosts": ("localhost",)}, "CURE_LOOPBACK_LEVEL"),
+        (LOCAL, "develop", {}, "CURE_LOOPBACK_HOST"),
+        (Blocked("network", "127.0.0.1"), "develop", {"allow_hosts": ("a.test",)}, "CURE_LOOPBACK_HOST"),
+        (LOCAL, "develop", {"allow_hosts": ("localhost",)}, "CURE_LOOPBACK_PROXY"),
         (Blocked("read", "/home/me/.ssh"), "develop", {}, "CURE_HIDE"),
         (Blocked("write", "/project/a"), "read", {"max_access": "edit"}, "CURE_LEVEL"),
         (Blocked("write", "/data/a"), "edit", {}, "CURE_FOLDER"),
@@ -67,7 +73,8 @@ async def test_a_notice_after_the_answer_names_the_thing_and_its_cure(
     assert answer == "echo: secret words" and "secret" not in notice
     assert notice.count(f"`{blocked.subject.removeprefix('/project/')}`") == 1
     assert {cure for cure in CURES if says(notice, cure)} == {Say[name] for name in expected.split()}
-    assert ("`/access " in notice) == ("CURE_LEVEL" in expected)
+    assert ("`/access " in notice) == ("_LEVEL" in expected)
+    assert says(notice, Say.BLOCKED_LOOPBACK) == ("LOOPBACK" in expected)
 
 
 @pytest.mark.parametrize("kind", get_args(get_type_hints(Blocked)["kind"]))
@@ -85,6 +92,42 @@ async def test_one_press_widens_the_chat_if_the_ceiling_permits(autojump_clock):
                 await press(world, Say.SWITCH_LEVEL._replace(english=offers(world)[0].buttons[0].label))
                 await world.ask("again")
                 assert world.agent.requests[-1].workspace == PLAIN.at("develop")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "hindered"),
+    [("work", BUILTIN), ("use claude to work", "claude"), ("use claude to work", BUILTIN)],
+)
+async def test_develop_is_not_offered_where_it_cannot_be_had(
+    claude, obstacles, prompt, hindered, autojump_clock
+):
+    obstacles[hindered] = Obstacle.NO_NAMESPACES
+    meeting(PYPI, agent=claude)
+    async with open_world(agent=meeting(PYPI), link=FakeLink(buttons=True), max_access="develop") as world:
+        _, notice = await world.ask(prompt)
+        assert not offers(world)
+    assert says(notice, Say.CURE_OBSTACLE, why=Say.NO_NAMESPACES.english) and "/access" not in notice
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+async def test_each_cure_is_under_its_item_and_a_named_host_stands_for_an_unnamed_one(lang, autojump_clock):
+    things = Blocked("network"), PYPI, Blocked("read", "/keys"), Blocked("protected", "/project/.git/config")
+    async with open_world(
+        agent=meeting(*things), workspace=PLAIN.at("develop"), allow_hosts=(), lang=lang
+    ) as world:
+        _, notice = await world.ask("work")
+    expected = "WAS_BLOCKED BLOCKED_NETWORK CURE_HOST BLOCKED_READ CURE_HIDE BLOCKED_PROTECTED CURE_PROTECTED"
+    for line, name in zip(
+        filter(None, notice.splitlines()), [*expected.split(), "THEN_RESTART"], strict=True
+    ):
+        assert says(line, Say[name], lang)
+    assert "。 " not in notice
+
+
+async def test_a_codex_that_can_make_no_sandbox_is_not_said_to_have_a_profile(autojump_clock):
+    async with open_world(agent=meeting(LevelRefused("develop", Obstacle.NO_NAMESPACES))) as world:
+        notice, _ = await world.ask("work")
+    assert says(notice, Say.CODEX_HAS_NO_SANDBOX, why=Say.NO_NAMESPACES.english) and "profile" not in notice
 
 
 async def test_the_chat_is_told_even_if_the_turn_fails_or_is_stopped(autojump_clock):
