@@ -4,19 +4,21 @@ A sandbox makes a call fail, and tells nobody. So claw reads the output of each 
 errors, and counts one only if the turn's policy would explain it. claw's own proxy does say what it refused.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from claw.core.access import SandboxPolicy, lists_host
+from claw.agents.blocked_hosts import unreached_hosts
+from claw.core.access import SandboxPolicy
 from claw.core.turns import AgentError, Blocked, Emit, Retrying, ToolActivity, TurnEvent, TurnRequest
 from claw.system.process import Child
+from claw.system.sandbox.disk import real
 from claw.system.sandbox.protected import AGENT_SETTINGS
 
 MAX_REPORTS = 32  # in one turn
 MAX_LINES, MAX_PATHS = 8, 8  # of one output, the last lines that show an error, and the paths in each
+GUARDED_BY_CODEX = (".git", ".codex", ".agents", ".aws")  # it keeps these read-only in each writable folder
 
 _NOT_READ = re.compile(
     r"permission denied|not permitted|no such file|not found|does not exist|EACCES|ENOENT"
@@ -26,16 +28,9 @@ _NOT_READ = re.compile(
 _NOT_WRITTEN = re.compile(
     r"read-only file system|EROFS|resource busy|EBUSY|只读文件系统|资源忙", re.IGNORECASE
 )
-_NO_NETWORK = re.compile(
-    r"could not resolve (host|proxy)|failure in name resolution|network is unreachable|EAI_AGAIN|ENETUNREACH",
-    re.IGNORECASE,
-)
 _NO_SOCKET = re.compile(r"not permitted|EPERM|cannot connect|permission denied", re.IGNORECASE)
 _SOCKET = re.compile(
     r"(?:dial unix |unix://|(?<![\w./-]))(/[\w./-]+\.sock(?:et)?)\b|AF_UNIX|connecting to agent"
-)
-_HOST = re.compile(
-    r"(?:resolve host:? |host='|EAI_AGAIN |https?://)([a-z0-9][a-z0-9.-]*\.[a-z]{2,})", re.IGNORECASE
 )
 # In quotes; between two colons, as a shell writes it; or a bare word with a slash.
 _PATH = re.compile(
@@ -56,20 +51,26 @@ def reporting_blocks(request: TurnRequest, home: Path, emit: Emit) -> Emit:
         if isinstance(event, ToolActivity) and event.status != "running":
             found = blocks_in(event, request, home)
         for blocked in found:
-            if blocked not in reported and len(reported) < MAX_REPORTS:
+            is_vaguer = not blocked.subject and any(each.kind == blocked.kind for each in reported)
+            if blocked not in reported and not is_vaguer and len(reported) < MAX_REPORTS:
                 reported.add(blocked)
                 emit(blocked)
 
     return watch
 
 
-def blocks_in(call: ToolActivity, request: TurnRequest, home: Path) -> list[Blocked]:
-    """What a finished tool call was kept from, going by its output."""
+def blocks_in(
+    call: ToolActivity, request: TurnRequest, home: Path, *, by_codex: bool = False
+) -> list[Blocked]:
+    """What a finished tool call was kept from, going by its output.
+
+    Codex's sandbox limits the network further than the policy says, so it is read `by_codex` as well.
+    """
     policy, workspace = request.policy, request.workspace
     if policy is None or (call.kind != "command" and call.status != "failed"):
         return []
     found = []
-    errors = (_NOT_READ, _NOT_WRITTEN, _NO_NETWORK, _NO_SOCKET)
+    errors = (_NOT_READ, _NOT_WRITTEN, _NO_SOCKET)
     lines = [line for line in call.detail.splitlines() if any(error.search(line) for error in errors)]
     for line in (_PROGRAM.sub(": ", each) for each in lines[-MAX_LINES:]):
         paths = _paths_in(line, workspace.folder, home) or _paths_in(call.label, workspace.folder, home)
@@ -77,19 +78,19 @@ def blocks_in(call: ToolActivity, request: TurnRequest, home: Path) -> list[Bloc
             found.append(hidden)
         elif _NOT_WRITTEN.search(line):
             found += _write_blocked(paths, request, is_sure="busy" not in line.lower())
-        elif _NO_NETWORK.search(line) and (policy.hosts is not None or not workspace.network):
-            host = named[1].lower() if (named := _HOST.search(line) or _HOST.search(call.label)) else ""
-            if not lists_host(policy.hosts or (), host):
-                found.append(Blocked("network", host))
         elif not policy.only_hides and _NO_SOCKET.search(line) and (socket := _SOCKET.search(line)):
             found.append(Blocked("socket", socket[1] or ""))
-    return found
+    allowed = () if by_codex and policy.only_hides and not workspace.network else policy.hosts
+    if allowed is not None or (by_codex and not policy.only_hides):
+        found += (Blocked("network", host) for host in unreached_hosts(call, allowed))
+    # A command that succeeds may merely print an error's words, as from a log.
+    return [blocked for blocked in found if blocked.subject or call.status == "failed"]
 
 
 def _paths_in(text: str, folder: Path, home: Path) -> list[Path]:
     names = [name.strip() for match in _PATH.findall(text) for name in match if re.search(r"[/.]\w", name)]
     paths = (home / name[2:] if name.startswith("~/") else folder / name for name in names[:MAX_PATHS])
-    return [Path(os.path.realpath(path)) for path in paths if "\0" not in str(path)]
+    return [real(path) for path in paths if "\0" not in str(path)]
 
 
 def hidden_block(paths: list[Path], policy: SandboxPolicy) -> Blocked | None:
@@ -107,13 +108,21 @@ def write_block(path: Path) -> Blocked:
 
 def _write_blocked(paths: list[Path], request: TurnRequest, *, is_sure: bool) -> list[Blocked]:
     """The last path that is named is the target, since a line begins with the program."""
-    policy = request.policy
-    assert policy
-    path = next((each for each in reversed(paths) if policy.only_hides or not policy.may_write(each)), None)
+    path = next((each for each in reversed(paths) if not _is_writable(each, request)), None)
     if path is None:
         return [Blocked("write")] if is_sure else []
     blocked = write_block(path)
     return [blocked] if is_sure or blocked.kind == "protected" else []
+
+
+def _is_writable(path: Path, request: TurnRequest) -> bool:
+    """Where the policy only hides, this goes by the `sandbox` setting, as Codex applies it."""
+    policy, workspace = request.policy, request.workspace
+    if policy and not policy.only_hides:
+        return policy.may_write(path)
+    folders = () if workspace.sandbox == "read-only" else (workspace.folder, *workspace.extra_folders)
+    inside = (path.relative_to(folder) for folder in map(real, folders) if path.is_relative_to(folder))
+    return any(set(each.parts[:1]).isdisjoint(GUARDED_BY_CODEX) for each in inside)
 
 
 @contextmanager

@@ -278,6 +278,7 @@ class Failure(StrEnum):
     COMMAND_FAILED = auto()
     TIMED_OUT = auto()
     ARGUMENT_TOO_LONG = auto()
+    STEP_REFUSED = auto()  # the agent gave up at a step that a `Blocked` has reported
 
 
 class AgentError(Exception):

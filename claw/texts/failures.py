@@ -103,6 +103,7 @@ class FailureTexts:
         "The command failed{detail}. Run `claw agents check` to test it.",
         "命令执行失败{detail}。请运行 `claw agents check` 检查。",
     )
+    STEP_REFUSED = Phrase("It stopped at a step that was not allowed.", "它遇到不被允许的操作，已停止。")
     TIMED_OUT = Phrase(
         "Time ran out{detail}, so I stopped it. The task may be half done. "
         "Raise the profile's `timeout` if it needs longer.",

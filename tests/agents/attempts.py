@@ -234,7 +234,7 @@ class Machine:
         try:
             await self.rig.ask(prompt, self._thread, access=self.access, **fields)
         except AgentError as error:
-            if error.failure is not Failure.COMMAND_FAILED:  # how OpenCode ends a turn after a refusal
+            if error.failure is not Failure.STEP_REFUSED:  # how OpenCode ends a turn after a refusal
                 raise AssertionError(f"{error.failure}: {error.detail}") from error
         self._thread = self.rig.thread
         assert len(requests) > before

@@ -97,3 +97,24 @@ def test_a_host_that_the_agent_itself_asks_for_is_reported_only_if_the_turn_fail
             raise AgentError(Failure.MODEL_ERROR)
     expected = [Blocked("network", "asked.example"), *[Blocked("model_host", "own.example")] * fails]
     assert [event for event in events if isinstance(event, Blocked)] == expected
+
+
+@pytest.mark.parametrize(
+    "output", ["Read-only file system: foo.txt", "connect: Network is unreachable", "AF_UNIX: not permitted"]
+)
+def test_a_notice_that_names_nothing_needs_a_failed_call(output):
+    assert [blocked.subject for blocked in blocks_in(ran(output), REQUEST, HOME)] == [""]
+    assert blocks_in(ran(output, "done"), REQUEST, HOME) == []
+
+
+def test_without_a_level_only_codex_is_kept_from_the_network():
+    request = TurnRequest("", Workspace(PROJECT), policy=SandboxPolicy())
+    call = ran("curl: (6) Could not resolve host: a.test")
+    assert blocks_in(call, request, HOME) == []
+    assert blocks_in(call, request, HOME, by_codex=True) == [Blocked("network", "a.test")]
+
+
+def test_a_service_on_this_machine_is_out_of_reach_only_where_the_hosts_are_limited():
+    call = ran("Error: connect ECONNREFUSED 127.0.0.1:5432")
+    assert blocks_in(call, REQUEST, HOME) == [Blocked("network", "127.0.0.1")]
+    assert blocks_in(call, TurnRequest("", REQUEST.workspace, policy=SandboxPolicy(writable=())), HOME) == []

@@ -53,7 +53,7 @@ async def result_of(rig, call, thread=None, **fields):
     try:
         return await rig.ask("go", thread, **fields)
     except AgentError as error:
-        assert error.failure is Failure.COMMAND_FAILED
+        assert error.failure in (Failure.STEP_REFUSED, Failure.COMMAND_FAILED)
         return ""
 
 

@@ -65,7 +65,7 @@ async def test_it_reads_the_project_and_cannot_write(kind, tmp_path):
                 try:
                     answers.append(await rig.ask("go", thread, sandbox="read-only", approve=approve))
                 except AgentError as error:  # a refusal ends OpenCode's turn
-                    assert (kind, error.failure) == ("acp", Failure.COMMAND_FAILED)
+                    assert kind == "acp" and error.failure in (Failure.STEP_REFUSED, Failure.COMMAND_FAILED)
             assert "tangerine" in answers[0]
             assert contents(rig.folder) == before
 

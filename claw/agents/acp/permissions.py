@@ -13,17 +13,20 @@ from claw.agents.attached import attached_folders, is_attached
 from claw.agents.launch import grants_for, program_of
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
+from claw.system.sandbox.protected import AGENT_SETTINGS
 
 # The most that a process lets its turns do. With "ask", commands run only once they are approved.
 Rights = Literal["read", "edit", "ask", "shell"]
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+# A mode's `prompt` would replace OpenCode's system prompt. `instructions` adds to it, but only from files.
+_NO_COMMANDS = Path(__file__).with_name("no_commands.txt")
 HARMLESS = ("read", "search", "think")
 EDITS = ("edit", "delete", "move")
 # Writing one of these would get a command run, or the asking turned off.
 _SENSITIVE = (
-    *(".git", ".mcp.json", ".opencode", "opencode.json", "opencode.jsonc", ".gemini", ".qwen", ".kimi-code"),
-    *(".github/copilot", ".github/hooks", ".github/extensions", ".github/mcp.json", ".github/lsp.json"),
+    ".git",
+    *(name for name in AGENT_SETTINGS if name != ".claude"),  # which also holds notes and prompts
     *(".claude/settings.json", ".claude/settings.local.json"),  # Copilot reads these too
 )
 # Empty, padded, a URL, or with a first character that some agents expand, as Kimi does with ~.
@@ -44,12 +47,13 @@ def guarded_arguments(profile: Profile, rights: Rights) -> list[str]:
 
 
 def guarded_environment(
-    environ: Mapping[str, str], rights: Rights, mode: str, *, goes_on: bool = False
+    environ: Mapping[str, str], rights: Rights, mode: str, *, goes_on: bool = False, can_develop: bool = False
 ) -> dict[str, str]:
     """The environment, with the variables that make OpenCode ask first and keep to the rights.
 
     Without them it asks about nothing, and serves its sessions on a port with no password. With
-    `goes_on`, a refusal does not end the turn.
+    `goes_on`, a refusal does not end the turn. With `can_develop`, a model that has no shell is told how
+    the user can give it one.
     """
     rules = dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
     rules["bash"] = "ask" if rights in ("ask", "shell") else "deny"  # a bare `> file` is never asked about
@@ -63,6 +67,8 @@ def guarded_environment(
     with suppress(ValueError, AttributeError, TypeError):  # then each turn fails for want of the mode
         config = json.loads(environ.get(_INLINE_CONFIG) or "{}")
         config.setdefault("agent", {})[mode] = {"mode": "primary", "permission": rules}
+        if can_develop and rules["bash"] == "deny":
+            config.setdefault("instructions", []).append(str(_NO_COMMANDS))
         if goes_on:
             config.setdefault("experimental", {})["continue_loop_on_deny"] = True
         guards[_INLINE_CONFIG] = json.dumps(config)

@@ -44,7 +44,10 @@ class RunningPrompt:
         self._granted = Recent[Path | None, bool]()  # the files of permitted edits, until they are written
 
     def receive(self, update: wire.Update) -> None:
+        command = self.machine.command_without_shell(update)
         self.machine.receive(update)
+        if command:
+            self._report(Blocked("command", command))
         self._changed.ring()
         self._updated.set()
         self._updated = trio.Event()
@@ -116,9 +119,9 @@ class RunningPrompt:
         """Every permission is decided here: by the sandbox, by the settings, or else by a person."""
         request = self._request
         if blocked := block_of(call, request):
-            self._report(blocked)
             # Several agents end the turn at a refusal, but go on after an error.
             if fails_by_itself(call, request) and permits("edit", call.edited, request, self._grants):
+                self._report(blocked)
                 return True
         elif self._needs_no_consent(call):
             return True
@@ -127,10 +130,10 @@ class RunningPrompt:
             permission = await offload(lambda _: call.describe(folder, in_sandbox=in_sandbox), "")
             return await is_approved(approve, permission)
         elif call.kind == "execute":
-            self._report(Blocked("command", call.command or call.title))
+            blocked = Blocked("command", call.command or call.title)
         elif call.mcp_names:
-            self._report(Blocked("tool", "/".join(call.mcp_names[0])))
-        self.machine.note_refusal(call.title)
+            blocked = Blocked("tool", "/".join(call.mcp_names[0]))
+        self.machine.note_refusal(call.title, is_reported=blocked is not None and self._report(blocked))
         return False
 
     @property
@@ -149,7 +152,10 @@ class RunningPrompt:
             return True
         return permits(call.kind, call.paths, request, self._grants)
 
-    def _report(self, blocked: Blocked) -> None:
-        if self._request.policy and not self._request.toolless:
-            self.machine.note_block(blocked)
-            self._changed.ring()
+    def _report(self, blocked: Blocked) -> bool:
+        """Tell the chat, if this is a turn whose blocks it hears of. Return whether it is."""
+        if self._request.policy is None or self._request.toolless:
+            return False
+        self.machine.note_block(blocked)
+        self._changed.ring()
+        return True

@@ -21,6 +21,8 @@ class Quirks(Struct, frozen=True, kw_only=True):
     error: re.Pattern[str] = _NEVER  # the turn has failed, because of the group `cause`
     # Matches the text of a call whose title is a command in the session's folder, with the group `reason`.
     command_in_title: re.Pattern[str] = _NEVER
+    # Matches the output of a call to a tool that it does not have. The group is the name.
+    missing_tool: re.Pattern[str] = _NEVER
     ends_message: str | None = None  # the update after each reply of the model, even one with a bad tool call
     # Its failures, and the turns that it starts itself, show only in `kimi_record`.
     keeps_record: bool = False
@@ -40,7 +42,11 @@ class Quirks(Struct, frozen=True, kw_only=True):
 
 
 QUIRKS = {
-    "OpenCode": Quirks(mcp_title="server_tool", opens_folders=True),
+    "OpenCode": Quirks(
+        missing_tool=re.compile(r"(?:The arguments [^:]*: )?Model tried to call unavailable tool '(\w+)'"),
+        mcp_title="server_tool",
+        opens_folders=True,
+    ),
     "gemini-cli": Quirks(
         notice=re.compile(r"\[MODE_UPDATE\] \w+"),
         retry=re.compile(

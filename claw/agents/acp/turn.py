@@ -46,6 +46,7 @@ class TurnMachine:
         self._messages = FinishedMessages(self._events.append)
         self._item, self._text = "", io.StringIO()  # the latest message
         self._refused: str | None = None  # the last refused call, unless the agent has spoken since
+        self._is_refusal_reported = False
         self._is_retrying = False  # a call to the model has failed, and no tool has run since
         self._error: str | None = None  # the latest piece of text, if that reads as the agent's own error
         self._spoke_last = False  # whether any text has come since the last tool call began
@@ -80,8 +81,19 @@ class TurnMachine:
         if known.kind == "execute" and asked.raw_input and not known.raw_input:
             self._track_tool(Update(tool_call_id=asked.tool_call_id, raw_input=asked.raw_input))
 
-    def note_refusal(self, title: str) -> None:
-        self._refused = title[:100]
+    def command_without_shell(self, update: Update) -> str:
+        """What the model tried to run, if this update, not yet received, says that it has no shell tool."""
+        if update.status not in _ENDS or not isinstance(update.content, list) or not update.content:
+            return ""
+        if not (missing := self._quirks.missing_tool.match(update.content[0].content.text)):
+            return ""
+        if (call := self.known_call(update.tool_call_id)).kind == "execute" and update.status == "failed":
+            return _command_in(call)
+        return "bash" if missing[1] == "bash" and call.kind == "other" else ""  # the command is left out
+
+    def note_refusal(self, title: str, *, is_reported: bool = False) -> None:
+        """`is_reported` says that a `Blocked` tells the chat what it was, and how to permit it."""
+        self._refused, self._is_refusal_reported = title[:100], is_reported
 
     def note_block(self, blocked: Blocked) -> None:
         self._events.append(blocked)
@@ -99,6 +111,8 @@ class TurnMachine:
             self._drop_message()
             return self._fail(failure_from(self._error))
         if self._refused is not None:  # several agents end the turn there, as if all were well
+            if self._is_refusal_reported:
+                return self._fail(AgentError(Failure.STEP_REFUSED))
             cause = f'not permitted by the profile\'s "allow" or the sandbox setting: {self._refused}'
             return self._fail(AgentError(Failure.COMMAND_FAILED, cause))
         answer = self._finish_message()

@@ -10,6 +10,7 @@ from typing import NoReturn
 import trio
 
 from claw.agents.codex import wire
+from claw.agents.codex.failures import request_failure
 from claw.agents.codex.permissions import PROFILE_PREFIX
 from claw.agents.codex.probe import find_codex, off_path_codex
 from claw.agents.codex.rollout import mentions
@@ -126,7 +127,7 @@ async def _list_threads(rpc: Rpc, folder: Path) -> list[ThreadFacts]:
         try:
             page = await rpc.call("thread/list", {**query, "cursor": cursor}, wire.ThreadPage)
         except RpcError as refusal:
-            raise wire.request_failure(refusal) from refusal
+            raise request_failure(refusal) from refusal
         found += [_facts(thread) for thread in page.data if await _is_listed(rpc, thread)]
         if (cursor := page.next_cursor) is None or len(found) >= ENOUGH:
             break
@@ -143,7 +144,7 @@ async def _read(rpc: Rpc, name: str) -> wire.StoredThread | None:
     try:
         return (await rpc.call("thread/read", {"threadId": name}, wire.ReadReply)).thread
     except RpcError as refusal:
-        if (error := wire.request_failure(refusal)).failure is Failure.THREAD_GONE:
+        if (error := request_failure(refusal)).failure is Failure.THREAD_GONE:
             return None
         raise error from refusal
 

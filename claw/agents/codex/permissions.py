@@ -1,7 +1,6 @@
 """A `SandboxPolicy` as a Codex permission profile. Only `prepare_profile` reads the disk."""
 
 import ipaddress
-import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,15 +10,16 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from claw.agents.blocked import GUARDED_BY_CODEX
 from claw.core.access import SandboxPolicy, lists_host
 from claw.core.turns import AgentError, Failure, Workspace
+from claw.system.sandbox.disk import real
 
 PROFILE_PREFIX = "claw-"
 # A command that the user's rules always allow leaves the sandbox, unless some path is denied.
 ALWAYS_DENIED = "/claw-denies-this-path"
 MAX_DENIED = 2000  # paths; each is a mount in the sandbox of every command
 
-_GUARDED = (".git", ".codex", ".agents", ".aws")  # Codex keeps these read-only in each writable folder
 _GLOB = re.compile(r"[*?\[\]]")
 
 
@@ -50,11 +50,11 @@ def prepare_profile(
     policy: SandboxPolicy, workspace: Workspace, program: Path, environ: Mapping[str, str]
 ) -> PermissionProfile:
     """The profile for the Codex at `program`, as the disk is now. It blocks, and raises `AgentError`."""
-    folders = [_real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
-    temporary = [_real(Path(name)) for name in ("/tmp", environ.get("TMPDIR", "")) if name.startswith("/")]
-    real = replace(workspace, folder=folders[0], extra_folders=(*folders[1:], *temporary))
+    folders = [real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
+    temporary = [real(Path(name)) for name in ("/tmp", environ.get("TMPDIR", "")) if name.startswith("/")]
+    resolved = replace(workspace, folder=folders[0], extra_folders=(*folders[1:], *temporary))
     hidden = tuple(path for path in policy.hidden if not _is_placeholder(path))
-    return profile_for(replace(policy, hidden=hidden), real, _installation(_real(program)), _entries)
+    return profile_for(replace(policy, hidden=hidden), resolved, _installation(real(program)), _entries)
 
 
 def profile_for(
@@ -76,7 +76,7 @@ def profile_for(
         hosts = None if workspace.network else ()
     policy = replace(policy, hidden=denied, absent=())
     writable = tuple(path for path in dict.fromkeys(policy.writable or ()) if policy.may_write(path))
-    guarded = {folder / name for folder in writable for name in _GUARDED}
+    guarded = {folder / name for folder in writable for name in GUARDED_BY_CODEX}
     # Codex creates these for as long as a command runs. That must not pass for a change of the policy.
     automatic = {path for path in guarded if path.name in (".git", ".codex")}
     read_only = [path for path in policy.read_only if policy.may_write(path.parent) and path not in automatic]
@@ -90,7 +90,7 @@ def profile_for(
         only_hides=only_hides,
         denied=denied,
         writable=writable,
-        pinned=(*_pinned(policy), *patterns),
+        pinned=(*_pinned(policy, () if only_hides else writable), *patterns),
         read_only=tuple(read_only),
         hosts=hosts,
         variables=policy.variables,
@@ -192,9 +192,11 @@ def _outermost(paths: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(kept)
 
 
-def _pinned(policy: SandboxPolicy) -> tuple[Path, ...]:
-    """The folders around a protected path that could be renamed, which would free it for the next command."""
-    around = {folder for path in (*policy.hidden, *policy.read_only) for folder in path.parents[:-1]}
+def _pinned(policy: SandboxPolicy, writable: Sequence[Path]) -> tuple[Path, ...]:
+    """Folders that could be renamed, to free a protected path or swap a `writable` one for a link."""
+    around = {
+        folder for path in (*policy.hidden, *policy.read_only, *writable) for folder in path.parents[:-1]
+    }
     unnamed = sorted(around.difference(policy.writable or ()))
     return tuple(folder for folder in unnamed if policy.may_write(folder))
 
@@ -225,7 +227,7 @@ def _installation(program: Path) -> Path:
 def _is_placeholder(path: Path) -> bool:
     """Such as the `~/.aws` that Codex makes for a command. Denying it breaks the sandbox once it is gone."""
     try:
-        return path.name in _GUARDED and not any(path.iterdir())
+        return path.name in GUARDED_BY_CODEX and not any(path.iterdir())
     except OSError as error:
         return isinstance(error, FileNotFoundError)
 
@@ -238,7 +240,3 @@ def _entries(folder: Path) -> list[Path]:
         return []
     except OSError as error:
         raise _unfit(str(error)) from None
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

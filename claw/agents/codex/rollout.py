@@ -13,18 +13,22 @@ from pathlib import Path
 import msgspec
 import trio
 
-from claw.agents.blocked import blocks_in
-from claw.agents.codex import wire
+from claw.agents.codex.blocked import explain, refused_hosts
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.reporting import MAX_TOOL_TEXT
 from claw.core.recent import Recent
-from claw.core.turns import Blocked, ToolActivity, TurnRequest
+from claw.core.turns import Blocked, LevelRefused, ToolActivity, TurnRequest
 
 MAX_READ = 2**21  # bytes, from the end
 MAX_OPEN_CALLS = 256
 WRITE_WAIT, WRITE_POLL = 2.0, 0.02  # seconds; Codex records a call while it already asks about it
 
 _SANDBOXED_TOOLS = ("exec_command", "write_stdin", "apply_patch", "view_image", "exec", "wait")
+_FAILED = re.compile(
+    r'^(?:Process exited with code|Exit code:) -?[1-9]|"exit_code": ?-?[1-9]|^Script failed'
+    r"|exec_command failed|patch rejected",
+    re.MULTILINE,
+)
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\\0]+)")
 
 
@@ -68,7 +72,7 @@ class TurnRecord:
         self._searched = self._start  # how far `new_blocks` has read
         self._open_calls = Recent[str, str](MAX_OPEN_CALLS)  # the arguments of those with no output yet
 
-    def new_blocks(self) -> list[Blocked]:
+    def new_blocks(self) -> list[Blocked | LevelRefused]:
         """What the sandbox has kept the turn from since the last look.
 
         It needs no thread, since it reads only what Codex has just written. And an answer must not wait for
@@ -82,7 +86,7 @@ class TurnRecord:
             elif (call := self._open_calls.pop(record.call_id, None)) is not None:
                 parts = record.output
                 output = parts if isinstance(parts, str) else "\n".join(part.text for part in parts)
-                found += self._blocks_of(call, output[-MAX_TOOL_TEXT:])
+                found += self._blocks_of(call, output)
         return found
 
     async def stays_in_sandbox(self, call: str) -> bool:
@@ -100,12 +104,13 @@ class TurnRecord:
         records, _ = self._read_from(self._start)
         return [record for record in records if record.call_id == call and record.name]
 
-    def _blocks_of(self, call: str, output: str) -> list[Blocked]:
+    def _blocks_of(self, call: str, output: str) -> list[Blocked | LevelRefused]:
+        has_failed, output = _FAILED.search(output), output[-MAX_TOOL_TEXT:]
         if "patch rejected: writing" in output:  # which names no file
             output = "\n".join(f"'{path}': Read-only file system" for path in self._refused_in(call))
-        activity = ToolActivity("", "command", "", "failed", output)
-        hosts = wire.refused_hosts(output) if "exec_command failed" in output else []
-        return [*hosts, *blocks_in(activity, self._request, self._home)]
+        activity = ToolActivity("", "command", _command_in(call), "failed" if has_failed else "done", output)
+        hosts = refused_hosts(output) if "exec_command failed" in output else []
+        return [*hosts, *explain(activity, self._request, self._home)]
 
     def _refused_in(self, patch: str) -> list[Path]:
         """Those outside the project, if there are any, since the rest may be blameless."""
@@ -125,6 +130,12 @@ class TurnRecord:
                 with suppress(*UNREADABLE):
                     records.append(msgspec.json.decode(line, type=_Line).payload)
         return records, offset + len(content) - len(unfinished)
+
+
+def _command_in(arguments: str) -> str:
+    with suppress(*UNREADABLE):
+        return msgspec.json.decode(arguments, type=_Arguments).cmd[:MAX_TOOL_TEXT]
+    return ""
 
 
 def _is_plain_command(call: _Record) -> bool:

@@ -12,6 +12,8 @@ from claw import __version__
 from claw.agents.approvals import approver
 from claw.agents.background import CommandKeeper
 from claw.agents.codex import wire
+from claw.agents.codex.blocked import explaining_commands
+from claw.agents.codex.failures import request_failure, start_failure
 from claw.agents.codex.loading import load_thread, not_confined
 from claw.agents.codex.permissions import prepare_profile
 from claw.agents.codex.requests import NO_TURN, RequestHandler
@@ -74,13 +76,13 @@ class AppServer(RpcProcess):
         if not thread.is_confined:
             thread.lifetime.cancel()
             raise not_confined()
-        record = None
+        record, home = None, Path(self._environ.get("HOME") or Path.home())
         if thread.setup.profile and thread.file:
-            record = TurnRecord(Path(thread.file), request, Path(self._environ.get("HOME") or Path.home()))
+            record = TurnRecord(Path(thread.file), request, home)
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
                 thread.begin(request, RequestHandler(request, nursery, record))
-                outcome = await self._follow_turn(thread, emit, record)
+                outcome = await self._follow_turn(thread, explaining_commands(request, home, emit), record)
         if isinstance(outcome, AgentError):
             raise outcome
         return outcome
@@ -125,7 +127,7 @@ class AppServer(RpcProcess):
         try:
             return await thread.follow(emit, record)
         except RpcError as error:
-            return wire.request_failure(error)
+            return request_failure(error)
         except BaseException:
             if not self.rpc.closed:
                 self._commands.expect_stop(thread.id)
@@ -171,7 +173,7 @@ class AppServer(RpcProcess):
             )
             outcome = self._threads.setdefault(thread.id, thread)  # a stopped turn may have loaded it too
         except RpcError as error:
-            outcome = wire.request_failure(error)
+            outcome = request_failure(error)
         except AgentError as error:
             outcome = error
         finally:
@@ -267,7 +269,7 @@ class AppServer(RpcProcess):
             self.rpc.notify("initialized", {})
             status = await self.rpc.call("account/read", {}, wire.AccountReply)
         except RpcError as error:
-            raise wire.start_failure(error) from error
+            raise start_failure(error) from error
         if status.account is None and status.requires_openai_auth:
             raise AgentError(Failure.SIGNED_OUT)
         return reply.user_agent.partition("/")[2].partition(" ")[0]

@@ -7,17 +7,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from claw.agents.codex.wire import (
-    Item,
-    Notification,
-    Tokens,
-    TurnError,
-    TurnState,
-    Usage,
-    blocks_of,
-    retry_after,
-    turn_failure,
-)
+from claw.agents.codex.blocked import blocks_of
+from claw.agents.codex.failures import retry_after, turn_failure
+from claw.agents.codex.wire import Item, Notification, Tokens, TurnError, TurnState, Usage
 from claw.agents.labels import command_label
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages
 from claw.core.turns import (

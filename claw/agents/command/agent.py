@@ -112,7 +112,8 @@ class CommandAgent(KeepsCommands):
                     self._history.remember(thread, "user", request.prompt)
                 with trio.move_on_after(min(timeout, MAX_TIMEOUT)), _reporting_hosts(child, emit) as report:
                     await run.follow(child, call.stdin, report)
-                for blocked in _blocks_of(run, request, folder, Path(env.get("HOME") or Path.home())):
+                home = Path(env.get("HOME") or Path.home())
+                for blocked in _blocks_of(run, profile, request, folder, home):
                     emit(blocked)
                 if run.status is not None and request.on_commands_ended and await self._left_commands(child):
                     self._to_hold.append((child, closing.pop_all()))
@@ -174,11 +175,13 @@ def _reporting_hosts(child: Child, emit: Emit) -> Iterator[Emit]:
         report_hosts()
 
 
-def _blocks_of(run: Run, request: TurnRequest, folder: Path, home: Path) -> list[Blocked]:
+def _blocks_of(run: Run, profile: Profile, request: TurnRequest, folder: Path, home: Path) -> list[Blocked]:
     """What the sandbox kept the command from, going by all that it printed last."""
     output = "\n".join(stream.end(MAX_TOOL_TEXT) for stream in (run.stdout, run.stderr))
     in_folder = replace(request, workspace=replace(request.workspace, folder=folder))
-    return blocks_in(ToolActivity(ITEM, "command", "", "done", output), in_folder, home)
+    has_succeeded = run.status in profile.success_exit_codes
+    call = ToolActivity(ITEM, "command", "", "done" if has_succeeded else "failed", output)
+    return blocks_in(call, in_folder, home)
 
 
 def _found_no_session(run: Run) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,7 +13,7 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.core.turns import AgentError, Blocked, Permission, TurnStarted
+from claw.core.turns import AgentError, Blocked, Failure, Permission, TurnStarted
 from tests.agents.acp import tools
 from tests.agents.acp.binaries import OTHERS
 from tests.agents.rig import Rig
@@ -250,3 +251,36 @@ async def test_a_model_from_the_users_catalogue_works_though_the_cache_is_read_o
     async with rig.serving():
         for access in ("edit", "develop"):
             assert await rig.ask("[[say:ok]]", access=access) == "ok"
+
+
+@only_opencode
+async def test_without_a_shell_the_model_and_the_chat_learn_how_to_get_one(rig):
+    call, prompts = Call("bash", {"command": "echo hi", "description": "greet"}), {}
+    async with rig.serving():
+        for access, blocked in (None, ["bash"]), ("edit", ["bash"]), ("read", ["echo hi"]), ("develop", []):
+            await attempt(rig, call, access)
+            assert rig.seen(Blocked) == [Blocked("command", subject) for subject in blocked]
+            messages = rig.model.requests[-1].body["messages"]
+            prompts[access] = "".join(each["content"] for each in messages if each["role"] == "system")
+            assert ("/access develop" in prompts[access]) == bool(blocked)
+    assert len({prompt[:500] for prompt in prompts.values()}) == 1  # OpenCode's own is still there
+
+
+@only_opencode
+async def test_a_turn_that_ends_at_a_reported_refusal_blames_nothing_else(rig):
+    path = rig.folder / "new.txt"
+    rig.model.script = lambda request: tools.write(rig.kind, path, "x")
+    async with rig.serving():
+        with pytest.raises(AgentError) as caught:
+            await rig.ask("Go", access="read")
+    assert (caught.value.failure, rig.seen(Blocked)) == (Failure.STEP_REFUSED, [Blocked("write", str(path))])
+
+
+@only_opencode
+async def test_a_service_on_this_machine_is_reported_where_the_hosts_are_limited(rig):
+    rig.settings = {"allow_hosts": ("listed.test",)}
+    with socket.create_server(("127.0.0.1", 0)) as service:
+        program = f"import socket; socket.create_connection({service.getsockname()})"
+        async with rig.serving():
+            await attempt(rig, f'{sys.executable} -c "{program}"', "develop")
+    assert rig.seen(Blocked) == [Blocked("network", "127.0.0.1")]

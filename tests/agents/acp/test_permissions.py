@@ -25,6 +25,9 @@ BOTH = ("edit", "shell")
         ("edit", [".Git/config"], ("edit",), {}, False),
         ("edit", [".github/hooks/run.json"], ("edit",), {}, False),
         ("edit", [".github/workflows/ci.yml"], ("edit",), {}, True),
+        ("edit", [".codex/config.toml"], ("edit",), {}, False),
+        ("edit", [".claude/settings.local.json"], ("edit",), {}, False),
+        ("edit", [".claude/notes.md"], ("edit",), {}, True),
         ("edit", ["~/a"], ("edit",), {}, False),
     ],
 )

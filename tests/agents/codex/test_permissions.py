@@ -232,3 +232,11 @@ def test_what_codex_cannot_express_is_refused_with_the_cure():
             SandboxPolicy(hidden=(Path("/opt"),)), lambda top: [top / str(n) for n in range(MAX_DENIED + 1)]
         )
     assert "hide less" in caught.value.detail
+
+
+async def test_the_parent_of_an_extra_folder_cannot_be_swapped(box):
+    extra = box.plant(box.folder / "vendor/shared/file").parent
+    async with box.serving() as agent:
+        await box.shell(agent, "mv vendor moved; touch vendor/made", "edit", extra_folders=(extra,))
+    assert (box.folder / "vendor/made").exists()
+    assert not (box.folder / "moved").exists()

@@ -1,6 +1,7 @@
 import pytest
 
-from claw.agents.codex.wire import TurnError, turn_failure
+from claw.agents.codex.failures import turn_failure
+from claw.agents.codex.wire import TurnError
 from claw.agents.reporting import MAX_DETAIL
 from claw.core.turns import Failure
 
