@@ -44,6 +44,8 @@ class RunningPrompt:
         self._granted = Recent[Path | None, bool]()  # the files of permitted edits, until they are written
 
     def receive(self, update: wire.Update) -> None:
+        if self._request.policy and _has_failed_exit(update):  # some blocks count only for a failed call
+            update = msgspec.structs.replace(update, status="failed")
         command = self.machine.command_without_shell(update)
         self.machine.receive(update)
         if command:
@@ -159,3 +161,11 @@ class RunningPrompt:
         self.machine.note_block(blocked)
         self._changed.ring()
         return True
+
+
+def _has_failed_exit(update: wire.Update) -> bool:
+    """OpenCode calls a command completed whatever its exit status."""
+    match update.status, update.raw_output:
+        case "completed", {"metadata": {"exit": int(status)}}:
+            return status != 0
+    return False
