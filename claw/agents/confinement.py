@@ -89,7 +89,8 @@ class Confinement:
         request, refusal = await self.prepare(profile, request)
 
         def announce(event: TurnEvent) -> None:
-            emit(event)
+            if not (refusal and isinstance(event, LevelRefused)):  # Codex may find out the same for itself
+                emit(event)
             if refusal and isinstance(event, TurnStarted):
                 emit(refusal)
 

@@ -6,6 +6,8 @@ It follows `claw.system.sandbox.policy` and `claw.agents.confinement`, which dec
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from claw.chat.chat import Chat
 from claw.chat.services import Services
 from claw.config.profiles import Profile, enabled_profile
@@ -143,6 +145,13 @@ def _by_own_rules(chat: Chat, reads: str, profile: Profile, workspace: Workspace
 
 def _is_opencode(profile: Profile) -> bool:
     return profile.type == "acp" and Path(profile.command).stem.lower() == "opencode"
+
+
+def would_ask_about_commands(services: Services, agent: str, workspace: Workspace) -> bool:
+    """Whether turning approvals on would let the agent ask to run one."""
+    profile = enabled_profile(services.profiles.all(), agent)
+    asking = replace(services.settings, approvals="ask")
+    return profile is None or not _lacks_shell_tool(asking, profile, workspace, has_sandbox=True)
 
 
 def _lacks_shell_tool(

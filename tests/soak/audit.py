@@ -20,7 +20,7 @@ HANG_UP = 3.0  # seconds; an agent says that it has stopped, and closes its mode
 REMARKS = (
     *(Say.QUEUED, Say.WAITING_FOR_SLOT, Say.STILL_WORKING, Say.GONE_QUIET, Say.RETRYING),
     *(Say.CANNOT_RECORD, Say.STOPPING_UNRECORDED, Say.COMMANDS_WERE_ENDED, Say.ASK_RUN_WITHOUT),
-    *(Say.WAS_BLOCKED, Say.LEVEL_REFUSED),
+    *(Say.WAS_BLOCKED, Say.LEVEL_REFUSED, Say.CODEX_LEVEL_REFUSED),
     *(Say.THREAD_GONE, Say.OTHER_THREAD_GONE),  # a killed agent may not have saved a new thread
 )
 NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)  # remarks that only a full disk explains

@@ -121,13 +121,8 @@ def rights_of(request: TurnRequest, profile: Profile) -> Rights:
         return "shell"
     # In such a sandbox, OpenCode's unasked `> file` is only an edit. With nobody to ask it gets no shell,
     # since it would end the turn at the first refusal.
-    may_ask = can_confine(profile) and is_confined(request) and "edit" in grants and request.approve
+    may_ask = can_confine(profile) and request.is_confined and "edit" in grants and request.approve
     return "ask" if may_ask else "edit"
-
-
-def is_confined(request: TurnRequest) -> bool:
-    """Whether the turn's sandbox limits writes and the network, and does not only hide."""
-    return request.policy is not None and not request.policy.only_hides
 
 
 def permits(kind: str, paths: Sequence[str], request: TurnRequest, allow: Collection[str]) -> bool:

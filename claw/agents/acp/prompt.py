@@ -8,7 +8,7 @@ import trio
 
 from claw.agents.acp import files, wire
 from claw.agents.acp.limits import block_of, fails_by_itself, only_looks
-from claw.agents.acp.permissions import is_confined, permits, real_path
+from claw.agents.acp.permissions import permits, real_path
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.tool_calls import ToolCall, read_call
 from claw.agents.acp.turn import TurnMachine
@@ -128,7 +128,7 @@ class RunningPrompt:
         elif self._needs_no_consent(call):
             return True
         elif approve := approver(request):
-            folder, in_sandbox = request.workspace.folder, is_confined(request)
+            folder, in_sandbox = request.workspace.folder, request.is_confined
             permission = await offload(lambda _: call.describe(folder, in_sandbox=in_sandbox), "")
             return await is_approved(approve, permission)
         elif call.kind == "execute":
@@ -148,7 +148,7 @@ class RunningPrompt:
             is_listed = any(lists_tool(request.allow_tools, *names) for names in call.mcp_names)
             is_free = is_listed or request.workspace.access == "full"
             return permits(call.kind, (), request, ("shell",) if is_free else self._profile.allow)
-        if call.opens_folder_for and is_confined(request):
+        if call.opens_folder_for and request.is_confined:
             return permits("read", (), request, ())
         if approver(request) and only_looks(call, request):
             return True

@@ -8,7 +8,13 @@ from pathlib import PurePath
 import trio
 
 from claw.chat.chat import Chat, is_awaited
-from claw.chat.limits import agent_title, how_to_raise_ceiling, is_codex, where_to_set
+from claw.chat.limits import (
+    agent_title,
+    how_to_raise_ceiling,
+    is_codex,
+    where_to_set,
+    would_ask_about_commands,
+)
 from claw.chat.questions import new_id
 from claw.chat.services import Services
 from claw.config.settings import Project
@@ -203,7 +209,8 @@ class BlockNotices:
             case "socket":
                 return [Say.CURE_FULL]
             case "command":
-                return asking
+                agent, workspace = self._blocked[blocked], self._project.workspace
+                return asking if would_ask_about_commands(self._services, agent, workspace) else []
             case "tool":
                 return [Say.CURE_TOOL, *asking]
 

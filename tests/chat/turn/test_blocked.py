@@ -1,11 +1,15 @@
 """What a chat is told when its agent meets a limit."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import get_args, get_type_hints
 
 import pytest
+from msgspec.structs import replace
 
+from claw.chat.limits import would_ask_about_commands
 from claw.chat.turn.blocked import ITEMS_LISTED, REMIND_AFTER
+from claw.config.profiles import Profile
 from claw.core.access import Obstacle
 from claw.core.outbound import MAX_QUESTION_BYTES
 from claw.core.turns import BUILTIN, Blocked, LevelRefused, Workspace
@@ -183,3 +187,14 @@ async def test_a_level_that_cannot_be_enforced_is_told_once_in_a_thread(claude, 
             notice, answer = await world.ask(prompt)
             assert says(notice, Say.LEVEL_REFUSED, agent="claude", why=Say.NO_BUBBLEWRAP.english)
             assert await world.ask(prompt) == [answer] == ["echo: work"]
+
+
+@pytest.mark.parametrize(("workspace", "would_help"), [(PLAIN, False), (PLAIN.at("edit"), True)])
+async def test_approvals_are_offered_for_opencode_only_where_they_give_it_a_shell(
+    workspace, would_help, autojump_clock
+):
+    async with open_world(workspace=workspace) as world:
+        opencode = Profile(name="opencode", type="acp", command="opencode", enabled=True)
+        services = replace(world.app.services, profiles=SimpleNamespace(all=lambda: (opencode,)))
+        assert would_ask_about_commands(services, "opencode", workspace) == would_help
+        assert would_ask_about_commands(services, BUILTIN, workspace)
