@@ -4,6 +4,7 @@ A subcommand's module is imported only when it is used, so that `claw status` lo
 To add one, write a click command in a function of the same name, and list it in `COMMANDS`.
 """
 
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -78,3 +79,6 @@ def main(config: Path | None) -> None:
       claw doctor             find out what is wrong
       claw service install    keep it running across reboots
     """
+    # httpx would import its own command line, and with it Pygments and Rich. It does without them if this
+    # import fails, which saves up to 3 MiB for as long as claw runs.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

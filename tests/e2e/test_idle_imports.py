@@ -15,8 +15,9 @@ import signal, sys
 signal.signal(signal.SIGUSR1, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
 """
 NEVER = {
-    *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks"),
+    *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
+    "claw.system.sandbox.bubblewrap",
 }
 WEB_ONLY = {"starlette", "hypercorn", "claw.web.link"}
 
