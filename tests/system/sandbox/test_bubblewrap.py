@@ -78,7 +78,9 @@ async def test_root_can_work_in_another_users_project_and_still_reads_no_key(mac
 
 
 def sleepers(machine):
-    return [each for each in working_in(machine.project) if ask_process(each, "name") == "sleep"]
+    """By its command line, which a new program gets a moment after its name."""
+    found = working_in(machine.project)
+    return [each for each in found if (ask_process(each, "cmdline") or [""])[0] == "sleep"]
 
 
 @in_each_kind
