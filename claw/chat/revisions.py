@@ -10,7 +10,7 @@ from claw.chat.chat import Chat
 from claw.chat.commands.job import CommandJob
 from claw.chat.commands.stop import is_stop
 from claw.chat.job import Activity, Job, Placement, Revision
-from claw.chat.joining import Companion, edited, join, parts_of
+from claw.chat.joining import Companion, edited, has_own_words, join, parts_of
 from claw.chat.offers import Retried
 from claw.chat.services import Services
 from claw.core.inbound import Deletion, Edit, Message
@@ -55,8 +55,11 @@ class Revisions:
         if target := self._waiting_with(companion.follows):
             revision = self._revised(target, [*parts_of(target.event), message])
             return _Joining(self._store, message, target.event.ref.id, revision)
-        if companion.follows_words and self._was_dropped(companion.task):
-            return _Joining(self._store, message, companion.task)  # half a paste must not run
+        state = self._state_of(companion.task) if companion.follows_words else None
+        # Half a paste must not run. But files that follow another person's /stop were not covered by its
+        # confirmation, and keeping them for the next prompt runs nothing.
+        if state in ("refused", "unknown", "expired") or (state == "stopped" and has_own_words(message)):
+            return _Joining(self._store, message, companion.task)
         return self._make_job(message, self._activity)
 
     def for_edit(self, edit: Edit) -> Job:
@@ -86,13 +89,12 @@ class Revisions:
         revision = Revision(target) if is_cancelled else self._revised(target, rest)
         return CommandJob(self._store, chat, deletion, confirm, revision=revision)
 
-    def _was_dropped(self, task: str) -> bool:
-        """Whether the chat has been told that a task will not run, as when its queue was full."""
+    def _state_of(self, task: str) -> str | None:
         try:
             recorded = self._store.messages.find(self._chat.key.account, task)
         except StoreError:  # a job has to be chosen now
-            return False
-        return recorded is not None and recorded.state in ("refused", "stopped", "unknown", "expired")
+            return None
+        return recorded.state if recorded else None
 
     def _waiting_with(self, message_id: str) -> Job | None:
         """The job of the task that has this message, if it can still be changed."""

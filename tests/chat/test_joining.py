@@ -129,6 +129,13 @@ async def test_stop_discards_waiting_forwards(autojump_clock):
         assert await world.ask("hi", at=60) == ["echo: hi"]
 
 
+async def test_a_forward_that_follows_another_persons_stop_is_not_dropped_in_silence(autojump_clock):
+    async with splitting() as world:
+        late = forwarded(COMPLAINT)
+        await send(world, typed("hang"), {"text": "/stop", "sender": "bob"}, late, group="g", gap=0.1)
+        assert says(world.link.texts()[-1], Say.FILES_PENDING)
+
+
 @pytest.mark.parametrize(("sends_apart", "least", "most"), [(True, 0.2, 0.3), (False, 0, 0)])
 async def test_only_a_service_that_splits_waits_and_briefly(sends_apart, least, most, autojump_clock):
     async with open_world(link=FakeLink(sends_apart=sends_apart)) as world:
