@@ -29,7 +29,8 @@ def is_alive(process):
 
 def ask(process, question, default=None):
     """The answer of a psutil method such as "cmdline", or `default` if the process has gone or is private."""
-    with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+    # Older versions of psutil pass on the system's own error for a process that is just exiting.
+    with suppress(psutil.NoSuchProcess, psutil.AccessDenied, FileNotFoundError, ProcessLookupError):
         return getattr(process, question)()
     return default
 
