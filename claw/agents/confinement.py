@@ -26,6 +26,7 @@ from claw.core.turns import (
     TurnStarted,
     Workspace,
 )
+from claw.system.sandbox.agent_homes import expand
 from claw.system.sandbox.hidden import TooManyHidden
 from claw.system.sandbox.policy import Subject, has_policy, policy_for
 from claw.system.sandbox.protected import UnmountedPaths
@@ -96,7 +97,7 @@ class Confinement:
 
         if (policy := request.policy) is None:
             return await run(request, announce)
-        unmounted = UnmountedPaths(policy.absent)
+        unmounted, home = UnmountedPaths(policy.absent), expand("~", self._environ_of(profile))
 
         def restore() -> None:
             """A few dozen looks at the disk. They use no thread, since nothing may delay an answer."""
@@ -109,7 +110,7 @@ class Confinement:
                 restore()
 
         try:
-            return await run(request, reporting_blocks(request, self._home_of(profile), watch))
+            return await run(request, reporting_blocks(request, home, watch))
         finally:
             restore()
 
@@ -132,9 +133,6 @@ class Confinement:
 
     def _environ_of(self, profile: Profile) -> Mapping[str, str]:
         return self._environ if profile.type == BUILTIN else environment_for(profile, self._environ)
-
-    def _home_of(self, profile: Profile) -> Path:
-        return Path(self._environ_of(profile).get("HOME") or Path.home())
 
 
 async def _try_bubblewrap() -> Obstacle | None:

@@ -88,6 +88,6 @@ def advising_on_state(request: TurnRequest) -> Iterator[None]:
         yield
     except AgentError as error:
         may_be_why = error.failure is Failure.CANNOT_START or _NOT_WRITTEN.search(error.detail)
-        if request.policy and not request.policy.only_hides and may_be_why:
+        if request.is_confined and may_be_why:
             error.detail += f"\n{STATE_ADVICE}"
         raise

@@ -15,6 +15,7 @@ from claw.agents.acp.files import open_regular
 from claw.agents.acp.wire import failure_from, message_in
 from claw.agents.jsonlines import UNREADABLE
 from claw.core.turns import AgentError, Failure
+from claw.system.sandbox.disk import real
 
 TAIL = 2**16  # bytes; only a few short lines follow the end of a turn
 WAIT = 2.0  # seconds; the record is written a moment after what it tells
@@ -76,7 +77,7 @@ def _latest_entry(
     """The last entry of one of those types, unless it is older than that time of day."""
     with suppress(OSError, ValueError):
         for path in home.glob(f"sessions/*/{glob.escape(session)}/agents/main/wire.jsonl"):
-            with open_regular(Path(os.path.realpath(path)), os.O_RDONLY) as file:  # a turn can replace it
+            with open_regular(real(path), os.O_RDONLY) as file:  # a turn can replace it
                 file.seek(max(file.seek(0, os.SEEK_END) - TAIL, 0))
                 lines = file.read(TAIL).splitlines()
             for line in reversed(lines):

@@ -237,7 +237,7 @@ def open_acp_server(
     argv = [program, *guarded_arguments(profile, setup.rights), *include_directories(setup.folders)]
     argv += setup.arguments
     env = {**environment_for(profile, environ), **setup.variables}
-    # There, what is refused is a host or a path that the model can do without.
+    # With a shell in a confining sandbox, only a host or a path is refused, and the model can do without.
     goes_on = setup.rights == "shell" and setup.sandbox is not None and not setup.sandbox.policy.only_hides
     env = guarded_environment(env, setup.rights, mode, goes_on=goes_on, can_develop=setup.sandbox is not None)
     make = partial(AcpServer, profile=profile, timeouts=timeouts, mode=mode, environ=env, setup=setup)

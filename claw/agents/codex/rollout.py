@@ -18,6 +18,7 @@ from claw.agents.jsonlines import UNREADABLE
 from claw.agents.reporting import MAX_TOOL_TEXT
 from claw.core.recent import Recent
 from claw.core.turns import Blocked, LevelRefused, ToolActivity, TurnRequest
+from claw.system.sandbox.disk import real
 
 MAX_READ = 2**21  # bytes, from the end
 MAX_OPEN_CALLS = 256
@@ -92,7 +93,7 @@ class TurnRecord:
     async def stays_in_sandbox(self, call: str) -> bool:
         """Whether the model has certainly not asked for this command to leave the sandbox."""
         policy = self._request.policy
-        if policy is None or policy.may_write(Path(os.path.realpath(self._path))):
+        if policy is None or policy.may_write(real(self._path)):
             return False
         with trio.move_on_after(WRITE_WAIT):
             while not (found := await trio.to_thread.run_sync(self._calls_named, call)):  # noqa: ASYNC110

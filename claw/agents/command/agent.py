@@ -41,6 +41,7 @@ from claw.core.turns import (
 )
 from claw.store.thread_history import ThreadHistory
 from claw.system.process import Child
+from claw.system.sandbox.agent_homes import expand
 
 DEFAULT_TIMEOUT = 180  # seconds
 MAX_TIMEOUT = 10**9  # seconds; a deadline is a float, which cannot hold every integer
@@ -112,8 +113,7 @@ class CommandAgent(KeepsCommands):
                     self._history.remember(thread, "user", request.prompt)
                 with trio.move_on_after(min(timeout, MAX_TIMEOUT)), _reporting_hosts(child, emit) as report:
                     await run.follow(child, call.stdin, report)
-                home = Path(env.get("HOME") or Path.home())
-                for blocked in _blocks_of(run, profile, request, folder, home):
+                for blocked in _blocks_of(run, profile, request, folder, expand("~", env)):
                     emit(blocked)
                 if run.status is not None and request.on_commands_ended and await self._left_commands(child):
                     self._to_hold.append((child, closing.pop_all()))

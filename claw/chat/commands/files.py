@@ -43,10 +43,8 @@ def diff(call: Call) -> Result:
 async def _show_diff(call: Call, workspace: Workspace) -> Response:
     chat, files = call.chat, call.services.files
     changes = await files.changes_for(call.message, workspace)
-    patch, notes = (
-        changes.patch,
-        [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out],
-    )
+    patch = changes.patch
+    notes = [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out]
     if not patch:
         return "\n\n".join(notes) or chat.text(Say.NO_CHANGES)
     if len(patch) <= INLINE_DIFF and (text := patch.decode(errors="replace")).encode() == patch:

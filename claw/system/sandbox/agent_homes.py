@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from claw.config.profiles import Profile
 from claw.core.turns import BUILTIN
-from claw.system.sandbox.disk import read_text
+from claw.system.sandbox.disk import read_text, real
 
 _MAX_STATE_FILE = 2**25  # bytes; it grows with each project that Claude Code has seen
 
@@ -258,4 +258,4 @@ def expand(path: str, environ: Mapping[str, str]) -> Path:
 
 
 def real_paths(paths: Iterable[str], environ: Mapping[str, str]) -> list[Path]:
-    return [Path(os.path.realpath(expand(path, environ))) for path in paths]
+    return [real(expand(path, environ)) for path in paths]

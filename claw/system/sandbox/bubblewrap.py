@@ -19,7 +19,7 @@ from claw.config.profiles import Profile
 from claw.core.access import Obstacle, SandboxPolicy
 from claw.core.log import log
 from claw.system.process import Child, StartError, open_child
-from claw.system.sandbox.disk import is_ours
+from claw.system.sandbox.disk import is_ours, real
 from claw.system.sandbox.model_hosts import ModelHosts, model_hosts
 from claw.system.sandbox.mounts import masked_inodes, mount_options
 from claw.system.sandbox.proxy import PROXY_PORT, Proxy, accept_all, forward, proxy_variables
@@ -130,7 +130,7 @@ async def open_sandboxed(
                 inherited.append(rules := _readable(unix_socket_filter()))
                 theirs.callback(os.close, rules)
                 options += ["--seccomp", str(rules)]
-                if not policy.may_write(Path(os.path.realpath(environ.get("TMPDIR") or "/tmp"))):
+                if not policy.may_write(real(environ.get("TMPDIR") or "/tmp")):
                     inside["TMPDIR"] = PRIVATE_TEMPORARY
             if policy.hosts is not None:
                 from_listener, to_claw = socket.socketpair(type=socket.SOCK_SEQPACKET)

@@ -83,12 +83,8 @@ def hidden_paths(
 
     `environ` is claw's. The `profiles` tell of agents whose homes are not in the usual places.
     """
-    return listed_paths(settings, folder, environ) | default_paths(settings, environ, profiles)
-
-
-def listed_paths(settings: Settings, folder: Path, environ: Mapping[str, str]) -> set[Path]:
-    """Those that the user has named, as against the defaults. Raises `TooManyHidden`."""
-    return set(listed_by_name(settings.hide, folder, environ).values())
+    listed = listed_by_name(settings.hide, folder, environ)
+    return {*listed.values(), *default_paths(settings, environ, profiles)}
 
 
 def default_paths(settings: Settings, environ: Mapping[str, str], profiles: Sequence[Profile]) -> set[Path]:
