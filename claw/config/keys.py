@@ -82,6 +82,7 @@ TOP_LEVEL_KEYS = (
     ),
     _setting("maxMessageAge", "max_message_age", values.seconds),
     _setting("silenceTimeout", "silence_timeout", values.seconds),
+    _setting("questionTimeout", "question_timeout", values.seconds),
     _setting("discussionAccess", "discussion_access", values.one_of("none", "read", "full")),
     _setting("logLevel", "log_level", _log_level, "CLAW_LOG_LEVEL"),
     _setting("lang", "lang", values.one_of("auto", "en", "zh"), "CLAW_LANG"),

@@ -28,7 +28,8 @@ HistoryCount = Annotated[int, Meta(ge=1, le=50)]
 Timeout = Annotated[int, Meta(gt=0, le=10**12)]
 Grants = tuple[Literal["edit", "shell"], ...]
 
-_OWN_FIELDS = ("delegate", "allow", "encoding", "sandbox", "state_dirs", "hosts")  # CountBot lacks these
+# CountBot lacks these.
+_OWN_FIELDS = ("delegate", "allow", "encoding", "sandbox", "state_dirs", "hosts", "models")
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     sandbox: bool | None = None
     state_dirs: tuple[str, ...] = ()  # where it keeps its sign-in and threads, if claw does not know
     hosts: tuple[str, ...] = ()  # of its model's service, if claw cannot find them in its settings
+    models: tuple[str, ...] = ()  # all that `/model` may choose, in place of the setting `models`
 
     def __repr__(self) -> str:
         return f"Profile({self.name!r}, ...)"  # `env` may hold keys
@@ -203,6 +205,12 @@ def _state_dirs(raw: object) -> tuple[str, ...]:
     return folders
 
 
+def _models(raw: object) -> tuple[str, ...]:
+    if not all(name.isprintable() for name in _names(raw)):
+        raise InvalidValue("must list names with no line break, tab or invisible character")
+    return _names(raw)
+
+
 def _key(name: str, parse: Parser, if_missing: str = "") -> Key:
     return Key(name, name, parse, if_missing=if_missing, blank_is_unset=False)
 
@@ -230,6 +238,7 @@ PROFILE_KEYS = (
     _key("sandbox", _strictly(bool, "must be true or false, without quotes")),
     _key("state_dirs", _state_dirs),
     _key("hosts", lambda raw: host_patterns(list(_names(raw)))),
+    _key("models", _models),
 )
 
 

@@ -147,6 +147,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_queued_per_chat: int = 20
     max_message_age: float = 3600
     silence_timeout: float = 1800
+    question_timeout: float = 3600
     log_level: Literal["debug", "info", "warn", "error"] = "info"
     lang: Literal["auto", "en", "zh"] = "auto"
     discussion_access: Literal["none", "read", "full"] = "none"

@@ -103,15 +103,6 @@ class HandsOff(Protocol):
         """
 
 
-@runtime_checkable
-class ExplainsTrouble(Protocol):
-    """An agent that can say more of why it is not healthy."""
-
-    @property
-    def trouble_detail(self) -> str:
-        """What `AgentError.detail` would be for its present `trouble`."""
-
-
 class AgentRegistry(Agents, Protocol):
     """The agents, with what each of them can do."""
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 ChatKind = Literal["private", "group", "room"]
 
 RELAYED = "relayed:"  # begins the id of a turn whose coordinator waits for its `Ended`
+UNQUOTABLE = "press:"  # begins the id of a press or a due retry: the service has no such message to quote
 
 
 class ChatKey(Struct, frozen=True, array_like=True, omit_defaults=True):

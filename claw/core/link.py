@@ -1,7 +1,7 @@
 """The seam between claw and an IM."""
 
 from collections.abc import Sequence
-from typing import NoReturn, Protocol, runtime_checkable
+from typing import Literal, NoReturn, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -51,9 +51,13 @@ class Abilities(Struct, frozen=True, kw_only=True):
     preview_every: float | None = None  # least seconds between previews; None: no `Progress`, no `Ended`
     group_preview_every: float | None = None  # where groups need a slower one
     edits_previews: bool = False  # a preview is a message apart: `Ended` only removes it, after the answer
+    # Seconds after which a private chat's latest `Progress` comes again, for a link whose previews fade.
+    private_preview_repeat: float | None = None
     wants_keys: bool = False  # each `Text` and `File` gets a `key`, for a service that drops repeats
     shows_place: bool = False  # a waiting prompt gets a `Progress` instead of a notice
     buttons: bool = False  # it shows a `Question`; other links get a `Text` that says what to type
+    # Where an optional question keeps its buttons. Elsewhere the link sends it as a text of its own.
+    offers_in: Literal["all_chats", "private_chats", "no_chats"] = "all_chats"
     takes_any_length: bool = False  # no text is split, so `Link.split` is not asked
     private_files: bool = False  # only the chat can open a file, so a very long answer may go as one
     sends_apart: bool = False  # what a person sends at once comes as several messages, so claw waits for them

@@ -9,11 +9,16 @@ from msgspec import Struct
 
 from claw.core.keys import MessageRef
 from claw.core.roundtable import Speaker
-from claw.core.turns import Consent, TokenUsage, ToolActivity
+from claw.core.turns import Consent, Todo, TokenUsage, ToolActivity
 
 MAX_QUESTION_BYTES = 2000
+MAX_COMMAND_BYTES = 64  # of a button's command; Telegram takes no more
 MAX_RELAYED_BYTES = 60_000  # of an answer that a coordinator posts for us; it must fit one message as JSON
 MAX_ENDED_CHARACTERS = 65_000  # of a reply in its `Ended`; more than any link shows or relays from there
+
+# What a preview's Stop button types, before the `MessageRef.code` of its task. Once that task has ended,
+# the press is stale, and stops nothing.
+STOP_TASK = "/stop task "
 
 Ending = Literal["ignored", "expired", "refused", "answered", "failed", "stopped", "unknown"]
 
@@ -80,7 +85,7 @@ class Button(Struct, frozen=True, omit_defaults=True):
     """One of a question's options."""
 
     label: str
-    command: str  # what a press types for the user: a chat command of at most 64 bytes
+    command: str  # what a press types for the user: a chat command of at most `MAX_COMMAND_BYTES`
     consent: Consent | None = None  # on an approval's buttons, for a service that has a card for approvals
 
 
@@ -130,6 +135,7 @@ class Progress(Struct, frozen=True):
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
     scene: Scene | None = None  # of the contribution that `text` begins
+    todos: tuple[Todo, ...] = ()
 
 
 class Signal(Struct, frozen=True):

@@ -8,6 +8,7 @@ from functools import partial
 import trio
 from msgspec.structs import replace
 
+from claw.core.inquiries import Ask, Inquiry, NoResponse, Response
 from claw.core.recent import Recent
 from claw.core.turns import (
     Agent,
@@ -23,6 +24,7 @@ from claw.core.turns import (
     TurnEvent,
     TurnRequest,
 )
+from claw.core.usage import ContextUsage, Cost, RateLimits
 
 RETRY_FOR = 600.0  # seconds; by itself, Codex would retry for ever
 
@@ -62,6 +64,8 @@ class Silence:
 
         if request.approve:
             request = replace(request, approve=partial(self._wait_for_consent, request.approve))
+        if request.ask:
+            request = replace(request, ask=partial(self._wait_for_response, request.ask))
         with trio.CancelScope() as self._scope:
             self._restart()
             return await agent.run_turn(request, hear)
@@ -72,6 +76,10 @@ class Silence:
     async def _wait_for_consent(self, approve: Approve, permission: Permission) -> Consent:
         with self.paused():
             return await approve(permission)
+
+    async def _wait_for_response(self, ask: Ask, inquiry: Inquiry) -> Response | NoResponse:
+        with self.paused():
+            return await ask(inquiry)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -90,8 +98,8 @@ class Silence:
                 self._retry_failure = Failure.RATE_LIMITED if is_rate_limit else Failure.MODEL_UNREACHABLE
                 self._retrying_since = min(self._retrying_since, trio.current_time())
                 self._set_deadline()
-            case TextDropped():
-                pass  # it comes with a retry
+            case TextDropped() | RateLimits() | ContextUsage() | Cost():
+                pass  # they can come with a retry
             case ToolActivity(item, "command", _, status):
                 # A server that was started earlier may log on, though the model is out of reach.
                 is_news = item not in self._commands or self._retrying_since == math.inf

@@ -4,12 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Literal, NoReturn, Protocol
+from typing import Literal, NoReturn, Protocol, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.core.access import AccessLevel, Obstacle, SandboxPolicy
+from claw.core.inquiries import Ask
+from claw.core.usage import ContextUsage, Cost, RateLimits
 
 BUILTIN = "builtin"  # the Codex of the settings, as against a profile named codex
 ASSISTANT = "assistant"
@@ -92,6 +94,14 @@ class Permission(Struct, frozen=True):
 # "thread" also covers the same request for the rest of the thread. It is never saved in an agent's settings.
 Consent = Literal["once", "thread", "deny"]
 
+
+class _Unanswered(str):
+    """The type of `UNANSWERED`."""
+
+
+# Nobody answered in time. It equals "deny", so an agent that does not test for it with `is` still refuses.
+UNANSWERED = cast(Consent, _Unanswered("deny"))
+
 # Runs inside the turn, and is cancelled with it or when the agent withdraws the request. Calls may overlap.
 Approve = Callable[[Permission], Awaitable[Consent]]
 
@@ -107,6 +117,17 @@ class CommandsEnded(Struct, frozen=True):
 
     labels: tuple[str, ...]  # as a `BackgroundCommand`'s
     why: WhyEnded
+
+
+# What a turn is for, and what its prompt then holds.
+Purpose = Literal[
+    "task",
+    "plan",  # a task, which the agent only plans. The workspace is read-only, and the answer is the plan
+    # Only an agent that `HasOwnCommands` gets the rest, and only those that it has listed.
+    "compact",  # a hint on what to keep, or nothing
+    "review",  # what to review; nothing means the uncommitted changes
+    "command",  # the argument of `TurnRequest.command`
+]
 
 
 class TurnRequest(Struct, frozen=True):
@@ -133,6 +154,10 @@ class TurnRequest(Struct, frozen=True):
     # claw's registry of agents fills in these two, from the settings and the workspace.
     policy: SandboxPolicy | None = None  # None adds no limit to those of the workspace
     allow_tools: tuple[str, ...] = ()  # MCP tools that need no consent, as patterns for `lists_tool`
+    purpose: Purpose = "task"
+    command: str = ""  # the name of one of the agent's own commands
+    effort: str | None = None  # how hard the model reasons; None is the agent's own default
+    ask: Ask | None = None  # None leaves the agent's questions unanswered
 
     @property
     def is_confined(self) -> bool:
@@ -193,6 +218,23 @@ class TokenUsage(Struct, frozen=True):
     output: int
 
 
+class Todo(Struct, frozen=True):
+    """One item of an agent's to-do list."""
+
+    text: str
+    status: Literal["pending", "running", "done"]
+
+
+class Todos(Struct, frozen=True):
+    """The agent's whole to-do list. It replaces any earlier one."""
+
+    items: tuple[Todo, ...]
+
+
+class Planned(Struct, frozen=True):
+    """Although it was given a task, the agent has only planned it. Its answer is the plan, to be approved."""
+
+
 class Working(Struct, frozen=True):
     """A sign of life with nothing to show, such as reasoning or a sub-agent's progress."""
 
@@ -246,6 +288,11 @@ TurnEvent = (
     | Retrying
     | Blocked
     | LevelRefused
+    | Todos
+    | Planned
+    | ContextUsage
+    | Cost
+    | RateLimits
 )
 Emit = Callable[[TurnEvent], None]
 
@@ -284,10 +331,11 @@ class Failure(StrEnum):
 class AgentError(Exception):
     """A turn failed. `detail` is a short phrase that is fit for the chat, but not for a log."""
 
-    def __init__(self, failure: Failure, detail: str = "") -> None:
+    def __init__(self, failure: Failure, detail: str = "", *, resets_at: float | None = None) -> None:
         super().__init__(failure)
         self.failure = failure
         self.detail = detail
+        self.resets_at = resets_at  # the Unix time at which a limit that it met is lifted, if the agent said
 
 
 class ThreadFacts(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""What claw remembers of each chat: its language, routing, project, access level and threads."""
+"""What claw remembers of each chat: its language, routing, models, project, access level and threads."""
 
 import time
 from collections.abc import Iterable
@@ -15,6 +15,8 @@ from claw.store.database import Database, StaleRows
 MAX_CHATS = 100_000
 MAX_THREADS_PER_CHAT = 1_000
 MAX_TOLD = 50  # topics for each thread
+MAX_MODEL_PICKS = 250  # for each chat: more than it can have agents at one time
+OPENING = 600  # characters of a thread's first message, which is plenty for a title
 
 Mode = Literal["ai", "direct"]
 
@@ -36,10 +38,19 @@ class ThreadRow(NamedTuple):
 
 
 class Overrides(NamedTuple):
-    """What `/route` and `/coder` chose. None leaves it to the account."""
+    """What `/agent`, `/route` and `/coder` chose. None leaves it to the account."""
 
     mode: Mode | None = None
     coder: str | None = None
+
+
+class ModelPick(NamedTuple):
+    """What `/model` chose for one agent. None leaves it to the config, and then to the agent."""
+
+    model: str | None = None
+    is_unlisted: bool = False  # the owner took it from the agent's own list, and not from the config
+    effort: str | None = None
+    effort_for: str | None = None  # the model that was in force when the effort was chosen
 
 
 class AccessChoice(NamedTuple):
@@ -96,6 +107,29 @@ class Chats:
     def set_model(self, chat: ChatKey, model: str | None) -> None:
         self._set(chat, model=model)
 
+    def model_pick(self, chat: ChatKey, agent: str) -> ModelPick:
+        sql = f"SELECT {', '.join(ModelPick._fields)} FROM model_picks WHERE chat = ? AND agent = ?"
+        rows = self._db.read(sql, chat, agent)
+        pick = ModelPick(*rows[0]) if rows else ModelPick()
+        return pick._replace(model=self.model(chat)) if agent == BUILTIN else pick
+
+    def set_model_pick(self, chat: ChatKey, agent: str, pick: ModelPick) -> None:
+        """The built-in Codex's model is kept in the chat's own row."""
+        with self._db.transaction():
+            if agent == BUILTIN:
+                self.set_model(chat, pick.model)
+                pick = pick._replace(model=None)
+            else:
+                self._set(chat)
+            self._db.write(
+                "INSERT OR REPLACE INTO model_picks VALUES (NULL, ?, ?, ?, ?, ?, ?)", chat, agent, *pick
+            )
+            self._db.write(
+                "DELETE FROM model_picks WHERE number IN "
+                "(SELECT number FROM model_picks WHERE chat = ? ORDER BY 1 DESC LIMIT -1 OFFSET ?)",
+                *(chat, MAX_MODEL_PICKS),
+            )
+
     def access(self, chat: ChatKey) -> AccessChoice:
         choices = self._choices(chat)
         inherited = self._choices(chat.whole).access if chat.topic else None
@@ -125,6 +159,22 @@ class Chats:
         """Whether it has a thread or a pending file, in any project."""
         sql = "SELECT 1 FROM threads WHERE chat = ?1 UNION ALL SELECT 1 FROM held WHERE chat = ?1 LIMIT 1"
         return bool(self._db.scalar(sql, chat))
+
+    def has_used_other_than(self, chat: ChatKey, agent: str) -> bool:
+        """Whether it has another agent's thread, in any project. Unlike `!=`, two ranges need no scan."""
+        sql = (
+            "SELECT 1 FROM threads WHERE chat = ?1 AND agent < ?2 "
+            "UNION ALL SELECT 1 FROM threads WHERE chat = ?1 AND agent > ?2 LIMIT 1"
+        )
+        return bool(self._db.scalar(sql, chat, agent))
+
+    def opening_words(self, thread: str) -> str:
+        """The start of the oldest prompt that claw keeps for an agent which cannot remember. Else empty."""
+        sql = (
+            "SELECT substr(text, 1, ?) FROM memories WHERE thread = ? AND role = 'user' "
+            "ORDER BY number LIMIT 1"
+        )
+        return self._db.scalar(sql, OPENING, thread) or ""
 
     def current_threads(self, chat: ChatKey) -> dict[str, str]:
         """By agent."""

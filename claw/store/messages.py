@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from claw.core.inbound import Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ending
+from claw.store.chats import HERE
 from claw.store.database import Database, StaleRows, parse_chat
 
 _OPEN = "state IN ('queued', 'running')"  # spelled as in the partial index, or SQLite would not use it
@@ -31,6 +32,13 @@ class Part(NamedTuple):
     ref: MessageRef
     source: str
     room_left: int | None  # None unless a longer paste may go on
+
+
+class Failed(NamedTuple):
+    """What a retry has to know of a task that failed."""
+
+    project: str | None = None  # the only one in which it may run again
+    resets_at: float | None = None  # when the limit that it met is lifted
 
 
 class Unfinished(NamedTuple):
@@ -101,6 +109,16 @@ class Messages:
             *(task.id, chat.account, ignored.id),
         )
 
+    def add_ended_part(self, chat: ChatKey, part: str, task: MessageRef) -> None:
+        """Make a message that has ended a part of a later task, which was given its files or forwards."""
+        sql = "UPDATE messages SET part_of = ? WHERE account = ? AND id = ?"
+        self._db.write(sql, task.id, chat.account, part)
+
+    def with_pending(self, chat: ChatKey) -> list[str]:
+        """The ids of the messages whose files or forwards wait for the chat's next prompt."""
+        sql = f"SELECT message FROM held WHERE {HERE} UNION SELECT message FROM forwards WHERE {HERE}"
+        return [message for (message,) in self._db.read(sql, chat) if message]
+
     def forget_source(self, chat: ChatKey, message_id: str) -> None:
         """`/retry` then never reads this message from the service."""
         sql = "UPDATE messages SET source = NULL WHERE account = ? AND id = ?"
@@ -129,6 +147,28 @@ class Messages:
         self._db.write(
             "UPDATE messages SET offer = ? WHERE account = ? AND id = ?", offer, chat.account, task.id
         )
+
+    def set_failed(self, chat: ChatKey, task: MessageRef, failed: Failed) -> None:
+        sql = "UPDATE messages SET failed_in = ?, resets_at = ? WHERE account = ? AND id = ?"
+        self._db.write(sql, *failed, chat.account, task.id)
+
+    def failed(self, chat: ChatKey, task: MessageRef) -> Failed:
+        sql = "SELECT failed_in, resets_at FROM messages WHERE account = ? AND id = ?"
+        return next((Failed(*row) for row in self._db.read(sql, chat.account, task.id)), Failed())
+
+    def set_only_plans(self, chat: ChatKey, task: MessageRef) -> None:
+        """Note that a message belongs to planning, which its words may not show. It then never writes."""
+        sql = "UPDATE messages SET only_plans = 1 WHERE account = ? AND id = ?"
+        self._db.write(sql, chat.account, task.id)
+
+    def only_plans(self, chat: ChatKey, task: str) -> bool:
+        sql = "SELECT only_plans FROM messages WHERE account = ? AND id = ?"
+        return bool(self._db.scalar(sql, chat.account, task))
+
+    def pass_on_only_plans(self, chat: ChatKey, task: str, to: MessageRef) -> None:
+        """If a task only plans, so does a message that goes on from it or stands for it."""
+        if self.only_plans(chat, task):
+            self.set_only_plans(chat, to)
 
     def offers(self, chat: ChatKey, limit: int) -> dict[MessageRef, Offer]:
         """The chat's tasks that `/retry` can run, newest first."""
@@ -160,6 +200,7 @@ class Messages:
     def hand_over(self, chat: ChatKey, task: MessageRef, to: MessageRef) -> None:
         """Let a `/retry` stand for an ended task from now on, so that it can be offered again in its turn."""
         self.forget_source(chat, to.id)
+        self.pass_on_only_plans(chat, task.id, to)
         for column in ("part_of", "id"):
             sql = f"UPDATE messages SET part_of = ?, offer = NULL WHERE account = ? AND {column} = ?"
             self._db.write(sql, to.id, chat.account, task.id)
@@ -178,11 +219,13 @@ class Messages:
         return int(self._db.scalar(sql))
 
     def stale_rows(self, keep_seconds: float) -> list[StaleRows]:
+        """A task that is to run later stays, since a weekly limit can outlast its id."""
+        is_due = "(account, coalesce(part_of, id)) IN (SELECT account, task FROM due_retries)"
         return [
             StaleRows(
-                f"SELECT account, id FROM messages WHERE seen_at < ? AND NOT {_OPEN}",
+                f"SELECT account, id FROM messages WHERE seen_at < ? AND NOT {_OPEN} AND NOT {is_due}",
                 (time.time() - keep_seconds,),
-                f"DELETE FROM messages WHERE account = ? AND id = ? AND NOT {_OPEN}",
+                f"DELETE FROM messages WHERE account = ? AND id = ? AND NOT {_OPEN} AND NOT {is_due}",
             )
         ]
 

@@ -151,6 +151,38 @@ MIGRATIONS = (
     ALTER TABLE threads ADD COLUMN level_is_chosen INTEGER;
     ALTER TABLE threads ADD COLUMN told TEXT NOT NULL DEFAULT '{}';
     """,
+    """
+    CREATE TABLE plans (
+        chat TEXT PRIMARY KEY REFERENCES chats ON DELETE CASCADE, project TEXT NOT NULL, agent TEXT NOT NULL,
+        thread TEXT NOT NULL, code TEXT NOT NULL, is_approved INTEGER NOT NULL,
+        is_passed_over INTEGER NOT NULL, revisers BLOB NOT NULL
+    ) WITHOUT ROWID;
+    ALTER TABLE messages ADD COLUMN only_plans INTEGER;
+
+    CREATE TABLE model_picks (
+        number INTEGER PRIMARY KEY, chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+        agent TEXT NOT NULL, model TEXT, is_unlisted INTEGER NOT NULL, effort TEXT, effort_for TEXT,
+        UNIQUE (chat, agent)
+    );
+    CREATE INDEX threads_agent ON threads (chat, agent);
+
+    ALTER TABLE messages ADD COLUMN failed_in TEXT;
+    ALTER TABLE messages ADD COLUMN resets_at REAL;
+    CREATE TABLE due_retries (
+        account TEXT NOT NULL, task TEXT NOT NULL, press TEXT NOT NULL, sender TEXT NOT NULL,
+        due_at REAL NOT NULL, is_sent INTEGER NOT NULL,
+        PRIMARY KEY (account, task)
+    ) WITHOUT ROWID;
+
+    ALTER TABLE threads ADD COLUMN usage BLOB;
+    CREATE TABLE daily_usage (
+        chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE, agent TEXT NOT NULL,
+        day INTEGER NOT NULL, spent BLOB NOT NULL, PRIMARY KEY (chat, agent)
+    ) WITHOUT ROWID;
+    CREATE TABLE rate_limits (
+        agent TEXT PRIMARY KEY, seen_at REAL NOT NULL, windows BLOB NOT NULL
+    ) WITHOUT ROWID;
+    """,
 )
 
 

@@ -8,13 +8,16 @@ from claw.store.access import Access, SignIns
 from claw.store.accounts import Accounts, Notes
 from claw.store.chats import Chats
 from claw.store.database import Database, StaleRows, StoreError
+from claw.store.due_retries import DueRetries
 from claw.store.messages import Messages, QuestionIds
 from claw.store.pending_files import PendingFiles
 from claw.store.pending_writes import PendingWrites
+from claw.store.plans import Plans
 from claw.store.roundtables import OpenRoundtables
 from claw.store.thread_history import ThreadHistory
 from claw.store.turned_away import TurnedAway
 from claw.store.unsent import Unsent
+from claw.store.usage import Usage
 from claw.store.web_chats import WebChats
 
 
@@ -37,6 +40,9 @@ class Store:
         self.turned_away = TurnedAway(database, self.notes)
         self.questions = QuestionIds(database)
         self.roundtables = OpenRoundtables(database)
+        self.usage = Usage(database)
+        self.due_retries = DueRetries(database)
+        self.plans = Plans(database)
         self.unsent = Unsent(database)
         self.web_chats = WebChats(database)
         self.sign_ins = SignIns(database)
@@ -55,6 +61,8 @@ class Store:
             *self.thread_history.stale_rows(),
             *self.pending_files.stale_rows(),
             *self.roundtables.stale_rows(),
+            *self.usage.stale_rows(),
+            *self.due_retries.stale_rows(),
             *self.unsent.stale_rows(),
         ]
 

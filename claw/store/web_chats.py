@@ -54,15 +54,16 @@ class Entry(Struct, frozen=True, kw_only=True):
     # it stays a string of JSON: decoded, megabytes of it would take four bytes for each character.
     html: Raw = Raw(b'""')
     files: tuple[ShownFile, ...] = ()
-    answers: str | None = None
+    answers: str | None = None  # the message that a reply ends, or the question that a user's words answered
     about: str | None = None  # the message that a remark, question or late message belongs to
     buttons: tuple[Button, ...] = ()  # of a question
     outcome: str = ""  # of a settled question
     scene: Scene | None = None
     optional: bool = False  # a question for which no task waits
-    quote: str = ""  # the start of the message that an optional question or a `/retry` is about
+    quote: str = ""  # the start of the message that an offer or a `/retry` is about, or a button's label
     edits: str | None = None  # the message whose new text this is
     edited: int = 0  # how often this message's text was replaced while it waited
+    automatic: bool | UnsetType = UNSET  # set only on the record of a turn that claw began by itself
 
 
 def edit_id(message_id: str, own_id: str) -> str:

@@ -10,6 +10,7 @@ from claw.config.profiles import (
     ProfileFile,
     default_profiles,
     find_profile,
+    parse_profile,
     parse_profiles,
 )
 
@@ -102,3 +103,11 @@ def test_a_failed_lookup_says_why(file):
         find_profile(file.all(), "Claude-Code")
     with pytest.raises(NoSuchProfile, match="claude, codex, opencode"):
         find_profile(file.all(), "other")
+
+
+def test_a_profiles_models_are_checked_and_saved_only_if_it_has_some():
+    assert parse_profile({"name": "a", "models": [" opus ", ""]}).as_json()["models"] == ["opus"]
+    assert "models" not in parse_profile({"name": "a", "models": []}).as_json()
+    for models in ("opus", ["a\0b"]):
+        with pytest.raises(ProfileError, match='"a": models must'):
+            parse_profile({"name": "a", "models": models})
