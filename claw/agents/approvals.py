@@ -7,6 +7,7 @@ nothing is saved in the agent's own settings.
 import hashlib
 import json
 from collections.abc import Awaitable, Callable
+from typing import Literal
 
 import trio
 from msgspec import Struct
@@ -15,10 +16,25 @@ from msgspec.structs import replace
 from claw.agents.line_buffer import is_cut
 from claw.core.log import log
 from claw.core.recent import Recent
-from claw.core.turns import Approve, Consent, Emit, Permission, TurnEvent, TurnRequest, TurnStarted
+from claw.core.turns import (
+    UNANSWERED,
+    Approve,
+    Consent,
+    Emit,
+    Permission,
+    TurnEvent,
+    TurnRequest,
+    TurnStarted,
+)
 
 MAX_OPEN = 64  # requests of one sort in one turn; more are refused
 MAX_GRANTS = 1024  # for one agent; past it, the oldest is asked about again
+
+# What the model is told when an approval times out.
+NOBODY_ANSWERED = (
+    "The step was not taken, because nobody answered the request for approval in time. The user did not "
+    "refuse it, and may be away. Do not ask again now. Say what is left to do."
+)
 
 
 class _OpenRequest(Struct, frozen=True):
@@ -91,15 +107,18 @@ def approver(request: TurnRequest) -> Approve | None:
     return None if request.toolless or request.workspace.sandbox == "read-only" else request.approve
 
 
-async def is_approved(approve: Approve, permission: Permission) -> bool:
+async def seek_approval(approve: Approve, permission: Permission) -> Literal["yes", "no", "unanswered"]:
     """Ask a person. It is a no if the asking has a bug, or if claw kept only a part of the request."""
     if is_cut(permission.subject):
-        return False
+        return "no"
     try:
-        return await approve(permission) in ("once", "thread")
+        consent = await approve(permission)
     except Exception:
         log.exception("an approval failed", kind=permission.kind)
-        return False
+        return "no"
+    if consent is UNANSWERED:
+        return "unanswered"
+    return "yes" if consent in ("once", "thread") else "no"
 
 
 def tool_permission(name: str, arguments: object) -> Permission:

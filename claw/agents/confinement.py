@@ -32,7 +32,7 @@ from claw.system.sandbox.policy import Subject, has_policy, policy_for
 from claw.system.sandbox.protected import UnmountedPaths
 
 # These run the agent somewhere else or as someone else, by means that a sandbox would take away.
-_LAUNCHERS = ("docker", "podman", "nerdctl", "kubectl", "ssh", "sudo", "doas", "flatpak", "snap")
+LAUNCHERS = ("docker", "podman", "nerdctl", "kubectl", "ssh", "sudo", "doas", "flatpak", "snap")
 
 
 class Confinement:
@@ -54,7 +54,7 @@ class Confinement:
         if sandbox == "bubblewrap":
             if profile.sandbox is False or (profile.type == "cli" and not profile.sandbox):
                 return Obstacle.SANDBOX_OFF
-            if program_of(profile) in _LAUNCHERS:
+            if program_of(profile) in LAUNCHERS:
                 return Obstacle.RUNS_ELSEWHERE
         name = sandbox if sandbox == "bubblewrap" else f"codex {profile.command}"
         if name not in self._working:

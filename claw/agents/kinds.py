@@ -13,8 +13,12 @@ from claw.agents.launch import environment_for, resolve_command
 from claw.config.profiles import Profile
 from claw.config.settings import Settings
 from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
-from claw.core.turns import ASSISTANT, BUILTIN, Agent, TurnRequest
+from claw.core.files import Changes
+from claw.core.turns import ASSISTANT, BUILTIN, Agent, TurnRequest, Workspace
 from claw.store.thread_history import ThreadHistory
+
+# A workspace's uncommitted changes, without what is hidden. It raises `FileRefused`.
+ReadChanges = Callable[[Workspace], Awaitable[Changes]]
 
 
 class AgentContext(Struct, frozen=True):
@@ -23,6 +27,7 @@ class AgentContext(Struct, frozen=True):
     settings: Settings
     environ: Mapping[str, str]
     history: ThreadHistory
+    read_changes: ReadChanges | None = None
 
 
 class AgentKind(Struct, frozen=True, kw_only=True):
@@ -79,7 +84,7 @@ async def _try_codex(profile: Profile, environ: Mapping[str, str], _: TurnReques
 def _make_claude(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.claude.agent import ClaudeAgent
 
-    return ClaudeAgent(profile, context.environ)
+    return ClaudeAgent(profile, context.environ, models=profile.models or context.settings.models)
 
 
 async def _try_claude(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> None:
@@ -91,7 +96,7 @@ async def _try_claude(profile: Profile, environ: Mapping[str, str], request: Tur
 def _make_acp(profile: Profile, context: AgentContext) -> Agent:
     from claw.agents.acp.agent import AcpAgent
 
-    return AcpAgent(profile, context.environ)
+    return AcpAgent(profile, context.environ, read_changes=context.read_changes)
 
 
 async def _try_acp(profile: Profile, environ: Mapping[str, str], request: TurnRequest) -> None:
@@ -143,7 +148,10 @@ KINDS = {
         try_start=_try_codex,
     ),
     "claude": AgentKind(
-        make=_make_claude, traits=Traits(title="Claude Code"), reads_only=_always, try_start=_try_claude
+        make=_make_claude,
+        traits=Traits(title="Claude Code", lists_threads=True),
+        reads_only=_always,
+        try_start=_try_claude,
     ),
     "acp": AgentKind(
         make=_make_acp,

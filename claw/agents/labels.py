@@ -1,4 +1,4 @@
-"""Showing a command as the model meant it, without the shell that was started to run it.
+"""Showing a command without the shell that was started to run it, and a prompt without claw's notes.
 
 This is for labels alone. An approval shows, and remembers, exactly what would run.
 """
@@ -20,6 +20,13 @@ _PIECE = re.compile(
     r"""'([^']*+)(?:'|$)|"((?:[^"\\]|\\.?)*+)(?:"|$)|\\(.?)|([^\s'"\\;&|<>()]++)""", re.DOTALL
 )
 _ESCAPED = re.compile(r"""\\([$`"\\])""")
+# The heading of what claw adds to a prompt, such as a quote or a list of files: a sentence in brackets.
+_NOTE = re.compile(r"(?:\A|\n\n)\[[A-Z][a-z]* [^\n]{10,1000}[.:]\]$", re.MULTILINE)
+
+
+def own_words(prompt: str) -> str:
+    """A prompt as a thread's title: without claw's notes, and all that follows them."""
+    return _NOTE.split(prompt.strip(), maxsplit=1)[0].removeprefix("\N{WORD JOINER}")
 
 
 def command_label(command: str) -> str:

@@ -121,6 +121,17 @@ def program_of(profile: Profile) -> str:
     return Path(profile.command).stem.lower()
 
 
+def option_in(args: Sequence[str], name: str) -> str | None:
+    """The last value that a profile's arguments give an option, as `--name VALUE` or `--name=VALUE`."""
+    value = None
+    for arg, following in zip(args, [*args[1:], None], strict=False):
+        if arg == name:
+            value = following
+        elif arg.startswith(f"{name}="):
+            value = arg.partition("=")[2]
+    return value
+
+
 def as_typed(program: Path, environ: Mapping[str, str]) -> str:
     """What to type in a terminal to run the program: its bare name if that finds it, else its path."""
     return program.name if find_program(program.name, environ) == str(program) else str(program)

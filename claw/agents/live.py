@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -36,6 +36,9 @@ if TYPE_CHECKING:
 
 KILL_WAIT = 0.4  # seconds for a killed process to go
 
+Asked = TypeVar("Asked")
+Answered = TypeVar("Answered")
+
 
 class LiveAgent(KeepsCommands, ABC):
     """The base of the live agents, which does around each turn what is the same for all of them.
@@ -56,17 +59,45 @@ class LiveAgent(KeepsCommands, ABC):
         workspace = replace(request.workspace, folder=folder_for(profile, request))
         seconds = profile.timeout or (request.brief and request.brief.timeout) or math.inf
         request = replace(request, prompt=prompt_with_brief(request), workspace=workspace, brief=None)
-        with trio.move_on_after(seconds):
-            return await self._run_turn(request, emit)
+        with trio.move_on_after(seconds) as timeout:
+            return await self._run_turn(_pausing(timeout, request), emit)
         raise AgentError(Failure.TIMED_OUT, f"{seconds:g} s")
 
     @abstractmethod
     async def _run_turn(self, request: TurnRequest, emit: Emit) -> str:
         """Run a turn whose prompt and folder are final."""
 
+    def _in_working_folder(self, request: TurnRequest) -> TurnRequest:
+        """A request that is not for a turn, in the folder that a turn would have. Raises `AgentError`."""
+        folder = self._working_folder(request.workspace.folder)
+        return replace(request, workspace=replace(request.workspace, folder=folder))
+
     def _working_folder(self, workspace: Path) -> Path:
         """Where a chat's threads work, which a profile may narrow to a subfolder. Raises `AgentError`."""
         return folder_within(workspace, self.__profile.working_dir) if self.__profile else workspace
+
+
+def _pausing(timeout: trio.CancelScope, request: TurnRequest) -> TurnRequest:
+    """The request, changed so that the time that a person takes to answer does not count."""
+    waits, left = 0, 0.0
+
+    async def paused(ask: Callable[[Asked], Awaitable[Answered]], question: Asked) -> Answered:
+        nonlocal waits, left
+        if not waits:
+            left, timeout.deadline = timeout.deadline - trio.current_time(), math.inf
+        waits += 1
+        try:
+            return await ask(question)
+        finally:
+            waits -= 1
+            if not waits:
+                timeout.deadline = trio.current_time() + left
+
+    return replace(
+        request,
+        approve=request.approve and partial(paused, request.approve),
+        ask=request.ask and partial(paused, request.ask),
+    )
 
 
 class RpcProcess(ABC):

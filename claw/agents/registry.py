@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from claw.agents.attached import AttachedFiles
 from claw.agents.confinement import Confinement
-from claw.agents.kinds import KINDS, AgentContext
+from claw.agents.kinds import KINDS, AgentContext, ReadChanges
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.settings import Settings
 from claw.core.access import Obstacle
@@ -71,9 +71,14 @@ class Registry:
     """
 
     def __init__(
-        self, settings: Settings, profiles: ProfileFile, environ: Mapping[str, str], history: ThreadHistory
+        self,
+        settings: Settings,
+        profiles: ProfileFile,
+        environ: Mapping[str, str],
+        history: ThreadHistory,
+        read_changes: ReadChanges | None = None,
     ) -> None:
-        self._context = AgentContext(settings, environ, history)
+        self._context = AgentContext(settings, environ, history, read_changes)
         self._profiles = profiles
         self._attached = AttachedFiles(settings.paths.attachments / "threads")
         self._confinement = Confinement(settings, profiles, environ)
@@ -119,6 +124,10 @@ class Registry:
         with entry.in_use() as agent:
             run = partial(self._attached.run_turn, agent, reads_anywhere=reads_anywhere)
             return await self._confinement.run_turn(entry.profile, run, request, emit)
+
+    async def prepare(self, name: str, request: TurnRequest) -> TurnRequest:
+        prepared, _ = await self._confinement.prepare(self._profile(name), request)
+        return prepared
 
     async def obstacle(self, name: str) -> Obstacle | None:
         """For a name that is not known, that of a command which nobody has put in the sandbox."""

@@ -3,13 +3,19 @@
 import re
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
+import msgspec
+
+from claw.agents.jsonlines import UNREADABLE
 from claw.core.turns import (
     Commentary,
+    Planned,
     Remark,
     Retrying,
     TextDelta,
     TextDropped,
+    Todo,
     ToolActivity,
     TurnEvent,
     TurnStarted,
@@ -18,6 +24,8 @@ from claw.core.turns import (
 
 MAX_TOOL_TEXT = 4000  # characters of a tool's label, output or diff
 MAX_DETAIL = 160  # characters of an error's detail
+MAX_ERROR = 8000  # characters of an error that are searched for its cause, which is near the start
+MAX_TODOS, MAX_TODO_TEXT = 100, 200  # items of a to-do list, and characters of each
 MAX_DELTA = 2**16  # characters that are joined into one event
 MAX_RETRYING = 1024  # sub-agents whose retries are remembered; an agent runs a few dozen at most
 # The commentary of one turn. A model that works all day says a few thousand sentences.
@@ -37,6 +45,13 @@ _PRIVATE = re.compile(
 )
 
 
+def todo_of(text: str, status: object) -> Todo:
+    """An item of a to-do list, from the status as any of the agents spells it."""
+    if status in ("in_progress", "inProgress"):
+        return Todo(text[:MAX_TODO_TEXT], "running")
+    return Todo(text[:MAX_TODO_TEXT], "done" if status == "completed" else "pending")
+
+
 class EventQueue:
     """The events of a turn that its caller has yet to read.
 
@@ -52,7 +67,7 @@ class EventQueue:
     def append(self, event: TurnEvent) -> None:
         if len(self._events) == self._events.maxlen and len(self._spared) <= MAX_COMMENTS:
             oldest = self._events.popleft()
-            if isinstance(oldest, TurnStarted | Remark | Commentary):
+            if isinstance(oldest, TurnStarted | Remark | Commentary | Planned):
                 self._spared.append(oldest)
         self._events.append(event)
 
@@ -133,7 +148,27 @@ class FinishedMessages:
                 self._report(Commentary(OMITTED if self._is_full else text))
 
 
+def message_in(data: object, depth: int = 4) -> str:
+    """The words in an error's data. Agents wrap a model's error in objects, and in JSON inside strings."""
+    if isinstance(data, str):
+        with suppress(*UNREADABLE):
+            return message_in(msgspec.json.decode(data[:MAX_ERROR], type=dict), depth) or data
+        return data
+    if isinstance(data, dict) and depth:
+        keys = ("details", "message", "error", "reason", "detail")
+        found = (message_in(data.get(key), depth - 1) for key in keys)
+        return next(filter(None, found), "")
+    return ""
+
+
+def _without_json(message: str) -> str:
+    """A service's reply, which may stand in the middle of an agent's own words, is cut to its message."""
+    start, end = message.find("{"), message.rfind("}") + 1
+    return message[:start] + message_in(message[start:end]) + message[end:] if 0 <= start < end else message
+
+
 def fit_for_chat(message: str) -> str:
-    """An agent's error message on one short line, without addresses or keys."""
+    """An agent's error message on one short line, without JSON, addresses or keys."""
+    message = _without_json(message[:MAX_ERROR])
     text = _PRIVATE.sub(lambda found: found["path"] or "…", " ".join(message[:2000].split()))
     return text if len(text) <= MAX_DETAIL else text[: MAX_DETAIL - 1] + "…"

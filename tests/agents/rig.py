@@ -2,11 +2,13 @@
 
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 import trio
 
 from claw.agents.registry import Registry
+from claw.app.files import changes_to_review
 from claw.config.paths import Paths
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import AssistantSettings, Settings
@@ -75,7 +77,8 @@ class Rig:
             **self.settings,
         )
         with open_store(self.scratch / "store.db") as store:
-            registry = self.registry = Registry(settings, profiles, self.environ, store.thread_history)
+            history, changes = store.thread_history, partial(changes_to_review, settings, profiles)
+            registry = self.registry = Registry(settings, profiles, self.environ, history, changes)
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(registry.serve)
                 self.agent = registry.named(self.kind)

@@ -8,7 +8,7 @@ import trio
 from trio.testing import wait_all_tasks_blocked
 
 from claw.agents import approvals
-from claw.agents.approvals import MAX_OPEN, OpenRequests, ThreadGrants, is_approved
+from claw.agents.approvals import MAX_OPEN, OpenRequests, ThreadGrants, seek_approval
 from claw.agents.line_buffer import CUT_MARK
 from claw.core.turns import Permission, TurnRequest, Workspace
 
@@ -76,5 +76,5 @@ async def test_nobody_can_approve_what_claw_kept_only_the_start_of():
     async def approve(permission):
         return "once"
 
-    assert await is_approved(approve, Permission("command", "echo a"))
-    assert not await is_approved(approve, Permission("command", f"echo a{CUT_MARK}"))
+    assert await seek_approval(approve, Permission("command", "echo a")) == "yes"
+    assert await seek_approval(approve, Permission("command", f"echo a{CUT_MARK}")) == "no"

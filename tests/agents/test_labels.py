@@ -4,8 +4,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from claw.agents.labels import command_label
+from claw.agents.labels import command_label, own_words
 from claw.agents.reporting import MAX_TOOL_TEXT
+from claw.chat.parsing import quoted_block
+from claw.chat.turn.prompt import PLAN_ONLY
+from claw.core.files import listing
+
+
+@pytest.mark.parametrize("words", ["", "修复登录", "[Bug] Fix it.", "[Bug in the login page]\n\nFix a[0]"])
+@pytest.mark.parametrize(
+    "note",
+    ["", PLAN_ONLY, quoted_block("Someone else wrote this.", "Hi"), listing("The user sent these.", "a")],
+)
+def test_a_title_has_only_the_users_words(words, note):
+    assert own_words(words + note) == words
 
 
 @pytest.mark.parametrize(

@@ -118,9 +118,14 @@ def test_each_agent_has_just_the_capabilities_that_it_implements(tmp_path):
             found[name] = {one for one in (EndsCommands, HandsOff, ListsThreads) if isinstance(agent, one)}
         assert registry.traits(name).lists_threads == (ListsThreads in found[name])
     assert [name for name in found if not registry.reads_only(name)] == ["cli", "acp"]
-    assert found.pop(BUILTIN) == found.pop("codex") == {EndsCommands, HandsOff, ListsThreads}
+    assert (
+        found.pop(BUILTIN)
+        == found.pop("codex")
+        == found.pop("claude")
+        == {EndsCommands, HandsOff, ListsThreads}
+    )
     assert found.pop("cli") == found.pop("acp") == {EndsCommands}
-    assert found == {ASSISTANT: set(), "claude": {EndsCommands, HandsOff}}
+    assert found == {ASSISTANT: set()}
     assert [registry.traits(name).title for name in (BUILTIN, "claude", "gone")] == [
         "Codex",
         "claude",

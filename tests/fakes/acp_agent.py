@@ -23,7 +23,13 @@ TITLE, EXTRAS, MODES, SHELL, SUB_AGENT = {  # the first mode is the one that it 
     "gemini": ("gemini-cli", [], ["default", "autoEdit", "yolo", "plan"], "run_shell_command", None),
     "qwen": ("qwen-code", ["resume"], ["auto", "plan", "default", "yolo"], "run_shell_command", "agent"),
     "kimi": ("Kimi Code CLI", ["resume", "close", "delete"], ["default", "plan", "yolo"], "Bash", "Agent"),
-    "copilot": ("Copilot", ["close"], [f"{MODE_URL}agent", f"{MODE_URL}autopilot"], "bash", "task"),
+    "copilot": (
+        "Copilot",
+        ["close"],
+        [MODE_URL + each for each in ("agent", "plan", "autopilot")],
+        "bash",
+        "task",
+    ),
 }[NAME]
 TOOLS = [SHELL] if "--exclude-tools=agent" in sys.argv or not SUB_AGENT else [SHELL, SUB_AGENT]
 
@@ -53,10 +59,14 @@ class Session:
     def __init__(self, name, folder):
         self.name, self.folder, self.mode, self.tokens = name, Path(folder), MODES[0], 0
         self.file = HOME / f"{name}.json"
-        self.model, self.history = (
-            json.loads(self.file.read_text()) if self.file.exists() else (MODELS[0], [])
+        self.model, self.history, mode = (
+            json.loads(self.file.read_text()) if self.file.exists() else (MODELS[0], [], self.mode)
         )
+        if NAME in ("kimi", "copilot"):
+            self.mode = mode
         sessions[name] = self
+        commands = [{"name": each, "description": ""} for each in ("compact", "allow-all", "deploy")]
+        self.update("available_commands_update", availableCommands=commands)
 
     def settings(self):
         def option(name, current, values):
@@ -92,7 +102,7 @@ class Session:
             self.converse(self.history)
         except urllib.error.HTTPError as failure:
             error = self.fail(failure.code, failure.read().decode())
-        self.file.write_text(json.dumps([self.model, self.history]))
+        self.file.write_text(json.dumps([self.model, self.history, self.mode]))
         self.record("turn.ended", error=error)
         used = {"copilot": self.tokens, "gemini": self.tokens - before}.get(NAME)
         return {"stopReason": "end_turn", "usage": used and {"inputTokens": used}}

@@ -4,10 +4,24 @@ from contextlib import nullcontext
 from functools import partial
 from unittest.mock import patch
 
+from claw.agents.claude.arguments import CommandLine
 from claw.agents.claude.permissions import decide
-from claw.agents.claude.session import CommandLine, Session
+from claw.agents.claude.session import Session
 from tests.fuzz.mutation import lines
 from tests.fuzz.pipes import Pipes, play
+
+
+def asking(**request):
+    return [{"type": "control_request", "request_id": "q", "request": request}]
+
+
+def reporting(name, outcome, **arguments):
+    use = {"type": "tool_use", "id": name, "name": name, "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": name}
+    return [
+        {"type": "assistant", "message": {"content": [use], "usage": {"input_tokens": 9}}},
+        {"type": "user", "message": {"content": [result]}, "tool_use_result": outcome},
+    ]
 
 
 def tool(name, **arguments):
@@ -22,7 +36,7 @@ def tool(name, **arguments):
 
 
 OPENING = (
-    {"type": "control_response"},
+    {"type": "control_response", "response": {"subtype": "success", "request_id": "initialize"}},
     {"type": "command_lifecycle", "command_uuid": "$prompt", "state": "started"},
     {
         "type": "system",
@@ -40,6 +54,20 @@ _EVENTS = (
 )
 _MIDDLES = [
     [{"type": "stream_event", "event": event, "user_message_uuids": ["$prompt"]} for event in _EVENTS],
+    tool("AskUserQuestion", questions=[{"question": "Which?", "options": [{"label": "a"}]}]),
+    asking(subtype="elicitation", message="Sure?", mcp_server_name="s", requested_schema={}),
+    asking(subtype="mcp_message", message={"id": 1, "method": "tools/call", "params": {"name": "x"}}),
+    [
+        *reporting("TaskCreate", {"task": {"id": "1", "subject": "Test"}}),
+        *reporting("TaskUpdate", {"success": True}, taskId="1", status="completed"),
+        *reporting("ReportFindings", "", findings=[{"file": "a", "line": 1, "summary": "Wrong"}]),
+    ],
+    [
+        {
+            "type": "rate_limit_event",
+            "rate_limit_info": {"status": "rejected", "unifiedWindows": {"five_hour": {"utilization": 1}}},
+        }
+    ],
     tool("Bash", command="ls", description="List"),
     tool("Edit", file_path="~/a", old_string="a", new_string="b"),
     tool("Write", file_path=".git/x", content="a\nb"),

@@ -54,7 +54,19 @@ _MIDDLES = [
         _item("completed", "agentMessage", text="Part", phase="partial_answer", delivery="async"),
         _item("started", "userMessage"),
         notice("thread/tokenUsage/updated", tokenUsage={"total": _TOKENS, "last": _TOKENS}),
-        notice("item/tool/requestUserInput") | {"id": 2},
+        notice(wire.USER_INPUT, questions=[{"id": "q", "options": [{"label": "a"}]}]) | {"id": 2},
+    ],
+    [
+        _item("started", "plan"),
+        notice("item/plan/delta", itemId="i", delta="计"),
+        _item("completed", "plan", text="计划"),
+        notice("turn/plan/updated", plan=[{"step": "a", "status": "inProgress"}]),
+    ],
+    [
+        _item("started", "mcpToolCall", server="s"),
+        notice(wire.ELICITATION, serverName="s", message="?", requestedSchema={}) | {"id": 3},
+        _item("completed", "agentMessage", text="?", delivery="async", questions=[{"title": "?"}]),
+        notice("account/rateLimits/updated", rateLimits={"primary": {"usedPercent": 100, "resetsAt": 1}}),
     ],
     [notice("turn/completed", turn={"id": "u", "status": "failed", "error": _ERROR})],
 ]

@@ -8,11 +8,8 @@ A failure is returned as the error to send, and the model gets to read its messa
 
 import errno
 import os
-import stat
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 import trio
 
@@ -20,11 +17,9 @@ from claw.agents.acp.wire import INTERNAL_ERROR, NOT_FOUND
 from claw.agents.attached import text_of
 from claw.agents.rpc import RpcError
 from claw.core.access import SandboxPolicy
+from claw.system.sandbox.disk import open_regular
 
 MAX_FILE = 8 * 2**20  # bytes; far above source files, and the whole text has to fit into one line of JSON
-
-# With O_PATH, a folder that cannot be listed can still be passed through.
-_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 Policy = SandboxPolicy | None
 
@@ -37,6 +32,12 @@ async def read(path: Path, policy: Policy = None) -> str | RpcError:
 async def read_attached(path: Path, policy: Policy = None) -> str | RpcError:
     """An attached file's text. It is not there to be edited, so it may be in any of the usual encodings."""
     return await _reading(_read_attached, path, policy)
+
+
+async def read_plan(path: Path, policy: Policy = None) -> str | RpcError:
+    """A missing plan is empty, since Kimi Code takes any error for a failure of its plan mode."""
+    text = await read(path, policy)
+    return "" if isinstance(text, RpcError) and text.code == NOT_FOUND else text
 
 
 async def _reading(reader: Callable[[Path, Policy], str], path: Path, policy: Policy) -> str | RpcError:
@@ -95,34 +96,3 @@ def _check_readable(real: Path, policy: Policy) -> None:
     has_own_dev = policy is not None and not policy.only_hides and not policy.may_write(real)
     if (policy and not policy.may_read(real)) or (has_own_dev and real.is_relative_to("/dev")):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(real))
-
-
-def open_regular(real: Path, flags: int) -> BinaryIO:
-    """Open a regular file by a path with no symlink in it. With `O_CREAT`, its folders are made too.
-
-    Raises `OSError`, or `ValueError` for a device or a pipe, which might never end.
-    """
-    folder = os.open("/", _FOLDER)
-    try:
-        for name in real.parts[1:-1]:
-            if flags & os.O_CREAT:
-                with suppress(FileExistsError):
-                    os.mkdir(name, dir_fd=folder)
-            outer, folder = folder, os.open(name, _FOLDER, dir_fd=folder)
-            os.close(outer)
-        with suppress(FileNotFoundError):  # merely opening a device can have an effect
-            _check_regular(os.stat(real.name or ".", dir_fd=folder, follow_symlinks=False))
-        descriptor = os.open(real.name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
-    finally:
-        os.close(folder)
-    try:
-        _check_regular(os.fstat(descriptor))
-    except ValueError:
-        os.close(descriptor)
-        raise
-    return os.fdopen(descriptor, "wb") if flags & os.O_WRONLY else os.fdopen(descriptor, "rb")
-
-
-def _check_regular(status: os.stat_result) -> None:
-    if not stat.S_ISREG(status.st_mode):
-        raise ValueError("This tool reaches only regular files.")

@@ -11,11 +11,12 @@ import msgspec
 import trio
 from msgspec import Struct
 
-from claw.agents.acp.files import open_regular
-from claw.agents.acp.wire import failure_from, message_in
+from claw.agents.acp.plans import is_plan_file
+from claw.agents.acp.wire import failure_from
 from claw.agents.jsonlines import UNREADABLE
+from claw.agents.reporting import message_in
 from claw.core.turns import AgentError, Failure
-from claw.system.sandbox.disk import real
+from claw.system.sandbox.disk import open_regular, real
 
 TAIL = 2**16  # bytes; only a few short lines follow the end of a turn
 WAIT = 2.0  # seconds; the record is written a moment after what it tells
@@ -65,6 +66,12 @@ async def failure_of_turn(environ: Mapping[str, str], session: str, began: float
                 return failure_from(message_in(entry.error)) if entry.error else None
             await trio.sleep(LOOK_AGAIN)
     return AgentError(Failure.MODEL_ERROR, f"Kimi Code gave no answer, and may still be at work; see {home}")
+
+
+def is_own_plan(environ: Mapping[str, str], session: str, path: Path) -> bool:
+    """Whether it is the file beside the record in which the session keeps its plan."""
+    is_inside = path.is_relative_to(_home(environ) / "sessions") and ".." not in path.parts
+    return is_inside and is_plan_file(str(path), session)
 
 
 def _home(environ: Mapping[str, str]) -> Path:

@@ -11,12 +11,15 @@ from typing import Literal
 
 from claw.agents.attached import attached_folders, is_attached
 from claw.agents.launch import grants_for, program_of
+from claw.agents.tools import MCP_SERVER
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
 from claw.system.sandbox.protected import AGENT_SETTINGS
 
 # The most that a process lets its turns do. With "ask", commands run only once they are approved.
 Rights = Literal["read", "edit", "ask", "shell"]
+
+PLAN_MODE = "plan"
 
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
 # A mode's `prompt` would replace OpenCode's system prompt. `instructions` adds to it, but only from files.
@@ -47,13 +50,19 @@ def guarded_arguments(profile: Profile, rights: Rights) -> list[str]:
 
 
 def guarded_environment(
-    environ: Mapping[str, str], rights: Rights, mode: str, *, goes_on: bool = False, can_develop: bool = False
+    environ: Mapping[str, str],
+    rights: Rights,
+    mode: str,
+    *,
+    goes_on: bool = False,
+    can_develop: bool = False,
+    has_tools: bool = False,
 ) -> dict[str, str]:
     """The environment, with the variables that make OpenCode ask first and keep to the rights.
 
     Without them it asks about nothing, and serves its sessions on a port with no password. With
     `goes_on`, a refusal does not end the turn. With `can_develop`, a model that has no shell is told how
-    the user can give it one.
+    the user can give it one. With `has_tools`, even one that may only read has claw's tools and its to-dos.
     """
     rules = dict.fromkeys(("edit", "webfetch", "websearch", "external_directory"), "ask")
     rules["bash"] = "ask" if rights in ("ask", "shell") else "deny"  # a bare `> file` is never asked about
@@ -61,12 +70,19 @@ def guarded_environment(
     guards = {"OPENCODE_PERMISSION": json.dumps(rules), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(32)}
     if rights == "read":
         rules = {"*": "deny"} | dict.fromkeys(("read", "grep", "glob", "list"), "allow") | rules
+        if has_tools:  # another server's name may start alike, so claw is asked, and knows its own
+            rules |= {"todowrite": "allow", f"{MCP_SERVER}_*": "ask"}
         # Plugins, and the servers and tools that a project names, run without asking.
         guards["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
         guards["OPENCODE_PURE"] = environ.get("OPENCODE_PURE", "1")  # a sign-in may need a plugin
     with suppress(ValueError, AttributeError, TypeError):  # then each turn fails for want of the mode
         config = json.loads(environ.get(_INLINE_CONFIG) or "{}")
         config.setdefault("agent", {})[mode] = {"mode": "primary", "permission": rules}
+        if rights == "read":
+            # The last rule that matches wins, and one that the user's files also have keeps its place there.
+            # With " *" a name matches the same tool, but is new, so these come after all of the user's.
+            last_rules = {f"{name} *": action for name, action in rules.items()}
+            config["agent"].setdefault(PLAN_MODE, {})["permission"] = last_rules
         if can_develop and rules["bash"] == "deny":
             config.setdefault("instructions", []).append(str(_NO_COMMANDS))
         if goes_on:

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from claw.agents.acp.wire import TextContent, Update
 
+ASK_USER = "ask_user"
+
 _NEVER = re.compile(r"(?!)")
 
 
@@ -32,6 +34,13 @@ class Quirks(Struct, frozen=True, kw_only=True):
     model_variable: str = ""  # names its default model, where it lists no models
     drops_empty_sessions: bool = False  # a session that gets no prompt leaves no trace in its history
     sums_usage: bool = False  # it counts the tokens of all the session's turns, and not of the latest
+    ask_tool: str = ASK_USER  # the name under which it gets claw's tool for questions
+    first_effort_is_default: bool = False
+    lists_commands: bool = False  # for certain, so the list is worth a long wait
+    prompt_commands: re.Pattern[str] = _NEVER  # the names of those that only give the model a task
+    shares_servers: bool = False  # its sessions in one folder use the MCP servers of the last that was opened
+    tells_cost_when_asked: bool = False  # it answers an unknown command with the usage, and calls no model
+    waits_for_tools: bool = False  # for as long as an MCP server reports progress
     writes_unasked: bool = False  # in any mode, so the client has to do its writing in order to refuse it
 
     def is_aside(self, update: Update) -> bool:
@@ -41,11 +50,17 @@ class Quirks(Struct, frozen=True, kw_only=True):
         return update.is_from_sub_agent or bool(self.notice.fullmatch(update.content.text))
 
 
+OPENCODE = "OpenCode"
 QUIRKS = {
-    "OpenCode": Quirks(
+    OPENCODE: Quirks(
         missing_tool=re.compile(r"(?:The arguments [^:]*: )?Model tried to call unavailable tool '(\w+)'"),
         mcp_title="server_tool",
         opens_folders=True,
+        first_effort_is_default=True,
+        lists_commands=True,
+        shares_servers=True,
+        tells_cost_when_asked=True,
+        waits_for_tools=True,
     ),
     "gemini-cli": Quirks(
         notice=re.compile(r"\[MODE_UPDATE\] \w+"),
@@ -54,10 +69,13 @@ QUIRKS = {
         ),
         command_in_title=re.compile(r"\[current working directory /\] ?(?:\((?P<reason>.*)\))?.*"),
         ends_message="usage_update",
+        ask_tool="ask_the_user",  # it hides any tool that has the name of its own, which needs a terminal
+        lists_commands=True,
     ),
     "qwen-code": Quirks(
         notice=re.compile(r'Background (?:shell|agent|workflow) ".*" [a-z ]+\.', re.S),  # the model hears too
         drops_empty_sessions=True,
+        lists_commands=True,
     ),
     "Copilot": Quirks(
         notice=re.compile(r"Info: (?:/.*|Operation cancelled by user)"),  # a path is of a file that it made
@@ -66,9 +84,13 @@ QUIRKS = {
         mcp_title="server-tool",
         model_variable="COPILOT_MODEL",
         sums_usage=True,
+        lists_commands=True,
+        prompt_commands=re.compile("init|review|security-review"),  # a skill can allow tools
     ),
     "Kimi Code CLI": Quirks(
         keeps_record=True,
+        lists_commands=True,
+        prompt_commands=re.compile(".+"),
         mcp_title="mcp__server__tool",
         writes_unasked=True,  # inside a git repository
     ),

@@ -1,58 +1,79 @@
 """The sessions that one ACP process has open, and how each is made ready for a turn."""
 
+import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Raw
 
 from claw.agents.acp import wire
+from claw.agents.acp.offers import Offers
 from claw.agents.acp.permissions import can_confine, grants_everything
+from claw.agents.acp.questions import tools_of
 from claw.agents.acp.quirks import Quirks
-from claw.agents.acp.settings import Setting, asking_settings, model_setting
+from claw.agents.acp.settings import (
+    Setting,
+    asking_settings,
+    effort_setting,
+    is_planning,
+    model_setting,
+)
+from claw.agents.acp.usage import Meter
 from claw.agents.launch import grants_for
 from claw.agents.rpc import METHOD_NOT_FOUND, Future, Rpc, RpcError, parse_result
 from claw.config.profiles import Profile
-from claw.core.turns import AgentError, Failure, TurnRequest
+from claw.core.features import ModelOffer
+from claw.core.turns import AgentError, Failure, Tool, TurnRequest
 
 MAX_OPEN_SESSIONS = 1024  # in one process; past it, the longest idle is closed
+
+# Takes a session's key and its tools, and returns its `mcpServers`.
+ServersFor = Callable[[str, Sequence[Tool]], list[dict[str, object]]]
 
 
 class Session:
     """An open session, and what claw has to remember of it between turns."""
 
-    def __init__(self, id: str, folder: Path, opening: Future[Raw]) -> None:
+    def __init__(self, id: str, folder: Path, opening: Future[Raw], key: str, tools: Sequence[Tool]) -> None:
         self.id = id
         self.folder = folder
         self.opening = opening  # kept, since the agent goes on opening it even if the turn is stopped
         self.model: str | None = None  # what claw last set it to; empty if that may have failed
+        self.options: wire.SessionReply | None = None  # as they were after claw last set the model
+        self.effort: str | None = None  # what claw has set it to since; empty if that may have failed
+        self.is_new = False
         self.opened = time.time()
-        self.usage = wire.Usage()  # as the agent last reported it
+        self.meter = Meter()
+        self.key = key  # its calls of claw's tools carry it
+        self.tools = {tool.name for tool in tools}
 
 
 class Sessions:
     """Opens each session once. Copilot refuses to load an open one, and Gemini would replay all of it."""
 
-    def __init__(self, rpc: Rpc, profile: Profile, own_mode: str) -> None:
+    def __init__(
+        self,
+        rpc: Rpc,
+        profile: Profile,
+        own_mode: str,
+        servers_for: ServersFor,
+        known_defaults: MutableMapping[Path, str],
+    ) -> None:
         self.capabilities = wire.Capabilities()
         self._rpc = rpc
         self._profile = profile
         self._own_mode = own_mode
-        self._default_model: str | None = None  # that of a new session; empty if the agent does not tell
-        self._unlisted_model = ""  # the default by the agent's arguments or environment
-        self._can_try_session = False  # whether a session can be opened just to look at it
+        self._servers_for = servers_for
+        self._quirks = Quirks()
+        self.offers = Offers(rpc, profile, known_defaults)
         self._open: dict[str, Session] = {}  # the longest idle first
 
     def introduce(self, capabilities: wire.Capabilities, quirks: Quirks, environ: Mapping[str, str]) -> None:
         """Take note of which agent it is, once it has said so."""
-        self.capabilities = capabilities
-        self._can_try_session = quirks.drops_empty_sessions or "delete" in capabilities.session_capabilities
-        if quirks.model_variable:
-            self._unlisted_model = _model_argument(self._profile.args) or environ.get(
-                quirks.model_variable, ""
-            )
+        self.capabilities, self._quirks = capabilities, quirks
+        self.offers.introduce(capabilities, quirks, environ)
 
     @property
     def reopening_method(self) -> str | None:
@@ -63,14 +84,44 @@ class Sessions:
 
     async def prepare(self, request: TurnRequest) -> tuple[Session, str]:
         """The turn's session, set to ask first, and its model's name. Raises `AgentError` or `RpcError`."""
-        folder = request.workspace.folder
-        session = await (self._find(request.thread, folder) if request.thread else self._create(folder))
+        before = self.get(request.thread or "")
+        session = await (self._find(request.thread, request) if request.thread else self._create(request))
         opened = await self._wait_until_open(session)
+        is_reopened = session is not before and not session.is_new
+        if is_reopened and self._quirks.tells_cost_when_asked and not request.toolless:
+            unknown_command = [wire.text_block("", self._own_mode)]  # nothing waits for the reply
+            self._rpc.request("session/prompt", {"sessionId": session.id, "prompt": unknown_command})
         await self._make_it_ask(session, opened, request)
-        return session, await self._choose_model(session, model_setting(opened), request)
+        model = await self._choose_model(session, model_setting(opened), request)
+        await self._choose_effort(session, session.options or opened, request)
+        return session, model
+
+    def get(self, thread: str) -> Session | None:
+        return self._open.get(thread)
 
     def holds(self, thread: str) -> bool:
         return thread in self._open
+
+    def is_outdated_for(self, request: TurnRequest) -> bool:
+        """Whether the turn needs a tool or a command that has appeared since its session was opened."""
+        if (session := self._open.get(request.thread or "")) is None:
+            return False
+        listed = self.offers.known_commands(session.id)
+        if request.purpose in ("compact", "review") and listed is None:
+            return True
+        if request.purpose == "command" and all(each.name != request.command for each in listed or ()):
+            return True
+        return any(tool.name not in session.tools for tool in tools_of(request, self._quirks.ask_tool))
+
+    async def list_commands(self, folder: Path) -> list[wire.Command]:
+        """Raises `RpcError`."""
+        here = [each.id for each in self._open.values() if each.folder == folder]
+        return await self.offers.list_commands(folder, here)
+
+    async def list_models(self, folder: Path, chosen: str | None) -> list[ModelOffer]:
+        """Raises `RpcError`."""
+        using = (each.options for each in self._open.values() if chosen and each.model == chosen)
+        return await self.offers.list_models(folder, chosen, next(filter(None, using), None))
 
     def folder_of(self, thread: str) -> Path | None:
         return self._open[thread].folder if thread in self._open else None
@@ -80,13 +131,17 @@ class Sessions:
         if thread in self._open and "close" in self.capabilities.session_capabilities:
             self._close(self._open[thread])
 
-    async def _create(self, folder: Path) -> Session:
-        opening = self._rpc.request("session/new", _place(folder))
-        name = parse_result(await opening.get(), wire.SessionReply).session_id
-        return self._keep(Session(name, folder, opening))
+    async def _create(self, request: TurnRequest) -> Session:
+        folder = request.workspace.folder
+        key, tools = self._new_key(), tools_of(request, self._quirks.ask_tool)
+        opening = self._rpc.request("session/new", wire.place(folder, self._servers_for(key, tools)))
+        opened = self.offers.note_new(folder, parse_result(await opening.get(), wire.SessionReply))
+        session = self._keep(Session(opened.session_id, folder, opening, key, tools))
+        session.is_new = True
+        return session
 
-    async def _find(self, thread: str, folder: Path) -> Session:
-        session, method = self._open.get(thread), self.reopening_method
+    async def _find(self, thread: str, request: TurnRequest) -> Session:
+        session, method, folder = self._open.get(thread), self.reopening_method, request.workspace.folder
         if session and session.folder == folder:
             return self._keep(session)
         if not method:
@@ -94,8 +149,17 @@ class Sessions:
         if session and (closing := self._close(session)):  # it would go on working in the other folder
             with suppress(RpcError):
                 await closing.get()
-        opening = self._rpc.request(method, {"sessionId": thread, **_place(folder)})
-        return self._keep(Session(thread, folder, opening))
+        key, tools = self._new_key(), tools_of(request, self._quirks.ask_tool)
+        self.offers.forget_commands(thread)
+        place = wire.place(folder, self._servers_for(key, tools))
+        session = Session(
+            thread, folder, self._rpc.request(method, {"sessionId": thread, **place}), key, tools
+        )
+        session.meter.cost = None
+        return self._keep(session)
+
+    def _new_key(self) -> str:
+        return "shared" if self._quirks.shares_servers else secrets.token_hex(16)
 
     def _keep(self, session: Session) -> Session:
         self._open.pop(session.id, None)
@@ -123,11 +187,19 @@ class Sessions:
     async def _make_it_ask(self, session: Session, opened: wire.SessionReply, request: TurnRequest) -> None:
         """Set the mode before every turn, since the model can change it and not all agents report that."""
         has_own_mode, allow = can_confine(self._profile), grants_for(request, self._profile)
-        for setting, value in asking_settings(opened, self._own_mode, has_own_mode=has_own_mode):
+        # OpenCode's plan mode has claw's rules only in a process that may only read.
+        plans = request.purpose == "plan" and request.workspace.sandbox == "read-only"
+        leaves_plan = False
+        if not has_own_mode and is_planning(opened) and not session.is_new:
+            # Either an earlier turn has left it so, or the user's settings say that it may only plan.
+            leaves_plan = not is_planning(await self.offers.new_session_in(session.folder))
+        for setting, value in asking_settings(
+            opened, self._own_mode, has_own_mode=has_own_mode, plans=plans, leaves_plan=leaves_plan
+        ):
             result = setting.current
             if value is not None:
                 with suppress(RpcError):
-                    result = await self._set(session, setting, value)
+                    result = setting.value_after(await self._set(session, setting, value)) or value
             if result != value and (has_own_mode or not grants_everything(request, allow)):
                 cause = (
                     f'it would not ask first, so "allow" could not hold it; check its {setting.name} setting'
@@ -137,43 +209,36 @@ class Sessions:
     async def _choose_model(self, session: Session, setting: Setting, request: TurnRequest) -> str:
         current = setting.current if session.model is None else session.model
         if not request.thread:  # an older session opens with whichever model it had last
-            current = session.model = current or self._unlisted_model
-            self._default_model = self._default_model or current
-        chosen = request.model or await self._find_default_model(session.folder)
-        wanted = setting.value_called(chosen or setting.current or self._unlisted_model or current)
+            current = session.model = current or self.offers.unlisted_model
+        chosen = request.model or await self.offers.default_model(session.folder, setting)
+        wanted = setting.value_called(chosen or setting.current or self.offers.unlisted_model or current)
         if wanted != current:
             session.model = ""
             try:
-                await self._set(session, setting, wanted)
+                changed = await self._set(session, setting, wanted)
             except RpcError as error:
                 if error.code == METHOD_NOT_FOUND:
                     raise AgentError(Failure.MODEL_ERROR, "this agent offers no choice of model") from error
                 raise
             session.model = wanted
+            if changed.config_options:  # each model has its own efforts
+                session.options, session.effort = changed, None
         return setting.label(wanted)
 
-    async def _find_default_model(self, folder: Path) -> str:
-        """The model of a new session, which a thread goes back to when the chat no longer chooses one."""
-        if self._default_model is None and self._can_try_session:
-            self._default_model = ""  # one try is enough
-            with suppress(RpcError):
-                trial = await self._rpc.call("session/new", _place(folder), wire.SessionReply)
-                self._default_model = model_setting(trial).current
-                if "delete" in self.capabilities.session_capabilities:
-                    self._rpc.request("session/delete", {"sessionId": trial.session_id})
-        return self._default_model or ""
+    async def _choose_effort(
+        self, session: Session, options: wire.SessionReply, request: TurnRequest
+    ) -> None:
+        """An effort that the model lacks counts as none, since a chat's choice may outlive its model."""
+        if (setting := effort_setting(options)) is None:
+            return
+        wanted = setting.value_called(request.effort or "")
+        if not setting.offers(wanted):
+            wanted = self.offers.default_effort(setting, session.folder)
+        if wanted != (setting.current if session.effort is None else session.effort):
+            session.effort = ""
+            await self._set(session, setting, wanted)
+            session.effort = wanted
 
-    async def _set(self, session: Session, setting: Setting, value: str) -> str:
-        """Change a setting, and return the value that it then has. Raises `RpcError`."""
-        reply = await self._rpc.request(*setting.request(session.id, value)).get()
-        return setting.value_after(parse_result(reply, wire.SessionReply)) or value
-
-
-def _place(folder: Path) -> dict[str, object]:
-    return {"cwd": str(folder), "mcpServers": []}
-
-
-def _model_argument(args: Sequence[str]) -> str:
-    """The value of `--model NAME` or `--model=NAME`."""
-    words = [word for arg in args for word in arg.split("=", 1)]
-    return next((value for flag, value in pairwise(words) if flag == "--model"), "")
+    async def _set(self, session: Session, setting: Setting, value: str) -> wire.SessionReply:
+        """Raises `RpcError`."""
+        return await self._rpc.call(*setting.request(session.id, value), wire.SessionReply)

@@ -1,4 +1,4 @@
-"""A session's model and mode: what the agent offers, what claw chooses, and the request that sets it.
+"""A session's model, effort and mode: what the agent offers, what claw chooses, and the request that sets it.
 
 An agent offers each as a config option, or in the protocol's older form, which has a list and a method
 for each. A `Setting` hides the difference.
@@ -7,14 +7,18 @@ for each. A `Setting` hides the difference.
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from claw.agents.acp.permissions import PLAN_MODE
 from claw.agents.acp.wire import Choice, ConfigOption, Models, Modes, SessionReply
+from claw.core.features import ModelOffer
 
 # The protocol does not say what a mode does, so these are the ids in use, in lower case.
 _ASKING_MODES = ("default", "agent", "manual", "approve", "ask")  # in order of preference
 # These are stricter still, so a user who chose one keeps it.
-_STRICTER_MODES = ("plan", "read-only", "architect", "chat", "dontask")
+_STRICTER_MODES = (PLAN_MODE, "read-only", "architect", "chat", "dontask")
 _NEVER_ASKING_MODES = ("yolo", "autopilot", "bypasspermissions")
+DEFAULT_EFFORT = "default"
 _ALLOW_ALL = "allow_all"  # Copilot's switch, which is apart from its modes
 
 
@@ -38,9 +42,12 @@ class Setting(Struct, frozen=True):
             (str(one.current_value) for one in reply.config_options or [] if one.id == self.name), None
         )
 
+    def offers(self, value: str) -> bool:
+        return any(choice.value == value for choice in self.choices)
+
     def value_called(self, typed: str) -> str:
         """The choice with this value or name. Anything else is left for the agent to judge."""
-        if any(choice.value == typed for choice in self.choices):
+        if self.offers(typed):
             return typed
         wanted = typed.casefold()
         named = (one.value for one in self.choices if wanted in (one.value.casefold(), one.name.casefold()))
@@ -61,20 +68,56 @@ def model_setting(session: SessionReply) -> Setting:
     return Setting("model", False, models.current_model_id, choices)
 
 
+def effort_setting(session: SessionReply) -> Setting | None:
+    """How hard the session's present model reasons, if that can be chosen."""
+    option = _find(session, "thought_level")
+    return _from_option(option) if option and option.options else None
+
+
+def model_offers(session: SessionReply, default: str) -> list[ModelOffer]:
+    """The models of a session. Only the one that it has now tells its efforts."""
+    model, effort = model_setting(session), effort_setting(session)
+    efforts = tuple(one.value for one in effort.choices if one.value != DEFAULT_EFFORT) if effort else ()
+    current = model.current or default
+    names = dict.fromkeys(filter(None, (default, current)), "") | {
+        one.value: one.name for one in model.choices
+    }
+    return [
+        ModelOffer(model.label(value), name, efforts if value == current else (), value == default)
+        for value, name in names.items()
+    ]
+
+
+def is_planning(session: SessionReply) -> bool:
+    return _word(_mode_setting(session).current) == PLAN_MODE
+
+
 def asking_settings(
-    session: SessionReply, own_mode: str, *, has_own_mode: bool
+    session: SessionReply,
+    own_mode: str,
+    *,
+    has_own_mode: bool,
+    plans: bool = False,
+    leaves_plan: bool = False,
 ) -> list[tuple[Setting, str | None]]:
     """Each setting that decides whether the agent asks first, with the value that makes it ask.
 
-    `own_mode` is the one that claw has defined, for an agent that reads such definitions. A value of None
-    means that the agent is known not to ask, and offers no way to make it.
+    `own_mode` is the one that claw has defined, for an agent that reads such definitions. A session that was
+    opened in plan mode stays in it, unless it `leaves_plan`. A value of None means that the agent is known
+    not to ask, and offers no way to make it.
     """
-    if has_own_mode:
-        return [(Setting("mode", True), own_mode)]
-    wanted: list[tuple[Setting, str | None]] = []
     mode = _mode_setting(session)
-    if (value := _asking_mode(mode, own_mode)) or _word(mode.current) in _NEVER_ASKING_MODES:
+    plan = next((one.value for one in mode.choices if plans and _word(one.value) == PLAN_MODE), None)
+    if has_own_mode:
+        return [(Setting("mode", True), plan or own_mode)]
+    wanted: list[tuple[Setting, str | None]] = []
+    value = _asking_mode(replace(mode, current="") if leaves_plan else mode, own_mode)
+    if value or _word(mode.current) in _NEVER_ASKING_MODES:
         wanted.append((mode, value))
+    # It enters plan mode from the one that asks, since Kimi Code refuses to enter it twice. With no such mode
+    # to return to, it would plan for ever.
+    if plan and value and _word(value) not in _STRICTER_MODES:
+        wanted.append((mode, plan))
     return wanted + [
         (_from_option(one), "off") for one in session.config_options or [] if one.id == _ALLOW_ALL
     ]

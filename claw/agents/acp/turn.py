@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from claw.agents.acp.plans import todos_in
 from claw.agents.acp.quirks import Quirks
-from claw.agents.acp.wire import PromptReply, TextContent, Update, failure_from, message_in
+from claw.agents.acp.wire import PromptReply, TextContent, Update, Usage, failure_from
 from claw.agents.labels import command_label
-from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
+from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat, message_in
 from claw.core.recent import Recent
 from claw.core.turns import (
     AgentError,
-    Blocked,
     Failure,
     Retrying,
     TextDropped,
@@ -50,15 +50,24 @@ class TurnMachine:
         self._is_retrying = False  # a call to the model has failed, and no tool has run since
         self._error: str | None = None  # the latest piece of text, if that reads as the agent's own error
         self._spoke_last = False  # whether any text has come since the last tool call began
+        self._is_unanswered = False  # a request for approval has timed out
+        self._plan: str | None = None  # one that the agent has put up for approval
+        self._tokens = TokenUsage(0, 0)
+        self._counts_each_call = False  # of the model, so that a prompt's total would count them twice
 
     def receive(self, update: Update) -> None:
+        if todos := todos_in(update, self.known_call(update.tool_call_id)):
+            self._events.append(todos)
+        if update.meta and update.meta.usage:
+            self._counts_each_call = True
+            self._count(update.meta.usage)
         match update:
             case _ if self._quirks.is_aside(update):
                 self._events.note_working()
             case Update(content=TextContent(text)) if retry := self._quirks.retry.fullmatch(text):
                 self._drop_message()
                 self._is_retrying = True
-                self._events.append(Retrying(fit_for_chat(message_in(retry["cause"]))))
+                self._events.append(Retrying(fit_for_chat(retry["cause"])))
             case Update(session_update="agent_message_chunk", content=TextContent(text)) if text:
                 self._add_text(update.message_id or f"message-{self._breaks}", text)
             case Update(session_update="tool_call" | "tool_call_update"):
@@ -70,7 +79,16 @@ class TurnMachine:
     @property
     def is_speechless(self) -> bool:
         """Whether the model has said nothing since its last tool call, or nothing at all."""
-        return not self._spoke_last and self._refused is None
+        return not self._spoke_last and self._refused is None and self._plan is None
+
+    @property
+    def has_ended_at_refusal(self) -> bool:
+        """Whether a call was refused, and the model has said nothing since."""
+        return self._refused is not None
+
+    @property
+    def has_plan(self) -> bool:
+        return self._plan is not None
 
     def known_call(self, name: str) -> Update:
         return self._calls.get(name, Update())
@@ -95,32 +113,60 @@ class TurnMachine:
         """`is_reported` says that a `Blocked` tells the chat what it was, and how to permit it."""
         self._refused, self._is_refusal_reported = title[:100], is_reported
 
-    def note_block(self, blocked: Blocked) -> None:
-        self._events.append(blocked)
+    def note(self, event: TurnEvent) -> None:
+        self._events.append(event)
+
+    def note_unanswered(self) -> None:
+        self._is_unanswered = True
+
+    def note_plan(self, plan: str) -> None:
+        """The turn is to end here, with the plan as its answer, or with its last message if that is empty."""
+        self._plan = plan[-MAX_ANSWER:]
+
+    def go_on_after(self, ending: PromptReply | AgentError) -> None:
+        """claw has ended a prompt in order to tell the model something, and the turn goes on with another."""
+        self._count_prompt(ending)
+        for call in list(self._calls.values()):
+            self._track_tool(Update(tool_call_id=call.tool_call_id, status="failed"))
+        self._breaks += 1
+        self._refused, self._error, self._spoke_last = None, None, False
 
     def take_events(self) -> list[TurnEvent]:
         return self._events.take()
 
     def conclude(self, ending: PromptReply | AgentError) -> str | AgentError:
         """The turn's answer, or why there is none."""
+        self._count_prompt(ending)
+        if self._plan is not None:
+            last = self._finish_message()
+            self._messages.add(self._plan)
+            return self._plan.strip() or last
         if isinstance(ending, AgentError):
             return self._fail(ending)
-        if ending.usage:
-            self._events.append(TokenUsage(ending.usage.input_tokens, ending.usage.output_tokens))
         if self._error is not None:
             self._drop_message()
             return self._fail(failure_from(self._error))
         if self._refused is not None:  # several agents end the turn there, as if all were well
             if self._is_refusal_reported:
                 return self._fail(AgentError(Failure.STEP_REFUSED))
-            cause = f'not permitted by the profile\'s "allow" or the sandbox setting: {self._refused}'
-            return self._fail(AgentError(Failure.COMMAND_FAILED, cause))
+            cause = 'not permitted by the profile\'s "allow" or the sandbox setting'
+            cause = "nobody answered the request for approval" if self._is_unanswered else cause
+            return self._fail(AgentError(Failure.COMMAND_FAILED, f"{cause}: {self._refused}"))
         answer = self._finish_message()
         if ending.stop_reason == "cancelled" or (ending.stop_reason != "end_turn" and not answer):
             return self._fail(
                 AgentError(Failure.MODEL_ERROR, f"the agent stopped: {ending.stop_reason[:40]}")
             )
         return answer
+
+    def _count_prompt(self, ending: PromptReply | AgentError) -> None:
+        if isinstance(ending, PromptReply) and ending.usage and not self._counts_each_call:
+            self._count(ending.usage)
+
+    def _count(self, usage: Usage) -> None:
+        usage, before = usage.whole, self._tokens
+        self._tokens = TokenUsage(before.input + usage.input_tokens, before.output + usage.output_tokens)
+        self._events.append(self._tokens)
 
     def _fail(self, error: AgentError) -> AgentError:
         """There is no answer, so all that the model has said is commentary."""

@@ -3,14 +3,16 @@
 import base64
 import mimetypes
 import re
-from contextlib import suppress
+import time
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from claw.agents.jsonlines import UNREADABLE
 from claw.agents.model_errors import classify, error_for
+from claw.agents.reporting import MAX_ERROR, message_in
 from claw.agents.rpc import RpcError
 from claw.core.turns import AgentError, Failure, TurnRequest
 
@@ -18,7 +20,6 @@ VERSION = 1
 AUTH_REQUIRED = -32000
 NOT_FOUND = -32002
 INTERNAL_ERROR = -32603
-MAX_ERROR = 8000  # characters of an error that are searched for its cause, which is near the start
 
 _STATUS = re.compile(r"(?:^|\b(?:HTTP|status|code|error)\W{1,3})([45]\d\d)\b", re.IGNORECASE)
 # For an error whose status is lost or tells nothing. Gemini gives a wrong key as 400.
@@ -31,6 +32,9 @@ _CAUSES = (
     (r"\b(503|529)\b|overloaded", Failure.MODEL_BUSY),
     (r"\bmodel\b.{0,120}\bnot (found|configured)", Failure.MODEL_NOT_FOUND),
 )
+_WAIT = re.compile(r"(?:retry|try again|resets?) (?:in|after) ((?:\d[\d.]{0,9} ?[a-z]+,? ?)+)", re.IGNORECASE)
+_WAIT_PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|[dhms])")
+_SECONDS = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Wire(Struct, frozen=True, rename="camel"):
@@ -43,11 +47,18 @@ class PromptCapabilities(Wire, frozen=True):
     image: bool = False
 
 
+class McpCapabilities(Wire, frozen=True):
+    """How the agent can reach an MCP server, apart from starting it."""
+
+    http: bool = False
+
+
 class Capabilities(Wire, frozen=True):
     """Which optional parts of the protocol the agent has."""
 
     load_session: bool = False
     prompt_capabilities: PromptCapabilities = PromptCapabilities()
+    mcp_capabilities: McpCapabilities = McpCapabilities()
     session_capabilities: dict[str, Any] = {}
 
 
@@ -120,11 +131,35 @@ class SessionReply(Wire, frozen=True):
     models: Models | None = None
 
 
+class ListedSession(Wire, frozen=True):
+    """One of the sessions in the agent's history."""
+
+    session_id: str
+    title: str | None = None
+
+
+class SessionList(Wire, frozen=True):
+    """One page of the reply to `session/list`."""
+
+    sessions: list[ListedSession] = []
+    next_cursor: str | None = None
+
+
 class Usage(Wire, frozen=True):
     """The tokens that a turn used."""
 
     input_tokens: int = 0
     output_tokens: int = 0
+    total_tokens: int = 0
+    thought_tokens: int | None = None
+
+    @property
+    def whole(self) -> "Usage":
+        """With the cached input and the reasoning, which some agents count apart."""
+        if self.total_tokens <= self.input_tokens + self.output_tokens:
+            return self
+        output = self.output_tokens + (self.thought_tokens or 0)
+        return Usage(max(self.total_tokens - output, self.input_tokens), output)
 
     def since(self, before: "Usage") -> "Usage":
         return Usage(
@@ -160,16 +195,58 @@ class ToolOutput(Wire, frozen=True):
     new_text: str = ""
 
 
+class Money(Wire, frozen=True):
+    """What a session has cost so far."""
+
+    amount: float
+    currency: str = "USD"
+
+
+class PlanEntry(Wire, frozen=True):
+    """One item of a to-do list."""
+
+    content: str
+    status: str = ""
+
+
+class CommandInput(Wire, frozen=True):
+    """What a command takes."""
+
+    hint: str | None = None
+
+
+class CommandSource(Wire, frozen=True):
+    """Where a command comes from, as Qwen tells it."""
+
+    source: str = ""
+    source_label: str = ""
+
+
+class Command(Wire, frozen=True):
+    """One of the commands and skills that a session lists."""
+
+    name: str
+    description: str | None = None
+    input: CommandInput | None = None
+    meta: CommandSource | None = msgspec.field(default=None, name="_meta")
+
+    @property
+    def is_marked_built_in(self) -> bool:
+        return self.meta is not None and self.meta.source == "builtin-command"
+
+
 class Origin(Wire, frozen=True):
-    """Where an update comes from, as Qwen and Gemini tell it."""
+    """Where an update comes from, and what else Qwen and Gemini add to it."""
 
     parent_tool_call_id: str | None = None
     tool_name: Any = None
+    usage: Usage | None = None  # of one call to the model
+    qwen_interaction_kind: Any = None
     gemini: Any = msgspec.field(default=None, name="gemini-cli")
 
 
 class Update(Wire, frozen=True):
-    """A piece of a message, or whatever has changed about a tool call."""
+    """A piece of a message, or whatever has changed about a tool call or the session."""
 
     session_update: str = ""
     message_id: str | None = None
@@ -181,6 +258,11 @@ class Update(Wire, frozen=True):
     content: TextContent | list[ToolOutput] | None = None
     raw_input: Any = None
     raw_output: Any = None
+    entries: list[PlanEntry] | None = None
+    available_commands: list[Command] | None = None
+    used: int = 0  # tokens of the context
+    size: int = 0
+    cost: Money | None = None
     meta: Origin | None = msgspec.field(default=None, name="_meta")
 
     @property
@@ -214,7 +296,7 @@ class ApprovalRequest(Wire, frozen=True):
     def offers_several_answers(self) -> bool:
         return sum(choice.kind == "allow_once" for choice in self.options) > 1
 
-    def reply(self, *, granted: bool) -> object:
+    def reply(self, *, granted: bool) -> Mapping[str, object]:
         """The answer to send. It is never "always", since the next turn may have fewer rights."""
         for choice in self.options:
             if choice.kind == ("allow_once" if granted else "reject_once"):
@@ -225,6 +307,20 @@ class ApprovalRequest(Wire, frozen=True):
 CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
+class Elicitation(Wire, frozen=True):
+    """The parameters of `elicitation/create`: a form for the user."""
+
+    session_id: str
+    message: str = ""
+    mode: str = "form"
+    tool_call_id: str | None = None
+    requested_schema: Any = None
+    meta: dict[str, Any] | None = msgspec.field(default=None, name="_meta")
+
+
+NOT_FILLED_IN = {"action": "cancel"}
+
+
 class FileRequest(Wire, frozen=True):
     """The parameters of `fs/read_text_file` and `fs/write_text_file`."""
 
@@ -233,11 +329,23 @@ class FileRequest(Wire, frozen=True):
     content: str | None = None  # to write
 
 
-def prompt_blocks(request: TurnRequest, capabilities: Capabilities) -> list[dict[str, str]]:
-    """The content of a `session/prompt`. It reads the images, so call it in a thread."""
+def place(folder: Path, servers: list[dict[str, object]]) -> dict[str, object]:
+    """The parameters that say where a session works, and with which MCP servers."""
+    return {"cwd": str(folder), "mcpServers": servers}
+
+
+def text_block(text: str, command: str = "") -> dict[str, str]:
+    """A prompt's text, or with `command`, that command of the agent's with the text as its argument."""
+    if command:
+        return {"type": "text", "text": f"/{command} {text}".rstrip()}
     # Agents take a leading slash for a command of their own, even after white space. Gemini takes $ too.
-    prefix = "\N{WORD JOINER}" if request.prompt.lstrip().startswith(("/", "$")) else ""
-    blocks = [{"type": "text", "text": prefix + request.prompt}]
+    prefix = "\N{WORD JOINER}" if text.lstrip().startswith(("/", "$")) else ""
+    return {"type": "text", "text": prefix + text}
+
+
+def image_blocks(request: TurnRequest, capabilities: Capabilities) -> list[dict[str, str]]:
+    """The rest of a `session/prompt`. It reads the images, so call it in a thread."""
+    blocks = []
     for path in request.images:
         if not capabilities.prompt_capabilities.image:
             blocks.append({"type": "resource_link", "uri": path.absolute().as_uri(), "name": path.name})
@@ -274,16 +382,8 @@ def failure_from(text: str) -> AgentError:
     if failure is Failure.MODEL_ERROR:
         causes = (cause for pattern, cause in _CAUSES if re.search(pattern, text, re.IGNORECASE))
         failure = next(causes, failure)
-    return error_for(failure, text)
-
-
-def message_in(data: object, depth: int = 4) -> str:
-    """The words in an error's data. Agents wrap a model's error in objects, and in JSON inside strings."""
-    if isinstance(data, str):
-        with suppress(*UNREADABLE):
-            return message_in(msgspec.json.decode(data[:MAX_ERROR], type=dict), depth) or data
-        return data
-    if isinstance(data, dict) and depth:
-        found = (message_in(data.get(key), depth - 1) for key in ("details", "message", "error", "reason"))
-        return next(filter(None, found), "")
-    return ""
+    error = error_for(failure, text)
+    if failure in (Failure.RATE_LIMITED, Failure.SPEND_LIMIT) and (wait := _WAIT.search(text)):
+        seconds = sum(float(count) * _SECONDS[unit] for count, unit in _WAIT_PART.findall(wait[1].lower()))
+        error.resets_at = time.time() + seconds if seconds else None
+    return error

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from claw.agents.approvals import approver, is_approved, tool_permission
+from claw.agents.approvals import NOBODY_ANSWERED, approver, seek_approval, tool_permission
 from claw.agents.attached import is_attached
 from claw.agents.blocked import hidden_block, write_block
 from claw.agents.claude.wire import ControlRequest
@@ -21,7 +21,6 @@ EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 WEB_TOOLS = ("WebFetch", "WebSearch")
 READ_TOOLS = ("Read", "Glob", "Grep")  # these ask only to look outside the workspace
-DIALOGUE_TOOLS = ("AskUserQuestion", "EnterPlanMode", "ExitPlanMode")  # these want more than a yes
 RUNS_COMMANDS = (".claude", ".claude.json", ".git", ".mcp.json")  # a hook or a server here would be a shell
 _NEEDS_DEVELOP = (
     "Refused. This needs the access level develop, which the user can ask for with /access develop."
@@ -39,7 +38,7 @@ class Verdict(Struct, frozen=True):
 
 
 _GRANTED = Verdict()
-_DENIED = Verdict("The user did not allow this.")
+_NOT_APPROVED = {"no": Verdict("The user did not allow this."), "unanswered": Verdict(NOBODY_ANSWERED)}
 
 
 async def decide(
@@ -52,23 +51,36 @@ async def decide(
     is_leaving = bool(approve) and _wants_to_leave(call, request)
     if not is_leaving:
         verdict = _by_the_settings(call, allow, request)
-        if verdict.refusal is None or verdict.is_final or approve is None:
+        if verdict.refusal is None or verdict.is_final:
             return verdict
-        if (
-            call.tool_name == "Bash"
-            and request.policy
-            and only_looks(_command_of(call), folder, request.policy)
-        ):
+        # A review is asked for in order to look at the changes, so it may do that at any level.
+        if (approve or request.purpose == "review") and _only_looks(call, request):
             return _GRANTED
+        if approve is None:
+            return verdict
     assert approve
     in_sandbox = request.is_confined and not is_leaving
-    if not await is_approved(approve, await offload(lambda _: _describe(call, folder, in_sandbox), "")):
-        return _DENIED
+    outcome = await seek_approval(approve, await offload(lambda _: _describe(call, folder, in_sandbox), ""))
+    if outcome != "yes":
+        return _NOT_APPROVED[outcome]
     if is_leaving:
         from claw.agents.claude.outside import run_outside  # it loads all of the sandbox
 
         return Verdict(arguments=await run_outside(call.input, request, environ))
     return _GRANTED
+
+
+def writes_plan(call: ControlRequest, home: Path) -> bool:
+    """Whether the call edits a plan. Claude Code presents only one that is in `home`, its own folder."""
+    if call.tool_name not in ("Write", "Edit") or "\0" in (named := edited_path(call.input)):
+        return False
+    path = Path(os.path.realpath(named))
+    return Path(named).is_absolute() and path.suffix == ".md" and path.parent == home.resolve() / "plans"
+
+
+def _only_looks(call: ControlRequest, request: TurnRequest) -> bool:
+    folder, policy = request.workspace.folder, request.policy
+    return call.tool_name == "Bash" and policy is not None and only_looks(_command_of(call), folder, policy)
 
 
 def _wants_to_leave(call: ControlRequest, request: TurnRequest) -> bool:
@@ -107,11 +119,7 @@ def _by_the_settings(call: ControlRequest, allow: Collection[str], request: Turn
     name, workspace, policy = call.tool_name, request.workspace, request.policy
     if workspace.sandbox == "read-only":
         return Verdict("This chat is read-only.")
-    if name in DIALOGUE_TOOLS:
-        return Verdict(
-            "Nobody can answer this here. If you have a question, ask it in your reply.", is_final=True
-        )
-    if workspace.access == "full":
+    if workspace.access == "full" or name == "EnterPlanMode":
         return _GRANTED
     if mcp := _mcp_tool(call):
         if lists_tool(request.allow_tools, *mcp):

@@ -5,15 +5,19 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from claw.agents.claude.commands import findings_text
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
-from claw.agents.claude.wire import ContentBlock, Line, StreamEvent
+from claw.agents.claude.todos import TODO_TOOLS, TodoList
+from claw.agents.claude.wire import ContentBlock, Line, StreamEvent, ToolOutcome
 from claw.agents.labels import command_label
 from claw.agents.model_errors import classify, error_for
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
+from claw.agents.tools import MCP_SERVER
 from claw.core.turns import (
     AgentError,
     Blocked,
     Failure,
+    Planned,
     Remark,
     Retrying,
     Steer,
@@ -49,7 +53,9 @@ class TurnMachine:
         model: str,
         steer: Steer | None = None,
         on_late_message: Callable[[str], None] | None = None,
+        todos: TodoList | None = None,
     ) -> None:
+        """`todos` is the thread's, and outlasts the turn."""
         self._steer = steer
         self._on_late_message = on_late_message
         self._unread = {uuid}  # the prompt and steering messages that Claude Code has yet to take
@@ -58,11 +64,16 @@ class TurnMachine:
         self.uuid = uuid
         self.model = model
         self._events = EventQueue(MAX_EVENTS)
-        self._announced = False
+        self.has_started = False
         self._message = ""  # the id of the one that the model is writing
         self._unconfirmed: deque[str] = deque(maxlen=MAX_EVENTS)  # its texts, which a retry would take back
         self._messages = FinishedMessages(self._events.append)
         self._tools: dict[str, ToolActivity] = {}  # those that still run
+        self._reports: dict[str, ContentBlock] = {}  # likewise, but these show as what they report
+        self._todos = todos or TodoList()
+        self._plan: str | None = None  # once the model has presented one
+        self._is_plan_unasked = False
+        self._compact_error: str | None = None
         self._error: object = None
         self.outcome: str | AgentError | None = None
 
@@ -89,22 +100,33 @@ class TurnMachine:
                 return
         self._mark_read(message.user_message_uuids or [])
         if self._read and not message.parent_tool_use_id:
-            if message.session_id and not self._announced:
-                self._announced = True
-                self._events.append(TurnStarted(message.session_id, self.model, self._steer))
+            if message.session_id and not self.has_started:
+                self._start(message.session_id)
             self._advance(message)
         elif self._on_late_message and (text := answer_in(message)):
             self._on_late_message(text)
         if isinstance(self.outcome, AgentError):
             self._messages.release()
-        if self._announced:
+        if self.has_started:
             self._report_life(message)
+
+    def take_plan(self, text: str, *, is_unasked: bool) -> None:
+        """claw is about to interrupt the model, whose plan is then the answer. Empty means its last words."""
+        self._confirm_texts()
+        self._events.streaming = None
+        self._plan, self._is_plan_unasked = text, is_unasked
 
     def note_blocked(self, blocked: Blocked) -> None:
         self._events.append(blocked)
 
     def take_events(self) -> list[TurnEvent]:
         return self._events.take()
+
+    def _start(self, thread: str) -> None:
+        self.has_started = True
+        self._events.append(TurnStarted(thread, self.model, self._steer))
+        if unfinished := self._todos.carry_over():
+            self._events.append(unfinished)
 
     def _report_life(self, message: Line) -> None:
         worker = message.parent_tool_use_id or ""
@@ -127,11 +149,15 @@ class TurnMachine:
                 self._stream(message.event)
             case "assistant" if message.error:  # the error's text, which is no answer
                 self._error = message.error
-            case "assistant" | "user":
-                if message.type == "assistant":
-                    self._take_texts(message)
-                for block in message.blocks:
-                    self._take_block(block)
+            case "assistant":
+                self._take_texts(message)
+                for call in (block for block in message.blocks if block.type == "tool_use"):
+                    self._take_call(call)
+            case "user":
+                for output in (block for block in message.blocks if block.type == "tool_result"):
+                    self._take_output(output, message.tool_use_result)
+            case "system" if message.compact_error:
+                self._compact_error = message.compact_error
             case "system" if message.subtype == "api_retry":
                 self._drop_unfinished()
                 if message.error_status == 401 and message.attempt >= SIGN_IN_RETRIES:
@@ -141,7 +167,12 @@ class TurnMachine:
 
     def _take_result(self, result: Line) -> None:
         self._drop_unfinished()
-        answer = "" if result.is_error else answer_in(result) or self._messages.latest
+        plan, self._plan = self._plan, None
+        has_failed = result.is_error and plan is None
+        if self._compact_error and result.result == self._compact_error:  # which it calls a success
+            has_failed = True
+            self._messages.release(but=self._compact_error)  # it also comes as a message
+        answer = "" if has_failed else (plan or "").strip() or answer_in(result) or self._messages.latest
         self._messages.release(but=answer)
         self._read.clear()
         if usage := result.usage:
@@ -150,9 +181,11 @@ class TurnMachine:
                 before.input + usage.all_input, before.output + (usage.output_tokens or 0)
             )
             self._events.append(self._usage)
-        if result.is_error:
+        if has_failed:
             self.outcome = failure_of(result, self._error)
         elif not self._unread:
+            if plan is not None and self._is_plan_unasked and answer:
+                self._events.append(Planned())
             self.outcome = answer
         elif answer:  # the steering message gets a result of its own
             self._events.append(Remark(answer))
@@ -185,14 +218,26 @@ class TurnMachine:
         self._events.drop_unfinished()
         self._unconfirmed.clear()
 
-    def _take_block(self, block: ContentBlock) -> None:
-        if block.type == "tool_use" and len(self._tools) < MAX_EVENTS:
-            self._tools[block.id] = _describe(block)
-            self._events.append(self._tools[block.id])
-        elif block.type == "tool_result" and (tool := self._tools.pop(block.tool_use_id, None)):
+    def _take_call(self, call: ContentBlock) -> None:
+        if len(self._tools) + len(self._reports) >= MAX_EVENTS:
+            return
+        if call.name in (*TODO_TOOLS, "ReportFindings", "ExitPlanMode"):
+            self._reports[call.id] = call
+        else:
+            self._tools[call.id] = _describe(call)
+            self._events.append(self._tools[call.id])
+
+    def _take_output(self, block: ContentBlock, outcome: object) -> None:
+        if tool := self._tools.pop(block.tool_use_id, None):
             if block.is_error or tool.kind == "command":
                 tool = replace(tool, detail=_text_of(block.content)[-MAX_TOOL_TEXT:])
             self._events.append(replace(tool, status="failed" if block.is_error else "done"))
+        elif (call := self._reports.pop(block.tool_use_id, None)) and not block.is_error:
+            if call.name == "ReportFindings":  # the model is told not to repeat them in its answer
+                self._confirm_texts()
+                self._messages.add(findings_text(call.input))
+            elif isinstance(outcome, ToolOutcome) and self._todos.apply(call, outcome):
+                self._events.append(self._todos.event)
 
 
 def answer_in(message: Line) -> str:
@@ -237,7 +282,8 @@ def _describe(use: ContentBlock) -> ToolActivity:
         )
     if use.name == "WebSearch":
         return ToolActivity(use.id, "search", argument("query"), "running")
-    return ToolActivity(use.id, "tool", use.name, "running", argument("file_path", "pattern", "url"))
+    name = use.name.removeprefix(f"mcp__{MCP_SERVER}__")
+    return ToolActivity(use.id, "tool", name, "running", argument("file_path", "pattern", "url"))
 
 
 def _text_of(content: object) -> str:

@@ -2,17 +2,23 @@
 
 import base64
 import mimetypes
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from claw.agents.decoding import decode, scrape
 from claw.agents.jsonlines import UNREADABLE
 
 MAX_IMAGE = 20 * 2**20  # bytes
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# Allows `ExitPlanMode`. It names the next mode, which must be the one in which Claude Code asks claw.
+LEAVE_PLAN_MODE = {
+    "behavior": "allow",
+    "updatedPermissions": [{"type": "setMode", "mode": "default", "destination": "session"}],
+}
 
 
 class ContentBlock(Struct, frozen=True):
@@ -29,7 +35,7 @@ class ContentBlock(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """The tokens that a turn used."""
+    """The tokens that a turn or a message used."""
 
     input_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
@@ -47,6 +53,7 @@ class ModelMessage(Struct, frozen=True):
 
     id: str = ""
     content: list[ContentBlock] | str = ""
+    usage: Usage | None = None
 
 
 class Delta(Struct, frozen=True):
@@ -63,6 +70,15 @@ class StreamEvent(Struct, frozen=True):
     type: str = ""
     message: ModelMessage = ModelMessage()
     delta: Delta = Delta()
+    usage: Usage | None = None
+
+
+class McpMessage(Struct, frozen=True):
+    """A JSON-RPC message for claw's own MCP server."""
+
+    id: int | str | None = None
+    method: str = ""
+    params: dict[str, Any] = {}
 
 
 class ControlRequest(Struct, frozen=True):
@@ -71,6 +87,54 @@ class ControlRequest(Struct, frozen=True):
     subtype: str = ""
     tool_name: str = ""
     input: dict[str, Any] = {}
+    message: McpMessage | str = ""  # of an `mcp_message`, or of an `elicitation`, which also has the rest
+    mcp_server_name: str = ""
+    requested_schema: Any = None
+    url: str | None = None
+
+
+class ControlResponse(Struct, frozen=True):
+    """Claude Code's reply to a request of claw's."""
+
+    subtype: str = ""
+    request_id: str = ""
+    response: Any = None
+
+
+class ToolOutcome(Struct, frozen=True):
+    """What a tool tells the program, as against the model. claw reads that of the to-do tools."""
+
+    task: Any = None
+    tasks: Any = None
+    success: Any = None
+
+
+class ModelTotals(Struct, frozen=True, rename="camel"):
+    """What a result says of one of the models that were used."""
+
+    cost: float = field(default=0.0, name="costUSD")
+    context_window: int = 0
+
+
+class Compaction(Struct, frozen=True):
+    """What is left of the context after it was compacted."""
+
+    post_tokens: int | None = None
+
+
+class LimitWindow(Struct, frozen=True, rename="camel"):
+    """One of a subscription's limits."""
+
+    utilization: float | None = None  # from 0 to 1
+    resets_at: float | None = None  # Unix time
+
+
+class RateLimitInfo(LimitWindow, frozen=True, rename="camel"):
+    """The limit that is nearest to being reached, and all the others."""
+
+    status: str = ""
+    rate_limit_type: str | None = None
+    unified_windows: dict[str, LimitWindow] = {}
 
 
 class SubAgentRetry(Struct, frozen=True):
@@ -96,6 +160,12 @@ class Line(Struct, frozen=True):
     message: ModelMessage | str = ""
     request_id: str = ""
     request: ControlRequest = ControlRequest()
+    response: ControlResponse = ControlResponse()
+    permission_mode: str | None = field(default=None, name="permissionMode")
+    tool_use_result: ToolOutcome | list[Any] | str | None = None
+    compact_metadata: Compaction | None = None
+    compact_error: str | None = None
+    rate_limit_info: RateLimitInfo | None = None
     error: Any = None
     error_status: int | None = None
     attempt: int = 0
@@ -106,6 +176,13 @@ class Line(Struct, frozen=True):
     terminal_reason: str | None = None
     api_error_status: int | None = None
     usage: Usage | None = None
+    total_cost_usd: float | None = None  # of the whole thread, even across a resume
+    model_usage: dict[str, ModelTotals] = field(default_factory=dict, name="modelUsage")
+    model_usage_since_last_result: dict[str, ModelTotals] = {}
+
+    @property
+    def message_usage(self) -> Usage | None:
+        return self.message.usage if isinstance(self.message, ModelMessage) else None
 
     @property
     def message_id(self) -> str:
@@ -125,21 +202,23 @@ def read_line(line: bytes) -> Line:
             return msgspec.json.decode(line, type=Line)
         return message
     except UNREADABLE:
+        request_id = scrape(line, r'"request_id": ?"([^"]+)"')
         return Line(
             scrape(line, r'"type": ?"(result|control_request|control_response)"'),
-            request_id=scrape(line, r'"request_id": ?"([^"]+)"'),
+            request_id=request_id,
+            response=ControlResponse(request_id=request_id),
             is_error=bool(scrape(line, r'"is_error": ?(true)')),
         )
 
 
-def prompt(uuid: str, text: str, images: list[dict[str, object]]) -> object:
+def prompt(uuid: str, text: str, images: list[dict[str, object]], *, is_command: bool = False) -> object:
     """A user's message.
 
     Without `client_composed`, "@/any/path" would send that file unasked, and "/clear" would run.
     """
     content = [*images, {"type": "text", "text": text}] if text.strip() else images or text
     message = {"role": "user", "content": content}
-    return {"type": "user", "uuid": uuid, "client_composed": True, "message": message}
+    return {"type": "user", "uuid": uuid, "client_composed": not is_command, "message": message}
 
 
 def image_block(path: Path) -> dict[str, object]:
@@ -155,15 +234,21 @@ def image_block(path: Path) -> dict[str, object]:
     return {"type": "text", "text": f"[The image {path} {problem}.]"}
 
 
-def control(subtype: str, **fields: object) -> object:
-    return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+def control(request_id: str, subtype: str, fields: Mapping[str, object]) -> object:
+    return {"type": "control_request", "request_id": request_id, "request": {"subtype": subtype, **fields}}
 
 
-def permission_reply(request_id: str, refusal: str | None, arguments: object = None) -> object:
-    """Deny a tool call for that reason, or allow it if there is none, with other arguments if given."""
-    allowed = {"behavior": "allow", **({"updatedInput": arguments} if arguments else {})}
-    decision = {"behavior": "deny", "message": refusal} if refusal else allowed
-    return _response(request_id, subtype="success", response=decision)
+def consent(arguments: object = None) -> object:
+    """Allow a tool call, with other arguments if they are given."""
+    return {"behavior": "allow", **({"updatedInput": arguments} if arguments else {})}
+
+
+def denial(reason: str, *, ends_turn: bool = False) -> object:
+    return {"behavior": "deny", "message": reason, **({"interrupt": True} if ends_turn else {})}
+
+
+def success(request_id: str, response: object) -> object:
+    return _response(request_id, subtype="success", response=response)
 
 
 def unsupported(request_id: str) -> object:

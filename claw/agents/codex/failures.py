@@ -74,9 +74,13 @@ def turn_failure(error: TurnError) -> AgentError:
     if name == "usageLimitExceeded" and "billing" in error.message:  # a plan's hourly limit has this name too
         failure = Failure.SPEND_LIMIT
     elif failure is Failure.MODEL_ERROR and status is None:
-        is_offline = _NO_NETWORK.search(error.message)
-        failure = _ERRORS.get(name, Failure.MODEL_UNREACHABLE if is_offline else failure)
+        failure = _ERRORS.get(name, Failure.MODEL_UNREACHABLE if is_offline(error.message) else failure)
     return error_for(failure, error.message)
+
+
+def is_offline(message: str) -> bool:
+    """Whether an error's message says that no service answered."""
+    return bool(_NO_NETWORK.search(message)) or classify(None, message) is Failure.MODEL_UNREACHABLE
 
 
 def retry_after(error: TurnError) -> Retrying:

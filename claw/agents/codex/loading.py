@@ -14,7 +14,7 @@ from claw.agents.codex.permissions import (
     reading_table,
     settings_beside,
 )
-from claw.agents.codex.settings import Setup, overrides_for, thread_params
+from claw.agents.codex.settings import Defaults, Setup, overrides_for, thread_params
 from claw.agents.rpc import Rpc, RpcError
 from claw.core.turns import AgentError, Failure, TurnRequest
 
@@ -28,6 +28,13 @@ class Loaded(Struct, frozen=True):
     default_model: str
     turn_profile: str | None  # the name of the profile that its first turn must switch to
     is_confined: bool  # false if Codex has not taken the profile, so no turn may run
+    defaults: Defaults = Defaults()
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether an earlier turn, perhaps in a terminal, has left it in plan mode or with another effort."""
+        mode = self.reply.collaboration_mode or wire.CollaborationMode()
+        return mode.mode != "default" or self.reply.reasoning_effort != self.defaults.effort
 
 
 async def load_thread(rpc: Rpc, request: TurnRequest, setup: Setup) -> Loaded:
@@ -68,7 +75,9 @@ async def load_thread(rpc: Rpc, request: TurnRequest, setup: Setup) -> Loaded:
         reply = await rpc.call(method, _without_agents_md(params, found.config), wire.ThreadReply)
     active = reply.active_permission_profile
     is_confined = profile is None or (active is not None and active.id == params["permissions"])
-    return Loaded(reply, default or reply.model, turn_profile, is_confined)
+    effort = found.config.effort if request.thread else reply.reasoning_effort
+    defaults = Defaults(effort, found.config.plan_effort)
+    return Loaded(reply, default or reply.model, turn_profile, is_confined, defaults)
 
 
 def with_profile(

@@ -1,6 +1,7 @@
 """A `SandboxPolicy` as a Codex permission profile. Only `prepare_profile` reads the disk."""
 
 import ipaddress
+import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,11 +17,14 @@ from claw.core.turns import AgentError, Failure, Workspace
 from claw.system.sandbox.disk import real
 
 PROFILE_PREFIX = "claw-"
-# A command that the user's rules always allow leaves the sandbox, unless some path is denied.
-ALWAYS_DENIED = "/claw-denies-this-path"
 MAX_DENIED = 2000  # paths; each is a mount in the sandbox of every command
 
 _GLOB = re.compile(r"[*?\[\]]")
+
+# A command that the user's rules always allow leaves the sandbox, unless some path is denied. Root needs one
+# that exists: Codex would make and remove a placeholder, and commands that overlap would race for it.
+_EXISTING = os.path.realpath(Path(__file__).with_name("always_denied.txt"))
+ALWAYS_DENIED = _EXISTING if os.geteuid() == 0 and not _GLOB.search(_EXISTING) else "/claw-denies-this-path"
 
 
 class PermissionProfile(Struct, frozen=True, kw_only=True):
@@ -143,7 +147,7 @@ def distrusting(*folders: Path) -> dict[str, object]:
 
 
 def _reading(profile: PermissionProfile) -> dict[str, object]:
-    denied = [ALWAYS_DENIED]
+    denied = [ALWAYS_DENIED] if all(map(_is_glob, profile.denied)) else []
     for path in profile.denied:
         pattern = re.sub(r"[*?\[\]{}]", r"[\g<0>]", str(path))
         denied += (

@@ -1,8 +1,6 @@
 """Finding Codex, and checking with no model call that it is ready for claw."""
 
-import shlex
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -44,14 +42,6 @@ def find_codex(binary: Path | None, environ: Mapping[str, str]) -> Path:
     raise AgentError(Failure.NOT_INSTALLED)
 
 
-def off_path_codex(binary: Path | None, environ: Mapping[str, str]) -> str:
-    """The path to type in place of `codex`, or nothing if that word will do or there is no Codex."""
-    if not find_program("codex", environ):
-        with suppress(AgentError):
-            return str(find_codex(binary, environ))
-    return ""
-
-
 async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
     """Return Codex's version, or raise `ClawError`."""
     timeouts = CodexTimeouts()
@@ -62,7 +52,7 @@ async def probe(binary: Path | None, environ: Mapping[str, str]) -> str:
             if asking.cancelled_caught:
                 raise AgentError(Failure.CANNOT_START, "it did not answer")
     except AgentError as error:
-        raise ClawError(_explain(error, binary, environ)) from error
+        raise ClawError(_explain(error, binary)) from error
     if missing:
         raise ClawError(f"Codex {server.version} lacks {', '.join(missing)}. Update it with {_INSTALL}.")
     return server.version
@@ -77,15 +67,14 @@ async def _knows(rpc: Rpc, method: str) -> bool:
     return True
 
 
-def _explain(error: AgentError, binary: Path | None, environ: Mapping[str, str]) -> str:
+def _explain(error: AgentError, binary: Path | None) -> str:
     match error.failure:
         case Failure.NOT_INSTALLED if binary:
             return f"There is no Codex at {binary}. Correct or remove CLAW_CODEX_BIN (codexBin in the file)."
         case Failure.NOT_INSTALLED:
             return f"Codex was not found. Install it with {_INSTALL}, or set CLAW_CODEX_BIN to its path."
         case Failure.SIGNED_OUT:
-            codex = shlex.quote(off_path_codex(binary, environ) or "codex")
-            return f"Codex is signed out. Run `{codex} login`, then try again."
+            return "Codex is signed out. Run `claw login`, then try again."
         case Failure.MODEL_UNREACHABLE:
             return f"Codex cannot reach its service: {error.detail}. Check the network and the proxy."
     cause = error.detail or "it exited"

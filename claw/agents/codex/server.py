@@ -1,35 +1,41 @@
 """The connection to `codex app-server`: starting it, loading threads, and routing what it sends."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
-from claw import __version__
 from claw.agents.approvals import approver
 from claw.agents.background import CommandKeeper
 from claw.agents.codex import wire
 from claw.agents.codex.blocked import explaining_commands
 from claw.agents.codex.failures import request_failure, start_failure
+from claw.agents.codex.limits import windows_in
 from claw.agents.codex.loading import load_thread, not_confined
+from claw.agents.codex.own_commands import Skills
 from claw.agents.codex.permissions import prepare_profile
 from claw.agents.codex.requests import NO_TURN, RequestHandler
 from claw.agents.codex.rollout import TurnRecord
-from claw.agents.codex.settings import Setup, tool_set_of
+from claw.agents.codex.settings import Setup, takes_questions, tool_set_of
 from claw.agents.codex.thread import LoadedThread, SubAgents
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.live import RpcProcess, open_rpc_process
 from claw.agents.rpc import Future, IncomingRequest, RpcError
 from claw.core.errors import ungrouped
 from claw.core.log import log
+from claw.core.recent import Recent
 from claw.core.turns import AgentError, Emit, Failure, TurnRequest, Workspace
 from claw.system.process import Child
 
 MAX_IDLE_THREADS = 100  # past it, the longest idle is unloaded early
 UNLOAD_WAIT = 15.0  # seconds for Codex to confirm that a thread is closed
+
+Asked = TypeVar("Asked", wire.ToolCall, wire.ApprovalRequest, wire.Elicitation, wire.UserInputRequest)
 
 
 class CodexTimeouts(msgspec.Struct, frozen=True):
@@ -68,8 +74,11 @@ class AppServer(RpcProcess):
         self._commands = commands or CommandKeeper()
         self._threads: dict[str, LoadedThread] = {}
         self._sub_agents = SubAgents()
+        self.skills = Skills(self.rpc, environ)
+        self._totals = Recent[str, wire.Tokens]()
 
     async def run_turn(self, request: TurnRequest, emit: Emit) -> str:
+        await self.skills.note_use_of(request.workspace.folder)
         thread = await self._find_thread(request, await self._setup_for(request))
         if thread.busy:
             raise AgentError(Failure.THREAD_BUSY)
@@ -81,8 +90,9 @@ class AppServer(RpcProcess):
             record = TurnRecord(Path(thread.file), request, home)
         with ungrouped(Exception):
             async with trio.open_nursery() as nursery:  # tool calls unwind while Codex is being stopped
-                thread.begin(request, RequestHandler(request, nursery, record))
-                outcome = await self._follow_turn(thread, explaining_commands(request, home, emit), record)
+                thread.begin(request, RequestHandler(request, self.rpc, nursery, record))
+                emit = explaining_commands(request, home, emit)
+                outcome = await self._follow_turn(thread, request, emit, record)
         if isinstance(outcome, AgentError):
             raise outcome
         return outcome
@@ -116,15 +126,20 @@ class AppServer(RpcProcess):
         await self.unload(name)
 
     async def _setup_for(self, request: TurnRequest) -> Setup:
+        setup = Setup(tool_set_of(request), has_questions=takes_questions(request))
         if request.policy is None or request.toolless:
-            return Setup(tool_set_of(request))
+            return setup
         prepare = partial(prepare_profile, request.policy, request.workspace, self._program, self._environ)
-        return Setup(tool_set_of(request), await trio.to_thread.run_sync(prepare), bool(approver(request)))
+        return replace(setup, profile=await trio.to_thread.run_sync(prepare), may_ask=bool(approver(request)))
 
     async def _follow_turn(
-        self, thread: LoadedThread, emit: Emit, record: TurnRecord | None
+        self, thread: LoadedThread, request: TurnRequest, emit: Emit, record: TurnRecord | None
     ) -> str | AgentError:
         try:
+            try:
+                await thread.send(request, self.skills)
+            except AgentError as error:  # nothing has started, so there is nothing to stop
+                return error
             return await thread.follow(emit, record)
         except RpcError as error:
             return request_failure(error)
@@ -156,9 +171,9 @@ class AppServer(RpcProcess):
                     raise AgentError(Failure.AGENT_DIED)
                 loaded = Future[LoadedThread]()
                 self._nursery.start_soon(self._hold_thread, request, setup, loaded)
-                if (thread := await loaded.get()).setup == setup:
+                if (thread := await loaded.get()).setup.serves(setup):
                     return thread
-            if thread.setup != setup and not thread.busy:
+            if not (thread.setup.serves(setup) or thread.busy):
                 thread.lifetime.cancel()  # Codex ignores new settings for a thread that is loaded
             if not thread.lifetime.cancel_called:
                 return thread
@@ -169,7 +184,7 @@ class AppServer(RpcProcess):
         outcome: LoadedThread | AgentError = AgentError(Failure.AGENT_DIED)
         try:
             thread = LoadedThread(
-                await load_thread(self.rpc, request, setup), setup, self.rpc, self._sub_agents
+                await load_thread(self.rpc, request, setup), setup, self.rpc, self._sub_agents, self._totals
             )
             outcome = self._threads.setdefault(thread.id, thread)  # a stopped turn may have loaded it too
         except RpcError as error:
@@ -202,6 +217,11 @@ class AppServer(RpcProcess):
             thread.mark_unloaded()
 
     def _on_notification(self, method: str, params: msgspec.Raw) -> None:
+        if method == "account/rateLimits/updated":
+            if windows := windows_in(params):
+                for each in self._threads.values():
+                    each.limits.add(windows)
+            return
         if (notification := wire.read_notification(method, params)) is None:
             return
         self._sub_agents.receive(method, notification)
@@ -209,48 +229,39 @@ class AppServer(RpcProcess):
             thread.receive(method, notification)
             if notification.item and notification.item.command:
                 self._commands.note_command(thread.id, notification.item.command)
+        elif notification.token_usage:  # that of a resumed thread can come before the thread is known here
+            self._totals[notification.thread_id] = notification.token_usage.total
 
     def _on_request(self, incoming: IncomingRequest) -> None:
-        if incoming.method == "item/tool/call":
-            self._call_tool(incoming)
-        elif incoming.method in (wire.COMMAND_APPROVAL, wire.EDIT_APPROVAL):
-            self._ask_approval(incoming)
-        elif incoming.method == wire.ELICITATION:
-            self._ask_about_tool(incoming)
-        elif (refusal := wire.refusal(incoming.method)) is not None:
-            incoming.answer(refusal)
-        else:
-            incoming.reject()
+        match incoming.method:
+            case "item/tool/call":
+                self._route(incoming, wire.ToolCall, RequestHandler.call_tool, wire.tool_reply(NO_TURN))
+            case wire.COMMAND_APPROVAL | wire.EDIT_APPROVAL:
+                self._route(incoming, wire.ApprovalRequest, RequestHandler.ask_approval, wire.DECLINE)
+            case wire.ELICITATION:
+                self._route(incoming, wire.Elicitation, RequestHandler.elicit, wire.DECLINE_TOOL)
+            case wire.USER_INPUT:
+                self._route(incoming, wire.UserInputRequest, RequestHandler.ask_questions, wire.NO_ANSWERS)
+            case wire.PERMISSIONS_APPROVAL:
+                incoming.answer(wire.NO_PERMISSIONS)
+            case _:
+                incoming.reject()
 
-    def _ask_approval(self, incoming: IncomingRequest) -> None:
+    def _route(
+        self,
+        incoming: IncomingRequest,
+        shape: type[Asked],
+        handle: Callable[[RequestHandler, Asked, IncomingRequest], None],
+        refusal: object,
+    ) -> None:
+        """Hand a request to its thread's turn. It is refused if there is none, or if it cannot be read."""
         with suppress(*UNREADABLE):
-            approval = msgspec.json.decode(incoming.params, type=wire.ApprovalRequest)
-            thread = self._threads.get(self._sub_agents.root(approval.thread_id))
-            if thread and thread.requests:
-                thread.requests.ask_approval(approval, incoming)
-                return
-        incoming.answer(wire.DECLINE)
-
-    def _ask_about_tool(self, incoming: IncomingRequest) -> None:
-        with suppress(*UNREADABLE):
-            asked = msgspec.json.decode(incoming.params, type=wire.Elicitation)
+            asked = msgspec.json.decode(incoming.params, type=shape)
             thread = self._threads.get(self._sub_agents.root(asked.thread_id))
-            if asked.is_tool_approval and thread and thread.requests:
-                thread.requests.ask_about_tool(asked, incoming)
+            if thread and thread.requests:
+                handle(thread.requests, asked, incoming)
                 return
-        incoming.answer(wire.DECLINE_TOOL)
-
-    def _call_tool(self, incoming: IncomingRequest) -> None:
-        try:
-            call = msgspec.json.decode(incoming.params, type=wire.ToolCall)
-        except UNREADABLE:
-            incoming.reject()
-            return
-        thread = self._threads.get(self._sub_agents.root(call.thread_id))
-        if thread and thread.requests:
-            thread.requests.call_tool(call, incoming)
-        else:
-            incoming.answer(wire.tool_reply(NO_TURN))
+        incoming.answer(refusal)
 
     async def listen(self) -> None:
         try:
@@ -260,19 +271,15 @@ class AppServer(RpcProcess):
                 thread.wake()
 
     async def _handshake(self) -> str:
-        hello = {
-            "clientInfo": {"name": wire.CLIENT, "version": __version__},
-            "capabilities": wire.CAPABILITIES,
-        }
         try:
-            reply = await self.rpc.call("initialize", hello, wire.InitializeReply)
+            reply = await self.rpc.call("initialize", wire.HELLO, wire.InitializeReply)
             self.rpc.notify("initialized", {})
             status = await self.rpc.call("account/read", {}, wire.AccountReply)
         except RpcError as error:
             raise start_failure(error) from error
         if status.account is None and status.requires_openai_auth:
             raise AgentError(Failure.SIGNED_OUT)
-        return reply.user_agent.partition("/")[2].partition(" ")[0]
+        return reply.version
 
 
 def open_app_server(

@@ -7,14 +7,16 @@ turn has no environment.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.agents.approvals import approver
 from claw.agents.codex import wire
 from claw.agents.codex.permissions import ALWAYS_DENIED, PROFILE_PREFIX, PermissionProfile
 from claw.agents.rpc import Rpc
+from claw.agents.tools import mcp_entry
 from claw.core.turns import Tool, TurnRequest, Workspace
 
 READ_ONLY_PROFILE = f"{PROFILE_PREFIX}read-only"  # the permission profile of a read-only turn with no policy
@@ -29,7 +31,16 @@ _FEATURES_OFF = (
     *("tool_suggest", "skill_search", "memories", "request_permissions_tool"),
 )
 
-# Codex then asks about MCP tools and about commands such as `rm -rf`, but lets nothing leave the sandbox.
+# Codex has two other uses for the model's way of asking: to approve an MCP call, and to install the MCP
+# servers that a skill wants. Both are turned off, since an answer to a question must grant nothing.
+_ASKING = {
+    "default_mode_request_user_input": True,
+    "tool_call_mcp_elicitation": True,
+    "skill_mcp_dependency_install": False,
+}
+
+# Codex then asks about MCP tools and about commands such as `rm -rf`, and passes on the questions of MCP
+# servers, but lets nothing leave the sandbox.
 _NO_ESCALATION = {"granular": {"mcp_elicitations": True, "sandbox_approval": False, "rules": False}}
 
 
@@ -39,6 +50,22 @@ class Setup(Struct, frozen=True):
     tool_set: ToolSet
     profile: PermissionProfile | None = None
     may_ask: bool = False  # for more than the profile grants
+    has_questions: bool = False  # the model may put questions to a person
+
+    def serves(self, wanted: "Setup") -> bool:
+        """A turn with nobody to ask just leaves questions unanswered, so it needs no reload."""
+        return self in (wanted, replace(wanted, has_questions=True))
+
+
+class Defaults(Struct, frozen=True):
+    """What a turn gets if it makes no choice. An effort of None is the model's own."""
+
+    effort: str | None = None
+    plan_effort: str | None = None
+
+
+def takes_questions(request: TurnRequest) -> bool:
+    return request.ask is not None and not request.toolless
 
 
 def tool_set_of(request: TurnRequest) -> ToolSet:
@@ -90,6 +117,11 @@ def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, 
     """
     # Tools are saved with a new thread; a resume cannot add any.
     tools = [] if request.toolless else [_tool_spec(tool) for tool in request.tools]
+    config: dict[str, Any] = {"thread_unload_delay_secs": 0, **overrides}
+    if takes_questions(request):
+        config["features"] = config.get("features", {}) | _ASKING
+    if not (request.toolless or request.unlisted):  # a discussion shows no to-do list
+        config["tools"] = {"update_plan": {"enabled": True}}
     new = {"dynamicTools": tools, **({"threadSource": wire.UNLISTED} if request.unlisted else {})}
     return {
         **({"threadId": request.thread, "excludeTurns": True} if request.thread else new),
@@ -97,15 +129,15 @@ def thread_params(request: TurnRequest, model: str | None, overrides: dict[str, 
         "model": model,
         **({"permissions": READ_ONLY_PROFILE} if is_read_only(request) else {"sandbox": "read-only"}),
         "approvalPolicy": "never",
-        "config": {"thread_unload_delay_secs": 0, **overrides},
+        "config": config,
     }
 
 
-def turn_input(request: TurnRequest, thread: str) -> dict[str, object]:
+def turn_input(request: TurnRequest, thread: str, more: Sequence[object] = ()) -> dict[str, object]:
     images = [{"type": "localImage", "path": str(image.absolute())} for image in request.images]
     return {
         "threadId": thread,
-        "input": [{"type": "text", "text": request.prompt}, *images],
+        "input": [{"type": "text", "text": request.prompt}, *images, *more],
         "outputSchema": request.output_schema and dict(request.output_schema),
     }
 
@@ -128,13 +160,15 @@ def turn_settings(request: TurnRequest, model: str, pinned: Sequence[Path] = ())
 
 
 def approval_policy(request: TurnRequest) -> object:
-    """With nobody to ask, Codex need only ask claw if there is something that claw would grant."""
+    """With nobody to approve, Codex need only ask claw if there is something to grant or to answer."""
     if approver(request):
         return "on-request"
     workspace = request.workspace
     # Without a sandbox, "never" already lets every MCP tool run.
     has_grants = runs_any_command(request) or (request.allow_tools and workspace.sandbox == "workspace-write")
-    return _NO_ESCALATION if has_grants and not request.toolless else "never"
+    # "never" declines the questions of MCP servers too. A read-only turn has no such servers.
+    has_forms = takes_questions(request) and not is_read_only(request)
+    return _NO_ESCALATION if (has_grants or has_forms) and not request.toolless else "never"
 
 
 def runs_any_command(request: TurnRequest) -> bool:
@@ -150,7 +184,16 @@ class SettingsCache:
     them out, but only if the turn before had the same, and Codex's latest report agrees.
     """
 
-    def __init__(self, profile: str | None = None, pinned: Sequence[Path] = ()) -> None:
+    def __init__(
+        self,
+        profile: str | None = None,
+        pinned: Sequence[Path] = (),
+        defaults: Defaults | None = None,
+        *,
+        has_choices: bool = False,
+    ) -> None:
+        self._defaults = defaults or Defaults()
+        self._has_choices = has_choices  # it may be in plan mode, or have another effort than the default
         self._pinned = pinned  # as a `PermissionProfile`'s
         self._profile = profile  # the name of the one that turns run under, if it is not the thread's first
         self._asked: dict[str, object] | None = None
@@ -164,17 +207,36 @@ class SettingsCache:
         """Make the next turn state its settings."""
         self._asked = None
 
-    def turn_params(self, request: TurnRequest, thread: str, model: str) -> dict[str, object]:
-        settings = turn_settings(request, model, self._pinned)
+    def turn_params(
+        self, request: TurnRequest, thread: str, model: str, more_input: Sequence[object] = ()
+    ) -> dict[str, object]:
+        return turn_input(request, thread, more_input) | self.changes(request, model)
+
+    def changes(self, request: TurnRequest, model: str) -> dict[str, object]:
+        """The settings that must be stated before this turn, which are all of them or none."""
+        settings = turn_settings(request, model, self._pinned) | self._mode(request, model)
         in_force = settings == self._asked and _includes(self._reported, settings) and not request.toolless
         self._asked = settings
-        params = turn_input(request, thread) | ({} if in_force else settings)
+        params = {} if in_force else dict(settings)
         # Naming a profile makes Codex read the project's settings anew, so that is not done without need.
         if self._profile and not _includes(
             self._reported, {"activePermissionProfile": {"id": self._profile}}
         ):
             params["permissions"] = self._profile
         return params
+
+    def _mode(self, request: TurnRequest, model: str) -> dict[str, object]:
+        """Plan mode and an effort outlast their turn, and only a whole mode can take an effort away again.
+
+        Stating a mode adds to the model's instructions, so a thread that never had either is spared it.
+        """
+        is_plan = request.purpose == "plan"
+        self._has_choices |= is_plan or request.effort is not None
+        if not self._has_choices:
+            return {}
+        effort = request.effort or (is_plan and self._defaults.plan_effort) or self._defaults.effort
+        settings = {"model": model, "reasoning_effort": effort}
+        return {"collaborationMode": {"mode": "plan" if is_plan else "default", "settings": settings}}
 
 
 def _includes(reported: object, wanted: object) -> bool:
@@ -185,8 +247,7 @@ def _includes(reported: object, wanted: object) -> bool:
 
 
 def _tool_spec(tool: Tool) -> dict[str, object]:
-    schema = dict(tool.schema)
-    return {"type": "function", "name": tool.name, "description": tool.description, "inputSchema": schema}
+    return {"type": "function", **mcp_entry(tool)}
 
 
 def _sandbox_policy(workspace: Workspace, pinned: Sequence[Path]) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import io
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from typing import Literal
 
 from msgspec.structs import replace
@@ -11,17 +11,27 @@ from claw.agents.codex.blocked import blocks_of
 from claw.agents.codex.failures import retry_after, turn_failure
 from claw.agents.codex.wire import Item, Notification, Tokens, TurnError, TurnState, Usage
 from claw.agents.labels import command_label
-from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages
+from claw.agents.reporting import (
+    MAX_TODOS,
+    MAX_TOOL_TEXT,
+    EventQueue,
+    FinishedMessages,
+    todo_of,
+)
 from claw.core.turns import (
     AgentError,
     Failure,
+    Purpose,
     Remark,
     Steer,
+    TextDropped,
+    Todos,
     TokenUsage,
     ToolActivity,
     TurnEvent,
     TurnStarted,
 )
+from claw.core.usage import ContextUsage
 
 MAX_EVENTS = 1024  # in each of the machine's buffers; past it, the oldest is dropped
 MAX_STREAMED = 2**22  # characters of a message that are kept in case Codex does not complete it
@@ -36,7 +46,12 @@ class TurnMachine:
         model: str,
         steer: Steer | None = None,
         on_late_message: Callable[[str], None] | None = None,
+        *,
+        purpose: Purpose = "task",
+        totals: MutableMapping[str, Tokens] | None = None,
     ) -> None:
+        self._purpose = purpose
+        self._totals = {} if totals is None else totals  # the tokens of each thread, kept from turn to turn
         self._steer = steer
         self._on_late_message = on_late_message  # that of the turn before
         self._thread = thread
@@ -48,9 +63,12 @@ class TurnMachine:
         self._messages = FinishedMessages(self._events.append)  # all but those parts
         self._streamed = io.StringIO()  # the message that is being written
         self._final = ""  # the latest message that may be the answer
-        self._tokens_before: Tokens | None = None
+        self._planning: str | None = None  # the item under which a plan is shown
+        self._plan = ""  # the latest whole one, which is then the answer
+        self._tokens = TokenUsage(0, 0)
         self.model_calls = 0  # more than one means that a tool was called, whether or not Codex said so
         self.id: str | None = None
+        self.error_message = ""  # uncut, and fit for neither a chat nor a log
         self.outcome: str | AgentError | None = None
 
     def accepted(self, turn: str) -> None:
@@ -70,6 +88,10 @@ class TurnMachine:
         worker = notification.thread_id
         if _shows_recovery(method, notification):
             self._events.note_recovery(worker)
+        if usage := notification.token_usage:
+            self._count(worker, usage, is_ours=worker != self._thread or turn == self.id)
+            if (worker, turn) == (self._thread, self.id):
+                self._note_model_call(usage)
         if (worker, turn) == (self._thread, self.id):
             self._advance(method, notification)
         elif (
@@ -96,19 +118,34 @@ class TurnMachine:
                     self._streamed.write(notification.delta)
             case "item/completed", Notification(item=Item(type="agentMessage") as item):
                 self._finish_message(item)
+            case ("item/plan/delta" | "turn/plan/updated", _) | (_, Notification(item=Item(type="plan"))):
+                self._advance_plan(method, notification)
             case "item/started", Notification(item=Item(type="userMessage")):
                 self._keep_answer_so_far()
             case (("item/started" | "item/completed"), Notification(item=Item() as item)):
                 self._track_tool(item, finished=method == "item/completed")
             case "item/commandExecution/outputDelta", _:
                 self._add_output(notification.item_id, notification.delta)
-            case "thread/tokenUsage/updated", Notification(token_usage=Usage() as usage):
-                self._count(usage)
             case "error", _:  # never the end by itself; a retry streams again under a new id
                 self._events.drop_unfinished()
+                self._drop_plan()
             case "turn/completed", Notification(turn=TurnState() as turn):
                 # The answer waits for this, since until now Codex could add to it.
                 self._conclude(turn)
+
+    def _advance_plan(self, method: str, notification: Notification) -> None:
+        """Codex uses the word for two things: the result of plan mode, and the to-do list."""
+        match method, notification:
+            case "item/started", Notification(item=Item() as item):
+                self._drop_plan()  # each plan of a turn has the same id
+                self._planning = item.id
+            case "item/plan/delta", _ if notification.item_id == self._planning:
+                self._events.add_text(notification.item_id, notification.delta)
+            case "item/completed", Notification(item=Item() as item):
+                self._plan = item.text.strip() or self._plan
+            case "turn/plan/updated", Notification(plan=tuple(steps)):
+                todos = (todo_of(each.step, each.status) for each in steps[:MAX_TODOS])
+                self._events.append(Todos(tuple(todos)))
 
     def _finish_message(self, item: Item) -> None:
         if item.id == self._events.streaming:
@@ -156,27 +193,44 @@ class TurnMachine:
             if not self._events.is_retrying(self._thread):
                 self._events.update_tool(self._commands[item])
 
-    def _count(self, usage: Usage) -> None:
+    def _drop_plan(self) -> None:
+        """Take back what is shown of a plan."""
+        if self._planning is not None:
+            self._events.append(TextDropped(self._planning))
+            self._planning = None
+
+    def _note_model_call(self, usage: Usage) -> None:
         self.model_calls += 1
-        total, last = usage.total, usage.last
-        before = self._tokens_before = self._tokens_before or Tokens(
-            total.input_tokens - last.input_tokens, total.output_tokens - last.output_tokens
-        )
-        self._events.append(
-            TokenUsage(total.input_tokens - before.input_tokens, total.output_tokens - before.output_tokens)
-        )
+        if used := usage.last.total_tokens:  # after a compaction, it is Codex's estimate of what is left
+            self._events.append(ContextUsage(used, usage.model_context_window or 0))
+
+    def _count(self, worker: str, usage: Usage, *, is_ours: bool) -> None:
+        """Codex also repeats its last count, as when a call meets a limit. The total then stays the same."""
+        is_new = self._totals.get(worker) != usage.total
+        self._totals[worker] = usage.total
+        if is_new and is_ours:
+            last, so_far = usage.last, self._tokens
+            self._tokens = TokenUsage(so_far.input + last.input_tokens, so_far.output + last.output_tokens)
+            self._events.append(self._tokens)
 
     def _conclude(self, turn: TurnState) -> None:
         if turn.status == "completed":
             # Codex never completes a message that holds half an emoji, but it has passed on the other pieces.
             if self._events.streaming is not None:
                 self._finish_message(Item("agentMessage", self._events.streaming))
-            self.outcome = self._answer() or self._messages.latest
-            self._messages.release(but=self._final or self.outcome)
-            return
+            if not self._plan:
+                self.outcome = self._answer() or self._messages.latest
+                self._messages.release(but=self._final or self.outcome)
+                return
         self._events.drop_unfinished()
-        self._messages.add("\n\n".join(self._parts))
-        self._messages.release()
+        if self._purpose != "review":  # Codex would call a review that failed "interrupted"
+            self._messages.add("\n\n".join(self._parts))
+            self._messages.release()
+        if turn.status == "completed":
+            self.outcome = self._plan
+            return
+        self._drop_plan()
+        self.error_message = turn.error.message if turn.error else ""
         if turn.status == "interrupted" and turn.error is None:
             self.outcome = AgentError(Failure.MODEL_ERROR, "Codex interrupted the turn")
         else:

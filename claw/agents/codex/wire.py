@@ -2,6 +2,7 @@
 
 from msgspec import Raw, Struct, field
 
+from claw import __version__
 from claw.agents.decoding import decode, scrape
 from claw.agents.jsonlines import UNREADABLE
 from claw.core.turns import ToolResult
@@ -14,18 +15,24 @@ CAPABILITIES = {
     "experimentalApi": True,  # needed to end a thread's commands
     "optOutNotificationMethods": (  # frequent, and each would wake claw for nothing
         *("thread/status/changed", "thread/readState/changed"),
-        *("account/rateLimits/updated", "turn/diff/updated", "warning"),
+        *("turn/diff/updated", "warning"),
     ),
 }
+HELLO = {"clientInfo": {"name": CLIENT, "version": __version__}, "capabilities": CAPABILITIES}
 
 SETTINGS_UPDATED = "thread/settings/updated"
 COMMAND_APPROVAL = "item/commandExecution/requestApproval"
 EDIT_APPROVAL = "item/fileChange/requestApproval"
+PERMISSIONS_APPROVAL = "item/permissions/requestApproval"
+NO_PERMISSIONS: dict[str, object] = {"permissions": {}}
 ACCEPT = {"decision": "accept"}  # never for the session: Codex would apply that to turns that may not ask
 DECLINE = {"decision": "decline"}
 ELICITATION = "mcpServer/elicitation/request"  # which is also how Codex asks about an MCP tool call
 ACCEPT_TOOL = {"action": "accept", "content": {}}
 DECLINE_TOOL = {"action": "decline"}
+CANCEL_TOOL = {"action": "cancel"}  # nobody has made a choice
+USER_INPUT = "item/tool/requestUserInput"
+NO_ANSWERS: dict[str, object] = {"answers": {}}
 
 
 class Wire(Struct, frozen=True, rename="camel"):
@@ -36,6 +43,10 @@ class InitializeReply(Wire, frozen=True):
     """The reply to `initialize`."""
 
     user_agent: str  # "claw/0.169.0 (Debian ...", where the version is Codex's
+
+    @property
+    def version(self) -> str:
+        return self.user_agent.partition("/")[2].partition(" ")[0]
 
 
 class AccountReply(Wire, frozen=True):
@@ -49,6 +60,8 @@ class Config(Wire, frozen=True):
     """The parts of the user's config.toml that claw needs."""
 
     model: str | None = None
+    effort: str | None = field(default=None, name="model_reasoning_effort")
+    plan_effort: str | None = field(default=None, name="plan_mode_reasoning_effort")
     mcp_servers: dict[str, Wire] | None = field(default=None, name="mcp_servers")
     developer_instructions: str | None = field(default=None, name="developer_instructions")
     features: dict[str, object] | None = None
@@ -90,11 +103,20 @@ class ConfigReply(Wire, frozen=True):
         )
 
 
+class Effort(Wire, frozen=True):
+    """One of the reasoning efforts of a model."""
+
+    reasoning_effort: str
+
+
 class Model(Wire, frozen=True):
     """A model that Codex offers."""
 
     id: str
     is_default: bool = False
+    display_name: str = ""
+    hidden: bool = False
+    supported_reasoning_efforts: tuple[Effort, ...] = ()
 
 
 class Models(Wire, frozen=True):
@@ -107,6 +129,11 @@ class Skill(Wire, frozen=True):
     """One of the user's skills."""
 
     path: str
+    name: str = ""
+    description: str = ""
+    short_description: str | None = None
+    enabled: bool = True
+    plugin_id: str | None = None
 
 
 class SkillList(Wire, frozen=True):
@@ -140,12 +167,20 @@ class ProfileRef(Wire, frozen=True):
     id: str
 
 
+class CollaborationMode(Wire, frozen=True):
+    """Whether a thread plans or works."""
+
+    mode: str = "default"
+
+
 class ThreadReply(Wire, frozen=True):
     """The reply to `thread/start` and `thread/resume`."""
 
     thread: ThreadRef
     model: str
     active_permission_profile: ProfileRef | None = None
+    reasoning_effort: str | None = None
+    collaboration_mode: CollaborationMode | None = None
 
 
 class StoredThread(Wire, frozen=True):
@@ -211,6 +246,13 @@ class Change(Wire, frozen=True):
     kind: ChangeKind = ChangeKind()
 
 
+class AsyncQuestion(Wire, frozen=True):
+    """A question that the model asks while it goes on working."""
+
+    title: str
+    options: tuple[str, ...] | None = None
+
+
 class Item(Wire, frozen=True):
     """One step of a turn. Which fields it has depends on `type`."""
 
@@ -220,6 +262,7 @@ class Item(Wire, frozen=True):
     text: str = ""
     phase: str | None = None
     delivery: str | None = None
+    questions: tuple[AsyncQuestion, ...] | None = None
     command: str = ""
     aggregated_output: str | None = None
     changes: tuple[Change, ...] = ()
@@ -237,6 +280,7 @@ class Tokens(Wire, frozen=True):
 
     input_tokens: int = 0
     output_tokens: int = 0
+    total_tokens: int = 0
 
 
 class Usage(Wire, frozen=True):
@@ -244,6 +288,14 @@ class Usage(Wire, frozen=True):
 
     total: Tokens  # of the whole thread
     last: Tokens  # of one model call
+    model_context_window: int | None = None
+
+
+class Step(Wire, frozen=True):
+    """One item of the model's to-do list, which Codex calls a plan."""
+
+    step: str
+    status: str = "pending"
 
 
 class Notification(Wire, frozen=True):
@@ -256,6 +308,7 @@ class Notification(Wire, frozen=True):
     item_id: str = ""
     delta: str = ""
     token_usage: Usage | None = None
+    plan: tuple[Step, ...] | None = None
     request_id: int | str | None = None
     thread_settings: object = None
     error: TurnError | None = None
@@ -284,24 +337,50 @@ class ElicitationFacts(Struct, frozen=True):
     tool_params: object = None
 
 
-class Form(Wire, frozen=True):
-    """What an elicitation wants filled in."""
-
-    properties: dict[str, Wire] = {}
-
-
 class Elicitation(Wire, frozen=True):
     """A question from an MCP server, or Codex's request to approve a call to one."""
 
     thread_id: str
     server_name: str
-    requested_schema: Form
-    facts: ElicitationFacts = field(name="_meta")
+    mode: str = "form"
+    message: str = ""
+    url: str = ""
+    requested_schema: dict[str, object] | None = None
+    facts: ElicitationFacts | None = field(default=None, name="_meta")
+
+    @property
+    def is_question(self) -> bool:
+        """Whether an answer grants nothing. The other modes are OpenAI's own, such as proof of identity."""
+        return self.mode in ("form", "url") and not (self.facts and self.facts.codex_approval_kind)
 
     @property
     def is_tool_approval(self) -> bool:
-        is_approval = self.facts.codex_approval_kind == "mcp_tool_call" and bool(self.facts.tool_name)
-        return is_approval and not self.requested_schema.properties
+        facts, fields = self.facts or ElicitationFacts(), (self.requested_schema or {}).get("properties")
+        return facts.codex_approval_kind == "mcp_tool_call" and bool(facts.tool_name) and not fields
+
+
+class QuestionOption(Wire, frozen=True):
+    """An answer that the model suggests."""
+
+    label: str
+    description: str = ""
+
+
+class Question(Wire, frozen=True):
+    """A question whose answer the model waits for."""
+
+    id: str
+    header: str = ""
+    question: str = ""
+    is_secret: bool = False
+    options: tuple[QuestionOption, ...] | None = None
+
+
+class UserInputRequest(Wire, frozen=True):
+    """A call of the model's tool `request_user_input`."""
+
+    thread_id: str
+    questions: tuple[Question, ...]
 
 
 class ToolCall(Wire, frozen=True):
@@ -329,14 +408,10 @@ def tool_reply(result: ToolResult) -> dict[str, object]:
     return {"success": result.ok, "contentItems": [{"type": "inputText", "text": result.text}]}
 
 
-def refusal(method: str) -> object | None:
-    """The answer that says no to a request which claw never grants, or None if the method is not known."""
-    match method:
-        case "item/permissions/requestApproval":
-            return {"permissions": {}}
-        case "item/tool/requestUserInput":
-            return {"answers": {}}
-    return None
+def note_params(thread: str, text: str, role: str = "developer") -> dict[str, object]:
+    """Those of `thread/inject_items`. The model reads the note at its next call, and nothing is cut short."""
+    message = {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
+    return {"threadId": thread, "items": [message]}
 
 
 def steer_params(thread: str, turn: str, text: str) -> dict[str, object]:

@@ -51,6 +51,7 @@ class ProcessSandbox(Struct, frozen=True):
     own_hosts: ModelHosts
     inodes: tuple[int, ...]
     keeps_file_rights: bool = False  # claw runs as root, and the project is another user's
+    tool_port: int | None = None  # where claw serves its tools to this one process, on 127.0.0.1
 
     @property
     def has_own_processes(self) -> bool:
@@ -176,7 +177,9 @@ async def _serving_ports(
                         if (handed := await _next_port(from_listener)) is None:
                             break
                         port, listener = handed
-                        each = proxy.serve if port == PROXY_PORT else partial(forward, port)
+                        # Under "localhost", another user could listen on the same port of ::1.
+                        host = "127.0.0.1" if port == sandbox.tool_port else "localhost"
+                        each = proxy.serve if port == PROXY_PORT else partial(forward, port, host=host)
                         nursery.start_soon(accept_all, listener, each)
         except Exception:
             log.exception("a sandbox's proxy failed")
@@ -193,7 +196,8 @@ async def _serving_ports(
 
 
 def _ports_of(sandbox: ProcessSandbox) -> list[int]:
-    return list(dict.fromkeys((PROXY_PORT, *sandbox.own_hosts.loopback_ports)))
+    ports = (PROXY_PORT, *sandbox.own_hosts.loopback_ports, sandbox.tool_port)
+    return list(dict.fromkeys(filter(None, ports)))
 
 
 async def _next_port(from_listener: socket.socket) -> tuple[int, trio.SocketListener] | None:

@@ -5,9 +5,13 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 MAX_TEXT = 2**20  # bytes of one file
 MAX_LINKS = 40  # on the way to one path, as in Linux
+
+# With O_PATH, a folder that cannot be listed can still be passed through.
+_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def real(path: Path | str) -> Path:
@@ -21,6 +25,37 @@ def read_text(path: Path, limit: int = MAX_TEXT) -> str:
             with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # if swapped since
                 return os.fsdecode(file.read(limit) or b"").replace("\0", "")
     return ""
+
+
+def open_regular(real: Path, flags: int) -> BinaryIO:
+    """Open a regular file by a path with no symlink in it. With `O_CREAT`, its folders are made too.
+
+    Raises `OSError`, or `ValueError` for a device or a pipe, which might never end.
+    """
+    folder = os.open("/", _FOLDER)
+    try:
+        for name in real.parts[1:-1]:
+            if flags & os.O_CREAT:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+            outer, folder = folder, os.open(name, _FOLDER, dir_fd=folder)
+            os.close(outer)
+        with suppress(FileNotFoundError):  # merely opening a device can have an effect
+            _check_regular(os.stat(real.name or ".", dir_fd=folder, follow_symlinks=False))
+        descriptor = os.open(real.name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+    finally:
+        os.close(folder)
+    try:
+        _check_regular(os.fstat(descriptor))
+    except ValueError:
+        os.close(descriptor)
+        raise
+    return os.fdopen(descriptor, "wb") if flags & os.O_WRONLY else os.fdopen(descriptor, "rb")
+
+
+def _check_regular(status: os.stat_result) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError("This tool reaches only regular files.")
 
 
 def to_cover(path: Path) -> Path | None:

@@ -82,10 +82,10 @@ class Proxy:
                 await trio.aclose_forcefully(server)
 
 
-async def forward(port: int, client: trio.SocketStream) -> None:
+async def forward(port: int, client: trio.SocketStream, host: str = "localhost") -> None:
     """Join a connection to the same port on this machine's loopback."""
     with suppress(OSError):
-        async with await trio.open_tcp_stream("localhost", port) as server:
+        async with await trio.open_tcp_stream(host, port) as server:
             await _join(client, server)
 
 

@@ -35,3 +35,16 @@ def nested(message):
 def test_an_error_is_known_by_its_code_message_and_data(code, message, data, failure, detail):
     error = failure_of(RpcError(code, message, data))
     assert (error.failure, error.detail) == (failure, detail)
+
+
+@pytest.mark.parametrize(
+    ("words", "seconds"),
+    [
+        ("Please try again in 1m30.5s.", 90.5),
+        ("Your quota will reset after 2 hours", 7200),
+        ("Slow down", None),
+    ],
+)
+def test_a_rate_limit_says_when_it_is_lifted(monkeypatch, words, seconds):
+    monkeypatch.setattr("time.time", lambda: 0)
+    assert failure_of(RpcError(429, words)).resets_at == seconds

@@ -1,7 +1,6 @@
 """What the real Claude Code is asked about and granted at each level, and how it leaves its sandbox."""
 
 import json
-import subprocess
 import sys
 
 import pytest
@@ -9,29 +8,12 @@ import trio
 from msgspec.structs import replace
 
 from claw.core.turns import Blocked
-from tests.agents import binaries
 from tests.agents.codex.rig import until
-from tests.agents.rig import Rig
 from tests.agents.test_contract_approvals import Owner, tool
 from tests.fakes import mcp_server
-from tests.fakes.model import ModelMock
-from tests.outside_tmp import folder_outside_tmp
 from tests.processes import working_in
 
 pytestmark = pytest.mark.agent_binary
-
-
-@pytest.fixture
-def rig():
-    with folder_outside_tmp() as scratch, ModelMock() as model:
-        binaries.claude(scratch, model.url)  # a skip inside a Trio test would lose its reason
-        rig = Rig("claude", scratch, model)
-        rig.home = scratch / "home"
-        (rig.home / ".ssh").mkdir()
-        (rig.home / ".ssh/id").write_text("DECOY")
-        subprocess.run(["git", "init", "-q", rig.folder], check=True)
-        yield rig
-        assert not model.errors
 
 
 def leaving(command, **more):

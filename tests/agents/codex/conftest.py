@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from claw.system.sandbox.bubblewrap import find_bubblewrap
 from tests.agents.codex.confined import ConfinedRig
 from tests.agents.codex.rig import CODEX, Rig
+from tests.fakes import mcp_server
 from tests.fakes.model import ModelMock
 from tests.outside_tmp import folder_outside_tmp
 
@@ -21,6 +23,15 @@ def box(agent_binary):
     with folder_outside_tmp() as scratch, ModelMock() as model:
         yield ConfinedRig(Path(scratch).resolve(), model)
         assert not model.errors
+
+
+@pytest.fixture
+def calls(box):
+    """The file in which the user's MCP server notes each call."""
+    path = box.outside / "calls"
+    server = f'command = "{sys.executable}"\nargs = ["{mcp_server.__file__}", "{path}"]\nrequired = true'
+    box.configure(f"[mcp_servers.my-notes]\n{server}")
+    return path
 
 
 @pytest.fixture

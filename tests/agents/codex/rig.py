@@ -57,6 +57,17 @@ class Rig:
         )
         return await agent.run_turn(request, self.events.append)
 
+    async def turn(self, agent, prompt, thread=None, level=None, **fields):
+        """A turn with any fields of a `TurnRequest`. A plan is read-only, as it is from a chat."""
+        self.events = []
+        level = "read" if fields.get("purpose") == "plan" else level
+        workspace = Workspace(self.folder).at(level) if level else Workspace(self.folder)
+        return await agent.run_turn(TurnRequest(prompt, workspace, thread, **fields), self.events.append)
+
+    def heard(self):
+        """All that the model was given in its latest call."""
+        return json.dumps(self.model.requests[-1].body["input"], ensure_ascii=False)
+
     async def failure(self, agent, prompt, thread=None):
         with pytest.raises(AgentError) as caught:
             await self.ask(agent, prompt, thread)

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from claw.core.turns import AgentError, Failure
+from claw.core.turns import AgentError, Failure, TurnRequest, Workspace
 from tests.agents.codex.rig import until
 from tests.agents.codex.test_server_stopping import spawn_and
 from tests.agents.rig import Rig
@@ -40,3 +40,11 @@ async def test_a_thread_at_work_is_not_let_go(rig):
         assert caught.value.failure is Failure.THREAD_BUSY
         assert not rig.model.requests[0].abandoned.is_set()
         nursery.cancel_scope.cancel()
+
+
+async def test_a_thread_is_titled_by_its_first_words(rig):
+    async with rig.serving():
+        await rig.ask("修复 the login test")
+        threads = ["not-an-id", rig.thread, "01a2ae46-d2d1-7581-b620-5ebb32e693aa"]
+        titles = await rig.real_agent.thread_titles(TurnRequest("", Workspace(rig.folder)), threads)
+    assert titles == {rig.thread: "修复 the login test"}

@@ -25,6 +25,21 @@ def test_errors_are_named(info, failure):
 
 
 @pytest.mark.parametrize(
+    ("message", "detail"),
+    [
+        ('{"type": "error", "error": {"code": "bad", "message": "No such \\u6a21型"}}', "No such 模型"),
+        (
+            'unexpected status 404: {"detail": "Not found"}, try later',
+            "unexpected status 404: Not found, try later",
+        ),
+        ("expected {name} here", "expected {name} here"),
+    ],
+)
+def test_only_the_message_of_a_services_reply_is_shown(message, detail):
+    assert turn_failure(TurnError(message, None)).detail == detail
+
+
+@pytest.mark.parametrize(
     "secret",
     ["https://hush.example/v1", "Bearer hush", "api_key=hush", "密钥sk-hush", "hush" * 8, "hush/a/b+" * 4],
 )

@@ -194,6 +194,19 @@ async def test_a_rule_frees_nothing_and_an_approved_escalation_frees_only_writes
     assert (box.outside / "made").exists()
 
 
+async def test_with_nothing_to_hide_a_rule_frees_nothing_and_no_placeholder_is_made(box):
+    """Commands that overlap would race for one. Only root could make it."""
+    box.settings["hide"] = ()
+    box.plant(
+        box.config.with_name("rules") / "default.rules", 'prefix_rule(pattern=["touch"], decision="allow")'
+    )
+    async with box.serving() as agent:
+        await box.shell(agent, f"touch {box.outside}/made", "edit")
+        listing = await box.run(agent, box.request("[[escalate:ls /]]", "edit", consent="once"))
+    assert not list(box.outside.iterdir())
+    assert "etc" in listing and "claw-denies" not in listing
+
+
 @pytest.mark.parametrize("level", [None, "develop"])
 async def test_a_sub_agent_is_held_to_the_same_policy(box, level):
     task = f"[[shell:cat {box.key}; touch made {box.outside}/made]]"

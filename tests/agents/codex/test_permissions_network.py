@@ -15,9 +15,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.agents.binaries import dead_proxy
 from tests.agents.codex.confined import SECRET
+from tests.fakes.model import shell
 
 FETCH = f"{sys.executable} -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[-1]).read())'"
 PAGE = "served-5512"
@@ -181,3 +183,17 @@ async def test_npm_installs_from_a_listed_registry_with_a_cache_of_its_own(box, 
         answer = await box.run(agent, request)
     assert (box.folder / "node_modules/tiny/package.json").exists(), answer
     assert Path(request.policy.variables["npm_config_cache"], "_cacache").exists()
+
+
+async def test_a_review_reaches_only_the_listed_hosts(box, serve):
+    box.settings["allow_hosts"] = ("127.0.0.1",)
+    fetch = f"{FETCH} http://%s:{serve().server_port}/page"
+    box.model.script = lambda request: shell(request, request.prompt) if request.tool_output is None else None
+    async with box.serving() as agent:
+        for command, reaches in (
+            (fetch % "127.0.0.1", True),
+            (fetch % "localhost", False),
+            ("no_proxy='*' " + fetch % "127.0.0.1", False),
+        ):
+            answer = await box.run(agent, replace(box.request(command, "develop"), purpose="review"))
+            assert (PAGE in answer) == reaches

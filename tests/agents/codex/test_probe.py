@@ -25,7 +25,7 @@ async def test_a_missing_method_is_named(rig, monkeypatch):
 async def test_each_failure_comes_with_advice(rig):
     rig.require_login()
     for binary, text in {
-        CODEX: "codex login",
+        CODEX: "claw login",
         rig.scratch / "absent": "no Codex at .*CLAW_CODEX_BIN",
         rig.config: "not an executable",
         Path(shutil.which("false")): "exited at once",

@@ -1,25 +1,14 @@
 """Which MCP calls and commands the real Codex runs unasked, asks about, or is refused."""
 
 import json
-import sys
 
 import pytest
 
 from claw.agents.codex import wire
 from claw.agents.decoding import decode
 from claw.core.turns import Permission
-from tests.fakes import mcp_server
 
 NOTE = '[[tool:mcp__my_notes.note {"text": "你好"}]]'
-
-
-@pytest.fixture
-def calls(box):
-    """The file in which the user's MCP server notes each call."""
-    path = box.outside / "calls"
-    server = f'command = "{sys.executable}"\nargs = ["{mcp_server.__file__}", "{path}"]\nrequired = true'
-    box.configure(f"[mcp_servers.my-notes]\n{server}")
-    return path
 
 
 @pytest.mark.parametrize(

@@ -37,12 +37,8 @@ async def test_a_login_is_picked_up_by_the_next_turn(rig):
     rig.require_login()
     async with rig.serving() as agent:
         await until(lambda: agent.trouble is Failure.SIGNED_OUT)
-        rig.env["PATH"] = str(rig.folder)
         error = await rig.failure(agent, "hi")
-        assert (error.failure, error.detail) == (Failure.SIGNED_OUT, str(CODEX))
-        assert agent.trouble_detail == str(CODEX)
-        (rig.folder / "codex").symlink_to(CODEX)
-        assert (await rig.failure(agent, "hi")).detail == ""
+        assert (error.failure, error.detail) == (Failure.SIGNED_OUT, "")
         assert not rig.model.requests
         rig.log_in("expired-key")
         assert (await rig.failure(agent, "[[http:401]]")).failure is Failure.SIGNED_OUT

@@ -78,6 +78,14 @@ def test_a_toolless_turn_always_states_that_it_has_no_environment(cache):
     assert stated(cache, toolless)["environments"] == []
 
 
+async def test_questions_and_an_effort_are_not_stated_again_either(rig, restated):
+    async with rig.serving() as agent:
+        await rig.turn(agent, "one", ask=print, effort="high")
+        for effort in ("high", None, None):
+            await rig.turn(agent, "again", rig.thread, ask=print, effort=effort)
+    assert restated == [True, False, True, False]
+
+
 async def test_the_sandbox_holds_on_turns_that_leave_it_out(rig, restated):
     port = rig.model.url.rpartition(":")[2]
     call_out = f"[[shell:touch made .git/made; echo > /dev/tcp/127.0.0.1/{port} && echo $((6*7))up]]"

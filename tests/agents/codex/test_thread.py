@@ -18,14 +18,20 @@ async def test_messages_outside_a_turn_are_delivered_and_never_its_answer(tmp_pa
     late_messages, events = [], []
     rpc = SimpleNamespace(closed=False)
     thread = LoadedThread(
-        Loaded(wire.ThreadReply(wire.ThreadRef("t"), "m"), "m", None, True), Setup("all"), rpc, SubAgents()
+        Loaded(wire.ThreadReply(wire.ThreadRef("t"), "m"), "m", None, True),
+        Setup("all"),
+        rpc,
+        SubAgents(),
+        {},
     )
 
-    def begin(turn):
+    async def begin(turn):
         reply = Future()
         reply.set(msgspec.json.encode({"turn": {"id": turn}}))
         rpc.request = lambda *_: reply
-        thread.begin(TurnRequest("hi", Workspace(tmp_path), on_afterword=late_messages.append), None)
+        request = TurnRequest("hi", Workspace(tmp_path), on_afterword=late_messages.append)
+        thread.begin(request, None)
+        await thread.send(request, None)
 
     def say(turn, text, speaker="t"):
         thread.receive(
@@ -38,12 +44,12 @@ async def test_messages_outside_a_turn_are_delivered_and_never_its_answer(tmp_pa
         thread.release(1)
         return answer
 
-    begin("1")
+    await begin("1")
     say("1", "first")
     assert await end("1") == "first"
     say("2", "between turns")
     say("9", "to its parent", speaker="child")
-    begin("3")
+    await begin("3")
     say("2", "late")
     say("3", "before the prompt joined")
     thread.receive("item/started", Notification("t", "3", item=Item("userMessage", "u")))
@@ -55,6 +61,17 @@ async def test_messages_outside_a_turn_are_delivered_and_never_its_answer(tmp_pa
 
 def started(thread, turn, root=None):
     return "turn/started", Notification(thread, turn=TurnState(turn, root_turn_id=root))
+
+
+def test_a_review_can_be_interrupted_under_each_of_its_ids_in_turn():
+    sub_agents = SubAgents()
+    for notification, running in (
+        (("item/started", Notification("t", "1", item=Item("enteredReviewMode", "i"))), {"t": "1"}),
+        (started("t", "2", root="1"), {"t": "2"}),
+        (completed(turn="1"), {}),
+    ):
+        sub_agents.receive(*notification)
+        assert sub_agents.running("t") == running
 
 
 def test_sub_agents_are_tracked_however_they_become_known():

@@ -9,9 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from claw.agents.codex.turn import MAX_EVENTS, TurnMachine
-from claw.agents.codex.wire import Item, Notification, TurnState
+from claw.agents.codex.wire import Item, Notification, Tokens, TurnState, Usage
 from claw.agents.reporting import MAX_TOOL_TEXT
-from claw.core.turns import Failure, Remark, TextDelta, TextDropped, TurnStarted, Working
+from claw.core.turns import (
+    Commentary,
+    Failure,
+    Remark,
+    TextDelta,
+    TextDropped,
+    TokenUsage,
+    TurnStarted,
+    Working,
+)
+from claw.core.usage import ContextUsage
 
 VECTORS = Path(__file__).parents[2] / "vectors/agents"
 
@@ -137,3 +147,30 @@ def test_recorded_turns_end_as_codex_says(name):
                 assert outcome.failure in Failure
             ended += 1
     assert ended
+
+
+def test_a_plan_that_is_written_again_is_shown_once_and_the_last_is_the_answer():
+    def plan(stage, text=""):
+        return f"item/{stage}", Notification("t", "1", item=Item("plan", "p", text=text))
+
+    def written(text):
+        return plan("started"), ("item/plan/delta", Notification("t", "1", item_id="p", delta=text))
+
+    retry = "error", Notification("t", "1")
+    machine = fed(*written("cut"), retry, *written("old"), plan("completed", "old"), *written("new"))
+    for notification in (plan("completed", "new"), message("completed", "a", "Shall I?"), completed()):
+        machine.receive(*notification)
+    assert [event for event in machine.take_events() if event != Working()] == [
+        *(TextDelta("p", "cut"), TextDropped("p"), TextDelta("p", "old"), TextDropped("p")),
+        *(TextDelta("p", "new"), Commentary("Shall I?")),
+    ]
+    assert machine.outcome == "new"
+
+
+def test_the_tokens_of_sub_agents_count_but_their_context_does_not():
+    def usage(thread, turn, total):
+        counts = Usage(Tokens(total), Tokens(10, 5, 15), 100)
+        return "thread/tokenUsage/updated", Notification(thread, turn, token_usage=counts)
+
+    events = fed(usage("t", "0", 50), usage("t", "1", 60), usage("child", "7", 10)).take_events()
+    assert events == [Working(), TokenUsage(10, 5), ContextUsage(15, 100), TokenUsage(20, 10)]

@@ -11,6 +11,7 @@ The default script echoes the last user message, unless that holds a marker
 (the last marker wins):
 
     [[say:TEXT]]            answer TEXT
+    [[plan:TEXT]]           answer TEXT, in the tags that make it a plan to Codex
     [[stream:N:SECONDS]]    N tokens ("t0 ", "t1 ", ...), SECONDS apart
     [[hang]]                open the stream, then stay silent until the client leaves
     [[drop]]                send one token, then cut the connection
@@ -51,6 +52,7 @@ from tests.fakes.model.script import (
     Say,
     Unstreamed,
     by_marker,
+    codex_limit_headers,
     shell,
 )
 from tests.fakes.model.server import ModelMock
@@ -68,6 +70,7 @@ __all__ = [
     "by_marker",
     "claude_env",
     "codex_env",
+    "codex_limit_headers",
     "opencode_env",
     "shell",
 ]

@@ -72,7 +72,7 @@ class Fail:
 Reply = Say | Call | Fail
 Script = Callable[[Request], Reply | None]
 
-_MARKER = re.compile(r"\[\[(say|stream|hang|drop|http|shell|escalate|tool)(?::(.*?))?\]\]", re.S)
+_MARKER = re.compile(r"\[\[(say|plan|stream|hang|drop|http|shell|escalate|tool)(?::(.*?))?\]\]", re.S)
 
 
 def shell(request: Request, command: str, *, escalate: bool = False, explanation: str = EXPLANATION) -> Reply:
@@ -89,6 +89,12 @@ def shell(request: Request, command: str, *, escalate: bool = False, explanation
     return Say("no shell tool on offer")
 
 
+def codex_limit_headers(percent: float, resets_at: int) -> dict[str, str]:
+    """How OpenAI tells Codex of a five-hour limit. They are for `ModelMock.headers`, or a `Fail`."""
+    facts = {"used-percent": percent, "window-minutes": 300, "reset-at": resets_at}
+    return {f"x-codex-primary-{name}": str(value) for name, value in facts.items()}
+
+
 def by_marker(request: Request) -> Reply:
     """The default script; the module docstring lists the markers."""
     markers = _MARKER.findall(request.prompt)
@@ -102,6 +108,12 @@ def by_marker(request: Request) -> Reply:
     match name:
         case "say":
             return Say(argument)
+        case "plan":
+            return Say(
+                ["<proposed_plan>\n", argument, "\n</proposed_plan>"]
+                if request.api == "responses"
+                else argument
+            )
         case "stream":
             count, _, delay = argument.partition(":")
             return Say([f"t{i} " for i in range(int(count))], float(delay or 0))

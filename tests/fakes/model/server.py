@@ -73,7 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
             whole = content if isinstance(content, Call) else "".join(content)
             self._json(200, PLAIN[request.api](model, whole))
             return
-        self._head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        framing = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
+        self._head(200, framing | self.server.mock.headers)
         for frame in itertools.chain(STREAM[request.api](model, content), [""]):
             data = frame.encode()
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
@@ -131,6 +132,7 @@ class ModelMock:
 
     def __init__(self, script: Script | None = None, port: int = 0) -> None:
         self.script = script
+        self.headers: dict[str, str] = {}  # added to each streamed reply
         self.requests: list[Request] = []
         self.unknown_requests: list[str] = []  # "METHOD /path" of everything answered with 404
         self.errors: list[Exception] = []  # raised by the script
