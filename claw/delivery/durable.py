@@ -19,17 +19,17 @@ from msgspec.structs import replace
 from claw.core.keys import ChatKey
 from claw.core.link import Abilities, Link, SendRefused, SendScreened, SendTooLong
 from claw.core.log import log
-from claw.core.outbound import Durable, File, Outbound, Question, Settled, Text
+from claw.core.outbound import Button, Durable, File, Outbound, Question, Settled, Text
 from claw.core.recent import Recent
 from claw.delivery.lanes import RowsChanged
 from claw.delivery.long_texts import MAX_MESSAGES, LongTexts, file_name, first_parts
-from claw.delivery.markdown import split_markdown
+from claw.delivery.markdown import as_text, split_markdown
 from claw.delivery.markdown_links import shorten_file_links
 from claw.delivery.offload import offload, try_in_place
 from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import AsFile, Batch, Kind, Lane, Storable, Stored, UnsentItem, Unsplit, lane_of
-from claw.texts import Say
+from claw.texts import Language, Say
 
 SHORTEST_CUT = 200  # characters; a shorter text that is refused is not cut any further
 SCREENED_PIECES = 5  # about so many are made of a text that the service objects to
@@ -269,7 +269,13 @@ def without_buttons(item: Question | Settled) -> str:
     """A question as Markdown that lists the commands to type, or its outcome alone."""
     if isinstance(item, Settled):
         return item.outcome
-    return "\n".join([item.markdown, "", *(f"- {b.label}: `{b.command}`" for b in item.buttons)])
+    return "\n".join([item.markdown, "", *map(_command_row, item.buttons)])
+
+
+def _command_row(button: Button) -> str:
+    """The colon suits the label, since a link does not know the chat's language."""
+    language: Language = "zh" if any("\u3400" <= each <= "\u9fff" for each in button.label) else "en"
+    return Say.FACT.text(language, label=as_text(button.label), value=f"`{button.command}`")
 
 
 def delete_copy(item: Stored | None) -> None:

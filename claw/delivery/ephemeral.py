@@ -1,14 +1,17 @@
 """The queue of ephemeral items: typing indicators, read receipts and previews. None of them is stored."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
+
+import trio
 
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Ended, Ephemeral, Progress, Settled, Slice, Typing
 from claw.core.recent import Recent
+from claw.core.supervision import Wakeup
 
 MAX_WAITING = 256  # items of one account; past this the oldest is dropped
 MAX_ENDED = 256  # messages whose end is remembered; a late preview trails its end by moments
@@ -48,9 +51,12 @@ class EphemeralQueue:
     def has(self, chat: ChatKey) -> bool:
         return any(key.chat == chat for key in self._entries)
 
-    def add(self, chat: ChatKey, item: Queued) -> None:
-        if (key := _key(chat, item)) not in self._ended:
-            self._entries.setdefault(key, _Entry()).latest = item
+    def add(self, chat: ChatKey, item: Queued) -> bool:
+        """False for the preview of a message that has ended."""
+        if (key := _key(chat, item)) in self._ended:
+            return False
+        self._entries.setdefault(key, _Entry()).latest = item
+        return True
 
     def drop(self, chat: ChatKey, item: Ephemeral) -> None:
         self._entries.pop(_key(chat, item), None)
@@ -84,6 +90,45 @@ class EphemeralQueue:
                 del self._entries[key]
                 if entry.slices or entry.latest is not None:
                     self._entries[key] = entry
+
+
+class CurrentPreviews:
+    """Which task each chat's preview is of. A chat runs one at a time, so a new one replaces the last.
+
+    With `repeat_every`, a private chat's latest preview is shown again whenever no newer one has come.
+    """
+
+    def __init__(self, repeat_every: float | None) -> None:
+        self._repeat_every = repeat_every
+        self._tasks = Recent[ChatKey, MessageRef]()
+        self._repeats = Recent[ChatKey, tuple[float, Progress]]()  # each with when it is due, soonest first
+        self._added = Wakeup()
+
+    def note(self, chat: ChatKey, progress: Progress) -> None:
+        self._tasks[chat] = progress.ref
+        if self._repeat_every and chat.kind == "private":
+            self._repeats[chat] = trio.current_time() + self._repeat_every, progress
+            self._added.ring()
+
+    def stop_repeating(self, chat: ChatKey, ref: MessageRef) -> bool:
+        """False if the chat's preview is another task's."""
+        if is_current := chat in self._tasks and self._tasks[chat].id == ref.id:
+            self._repeats.pop(chat, None)
+        return is_current
+
+    def end(self, chat: ChatKey, ref: MessageRef) -> None:
+        if self.stop_repeating(chat, ref):
+            del self._tasks[chat]
+
+    async def keep_repeating(self, show: Callable[[ChatKey, Progress], None]) -> NoReturn:
+        while True:
+            while not self._repeats:
+                await self._added.wait()
+            chat, (due, progress) = next(iter(self._repeats.items()))
+            if due <= trio.current_time():
+                del self._repeats[chat]
+                show(chat, progress)
+            await trio.sleep_until(due)
 
 
 def _key(chat: ChatKey, item: Queued) -> _Key:

@@ -31,6 +31,7 @@ _MAX_GUESSES = 3  # at the length of a part, before searching for it
 _JOINER = "\u200d"
 _ATTACHED = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")  # joiner, skin tones, flag tags
 _FLAG_LETTERS = "".join(map(chr, range(0x1F1E6, 0x1F200)))
+_MAY_BE_MARKUP = re.compile(r"[\\`*_~\[\]<>&|]|://|^[#+=-]|^\d+[.)](?!\S)")
 
 
 def fence_for(code: str) -> str:
@@ -41,6 +42,12 @@ def fence_for(code: str) -> str:
 def code_block(code: str, language: str = "") -> str:
     fence = fence_for(code)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+def as_text(words: str) -> str:
+    """Someone else's words on one line, as a code span if any of them could be taken for markup."""
+    line = " ".join(words.split())
+    return "`{}`".format(line.replace("`", "'")) if _MAY_BE_MARKUP.search(line) else line
 
 
 def split_markdown(text: str, limit: int, measure: Measure, *, rendered: Measure | None = None) -> list[str]:

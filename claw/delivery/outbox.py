@@ -32,7 +32,7 @@ from claw.core.outbound import (
 from claw.core.recent import Recent
 from claw.core.supervision import Backoff
 from claw.delivery.durable import DurableQueue, ExplainRefusal, with_key
-from claw.delivery.ephemeral import EphemeralQueue
+from claw.delivery.ephemeral import CurrentPreviews, EphemeralQueue
 from claw.delivery.lanes import OVERTAKE_AFTER, Lanes, LaneState, RowsChanged
 from claw.delivery.long_texts import MAX_MESSAGES, LongTexts
 from claw.delivery.offload import HUGE_TEXT, REST
@@ -77,6 +77,7 @@ class Outbox:
         self._removing: set[ChatKey] = set()  # those of them that may have a preview to remove
         # An entry for each message whose preview may be in its chat: how often removing that has failed.
         self._previews = Recent[tuple[ChatKey, str], int]()
+        self._current = CurrentPreviews(link.abilities.private_preview_repeat)
 
         self._to_strangers = StrangerReplies(self._account_pacer, self._chat_pacer, self._hand_over)
 
@@ -129,16 +130,20 @@ class Outbox:
 
     def show(self, chat: ChatKey, item: Ephemeral) -> None:
         """Send the item if there is rate to spare, unless a newer one of its kind comes first."""
-        if isinstance(item, Progress) and self.abilities.edits_previews:
-            if not (item.text or item.steps):
-                return
+        if not (isinstance(item, Progress) and self.abilities.edits_previews):
+            self._ephemeral.add(chat, item)
+        elif (item.text or item.steps or item.todos) and self._ephemeral.add(chat, item):
             self._previews[chat, item.ref.id] = 0
-        self._ephemeral.add(chat, item)
+            self._current.note(chat, item)
+        else:
+            return
         self._start_showing(chat)
 
     def forget(self, chat: ChatKey, item: Ephemeral) -> None:
         """Drop the unsent item of this kind, if there is one."""
         self._ephemeral.drop(chat, item)
+        if isinstance(item, Progress):
+            self._current.stop_repeating(chat, item.ref)
 
     def tell_stranger(self, chat: ChatKey, text: str) -> None:
         """Send a short text when no user needs the rate. It is not stored, so a rollback does not undo it."""
@@ -161,6 +166,8 @@ class Outbox:
                     self._start_draining(chat, lane)
                 for chat in self._ephemeral.chats():
                     self._start_showing(chat)
+                if self.abilities.private_preview_repeat:
+                    self._nursery.start_soon(self._current.keep_repeating, self.show)
                 await self._to_strangers.serve()
             finally:
                 self._nursery = None
@@ -277,6 +284,7 @@ class Outbox:
     def _remove_preview(self, chat: ChatKey, ended: Ended) -> None:
         """The removal is not stored, since the link forgets its previews at a restart."""
         self._ephemeral.end_previews(chat, ended.ref)
+        self._current.end(chat, ended.ref)
         if (chat, ended.ref.id) in self._previews:
             self._ephemeral.add(chat, ended)
             self._start_showing(chat)
@@ -318,6 +326,8 @@ class Outbox:
             log.debug("ephemeral send skipped", account=self._account, chat=chat.tag, code=error.code)
             if isinstance(error, SendLater) and isinstance(item, Ended):
                 await self._retry_removal(chat, item)
+            elif isinstance(error, SendRefused) and isinstance(item, Progress):
+                self._current.stop_repeating(chat, item.ref)
         except Exception:
             log.exception("ephemeral send failed", account=self._account, chat=chat.tag)
 

@@ -9,7 +9,7 @@ service's errors mean. The sender does the rest:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -22,12 +22,14 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import SendLater, SendRefused
 from claw.core.outbound import Button, Ended, File, Outbound, Progress, Question, Settled, Text, Typing
 from claw.core.recent import Recent
+from claw.delivery.buttons import with_long_labels
 from claw.delivery.offload import offload
 from claw.delivery.previews import preview_markdown
 from claw.net.errors import NetError
 from claw.net.http import Upload
 
 MessageId = TypeVar("MessageId")
+PreviewButtons = Callable[[ChatKey], tuple[Button, ...]]  # for the preview that a chat is to be shown
 
 
 class ChatApiError(ClawError, ABC):
@@ -77,7 +79,7 @@ class MessageApi(ABC, Generic[MessageId]):
 
     @abstractmethod
     async def edit(self, chat: ChatKey, message: MessageId, draft: Draft) -> None:
-        """Replace a message's text, and take its buttons away. May raise `FormatRejected`."""
+        """Replace a message's text. A draft without buttons takes them away. May raise `FormatRejected`."""
 
     @abstractmethod
     async def delete(self, chat: ChatKey, message: MessageId) -> None:
@@ -101,8 +103,9 @@ class Sender(Generic[MessageId]):
     outlive claw, and it remembers 1,024 of each: a message that it has forgotten stays as it is in the chat.
     """
 
-    def __init__(self, api: MessageApi[MessageId]) -> None:
+    def __init__(self, api: MessageApi[MessageId], preview_buttons: PreviewButtons = lambda _: ()) -> None:
         self._api = api
+        self._preview_buttons = preview_buttons
         # By the id of the prompt: the preview's message, and the Markdown that it shows.
         self._previews = Recent[tuple[ChatKey, str], tuple[MessageId, str]]()
         self._questions = Recent[str, MessageId]()  # the message that shows each, until it is settled
@@ -125,6 +128,11 @@ class Sender(Generic[MessageId]):
                     await self._delete_preview(chat, item)
                 case Typing():
                     await self._api.show_typing(chat)
+
+    async def preview_of(self, progress: Progress) -> str:
+        """A preview's Markdown, or nothing if there is nothing to show yet."""
+        room = self._api.max_preview_bytes
+        return await offload(lambda _: preview_markdown(progress, room), progress.text)
 
     async def _post(self, chat: ChatKey, draft: Draft) -> MessageId | None:
         """Return the new message's id, or None if the message cannot be edited."""
@@ -156,7 +164,7 @@ class Sender(Generic[MessageId]):
                 await self._api.post_file(chat, upload, file.key, as_picture=False)
 
     async def _ask(self, chat: ChatKey, question: Question) -> None:
-        draft = Draft(question.markdown, question.reply_to, question.id, question.buttons)
+        draft = Draft(with_long_labels(question), question.reply_to, question.id, question.buttons)
         if (message := await self._post(chat, draft)) is not None:
             self._questions[question.id] = message
 
@@ -177,14 +185,11 @@ class Sender(Generic[MessageId]):
         return False
 
     async def _show_preview(self, chat: ChatKey, progress: Progress) -> None:
-        if self._api.spares_previews:
-            return
-        room = self._api.max_preview_bytes
-        if not (markdown := await offload(lambda _: preview_markdown(progress, room), progress.text)):
+        if self._api.spares_previews or not (markdown := await self.preview_of(progress)):
             return
         prompt = progress.ref
         quoted = None if chat.kind == "private" else prompt  # a group needs to see whose it is
-        draft = Draft(markdown, quoted, f"{prompt.id}:preview", is_preview=True)
+        draft = Draft(markdown, quoted, f"{prompt.id}:preview", self._preview_buttons(chat), is_preview=True)
         message, shown = self._previews.get((chat, prompt.id), (None, ""))
         if message is None:
             message = await self._post(chat, draft)

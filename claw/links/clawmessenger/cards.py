@@ -4,17 +4,18 @@ A button carries all that its click means, so nothing has to be remembered.
 """
 
 import re
+from itertools import islice
 
 import msgspec
 
 from claw.core.outbound import Button, Question, Settled, Slice
 from claw.core.turns import Consent
+from claw.delivery.buttons import in_rows
 from claw.links.clawmessenger.content import Content
 
 _CARD, _UPDATE, CLICK = "card_message", "card_update", "card_action"
 _SCHEMA = "1.0.0"
 _ACTION_KIND = "claw_command"  # marks claw's own buttons
-_BUTTONS_PER_ROW = 10
 _MAX_TITLE_LENGTH = 60
 _CLAUSE_END = re.compile(r"[\n,:?，：？]")
 _PERMISSION_REPLIES: dict[Consent, str] = {"once": "once", "thread": "always", "deny": "reject"}
@@ -37,16 +38,17 @@ def make_card(question: Question, now: int) -> dict[str, object]:
     """An approval gets the app's own permission card, and any other question gets rows of buttons."""
     buttons = [_button(question, number, button) for number, button in enumerate(question.buttons)]
     controls: list[dict[str, object]]
-    if all(_permission_reply(question, button) for button in question.buttons):
+    if buttons and all(_permission_reply(question, button) for button in question.buttons):
         first_clause: str = _CLAUSE_END.split(question.markdown.strip(), maxsplit=1)[0]
         title = first_clause.strip("#*` ")[:_MAX_TITLE_LENGTH] or "claw"
         about = {"permissionId": question.id, "permission": "shell", "title": title, "patterns": []}
         controls = [{"kind": "permission", **about, "buttons": buttons}]
     else:
-        rows = (
-            buttons[start : start + _BUTTONS_PER_ROW] for start in range(0, len(buttons), _BUTTONS_PER_ROW)
-        )
-        controls = [{"kind": "buttonRow", "buttons": row} for row in rows]
+        rest = iter(buttons)
+        controls = [
+            {"kind": "buttonRow", "buttons": list(islice(rest, len(row)))}
+            for row in in_rows(question.buttons)
+        ]
     return {"msg_type": _CARD, "schema": _SCHEMA, "timestamp": now, "card": _card(question, controls)}
 
 

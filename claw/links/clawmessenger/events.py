@@ -117,21 +117,24 @@ def _from_stranger(classname: str, content: Content, node: Node, common: _Common
 def _from_person(classname: str, content: Content, node: Node, common: _Common) -> Inbound:
     mentioned = content.child("mentionedInfo").items("userIdList")
     in_group = common["chat"].kind != "private"
-    addressed = not in_group or node.id in mentioned
+    is_named = node.id in mentioned
     words, attachments = bodies.read_text(classname, content), bodies.read_attachments(classname, content)
     forwards = bodies.read_forwards(classname, content)
     if words is None and not (attachments or forwards):
-        return Unsupported(**common, addressed=addressed)
-    text = words or ""
+        return Unsupported(**common, addressed=is_named or not in_group)
+    text, quote = words or "", bodies.read_quote(content, node.id)
+    for_others = bool(mentioned) and not is_named and text.lstrip().startswith(("@", "＠"))
+    # A node's own replies carry no quoted words, so two nodes cannot keep each other talking.
+    answers_us = quote is not None and quote.is_ours and not for_others
     return Message(
         **common,
-        text=_remove_mention(text, node, mentioned) if addressed and in_group else text,
-        addressed=addressed,
-        quote=bodies.read_quote(content, node.id),
+        text=_remove_mention(text, node, mentioned) if is_named and in_group else text,
+        addressed=is_named or answers_us or not in_group,
+        quote=quote,
         attachments=attachments,
         forwards=forwards,
         sender_name=bodies.read_name(content, common["ref"].sender if in_group else ""),
-        for_others=bool(mentioned) and not addressed and text.lstrip().startswith(("@", "＠")),
+        for_others=in_group and for_others,
     )
 
 

@@ -53,6 +53,7 @@ class ClawMessengerLink:
             sends_per_second=SENDS_PER_SECOND,
             preview_every=_PREVIEW_EVERY if account.streaming else None,
             buttons=True,
+            offers_in="private_chats" if self.service.surely_shows_cards else "no_chats",
         )
         self.split = split_text
         self.download: Download = open_inline

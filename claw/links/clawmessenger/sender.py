@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from claw.core.keys import ChatKey
+from claw.core.keys import UNQUOTABLE, ChatKey
 from claw.core.outbound import (
     AppResponse,
     Ended,
@@ -21,11 +22,12 @@ from claw.core.outbound import (
     Text,
     Typing,
 )
+from claw.delivery.buttons import with_long_labels
 from claw.delivery.chunks import MAX_FRAME_BYTES
 from claw.delivery.durable import without_buttons
 from claw.delivery.markdown import split_markdown
 from claw.delivery.offload import offload
-from claw.delivery.previews import with_short_links
+from claw.delivery.previews import with_checklist, with_short_links
 from claw.links.clawmessenger import app_requests, cards, orders, streams
 from claw.links.clawmessenger.content import COMMAND, CONVERSATION_TYPES, size_in_json
 from claw.links.clawmessenger.relay import Relay
@@ -58,6 +60,8 @@ class ConnectionSender(Struct, frozen=True):
         """Send an item's first message, and return any others, for the outbox to pace."""
         if isinstance(item, Progress | Ended) and orders.is_for_people(item.ref):
             item = await with_short_links(item)
+            if isinstance(progress := item, Progress) and progress.todos:
+                item = await offload(lambda _: with_checklist(progress), progress.text)
         match item:
             case Ended() if self.service.relay and item.ref.is_relayed:
                 return await self._end_relayed_turn(self.service.relay, chat, item)
@@ -93,10 +97,11 @@ class ConnectionSender(Struct, frozen=True):
         An optional question is also a notice, so it goes as a card only where that is sure to be seen.
         """
         if chat.kind == "private" and (self.service.surely_shows_cards or not item.optional):
-            card = cards.encode(item, self.connection.now())
-            if len(card.body) <= MAX_FRAME_BYTES:
-                await self._send_one(chat, card)
-                return []
+            forms = [replace(item, markdown=with_long_labels(item))] if isinstance(item, Question) else []
+            for card in (cards.encode(form, self.connection.now()) for form in (*forms, item)):
+                if len(card.body) <= MAX_FRAME_BYTES:
+                    await self._send_one(chat, card)
+                    return []
         if isinstance(item, Settled) and item.optional:
             return []
         reads_commands = chat.kind == "private" or self.service.relay is None  # a relayed turn is never one
@@ -110,7 +115,8 @@ class ConnectionSender(Struct, frozen=True):
         connection, conversation = self.connection, CONVERSATION_TYPES[chat.kind]
         match item:
             case Text(markdown, ref):
-                quoted = Reference(ref.id, ref.sender, sending.TEXT) if ref and not ref.is_relayed else None
+                is_known = ref and not (ref.is_relayed or ref.id.startswith(UNQUOTABLE))
+                quoted = Reference(ref.id, ref.sender, sending.TEXT) if ref and is_known else None
                 await self._publish(chat, sending.text_message(markdown, quoted))
             case File():
                 await self._publish(chat, await self.service.upload(connection, item))

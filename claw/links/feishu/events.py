@@ -8,12 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.core.inbound import Deletion, Message, Unsupported
-from claw.core.keys import ChatKey, MessageRef
+from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.links.feishu.content import ParsedContent, read_content
 from claw.links.feishu.fetched import MERGED, UNREAD_FORWARDS, Fetched, FetchedMessages, read_forwards
 from claw.links.feishu.mentions import Bot, Mention, User, is_for_others, names_us, written_names
 
-PRESS = "press:"  # begins the id of a button's press, which is no message that could be replied to
 MAX_FROM_STRANGER = 4096  # characters of content; reading a longer one can take tens of milliseconds
 
 
@@ -195,6 +194,6 @@ def _read_press(press: _Press, event_id: str, bot: Bot, now: float) -> Arrival |
         return None
     peer = sender if value.kind == "private" else press.context.open_chat_id
     chat = ChatKey(bot.account, value.kind, peer, value.topic)
-    ref = MessageRef(PRESS + event_id, sender, now)
+    ref = MessageRef(UNQUOTABLE + event_id, sender, now)
     name = "" if value.kind == "private" else sender
     return Arrival(Message(chat=chat, ref=ref, text=value.command, pressed=True, sender_name=name))

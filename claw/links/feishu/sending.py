@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Struct
 
 from claw.core.files import PICTURE_TYPES
-from claw.core.keys import ChatKey, MessageRef
+from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.delivery.offload import offload
 from claw.links.feishu import audit
 from claw.links.feishu.api import BAD_CONTENT, MESSAGES, NO_REPLY, SCREENED, Api, ApiError, message_path
-from claw.links.feishu.events import PRESS, ButtonValue
+from claw.links.feishu.events import ButtonValue
 from claw.links.feishu.receiving import KnownMessages
 from claw.links.feishu.render import Element, card, plain, render
 from claw.links.sender import Draft, FormatRejected, MessageApi
@@ -65,13 +65,13 @@ class FeishuMessages(MessageApi[str]):
 
     async def _post_card(self, chat: ChatKey, draft: Draft) -> str:
         elements = await offload(render, draft.markdown)
-        buttons = [_button(chat, button) for button in draft.buttons]
+        elements += [_button(chat, button) for button in draft.buttons]
         try:
-            return await self._post(chat, _CARD, card(elements + buttons), draft.key, draft.reply_to)
+            return await self._post(chat, _CARD, card(elements), draft.key, draft.reply_to)
         except ApiError as error:
             if error.code not in SCREENED or (masked := await _for_audit(elements)) == elements:
                 raise
-        message = await self._post(chat, _CARD, card(masked + buttons), _masked_key(draft), draft.reply_to)
+        message = await self._post(chat, _CARD, card(masked), _masked_key(draft), draft.reply_to)
         self._audited[message] = None
         return message
 
@@ -111,7 +111,7 @@ class FeishuMessages(MessageApi[str]):
         """Reply to the first target that takes a reply, or else send a message that replies to none."""
         key = key or secrets.token_hex()
         body = {"msg_type": kind, "content": _as_string(content)}
-        quoted = [reply_to.id] if reply_to and not reply_to.id.startswith(PRESS) else []
+        quoted = [reply_to.id] if reply_to and not reply_to.id.startswith(UNQUOTABLE) else []
         for target in dict.fromkeys([*quoted, *self._known.reply_targets(chat.topic)]):
             reply = {**body, "reply_in_thread": bool(chat.topic), "uuid": _uuid(key, kind, "reply")}
             try:
@@ -131,8 +131,14 @@ class FeishuMessages(MessageApi[str]):
 
 async def _for_audit(elements: list[Element]) -> list[Element]:
     """A card's elements as the audit will take them, with a note if that changes them."""
-    masked = [each | {"content": await offload(audit.mask, each["content"])} for each in elements]
+    masked = [await _masked(each) for each in elements]
     return elements if masked == elements else [*masked, {"tag": "markdown", "content": audit.NOTE}]
+
+
+async def _masked(element: Element) -> Element:
+    if element["tag"] == "button":
+        return element | {"text": await _masked(element["text"])}
+    return element | {"content": await offload(audit.mask, element["content"])}
 
 
 def _masked_key(draft: Draft) -> str:

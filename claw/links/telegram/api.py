@@ -61,6 +61,11 @@ class ApiError(ChatApiError):
         return self.code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
 
     @property
+    def is_unknown_method(self) -> bool:
+        """An older server's answer to a newer call."""
+        return self.code == HTTPStatus.NOT_FOUND and self.says("method not found")
+
+    @property
     def blames_topic(self) -> bool:
         return self.says("thread not found", "topic closed", "topic deleted")
 

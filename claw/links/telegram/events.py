@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from claw.core.inbound import Edit, Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
+from claw.core.outbound import STOP_TASK
 from claw.core.width import ordinary_width
 from claw.links.telegram.contents import files_of, forwards_in, quote_in, trace_of
 from claw.links.telegram.history import History
-from claw.links.telegram.wire import Post, Press, Update, User
+from claw.links.telegram.wire import DraftStop, Post, Press, Update, User
 from claw.links.telegram.words import Seam, Words, read_words, room_left
 
 MAX_FROM_STRANGER = 4096  # bytes of a post as JSON; reading a longer one can take tens of milliseconds
+MAX_DRAFT_DIGITS = 10  # of a `draft_id`
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -47,6 +49,8 @@ class UpdateReader:
         """The event for a single update, or for all of an album's. None if nobody said anything new."""
         if press := updates[0].callback_query:
             return self._read_press(press, now)
+        if stop := updates[0].stopped_message_generation:
+            return self._read_stop(stop, updates[0].update_id, now)
         if edited := updates[0].edited_message:
             return self._read_edit(edited, updates[0].update_id, now)
         latest = {update.post.place: update.post for update in (*updates, *edits) if update.post}
@@ -136,6 +140,18 @@ class UpdateReader:
             sender_name=press.author.name,
         )
 
+    def _read_stop(self, stop: DraftStop, update_id: int, now: float) -> Message | None:
+        """The update does not say who pressed, but only one person can in a private chat."""
+        number, sender = str(stop.draft_id), str(stop.chat.id)
+        if stop.chat.type != "private" or not (number.isdecimal() and len(number) <= MAX_DRAFT_DIGITS):
+            return None
+        return Message(
+            chat=ChatKey(self.account, "private", sender, str(stop.message_thread_id or "")),
+            ref=MessageRef(f"press-stop-{number}-{update_id}", sender, now),
+            text=f"{STOP_TASK}{int(number) - 1:08x}",
+            pressed=True,
+        )
+
     def _read_edit(self, post: Post, update_id: int, now: float) -> Edit | None:
         """A reaction and a live location's move come as edits too. Nobody can edit what they forwarded."""
         if not post.edit_date or post.forward_origin or trace_of(post):
@@ -183,6 +199,11 @@ def message_id(bot: User, chat: int, number: int) -> str:
     """Telegram numbers each bot's and chat's messages from 1. Hashed, the chat's id stays out of the log."""
     scope = hashlib.blake2s(f"{bot.id}:{chat}".encode(), digest_size=8).hexdigest()
     return f"{scope}-{number}"
+
+
+def draft_id(prompt: MessageRef) -> int:
+    """The number of a task's draft, from which a press of its Stop button gives the code back. Never 0."""
+    return int(prompt.code, 16) + 1
 
 
 def _is_from_bot(post: Post) -> bool:

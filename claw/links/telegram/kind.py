@@ -46,6 +46,7 @@ TELEGRAM = ChannelKind(
         preview_every=1.5,
         group_preview_every=3.0,
         edits_previews=True,
+        private_preview_repeat=4.0,  # see `claw.links.telegram.drafts`
         private_files=True,
         buttons=True,
         sends_apart=True,

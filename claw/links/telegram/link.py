@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from http import HTTPStatus
 from typing import NoReturn
 
@@ -14,13 +15,14 @@ from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
-from claw.links.sender import Sender
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
 from claw.links.telegram.copies import fetch_copy
+from claw.links.telegram.drafts import DraftingSender
 from claw.links.telegram.events import UpdateReader
 from claw.links.telegram.history import History
 from claw.links.telegram.kind import TELEGRAM
+from claw.links.telegram.menu import Menu
 from claw.links.telegram.polling import Poller, Timing
 from claw.links.telegram.sending import TelegramMessages
 from claw.links.telegram.wire import Chat, Member, User, Webhook
@@ -57,8 +59,9 @@ class TelegramLink:
         self._api = Api(channel, self._timing.call)
         self._conflicts: deque[float] = deque(maxlen=MAX_CONFLICTS)
         self._history = History()  # it outlives a connection, as the messages that wait do
+        self._menu = Menu(self._account, self._api)
         self.split = render.split
-        self.send = Sender(TelegramMessages(self._api)).send
+        self.send = DraftingSender(TelegramMessages(self._api)).send
         self.download: Download = self._api.download
 
     def warning(self) -> None:
@@ -70,7 +73,8 @@ class TelegramLink:
                 bot = await self._api.call_patiently("getMe", {}, User)
                 reader = UpdateReader(self._account, bot, self._history, port.allows)
                 with ungrouped(ApiError, NetError):
-                    await Poller(self._api, reader, port, self._timing).serve()
+                    poller = Poller(self._api, reader, port, self._timing)
+                    await poller.serve(partial(self._menu.register, port, bot.id))
         except ApiError as error:
             raise self._explain(error) from None
 

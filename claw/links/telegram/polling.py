@@ -6,7 +6,7 @@ Without such an offset, a poll returns whatever is still unconfirmed. That is ho
 first parts stay unconfirmed, and come again with the later ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -59,7 +59,8 @@ class Poller:
         self._last_offset = 0
         self._presses, self._unanswered = trio.open_memory_channel[str](MAX_PRESSES)
 
-    async def serve(self) -> NoReturn:
+    async def serve(self, meanwhile: Callable[[], Awaitable[None]]) -> NoReturn:
+        """`meanwhile` runs beside the polls, once the first has shown that no webhook has the bot."""
         updates: Sequence[Update] = ()
         if (mark := self._port.recall(self._note)) is None:
             await self._skip_old_updates()
@@ -68,6 +69,7 @@ class Poller:
         self._port.connected()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._answer_presses)
+            nursery.start_soon(meanwhile)
             while True:
                 is_waiting = await self._record(updates)
                 updates = await self._next_updates(for_album=is_waiting)
@@ -148,7 +150,7 @@ class Poller:
             "offset": self._last_offset,
             "timeout": seconds,
             "limit": POLL_LIMIT,
-            "allowed_updates": ["message", "edited_message", "callback_query"],
+            "allowed_updates": ["message", "edited_message", "callback_query", "stopped_message_generation"],
         }
         found = await self._api.call_patiently(
             "getUpdates", fields, list[msgspec.Raw], timeout=seconds + self._timing.grace

@@ -1,10 +1,12 @@
 """Writing to a Telegram chat: the Bot API's side of the shared sender."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 from claw.core.keys import ChatKey
+from claw.core.outbound import Button
 from claw.core.recent import Recent
+from claw.delivery.buttons import in_rows
 from claw.delivery.offload import offload
 from claw.links.sender import Draft, FormatRejected, MessageApi
 from claw.links.telegram.api import Api, ApiError
@@ -27,15 +29,13 @@ class TelegramMessages(MessageApi[int]):
     def __init__(self, api: Api) -> None:
         self._api = api
         self._moved = Recent[str, int]()  # groups that became supergroups, and their new ids
+        self._drafted = Recent[ChatKey, None]()  # the chats where a draft came after our last message
 
     async def post(self, chat: ChatKey, draft: Draft) -> int:
         async def post_to(destination: Fields) -> Sent:
-            fields = dict(destination)
+            fields = {**destination, **_keyboard(draft.buttons)}
             if draft.is_preview:
                 fields["disable_notification"] = True
-            if draft.buttons:
-                rows = [[{"text": button.label, "callback_data": button.command}] for button in draft.buttons]
-                fields["reply_markup"] = {"inline_keyboard": rows}
             # In a group that has moved, the old number would name another message.
             if draft.reply_to and chat.peer not in self._moved and (number := message_number(draft.reply_to)):
                 fields["reply_parameters"] = {"message_id": number, "allow_sending_without_reply": True}
@@ -44,8 +44,9 @@ class TelegramMessages(MessageApi[int]):
         return (await self._following_chat(chat, post_to)).message_id
 
     async def edit(self, chat: ChatKey, message: int, draft: Draft) -> None:
+        fields = {**self._address(chat, message), **_keyboard(draft.buttons)}
         try:
-            await self._write("editMessageText", self._address(chat, message), draft, object)
+            await self._write("editMessageText", fields, draft, object)
         except ApiError as error:
             if not error.says("not modified"):
                 raise
@@ -73,13 +74,25 @@ class TelegramMessages(MessageApi[int]):
                 raise FormatRejected(error.code) from None
             raise
 
+    async def show_draft(self, chat: ChatKey, number: int, markdown: str) -> None:
+        """Show Telegram's native draft, with its Stop button."""
+        fields = {**self._destination(chat), "draft_id": number, "can_stop": True}
+        await self._api.call(
+            "sendMessageDraft", {**fields, **await _wording(Draft(markdown, is_preview=True))}, object
+        )
+        self._drafted[chat] = None
+
+    def shows_draft(self, chat: ChatKey) -> bool:
+        return chat in self._drafted
+
+    async def clear_draft(self, chat: ChatKey) -> None:
+        """Only a message removes a draft, so send a silent one and delete it."""
+        self._drafted.pop(chat, None)
+        await self.delete(chat, await self.post(chat, Draft("…", is_preview=True)))
+
     async def _write(self, method: str, fields: Fields, draft: Draft, result: type[T]) -> T:
         """Call a method that takes a message's text."""
-        # A preview is bounded as Markdown, and may still have too many entities for one message.
-        markdown = (await offload(split, draft.markdown))[-1] if draft.is_preview else draft.markdown
-        text: Fields = {"text": plain(markdown)}
-        if not draft.is_plain and (rendered := await offload(render, markdown)).text.strip():
-            text = {"text": rendered.text, "entities": rendered.entities}
+        text = await _wording(draft)
         # Telegram would fetch a link to show what it leads to, and an answer's links may be anyone's choice.
         fields = {**fields, **text, "link_preview_options": {"is_disabled": True}}
         try:
@@ -92,13 +105,15 @@ class TelegramMessages(MessageApi[int]):
     async def _following_chat(self, chat: ChatKey, send: Callable[[Fields], Awaitable[T]]) -> T:
         """Send to a chat. Follow a group that has moved, and leave a topic that is gone for its chat."""
         try:
-            return await send(self._destination(chat))
+            sent = await send(self._destination(chat))
         except ApiError as error:
             if error.moved_to is not None:
                 self._moved[chat.peer] = error.moved_to
             elif not (chat.topic and error.blames_topic):
                 raise
-        return await send(self._destination(chat.whole))
+            sent = await send(self._destination(chat.whole))
+        self._drafted.pop(chat, None)
+        return sent
 
     def _destination(self, chat: ChatKey) -> Fields:
         topic = {"message_thread_id": int(chat.topic)} if chat.topic else {}
@@ -106,3 +121,16 @@ class TelegramMessages(MessageApi[int]):
 
     def _address(self, chat: ChatKey, message: int) -> Fields:
         return {**self._destination(chat.whole), "message_id": message}
+
+
+async def _wording(draft: Draft) -> Fields:
+    # A preview is bounded as Markdown, and may still have too many entities for one message.
+    markdown = (await offload(split, draft.markdown))[-1] if draft.is_preview else draft.markdown
+    if not draft.is_plain and (rendered := await offload(render, markdown)).text.strip():
+        return {"text": rendered.text, "entities": rendered.entities}
+    return {"text": plain(markdown)}
+
+
+def _keyboard(buttons: Sequence[Button]) -> Fields:
+    rows = [[{"text": each.label, "callback_data": each.command} for each in row] for row in in_rows(buttons)]
+    return {"reply_markup": {"inline_keyboard": rows}} if rows else {}

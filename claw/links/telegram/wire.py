@@ -193,6 +193,14 @@ class Press(Struct, frozen=True):
     data: str = ""
 
 
+class DraftStop(Struct, frozen=True):
+    """A press of a draft's Stop button, which the API calls `MessageGenerationStopped`."""
+
+    chat: Chat
+    draft_id: int | str  # the server writes some of its 64-bit numbers as text
+    message_thread_id: int = 0
+
+
 class Update(Struct, frozen=True):
     """One event that a poll returns."""
 
@@ -200,6 +208,7 @@ class Update(Struct, frozen=True):
     message: Post | None = None
     edited_message: Post | None = None
     callback_query: Press | None = None
+    stopped_message_generation: DraftStop | None = None
 
     @property
     def post(self) -> Post | None:

@@ -7,16 +7,14 @@ from claw.core.width import ordinary_width
 from claw.links.telegram.contents import words_of
 from claw.links.telegram.markup import Formatted, Span, as_typed, open_at_end, user_address, utf16_length
 from claw.links.telegram.wire import Post, User
+from claw.texts.help import HELP_BY_ANY_NAME
 
 MAX_TEXT = 4096  # UTF-16 units, at which the apps cut a paste
 
 # The commands that take an argument: words for the agent, or else one value. They tell a command that was
 # pasted in formatting, as /help shows it, from a prompt such as "`/health` returns 500".
-TAKE_WORDS = frozenset({"steer", "roundtable", "rt", "continue"})
-TAKE_A_VALUE = frozenset(
-    {"access", "allow", "cdr", "coder", "delete", "deny", "get", "listen", "model", "pair", "project"}
-    | {"projects", "queue", "retry", "route", "sessions", "switch"}
-)
+TAKE_WORDS = frozenset(name for name, command in HELP_BY_ANY_NAME.items() if command.takes == "words")
+TAKE_A_VALUE = frozenset(name for name, command in HELP_BY_ANY_NAME.items() if command.takes == "value")
 
 _COMMAND = re.compile(r"\s*+([/／])(\w++)(?:\s++|\Z)")
 _AFTER_MENTION = re.compile(r"[,:，：]?[^\S\n]*")

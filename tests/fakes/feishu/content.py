@@ -39,8 +39,8 @@ def buttons(content):
 
 
 def personal_data(content):
-    """The kind of personal data that the audit finds, if any."""
-    text = unescape(words(content))
+    """The kind of personal data that the audit finds, if any. Policy: it reads the buttons too."""
+    text = unescape("\n".join([words(content), *buttons(content)]))
     return next((kind for kind, pattern in PERSONAL_DATA.items() if pattern.search(text)), "")
 
 

@@ -9,7 +9,7 @@ async def test_aiogram_and_the_fake_agree(tmp_path):
         open_telegram() as telegram,
         open_child("aiogram_client.py", telegram.url, telegram.token, home=tmp_path) as sdk,
     ):
-        for check in (connecting, updates, messages, copies, groups, files, refusals):
+        for check in (connecting, updates, messages, drafts, menus, copies, groups, files, refusals):
             await check(telegram, sdk)
         assert not telegram.violations
 
@@ -76,6 +76,20 @@ async def messages(telegram, sdk):
     assert await sdk.call("edit_message_text", {**which, "text": "done"}) == {"error": "TelegramBadRequest"}
     assert await sdk.call("delete_message", which) is True
     assert await sdk.call("send_chat_action", {"chat_id": ALICE, "action": "typing"}) is True
+
+
+async def drafts(telegram, sdk):
+    draft = {"chat_id": ALICE, "message_thread_id": 7, "draft_id": 2**32, "text": "so far", "can_stop": True}
+    assert await sdk.call("send_message_draft", draft) is True
+    stop = telegram.stop_draft(telegram.drafts[-1])
+    poll = {"offset": stop["update_id"], "allowed_updates": ["stopped_message_generation"]}
+    assert await sdk.call("get_updates", poll) == [stop]
+
+
+async def menus(telegram, sdk):
+    menu = {"commands": [{"command": "new", "description": "开始新线程"}], "language_code": "zh"}
+    assert await sdk.call("set_my_commands", menu) is True
+    assert telegram.menus == {"zh": {"new": "开始新线程"}}
 
 
 async def copies(telegram, sdk):

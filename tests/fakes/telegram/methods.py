@@ -1,12 +1,13 @@
 """The Bot API's methods, apart from the poll."""
 
 import math
+import re
 from urllib.parse import urlsplit
 
 import trio
 
 from tests.fakes.telegram.people import People
-from tests.fakes.telegram.state import Refusal, Sent, Upload, Violation, units
+from tests.fakes.telegram.state import Draft, Refusal, Sent, Upload, Violation, units
 
 MB = 2**20
 MAX_TEXT, MAX_CAPTION, MAX_ENTITIES, MAX_DOWNLOAD = 4096, 1024, 100, 20 * MB
@@ -35,6 +36,7 @@ METHODS = {
     "answerCallbackQuery": ("callback_query_id", "text show_alert"),
     "sendChatAction": ("chat_id action", "message_thread_id"),
     "sendMessage": ("chat_id text", f"entities link_preview_options {PLACING}"),
+    "sendMessageDraft": ("chat_id draft_id", "message_thread_id text entities can_stop keep_on_stop"),
     "sendDocument": (
         "chat_id document",
         f"caption caption_entities disable_content_type_detection {PLACING}",
@@ -117,7 +119,14 @@ class Methods(People):
             self.pending.clear()
         return True
 
-    def _setMyCommands(self, **_):
+    def _setMyCommands(self, commands, language_code="", **_):
+        menu = {each["command"]: each["description"] for each in commands}
+        fits = (
+            re.fullmatch("[a-z0-9_]{1,32}", name) and 1 <= len(text) <= 256 for name, text in menu.items()
+        )
+        if len(commands) > 100 or not all(fits) or len(language_code) not in (0, 2):
+            raise Violation("BOT_COMMAND_INVALID")
+        self.menus[language_code] = menu
         return True
 
     def _sendChatAction(self, **_):
@@ -138,6 +147,17 @@ class Methods(People):
 
     def _sendMessage(self, text, entities=(), **placing):
         return self._post("sendMessage", self._wording(text, entities), **placing)
+
+    def _sendMessageDraft(self, chat_id, draft_id, text="", entities=(), message_thread_id=None, **rest):
+        if chat_id < 0 or not draft_id:
+            raise Violation("TEXTDRAFT_PEER_INVALID" if draft_id else "RANDOM_ID_INVALID")
+        wording = self._wording(text, entities) if text else {}
+        can_stop = rest.get("can_stop", False)
+        self.drafts.append(
+            Draft(draft_id, chat_id, message_thread_id, trio.current_time(), can_stop, **wording)
+        )
+        self._live_drafts[chat_id, message_thread_id] = self.drafts[-1]
+        return True
 
     def _sendDocument(self, document, disable_content_type_detection=False, **rest):
         message = self._post_file("document", document, **rest)
@@ -194,7 +214,10 @@ class Methods(People):
             next(self._ids), chat_id, method, trio.current_time(), message_thread_id, target, **content
         )
         sent.buttons = buttons_of(rest.get("reply_markup"))
+        keyboard = rest.get("reply_markup", {}).get("inline_keyboard", ())
+        sent.rows = [[button["text"] for button in row] for row in keyboard]
         self.sent.append(sent)
+        self._live_drafts.pop((chat_id, message_thread_id), None)
         if not earlier:
             return self.as_message(sent)
         copy = {name: value for name, value in earlier.items() if name != "reply_to_message"}

@@ -146,6 +146,15 @@ class People(State):
         self.presses[query["id"]] = None
         return self.push(callback_query=query)
 
+    def stop_draft(self, draft):
+        """Press a draft's Stop button, which removes it."""
+        assert draft.can_stop
+        if (live := self.draft(draft.chat, draft.topic)) and live.id == draft.id:
+            del self._live_drafts[draft.chat, draft.topic]
+        stop = {"chat": self._message(0, self.me, draft.chat, None)["chat"], "draft_id": draft.id}
+        topic = {"message_thread_id": draft.topic} if draft.topic else {}
+        return self.push(stopped_message_generation=stop | topic)
+
     def push(self, **content):
         update = {"update_id": self.next_update_id, **content}
         self.next_update_id += 1

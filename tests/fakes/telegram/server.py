@@ -129,7 +129,13 @@ class Telegram(Methods):
             try:
                 media_type = dict(request.headers).get(b"content-type", b"").decode()
                 call.params = parameters(media_type, url.query, body)
+                if method in self.unknown_methods:
+                    raise Refusal(404, "Not Found: method not found")
                 check_parameters(method, call.params)
+                if method in self.held_methods:
+                    self._wake()
+                while method in self.held_methods:
+                    await self._changed.wait()
                 if (fault := self._fault_for(method, call.params.get("chat_id"))) and fault.refusal:
                     raise fault.refusal
                 call.status, reply = 200, {"ok": True, "result": await self._carry_out(connection, call)}

@@ -8,6 +8,7 @@ import trio
 
 BOT, ALICE, BOB = 7000000001, 1001, 1002
 GROUP, FORUM = -1001000000001, -1001000000002
+DRAFT_LIFETIME = 30  # seconds
 
 
 def units(text):
@@ -62,11 +63,25 @@ class Sent:
     text: str = ""  # or the caption
     entities: list = field(default_factory=list)
     buttons: dict = field(default_factory=dict)  # label -> callback data
+    rows: list = field(default_factory=list)  # the labels, as they were first laid out
     file: Upload | None = None
     converted: bool = False  # the server took the file for a sticker, animation or video
     earlier: list = field(default_factory=list)  # the texts that edits replaced
     deleted: bool = False
     confirmed: bool = True  # False if the reply to its call was lost
+
+
+@dataclass
+class Draft:
+    """One state of a native draft."""
+
+    id: int
+    chat: int
+    topic: int | None
+    at: float
+    can_stop: bool
+    text: str = ""
+    entities: list = field(default_factory=list)
 
 
 @dataclass
@@ -89,6 +104,8 @@ class State:
     webhook: str = ""
     privacy_mode: bool = False  # a real bot starts with it on
     admin_of: set = field(default_factory=set)  # groups where the bot is an admin, and so sees everything
+    unknown_methods: set = field(default_factory=set)  # as on an older server
+    held_methods: set = field(default_factory=set)  # their calls wait, until `release`
     reject_markup: bool = False  # whatever has entities "can't be parsed"
     longest_poll: float = 50
     batch_bytes: int = 4 * 2**20  # a poll's answer ends before the update that would pass this
@@ -101,6 +118,8 @@ class State:
     url: str = ""
     calls: list = field(default_factory=list)
     sent: list = field(default_factory=list)
+    drafts: list = field(default_factory=list)
+    menus: dict = field(default_factory=dict)  # language code -> command -> description
     pending: list = field(default_factory=list)  # updates that no offset has confirmed
     presses: dict = field(default_factory=dict)  # callback query id -> its answer's text; None: unanswered
     files: dict = field(default_factory=dict)  # file id -> content
@@ -109,6 +128,7 @@ class State:
     def __post_init__(self):
         self._ids = itertools.count(self.first_message_id)
         self._messages = {}  # (chat, message id) -> what a person sent
+        self._live_drafts = {}  # (chat, topic) -> the last one, unless a message or its Stop has removed it
         self._again = []
         self._faults = []
         self._throttled = {}  # chat, or None for all -> until when
@@ -124,6 +144,15 @@ class State:
 
     def texts(self, chat=ALICE):
         return [sent.text for sent in self.shown(chat)]
+
+    def draft(self, chat=ALICE, topic=None):
+        """The draft that the chat shows now, if any."""
+        draft = self._live_drafts.get((chat, topic))
+        return draft if draft and trio.current_time() < draft.at + DRAFT_LIFETIME else None
+
+    def release(self, method):
+        self.held_methods.discard(method)
+        self._wake()
 
     def called(self, method):
         return [call for call in self.calls if call.method == method]

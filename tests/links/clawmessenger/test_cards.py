@@ -56,3 +56,8 @@ def test_a_click_that_is_not_ours_types_nothing(action):
 def test_a_title_is_a_whole_clause(language, title):
     question = Question("q1", Say.ASK_COMMAND.text(language), APPROVAL.buttons)
     assert cards.make_card(question, 0)["card"]["sections"][-1]["title"] == title
+
+
+def test_a_question_without_options_is_no_permission_card():
+    sections = cards.make_card(Question("q1", "Which port?", ()), 0)["card"]["sections"]
+    assert sections == [{"kind": "markdown", "content": "Which port?"}]

@@ -169,3 +169,19 @@ def test_a_frame_that_cannot_be_decoded_is_still_no_prompt(value):
     text = f'{{"msg_type": "discussion_cancel", "reason": {value}}}'
     assert isinstance(event({"content": text}), Frame)
     assert isinstance(event({"content": f"what is wrong with {text}"}), Message)
+
+
+@pytest.mark.parametrize(
+    ("author", "quoted", "mentioned", "addressed"),
+    [
+        ("bot", {"content": "Which?"}, [], True),
+        ("bot", {"content": "Which?"}, ["bob"], False),
+        ("bob", {"content": "Which?"}, [], False),
+        ("bot", {}, [], False),
+    ],
+)
+def test_a_reply_to_us_needs_no_mention_in_a_group(author, quoted, mentioned, addressed):
+    text = "@bob look" if mentioned else "@property is fine"
+    reply = {"content": text, "referMsgUserId": author, "referMsg": quoted}
+    message = event(reply | {"mentionedInfo": {"userIdList": mentioned}}, "RC:ReferenceMsg", group="g")
+    assert (message.text, message.addressed) == (text, addressed)

@@ -87,3 +87,8 @@ async def test_what_a_mask_cannot_mend_is_left_to_the_outbox(rig, markdown, trie
     with pytest.raises(SendScreened):
         await rig.link.send(PRIVATE, Text(markdown))
     assert len(rig.calls("send")) == tries
+
+
+async def test_an_address_on_a_button_is_masked_too(rig):
+    sent = await rig.sent(PRIVATE, Question("q", "Whose?", (Button("al@example.com", "/answer q 1"),)))
+    assert list(sent.buttons) == [f"a{MASK}example.com"]

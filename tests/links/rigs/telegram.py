@@ -67,4 +67,5 @@ class TelegramRig(Rig):
 
     def previews(self, chat=OWNER):
         ours = [sent for sent in self.telegram.sent if sent.chat == IDS[chat]]
-        return [text for sent in ours for text in (*sent.earlier, sent.text)]
+        drafted = [draft.text for draft in self.telegram.drafts if draft.chat == IDS[chat]]
+        return [*drafted, *(text for sent in ours for text in (*sent.earlier, sent.text))]

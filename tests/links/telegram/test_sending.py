@@ -65,7 +65,7 @@ async def test_an_answer_outlives_its_topic():
 
 
 async def test_a_preview_is_edited_and_gives_way_to_a_new_message():
-    async with open_rig() as rig:
+    async with open_rig(unknown_methods={"sendMessageDraft"}) as rig:
         for text in ("a", "a b", "a &#98;"):  # the last looks no different
             await rig.link.send(PRIVATE, Progress(REF, text=text))
         await rig.link.send(PRIVATE, Text("a b c", ends=REF.id))

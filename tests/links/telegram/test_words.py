@@ -5,10 +5,8 @@ import random
 import msgspec
 import pytest
 
-from claw.chat.commands.registry import ALIASES, COMMANDS
 from claw.links.telegram.events import UpdateReader
 from claw.links.telegram.wire import Update, User
-from claw.links.telegram.words import TAKE_A_VALUE, TAKE_WORDS
 from tests.fakes.telegram import BOT, GROUP
 from tests.fakes.telegram.people import People, user
 from tests.fakes.telegram.typed import STYLES, parse
@@ -147,9 +145,9 @@ def test_a_bold_command_or_mention_leaves_no_marks(app):
     assert read(app.say(f"{NAME} go", entities=mention)).text == "go"
 
 
-def test_every_command_that_takes_an_argument_is_known_here():
-    names = {name for name, command in COMMANDS.items() if command.argument}
-    assert names | {alias for alias, name in ALIASES.items() if name in names} <= TAKE_WORDS | TAKE_A_VALUE
+@pytest.mark.parametrize("command", ["/plan add a cache", "/models big", "/help switch", "/answer 2"])
+def test_a_command_that_takes_an_argument_can_be_pasted_as_code(app, command):
+    assert read(app.type(f"`{command}`")).text == command
 
 
 @pytest.mark.parametrize(
