@@ -55,7 +55,7 @@ demo: install
 	@exec $(BIN)/python -m tests.demo
 
 login: install
-	@PATH="$$PATH:$$PWD/$(BIN)"; exec "$${CLAW_CODEX_BIN:-codex}" login $(ARGS)
+	@exec $(BIN)/claw login $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

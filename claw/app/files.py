@@ -1,4 +1,4 @@
-"""The files as chats get them: whatever goes out is screened for the person who asked."""
+"""The files as chats and reviews get them: whatever goes out is screened for the person who asked."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,6 +9,8 @@ from claw.attachments.outgoing import check_by_name
 from claw.attachments.screen import Rules
 from claw.chat.joining import parts_of
 from claw.chat.services import Services
+from claw.config.profiles import ProfileFile
+from claw.config.settings import Settings
 from claw.core.files import Attachment, Changes, Files, SavedFile
 from claw.core.inbound import Event
 from claw.core.outbound import File
@@ -62,3 +64,13 @@ class ScreenedFiles:
 
     async def diff(self, workspace: Workspace) -> bytes:
         return await self._files.diff(workspace)
+
+
+async def changes_to_review(settings: Settings, profiles: ProfileFile, workspace: Workspace) -> Changes:
+    """The uncommitted changes, for an agent that has no shell to find them. Raises `FileRefused`.
+
+    They are screened as `/diff` screens them for someone other than the owner.
+    """
+    from claw.attachments.gitdiff import diff  # rarely needed
+
+    return await diff(workspace, settings.paths, Rules(settings, profiles.all(), for_owner=False))

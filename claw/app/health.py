@@ -1,11 +1,8 @@
 """How the app is doing, for `claw status` and the web chat."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 from claw.app.tree import App
-from claw.core.capabilities import ExplainsTrouble
-from claw.core.turns import AgentError
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
 from claw.texts import Language, failure_text
@@ -48,12 +45,6 @@ def health(app: App) -> Mapping[str, object]:
 
 def _agent_troubles(app: App, language: Language) -> dict[str, str | None]:
     return {
-        name: failure and failure_text(failure, name, language, _detail(app, name))
+        name: failure and failure_text(failure, name, language)
         for name, failure in app.pool.agents.troubles().items()
     }
-
-
-def _detail(app: App, name: str) -> str:
-    with suppress(AgentError), app.pool.agents.using(name) as agent:
-        return agent.trouble_detail if isinstance(agent, ExplainsTrouble) else ""
-    return ""

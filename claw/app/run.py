@@ -8,6 +8,7 @@ from functools import partial
 import trio
 
 from claw.agents.registry import Registry
+from claw.app.files import changes_to_review
 from claw.app.health import report
 from claw.app.tree import Account, App
 from claw.app.web import WebChatStarter
@@ -35,7 +36,9 @@ async def run(
     await StagedCopies(settings.paths).delete_all_but(store.unsent.files())
     profiles = ProfileFile(settings.profiles_file)
     environ = agents_environ(settings, instance.mark)
-    agents = Registry(settings, profiles, environ, store.thread_history)
+    agents = Registry(
+        settings, profiles, environ, store.thread_history, partial(changes_to_review, settings, profiles)
+    )
     app = App(settings, store, agents, configured_accounts(settings), profiles=profiles)
     web = WebChatStarter(app, environ)
 

@@ -18,6 +18,7 @@ from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.router import Router
 from claw.chat.services import Services
+from claw.chat.signing_in import SignIn
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
@@ -90,6 +91,7 @@ class App:
             roundtables=LocalRoundtables(settings, self.pool),
             questions=Questions(store, Names(self._name_lookups)),
             offers=Offers(store, self._copies),
+            sign_in=SignIn(store),
             background_watch=BackgroundWatch(store),
         )
         self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)

@@ -83,5 +83,5 @@ def _names(chat: Chat, labels: Sequence[str]) -> str:
 
 
 def _listing(chat: Chat, items: Sequence[str]) -> str:
-    shown, more = ", ".join(items[:COMMANDS_LISTED]), len(items) - COMMANDS_LISTED
+    shown, more = chat.listed(items[:COMMANDS_LISTED]), len(items) - COMMANDS_LISTED
     return chat.text(Say.AND_MORE_COMMANDS, shown=shown, count=more) if more > 0 else shown

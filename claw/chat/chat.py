@@ -1,9 +1,9 @@
 """How claw speaks in one chat: in its language, in reply to a message, and once to end each message."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
@@ -34,6 +34,7 @@ from claw.texts import Language, Phrase, Say, failure_text
 
 NAME_SHOWN = 120  # characters of a file's name
 EXCERPT = 60  # characters of a message, where it has to be recognised
+MAX_BUTTONS = 10  # for the entries of one list; on a phone each takes a line
 MAX_VERBATIM = 12_000  # characters
 MAX_FENCE = 64  # backticks; each part of a split text repeats the fence
 
@@ -41,6 +42,8 @@ MAX_FENCE = 64  # backticks; each part of a split text repeats the fence
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef⟨]"
 )
+
+T = TypeVar("T")
 
 
 class Refused(Exception):
@@ -66,16 +69,39 @@ class Chat:
         """The configured language, or else the one last written here."""
         if self._lang != "auto":
             return self._lang
+        written = self._read(lambda: self._store.chats.language(self.key), fallback=None)
+        return "zh" if written == "zh" else "en"
+
+    @property
+    def shows_offers(self) -> bool:
+        """Whether an offer here has buttons. If not, it is better as a part of the reply that it follows."""
+        where = self.abilities.offers_in
+        is_here = where == "all_chats" or (where == "private_chats" and self.key.kind == "private")
+        return self.abilities.buttons and is_here
+
+    @property
+    def needs_mention(self) -> bool:
+        """Whether a message here counts only if it mentions the bot or replies to it."""
+        if self.key.kind == "private":
+            return False
+        return not self._read(lambda: self._store.chats.listens(self.key), fallback=False)
+
+    def _read(self, read: Callable[[], T], *, fallback: T) -> T:
+        """A stored fact, or `fallback` while the store fails: claw must still be able to say that it does."""
         in_transaction = self._store.database.in_transaction
         try:
-            return "zh" if self._store.chats.language(self.key) == "zh" else "en"
+            return read()
         except StoreError:
             if in_transaction:  # SQLite may have rolled it back, so all of it must be tried again
                 raise
-            return "en"  # or claw could not say that the store fails
+            return fallback
 
     def text(self, phrase: Phrase, **values: object) -> str:
         return phrase.text(self.language, **values)
+
+    def listed(self, items: Iterable[str]) -> str:
+        """These in a row, with the commas of the chat's language."""
+        return ("、" if self.language == "zh" else ", ").join(items)
 
     def rows(self, facts: Mapping[Phrase, str]) -> list[str]:
         """A list item for each label and its value."""
@@ -95,7 +121,7 @@ class Chat:
         return f"`{plain}`" if plain else self.text(Say.UNNAMED)
 
     def names(self, files: Sequence[Attachment | SavedFile]) -> str:
-        return ", ".join(self.name(file.name) for file in files[:MAX_FILES])
+        return self.listed(self.name(file.name) for file in files[:MAX_FILES])
 
     def excerpt(self, event: Event) -> str:
         """Enough of a message to recognise it by."""
@@ -231,6 +257,16 @@ class Chat:
         log.log(level, "message ended", chat=self.key.tag, msg=event.ref.id, outcome=ending)
         return True
 
+    def end_with_offer(
+        self, event: Event, ending: Ending, reply: str, offer: Question | Text, shown: Progress | None = None
+    ) -> None:
+        """End a message, and follow its reply with an offer's buttons, or else with what to type."""
+        if isinstance(offer, Text) or not self.shows_offers:
+            typed = offer.markdown if isinstance(offer, Text) else without_buttons(offer)
+            self.end(event, ending, f"{reply}\n\n{typed}", shown)
+        elif self.end(event, ending, reply, shown):
+            self.post_answer(offer)
+
     def refuse(self, event: Event, why: str) -> None:
         """End a message as refused, now or once the store works. It never raises."""
         self._store.save(self.key, lambda: self.end(event, "refused", why))
@@ -288,6 +324,18 @@ def clock(unix_time: float, *, seconds: bool = False) -> str:
     then = datetime.fromtimestamp(unix_time)
     day = "" if then.date() == datetime.now().date() else "%Y-%m-%d "
     return then.strftime(f"{day}%H:%M:%S" if seconds else f"{day}%H:%M")
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` characters, with an ellipsis if any are left out."""
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def one_line(text: str, limit: int) -> str:
+    """The start of anybody's words, without line breaks or invisible characters."""
+    return shortened(
+        " ".join("".join(c if c.isprintable() else " " for c in text[: 10 * limit]).split()), limit
+    )
 
 
 def verbatim(text: str, language: str = "") -> str | None:

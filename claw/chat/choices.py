@@ -1,31 +1,22 @@
 """Which project, agent, model, access level and thread a chat uses, and who decided that."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from claw.chat.addressing import read_request
+from claw.chat.agent_names import agent_called, how_to_enable, title_of
 from claw.chat.chat import Chat, Refused
 from claw.chat.levels import as_chosen
-from claw.config.file import folded
+from claw.chat.model_menu import ModelRules
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Routing, Settings
 from claw.core.keys import ChatKey
-from claw.core.turns import BUILTIN
-from claw.store.chats import AccessChoice, Chats, Mode, Overrides
-from claw.texts import Say
+from claw.core.turns import BUILTIN, TurnRequest
+from claw.store.chats import AccessChoice, Chats, Mode, ModelPick, Overrides
+from claw.texts import Say, sentences
 
 Source = Literal["chat", "project", "account", "default"]
-
-# "use claude to …", "with codex: …" or "请用 claude …"
-_REQUEST = re.compile(
-    r"""[\s\ufeff\u200b]*+ (?:请帮我|请你|请|帮我|麻烦你|麻烦|能否帮我|可以帮我)? \s*+
-    (?: (?:使用|调用|用|走)\s*+ | (?:please\s++)?(?:use|with)\s++ )
-    (?P<name> [a-zａ-ｚ][a-zａ-ｚ0-9０-９_]*+ (?:-[a-zａ-ｚ0-9０-９_]++)*+ )
-    (?: \s*+[:：,，]++ | \s*+-++\s | \s++(?:to(?:\s|$))?+ | (?=[\u3400-\u9fff]) )
-    \s*+ (?P<task>.+)""",
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
-)
 
 
 class Route(NamedTuple):
@@ -35,6 +26,13 @@ class Route(NamedTuple):
     mode_from: Source
     profile: str | None  # its own name; one that has gone is kept, so that no other agent gets its work
     profile_from: Source
+
+
+class ModelChoice(NamedTuple):
+    """The model and the reasoning effort of a turn. None leaves either to the agent."""
+
+    model: str | None = None
+    effort: str | None = None
 
 
 class Choices:
@@ -108,17 +106,78 @@ class Choices:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """Those that the chat may choose from. Raises `Refused` if its project is missing."""
+        """Those that the config names for the built-in Codex. Raises `Refused` if its project is missing."""
         named = (self.require_project().model, self._settings.model, *self._settings.models)
         return tuple(dict.fromkeys(filter(None, named)))
 
+    def addressee(self, text: str, agent: str | None) -> tuple[str | None, str]:
+        """The agent that a prompt names, or else `agent`, and the task. Raises `Refused`."""
+        if (request := read_request(text)) is None:
+            return agent, text
+        profiles = self._profiles.all()
+        if named := agent_called(request.name, profiles):
+            return named, request.task
+        if not request.may_mean_service and (cure := how_to_enable(self._chat, request.name, profiles)):
+            raise Refused(sentences(cure, self._chat.text(Say.OR_REWORD)))
+        return agent, text
+
+    def model_rules(self, agent: str) -> ModelRules:
+        """Raises `Refused` if the chat's project is missing."""
+        shared = tuple(self._settings.models)
+        if agent == BUILTIN:
+            return ModelRules(named=self.models, has_list=bool(shared))
+        if (profile := enabled_profile(self._profiles.all(), agent)) and profile.models:
+            return ModelRules(named=profile.models, has_list=True)
+        return ModelRules(shared=shared, has_list=bool(shared))
+
+    def default_model(self, agent: str, project: Project) -> tuple[str | None, Source]:
+        """The model of a chat that has chosen none. The settings name one only for the built-in Codex."""
+        if agent != BUILTIN:
+            return None, "default"
+        return (project.model, "project") if project.model else (self._settings.model, "default")
+
+    def model_and_source(self, agent: str, project: Project) -> tuple[str | None, Source]:
+        """An agent's model in this chat, and who chose it."""
+        return self._model_of(self._chats.model_pick(self._chat.key, agent), agent, project)
+
+    def model_for(self, agent: str, project: Project) -> ModelChoice:
+        """What a turn gets. An effort counts only with the model that it was chosen for."""
+        pick = self._chats.model_pick(self._chat.key, agent)
+        model, _ = self._model_of(pick, agent, project)
+        return ModelChoice(model, pick.effort if pick.effort_for == model else None)
+
+    def _model_of(self, pick: ModelPick, agent: str, project: Project) -> tuple[str | None, Source]:
+        """The chat's choice counts only while the config allows it."""
+        if pick.model:
+            rules = self.model_rules(agent)
+            if rules.names(pick.model) or (pick.is_unlisted and not rules.has_list):
+                return pick.model, "chat"
+        return self.default_model(agent, project)
+
+    def signed(self, answer: str, agent: str, *, follows_plan: bool = False) -> str:
+        """An answer with the name of its agent, if the chat has used or chosen another.
+
+        The name goes first, where no code fence that the answer leaves open can swallow it.
+        """
+        key = self._chat.key
+        # Going back to the default is a choice too, but leaves no trace. Only a plan outlasts it.
+        has_chosen = follows_plan or self._chats.overrides(key).mode is not None
+        if self._chats.has_used_other_than(key, agent) or (has_chosen and agent != self.agent):
+            return f"**{title_of(agent)}**\n\n{answer}"
+        return answer
+
+    def next_request(self, agent: str) -> TurnRequest:
+        """What the agent's next turn would have, for asking it what it offers. Raises `Refused`."""
+        project = self.require_project()
+        thread = self._chats.current_threads(self._chat.key).get(agent)
+        model, effort = self.model_for(agent, project)
+        return TurnRequest("", project.workspace, thread, model, effort=effort)
+
     def model_in(self, project: Project) -> tuple[str | None, Source]:
-        """The model, and who chose it. The chat's choice counts only while the settings allow it."""
+        """Codex's model at a roundtable, which takes only what the config names, and who chose it."""
         if (chosen := self._chats.model(self._chat.key)) and chosen in self.models:
             return chosen, "chat"
-        if project.model:
-            return project.model, "project"
-        return self._settings.model, "default"
+        return self.default_model(BUILTIN, project)
 
 
 def current_project(key: ChatKey, settings: Settings, chats: Chats) -> Project | None:
@@ -149,17 +208,16 @@ def route_of(chat: Overrides, account: Routing, profiles: Sequence[Profile], of_
         account, below = Routing("direct", of_project), "project"
     mode = chat.mode or account.mode
     mode_from: Source = "chat" if chat.mode else "default" if account == Routing() else below
-    if name := chat.coder or account.profile:
+    # `/agent` stores the built-in Codex as a coder where an assistant is the main agent, which cannot hand
+    # it tasks.
+    coder = None if chat.coder == BUILTIN and mode == "ai" else chat.coder
+    if name := coder or account.profile:
         profile = enabled_profile(profiles, name)
-        return Route(mode, mode_from, profile.name if profile else name, "chat" if chat.coder else below)
+        return Route(mode, mode_from, profile.name if profile else name, "chat" if coder else below)
     enabled = [profile.name for profile in profiles if profile.enabled]
     return Route(mode, mode_from, enabled[0] if len(enabled) == 1 else None, "default")
 
 
-def agent_named_in(text: str, profiles: Sequence[Profile]) -> tuple[str, str] | None:
-    """The agent and the task of a message such as "use claude to …"."""
-    if not (found := _REQUEST.fullmatch(text)):
-        return None
-    if profile := enabled_profile(profiles, found["name"]):
-        return profile.name, found["task"]
-    return (BUILTIN, found["task"]) if folded(found["name"]) == "codex" else None
+def with_source(chat: Chat, value: str, source: Source) -> str:
+    """A chosen value, followed by who chose it."""
+    return chat.text(Say[f"FROM_{source.upper()}"], value=value)

@@ -8,7 +8,7 @@ import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
-from claw.chat.job import Activity, Job, Placement, Revision, Work
+from claw.chat.job import Activity, Job, Lane, Placement, Revision, Work
 from claw.core.inbound import Event, Message
 from claw.core.mailbox import Mailbox
 from claw.core.outbound import Progress
@@ -20,7 +20,7 @@ RETIRE_AFTER = 60.0  # all that a chat must remember is in the store, so coming 
 
 # Past these a message is refused. The limit of the ordinary queue is a setting.
 MAX_AT_ONCE = 16  # commands that wait for I/O beside the current job
-MAX_STEERS = 8  # that the agent has yet to take or decline, together with retries that are being read
+MAX_IN_LANE = 8  # such as steers that the agent has yet to take or decline
 MAX_FILE_MESSAGES = 64  # queued messages that bring only files or forwards
 
 MakeJob = Callable[[Work, Activity], Job]
@@ -64,13 +64,17 @@ class Conversation:
         self._received = 0
         self._current: Job | None = None
         self._waiting: deque[Job] = deque()
-        self._trying: deque[Job] = deque()  # waiting jobs that `try_early`, one at a time to keep their order
+        self._trying: list[Job] = []  # waiting jobs whose `try_early` runs or is yet to, in order
         self._unfixed: deque[Job] = deque()  # the last jobs in line, from the first that changes the choices
+
+    @property
+    def activity(self) -> Activity:
+        return Activity(self._current, tuple(self._waiting))
 
     @property
     def events(self) -> list[Event]:
         """The messages of its jobs. Once it has ended, these are the ones that it left open."""
-        return [job.event for job in self._activity().jobs]
+        return [job.event for job in self.activity.jobs]
 
     def deliver_nowait(self, work: Work) -> None:
         """Raises `trio.WouldBlock` or `MailboxClosed`."""
@@ -100,9 +104,9 @@ class Conversation:
         match message:
             case _Arrived(work):
                 self._received += 1
-                self._place(self._make_job(work, self._activity()))
+                self._place(self._make_job(work, self.activity))
             case _Expected(sender):
-                for job in self._activity().revisable[-1:]:
+                for job in self.activity.revisable[-1:]:
                     if job.event.ref.sender == sender:
                         job.expect_companion()
             case _TriedEarly(job, done):
@@ -110,9 +114,6 @@ class Conversation:
             case _JobEnded():
                 self._finish_current()
         self._start_next()
-
-    def _activity(self) -> Activity:
-        return Activity(self._current, tuple(self._waiting))
 
     def _place(self, job: Job) -> None:
         if job.revision:
@@ -196,16 +197,19 @@ class Conversation:
 
     def _try_early(self, job: Job) -> None:
         """The job takes its place in the queue first, so that nothing sent after it can pass it."""
-        if len(self._trying) >= MAX_STEERS:
-            self._refuse(job, MAX_STEERS)
+        if len(self._trying_in(job.lane)) >= MAX_IN_LANE:
+            self._refuse(job, MAX_IN_LANE)
             return
         self._append(job)
         self._start_trying(job)
 
     def _start_trying(self, job: Job) -> None:
         self._trying.append(job)
-        if len(self._trying) == 1:
+        if self._trying_in(job.lane) == [job]:
             self._nursery.start_soon(self._try, job)
+
+    def _trying_in(self, lane: Lane) -> list[Job]:
+        return [job for job in self._trying if job.lane is lane]
 
     async def _try(self, job: Job) -> None:
         await self._mailbox.notify(_TriedEarly(job, await job.try_early()))
@@ -213,10 +217,12 @@ class Conversation:
     def _after_trying(self, job: Job, done: bool) -> None:
         if job not in self._trying:
             return  # a stop has discarded it
-        self._trying.popleft()
-        if self._trying:
-            self._nursery.start_soon(self._try, self._trying[0])
-        ahead = self._activity().ahead_of(job)
+        self._trying.remove(job)
+        if following := self._trying_in(job.lane):
+            self._nursery.start_soon(self._try, following[0])
+        if job not in self._waiting:
+            return  # it was revised meanwhile
+        ahead = self.activity.ahead_of(job)
         if job.successor:
             self._revise(Revision(job, self._make_job(job.successor, ahead)))
         elif done or not self._accept(job, ahead=list(ahead.waiting)):
@@ -226,12 +232,12 @@ class Conversation:
         # A revision has been made by now, and its job ends the message that it cancelled.
         if len(self._nursery.child_tasks) > MAX_AT_ONCE and not job.revision:
             self._refuse(job, MAX_AT_ONCE)
-        elif not job.begin(self._activity()):
+        elif not job.begin(self.activity):
             self._nursery.start_soon(job.run)
 
     def _replace_all(self, stop: Job) -> None:
         """The stop is the next job, so it confirms only once the current one has unwound."""
-        for job in self._activity().jobs:
+        for job in self.activity.jobs:
             job.cancel()
         self._trying.clear()
         self._unfixed.clear()
@@ -240,7 +246,7 @@ class Conversation:
     def _start_next(self) -> None:
         while self._current is None and self._waiting and self._waiting[0] not in self._trying:
             job = self._waiting.popleft()
-            activity, self._current = self._activity(), job
+            activity, self._current = self.activity, job
             if job.begin(activity):
                 self._finish_current()
             else:

@@ -12,7 +12,7 @@ from claw.chat.expiry import Expiries
 from claw.chat.job import Work
 from claw.chat.joining import Companion, Companions, Joined
 from claw.chat.offers import Offers, may_retry
-from claw.chat.parsing import command_in, detect_language
+from claw.chat.parsing import carries_task, command_in, detect_language
 from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
 from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
@@ -51,7 +51,7 @@ class Gate:
 
     def is_companion(self, chat: Chat, roster: Roster, event: Inbound) -> bool:
         """Whether the event goes on from its sender's latest message. It only reads."""
-        return _may_join(event, chat, roster) and isinstance(self._companions.match(event), Companion)
+        return isinstance(self._match(chat, roster, event), Companion)
 
     def locate(self, event: Inbound) -> Inbound | None:
         """Give a deletion the chat of its message. None if it can concern no message. It only reads."""
@@ -73,7 +73,7 @@ class Gate:
                     self._answer_repeat(chat, event)
                     return None
                 event = self._as_heard(roster, event)
-                part = self._companions.match(event) if _may_join(event, chat, roster) else None
+                part = self._match(chat, roster, event)
                 verdict = self._judge_recorded(chat, roster, part or event)
         except Exception:  # it will be offered again, and must then find the gate as it was
             if event.from_bot:
@@ -87,6 +87,14 @@ class Gate:
             chat.tell_stranger(verdict.reply)  # only now, since a rollback would not take it back
             return None
         return verdict
+
+    def _match(self, chat: Chat, roster: Roster, event: Inbound) -> Companion | Message | None:
+        """The event as a part of a task, if it can be one. A command can only be the first part."""
+        if not _may_join(event, chat, roster):
+            return None
+        if is_command(event):
+            return event if carries_task(event) else None
+        return self._companions.match(event)
 
     def _as_heard(self, roster: Roster, event: Inbound) -> Inbound:
         """Where `/listen` is on, an allowed person's message counts as addressed to us."""
@@ -265,7 +273,7 @@ def _may_join(event: Inbound, chat: Chat, roster: Roster) -> TypeGuard[Message]:
     """Whether it can be one of several messages that an allowed person sent together."""
     if not (chat.abilities.sends_apart and isinstance(event, Message)):
         return False
-    is_special = event.pressed or event.from_bot or event.barred or event.relayed_by or is_command(event)
+    is_special = event.pressed or event.from_bot or event.barred or event.relayed_by
     return not is_special and roster.allows(event.ref.sender)
 
 

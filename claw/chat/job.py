@@ -23,11 +23,21 @@ class Placement(Enum):
     STOP = auto()  # in place of all the others, which are cancelled
 
 
+class Lane(Enum):
+    """The jobs of one lane `try_early` one at a time, to keep their order. No lane waits for another."""
+
+    TASKS = auto()  # words for the running turn, and retries that are being read
+    ANSWERS = auto()  # to an agent's question
+    PLANS = auto()  # approvals and revisions, which must mean the plan that was there when they came
+    LOOKUPS = auto()  # a `/word` that the agent has to be asked about
+
+
 class Job(Protocol):
     """One message being carried out. A subclass overrides the defaults that do not fit."""
 
     event: Event  # the recorded message that it ends
     placement: Placement = Placement.QUEUE
+    lane: Lane = Lane.TASKS
     changes_choices: bool = False  # it may change the project, agent or access level of the jobs behind it
     started_at: float | None = None  # when an agent began to work on it, in Trio time
     stop_notice: Phrase | None = None  # what `/stop` says if it cuts the job short after that
@@ -42,6 +52,11 @@ class Job(Protocol):
     @property
     def is_preparing(self) -> bool:
         """Whether, as the current job, it has done nothing yet that replacing it would leave behind."""
+        return False
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it has ended its message, which the conversation may not have heard yet."""
         return False
 
     @property
@@ -63,6 +78,11 @@ class Job(Protocol):
     def progress(self) -> Progress | None:
         """What its preview shows now."""
         return None
+
+    @property
+    def waits_for(self) -> list[str]:
+        """What a person has to answer before it can go on, in the chat's language."""
+        return []
 
     def fix_choices(self) -> None:
         """Called as soon as no job ahead of it can change the chat's project, agent or access level."""
@@ -117,7 +137,7 @@ class Activity(Struct, frozen=True):
         """Those that can still be changed or cancelled one by one."""
         current = (self.current,) if self.current and self.current.is_preparing else ()
         queued = (job for job in self.waiting if job.placement is not Placement.STOP and not job.is_trying)
-        return (*current, *queued)
+        return (*current, *(job for job in queued if not job.has_ended))
 
     def ahead_of(self, job: Job) -> "Activity":
         """What a job in that one's place would find before it."""

@@ -94,7 +94,7 @@ class _Latest(NamedTuple):
 
 
 class Companions:
-    """Tells which messages go on from their sender's latest. It is never given a command."""
+    """Tells which messages go on from their sender's latest."""
 
     def __init__(self) -> None:
         self._latest = Recent[tuple[ChatKey, str], _Latest](MAX_SENDERS)

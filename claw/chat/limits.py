@@ -12,17 +12,11 @@ from claw.chat.chat import Chat
 from claw.chat.services import Services
 from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Project, Settings
-from claw.core.access import AccessLevel, Obstacle
+from claw.core.access import AccessLevel, Obstacle, is_wider
 from claw.core.turns import BUILTIN, Workspace
 from claw.texts import Say, sentences
 
 HOSTS_LISTED = 3
-
-
-def agent_title(services: Services, agent: str) -> str:
-    """An agent as the chat reads it. A profile's name is shown as code, since users type it."""
-    traits = services.pool.agents.traits(agent)
-    return f"`{traits.title}`" if traits.is_profile else traits.title
 
 
 def is_codex(services: Services, agent: str) -> bool:
@@ -48,10 +42,10 @@ def how_to_raise_ceiling(chat: Chat, project: Project, level: AccessLevel) -> st
 
 
 def describe_limits(
-    services: Services, chat: Chat, agent: str, workspace: Workspace, obstacle: Obstacle | None
+    services: Services, chat: Chat, agent: str, project: Project, obstacle: Obstacle | None
 ) -> str:
     """What the agent can do there now, in a sentence or two. `obstacle` is the agent's own."""
-    agents, settings = services.pool.agents, services.settings
+    agents, settings, workspace = services.pool.agents, services.settings, project.workspace
     traits = agents.traits(agent)
     profile = enabled_profile(services.profiles.all(), agent) if traits.is_profile else None
     if traits.confinement == "no_tools":
@@ -67,10 +61,14 @@ def describe_limits(
         return _despite(chat, why, settings, profile, workspace, reads_only=agents.reads_only(agent))
     said = _unhindered(chat, settings, profile, workspace, reads_only=agents.reads_only(agent))
     if profile and _lacks_shell_tool(settings, profile, workspace, has_sandbox=True):
-        return sentences(
-            said, chat.text(Say.NO_SHELL), "" if obstacle else chat.text(Say.DEVELOP_GIVES_SHELL)
-        )
+        return sentences(said, chat.text(Say.NO_SHELL), "" if obstacle else _how_to_get_shell(chat, project))
     return said
+
+
+def _how_to_get_shell(chat: Chat, project: Project) -> str:
+    if is_wider("develop", project.ceiling):
+        return how_to_raise_ceiling(chat, project, "develop")
+    return chat.text(Say.DEVELOP_GIVES_SHELL)
 
 
 def _unhindered(
@@ -120,7 +118,7 @@ def _in_sandbox(
     hosts = settings.allow_hosts if workspace.network else ()
     network = chat.text(Say.NETWORK_ON if hosts is None else Say.NETWORK_OFF)
     if hosts:
-        shown = ", ".join(map(chat.name, hosts[:HOSTS_LISTED])) + ", …" * (len(hosts) > HOSTS_LISTED)
+        shown = chat.listed([*map(chat.name, hosts[:HOSTS_LISTED]), *["…"] * (len(hosts) > HOSTS_LISTED)])
         network = chat.text(Say.NETWORK_LISTED, hosts=shown)
     writes = _writes(chat, workspace)
     if profile and profile.type != "cli" and workspace.access != "develop" and not profile.allow:
@@ -177,5 +175,5 @@ def _writes(chat: Chat, workspace: Workspace) -> str:
 
 
 def _writes_in(chat: Chat, others: Sequence[Path], *, opens_git: bool) -> str:
-    more = chat.text(Say.AND_FOLDERS, folders=", ".join(f"`{path}`" for path in others)) if others else ""
+    more = chat.text(Say.AND_FOLDERS, folders=chat.listed(f"`{path}`" for path in others)) if others else ""
     return chat.text(Say.WRITES_IN, more=more, git="" if opens_git else chat.text(Say.NOT_IN_GIT))

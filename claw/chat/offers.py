@@ -1,22 +1,28 @@
-"""Offers to run a task that did not run: it was too old, was cut short, or had a file refused.
+"""Offers to run a task that did not run or did not finish: it was too old, was cut short or failed.
 
 The store holds an offer without its words. Those stay in memory for a while, and after that `/retry` reads
 the chat service's own copy. Nothing runs until a person takes the offer, and an offer is taken once.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeGuard
+
+from msgspec import Struct
 
 from claw.chat.chat import Chat, clock
 from claw.chat.joining import Companion, Joined, edited, parts_of
 from claw.chat.parsing import command_in
+from claw.config.settings import Project
 from claw.core.files import Attachment, Files, SavedFile
-from claw.core.inbound import Edit, Event, Message
+from claw.core.inbound import Edit, Event, Forward, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import KeepsCopies
 from claw.core.log import log
 from claw.core.outbound import Button, Ending, Question, Settled, Text
 from claw.core.recent import Recent
+from claw.store.due_retries import MAX_DUE, DueRetry
 from claw.store.messages import Offer, Unfinished
 from claw.store.store import Store
 from claw.texts import Phrase, Say
@@ -27,13 +33,32 @@ MAX_OFFERS = 1_000  # of one chat, that `/retry` can find
 MAX_NOTICES = 10  # at a time, each about one task; any further tasks share one
 
 # Run later, these would act on something other than what they were meant for.
-_NEVER_RETRIED = ("allow", "deny", "pair", "stop", "cancel", "queue", "retry")
+_NEVER_RETRIED = ("allow", "deny", "pair", "stop", "cancel", "queue", "retry", "answer", "login")
 
 
 def may_retry(message: Message) -> bool:
     """Whether it makes sense to offer to run a message later."""
+    return not (message.pressed or is_never_retried(message))
+
+
+def is_never_retried(message: Message) -> bool:
+    """A press is not among these: if it started a turn that failed, it can be retried like any task."""
     typed = command_in(message)
-    return not (message.pressed or message.relayed_by or (typed and typed.name in _NEVER_RETRIED))
+    return bool(message.relayed_by or (typed and typed.name in _NEVER_RETRIED))
+
+
+def project_id(project: Project) -> str:
+    """Unlike `place`, it changes with the default project's folder, which depends on where claw starts."""
+    return f"{project.name.lower()}:{project.workspace.folder}"
+
+
+class HandedOver(Struct, frozen=True):
+    """What earlier messages had left for a task, which went to its agent and so no longer waits."""
+
+    files: tuple[SavedFile, ...] = ()
+    absent: tuple[str, ...] = ()  # the names of those that were refused
+    forwards: tuple[Forward, ...] = ()
+    messages: tuple[str, ...] = ()  # the ids of those that brought them
 
 
 class Retried(Joined, frozen=True, kw_only=True):
@@ -41,6 +66,14 @@ class Retried(Joined, frozen=True, kw_only=True):
 
     skips_refused: bool
     saved: Mapping[Attachment, SavedFile]  # the files that were fetched the first time
+    handed_over: HandedOver | None = None  # None unless an agent has had the task
+    place: str | None = None  # that of the only project in which it may run
+    is_due: bool = False  # it runs at a time that was set earlier
+
+
+def is_failed_task(event: Event) -> TypeGuard[Retried]:
+    """Whether it is the retry of a turn that failed. That is a task of its own, whatever else goes on."""
+    return isinstance(event, Retried) and event.place is not None
 
 
 @dataclass
@@ -50,9 +83,15 @@ class Kept:
     parts: list[Message] = field(default_factory=list)  # empty if they have to be read from the service
     saved: Mapping[Attachment, SavedFile] = field(default_factory=dict)
     shown: str = ""  # the question
+    handed_over: HandedOver | None = None  # None unless an agent has had the task
+    reminder: tuple[str, str] | None = None  # the id and text of the latest question that repeats it
     # By message id. They are kept apart from `parts`, so that they also reach a copy that is being read.
     edits: dict[str, Edit] = field(default_factory=dict)
     deleted: set[str] = field(default_factory=set)
+
+    def drop_handed_over(self) -> None:
+        """Forget what earlier messages had left, but not that an agent has had the task."""
+        self.handed_over = self.handed_over and HandedOver()
 
     def corrected(self, parts: Iterable[Message]) -> list[Message]:
         """The task's messages, after the edits and deletions that have come since it was offered."""
@@ -68,6 +107,7 @@ class Offers:
         self._messages = store.messages
         self._copies = copies
         self._kept = Recent[tuple[ChatKey, str], Kept](MAX_KEPT)
+        self._postponed = Recent[tuple[ChatKey, str], Kept](MAX_DUE)  # apart, so no other offer displaces one
 
     def make(
         self,
@@ -79,8 +119,72 @@ class Offers:
         saved: Mapping[Attachment, SavedFile] | None = None,
     ) -> Question | Text:
         """Open an offer, and return the question to post. `label` is on the button that takes it."""
-        self._keep(chat, task.ref, Kept(list(parts_of(task)), saved or {}, text))
+        handed_over = task.handed_over if isinstance(task, Retried) else None
+        self._keep(chat, task.ref, Kept(list(parts_of(task)), saved or {}, text, handed_over))
         return self._open(chat, task.ref, text, label, offer)
+
+    def make_for_failed(
+        self,
+        chat: Chat,
+        task: Message,
+        text: str,
+        buttons: Sequence[Button],
+        saved: Mapping[Attachment, SavedFile],
+        handed_over: HandedOver | None,
+    ) -> Question | Text:
+        """Open an offer to run a task again whose turn failed, and return the question to post."""
+        self._keep(chat, task.ref, Kept(list(parts_of(task)), saved, text, handed_over))
+        has_copy = self._has_copy(chat, task.ref)
+        for earlier in handed_over.messages if handed_over else ():  # so that they are read again with it
+            self._messages.add_ended_part(chat.key, earlier, task.ref)
+            if not has_copy:
+                self._messages.forget_source(chat.key, earlier)
+        skips_refused = isinstance(task, Retried) and task.skips_refused
+        self._messages.set_offer(chat.key, task.ref, "run_without_refused" if skips_refused else "run")
+        return chat.offer(_question_id(task.ref), text, buttons, task.ref)
+
+    def remind(self, chat: Chat, task: MessageRef, text: str, cause: MessageRef) -> Question | Text:
+        """Another question for an open offer, whose first one is far up the chat or has lost its buttons."""
+        question = _question_id(cause)
+        self._keep_corrections(chat, task).reminder = (question, text)
+        return chat.offer(question, text, [Button(chat.text(Say.RETRY), f"/retry {task.code}")], task)
+
+    def postpone(self, chat: Chat, due: DueRetry) -> Question | Text:
+        """Set an offered task to run later. Returns the question that can bring it forward or cancel it."""
+        task, key = due.task, (chat.key, due.task.id)
+        self._store.due_retries.add(due)
+        self._postponed[key] = self.kept(chat, task)
+        self._kept.pop(key, None)
+        self._settle(chat, task, chat.text(Say.RETRY_SET_FOR, time=clock(due.due_at)))
+        now = Button(chat.text(Say.RETRY_NOW), f"/retry {task.code}")
+        cancel = Button(chat.text(Say.CANCEL), f"/retry {task.code} discard")
+        return chat.offer(_due_question_id(due), _due_text(chat, due), (now, cancel), task)
+
+    def stop_waiting(self, chat: Chat, due: DueRetry, outcome: Phrase) -> None:
+        """Undo `postpone`. The offer itself stays open."""
+        self._store.due_retries.remove(due)
+        if kept := self._postponed.pop(key := (chat.key, due.task.id), None):
+            self._kept[key] = kept
+        if chat.abilities.buttons:
+            chat.post(Settled(_due_question_id(due), _due_text(chat, due), chat.text(outcome), optional=True))
+
+    async def read(self, chat: Chat, task: MessageRef) -> list[Message]:
+        """A task's messages, from memory or the service. Empty if one is gone. Raises `ClawError`."""
+        if kept := self.kept(chat, task).parts:
+            return kept
+        link = self._copies.get(chat.key.account)
+        parts = await self._store.retry(partial(self._messages.parts, chat.key, task))
+        copies = [
+            await link.fetch_copy(chat.key, part.ref, part.source) for part in parts if link and part.source
+        ]
+        self.kept(chat, task).drop_handed_over()  # the messages that left it are among the copies
+        return [] if None in copies else list(filter(None, copies))  # half a paste must not run
+
+    async def read_ahead(self, chat: Chat, task: MessageRef) -> None:
+        """Bring a task that is about to run into memory. Raises `ClawError`."""
+        parts = await self.read(chat, task)
+        if await self._store.retry(partial(self.task_with, chat, task.id)):  # or it was closed meanwhile
+            self._keep_corrections(chat, task).parts = parts
 
     def add_part(self, chat: Chat, companion: Companion) -> bool:
         """Add a message to the offered task that it was sent with. False if that is not on offer."""
@@ -98,7 +202,10 @@ class Offers:
 
     def delete_part(self, chat: Chat, task: MessageRef, message_id: str) -> bool:
         """Take a deleted message out of an offered task. False if nothing is left to run."""
-        self._keep_corrections(chat, task).deleted.add(message_id)
+        kept = self._keep_corrections(chat, task)
+        if kept.handed_over and message_id in kept.handed_over.messages:
+            return False  # which of the files and forwards were its own is no longer known
+        kept.deleted.add(message_id)
         self._messages.forget_source(chat.key, message_id)
         return self.has_words(chat, task)
 
@@ -119,22 +226,30 @@ class Offers:
         return self._messages.offers(chat.key, MAX_OFFERS)
 
     def kept(self, chat: Chat, task: MessageRef) -> Kept:
-        return self._kept.get((chat.key, task.id)) or Kept()
+        key = (chat.key, task.id)
+        return self._postponed.get(key) or self._kept.get(key) or Kept()
 
     def close(self, chat: Chat, task: MessageRef, outcome: Phrase) -> None:
         """Take the offer's buttons away. Call `forget` once that is stored."""
+        if due := self._store.due_retries.in_chat(chat.key).get(task):
+            self.stop_waiting(chat, due, outcome)
+        else:
+            self._settle(chat, task, chat.text(outcome))
         self._messages.set_offer(chat.key, task, None)
+
+    def _settle(self, chat: Chat, task: MessageRef, outcome: str) -> None:
         if chat.abilities.buttons:
-            chat.post(
-                Settled(_question_id(task), self.kept(chat, task).shown, chat.text(outcome), optional=True)
-            )
+            kept = self.kept(chat, task)
+            for question, text in filter(None, [(_question_id(task), kept.shown), kept.reminder]):
+                chat.post(Settled(question, text, outcome, optional=True))
 
     def discard(self, chat: Chat, task: MessageRef, files: Files) -> None:
         """Close an offer that will never run, and drop its words and its files."""
         self.close(chat, task, Say.RETRY_DISCARDED)
         kept = self.kept(chat, task)
-        if kept.saved:
+        if kept.saved and not kept.handed_over:  # a thread that has had them may still need them
             files.discard(list(kept.saved.values()))
+        kept.drop_handed_over()
         kept.parts, kept.saved, kept.edits = [], {}, {}  # `shown` stays, since a failed write comes again
 
     def forget(self, chat: Chat, task: MessageRef) -> None:
@@ -197,7 +312,8 @@ class Offers:
         self._limit(chat, kept)
 
     def _keep_corrections(self, chat: Chat, task: MessageRef) -> Kept:
-        return self._kept.setdefault((chat.key, task.id), Kept())
+        key = (chat.key, task.id)
+        return self._postponed.get(key) or self._kept.setdefault(key, Kept())
 
     def _limit(self, chat: Chat, kept: Kept) -> None:
         """Drop the words of a large task, if they can be read again."""
@@ -212,3 +328,11 @@ def _state(chat: Chat, message: Unfinished) -> str:
 
 def _question_id(task: MessageRef) -> str:
     return f"retry{task.code}"
+
+
+def _due_question_id(due: DueRetry) -> str:
+    return f"due{due.press.code}"
+
+
+def _due_text(chat: Chat, due: DueRetry) -> str:
+    return chat.text(Say.RETRY_SET, time=clock(due.due_at))

@@ -1,13 +1,26 @@
 """Reading what a person typed: its command and its language."""
 
+import difflib
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from claw.core.inbound import Event, Message
 from claw.core.width import ordinary_width
 from claw.texts import Language
+from claw.texts.help import HELP_BY_ANY_NAME
+
+SIMILAR = 0.75  # by difflib's measure; `/stpo` and `/stop` just reach it
+
+# The commands whose argument is a prompt, and all those that only start a turn.
+_CARRY_TASKS = ("plan", "revise", "review")
+_START_TURNS = (*_CARRY_TASKS, "approve", "compact", "steer")
 
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／]\s*+(\w++)[.。!！]?(?:\s++(.*))?", re.DOTALL)
+# An agent's commands have names such as `code-review` and `plugin:skill`. A path has a slash or a dot in it.
+_SLASH_WORD = re.compile(
+    r"[\s\ufeff\u200b]*+([/／]{1,2})(\w[\w:：－-]{0,100}+)[.。!！]?(?:\s++(.*))?", re.DOTALL
+)
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _WORD = re.compile(r"[A-Za-z]{2,}")
 
@@ -31,9 +44,45 @@ def command_in(event: Event) -> TypedCommand | None:
     return parse_command(event.text) if isinstance(event, Message) and not event.relayed_by else None
 
 
+def carries_task(event: Event) -> bool:
+    """Whether it is a command with words for the agent, which may go on in the next message."""
+    typed = command_in(event)
+    return typed is not None and typed.name in _CARRY_TASKS and bool(typed.argument)
+
+
+def needs_senders_rights(event: Event) -> bool:
+    """Whether it is a command that only its own sender may retry. One that just starts a turn is not."""
+    typed = command_in(event)
+    return typed is not None and typed.name in HELP_BY_ANY_NAME and typed.name not in _START_TURNS
+
+
+class SlashWord(NamedTuple):
+    """The start of a message that may be one of an agent's own commands. The name is in lower case."""
+
+    name: str
+    argument: str
+    is_doubled: bool  # `//name` is the agent's command, even if claw has one of that name
+
+    @property
+    def starts_sentence(self) -> bool:
+        return len(self.argument.split(maxsplit=1)) > 1
+
+
+def slash_word_in(message: Message) -> SlashWord | None:
+    if not message.relayed_by and (found := _SLASH_WORD.fullmatch(message.text)):
+        return SlashWord(ordinary_width(found[2]).lower(), (found[3] or "").strip(), len(found[1]) == 2)
+    return None
+
+
+def nearest(typed: str, names: Collection[str]) -> str | None:
+    """The command that was probably meant: one with the same letters, or else a similar one."""
+    shuffled = (name for name in names if name[:1] == typed[:1] and sorted(name) == sorted(typed))
+    return next(shuffled, None) or next(iter(difflib.get_close_matches(typed, names, 1, SIMILAR)), None)
+
+
 def detect_language(text: str) -> Language | None:
     """None if the text gives no sign. Only its first and last lines count: the rest is often a paste."""
-    if not (words := text.strip()) or parse_command(text):
+    if not (words := text.strip()) or _SLASH_WORD.fullmatch(text) or parse_command(text):
         return None
     ends = words[:200].splitlines()[0], words[-200:].splitlines()[-1]
     if any(_HAN.match(line) or 2 * len(_HAN.findall(line)) > len(_WORD.findall(line)) for line in ends):

@@ -1,10 +1,11 @@
-"""The broker of every question that claw puts to a person: approvals, and a roundtable's checkpoints.
+"""The broker of every question that claw puts to a person: approvals, inquiries and checkpoints.
 
 A question has an id and some options. Each option is a chat command, shown as a button where the link has
 them. A question is closed once, by an answer, a timeout, a stop or a restart, and its buttons then go away.
 One that several people may answer has a copy in each one's chat. The first answer closes them all.
 """
 
+import re
 import secrets
 import time
 from collections import deque
@@ -24,10 +25,11 @@ from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Settled
 from claw.store.store import Store
 from claw.texts import Say
 
-ANSWER_TIMEOUT = 300.0  # seconds
 MIX_UP = 3.0  # seconds after a question closes, in which an answer without an id may still have meant it
 MIX_UP_WITH_ANOTHER = 60.0  # the same if someone else answered it, which is easily missed while typing
 MAX_OPEN = 256  # that a task waits for, in all chats
+
+INQUIRY_ID = re.compile(r"q[0-9a-f]{8}")  # no approval's id looks like this
 
 TIMED_OUT, WITHDRAWN = "timed_out", "withdrawn"  # the outcomes that are no answer
 
@@ -45,10 +47,11 @@ class Form(Struct, frozen=True):
     markdown: str
     buttons: Sequence[Button]
     typed: str  # how to answer where there are no buttons
+    preface: str = ""  # a message of its own before it, for what is too long to go with buttons
 
 
 class Answer(NamedTuple):
-    """A command that answers a question, such as `/allow`."""
+    """A command that answers a request for approval: `/allow` or `/deny`."""
 
     message_id: str
     chat: ChatKey
@@ -67,6 +70,7 @@ class Copy:
     chat: Chat
     form: Form
     shown: str | None = None  # the text that its buttons went with, once it is posted
+    shown_at: float | None = None  # by Trio's clock
 
 
 @dataclass(eq=False)
@@ -76,13 +80,26 @@ class OpenQuestion:
     copies: Sequence[Copy]
     asked_at: float  # by Trio's clock
     asked_at_unix: float
+    timeout: float  # seconds
     outcome: str | None = None  # an answer's value, `TIMED_OUT` or `WITHDRAWN`
     answer: Answer | None = None  # the one that closed it
     closed: trio.Event = field(default_factory=trio.Event)
 
     @property
     def deadline(self) -> float:
-        return self.asked_at + ANSWER_TIMEOUT
+        return self.asked_at + self.timeout
+
+    @property
+    def deadline_unix(self) -> float:
+        return time.time() + self.deadline - trio.current_time()
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome is None and trio.current_time() < self.deadline
+
+    @property
+    def is_approval(self) -> bool:
+        return not INQUIRY_ID.fullmatch(self.copies[0].form.id)
 
     def is_shown_in(self, chat: ChatKey) -> bool:
         return any(copy.chat.key == chat for copy in self.copies)
@@ -90,6 +107,10 @@ class OpenQuestion:
 
 def new_id() -> str:
     return secrets.token_hex(4)
+
+
+def new_inquiry_id() -> str:
+    return f"q{new_id()}"
 
 
 class Questions:
@@ -107,10 +128,12 @@ class Questions:
 
     def show(self, chat: Chat, form: Form) -> str:
         """Post a question. Returns the text that its buttons go with, which `take_down` needs."""
-        if not chat.abilities.buttons:
+        if not _has_buttons(chat, form.id):
             chat.post_whole(f"{form.markdown}\n\n{form.typed}")
             return ""
         markdown = form.markdown
+        if form.preface:
+            chat.post_whole(form.preface)
         if len(markdown.encode()) > MAX_QUESTION_BYTES:
             chat.post_whole(f"{chat.text(Say.REQUEST, id=form.id)}\n\n{markdown}")
             markdown = chat.text(Say.SEE_ABOVE, id=form.id)
@@ -119,17 +142,17 @@ class Questions:
 
     def take_down(self, chat: Chat, question: str, shown: str, outcome: str) -> None:
         """Replace a question's buttons by its outcome, or where there were none, say the outcome."""
-        if chat.abilities.buttons:
+        if _has_buttons(chat, question):
             chat.post(Settled(question, shown, outcome))
         else:
             chat.post_whole(outcome)
 
-    def open(self, copies: Sequence[Copy]) -> OpenQuestion:
+    def open(self, copies: Sequence[Copy], timeout: float) -> OpenQuestion:
         """Take answers from now on, since one can overtake the confirmation of the send. Then `showing`."""
         taken = {copy.form.id for question in self._open for copy in question.copies}
         if len(self._open) >= MAX_OPEN or any(copy.form.id in taken for copy in copies):
             raise TooManyQuestions
-        question = OpenQuestion(copies, trio.current_time(), time.time())
+        question = OpenQuestion(copies, trio.current_time(), time.time(), timeout)
         self._open.add(question)
         return question
 
@@ -143,7 +166,7 @@ class Questions:
         def post(copy: Copy) -> None:
             if question.outcome is None:
                 self._store.questions.add(copy.chat.key, copy.form.id)  # so that a restart can close it
-                copy.shown = self.show(copy.chat, copy.form)
+                copy.shown, copy.shown_at = self.show(copy.chat, copy.form), trio.current_time()
             else:
                 copy.shown = None  # it closed while the store failed
 
@@ -176,14 +199,13 @@ class Questions:
         return question.outcome
 
     def answer(self, answer: Answer, answerers: Collection[str]) -> OpenQuestion | Objection:
-        """Close the question that an answer means. Offered again after a failed write, it gives the same."""
+        """Close the approval that an answer means. Offered again after a failed write, it gives the same."""
         if answer.sender not in answerers:
             return "not_owner"
         for _, done in self._closed:
             if done.answer and _is_same_message(done.answer, answer):
                 return done
-        now = trio.current_time()
-        meant = [each for each in self._open if now < each.deadline and _may_mean(answer, each)]
+        meant = [each for each in self._open if each.is_open and each.is_approval and _may_mean(answer, each)]
         if not meant:
             return "not_open"
         question, *others = meant
@@ -198,11 +220,13 @@ class Questions:
         for key, question in self._store.questions.all():
             if key.account == account:
                 chat = chat_of(key)
-                self._announce(chat, question, "", chat.text(Say.OUTCOME_RESTARTED))
+                outcome = Say.QUESTION_RESTARTED if INQUIRY_ID.fullmatch(question) else Say.OUTCOME_RESTARTED
+                self._announce(chat, question, "", chat.text(outcome))
 
     def _announce(self, chat: Chat, question: str, shown: str, outcome: str) -> None:
         self._store.questions.remove(question)
-        if not shown:  # under the question itself, it needs no id
+        # It needs no id under the question itself, nor for an inquiry, of which a chat has one at a time.
+        if not (shown or INQUIRY_ID.fullmatch(question)):
             outcome = f"{chat.text(Say.REQUEST, id=question)} {outcome}"
         self.take_down(chat, question, shown, outcome)
 
@@ -210,8 +234,15 @@ class Questions:
         """Both clocks must agree that it came later: one misses time spent held, and the other can be off."""
         if answer.typed_at < question.asked_at or answer.typed_at_unix < question.asked_at_unix:
             return False
-        closed_here = ((at, done) for at, done in self._closed if done.is_shown_in(answer.chat))
+        closed_here = (
+            (at, done) for at, done in self._closed if done.is_approval and done.is_shown_in(answer.chat)
+        )
         return all(answer.typed_at >= at + _mix_up(answer, done) for at, done in closed_here)
+
+
+def _has_buttons(chat: Chat, question: str) -> bool:
+    """The next message answers an inquiry, so that goes as text unless its buttons are sure to be seen."""
+    return chat.shows_offers if INQUIRY_ID.fullmatch(question) else chat.abilities.buttons
 
 
 def _mix_up(answer: Answer, done: OpenQuestion) -> float:

@@ -60,6 +60,11 @@ class Revisions:
         # confirmation, and keeping them for the next prompt runs nothing.
         if state in ("refused", "unknown", "expired") or (state == "stopped" and has_own_words(message)):
             return _Joining(self._store, message, companion.task)
+        if companion.follows_words:  # the late rest of a long `/plan` must not run as a task
+            key = self._chat.key
+            self._store.save(
+                key, partial(self._store.messages.pass_on_only_plans, key, companion.task, message.ref)
+            )
         return self._make_job(message, self._activity)
 
     def for_edit(self, edit: Edit) -> Job:

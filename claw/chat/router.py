@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from claw.chat.chat import Chat
 from claw.chat.commands.registry import job_for
-from claw.chat.commands.stop import is_stop
+from claw.chat.commands.stop import is_stale_stop, is_stop
 from claw.chat.conversation import Conversation
+from claw.chat.due_retries import RetryTimer
 from claw.chat.gate import Gate, is_for_us, worth_holding
-from claw.chat.job import Work
+from claw.chat.job import Activity, Work
 from claw.chat.joining import Companion
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
@@ -23,6 +24,7 @@ from claw.core.link import SendRefused
 from claw.core.log import log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import Ending, Text
+from claw.core.supervision import keep_running
 from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Phrase, Say
 
@@ -107,6 +109,7 @@ class Router:
         self._store = services.store
         self._discussions = discussions
         self._gate = Gate(services.store, services.settings, services.offers)
+        self._retries = RetryTimer(services, self.route)
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
@@ -169,6 +172,7 @@ class Router:
                 with self._mailbox:
                     for account in self._services.outboxes:  # any other account's chats hear when it is back
                         self._recover(account)
+                    self._nursery.start_soon(keep_running, "retry timer", self._retries.serve)
                     task_status.started()
                     async for message in self._mailbox:
                         self._handle(message)
@@ -251,12 +255,17 @@ class Router:
                 return
             if isinstance(event, Message) and is_for_us(roster, event):
                 warning = Say.CANNOT_RECORD
-                if is_stop(event) and event.age <= self._services.settings.max_message_age:
+                if self._stops_now(event):
                     warning = Say.STOPPING_UNRECORDED
                     if chat.key in self._live:
                         self._deliver(chat, event)
         is_new = (chat.key, warning) not in self._warned
         self._nursery.start_soon(self._keep_retrying, event, reply, warning if is_new else None)
+
+    def _stops_now(self, message: Message) -> bool:
+        live = self._live.get(message.chat)
+        is_stale = is_stale_stop(message, live.conversation.activity if live else Activity())
+        return is_stop(message) and not is_stale and message.age <= self._services.settings.max_message_age
 
     async def _keep_retrying(self, event: Inbound, reply: Reply[None], warning: Phrase | None) -> None:
         with reply.while_wanted():
@@ -305,7 +314,7 @@ class Router:
             await self._mailbox.notify(_Crashed(key))
 
     def _recover(self, account: str) -> None:
-        """Tell the chats of the questions, messages and commands that an earlier run of claw left open."""
+        """Tell the chats of all that an earlier run of claw left open."""
 
         def write() -> None:
             self._services.questions.close_stale(account, self._services.chat)
@@ -315,6 +324,10 @@ class Router:
                 self._end_unfinished(key, "unknown", Say.RESTARTED)
             for chat in map(self._services.chat, self._services.background_watch.take_from_last_run(account)):
                 chat.post(Text(chat.text(Say.COMMANDS_LOST)))
+            if signing_in := self._services.sign_in.take_open(account):
+                chat = self._services.chat(signing_in)
+                chat.post_answer(Text(chat.text(Say.SIGN_IN_CUT_SHORT)))
+            self._retries.recover(account)
 
         self._store.save(_whole_account(account), write, barrier=True)
 

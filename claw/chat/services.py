@@ -1,6 +1,6 @@
 """What all chats share, from which the router and the jobs take the parts that each helper needs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct, field
 
@@ -11,6 +11,7 @@ from claw.chat.chat import Chat
 from claw.chat.choices import Choices
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
+from claw.chat.signing_in import SignIn
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
@@ -39,8 +40,11 @@ class Services(Struct, frozen=True):
     roundtables: Roundtables
     questions: Questions
     offers: Offers
+    sign_in: SignIn
     background_watch: BackgroundWatch
     unlisted_threads: UnlistedThreads = field(default_factory=UnlistedThreads)
+    # For each running turn that has reported usage, the function that stores what it has used so far.
+    unsaved_usage: dict[object, Callable[[], None]] = field(default_factory=dict)
 
     def chat(self, key: ChatKey) -> Chat:
         return Chat(key, self.store, self.outboxes[key.account], self.settings.lang)

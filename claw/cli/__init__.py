@@ -17,6 +17,7 @@ from claw.core.errors import ClawError
 COMMANDS = {
     "setup": ("setup", "Register this machine with ClawMessenger, or refresh its token."),
     "channel": ("channel", "Add, list and remove bots, such as Telegram's and Feishu's."),
+    "login": ("login", "Sign in Codex, or a profile's agent."),
     "run": ("run", "Serve chats in the foreground, until Ctrl+C."),
     "web": ("access", "Switch the web chat on, and print a link that signs you in."),
     "start": ("run", "Serve chats, in the foreground or in the background."),
@@ -67,6 +68,7 @@ def main(config: Path | None) -> None:
     \b
     Examples:
       claw run                serve chats; with no account, in your browser
+      claw login              sign Codex in
       claw web                print a link to the web chat
       claw setup              register this machine
       claw channel add feishu connect a Feishu or Telegram bot

@@ -110,7 +110,7 @@ def enable(paths: Paths, name: str) -> None:
     """Let chats use a profile, and say what limits it."""
     settings, file = _open(paths)
     profile = _set_enabled(file, name, enabled=True)
-    click.echo(f"Enabled {profile.name}. Use it with `/coder {profile.name}` and `/route direct`.")
+    click.echo(f"Enabled {profile.name}. To use it in a chat, send `/agent {profile.name}`.")
     if caution := _caution(profile, settings, file):
         click.secho(caution, fg="yellow", bold=True)
     if not (result := _check(profile, settings, start=False)).success:

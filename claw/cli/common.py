@@ -1,6 +1,8 @@
 """What the commands share: the `--config` option, and warnings. Keep it light, for `claw status`."""
 
 import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -35,6 +37,14 @@ def config_option(command: Callable[..., None]) -> Callable[..., None]:
 def config_flag(paths: Paths) -> str:
     """What a suggested command needs after it, to mean the same config file."""
     return "" if paths == Paths.beside() else f" --config {shlex.quote(str(paths.config))}"
+
+
+def claw_command() -> str:
+    """What runs this claw in a terminal. `make run` leaves it off PATH."""
+    if shutil.which("claw"):
+        return "claw"
+    script = Path(sys.executable).with_name("claw")
+    return shlex.join([str(script)] if script.is_file() else [sys.executable, "-m", "claw"])
 
 
 def warn(text: str, *, bold: bool = False) -> None:

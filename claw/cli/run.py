@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import trio
 
 from claw.app.run import run as run_app
 from claw.cli.access import print_sign_in_link
-from claw.cli.common import config_option, warn
+from claw.cli.common import claw_command, config_flag, config_option, warn
 from claw.cli.status import describe
 from claw.config.exposure import exposure_warning
 from claw.config.file import read_config
@@ -31,6 +32,7 @@ from claw.service.status import is_running, read_instance, read_status
 from claw.service.systemd import UserService, left_behind, needed_by_agents
 from claw.store.store import Store, open_store
 from claw.system.signals import MARK_VARIABLE
+from claw.texts import SIGN_IN_COMMAND
 
 
 @click.command()
@@ -105,9 +107,13 @@ def _serve(paths: Paths, *, terminal: bool) -> None:
         open_logs(paths.log, settings.log_level, terminal=terminal),
     ):
         _prepare_profiles(settings)
+        if terminal and (command := claw_command()) != "claw":
+            click.echo(f"Where a message says to run `claw`, type {command}.", err=True)
         show_link = terminal and not instance.unit and _output_is_watched()
         announce = partial(_announce_web_chat, store, show_link=show_link)
-        trio.run(run_app, settings, store, instance, announce, clock=AwakeClock())
+        context = copy_context()
+        context.run(SIGN_IN_COMMAND.set, f"{claw_command()} login{config_flag(paths)}")
+        context.run(lambda: trio.run(run_app, settings, store, instance, announce, clock=AwakeClock()))
 
 
 def _prepare_profiles(settings: Settings) -> None:

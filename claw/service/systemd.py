@@ -88,6 +88,21 @@ class UserService:
     def installed(self) -> bool:
         return _read(self.unit_file).startswith(_SIGNATURE)
 
+    def variables(self) -> dict[str, str]:
+        """The environment that the unit gives claw. Empty if it is not installed."""
+        if not self.installed:
+            return {}
+        of_unit = re.findall(
+            rf'^Environment="({_NAME})=(.*)"$', _read(self.unit_file).replace("%%", "%"), re.M
+        )
+        saved = re.findall(rf'^({_NAME})="(.*)"$', _read(self.environment_file), re.M)
+        return {name: re.sub(r"\\(.)", r"\1", value) for name, value in (*of_unit, *saved)}
+
+    def folder(self) -> str:
+        """The folder in which the unit starts claw. Empty if it is not installed."""
+        found = re.search(r"^WorkingDirectory=(.*)$", _read(self.unit_file), re.M)
+        return found[1].replace("%%", "%") if found and self.installed else ""
+
     def write(self, unit: str, variables: Mapping[str, str]) -> list[str]:
         """Write both files, and return the names of the variables that only the old one held."""
         texts = {self.environment_file: _environment_text(variables), self.unit_file: unit}

@@ -6,25 +6,36 @@ and "turn". Where there are buttons, it does not also explain what to type.
 
 import shlex
 from collections.abc import Iterator
+from contextvars import ContextVar
 from textwrap import indent
 
 from claw.core.access import Obstacle
-from claw.core.turns import BUILTIN, Failure
+from claw.core.turns import ASSISTANT, BUILTIN, Failure
 from claw.texts.access import AccessTexts
 from claw.texts.approvals import ApprovalTexts
+from claw.texts.choosing import ChoosingTexts
 from claw.texts.commands import CommandTexts
 from claw.texts.delivery import DeliveryTexts
 from claw.texts.failures import FailureTexts
 from claw.texts.files import FileTexts
+from claw.texts.help import HelpTexts
+from claw.texts.inquiries import InquiryTexts
 from claw.texts.links import LinkTexts
+from claw.texts.own_commands import OwnCommandTexts
 from claw.texts.phrase import Language, Phrase
+from claw.texts.plans import PlanTexts
 from claw.texts.queue import QueueTexts
+from claw.texts.recovery import RecoveryTexts
 from claw.texts.roundtable import RoundtableTexts
 from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
+from claw.texts.usage import UsageTexts
 from claw.texts.voice import VoiceTexts
 
-__all__ = ["Language", "Phrase", "Say", "failure_text", "sentences"]
+__all__ = ["SIGN_IN_COMMAND", "Language", "Phrase", "Say", "failure_text", "sentences", "sign_in_command"]
+
+# `claw run` sets it to what works on its machine, where claw may be off PATH or have another config file.
+SIGN_IN_COMMAND = ContextVar("SIGN_IN_COMMAND", default="claw login")
 
 
 class _Catalog(type):
@@ -41,15 +52,22 @@ class _Catalog(type):
 class Say(
     AccessTexts,
     ApprovalTexts,
+    ChoosingTexts,
     CommandTexts,
     DeliveryTexts,
     FailureTexts,
     FileTexts,
+    HelpTexts,
+    InquiryTexts,
     LinkTexts,
+    OwnCommandTexts,
+    PlanTexts,
     QueueTexts,
+    RecoveryTexts,
     RoundtableTexts,
     StoppingTexts,
     TaskTexts,
+    UsageTexts,
     VoiceTexts,
     metaclass=_Catalog,
 ):
@@ -63,6 +81,11 @@ def sentences(*parts: str) -> str:
     ).rstrip()
 
 
+def sign_in_command(agent: str) -> str:
+    """The terminal command that signs an agent in."""
+    return SIGN_IN_COMMAND.get() + ("" if agent == BUILTIN else f" {shlex.quote(agent)}")
+
+
 def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:
     """Why a turn failed. Lines of `detail` after its first are a command's output, and follow as code."""
     cause, _, output = detail.partition("\n")
@@ -71,9 +94,9 @@ def failure_text(failure: Failure, agent: str, language: Language, detail: str =
         bracketed = Say[Obstacle(cause).name].text(language)
     block = "\n\n" + indent(output, "    ") if output.strip() else ""
     if agent == BUILTIN:  # its cures are settings, and a profile's are in the profiles file
-        codex = shlex.quote(
-            detail or "codex"
-        )  # signed out, its detail is the path of a Codex that is off PATH
-        return Say[failure.name].text(language, detail=bracketed, codex=codex) + block
+        return Say[failure.name].text(language, detail=bracketed, command=sign_in_command(agent)) + block
     phrase = getattr(Say, f"OTHER_{failure.name}", Say[failure.name])
-    return Say.FROM_AGENT.text(language, agent=agent, why=phrase.text(language, detail=bracketed)) + block
+    if agent == ASSISTANT and failure is Failure.SIGNED_OUT:
+        phrase = Say.KEY_REFUSED
+    why = phrase.text(language, detail=bracketed, command=sign_in_command(agent))
+    return Say.FROM_AGENT.text(language, agent=agent, why=why) + block

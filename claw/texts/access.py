@@ -94,8 +94,8 @@ class AccessTexts:
     )
     OWN_LIMITS = Phrase("{reads}; does what its own settings allow.", "{reads}；其余取决于它自己的设置。")
     ONLY_DELEGATES = Phrase(
-        "it only hands work to other agents. To see the limits of one, choose it with /coder and /route.",
-        "它只把工作交给其他智能体。要查看某个智能体的限制，请用 /coder 和 /route 切换过去。",
+        "it only hands work to other agents. To see the limits of one, choose it with /agent.",
+        "它只把工作交给其他智能体。要查看某个智能体的限制，请用 /agent 切换过去。",
     )
     LEVEL_WOULD_CONFINE = Phrase("`/access {level}` confines it.", "发送 `/access {level}` 可加以限制。")
     HAS_NO_SANDBOX = Phrase("It has no sandbox. {why}", "它没有沙箱。{why}")

@@ -30,9 +30,8 @@ class ApprovalTexts:
     ITS_REASON = Phrase("The agent's reason (not checked):", "智能体给出的理由（未经核实）：")
     HOW_TO_ANSWER = Phrase(
         "Send `/allow {id}` to allow it once, `/allow {id} thread` to allow it for this thread, or `/deny "
-        "{id}`. If you do not answer in five minutes, it is denied.",
-        "发送 `/allow {id}` 允许一次，`/allow {id} thread` 在本线程内允许，或 `/deny {id}` 拒绝。"
-        "五分钟内没有答复，将自动拒绝。",
+        "{id}`.",
+        "发送 `/allow {id}` 允许一次，`/allow {id} thread` 在本线程内允许，或 `/deny {id}` 拒绝。",
     )
     REQUEST = Phrase("Request {id}:", "请求 {id}：")
     SEE_ABOVE = Phrase("Allow request {id}, shown in full above?", "是否允许上面完整列出的请求 {id}？")
@@ -40,13 +39,13 @@ class ApprovalTexts:
     ALLOW_THREAD = Phrase("Allow for this thread", "本线程内允许")
     DENY = Phrase("Deny", "拒绝")
     WAITS_FOR_OWNER = Phrase(
-        "The next step needs the owner's approval. I have asked, and will wait up to five minutes.",
-        "下一步需要所有者同意。我已发出询问，最多等待五分钟。",
+        "The next step needs the owner's approval. I have asked for it.",
+        "下一步需要所有者同意。我已发出询问。",
     )
 
     WAITS_FOR_APPROVER = Phrase(
-        "The next step needs approval. I have asked those who can give it, and will wait up to five minutes.",
-        "下一步需要审批。我已询问有权审批的人，最多等待五分钟。",
+        "The next step needs approval. I have asked those who can give it.",
+        "下一步需要审批。我已询问有权审批的人。",
     )
 
     # Whose task it is
@@ -72,7 +71,7 @@ class ApprovalTexts:
     OUTCOME_THREAD = Phrase("Allowed for this thread.", "已在本线程内允许。")
     OUTCOME_DENY = Phrase("Denied.", "已拒绝。")
     OUTCOME_TIMED_OUT = Phrase(
-        "Denied, because nobody answered in five minutes.", "五分钟内没有答复，已拒绝。"
+        "Nobody answered in time, so the step was not taken.", "没有及时收到答复，这一步未执行。"
     )
     OUTCOME_WITHDRAWN = Phrase(
         "Denied, because the agent is no longer waiting.", "智能体已不再等待，已拒绝。"

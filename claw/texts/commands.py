@@ -4,59 +4,7 @@ from claw.texts.phrase import Phrase
 
 
 class CommandTexts:
-    """`/help`, and the replies of each command."""
-
-    # /help
-    HELP = Phrase("Send a message and the agent works on it. Commands:", "直接发消息，智能体就会处理。命令：")
-    HELP_STATUS = Phrase(
-        "show the thread, folder, model, access and queue", "查看线程、目录、模型、权限和队列"
-    )
-    HELP_STOP = Phrase("stop the running task and clear the queue", "停止当前任务并清空队列")
-    HELP_STEER = Phrase("add to the running task", "给正在执行的任务补充要求")
-    HELP_QUEUE = Phrase(
-        "show the waiting messages, and add or cancel one", "查看排队的消息，可补充到当前任务或取消"
-    )
-    HELP_RETRY = Phrase("run a task that was too old or cut short", "执行过期或被中断的任务")
-    HELP_LISTEN = Phrase("in a group, answer without being mentioned", "在群里无需 @ 即可响应")
-    HELP_ALLOW = Phrase("allow what the agent asks for", "允许智能体的请求")
-    HELP_DENY = Phrase("deny what the agent asks for", "拒绝智能体的请求")
-    HELP_NEW = Phrase("start a new thread", "开始新线程")
-    HELP_SESSIONS = Phrase(
-        "list this chat's threads; add `all` for those from a terminal too",
-        "列出本会话的线程；加 `all` 则包括终端中的",
-    )
-    HELP_SWITCH = Phrase("go back to a thread, by its number or id", "按序号或 ID 切换线程")
-    HELP_DELETE = Phrase("forget a thread, by its number or id", "按序号或 ID 移除线程")
-    HELP_PROJECT = Phrase("list the projects, or move this chat to one", "列出项目，或切换本会话的项目")
-    HELP_HANDOFF = Phrase("continue this thread in a terminal", "把当前线程交给终端继续")
-    HELP_ROUTE = Phrase(
-        "send messages to the main agent, or straight to the coder", "把消息交给主智能体，或直接交给编程工具"
-    )
-    HELP_CODER = Phrase(
-        "choose this chat's coder: an agent besides the main one",
-        "选择本会话的编程工具（主智能体之外的智能体）",
-    )
-    HELP_MODEL = Phrase("list the models, or pick one for this chat", "列出模型，或为本会话选择模型")
-    HELP_ACCESS = Phrase("show or change what the agent may do", "查看或更改智能体的权限")
-    HELP_ROUNDTABLE = Phrase("let your agents discuss a topic", "让多个智能体开圆桌讨论")
-    HELP_CONTINUE = Phrase("start the roundtable's next round", "进行下一轮圆桌讨论")
-    HELP_FINISH = Phrase("end the roundtable and get its minutes", "结束圆桌并获取纪要")
-    HELP_GET = Phrase("get a file from the project", "获取项目中的文件")
-    HELP_DIFF = Phrase("show the uncommitted changes", "查看未提交的改动")
-    HELP_MORE = Phrase("get the rest of a reply that /stop paused", "继续接收被 /stop 暂停的回复")
-    HELP_HELP = Phrase("show this list", "显示本列表")
-
-    # The arguments, as /help shows them
-    A_FOCUS = Phrase("[focus]", "[重点]")
-    A_LEVEL = Phrase("[level]", "[级别]")
-    A_NAME = Phrase("<name>", "<名称>")
-    A_PATH = Phrase("<path>", "<路径>")
-    A_ROUTE = Phrase("ai|direct|default", "ai|direct|default")
-    A_SWITCH = Phrase("on|off", "on|off")
-    A_TEXT = Phrase("<text>", "<内容>")
-    A_THREAD = Phrase("<thread>", "<线程>")
-    A_TOPIC = Phrase("[agents] <topic>", "[智能体] <议题>")
-    AN_ID = Phrase("<id>", "<编号>")
+    """The replies of each command."""
 
     # /status
     FACT = Phrase("- {label}: {value}", "- {label}：{value}")
@@ -102,10 +50,8 @@ class CommandTexts:
         "This chat has no threads yet. Send a message to start one.", "本会话还没有线程，发送消息即可开始。"
     )
     THREADS = Phrase("This chat's threads, newest first:", "本会话的线程（由新到旧）：")
-    THREAD_ROW = Phrase(
-        "{number}. `{id}`, tasks: {turns}, last used {time}",
-        "{number}. `{id}`，{turns} 个任务，最近使用 {time}",
-    )
+    THREAD_OF_ONE_TASK = Phrase("{agent}, 1 task", "{agent}，1 个任务")
+    THREAD_OF_TASKS = Phrase("{agent}, {turns} tasks", "{agent}，{turns} 个任务")
     CURRENT = Phrase(" (current)", "（当前）")
     OLDER_THREADS = Phrase("Older ones not shown: {count}.", "另有 {count} 个更早的线程未列出。")
     WHICH_THREAD = Phrase(
@@ -119,11 +65,13 @@ class CommandTexts:
         "{count} threads start with that. Give more of the id, or its number in /sessions.",
         "有 {count} 个线程以此开头。请给出更长的 ID，或它在 /sessions 中的序号。",
     )
-    SWITCHED = Phrase("Switched to thread `{id}`.", "已切换到线程 `{id}`。")
-    OTHERS_THREAD = Phrase(
-        "This is a thread of {agent}, but this chat is talking to another agent. "
-        "Use /route or /coder to change that.",
-        "这是 {agent} 的线程，但本会话当前使用的是其他智能体。可用 /route 或 /coder 切换。",
+    HOW_TO_SWITCH = Phrase("`/switch <number>` continues a thread.", "发送 `/switch <序号>` 可继续某个线程。")
+    WHICH_TO_CONTINUE = Phrase("Continue which thread?", "继续哪个线程？")
+    SWITCHED = Phrase("Switched to {title}thread `{id}`.", "已切换到{title}线程 `{id}`。")
+    TITLE_BEFORE_THREAD = Phrase("{title}, ", " {title}，")
+    THREADS_AGENT_IS_GONE = Phrase(
+        "Nothing changed. That thread belongs to {agent}, which is not available.",
+        "未更改。这个线程属于 {agent}，而它目前不可用。",
     )
     DELETED = Phrase(
         "Removed thread `{id}` from this chat. The agent still has its own copy.",
@@ -135,12 +83,16 @@ class CommandTexts:
         "Only the owner can do this, in a private chat.", "只有所有者可以在私聊中执行此操作。"
     )
     NO_CODEX_HERE = Phrase(
-        "This needs Codex, which is not set up. Add it with `claw agents add`.",
-        "此操作需要 Codex，但还没有配置。请用 `claw agents add` 添加。",
+        "This needs Codex or Claude Code, and neither is set up. Add one with `claw agents add`.",
+        "此操作需要 Codex 或 Claude Code，但都还没有配置。请用 `claw agents add` 添加。",
     )
-    NO_RECENT_THREADS = Phrase("Codex has no threads in {folder}.", "Codex 在 {folder} 下还没有线程。")
-    RECENT_THREADS = Phrase(
-        "Codex's threads in {folder}, last used first:", "Codex 在 {folder} 下的线程（最近使用的在前）："
+    NO_RECENT_THREADS = Phrase("I found no threads in {folder}.", "在 {folder} 下没有找到线程。")
+    RECENT_THREADS = Phrase("Threads in {folder}, last used first:", "{folder} 下的线程（最近使用的在前）：")
+    THREADS_UNKNOWN = Phrase("I could not get the threads of {agent}.", "未能获取 {agent} 的线程。")
+    ASK_AGAIN = Phrase("It is slow to answer, so try again in a moment.", "它响应较慢，请稍后再试。")
+    WHICH_TO_ADOPT = Phrase(
+        "Continue which thread here? Close it in the terminal first.",
+        "在这里继续哪个线程？请先在终端中关闭它。",
     )
     HOW_TO_ADOPT = Phrase(
         "To continue one here, close it in the terminal and send its id, as in `/switch {id}`.",
@@ -157,8 +109,8 @@ class CommandTexts:
         "无法用这个 ID 确定当前项目中的线程。请查看 `/sessions all`，或给出完整 ID。",
     )
     NOT_IN_WORKSPACE = Phrase(
-        "Codex has no thread with that id in this project. Check the id, and the folder in /status.",
-        "Codex 在当前项目中没有这个线程。请核对 ID，以及 /status 中的目录。",
+        "This project has no thread with that id. Check the id, and the folder in /status.",
+        "当前项目中没有这个线程。请核对 ID，以及 /status 中的目录。",
     )
     NOTHING_TO_HAND_OFF = Phrase(
         "There is no thread to hand off yet. Send a message first, or pick a thread with /switch.",
@@ -183,6 +135,7 @@ class CommandTexts:
     # /project
     PROJECT = Phrase("Project", "项目")
     PROJECTS = Phrase("Projects:", "项目：")
+    WHICH_PROJECT = Phrase("Move this chat to which project?", "切换到哪个项目？")
     PROJECT_USAGE = Phrase(
         "Send `/project <name>` to move this chat.", "发送 `/project <名称>` 切换本会话的项目。"
     )
@@ -242,31 +195,14 @@ class CommandTexts:
         "Nothing changed. That agent is unknown or disabled.", "未更改。该智能体不存在或未启用。"
     )
     NEEDS_CODER = Phrase(
-        "The direct route needs a coder. Choose one with /coder, or send `/route ai`.",
-        "直连路由需要编程工具。请用 /coder 选择，或发送 `/route ai`。",
+        "The direct route needs a coder. Choose who answers with /agent.",
+        "直连路由需要编程工具。请用 /agent 选择由谁回答。",
     )
     STILL_AI = Phrase(
-        "Messages still go to the main agent. Send `/route direct` to talk to the coder.",
-        "消息仍交给主智能体。发送 `/route direct` 可直接交给编程工具。",
+        "{main} still answers in this chat, and may hand tasks to the coder. "
+        "To talk to the coder itself, send `/agent {name}`.",
+        "本会话仍由 {main} 回答，它可以把任务交给编程工具。要直接与编程工具对话，请发送 `/agent {name}`。",
     )
-
-    # /model
-    MODEL = Phrase("Model", "模型")
-    DEFAULT_MODEL = Phrase("Codex's default", "Codex 默认")
-    MODEL_IS = Phrase("This chat's model: {model}.", "本会话的模型：{model}。")
-    MODEL_IS_FOR_CODEX = Phrase(
-        "It applies only to Codex, and this chat is talking to another agent.",
-        "它只对 Codex 生效，而本会话当前使用的是其他智能体。",
-    )
-    MODEL_USAGE = Phrase(
-        "Send `/model <name or number>`, or `/model default`.",
-        "请发送 `/model <名称或序号>`，或 `/model default`。",
-    )
-    NO_MODELS = Phrase(
-        "To offer others, list them under `models` in claw's config file, and restart claw.",
-        "如需其他模型，请在 claw 配置文件的 `models` 中列出，然后重启 claw。",
-    )
-    NO_SUCH_MODEL = Phrase("Nothing changed. That model is not on the list.", "未更改。该模型不在列表中。")
 
     # /get and /diff
     WHICH_FILE = Phrase(

@@ -16,17 +16,17 @@ class FailureTexts:
         "Codex 无法启动{detail}。请在 claw 所在的电脑上运行 `codex` 查看原因。",
     )
     SIGNED_OUT = Phrase(
-        "Codex is signed out or its key was refused. Run `{codex} login` on claw's machine, then try again.",
-        "Codex 未登录或密钥被拒绝。请在 claw 所在的电脑上运行 `{codex} login`，然后重新发送。",
+        "Codex is signed out or its key was refused. Run `{command}` on claw's machine, then try again.",
+        "Codex 未登录或密钥被拒绝。请在 claw 所在的电脑上运行 `{command}`，然后重试。",
     )
     RATE_LIMITED = Phrase(
-        "The model's rate limit or quota was reached{detail}. Wait a while, then send this again.",
-        "已达到模型的速率或用量上限{detail}。请稍后重新发送。",
+        "The model's rate limit or quota was reached{detail}. Wait a while, then try again.",
+        "已达到模型的速率或用量上限{detail}。请稍后重试。",
     )
     SPEND_LIMIT = Phrase(
         "The model's account is out of credit or has reached its spending limit{detail}. "
-        "Add credit or raise the limit with the model's provider, then send this again.",
-        "模型账户余额不足，或已达到消费上限{detail}。请到模型服务商处充值或提高上限，然后重新发送。",
+        "Add credit or raise the limit with the model's provider, then try again.",
+        "模型账户余额不足，或已达到消费上限{detail}。请到模型服务商处充值或提高上限，然后重试。",
     )
     THREAD_BUDGET = Phrase(
         "This thread has used up its token budget{detail}. "
@@ -39,31 +39,31 @@ class FailureTexts:
         "该模型不存在，或当前账户无权使用{detail}。请用 /model 另选一个，或检查智能体的模型设置。",
     )
     MODEL_BUSY = Phrase(
-        "The model's service is overloaded or down{detail}. Send this again later, or switch with /model.",
-        "模型服务繁忙或暂不可用{detail}。请稍后重新发送，或用 /model 换一个模型。",
+        "The model's service is overloaded or down{detail}. Try again later, or switch with /model.",
+        "模型服务繁忙或暂不可用{detail}。请稍后重试，或用 /model 换一个模型。",
     )
     MODEL_REFUSED = Phrase(
-        "The request was refused{detail}. Sending it again unchanged will not help. "
+        "The request was refused{detail}. Trying again unchanged will not help. "
         "Reword the task, or check what the model's account is allowed to do.",
-        "请求被拒绝{detail}。原样重发没有用，请换一种说法，或检查模型账户的权限。",
+        "请求被拒绝{detail}。原样重试没有用，请换一种说法，或检查模型账户的权限。",
     )
     CONTEXT_FULL = Phrase(
         "This thread has grown too long for the model. Start a new one with /new.",
         "当前线程太长，模型已无法处理。请用 /new 开始新线程。",
     )
     MODEL_ERROR = Phrase(
-        "The model failed{detail}. Send this again. If it keeps failing, check Codex's model settings.",
-        "模型出错{detail}。请重新发送；若反复出错，请检查 Codex 的模型设置。",
+        "The model failed{detail}. Try again. If it keeps failing, check Codex's model settings.",
+        "模型出错{detail}。请重试；若反复出错，请检查 Codex 的模型设置。",
     )
     MODEL_UNREACHABLE = Phrase(
         "The model could not be reached{detail}. "
-        "Check the network and the proxy on claw's machine, then send this again.",
-        "无法连接模型{detail}。请检查 claw 所在电脑的网络和代理，然后重新发送。",
+        "Check the network and the proxy on claw's machine, then try again.",
+        "无法连接模型{detail}。请检查 claw 所在电脑的网络和代理，然后重试。",
     )
     AGENT_DIED = Phrase(
         "Codex quit during this task{detail}, and is being restarted. "
-        "The task may be half done, so check before you send it again.",
-        "Codex 在执行中意外退出{detail}，正在重启。任务可能只完成了一部分，请先检查再重新发送。",
+        "The task may be half done, so check before you try again.",
+        "Codex 在执行中意外退出{detail}，正在重启。任务可能只完成了一部分，请先检查再重试。",
     )
     THREAD_GONE = Phrase(
         "Codex no longer has this chat's thread. I am starting a new one, without the earlier messages.",
@@ -71,7 +71,7 @@ class FailureTexts:
     )
     THREAD_BUSY = Phrase(
         "This thread is open in a terminal or another program. Close it there and try again, or use /new.",
-        "这个线程正在终端或其他程序中打开。请先在那里关闭再重新发送，或使用 /new。",
+        "这个线程正在终端或其他程序中打开。请先在那里关闭再重试，或使用 /new。",
     )
     FOLDER_GONE = Phrase(
         "The project's folder no longer exists. Restore it, or set CLAW_CODEX_DIR and restart claw.",
@@ -83,7 +83,7 @@ class FailureTexts:
     )
     SILENT = Phrase(
         "The agent was silent for too long{detail}, so I stopped it. Try again, or raise `silenceTimeout`.",
-        "智能体长时间没有动静{detail}，已将其停止。请重新发送，或调大 `silenceTimeout`。",
+        "智能体长时间没有动静{detail}，已将其停止。请重试，或调大 `silenceTimeout`。",
     )
     CANNOT_CONFINE = Phrase(  # its `detail` is a sentence: the phrase of an `Obstacle`
         "It did not run, because it needs a sandbox and has none. {detail}",
@@ -92,8 +92,8 @@ class FailureTexts:
 
     # Only a profile's agent fails in these ways.
     NO_SUCH_AGENT = Phrase(
-        "That agent is unknown or disabled{detail}. Choose another with /coder, or send `/route ai`.",
-        "该智能体不存在或未启用{detail}。请用 /coder 另选一个，或发送 `/route ai`。",
+        "That agent is unknown or disabled{detail}. Choose another with /agent.",
+        "该智能体不存在或未启用{detail}。请用 /agent 另选一个。",
     )
     BAD_FOLDER = Phrase(
         "The working folder cannot be used{detail}. Set `working_dir` to a folder inside the project.",
@@ -125,16 +125,20 @@ class FailureTexts:
         "无法启动{detail}。请运行 `claw agents check` 查看原因。",
     )
     OTHER_SIGNED_OUT = Phrase(
-        "It is signed out or its key was refused{detail}. Sign in on claw's machine, or check its key.",
-        "未登录或密钥被拒绝{detail}。请在 claw 所在的电脑上登录，或检查密钥。",
+        "It is signed out or its key was refused{detail}. Run `{command}` on claw's machine, then try again.",
+        "未登录或密钥被拒绝{detail}。请在 claw 所在的电脑上运行 `{command}`，然后重试。",
+    )
+    KEY_REFUSED = Phrase(  # the assistant's, which has no sign-in
+        "Its key was refused{detail}. Correct the variable that `apiKeyEnv` names, and restart claw.",
+        "密钥被拒绝{detail}。请更正 `apiKeyEnv` 指定的环境变量，然后重启 claw。",
     )
     OTHER_MODEL_ERROR = Phrase(
-        "The model failed{detail}. Send this again. If it keeps failing, check the agent's model settings.",
-        "模型出错{detail}。请重新发送；若反复出错，请检查它的模型设置。",
+        "The model failed{detail}. Try again. If it keeps failing, check the agent's model settings.",
+        "模型出错{detail}。请重试；若反复出错，请检查它的模型设置。",
     )
     OTHER_AGENT_DIED = Phrase(
-        "It quit during this task{detail}. The task may be half done, so check before you send it again.",
-        "执行中意外退出{detail}。任务可能只完成了一部分，请先检查再重新发送。",
+        "It quit during this task{detail}. The task may be half done, so check before you try again.",
+        "执行中意外退出{detail}。任务可能只完成了一部分，请先检查再重试。",
     )
     OTHER_THREAD_GONE = Phrase(
         "It no longer has this chat's thread. I am starting a new one, without the earlier messages.",

@@ -4,9 +4,12 @@ from claw.texts.phrase import Phrase
 
 
 class LinkTexts:
-    """Notes on a message that a chat service would not take as it was written."""
+    """What a link says by itself, such as a note on a message that it had to change."""
 
     MASKED_FOR_AUDIT = Phrase(
         "Feishu's audit refused the original, so {mask} hides part of each email address or personal number.",
         "原文未通过飞书审查，因此邮箱地址和个人号码的一部分已用 {mask} 隐去。",
+    )
+    TAKEN_AS_ANSWER = Phrase(
+        "This was passed to the agent as the answer to its question.", "这条消息已作为回答交给智能体。"
     )

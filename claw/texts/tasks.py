@@ -61,6 +61,7 @@ class TaskTexts:
     FORWARDS_DROPPED = Phrase("Waiting forwards discarded: {count}.", "已丢弃 {count} 条暂存的转发消息。")
 
     # Working
+    TODO_IN_PROGRESS = Phrase("To-do {number} of {count}: {item}", "待办第 {number}/{count} 项：{item}")
     STILL_WORKING = Phrase(
         "Still working (steps so far: {steps}). "
         "Send `/steer <text>` to add to this task, or /stop to end it.",

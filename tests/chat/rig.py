@@ -7,11 +7,14 @@ from msgspec.structs import replace
 from claw.config.profiles import Profile
 from claw.core.files import FileRefused, Refusal, SavedFile
 from claw.core.inbound import Deletion, Edit
+from claw.core.inquiries import Inquiry, Option
 from claw.core.outbound import File, Question
+from claw.core.turns import Permission, TurnStarted
 from tests.fakes import world as fakes
 from tests.fakes.roundtable import Debater, StagedFiles
 from tests.fakes.world import FakeLink, open_world
 
+ANSWER_TIMEOUT = 300  # for `question_timeout`; an hour of the mock clock is slow
 START = "/roundtable codex*2 Split it?"
 
 
@@ -75,6 +78,10 @@ class LinkWithCopies(FakeLink):
         if isinstance(copy := self.copies[source], Exception):
             raise copy
         return copy
+
+
+async def never_answers(_):
+    await trio.sleep_forever()
 
 
 def buttons(world):
@@ -152,3 +159,31 @@ class Delegator(fakes.FakeAgent):
         _, profile, task = prompt.split(" ", 2)
         tool = next(tool for tool in self.requests[-1].tools if tool.name == "external_coding_agent")
         return (await tool.call({"profile": profile, "task": task})).text
+
+
+COLOURS = (Option("Red"), Option("Blue"))
+
+
+class CuriousAgent(fakes.FakeAgent):
+    """After "ask", it asks what is joined by `;` in turn, and by `&` at once. `!` marks an approval."""
+
+    def __init__(self, **fields):
+        super().__init__()
+        self.fields = {"options": COLOURS, **fields}
+        self.heard = []
+
+    async def run_turn(self, request, emit):
+        async def ask(text):
+            if text.startswith("!"):
+                self.heard.append((text, await request.approve(Permission("command", text))))
+            else:
+                self.heard.append((text, await request.ask(Inquiry(text, **self.fields))))
+
+        if not request.prompt.startswith("ask "):
+            return await super().run_turn(request, emit)
+        emit(TurnStarted("thread", "model"))
+        for batch in request.prompt.removeprefix("ask ").split(";"):
+            async with trio.open_nursery() as nursery:
+                for text in batch.split("&"):
+                    nursery.start_soon(ask, text)
+        return "done"

@@ -1,13 +1,15 @@
 import pytest
 import trio
 
-from claw.chat.choices import agent_named_in, route_of
+from claw.chat.choices import route_of
+from claw.config.profiles import Profile, default_profiles
 from claw.config.settings import Routing
 from claw.core.keys import ChatKey
-from claw.core.turns import BUILTIN
 from claw.store.chats import Overrides
+from claw.texts import Say
 from tests.chat.rig import CLAUDE
 from tests.fakes import world as fakes
+from tests.phrases import says
 
 
 @pytest.mark.parametrize(
@@ -20,24 +22,6 @@ from tests.fakes import world as fakes
 )
 def test_the_chat_comes_before_the_account(chat, account, expected):
     assert route_of(chat, account, [CLAUDE]) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Please use Claude-Code to fix\nthis", ("claude", "fix\nthis")),
-        ("use claude: tox fails", ("claude", "tox fails")),
-        ("use claude tomorrow", ("claude", "tomorrow")),
-        ("请用claude写测试", ("claude", "写测试")),
-        ("用\u3000ｃｏｄｅｘ：修复", (BUILTIN, "修复")),
-        ("use claude", None),
-        ("use claude to ", None),
-        ("use claude.md as a guide", None),
-        ("use pytest to check", None),
-    ],
-)
-def test_a_request_by_name(text, expected):
-    assert agent_named_in(text, [CLAUDE]) == expected
 
 
 async def test_each_agent_keeps_its_thread(claude, autojump_clock):
@@ -75,3 +59,60 @@ async def test_an_agent_picked_on_the_page_does_not_reroute_what_is_queued(claud
         world.store.chats.set_overrides(ChatKey("im", "private", "alice"), "direct", "claude")
         await world.ask("later", wait=10)
     assert (world.agent.prompts[-1], claude.prompts) == ("queued", ["later"])
+
+
+async def test_answers_are_signed_once_a_chat_has_used_two_agents(claude, autojump_clock):
+    async with fakes.open_world() as world:
+        assert await world.ask("one") == ["echo: one"]
+        assert await world.ask("use claude to ```open") == ["**`claude`**\n\necho: ```open"]
+        assert await world.ask("three") == ["**Codex**\n\necho: three"]
+        assert await world.ask("use claude to work", sender="bob") == ["echo: work"]
+
+
+async def test_a_question_about_an_agent_reaches_the_chats_own_whole(claude, autojump_clock):
+    async with fakes.open_world() as world:
+        await world.ask(question := "With claude, why does my config fail?")
+    assert (world.agent.prompts, claude.prompts) == ([question], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("use off to fix it", "`claw agents enable off`"),
+        ("use Open-Code to fix it", "`claw agents add opencode`, then `claw agents enable opencode`"),
+        ("用 gemini 修复测试", "`claw agents add gemini`"),
+    ],
+)
+async def test_naming_an_agent_that_is_off_says_how_to_enable_it(file, text, command, autojump_clock):
+    file.save([*default_profiles(), Profile(name="off", command="x")])
+    async with fakes.open_world() as world:
+        [reply] = await world.ask(text)
+    assert command in reply and not world.agent.requests
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["use pytest to check", "use qwen as the default model", "调用 gemini 接口", "With opencode, why?"],
+)
+async def test_a_tool_or_a_models_service_is_no_agent(file, text, autojump_clock):
+    file.save(default_profiles())
+    async with fakes.open_world() as world:
+        assert await world.ask(text) == [f"echo: {text}"]
+
+
+async def test_codex_is_the_built_in_one_beside_a_disabled_profile_of_that_name(file, autojump_clock):
+    file.save(default_profiles())
+    async with fakes.open_world() as world:
+        assert await world.ask("用\u3000ｃｏｄｅｘ：修复") == ["echo: 修复"]
+
+
+async def test_a_known_agent_is_found_under_its_profiles_other_name(claude, file, autojump_clock):
+    file.save([Profile(name="private", type="acp", command="/bin/gemini", enabled=True)])
+    async with fakes.open_world() as world:
+        await world.ask("use gemini to work")
+    assert claude.prompts == ["work"]
+
+
+async def test_coder_alone_says_that_codex_still_answers(claude, autojump_clock):
+    async with fakes.open_world() as world:
+        assert says(*await world.ask("/coder claude"), Say.STILL_AI, main="Codex", name="claude")

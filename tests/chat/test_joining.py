@@ -243,8 +243,15 @@ async def test_the_rest_of_a_task_that_found_the_queue_full_is_refused_with_it(a
 
 async def test_a_paste_that_begins_like_a_command_is_joined_too(autojump_clock):
     async with splitting() as world:
-        await send(world, typed("/review ".ljust(LIMIT, "a")), typed("b"))
-        assert world.agent.prompts == ["/review ".ljust(LIMIT, "a") + "b"]
+        await send(world, typed("/health ".ljust(LIMIT, "a")), typed("b"))
+        assert world.agent.prompts == ["/health ".ljust(LIMIT, "a") + "b"]
+
+
+async def test_no_piece_of_a_long_plan_runs_as_a_task_that_may_write(autojump_clock):
+    async with splitting() as world:
+        await send(world, typed("/plan ".ljust(LIMIT, "a")), typed("b"))
+        [request] = world.agent.requests
+        assert (request.purpose, "aab\n" in request.prompt) == ("plan", True)
 
 
 async def test_in_a_group_forwards_that_came_before_the_mention_belong_to_its_task(autojump_clock):

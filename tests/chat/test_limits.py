@@ -113,7 +113,7 @@ async def test_a_codex_that_can_make_no_sandbox_runs_no_commands(
 @pytest.mark.parametrize(
     ("allow", "level", "approvals", "obstacle", "expected"),
     [
-        (("edit",), None, "ask", None, "NO_SHELL DEVELOP_GIVES_SHELL"),
+        (("edit",), None, "ask", None, "NO_SHELL RAISE_CEILING"),
         (("edit",), "edit", "never", None, "NO_SHELL DEVELOP_GIVES_SHELL"),
         (("edit",), "edit", "ask", None, ""),
         (("edit",), "develop", "never", None, ""),
@@ -128,13 +128,16 @@ async def test_opencode_may_have_no_shell(
     file.save([Profile(name="mine", type="acp", command="/bin/opencode", enabled=True, allow=allow)])
     obstacles["mine"] = obstacle
     async with open_world(
-        workspace=PLAIN.at(level) if level else PLAIN, approvals=approvals, lang="zh"
+        workspace=PLAIN.at(level) if level else PLAIN,
+        max_access="develop" if level else None,
+        approvals=approvals,
+        lang="zh",
     ) as world:
         services = world.app.services
         services.pool.agents.reads_only = Registry(services.settings, file, {}, None).reads_only
         await world.ask("/route direct")
         (status,) = await world.ask("/status")
-    about_commands = named("NO_SHELL DEVELOP_GIVES_SHELL NO_COMMANDS")
+    about_commands = named("NO_SHELL DEVELOP_GIVES_SHELL RAISE_CEILING NO_COMMANDS")
     assert {each for each in about_commands if says(status, each, "zh")} == named(expected)
     assert "。 " not in status
 

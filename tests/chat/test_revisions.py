@@ -53,7 +53,7 @@ async def test_an_edit_to_a_running_or_finished_message_runs_nothing(autojump_cl
 async def test_a_mistyped_command_can_be_corrected(autojump_clock):
     async with open_world() as world:
         await world.ask("hang")
-        status, stop = await world.tell("/stauts"), await world.tell("/stpo")
+        status, stop = await world.tell("/info"), await world.tell("/halt")
         await trio.sleep(1)
         assert any(says(text, Say.RUNNING) for text in await edit(world, status, "/status"))
         assert any(says(text, Say.STOPPED_TURN) for text in await edit(world, stop, "/stop"))

@@ -4,7 +4,7 @@ import trio.testing
 
 from claw.chat.gate import MAX_BOT_TURNS
 from claw.core.keys import ChatKey
-from claw.core.outbound import Text
+from claw.core.outbound import STOP_TASK, Text
 from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Say
 from tests import phrases
@@ -207,3 +207,20 @@ async def test_a_pause_for_the_disk_does_not_delay_a_stop(world, autojump_clock)
             nursery.start_soon(world.tell, "/stop")
             await trio.sleep(1)
             assert not world.agent.running and nursery.child_tasks
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+async def test_a_stop_button_is_for_its_own_task_while_the_store_fails(world, autojump_clock, is_stale):
+    first, second = await world.tell("done at once"), await world.tell("hang")
+    await trio.sleep(1)
+    press = world.event(text=STOP_TASK + (first if is_stale else second).ref.code, pressed=True)
+    read_only(world.store)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(world.app.router.route, press)
+        await trio.sleep(1)
+        assert bool(world.agent.running) == is_stale
+        read_only(world.store, False)
+    await trio.sleep(10)
+    warning, outcome = world.link.texts()[-2:]
+    assert warning == (Say.CANNOT_RECORD if is_stale else Say.STOPPING_UNRECORDED).english
+    assert outcome.startswith((Say.STALE_BUTTON if is_stale else Say.STOPPED_TURN).english)

@@ -3,7 +3,9 @@
 import json
 import re
 
+from claw import texts
 from tests.fakes.model import MODEL, Say
+from tests.phrases import says
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
@@ -84,3 +86,13 @@ async def test_a_user_writes_chinese_and_gets_a_long_answer_in_whole_parts(world
     await chat.ask("back to English, please")
     assert not CHINESE.search(await chat.ask("/status"))
     assert all(sent.status == 0 for sent in world.im.sent), "claw went over the IM's rate limit"
+
+
+async def test_on_the_classic_service_a_question_is_numbered_and_a_number_answers_it(world, node):
+    options = [{"label": label, "description": ""} for label in ("Red", "Blue")]
+    question = {"id": "colour", "header": "Colour", "question": "Which colour?", "options": options}
+    chat = node.chat()
+    asked = await chat.ask(f"[[tool:request_user_input {json.dumps({'questions': [question]})} ]]")
+    assert "2. **Blue**" in asked and says(asked, texts.Say.REPLY_WITH_OPTION)
+    assert says(await chat.ask("2"), texts.Say.QUESTION_CHOSEN, labels="Blue")
+    assert "Blue" in await chat.reply()

@@ -73,7 +73,8 @@ async def trouble_on_clawmessenger(world, node):
 
 
 async def trouble_on_telegram(bot):
-    bot.fake.fail("sendMessage", 400, f"Bad Request: {ANSWER} {bot.fake.token}")
+    for method in ("sendMessageDraft", "sendMessage"):  # both forms of the preview
+        bot.fake.fail(method, 400, f"Bad Request: {ANSWER} {bot.fake.token}")
     await bot.ask(TASK, expect=ANSWER)
     bot.fake.fail("getUpdates", 502, f"no route to /bot{bot.fake.token}")
     bot.fake.fail("getFile", 400, f"Bad Request: {bot.fake.token}")

@@ -19,11 +19,11 @@ async def test_a_profile_is_reached_by_delegation_by_name_and_directly(world, no
     profiles = {"profiles": [shout | {"stdin_template": "{task}", "session_mode": "stateless"}]}
     node.config_file.with_name("external_coding_tools.json").write_text(json.dumps(profiles))
     assert "HANDED OVER" in await chat.ask('[[tool:external_coding_agent {"task": "handed over"}]]')
-    assert await chat.ask("use shout to say it") == "SAY IT"
+    assert (await chat.ask("use shout to say it")).endswith("SAY IT")
     assert "shout" in await chat.ask("/route direct")
     await node.stop()
     await node.start()
-    assert await chat.ask("still here") == "STILL HERE"
+    assert (await chat.ask("still here")).endswith("STILL HERE")
 
 
 def handing_over(task, **more):
@@ -51,10 +51,11 @@ async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, fin
     await eventually(lambda: not any(map(is_alive, started)), "the delegated command to end")
 
     await chat.ask("/route direct")
-    assert await chat.ask("banana") == "echo: banana"
+    assert (await chat.ask("banana")).endswith("echo: banana")
     await chat.ask("/new")
     await chat.ask("/route ai")
-    assert says(await chat.ask("/switch 1"), Say.OTHERS_THREAD, agent="live")
+    assert says(await chat.ask("/switch 1"), Say.NOW_ANSWERS, agent="live")
+    await chat.ask("/agent assistant")
     await chat.ask("to the assistant")
     assert "banana" not in str((await world.model_call("to the assistant")).body)
     await chat.ask("use live to go on")

@@ -41,7 +41,8 @@ async def test_stop_ends_the_running_command_and_discards_the_queue(world, node)
 
 async def test_after_a_model_failure_or_a_killed_agent_the_next_message_works(world, node):
     chat = node.chat()
-    assert says(await chat.ask("[[http:429]]"), Say.RATE_LIMITED)
+    failure = await chat.ask("[[http:429]]")
+    assert says(failure, Say.RATE_LIMITED) and says(failure, Say.ASK_RETRY)
     assert await chat.ask("again") == "echo: again"
 
     await chat.say("think [[hang]]")

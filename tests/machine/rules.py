@@ -227,6 +227,8 @@ class ClawMachine(RuleBasedStateMachine):
     @invariant()
     def promises_hold(self):
         self.sound = False
+        if self.surprises and isinstance(self.surprises[0], promises.Broken):
+            raise self.surprises[0]
         assert not self.surprises
         promises.strangers_get_nothing(self.record)  # first, or a stranger's roundtable looks like a repeat
         promises.runs_at_most_once(self.record)

@@ -52,7 +52,7 @@ def fingerprint_of_a_failure():
 
 
 def test_the_promises_hold():
-    seen = search(2, runs=30, steps=40)
+    seen = search(2, runs=30, steps=40) + search(3, runs=30, steps=40)  # one seed may miss a rare step
     assert all(
         seen[what]
         for what in (
@@ -72,7 +72,7 @@ def test_the_promises_hold():
 
 @pytest.mark.parametrize(
     ("damage", "promises"),
-    [(no_deduplication, {1, 3}), (no_retries, {2, 3}), (no_pause, {4}), (no_gate, {5})],
+    [(no_deduplication, {1, 3, 4}), (no_retries, {2, 3}), (no_pause, {4}), (no_gate, {5})],
 )
 def test_damage_is_caught(damage, promises):
     with damage(), pytest.raises(Broken) as failure:

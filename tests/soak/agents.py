@@ -28,4 +28,6 @@ def processes_of(agent, claw):
         program, *arguments = processes.ask(process, "cmdline") or [""]
         return program.endswith(f"/{agent}") and _SIGNS[agent] in arguments
 
-    return list(filter(is_agent, processes.children(claw, recursive=True)))
+    found = list(filter(is_agent, processes.children(claw, recursive=True)))
+    # Until a child starts its own program, it has the command line of the agent that forked it.
+    return [each for each in found if processes.ask(each, "parent") not in found]

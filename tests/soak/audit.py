@@ -22,6 +22,7 @@ REMARKS = (
     *(Say.CANNOT_RECORD, Say.STOPPING_UNRECORDED, Say.COMMANDS_WERE_ENDED, Say.ASK_RUN_WITHOUT),
     *(Say.WAS_BLOCKED, Say.LEVEL_REFUSED, Say.CODEX_LEVEL_REFUSED),
     *(Say.THREAD_GONE, Say.OTHER_THREAD_GONE),  # a killed agent may not have saved a new thread
+    *(Say.ASK_RETRY, Say.CONTEXT_NEARLY_FULL),
 )
 NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)  # remarks that only a full disk explains
 

@@ -6,8 +6,8 @@ import trio
 
 from claw.chat.access import Roster
 from claw.chat.background import BackgroundCommands
-from claw.chat.turn.job import Turn
 from claw.chat.turn.prompt import Prompt
+from claw.chat.turn.run import AgentRun
 from claw.core.link import SendLater
 from claw.core.outbound import File
 from claw.delivery.outbox import Outbox
@@ -45,12 +45,12 @@ def allow_everyone():
 def hold_streamed_answers():
     """The answer is never saved, so whatever ends its message loses it."""
 
-    @wrap(Turn, "_run")
-    async def _(run, turn, plan, slot):
-        outcome = await run(turn, plan, slot)
-        if "please stream" in plan.text:
+    @wrap(AgentRun, "answer")
+    async def _(answer, run, setup, slot):
+        text = await answer(run, setup, slot)
+        if "please stream" in setup.text:
             await trio.sleep_forever()
-        return outcome
+        return text
 
 
 def leave_commands():

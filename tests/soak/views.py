@@ -99,6 +99,8 @@ class TelegramView(View):
         return [sent for sent in self.rig.telegram.sent if sent.chat == _telegram_id(chat)]
 
     def _read(self, sent):
+        if sent.text == "…":  # it only removes a draft
+            return None
         at = time.time() - (trio.current_time() - sent.at)
         return Delivery(sent.text, at, sent.file and sent.file.content)
 

@@ -5,7 +5,7 @@ import pytest
 
 from claw.core.access import Obstacle
 from claw.core.files import Refusal
-from claw.core.turns import BUILTIN, Failure
+from claw.core.turns import ASSISTANT, BUILTIN, Failure
 from claw.texts import Phrase, Say, discussion, failure_text
 from claw.texts.roundtable import SeatTexts, TerminalTexts
 from claw.texts.voice import VoiceTexts
@@ -43,9 +43,10 @@ def test_every_refusal_names_the_file(refusal, language):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_signing_in_names_a_codex_that_is_off_the_path(language):
-    assert "`'/a b/codex' login`" in failure_text(Failure.SIGNED_OUT, BUILTIN, language, "/a b/codex")
-    assert "`codex login`" in failure_text(Failure.SIGNED_OUT, BUILTIN, language)
+def test_signing_in_takes_the_same_command_for_every_agent(language):
+    assert "`claw login 'my agent'`" in failure_text(Failure.SIGNED_OUT, "my agent", language)
+    assert "login" not in failure_text(Failure.SIGNED_OUT, ASSISTANT, language)
+    assert "`claw login`" in failure_text(Failure.SIGNED_OUT, BUILTIN, language)
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+from claw.chat.agent_names import title_of
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import Choices
 from claw.chat.commands.job import Call, Conclusion, Response, Result
 from claw.chat.levels import rights_in, takes_away, widens, workspace_in
-from claw.chat.limits import agent_title, describe_limits, how_to_raise_ceiling, is_codex
+from claw.chat.limits import describe_limits, how_to_raise_ceiling, is_codex
 from claw.chat.parsing import tidy
 from claw.chat.questions import new_id
 from claw.chat.services import Services
@@ -86,8 +87,8 @@ def _summary(call: Call, obstacle: Obstacle | None) -> list[str]:
     chat, choices = call.chat, call.choices
     said = [chat.text(Say.ACCESS_IS, level=level_with_source(chat, choices))]
     if agent := choices.agent:
-        limits = describe_limits(call.services, chat, agent, choices.require_project().workspace, obstacle)
-        said.append(chat.text(Say.AGENTS_LIMITS, agent=agent_title(call.services, agent), limits=limits))
+        limits = describe_limits(call.services, chat, agent, choices.require_project(), obstacle)
+        said.append(chat.text(Say.AGENTS_LIMITS, agent=title_of(agent), limits=limits))
     return said
 
 
@@ -118,7 +119,7 @@ def _permitted_choice(call: Call, level: AccessLevel | None) -> AccessChoice:
         cure = how_to_raise_ceiling(chat, project, level)
         raise Refused(chat.text(Say.ABOVE_CEILING, ceiling=project.ceiling, cure=cure))
     default = AccessChoice(inherited=old.inherited)
-    if call.services.roster(chat).is_owner(call.message.ref.sender):
+    if call.is_from_owner:
         return old._replace(level=level, granted_in=project.place) if level else default
     if level:
         if widens(project.workspace, project.workspace.at(level)):
@@ -140,7 +141,7 @@ def _change(call: Call, choice: AccessChoice) -> Result:
     async def prepare() -> Conclusion:
         obstacle = await obstacle_for(services.pool.agents, agent) if agent else None
         if agent and obstacle and widens_to_develop:
-            title, why = agent_title(services, agent), chat.text(Say[obstacle.name])
+            title, why = title_of(agent), chat.text(Say[obstacle.name])
             raise Refused(chat.text(Say.DEVELOP_NEEDS_SANDBOX, agent=title, why=why))
         return partial(conclude, obstacle, await services.background(chat).end(too_wide))
 

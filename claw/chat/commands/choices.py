@@ -1,14 +1,18 @@
-"""`/project`, `/route`, `/coder` and `/model`: showing and changing what a chat has chosen."""
+"""`/project`, `/route`, `/coder` and `/listen`: showing and changing what a chat has chosen."""
 
-from claw.chat.chat import Chat, Refused
-from claw.chat.choices import Choices, Source
+from claw.chat.agent_names import label_of, title_of
+from claw.chat.chat import MAX_BUTTONS, Chat, Refused
+from claw.chat.choices import with_source
+from claw.chat.commands.agent import typed_name
 from claw.chat.commands.job import Call
-from claw.chat.limits import agent_title
+from claw.chat.commands.menus import button, is_key_for, key_for, reply_with_menu
+from claw.chat.commands.model import model_with_source
 from claw.chat.parsing import tidy
 from claw.chat.services import Services
 from claw.config.file import folded
 from claw.config.profiles import enabled_profile
 from claw.config.settings import DEFAULT_PROJECT, Project
+from claw.core.turns import BUILTIN
 from claw.store.chats import Mode
 from claw.texts import Phrase, Say, sentences
 
@@ -17,16 +21,19 @@ _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": Non
 _SWITCH = {"on": True, "开": True, "开启": True, "off": False, "关": False, "关闭": False}
 
 
-def project(call: Call) -> str:
-    chat = call.chat
-    if not call.argument:
-        return _list_projects(call)
-    wanted = tidy(call.argument).strip("\"'“”‘’「」《》 ")
-    by_name = {folded(each.label): each for each in call.choices.projects}
-    if (chosen := by_name.get(DEFAULT_PROJECT if wanted == "默认" else wanted)) is None:
-        raise Refused(f"{chat.text(Say.NO_SUCH_PROJECT)}\n\n{_list_projects(call)}")
-    call.store.chats.move(chat.key, chosen.place)
-    return _report_move(call, chosen)
+def project(call: Call) -> str | None:
+    if call.argument and (chosen := _find_project(call)):
+        call.store.chats.move(call.chat.key, chosen.place)
+        return _report_move(call, chosen)
+    _list_projects(call, refusal=call.chat.text(Say.NO_SUCH_PROJECT) if call.argument else "")
+    return None
+
+
+def _find_project(call: Call) -> Project | None:
+    projects, wanted = call.choices.projects, tidy(call.argument).strip("\"'“”‘’「」《》 ")
+    by_name = {folded(each.label): each for each in projects}
+    exact = next((each for each in projects if is_key_for(call.argument, each.label)), None)
+    return exact or by_name.get(DEFAULT_PROJECT if wanted == "默认" else wanted)
 
 
 def _report_move(call: Call, chosen: Project) -> str:
@@ -38,18 +45,25 @@ def _report_move(call: Call, chosen: Project) -> str:
     if pending := call.store.pending_files.files(chat.key):
         said.append(chat.text(Say.FILES_STILL_PENDING, names=chat.names(pending)))
     facts = {Say.AGENT: routing_facts(call.services, chat)[Say.AGENT]}
-    if _takes_model(call) and (shown := model_with_source(chat, choices)):
+    if shown := model_with_source(chat, choices):
         facts[Say.MODEL] = shown
     return "\n".join([sentences(*said), "", *chat.rows(facts)])
 
 
-def _list_projects(call: Call) -> str:
-    text, here = call.chat.text, call.choices.project
-    rows = [
-        f"- {_describe(each)}{text(Say.CURRENT) if each == here else ''}" for each in call.choices.projects
+def _list_projects(call: Call, refusal: str = "") -> None:
+    text, here, projects = call.chat.text, call.choices.project, call.choices.projects
+    rows = [f"- {_describe(each)}{text(Say.CURRENT) if each == here else ''}" for each in projects]
+    buttons = [
+        button(each.label, f"/project {key_for(each.label)}", is_current=each == here)
+        for each in projects[:MAX_BUTTONS]
     ]
-    usage = Say.PROJECT_USAGE if call.services.settings.projects else Say.NO_PROJECTS
-    return "\n\n".join([text(Say.PROJECTS if here else Say.PROJECT_MISSING), "\n".join(rows), text(usage)])
+    parts = [refusal, text(Say.PROJECTS if here else Say.PROJECT_MISSING), "\n".join(rows)]
+    if not call.services.settings.projects:
+        parts.append(text(Say.NO_PROJECTS))
+    elif not call.chat.shows_offers or len(projects) > MAX_BUTTONS:
+        parts.append(text(Say.PROJECT_USAGE))
+    menu = (text(Say.WHICH_PROJECT), buttons if list(projects) != [here] else [])
+    reply_with_menu(call, parts, menu, urgent=not refusal, ending="refused" if refusal else "answered")
 
 
 def _describe(project: Project) -> str:
@@ -69,7 +83,7 @@ def route(call: Call) -> str:
 
 def coder(call: Call) -> str:
     chat, chats, profiles = call.chat, call.store.chats, call.services.profiles
-    names = ", ".join(f"`{profile.name}`" for profile in profiles.enabled())
+    names = chat.listed(f"`{profile.name}`" for profile in profiles.enabled())
     usage = chat.text(Say.CODER_USAGE if names else Say.NONE_ENABLED, names=names)
     if not (wanted := tidy(call.argument)):
         return _report_routing(call, usage)
@@ -77,24 +91,27 @@ def coder(call: Call) -> str:
     if profile is None and wanted != "default":
         raise Refused(_report_routing(call, f"{chat.text(Say.NO_SUCH_CODER)} {usage}"))
     chats.set_overrides(chat.key, chats.overrides(chat.key).mode, profile.name if profile else None)
-    return _report_routing(
-        call, chat.text(Say.STILL_AI) if profile and call.choices.route.mode == "ai" else ""
-    )
+    if profile is None or call.choices.route.mode != "ai":
+        return _report_routing(call)
+    main, name = title_of(call.services.pool.agents.main), typed_name(call, profile.name)
+    return f"{chat.text(Say.STILL_AI, main=main, name=name)}\n\n{_report_routing(call)}"
 
 
 def routing_facts(services: Services, chat: Chat) -> dict[Phrase, str]:
     """The chat's agent, route and coder, and where each was chosen."""
     choices, profiles = services.choices(chat), services.profiles
     route, agent, coder = choices.route, choices.agent, chat.text(Say.NOT_SET)
-    if route.profile:
-        coder = _with_source(chat, route.profile, route.profile_from)
+    if route.profile == BUILTIN:
+        coder = with_source(chat, label_of(BUILTIN), route.profile_from)
+    elif route.profile:
+        coder = with_source(chat, route.profile, route.profile_from)
         if (profile := enabled_profile(profiles.all(), route.profile)) is None:
             coder += chat.text(Say.UNAVAILABLE)
         elif profile.falls_back_to_history:
             coder += chat.text(Say.FALLS_BACK)
     facts = {
-        Say.AGENT: agent_title(services, agent) if agent else chat.text(Say.NEEDS_CODER),
-        Say.ROUTE: _with_source(chat, route.mode, route.mode_from),
+        Say.AGENT: title_of(agent) if agent else chat.text(Say.NEEDS_CODER),
+        Say.ROUTE: with_source(chat, route.mode, route.mode_from),
         Say.CODER: coder,
     }
     if profiles.trouble:
@@ -106,45 +123,6 @@ def _report_routing(call: Call, note: str = "") -> str:
     return "\n".join([*call.chat.rows(routing_facts(call.services, call.chat)), "", note]).strip()
 
 
-def model(call: Call) -> str:
-    typed, names = call.argument, call.choices.models
-    if not (wanted := tidy(typed)):
-        return _list_models(call)
-    by_number = {str(number): name for number, name in enumerate(names, start=1)}
-    found = typed if typed in names else (by_number | {tidy(name): name for name in names}).get(wanted)
-    if found is None and wanted != "default":
-        raise Refused(f"{call.chat.text(Say.NO_SUCH_MODEL)}\n\n{_list_models(call)}")
-    call.store.chats.set_model(call.chat.key, found)
-    return _report_model(call)
-
-
-def model_with_source(chat: Chat, choices: Choices) -> str | None:
-    """The chat's model and who chose it. None if that is left to the agent."""
-    name, source = choices.model_in(choices.require_project())
-    return name and _with_source(chat, name, source)
-
-
-def _report_model(call: Call) -> str:
-    text = call.chat.text
-    said = text(Say.MODEL_IS, model=model_with_source(call.chat, call.choices) or text(Say.DEFAULT_MODEL))
-    return said if _takes_model(call) else f"{said} {text(Say.MODEL_IS_FOR_CODEX)}"
-
-
-def _list_models(call: Call) -> str:
-    names = call.choices.models
-    rows = "\n".join(f"{number}. `{name}`" for number, name in enumerate(names, start=1))
-    usage = Say.MODEL_USAGE if call.services.settings.models or len(names) > 1 else Say.NO_MODELS
-    return "\n\n".join(filter(None, (_report_model(call), rows, call.chat.text(usage))))
-
-
-def _takes_model(call: Call) -> bool:
-    return call.services.pool.agents.traits(call.choices.agent or "").takes_model
-
-
-def _with_source(chat: Chat, value: str, source: Source) -> str:
-    return chat.text(Say[f"FROM_{source.upper()}"], value=value)
-
-
 def listen(call: Call) -> str:
     """Show or choose whether allowed users need a mention in this group or topic."""
     chat, chats = call.chat, call.store.chats
@@ -153,7 +131,7 @@ def listen(call: Call) -> str:
     if call.argument:
         if (listens := _SWITCH.get(tidy(call.argument))) is None:
             raise Refused(chat.text(Say.LISTEN_USAGE))
-        if not call.services.roster(chat).is_owner(call.message.ref.sender):
+        if not call.is_from_owner:
             raise Refused(chat.text(Say.LISTEN_IS_FOR_OWNER))
         chats.set_listens(chat.key, listens)
     return chat.text(Say.LISTENING if chats.listens(chat.key) else Say.NOT_LISTENING)

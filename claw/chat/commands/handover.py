@@ -5,73 +5,174 @@ Each function first decides what it can from the store, and then returns the cor
 
 import re
 import shlex
-import time
+from collections.abc import Sequence
+from functools import partial
 from os.path import realpath
-from pathlib import Path
+from typing import NamedTuple
 
-from claw.chat.chat import Chat, Refused, verbatim
+import trio
+
+from claw.chat.agent_names import label_of, title_of
+from claw.chat.chat import MAX_BUTTONS, Refused, verbatim
+from claw.chat.commands.agent import available_agents, move_to
 from claw.chat.commands.job import Call, Conclusion, Result
-from claw.chat.limits import agent_title
+from claw.chat.commands.menus import reply_with_menu
+from claw.chat.commands.thread_titles import PATIENCE, SHORT_ID, age, short_title, switch_button
+from claw.chat.features import LOOKUP_TIMEOUT
 from claw.chat.parsing import tidy
 from claw.core.capabilities import HandsOff, ListsThreads
 from claw.core.turns import AgentError, Failure, Resumption, ThreadFacts
-from claw.texts import Say
+from claw.texts import Say, sentences
 
 THREADS_LISTED = 20
-SHORT_ID = 8  # characters, from the end: the start of an id is a time, which neighbours share
-TITLE_SHOWN = 60  # characters
 _SHORT_ID = re.compile(rf"[0-9a-f]{{{SHORT_ID}}}")
 _FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_AGES = ((86_400, Say.DAYS_AGO), (3_600, Say.HOURS_AGO), (60, Say.MINUTES_AGO))
+
+
+class _Found(NamedTuple):
+    """A thread that an agent knows of."""
+
+    facts: ThreadFacts
+    agent: str
+
+
+class _Search:
+    """Asks every agent that lists threads for those of the chat's folder, all at the same time."""
+
+    def __init__(self, call: Call) -> None:
+        """Raises `Refused` if no agent lists threads."""
+        self._chat, self._agents = call.chat, call.services.pool.agents
+        self.folder = call.choices.require_project().workspace.folder
+        able = [name for name in available_agents(call) if self._agents.traits(name).lists_threads]
+        if not able:
+            raise Refused(call.chat.text(Say.NO_CODEX_HERE))
+        current = call.choices.agent
+        self._names = sorted(able, key=lambda name: name != current)
+        self._owners = {thread.id: thread.agent for thread in call.store.chats.threads(call.chat.key)}
+        self._answers: dict[str, list[ThreadFacts]] = {}
+        self._errors: dict[str, AgentError] = {}
+
+    async def run(self, full_id: str | None = None) -> list[_Found]:
+        """That thread, or without an id the recent ones, last used first."""
+        with trio.move_on_after(LOOKUP_TIMEOUT) as waiting:
+            async with trio.open_nursery() as nursery:
+                for name in self._names:
+                    nursery.start_soon(self._ask, name, full_id, waiting)
+        # Two profiles of one program see the same threads. The agent that has had one in this chat keeps it.
+        found: dict[str, _Found] = {}
+        for name in self._names:
+            for thread in self._answers.get(name, ()):
+                if thread.id not in found or self._owners.get(thread.id) == name:
+                    found[thread.id] = _Found(thread, name)
+        return sorted(found.values(), key=lambda each: -each.facts.used_at)
+
+    async def _ask(self, name: str, full_id: str | None, waiting: trio.CancelScope) -> None:
+        found: Sequence[ThreadFacts | None] = ()
+        try:
+            with self._agents.using(name) as agent:
+                if isinstance(agent, ListsThreads) and full_id:
+                    found = [await agent.describe_thread(full_id)]
+                elif isinstance(agent, ListsThreads):
+                    found = await agent.recent_threads(self.folder)
+        except AgentError as error:
+            self._errors[name] = error
+            return
+        self._answers[name] = [t for t in found if t and realpath(t.folder) == realpath(self.folder)]
+        if self._answers[name]:  # there is something to show, so a slow agent is not waited for
+            waiting.deadline = min(waiting.deadline, trio.current_time() + PATIENCE)
+
+    def gaps(self) -> list[str]:
+        """A paragraph for each agent that gave no answer."""
+        chat = self._chat
+        return [
+            sentences(
+                chat.text(Say.THREADS_UNKNOWN, agent=title_of(name)),
+                chat.explain(self._errors[name], name) if name in self._errors else chat.text(Say.ASK_AGAIN),
+            )
+            for name in self._names
+            if name not in self._answers
+        ]
+
+    def refusal(self, why: str) -> Refused:
+        return Refused("\n\n".join([why] * bool(self._answers) + self.gaps()))
 
 
 def list_recent(call: Call) -> Result:
     """The threads of the chat's folder, whichever program began them."""
     _require_owners_private_chat(call)
-    chat, agent, folder = call.chat, _agent_that_lists(call), call.choices.require_project().workspace.folder
-    current = call.store.chats.current_threads(chat.key).get(agent)
+    search = _Search(call)
 
-    async def listing() -> str:
-        shown = chat.name(str(folder))
-        if not (recent := await _look_up(call, agent, folder)):
-            return chat.text(Say.NO_RECENT_THREADS, folder=shown)
-        rows = [_row(chat, thread, current) for thread in recent[:THREADS_LISTED]]
-        how = chat.text(Say.HOW_TO_ADOPT, id=recent[0].id[-SHORT_ID:])
-        return "\n".join([chat.text(Say.RECENT_THREADS, folder=shown), "", *rows, "", how])
+    async def listing() -> Conclusion:
+        return partial(_show_recent, call, search, (await search.run())[:THREADS_LISTED])
 
     return listing()
+
+
+def _show_recent(call: Call, search: _Search, recent: Sequence[_Found]) -> str | None:
+    chat, agent, current = call.chat, call.choices.agent, call.choices.thread
+    folder, rows, buttons = chat.name(str(search.folder)), [], []
+    if not recent and search.gaps():
+        raise search.refusal(chat.text(Say.NO_RECENT_THREADS, folder=folder))
+    if not recent:
+        return chat.text(Say.NO_RECENT_THREADS, folder=folder)
+    names_agents = any(each.agent != agent for each in recent)
+    for thread, owner in recent:
+        title, short, is_current = short_title(thread.title), thread.id[-SHORT_ID:], thread.id == current
+        row = f"- `{short}` · {chat.name(title) if title else chat.text(Say.UNTITLED)}"
+        row += f" · {age(chat, thread.used_at)}" + f" · {title_of(owner)}" * names_agents
+        rows.append(row + chat.text(Say.CURRENT) * is_current)
+        key = thread.id if _FULL_ID.fullmatch(thread.id) else short
+        name = title or f"{label_of(owner)} {short}"
+        buttons.append(switch_button(chat, key, name, thread.used_at, is_current=is_current))
+    must_type = not chat.shows_offers or len(recent) > MAX_BUTTONS
+    parts = [
+        chat.text(Say.RECENT_THREADS, folder=folder),
+        "\n".join(rows),
+        chat.text(Say.HOW_TO_ADOPT, id=recent[0].facts.id[-SHORT_ID:]) * must_type,
+        *search.gaps(),
+    ]
+    reply_with_menu(call, parts, (chat.text(Say.WHICH_TO_ADOPT), buttons[:MAX_BUTTONS]), urgent=True)
+    return None
 
 
 def may_adopt(call: Call) -> bool:
     """Only the owner adopts a thread, and a short id counts only where the list can be seen."""
     wanted = tidy(call.argument)
     if _FULL_ID.fullmatch(wanted):
-        return _is_owner(call)
-    return bool(_SHORT_ID.fullmatch(wanted)) and _is_owner(call) and call.chat.key.kind == "private"
+        return call.is_from_owner
+    return bool(_SHORT_ID.fullmatch(wanted)) and call.is_from_owner and call.chat.key.kind == "private"
 
 
 def adopt(call: Call) -> Result:
     """Make a thread that began elsewhere the chat's current one."""
     wanted = tidy(call.argument)
     full_id = wanted if _FULL_ID.fullmatch(wanted) else None
-    agent, folder = _agent_that_lists(call), call.choices.require_project().workspace.folder
+    search = _Search(call)
 
     async def find() -> Conclusion:
-        found = [each for each in await _look_up(call, agent, folder, full_id) if each.id.endswith(wanted)]
+        return partial(
+            conclude, [each for each in await search.run(full_id) if each.facts.id.endswith(wanted)]
+        )
+
+    def conclude(found: list[_Found]) -> str:
         if len(found) != 1:
-            raise Refused(call.chat.text(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
-        return lambda: switch_to(call, found[0].id, agent)
+            raise search.refusal(call.chat.text(Say.NOT_IN_WORKSPACE if full_id else Say.NOT_A_RECENT_THREAD))
+        [(thread, agent)] = found
+        return switch_to(call, thread.id, agent, short_title(thread.title))
 
     return find()
 
 
-def switch_to(call: Call, thread: str, agent: str) -> str:
+def switch_to(call: Call, thread: str, agent: str, title: str) -> str:
+    """Make a thread the current one, and its agent the chat's."""
     chat = call.chat
     call.store.chats.switch(chat.key, thread, agent)
-    said = chat.text(Say.SWITCHED, id=thread)
+    titled = chat.text(Say.TITLE_BEFORE_THREAD, title=chat.name(title)) if title else ""
+    said = chat.text(Say.SWITCHED, title=titled, id=thread)
     if agent == call.choices.agent:
         return said
-    return f"{said} {chat.text(Say.OTHERS_THREAD, agent=agent_title(call.services, agent))}"
+    move_to(call, agent)
+    return sentences(said, chat.text(Say.NOW_ANSWERS, agent=title_of(agent)))
 
 
 def hand_off(call: Call) -> Result:
@@ -90,7 +191,7 @@ def hand_off(call: Call) -> Result:
             busy = error.failure is Failure.THREAD_BUSY
             raise Refused(chat.text(Say.NOT_RELEASED) if busy else chat.explain(error, name)) from error
         if resumption is None:
-            return chat.text(Say.NO_RESUME_COMMAND, agent=agent_title(call.services, name))
+            return chat.text(Say.NO_RESUME_COMMAND, agent=title_of(name))
         return chat.text(Say.HANDED_OFF, command=verbatim(shell_line(resumption), "sh"))
 
     return release()
@@ -101,47 +202,6 @@ def shell_line(resumption: Resumption) -> str:
     return f"cd {shlex.quote(str(resumption.folder))} && {variables}{shlex.join(resumption.argv)}"
 
 
-def _is_owner(call: Call) -> bool:
-    return call.services.roster(call.chat).is_owner(call.message.ref.sender)
-
-
 def _require_owners_private_chat(call: Call) -> None:
-    if call.chat.key.kind != "private" or not _is_owner(call):
+    if call.chat.key.kind != "private" or not call.is_from_owner:
         raise Refused(call.chat.text(Say.HANDOVER_IS_PRIVATE))
-
-
-def _agent_that_lists(call: Call) -> str:
-    """The chat's own agent if it can list threads, or else the first that can."""
-    agents = call.services.pool.agents
-    enabled = (agents.main, *(profile.name for profile in call.services.profiles.enabled()))
-    if not (able := [name for name in enabled if agents.traits(name).lists_threads]):
-        raise Refused(call.chat.text(Say.NO_CODEX_HERE))
-    return next((name for name in able if name == call.choices.agent), able[0])
-
-
-async def _look_up(call: Call, name: str, folder: Path, full_id: str | None = None) -> list[ThreadFacts]:
-    """That thread, or without an id the agent's recent ones, as far as they belong to the folder."""
-    try:
-        with call.services.pool.agents.using(name) as agent:
-            if not isinstance(agent, ListsThreads):
-                return []
-            found = [await agent.describe_thread(full_id)] if full_id else await agent.recent_threads(folder)
-    except AgentError as error:
-        raise Refused(call.chat.explain(error, name)) from error
-    return [thread for thread in found if thread and realpath(thread.folder) == realpath(folder)]
-
-
-def _row(chat: Chat, thread: ThreadFacts, current: str | None) -> str:
-    title = " ".join(thread.title.replace("`", " ").split())
-    if len(title) > TITLE_SHOWN:
-        title = title[: TITLE_SHOWN - 1] + "…"
-    shown = chat.name(title) if title else chat.text(Say.UNTITLED)
-    row = f"- `{thread.id[-SHORT_ID:]}` · {shown} · {_age(chat, time.time() - thread.used_at)}"
-    return row + (chat.text(Say.CURRENT) if thread.id == current else "")
-
-
-def _age(chat: Chat, seconds: float) -> str:
-    for unit, phrase in _AGES:
-        if seconds >= unit:
-            return chat.text(phrase, count=int(seconds // unit))
-    return chat.text(Say.JUST_NOW)

@@ -43,6 +43,10 @@ class Call(Struct, frozen=True):
     def store(self) -> Store:
         return self.services.store
 
+    @property
+    def is_from_owner(self) -> bool:
+        return self.services.roster(self.chat).is_owner(self.message.ref.sender)
+
 
 class CommandJob(Job):
     """Answers a command, or a request from an IM's app. It takes no turn slot."""

@@ -1,42 +1,59 @@
 """The list of chat commands, and the choice of a job for each message.
 
-A new command is one function, its phrases in `claw.texts`, and an entry in `COMMANDS`.
+A new command is one function, its phrases and its help in `claw.texts`, and an entry in `COMMANDS`.
 """
 
 from collections.abc import Callable
 from functools import partial
-from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.chat.chat import Chat
-from claw.chat.commands import access, app_requests, choices, files, handover, queue, retry, status, threads
+from claw.chat.commands import (
+    access,
+    agent,
+    app_requests,
+    choices,
+    files,
+    handover,
+    login,
+    model,
+    queue,
+    retry,
+    status,
+    threads,
+    usage,
+)
+from claw.chat.commands.help import show_help
 from claw.chat.commands.job import Call, CommandJob, Result, refusal
-from claw.chat.commands.stop import is_stop, stop_job
+from claw.chat.commands.stop import is_stale_stop, is_stop, stop_job
+from claw.chat.foreign_commands import is_well_known
 from claw.chat.job import Activity, Job, Work
 from claw.chat.joining import Companion, parts_of
-from claw.chat.parsing import command_in, tidy
+from claw.chat.offers import Retried, is_failed_task
+from claw.chat.parsing import command_in, nearest, needs_senders_rights, slash_word_in, tidy
 from claw.chat.revisions import Revisions
 from claw.chat.roundtable import commands as roundtable
 from claw.chat.services import Services
+from claw.chat.turn import own_commands, planning
+from claw.chat.turn.answering import Answering, answer, answering
 from claw.chat.turn.approvals import answer_approval
 from claw.chat.turn.job import Turn
-from claw.chat.turn.pending import FilesJob
+from claw.chat.turn.pending import FilesJob, files_on_their_way
 from claw.chat.turn.prompt import Prompt
 from claw.chat.turn.steering import Steering
 from claw.core.inbound import AppRequest, Deletion, Edit, Message
-from claw.texts import Phrase, Say
+from claw.texts import Say
+from claw.texts.help import COMMAND_HELP
 
 MakeJob = Callable[[Call], Job]
 
 
 class Command(Struct, frozen=True):
-    """A chat command: the job that it becomes, and its line in `/help`."""
+    """A chat command: the job that it becomes."""
 
     make_job: MakeJob
-    about: Phrase
-    argument: Phrase | None = None
     warns_of_files: bool = True  # files that come with it are left out, and the chat is told
 
 
@@ -67,16 +84,25 @@ def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: 
 def _stop(call: Call) -> Job:
     if not is_stop(call.message):
         return queue.cancel(call, tidy(call.argument))
+    if is_stale_stop(call.message, call.activity):
+        return refusal(call, call.chat.text(Say.STALE_BUTTON))
     return stop_job(call.services, call.chat, call.message, call.activity)
+
+
+def _model(call: Call) -> Job:
+    return _command_job(model.model, True, not model.only_lists(call), call)
 
 
 def _steer(call: Call) -> Job:
     if not call.argument or call.message.pressed:
         return refusal(call, call.chat.text(Say.STEER_USAGE))
     prompt, running = Prompt.from_message(call.message, call.argument), call.activity.current
-    if not isinstance(running, Turn) or prompt.files:  # files cannot join a running turn
+    if isinstance(running, Turn) and not is_failed_task(call.message):
+        running.share_purpose(call.message)
+    # Files cannot join a running turn.
+    if not isinstance(running, Turn) or prompt.files or is_failed_task(call.message):
         return _prompt_job(call.services, call.chat, prompt, call.activity)
-    return Steering(call.services, call.chat, prompt, _files_on_their_way(call.activity), running)
+    return Steering(call.services, call.chat, prompt, files_on_their_way(call.activity), running)
 
 
 def _answer_approval(call: Call, *, allow: bool) -> str | None:
@@ -89,56 +115,56 @@ def _more(call: Call) -> str | None:
     return None if call.chat.resume_flood() else call.chat.text(Say.NOTHING_MORE)
 
 
-def _help(call: Call) -> str:
-    text, rows = call.chat.text, []
-    for name, command in COMMANDS.items():
-        usage = f"`/{name} {text(command.argument)}`" if command.argument else f"/{name}"
-        rows.append(text(Say.FACT, label=usage, value=text(command.about)))
-    return "\n".join([text(Say.HELP), "", *rows])
-
-
 _allow, _deny = partial(_answer_approval, allow=True), partial(_answer_approval, allow=False)
 
 COMMANDS = {
-    "status": Command(at_once(status.status, needs_project=False), Say.HELP_STATUS),
-    "stop": Command(_stop, Say.HELP_STOP, warns_of_files=False),
-    "more": Command(at_once(_more, needs_project=False), Say.HELP_MORE),
-    "steer": Command(_steer, Say.HELP_STEER, Say.A_TEXT, warns_of_files=False),
-    "queue": Command(queue.queue, Say.HELP_QUEUE),
-    "retry": Command(retry.retry, Say.HELP_RETRY),
-    "allow": Command(at_once(_allow, needs_project=False), Say.HELP_ALLOW, Say.AN_ID),
-    "deny": Command(at_once(_deny, needs_project=False), Say.HELP_DENY, Say.AN_ID),
-    "new": Command(queued(threads.new), Say.HELP_NEW),
-    "sessions": Command(at_once(threads.sessions), Say.HELP_SESSIONS),
-    "switch": Command(queued(threads.switch), Say.HELP_SWITCH, Say.A_THREAD),
-    "delete": Command(queued(threads.delete), Say.HELP_DELETE, Say.A_THREAD),
-    "project": Command(setting(choices.project, needs_project=False), Say.HELP_PROJECT, Say.A_NAME),
-    "handoff": Command(queued(handover.hand_off), Say.HELP_HANDOFF),
-    "route": Command(setting(choices.route), Say.HELP_ROUTE, Say.A_ROUTE),
-    "coder": Command(setting(choices.coder), Say.HELP_CODER, Say.A_NAME),
-    "model": Command(setting(choices.model), Say.HELP_MODEL, Say.A_NAME),
-    "access": Command(setting(access.access), Say.HELP_ACCESS, Say.A_LEVEL),
-    "roundtable": Command(roundtable.start, Say.HELP_ROUNDTABLE, Say.A_TOPIC),
-    "continue": Command(roundtable.next_round, Say.HELP_CONTINUE, Say.A_FOCUS),
-    "finish": Command(roundtable.finish, Say.HELP_FINISH),
-    "get": Command(at_once(files.get), Say.HELP_GET, Say.A_PATH),
-    "diff": Command(at_once(files.diff), Say.HELP_DIFF),
-    "listen": Command(at_once(choices.listen, needs_project=False), Say.HELP_LISTEN, Say.A_SWITCH),
-    "help": Command(at_once(_help, needs_project=False), Say.HELP_HELP),
+    "status": Command(at_once(status.status, needs_project=False)),
+    "stop": Command(_stop, warns_of_files=False),
+    "more": Command(at_once(_more, needs_project=False)),
+    "steer": Command(_steer, warns_of_files=False),
+    "queue": Command(queue.queue),
+    "retry": Command(retry.retry),
+    "allow": Command(at_once(_allow, needs_project=False)),
+    "deny": Command(at_once(_deny, needs_project=False)),
+    "answer": Command(at_once(answer, needs_project=False)),
+    "plan": Command(planning.plan, warns_of_files=False),
+    "approve": Command(planning.approve, warns_of_files=False),
+    "revise": Command(planning.revise, warns_of_files=False),
+    "review": Command(own_commands.review, warns_of_files=False),
+    "compact": Command(own_commands.compact),
+    "new": Command(queued(threads.new)),
+    "sessions": Command(at_once(threads.sessions)),
+    "switch": Command(queued(threads.switch)),
+    "delete": Command(queued(threads.delete)),
+    "project": Command(setting(choices.project, needs_project=False)),
+    "handoff": Command(queued(handover.hand_off)),
+    "agent": Command(setting(agent.agent)),
+    "usage": Command(at_once(usage.usage)),
+    "login": Command(login.login),
+    "route": Command(setting(choices.route)),
+    "coder": Command(setting(choices.coder)),
+    "model": Command(_model),
+    "access": Command(setting(access.access)),
+    "roundtable": Command(roundtable.start),
+    "continue": Command(roundtable.next_round),
+    "finish": Command(roundtable.finish),
+    "get": Command(at_once(files.get)),
+    "diff": Command(at_once(files.diff)),
+    "listen": Command(at_once(choices.listen, needs_project=False)),
+    "help": Command(at_once(show_help, needs_project=False)),
 }
-# Telegram opens a chat with /start.
-ALIASES = {"projects": "project", "rt": "route", "cdr": "coder", "start": "help", "cancel": "stop"}
+ALIASES = {alias: each.name for each in COMMAND_HELP.values() for alias in each.aliases}
 
 
 def is_command(message: Message) -> bool:
-    """A `/word` that is no command is a prompt."""
+    """Whether it is one of claw's commands. Any other `/word` is for the agent."""
     typed = command_in(message)
     return typed is not None and (typed.name == "pair" or ALIASES.get(typed.name, typed.name) in COMMANDS)
 
 
 def job_for(services: Services, chat: Chat, work: Work, activity: Activity) -> Job:
     """The job for anything that has passed the gate."""
-    revisions = Revisions(services, chat, activity, partial(_message_job, services, chat))
+    revisions = Revisions(services, chat, activity, partial(_revised_job, services, chat, activity))
     match work:
         case AppRequest():
             return app_requests.job_for(services, chat, work, activity)
@@ -148,14 +174,31 @@ def job_for(services: Services, chat: Chat, work: Work, activity: Activity) -> J
             return revisions.for_edit(work)
         case Deletion():
             return revisions.for_deletion(work)
-    return _message_job(services, chat, work, activity)
+    may_answer = not (is_command(work) or isinstance(work, Retried) or _is_meant_as_command(work))
+    reply = answering(services, chat, work, activity) if may_answer else None
+    return reply or _message_job(services, chat, work, activity)
+
+
+def _is_meant_as_command(message: Message) -> bool:
+    """`/stpo` or `/exit` must not be taken for the answer to a question, though `/tmp` can be one."""
+    word = slash_word_in(message)
+    return word is not None and (is_well_known(word) or nearest(word.name, COMMANDS) is not None)
+
+
+def _revised_job(services: Services, chat: Chat, now: Activity, message: Message, ahead: Activity) -> Job:
+    """A changed answer is still one, and a task that was sent before a question never becomes one."""
+    for job in now.jobs:
+        if isinstance(job, Answering) and job.event.ref == message.ref and not is_command(message):
+            return job.with_message(message)
+    return _message_job(services, chat, message, ahead)
 
 
 def _message_job(services: Services, chat: Chat, message: Message, activity: Activity) -> Job:
     typed, prompt = command_in(message), Prompt.from_message(message)
     if typed and (command := COMMANDS.get(ALIASES.get(typed.name, typed.name))):
         call = Call(message, typed.argument, chat, activity, services)
-        if any(part.ref.sender != message.ref.sender for part in parts_of(message)):
+        is_anothers = any(part.ref.sender != message.ref.sender for part in parts_of(message))
+        if is_anothers and needs_senders_rights(message):
             # It would have the rights of whoever sent the `/retry`, who may be the owner.
             return refusal(call, chat.text(Say.ANOTHERS_COMMAND))
         if message.attachments and command.warns_of_files:
@@ -166,16 +209,18 @@ def _message_job(services: Services, chat: Chat, message: Message, activity: Act
     if not prompt.has_words or message.pressed:
         notice = Say.STALE_BUTTON if prompt.has_words else Say.EMPTY
         return CommandJob(services.store, chat, message, lambda _: chat.text(notice))
+    if word := slash_word_in(message):
+        return _interjection(services, chat, prompt, activity) or own_commands.SlashTurn(
+            services, chat, message, word, activity
+        )
     return _prompt_job(services, chat, prompt, activity)
+
+
+def _interjection(services: Services, chat: Chat, prompt: Prompt, activity: Activity) -> Job | None:
+    return None if is_failed_task(prompt.event) else roundtable.interjection(services, chat, prompt, activity)
 
 
 def _prompt_job(services: Services, chat: Chat, prompt: Prompt, activity: Activity) -> Job:
     """A turn, unless an open roundtable takes the words."""
-    interjection = roundtable.interjection(services, chat, prompt, activity)
-    return interjection or Turn(services, chat, prompt, _files_on_their_way(activity))
-
-
-def _files_on_their_way(activity: Activity) -> list[FilesJob]:
-    """The messages with only files or forwards that came just before."""
-    latest = takewhile(lambda job: isinstance(job, FilesJob), reversed(activity.jobs))
-    return [job for job in latest if isinstance(job, FilesJob)]
+    interjection = _interjection(services, chat, prompt, activity)
+    return interjection or Turn(services, chat, prompt, files_on_their_way(activity))

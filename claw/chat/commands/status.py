@@ -4,8 +4,9 @@ import trio
 
 from claw.chat.chat import Chat
 from claw.chat.commands.access import level_with_source, with_obstacle
-from claw.chat.commands.choices import model_with_source, routing_facts
+from claw.chat.commands.choices import routing_facts
 from claw.chat.commands.job import Call, Result
+from claw.chat.commands.model import model_with_source
 from claw.chat.job import Activity, Job
 from claw.chat.limits import describe_limits
 from claw.chat.roundtable.checkpoints import Checkpoints
@@ -30,12 +31,13 @@ def facts(services: Services, chat: Chat, activity: Activity, obstacle: Obstacle
         return {Say.PROJECT: chat.text(Say.PROJECT_MISSING)}
     agent, thread = choices.agent or "", choices.thread
     last_model = next((row.model for row in services.store.chats.threads(chat.key) if row.id == thread), None)
-    model = last_model or chat.text(Say.NOT_SET)
-    if agents.traits(agent).takes_model:
-        model = model_with_source(chat, choices) or last_model or chat.text(Say.DEFAULT_MODEL)
+    unset = Say.DEFAULT_MODEL if agents.traits(agent).takes_model else Say.NOT_SET
+    model = model_with_source(chat, choices) or last_model or chat.text(unset)
     commands = services.background(chat).describe()
+    awaited = activity.working.waits_for if activity.working else []
     return {
         Say.STATE: _state(chat, agents, agent, activity.working),
+        **({Say.WAITS_FOR: ("；" if chat.language == "zh" else "; ").join(awaited)} if awaited else {}),
         Say.QUEUE: str(len(activity.waiting)),
         **({Say.IN_BACKGROUND: commands} if commands else {}),
         Say.THREAD: f"`{thread}`" if thread else chat.text(Say.NO_THREAD),
@@ -43,7 +45,7 @@ def facts(services: Services, chat: Chat, activity: Activity, obstacle: Obstacle
         Say.FOLDER: f"`{project.workspace.folder}`",
         Say.MODEL: model,
         Say.ACCESS: level_with_source(chat, choices),
-        Say.SANDBOX: describe_limits(services, chat, agent, project.workspace, obstacle),
+        Say.SANDBOX: describe_limits(services, chat, agent, project, obstacle),
         **routing_facts(services, chat),
         **Checkpoints(chat, services.store, services.questions).facts(),
     }

@@ -10,7 +10,8 @@ from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
 from claw.chat.turn.pending import drop_pending_files
 from claw.core.inbound import AppRequest, Event, Message
-from claw.core.outbound import AppResponse, Text
+from claw.core.keys import MessageRef
+from claw.core.outbound import STOP_TASK, AppResponse, Text
 from claw.texts import Say, sentences
 
 
@@ -19,6 +20,16 @@ def is_stop(message: Message) -> bool:
     if (typed := command_in(message)) is None:
         return False
     return typed.name == "stop" or (typed.name == "cancel" and not tidy(typed.argument).isdecimal())
+
+
+def is_stale_stop(message: Message, activity: Activity) -> bool:
+    """Whether it is a press of the Stop button of a task that is no longer the current one."""
+    if not (message.pressed and message.text.startswith(STOP_TASK)):
+        return False
+    if any(job.event.ref == message.ref for job in activity.jobs):
+        return False  # it was obeyed while the store failed, and comes again now that it is recorded
+    job = activity.current
+    return job is None or job.has_ended or job.event.ref.code != message.text.removeprefix(STOP_TASK)
 
 
 class StopJob(Job):
@@ -32,10 +43,24 @@ class StopJob(Job):
         self._store = services.store
         self._chat = chat
         self._cancelled: list[Job] = []
+        self._retries: set[MessageRef] = set()  # the tasks that were to run later
+        self._had_sign_in = False
 
     def cover(self, jobs: Iterable[Job | None]) -> None:
         """Take on the ending of these jobs' messages."""
         self._cancelled += (job for job in jobs if job and job.placement is not Placement.STOP)
+
+    def cancel_waits(self) -> None:
+        """Cancel what waits outside the queue. A retry could fall due before `run` does anything."""
+        chat, offers = self._chat, self._services.offers
+        self._had_sign_in |= self._services.sign_in.cancel_in(chat.key)
+
+        def write() -> None:
+            for task in self._store.due_retries.in_chat(chat.key):
+                offers.discard(chat, task, self._services.files)
+                self._retries.add(task)
+
+        self._store.save(chat.key, write)
 
     async def run(self) -> None:
         store, key = self._store, self._chat.key
@@ -53,13 +78,18 @@ class StopJob(Job):
             said.append(Say.ROUNDTABLE_STOPPED)
         if had_flood := chat.pause_flood():
             said.append(Say.FLOOD_PAUSED)
+        if self._had_sign_in:
+            said.append(Say.SIGN_IN_CANCELLED)
         if not said:
             said.append(Say.STOPPED_NOTHING)
         if discarded := sum(job.started_at is None for job in cut_short):
             said.append(Say.DISCARDED)
         told = [chat.text(phrase, count=discarded) for phrase in said]
+        if self._retries:
+            told.append(chat.text(Say.DUE_CANCELLED, count=len(self._retries)))
         told += [*about_commands, *drop_pending_files(chat, store, self._services.files)]
-        _answer(chat, self.event, sentences(*told), found=bool(cut_short) or had_roundtable or had_flood)
+        found = any((cut_short, had_roundtable, had_flood, self._retries, self._had_sign_in))
+        _answer(chat, self.event, sentences(*told), found=found)
 
 
 def stop_job(services: Services, chat: Chat, work: Message | AppRequest, activity: Activity) -> Job:
@@ -73,6 +103,7 @@ def stop_job(services: Services, chat: Chat, work: Message | AppRequest, activit
             chat.key, lambda: _answer(chat, work, chat.text(Say.ALREADY_STOPPING), found=True)
         )
     stop.cover(activity.waiting)
+    stop.cancel_waits()
     return stop
 
 

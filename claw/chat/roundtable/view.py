@@ -32,7 +32,7 @@ class RoundView:
         """The opening message. `unseated` are the profiles that cannot be kept from writing."""
         text = self._chat.text
         rows = "\n".join(text(Say.ROUNDTABLE_SEAT, name=each.name, role=each.role) for each in speakers)
-        names = ", ".join(f"`{name}`" for name in unseated)
+        names = self._chat.listed(f"`{name}`" for name in unseated)
         notes = [text(Say.ROUNDTABLE_UNSEATED, names=names)] if names else []
         markdown = "\n\n".join([text(Say.ROUNDTABLE_SEATS), rows, *notes, text(Say.ROUNDTABLE_RULES)])
         return Text(markdown, scene=Scene("seats", speakers=tuple(speakers)))

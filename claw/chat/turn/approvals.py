@@ -7,10 +7,11 @@ from typing import NamedTuple
 import trio
 
 from claw.chat.access import Roster
-from claw.chat.chat import Chat, Refused, verbatim
+from claw.chat.chat import EXCERPT, Chat, Refused, clock, one_line, verbatim
 from claw.chat.limits import can_commit
 from claw.chat.parsing import tidy
 from claw.chat.questions import (
+    TIMED_OUT,
     WITHDRAWN,
     Answer,
     Copy,
@@ -26,7 +27,7 @@ from claw.core.keys import ChatKey
 from claw.core.log import log
 from claw.core.outbound import Button
 from claw.core.pool import Slot
-from claw.core.turns import Consent, Permission, Workspace
+from claw.core.turns import UNANSWERED, Consent, Permission, Workspace
 from claw.store.store import Store
 from claw.texts import Phrase, Say
 
@@ -62,6 +63,7 @@ class Approvals:
         store: Store,
         questions: Questions,
         chat_of: Callable[[ChatKey], Chat],
+        timeout: float,
     ) -> None:
         self._prompt = prompt
         self._chat = chat
@@ -70,12 +72,25 @@ class Approvals:
         self._questions = questions
         self._names = questions.names
         self._chat_of = chat_of
+        self._timeout = timeout
+        self._subjects: dict[OpenQuestion, str] = {}  # of those that the turn's own chat has seen
         self._open: dict[OpenQuestion, trio.CancelScope] = {}
         self._closed = False
 
     @property
     def is_waiting(self) -> bool:
         return bool(self._open)
+
+    def describe(self) -> str:
+        """The oldest request that the turn waits for, for `/status`."""
+        chat = self._chat
+        if (question := next((each for each in self._open if each.is_open), None)) is None:
+            return ""
+        subject, until = self._subjects.get(question), clock(question.deadline_unix)
+        if subject is None:
+            return chat.text(Say.AN_APPROVAL, time=until)
+        shown = chat.name(one_line(subject, EXCERPT))
+        return chat.text(Say.AN_APPROVAL_OF, subject=shown, time=until)
 
     def close(self) -> None:
         """Withdraw every question at once, so that no answer counts while a stopped agent still unwinds."""
@@ -96,15 +111,20 @@ class Approvals:
         except Refused as why:
             self._chat.notify(self._prompt.event, str(why))
             return "deny"
+        if self._asks_here(who):
+            self._subjects[question] = permission.subject
         try:
             with trio.CancelScope() as self._open[question]:
                 async with slot.paused():
                     await self._wait(question, who)
         finally:
             del self._open[question]
+            self._subjects.pop(question, None)
             outcome = self._questions.close(question, WITHDRAWN)
             log.info("approval settled", chat=self._chat.key.tag, kind=permission.kind, outcome=outcome)
-        return "deny" if self._closed else _SCOPES.get(outcome, "deny")
+        if self._closed:
+            return "deny"
+        return UNANSWERED if outcome == TIMED_OUT else _SCOPES.get(outcome, "deny")
 
     def _asks_here(self, who: _Answerers) -> bool:
         return self._prompt.user in who.everyone and self._prompt.origin == "person"
@@ -151,7 +171,7 @@ class Approvals:
         try:
             if len(self._open) >= MAX_OPEN_IN_TURN:
                 raise TooManyQuestions
-            return self._questions.open(copies)
+            return self._questions.open(copies, self._timeout)
         except TooManyQuestions:
             raise Refused(self._chat.text(Say.TOO_MANY_QUESTIONS)) from None
 

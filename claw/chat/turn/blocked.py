@@ -7,9 +7,9 @@ from pathlib import PurePath
 
 import trio
 
+from claw.chat.agent_names import title_of
 from claw.chat.chat import Chat, is_awaited
 from claw.chat.limits import (
-    agent_title,
     how_to_raise_ceiling,
     is_codex,
     where_to_set,
@@ -49,8 +49,11 @@ class BlockNotices:
     A notice is a message of its own, so the answer stays the agent's. No method raises.
     """
 
-    def __init__(self, services: Services, chat: Chat, event: Event, project: Project) -> None:
-        """`project` has the workspace that the turn runs in."""
+    def __init__(
+        self, services: Services, chat: Chat, event: Event, project: Project, *, is_planning: bool = False
+    ) -> None:
+        """`project` has the chat's workspace. A turn that plans is kept from more, on purpose."""
+        self._is_planning = is_planning
         self.thread = ""  # the chat's, once the turn has started; it remembers what was told
         self._services = services
         self._chats = services.store.chats
@@ -62,6 +65,8 @@ class BlockNotices:
         self._obstacles: dict[str, tuple[str, Obstacle]] = {}
 
     def take(self, agent: str, event: TurnEvent) -> None:
+        if self._is_planning and not (isinstance(event, Blocked) and event.kind in ("read", *_ALWAYS_TOLD)):
+            return
         match event:
             case Blocked() if len(self._blocked) < MAX_ITEMS:
                 self._blocked.setdefault(event, agent)
@@ -93,7 +98,7 @@ class BlockNotices:
         chat, topic = self._chat, _digest(agent, refusal.level, refusal.obstacle)
         if topic not in self._chats.turns_since_told(chat.key, self.thread):
             self._chats.note_told(chat.key, self.thread, [topic])
-            title, why = agent_title(self._services, agent), chat.text(Say[refusal.obstacle.name])
+            title, why = title_of(agent), chat.text(Say[refusal.obstacle.name])
             said = chat.text(Say.LEVEL_REFUSED, agent=title, level=refusal.level, why=why)
             if is_codex(self._services, agent):
                 limits = chat.text(Say.CODEX_HAS_NO_SANDBOX, why=why)
@@ -148,14 +153,14 @@ class BlockNotices:
 
     def _cures(self, blocked: Blocked) -> list[str]:
         """The lines that go under one item."""
-        chat, services, said = self._chat, self._services, []
+        chat, said = self._chat, []
         if hindered := self._obstacle_to(blocked):
-            title, why = agent_title(services, hindered[0]), chat.text(Say[hindered[1].name])
+            title, why = title_of(hindered[0]), chat.text(Say[hindered[1].name])
             said.append(chat.text(Say.CURE_OBSTACLE, agent=title, why=why))
         elif level := self._level_for(blocked):
             cure = Say.CURE_LOOPBACK_LEVEL if _is_loopback(blocked) else Say.CURE_LEVEL
             said.append(chat.text(cure, level=level))
-        title, where = agent_title(services, self._blocked[blocked]), where_to_set(chat, self._project)
+        title, where = title_of(self._blocked[blocked]), where_to_set(chat, self._project)
         others = self._other_cures(blocked)
         return said + [chat.text(cure, agent=title, where=where, suffix=MOVED_SUFFIX) for cure in others]
 

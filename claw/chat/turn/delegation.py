@@ -1,7 +1,7 @@
 """The tool by which the main agent hands a task to a profile."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Literal
 
@@ -13,9 +13,12 @@ from claw.chat.chat import Chat
 from claw.chat.services import Services
 from claw.chat.turn.blocked import BlockNotices
 from claw.chat.turn.progress import Indicators, LateMessages, paragraphs
+from claw.chat.turn.usage import UsageMeter
 from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Settings
 from claw.core.capabilities import Traits
+from claw.core.inbound import Event
+from claw.core.inquiries import Ask
 from claw.core.silence import Silence
 from claw.core.turns import (
     AgentError,
@@ -69,8 +72,10 @@ class Delegation:
         self,
         services: Services,
         chat: Chat,
+        event: Event,
         workspace: Workspace,
         approve: Approve | None,
+        ask_as: Callable[[str], Ask | None],
         silence: Silence,
         indicators: Indicators,
         late_messages: LateMessages,
@@ -80,7 +85,9 @@ class Delegation:
         self._agents = services.pool.agents
         self._chat = chat
         self._workspace = workspace
+        self._event = event
         self._approve = approve
+        self._ask_as = ask_as  # given an agent's name
         self._silence = silence
         self._indicators = indicators
         self._late_messages = late_messages
@@ -132,9 +139,11 @@ class Delegation:
     async def _run(self, name: str, given: _Arguments) -> str:
         """Run the task on a thread of its own and with no tools, so that it cannot delegate further."""
         call, commentary = self._calls, []
+        usage = UsageMeter(self._services, self._chat, self._event, name)
 
         def on_event(event: TurnEvent) -> None:
             self._blocks.take(name, event)
+            usage.take(event)
             match event:
                 case TurnStarted(thread):
                     self._services.background(self._chat).include(name, thread)
@@ -152,7 +161,11 @@ class Delegation:
             brief=brief,
             approve=self._approve,
             on_commands_ended=self._late_messages.commands_ended,
+            ask=self._ask_as(name),
         )
-        with self._indicators.watching(silence):
-            answer = await silence.watch(self._agents.named(name), request, on_event)
+        try:
+            with self._indicators.watching(silence):
+                answer = await silence.watch(self._agents.named(name), request, on_event)
+        finally:
+            usage.record(is_delegated=True)
         return paragraphs(*commentary, answer)

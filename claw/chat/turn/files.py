@@ -1,5 +1,6 @@
 """A prompt's files and forwards: fetching the files, adding what waited, and naming them to the agent."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from claw.chat.access import Roster
 from claw.chat.chat import Chat, Refused
+from claw.chat.offers import HandedOver, Retried
 from claw.chat.turn.prompt import MAX_FORWARDS, Prompt
 from claw.core.files import MAX_FILES, Attachment, FileRefused, Files, SavedFile, listing, quoted
 from claw.core.inbound import Forward
@@ -30,15 +32,20 @@ class PromptFiles:
         self.fetched: dict[Attachment, SavedFile] = {}  # the prompt's own
         self.refused: list[str] = []  # the names of those of its own that were refused
         self.reasons: list[str] = []  # why, in the chat's language
-        self.pending_forwards: list[Forward] = []
+        self.handed_over: HandedOver | None = None  # once an agent has had the task, in this try or before
         self._chat = chat
         self._roster = roster
         self._store = store
         self._files = files
-        self._pending: list[SavedFile] = []
-        self._absent: list[str] = []  # the names of other files that the agent does not get
+        self._pending = HandedOver()  # what waits in the store
+        self._earlier = HandedOver()  # what waited for an earlier try
         self._is_quote_left_out = False
         self._kept = False
+
+    @property
+    def pending_forwards(self) -> list[Forward]:
+        """Those that came before the prompt."""
+        return [*self._earlier.forwards, *self._pending.forwards]
 
     def screen(self, prompt: Prompt) -> Prompt:
         """The prompt without the quoted files that it may not use. Raises `Refused`."""
@@ -60,11 +67,15 @@ class PromptFiles:
         Raises `Refused` only if there are too many forwards.
         """
         chat = self._chat
-        await self._store.retry(self._read_pending, after=chat.key)
+        self.refused, self.reasons = [], []
+        retried = prompt.event if isinstance(prompt.event, Retried) else None
+        if retried and retried.handed_over:
+            self._take_earlier(retried.handed_over)
+        if not (retried and retried.is_due):  # what waits then was sent for another task
+            self._pending = await self._store.retry(self._read_pending, after=chat.key)
         if (pending := len(self.pending_forwards)) + len(prompt.forwards) > MAX_FORWARDS:
             raise Refused(chat.text(Say.TOO_MANY_FORWARDS, limit=MAX_FORWARDS, pending=pending))
-        self.refused, self.reasons = [], []
-        wanted, room = list(dict.fromkeys(prompt.files)), max(MAX_FILES - len(self._pending), 0)
+        wanted, room = list(dict.fromkeys(prompt.files)), max(MAX_FILES - len(self._before), 0)
         earlier = {**prompt.saved, **self.fetched}
         self.fetched = {
             file: earlier[file] for file in wanted if file in earlier and earlier[file].path.is_file()
@@ -76,29 +87,38 @@ class PromptFiles:
             except FileRefused as refusal:
                 self._refuse([file], chat.explain_file(refusal))
         if too_many := wanted[room:]:
-            names, pending = chat.names(too_many), len(self._pending)
+            names, pending = chat.names(too_many), len(self._before)
             self._refuse(
                 too_many, chat.text(Say.TOO_MANY_FILES, names=names, limit=MAX_FILES, pending=pending)
             )
         self.fetched = {file: self.fetched[file] for file in wanted[:room] if file in self.fetched}
         return replace(prompt, forwards=tuple(map(self._with_its_files, prompt.forwards)))
 
-    def _read_pending(self) -> None:
+    def _take_earlier(self, earlier: HandedOver) -> None:
+        self.keep()  # the thread of the earlier try may still need them
+        gone = [file for file in earlier.files if not file.path.is_file()]
+        self._earlier = replace(earlier, files=tuple(file for file in earlier.files if file not in gone))
+        self.handed_over = self._earlier
+        if gone:
+            self._refuse(gone, self._chat.text(Say.FILES_GONE, names=self._chat.names(gone)))
+
+    def _read_pending(self) -> HandedOver:
         pending, key = self._store.pending_files, self._chat.key
-        self._pending, self._absent = pending.files(key), pending.refused(key)
-        self.pending_forwards = pending.forwards(key)
+        files, absent, forwards = pending.files(key), pending.refused(key), pending.forwards(key)
+        messages = self._store.messages.with_pending(key) if files or forwards else ()
+        return HandedOver(tuple(files), tuple(absent), tuple(forwards), tuple(messages))
 
     async def pending_has_changed(self) -> bool:
         """Whether something that waited for the prompt has been deleted since `fetch` read it."""
 
         def compare() -> bool:
-            pending, key = self._store.pending_files, self._chat.key
-            return (pending.files(key), pending.forwards(key)) != (self._pending, self.pending_forwards)
+            now = self._read_pending()
+            return (now.files, now.forwards) != (self._pending.files, self._pending.forwards)
 
-        had_any = bool(self._pending or self.pending_forwards)
+        had_any = bool(self._pending.files or self._pending.forwards)
         return had_any and await self._store.retry(compare, after=self._chat.key)
 
-    def _refuse(self, files: list[Attachment], why: str) -> None:
+    def _refuse(self, files: Sequence[Attachment | SavedFile], why: str) -> None:
         self.refused += [file.name[:MAX_NAME] or "(unnamed)" for file in files[:MAX_FILES]]
         self.reasons.append(why)
 
@@ -129,7 +149,14 @@ class PromptFiles:
     def hand_over(self) -> None:
         """The agent has the files now, so they are kept, and no later prompt gets what was pending."""
         self.keep()
-        if self._pending or self._absent or self.pending_forwards:
+        earlier, pending = self._earlier, self._pending
+        self.handed_over = HandedOver(
+            earlier.files + pending.files,
+            earlier.absent + pending.absent,
+            earlier.forwards + pending.forwards,
+            earlier.messages + pending.messages,
+        )
+        if pending != HandedOver():
             self._store.save(self._chat.key, partial(self._store.pending_files.clear, self._chat.key))
 
     def discard(self) -> None:
@@ -151,8 +178,13 @@ class PromptFiles:
         of_quote = [
             "the files of the quoted message"
         ] * self._is_quote_left_out  # a stranger chose their names
-        return listing(_ATTACHED, self.paths) + listing(_ABSENT, [*self._absent, *self.refused, *of_quote])
+        absent = [*self._earlier.absent, *self._pending.absent, *self.refused, *of_quote]
+        return listing(_ATTACHED, self.paths) + listing(_ABSENT, absent)
+
+    @property
+    def _before(self) -> list[SavedFile]:
+        return [*self._earlier.files, *self._pending.files]
 
     @property
     def _all(self) -> list[SavedFile]:
-        return [*self._pending, *self.fetched.values()]
+        return [*self._before, *self.fetched.values()]

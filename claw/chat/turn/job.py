@@ -6,39 +6,32 @@ from functools import partial
 import trio
 from msgspec.structs import replace
 
+from claw.chat.agent_names import title_of
 from claw.chat.chat import Chat, Refused
-from claw.chat.choices import agent_named_in
-from claw.chat.job import Job
-from claw.chat.levels import rights_in
+from claw.chat.job import Job, Placement
+from claw.chat.joining import parts_of
+from claw.chat.offers import is_failed_task
+from claw.chat.plans import ChatPlan
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.services import Services
-from claw.chat.turn.approvals import Approvals
-from claw.chat.turn.blocked import BlockNotices
 from claw.chat.turn.companions import CompanionWait
-from claw.chat.turn.delegation import Delegation, silence_timeout
+from claw.chat.turn.failure import end_failed
 from claw.chat.turn.files import PartlyRefused, PromptFiles
+from claw.chat.turn.inquiries import Inquiries
 from claw.chat.turn.pending import FilesJob
-from claw.chat.turn.progress import Indicators, LateMessages, paragraphs
-from claw.chat.turn.prompt import Plan, Prompt
+from claw.chat.turn.progress import paragraphs
+from claw.chat.turn.prompt import PLAN_ONLY, Prompt, Setup
 from claw.chat.turn.rereading import reread
-from claw.chat.turn.tools import ToolContext, tools_for
+from claw.chat.turn.run import AgentRun
 from claw.chat.turn.voice import NotHeard, transcribed
 from claw.config.settings import Project
+from claw.core.capabilities import obstacle_for
 from claw.core.inbound import Message
 from claw.core.log import log
-from claw.core.outbound import Ending, Progress, Question
+from claw.core.outbound import Ending, Progress
 from claw.core.pool import Slot
-from claw.core.silence import Silence
-from claw.core.turns import (
-    AgentError,
-    Commentary,
-    Failure,
-    Remark,
-    Steer,
-    TurnEvent,
-    TurnRequest,
-    TurnStarted,
-)
+from claw.core.turns import AgentError, Failure
+from claw.store.plans import SavedPlan
 from claw.texts import Say
 
 
@@ -61,15 +54,11 @@ class Turn(Job):
         self._choices = services.choices(chat)
         self._roster = roster = services.roster(chat)
         self._files = PromptFiles(chat, roster, store, services.files)
-        self._approvals = Approvals(prompt, chat, roster, store, services.questions, services.chat)
-        self._indicators = Indicators(chat, prompt.event, is_asking=lambda: self._approvals.is_waiting)
-        self._late_messages = LateMessages(chat, prompt.event.ref, roster, store)
-        self._blocks: BlockNotices | None = None  # once an agent has been asked
-        self._commentary: list[str] = []
+        self._plans = ChatPlan(chat, store)
+        self._run = AgentRun(services, chat, prompt, self._files)
         self._project: Project | None = None
         self._agent: str | None = None
-        self._steer: Steer | None = None
-        self._may_be_steered = True  # until the agent says otherwise
+        self._is_planning = prompt.purpose == "plan"
         self._ended = False
         self._scope = trio.CancelScope()
 
@@ -82,16 +71,28 @@ class Turn(Job):
         return self.is_working and self.started_at is None
 
     @property
+    def has_ended(self) -> bool:
+        return self._ended
+
+    @property
     def takes_steering(self) -> bool:
-        return self.is_working and self._may_be_steered
+        return self.is_working and (self._run.thread is None or self._run.steer is not None)
 
     @property
     def can_steer(self) -> bool:
-        return self.prompt.origin == "person" and not self.prompt.files
+        return self.prompt.origin == "person" and self.prompt.is_plain and not self.prompt.files
 
     @property
     def progress(self) -> Progress:
-        return self._indicators.preview.snapshot()
+        return self._run.indicators.preview.snapshot()
+
+    @property
+    def waits_for(self) -> list[str]:
+        return self._run.waits_for
+
+    @property
+    def inquiries(self) -> Inquiries:
+        return self._run.inquiries
 
     def fix_choices(self) -> None:
         def read() -> None:
@@ -104,12 +105,18 @@ class Turn(Job):
         self._companions.extend()
 
     def cancel(self) -> None:
-        self._approvals.close()
+        self._run.withdraw_questions()
         self._scope.cancel()
 
     async def steer(self, text: str) -> bool:
         """Add words to the running turn. False if the agent certainly did not take them."""
-        return self._steer is not None and self.is_working and await self._steer(text)
+        return self._run.steer is not None and self.is_working and await self._run.steer(text)
+
+    def share_purpose(self, message: Message) -> None:
+        """A message is meant for this turn. If it runs by itself after all, it only plans if this does."""
+        if self._is_planning and self.is_working:
+            key = self._chat.key
+            self._store.save(key, partial(self._store.messages.set_only_plans, key, message.ref))
 
     async def run(self) -> None:
         try:
@@ -119,34 +126,31 @@ class Turn(Job):
                 except Refused as why:
                     self._refuse(why)
         finally:
-            self._approvals.close()
+            self._run.withdraw_questions()
             self._files.discard()
-            if self._commentary and not self._ended:  # the preview that showed it is about to go
-                self._chat.notify(
-                    self.event, paragraphs(self._chat.text(Say.SAID_BEFORE_STOP), *self._commentary)
-                )
-            if self._blocks:
-                await self._blocks.release()
-            self._late_messages.release()
+            if self._run.commentary and not self._ended:  # the preview that showed it is about to go
+                said = paragraphs(self._chat.text(Say.SAID_BEFORE_STOP), *self._run.commentary)
+                self._chat.notify(self.event, said)
+            await self._run.release()
 
     async def _run_steps(self) -> None:
-        plan = await self._prepare()
-        async with self._services.pool.slot(self._indicators.show_place) as slot:
+        setup = await self._prepare()
+        async with self._services.pool.slot(self._run.indicators.show_place) as slot:
             if await self._take_in_edits() or await self._files.pending_has_changed():
-                plan = await self._prepare()
+                setup = await self._prepare()
             await self._store.retry(self._start, after=self._chat.key)
             if not self.is_working:
                 return  # it was stopped or replaced at the last moment
             self.started_at = trio.current_time()
             async with trio.open_nursery() as nursery:
-                self._indicators.start(nursery)
+                self._run.indicators.start(nursery)
                 # No checkpoint lies between having the answer and saving it, so a stop cannot lose it.
-                self._finish(*await self._run(plan, slot))
+                await self._run_and_finish(setup, slot)
                 nursery.cancel_scope.cancel()
 
     # Prepare: gather the words and the files, and decide everything.
 
-    async def _prepare(self) -> Plan:
+    async def _prepare(self) -> Setup:
         """It holds no slot, so a slow download delays no other chat. Raises `Refused`."""
         chat, store = self._chat, self._store
         await self._companions.wait()
@@ -154,11 +158,25 @@ class Turn(Job):
             raise PartlyRefused(chat.text(Say.EARLIER_FILE_REFUSED))
         if (project := await store.retry(lambda: self._project, after=chat.key)) is None:
             raise Refused(chat.text(Say.PROJECT_MISSING))
+        if is_failed_task(self.event) and self.event.place != project.place:  # a queued /project has moved it
+            raise Refused(chat.text(Say.RETRY_PROJECT_LEFT))
         await self._put_into_words()
-        prompt = await self._files.fetch(self.prompt)
+        # Files that wait for the next task must not be lost to a summary.
+        prompt = self.prompt if self.prompt.purpose == "compact" else await self._files.fetch(self.prompt)
         if self._files.reasons and not prompt.skips_refused:
             raise PartlyRefused(paragraphs(*self._files.reasons))
-        return await store.retry(partial(self._plan, prompt, project))
+        setup = await store.retry(partial(self._decide, prompt, project))
+        self._is_planning = setup.purpose == "plan"
+        if self._is_planning:
+            await self._require_read_only(setup.agent)
+        return setup
+
+    async def _require_read_only(self, agent: str) -> None:
+        """An agent's own plan mode still lets its shell write. Raises `Refused`."""
+        chat, agents = self._chat, self._services.pool.agents
+        if not agents.reads_only(agent) and (obstacle := await obstacle_for(agents, agent)):
+            title, why = title_of(agent), chat.text(Say[obstacle.name])
+            raise Refused(chat.text(Say.CANNOT_PLAN, agent=title, why=why))
 
     async def _put_into_words(self) -> None:
         """Transcribe the voice notes that the prompt may use. A second call finds none left."""
@@ -172,30 +190,45 @@ class Turn(Job):
             return True
         return False
 
-    def _plan(self, prompt: Prompt, project: Project) -> Plan:
+    def _decide(self, prompt: Prompt, project: Project) -> Setup:
         chat, profiles = self._chat, self._services.profiles
-        agent, text = agent_named_in(prompt.text, profiles.all()) or (self._agent, prompt.text)
-        traits = self._services.pool.agents.traits(agent or "")
-        minutes = (
-            minutes_note(self._store.roundtables, chat.key, project) if prompt.origin == "person" else ""
-        )
-        model = self._choices.model_in(project)[0] if traits.takes_model else None
-        thread = self._store.chats.current_threads(chat.key).get(agent or "")
-        if traits.is_profile and profiles.trouble:
+        agent, text, purpose = self._agent, prompt.text, prompt.purpose
+        if prompt.is_plain and self._store.messages.only_plans(chat.key, self.event.ref.id):
+            followed, purpose = self._plans.waiting_in(project.place), "plan"
+        else:
+            followed = self._followed_plan(project)
+        if followed:
+            agent, purpose = followed.agent, "plan" if prompt.is_plain else purpose
+        elif purpose in ("task", "plan"):
+            agent, text = self._choices.addressee(text, agent)
+        if self._services.pool.agents.traits(agent or "").is_profile and profiles.trouble:
             chat.notify(self.event, chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble))
         if agent is None:
             raise Refused(chat.text(Say.NEEDS_CODER))
+        takes_minutes = prompt.origin == "person" and purpose in ("task", "plan")
+        minutes = minutes_note(self._store.roundtables, chat.key, project) if takes_minutes else ""
         words = replace(prompt, text=text).for_agent(self._files.pending_forwards)
-        return Plan(
-            text=words + minutes + self._files.note,
+        model, effort = self._choices.model_for(agent, project)
+        return Setup(
+            text=words + minutes + self._files.note + (PLAN_ONLY if purpose == "plan" else ""),
             images=self._files.images,
             files=self._files.paths,
             project=project,
             agent=agent,
             model=model,
-            thread=thread,
+            effort=effort,
+            thread=followed.thread if followed else self._store.chats.current_threads(chat.key).get(agent),
+            purpose=purpose,
+            command=prompt.command,
+            needs_thread=followed is not None or purpose == "compact",
             has_minutes=bool(minutes),
         )
+
+    def _followed_plan(self, project: Project) -> SavedPlan | None:
+        """The agent's plan that this turn revises or carries out, if any. Raises `Refused`."""
+        if not (self.prompt.is_plain and self.prompt.origin == "person") or is_failed_task(self.event):
+            return None
+        return self._plans.revised_by(parts_of(self.event)[0].ref.sender, project.place)
 
     # Start: check what may have changed during the wait for a slot.
 
@@ -206,116 +239,97 @@ class Turn(Job):
         if not self._roster.allows(self.prompt.user):
             raise Refused(self._chat.text(Say.SENDER_REVOKED))
         self._files.check()
+        with self._store.transaction():
+            self._mark_started()
+            if self._is_planning:  # for a retry, and for the rest of a long paste
+                self._store.messages.set_only_plans(self._chat.key, self.event.ref)
+
+    def _mark_started(self) -> None:
         self._chat.mark_running(self.event)
 
-    # Run: the agent works.
+    # Run, and finish: store the ending with its reply.
 
-    async def _run(self, plan: Plan, slot: Slot) -> tuple[Ending, str]:
+    async def _run_and_finish(self, setup: Setup, slot: Slot) -> None:
         chat = self._chat
         try:
-            answer = await self._ask_afresh_if_gone(plan, slot)
+            answer = await self._run.answer(setup, slot)
         except AgentError as error:
             log.warning("turn failed", chat=chat.key.tag, msg=self.event.ref.id, outcome=error.failure.value)
-            return "failed", paragraphs(*self._commentary, chat.explain(error, plan.agent))
-        if plan.has_minutes:
-            self._store.save(chat.key, partial(self._store.roundtables.erase_minutes, chat.key))
-        return "answered", paragraphs(*self._commentary, answer) or chat.text(Say.NO_ANSWER)
+            if error.failure is Failure.THREAD_GONE and setup.needs_thread:
+                self._finish("failed", chat.text(Say.THREAD_NEEDED))
+                return
+            self._ended, said = True, paragraphs(*self._run.commentary)
+            end_failed(self._services, chat, self.event, self._files, setup.agent, error, said, self.progress)
+            return
+        self._ended, answer = True, paragraphs(*self._run.commentary, answer)
+        self._store.save(chat.key, partial(self._end_answered, setup, answer, self.progress))
 
-    async def _ask_afresh_if_gone(self, plan: Plan, slot: Slot) -> str:
-        chat = self._chat
-        try:
-            return await self._ask(plan, slot, plan.thread)
-        except AgentError as error:
-            if error.failure is not Failure.THREAD_GONE or plan.thread is None:
-                raise
-        self._store.save(chat.key, partial(self._store.chats.forget_thread, chat.key, plan.thread))
-        chat.notify(self.event, chat.explain(AgentError(Failure.THREAD_GONE), plan.agent))
-        return await self._ask(plan, slot, None)
-
-    async def _ask(self, plan: Plan, slot: Slot, thread: str | None) -> str:
-        services, workspace = self._services, plan.project.workspace
-        agents, settings = services.pool.agents, services.settings
-        self._blocks = blocks = BlockNotices(services, self._chat, self.event, plan.project)
-        traits, on_event = agents.traits(plan.agent), partial(self._on_event, plan, blocks)
-        silence = Silence(silence_timeout(traits, settings))
-        approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
-        tools = tools_for(ToolContext(self._chat, self.event, workspace, services.files, self._store))
-        if traits.delegates:
-            delegation = Delegation(
-                services,
-                self._chat,
-                workspace,
-                approve,
-                silence,
-                self._indicators,
-                self._late_messages,
-                blocks,
-            )
-            tools += (delegation.tool,)
-        request = TurnRequest(
-            plan.text,
-            workspace,
-            thread,
-            plan.model,
-            plan.images,
-            tools,
-            approve=approve,
-            on_afterword=self._late_messages.add,
-            on_commands_ended=self._late_messages.commands_ended,
-            files=plan.files,
-        )
-        try:
-            with self._indicators.watching(silence):
-                return await silence.watch(agents.named(plan.agent), request, on_event)
-        finally:
-            if self._indicators.preview.step_count or not traits.reports_progress:
-                services.background_watch.watch(self._chat.key, services.background(self._chat))
-
-    def _on_event(self, plan: Plan, blocks: BlockNotices, event: TurnEvent) -> None:
-        key = self._chat.key
-        self._indicators.take(event)
-        blocks.take(plan.agent, event)
-        match event:
-            case TurnStarted(thread, model, steer):
-                self._steer, self._may_be_steered = steer, steer is not None
-                turn = (key, thread, model, plan.agent, rights_in(plan.project.workspace))
-                self._store.save(key, partial(self._store.chats.count_turn, *turn))
-                blocks.thread = thread
-                self._files.hand_over()
-                log.info("turn started", chat=key.tag, msg=self.event.ref.id, thread=thread)
-            case Remark(text) if text.strip():
-                self._chat.notify(self.event, text)
-            case Commentary(text):
-                self._commentary.append(text)
-
-    # Finish: store the ending with its reply.
+    def _end_answered(self, setup: Setup, answer: str, shown: Progress) -> None:
+        chat, thread = self._chat, self._run.thread
+        if setup.has_minutes:
+            self._store.roundtables.erase_minutes(chat.key)
+        is_plan = bool(answer) and (setup.purpose == "plan" or self._run.has_only_planned)
+        reply = answer or chat.text(Say.COMPACTED if setup.purpose == "compact" else Say.NO_ANSWER)
+        reply = self._choices.signed(reply, setup.agent, follows_plan=setup.needs_thread)
+        if chat.end(self.event, "answered", reply, shown) and is_plan and thread:
+            chat.post_answer(self._plans.offer(self.event, setup.project.place, setup.agent, thread))
 
     def _finish(self, ending: Ending, reply: str) -> None:
         self._ended = True
         self._store.save(self._chat.key, partial(self._chat.end, self.event, ending, reply, self.progress))
 
     def _refuse(self, why: Refused) -> None:
-        """End a turn that has not started. If a file or a voice note is the cause, offer to run the rest."""
-        chat, event, offers = self._chat, self.event, self._services.offers
+        """End a turn that has not started."""
         if not self.is_working:
             return  # whatever cancelled it ends the message
-        reply = chat.text(Say.NOT_RUN, why=why)
-        if not (isinstance(why, PartlyRefused | NotHeard) and isinstance(event, Message)) or event.relayed_by:
-            self._finish("refused", reply)
-            return
-
-        def write() -> None:
-            if isinstance(why, NotHeard):
-                offer = offers.make(chat, event, chat.text(Say.ASK_TRY_AGAIN), Say.TRY_AGAIN)
-            else:
-                asked, saved = chat.text(Say.ASK_RUN_WITHOUT), self._files.fetched
-                offer = offers.make(chat, event, asked, Say.RUN_WITHOUT, "run_without_refused", saved)
-            if isinstance(offer, Question):
-                chat.end(event, "refused", reply)
-                chat.post_answer(offer)
-            else:
-                chat.end(event, "refused", paragraphs(reply, offer.markdown))
-
         self._ended = True
-        self._files.keep()
-        self._store.save(chat.key, write)
+        if self._may_run_later(why):
+            self._files.keep()
+        self._store.save(self._chat.key, partial(self._end_refused, why))
+
+    def _may_run_later(self, why: Refused) -> bool:
+        return isinstance(why, PartlyRefused | NotHeard) and not self.event.relayed_by
+
+    def _end_refused(self, why: Refused) -> None:
+        """If a file or a voice note is the cause, offer to run the rest."""
+        chat, event, offers = self._chat, self.event, self._services.offers
+        if not (self._may_run_later(why) and isinstance(event, Message)):
+            chat.end(event, "refused", self._refusal(why))
+            return
+        if isinstance(why, NotHeard):
+            offer = offers.make(chat, event, chat.text(Say.ASK_TRY_AGAIN), Say.TRY_AGAIN)
+        else:
+            asked, saved = chat.text(Say.ASK_RUN_WITHOUT), self._files.fetched
+            offer = offers.make(chat, event, asked, Say.RUN_WITHOUT, "run_without_refused", saved)
+        chat.end_with_offer(event, "refused", self._refusal(why), offer)
+
+    def _refusal(self, why: Refused) -> str:
+        return self._chat.text(Say.NOT_RUN, why=why)
+
+
+class CheckedTurn(Turn):
+    """A turn that is checked as soon as it arrives. If that ends it, it does not wait for those ahead."""
+
+    placement = Placement.STEER
+
+    def __init__(
+        self, services: Services, chat: Chat, prompt: Prompt, behind: Sequence[FilesJob] = ()
+    ) -> None:
+        super().__init__(services, chat, prompt, behind)
+        self._checking = trio.CancelScope()
+
+    def cancel(self) -> None:
+        self._checking.cancel()
+        super().cancel()
+
+    async def try_early(self) -> bool:
+        with self._checking:
+            try:
+                await self._check()
+            except Refused as why:
+                self._refuse(why)
+        return not self.is_working
+
+    async def _check(self) -> None:
+        """Return to let the turn run in its place in the queue, unless it has ended. Raises `Refused`."""
+        raise NotImplementedError

@@ -1,11 +1,12 @@
 """Files and forwards that come without words. They wait for the chat's next prompt."""
 
 from functools import partial
+from itertools import takewhile
 
 import trio
 
 from claw.chat.chat import Chat, Refused
-from claw.chat.job import Job, Placement
+from claw.chat.job import Activity, Job, Placement
 from claw.chat.joining import parts_of
 from claw.chat.services import Services
 from claw.chat.turn.companions import CompanionWait
@@ -90,7 +91,7 @@ class FilesJob(Job):
         kept = [chat.names(list(files.fetched.values()))] if files.fetched else []
         if count := len(prompt.forwards) + bool(prompt.quote and prompt.quote.text):
             kept.append(chat.text(Say.FORWARDS, count=count))
-        got = chat.text(Say.FILES_PENDING, names=", ".join(kept)) if kept else ""
+        got = chat.text(Say.FILES_PENDING, names=chat.listed(kept)) if kept else ""
         chat.end(
             self.event,
             "answered" if kept and not files.reasons else "refused",
@@ -122,3 +123,9 @@ def drop_pending_files(chat: Chat, store: Store, files: Files) -> list[str]:
         files.discard(pending)
     counts = {Say.FILES_DROPPED: len(pending), Say.FORWARDS_DROPPED: len(forwards)}
     return [chat.text(phrase, count=count) for phrase, count in counts.items() if count]
+
+
+def files_on_their_way(activity: Activity) -> list[FilesJob]:
+    """The messages with only files or forwards that came just before."""
+    latest = takewhile(lambda job: isinstance(job, FilesJob), reversed(activity.jobs))
+    return [job for job in latest if isinstance(job, FilesJob)]

@@ -16,7 +16,16 @@ from claw.core.outbound import Progress, Text, Typing
 from claw.core.recent import Recent
 from claw.core.silence import RETRY_FOR, Silence
 from claw.core.supervision import Wakeup
-from claw.core.turns import CommandsEnded, TextDelta, TextDropped, TokenUsage, ToolActivity, TurnEvent
+from claw.core.turns import (
+    CommandsEnded,
+    TextDelta,
+    TextDropped,
+    Todo,
+    Todos,
+    TokenUsage,
+    ToolActivity,
+    TurnEvent,
+)
 from claw.delivery.markdown_blocks import encodable
 from claw.store.store import Store
 from claw.texts import Phrase, Say
@@ -33,9 +42,10 @@ SLOWS_AT = 4_000  # characters
 MAX_LATE_MESSAGES = 100  # for one turn; further ones are dropped
 
 
-async def keep_typing(chat: Chat) -> NoReturn:
+async def keep_typing(chat: Chat, *, unless: Callable[[], bool] = lambda: False) -> NoReturn:
     while True:
-        chat.show(Typing())
+        if not unless():
+            chat.show(Typing())
         await trio.sleep(TYPING_EVERY)
 
 
@@ -59,6 +69,7 @@ class Preview:
         self.step_count = 0
         self._steps: Recent[str, ToolActivity] = Recent(MAX_STEPS)
         self._usage: TokenUsage | None = None
+        self.todos: tuple[Todo, ...] = ()
 
     def take(self, event: TurnEvent) -> bool:
         """Whether the event changed anything."""
@@ -73,13 +84,16 @@ class Preview:
                 self._steps.update_in_place(event.item, event)
             case TokenUsage():
                 self._usage = event
+            case Todos(items):
+                self.todos = items
             case _:
                 return False
         return True
 
     def snapshot(self) -> Progress:
         text = "\n\n".join(self._texts.values())
-        return Progress(self._ref, text=text, steps=tuple(self._steps.values()), usage=self._usage)
+        steps = tuple(self._steps.values())
+        return Progress(self._ref, text=text, steps=steps, usage=self._usage, todos=self.todos)
 
     def pause(self, least: float) -> float:
         return preview_pause(least, self._size)
@@ -126,7 +140,7 @@ class Indicators:
     async def _show_if_slow(self, nursery: trio.Nursery) -> NoReturn:
         await trio.sleep(TYPING_AFTER)
         nursery.start_soon(self._explain_delays)
-        await keep_typing(self._chat)
+        await keep_typing(self._chat, unless=self._is_asking)
 
     async def _keep_previewing(self, every: float) -> NoReturn:
         """The first words go out at once. Whatever comes during a pause is shown together after it."""
@@ -134,7 +148,7 @@ class Indicators:
             await trio.lowlevel.checkpoint_if_cancelled()  # the turn may have ended before this task began
             progress = self.preview.snapshot()
             self._chat.show(progress)
-            if progress.text or progress.steps:
+            if progress.text or progress.steps or progress.todos:
                 await trio.sleep(self.preview.pause(every))
             await self._changed.wait()
 
@@ -163,9 +177,18 @@ class Indicators:
     def _word(self, reason: Phrase) -> str:
         cause = next((silence.retry_cause for silence in self._silences if silence.retrying_for), "")
         detail = f" ({cause})" if cause else ""
-        return self._chat.text(
+        said = self._chat.text(
             reason, steps=self.preview.step_count, detail=detail, minutes=f"{RETRY_FOR / 60:g}"
         )
+        return paragraphs(said, self._todo_in_progress()) if reason == Say.STILL_WORKING else said
+
+    def _todo_in_progress(self) -> str:
+        chat, todos = self._chat, self.preview.todos
+        for number, todo in enumerate(todos, 1):
+            if todo.status == "running":
+                item = chat.name(todo.text)
+                return chat.text(Say.TODO_IN_PROGRESS, number=number, count=len(todos), item=item)
+        return ""
 
 
 class LateMessages:

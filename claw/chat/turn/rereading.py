@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat, Refused
 from claw.chat.joining import join, parts_of
 from claw.chat.offers import Retried
-from claw.chat.parsing import command_in
+from claw.chat.parsing import command_in, slash_word_in
 from claw.chat.services import Services
 from claw.core.errors import ClawError
 from claw.core.inbound import Event, Message
@@ -37,7 +37,7 @@ async def reread(services: Services, chat: Chat, event: Event, arrived_at: float
     if tuple(parts) == parts_of(event):
         return None
     edited = join(parts, under=event)
-    if command_in(event) or command_in(edited):
+    if any(command_in(each) or slash_word_in(each) for each in (event, edited)):
         raise Refused(chat.text(Say.EDITED_UNREAD))
     chat.notify(event, chat.text(Say.EDITED))
     return edited

@@ -56,6 +56,11 @@ async def transcribed(services: Services, chat: Chat, prompt: Prompt) -> Prompt:
     )
 
 
+def without_labels(text: str) -> str:
+    """A transcribed text as it was said."""
+    return text.replace(f"{_LABEL}\n", "")
+
+
 async def _hear(services: Services, chat: Chat, prompt: Prompt, note: Attachment) -> str:
     """Transcribe one note, and show the chat the words. Raises `FileRefused`."""
 

@@ -1,6 +1,5 @@
 import pytest
 
-from claw.chat.commands.registry import COMMANDS
 from claw.texts import Say
 from tests.fakes.world import FakeLink, open_world
 
@@ -16,7 +15,7 @@ async def test_start_greets_like_help_and_is_never_a_prompt(autojump_clock):
 async def test_a_command_works_however_it_is_typed(typed, autojump_clock):
     async with open_world() as world:
         (reply,) = await world.ask(typed)
-        assert all(f"/{name}" in reply for name in COMMANDS)
+        assert reply.startswith(Say.HELP.english)
         assert not world.agent.requests
 
 

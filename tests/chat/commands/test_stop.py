@@ -1,6 +1,7 @@
 import trio
 import trio.testing
 
+from claw.core.outbound import STOP_TASK
 from claw.texts import Say
 from tests.chat.commands.test_handover import ID
 from tests.fakes.world import open_world
@@ -14,7 +15,7 @@ async def test_stop_cancels_a_command_that_waits(autojump_clock):
         await world.ask("/stop")
         assert world.states() == {"m1": "stopped", "m2": "answered"}
         assert await world.ask("/sessions") == [Say.NO_THREADS.text("en")]
-        assert "/switch <thread>" in (await world.ask("/help"))[0]
+        assert "/switch <thread>" in (await world.ask("/help switch"))[0]
 
 
 async def test_stop_is_confirmed_only_once_the_turn_has_unwound_and_spares_other_chats(autojump_clock):
@@ -55,3 +56,17 @@ async def test_stop_ends_the_commands_of_a_thread_that_the_chat_has_left(autojum
         await world.ask("not mine", sender="bob")
         await world.ask("/stop")
         assert world.agent.commands_ended == ["0a2-thread", "0a1-thread"]
+
+
+async def test_a_stop_button_stops_only_its_own_task(autojump_clock):
+    async def press_stop_of(task):  # past the link's actor, as if the task had ended just after its check
+        await world.app.router.route(world.event(text=STOP_TASK + task.ref.code, pressed=True))
+        await trio.sleep(1)
+
+    async with open_world() as world:
+        first, second = await world.tell("done at once"), await world.tell("hang")
+        await trio.sleep(1)
+        await press_stop_of(first)
+        assert world.agent.running and world.link.texts()[-1] == Say.STALE_BUTTON.english
+        await press_stop_of(second)
+        assert not world.agent.running

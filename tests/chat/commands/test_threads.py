@@ -22,7 +22,7 @@ async def test_switch_and_delete_by_number_prefix_or_id(name, autojump_clock):
             await world.ask(text)
         assert world.agent.requests[-1].thread == "0a1-thread"
         rows = (await world.ask("/sessions"))[0].splitlines()
-        assert rows[-1].startswith("2. `0a1-thread`, tasks: 2") and rows[-1].endswith("(current)")
+        assert rows[-2:] == ["2. Codex, 2 tasks · just now (current)", "    `0a1-thread`"]
         assert await world.ask(f"/delete {name}") == [Say.DELETED.text("en", id="0a1-thread")]
         await world.ask("afresh")
         assert world.agent.requests[-1].thread is None

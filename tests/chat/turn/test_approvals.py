@@ -8,14 +8,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from claw.chat.chat import MAX_VERBATIM
-from claw.chat.questions import ANSWER_TIMEOUT
 from claw.chat.turn.approvals import MAX_OPEN_IN_TURN
 from claw.core.keys import ChatKey
 from claw.core.link import SendLater
 from claw.core.outbound import MAX_QUESTION_BYTES, Ended, Question, Settled, Text
 from claw.core.turns import Permission, TurnStarted
 from claw.texts import Say
-from tests.chat.rig import read_only, sent
+from tests.chat.rig import ANSWER_TIMEOUT, read_only, sent
 from tests.fakes.world import EPOCH, FakeAgent, FakeLink, memory_store, open_world
 
 
@@ -54,7 +53,9 @@ class TimedLink(FakeLink):
 
 def asking(*, buttons=True, **options):
     link = TimedLink(buttons=buttons, preview_every=1 if buttons else None)
-    return open_world(link=link, agent=AskingAgent(), approvals="ask", **options)
+    return open_world(
+        link=link, agent=AskingAgent(), approvals="ask", question_timeout=ANSWER_TIMEOUT, **options
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,12 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.chat.questions import ANSWER_TIMEOUT, MIX_UP_WITH_ANOTHER
+from claw.chat.questions import MIX_UP_WITH_ANOTHER
 from claw.core.inbound import Edit
 from claw.core.outbound import Question, Settled
 from claw.core.turns import Permission, Workspace
 from claw.texts import Say
-from tests.chat.rig import sent
+from tests.chat.rig import ANSWER_TIMEOUT, sent
 from tests.chat.turn.test_approvals import asking, wall_clock_of_the_fake_im  # noqa: F401
 from tests.fakes.world import FakeAgent, FakeLink, memory_store, open_world
 

@@ -186,7 +186,7 @@ async def test_a_level_that_cannot_be_enforced_is_told_once_in_a_thread(claude, 
         for prompt in ("use claude to work", "hand claude work"):
             notice, answer = await world.ask(prompt)
             assert says(notice, Say.LEVEL_REFUSED, agent="claude", why=Say.NO_BUBBLEWRAP.english)
-            assert await world.ask(prompt) == [answer] == ["echo: work"]
+            assert await world.ask(prompt) == [answer] and answer.endswith("echo: work")
 
 
 @pytest.mark.parametrize(("workspace", "would_help"), [(PLAIN, False), (PLAIN.at("edit"), True)])

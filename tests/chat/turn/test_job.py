@@ -8,7 +8,8 @@ from tests.fakes.world import open_world
 @pytest.mark.parametrize("failure", [f for f in Failure if f is not Failure.THREAD_GONE])
 async def test_each_failure_is_explained_and_the_next_message_runs(failure, autojump_clock):
     async with open_world() as world:
-        assert await world.ask(f"fail {failure}") == [Say[failure.name].text("en", detail="", codex="codex")]
+        [reply] = await world.ask(f"fail {failure}")
+        assert reply.startswith(Say[failure.name].text("en", detail="", command="claw login") + "\n\n")
         assert await world.ask("next") == ["echo: next"]
 
 
@@ -23,7 +24,8 @@ async def test_a_thread_that_is_gone_is_replaced_aloud(autojump_clock):
 async def test_only_a_silent_turn_times_out(autojump_clock):
     async with open_world(silence_timeout=5) as world:
         assert await world.ask("tick 20", wait=30) == ["echo: tick 20"]
-        assert await world.ask("hang", wait=30) == [Say.SILENT.text("en", detail=" (5 s)")]
+        [reply] = await world.ask("hang", wait=30)
+        assert reply.startswith(Say.SILENT.text("en", detail=" (5 s)"))
         assert not world.agent.running
 
 

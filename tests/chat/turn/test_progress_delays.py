@@ -75,7 +75,8 @@ async def test_commentary_comes_in_one_message_with_the_answer(autojump_clock):
 
 async def test_commentary_outlives_a_failure(autojump_clock):
     async with open_world(agent=Scripted(Commentary("One."), AgentError(Failure.CONTEXT_FULL))) as world:
-        assert await world.ask("hi") == [f"One.\n\n{Say.CONTEXT_FULL.english}"]
+        [reply] = await world.ask("hi")
+        assert reply.startswith(f"One.\n\n{Say.CONTEXT_FULL.english}")
 
 
 @pytest.mark.parametrize("stop", [True, False])
