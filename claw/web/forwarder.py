@@ -4,7 +4,6 @@ The stored transcript is the queue: a message is stored first, and passed on at 
 The router ignores an id that it knows, so a crash between the two writes neither loses nor doubles it.
 """
 
-import secrets
 import time
 from collections import deque
 from functools import partial
@@ -16,11 +15,14 @@ from claw.config.settings import WEB
 from claw.core.files import Attachment
 from claw.core.inbound import Edit, Message
 from claw.core.link import Port
+from claw.core.outbound import Button
 from claw.core.supervision import Wakeup
 from claw.store.store import Store
 from claw.store.web_chats import Entry
+from claw.web.entries import key_of, ref_of
 from claw.web.files import handle_of
-from claw.web.transcript import Transcript, key_of, ref_of
+from claw.web.transcript import Transcript
+from claw.web.turns import PRESS
 
 MAX_DELETED = 1_000  # chats whose turns have yet to be stopped; past it a deletion is refused
 
@@ -32,7 +34,7 @@ class Forwarder:
         self._store = store
         self._transcript = transcript
         self._deleted: deque[str] = deque()
-        self._presses: dict[tuple[str, str], None] = {}  # chats and commands; one at most for each button
+        self._presses: dict[tuple[str, str], str] = {}  # ids by chat and command: one at most for each button
         self._work = Wakeup()
 
     @property
@@ -47,9 +49,12 @@ class Forwarder:
         self._deleted.append(chat)
         self._work.ring()
 
-    def button_pressed(self, chat: str, command: str) -> None:
-        """A press is not stored: after a crash, what it was about has ended, or can be pressed again."""
-        self._presses[chat, command] = None
+    def button_pressed(self, chat: str, command: str, offered: Button | None = None) -> None:
+        """A press is not stored: after a crash, what it was about has ended, or can be pressed again.
+
+        `offered` is the button, if it is an offer's.
+        """
+        self._presses.setdefault((chat, command), self._transcript.turns.new_press(offered))
         self._work.ring()
 
     async def serve(self, port: Port) -> NoReturn:
@@ -61,11 +66,14 @@ class Forwarder:
                 await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
                 self._deleted.popleft()
             elif entry := await store.retry(partial(store.web_chats.next_open, last_seq)):
-                await (self._hand_on_edit(port, entry) if entry.edits else port.hand_on(message_of(entry)))
+                if entry.edits:
+                    await self._hand_on_edit(port, entry)
+                elif not (entry.automatic or (entry.id or "").startswith(PRESS)):  # they only record a turn
+                    await port.hand_on(message_of(entry))
                 last_seq = entry.seq
             elif self._presses:  # last, so that no press overtakes a `/stop`
                 chat, command = press = next(iter(self._presses))
-                typed = _message(chat, f"press.{secrets.token_hex(8)}", command, time.time())
+                typed = _message(chat, self._presses[press], command, time.time())
                 await port.hand_on(replace(typed, pressed=True))
                 del self._presses[press]
             else:
@@ -77,7 +85,7 @@ class Forwarder:
         edited = edited or replace(edit, id=edit.edits)  # it was among the oldest, and has just gone
         own, message = message_of(edit), message_of(replace(edited, text=edit.text))
         await port.hand_on(Edit(chat=key, ref=own.ref, age=own.age, message=message))
-        await retry(partial(self._transcript.close_failed_edits, key))  # the gate may end one in silence
+        await retry(partial(self._transcript.edits.close_failed, key))  # the gate may end one in silence
 
 
 def message_of(entry: Entry) -> Message:

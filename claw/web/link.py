@@ -54,20 +54,21 @@ class WebLink:
             case Question():
                 await transcript.add_question(chat, item)
             case Settled():
-                await retry(partial(transcript.settle_question, chat, item))
+                await retry(partial(transcript.questions.settle, chat, item))
             case Progress():
-                await transcript.show_progress(chat, item)
+                await transcript.turns.show_progress(chat, item)
             case Ended():
-                await transcript.end_turn(chat, item)
+                await transcript.turns.end(chat, item)
         if not isinstance(item, Progress):
-            await retry(partial(transcript.close_failed_edits, chat))
+            await retry(partial(transcript.edits.close_failed, chat))
+            await retry(partial(transcript.turns.close_ended_presses, chat))
             scene = item.scene if isinstance(item, Text) else None
-            await retry(partial(transcript.speakers.item_sent, chat, scene))
+            await retry(partial(transcript.turns.speakers.item_sent, chat, scene))
 
     async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
         """The transcript is this link's copy, as `KeepsCopies` means it."""
         await trio.lowlevel.checkpoint()
-        entry = self._context.transcript.latest_version(chat, source)
+        entry = self._context.transcript.entries.latest_version(chat, source)
         return replace(message_of(entry), ref=ref) if entry else None
 
     async def _send_file(self, chat: ChatKey, item: File) -> None:

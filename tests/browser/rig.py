@@ -10,12 +10,17 @@ from tests.e2e.harness import TIMEOUT, open_world
 from tests.fakes.model import Say
 
 
-@contextmanager
 def world_in_thread(scratch):
+    return in_thread(lambda: open_world(scratch))
+
+
+@contextmanager
+def in_thread(open_it):
+    """Holds an async context manager open. What it gives is the rig's `world`."""
     opened = Future()
 
     async def hold_open():
-        async with open_world(scratch) as world:
+        async with open_it() as world:
             finished = trio.Event()
             opened.set_result((world, trio.lowlevel.current_trio_token(), finished))
             await finished.wait()

@@ -15,6 +15,7 @@ class Tab:
         self.steps, self.statuses, self.usage = find(".step"), find(".turn-status"), find(".usage")
         self.questions, self.outcomes = find(".question"), find(".outcome:visible")
         self.choices = find(".choices button:visible")
+        self.todos, self.agent = find(".todos li:visible"), find("#agent")
         self.project, self.waiting_chats = find("#project"), find("#chats li.asking")
         self.record, self.recording, self.problem = find("#record"), find("#recording"), find("#problem")
         self.queue_buttons, self.offers = find(".queue-actions button:visible"), find(".question.optional")

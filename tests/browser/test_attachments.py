@@ -114,3 +114,11 @@ def test_a_file_alone_waits_for_its_question(tab):
     tab.ask("")
     expect(tab.stop).to_be_hidden()
     expect(tab.ask("And now?")).to_contain_text("alone.log")
+
+
+def test_a_file_stays_behind_for_a_command_but_goes_with_a_task_to_plan(tab, rig):
+    tab.field.evaluate(HAND_OVER, ["paste", "crash.log"])
+    tab.ask("/usage")
+    expect(tab.page.locator(".chip .file-name")).to_have_text(["crash.log"])
+    tab.ask("/plan mend the crash")
+    assert "crash.log" in rig.calls_with("mend the crash")[0].prompt

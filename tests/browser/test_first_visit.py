@@ -16,7 +16,7 @@ def test_with_codex_signed_out_the_page_says_what_to_run(rig, visit):
     config.write_text(config.read_text().replace('env_key = "MOCK_API_KEY"', "requires_openai_auth = true"))
     tab = visit(rig.run(node.start_web), locale="zh-CN", viewport=PHONE)
     expect(tab.trouble).to_contain_text("未登录")
-    expect(tab.trouble.locator("code").first).to_contain_text("codex login")
+    expect(tab.trouble.locator("code").first).to_contain_text("claw login")
     expect(tab.trouble).to_be_in_viewport(ratio=1)
     assert rig.run(node.stop) == 0
 

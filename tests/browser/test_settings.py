@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
@@ -62,12 +60,12 @@ def test_a_profile_is_added_checked_enabled_picked_and_bound(visit, own_node):
 
     find("#close-settings").click()
     expect(find("#agent option:checked")).to_have_text("Default · parrot")
-    for choice, mode in ("builtin", "ai"), ("parrot", "direct"):
-        with page.expect_response(lambda response: response.request.method == "PUT") as saved:
-            find("#agent").select_option(choice)
-        assert json.loads(saved.value.text())["routingMode"] == mode
+    for index, (choice, title) in enumerate([("builtin", "Codex"), ("parrot", "parrot")]):
+        find("#agent").select_option(choice)
+        expect(tab.answers.nth(index)).to_contain_text(title)
     page.reload()
     expect(find("#agent")).to_have_value("parrot")
+    expect(tab.prompts).to_have_count(2)
     expect(tab.ask("你好")).to_contain_text("parrot says 你好")
     tab.ask("/route ai")
     expect(find("#agent")).to_have_value("builtin")

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from claw.core.inbound import Message
-from claw.web.transcript import key_of, ref_of
+from claw.web.entries import key_of, ref_of
 from tests.fakes.world import memory_store
 
 

@@ -83,10 +83,10 @@ def context_in(home, store):
 
 
 @asynccontextmanager
-async def open_rig(store, home=Path("/nowhere")):
+async def open_rig(store, home=Path("/nowhere"), agent=None, **others):
     """The page is switched on in an app that serves already, as by `claw web`."""
-    agent, done = Agent(), trio.Event()
-    app = App(settings_in(home), store, FakeAgents(agent), {})
+    agent, done = agent or Agent(), trio.Event()
+    app = App(settings_in(home), store, FakeAgents(agent, **others), {})
     with closing(WebChatStarter(app, {"PATH": os.defpath, "HOME": str(home)})) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)

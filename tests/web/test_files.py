@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from claw.core.errors import ClawError
 from claw.core.files import MAX_FILES
 from claw.core.outbound import File
+from claw.web.entries import key_of
 from claw.web.files import LIMITS, handle_of
 from claw.web.link import WebLink
-from claw.web.transcript import key_of
 from tests.attachments.slow_disk import no_disk_work_on_the_loop, stalled
 from tests.attachments.test_policy import PNG
 from tests.web.rig import context_in, eventually, open_rig

@@ -4,8 +4,9 @@ import trio
 
 from claw.core.inbound import Message
 from claw.store.web_chats import Entry
+from claw.web.entries import key_of, ref_of
 from claw.web.forwarder import Forwarder
-from claw.web.transcript import Transcript, key_of, ref_of
+from claw.web.transcript import Transcript
 from tests.web.rig import eventually, open_rig
 
 

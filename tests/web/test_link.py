@@ -2,8 +2,8 @@ from unittest.mock import patch
 
 from claw.core.outbound import Settled
 from claw.store.database import StoreError
+from claw.web.entries import key_of
 from claw.web.link import WebLink
-from claw.web.transcript import key_of
 from tests.web.rig import context_in
 
 

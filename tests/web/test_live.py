@@ -14,20 +14,22 @@ async def test_a_late_preview_or_text_does_not_change_the_current_speaker(store,
     transcript, key = Transcript(store), press.chat
 
     async def preview(scene):
-        await transcript.show_progress(key, Progress(press.ref, text="**heading**\n\nso far", scene=scene))
-        return [(speech.scene, speech.html) for speech in transcript.speakers.speeches.values()]
+        await transcript.turns.show_progress(
+            key, Progress(press.ref, text="**heading**\n\nso far", scene=scene)
+        )
+        return [(speech.scene, speech.html) for speech in transcript.turns.speakers.speeches.values()]
 
     assert await preview(SECOND) == [(SECOND, "<p>so far</p>\n")]
-    transcript.speakers.item_sent(key, FIRST)
+    transcript.turns.speakers.item_sent(key, FIRST)
     assert await preview(FIRST) == [(SECOND, "<p>so far</p>\n")]
-    transcript.speakers.item_sent(key, SECOND)
+    transcript.turns.speakers.item_sent(key, SECOND)
     assert await preview(SECOND) == [(None, "")]
-    assert transcript.publish_chat(key.peer).busy
+    assert transcript.entries.publish_chat(key.peer).busy
 
     store.messages.mark(key, press.ref, "stopped")
-    transcript.speakers.item_sent(key)
+    transcript.turns.speakers.item_sent(key)
     assert await preview(FIRST) == []
-    assert not transcript.publish_chat(key.peer).busy
+    assert not transcript.entries.publish_chat(key.peer).busy
 
 
 @pytest.mark.parametrize("bound", ["MAX_UNSENT_EVENTS", "MAX_UNSENT_BYTES"])

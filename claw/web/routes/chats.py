@@ -21,8 +21,9 @@ from claw.delivery.offload import resting_after
 from claw.store.web_chats import MAX_CHATS, Entry, ShownFile, edit_id
 from claw.texts import Language
 from claw.web.context import chat_of, context_of, json_response, read_json
+from claw.web.entries import key_of, ref_of
 from claw.web.files import ID_PATTERN, WebFiles
-from claw.web.transcript import key_of, ref_of, retried_code
+from claw.web.transcript import retried_code
 
 MAX_ENTRIES = 100  # in one answer
 MAX_ENTRY_BYTES = 4 * 2**20  # of them together; past it fewer come, and `more` says so
@@ -70,21 +71,21 @@ class _Press(Struct):
 
 
 async def _list(request: Request) -> Response:
-    return json_response({"chats": context_of(request).transcript.chats()})
+    return json_response({"chats": context_of(request).transcript.entries.chats()})
 
 
 async def _create(request: Request) -> Response:
     context = context_of(request)
     if (chat := context.store.web_chats.create()) is None:
         raise HTTPException(409, f"There are {MAX_CHATS} chats, which is the limit. Delete one first.")
-    return json_response(context.transcript.publish_chat(chat))
+    return json_response(context.transcript.entries.publish_chat(chat))
 
 
 async def _rename(request: Request) -> Response:
     body = await read_json(request, _Renaming)
     context, chat = context_of(request), chat_of(request)
     context.store.web_chats.rename(chat.id, " ".join(body.title.split()))
-    return json_response(context.transcript.publish_chat(chat.id))
+    return json_response(context.transcript.entries.publish_chat(chat.id))
 
 
 async def _delete(request: Request) -> Response:
@@ -110,7 +111,7 @@ async def _entries(request: Request) -> Response:
         if not older or len(entries) == MAX_ENTRIES:
             break
         async with resting_after():
-            entry = Raw(json.encode(context.transcript.current(older[0])))
+            entry = Raw(json.encode(context.transcript.entries.current(older[0])))
         if (room := room - len(entry)) < 0 and len(entries) >= MIN_ENTRIES:
             break
         entries.appendleft(entry)
@@ -152,18 +153,18 @@ async def _edit(request: Request) -> Response:
         return json_response(repeat)
     if not (body.text.strip() or message.files):
         raise HTTPException(400, "The new text is empty. To drop a waiting message, cancel it.")
-    if message.about:
-        raise HTTPException(409, "A /retry has no text of its own. Cancel it, and send a new message.")
+    if message.about or message.quote or message.automatic:
+        raise HTTPException(409, "A retry or a press has no text of its own. Cancel it, and send a message.")
     context.forwarder.message_added()
     async with resting_after():
-        entry = context.transcript.add_edit(message, body.id, body.text)
+        entry = context.transcript.edits.add(message, body.id, body.text)
     return json_response(entry)
 
 
 async def _take_from_queue(action: str, request: Request) -> Response:
     """Presses what other links show under their "Queued" notice."""
     context, message = context_of(request), _message_of(request)
-    live = context.transcript.live_turns.get((message.chat, message.id or ""))
+    live = context.transcript.turns.live.get((message.chat, message.id or ""))
     if message.state != "open" or (live and live.state == "running"):
         raise HTTPException(409, "That message no longer waits, so nothing was changed.")
     code = ref_of(message.chat, message.id or "", message.time).code
@@ -179,15 +180,16 @@ async def _press(request: Request) -> Response:
         raise HTTPException(404, "This chat has no such question. Give the `id` of an entry with buttons.")
     if body.command not in (commands := [button.command for button in asked.buttons]):
         raise HTTPException(400, f"No button has that command. Give one of: {', '.join(commands)}.")
-    if context.transcript.current(asked).state != "asking":
+    if context.transcript.entries.current(asked).state != "asking":
         raise HTTPException(409, "That question is no longer open, so the press did nothing.")
-    if code := retried_code(body.command):  # its turn needs an entry, for its steps, questions and ending
+    if code := retried_code(body.command):  # its entry says which message runs again, for a later retry
         prefix = f"retry.{code}."
         if not any(each.startswith(prefix) for each in context.store.web_chats.open_ids(chat.id)):
             context.forwarder.message_added()
             context.transcript.add_message(chat, prefix + secrets.token_hex(4), body.command, (), None)
-    else:
-        context.forwarder.button_pressed(chat.id, body.command)
+    elif not context.transcript.turns.has_open_press(key_of(chat.id), body.command):
+        offered = asked.buttons[commands.index(body.command)] if asked.optional else None
+        context.forwarder.button_pressed(chat.id, body.command, offered)
     return json_response({})
 
 

@@ -12,7 +12,8 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from claw.chat.commands.registry import COMMANDS
-from claw.texts import Language
+from claw.texts import Language, Phrase
+from claw.texts.help import COMMAND_HELP
 from claw.web.context import WebContext, context_of, json_response
 from claw.web.live import MAX_PAGES, OpenPage, encode_event
 from claw.web.server import EncodedText
@@ -68,22 +69,27 @@ def _hello(context: WebContext, health: object) -> bytes:
     """The first event, with all that a page needs to draw itself."""
     commands = [
         {
-            "name": name,
-            "argument": command.argument and {lang: command.argument.text(lang) for lang in _LANGUAGES},
-            "about": {lang: command.about.text(lang) for lang in _LANGUAGES},
+            "name": each.name,
+            "argument": each.argument and _in_both(each.argument),
+            "about": _in_both(each.about),
         }
-        for name, command in COMMANDS.items()
+        for each in COMMAND_HELP.values()
+        if each.name in COMMANDS  # the page has no use for /pair
     ]
     return encode_event(
         "hello",
-        chats=context.transcript.chats(),
-        live=list(context.transcript.live_turns.values()),
-        floors=list(context.transcript.speakers.speeches.values()),
+        chats=context.transcript.entries.chats(),
+        live=list(context.transcript.turns.live.values()),
+        floors=list(context.transcript.turns.speakers.speeches.values()),
         health=health,
         commands=commands,
         lang=context.settings.lang,
         banner=context.settings.web.banner or None,
     )
+
+
+def _in_both(phrase: Phrase) -> dict[Language, str]:
+    return {language: phrase.text(language) for language in _LANGUAGES}
 
 
 ROUTES: list[BaseRoute] = [Route("/api/health", _health), WebSocketRoute("/api/events", _events)]

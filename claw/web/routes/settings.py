@@ -32,7 +32,7 @@ from claw.web.context import (
     json_response,
     read_json,
 )
-from claw.web.transcript import key_of
+from claw.web.entries import key_of
 
 _PROFILES = "/api/settings/external-coding-tools"
 # As in CountBot, a mistake in one of these fields of a profile is a 400, and in any other a 422.

@@ -6,7 +6,7 @@ from claw.core.outbound import Button, Question, Settled
 from claw.core.turns import Failure
 from claw.store.web_chats import Entry
 from claw.web.context import MAX_BODY
-from claw.web.transcript import key_of
+from claw.web.entries import key_of
 from tests.web.rig import eventually, next_event, open_rig
 
 ASKED = Question("a1", "Run?\n\n```\necho <b>\n```", (Button("Look", "/status"), Button("No", "/deny a1")))
@@ -65,7 +65,7 @@ async def test_entries_come_in_pages_and_health_says_what_to_run(store):
         assert (rest.json()["more"], len(rest.json()["entries"])) == (False, 1)
         rig.agent.trouble = Failure.SIGNED_OUT
         trouble = (await rig.http.get("/api/health")).json()["agents"]["builtin"]["trouble"]
-        assert "codex login`" in trouble["en"] and "请" in trouble["zh"]
+        assert "claw login`" in trouble["en"] and "请" in trouble["zh"]
 
 
 async def test_bad_bodies_are_refused(store):

@@ -10,8 +10,8 @@ import trio
 from claw.core.link import KeepsCopies
 from claw.core.outbound import Button, Ended, Progress, Question, Settled, Text
 from claw.texts import Say
+from claw.web.entries import key_of, ref_of
 from claw.web.link import WebLink
-from claw.web.transcript import key_of, ref_of
 from tests.web.rig import TOKEN, Rig, context_in, eventually
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from claw.config.settings import Project
 from claw.core.turns import Workspace
-from claw.web.transcript import key_of
+from claw.web.entries import key_of
 from tests.attachments.slow_disk import stalled
 from tests.web.rig import next_event, open_rig, settings_in
 

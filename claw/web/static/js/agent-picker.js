@@ -1,20 +1,30 @@
-// The drop-down list of agents for the open chat. It shows and sets the same choice as /route and /coder.
+// The drop-down list of agents for the open chat. Choosing one sends /agent, so it takes its place in line.
 
 import { call } from "./api.js";
 import { createChat } from "./chats.js";
 import { byId, setOptions } from "./dom.js";
 import { t } from "./language.js";
-import { apply, keepFresh, onChange, report, state } from "./state.js";
+import { send, unsent } from "./outbox.js";
+import { change, keepFresh, onChange, report, state } from "./state.js";
 
 const DEFAULT = "default"; // no profile may have this name, nor the main agent's
+const CODEX = "builtin";
 const NO_CHOICE = { routingMode: null, externalCodingProfile: null };
 const select = byId("agent");
 let choices = null;
+let picked = null; // the chat and the name, until claw has carried the command out and been asked for the result
+
+function isSwitching() {
+  const open = [...state.entries.values()].filter((entry) => entry.state === "open");
+  return [...open, ...unsent()].some(({ chat, text }) => chat === state.openId && text.startsWith("/agent "));
+}
 
 async function fetchChoices() {
   const chat = state.openId ? `/chats/${state.openId}` : "";
+  const settles = isSwitching() ? null : picked;
   const own = chat ? call("GET", `${chat}/routing`) : NO_CHOICE;
-  return Promise.all([call("GET", `${chat}/agents`), own]).catch(() => choices); // an outage is reported elsewhere
+  // An outage is reported elsewhere.
+  return [await Promise.all([call("GET", `${chat}/agents`), own]).catch(() => choices), settles];
 }
 
 function draw() {
@@ -26,35 +36,37 @@ function draw() {
     return mode === "direct" ? routing.externalCodingProfile || account.externalCodingProfile || only || "?" : main;
   };
   const nameOf = (name) => {
-    if (name === main) return t(`agent.${main}`);
+    if (name === main || name === CODEX) return t(`agent.${name}`);
     return profiles.includes(name) ? name : t("unavailableAgent", { name });
   };
-  const chosen = own.routingMode || agentOf(own) !== agentOf(account) ? agentOf(own) : DEFAULT;
-  const names = [...new Set([main, ...profiles, chosen])].filter((name) => name !== DEFAULT);
+  const stored = own.routingMode || agentOf(own) !== agentOf(account) ? agentOf(own) : DEFAULT;
+  const chosen = picked?.chat === state.openId ? picked.name : stored;
+  const names = [...new Set([main, CODEX, ...profiles, chosen])].filter((name) => name !== DEFAULT);
   const defaultOption = [DEFAULT, t("defaultAgent", { name: nameOf(agentOf(account)) })];
   setOptions(select, [defaultOption, ...names.map((name) => [name, nameOf(name)])], chosen);
   byId("agent-picker").hidden = false;
 }
 
-function routingFor(name) {
-  if (name === DEFAULT) return NO_CHOICE;
-  if (name === choices[0].main) return { ...NO_CHOICE, routingMode: "ai" };
-  return { routingMode: "direct", externalCodingProfile: name };
+async function choose() {
+  const name = select.value;
+  try {
+    const chat = state.openId ?? (await createChat());
+    send(chat, `/agent ${name}`);
+    picked = { chat, name };
+  } catch (error) {
+    report(error.name === "QuotaExceededError" ? new Error(t("storageFull")) : error);
+  }
+  change();
 }
 
-async function choose() {
-  const routing = (choices[1] = routingFor(select.value));
-  try {
-    await call("PUT", `/chats/${state.openId ?? (await createChat())}/routing`, routing);
-  } catch (error) {
-    report(error);
-  }
-  apply({ type: "settings" });
+function take([answer, settles]) {
+  choices = answer;
+  if (picked === settles) picked = null;
 }
 
 export function startAgentPicker() {
-  // Any change to the chat may have been a /route or a /coder.
-  keepFresh(() => state.chats.get(state.openId), fetchChoices, (answer) => (choices = answer));
+  // Any change to the chat may have been an /agent, a /switch or a /project.
+  keepFresh(() => [state.chats.get(state.openId), isSwitching()], fetchChoices, take);
   onChange(draw);
   select.onchange = choose;
 }

@@ -3,7 +3,7 @@
 import { hasFiles, readyFiles, setUploaded, uploaded } from "./attachments.js";
 import { createChat } from "./chats.js";
 import { byId, isComposing } from "./dom.js";
-import { closeHints, handleHintKey, isCommandTyped, updateHints } from "./hints.js";
+import { closeHints, handleHintKey, takesFiles, updateHints } from "./hints.js";
 import { t } from "./language.js";
 import { send } from "./outbox.js";
 import { attachRecording, hasRecording } from "./recorder.js";
@@ -53,8 +53,8 @@ async function submit() {
   try {
     const chat = state.openId ?? (await createChat());
     switchDraft();
-    if (!isCommandTyped()) await attachRecording(chat);
-    const files = isCommandTyped() ? [] : await readyFiles(chat);
+    if (takesFiles()) await attachRecording(chat);
+    const files = takesFiles() ? await readyFiles(chat) : [];
     if (chat !== state.openId || isEmpty()) return; // the user moved on during the upload
     send(chat, field.value, files);
     if (files.length) setUploaded(chat, []);

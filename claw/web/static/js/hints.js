@@ -14,6 +14,7 @@ const FORMS = {
     { name: "queue cancel", argument: inBoth("hint.number"), about: inBoth("hint.queueCancel") },
   ],
 };
+const TASKS = ["/plan", "/revise", "/review"]; // the commands whose argument is a prompt
 
 const list = byId("hints");
 const field = byId("message");
@@ -24,12 +25,12 @@ const spelling = (command) => command.name.replace(/^\/?/, "/");
 const allForms = () => state.commands.flatMap((command) => [command, ...(FORMS[command.name] ?? [])]);
 const typed = () => field.value.normalize("NFKC").toLowerCase();
 
-export function isCommand(text) {
-  const [word] = text.trimStart().slice(0, 40).normalize("NFKC").toLowerCase().split(/\s/);
-  return allForms().some((command) => spelling(command) === word);
-}
+const firstWord = (text) => text.trimStart().slice(0, 40).normalize("NFKC").toLowerCase().split(/\s/)[0];
 
-export const isCommandTyped = () => isCommand(field.value);
+export const isCommand = (text) => allForms().some((command) => spelling(command) === firstWord(text));
+
+/** Whether files and a recording go with what is typed. Otherwise they stay in the composer for the next task. */
+export const takesFiles = () => !isCommand(field.value) || TASKS.includes(firstWord(field.value));
 
 function pick(command) {
   field.value = spelling(command) + (command.argument ? " " : "");

@@ -7,10 +7,15 @@ import { markdownView } from "./markdown.js";
 import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
+const MENU = /^\/(access|agent|model|project|switch)\b/;
+const LONG_LABEL = 22; // columns, of which a Chinese character takes two; two such buttons fill a phone's row
+
+const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LONG_LABEL;
 
 export function questionView({ chat, id, buttons, optional, quote }) {
   const body = markdownView();
   const choices = element("div", { class: "choices" }, ...buttons.map(choice));
+  choices.classList.toggle("stacked", buttons.some(isLong));
   const outcome = element("p", { class: "outcome" });
   // The card takes the focus when its buttons go. No button gets it by itself, or a stray Enter could approve.
   const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
@@ -19,8 +24,8 @@ export function questionView({ chat, id, buttons, optional, quote }) {
   let pressed = false;
 
   function choice({ label, command, consent }, index) {
-    // In a list of levels, a highlighted one would look like the chat's present level.
-    const isMenu = buttons.length > 1 && command.startsWith("/access");
+    // In a list of equals, a highlighted one would look like the present choice, or the right answer.
+    const isMenu = command.startsWith("/answer") || (buttons.length > 1 && MENU.test(command));
     const isPrimary = consent ? consent === "once" : index === 0 && !isMenu;
     const button = element("button", { class: isPrimary ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
@@ -54,7 +59,7 @@ export function questionView({ chat, id, buttons, optional, quote }) {
     setLabel(node, t("question"));
     body.update(entry.html);
     if (!isOpen && choices.contains(document.activeElement)) node.focus({ preventScroll: true });
-    choices.hidden = !isOpen;
+    choices.hidden = !isOpen || !buttons.length;
     outcome.hidden = isOpen;
     for (const button of choices.children) button.disabled = pressed || state.connection !== "online";
     setText(outcome, isOpen ? "" : entry.outcome || t("questionClosed"));

@@ -76,10 +76,10 @@ export function queuedView() {
   /** The editor stays open if the turn starts meanwhile, so that what was typed is not lost. */
   const update = (entry, isQueued) => {
     prompt = entry;
-    buttons.hidden = !isQueued || !editor.hidden;
+    buttons.hidden = !isQueued || Boolean(prompt.automatic) || !editor.hidden;
     if (buttons.hidden && editor.hidden) return;
     add.hidden = !isOnlyWords(prompt) || !isTurnRunning(prompt.chat);
-    edit.hidden = Boolean(prompt.about);
+    edit.hidden = Boolean(prompt.about || prompt.quote);
     add.disabled = cancel.disabled = pressed || state.connection !== "online";
     save.disabled = !field.value.trim() && !prompt.files.length;
     setText(add, t("addToTurn"));

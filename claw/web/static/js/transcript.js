@@ -9,11 +9,13 @@ import { turnView } from "./turn.js";
 import { groupTurns } from "./turns.js";
 
 const NEAR_END_PX = 24;
+const ROOM_AROUND_PX = 64; // for the status line below a question
 const scroller = byId("scroller");
 const showTurns = keyedList(byId("transcript"), (turn) => turn.key, (turn) => (turn.content ? sceneView() : turnView(turn)));
 let following = true;
 let lastTop = 0;
 let shownChat = null;
+let shownQuestion = null;
 
 export function followLatest() {
   following = true;
@@ -29,6 +31,23 @@ function noteScroll() {
   else if (gap < NEAR_END_PX) following = true;
   lastTop = scrollTop;
   byId("latest").hidden = following;
+}
+
+/** A new question that is taller than the screen is shown from its start, and not by its last buttons. */
+function showQuestionFromStart() {
+  const question = scroller.querySelector('.turn .question[data-state="asking"]:not(.optional)');
+  if (question === shownQuestion) return;
+  shownQuestion = question;
+  if (!question || !following || question.offsetHeight < scroller.clientHeight - ROOM_AROUND_PX) return;
+  question.scrollIntoView({ block: "start" });
+  noteScroll();
+}
+
+/** What a press brings comes at the end, unless it answers a turn that later messages have passed. */
+function followPress(button) {
+  const isPassed = button.closest(".question:not(.optional)")?.closest("#transcript > *").nextElementSibling;
+  if (isPassed) following = false;
+  else followLatest();
 }
 
 /** A round that a button started has no turn to show its progress, so an empty speaker stands in until one speaks. */
@@ -51,6 +70,7 @@ function draw() {
   if (following || shownChat !== state.openId) followLatest();
   else if (oldest?.isConnected && oldest.previousSibling) scroller.scrollTop = lastTop + oldest.offsetTop - oldestTop;
   shownChat = state.openId;
+  showQuestionFromStart();
 }
 
 export function startTranscript() {
@@ -58,6 +78,7 @@ export function startTranscript() {
   scroller.onscroll = noteScroll;
   // Someone who expands a row wants to read it, so stop scrolling.
   scroller.onclick = ({ target }) => {
+    if (target.closest(".choices button")) followPress(target);
     if (!target.closest("details:not([open]) > summary")) return;
     following = false;
     requestAnimationFrame(noteScroll);

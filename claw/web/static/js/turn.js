@@ -8,6 +8,8 @@ import { questionView } from "./question.js";
 import { queuedView } from "./queued.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
+import { todosView } from "./todos.js";
+import { isQuestion } from "./turns.js";
 
 function phaseOf({ prompt, remarks }, live) {
   if (remarks.some((entry) => entry.state === "asking" && !entry.optional)) return "asking";
@@ -21,6 +23,7 @@ function phaseOf({ prompt, remarks }, live) {
 /** The key of the words above a message that is not simply what the user first sent. */
 function captionOf(prompt) {
   if (prompt.edits) return "caption.edit";
+  if (prompt.automatic) return "caption.automatic";
   if (prompt.about) return "caption.retry";
   return prompt.edited ? "caption.edited" : "";
 }
@@ -31,8 +34,14 @@ function filesView() {
   return { node, update: (entry) => show(entry?.files?.map((file) => ({ ...file, chat: entry.chat })) ?? []) };
 }
 
+function typedAnswerView({ text }) {
+  const node = element("article", { class: "message user" }, text);
+  return { node, update: () => setLabel(node, t("you")) };
+}
+
 function remarkView(first) {
-  if (first.buttons.length) return questionView(first);
+  if (first.role === "user") return typedAnswerView(first);
+  if (isQuestion(first)) return questionView(first);
   if (first.files.length) return filesView();
   const { node, update } = markdownView();
   return { node, update: (entry) => update(entry.html) };
@@ -48,6 +57,7 @@ export function turnView(first) {
   const bubble = element("article", { class: "message user" }, caption, attached.node, messageText, queued.editor);
   const steps = element("div", { class: "steps" });
   const remarks = element("div", { class: "remarks" });
+  const todos = todosView();
   const body = markdownView();
   const status = element("span", { class: "turn-status" });
   const usage = element("span", { class: "usage" });
@@ -77,10 +87,11 @@ export function turnView(first) {
     queued.update(turn.prompt, node.dataset.state === "queued");
     attached.update(turn.prompt);
     delivered.update(answer);
-    const hasQuestion = turn.remarks.some((entry) => entry.buttons.length); // many steps would push it out of sight
-    setChildren(reply, [...(hasQuestion ? [steps, remarks] : [remarks, steps]), body.node, delivered.node]);
+    const hasQuestion = turn.remarks.some(isQuestion); // many steps would push it out of sight
+    setChildren(reply, [...(hasQuestion ? [steps, remarks] : [remarks, steps]), todos.node, body.node, delivered.node]);
     showRemarks(turn.remarks);
     showSteps(record?.steps ?? []);
+    todos.update(live?.todos ?? []);
     const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;
     if (answer || html) body.update(html); // otherwise the streamed text stays up until its answer comes
     setText(status, t(`state.${node.dataset.state}`, { place: live?.place }));

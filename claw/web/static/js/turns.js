@@ -1,20 +1,24 @@
 // Groups entries into turns, so that an answer appears under its prompt even if other prompts were queued in between.
 
 const isRoundCommand = ({ text }) => /^\s*\/(roundtable|continue|finish)\b/i.test(text.trimStart().slice(0, 40).normalize("NFKC"));
+export const isQuestion = ({ id, buttons }) => buttons.length > 0 || Boolean(id?.startsWith("question."));
 const isCheckpoint = ({ buttons, optional }) => !optional && buttons.some(({ command }) => command.startsWith("/finish"));
 
 /**
  * A turn is `{key, prompt, remarks, answer}`, where the remarks are what claw sent before the answer.
  * A notice, optional question or late message on its own is a turn with no prompt.
+ * Words that answered a question are a remark in the turn that asked it.
  * An edit is a turn until it is applied. From then on its message shows its words, and the notice about it.
  * The parts of a roundtable come between the turns in order of time, and its current speaker comes last.
  */
 export function groupTurns(entries, unsent, currentSpeaker) {
   const sorted = [...entries].sort((a, b) => a.seq - b.seq);
   const answered = new Set(sorted.map((entry) => entry.answers));
-  const expectsAnswer = ({ id, state }) => state === "open" || answered.has(id);
+  const expectsAnswer = ({ id, state, answers }) => state === "open" || (answered.has(id) && !answers);
   // A turn that has ended with no answer, or whose answer is still on its way, keeps its entries up to its last question.
-  const lastQuestion = new Map(sorted.filter(({ buttons, optional }) => buttons.length && !optional).map((entry) => [entry.about, entry]));
+  const lastQuestion = new Map(sorted.filter((entry) => isQuestion(entry) && !entry.optional).map((entry) => [entry.about, entry]));
+  const askedIn = new Map(sorted.filter(isQuestion).map(({ id, about }) => [id, about]));
+  const typedAnswers = new Set(sorted.filter(({ role, answers }) => role === "user" && answers).map(({ id }) => id));
   const applied = new Map(sorted.filter(({ edits, state }) => edits && state === "answered").map(({ id, edits }) => [id, edits]));
   const turns = new Map();
   const waiting = new Map();
@@ -43,6 +47,10 @@ export function groupTurns(entries, unsent, currentSpeaker) {
       begin(entry.seq, { remarks: [entry] });
     } else if (turns.has(applied.get(entry.id ?? entry.answers))) {
       if (entry.role === "bot") turns.get(applied.get(entry.answers)).remarks.push(entry);
+    } else if (entry.role === "user" && entry.answers && turns.has(askedIn.get(entry.answers))) {
+      turns.get(askedIn.get(entry.answers)).remarks.push(entry);
+    } else if (typedAnswers.has(entry.answers)) {
+      continue; // this reply is for scripts, and the question shows its own outcome
     } else if (entry.role === "user") {
       const turn = begin(entry.id, { prompt: entry });
       if (expectsAnswer(entry) || lastQuestion.has(entry.id)) waiting.set(entry.id, turn);
@@ -56,7 +64,7 @@ export function groupTurns(entries, unsent, currentSpeaker) {
     } else if (!entry.answers && !entry.about && waiting.size) {
       waiting.values().next().value.remarks.push(entry);
     } else {
-      begin(entry.seq, entry.buttons.length ? { remarks: [entry] } : { answer: entry });
+      begin(entry.seq, isQuestion(entry) ? { remarks: [entry] } : { answer: entry });
     }
   }
   if (currentSpeaker) addPart("currentSpeaker", currentSpeaker);

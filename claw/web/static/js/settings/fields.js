@@ -36,6 +36,7 @@ export const FIELDS = [
   { key: "aliases", ...listed(/[,，、]/), more: true, half: true },
   { key: "timeout", ...NUMBER, more: true, half: true },
   { key: "working_dir", ...TEXT, more: true, code: true },
+  { key: "models", ...listed(/[,，、]/), types: ["claude", "codex", "acp"], more: true, code: true },
   { key: "inherit_env", ...listed(/[\s,，、]/), more: true, code: true },
   { key: "env", ...VARIABLES, more: true, code: true },
   { key: "session_mode", ...TEXT, types: CLI, more: true, half: true, options: ["stateless", "history", "native"] },
@@ -47,7 +48,7 @@ export const FIELDS = [
 
 export const DEFAULTS = {
   name: "", type: "cli", command: "", args: [], aliases: [], inherit_env: [], env: {}, allow: ["edit"], delegate: true,
-  session_mode: "history", history_message_count: 10, success_exit_codes: [0], encoding: "utf-8",
+  session_mode: "history", history_message_count: 10, success_exit_codes: [0], encoding: "utf-8", models: [],
 };
 
 /** The usual command of each type. A live agent gets its prompt over its protocol, not as an argument. */

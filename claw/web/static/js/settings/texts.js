@@ -77,6 +77,11 @@ export const SETTINGS_TEXTS = {
   "help.timeout": ["Whole seconds; empty for the default.", "整数秒，留空则用默认值。"],
   "field.working_dir": ["Working folder", "工作目录"],
   "help.working_dir": ["Inside the workspace; empty for the workspace itself.", "须在工作区内，留空即工作区本身。"],
+  "field.models": ["Models", "模型"],
+  "help.models": [
+    "All that /model may choose, separated by commas. Empty leaves it to the setting models.",
+    "/model 可选的全部模型，用逗号分隔。留空则按 models 设置。",
+  ],
   "field.inherit_env": ["Environment variables inherited from claw", "从 claw 继承的环境变量"],
   "help.inherit_env": ["Variable names separated by commas, such as the one that holds an API key.", "变量名，用逗号分隔，例如 API 密钥的变量名。"],
   "field.env": ["Extra environment variables", "自定义环境变量"],
@@ -96,8 +101,8 @@ export const SETTINGS_TEXTS = {
 
   accounts: ["Accounts", "账号"],
   accountsHelp: [
-    "Where each account’s messages go. A chat can override this with /route and /coder.",
-    "各账号的消息默认交给谁。单个对话可用 /route 和 /coder 另行选择。",
+    "Where each account’s messages go. A chat can override this with /agent.",
+    "各账号的消息默认交给谁。单个对话可用 /agent 另行选择。",
   ],
   "account.web": ["Web chat", "网页对话"],
   "account.clawmessenger": ["ClawMessenger", "ClawMessenger"],

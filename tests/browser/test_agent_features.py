@@ -1,0 +1,181 @@
+"""To-do lists, questions, plans, retries and the choice of an agent, on a phone and with a fake agent."""
+
+import re
+from contextlib import asynccontextmanager, closing
+
+import pytest
+import trio
+from playwright.sync_api import expect
+
+from claw.config.profiles import ProfileFile
+from claw.core.inquiries import Inquiry, Option
+from claw.core.turns import AgentError, Failure, TextDelta, Todo, Todos, ToolActivity
+from claw.texts import Say
+from tests.browser.rig import in_thread
+from tests.browser.test_live_turns import PHONE
+from tests.chat.rig import CLAUDE
+from tests.fakes.world import FakeAgent, memory_store
+from tests.web.rig import TOKEN, open_rig, settings_in
+
+
+class Puppet(FakeAgent):
+    """Each turn does what the test sends it, and ends at a string or an error."""
+
+    def __init__(self):
+        super().__init__()
+        self.orders, self._orders = trio.open_memory_channel(10)
+
+    async def _act(self, prompt, emit):
+        while not isinstance(order := await self._orders.receive(), str):
+            if isinstance(order, AgentError):
+                raise order
+            if callable(order):
+                emit(TextDelta("said", f"{await order(self.requests[-1])}\n\n"))
+            else:
+                emit(order)
+        return order
+
+
+@pytest.fixture
+def claw(tmp_path):
+    @asynccontextmanager
+    async def open_claw():
+        ProfileFile(settings_in(tmp_path).profiles_file).save([CLAUDE])
+        store = memory_store()
+        with closing(store.database):
+            async with open_rig(store, tmp_path, Puppet(), claude=FakeAgent()) as rig:
+                yield rig
+
+    with in_thread(open_claw) as claw:
+        yield claw
+
+
+@pytest.fixture
+def order(claw):
+    return lambda *orders: [claw.run(claw.world.agent.orders.send, each) for each in orders]
+
+
+@pytest.fixture
+def phone(claw, visit):
+    origin = f"http://127.0.0.1:{claw.world.port}"
+    storage = {"origin": origin, "localStorage": [{"name": "claw.v1.secret", "value": f'"{TOKEN}"'}]}
+    return visit(origin, storage_state={"origins": [storage]}, **PHONE).wait_until_online()
+
+
+def todos(done, count):
+    statuses = ["done"] * done + ["running"] + ["pending"] * (count - done - 1)
+    return Todos(tuple(Todo(f"<b>step</b> {number}", status) for number, status in enumerate(statuses)))
+
+
+def test_a_to_do_list_is_ticked_off_and_keeps_the_present_item_in_view(phone, order):
+    phone.send("go")
+    order(todos(0, 2))
+    expect(phone.todos).to_have_text(["In progress: <b>step</b> 0", "Not started: <b>step</b> 1"])
+    order(todos(40, 100))
+    expect(phone.todos.nth(40)).to_be_in_viewport(ratio=1)
+    phone.page.reload()
+    expect(phone.turns).to_contain_text("40 of 100 done")
+    order("finished")
+    expect(phone.answers).to_have_text("finished")
+    expect(phone.todos).to_have_count(0)
+
+
+def asks(inquiry):
+    async def ask(request):
+        return f"Got {(await request.ask(inquiry)).text}"
+
+    return ask
+
+
+def test_a_question_is_answered_by_a_press_or_by_typing(phone, order):
+    labels = [
+        f"{number} {'x' * 70}" if number % 2 else f"{number} {'很长的选项' * 9}" for number in range(10)
+    ]
+    phone.send("go")
+    order(asks(Inquiry("Which one?", tuple(map(Option, labels)))), asks(Inquiry("Which colour?")))
+    expect(phone.questions.get_by_text("Which one?")).to_be_in_viewport(ratio=1)
+    assert phone.questions.evaluate("card => card.scrollWidth <= card.clientWidth")
+    expect(phone.questions.locator(".primary")).to_have_count(0)
+    phone.choices.nth(3).tap()
+    expect(phone.answers).to_contain_text(f"Got {labels[3]}")
+    expect(phone.questions.get_by_text("Which colour?")).to_be_in_viewport(ratio=1)
+    phone.send("blue")
+    expect(phone.statuses).to_have_text(["Working…"])
+    order("finished")
+    for _ in range(2):
+        expect(phone.answers).to_have_text(["finished"])
+        expect(phone.prompts).to_have_text(["go", "blue"])
+        phone.page.reload()
+
+
+def test_approving_a_plan_starts_a_turn_of_its_own(phone, order):
+    order("The plan")
+    phone.send("/plan tidy up")
+    expect(phone.title).to_have_text("tidy up")
+    phone.choices.get_by_text("Approve").tap()
+    order(ToolActivity("c1", "command", "make", "running"), TextDelta("said", "On it"))
+    expect(phone.prompts).to_have_text(["/plan tidy up", "Approve"])
+    expect(phone.answers.last).to_have_text("On it")
+    order("Carried out")
+    expect(phone.turns.last).to_contain_text(re.compile("Approve.*make.*Carried out"))
+    expect(phone.stop).to_be_hidden()
+
+
+def test_a_retry_that_claw_starts_shows_its_preview_and_can_be_retried(claw, phone, order, monkeypatch):
+    monkeypatch.setattr("claw.chat.due_retries.LOOK_EVERY", 0.05)
+    monkeypatch.setattr("claw.chat.commands.retry.USUAL_WAIT", 0)
+    order(AgentError(Failure.RATE_LIMITED))
+    phone.ask("go")
+    phone.choices.nth(1).tap()
+    order(TextDelta("said", "On it"))
+    # Its preview may overtake a notice, so it need not be the last turn.
+    expect(phone.turns.filter(has_text="as scheduled")).to_contain_text(re.compile("go.*On it.*Working"))
+    order(AgentError(Failure.MODEL_ERROR), "finished")
+    phone.choices.get_by_text("Retry", exact=True).tap()
+    expect(phone.turns.last).to_contain_text(re.compile("Run again.*go.*finished"))
+    expect(phone.stop).to_be_hidden()
+    assert claw.world.agent.prompts == ["go"] * 3
+
+
+def test_the_picker_sends_the_command_and_follows_it(phone, order):
+    phone.send("go")
+    phone.agent.select_option("claude")
+    expect(phone.statuses.last).to_have_text(re.compile("Queued|Working"))
+    expect(phone.agent).to_have_value("claude")
+    order("finished")
+    expect(phone.ask("who?")).to_contain_text("echo: who?")
+    phone.ask("/agent")
+    phone.choices.get_by_text("Codex").tap()
+    expect(phone.agent).to_have_value("builtin")
+    phone.agent.select_option("default")
+    expect(phone.turns.filter(has_text="/agent default").last.get_by_label("Copy answer")).to_be_visible()
+    phone.page.reload()
+    expect(phone.agent).to_have_value("default")
+
+
+def test_a_press_on_a_question_further_up_keeps_its_answer_in_view(phone, order):
+    phone.send("go")
+    order(asks(Inquiry("Which colour?", (Option("Red"), Option("Blue")))))
+    blue = phone.page.get_by_role("button", name="Blue")
+    expect(blue).to_be_visible()
+    for count in range(1, 4):
+        phone.send("/status")
+        expect(phone.answers.filter(has_text="Waiting for")).to_have_count(count)
+    expect(blue).not_to_be_in_viewport()
+    phone.page.locator(".question").evaluate("question => question.scrollIntoView({block: 'start'})")
+    blue.click()
+    order("painted")
+    expect(phone.answers.first).to_have_text("painted")
+    expect(phone.answers.first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(
+    ("greeting", "first_line"), [("hello", Say.HELP.english), ("你好", Say.HELP.chinese)]
+)
+def test_help_fits_the_screen(phone, order, greeting, first_line):
+    phone.send(greeting)
+    order("hi")
+    expect(phone.answers).to_have_text("hi")
+    phone.send("/help")
+    expect(phone.page.get_by_text("/help all", exact=True)).to_be_in_viewport(ratio=1)
+    expect(phone.page.get_by_text(first_line, exact=True)).to_be_in_viewport(ratio=1)
