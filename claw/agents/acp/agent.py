@@ -1,18 +1,14 @@
-"""An `acp` profile as an `Agent`: which of its processes takes a turn.
+"""An `acp` profile as an `Agent`: its turns and look-ups, each on a process that `workers.py` lends.
 
-ACP does not say which session a command runs for, so a process is lent to one thread at a time: for a turn,
-and after that for as long as the thread has background commands under it. Chats that speak one after another
-share one process. Those that speak at once get one each, and so do those whose sandboxes differ. So the
-turn slots, `MAX_KEPT` and `MAX_IDLE` bound their number. A look-up, such as of the agent's models, borrows
-one too, or for OpenCode starts a short-lived one.
+A look-up, such as of the agent's models, borrows a process as a turn does, or for OpenCode starts a
+short-lived one.
 """
 
 import math
 from collections import ChainMap
 from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
@@ -25,22 +21,19 @@ from claw.agents.acp.opencode_compaction import Marks, undo_unfinished
 from claw.agents.acp.permissions import Rights, rights_of
 from claw.agents.acp.review import changes_paragraph
 from claw.agents.acp.server import AcpServer, AcpTimeouts, UnconfirmedSummary, open_acp_server
-from claw.agents.acp.sessions import MAX_OPEN_SESSIONS
 from claw.agents.acp.setup import Setup, setup_for
+from claw.agents.acp.workers import Worker, Workers
 from claw.agents.fingerprints import fingerprint
 from claw.agents.kinds import ReadChanges
 from claw.agents.launch import environment_for
-from claw.agents.live import LiveAgent, SharedProcess
+from claw.agents.live import LiveAgent
 from claw.agents.rpc import RpcError
 from claw.agents.sandboxed import advising_on_state
 from claw.config.profiles import Profile
 from claw.core.features import ModelOffer, OwnCommands
 from claw.core.recent import Recent
-from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError, Emit, Failure, TurnEvent, TurnRequest, TurnStarted
 
-MAX_IDLE = 3  # processes that wait for turns with other limits; past it, the longest idle makes way
-MAX_IDLE_BOUND = 10  # the same, for an agent whose threads are lost with their process
 # Seconds for which OpenCode's last look-up is used if its files are unchanged. Sign-ins and MCP servers can
 # change it too.
 MODELS_AGE, COMMANDS_AGE = 30.0, 3600.0
@@ -57,33 +50,6 @@ class _KnownCatalog:
     setup: Setup
     files: object  # their fingerprint
     read_at: float  # Trio time
-
-
-@dataclass(eq=False)
-class _Worker:
-    """One process, which is started and closed on demand. Its setup is fixed until it is closed."""
-
-    setup: Setup
-    process: SharedProcess[AcpServer] = field(init=False)
-    turns: int = 0
-    used_at: float = 0.0  # Trio time
-
-    @property
-    def is_bound(self) -> bool:
-        """Whether its threads cannot go on in another process."""
-        return self.process.current is not None and not self.process.current.can_reopen
-
-    def holds(self, thread: str) -> bool:
-        return self.process.current is not None and self.process.current.sessions.holds(thread)
-
-    def is_ready_for(self, request: TurnRequest) -> bool:
-        """Whether it has the turn's thread open, with all that the turn needs."""
-        server = self.process.current
-        return (
-            server is not None
-            and self.holds(request.thread or "")
-            and not server.sessions.is_outdated_for(request)
-        )
 
 
 class AcpAgent(LiveAgent):
@@ -109,28 +75,16 @@ class AcpAgent(LiveAgent):
         self._compacting = Marks(environment_for(profile, environ))
         self._titles = Recent[str, str]()
         self._looking_up = trio.Lock()  # so that look-ups add one process at most
-        self._first_start: trio.Event | None = None  # None unless a process is starting alone
-        self._workers: list[_Worker] = []
-        self._homes = Recent[str, _Worker](MAX_OPEN_SESSIONS)  # where each thread had its last turn
         self._busy: set[str] = set()
-        self._added = Wakeup()
-        self._last_used: _Worker | None = None
+        self._workers = Workers(self._open_server, self._commands, idle=self._timeouts.idle_process)
+        self._last_used: Worker | None = None
 
     @property
     def trouble(self) -> Failure | None:
         return self._last_used.process.trouble if self._last_used else None
 
     async def serve(self) -> NoReturn:
-        await self._commands.serve(self._serve_workers)
-
-    async def _serve_workers(self) -> None:
-        served = 0
-        async with trio.open_nursery() as nursery:
-            while True:
-                for worker in self._workers[served:]:
-                    nursery.start_soon(worker.process.serve)
-                served = len(self._workers)
-                await self._added.wait()
+        await self._commands.serve(self._workers.serve)
 
     async def list_models(self, request: TurnRequest) -> Sequence[ModelOffer]:
         request = self._in_working_folder(request)
@@ -152,7 +106,7 @@ class AcpAgent(LiveAgent):
     async def thread_titles(self, request: TurnRequest, threads: Sequence[str]) -> Mapping[str, str]:
         request = self._in_working_folder(request)
         known = [thread for thread in threads if thread in self._titles]
-        if len(known) < len(threads) or any(each.process.current for each in self._workers):
+        if len(known) < len(threads) or self._workers.running:
             with trio.move_on_after(TITLES_WAIT if known else math.inf):
                 async with self._lent_for_look_up(request, only_reads=True) as server:
                     found = await server.sessions.offers.titles(request.workspace.folder, threads)
@@ -167,19 +121,15 @@ class AcpAgent(LiveAgent):
         setup = replace(await setup_for(request, self._profile, self._environ), has_tools=True)
         async with self._looking_up:
             await self._commands.catch_up()
-            running = (each for each in self._workers if only_reads and each.process.current)
+            running = self._workers.running if only_reads else []
             worker = next((each for each in running if each.setup.sandbox == setup.sandbox), None)
-            worker = worker or self._choose(setup, replace(request, thread=None))
-            worker.turns += 1
+            worker = worker or self._workers.choose(setup, replace(request, thread=None))
             try:
                 with advising_on_state(request):
-                    async with worker.process.turn() as server:
+                    async with worker.lent() as server:
                         yield server
             except RpcError as error:
                 raise wire.failure_of(error) from error
-            finally:
-                worker.turns -= 1
-                worker.used_at = trio.current_time()
 
     async def _catalog(self, request: TurnRequest, max_age: float) -> Catalog:
         """OpenCode's, as it was at most that many seconds before this call, and since its files changed."""
@@ -192,7 +142,7 @@ class AcpAgent(LiveAgent):
             if last and (last.setup, last.files) == (setup, files) and last.read_at > oldest:
                 return last.catalog
             began = trio.current_time()
-            async with self._starting():
+            async with self._workers.starting():
                 with advising_on_state(request), _in_time(self._timeouts.start):
                     catalog = await read_catalog(self._profile, self._environ, setup, folder)
             self._catalogs[folder, setup.rights] = _KnownCatalog(catalog, setup, files, began)
@@ -245,7 +195,7 @@ class AcpAgent(LiveAgent):
         folder = request.workspace.folder
         self._busy.add(thread)
         try:
-            async with self._starting():
+            async with self._workers.starting():
                 with advising_on_state(request), _in_time(self._timeouts.start):
                     failure = await undo_unfinished(self._profile, self._environ, setup, folder, thread)
             await self._compacting.remove(thread)
@@ -276,11 +226,12 @@ class AcpAgent(LiveAgent):
         thread = request.thread or ""
         if thread in self._busy:
             raise AgentError(Failure.THREAD_BUSY)
-        worker = self._last_used = self._choose(setup, request)
+        worker = self._last_used = self._workers.choose(setup, request)
 
         def settle(name: str) -> None:
             nonlocal thread
-            thread, self._homes[name] = name, worker
+            thread = name
+            self._workers.note_thread(name, worker)
             self._busy.add(name)
 
         def note(event: TurnEvent) -> None:
@@ -290,102 +241,15 @@ class AcpAgent(LiveAgent):
 
         if thread:
             settle(thread)
-        worker.turns += 1
         try:
-            async with worker.process.turn() as server:
+            async with worker.lent() as server:
                 return await self._commands.run_turn(server.child, server.run_turn, request, note)
         finally:
-            worker.turns -= 1
-            worker.used_at = trio.current_time()
             self._busy.discard(thread)
 
-    def _choose(self, setup: Setup, request: TurnRequest) -> _Worker:
-        """The thread's last process if that is free, or else the free one that is soonest ready."""
-        thread = request.thread or ""
-        workers = [worker for worker in self._workers if worker.setup.has_limits_of(setup)]
-        if bound := [worker for worker in workers if worker.is_bound]:
-            # Its threads cannot move, so they share it, and their commands are told apart as Codex's are.
-            return next((worker for worker in bound if worker.holds(thread)), bound[0])
-        free = [worker for worker in workers if self._is_free_for(worker, thread)]
-        home = self._homes.get(thread)
-        if home and home in free and home.is_ready_for(request) and home.setup == setup:
-            return home
-        for worker in self._workers:
-            if worker.process.current:
-                worker.process.current.sessions.let_go(thread)
-
-        def must_restart(worker: _Worker) -> bool:
-            """It holds the thread as that was before it went on elsewhere, or was started otherwise."""
-            return worker.holds(thread) or worker.setup != setup
-
-        free = [worker for worker in free if not (must_restart(worker) and self._users_of(worker))]
-        soonest = min(free, key=lambda each: (must_restart(each), each.process.current is None), default=None)
-        worker = soonest or self._spare_worker() or self._add_worker(setup)
-        if must_restart(worker):
-            worker.process.close()
-            worker.setup = setup
-        return worker
-
-    def _spare_worker(self) -> _Worker | None:
-        """One that has other limits and nothing to do: without a process, or the longest idle of too many."""
-        idle = [worker for worker in self._workers if not worker.turns and not self._users_of(worker)]
-        if closed := [worker for worker in idle if worker.process.current is None]:
-            return closed[0]
-        movable = [worker for worker in idle if not worker.is_bound]
-        if len(movable) < MAX_IDLE and len(idle) < MAX_IDLE_BOUND:
-            return None
-        return min(movable or idle, key=lambda worker: worker.used_at)
-
-    def _is_free_for(self, worker: _Worker, thread: str) -> bool:
-        return not worker.turns and self._users_of(worker) <= {thread}
-
-    def _users_of(self, worker: _Worker) -> set[str]:
-        server = worker.process.current
-        return self._commands.threads_with_commands(server.child if server else None)
-
-    def _add_worker(self, setup: Setup) -> _Worker:
-        worker = _Worker(setup)
-        start, idle = partial(self._start, worker), self._timeouts.idle_process
-        worker.process = SharedProcess("acp", start, self._commands, idle=idle, eager=False)
-        self._workers.append(worker)
-        self._added.ring()
-        return worker
-
-    @asynccontextmanager
-    async def _start(self, worker: _Worker) -> AsyncIterator[AcpServer]:
-        async with AsyncExitStack() as stack:
-            async with self._starting():
-                server = await self._open_with_setup(worker, stack)
-            yield server
-
-    @asynccontextmanager
-    async def _starting(self) -> AsyncIterator[None]:
-        """Around the start of a process. If none is running yet, any others wait until this block ends.
-
-        The first may have to set up the agent's data, and OpenCode exits if two do that at once.
-        """
-        this_start = trio.Event()
-        if self._first_start is not None:
-            await self._first_start.wait()
-        elif not any(each.process.current for each in self._workers):
-            self._first_start = this_start
-        try:
-            yield
-        finally:
-            if self._first_start is this_start:
-                self._first_start = None
-                this_start.set()
-
-    async def _open_with_setup(self, worker: _Worker, stack: AsyncExitStack) -> AcpServer:
-        """Start anew if the turn that asked was stopped meanwhile, and another thread has the worker."""
-        while True:
-            setup = worker.setup
-            defaults = self._defaults_with(setup.rights)
-            opening = open_acp_server(self._profile, self._environ, self._timeouts, setup, defaults)
-            server = await stack.enter_async_context(opening)
-            if setup == worker.setup:
-                return server
-            await stack.aclose()
+    def _open_server(self, setup: Setup) -> AbstractAsyncContextManager[AcpServer]:
+        defaults = self._defaults_with(setup.rights)
+        return open_acp_server(self._profile, self._environ, self._timeouts, setup, defaults)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.agents.acp.agent import MAX_IDLE
+from claw.agents.acp.workers import MAX_IDLE
 from claw.core.turns import AgentError, Failure, Workspace
 from tests.agents.codex.rig import until
 from tests.agents.rig import Rig
