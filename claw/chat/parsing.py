@@ -9,6 +9,7 @@ from claw.core.inbound import Event, Message
 from claw.core.width import ordinary_width
 from claw.texts import Language
 from claw.texts.help import HELP_BY_ANY_NAME
+from claw.texts.phrase import HAN
 
 SIMILAR = 0.75  # by difflib's measure; `/stpo` and `/stop` just reach it
 
@@ -21,7 +22,6 @@ _COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／]\s*+(\w++)[.。!！]?(?:\s++(.*)
 _SLASH_WORD = re.compile(
     r"[\s\ufeff\u200b]*+([/／]{1,2})(\w[\w:：－-]{0,100}+)[.。!！]?(?:\s++(.*))?", re.DOTALL
 )
-_HAN = re.compile(r"[\u3400-\u9fff]")
 _WORD = re.compile(r"[A-Za-z]{2,}")
 
 
@@ -85,7 +85,7 @@ def detect_language(text: str) -> Language | None:
     if not (words := text.strip()) or _SLASH_WORD.fullmatch(text) or parse_command(text):
         return None
     ends = words[:200].splitlines()[0], words[-200:].splitlines()[-1]
-    if any(_HAN.match(line) or 2 * len(_HAN.findall(line)) > len(_WORD.findall(line)) for line in ends):
+    if any(HAN.match(line) or 2 * len(HAN.findall(line)) > len(_WORD.findall(line)) for line in ends):
         return "zh"
     return "en" if any(_WORD.search(line) for line in ends) else None
 

@@ -1,5 +1,6 @@
 """The seam between claw and a coding agent: what a turn asks for, and what it reports."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum, auto
@@ -15,6 +16,8 @@ from claw.core.usage import ContextUsage, Cost, RateLimits
 
 BUILTIN = "builtin"  # the Codex of the settings, as against a profile named codex
 ASSISTANT = "assistant"
+# The id of a thread of Codex or Claude Code.
+THREAD_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 Sandbox = Literal["read-only", "workspace-write", "danger-full-access"]
 

@@ -30,6 +30,7 @@ from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import AsFile, Batch, Kind, Lane, Storable, Stored, UnsentItem, Unsplit, lane_of
 from claw.texts import Language, Say
+from claw.texts.phrase import HAN
 
 SHORTEST_CUT = 200  # characters; a shorter text that is refused is not cut any further
 SCREENED_PIECES = 5  # about so many are made of a text that the service objects to
@@ -274,7 +275,7 @@ def without_buttons(item: Question | Settled) -> str:
 
 def _command_row(button: Button) -> str:
     """The colon suits the label, since a link does not know the chat's language."""
-    language: Language = "zh" if any("\u3400" <= each <= "\u9fff" for each in button.label) else "en"
+    language: Language = "zh" if HAN.search(button.label) else "en"
     return Say.FACT.text(language, label=as_text(button.label), value=f"`{button.command}`")
 
 

@@ -1,8 +1,10 @@
 """The type that every text has."""
 
+import re
 from typing import Literal, NamedTuple
 
 Language = Literal["en", "zh"]
+HAN = re.compile(r"[\u3400-\u9fff]")  # a Chinese character
 
 
 class Phrase(NamedTuple):

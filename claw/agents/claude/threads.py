@@ -20,7 +20,7 @@ from msgspec import Struct
 from claw.agents.claude.wire import ModelMessage
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.labels import own_words
-from claw.core.turns import ThreadFacts
+from claw.core.turns import THREAD_UUID, ThreadFacts
 from claw.system.sandbox.disk import open_regular, real
 
 ENOUGH = 50  # threads; more than a chat lists, so that one that was listed a while ago is still found
@@ -30,7 +30,6 @@ HEAD, TAIL = 2**20, 2**18  # bytes that are read at either end of a file
 MAX_TITLE = 500  # characters
 MAX_FOLDER_NAME = 200  # characters; Claude Code cuts a longer name, and adds a hash
 
-_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UNLISTED = "d15c0000"  # how the id of a discussion's thread begins, since Claude Code has no such mark
 _COMMAND = re.compile(r"<command-name>([^<]*)</command-name>(?:\s*<command-args>([^<]*))?")
 _NOT_TYPED = re.compile(r"<[a-z]+[-_][a-z_-]+>|\[Request interrupted")  # what Claude Code adds as the user
@@ -57,7 +56,7 @@ def new_thread_id(*, unlisted: bool = False) -> str:
 
 
 def is_thread_id(text: str) -> bool:
-    return bool(_ID.fullmatch(text))
+    return bool(THREAD_UUID.fullmatch(text))
 
 
 def threads_in(home: Path, folder: Path) -> list[ThreadFacts]:

@@ -21,12 +21,11 @@ from claw.chat.commands.thread_titles import PATIENCE, SHORT_ID, age, short_titl
 from claw.chat.features import LOOKUP_TIMEOUT
 from claw.chat.parsing import tidy
 from claw.core.capabilities import HandsOff, ListsThreads
-from claw.core.turns import AgentError, Failure, Resumption, ThreadFacts
+from claw.core.turns import THREAD_UUID, AgentError, Failure, Resumption, ThreadFacts
 from claw.texts import Say, sentences
 
 THREADS_LISTED = 20
 _SHORT_ID = re.compile(rf"[0-9a-f]{{{SHORT_ID}}}")
-_FULL_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class _Found(NamedTuple):
@@ -121,7 +120,7 @@ def _show_recent(call: Call, search: _Search, recent: Sequence[_Found]) -> str |
         row = f"- `{short}` · {chat.name(title) if title else chat.text(Say.UNTITLED)}"
         row += f" · {age(chat, thread.used_at)}" + f" · {title_of(owner)}" * names_agents
         rows.append(row + chat.text(Say.CURRENT) * is_current)
-        key = thread.id if _FULL_ID.fullmatch(thread.id) else short
+        key = thread.id if THREAD_UUID.fullmatch(thread.id) else short
         name = title or f"{label_of(owner)} {short}"
         buttons.append(switch_button(chat, key, name, thread.used_at, is_current=is_current))
     must_type = not chat.shows_offers or len(recent) > MAX_BUTTONS
@@ -138,7 +137,7 @@ def _show_recent(call: Call, search: _Search, recent: Sequence[_Found]) -> str |
 def may_adopt(call: Call) -> bool:
     """Only the owner adopts a thread, and a short id counts only where the list can be seen."""
     wanted = tidy(call.argument)
-    if _FULL_ID.fullmatch(wanted):
+    if THREAD_UUID.fullmatch(wanted):
         return call.is_from_owner
     return bool(_SHORT_ID.fullmatch(wanted)) and call.is_from_owner and call.chat.key.kind == "private"
 
@@ -146,7 +145,7 @@ def may_adopt(call: Call) -> bool:
 def adopt(call: Call) -> Result:
     """Make a thread that began elsewhere the chat's current one."""
     wanted = tidy(call.argument)
-    full_id = wanted if _FULL_ID.fullmatch(wanted) else None
+    full_id = wanted if THREAD_UUID.fullmatch(wanted) else None
     search = _Search(call)
 
     async def find() -> Conclusion:
