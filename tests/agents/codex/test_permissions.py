@@ -148,7 +148,8 @@ async def test_the_project_and_attachments_stay_readable_in_a_hidden_folder(box,
         answer = await box.shell(
             agent, f"cat file {attachment} {box.key} {other}; {writing(attachment)}", level
         )
-    assert "in the projectattached" in answer
+    assert "in the project" in answer
+    assert "attached" in answer  # the errors about the other files may come between the two
     assert SECRET not in answer
     assert "<0>" not in answer
 
