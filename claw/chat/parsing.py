@@ -82,12 +82,23 @@ def nearest(typed: str, names: Collection[str]) -> str | None:
 
 def detect_language(text: str) -> Language | None:
     """None if the text gives no sign. Only its first and last lines count: the rest is often a paste."""
-    if not (words := text.strip()) or _SLASH_WORD.fullmatch(text) or parse_command(text):
+    if _SLASH_WORD.fullmatch(text) or parse_command(text):
+        text = _words_for_agent(text)
+    if not (words := text.strip()):
         return None
     ends = words[:200].splitlines()[0], words[-200:].splitlines()[-1]
     if any(HAN.match(line) or 2 * len(HAN.findall(line)) > len(_WORD.findall(line)) for line in ends):
         return "zh"
     return "en" if any(_WORD.search(line) for line in ends) else None
+
+
+def _words_for_agent(text: str) -> str:
+    """What a command tells the agent. One word alone may be a path or a button's code, in any language."""
+    typed = parse_command(text)
+    if typed is None or typed.name not in (*_CARRY_TASKS, "steer"):
+        return ""
+    is_sentence = HAN.search(typed.argument) or len(typed.argument.split(maxsplit=1)) > 1
+    return typed.argument if is_sentence else ""
 
 
 def quoted_block(label: str, text: str) -> str:

@@ -22,6 +22,11 @@ async def test_the_bot_speaks_the_language_last_written(lang, spoken, autojump_c
         ("Traceback (most recent call last)\n  File a\n这是什么错", "zh"),
         ("Please translate 你好 into English", "en"),
         ("42", None),
+        ("／plan\u3000给小屋刷漆", "zh"),
+        ("/plan paint the shed", "en"),
+        ("/revise abcd1234", None),
+        ("/review src/main.py", None),
+        ("/project 我的项目", None),
     ],
 )
 async def test_language_detection(text, language, autojump_clock):
