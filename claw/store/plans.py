@@ -36,5 +36,10 @@ class Plans:
         sql = "INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         self._db.write(sql, chat, *plan[:-1], json.encode(plan.revisers))
 
+    def drop_revisers(self, chat: ChatKey, *, unless_by: str | None = None) -> None:
+        """The chat has chosen an agent, which gets the next message. A plan by that one is still revised."""
+        sql = "UPDATE plans SET revisers = ? WHERE chat = ? AND agent IS NOT ?"
+        self._db.write(sql, json.encode(()), chat, unless_by)
+
     def forget(self, chat: ChatKey) -> None:
         self._db.write("DELETE FROM plans WHERE chat = ?", chat)

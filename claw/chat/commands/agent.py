@@ -9,7 +9,7 @@ from claw.chat.commands.menus import button, is_key_for, key_for, reply_with_men
 from claw.chat.parsing import tidy
 from claw.config.profiles import Profile
 from claw.core.turns import ASSISTANT, BUILTIN, AgentError
-from claw.store.chats import Overrides
+from claw.store.chats import Mode, Overrides
 from claw.texts import Say, sentences
 
 
@@ -28,7 +28,7 @@ def _choose(call: Call) -> bool:
         move_to(call, chosen)
         return True
     if wanted in ("default", "默认"):
-        call.store.chats.set_overrides(chat.key, None, None)
+        set_route(call, None, None)
         return True
     for name in spellings:
         if cure := how_to_enable(chat, name, call.services.profiles.all()):
@@ -49,12 +49,17 @@ def available_agents(call: Call) -> list[str]:
 
 def move_to(call: Call, name: str) -> None:
     """Let that agent answer from now on. The main agent keeps the coder to which it hands tasks."""
-    chats, key = call.store.chats, call.chat.key
     if name == call.services.pool.agents.main:
-        coder = chats.overrides(key).coder
-        chats.set_overrides(key, "ai", None if coder == BUILTIN else coder)
+        coder = call.store.chats.overrides(call.chat.key).coder
+        set_route(call, "ai", None if coder == BUILTIN else coder)
     else:
-        chats.set_overrides(key, "direct", name)
+        set_route(call, "direct", name)
+
+
+def set_route(call: Call, mode: Mode | None, coder: str | None) -> None:
+    """Save the chat's own routing. An earlier Revise must not take the next message to another agent."""
+    call.store.chats.set_overrides(call.chat.key, mode, coder)
+    call.store.plans.drop_revisers(call.chat.key, unless_by=call.choices.agent)
 
 
 def typed_name(call: Call, name: str) -> str:

@@ -3,7 +3,7 @@
 from claw.chat.agent_names import label_of, title_of
 from claw.chat.chat import MAX_BUTTONS, Chat, Refused
 from claw.chat.choices import with_source
-from claw.chat.commands.agent import typed_name
+from claw.chat.commands.agent import set_route, typed_name
 from claw.chat.commands.job import Call
 from claw.chat.commands.menus import button, is_key_for, key_for, reply_with_menu
 from claw.chat.commands.model import model_with_source
@@ -77,7 +77,7 @@ def route(call: Call) -> str:
         return _report_routing(call, usage)
     if wanted not in _MODES:
         raise Refused(f"{chat.text(Say.NO_SUCH_ROUTE)} {usage}")
-    chats.set_overrides(chat.key, _MODES[wanted], chats.overrides(chat.key).coder)
+    set_route(call, _MODES[wanted], chats.overrides(chat.key).coder)
     return _report_routing(call)
 
 
@@ -90,7 +90,7 @@ def coder(call: Call) -> str:
     profile = enabled_profile(profiles.all(), call.argument) or enabled_profile(profiles.all(), wanted)
     if profile is None and wanted != "default":
         raise Refused(_report_routing(call, f"{chat.text(Say.NO_SUCH_CODER)} {usage}"))
-    chats.set_overrides(chat.key, chats.overrides(chat.key).mode, profile.name if profile else None)
+    set_route(call, chats.overrides(chat.key).mode, profile.name if profile else None)
     if profile is None or call.choices.route.mode != "ai":
         return _report_routing(call)
     main, name = title_of(call.services.pool.agents.main), typed_name(call, profile.name)

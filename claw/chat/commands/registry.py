@@ -222,5 +222,7 @@ def _interjection(services: Services, chat: Chat, prompt: Prompt, activity: Acti
 
 def _prompt_job(services: Services, chat: Chat, prompt: Prompt, activity: Activity) -> Job:
     """A turn, unless an open roundtable takes the words."""
-    interjection = _interjection(services, chat, prompt, activity)
-    return interjection or Turn(services, chat, prompt, files_on_their_way(activity))
+    if interjection := _interjection(services, chat, prompt, activity):
+        return interjection
+    planning.add_to_plan_ahead(services, prompt, activity)
+    return Turn(services, chat, prompt, files_on_their_way(activity))

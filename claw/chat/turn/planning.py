@@ -1,19 +1,24 @@
 """`/plan`, `/approve` and `/revise`: a read-only turn that ends with a plan, and the turns that follow it."""
 
 import re
+from itertools import takewhile
 
 from msgspec.structs import replace
 
+from claw.chat.addressing import read_request
+from claw.chat.agent_names import agent_called
 from claw.chat.chat import Refused
 from claw.chat.commands.job import Call, CommandJob, refusal
-from claw.chat.job import Job, Lane
+from claw.chat.job import Activity, Job, Lane
 from claw.chat.offers import Retried, is_failed_task
 from claw.chat.parsing import tidy
 from claw.chat.plans import ChatPlan
+from claw.chat.services import Services
 from claw.chat.turn.job import CheckedTurn, Turn
 from claw.chat.turn.pending import files_on_their_way
 from claw.chat.turn.prompt import Prompt
 from claw.config.settings import Project
+from claw.core.inbound import Message
 from claw.store.plans import SavedPlan
 from claw.texts import Say, sentences
 
@@ -52,6 +57,21 @@ def revise(call: Call) -> Job:
         return sentences(chat.text(Say.WHAT_TO_REVISE), chat.text(Say.REPLY_IN_GROUP) * chat.needs_mention)
 
     return CommandJob(call.store, call.chat, call.message, lambda _: expect_words(), queues=True)
+
+
+def add_to_plan_ahead(services: Services, prompt: Prompt, activity: Activity) -> None:
+    """What a person writes while their plan is being made revises it, since they have yet to approve it.
+
+    A message for an agent by name is a task of its own, and so is one behind a command such as `/new`.
+    """
+    message = prompt.event
+    if not isinstance(message, Message) or isinstance(message, Retried) or prompt.origin != "person":
+        return
+    if (request := read_request(prompt.text)) and agent_called(request.name, services.profiles.all()):
+        return
+    for job in takewhile(lambda job: not job.changes_choices, reversed(activity.jobs)):
+        if isinstance(job, Turn) and job.prompt.user == prompt.user:
+            job.share_purpose(message)
 
 
 def _is_typed(call: Call, code: str) -> bool:

@@ -23,6 +23,7 @@ from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_p
 from claw.config.routing import RoutingError, check_projects_keep_profiles, check_routing, parse_routing
 from claw.config.settings import WEB, Routing
 from claw.core.errors import ConfigError
+from claw.store.chats import Overrides
 from claw.web.context import (
     MAX_CHECKS,
     DetailedError,
@@ -190,9 +191,11 @@ async def _set_chat(request: Request) -> Response:
     context, chat = context_of(request), chat_of(request)
     routing = _checked_routing(context, WEB, body, needs_profile=False)
     has_mode = bool(ROUTING_MODE.entries_in(body))
-    context.store.chats.set_overrides(
-        key_of(chat.id), routing.mode if has_mode else None, routing.profile or None
-    )
+    store, key = context.store, key_of(chat.id)
+    chosen = Overrides(routing.mode if has_mode else None, routing.profile or None)
+    if chosen != store.chats.overrides(key):
+        store.chats.set_overrides(key, chosen.mode, chosen.coder)
+        store.plans.drop_revisers(key)
     context.transcript.pages.broadcast("settings")
     return await _read_chat(request)
 

@@ -324,3 +324,44 @@ async def test_a_plan_is_carried_out_under_its_agents_name_once_the_chat_has_lef
         for text in ("/agent claude", "/plan a parser", f"/agent {choice}"):
             await world.ask(text)
         assert (await press(world, Say.APPROVE))[0].startswith("**`claude`**")
+
+
+async def test_what_the_planner_writes_before_the_plan_is_there_revises_it(autojump_clock):
+    async with planning() as world:
+        await world.ask("/plan sleep 5")
+        await world.ask("use redis for it")
+        await world.ask("and add tests", wait=9)
+        assert await press(world, Say.APPROVE) == [f"echo: {CARRY_OUT}"]
+    assert world.agent.turns[1:] == [*[("plan", "read", "0a1-thread")] * 2, ("task", "edit", "0a1-thread")]
+
+
+@pytest.mark.parametrize(
+    ("sender", "texts"),
+    [("alice", ["/new", "fix it"]), ("alice", ["use codex to fix it"]), ("bob", ["fix it"])],
+)
+async def test_a_task_of_its_own_can_wait_behind_a_plan(autojump_clock, sender, texts):
+    async with planning() as world:
+        await world.ask("/plan sleep 5", group="g", sender="alice")
+        for text in texts:
+            await world.ask(text, group="g", sender=sender)
+        await trio.sleep(9)
+    assert [turn[:2] for turn in world.agent.turns] == [("plan", "read"), ("task", "edit")]
+
+
+@pytest.mark.parametrize("choice", [["/agent claude"], ["/coder claude", "/route direct"]])
+async def test_choosing_another_agent_after_revise_gives_it_the_next_message(autojump_clock, claude, choice):
+    async with planning() as world:
+        await world.ask("/plan a parser")
+        await press(world, Say.REVISE)
+        for text in (*choice, "what time is it", "/approve"):
+            await world.ask(text)
+    assert (claude.prompts, world.agent.prompts[1:]) == (["what time is it"], [CARRY_OUT])
+
+
+async def test_choosing_the_plans_own_agent_after_revise_still_revises(autojump_clock, claude):
+    async with planning() as world:
+        await world.ask("/plan a parser")
+        await press(world, Say.REVISE)
+        for text in ("/agent codex", "shorter"):
+            await world.ask(text)
+    assert world.agent.turns[1:] == [("plan", "read", "0a1-thread")]

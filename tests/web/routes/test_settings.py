@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from claw.config.settings import Project
 from claw.core.turns import Workspace
+from claw.store.plans import SavedPlan
 from claw.web.entries import key_of
 from tests.attachments.slow_disk import stalled
 from tests.web.rig import next_event, open_rig, settings_in
@@ -202,6 +203,17 @@ async def test_a_chat_chooses_for_itself_alone(store, tmp_path):
         agents = (await rig.http.get("/api/agents")).json()
         assert agents == {"main": "builtin", "profiles": ["mine"], "account": routing("ai", "")}
         assert (await rig.http.put(one, json=routing(None, None))).json() == routing(None, None)
+
+
+async def test_choosing_another_agent_cancels_revise(store, tmp_path):
+    async with open_rig(store, tmp_path) as rig:
+        await save(rig, MINE)
+        chat = await rig.new_chat()
+        store.chats.set_overrides(key_of(chat), None, None)
+        store.plans.save(key_of(chat), SavedPlan("", "builtin", "thread", "code", revisers=("alice",)))
+        for chosen, revisers in ((routing(None, None), ("alice",)), (routing("direct", "mine"), ())):
+            await rig.http.put(f"/api/chats/{chat}/routing", json=chosen)
+            assert store.plans.of(key_of(chat)).revisers == revisers
 
 
 async def test_no_route_turns_approvals_on(store, tmp_path, file):
