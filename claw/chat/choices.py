@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from claw.chat.addressing import read_request
+from claw.chat.addressing import opening_name, read_request
 from claw.chat.agent_names import agent_called, how_to_enable, title_of
 from claw.chat.chat import Chat, Refused
 from claw.chat.levels import as_chosen
@@ -154,15 +154,18 @@ class Choices:
                 return pick.model, "chat"
         return self.default_model(agent, project)
 
-    def signed(self, answer: str, agent: str, *, follows_plan: bool = False) -> str:
-        """An answer with the name of its agent, if the chat has used or chosen another.
+    def signed(self, answer: str, agent: str, task: str, *, follows_plan: bool = False) -> str:
+        """An answer with the name of its agent, if the chat has used, chosen or just named another.
 
         The name goes first, where no code fence that the answer leaves open can swallow it.
         """
         key = self._chat.key
         # Going back to the default is a choice too, but leaves no trace. Only a plan outlasts it.
         has_chosen = follows_plan or self._chats.overrides(key).mode is not None
-        if self._chats.has_used_other_than(key, agent) or (has_chosen and agent != self.agent):
+        # A request may have been mistaken for a question about that agent.
+        named = (name := opening_name(task)) and agent_called(name, self._profiles.all())
+        expects_another = (named and named != agent) or (has_chosen and agent != self.agent)
+        if expects_another or self._chats.has_used_other_than(key, agent):
             return f"**{title_of(agent)}**\n\n{answer}"
         return answer
 

@@ -41,6 +41,13 @@ class Failed(NamedTuple):
     resets_at: float | None = None  # when the limit that it met is lifted
 
 
+class Target(NamedTuple):
+    """Where an agent's command was run. Anywhere else, a retry of it would mean something else."""
+
+    agent: str
+    thread: str | None  # None if any will do
+
+
 class Unfinished(NamedTuple):
     """A message that is queued or running."""
 
@@ -156,6 +163,14 @@ class Messages:
         sql = "SELECT failed_in, resets_at FROM messages WHERE account = ? AND id = ?"
         return next((Failed(*row) for row in self._db.read(sql, chat.account, task.id)), Failed())
 
+    def set_target(self, chat: ChatKey, task: MessageRef, target: Target) -> None:
+        sql = "UPDATE messages SET for_agent = ?, for_thread = ? WHERE account = ? AND id = ?"
+        self._db.write(sql, *target, chat.account, task.id)
+
+    def target(self, chat: ChatKey, task: MessageRef) -> Target | None:
+        sql = "SELECT for_agent, for_thread FROM messages WHERE account = ? AND id = ?"
+        return next((Target(*row) for row in self._db.read(sql, chat.account, task.id) if row[0]), None)
+
     def set_only_plans(self, chat: ChatKey, task: MessageRef) -> None:
         """Note that a message belongs to planning, which its words may not show. It then never writes."""
         sql = "UPDATE messages SET only_plans = 1 WHERE account = ? AND id = ?"
@@ -201,6 +216,8 @@ class Messages:
         """Let a `/retry` stand for an ended task from now on, so that it can be offered again in its turn."""
         self.forget_source(chat, to.id)
         self.pass_on_only_plans(chat, task.id, to)
+        if target := self.target(chat, task):
+            self.set_target(chat, to, target)
         for column in ("part_of", "id"):
             sql = f"UPDATE messages SET part_of = ?, offer = NULL WHERE account = ? AND {column} = ?"
             self._db.write(sql, to.id, chat.account, task.id)

@@ -168,6 +168,8 @@ MIGRATIONS = (
 
     ALTER TABLE messages ADD COLUMN failed_in TEXT;
     ALTER TABLE messages ADD COLUMN resets_at REAL;
+    ALTER TABLE messages ADD COLUMN for_agent TEXT;
+    ALTER TABLE messages ADD COLUMN for_thread TEXT;
     CREATE TABLE due_retries (
         account TEXT NOT NULL, task TEXT NOT NULL, press TEXT NOT NULL, sender TEXT NOT NULL,
         due_at REAL NOT NULL, is_sent INTEGER NOT NULL,

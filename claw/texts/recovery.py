@@ -21,6 +21,10 @@ class RecoveryTexts:
         "That task belongs to the project `{project}`. Go back with `/project {project}`, then retry it.",
         "该任务属于项目 `{project}`。请先用 `/project {project}` 切换回去，再重试。",
     )
+    RETRY_TARGET_LEFT = Phrase(
+        "That command was for another agent or thread. To run it here, send it again.",
+        "该命令是发给另一个智能体或线程的。如需在这里执行，请重新发送。",
+    )
     RETRY_PROJECT_LEFT = Phrase(
         "That task belongs to another project. To run it in this one, send it again.",
         "该任务属于另一个项目。如需在当前项目执行，请重新发送。",

@@ -100,6 +100,12 @@ async def test_a_tool_or_a_models_service_is_no_agent(file, text, autojump_clock
         assert await world.ask(text) == [f"echo: {text}"]
 
 
+async def test_a_question_about_another_agent_says_who_answered_it(claude, autojump_clock):
+    async with fakes.open_world() as world:
+        assert await world.ask("With claude, why?") == ["**Codex**\n\necho: With claude, why?"]
+        assert await world.ask("With codex, why?") == ["echo: With codex, why?"]
+
+
 async def test_codex_is_the_built_in_one_beside_a_disabled_profile_of_that_name(file, autojump_clock):
     file.save(default_profiles())
     async with fakes.open_world() as world:

@@ -138,7 +138,7 @@ class Turn(Job):
         async with self._services.pool.slot(self._run.indicators.show_place) as slot:
             if await self._take_in_edits() or await self._files.pending_has_changed():
                 setup = await self._prepare()
-            await self._store.retry(self._start, after=self._chat.key)
+            await self._store.retry(partial(self._start, setup), after=self._chat.key)
             if not self.is_working:
                 return  # it was stopped or replaced at the last moment
             self.started_at = trio.current_time()
@@ -166,10 +166,17 @@ class Turn(Job):
         if self._files.reasons and not prompt.skips_refused:
             raise PartlyRefused(paragraphs(*self._files.reasons))
         setup = await store.retry(partial(self._decide, prompt, project))
+        await store.retry(partial(self._require_same_target, setup))
         self._is_planning = setup.purpose == "plan"
         if self._is_planning:
             await self._require_read_only(setup.agent)
         return setup
+
+    def _require_same_target(self, setup: Setup) -> None:
+        """A retried `/compact` must not replace another thread by a summary. Raises `Refused`."""
+        target = self._store.messages.target(self._chat.key, self.event.ref)
+        if target and (target.agent != setup.agent or target.thread not in (None, setup.thread)):
+            raise Refused(self._chat.text(Say.RETRY_TARGET_LEFT))
 
     async def _require_read_only(self, agent: str) -> None:
         """An agent's own plan mode still lets its shell write. Raises `Refused`."""
@@ -232,7 +239,7 @@ class Turn(Job):
 
     # Start: check what may have changed during the wait for a slot.
 
-    def _start(self) -> None:
+    def _start(self, setup: Setup) -> None:
         """Raises `Refused`."""
         if not self.is_working:
             return
@@ -243,6 +250,8 @@ class Turn(Job):
             self._mark_started()
             if self._is_planning:  # for a retry, and for the rest of a long paste
                 self._store.messages.set_only_plans(self._chat.key, self.event.ref)
+            if target := setup.target:
+                self._store.messages.set_target(self._chat.key, self.event.ref, target)
 
     def _mark_started(self) -> None:
         self._chat.mark_running(self.event)
@@ -270,7 +279,7 @@ class Turn(Job):
             self._store.roundtables.erase_minutes(chat.key)
         is_plan = bool(answer) and (setup.purpose == "plan" or self._run.has_only_planned)
         reply = answer or chat.text(Say.COMPACTED if setup.purpose == "compact" else Say.NO_ANSWER)
-        reply = self._choices.signed(reply, setup.agent, follows_plan=setup.needs_thread)
+        reply = self._choices.signed(reply, setup.agent, self.prompt.text, follows_plan=setup.needs_thread)
         if chat.end(self.event, "answered", reply, shown) and is_plan and thread:
             chat.post_answer(self._plans.offer(self.event, setup.project.place, setup.agent, thread))
 

@@ -14,6 +14,7 @@ from claw.config.settings import Project
 from claw.core.files import Attachment, SavedFile, quoted
 from claw.core.inbound import Event, Forward, Message, Quote
 from claw.core.turns import Purpose, TurnRequest, Workspace
+from claw.store.messages import Target
 
 # "coordinator": ClawMessenger's coordinator relayed it in a person's name, so they may not be watching.
 Origin = Literal["person", "coordinator"]
@@ -148,6 +149,13 @@ class Setup(Struct, frozen=True, kw_only=True):
     @property
     def workspace(self) -> Workspace:
         return self.project.workspace.at("read") if self.purpose == "plan" else self.project.workspace
+
+    @property
+    def target(self) -> Target | None:
+        """None if the turn makes sense on any agent and any thread."""
+        if self.purpose not in ("compact", "command"):
+            return None
+        return Target(self.agent, self.thread if self.purpose == "compact" else None)
 
     @property
     def lookup_request(self) -> TurnRequest:
