@@ -11,6 +11,7 @@ import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -40,6 +41,7 @@ class _Record(Struct, frozen=True, rename="camel"):
 
     type: str = ""
     cwd: str = ""
+    timestamp: object = None
     is_sidechain: bool = False  # a sub-agent's
     is_meta: bool = False
     is_compact_summary: bool = False
@@ -63,14 +65,18 @@ def threads_in(home: Path, folder: Path) -> list[ThreadFacts]:
     """Those of one folder, last used first. Folders whose names differ only in Chinese share their files."""
     wanted = real(folder)
     files = [
-        (_used_at(file), file)
+        (_changed_at(file), file)
         for place in _places_for(_projects(home), str(wanted))
         for file in _entries(place)
         if file.suffix == ".jsonl" and is_thread_id(file.stem) and not file.stem.startswith(_UNLISTED)
     ]
-    threads = (_read(file) for _, file in sorted(files, reverse=True)[:MAX_READ])
-    here = (thread for thread in threads if thread and real(thread.folder) == wanted)
-    return list(itertools.islice(here, ENOUGH))
+    newest: list[ThreadFacts] = []
+    for changed_at, file in sorted(files, reverse=True)[:MAX_READ]:
+        if len(newest) == ENOUGH and changed_at <= newest[-1].used_at:
+            break  # no thread was used after its file last changed
+        if (thread := _read(file)) and real(thread.folder) == wanted:
+            newest = sorted([*newest, thread], key=lambda each: each.used_at, reverse=True)[:ENOUGH]
+    return newest
 
 
 def find_threads(home: Path, threads: Sequence[str]) -> dict[str, ThreadFacts]:
@@ -103,7 +109,7 @@ def _entries(folder: Path) -> list[Path]:
     return []
 
 
-def _used_at(file: Path) -> float:
+def _changed_at(file: Path) -> float:
     with suppress(OSError):
         return file.lstat().st_mtime
     return 0.0
@@ -113,10 +119,11 @@ def _read(path: Path) -> ThreadFacts | None:
     """None for a sub-agent's thread, one without a message, a link, or what is no regular file."""
     with suppress(OSError, ValueError), open_regular(path, os.O_RDONLY) as file:
         status = os.fstat(file.fileno())
-        records = [*_opening(file), *_ending(file, status.st_size)]
+        opening, ending = list(_opening(file)), list(_ending(file, status.st_size))
+        records = opening + ending
         first = next((record for record in records if record.cwd), None)
         if first and not first.is_sidechain and "\0" not in first.cwd:
-            return ThreadFacts(path.stem, Path(first.cwd), _title(records), status.st_mtime)
+            return ThreadFacts(path.stem, Path(first.cwd), _title(records), _used_at(ending, status.st_mtime))
     return None
 
 
@@ -138,6 +145,15 @@ def _records(lines: Iterable[bytes]) -> Iterator[_Record]:
     for line in lines:
         with suppress(*UNREADABLE):
             yield msgspec.json.decode(line, type=_Record)
+
+
+def _used_at(ending: Sequence[_Record], changed_at: float) -> float:
+    """When the last message was written. The file changes later too, as when an idle process closes."""
+    for record in reversed(ending):
+        if record.type in ("user", "assistant") and isinstance(record.timestamp, str):
+            with suppress(ValueError, OverflowError, OSError):
+                return min(max(datetime.fromisoformat(record.timestamp).timestamp(), 0.0), changed_at)
+    return changed_at
 
 
 def _title(records: Sequence[_Record]) -> str:

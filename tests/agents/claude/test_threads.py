@@ -4,7 +4,9 @@ import json
 import os
 import re
 import threading
+import time
 import uuid
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -90,6 +92,32 @@ async def test_a_stop_does_not_wait_for_a_slow_search(tmp_path, monkeypatch):
         nursery.cancel_scope.cancel()
     assert not ended.is_set()
     released.set()
+
+
+def at(seconds):
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+
+
+def test_a_thread_is_as_old_as_its_last_message_however_late_its_file_changed(tmp_path):
+    folder, closed = Path("/nonexistent"), {"type": "cost-state", "timestamp": at(900)}
+    for _ in range(ENOUGH):
+        save(tmp_path, folder, said("Old", timestamp=at(10)), closed, used_at=900)
+    answer = {"type": "assistant", "timestamp": at(30)}
+    save(tmp_path, folder, said("New", timestamp=at(5)), answer, used_at=30)
+    save(tmp_path, folder, said("Future", timestamp=at(10**10)), used_at=25)
+    save(tmp_path, folder, said("Undated", timestamp="soon"), said("Still", timestamp=[]), used_at=20)
+    found = [(each.title, each.used_at) for each in threads_in(tmp_path, folder)]
+    assert found == [("New", 30), ("Future", 25), ("Undated", 20), *[("Old", 10)] * (ENOUGH - 3)]
+
+
+@pytest.mark.agent_binary
+async def test_closing_its_process_does_not_make_a_thread_newer(rig):
+    async with rig.serving():
+        await rig.ask("Hello")
+        answered = time.time()
+        await rig.real_agent.hand_off(rig.thread, rig.folder)
+        (found,) = await rig.real_agent.recent_threads(rig.folder)
+    assert 0 < found.used_at <= answered
 
 
 def test_the_list_is_bounded(tmp_path):
