@@ -139,6 +139,7 @@ class AcpServer(RpcProcess):
                         reply = self._prompt(session, [wire.text_block(await turn.follow_up())])
                     self._late_messages.listen(session.id, request.on_afterword)
                 except BaseException:
+                    cancel()  # first, since refusing an open request would set the model going again
                     turn.approvals.close()
                     await self._stop(session.id, reply)
                     raise

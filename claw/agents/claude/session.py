@@ -168,6 +168,10 @@ class Session:
                     await self._follow(turn, emit)
                 finally:
                     self._requests = None
+                    if not isinstance(turn.outcome, str):
+                        # It was stopped, or claw gave up on it while Claude Code would go on retrying. This
+                        # comes first, since refusing an open request would set the model going again.
+                        self.controls.tell("interrupt", cancel_queued=True)
                     requests.close()
         except BaseException:
             await self.close()
@@ -178,10 +182,8 @@ class Session:
             self._set_usual_rules()
         if isinstance(turn.outcome, str):
             return turn.outcome
-        if turn.outcome:  # claw may have given up on a turn that Claude Code would go on retrying
-            self.controls.tell("interrupt", cancel_queued=True)
-            if turn.outcome.failure in (Failure.RATE_LIMITED, Failure.SPEND_LIMIT):
-                turn.outcome.resets_at = self._meter.resets_at
+        if turn.outcome and turn.outcome.failure in (Failure.RATE_LIMITED, Failure.SPEND_LIMIT):
+            turn.outcome.resets_at = self._meter.resets_at
         raise turn.outcome or AgentError(Failure.AGENT_DIED)
 
     async def close(self) -> None:
