@@ -39,6 +39,7 @@ class OwnCommands(Struct, frozen=True):
     withheld: tuple[str, ...] = ()  # those that need a terminal, or that would change its access or settings
     can_compact: bool = False
     can_review: bool = False
+    needs_edit: tuple[str, ...] = ()  # those that it does not load while it may only read
 
 
 @runtime_checkable
@@ -71,6 +72,15 @@ class ReadsRateLimits(Protocol):
 
     async def rate_limits(self, request: TurnRequest) -> Sequence[RateWindow]:
         """Empty if it is not signed in with a subscription."""
+
+
+@runtime_checkable
+class MayUndercount(Protocol):
+    """An agent that may report fewer tokens than a turn has used."""
+
+    @property
+    def undercounts_tokens(self) -> bool:
+        """Whether that has happened, so that a sum is only a lower bound. It starts no process."""
 
 
 class DeviceCode(Struct, frozen=True):

@@ -214,11 +214,12 @@ class ToolActivity(Struct, frozen=True):
     detail: str = ""  # the end of the output, or the diff
 
 
-class TokenUsage(Struct, frozen=True):
+class TokenUsage(Struct, frozen=True, omit_defaults=True):
     """The tokens that this turn has used so far."""
 
     input: int
     output: int
+    is_partial: bool = False  # the agent has left out some of the turn's calls to the model
 
 
 class Todo(Struct, frozen=True):

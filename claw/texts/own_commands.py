@@ -25,6 +25,13 @@ class OwnCommandTexts:
         "{agent}'s {command} needs a terminal or changes its settings, so it does not work from chat.",
         "{agent} 的 {command} 需要终端或会更改它的设置，不能在聊天中使用。",
     )
+    COMMAND_NEEDS_EDIT = Phrase(
+        "{agent} does not load {command} while it may only read. It needs `/access edit`.",
+        "{agent} 在只读时不会加载 {command}，需要先用 `/access edit`。",
+    )
+    OTHERS_NEED_EDIT = Phrase(
+        "These need `/access edit`: {names}", "以下命令需要先用 `/access edit`：{names}"
+    )
     NO_SUCH_OWN_COMMAND = Phrase(
         "{agent} has no command {command} here.", "{agent} 在这里没有 {command} 命令。"
     )

@@ -18,7 +18,11 @@ class UsageTexts:
     USAGE_COST = Phrase("Cost", "费用")
     CONTEXT_USED = Phrase("{percent}% full ({used} of {size})", "已用 {percent}%（{used} / {size}）")
     CONTEXT_OF_UNKNOWN_SIZE = Phrase("{used} tokens, limit unknown", "{used} token，上限未知")
+    CONTEXT_COMPACTED = Phrase(
+        "compacted; its new size shows after your next task", "已压缩，下一个任务后显示新的用量"
+    )
     IN_AND_OUT = Phrase("{input} in, {output} out", "输入 {input}，输出 {output}")
+    AT_LEAST_IN_AND_OUT = Phrase("at least {input} in, {output} out", "至少输入 {input}，输出 {output}")
     ESTIMATED_COST = Phrase("about {amount}", "约 {amount}")
 
     # A subscription's limits

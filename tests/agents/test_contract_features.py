@@ -205,6 +205,37 @@ async def test_a_timeout_tells_the_model_that_nobody_answered(rig):
         assert not (rig.scratch / "outside").exists()
 
 
+@pytest.mark.parametrize("button", ["Blue", "Deny"], ids=["question", "approval"])
+async def test_a_stop_while_it_waits_for_an_answer_calls_the_model_no_more(rig, button):
+    is_question = button == "Blue"
+    async with chatting(rig, "edit", approvals="ask") as phone:
+        for _ in range(6):  # it is a race, which one try could win by luck
+            rig.model.script = in_order(ASK[rig.kind]) if is_question else None
+            await phone.type("paint the shed" if is_question else "[[escalate:touch ../outside]]")
+            await phone.button(button)
+            calls, rig.model.script = len(rig.model.requests), None
+            await phone.ask("/stop")
+            await phone.ask("are you there?")
+            assert [each.prompt[-14:] for each in rig.model.requests[calls:]] == ["are you there?"]
+
+
+@pytest.mark.parametrize("rig", ["claude", "acp"], indirect=True)
+async def test_a_command_that_is_not_loaded_at_read_says_what_it_needs(rig):
+    put(rig.folder / CUSTOM_COMMAND[rig.kind], "Greet warmly. $ARGUMENTS")
+    skill = (rig.folder / CUSTOM_COMMAND[rig.kind]).parents[1] / "skills/wide/SKILL.md"
+    put(skill, "---\nname: wide\ndescription: Wide\n---\nGo wide.")
+    async with chatting(rig, "edit") as phone:
+        await phone.ask("/access read")
+        for typed in "/wide", "/greet Bob", "/greet Bob and Carol", "//greet", "/help greet":
+            assert "It needs `/access edit`." in await phone.ask(typed)
+        assert "Did you mean `/greet`?" in await phone.ask("/greeet")
+        assert "These need `/access edit`: `/greet /wide`" in await phone.ask("/help agent")
+        assert not rig.model.requests
+        await phone.ask("/access edit")
+        await phone.ask("/greet Bob")
+        assert "Greet warmly. Bob" in phone.heard
+
+
 async def test_its_models_commands_usage_and_threads_are_in_reach(rig):
     put(rig.folder / CUSTOM_COMMAND[rig.kind], "---\nname: greet\ndescription: Say hello\n---\nGreet warmly.")
     await trio.run_process(["git", "init", "-q"], cwd=rig.folder, env=rig.environ | {"PATH": "/usr/bin:/bin"})
@@ -237,7 +268,10 @@ async def test_its_models_commands_usage_and_threads_are_in_reach(rig):
         assert "apricot" in await phone.ask("/review")
         assert "review" in phone.heard.lower() and not requests[-1].prompt.startswith("/review")
         assert "Compacted" in await phone.ask("/compact")
+        usage = await phone.ask("/usage")
+        assert ("Context: compacted" if rig.kind == "acp" else "Context: ") in usage
         await phone.ask("go on")
+        assert "% full" in await phone.ask("/usage")
         assert "apricot summary" in phone.heard and "echo: hello" not in phone.heard
 
         title = "A scripted thread" if rig.kind == "acp" else "/etc/hosts is wrong"

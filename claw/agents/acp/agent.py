@@ -5,10 +5,12 @@ short-lived one.
 """
 
 import math
+import time
 from collections import ChainMap
 from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,13 +18,15 @@ import trio
 from msgspec.structs import replace
 
 from claw.agents.acp import wire
-from claw.agents.acp.opencode_catalog import Catalog, has_catalog, read_catalog, sources_of
+from claw.agents.acp.opencode_catalog import Catalog, has_catalog, project_names, read_catalog, sources_of
 from claw.agents.acp.opencode_compaction import Marks, undo_unfinished
+from claw.agents.acp.opencode_tokens import tokens_since
 from claw.agents.acp.permissions import Rights, rights_of
 from claw.agents.acp.review import changes_paragraph
 from claw.agents.acp.server import AcpServer, AcpTimeouts, UnconfirmedSummary, open_acp_server
 from claw.agents.acp.setup import Setup, setup_for
 from claw.agents.acp.workers import Worker, Workers
+from claw.agents.command_files import with_unloaded
 from claw.agents.fingerprints import fingerprint
 from claw.agents.kinds import ReadChanges
 from claw.agents.launch import environment_for
@@ -32,7 +36,7 @@ from claw.agents.sandboxed import advising_on_state
 from claw.config.profiles import Profile
 from claw.core.features import ModelOffer, OwnCommands
 from claw.core.recent import Recent
-from claw.core.turns import AgentError, Emit, Failure, TurnEvent, TurnRequest, TurnStarted
+from claw.core.turns import AgentError, Emit, Failure, TokenUsage, TurnEvent, TurnRequest, TurnStarted
 
 # Seconds for which OpenCode's last look-up is used if its files are unchanged. Sign-ins and MCP servers can
 # change it too.
@@ -78,6 +82,7 @@ class AcpAgent(LiveAgent):
         self._busy: set[str] = set()
         self._workers = Workers(self._open_server, self._commands, idle=self._timeouts.idle_process)
         self._last_used: Worker | None = None
+        self.undercounts_tokens = False  # a turn's tokens could not all be counted
 
     @property
     def trouble(self) -> Failure | None:
@@ -99,9 +104,14 @@ class AcpAgent(LiveAgent):
     async def own_commands(self, request: TurnRequest) -> OwnCommands:
         request = self._in_working_folder(request)
         if self._has_catalog:
-            return (await self._catalog(request, COMMANDS_AGE)).own_commands()
-        async with self._lent_for_look_up(request) as server:
-            return await server.own_commands(request)
+            loaded = (await self._catalog(request, COMMANDS_AGE)).own_commands()
+        else:
+            async with self._lent_for_look_up(request) as server:
+                loaded = await server.own_commands(request)
+        if rights_of(request, self._profile) != "read":  # only OpenCode is ever started with these rights
+            return loaded
+        names = await trio.to_thread.run_sync(project_names, request, abandon_on_cancel=True)
+        return with_unloaded(loaded, names)
 
     async def thread_titles(self, request: TurnRequest, threads: Sequence[str]) -> Mapping[str, str]:
         request = self._in_working_folder(request)
@@ -243,9 +253,39 @@ class AcpAgent(LiveAgent):
             settle(thread)
         try:
             async with worker.lent() as server:
-                return await self._commands.run_turn(server.child, server.run_turn, request, note)
+                run = partial(self._run_and_count, server, setup)
+                return await self._commands.run_turn(server.child, run, request, note)
         finally:
             self._busy.discard(thread)
+
+    async def _run_and_count(self, server: AcpServer, setup: Setup, request: TurnRequest, emit: Emit) -> str:
+        """Run a turn, and then look up the tokens that OpenCode has left out of its report, if any."""
+        began, thread, is_partial = time.time(), "", False
+
+        def note(event: TurnEvent) -> None:
+            nonlocal thread, is_partial
+            if isinstance(event, TurnStarted):
+                thread = event.thread
+            elif isinstance(event, TokenUsage):
+                is_partial = event.is_partial
+            emit(event)
+
+        async def count() -> None:
+            if not is_partial:
+                return
+            env = environment_for(self._profile, self._environ)
+            if tokens := await tokens_since(began, thread, setup, env):
+                emit(tokens)
+            else:
+                self.undercounts_tokens = True
+
+        try:
+            answer = await server.run_turn(request, note)
+        except AgentError:
+            await count()
+            raise
+        await count()
+        return answer
 
     def _open_server(self, setup: Setup) -> AbstractAsyncContextManager[AcpServer]:
         defaults = self._defaults_with(setup.rights)

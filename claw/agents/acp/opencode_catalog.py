@@ -19,17 +19,19 @@ from msgspec import Struct
 
 from claw.agents.acp.commands import MAX_COMMANDS, own_command
 from claw.agents.acp.setup import Setup, command_line
+from claw.agents.command_files import CommandFiles
 from claw.agents.fingerprints import in_and_above
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.launch import failed_start, open_agent_process
 from claw.config.profiles import Profile
 from claw.core.errors import ungrouped
 from claw.core.features import ModelOffer, OwnCommands
-from claw.core.turns import AgentError, Failure
+from claw.core.turns import AgentError, Failure, TurnRequest
 from claw.system.process import Child
 from claw.system.sandbox import agent_homes
 
 MAX_OUTPUT = 2**25  # bytes; the largest part is the text of all skills
+MAX_CONFIG = 2**20  # bytes of a project's config file
 
 _PAGES = ("/command", "/config/providers", "/config")
 _CONFIGS = ("opencode.json", "opencode.jsonc")
@@ -39,6 +41,9 @@ _ABOUT_SETTINGS = "customize-opencode"
 _SHELL_LINE = re.compile(r"!`([^`]+)`")
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS|\d{1,4})")
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|(\S+)""")
+# What its config files may have, and JSON may not. A string is matched too, so that it is left as it is.
+_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+_LAST_COMMA = re.compile(r"""("(?:\\.|[^"\\])*"?)|,(?=\s*[}\]])""", re.DOTALL)
 
 
 class _Command(Struct, frozen=True):
@@ -76,10 +81,11 @@ class _Skills(Struct, frozen=True):
 
 
 class _Config(Struct, frozen=True):
-    """OpenCode's settings, from all of its files."""
+    """OpenCode's settings, from one of its files or from all."""
 
     model: str | None = None
     skills: _Skills = _Skills()
+    command: dict[str, msgspec.Raw] = {}
 
 
 class Catalog(Struct, frozen=True):
@@ -144,6 +150,23 @@ def sources_of(last: Catalog | None, folder: Path, env: Mapping[str, str]) -> li
         *in_and_above(folder, (*_CONFIGS, *_BORROWED)),
         *(home / each[2:] if each.startswith("~/") else folder / each for each in others if each),
     ]
+
+
+def project_names(request: TurnRequest) -> list[str]:
+    """The commands and skills in the project's OpenCode configuration, by its files. It reads the disk."""
+    folder, files, names = request.workspace.folder, CommandFiles(request.policy), list[str]()
+    homes = in_and_above(folder, [".opencode"])
+    for place in (home / name for home in homes for name in ("command", "commands")):
+        for file in files.commands(place):
+            names.append(files.name_in(file) or str(file.relative_to(place).with_suffix("")))
+    skills = [home / name for home in homes for name in ("skill", "skills")]
+    for file in in_and_above(folder, [*_CONFIGS, *(f".opencode/{name}" for name in _CONFIGS)]):
+        text = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", files.read(file, MAX_CONFIG)))
+        with suppress(*UNREADABLE):
+            config = msgspec.json.decode(text, type=_Config)
+            names += config.command
+            skills += (folder / path for path in config.skills.paths[:MAX_COMMANDS])
+    return [*names, *(name for place in skills for name in files.skill_names(place))]
 
 
 async def read_catalog(profile: Profile, environ: Mapping[str, str], setup: Setup, folder: Path) -> Catalog:

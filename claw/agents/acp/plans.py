@@ -10,10 +10,15 @@ from claw.agents.reporting import MAX_TODOS, todo_of
 from claw.core.turns import Todos
 
 
+def writes_todos(call: Update) -> bool:
+    """Whether a call that has not ended is one of OpenCode's tool for to-dos."""
+    return call.title == "todowrite"
+
+
 def todos_in(update: Update, call: Update) -> Todos | None:
     """The list in a `plan` update, or in a call of OpenCode's tool. `call` is what was known of that."""
     entries = update.entries if update.session_update == "plan" else None
-    if update.status == "completed" and call.title == "todowrite":
+    if update.status == "completed" and writes_todos(call):
         with suppress(msgspec.ValidationError, LookupError, TypeError):
             entries = msgspec.convert((update.raw_input or call.raw_input)["todos"], list[PlanEntry])
     if entries is None:

@@ -34,6 +34,8 @@ class Quirks(Struct, frozen=True, kw_only=True):
     model_variable: str = ""  # names its default model, where it lists no models
     drops_empty_sessions: bool = False  # a session that gets no prompt leaves no trace in its history
     sums_usage: bool = False  # it counts the tokens of all the session's turns, and not of the latest
+    # It reports the tokens of only a prompt's last call to the model. See `opencode_tokens.py`.
+    counts_last_call: bool = False
     ask_tool: str = ASK_USER  # the name under which it gets claw's tool for questions
     first_effort_is_default: bool = False
     lists_commands: bool = False  # for certain, so the list is worth a long wait
@@ -56,6 +58,7 @@ QUIRKS = {
         missing_tool=re.compile(r"(?:The arguments [^:]*: )?Model tried to call unavailable tool '(\w+)'"),
         mcp_title="server_tool",
         opens_folders=True,
+        counts_last_call=True,
         first_effort_is_default=True,
         lists_commands=True,
         shares_servers=True,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from claw.agents.acp.plans import todos_in
+from claw.agents.acp.plans import todos_in, writes_todos
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.wire import PromptReply, TextContent, Update, Usage, failure_from
 from claw.agents.labels import command_label
@@ -53,6 +53,7 @@ class TurnMachine:
         self._is_unanswered = False  # a request for approval has timed out
         self._plan: str | None = None  # one that the agent has put up for approval
         self._tokens = TokenUsage(0, 0)
+        self._has_called_tool = False  # and so has called the model again, with the result
         self._counts_each_call = False  # of the model, so that a prompt's total would count them twice
 
     def receive(self, update: Update) -> None:
@@ -162,10 +163,20 @@ class TurnMachine:
     def _count_prompt(self, ending: PromptReply | AgentError) -> None:
         if isinstance(ending, PromptReply) and ending.usage and not self._counts_each_call:
             self._count(ending.usage)
+        elif self._omits_calls:  # it reports nothing of a prompt that fails, though its earlier calls count
+            self._count(Usage())
+
+    @property
+    def _omits_calls(self) -> bool:
+        return self._quirks.counts_last_call and self._has_called_tool
 
     def _count(self, usage: Usage) -> None:
         usage, before = usage.whole, self._tokens
-        self._tokens = TokenUsage(before.input + usage.input_tokens, before.output + usage.output_tokens)
+        self._tokens = TokenUsage(
+            before.input + usage.input_tokens,
+            before.output + usage.output_tokens,
+            is_partial=self._omits_calls,
+        )
         self._events.append(self._tokens)
 
     def _fail(self, error: AgentError) -> AgentError:
@@ -201,8 +212,10 @@ class TurnMachine:
 
     def _track_tool(self, update: Update) -> None:
         name = update.tool_call_id
+        is_todo_list = writes_todos(self._calls.get(name, update))  # its title changes when it ends
         if name not in self._calls:
             self._breaks += 1
+            self._has_called_tool = True
             self._spoke_last, self._is_retrying, self._error = False, False, None
         changes = {
             field: getattr(update, field)
@@ -213,6 +226,9 @@ class TurnMachine:
             self._calls[name] = call
         else:
             self._breaks += 1  # what Copilot said during the call was a sub-agent's report
+        if is_todo_list and call.status != "failed":  # the list itself is shown
+            self._events.note_working()
+            return
         outputs = call.content if isinstance(call.content, list) else []
         detail = "\n".join(output.content.text or output.new_text for output in outputs)[-MAX_TOOL_TEXT:]
         if call.status == "failed" and update.content is None:  # Copilot gives its error nowhere else

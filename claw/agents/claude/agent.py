@@ -10,7 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.agents.claude.arguments import CommandLine, command_line_for
-from claw.agents.claude.commands import own_commands_among, runs_command
+from claw.agents.claude.commands import custom_names, own_commands_among, runs_command
 from claw.agents.claude.models import ModelChoice, choice_for
 from claw.agents.claude.permissions import decide
 from claw.agents.claude.session import Session
@@ -18,6 +18,7 @@ from claw.agents.claude.threads import find_threads, is_thread_id, new_thread_id
 from claw.agents.claude.todos import saved_todos
 from claw.agents.claude.usage import UsageReport
 from claw.agents.claude.wire import image_block
+from claw.agents.command_files import with_unloaded
 from claw.agents.launch import (
     as_typed,
     environment_for,
@@ -40,7 +41,7 @@ IDLE = 300.0  # seconds that an idle process is kept
 # Processes, of some 130 MB each. The turn slots and open approvals bound the busy ones, and `MAX_KEPT` those
 # that have background commands.
 MAX_IDLE = 3
-MAX_LOOKUPS = 2  # processes that are started only to be asked something, and searches of the saved threads
+MAX_LOOKUPS = 2  # processes that are started only to be asked something, and searches of its files
 # After these, the next turn fails too.
 _LASTING_FAILURES = (Failure.NOT_INSTALLED, Failure.CANNOT_START, Failure.SIGNED_OUT)
 
@@ -129,7 +130,7 @@ class ClaudeAgent(LiveAgent):
         return {name: facts.title for name, facts in found.items() if facts.title}
 
     async def _search(self, search: Callable[[Path, Wanted], Found], wanted: Wanted) -> Found:
-        """Read the saved threads. That can take seconds, which neither a stop nor a time limit waits for."""
+        """Search its files. That can take seconds, which neither a stop nor a time limit waits for."""
         return await trio.to_thread.run_sync(
             search, self._home, wanted, abandon_on_cancel=True, limiter=self._searches
         )
@@ -140,7 +141,10 @@ class ClaudeAgent(LiveAgent):
 
     async def own_commands(self, request: TurnRequest) -> OwnCommands:
         async with self._lookup(request) as session:
-            return own_commands_among(session.catalogue.commands)
+            loaded = own_commands_among(session.catalogue.commands)
+        if request.workspace.sandbox != "read-only":
+            return loaded
+        return with_unloaded(loaded, await self._search(custom_names, self._in_working_folder(request)))
 
     async def rate_limits(self, request: TurnRequest) -> Sequence[RateWindow]:
         async def ask(session: Session) -> UsageReport | None:

@@ -1,12 +1,15 @@
 """Claude Code's slash commands: which of them a chat may run, and the rules under which they run."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from claw.agents.attached import attached_folders
 from claw.agents.claude.controls import Command
 from claw.agents.claude.permissions import WEB_TOOLS
+from claw.agents.command_files import CommandFiles
+from claw.agents.fingerprints import in_and_above
 from claw.core.features import OwnCommand, OwnCommands
 from claw.core.turns import AgentError, Failure, TurnRequest
 
@@ -57,6 +60,29 @@ def own_commands_among(commands: Sequence[Command]) -> OwnCommands:
         can_compact=_NAME_FOR["compact"] in offered,
         can_review=_NAME_FOR["review"] in offered,
     )
+
+
+def custom_names(home: Path, request: TurnRequest) -> list[str]:
+    """The commands and skills of the project, the user and their plugins, by the files. It reads the disk.
+
+    `home` is Claude Code's own folder.
+    """
+    # The policy hides that folder from other agents. Claude Code reads it, and cannot put a link there.
+    of_project, of_user = CommandFiles(request.policy), CommandFiles(None)
+    names = list(_names_in(home, of_user))
+    for folder in in_and_above(request.workspace.folder, [".claude"]):
+        names += _names_in(folder, of_project)
+    for marketplace in of_user.entries(home / "plugins/cache"):
+        for plugin in of_user.entries(marketplace):
+            for version in of_user.entries(plugin):
+                names += (f"{plugin.name}:{name}" for name in _names_in(version, of_user))
+    return names
+
+
+def _names_in(folder: Path, files: CommandFiles) -> Iterator[str]:
+    for file in files.commands(folder / "commands"):
+        yield ":".join(file.relative_to(folder / "commands").with_suffix("").parts)
+    yield from files.skill_names(folder / "skills")
 
 
 def runs_command(request: TurnRequest) -> bool:

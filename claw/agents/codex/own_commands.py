@@ -12,6 +12,7 @@ import trio
 
 from claw.agents.codex import wire
 from claw.agents.codex.settings import is_read_only
+from claw.agents.command_files import with_unloaded
 from claw.agents.fingerprints import fingerprint, in_and_above
 from claw.agents.labels import own_words
 from claw.agents.rpc import Rpc
@@ -70,25 +71,18 @@ class Skills:
         if folder not in self._files:
             self._files.setdefault(folder, await self._fingerprint(folder))
 
-    async def usable_in(self, request: TurnRequest) -> dict[str, wire.Skill]:
-        """By name. The project's come first, and so win a name. Raises `RpcError`."""
+    async def enabled_in(self, request: TurnRequest) -> list[wire.Skill]:
+        """The project's come first. Raises `RpcError`."""
         folder = request.workspace.folder
         files = await self._fingerprint(folder)
         query = {"cwds": [str(folder)], "forceReload": self._files.get(folder) != files}
         listed = await self._rpc.call("skills/list", query, wire.SkillLists)
         self._files[folder] = files
-        skills = [
-            skill
-            for found in listed.data
-            for skill in found.skills
-            if skill.name and skill.enabled and not (skill.plugin_id and is_read_only(request))
-        ][:MAX_SKILLS]
+        found = (skill for each in listed.data for skill in each.skills)
+        skills = [skill for skill in found if skill.name and skill.enabled][:MAX_SKILLS]
         if request.policy:  # Codex makes the list outside the sandbox, and follows links
             skills = await trio.to_thread.run_sync(_readable, skills, request.policy)
-        by_name: dict[str, wire.Skill] = {}
-        for skill in skills:
-            by_name.setdefault(skill.name, skill)
-        return by_name
+        return skills
 
     async def _fingerprint(self, folder: Path) -> object:
         return await fingerprint([*self._of_user, *in_and_above(folder, _OF_PROJECT)])
@@ -96,17 +90,18 @@ class Skills:
 
 async def list_own_commands(skills: Skills, request: TurnRequest) -> OwnCommands:
     """Raises `RpcError`."""
-    offered = {_INIT.name: _INIT}
-    for name, skill in (await skills.usable_in(request)).items():
+    offered, enabled = {_INIT.name: _INIT}, await skills.enabled_in(request)
+    for name, skill in _usable(enabled, request).items():
         offered[name] = OwnCommand(name, skill.short_description or skill.description)
     withheld = tuple(name for name in _OF_THE_TERMINAL if name not in offered)
-    return OwnCommands(tuple(offered.values()), withheld, can_compact=True, can_review=True)
+    loaded = OwnCommands(tuple(offered.values()), withheld, can_compact=True, can_review=True)
+    return with_unloaded(loaded, (skill.name for skill in enabled))
 
 
 async def command_input(skills: Skills, request: TurnRequest) -> tuple[str, list[dict[str, str]]]:
     """The prompt that runs the command, and the input beside it. Raises `RpcError` or `AgentError`."""
     name = request.command
-    if skill := (await skills.usable_in(request)).get(name):
+    if skill := _usable(await skills.enabled_in(request), request).get(name):
         return f"${name} {request.prompt}".rstrip(), [{"type": "skill", "name": name, "path": skill.path}]
     if name == _INIT.name:
         return f"{_INIT_PROMPT}\n\n{request.prompt}".rstrip(), []
@@ -137,6 +132,15 @@ def review_target(words: str) -> dict[str, str]:
         "type": "custom",
         "instructions": _REVIEW_NAMED.format(name=word) if _NAME.fullmatch(word) else words,
     }
+
+
+def _usable(skills: list[wire.Skill], request: TurnRequest) -> dict[str, wire.Skill]:
+    """By name, which the first wins. Plugins are off in a turn that may only read."""
+    by_name: dict[str, wire.Skill] = {}
+    for skill in skills:
+        if not (skill.plugin_id and is_read_only(request)):
+            by_name.setdefault(skill.name, skill)
+    return by_name
 
 
 def _readable(skills: list[wire.Skill], policy: SandboxPolicy) -> list[wire.Skill]:

@@ -19,6 +19,7 @@ from claw.texts.help import COMMAND_HELP, HELP_BY_ANY_NAME, CommandHelp
 
 MAX_DESCRIBED = 12  # of an agent's commands; more are only named
 MAX_NAMED_BYTES = 2_500  # of those names together, so that they fit one message on every link
+MAX_UNLOADED_BYTES = 300  # likewise, of those that need more access
 ABOUT_IN_LIST, ABOUT_ALONE = 60, 120  # characters of a command's description
 MAX_HINT = 30  # characters of what it takes
 
@@ -101,25 +102,28 @@ def _listing(chat: Chat, agent: str, own: OwnCommands, word: str) -> str:
     shared = [name for name, has in (("compact", own.can_compact), ("review", own.can_review)) if has]
     shared = [name for name in shared if word in name]
     offered = [each for each in own.offered if word in f"{each.name} {each.about}".lower()]
+    unloaded = [OwnCommand(name) for name in own.needs_edit if word in name.lower()]
+    names = _names(chat, unloaded, MAX_UNLOADED_BYTES)
+    need_edit = chat.text(Say.OTHERS_NEED_EDIT, names=names) if unloaded else ""
     if not (shared or offered):
         phrase = Say.HELP_OWN_NO_MATCH if word and own.offered else Say.HELP_OWN_NONE
-        return chat.text(phrase, agent=agent, word=chat.name(word))
+        return need_edit or chat.text(phrase, agent=agent, word=chat.name(word))
     offered.sort(key=lambda each: each.name.lower())
     rows = [_row(chat, COMMAND_HELP[name]) for name in shared]
     if is_short := len(offered) <= MAX_DESCRIBED:
         rows += (_own_row(chat, each) for each in offered)
     parts = [chat.text(Say.HELP_OWN, agent=agent), "\n".join(f"- {row}" for row in rows)]
     if not is_short:
-        parts += [_names(chat, offered), chat.text(Say.HELP_OWN_FURTHER)]
+        parts += [_names(chat, offered, MAX_NAMED_BYTES), chat.text(Say.HELP_OWN_FURTHER)]
     if any(map(_is_shadowed, offered)):
         parts.append(chat.text(Say.HELP_OWN_SHADOWED))
-    return "\n\n".join(filter(None, parts))
+    return "\n\n".join(filter(None, [*parts, need_edit]))
 
 
-def _names(chat: Chat, commands: Sequence[OwnCommand]) -> str:
+def _names(chat: Chat, commands: Sequence[OwnCommand], max_bytes: int) -> str:
     """Several share a code span, since Telegram takes only a hundred spans in a message."""
     sizes = accumulate(len(encodable(_spelling(command)).encode()) + 1 for command in commands)
-    count = sum(size <= MAX_NAMED_BYTES for size in sizes)
+    count = sum(size <= max_bytes for size in sizes)
     runs = wrap(" ".join(map(_spelling, commands[:count])), NAME_SHOWN, break_on_hyphens=False)
     rest = [chat.text(Say.HELP_OWN_MORE, count=len(commands) - count)] if count < len(commands) else []
     return " ".join([*map(chat.name, runs), *rest])
@@ -138,9 +142,11 @@ async def _explain_own(call: Call, name: str, *, means_own: bool) -> str:
     if command := offered.get(name):
         heading = chat.text(Say.HELP_OWN_ONE, usage=_own_usage(chat, command), agent=agent)
         return "\n\n".join(filter(None, (heading, _about(chat, command, ABOUT_ALONE))))
+    if name in map(str.lower, own.needs_edit):
+        return chat.text(Say.COMMAND_NEEDS_EDIT, agent=agent, command=typed)
     if (is_withheld := name in map(str.lower, own.withheld)) or (agent and name in WELL_KNOWN):
         return why_unavailable(chat, name, agent, is_withheld=is_withheld)
-    if near := nearest(name, [*HELP_BY_ANY_NAME, *offered]):
+    if near := nearest(name, [*HELP_BY_ANY_NAME, *offered, *own.needs_edit]):
         raise Refused(chat.text(Say.HELP_NEAR_MISS, name=typed, meant=chat.name(f"/help {near}")))
     raise Refused(chat.text(Say.HELP_UNKNOWN, name=typed))
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 import trio
@@ -10,9 +11,9 @@ from claw.chat.chat import Chat, clock
 from claw.chat.commands.job import Call, Conclusion, Result
 from claw.chat.features import consult
 from claw.chat.turn.progress import paragraphs
-from claw.chat.turn.usage import percent_full, seen_now
+from claw.chat.turn.usage import COMPACTED, percent_full, seen_now
 from claw.core.capabilities import AgentRegistry
-from claw.core.features import ReadsRateLimits
+from claw.core.features import MayUndercount, ReadsRateLimits
 from claw.core.turns import AgentError, Failure, TurnRequest
 from claw.core.usage import ContextUsage, RateWindow
 from claw.store.usage import SeenWindow, Spent, ThreadUsage
@@ -54,19 +55,22 @@ async def _ask_for_limits(agents: AgentRegistry, name: str, request: TurnRequest
 
 
 def _reply(call: Call, agent: str | None, thread: str | None, looked_up: _Lookup) -> str:
-    chat, stored, traits = call.chat, call.store.usage, call.services.pool.agents.traits
-    by_agent = {traits(name).title: spent for name, spent in stored.today(chat.key).items()}
+    chat, stored, agents = call.chat, call.store.usage, call.services.pool.agents
+    by_agent = {
+        agents.traits(name).title: _spent(chat, spent, is_partial=_undercounts(agents, name))
+        for name, spent in stored.today(chat.key).items()
+    }
     if agent is None:
         return paragraphs(_today(chat, by_agent, ""), chat.text(Say.NEEDS_CODER))
     if looked_up and isinstance(looked_up, list):
         stored.set_windows(agent, looked_up)
-    title, windows = traits(agent).title, stored.windows(agent)
+    title, windows = agents.traits(agent).title, stored.windows(agent)
     used = stored.of_thread(chat.key, thread) if thread else None
     missing = _unreported(used) if used else []
     if isinstance(looked_up, list) and not windows:
         missing.append(Say.MISSING_LIMITS)
     return paragraphs(
-        _thread(chat, title, used),
+        _thread(chat, title, used, is_partial=_undercounts(agents, agent)),
         _today(chat, by_agent, title),
         _section(chat.text(Say.USAGE_LIMITS), _limit_rows(chat, windows)),
         "" if isinstance(looked_up, list) else _why_unread(chat, agent, title, looked_up),
@@ -74,6 +78,12 @@ def _reply(call: Call, agent: str | None, thread: str | None, looked_up: _Lookup
         if missing
         else "",
     )
+
+
+def _undercounts(agents: AgentRegistry, name: str) -> bool:
+    with suppress(AgentError), agents.using(name) as agent:
+        return isinstance(agent, MayUndercount) and agent.undercounts_tokens
+    return False
 
 
 def _why_unread(chat: Chat, agent: str, title: str, error: AgentError | None) -> str:
@@ -91,21 +101,22 @@ def _unreported(used: ThreadUsage) -> list[Phrase]:
     return [what for what, value in reported.items() if not value]
 
 
-def _thread(chat: Chat, title: str, used: ThreadUsage | None) -> str:
+def _thread(chat: Chat, title: str, used: ThreadUsage | None, *, is_partial: bool) -> str:
     if used is None:
         return chat.text(Say.USAGE_NO_THREAD, agent=title)
     facts = {Say.USAGE_CONTEXT: _context(chat, used.context)} if used.context else {}
-    return _section(chat.text(Say.USAGE_THREAD, agent=title), chat.rows(facts | _spent(chat, used.spent)))
+    facts |= _spent(chat, used.spent, is_partial=is_partial)
+    return _section(chat.text(Say.USAGE_THREAD, agent=title), chat.rows(facts))
 
 
-def _today(chat: Chat, by_agent: Mapping[str, Spent], title: str) -> str:
+def _today(chat: Chat, by_agent: Mapping[str, Mapping[Phrase, str]], title: str) -> str:
     """Agents are named unless the chat's own, which has this `title`, is the only one."""
     if list(by_agent) == [title]:
-        rows = chat.rows(_spent(chat, by_agent[title]))
+        rows = chat.rows(by_agent[title])
     else:
         rows = [
-            chat.text(Say.FACT, label=name, value=" · ".join(_spent(chat, spent).values()))
-            for name, spent in by_agent.items()
+            chat.text(Say.FACT, label=name, value=" · ".join(facts.values()))
+            for name, facts in by_agent.items()
         ]
     return _section(chat.text(Say.USAGE_TODAY), rows)
 
@@ -115,18 +126,19 @@ def _section(heading: str, rows: Sequence[str]) -> str:
 
 
 def _context(chat: Chat, context: ContextUsage) -> str:
+    if context == COMPACTED:
+        return chat.text(Say.CONTEXT_COMPACTED)
     used, size = _count(context.used), _count(context.size)
     if (percent := percent_full(context)) is None:
         return chat.text(Say.CONTEXT_OF_UNKNOWN_SIZE, used=used)
     return chat.text(Say.CONTEXT_USED, percent=percent, used=used, size=size)
 
 
-def _spent(chat: Chat, spent: Spent) -> dict[Phrase, str]:
+def _spent(chat: Chat, spent: Spent, *, is_partial: bool) -> dict[Phrase, str]:
     facts = {}
     if spent.input or spent.output:
-        facts[Say.USAGE_TOKENS] = chat.text(
-            Say.IN_AND_OUT, input=_count(spent.input), output=_count(spent.output)
-        )
+        phrase = Say.AT_LEAST_IN_AND_OUT if is_partial else Say.IN_AND_OUT
+        facts[Say.USAGE_TOKENS] = chat.text(phrase, input=_count(spent.input), output=_count(spent.output))
     if spent.costs:
         amounts = " + ".join(_money(chat, amount, currency) for currency, amount in spent.costs.items())
         facts[Say.USAGE_COST] = chat.text(Say.ESTIMATED_COST, amount=amounts)

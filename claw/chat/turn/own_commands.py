@@ -111,6 +111,12 @@ class SlashTurn(CheckedTurn):
         names = {each.name.lower(): each.name for each in commands.offered}
         if word.name in names:
             return names[word.name]
+        needs_edit, command = word.name in map(str.lower, commands.needs_edit), chat.name(f"/{word.name}")
+        not_loaded = Say.COMMAND_NEEDS_EDIT if needs_edit else Say.NO_SUCH_OWN_COMMAND
+        if await self._store.retry(lambda: self._has_run_on(agent)):  # so its retry is no prompt
+            raise Refused(chat.text(not_loaded, agent=title_of(agent), command=command))
+        if needs_edit and not self._is_sent_as_task:
+            raise _NotACommand(chat.text(not_loaded, agent=title_of(agent), command=command))
         is_withheld = word.name in map(str.lower, commands.withheld)
         is_lacking = is_well_known(word) or (word.is_doubled and word.name in HELP_BY_ANY_NAME)
         if (is_withheld or is_lacking) and not self._is_sent_as_task:
@@ -118,6 +124,11 @@ class SlashTurn(CheckedTurn):
             raise _NotACommand(why_not, COUNTERPARTS.get(word.name, ""))
         self._refuse_if_mistyped(commands)
         return None
+
+    def _has_run_on(self, agent: str) -> bool:
+        """Whether it is the retry of what ran as one of this agent's commands."""
+        target = self._store.messages.target(self._chat.key, self.event.ref)
+        return target is not None and target.agent == agent
 
     @property
     def _is_sent_as_task(self) -> bool:
@@ -130,7 +141,8 @@ class SlashTurn(CheckedTurn):
             return
         is_sentence = word.starts_sentence
         names = [name for name, each in COMMAND_HELP.items() if each.takes == "words" or not is_sentence]
-        names += (each.name for each in commands.offered if each.name.lower() not in HELP_BY_ANY_NAME)
+        own = [*(each.name for each in commands.offered), *commands.needs_edit]
+        names += (name for name in own if name.lower() not in HELP_BY_ANY_NAME)
         if meant := nearest(word.name, names):
             said = chat.text(
                 Say.DID_YOU_MEAN, command=chat.name(f"/{word.name}"), meant=chat.name(f"/{meant}")

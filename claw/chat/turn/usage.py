@@ -28,6 +28,8 @@ from claw.texts import Say, sentences
 NEARLY_FULL = 80
 EMPTIED = 60
 
+COMPACTED = ContextUsage(0)  # stored until the agent says how much is left
+
 MAX_NAME = 40  # characters of a currency or a window's name
 MAX_RESET = 400 * 86400  # seconds from now; a time further off is the agent's mistake
 
@@ -81,7 +83,7 @@ class UsageMeter:
                 self._spent = replace(self._spent, input=max(int(read), 0), output=max(int(written), 0))
             case Cost(amount, currency) if 0 <= amount < math.inf:
                 self._spent = replace(self._spent, costs={_short(currency).upper(): amount})
-            case ContextUsage(used, size) if used >= 0:
+            case ContextUsage(used, size) if used > 0 or (used == 0 and size > 0):
                 self._context = ContextUsage(int(used), int(size))
             case RateLimits(windows):
                 self._windows = latest_windows([*self._windows, *seen_now(windows)])
@@ -101,7 +103,8 @@ class UsageMeter:
         """Not every agent says how much is left after compacting, but the old number no longer holds."""
         usage, key = self._store.usage, self._chat.key
         if self._thread and self._state() == "answered":
-            usage.set_thread(key, self._thread, ThreadUsage(usage.of_thread(key, self._thread).spent))
+            before = usage.of_thread(key, self._thread)
+            usage.set_thread(key, self._thread, ThreadUsage(before.spent, before.context and COMPACTED))
 
     def _save(self, *, may_warn: bool = False) -> None:
         """Store what has been reported since the last call."""

@@ -8,20 +8,30 @@ import psutil
 import pytest
 import trio
 
-from claw.agents.acp import agent, tool_server
+from claw.agents.acp import agent, opencode_tokens, tool_server
 from claw.agents.acp.prompt import KEEP_PLANNING
 from claw.agents.approvals import NOBODY_ANSWERED
 from claw.agents.inquiries import for_model
 from claw.core.features import ModelOffer
 from claw.core.inquiries import Inquiry, Option, Response
-from claw.core.turns import UNANSWERED, AgentError, Todo, Todos, TokenUsage, TurnRequest, Workspace
+from claw.core.turns import (
+    UNANSWERED,
+    AgentError,
+    Todo,
+    Todos,
+    TokenUsage,
+    ToolActivity,
+    TurnRequest,
+    Workspace,
+)
 from claw.core.usage import ContextUsage, Cost
 from tests.agents.acp import tools
 from tests.agents.acp.chat import COLOUR, Chat, call, look_up
 from tests.agents.acp.test_agent_sandbox import change_opencode_config
+from tests.agents.claude.scripts import in_order
 from tests.agents.codex.rig import until
 from tests.agents.rig import Rig
-from tests.fakes.model import MODEL, Fail, ModelMock, Say
+from tests.fakes.model import MODEL, Call, Fail, ModelMock, Say
 from tests.outside_tmp import folder_outside_tmp
 
 pytestmark = [pytest.mark.agent_binary, pytest.mark.timeout(600)]
@@ -117,6 +127,7 @@ async def test_a_plan_changes_nothing_and_is_carried_out_after_a_restart(rig):
     async with rig.serving():
         await rig.ask(call("todowrite", todos=todos), access="read", purpose="plan", **chat.fields)
         assert rig.seen(Todos) == [Todos((Todo("completed", "done"), Todo("in_progress", "running")))]
+        assert not rig.seen(ToolActivity)  # the list is no step
         last, thread = rig.model.requests[-1], rig.thread
         assert "Plan mode ACTIVE" in json.dumps(last.body)
         assert {"bash", "task", "skill"}.isdisjoint(last.tools) and {"read", "claw_ask_user"} <= set(
@@ -273,3 +284,27 @@ async def test_models_and_efforts_are_chosen_and_each_turn_has_its_own_cost(rig)
             [rig.profile.command, "session", "list"], env=rig.profile.env, cwd=rig.folder, capture_stdout=True
         )
         assert listing.stdout.count(b"ses_") == 1
+
+
+async def test_the_tokens_of_a_turn_are_those_of_all_its_calls(rig, monkeypatch):
+    monkeypatch.setattr(opencode_tokens, "COUNT_WAIT", 60)
+    searches, thread = [Call("glob", {"pattern": f"*.{number}"}) for number in range(9)], None
+    async with rig.serving():
+        for access in None, "read", "edit":
+            rig.model.script = in_order(*searches)
+            await rig.ask("search", thread, access=access)
+            assert rig.seen(TokenUsage)[-1] == TokenUsage(100, 50)
+            thread = rig.thread
+        rig.model.script = in_order(*searches[:2], Fail(400))
+        await rig.failure("search", thread)
+        assert rig.seen(TokenUsage)[-1] == TokenUsage(20, 10)
+        assert not rig.real_agent.undercounts_tokens
+
+
+async def test_tokens_that_cannot_all_be_counted_are_marked_as_a_part(rig):
+    rig.profile.env["OPENCODE_DB"] = ":memory:"
+    rig.model.script = in_order(Call("glob", {"pattern": "*"}))
+    async with rig.serving():
+        await rig.ask("search")
+        assert rig.seen(TokenUsage) == [TokenUsage(10, 5, is_partial=True)]
+        assert rig.real_agent.undercounts_tokens

@@ -6,10 +6,11 @@ import pytest
 import trio
 from msgspec.structs import replace
 
-from claw.agents.codex.own_commands import review_target
+from claw.agents.codex import wire
+from claw.agents.codex.own_commands import list_own_commands, review_target
 from claw.agents.rpc import Rpc
 from claw.core.features import OwnCommand
-from claw.core.turns import AgentError, Commentary, Failure
+from claw.core.turns import AgentError, Commentary, Failure, TurnRequest, Workspace
 from claw.core.usage import ContextUsage
 from tests.agents.codex.confined import SECRET
 from tests.agents.codex.rig import APPEND, until
@@ -202,3 +203,14 @@ async def test_skills_are_read_again_only_after_a_change_and_titles_show_what_wa
         assert OwnCommand("greet", "Hi") in (await agent.own_commands(request)).offered
         assert await title_after(f"Bob{note}", purpose="command", command="greet") == "/greet Bob"
         assert "Wave" in box.heard() and reloads[2:] == [True, False]
+
+
+@pytest.mark.parametrize(("level", "needs_edit"), [("read", ("plug:wide",)), ("edit", ())])
+async def test_a_plugins_skill_needs_more_than_reading(tmp_path, level, needs_edit):
+    class Installed:  # with plugins on, the real Codex would fetch their catalogue
+        async def enabled_in(self, request):
+            return [wire.Skill("/a", "plain"), wire.Skill("/b", "plug:wide", plugin_id="plug@market")]
+
+    own = await list_own_commands(Installed(), TurnRequest("", Workspace(tmp_path).at(level)))
+    assert own.needs_edit == needs_edit
+    assert {each.name for each in own.offered} == {"init", "plain", "plug:wide"} - set(needs_edit)

@@ -120,6 +120,15 @@ async def test_today_names_the_agents_if_there_are_several(autojump_clock, with_
         )
 
 
+async def test_the_tokens_of_an_agent_that_leaves_some_out_are_a_lower_bound(autojump_clock, with_claude):
+    (agent := Reporter(TokenUsage(7, 8))).undercounts_tokens = True
+    with_claude(agent)
+    async with open_world(agent=Reporter(TokenUsage(1, 2))) as world:
+        await world.ask("one")
+        await world.ask("use claude to look")
+        assert "- Codex: 1 in, 2 out\n- claude: at least 7 in, 8 out" in await says(world, "/usage")
+
+
 async def test_an_agent_that_reports_nothing_gets_one_line(autojump_clock):
     async with open_world() as world:
         await world.ask("one")
@@ -223,7 +232,10 @@ async def test_compacting_empties_a_context_even_if_the_agent_gives_no_new_numbe
         await world.ask("/compact fail model_error")
         assert "90% full" in await says(world, "/usage")
         await world.ask("/compact")
-        assert "90% full" not in await says(world, "/usage")
+        assert await says(world, "/usage") == (
+            "**This thread (Codex)**\n- Context: compacted; its new size shows after your next task\n\n"
+            "Not reported by Codex: tokens, cost, plan limits."
+        )
         agent.events = [ContextUsage(85, 100)]
         assert "85% full" in await says(world, "go on")
 

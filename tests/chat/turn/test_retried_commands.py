@@ -2,6 +2,7 @@
 
 import pytest
 
+from claw.core.features import OwnCommands
 from claw.core.turns import AgentError, Failure
 from claw.texts import Say
 from tests.chat.rig import offers, press
@@ -39,3 +40,18 @@ async def test_a_retried_command_keeps_its_target(autojump_clock, claude, comman
     assert sum(purpose != "task" for purpose, _, _ in world.agent.turns) == 1 + runs_again
     assert (Say.RETRY_TARGET_LEFT.english in said) != runs_again
     assert claude.requests == []
+
+
+@pytest.mark.parametrize(
+    ("now", "reply"),
+    [
+        (OwnCommands(needs_edit=("fix-test",)), "It needs `/access edit`."),
+        (OwnCommands(), "has no command `/fix-test`"),
+    ],
+)
+async def test_a_retried_command_that_the_agent_has_lost_is_no_prompt(autojump_clock, now, reply):
+    async with open_world(link=FakeLink(buttons=True), agent=FailsOnce()) as world:
+        await world.ask("/fix-test login")
+        world.agent.commands = now
+        assert reply in "".join(await press(world, Say.RETRY, offers(world)[-1]))
+    assert world.agent.turns == [("command", "fix-test", "login")]
