@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from claw.config.profiles import ProfileFile
 from claw.core.inquiries import Inquiry, Option
-from claw.core.turns import AgentError, Failure, TextDelta, Todo, Todos, ToolActivity
+from claw.core.turns import AgentError, Failure, TextDelta, Todo, Todos, TokenUsage, ToolActivity
 from claw.texts import Say
 from tests.browser.rig import in_thread
 from tests.browser.test_live_turns import PHONE
@@ -179,3 +179,32 @@ def test_help_fits_the_screen(phone, order, greeting, first_line):
     phone.send("/help")
     expect(phone.page.get_by_text("/help all", exact=True)).to_be_in_viewport(ratio=1)
     expect(phone.page.get_by_text(first_line, exact=True)).to_be_in_viewport(ratio=1)
+
+
+def test_a_refusal_says_not_run_once(phone):
+    phone.send("/compact")
+    expect(phone.answers.last).to_contain_text("Not run.")
+    expect(phone.statuses.last).to_be_hidden()
+
+
+def test_a_count_of_tokens_that_leaves_calls_out_says_so(phone, order):
+    phone.send("work")
+    order(TokenUsage(10, 5, is_partial=True), "Done.")
+    phone.wait_until_answered(0)
+    phone.page.reload()
+    expect(phone.page.locator(".usage")).to_have_text("At least 10 tokens in · 5 out")
+
+
+@pytest.mark.parametrize("width", [360, 390])
+def test_a_phones_header_has_room_for_the_title_the_project_and_the_agent(rig, visit, tmp_path, width):
+    (shop := tmp_path / "shop").mkdir()
+    node = rig.world.node(registered=False, config={"projects": {"shop": str(shop)}})
+    screen = PHONE | {"viewport": {"width": width, "height": 844}}
+    tab = visit(rig.run(node.start_web), **screen).wait_until_online()
+    tab.ask("/project default")
+    expect(tab.project).to_have_text("default")
+    expect(tab.title).to_have_text("New chat")
+    expect(tab.page.locator("#agent option:checked")).to_have_text("Default · Codex")
+    expect(tab.page.locator("#agent")).to_be_in_viewport(ratio=1)
+    for words in tab.title, tab.project:
+        assert words.evaluate("node => node.clientWidth > 0 && node.scrollWidth <= node.clientWidth")

@@ -42,7 +42,8 @@ function draw() {
   const stored = own.routingMode || agentOf(own) !== agentOf(account) ? agentOf(own) : DEFAULT;
   const chosen = picked?.chat === state.openId ? picked.name : stored;
   const names = [...new Set([main, CODEX, ...profiles, chosen])].filter((name) => name !== DEFAULT);
-  const defaultOption = [DEFAULT, t("defaultAgent", { name: nameOf(agentOf(account)) })];
+  const usual = agentOf(account); // a phone has no room for "Built-in" as well
+  const defaultOption = [DEFAULT, t("defaultAgent", { name: usual === CODEX ? "Codex" : nameOf(usual) })];
   setOptions(select, [defaultOption, ...names.map((name) => [name, nameOf(name)])], chosen);
   byId("agent-picker").hidden = false;
 }

@@ -124,6 +124,7 @@ export const TEXTS = {
   copied: ["Copied", "已复制"],
   copyRefused: ["The browser refused to copy. Select the text instead.", "浏览器拒绝了复制，请手动选择文本。"],
   usage: ["{input} tokens in · {output} out", "输入 {input} · 输出 {output} tokens"],
+  partialUsage: ["At least {input} tokens in · {output} out", "至少输入 {input} · 输出 {output} tokens"],
   todos: ["To do · {done} of {count} done", "待办 · 已完成 {done}/{count}"],
   "todo.pending": ["Not started: ", "未开始："],
   "todo.running": ["In progress: ", "进行中："],

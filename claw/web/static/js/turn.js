@@ -8,6 +8,7 @@ import { questionView } from "./question.js";
 import { queuedView } from "./queued.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
+import { TEXTS } from "./texts.js";
 import { todosView } from "./todos.js";
 import { isQuestion } from "./turns.js";
 
@@ -26,6 +27,12 @@ function captionOf(prompt) {
   if (prompt.automatic) return "caption.automatic";
   if (prompt.about) return "caption.retry";
   return prompt.edited ? "caption.edited" : "";
+}
+
+/** Most refusals open with the words of their status, in the service's language, which may not be the page's. */
+function statusOf(phase, answer, place) {
+  const isSaid = phase === "refused" && TEXTS["state.refused"].some((words) => answer?.text.startsWith(words));
+  return isSaid ? "" : t(`state.${phase}`, { place });
 }
 
 function filesView() {
@@ -94,8 +101,8 @@ export function turnView(first) {
     todos.update(live?.todos ?? []);
     const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;
     if (answer || html) body.update(html); // otherwise the streamed text stays up until its answer comes
-    setText(status, t(`state.${node.dataset.state}`, { place: live?.place }));
-    setText(usage, record?.usage ? t("usage", record.usage) : "");
+    setText(status, statusOf(node.dataset.state, answer, live?.place));
+    setText(usage, record?.usage ? t(record.usage.is_partial ? "partialUsage" : "usage", record.usage) : "");
     actions.hidden = !answer?.text;
   };
   return { node, update };
