@@ -161,6 +161,8 @@ class TurnRequest(Struct, frozen=True):
     command: str = ""  # the name of one of the agent's own commands
     effort: str | None = None  # how hard the model reasons; None is the agent's own default
     ask: Ask | None = None  # None leaves the agent's questions unanswered
+    # Takes the turn's whole count of tokens, soon after a turn that reported only a part. It never raises.
+    on_recount: Callable[["TokenUsage"], None] | None = None
 
     @property
     def is_confined(self) -> bool:

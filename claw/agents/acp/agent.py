@@ -5,12 +5,10 @@ short-lived one.
 """
 
 import math
-import time
 from collections import ChainMap
 from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,7 +18,7 @@ from msgspec.structs import replace
 from claw.agents.acp import wire
 from claw.agents.acp.opencode_catalog import Catalog, has_catalog, project_names, read_catalog, sources_of
 from claw.agents.acp.opencode_compaction import Marks, undo_unfinished
-from claw.agents.acp.opencode_tokens import tokens_since
+from claw.agents.acp.opencode_tokens import TokenCounter
 from claw.agents.acp.permissions import Rights, rights_of
 from claw.agents.acp.review import changes_paragraph
 from claw.agents.acp.server import AcpServer, AcpTimeouts, UnconfirmedSummary, open_acp_server
@@ -36,7 +34,7 @@ from claw.agents.sandboxed import advising_on_state
 from claw.config.profiles import Profile
 from claw.core.features import ModelOffer, OwnCommands
 from claw.core.recent import Recent
-from claw.core.turns import AgentError, Emit, Failure, TokenUsage, TurnEvent, TurnRequest, TurnStarted
+from claw.core.turns import AgentError, Emit, Failure, TurnEvent, TurnRequest, TurnStarted
 
 # Seconds for which OpenCode's last look-up is used if its files are unchanged. Sign-ins and MCP servers can
 # change it too.
@@ -82,14 +80,18 @@ class AcpAgent(LiveAgent):
         self._busy: set[str] = set()
         self._workers = Workers(self._open_server, self._commands, idle=self._timeouts.idle_process)
         self._last_used: Worker | None = None
-        self.undercounts_tokens = False  # a turn's tokens could not all be counted
+        self._tokens = TokenCounter(environment_for(profile, environ))
+
+    @property
+    def undercounts_tokens(self) -> bool:
+        return self._tokens.has_missed
 
     @property
     def trouble(self) -> Failure | None:
         return self._last_used.process.trouble if self._last_used else None
 
     async def serve(self) -> NoReturn:
-        await self._commands.serve(self._workers.serve)
+        await self._commands.serve(self._workers.serve, self._tokens.serve)
 
     async def list_models(self, request: TurnRequest) -> Sequence[ModelOffer]:
         request = self._in_working_folder(request)
@@ -253,39 +255,10 @@ class AcpAgent(LiveAgent):
             settle(thread)
         try:
             async with worker.lent() as server:
-                run = partial(self._run_and_count, server, setup)
-                return await self._commands.run_turn(server.child, run, request, note)
+                with self._tokens.watching(request, setup, note) as watched:
+                    return await self._commands.run_turn(server.child, server.run_turn, request, watched)
         finally:
             self._busy.discard(thread)
-
-    async def _run_and_count(self, server: AcpServer, setup: Setup, request: TurnRequest, emit: Emit) -> str:
-        """Run a turn, and then look up the tokens that OpenCode has left out of its report, if any."""
-        began, thread, is_partial = time.time(), "", False
-
-        def note(event: TurnEvent) -> None:
-            nonlocal thread, is_partial
-            if isinstance(event, TurnStarted):
-                thread = event.thread
-            elif isinstance(event, TokenUsage):
-                is_partial = event.is_partial
-            emit(event)
-
-        async def count() -> None:
-            if not is_partial:
-                return
-            env = environment_for(self._profile, self._environ)
-            if tokens := await tokens_since(began, thread, setup, env):
-                emit(tokens)
-            else:
-                self.undercounts_tokens = True
-
-        try:
-            answer = await server.run_turn(request, note)
-        except AgentError:
-            await count()
-            raise
-        await count()
-        return answer
 
     def _open_server(self, setup: Setup) -> AbstractAsyncContextManager[AcpServer]:
         defaults = self._defaults_with(setup.rights)

@@ -162,6 +162,7 @@ class Delegation:
             approve=self._approve,
             on_commands_ended=self._late_messages.commands_ended,
             ask=self._ask_as(name),
+            on_recount=usage.recount,
         )
         try:
             with self._indicators.watching(silence):

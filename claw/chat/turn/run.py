@@ -129,6 +129,7 @@ class AgentRun:
             command=setup.command,
             effort=setup.effort,
             ask=self._asker(slot, setup.agent),
+            on_recount=usage.recount,
         )
         try:
             with self.indicators.watching(silence):

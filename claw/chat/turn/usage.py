@@ -79,8 +79,8 @@ class UsageMeter:
             case TurnStarted(thread):
                 self._thread = thread
                 return
-            case TokenUsage(read, written):
-                self._spent = replace(self._spent, input=max(int(read), 0), output=max(int(written), 0))
+            case TokenUsage():
+                self._set_tokens(event)
             case Cost(amount, currency) if 0 <= amount < math.inf:
                 self._spent = replace(self._spent, costs={_short(currency).upper(): amount})
             case ContextUsage(used, size) if used > 0 or (used == 0 and size > 0):
@@ -98,6 +98,16 @@ class UsageMeter:
         typed = command_in(self._event)
         if typed and typed.name == "compact" and self._context is None:
             self._store.save(self._chat.key, self._forget_context, optional=True)
+
+    def recount(self, tokens: TokenUsage) -> None:
+        """Correct the tokens of the ended turn. The context is left alone, since it may be a later turn's."""
+        self._set_tokens(tokens)
+        more, self._saved = self._spent.plus(self._saved, times=-1), self._spent
+        self._store.save(self._chat.key, partial(self._write, more, None, [], may_warn=False), optional=True)
+
+    def _set_tokens(self, tokens: TokenUsage) -> None:
+        read, written = max(int(tokens.input), 0), max(int(tokens.output), 0)
+        self._spent = replace(self._spent, input=read, output=written)
 
     def _forget_context(self) -> None:
         """Not every agent says how much is left after compacting, but the old number no longer holds."""

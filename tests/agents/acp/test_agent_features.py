@@ -8,7 +8,7 @@ import psutil
 import pytest
 import trio
 
-from claw.agents.acp import agent, opencode_tokens, tool_server
+from claw.agents.acp import agent, tool_server
 from claw.agents.acp.prompt import KEEP_PLANNING
 from claw.agents.approvals import NOBODY_ANSWERED
 from claw.agents.inquiries import for_model
@@ -286,25 +286,26 @@ async def test_models_and_efforts_are_chosen_and_each_turn_has_its_own_cost(rig)
         assert listing.stdout.count(b"ses_") == 1
 
 
-async def test_the_tokens_of_a_turn_are_those_of_all_its_calls(rig, monkeypatch):
-    monkeypatch.setattr(opencode_tokens, "COUNT_WAIT", 60)
-    searches, thread = [Call("glob", {"pattern": f"*.{number}"}) for number in range(9)], None
+async def test_the_tokens_of_all_a_turns_calls_are_counted_after_its_answer(rig):
+    searches, thread, counts = [Call("glob", {"pattern": f"*.{number}"}) for number in range(9)], None, []
     async with rig.serving():
         for access in None, "read", "edit":
             rig.model.script = in_order(*searches)
-            await rig.ask("search", thread, access=access)
-            assert rig.seen(TokenUsage)[-1] == TokenUsage(100, 50)
+            await rig.ask("search", thread, access=access, on_recount=counts.append)
+            assert rig.seen(TokenUsage) == [TokenUsage(10, 5, is_partial=True)]
             thread = rig.thread
         rig.model.script = in_order(*searches[:2], Fail(400))
-        await rig.failure("search", thread)
-        assert rig.seen(TokenUsage)[-1] == TokenUsage(20, 10)
+        with pytest.raises(AgentError):
+            await rig.ask("search", thread, on_recount=counts.append)
+        await until(lambda: len(counts) == 4)
+        assert counts == [*[TokenUsage(100, 50)] * 3, TokenUsage(20, 10)]
         assert not rig.real_agent.undercounts_tokens
 
 
-async def test_tokens_that_cannot_all_be_counted_are_marked_as_a_part(rig):
+async def test_tokens_that_cannot_all_be_counted_stay_a_part(rig):
     rig.profile.env["OPENCODE_DB"] = ":memory:"
-    rig.model.script = in_order(Call("glob", {"pattern": "*"}))
+    rig.model.script, counts = in_order(Call("glob", {"pattern": "*"})), []
     async with rig.serving():
-        await rig.ask("search")
-        assert rig.seen(TokenUsage) == [TokenUsage(10, 5, is_partial=True)]
-        assert rig.real_agent.undercounts_tokens
+        await rig.ask("search", on_recount=counts.append)
+        await until(lambda: rig.real_agent.undercounts_tokens)
+    assert not counts

@@ -120,6 +120,17 @@ async def test_today_names_the_agents_if_there_are_several(autojump_clock, with_
         )
 
 
+async def test_a_recount_corrects_its_own_turn_and_leaves_a_later_context_alone(autojump_clock):
+    agent = Reporter(TokenUsage(1, 2, is_partial=True), ContextUsage(10, 100))
+    async with open_world(agent=agent) as world:
+        await world.ask("one")
+        agent.events = [TokenUsage(100, 200), ContextUsage(30, 100)]
+        await world.ask("two")
+        agent.requests[0].on_recount(TokenUsage(10, 20))
+        usage = await says(world, "/usage")
+    assert usage.count("110 in, 220 out") == 2 and "30% full" in usage
+
+
 async def test_the_tokens_of_an_agent_that_leaves_some_out_are_a_lower_bound(autojump_clock, with_claude):
     (agent := Reporter(TokenUsage(7, 8))).undercounts_tokens = True
     with_claude(agent)
