@@ -10,7 +10,7 @@ import re
 import signal
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +22,7 @@ from msgspec import Struct
 from claw.system.supervisor import children_of, is_claw_restart
 
 TREE_VARIABLE = "AGENT_PROCESS"  # marks a tree's processes, for where the supervisor cannot adopt them
-REREADS = 8  # of the supervisor's children in one scan; a process that keeps forking may outrun them
+REREADS = 8  # of the list of orphans in one scan; a process that keeps forking may outrun them
 _SHELL = re.compile(r"(.*/)?(ba|da|z|k|fi|a)?sh")
 _SCRIPT_FLAG = re.compile(r"-l?c")
 
@@ -61,6 +61,7 @@ class ProcessTree:
         self._output = output  # how /proc names the pipe from the agent to claw
         self.has_init = False  # the agent's sandbox has a first process of its own, which adopts orphans
         self._seen: set[psutil.Process] = set()  # the members of the last scan's branches
+        self._is_outrun = False  # new orphans kept coming during the present scan
         self._scanning = trio.Lock()  # so that scans end in the order in which they were made
 
     async def scan(self) -> Scan:
@@ -76,13 +77,20 @@ class ProcessTree:
     def _read_adopted(self) -> Scan:
         """Follow the supervisor's children, which costs the same however much else the machine runs."""
         visited: set[int] = set()
+        self._is_outrun = False
         runs = self._agent in children_of(self._supervisor.pid)  # or its pid may be another's by now
         branches = self._under(self._agent, children_of, visited) if runs else []
+        orphans = self._adopted_by(self._supervisor.pid, children_of, visited)
+        branches += self._orphaned(orphans, children_of, visited)
+        return Scan(tuple(branches), is_complete=not self._is_outrun)
+
+    def _adopted_by(self, reaper: int, children: Children, visited: set[int]) -> Iterator[int]:
+        """Its unvisited children, each of which the caller visits. A parent's end meanwhile brings more."""
         for _ in range(REREADS):
-            if not (orphans := set(children_of(self._supervisor.pid)) - visited):
-                return Scan(tuple(branches))
-            branches += self._orphaned(sorted(orphans), children_of, visited)
-        return Scan(tuple(branches), is_complete=False)
+            if not (orphans := set(children(reaper)) - visited):
+                return
+            yield from sorted(orphans)
+        self._is_outrun = True
 
     def _search(self) -> Scan:
         """Look through all of the machine's processes, for those that have the mark or were seen before."""
@@ -130,7 +138,7 @@ class ProcessTree:
         """The commands in a sandbox. Its second process is the agent, and the others here are orphans."""
         visited.add(init)
         branches = []
-        for pid in children(init):
+        for pid in self._adopted_by(init, children, visited):
             if _pid_in_sandbox(pid) == 2:
                 branches += self._under(pid, children, visited)
             else:

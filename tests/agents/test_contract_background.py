@@ -122,9 +122,9 @@ class Chat:
 
 
 def commands(rig):
-    """Whatever runs in the workspace, but for Claude Code itself."""
+    """Whatever runs in the workspace, but for Claude Code and bubblewrap, which exits a moment later."""
     agents = rig.processes() if rig.kind == "claude" else []
-    return [process for process in working_in(rig.folder) if process not in agents]
+    return [each for each in working_in(rig.folder) if each not in agents and ask(each, "name") != "bwrap"]
 
 
 def running(rig):

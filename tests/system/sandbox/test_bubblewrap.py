@@ -11,10 +11,12 @@ import pytest
 import trio
 
 from claw.core.access import Obstacle
+from claw.system import process_tree
 from claw.system.process import StartError
 from claw.system.process_tree import signal_branches
 from claw.system.sandbox import bubblewrap
 from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
+from claw.system.supervisor import children_of
 from tests.agents.codex.rig import until
 from tests.ordinary_user import ROOT, UID, only_as_root
 from tests.processes import ask as ask_process
@@ -96,6 +98,25 @@ async def test_background_commands_are_seen_by_their_own_names_and_can_be_ended(
         await signal_branches(branches, signal.SIGKILL)
         await until(lambda: not sleepers(machine))
         assert await ask(shell, "echo alive") == "alive\n"
+
+
+@in_each_kind
+async def test_a_command_whose_parent_ends_during_a_scan_is_still_seen(machine, level, monkeypatch):
+    async with machine.open_shell(machine.sandbox(level)) as shell:
+        await ask(shell, "(setsid sh -c 'sleep 603; true' >/dev/null &)")
+        await until(lambda: sleepers(machine))
+        (sleeper,) = sleepers(machine)
+        parent = sleeper.parent()
+
+        def ending_the_parent(pid):
+            if pid == parent.pid and sleeper.ppid() == pid:
+                parent.kill()
+                trio.from_thread.run(until, lambda: sleeper.ppid() != pid)
+            return children_of(pid)
+
+        monkeypatch.setattr(process_tree, "children_of", ending_the_parent)
+        assert ("sleep", "603") in [each.argv for each in (await shell.tree.scan()).branches]
+        assert sleeper.ppid() != parent.pid
 
 
 @in_each_kind
