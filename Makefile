@@ -28,8 +28,9 @@ voice: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[voice]'
 	@echo "Voice notes work now. The first one downloads the speech model."
 
+# It names its Python in full, since `quick-lowest` points BIN at another environment.
 .venv/.dev: .venv/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[codex,dev]'
+	.venv/bin/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
 # The tests drive the real Claude Code, OpenCode and RongCloud SDK. Without npm, those cases skip.
