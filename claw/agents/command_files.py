@@ -15,6 +15,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from claw.agents.fingerprints import SKIPPED_FOLDERS
 from claw.core.access import SandboxPolicy
 from claw.core.features import OwnCommands
 from claw.system.sandbox.disk import open_regular, real
@@ -24,7 +25,6 @@ MAX_NAMES = 1000
 MAX_NAME = 200  # characters
 HEADER = 4096  # bytes of a Markdown file in which its name is looked for
 
-_SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
 _NAME = re.compile(r"""^name:[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 
 
@@ -64,7 +64,7 @@ class CommandFiles:
                 with os.scandir(target) as entries:
                     names = [each.name for each in itertools.islice(entries, self._room)]
                 self._room -= len(names)
-                return [folder / name for name in sorted(names) if name not in _SKIPPED]
+                return [folder / name for name in sorted(names) if name not in SKIPPED_FOLDERS]
         return []
 
     def _files_under(self, folder: Path) -> Iterator[Path]:

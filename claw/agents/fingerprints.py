@@ -10,9 +10,9 @@ from pathlib import Path
 import trio
 
 MAX_ENTRIES = 20_000  # files and folders that one fingerprint looks at
+SKIPPED_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")  # large, and they hold no definitions
 
 _DEFINITIONS = (".md", ".json", ".jsonc", ".toml", ".yaml")  # and not what a skill's scripts write
-_SKIPPED = (".git", ".venv", "node_modules", "__pycache__")
 
 
 def in_and_above(folder: Path, names: Sequence[str]) -> list[Path]:
@@ -44,5 +44,5 @@ def _fingerprint(named: list[str]) -> object:
                     found = list(itertools.islice(entries, room + 1))
                 if (room := room - len(found)) < 0:
                     return object()
-                pending += sorted(each.path for each in found if each.name not in _SKIPPED)
+                pending += sorted(each.path for each in found if each.name not in SKIPPED_FOLDERS)
     return hash(frozenset(files))

@@ -32,7 +32,16 @@ from claw.texts.tasks import TaskTexts
 from claw.texts.usage import UsageTexts
 from claw.texts.voice import VoiceTexts
 
-__all__ = ["SIGN_IN_COMMAND", "Language", "Phrase", "Say", "failure_text", "sentences", "sign_in_command"]
+__all__ = [
+    "SIGN_IN_COMMAND",
+    "Language",
+    "Phrase",
+    "Say",
+    "failure_text",
+    "paragraphs",
+    "sentences",
+    "sign_in_command",
+]
 
 # `claw run` sets it to what works on its machine, where claw may be off PATH or have another config file.
 SIGN_IN_COMMAND = ContextVar("SIGN_IN_COMMAND", default="claw login")
@@ -79,6 +88,11 @@ def sentences(*parts: str) -> str:
     return "".join(
         part if part.endswith(("。", "！", "？")) else f"{part} " for part in parts if part
     ).rstrip()
+
+
+def paragraphs(*texts: str) -> str:
+    """Several messages as one, without the blank ones."""
+    return "\n\n".join(text for text in texts if text.strip())
 
 
 def sign_in_command(agent: str) -> str:

@@ -6,8 +6,8 @@ short-lived one.
 
 import math
 from collections import ChainMap
-from collections.abc import AsyncIterator, Iterator, Mapping, MutableMapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Mapping, MutableMapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -154,13 +154,22 @@ class AcpAgent(LiveAgent):
             if last and (last.setup, last.files) == (setup, files) and last.read_at > oldest:
                 return last.catalog
             began = trio.current_time()
-            async with self._workers.starting():
-                with advising_on_state(request), _in_time(self._timeouts.start):
-                    catalog = await read_catalog(self._profile, self._environ, setup, folder)
+            async with self._short_lived_process(request):
+                catalog = await read_catalog(self._profile, self._environ, setup, folder)
             self._catalogs[folder, setup.rights] = _KnownCatalog(catalog, setup, files, began)
         if catalog.default_model:
             self._defaults_with(setup.rights)[folder] = catalog.default_model
         return catalog
+
+    @asynccontextmanager
+    async def _short_lived_process(self, request: TurnRequest) -> AsyncIterator[None]:
+        """Around the whole life of an OpenCode that is only asked something. Raises `AgentError`."""
+        async with self._workers.starting():
+            with advising_on_state(request):
+                with trio.move_on_after(self._timeouts.start):
+                    yield
+                    return
+                raise AgentError(Failure.CANNOT_START, "it did not answer")
 
     def _defaults_with(self, rights: Rights) -> MutableMapping[Path, str]:
         """Each folder's default model, as it was last found by a process with such rights."""
@@ -207,9 +216,8 @@ class AcpAgent(LiveAgent):
         folder = request.workspace.folder
         self._busy.add(thread)
         try:
-            async with self._workers.starting():
-                with advising_on_state(request), _in_time(self._timeouts.start):
-                    failure = await undo_unfinished(self._profile, self._environ, setup, folder, thread)
+            async with self._short_lived_process(request):
+                failure = await undo_unfinished(self._profile, self._environ, setup, folder, thread)
             await self._compacting.remove(thread)
         finally:
             self._busy.discard(thread)
@@ -263,11 +271,3 @@ class AcpAgent(LiveAgent):
     def _open_server(self, setup: Setup) -> AbstractAsyncContextManager[AcpServer]:
         defaults = self._defaults_with(setup.rights)
         return open_acp_server(self._profile, self._environ, self._timeouts, setup, defaults)
-
-
-@contextmanager
-def _in_time(seconds: float) -> Iterator[None]:
-    with trio.move_on_after(seconds):
-        yield
-        return
-    raise AgentError(Failure.CANNOT_START, "it did not answer")

@@ -139,7 +139,7 @@ def may_adopt(call: Call) -> bool:
     wanted = tidy(call.argument)
     if THREAD_UUID.fullmatch(wanted):
         return call.is_from_owner
-    return bool(_SHORT_ID.fullmatch(wanted)) and call.is_from_owner and call.chat.key.kind == "private"
+    return bool(_SHORT_ID.fullmatch(wanted)) and call.is_from_owner_in_private
 
 
 def adopt(call: Call) -> Result:
@@ -202,5 +202,5 @@ def shell_line(resumption: Resumption) -> str:
 
 
 def _require_owners_private_chat(call: Call) -> None:
-    if call.chat.key.kind != "private" or not call.is_from_owner:
+    if not call.is_from_owner_in_private:
         raise Refused(call.chat.text(Say.HANDOVER_IS_PRIVATE))

@@ -14,7 +14,7 @@ from claw.chat.foreign_commands import WELL_KNOWN, why_unavailable
 from claw.chat.parsing import command_in, nearest, tidy
 from claw.core.features import OwnCommand, OwnCommands
 from claw.delivery.markdown_blocks import encodable
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, paragraphs
 from claw.texts.help import COMMAND_HELP, HELP_BY_ANY_NAME, CommandHelp
 
 MAX_DESCRIBED = 12  # of an agent's commands; more are only named
@@ -117,7 +117,7 @@ def _listing(chat: Chat, agent: str, own: OwnCommands, word: str) -> str:
         parts += [_names(chat, offered, MAX_NAMED_BYTES), chat.text(Say.HELP_OWN_FURTHER)]
     if any(map(_is_shadowed, offered)):
         parts.append(chat.text(Say.HELP_OWN_SHADOWED))
-    return "\n\n".join(filter(None, [*parts, need_edit]))
+    return paragraphs(*parts, need_edit)
 
 
 def _names(chat: Chat, commands: Sequence[OwnCommand], max_bytes: int) -> str:
@@ -141,7 +141,7 @@ async def _explain_own(call: Call, name: str, *, means_own: bool) -> str:
     offered = {command.name.lower(): command for command in own.offered}
     if command := offered.get(name):
         heading = chat.text(Say.HELP_OWN_ONE, usage=_own_usage(chat, command), agent=agent)
-        return "\n\n".join(filter(None, (heading, _about(chat, command, ABOUT_ALONE))))
+        return paragraphs(heading, _about(chat, command, ABOUT_ALONE))
     if name in map(str.lower, own.needs_edit):
         return chat.text(Say.COMMAND_NEEDS_EDIT, agent=agent, command=typed)
     if (is_withheld := name in map(str.lower, own.withheld)) or (agent and name in WELL_KNOWN):

@@ -47,6 +47,10 @@ class Call(Struct, frozen=True):
     def is_from_owner(self) -> bool:
         return self.services.roster(self.chat).is_owner(self.message.ref.sender)
 
+    @property
+    def is_from_owner_in_private(self) -> bool:
+        return self.chat.key.kind == "private" and self.is_from_owner
+
 
 class CommandJob(Job):
     """Answers a command, or a request from an IM's app. It takes no turn slot."""

@@ -38,7 +38,7 @@ def login_command(services: Services, agent: str) -> str:
 
 
 def _require_owner_in_private(call: Call) -> None:
-    if call.chat.key.kind != "private" or not call.is_from_owner:
+    if not call.is_from_owner_in_private:
         raise Refused(call.chat.text(Say.SIGN_IN_OWNER_ONLY))
 
 

@@ -8,6 +8,7 @@ from claw.chat.chat import one_line
 from claw.chat.commands.job import Call
 from claw.chat.questions import new_id
 from claw.core.outbound import Button, Ending
+from claw.texts import paragraphs
 
 MAX_LABEL = 48  # characters
 KEY_ROOM = 52  # bytes of a button's command that are left after the command's name
@@ -38,7 +39,7 @@ def button(label: str, command: str, *, is_current: bool = False) -> Button:
 
 def reply_with_menu(
     call: Call,
-    paragraphs: Sequence[str],
+    parts: Sequence[str],
     *menus: tuple[str, Sequence[Button]],
     urgent: bool,
     ending: Ending = "answered",
@@ -47,7 +48,7 @@ def reply_with_menu(
 
     The reply is `urgent` for a command that did not wait in the queue.
     """
-    chat, text = call.chat, "\n\n".join(filter(None, paragraphs))
+    chat, text = call.chat, paragraphs(*parts)
     if chat.end(call.message, ending, text, urgent=urgent) and chat.shows_offers:
         for asked, buttons in menus:
             if buttons:

@@ -10,14 +10,13 @@ import trio
 from claw.chat.chat import Chat, clock
 from claw.chat.commands.job import Call, Conclusion, Result
 from claw.chat.features import consult
-from claw.chat.turn.progress import paragraphs
 from claw.chat.turn.usage import COMPACTED, percent_full, seen_now
 from claw.core.capabilities import AgentRegistry
 from claw.core.features import MayUndercount, ReadsRateLimits
 from claw.core.turns import AgentError, Failure, TurnRequest
 from claw.core.usage import ContextUsage, RateWindow
 from claw.store.usage import SeenWindow, Spent, ThreadUsage
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, paragraphs
 
 LIMITS_TIMEOUT = 4.0  # seconds; after that the reply has the limits that were last heard of
 FRESH_FOR = 120  # seconds, after which a limit is shown with the time of its report

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat
 from claw.chat.services import Services
 from claw.chat.turn.blocked import BlockNotices
-from claw.chat.turn.progress import Indicators, LateMessages, paragraphs
+from claw.chat.turn.progress import Indicators, LateMessages
 from claw.chat.turn.usage import UsageMeter
 from claw.config.profiles import Profile, enabled_profile
 from claw.config.settings import Settings
@@ -33,6 +33,7 @@ from claw.core.turns import (
     TurnStarted,
     Workspace,
 )
+from claw.texts import paragraphs
 
 NAME = "external_coding_agent"
 MAX_CALLS = 25  # in one turn

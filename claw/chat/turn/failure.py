@@ -9,13 +9,12 @@ from claw.chat.due_retries import MAX_WAIT, USUAL_WAIT
 from claw.chat.offers import project_id
 from claw.chat.services import Services
 from claw.chat.turn.files import PromptFiles
-from claw.chat.turn.progress import paragraphs
 from claw.core.features import SignsIn
 from claw.core.inbound import Event, Message
 from claw.core.outbound import MAX_COMMAND_BYTES, Button, Progress
 from claw.core.turns import AgentError, Failure
 from claw.store.messages import Failed
-from claw.texts import Say, sentences
+from claw.texts import Say, paragraphs, sentences
 
 
 def end_failed(

@@ -19,7 +19,6 @@ from claw.chat.turn.failure import end_failed
 from claw.chat.turn.files import PartlyRefused, PromptFiles
 from claw.chat.turn.inquiries import Inquiries
 from claw.chat.turn.pending import FilesJob
-from claw.chat.turn.progress import paragraphs
 from claw.chat.turn.prompt import PLAN_ONLY, Prompt, Setup
 from claw.chat.turn.rereading import reread
 from claw.chat.turn.run import AgentRun
@@ -32,7 +31,7 @@ from claw.core.outbound import Ending, Progress
 from claw.core.pool import Slot
 from claw.core.turns import AgentError, Failure
 from claw.store.plans import SavedPlan
-from claw.texts import Say
+from claw.texts import Say, paragraphs
 
 
 class Turn(Job):

@@ -19,13 +19,12 @@ from claw.chat.questions import new_id
 from claw.chat.services import Services
 from claw.chat.turn.job import CheckedTurn, Turn
 from claw.chat.turn.pending import files_on_their_way
-from claw.chat.turn.progress import paragraphs
 from claw.chat.turn.prompt import Prompt, Setup
 from claw.core.features import OwnCommands
 from claw.core.inbound import Message
 from claw.core.outbound import Button
 from claw.core.turns import TurnRequest
-from claw.texts import Say
+from claw.texts import Say, paragraphs
 from claw.texts.help import COMMAND_HELP, HELP_BY_ANY_NAME
 
 

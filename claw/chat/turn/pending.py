@@ -11,14 +11,13 @@ from claw.chat.joining import parts_of
 from claw.chat.services import Services
 from claw.chat.turn.companions import CompanionWait
 from claw.chat.turn.files import MAX_NAME, PromptFiles
-from claw.chat.turn.progress import paragraphs
 from claw.chat.turn.prompt import Prompt
 from claw.chat.turn.voice import transcribed
 from claw.core.files import Files
 from claw.core.inbound import Forward, Message
 from claw.delivery.markdown_blocks import encodable
 from claw.store.store import Store
-from claw.texts import Say
+from claw.texts import Say, paragraphs
 
 
 class FilesJob(Job):

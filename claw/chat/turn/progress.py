@@ -28,7 +28,7 @@ from claw.core.turns import (
 )
 from claw.delivery.markdown_blocks import encodable
 from claw.store.store import Store
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, paragraphs
 
 TYPING_AFTER = 0.3  # seconds; a quicker answer needs no typing first
 TYPING_EVERY = 6.0
@@ -47,11 +47,6 @@ async def keep_typing(chat: Chat, *, unless: Callable[[], bool] = lambda: False)
         if not unless():
             chat.show(Typing())
         await trio.sleep(TYPING_EVERY)
-
-
-def paragraphs(*texts: str) -> str:
-    """Several messages as one, without the blank ones."""
-    return "\n\n".join(text for text in texts if text.strip())
 
 
 def preview_pause(least: float, size: int) -> float:

@@ -10,7 +10,7 @@ from claw.core.outbound import MAX_QUESTION_BYTES, Button
 from claw.core.width import ordinary_width
 from claw.delivery.markdown import code_block
 from claw.delivery.markdown_blocks import encodable
-from claw.texts import Say, sentences
+from claw.texts import Say, paragraphs, sentences
 
 MAX_TEXT = 8_000  # characters of a question
 MAX_OPTIONS = 300  # enough for a list of countries
@@ -38,7 +38,7 @@ def form_for(chat: Chat, question_id: str, inquiry: Inquiry, agent: str) -> Form
     if not buttons_say_all:
         parts.append("\n".join(_row(number, option) for number, option in enumerate(options, 1)))
     parts.append(_how_to_answer(chat, inquiry, has_buttons=has_buttons))
-    markdown, preface = encodable("\n\n".join(filter(None, parts))), ""
+    markdown, preface = encodable(paragraphs(*parts)), ""
     if chat.shows_offers and len(markdown.encode()) > MAX_QUESTION_BYTES:
         markdown, preface = chat.text(Say.QUESTION_IS_ABOVE), markdown
 

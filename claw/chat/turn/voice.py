@@ -9,10 +9,9 @@ from claw.chat.chat import Chat, Refused
 from claw.chat.parsing import detect_language
 from claw.chat.services import Services
 from claw.chat.turn.files import PartlyRefused
-from claw.chat.turn.progress import paragraphs
 from claw.chat.turn.prompt import Prompt
 from claw.core.files import MAX_FILES, Attachment, FileRefused
-from claw.texts import Say
+from claw.texts import Say, paragraphs
 
 # It comes first, so that an agent cannot take a transcript for one of its own commands either.
 _LABEL = "[A voice note, transcribed by a machine, which may have misheard names and code.]"
