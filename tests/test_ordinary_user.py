@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -17,6 +18,12 @@ def test_the_user_reaches_claw_and_what_is_needed_but_nothing_beside_it(tmp_path
     argv = [sys.executable, "-c", script, tmp_path / "needed", tmp_path / "other"]
     said = subprocess.check_output(as_ordinary_user(argv, needs=[tmp_path / "needed"]), text=True)
     assert said == f"{UID} [] True False\n"
+
+
+def test_the_user_shares_no_temporary_folder_with_other_tests():
+    with tempfile.NamedTemporaryFile(dir="/tmp") as ours:
+        script = f"test ! -e {ours.name} && touch /tmp/theirs"
+        assert subprocess.run(as_ordinary_user(["sh", "-c", script])).returncode == 0
 
 
 def test_a_run_that_does_not_pass_is_a_failure():

@@ -67,7 +67,7 @@ def files(node):
         and path.parent != attachments / "threads"
         and not (path.is_relative_to(attachments / "in") and TAG.match(path.name))
     ]
-    for folder in node.workspace, Path(node.env["TMPDIR"]):
+    for folder in node.workspace, Path(node.env["TEMP"]):
         left += [
             path
             for path in folder.iterdir()

@@ -219,8 +219,9 @@ def _set_up_node(world, rigs, agents):
     node = world.node(registered=False, executable=sys.executable)
     (temporary := node.home / "tmp").mkdir()
     # Python would cache a module's code cut short by the full disk.
-    node.env |= {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1", "TMPDIR": str(temporary)}
-    node.env |= dead_proxy()
+    node.env |= {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1"}
+    # Codex ignores TEMP. With a TMPDIR of its own, it would remove the mount points of other tests' Codex.
+    node.env |= {"TEMP": str(temporary)} | dead_proxy()
     keys, channels = {"maxConcurrent": 6, "lang": "en"}, {}
     for rig in rigs:
         keys |= rig.config()

@@ -458,7 +458,7 @@ def test_a_staged_file_and_a_temporary_one_are_leaks(tmp_path):
         config_file=tmp_path / "clawmessenger.json",
         files=lambda: [staged, received],
         workspace=workspace,
-        env={"TMPDIR": tmp_path},
+        env={"TEMP": tmp_path},
     )
     assert leaks.files(node) == [f"{staged} was left", f"{temporary} was left"]
 

@@ -50,11 +50,12 @@ async def test_an_install_with_no_network_names_the_host(box, install, level):
 @pytest.mark.parametrize("hosts", [None, ("listed.test",)])
 async def test_a_service_on_this_machine_is_reported_at_develop(box, hosts):
     box.settings["allow_hosts"] = hosts
-    with socket.create_server(("127.0.0.1", 0)) as service:
+    # In the sandbox, Codex's proxy listens on two random ports of 127.0.0.1, and might get the same one.
+    with socket.create_server(("127.0.0.2", 0)) as service:
         program = f"import socket; socket.create_connection({service.getsockname()})"
         async with box.serving() as agent:
-            await run(box, agent, f'{sys.executable} -c "{program}"', "develop")
-    assert box.blocked == [("network", "127.0.0.1")]
+            answer = await run(box, agent, f'{sys.executable} -c "{program}"', "develop")
+    assert box.blocked == [("network", "127.0.0.2")], answer
 
 
 def test_a_listed_name_with_a_private_address_is_reported():
