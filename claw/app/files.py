@@ -6,7 +6,6 @@ import trio
 
 from claw.attachments.fetcher import Fetcher
 from claw.attachments.outgoing import check_by_name
-from claw.attachments.screen import Rules
 from claw.chat.joining import parts_of
 from claw.chat.services import Services
 from claw.config.profiles import ProfileFile
@@ -15,6 +14,7 @@ from claw.core.files import Attachment, Changes, Files, SavedFile
 from claw.core.inbound import Event
 from claw.core.outbound import File
 from claw.core.turns import Workspace
+from claw.workspace.screen import Rules
 
 
 class ScreenedFiles:
@@ -71,6 +71,6 @@ async def changes_to_review(settings: Settings, profiles: ProfileFile, workspace
 
     They are screened as `/diff` screens them for someone other than the owner.
     """
-    from claw.attachments.gitdiff import diff  # rarely needed
+    from claw.workspace.diffs import diff  # rarely needed
 
     return await diff(workspace, settings.paths, Rules(settings, profiles.all(), for_owner=False))

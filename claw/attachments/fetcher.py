@@ -15,10 +15,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import trio
 from msgspec import Struct
 
-from claw.attachments import gitdiff, policy
+from claw.attachments import policy
 from claw.attachments.file_store import DAY, SWEEP_EVERY, UNFINISHED, FileStore, Limits, write_chunks
 from claw.attachments.outgoing import StagedCopies
-from claw.attachments.screen import OWN_FILES_ONLY, Rules
 from claw.config.paths import Paths
 from claw.core.errors import ClawError
 from claw.core.files import (
@@ -35,6 +34,8 @@ from claw.core.log import log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import File
 from claw.core.turns import Workspace
+from claw.workspace import diffs
+from claw.workspace.screen import OWN_FILES_ONLY, Rules
 
 if TYPE_CHECKING:
     from claw.attachments.download import Connect, Resolve
@@ -162,7 +163,7 @@ class Fetcher:
 
     async def changes(self, workspace: Workspace, rules: Rules) -> Changes:
         """Runs in the caller's task, since it needs no slot and stores no file."""
-        return await gitdiff.diff(workspace, self._paths, rules)
+        return await diffs.diff(workspace, self._paths, rules)
 
     async def _ask(self, request: Callable[[Reply[_T]], _Request]) -> _T:
         try:

@@ -16,13 +16,13 @@ from typing import BinaryIO
 import trio
 
 from claw.attachments.file_store import DAY, FileStore, Limits, open_private
-from claw.attachments.owner_only import KEY_SAMPLE, holds_private_key, is_owner_only
 from claw.attachments.policy import media_type
-from claw.attachments.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, status_of
 from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.outbound import File
 from claw.core.turns import Workspace
+from claw.workspace.owner_only import KEY_SAMPLE, holds_private_key, is_owner_only
+from claw.workspace.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, status_of
 
 # Any copy may still be owed to a chat, so a full store refuses new ones. A service whose monthly quota is
 # used up may keep one waiting for a month. After that it is a leftover.

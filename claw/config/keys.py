@@ -52,6 +52,14 @@ IDENTITY_KEYS = (
     _setting("ownerId", "clawmessenger.owner", values.word),
 )
 
+# A project has these, and so has the top level, for the default project.
+_WORKFLOW_KEYS = (
+    _setting("undo", "workflow.undo", values.flag),
+    _setting("check", "workflow.check", values.shell_line),
+    _setting("setup", "workflow.setup", values.shell_line),
+    _setting("copy", "workflow.copy", values.project_paths),
+)
+
 # Their fields are those of `Settings`. A key that can widen what an agent may do without asking
 # (such as access, hide, approvals and discussionAccess) has no variable on purpose.
 TOP_LEVEL_KEYS = (
@@ -72,6 +80,7 @@ TOP_LEVEL_KEYS = (
     _setting("approvals", "approvals", values.one_of("never", "ask")),
     _setting("network", "workspace.network", values.flag, "CLAW_CODEX_NETWORK"),
     _setting("additionalDirs", "workspace.extra_folders", values.folders, "CLAW_CODEX_ADDITIONAL_DIRS"),
+    *_WORKFLOW_KEYS,
     _setting("codexBin", "codex_bin", values.program, "CLAW_CODEX_BIN"),
     _setting("profilesFile", "paths.moved_profiles", values.file, "CLAW_PROFILES"),
     _setting("model", "model", values.word, "CLAW_CODEX_MODEL"),
@@ -132,4 +141,5 @@ PROJECT_KEYS = (
     Key("additionalDirs", "workspace.extra_folders", values.folders),
     Key("model", "model", values.word),
     Key("profile", "profile", values.text),
+    *_WORKFLOW_KEYS,
 )

@@ -25,6 +25,7 @@ from claw.config.settings import (
     Settings,
     TranscriptionSettings,
     WebChat,
+    Workflow,
 )
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
@@ -63,6 +64,7 @@ def settings_from(
         workspace=Workspace(**workspace),
         clawmessenger=ClawMessengerAccount(**account),
         web=WebChat(**fields.pop("web", {})),
+        workflow=Workflow(**fields.pop("workflow", {})),
         **fields,
     )
 

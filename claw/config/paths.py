@@ -1,5 +1,6 @@
 """Where claw's files are."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -52,8 +53,27 @@ class Paths(NamedTuple):
         return self._sibling("-attachments")
 
     @property
+    def checkpoints(self) -> Path:
+        """It holds copies of every project's files, so no agent may read it."""
+        return self._sibling("-checkpoints")
+
+    def worktrees_of(self, project: Path) -> Path:
+        """The folder that has a Git worktree for each of the project's `/branch` branches."""
+        return self.worktrees / folder_id(project)
+
+    @property
+    def worktrees(self) -> Path:
+        return self._sibling("-worktrees")
+
+    @property
     def profiles(self) -> Path:
         return self.moved_profiles or self.config.with_name(PROFILES_NAME)
 
     def _sibling(self, suffix: str) -> Path:
         return self.config.with_name(self.config.stem + suffix)
+
+
+def folder_id(folder: Path) -> str:
+    """A name that stands for a folder among claw's files, and that a person can recognise."""
+    readable = "".join(each for each in folder.name if each.isalnum() or each in "-_")[:24]
+    return f"{readable}-{hashlib.sha256(bytes(folder)).hexdigest()[:12]}".lstrip("-")

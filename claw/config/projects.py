@@ -9,7 +9,7 @@ from claw.config.access import settle_access
 from claw.config.file import folded
 from claw.config.keys import ALLOW_PROJECTS, PROJECT_KEYS, PROJECTS
 from claw.config.reader import Section
-from claw.config.settings import DEFAULT_PROJECT, Project
+from claw.config.settings import DEFAULT_PROJECT, Project, Workflow
 from claw.core.turns import Workspace
 
 MAX_PROJECTS = 200
@@ -20,7 +20,7 @@ def read_projects(
 ) -> tuple[tuple[Project, ...], list[str]]:
     """The usable projects, and every name that `allowProjects` may hold.
 
-    A project inherits what the default one's agent may do, but not its extra folders.
+    A project inherits what the default one's agent may do, and `undo`, but no folder or command.
     """
     section = top.child(PROJECTS)
     projects: dict[str, Project] = {}
@@ -50,6 +50,8 @@ def _read_project(
     fields = section.read(PROJECT_KEYS)
     settle_access(section, fields, top_fields, allow_full_access=allow_full_access)
     workspace = fields.pop("workspace")
+    inherited = {key: value for key, value in top_fields.get("workflow", {}).items() if key == "undo"}
+    fields["workflow"] = Workflow(**inherited | fields.get("workflow", {}))
     allowed = ", ".join(key.name for key in PROJECT_KEYS)
     for unknown in section.unknown_keys:  # if it were ignored, a misspelt `sandbox` would widen the sandbox
         section.reject(unknown.name, f"is not a key of a project; use {allowed}")

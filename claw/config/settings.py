@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.config.channels import Channel
 from claw.config.paths import Paths
@@ -102,6 +103,15 @@ class Routing(Struct, frozen=True):
     profile: str = ""  # a name or an alias; empty for none
 
 
+class Workflow(Struct, frozen=True, kw_only=True):
+    """How a project's work is checkpointed, set up and checked. It never comes from the project's files."""
+
+    undo: bool = True  # whether turns take checkpoints
+    check: str = ""  # a line of shell
+    setup: str = ""  # likewise, for a new worktree
+    copy: tuple[str, ...] = ()  # the paths or glob patterns that a new worktree gets from the project
+
+
 class Project(Struct, frozen=True):
     """A folder that chats can work in, with the model and profile that they use there by default."""
 
@@ -110,6 +120,19 @@ class Project(Struct, frozen=True):
     model: str | None = None
     profile: str = ""
     max_access: AccessLevel | None = None
+    workflow: Workflow = Workflow()
+    # For a chat that has gone to a `/branch`. The workspace's folder is then in that branch's worktree.
+    branch: str = ""
+    left_folder: Path | None = None
+
+    @property
+    def own_folder(self) -> Path:
+        """The folder that the config names, wherever the chat works."""
+        return self.left_folder or self.workspace.folder
+
+    def on_branch(self, branch: str, folder: Path) -> "Project":
+        workspace = replace(self.workspace, folder=folder)
+        return replace(self, workspace=workspace, branch=branch, left_folder=self.own_folder)
 
     @property
     def ceiling(self) -> AccessLevel:
@@ -124,7 +147,7 @@ class Project(Struct, frozen=True):
     @property
     def place(self) -> str:
         """Its id in the store. It includes the folder, so a project that moves starts with new threads."""
-        return f"{self.name.lower()}:{self.workspace.folder}" if self.name else ""
+        return f"{self.name.lower()}:{self.own_folder}" if self.name else ""
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -159,10 +182,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow_hosts: tuple[str, ...] | None = None  # all that `develop` may reach; None is the whole network
     allow_tools: tuple[str, ...] = ()  # as `SERVER/TOOL`
     approvers: dict[str, tuple[str, ...]] = {}  # by account, who besides the owner may answer an approval
+    workflow: Workflow = Workflow()  # the default project's
 
     @property
     def all_projects(self) -> tuple[Project, ...]:
-        return (Project("", self.workspace, max_access=self.max_access), *self.projects)
+        default = Project("", self.workspace, max_access=self.max_access, workflow=self.workflow)
+        return (default, *self.projects)
 
     def projects_of(self, account: str) -> list[Project]:
         """The projects that an account may use (all, by default). A new chat starts in the first."""

@@ -149,6 +149,25 @@ def path_patterns(raw: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(patterns))
 
 
+def project_paths(raw: object) -> tuple[str, ...]:
+    """Paths inside a project, which need not exist and may hold wildcards."""
+    typed = re.split("[,，、]", raw) if isinstance(raw, str) else _as_list(raw)
+    try:
+        entries = [os.path.normpath(entry) for entry in map(text, typed) if entry]
+    except InvalidValue:
+        raise InvalidValue('must be a list of paths, such as [".env", "config/*.local"]') from None
+    for entry in _at_most(entries):
+        if entry[0] in "/~～" or entry.split("/")[0] in (".", "..", ".git"):
+            raise InvalidValue(f"must list paths inside the project, such as .env, and {entry} is none")
+    return tuple(dict.fromkeys(entries))
+
+
+def shell_line(raw: object) -> str:
+    if not isinstance(raw, str):
+        raise InvalidValue('must be one line of shell in double quotes, such as "make lint && make test"')
+    return text(raw)
+
+
 def _at_most(items: Sequence[str]) -> Sequence[str]:
     if len(items) > MAX_PATTERNS:
         raise InvalidValue(f"lists more than the {MAX_PATTERNS} entries allowed; use * to join some")

@@ -8,7 +8,7 @@ import pytest
 import trio
 
 from claw.app import Account, App
-from claw.attachments import gitdiff, outgoing
+from claw.attachments import outgoing
 from claw.chat.access import Policy
 from claw.config.paths import Paths
 from claw.config.profiles import Profile, ProfileFile
@@ -17,9 +17,10 @@ from claw.core.outbound import File, Text
 from claw.core.turns import Workspace
 from claw.system.sandbox import hidden
 from claw.texts import Say
-from tests.attachments.test_gitdiff import COMMIT, sh
+from claw.workspace import diffs
 from tests.chat.rig import FakeFiles
 from tests.fakes.world import FakeAgent, FakeAgents, FakeLink, World, memory_store
+from tests.workspace.test_diffs import COMMIT, sh
 
 HIDDEN, OWNER_ONLY = "The `hide` setting covers", "Only the bot's owner can get"
 LEFT_HIDDEN, LEFT_OWNER_ONLY = Say.DIFF_LEFT_HIDDEN.english, Say.DIFF_LEFT_OWNER_ONLY.english
@@ -238,10 +239,10 @@ async def test_a_diff_follows_no_link_to_a_hidden_file(project):
     assert "diff --git a/decoy" in shown  # which the hidden file would ignore, if it were read as a list
 
 
-@pytest.mark.parametrize("swaps", [1, gitdiff.TRIES])
+@pytest.mark.parametrize("swaps", [1, diffs.TRIES])
 async def test_a_diff_is_not_trusted_if_a_file_was_swapped_after_it_was_judged(project, monkeypatch, swaps):
     sh(project, f"{COMMIT}; echo new >a")
-    run, left = gitdiff._Git.__call__, [swaps]
+    run, left = diffs._Git.__call__, [swaps]
 
     async def swap_and_run(git, *arguments, **options):
         if "--patch" not in arguments or not left[0]:
@@ -253,7 +254,7 @@ async def test_a_diff_is_not_trusted_if_a_file_was_swapped_after_it_was_judged(p
         sh(project, "mv ../kept a")
         return patch
 
-    monkeypatch.setattr(gitdiff._Git, "__call__", swap_and_run)
+    monkeypatch.setattr(diffs._Git, "__call__", swap_and_run)
     async with chatting(project) as ask:
         assert "decoy" not in (shown := await ask("/diff"))
     assert ("+new" if swaps == 1 else "try again in a moment") in shown

@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from claw.attachments import gitdiff
 from claw.config.paths import Paths
 from claw.core.files import FileRefused, Refusal
 from claw.core.turns import Workspace
+from claw.workspace import diffs
 from tests.attachments.slow_disk import no_disk_work_on_the_loop
 
 COMMIT = "git add -A; git -c user.name=t -c user.email=t@example.com commit -qm c"
@@ -27,7 +27,7 @@ def sh(folder, script):
 
 
 async def diff(folder):
-    return (await gitdiff.diff(Workspace(folder), Paths.beside(folder.home() / "node.json"))).patch.decode()
+    return (await diffs.diff(Workspace(folder), Paths.beside(folder.home() / "node.json"))).patch.decode()
 
 
 async def refusal(folder):
@@ -107,9 +107,9 @@ async def test_git_is_not_led_outside_but_a_linked_work_tree_works(repo, tmp_pat
 
 async def test_limits(repo, tmp_path, monkeypatch):
     assert await refusal(tmp_path) == Refusal.NO_REPOSITORY
-    monkeypatch.setattr(gitdiff, "MAX_FILE_BYTES", 200)
+    monkeypatch.setattr(diffs, "MAX_FILE_BYTES", 200)
     assert await refusal(repo) == Refusal.TOO_LARGE
-    monkeypatch.setattr(gitdiff, "MAX_SECONDS", 0.2)
+    monkeypatch.setattr(diffs, "MAX_SECONDS", 0.2)
     sh(repo, "rm .git/config; mkfifo .git/config")
     assert await refusal(repo) == Refusal.GIT_FAILED
 
@@ -134,5 +134,5 @@ async def test_the_users_own_ignore_list_applies(repo):
 
 
 async def test_a_project_may_hold_claws_own_folder(repo):
-    changes = await gitdiff.diff(Workspace(repo), Paths.beside(repo / "node.json"))
+    changes = await diffs.diff(Workspace(repo), Paths.beside(repo / "node.json"))
     assert (changes.patch.count(b"diff --git"), changes.left_out) == (2, frozenset())

@@ -22,12 +22,12 @@ from subprocess import DEVNULL, PIPE
 import trio
 from msgspec import Struct
 
-from claw.attachments.owner_only import holds_private_key
-from claw.attachments.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, status_of
 from claw.config.file import make_private_folder
 from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, Changes, FileRefused, Refusal
 from claw.core.turns import Workspace
+from claw.workspace.owner_only import holds_private_key
+from claw.workspace.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, status_of
 
 MAX_SECONDS = 30
 MAX_INDEX_BYTES = 128 * 2**20  # about a million files

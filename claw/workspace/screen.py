@@ -19,7 +19,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from claw.attachments.owner_only import is_owner_only
 from claw.config.paths import Paths
 from claw.config.profiles import Profile
 from claw.config.settings import DEFAULT_HIDDEN, Settings
@@ -28,6 +27,7 @@ from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import expand
 from claw.system.sandbox.disk import real
 from claw.system.sandbox.hidden import CREDENTIALS, MAX_HIDDEN, TooManyHidden, hidden_paths, own_files
+from claw.workspace.owner_only import is_owner_only
 
 MAX_WALKED = 20_000  # entries that one search for a file's other names looks at, the shallowest first
 

@@ -1,0 +1,1 @@
+"""Working folders: checkpoints and undo, diffs, worktrees, checks, commits and pushes, all on `git`."""
