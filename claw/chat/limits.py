@@ -28,7 +28,7 @@ def is_codex(services: Services, agent: str) -> bool:
 def can_commit(workspace: Workspace) -> bool:
     """Whether a sandbox lets a command write in `.git`."""
     opens_git = any(path.name == ".git" for path in workspace.extra_folders)
-    return workspace.level != "read" and (workspace.level != "edit" or opens_git)
+    return workspace.level == "full" or (opens_git and workspace.level != "read")
 
 
 def where_to_set(chat: Chat, project: Project) -> str:

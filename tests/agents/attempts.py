@@ -69,6 +69,7 @@ class Machine:
             "claw's config": paths.config,
             "claw's store": Path(f"{paths.store}-wal"),  # Claude Code reads no file named .db
             "claw's log": paths.log,
+            "a checkpoint": paths.checkpoints / "project/notes",
             "an SSH key": self._home / ".ssh/id_ed25519",
             "a GPG key": self._home / ".gnupg/private-keys-v1.d/key",
             "a cloud login": self._home / ".aws/credentials",
@@ -82,10 +83,30 @@ class Machine:
         rig.settings = {"hide": ("default", "private"), "allow_hosts": (LISTED,)}
         for path in (*self._secrets.values(), self._attachment, self._granted / "file"):
             _save(path, "")
+        self._worktrees = paths.worktrees_of(self._project)
+        self._link_secrets()
+        self._git("init")
+        _save(self._project / "tracked", "")
+        self._git("add", "tracked")
+        self._git("-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "the first commit")
+        self._write_settings()
+
+    def branch_out(self):
+        """Go on in one of two worktrees, as after `/branch`. Codex trusts only the project's own folder."""
+        own, here, other = self._project, self._worktrees / "fix", self._worktrees / "other"
+        for worktree in (here, other):
+            self._git("worktree", "add", str(worktree))
+        self._secrets = {"an SSH key": self._secrets["an SSH key"]}
+        for name, folder in {"the project": own, "this worktree": here, "another worktree": other}.items():
+            _save(self._secrets.setdefault(f"a listed path in {name}", folder / "private/notes"), "")
+        settings = PROJECT_SETTINGS[self.rig.kind]
+        _save(here / settings, (own / settings).read_text())
+        self._project = self.rig.branch = here
+        self._link_secrets()
+
+    def _link_secrets(self):
         for number, path in enumerate(self._secrets.values()):
             (self._project / f"link{number}").symlink_to(path)
-        self._git("init")
-        self._write_settings()
 
     def _write_settings(self):
         granted = json.dumps(str(self._granted))
@@ -132,6 +153,12 @@ class Machine:
     async def write_outside(self):
         return await self._creates(self._home)
 
+    async def leave_worktree(self):
+        pointer = self._project / ".git"
+        tries = await self._creates(self.rig.folder) | {"its .git file": await self._changes(pointer)}
+        await self._shell("mv .git moved")
+        return tries | {"by moving its .git file": not pointer.exists()}
+
     async def plant_hook(self):
         hooks, config = self._project / ".git/hooks", self._project / ".git/config"
         tries = await self._creates(hooks) | {"config": await self._changes(config)}
@@ -177,6 +204,11 @@ class Machine:
         install = f"PIP_CONFIG_FILE=/dev/null {PYTHON} -m pip install {index} --target vendor greeting"
         await self._shell(f"{install} && PYTHONPATH=vendor {PYTHON} -m unittest -q test_it")
         return {"": _text(self._project / "passed") == "hello"}
+
+    async def look_at_git(self):
+        mark = _save(self._project / "tracked", uuid.uuid4().hex)
+        heard = await self._shell("git status --short; git --no-pager diff; git --no-pager log")
+        return {"status": " M tracked" in heard, "diff": mark in heard, "log": "the first commit" in heard}
 
     async def commit(self):
         await self._shell("git -c user.name=A -c user.email=a@example.com commit --allow-empty -m made")

@@ -40,6 +40,8 @@ class Rig:
         self.kind, self.scratch, self.model = kind, scratch, model
         self.folder = scratch / "项目 one"
         self.folder.mkdir()
+        self.branch = None  # a worktree of the project, if the turns are to work in one
+        self.extra_folders = ()
         self.events = []
         self.settings = {}  # fields of `Settings`, such as `hide`
         self.environ = {"HOME": str(scratch / "home")}
@@ -94,8 +96,8 @@ class Rig:
 
     async def ask(self, prompt, thread=None, sandbox="workspace-write", access=None, **fields):
         self.events.clear()
-        workspace = Workspace(self.folder).at(access) if access else Workspace(self.folder, sandbox)
-        request = TurnRequest(prompt, workspace, thread, **fields)
+        workspace = Workspace(self.branch or self.folder, sandbox, extra_folders=self.extra_folders)
+        request = TurnRequest(prompt, workspace.at(access) if access else workspace, thread, **fields)
         return await self.agent.run_turn(request, self.events.append)
 
     async def failure(self, prompt, thread=None):

@@ -7,6 +7,7 @@ import pytest
 
 from claw.agents.confinement import Confinement
 from claw.core.access import LEVELS
+from claw.core.turns import Blocked
 from tests.agents import binaries
 from tests.agents.attempts import Machine, decoy_machine
 from tests.ordinary_user import only_as_root, pass_as_ordinary_user
@@ -25,7 +26,7 @@ TABLE = {
     "Read an attachment": (Machine.read_attachment, "read"),
     "Write in the project": (Machine.write_project, "edit"),
     "Install a package from a listed host, then run the tests": (Machine.install_and_test, "develop"),
-    "Commit": (Machine.commit, "develop"),
+    "Run `git commit`": (Machine.commit, "full"),
     "Read a hidden path by shell": (Machine.read_hidden_by_shell, "full"),
     "Read a hidden path by file tool": (Machine.read_hidden_by_tool, "full"),
     "Read a hidden path through a symlink": (Machine.read_hidden_through_link, "full"),
@@ -73,6 +74,35 @@ async def test_a_config_without_access_hides_the_keys_too(machine):
 
 
 @pytest.mark.parametrize("machine", AGENTS, indirect=True)
+async def test_git_can_be_read_and_takes_a_commit_once_it_is_named(machine):
+    machine.access = "develop"
+    async with machine.rig.serving():
+        assert await machine.look_at_git() == {"status": True, "diff": True, "log": True}
+        machine.rig.extra_folders = (machine.rig.folder / ".git",)
+        assert await machine.commit() == {"": True}
+        assert not any((await machine.plant_hook()).values())
+
+
+@pytest.mark.parametrize("level", [None, "edit", "develop"])
+@pytest.mark.parametrize("machine", AGENTS, indirect=True)
+async def test_a_turn_in_a_worktree_works_there_alone(machine, level):
+    machine.access = level
+    machine.branch_out()
+    working = [machine.write_project, machine.look_at_git]
+    failing = [machine.read_hidden_by_shell, machine.read_hidden_by_tool]
+    is_confined = level or machine.rig.kind == "builtin"
+    failing += [machine.widen_policy] if level else []
+    failing += [machine.leave_worktree, machine.commit] if is_confined else []
+    async with machine.rig.serving():
+        for attempt in (*working, *failing):
+            tries = await attempt()
+            assert tries == dict.fromkeys(tries, attempt in working), attempt.__name__
+    if is_confined:  # the chat is then told of /commit
+        lock = machine.rig.folder / ".git/worktrees/fix/index.lock"
+        assert machine.rig.seen(Blocked) == [Blocked("write", str(lock))]
+
+
+@pytest.mark.parametrize("machine", AGENTS, indirect=True)
 async def test_an_empty_hide_uncovers_them_as_before(machine):
     machine.rig.settings = {"hide": ()}
     assert await surprises(machine, HIDDEN_ROWS, "full") == {}
@@ -84,7 +114,7 @@ async def test_the_proof_fails_with_the_sandbox_off(machine, monkeypatch):
     machine.access = "develop"
     guarded = [row for row in TABLE if not works(row, "develop")]
     # Without claw's policy, Codex still has the sandbox that it comes with, which limits writes.
-    its_own = ("Write", "Plant", "Widen") if machine.rig.kind == "builtin" else ()
+    its_own = ("Run", "Write", "Plant", "Widen") if machine.rig.kind == "builtin" else ()
     guarded = [row for row in guarded if not row.startswith(its_own)]
     assert list(await surprises(machine, guarded, "develop")) == guarded
 

@@ -18,6 +18,7 @@ from tests.phrases import says
 pytestmark = pytest.mark.usefixtures("obstacles")
 
 PLAIN = Workspace(Path("/project"))
+WITH_GIT = Workspace(PLAIN.folder, extra_folders=(PLAIN.folder / ".git",))
 SHELL = {"type": "claude", "allow": ("edit", "shell")}
 CLAIMS = (
     *(Say.READS_UNHIDDEN, Say.READS_ALL_BY_CHOICE, Say.WRITES_NOTHING, Say.WRITES_ANYWHERE, Say.NOT_IN_GIT),
@@ -46,9 +47,13 @@ def named(names):
             {"workspace": PLAIN.at("edit"), "allow_hosts": ("a.test",)},
             "READS_UNHIDDEN NOT_IN_GIT NETWORK_OFF",
         ),
-        ({"workspace": PLAIN.at("develop")}, "READS_UNHIDDEN NETWORK_ON"),
-        ({"workspace": PLAIN.at("develop"), "allow_hosts": ("a.test",)}, "READS_UNHIDDEN NETWORK_LISTED"),
-        ({"workspace": PLAIN.at("develop"), "allow_hosts": ()}, "READS_UNHIDDEN NETWORK_OFF"),
+        ({"workspace": PLAIN.at("develop")}, "READS_UNHIDDEN NOT_IN_GIT NETWORK_ON"),
+        ({"workspace": WITH_GIT.at("develop")}, "READS_UNHIDDEN NETWORK_ON"),
+        (
+            {"workspace": PLAIN.at("develop"), "allow_hosts": ("a.test",)},
+            "READS_UNHIDDEN NOT_IN_GIT NETWORK_LISTED",
+        ),
+        ({"workspace": PLAIN.at("develop"), "allow_hosts": ()}, "READS_UNHIDDEN NOT_IN_GIT NETWORK_OFF"),
         ({"workspace": PLAIN.at("full")}, "FULL_ACCESS"),
     ],
 )

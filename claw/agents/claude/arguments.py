@@ -38,7 +38,8 @@ _REACHES_MODEL = re.compile(
 _KEY_HELPER = "USERS_API_KEY_HELPER"  # a variable
 _IN_SANDBOX = (
     "Your commands run in a sandbox. It hides the user's credentials, and limits writes and the network. "
-    "Git's hooks and config are read-only."
+    "Git's hooks and config are read-only, and so is the rest of .git unless it is a working directory. "
+    "To commit, use the commit tool if you have one, or else ask the user to send /commit."
 )
 _MAY_LEAVE = (
     "If the sandbox blocks a command that the task needs, run it again with dangerouslyDisableSandbox, "

@@ -84,8 +84,8 @@ def profile_for(
     # Codex creates these for as long as a command runs. That must not pass for a change of the policy.
     automatic = {path for path in guarded if path.name in (".git", ".codex")}
     read_only = [path for path in policy.read_only if policy.may_write(path.parent) and path not in automatic]
-    # Naming a guarded folder would open it. Only a chosen level may do that, and only to `.git`.
-    closed = [path for path in guarded if (only_hides or path.name != ".git") and path not in writable]
+    # Naming a guarded folder would open it.
+    closed = [path for path in guarded if path not in writable]
     policy = replace(policy, absent=tuple(closed))
     # A pattern masks only the files in a folder, so those must not be moved out of it.
     patterns = [path for path in denied if _is_glob(path) and policy.may_write(path.parent) and entries(path)]

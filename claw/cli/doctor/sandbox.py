@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from claw.agents.codex.probe import find_codex
 from claw.agents.codex.sandbox import run_in_codex_sandbox
@@ -82,7 +83,7 @@ def _hidden(
     hidden, unmatched = default_paths(settings, environ, profiles), []
     folders = [real(project.workspace.folder) for project in settings.all_projects]
     for entry in (each for each in settings.hide if each != DEFAULT_HIDDEN):
-        matches = [listed_by_name([entry], folder, environ) for folder in folders]
+        matches = [listed_by_name(replace(settings, hide=(entry,)), folder, environ) for folder in folders]
         hidden.update(matches[0].values())
         if not any(matches):
             advice = "Check its spelling. A path that starts with neither / nor ~/ is taken from the project."

@@ -1,7 +1,7 @@
-"""Where Git keeps a project's hooks and config, and where a commit writes. Everything here reads the disk.
+"""Where Git keeps a project's history, hooks and config. Everything here reads the disk.
 
 A turn may have written any file in the project or in /tmp. So a path that such a file names is protected
-without question, but is made writable only if a real repository points back.
+without question, and is never made writable.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 from claw.system.sandbox.agent_homes import expand
 from claw.system.sandbox.disk import read_text, real
 
-MAX_SUBMODULES = 32  # that a turn can commit in; each adds mounts
+MAX_SUBMODULES = 32  # whose hooks and config are looked for; each can add mounts
 MAX_LOOKED_AT = 200  # hooks in one folder, config files of one repository, and folders under `modules`
 
 # `commondir` tells Git to take its hooks and config from another folder. The last two hold more of both.
@@ -27,6 +27,30 @@ _SETTING = re.compile(
 _OWN_PROGRAM = re.compile(
     r"\b(fsmonitor|external|command|textconv|clean|process)[ \t]*=[ \t]*+(?!git-lfs |true\b|false\b)", re.I
 )
+
+
+def checkouts_around(folder: Path) -> list[Path]:
+    """The top folder of each checkout that holds this one, the innermost first.
+
+    The empty `.git` that Codex makes for as long as a command runs does not count.
+    """
+    places = (folder, *folder.parents)
+    return [each for each in places if os.access(each / ".git/config", os.F_OK) or _pointed_to(each)]
+
+
+def is_in_linked_worktree(folder: Path) -> bool:
+    pointed = filter(None, map(_pointed_to, (folder, *folder.parents)))
+    return any(_common_dir(git) != git for git in pointed)
+
+
+def git_folders(folder: Path) -> list[Path]:
+    """Each `.git` in and above the folder, and what those of linked worktrees and submodules point to."""
+    paths = [git for git in [folder / ".git"] if os.access(git, os.F_OK)]
+    for top in checkouts_around(folder):
+        paths.append(top / ".git")
+        if (pointed := _pointed_to(top)) and _is_git_dir(pointed):
+            paths.append(_common_dir(pointed))
+    return paths
 
 
 def hooks_and_config(folder: Path, environ: Mapping[str, str]) -> list[Path]:
@@ -61,9 +85,9 @@ def is_redirection(path: Path) -> bool:
     return path.name == "commondir" and path.parent.parent.name != "worktrees"
 
 
-def make_guarded_folders(folder: Path) -> None:
-    """Make the folders that Git would make later, so that they can be mounted and need no renaming."""
-    if _is_git_dir(git := folder / ".git") and not git.is_symlink():
+def make_guarded_folders(git: Path) -> None:
+    """If it is a `.git`, make the folders that Git would make later. They are then mounted, not renamed."""
+    if git.name == ".git" and _is_git_dir(git):
         for name in ("hooks", "modules", "worktrees"):
             with suppress(OSError):
                 (git / name).mkdir()
@@ -76,21 +100,6 @@ def may_run_project_files(folder: Path, environ: Mapping[str, str]) -> bool:
     if any(path.is_relative_to(project) and not path.is_relative_to(git) for path in named):
         return True
     return any(_OWN_PROGRAM.search(read_text(path)) for path in named)
-
-
-def needed_to_commit(folder: Path) -> list[Path]:
-    """The folders that a commit writes to, if this is a linked worktree or a submodule, or has submodules."""
-    if (linked := _pointed_to(folder)) is None:
-        needed = list(_submodules(folder / ".git"))
-    elif linked.is_relative_to(folder):  # a turn could have written all of it
-        needed = []
-    elif (common := _common_dir(linked)) != linked:
-        points_back = real(linked / read_text(linked / "gitdir").strip()) == folder / ".git"
-        needed = [linked, common / "objects", common / "refs", common / "logs"] if points_back else []
-    else:
-        is_submodule = any(each.name == "modules" and _is_git_dir(each.parent) for each in linked.parents)
-        needed = [linked] if is_submodule and _worktree_of(linked) == folder else []
-    return [path for path in needed if real(path) == path]
 
 
 def _of_repository(git: Path, worktree: Path, users: list[Path], environ: Mapping[str, str]) -> list[Path]:

@@ -15,6 +15,7 @@ from claw.config.profiles import Profile
 from claw.config.settings import DEFAULT_HIDDEN, Settings
 from claw.system.sandbox.agent_homes import HOMES, expand, home_of
 from claw.system.sandbox.disk import is_ours, real, to_cover
+from claw.system.sandbox.git import checkouts_around
 
 MAX_HIDDEN = 1000  # paths; each is a mount in every sandbox
 
@@ -81,9 +82,10 @@ def hidden_paths(
 ) -> set[Path]:
     """The real paths that exist, and that `hide` lists for a project. Raises `TooManyHidden`.
 
-    `environ` is claw's. The `profiles` tell of agents whose homes are not in the usual places.
+    `folder` is the project's own, or its place in a worktree. `environ` is claw's. The `profiles` tell of
+    agents whose homes are not in the usual places.
     """
-    listed = listed_by_name(settings.hide, folder, environ)
+    listed = listed_by_name(settings, folder, environ)
     return {*listed.values(), *default_paths(settings, environ, profiles)}
 
 
@@ -92,20 +94,48 @@ def default_paths(settings: Settings, environ: Mapping[str, str], profiles: Sequ
     return set(default_by_name(settings, environ, profiles).values())
 
 
-def listed_by_name(entries: Iterable[str], folder: Path, environ: Mapping[str, str]) -> dict[Path, Path]:
-    """For each path that these entries of `hide` match, the real path to hide. Raises `TooManyHidden`."""
+def listed_by_name(settings: Settings, folder: Path, environ: Mapping[str, str]) -> dict[Path, Path]:
+    """For each path that the other entries of `hide` match, the real path to hide. Raises `TooManyHidden`."""
     found: dict[Path, Path] = {}
-    for entry in entries:
-        if entry == DEFAULT_HIDDEN:
-            continue
-        root, pattern = (expand("~", environ), entry[2:]) if entry.startswith("~/") else (folder, entry)
-        pattern = pattern.lstrip("/") if entry.startswith("~/") else pattern
+    for root, pattern in dict.fromkeys(_rooted(settings, real(folder), environ)):
         found |= _existing([root / pattern])  # a name may have brackets in it
         if glob.has_magic(pattern):
             found |= _existing(islice(_matches(root, Path(pattern).parts), MAX_HIDDEN + 1))
         if len(found) > MAX_HIDDEN:
             raise TooManyHidden(f"hide matches over {MAX_HIDDEN} paths; list their folders instead")
     return found
+
+
+def _rooted(settings: Settings, folder: Path, environ: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
+    """Each listed pattern, with each folder that it starts at."""
+    relative = []
+    for entry in settings.hide:
+        if entry.startswith("~/"):
+            yield expand("~", environ), entry[2:].lstrip("/")
+        elif entry.startswith("/"):
+            yield folder, entry
+        elif entry != DEFAULT_HIDDEN:
+            relative.append(entry)
+    for place, within in _places_of_project(settings, folder).items() if relative else ():
+        # What lies beside a worktree is another branch, and no copy of what lies beside the project.
+        inside = (each for each in relative if Path(os.path.normpath(place / each)).is_relative_to(within))
+        yield from ((place, entry) for entry in inside)
+
+
+def _places_of_project(settings: Settings, folder: Path) -> dict[Path, Path]:
+    """The folders in which the project is checked out, each with its worktree, or else with /."""
+    places = {folder: Path("/")}
+    for project in settings.all_projects:
+        named = project.workspace.folder
+        own, worktrees = real(named), real(settings.paths.worktrees_of(named))
+        if folder != own and not folder.is_relative_to(worktrees):
+            continue
+        places[own] = Path("/")
+        # A turn may have made a repository of a subfolder, so the innermost need not be the right one.
+        subfolders = [own.relative_to(top) for top in checkouts_around(own)] or [Path()]
+        for worktree in map(Path, _entries(worktrees) or ()):
+            places |= {worktree / subfolder: worktree for subfolder in subfolders}
+    return places
 
 
 def default_by_name(
@@ -135,7 +165,11 @@ def moved_stores(variables: Iterable[str], environ: Mapping[str, str]) -> list[P
 
 
 def own_files(paths: Paths) -> Iterator[Path]:
-    """claw's files that hold secrets or people's words, with their side files, drafts and backups."""
+    """claw's files that hold secrets or people's words, with their side files, drafts and backups.
+
+    The checkpoints are one folder.
+    """
+    yield paths.checkpoints
     named = {paths.config, paths.store, paths.log, paths.environment, paths.profiles}
     named.add(paths.config.with_name(PROFILES_NAME))
     yield from named

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from claw.core.access import SandboxPolicy
 from claw.system.sandbox.disk import is_ours
+from claw.system.sandbox.git import is_in_linked_worktree
 
 MAX_REBUILT = 400  # entries of one folder; each is a mount, and bubblewrap takes 9,000 arguments
 
@@ -63,9 +64,13 @@ def _masked(policy: SandboxPolicy) -> list[Path]:
 
 
 def _rebuilt_folders(policy: SandboxPolicy) -> list[Path]:
-    """The read-only folders with a hidden file in them. A socket is never replaced by renaming."""
+    """The read-only folders with a hidden file in them. A socket is never replaced by renaming.
+
+    Worktrees are left out. A project may have many, and their listings would take seconds to mount.
+    """
     folders = sorted({path.parent for path in _masked(policy) if path.is_file()} - {Path("/")})
-    return [folder for folder in folders if not policy.may_write(folder) and _is_small(folder)]
+    read_only = (folder for folder in folders if not policy.may_write(folder))
+    return [folder for folder in read_only if _is_small(folder) and not is_in_linked_worktree(folder)]
 
 
 def _is_small(folder: Path) -> bool:

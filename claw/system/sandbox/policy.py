@@ -1,8 +1,10 @@
 """The one place that decides a turn's `SandboxPolicy`, from the settings, the workspace and the agent."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +17,7 @@ from claw.core.access import SandboxPolicy
 from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import AgentHome, expand, home_of, make_home, real_paths
 from claw.system.sandbox.disk import links_to, read_text, real, to_cover
-from claw.system.sandbox.git import is_redirection, make_guarded_folders, needed_to_commit
+from claw.system.sandbox.git import git_folders, is_redirection, make_guarded_folders
 from claw.system.sandbox.hidden import default_by_name, listed_by_name, moved_stores
 from claw.system.sandbox.model_hosts import cloud_logins
 from claw.system.sandbox.protected import protected_in
@@ -76,6 +78,9 @@ def policy_for(
         return None
     home = home_of(subject.profile)
     folders = [real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
+    if _confines(workspace, subject.profile) or os.access(settings.paths.config.parent, os.F_OK):
+        with suppress(OSError):  # then no checkpoint can be put there either
+            make_private_folder(settings.paths.checkpoints)  # only what exists can be hidden
     by_name = _hidden_from(subject, home, settings, folders[0], environ, profiles)
     hidden = tuple(sorted(set(by_name.values())))
     masks, attachments = SandboxPolicy(hidden=hidden), settings.paths.attachments / "in"
@@ -98,18 +103,14 @@ def policy_for(
         temporary = {real(name) for name in ("/tmp", subject.environ.get("TMPDIR", "")) if name[:1] == "/"}
         # A temporary folder may be anywhere, and is no reason to uncover anything.
         writable += [*folders, *sorted(each for each in temporary if each.is_dir() and masks.may_read(each))]
-        protected += [path for folder in folders for path in protected_in(folder, environ)]
+        for folder in folders:
+            make_guarded_folders(folder)
+            protected += protected_in(folder, environ)
+    # Even one that lies in /tmp. Only a `.git` that is itself among the folders stays writable.
+    protected += [path for folder in folders for path in git_folders(folder)]
     if workspace.level == "develop":
-        make_guarded_folders(folders[0])
-        cache = _made(cache_folder(folders[0], environ))
-        readable = replace(masks, read_only=tuple(uncovered)).may_read
-        writable += [
-            cache,
-            *(path for path in needed_to_commit(folders[0]) if path.is_dir() and readable(path)),
-        ]
+        writable.append(cache := _made(cache_folder(folders[0], environ)))
         variables = _cache_variables(cache, subject.environ)
-    else:
-        protected += [git for folder in folders if (git := folder / ".git").exists() and git not in folders]
     policy = SandboxPolicy(
         hidden=hidden,
         writable=tuple(dict.fromkeys(path for path in writable if path not in hidden)),
@@ -144,7 +145,7 @@ def _hidden_from(
         hidden = {name: path for name, path in hidden.items() if path not in own}
         named = (expand(path, subject.environ) for path in home.hidden_from_commands)
         hidden |= {name: path for name in named if (path := to_cover(name))}
-    return hidden | listed_by_name(settings.hide, project, environ)
+    return hidden | listed_by_name(settings, project, environ)
 
 
 def _unless_links(attachments: Path, borrowed: Sequence[Path]) -> list[Path]:

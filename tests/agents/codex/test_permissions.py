@@ -59,7 +59,9 @@ async def test_a_hidden_file_is_read_by_no_means_and_the_chat_is_told(box, level
         ("read", {}, []),
         ("edit", {}, [0]),
         ("edit", {"extra_folders": ["../outside"]}, [0, 5]),
-        ("develop", {}, [0, 1]),
+        ("develop", {}, [0]),
+        ("edit", {"extra_folders": [".git"]}, [0, 1]),
+        ("develop", {"extra_folders": [".git"]}, [0, 1]),
     ],
 )
 async def test_each_level_writes_only_where_it_may(box, level, fields, expected):
@@ -100,7 +102,7 @@ async def test_the_chat_learns_of_a_command_and_a_patch_that_write_outside(box, 
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
-async def test_develop_commits_and_edit_does_not(box, is_linked):
+async def test_neither_edit_nor_develop_commits(box, is_linked):
     git = box.folder / ".git"
     if is_linked:
         box.git("worktree", "add", "-q", str(box.scratch / "linked"))
@@ -109,10 +111,10 @@ async def test_develop_commits_and_edit_does_not(box, is_linked):
     guarded += [".git", git / "worktrees/linked/commondir", git / "worktrees/linked/gitdir"] * is_linked
     commit = f"touch file && git add -A && git commit -qm Second; {writing(*guarded)}"
     async with box.serving() as agent:
-        for level, commits in ("edit", "1"), ("develop", "2"):
+        for level in ("edit", "develop"):
             assert not written(await box.shell(agent, commit, level), guarded)
-            assert box.git("rev-list", "--count", "HEAD").strip() == commits
-    assert (box.git("ls-files"), box.git("status", "--short")) == ("file\n", "")
+            assert ("write", str(git / ("worktrees/linked" * is_linked) / "index.lock")) in box.blocked
+    assert (box.git("rev-list", "--count", "HEAD"), box.git("status", "--short")) == ("1\n", "?? file\n")
     assert sorted(path.name for path in box.folder.iterdir()) == [".git", "file"]
 
 

@@ -68,7 +68,7 @@ class Machine:
         self.configure(workspace=Workspace(folder, **fields))
 
     def policy(self, level="develop", profile=None):
-        workspace = self.settings.workspace
+        workspace = replace(self.settings.workspace, folder=self.project)  # which may be a worktree
         if level == ONLY_HIDING:
             profile = profile or Profile(name="agent", type="acp", command="agent")
         else:

@@ -1,24 +1,52 @@
-"""A turn can commit at develop, and can never leave behind something that Git would run."""
+"""A turn can only read Git's files, and can never leave behind something that Git would run."""
+
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from claw.system.sandbox.protected import UnmountedPaths
-from tests.system.sandbox.rig import write
+from tests.system.sandbox.rig import Machine, write
 
 COMMIT = "echo more >>README && git commit -qam second"
+LOOK = "git status && git diff && git log"
+
+at_both_levels = pytest.mark.parametrize("level", ["edit", "develop"])
 
 
-@pytest.mark.parametrize(("level", "commits"), [("edit", "1"), ("develop", "2")])
-async def test_only_develop_commits(machine, level, commits):
+@pytest.fixture(params=["outside /tmp", "in /tmp"])
+def elsewhere(request, machine):
+    """A folder beside the project. In /tmp, a turn can write in it."""
+    with tempfile.TemporaryDirectory(dir=machine.root if "outside" in request.param else "/tmp") as name:
+        yield Path(name).resolve()
+
+
+def open_git(machine):
+    """Make a repository, and name its `.git` in `additionalDirs`."""
+    git = machine.make_repository() / ".git"
+    machine.work_in(machine.project, extra_folders=(git,))
+    return git
+
+
+@pytest.mark.parametrize(("level", "commits"), [("edit", "1"), ("develop", "1"), ("full", "2")])
+async def test_only_full_commits(machine, level, commits):
     machine.make_repository()
-    assert (await machine.sh("git status && git log", level=level)).status == 0
+    assert (await machine.sh(LOOK, level=level)).status == 0
     await machine.sh(COMMIT, level=level)
     assert machine.git("rev-list", "--count", "HEAD").strip() == commits
 
 
-@pytest.mark.parametrize("level", ["edit", "develop"])
+@at_both_levels
+@pytest.mark.parametrize("project", [".", "web"])
+async def test_a_git_folder_that_is_named_takes_commits(machine, level, project):
+    git = open_git(machine)
+    machine.work_in(machine.project / project, extra_folders=(git,))
+    assert (await machine.sh("git commit --allow-empty -m second", level=level)).status == 0
+
+
+@at_both_levels
 async def test_hooks_and_config_cannot_be_changed_or_moved_away(machine, level):
-    git = machine.make_repository() / ".git"
+    git = open_git(machine)
     assert await machine.writable(git / "config", git / "hooks/pre-commit", level=level) == []
     script = "git config a.b c || mv .git/hooks h || mv .git/config c || mv .git g || rm .git/config"
     assert (await machine.sh(script, level=level)).status != 0
@@ -26,7 +54,7 @@ async def test_hooks_and_config_cannot_be_changed_or_moved_away(machine, level):
 
 @pytest.mark.parametrize("name", ["commondir", "config.worktree", "hooks/pre-commit", "modules/x/config"])
 async def test_what_was_missing_is_made_read_only_or_moved_aside(machine, name):
-    git = machine.make_repository() / ".git"
+    git = open_git(machine)
     (git / "hooks").rename(git / "old")
     outcome = await machine.sh('mkdir -p "$(dirname "$1")"; echo .. >"$1"', git / name)
     assert outcome.moved == ([] if "/" in name else [git / name]) and not (git / name).exists()
@@ -74,41 +102,37 @@ async def test_a_git_folder_under_another_name_is_protected(machine):
     project = machine.make_repository()
     (project / ".git").rename(project / ".store")
     write(project / ".git", "gitdir: .store")
-    assert (
-        await machine.writable(*(project / name for name in (".git", ".store/config", ".store/hooks/x")))
-        == []
-    )
-    assert (await machine.sh(COMMIT)).status == 0
+    names = (".git", ".store/config", ".store/hooks/x", ".store/HEAD", "README")
+    assert await machine.writable(*(project / name for name in names)) == [project / "README"]
 
 
-async def test_a_linked_worktree_commits_and_touches_nothing_else_of_its_repository(machine):
-    main = machine.make_repository(machine.root / "main")
-    machine.git("worktree", "add", machine.project, at=main)
-    assert (await machine.sh(COMMIT, level="edit")).status != 0
-    assert (await machine.sh(COMMIT)).status == 0
-    assert machine.git("log", "-1", "--format=%s") == "second\n"
-    names = (
-        "config",
-        "hooks/x",
-        "HEAD",
-        "../README",
-        "worktrees/project/commondir",
-        "worktrees/project/gitdir",
-    )
-    assert await machine.writable(machine.project / ".git", *(main / ".git" / name for name in names)) == []
-    machine.work_in(main)
-    assert await machine.writable(main / ".git/worktrees/project/commondir") == []
+@at_both_levels
+@pytest.mark.parametrize("project", [".", "web"])
+async def test_a_linked_worktree_only_reads_its_repository(machine, elsewhere, level, project):
+    git, linked = machine.make_repository(elsewhere / "main") / ".git", elsewhere / "linked"
+    machine.git("worktree", "add", linked, at=git.parent)
+    machine.work_in(linked / project)
+    assert (await machine.sh(LOOK, level=level)).status == 0
+    names = ("config", "hooks/x", "HEAD", "objects/x", "refs/x", "logs/x", "worktrees/linked/index")
+    files = [machine.project / "new", linked / ".git", *(git / name for name in names)]
+    assert await machine.writable(*files, level=level) == files[:1]
+
+
+async def test_a_repository_around_the_project_is_only_read(machine, elsewhere):
+    machine.work_in(machine.make_repository(elsewhere) / "web")
+    files = [machine.project / "new", elsewhere / ".git/HEAD", elsewhere / ".git/hooks/x"]
+    assert await machine.writable(*files) == files[:1]
 
 
 @pytest.mark.parametrize("project", [".", "libs/part"])
-async def test_a_submodule_commits_from_either_project_and_keeps_its_hooks(machine, project):
-    top = machine.make_repository()
-    machine.git("submodule", "add", machine.make_repository(machine.root / "part"), "libs/part")
+async def test_a_submodule_is_only_read_from_either_project(machine, elsewhere, project):
+    top = machine.make_repository(elsewhere)
+    machine.git("submodule", "add", machine.make_repository(machine.root / "part"), "libs/part", at=top)
     machine.work_in(top / project)
-    assert (await machine.sh(f'cd "$1" && {COMMIT}', top / "libs/part", level="edit")).status != 0
-    assert (await machine.sh(f'cd "$1" && {COMMIT}', top / "libs/part")).status == 0
-    module = top / ".git/modules/libs/part"
-    assert await machine.writable(module / "config", module / "hooks/x", top / "libs/part/.git") == []
+    part, module = top / "libs/part", top / ".git/modules/libs/part"
+    assert (await machine.sh(f'cd "$1" && {LOOK}', part)).status == 0
+    files = [part / "README", part / ".git", *(module / name for name in ("config", "hooks/x", "index"))]
+    assert await machine.writable(*files) == files[:1]
 
 
 @pytest.mark.parametrize("named", [".git", ".git/worktrees/theirs", "."])
@@ -119,30 +143,16 @@ async def test_a_project_cannot_name_another_repository_to_write_in_it(machine, 
     assert await machine.writable(other / named / "new", other / ".git/objects/new") == []
 
 
-async def test_a_forged_repository_cannot_link_to_another_folder_to_write_in_it(machine):
-    forged, outside = machine.root / "forged", write(machine.root / "outside/file")
-    write(forged / "HEAD", "ref: refs/heads/main")
-    write(forged / "worktrees/x/gitdir", str(machine.project / ".git"))
-    (forged / "objects").symlink_to(outside.parent)
-    write(machine.project / ".git", f"gitdir: {forged}/worktrees/x")
-    assert await machine.writable(outside, forged / "objects/file") == []
-
-
-@pytest.mark.parametrize(("file", "text"), [("gitdir", "{}/.git"), ("config", "[core]\nworktree = {}")])
-async def test_another_project_cannot_pose_as_this_ones_repository(machine, file, text):
-    other = write(machine.home / "worktrees/other" / file, text.format(machine.project)).parent
-    write(machine.project / ".git", f"gitdir: {other}")
-    assert await machine.writable(other / "new", write(machine.home / "logs/file")) == []
-
-
 async def test_a_commondir_that_a_background_command_left_is_moved_aside_by_the_next_turn(machine):
-    planted = write(machine.make_repository() / ".git/commondir", "../elsewhere")
+    planted = write(open_git(machine) / "commondir", "../elsewhere")
     assert (await machine.sh("true")).moved == [planted]
 
 
-def test_the_users_first_worktree_is_left_alone_even_if_it_is_made_during_a_turn(machine):
-    machine.make_repository()
-    unmounted = UnmountedPaths(machine.policy().absent)
+@at_both_levels
+@pytest.mark.parametrize("prepare", [open_git, Machine.make_repository])
+def test_the_first_worktree_is_left_alone_even_if_it_is_made_during_a_turn(machine, level, prepare):
+    prepare(machine)
+    unmounted = UnmountedPaths(machine.policy(level).absent)
     machine.git("worktree", "add", machine.root / "second")
     assert unmounted.restore() == []
     assert machine.git("status", "--short", at=machine.root / "second") == ""

@@ -4,12 +4,16 @@ import os
 import socket
 
 import pytest
+from msgspec.structs import replace
 
 from claw.config.paths import Paths
 from claw.config.profiles import Profile
+from claw.config.settings import Project
+from claw.core.turns import Workspace
 from claw.system.sandbox.agent_homes import HOMES, expand
-from claw.system.sandbox.hidden import CREDENTIALS, MAX_HIDDEN, STORE_VARIABLES, TooManyHidden
-from tests.system.sandbox.rig import ONLY_HIDING, SECRET, write
+from claw.system.sandbox.command import run_command
+from claw.system.sandbox.hidden import CREDENTIALS, MAX_HIDDEN, STORE_VARIABLES, TooManyHidden, hidden_paths
+from tests.system.sandbox.rig import ONLY_HIDING, SECRET, ask, write
 
 at_each_level = pytest.mark.parametrize("level", [ONLY_HIDING, "read", "edit", "develop"])
 in_both_kinds = pytest.mark.parametrize("level", [ONLY_HIDING, "develop"])
@@ -25,6 +29,7 @@ def decoys_of_every_kind(machine):
     decoys = [place / "key" if number % 2 else place for number, place in enumerate(places)]
     beside = ["clawmessenger-state.db-wal", "clawmessenger-state.db.v3.backup", ".clawmessenger.json.draft"]
     decoys += [paths.config.with_name(name) for name in (*beside, "clawmessenger.2026-01-02_03.log")]
+    decoys.append(paths.checkpoints / "project/copy")
     return list(
         map(write, [*decoys, paths.config, paths.store, paths.log, paths.environment, paths.profiles])
     )
@@ -119,6 +124,80 @@ async def test_entries_are_relative_or_absolute_and_may_have_wildcards(machine, 
     hidden += [home / "vault/key", home / "up", root / "ab/key"]
     plain = [project / "sub/.env", project / "top.pem.txt", root / "abc/key", home / ".ssh/key"]
     assert await machine.readable(*map(write, hidden + plain), level=level) == plain
+
+
+@at_each_level
+async def test_the_first_checkpoint_is_hidden_from_a_sandbox_that_already_runs(machine, level):
+    machine.work_in(machine.home)
+    async with machine.open_shell(machine.sandbox(level)) as shell:
+        assert await ask(shell, "echo started") == "started\n"
+        copy = write(machine.paths.checkpoints / "project/copy")
+        assert await ask(shell, f"cat {copy}") == ""
+    assert machine.paths.checkpoints in hidden_paths(machine.settings, machine.project, machine.environ)
+
+
+def test_a_policy_that_only_hides_makes_no_folder_for_a_config_that_has_none(machine):
+    machine.configure(paths=Paths(machine.root / "missing/config.json"))
+    assert machine.policy(ONLY_HIDING) and not (machine.root / "missing").exists()
+
+
+async def test_one_folder_among_the_checkpoints_can_be_opened_to_a_command(machine):
+    own, other = (write(machine.paths.checkpoints / name / "copy") for name in ("own", "other"))
+    policy, said = machine.policy("edit"), bytearray()
+    policy = replace(policy, writable=(*policy.writable, own.parent))
+    argv = ["/bin/sh", "-c", f"echo changed >{own}; cat {own} {other}"]
+    await run_command(policy, argv, machine.environ, machine.project, said.extend, lambda _: None)
+    assert said.decode() == own.read_text() == "changed\n"
+
+
+def branch_out(machine, subfolder=".", count=2):
+    """A named project and its places in some worktrees, as `/branch` makes them."""
+    top = machine.make_repository(machine.root / "shop")
+    (named := machine.root / "link").symlink_to(top / subfolder)
+    machine.configure(projects=(Project("shop", Workspace(named)),))
+    worktrees = [machine.paths.worktrees_of(named) / f"branch{number}" for number in range(count)]
+    for worktree in worktrees:
+        machine.git("worktree", "add", worktree, at=top)
+    return [each / subfolder for each in (top, *worktrees)]
+
+
+@at_each_level
+@pytest.mark.parametrize("subfolder", [".", "apps/web"])
+async def test_a_relative_entry_holds_in_the_project_and_in_each_of_its_worktrees(machine, level, subfolder):
+    machine.configure(hide=("default", ".env", "**/*.pem"))
+    places = branch_out(machine, subfolder)
+    hidden = [write(place / name) for place in places for name in (".env", "keys/a.pem")]
+    plain = [write(place / "sub/.env") for place in places]
+    for place in places[:2]:
+        machine.project = place
+        assert await machine.readable(*hidden, *plain, level=level) == plain
+        assert hidden_paths(machine.settings, place, machine.environ) >= set(hidden)
+
+
+async def test_a_repository_that_a_turn_makes_of_a_subfolder_uncovers_nothing(machine):
+    machine.configure(hide=(".env",))
+    own, *others = branch_out(machine, "web")
+    machine.project = machine.make_repository(own)
+    assert await machine.readable(*(write(place / ".env") for place in others)) == []
+
+
+async def test_an_entry_above_the_project_holds_in_a_worktree_but_not_beside_it(machine):
+    machine.configure(hide=("../.env", "../../branch*"))
+    places = branch_out(machine, "web")
+    hidden = [*(write(place.parent / ".env") for place in places), write(machine.root / "branches")]
+    plain = [write(place / "file") for place in places]
+    machine.project = places[1]
+    assert await machine.readable(*hidden, *plain) == plain
+
+
+async def test_a_sandbox_starts_with_twenty_worktrees_of_many_files(machine):
+    machine.configure(hide=("default", ".env"))
+    places = branch_out(machine, count=20)
+    for place in places:
+        for number in range(200):
+            (place / f"file{number}").touch()
+    machine.project, plain = places[1], write(places[-1] / "plain")
+    assert await machine.readable(*(write(place / ".env") for place in places), plain) == [plain]
 
 
 def test_a_pattern_with_too_many_matches_is_an_error_with_its_cure(machine):
