@@ -37,6 +37,10 @@ _PATH = re.compile(
     r"""['"‘“`]([^'"‘’“”`]+)['"’”`]|(?<=: )([/~.][^:'"]+|[^\s:'"]+)(?=: |$)"""
     r"""|(?<![^\s(])([~.\w-]*+/[^\s:'"`,)]+)"""
 )
+# Of a repository, a submodule or a linked worktree. Beside them lies what a commit writes.
+_GIT_SETTINGS = re.compile(
+    r"/\.git/(?:modules/.+/|worktrees/[^/]+/)?(?:hooks|config|config\.worktree|commondir|gitdir)/"
+)
 _PROGRAM = re.compile(r"^\S*/(?:ba|da|z)?sh: ")  # a shell begins its errors with its own path
 
 
@@ -101,9 +105,9 @@ def hidden_block(paths: list[Path], policy: SandboxPolicy) -> Blocked | None:
 
 
 def write_block(path: Path) -> Blocked:
-    """For a write that was refused. Some paths open only at `full`, unlike the rest of `.git`."""
-    names = (*AGENT_SETTINGS, ".git/hooks", ".git/config", ".git/modules", ".git/worktrees", ".husky")
-    return Blocked("protected" if any(f"/{name}/" in f"{path}/" for name in names) else "write", str(path))
+    """For a write that was refused. Some paths open only at `full`, and no chat command changes them."""
+    is_settings = any(f"/{name}/" in f"{path}/" for name in (*AGENT_SETTINGS, ".husky"))
+    return Blocked("protected" if is_settings or _GIT_SETTINGS.search(f"{path}/") else "write", str(path))
 
 
 def _write_blocked(paths: list[Path], request: TurnRequest, *, is_sure: bool) -> list[Blocked]:

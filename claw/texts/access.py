@@ -185,6 +185,10 @@ class AccessTexts:
     CURE_FOLDER = Phrase(
         "Add the folder to `additionalDirs` in {where}.", "请把该目录加入 {where}中的 `additionalDirs`。"
     )
+    CURE_GIT = Phrase(
+        "The agent can only read `.git`. Send /commit (or /branch, /merge, /push), and I will do it.",
+        "智能体只能读取 `.git`。请发送 /commit（或 /branch、/merge、/push），由我来完成。",
+    )
     CURE_PROTECTED = Phrase(
         "Only `full` access can. It is safer to change it yourself.",
         "只有 `full` 权限可以修改。建议你自己修改。",

@@ -35,6 +35,20 @@ def ran(output, status="failed"):
             "write",
             f"{PROJECT}/.git/index.lock",
         ),
+        *(
+            (
+                f"fatal: Unable to create '/main/.git/{name}': Read-only file system",
+                kind,
+                f"/main/.git/{name}",
+            )
+            for name, kind in {
+                "worktrees/fix/index.lock": "write",
+                "modules/libs/part/index.lock": "write",
+                "refs/heads/hooks/new.lock": "write",
+                "worktrees/fix/commondir": "protected",
+                "modules/libs/part/hooks/a": "protected",
+            }.items()
+        ),
         ("sh: 1: cannot create .git/hooks/a: Read-only file system", "protected", f"{PROJECT}/.git/hooks/a"),
         (
             "error: could not write config file .git/config: Device or resource busy",

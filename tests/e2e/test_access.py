@@ -13,6 +13,7 @@ from tests.e2e.test_channel_chats import first_sent, start_paired
 from tests.e2e.test_channels import FeishuBot, TelegramBot
 from tests.fakes.feishu import open_feishu
 from tests.fakes.telegram import open_telegram
+from tests.outside_tmp import folder_outside_tmp
 from tests.phrases import says
 from tests.processes import is_alive
 
@@ -23,8 +24,15 @@ SERVE = {
 }
 
 
+@pytest.fixture
+def build():
+    """A prompt for a command that needs a package cache. The user's own is read-only."""
+    with folder_outside_tmp() as home:
+        yield f'[[shell:mkdir -p "${{PUB_CACHE:-{home}/.cache}}" && touch built]]'
+
+
 @pytest.mark.parametrize("agent", SERVE)
-async def test_a_blocked_commit_works_once_the_owner_has_widened_the_chat(world, tmp_path, agent):
+async def test_a_blocked_build_works_once_the_owner_has_widened_the_chat(world, tmp_path, agent, build):
     node = world.node(config={"access": "edit", "maxAccess": "develop", "allowFrom": [OWNER, "colleague"]})
     await trio.run_process(["git", "init", "-q", "-b", "main", node.workspace])
     branch, key = node.workspace / ".git/refs/heads/main", node.home / ".ssh/id_decoy"
@@ -47,15 +55,16 @@ async def test_a_blocked_commit_works_once_the_owner_has_widened_the_chat(world,
             if says(reply, expect) if expect else re.search("tool said|no shell tool", reply):
                 return reply
 
-    assert "/access develop" in await ask(COMMIT, Say.CURE_LEVEL)
+    assert "/access develop" in await ask(build, Say.CURE_LEVEL)
     await ask("/access develop", Say.WIDENING_IS_FOR_OWNER, "colleague")
-    assert not branch.exists()
+    assert not (node.workspace / "built").exists()
 
     assert says(await ask("/access 开发", Say.ACCESS_IS), Say.FROM_CHAT, value="develop")
     assert await node.stop() == 0
     await node.start()
-    await ask(COMMIT)
-    assert branch.exists()
+    await ask(build)
+    assert (node.workspace / "built").exists()
+    assert "/access" not in await ask(COMMIT, Say.CURE_GIT) and not branch.exists()
     assert ".ssh" in await ask(f"[[shell:cat {key}]]", Say.CURE_HIDE)
 
     (node.workspace / "serve.sh").write_text("exec sleep 301\n")

@@ -34,8 +34,8 @@ TRIAL_WAIT = 5.0  # seconds that a notice waits to learn whether an agent can be
 
 # These explain a renamed file or a failed turn, so they come first, and every time.
 _ALWAYS_TOLD = ("moved", "model_host")
-# `develop` lets the agent commit, and gives it package caches of its own in place of these.
-_OPEN_AT_DEVELOP = frozenset((".git", ".cache", "Caches", ".npm", ".yarn", ".bun", ".cargo", ".gradle"))
+# `develop` gives the agent package caches of its own in place of these.
+_OPEN_AT_DEVELOP = frozenset((".cache", "Caches", ".npm", ".yarn", ".bun", ".cargo", ".gradle"))
 _LOOPBACK = ("localhost", "127.0.0.1")
 _IN_CONFIG_FILE = frozenset(
     Say[f"CURE_{name}"]
@@ -181,6 +181,8 @@ class BlockNotices:
         match blocked.kind:
             case "network" | "command":
                 needed = "develop"
+            case "write" if _is_in_git(blocked):
+                needed = "edit"  # for the commands that write there
             case "write" if not _OPEN_AT_DEVELOP.isdisjoint(PurePath(blocked.subject).parts):
                 needed = "develop"
             case "write" | "tool":
@@ -198,7 +200,7 @@ class BlockNotices:
             case "read":
                 return [Say.CURE_HIDE]
             case "write":
-                return [] if has_level else [Say.CURE_FOLDER]
+                return [Say.CURE_GIT] if _is_in_git(blocked) else [] if has_level else [Say.CURE_FOLDER]
             case "protected":
                 return [Say.CURE_PROTECTED]
             case "moved":
@@ -228,6 +230,10 @@ class BlockNotices:
             return [Say.CURE_LOOPBACK_HOST]
         is_apart = hosts is not None or is_codex(self._services, self._blocked[blocked])
         return [Say.CURE_LOOPBACK_HOST_TOO] if is_apart else []
+
+
+def _is_in_git(blocked: Blocked) -> bool:
+    return ".git" in PurePath(blocked.subject).parts
 
 
 def _is_loopback(blocked: Blocked) -> bool:
