@@ -155,7 +155,7 @@ KINDS = {
     ),
     "acp": AgentKind(
         make=_make_acp,
-        traits=Traits(title="ACP"),
+        traits=Traits(title="ACP", moves_threads=False),  # OpenCode takes another folder, and ignores it
         reads_only=_acp_reads_only,
         warnings=_acp_warnings,
         try_start=_try_acp,

@@ -6,14 +6,14 @@ import trio
 
 from claw.attachments.fetcher import Fetcher
 from claw.attachments.outgoing import check_by_name
-from claw.chat.joining import parts_of
 from claw.chat.services import Services
 from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
-from claw.core.files import Attachment, Changes, Files, SavedFile
+from claw.core.files import Attachment, Changes, DiffScope, Files, SavedFile
 from claw.core.inbound import Event
 from claw.core.outbound import File
 from claw.core.turns import Workspace
+from claw.workspace.diffs import diff
 from claw.workspace.screen import Rules
 
 
@@ -36,17 +36,16 @@ class ScreenedFiles:
         await trio.to_thread.run_sync(check_by_name, path, workspace, self._services().settings.paths, rules)
         return await self._files.stage(path, workspace)
 
-    async def changes_for(self, asker: Event, workspace: Workspace) -> Changes:
-        if self._fetcher:
-            return await self._fetcher.changes(workspace, await self._rules_for(asker))
+    async def changes_for(
+        self, asker: Event, workspace: Workspace, scope: DiffScope | None = None
+    ) -> Changes:
+        if self._fetcher or (scope and scope != DiffScope()):
+            rules = await self._rules_for(asker)
+            return await diff(workspace, self._services().settings.paths, rules, scope)
         return Changes(await self._files.diff(workspace))
 
     async def _rules_for(self, asker: Event) -> Rules:
-        """Words count as the owner's only if the owner sent all of them, and in person."""
-        services = self._services()
-        owner = await services.store.retry(lambda: services.roster_of(asker.chat.account).owner)
-        is_owner = all(each.ref.sender == owner and not each.relayed_by for each in (asker, *parts_of(asker)))
-        return Rules(services.settings, services.profiles.all(), is_owner)
+        return await self._services().rules_for(asker)
 
     # The rest is passed through.
 
@@ -71,6 +70,4 @@ async def changes_to_review(settings: Settings, profiles: ProfileFile, workspace
 
     They are screened as `/diff` screens them for someone other than the owner.
     """
-    from claw.workspace.diffs import diff  # rarely needed
-
     return await diff(workspace, settings.paths, Rules(settings, profiles.all(), for_owner=False))

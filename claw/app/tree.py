@@ -36,6 +36,7 @@ from claw.discussion.router import DiscussionRouter
 from claw.links.actor import LinkActor
 from claw.store.store import Store
 from claw.texts import Say
+from claw.workspace.actor import Workspaces
 
 # Turns unwind within two seconds and agents close within two, so shutdown takes under five.
 FLUSH_UNTIL = 2.5
@@ -93,6 +94,7 @@ class App:
             offers=Offers(store, self._copies),
             sign_in=SignIn(store),
             background_watch=BackgroundWatch(store),
+            workspaces=Workspaces(settings, profiles),
         )
         self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)
         self.router = Router(self.services, self.discussions)
@@ -130,6 +132,7 @@ class App:
             outer.start_soon(self.services.store.pending_writes.serve)
             outer.start_soon(keep_running, "fetcher", self._fetcher.serve)
             outer.start_soon(keep_running, "transcriber", self._transcriber.serve)
+            await outer.start(self.services.workspaces.serve)
 
             async with trio.open_nursery() as chats:
                 await chats.start(self.discussions.serve)
@@ -149,6 +152,7 @@ class App:
                 if isinstance(self.pool.agents, EndsAllCommands):
                     await self.pool.agents.end_all_commands("shutdown")
                 self.services.background_watch.forget_all()
+                await self.services.workspaces.finish_steps()  # what the stopped turns have changed
                 for outbox in list(self.outboxes.values()):
                     await outbox.wait_until_flushed()
             outer.cancel_scope.cancel()

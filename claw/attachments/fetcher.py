@@ -23,7 +23,6 @@ from claw.core.errors import ClawError
 from claw.core.files import (
     MAX_FILE_BYTES,
     Attachment,
-    Changes,
     Download,
     FileRefused,
     Refusal,
@@ -159,11 +158,8 @@ class Fetcher:
         return await self._ask(partial(_StageBytes, name, content))
 
     async def diff(self, workspace: Workspace) -> bytes:
-        return (await self.changes(workspace, OWN_FILES_ONLY)).patch
-
-    async def changes(self, workspace: Workspace, rules: Rules) -> Changes:
         """Runs in the caller's task, since it needs no slot and stores no file."""
-        return await diffs.diff(workspace, self._paths, rules)
+        return (await diffs.diff(workspace, self._paths)).patch
 
     async def _ask(self, request: Callable[[Reply[_T]], _Request]) -> _T:
         try:

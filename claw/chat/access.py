@@ -81,7 +81,7 @@ class Roster:
         return self._policy.owner or next(listed, None) or next(paired, None)
 
     def is_approver(self, user: str) -> bool:
-        """Whether `approvers` lists this person. It lets them answer approvals, and do nothing else."""
+        """Whether `approvers` lists this person. They may answer approvals, commit, merge and push."""
         is_listed = user in self._approvers and user not in (EVERYONE, self._policy.coordinator)
         return is_listed and not self._is_bot(user)
 

@@ -14,6 +14,7 @@ from claw.config.settings import Project, Routing, Settings
 from claw.core.keys import ChatKey
 from claw.core.turns import BUILTIN, TurnRequest
 from claw.store.chats import AccessChoice, Chats, Mode, ModelPick, Overrides
+from claw.store.store import Store
 from claw.texts import Say, sentences
 
 Source = Literal["chat", "project", "account", "default"]
@@ -41,14 +42,15 @@ class Choices:
     def __init__(
         self,
         chat: Chat,
-        chats: Chats,
+        store: Store,
         settings: Settings,
         profiles: ProfileFile,
         routings: Routings,
         main_agent: str,
     ) -> None:
         self._chat = chat
-        self._chats = chats
+        self._chats = store.chats
+        self._folders = store.chat_folders
         self._settings = settings
         self._profiles = profiles
         self._routings = routings
@@ -65,15 +67,22 @@ class Choices:
 
     @property
     def projects(self) -> Sequence[Project]:
-        """The same, each at the level that this chat has there."""
+        """The same, each at the level and on the branch that this chat has there."""
         choice = self.access
-        return [as_chosen(project, choice) for project in self.configured_projects]
+        return [self._on_branch(as_chosen(project, choice)) for project in self.configured_projects]
 
     @property
     def project(self) -> Project | None:
-        """The chat's project at the chat's level, or None if it was removed from the config."""
+        """The chat's project at its level and on its branch, or None if it was removed from the config."""
         project = current_project(self._chat.key, self._settings, self._chats)
-        return project and as_chosen(project, self.access)
+        return project and self._on_branch(as_chosen(project, self.access))
+
+    def _on_branch(self, project: Project) -> Project:
+        branch = self._folders.branch(self._chat.key, project.place)
+        # The default project keeps its place when claw starts in another folder, but not its worktrees.
+        if branch and branch.folder.is_relative_to(self._settings.paths.worktrees_of(project.own_folder)):
+            return project.on_branch(*branch)
+        return project
 
     def require_project(self) -> Project:
         """The chat's project. Raises `Refused` if it is missing."""

@@ -8,12 +8,13 @@ COUNTERPARTS = {
     **dict.fromkeys(("cost", "context", "stats"), "usage"),
     "resume": "sessions",
     "effort": "model",
+    "rewind": "undo",
     **dict.fromkeys(("permissions", "approvals"), "access"),
 }
 _EXITS = ("exit", "quit")
 _WITHOUT_COUNTERPART = (
-    *("add-dir", "config", "doctor", "export", "fork", "hooks", "init", "logout", "mcp", "memory", "redo"),
-    *("rename", "rewind", "share", "skills", "theme", "todos", "undo", "vim"),
+    *("add-dir", "config", "doctor", "export", "fork", "hooks", "init", "logout", "mcp", "memory"),
+    *("rename", "share", "skills", "theme", "todos", "vim"),
 )
 WELL_KNOWN = frozenset((*COUNTERPARTS, *_EXITS, *_WITHOUT_COUNTERPART))
 

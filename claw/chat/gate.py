@@ -24,7 +24,8 @@ from claw.texts import Say
 
 MAX_BOT_TURNS = 3  # messages from listed bots in a row, in a chat and all its topics
 OFFERS_RESUMED = 32  # of an account; only the last before a shutdown can still be arriving
-_ANSWERS = ("allow", "deny")  # the only commands of an approver who is not allowed too
+# The only commands of an approver who is not allowed too.
+_FOR_APPROVERS = ("allow", "deny", "commit", "merge", "push")
 _FOR_PEOPLE = ("pair", "allow")  # commands that no bot may send
 
 _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else the reply to a stranger, if any
@@ -308,7 +309,7 @@ def _is_approvers_answer(event: Inbound, roster: Roster) -> TypeGuard[Message]:
     if event.from_bot or not roster.is_approver(event.ref.sender):
         return False
     typed = command_in(event)
-    return typed is not None and typed.name in _ANSWERS
+    return typed is not None and typed.name in _FOR_APPROVERS
 
 
 def _is_addressed(event: Inbound) -> bool:

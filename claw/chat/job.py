@@ -108,6 +108,10 @@ class Job(Protocol):
         """Make `run` return soon. It may come before `run`, or after."""
         return
 
+    def after_stop(self) -> None:
+        """Called once the stop that cancelled it has been confirmed."""
+        return
+
 
 class Revision(Struct, frozen=True):
     """A change to a job that still waits: it is cancelled, and another may take its place."""

@@ -5,7 +5,7 @@ marks each message that goes on from the one before. The chat then joins it to t
 task has started.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -160,3 +160,8 @@ def _sender(event: Event) -> tuple[ChatKey, str]:
 def _is_together(earlier: MessageRef, later: MessageRef) -> bool:
     """By the service's clock, because a backlog arrives all at once."""
     return abs(later.sent_at - earlier.sent_at) <= TOGETHER
+
+
+def is_all_from(event: Event, people: Collection[str | None]) -> bool:
+    """Words have someone's rights only if such people sent all of them, and in person."""
+    return all(each.ref.sender in people and not each.relayed_by for each in (event, *parts_of(event)))

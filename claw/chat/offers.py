@@ -49,7 +49,7 @@ def is_never_retried(message: Message) -> bool:
 
 def project_id(project: Project) -> str:
     """Unlike `place`, it changes with the default project's folder, which depends on where claw starts."""
-    return f"{project.name.lower()}:{project.workspace.folder}"
+    return f"{project.name.lower()}:{project.own_folder}"
 
 
 class HandedOver(Struct, frozen=True):
@@ -278,16 +278,22 @@ class Offers:
         log.warning("unfinished messages ended", chat=chat.key.tag, count=len(unfinished), outcome=ending)
 
     def _notice(self, chat: Chat, message: Unfinished, why: Phrase) -> Question | Text:
-        text = f"{chat.text(why, what=chat.text(Say.THIS_TASK))} {_state(chat, message)}"
+        text = f"{chat.text(why, what=chat.text(Say.THIS_TASK))} {self._state(chat, message)}"
         if not self._has_copy(chat, message.ref):
             when = chat.text(Say.WAS_SENT_AT, time=clock(message.ref.sent_at, seconds=True))
             return Text(f"{text} {when} {chat.text(Say.SEND_AGAIN)}", message.ref)
         self._keep(chat, message.ref, Kept(shown=text))
         return self._open(chat, message.ref, text, Say.RUN_NOW, "run")
 
+    def _state(self, chat: Chat, message: Unfinished) -> str:
+        if not message.started:
+            return chat.text(Say.WAS_WAITING)
+        has_checkpoint = self._messages.has_checkpoint(chat.key, message.ref)
+        return chat.text(Say.WAS_RUNNING if has_checkpoint else Say.WAS_RUNNING_UNSAVED)
+
     def _row(self, chat: Chat, message: Unfinished) -> str:
         row = chat.text(
-            Say.SENT_AT, time=clock(message.ref.sent_at, seconds=True), state=_state(chat, message)
+            Say.SENT_AT, time=clock(message.ref.sent_at, seconds=True), state=self._state(chat, message)
         )
         if not self._has_copy(chat, message.ref):
             return row
@@ -320,10 +326,6 @@ class Offers:
         size = sum(len(part.text) + sum(len(each.text) for each in part.forwards) for part in kept.parts)
         if size > MAX_KEPT_TEXT and chat.key.account in self._copies:
             kept.parts.clear()
-
-
-def _state(chat: Chat, message: Unfinished) -> str:
-    return chat.text(Say.WAS_RUNNING if message.started else Say.WAS_WAITING)
 
 
 def _question_id(task: MessageRef) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from claw.core.inbound import Event, Message
-from claw.core.width import ordinary_width
+from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts import Language
 from claw.texts.help import HELP_BY_ANY_NAME
 from claw.texts.phrase import HAN
@@ -23,6 +23,7 @@ _SLASH_WORD = re.compile(
     r"[\s\ufeff\u200b]*+([/／]{1,2})(\w[\w:：－-]{0,100}+)[.。!！]?(?:\s++(.*))?", re.DOTALL
 )
 _WORD = re.compile(r"[A-Za-z]{2,}")
+_QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")
 
 
 class TypedCommand(NamedTuple):
@@ -104,6 +105,13 @@ def _words_for_agent(text: str) -> str:
 def quoted_block(label: str, text: str) -> str:
     """Someone else's words, for the end of a prompt. Every line is marked, so none can pass for the end."""
     return "\n> ".join([f"\n\n[{label}]", *text.splitlines()])
+
+
+def unquoted(typed: str) -> str:
+    """An argument without the quotation marks around it, of any language."""
+    while 1 < len(typed) <= MAX_FOLDED and typed[0] + typed[-1] in _QUOTES:
+        typed = typed[1:-1].strip()
+    return typed
 
 
 def tidy(typed: str) -> str:

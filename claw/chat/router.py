@@ -17,6 +17,7 @@ from claw.chat.job import Activity, Work
 from claw.chat.joining import Companion
 from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
+from claw.chat.turn.changes import post_summary
 from claw.core.discussions import Discussions
 from claw.core.inbound import Frame, Inbound, Message
 from claw.core.keys import ChatKey
@@ -330,6 +331,7 @@ class Router:
             self._retries.recover(account)
 
         self._store.save(_whole_account(account), write, barrier=True)
+        self._services.workspaces.recover(account, partial(post_summary, self._services))
 
     def _end_unfinished(self, key: ChatKey, ending: Ending, why: Phrase) -> None:
         """The chat's conversation, if it has one, has ended by now, and is forgotten."""

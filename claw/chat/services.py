@@ -9,19 +9,24 @@ from claw.chat.background import BackgroundCommands, UnlistedThreads
 from claw.chat.background_watch import BackgroundWatch
 from claw.chat.chat import Chat
 from claw.chat.choices import Choices
+from claw.chat.joining import is_all_from
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.signing_in import SignIn
+from claw.chat.workflow.open_choices import OpenChoices
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.files import ChatFiles, Transcriber
+from claw.core.inbound import Event
 from claw.core.keys import ChatKey
 from claw.core.link import KeepsCopies
 from claw.core.pool import TurnPool
 from claw.core.roundtable import Roundtables
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
+from claw.workspace.actor import Workspaces
+from claw.workspace.screen import Rules
 
 
 class Services(Struct, frozen=True):
@@ -42,6 +47,8 @@ class Services(Struct, frozen=True):
     offers: Offers
     sign_in: SignIn
     background_watch: BackgroundWatch
+    workspaces: Workspaces
+    open_choices: OpenChoices = field(default_factory=OpenChoices)
     unlisted_threads: UnlistedThreads = field(default_factory=UnlistedThreads)
     # For each running turn that has reported usage, the function that stores what it has used so far.
     unsaved_usage: dict[object, Callable[[], None]] = field(default_factory=dict)
@@ -51,13 +58,18 @@ class Services(Struct, frozen=True):
 
     def choices(self, chat: Chat) -> Choices:
         main = self.pool.agents.main
-        return Choices(chat, self.store.chats, self.settings, self.profiles, self.routings, main)
+        return Choices(chat, self.store, self.settings, self.profiles, self.routings, main)
 
     def roster(self, chat: Chat) -> Roster:
         return self.roster_of(chat.key.account)
 
     def roster_of(self, account: str) -> Roster:
         return Roster(account, self.policies[account], self.store, self.settings.approvers.get(account, ()))
+
+    async def rules_for(self, asker: Event) -> Rules:
+        """Which files someone may be sent."""
+        owner = await self.store.retry(lambda: self.roster_of(asker.chat.account).owner)
+        return Rules(self.settings, self.profiles.all(), for_owner=is_all_from(asker, {owner}))
 
     def background(self, chat: Chat) -> BackgroundCommands:
         return BackgroundCommands(chat, self.store, self.pool.agents, self.unlisted_threads)

@@ -27,6 +27,7 @@ class Traits(Struct, frozen=True, kw_only=True):
     delegates: bool = False  # it gets the tool that hands a task to a profile
     reports_progress: bool = True  # so a long silence means that it hangs
     lists_threads: bool = False  # it is a `ListsThreads`
+    moves_threads: bool = True  # a thread goes on in whichever folder its next turn names
     # What limits it: the workspace's sandbox, its own permission rules, having no tools, or nothing.
     confinement: Literal["sandbox", "rules", "no_tools", "none"] = "rules"
 

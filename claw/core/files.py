@@ -120,11 +120,19 @@ class Files(Protocol):
         """The uncommitted changes, new files included. Raises `FileRefused`."""
 
 
+class DiffScope(Struct, frozen=True):
+    """What a diff covers."""
+
+    base: str = ""  # the commit that the files are compared with; the last one by default
+    only: str = ""  # a file or a folder in the workspace; all of it by default
+
+
 class Changes(Struct, frozen=True):
-    """A workspace's uncommitted changes, as far as someone may see them."""
+    """A workspace's changes, as far as someone may see them."""
 
     patch: bytes
     left_out: frozenset[Refusal] = frozenset()  # why the others are missing
+    prefix: str = ""  # what the patch puts before each name: the way from the repository's top
 
 
 class ChatFiles(Files, Protocol):
@@ -133,8 +141,10 @@ class ChatFiles(Files, Protocol):
     async def stage_for(self, asker: "Event", path: str, workspace: Workspace) -> File:
         """As `stage`, but it also refuses a hidden file, and an owner-only one unless the owner asks."""
 
-    async def changes_for(self, asker: "Event", workspace: Workspace) -> Changes:
-        """As `diff`, without the files that `stage_for` would refuse."""
+    async def changes_for(
+        self, asker: "Event", workspace: Workspace, scope: DiffScope | None = None
+    ) -> Changes:
+        """As `diff`, without the files that `stage_for` would refuse. With a scope, `git apply` takes it."""
 
 
 class Transcriber(Protocol):

@@ -176,6 +176,15 @@ class Messages:
         sql = "UPDATE messages SET only_plans = 1 WHERE account = ? AND id = ?"
         self._db.write(sql, chat.account, task.id)
 
+    def set_has_checkpoint(self, chat: ChatKey, task: MessageRef) -> None:
+        """Note that the chat will be told what this task has changed, however it ends."""
+        sql = "UPDATE messages SET has_checkpoint = 1 WHERE account = ? AND id = ?"
+        self._db.write(sql, chat.account, task.id)
+
+    def has_checkpoint(self, chat: ChatKey, task: MessageRef) -> bool:
+        sql = "SELECT has_checkpoint FROM messages WHERE account = ? AND id = ?"
+        return bool(self._db.scalar(sql, chat.account, task.id))
+
     def only_plans(self, chat: ChatKey, task: str) -> bool:
         sql = "SELECT only_plans FROM messages WHERE account = ? AND id = ?"
         return bool(self._db.scalar(sql, chat.account, task))

@@ -185,6 +185,14 @@ MIGRATIONS = (
         agent TEXT PRIMARY KEY, seen_at REAL NOT NULL, windows BLOB NOT NULL
     ) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE chat_folders (
+        chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE, project TEXT NOT NULL,
+        branch TEXT, folder TEXT, reverted TEXT, PRIMARY KEY (chat, project)
+    ) WITHOUT ROWID;
+    ALTER TABLE threads ADD COLUMN folder TEXT;
+    ALTER TABLE messages ADD COLUMN has_checkpoint INTEGER;
+    """,
 )
 
 

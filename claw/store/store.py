@@ -6,6 +6,7 @@ from pathlib import Path
 
 from claw.store.access import Access, SignIns
 from claw.store.accounts import Accounts, Notes
+from claw.store.chat_folders import ChatFolders
 from claw.store.chats import Chats
 from claw.store.database import Database, StaleRows, StoreError
 from claw.store.due_retries import DueRetries
@@ -32,6 +33,7 @@ class Store:
         self.transaction = database.transaction
         self.messages = Messages(database)
         self.chats = Chats(database)
+        self.chat_folders = ChatFolders(database)
         self.thread_history = ThreadHistory(database)
         self.pending_files = PendingFiles(database)
         self.access = Access(database)

@@ -13,6 +13,8 @@ from claw.core.access import Obstacle
 from claw.core.turns import ASSISTANT, BUILTIN, Failure
 from claw.texts.access import AccessTexts
 from claw.texts.approvals import ApprovalTexts
+from claw.texts.branches import BranchTexts
+from claw.texts.checkpoints import CheckpointTexts
 from claw.texts.choosing import ChoosingTexts
 from claw.texts.commands import CommandTexts
 from claw.texts.delivery import DeliveryTexts
@@ -27,6 +29,7 @@ from claw.texts.plans import PlanTexts
 from claw.texts.queue import QueueTexts
 from claw.texts.recovery import RecoveryTexts
 from claw.texts.roundtable import RoundtableTexts
+from claw.texts.shipping import ShippingTexts
 from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
 from claw.texts.usage import UsageTexts
@@ -61,6 +64,8 @@ class _Catalog(type):
 class Say(
     AccessTexts,
     ApprovalTexts,
+    BranchTexts,
+    CheckpointTexts,
     ChoosingTexts,
     CommandTexts,
     DeliveryTexts,
@@ -74,6 +79,7 @@ class Say(
     QueueTexts,
     RecoveryTexts,
     RoundtableTexts,
+    ShippingTexts,
     StoppingTexts,
     TaskTexts,
     UsageTexts,

@@ -61,9 +61,8 @@ class FailureTexts:
         "无法连接模型{detail}。请检查 claw 所在电脑的网络和代理，然后重试。",
     )
     AGENT_DIED = Phrase(
-        "Codex quit during this task{detail}, and is being restarted. "
-        "The task may be half done, so check before you try again.",
-        "Codex 在执行中意外退出{detail}，正在重启。任务可能只完成了一部分，请先检查再重试。",
+        "Codex quit during this task{detail}, and is being restarted.",
+        "Codex 在执行中意外退出{detail}，正在重启。",
     )
     THREAD_GONE = Phrase(
         "Codex no longer has this chat's thread. I am starting a new one, without the earlier messages.",
@@ -105,9 +104,8 @@ class FailureTexts:
     )
     STEP_REFUSED = Phrase("It stopped at a step that was not allowed.", "它遇到不被允许的操作，已停止。")
     TIMED_OUT = Phrase(
-        "Time ran out{detail}, so I stopped it. The task may be half done. "
-        "Raise the profile's `timeout` if it needs longer.",
-        "执行超时{detail}，已将其停止。任务可能只完成了一部分。如需更长时间，请调大配置中的 `timeout`。",
+        "Time ran out{detail}, so I stopped it. Raise the profile's `timeout` if it needs longer.",
+        "执行超时{detail}，已将其停止。如需更长时间，请调大配置中的 `timeout`。",
     )
     ARGUMENT_TOO_LONG = Phrase(
         "The message is too long for a command line{detail}. Pass it with the profile's `stdin_template`.",
@@ -137,8 +135,12 @@ class FailureTexts:
         "模型出错{detail}。请重试；若反复出错，请检查它的模型设置。",
     )
     OTHER_AGENT_DIED = Phrase(
-        "It quit during this task{detail}. The task may be half done, so check before you try again.",
-        "执行中意外退出{detail}。任务可能只完成了一部分，请先检查再重试。",
+        "It quit during this task{detail}.",
+        "执行中意外退出{detail}。",
+    )
+    MAY_BE_HALF_DONE = Phrase(
+        "The task may be half done, so check before you try again.",
+        "任务可能只完成了一部分，请先检查再重试。",
     )
     OTHER_THREAD_GONE = Phrase(
         "It no longer has this chat's thread. I am starting a new one, without the earlier messages.",

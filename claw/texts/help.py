@@ -79,9 +79,9 @@ _COMMANDS = (
         "stop",
         Phrase("stop the task and the queue", "停止任务并清空队列"),
         Phrase(
-            "It ends this chat's background commands too. Changes that were made stay. "
+            "It ends this chat's background commands too. /undo reverts what the task has changed. "
             "To cancel only one waiting message, use /queue.",
-            "本会话的后台命令也会结束，已做的改动不会撤销。只想取消一条排队的消息，请用 /queue。",
+            "本会话的后台命令也会结束，已做的改动可用 /undo 撤销。只想取消一条排队的消息，请用 /queue。",
         ),
         group=HelpTexts.HELP_TASKS,
         aliases=("cancel",),
@@ -90,9 +90,9 @@ _COMMANDS = (
         "status",
         Phrase("see what is going on", "查看当前状态"),
         Phrase(
-            "It shows what the task is doing or waiting for, and this chat's thread, folder, agent, model "
-            "and access.",
-            "显示任务正在做什么或在等什么，以及本会话的线程、目录、智能体、模型和权限。",
+            "It shows what the task is doing or waiting for, and this chat's thread, folder, branch, agent, "
+            "model and access.",
+            "显示任务正在做什么或在等什么，以及本会话的线程、目录、分支、智能体、模型和权限。",
         ),
         group=HelpTexts.HELP_TASKS,
     ),
@@ -111,8 +111,83 @@ _COMMANDS = (
     CommandHelp(
         "diff",
         Phrase("see uncommitted changes", "查看未提交的改动"),
-        Phrase("The project must be a git repository.", "项目必须是 git 仓库。"),
+        Phrase(
+            "`/diff <path>` shows one file or folder, and `/diff last` what the last task changed. "
+            "`/diff <branch>` shows all that this branch adds to that one, commits included.",
+            "`/diff <路径>` 只看一个文件或目录，`/diff last` 查看上一个任务的改动，"
+            "`/diff <分支>` 查看相对于该分支的全部改动（包括已提交的）。",
+        ),
+        takes="value",
         group=HelpTexts.HELP_TASKS,
+    ),
+    CommandHelp(
+        "undo",
+        Phrase("undo the last task's changes", "撤销上一个任务的改动"),
+        Phrase(
+            "Send it again to go further back. Later edits are kept, and /redo brings the changes back. "
+            "It does not cover ignored files, very large files or commits.",
+            "再次发送可继续往前撤销。之后的编辑会保留，用 /redo 可以恢复。"
+            "被忽略的文件、很大的文件和提交不在范围内。",
+        ),
+        group=HelpTexts.HELP_TASKS,
+    ),
+    CommandHelp(
+        "redo",
+        Phrase("bring back what was undone", "恢复被撤销的改动"),
+        Phrase("It reverses the last /undo.", "取消上一次 /undo。"),
+    ),
+    CommandHelp(
+        "check",
+        Phrase("run the project's tests", "运行项目的检查"),
+        Phrase(
+            "It runs the `check` command from claw's config file, in this chat's sandbox.",
+            "在本会话的沙箱中运行 claw 配置文件里的 `check` 命令。",
+        ),
+    ),
+    CommandHelp(
+        "commit",
+        Phrase("commit this chat's changes", "提交本会话的改动"),
+        Phrase(
+            "Without a message, the agent proposes one. `/commit all` takes the other changed files too. "
+            "It is for the owner and the approvers.",
+            "不写提交说明时，由智能体拟写。`/commit all` 会连同其他有改动的文件一起提交。"
+            "仅所有者和审批人可用。",
+        ),
+        Phrase("[message]", "[说明]"),
+        takes="value",
+        group=HelpTexts.HELP_TASKS,
+    ),
+    CommandHelp(
+        "push",
+        Phrase("push the branch", "推送分支"),
+        Phrase(
+            "It shows what would go where, and asks first. It never forces. "
+            "It is for the owner and the approvers.",
+            "先显示要把什么推送到哪里，确认后才推送，从不强制推送。仅所有者和审批人可用。",
+        ),
+    ),
+    CommandHelp(
+        "branch",
+        Phrase("work on a branch of your own", "在独立的分支上工作"),
+        Phrase(
+            "This chat gets a folder of its own on that branch. /branch lists the branches, `/branch off` "
+            "goes back to the project's folder, and `/branch remove <name>` deletes a branch's folder.",
+            "本会话将在该分支的独立目录中工作。/branch 列出分支，`/branch off` 回到项目目录，"
+            "`/branch remove <名称>` 删除某个分支的目录。",
+        ),
+        _A_NAME,
+        takes="value",
+    ),
+    CommandHelp(
+        "merge",
+        Phrase("merge this chat's branch", "合并本会话的分支"),
+        Phrase(
+            "It merges the commits into the branch of the project's folder. A conflict changes nothing. "
+            "`/merge abort` gives up a merge that the agent is resolving. It is for the owner and the "
+            "approvers.",
+            "把已提交的改动合并到项目目录所在的分支，有冲突时不做任何改动。"
+            "`/merge abort` 放弃正在解决冲突的合并。仅所有者和审批人可用。",
+        ),
     ),
     CommandHelp(
         "review",
@@ -123,7 +198,6 @@ _COMMANDS = (
         ),
         Phrase("[what]", "[范围]"),
         takes="words",
-        group=HelpTexts.HELP_TASKS,
     ),
     CommandHelp(
         "new",
@@ -153,7 +227,6 @@ _COMMANDS = (
             "and when your rate limits reset.",
             "显示上下文用了多少、本线程和今天的 token 与费用，以及限额何时重置。",
         ),
-        group=HelpTexts.HELP_THREADS,
     ),
     CommandHelp(
         "agent",

@@ -97,7 +97,10 @@ class QueueTexts:
     )
     THIS_TASK = Phrase("this task", "这个任务")  # a `what` of those three
     THESE_TASKS = Phrase("these other tasks", "以下其他任务")
-    WAS_RUNNING = Phrase("It was running, so it may be half done.", "它当时正在执行，可能只完成了一部分。")
+    WAS_RUNNING = Phrase("It was running.", "它当时正在执行。")
+    WAS_RUNNING_UNSAVED = Phrase(
+        "It was running. It may be half done.", "它当时正在执行。它可能只完成了一部分。"
+    )
     WAS_WAITING = Phrase("It had not started.", "它当时尚未开始。")
     SENT_AT = Phrase("- Sent at {time}. {state}", "- {time} 发送。{state}")
     WAS_SENT_AT = Phrase("You sent it at {time}.", "发送时间是 {time}。")

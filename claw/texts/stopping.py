@@ -6,7 +6,11 @@ from claw.texts.phrase import Phrase
 class StoppingTexts:
     """Stopping, and background commands."""
 
-    STOPPED_TURN = Phrase("Stopped the task. It may be half done.", "已停止当前任务，它可能只完成了一部分。")
+    STOPPED_TURN = Phrase("Stopped the task.", "已停止当前任务。")
+    STOPPED_TURN_UNSAVED = Phrase(
+        "Stopped the task. It may be half done.", "已停止当前任务。它可能只完成了一部分。"
+    )
+    STOPPED_COMMAND = Phrase("Stopped the command.", "已停止当前命令。")
     STOPPED_NOTHING = Phrase("No task was running.", "没有正在执行的任务。")
     STOPPED_COMMANDS = Phrase("Background commands ended: {commands}.", "已结束后台命令：{commands}。")
     COMMANDS_SURVIVED = Phrase(

@@ -242,7 +242,7 @@ async def test_a_diff_follows_no_link_to_a_hidden_file(project):
 @pytest.mark.parametrize("swaps", [1, diffs.TRIES])
 async def test_a_diff_is_not_trusted_if_a_file_was_swapped_after_it_was_judged(project, monkeypatch, swaps):
     sh(project, f"{COMMIT}; echo new >a")
-    run, left = diffs._Git.__call__, [swaps]
+    run, left = diffs.Git.__call__, [swaps]
 
     async def swap_and_run(git, *arguments, **options):
         if "--patch" not in arguments or not left[0]:
@@ -254,7 +254,7 @@ async def test_a_diff_is_not_trusted_if_a_file_was_swapped_after_it_was_judged(p
         sh(project, "mv ../kept a")
         return patch
 
-    monkeypatch.setattr(diffs._Git, "__call__", swap_and_run)
+    monkeypatch.setattr(diffs.Git, "__call__", swap_and_run)
     async with chatting(project) as ask:
         assert "decoy" not in (shown := await ask("/diff"))
     assert ("+new" if swaps == 1 else "try again in a moment") in shown

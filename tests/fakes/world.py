@@ -9,7 +9,7 @@ import trio
 from claw.app import Account, App
 from claw.chat.access import Policy
 from claw.config.paths import Paths
-from claw.config.settings import Settings
+from claw.config.settings import Settings, Workflow
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities, LinkDown, SendLater
@@ -235,11 +235,15 @@ async def open_world(
     """Leaving the block shuts down in the usual stages. Pass the same `store` again for a restart."""
     link, agent = link or FakeLink(), agent or FakeAgent()
     settings.setdefault("workspace", Workspace(Path("/project")))
+    settings.setdefault("paths", Paths(Path("/nowhere/claw.json")))
+    settings.setdefault(
+        "workflow", Workflow(undo=False)
+    )  # checkpoints would wait for git, and not for the clock
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
         accounts = {account: Account(link, Policy(tuple(allow), "system", owner), node_id=lambda: NODE_ID)}
         app = App(
-            Settings(paths=Paths(Path("/nowhere/claw.json")), **settings),
+            Settings(**settings),
             store,
             FakeAgents(agent),
             accounts,

@@ -16,7 +16,7 @@ import trio
 
 from claw.config.paths import Paths
 from claw.config.profiles import ProfileFile
-from claw.config.settings import Project
+from claw.config.settings import Project, Workflow
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import AppResponse, Button, Ended, File, JoinRoom, Question, Scene, Settled, Text
@@ -81,6 +81,7 @@ async def restarted(home):
         "projects": (Project("商店", Workspace(home.folder / "shop"), "big"),),
         "allow": ("alice", "bob", "carol", "dave", "erin"),
         "files": StagedFiles(home.folder / "staged"),
+        "workflow": Workflow(undo=False),  # the mock clock would not wait for git
     }
     with closing(Database(str(home.paths.store))) as database:
         link = FakeLink(buttons=True)

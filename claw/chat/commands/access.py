@@ -73,7 +73,7 @@ def level_with_source(chat: Chat, choices: Choices) -> str:
     project, choice = choices.require_project(), choices.access
     workspace, chosen = project.workspace, choice.level
     configured = next(each for each in choices.configured_projects if each.place == project.place)
-    if workspace != workspace_in(configured, choice._replace(inherited=None)):
+    if rights_in(workspace) != rights_in(workspace_in(configured, choice._replace(inherited=None))):
         return chat.text(Say.FROM_WHOLE_CHAT, value=workspace.level)
     if chosen:
         phrase = Say.FROM_CHAT if chosen == workspace.level else Say.CHOICE_CAPPED

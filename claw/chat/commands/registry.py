@@ -5,6 +5,8 @@ A new command is one function, its phrases and its help in `claw.texts`, and an 
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -70,6 +72,11 @@ def queued(answer: Callable[[Call], Result]) -> MakeJob:
 def setting(answer: Callable[[Call], Result], *, needs_project: bool = True) -> MakeJob:
     """A command that shows a choice at once, and with an argument waits in the queue to change it."""
     return lambda call: _command_job(answer, needs_project, bool(call.argument), call)
+
+
+def workflow(module: str, function: str) -> MakeJob:
+    """A command of `claw.chat.workflow`. It is imported when it is first used, to keep an idle claw small."""
+    return lambda call: cast(Job, getattr(import_module(f"claw.chat.workflow.{module}"), function)(call))
 
 
 def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: bool, call: Call) -> Job:
@@ -149,7 +156,14 @@ COMMANDS = {
     "continue": Command(roundtable.next_round),
     "finish": Command(roundtable.finish),
     "get": Command(at_once(files.get)),
-    "diff": Command(at_once(files.diff)),
+    "diff": Command(workflow("diff", "diff")),
+    "undo": Command(workflow("undo", "undo")),
+    "redo": Command(workflow("undo", "redo")),
+    "check": Command(workflow("check", "check")),
+    "branch": Command(workflow("branch", "branch")),
+    "commit": Command(workflow("commit", "commit")),
+    "merge": Command(workflow("merge", "merge")),
+    "push": Command(workflow("push", "push")),
     "listen": Command(at_once(choices.listen, needs_project=False)),
     "help": Command(at_once(show_help, needs_project=False)),
 }

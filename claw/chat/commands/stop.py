@@ -67,6 +67,8 @@ class StopJob(Job):
         background = self._services.background(self._chat)
         about_commands = await background.end(await store.retry(background.threads, after=key))
         store.save(key, partial(self._confirm, about_commands))
+        for job in self._cancelled:
+            job.after_stop()
 
     def _confirm(self, about_commands: list[str]) -> None:
         chat, store = self._chat, self._store

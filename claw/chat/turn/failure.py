@@ -16,6 +16,8 @@ from claw.core.turns import AgentError, Failure
 from claw.store.messages import Failed
 from claw.texts import Say, paragraphs, sentences
 
+_CUT_SHORT = (Failure.AGENT_DIED, Failure.TIMED_OUT)
+
 
 def end_failed(
     services: Services,
@@ -26,9 +28,13 @@ def end_failed(
     error: AgentError,
     said: str,
     shown: Progress,
+    *,
+    has_checkpoint: bool,
 ) -> None:
     """Save the ending. `said` is what the agent had said before it failed. It never raises or waits."""
     store, offers, reply = services.store, services.offers, paragraphs(said, chat.explain(error, agent))
+    if error.failure in _CUT_SHORT and not has_checkpoint:  # with one, the chat is told what has changed
+        reply = paragraphs(reply, chat.text(Say.MAY_BE_HALF_DONE))
     if not isinstance(event, Message) or event.relayed_by:  # whoever relayed it decides about another try
         store.save(chat.key, lambda: chat.end(event, "failed", reply, shown))
         return

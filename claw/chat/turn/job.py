@@ -14,6 +14,7 @@ from claw.chat.offers import is_failed_task
 from claw.chat.plans import ChatPlan
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.services import Services
+from claw.chat.turn.changes import TurnChanges, undo_note
 from claw.chat.turn.companions import CompanionWait
 from claw.chat.turn.failure import end_failed
 from claw.chat.turn.files import PartlyRefused, PromptFiles
@@ -37,7 +38,7 @@ from claw.texts import Say, paragraphs
 class Turn(Job):
     """The job that runs one prompt on an agent."""
 
-    stop_notice = Say.STOPPED_TURN
+    stop_notice = Say.STOPPED_TURN_UNSAVED
 
     def __init__(
         self, services: Services, chat: Chat, prompt: Prompt, behind: Sequence[FilesJob] = ()
@@ -55,6 +56,7 @@ class Turn(Job):
         self._files = PromptFiles(chat, roster, store, services.files)
         self._plans = ChatPlan(chat, store)
         self._run = AgentRun(services, chat, prompt, self._files)
+        self._changes = TurnChanges(services, chat, reports=not prompt.event.relayed_by)
         self._project: Project | None = None
         self._agent: str | None = None
         self._is_planning = prompt.purpose == "plan"
@@ -105,7 +107,11 @@ class Turn(Job):
 
     def cancel(self) -> None:
         self._run.withdraw_questions()
+        self._changes.hold_summary()
         self._scope.cancel()
+
+    def after_stop(self) -> None:
+        self._changes.release_summary()
 
     async def steer(self, text: str) -> bool:
         """Add words to the running turn. False if the agent certainly did not take them."""
@@ -130,6 +136,7 @@ class Turn(Job):
             if self._run.commentary and not self._ended:  # the preview that showed it is about to go
                 said = paragraphs(self._chat.text(Say.SAID_BEFORE_STOP), *self._run.commentary)
                 self._chat.notify(self.event, said)
+            await self._changes.end(has_run=self.started_at is not None)
             await self._run.release()
 
     async def _run_steps(self) -> None:
@@ -137,13 +144,17 @@ class Turn(Job):
         async with self._services.pool.slot(self._run.indicators.show_place) as slot:
             if await self._take_in_edits() or await self._files.pending_has_changed():
                 setup = await self._prepare()
+            if setup.purpose != "compact":
+                await self._changes.begin(
+                    setup.project, setup.workspace, partial(self._run.may_have_written, setup)
+                )
             await self._store.retry(partial(self._start, setup), after=self._chat.key)
             if not self.is_working:
                 return  # it was stopped or replaced at the last moment
             self.started_at = trio.current_time()
             async with trio.open_nursery() as nursery:
                 self._run.indicators.start(nursery)
-                # No checkpoint lies between having the answer and saving it, so a stop cannot lose it.
+                # Nothing is awaited between having the answer and saving it, so a stop cannot lose it.
                 await self._run_and_finish(setup, slot)
                 nursery.cancel_scope.cancel()
 
@@ -159,6 +170,8 @@ class Turn(Job):
             raise Refused(chat.text(Say.PROJECT_MISSING))
         if is_failed_task(self.event) and self.event.place != project.place:  # a queued /project has moved it
             raise Refused(chat.text(Say.RETRY_PROJECT_LEFT))
+        if project.branch and not project.workspace.folder.is_dir():
+            raise Refused(chat.text(Say.WORKTREE_GONE, name=chat.name(project.branch)))
         await self._put_into_words()
         # Files that wait for the next task must not be lost to a summary.
         prompt = self.prompt if self.prompt.purpose == "compact" else await self._files.fetch(self.prompt)
@@ -215,19 +228,25 @@ class Turn(Job):
         minutes = minutes_note(self._store.roundtables, chat.key, project) if takes_minutes else ""
         words = replace(prompt, text=text).for_agent(self._files.pending_forwards)
         model, effort = self._choices.model_for(agent, project)
+        folders = self._store.chat_folders
+        undone = undo_note(folders.reverted(chat.key, project.place)) if purpose in ("task", "plan") else ""
+        thread = followed.thread if followed else self._store.chats.current_threads(chat.key).get(agent)
+        thread_folder = (folders.of_thread(chat.key, thread) or project.own_folder) if thread else None
         return Setup(
-            text=words + minutes + self._files.note + (PLAN_ONLY if purpose == "plan" else ""),
+            text=words + minutes + undone + self._files.note + (PLAN_ONLY if purpose == "plan" else ""),
             images=self._files.images,
             files=self._files.paths,
             project=project,
             agent=agent,
             model=model,
             effort=effort,
-            thread=followed.thread if followed else self._store.chats.current_threads(chat.key).get(agent),
+            thread=thread,
             purpose=purpose,
             command=prompt.command,
             needs_thread=followed is not None or purpose == "compact",
             has_minutes=bool(minutes),
+            tells_of_undo=bool(undone),
+            thread_folder=thread_folder if thread_folder != project.workspace.folder else None,
         )
 
     def _followed_plan(self, project: Project) -> SavedPlan | None:
@@ -247,6 +266,9 @@ class Turn(Job):
         self._files.check()
         with self._store.transaction():
             self._mark_started()
+            if self._changes.has_checkpoint:
+                self.stop_notice = Say.STOPPED_TURN
+                self._store.messages.set_has_checkpoint(self._chat.key, self.event.ref)
             if self._is_planning:  # for a retry, and for the rest of a long paste
                 self._store.messages.set_only_plans(self._chat.key, self.event.ref)
             if target := setup.target:
@@ -267,7 +289,17 @@ class Turn(Job):
                 self._finish("failed", chat.text(Say.THREAD_NEEDED))
                 return
             self._ended, said = True, paragraphs(*self._run.commentary)
-            end_failed(self._services, chat, self.event, self._files, setup.agent, error, said, self.progress)
+            end_failed(
+                self._services,
+                chat,
+                self.event,
+                self._files,
+                setup.agent,
+                error,
+                said,
+                self.progress,
+                has_checkpoint=self._changes.has_checkpoint,
+            )
             return
         self._ended, answer = True, paragraphs(*self._run.commentary, answer)
         self._store.save(chat.key, partial(self._end_answered, setup, answer, self.progress))

@@ -145,6 +145,8 @@ class Setup(Struct, frozen=True, kw_only=True):
     command: str
     needs_thread: bool  # it would make no sense on a new one
     has_minutes: bool  # they are forgotten once the turn has answered
+    tells_of_undo: bool = False  # which is forgotten once the agent has the prompt
+    thread_folder: Path | None = None  # where its thread last worked, if that is another folder
 
     @property
     def workspace(self) -> Workspace:

@@ -12,6 +12,7 @@ from claw.chat.turn.blocked import BlockNotices
 from claw.chat.turn.delegation import Delegation, silence_timeout
 from claw.chat.turn.files import PromptFiles
 from claw.chat.turn.inquiries import Inquiries
+from claw.chat.turn.moving import after_moving
 from claw.chat.turn.progress import Indicators, LateMessages
 from claw.chat.turn.prompt import Prompt, Setup
 from claw.chat.turn.tools import ToolContext, tools_for
@@ -60,6 +61,11 @@ class AgentRun:
         """What a person has yet to answer, for `/status`."""
         return list(filter(None, (self.inquiries.describe(), self._approvals.describe())))
 
+    def may_have_written(self, setup: Setup) -> bool:
+        """Whether the agent has used a tool so far, or would not say."""
+        traits = self._services.pool.agents.traits(setup.agent)
+        return bool(self.indicators.preview.step_count) or not traits.reports_progress
+
     def withdraw_questions(self) -> None:
         self._approvals.close()
         self.inquiries.close()
@@ -67,6 +73,8 @@ class AgentRun:
     async def answer(self, setup: Setup, slot: Slot) -> str:
         """Run the turn, on a new thread if the agent has lost its own. Raises `AgentError`."""
         chat = self._chat
+        if setup.thread_folder and setup.purpose != "compact":
+            setup = await after_moving(self._services, chat, self._event, setup)
         try:
             return await self._ask(setup, slot, setup.thread)
         except AgentError as error:
@@ -99,7 +107,7 @@ class AgentRun:
         traits = agents.traits(setup.agent)
         silence = Silence(silence_timeout(traits, settings))
         approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
-        tools = tools_for(ToolContext(chat, self._event, workspace, services.files, self._store))
+        tools = tools_for(ToolContext(services, chat, self._event, setup.project, workspace, silence))
         if traits.delegates:
             delegation = Delegation(
                 services,
@@ -168,5 +176,10 @@ class AgentRun:
         # These are the chat's rights even in a plan, since an earlier turn's commands may still run.
         rights = rights_in(setup.project.workspace)
         self._store.chats.count_turn(self._chat.key, thread, model, setup.agent, rights)
+        folders, project = self._store.chat_folders, setup.project
+        if (project.branch or setup.thread_folder) and setup.purpose != "compact":
+            folders.move_thread(self._chat.key, thread, project.workspace.folder if project.branch else None)
+        if setup.tells_of_undo:
+            folders.set_reverted(self._chat.key, project.place, [])
         if setup.purpose in ("task", "command") and not setup.needs_thread:
             ChatPlan(self._chat, self._store).pass_over(thread)

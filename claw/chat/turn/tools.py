@@ -7,23 +7,28 @@ import trio
 from msgspec import Struct
 
 from claw.chat.chat import Chat
-from claw.core.files import MAX_FILES, ChatFiles, FileRefused
+from claw.chat.services import Services
+from claw.config.settings import Project
+from claw.core.files import MAX_FILES, FileRefused
 from claw.core.inbound import Event
+from claw.core.silence import Silence
 from claw.core.turns import Tool, ToolResult, Workspace
 from claw.delivery.durable import delete_copy
-from claw.store.store import Store
 
 Arguments = Mapping[str, object]
+
+MAX_COMMITS = 20  # in one turn
 
 
 class ToolContext(Struct, frozen=True):
     """The turn that a tool is called in."""
 
+    services: Services
     chat: Chat
     event: Event
-    workspace: Workspace
-    files: ChatFiles
-    store: Store
+    project: Project
+    workspace: Workspace  # the project's, unless the turn only plans
+    silence: Silence
 
 
 class ToolSpec(Struct, frozen=True):
@@ -39,17 +44,29 @@ async def _send_file(turn: ToolContext, arguments: Arguments) -> ToolResult:
     if not isinstance(path := arguments.get("path"), str) or not path.strip():
         return ToolResult("Give `path`, as a string.", ok=False)
     try:
-        file = await turn.files.stage_for(turn.event, path, turn.workspace)
+        file = await turn.services.files.stage_for(turn.event, path, turn.workspace)
     except FileRefused as refusal:
         return ToolResult(turn.chat.explain_file(refusal), ok=False)
     try:
-        await turn.store.retry(partial(turn.chat.reply, turn.event, file), after=turn.chat.key)
+        await turn.services.store.retry(partial(turn.chat.reply, turn.event, file), after=turn.chat.key)
     except trio.Cancelled:  # the turn ended while the store was failing
         delete_copy(file)
         raise
     return ToolResult(f"{file.name} is on its way to the user.")
 
 
+async def _commit(turn: ToolContext, arguments: Arguments) -> ToolResult:
+    from claw.chat.workflow.commit import commit_for_agent  # most turns never need it
+
+    if not isinstance(message := arguments.get("message"), str) or not message.strip():
+        return ToolResult("Give `message`, as a string.", ok=False)
+    if turn.workspace.level not in ("develop", "full"):
+        return ToolResult("At this access level, only the user commits. Tell them to send /commit.", ok=False)
+    with turn.silence.paused():  # hooks may take long
+        return await commit_for_agent(turn.services, turn.chat, turn.event, turn.project, message)
+
+
+# A thread cannot gain a tool later, so even one that needs a higher access level is always offered.
 TOOLS = {
     "send_file": ToolSpec(
         "Send a file or an image to the user's chat. The user cannot open paths on this machine, so call "
@@ -62,6 +79,18 @@ TOOLS = {
         },
         _send_file,
         MAX_FILES,
+    ),
+    "commit": ToolSpec(
+        "Commit the files that were changed in this chat, with the user's Git identity and hooks. Call it "
+        "only when the user asks for a commit. Use it in place of `git commit`, since `.git` is read-only.",
+        {
+            "type": "object",
+            "properties": {"message": {"type": "string", "description": "The whole commit message"}},
+            "required": ["message"],
+            "additionalProperties": False,
+        },
+        _commit,
+        MAX_COMMITS,
     ),
 }
 

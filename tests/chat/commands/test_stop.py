@@ -25,7 +25,7 @@ async def test_stop_is_confirmed_only_once_the_turn_has_unwound_and_spares_other
             await world.ask(text)
         assert await world.ask("/stop", wait=0.05) == []
         assert await world.ask("after") == [
-            f"{Say.STOPPED_TURN.text('en')} Queued messages discarded: 2.",
+            f"{Say.STOPPED_TURN_UNSAVED.text('en')} Queued messages discarded: 2.",
             "echo: after",
         ]
         await trio.sleep(60)

@@ -163,7 +163,8 @@ PLAIN = Workspace(Path("/project"))
 @pytest.mark.parametrize(
     ("in_sandbox", "workspace", "words"),
     [
-        (True, PLAIN.at("develop"), "It stays in the sandbox."),
+        (True, PLAIN.at("develop"), "so it cannot commit."),
+        (True, Workspace(PLAIN.folder, network=True, extra_folders=(PLAIN.folder / ".git",)), "in the sandbox."),
         (True, PLAIN.at("edit"), "so it has no network and cannot commit."),
         (True, Workspace(PLAIN.folder, network=True), "so it cannot commit."),
         (True, Workspace(PLAIN.folder, extra_folders=(PLAIN.folder / ".git",)), "so it has no network."),

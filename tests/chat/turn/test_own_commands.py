@@ -202,7 +202,8 @@ async def test_anyone_may_retry_a_failed_task_that_starts_with_a_slash(autojump_
         ("/effort high", "Use /model"),
         ("/permissions", "Use /access"),  # which this agent withholds
         ("/quit", "/stop ends the task, and /new"),
-        ("/undo", "`/help agent`"),
+        ("/fork", "`/help agent`"),
+        ("/rewind", "Use /undo"),
         ("/help cost", "Use /usage"),
     ],
 )

@@ -1,0 +1,231 @@
+"""The user's repository, opened so that git runs nothing that an agent could have written.
+
+Git takes its config, hooks and filters from the folder that `GIT_COMMON_DIR` names. claw names a scratch
+folder, which links to the real objects and branches, and has only the settings that are listed here. Where
+bubblewrap works, a command that changes the repository can also write nowhere else.
+"""
+
+import os
+import re
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import trio
+from msgspec import Struct
+from msgspec.structs import replace
+
+from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
+from claw.texts import Say
+from claw.workspace.checkpoints import as_declined
+from claw.workspace.git import Declined, Git, agents_folders, bare_git, nul_joined, trusted_path
+from claw.workspace.location import SCRATCH, Location, Misleading, locate, require_own_objects, scratch_folder
+from claw.workspace.sandboxed import ChatFolder
+
+# None of these names a program, or changes whom git trusts.
+_HARMLESS = re.compile(
+    r"(user|author|committer)\.(name|email)|user\.(signingkey|useconfigonly)|commit\.gpgsign|gpg\.format"
+    r"|core\.(excludesfile|attributesfile|filemode|autocrlf|safecrlf|eol|symlinks|ignorecase|sharedrepository"
+    r"|precomposeunicode|logallrefupdates|sparsecheckout|sparsecheckoutcone|repositoryformatversion)"
+    r"|extensions\.(objectformat|refstorage)|index\.sparse|i18n\.commitencoding|merge\.conflictstyle"
+    r"|credential\.(.+\.)?(username|usehttppath)"
+)
+# These name a program. The repository's own value counts only if it is a well-known one.
+_WELL_KNOWN = {
+    r"credential\.(.+\.)?helper": r"|store|cache|osxkeychain|libsecret|manager(-core)?",
+    r"core\.sshcommand": r"ssh( -i [\w~./@-]+| -o ?IdentitiesOnly=yes| -F /dev/null| -p \d+)*",
+    r"gpg\.(\w+\.)?program": r"(/usr/bin/)?(gpg2?|gpgsm|ssh-keygen)",
+    r"core\.askpass|gpg\.ssh\.defaultkeycommand": r"",
+}
+_FOR_THE_NETWORK = re.compile(r"(http|url)\..*")
+_OURS = {
+    "core.bare": "false",
+    "core.fsmonitor": "false",
+    "core.quotepath": "false",
+    "diff.ignoresubmodules": "all",  # looking into one would run git with that repository's own settings
+    "submodule.recurse": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+_LFS = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}
+_LINKED = ("objects", "refs", "logs", "packed-refs", "reftable", "shallow", "info", "worktrees")
+_IDENTITY = ("EMAIL", *(f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")))
+_UNDER_WAY = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG")
+
+
+class FileStatus(NamedTuple):
+    """How a file differs from the last commit."""
+
+    is_staged: bool
+    is_new: bool
+    is_conflicted: bool
+
+
+class Repository(Struct, frozen=True):
+    """An open repository. The names of its files start from its top."""
+
+    place: ChatFolder
+    location: Location
+    scratch: Path  # it has the config that `git` reads, and room for other files
+    git: Git
+    uses_lfs: bool
+
+    @property
+    def top(self) -> Path:
+        return self.location.top
+
+    @property
+    def prefix(self) -> str:
+        """The way from the top to the chat's folder, with its last slash."""
+        return "" if self.place.folder == self.top else f"{self.place.folder.relative_to(self.top)}/"
+
+    @property
+    def left_out_settings(self) -> list[str]:
+        """The repository's own settings for reaching a remote or for signing, which claw does not use."""
+        own = (each for each in self.location.settings if not each.is_users and not _is_kept(*each[:2]))
+        found = (each.key for each in own if _names_program(each.key) or _FOR_THE_NETWORK.fullmatch(each.key))
+        return [f"{key.partition('.')[0]}.{key.rpartition('.')[2]}" for key in dict.fromkeys(found)]
+
+    def as_user(self) -> Git:
+        """A git with the user's own config, keys and network, and far from the project's files."""
+        folders = [self.place.folder, self.top]
+        for key, value, is_users in self.location.settings:
+            if is_users and _names_program(key) and any(f"{folder}/" in value for folder in folders):
+                raise Declined(Say.HELPER_IN_PROJECT, setting=key.rpartition(".")[2])
+        ours = {name: self.git.variables[name] for name in ("PATH", "GIT_DIR", "GIT_COMMON_DIR", "LC_ALL")}
+        variables = {**self.place.environ, **ours, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
+        git = Git(self.scratch / "empty", variables | {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"})
+        return git.with_variables(GIT_WORK_TREE=git.folder)
+
+    async def head(self) -> str:
+        """The last commit, or nothing before the first."""
+        return await self.location.commit_of("HEAD")
+
+    async def status(self) -> dict[str, FileStatus]:
+        """Every file that differs from the last commit, apart from ignored ones and other repositories."""
+        asked = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
+        return {
+            row[3:]: FileStatus(row[0] not in " ?", row[0] in "?A", "U" in row[:2] or row[:2] in ("AA", "DD"))
+            for row in await self.git.names(*asked)
+            if not row.endswith("/")
+        }
+
+    async def is_ancestor(self, earlier: str, later: str) -> bool:
+        return (await self.git.attempt("merge-base", "--is-ancestor", earlier, later)).status == 0
+
+    async def changed_between(self, one: str, other: str) -> list[str]:
+        return await self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other)
+
+    async def filtered(self, names: Collection[str]) -> list[str]:
+        """Those of these files that pass through a filter which `git` leaves out, such as git-crypt's."""
+        drivers = {
+            each.key.split(".")[1] for each in self.location.settings if each.key.startswith("filter.")
+        }
+        if not (names and (drivers := drivers - ({"lfs"} if self.uses_lfs else set()))):
+            return []
+        fields = await self.git.names("check-attr", "-z", "--stdin", "filter", feed=nul_joined(names))
+        return [name for name, driver in zip(fields[::3], fields[2::3], strict=True) if driver in drivers]
+
+    async def merging(self) -> str:
+        """The commit that is being merged in, if a merge is under way. Raises `Declined` during a rebase."""
+        if any(os.path.lexists(self.location.private / name) for name in _UNDER_WAY):
+            raise Declined(Say.GIT_IS_BUSY)
+        return await self.location.commit_of("MERGE_HEAD")
+
+    async def set_remote(self, settings: Iterable[tuple[str, str]]) -> None:
+        """Give `git` the settings of the one remote that it knows."""
+        await trio.Path(self.scratch, "remote").write_bytes(config_text(settings))
+
+
+@asynccontextmanager
+async def open_repository(place: ChatFolder, *, to_write: bool = True) -> AsyncIterator[Repository]:
+    """The repository of the chat's folder. Raises `Declined`, also for any `OSError` in the block."""
+    settings = place.settings
+    try:
+        path = await trio.to_thread.run_sync(lambda: trusted_path([place.folder, *agents_folders(settings)]))
+        location = await locate(place.folder, path)
+        async with scratch_folder(settings.paths.checkpoints / SCRATCH) as scratch:
+            git = bare_git(location.top, path).with_variables(
+                GIT_DIR=location.private,
+                GIT_COMMON_DIR=scratch,
+                GIT_WORK_TREE=location.top,
+                GIT_LITERAL_PATHSPECS="1",
+                TMPDIR=scratch,
+                **{name: os.environ[name] for name in _IDENTITY if name in os.environ},
+            )
+            uses_lfs = bool(location.get("filter.lfs.clean") and git.find("git-lfs"))
+            await trio.to_thread.run_sync(_fill_scratch, location, scratch, uses_lfs)
+            if to_write:
+                await trio.to_thread.run_sync(_require_no_links, location)
+                git = git if await find_obstacle() else replace(git, wrapper=_confining(location, scratch))
+            yield Repository(place, location, scratch, git, uses_lfs)
+    except OSError as error:
+        raise as_declined(error) from None
+
+
+def config_text(settings: Iterable[tuple[str, str]]) -> bytes:
+    """These keys and values as a config file."""
+    rows = []
+    for key, value in settings:
+        section, *middle, name = key.split(".")
+        heading = f"{section} {_quoted('.'.join(middle))}" if middle else section
+        rows.append(f"[{heading}]\n\t{name} = {_quoted(value)}\n")
+    return os.fsencode("".join(rows))
+
+
+def index_rows(entries: Mapping[str, str | None], location: Location) -> bytes:
+    """Input for `update-index -z --index-info`. A value is a mode and an id, or None to remove the file."""
+    gone = f"0 {'0' * len(location.empty('blob'))}"
+    removals_first = sorted(entries.items(), key=lambda item: item[1] is not None)
+    return nul_joined(f"{entry or gone}\t{name}" for name, entry in removals_first)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _names_program(key: str) -> bool:
+    return any(re.fullmatch(pattern, key) for pattern in _WELL_KNOWN)
+
+
+def _is_kept(key: str, value: str) -> bool:
+    is_known = any(
+        re.fullmatch(name, key) and re.fullmatch(known, value) for name, known in _WELL_KNOWN.items()
+    )
+    return is_known or bool(_HARMLESS.fullmatch(key))
+
+
+def _fill_scratch(location: Location, scratch: Path, uses_lfs: bool) -> None:
+    for name in _LINKED:
+        (scratch / name).symlink_to(location.common / name)
+    (scratch / "empty").mkdir()
+    # `as_user` reads the user's helpers from their own file, and would run one that is listed again twice.
+    kept = [each[:2] for each in location.settings if _is_kept(*each[:2])]
+    kept = [each for each in kept if not (_names_program(each[0]) and (*each, True) in location.settings)]
+    lfs = {**_LFS, "lfs.storage": str(location.common / "lfs")} if uses_lfs else {}
+    ours = {**_OURS, **lfs, "core.hookspath": os.devnull, "include.path": "remote"}
+    (scratch / "config").write_bytes(config_text([*kept, *ours.items()]))
+
+
+def _require_no_links(location: Location) -> None:
+    """A link in place of a branch's log would have git add a line to any file."""
+    require_own_objects(location)
+    for git in {location.common, location.private}:
+        inside = [entry for entry in git.iterdir() if entry.name not in ("hooks", "info", "config")]
+        for name in ("refs", "logs"):
+            inside += (
+                Path(above, each) for above, *names in os.walk(git / name) for each in names[0] + names[1]
+            )
+        if any(each.is_symlink() for each in inside):
+            raise Misleading("there is a symlink in its .git folder")
+
+
+def _confining(location: Location, scratch: Path) -> tuple[str, ...]:
+    """git checks for symlinks before it writes a file, but a running command could swap one in just after."""
+    top, common = location.top, location.common
+    writable = [top, scratch, *([] if common.is_relative_to(top) else [common])]
+    mounts = [("--bind", each) for each in writable]
+    mounts += (("--ro-bind-try", common / name) for name in ("hooks", "config"))
+    options = (word for option, path in mounts for word in (option, str(path), str(path)))
+    return (find_bubblewrap() or "bwrap", "--ro-bind", "/", "/", "--dev", "/dev", *options, "--")
