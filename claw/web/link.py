@@ -14,7 +14,7 @@ from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities, Port, SendRefused
-from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text
+from claw.core.outbound import Ended, File, Outbound, Progress, Question, Settled, Text, Typing
 from claw.web.context import WebContext
 from claw.web.forwarder import message_of
 from claw.web.guard import Guard
@@ -57,6 +57,8 @@ class WebLink:
                 await retry(partial(transcript.questions.settle, chat, item))
             case Progress():
                 await transcript.turns.show_progress(chat, item)
+            case Typing():
+                await retry(partial(transcript.turns.show_slow_presses, chat))
             case Ended():
                 await transcript.turns.end(chat, item)
         if not isinstance(item, Progress):

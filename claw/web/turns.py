@@ -75,6 +75,12 @@ class Turns:
     def has_open_press(self, key: ChatKey, command: str) -> bool:
         return any(entry.text == command for entry in self._open_presses(key))
 
+    def show_slow_presses(self, key: ChatKey) -> None:
+        """A press such as Commit has no preview. Its entry shows that claw works, and brings up Stop."""
+        for _, ref, has_started in self._store.messages.unfinished(key):
+            if has_started and self._offers_taken.get(message_id_of(key, ref.id)):
+                self._add_record(key, ref)
+
     def close_ended_presses(self, key: ChatKey) -> None:
         """A press that waited in line and was no turn, such as `/new`, gets no `Ended` to close its entry."""
         for entry in self._open_presses(key):

@@ -7,13 +7,16 @@ import { markdownView } from "./markdown.js";
 import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
-const MENU = /^\/(access|agent|model|project|switch)\b/;
+const MENU = /^\/(access|agent|branch|model|project|switch)\b/;
+const REMOVAL = /^\/branch remove /;
+const LOOK = /^\/(diff|check$)/; // it changes nothing, so the other buttons stay in use
 const LONG_LABEL = 22; // columns, of which a Chinese character takes two; two such buttons fill a phone's row
 
 const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LONG_LABEL;
 
 export function questionView({ chat, id, buttons, optional, quote }) {
   const body = markdownView();
+  const listsFiles = buttons.every(({ command }) => command.startsWith("/diff "));
   const choices = element("div", { class: "choices" }, ...buttons.map(choice));
   choices.classList.toggle("stacked", buttons.some(isLong));
   const outcome = element("p", { class: "outcome" });
@@ -21,34 +24,35 @@ export function questionView({ chat, id, buttons, optional, quote }) {
   const node = element("div", { class: "question", role: "group", tabindex: -1 }, body.node, choices, outcome);
   node.classList.toggle("optional", optional);
   if (quote) node.prepend(element("blockquote", { class: "quote" }, quote));
-  let pressed = false;
+  const pressed = new Set();
+  const isLocked = (command) => [...pressed].some((each) => each === command || !LOOK.test(each));
 
   function choice({ label, command, consent }, index) {
     // In a list of equals, a highlighted one would look like the present choice, or the right answer.
-    const isMenu = command.startsWith("/answer") || (buttons.length > 1 && MENU.test(command));
-    const isPrimary = consent ? consent === "once" : index === 0 && !isMenu;
+    const isMenu = command.startsWith("/answer") || (buttons.length > 1 && (listsFiles || MENU.test(command)));
+    const isPrimary = consent ? consent === "once" : index === 0 && !isMenu && !REMOVAL.test(command);
     const button = element("button", { class: isPrimary ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
     button.onclick = ({ detail }) => detail > 1 || press(command);
     return button;
   }
 
-  function release() {
-    pressed = false;
+  function release(command) {
+    pressed.delete(command);
     change();
   }
 
   async function press(command) {
-    if (pressed) return;
-    pressed = true;
+    if (isLocked(command)) return;
+    pressed.add(command);
     node.focus({ preventScroll: true });
     change({ problem: "" });
     try {
       await call("POST", `/chats/${chat}/presses`, { question: id, command });
-      setTimeout(release, BUTTON_LOCK_MS);
+      setTimeout(release, BUTTON_LOCK_MS, command);
     } catch (error) {
       report(error.status === 409 ? new Error(t("pressTooLate")) : error);
-      release();
+      release(command);
     }
   }
 
@@ -61,7 +65,9 @@ export function questionView({ chat, id, buttons, optional, quote }) {
     if (!isOpen && choices.contains(document.activeElement)) node.focus({ preventScroll: true });
     choices.hidden = !isOpen || !buttons.length;
     outcome.hidden = isOpen;
-    for (const button of choices.children) button.disabled = pressed || state.connection !== "online";
+    for (const [index, { command }] of buttons.entries()) {
+      choices.children[index].disabled = isLocked(command) || state.connection !== "online";
+    }
     setText(outcome, isOpen ? "" : entry.outcome || t("questionClosed"));
     if (isOpen && !before) announce(optional ? entry.text : `${t("question")}: ${entry.text}`);
     else if (!isOpen && before === "asking") announce(outcome.textContent);
