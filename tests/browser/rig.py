@@ -1,13 +1,17 @@
 """The end-to-end harness for synchronous tests: Playwright keeps the test's thread, and Trio gets another."""
 
+import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import trio
 
 from tests.e2e.harness import TIMEOUT, open_world
 from tests.fakes.model import Say
+
+ROOT = Path(__file__).parents[2]
 
 
 def world_in_thread(scratch):
@@ -43,6 +47,12 @@ class Rig:
 
     def run(self, function, *args):
         return trio.from_thread.run(function, *args, trio_token=self._token)
+
+    def demo(self):
+        """A node that runs what `make demo` does."""
+        node = self.world.node(registered=False, executable=sys.executable, env={"PYTHONPATH": str(ROOT)})
+        self.run(node.start_web, "-m", "tests.demo")
+        return node
 
     def calls_with(self, words):
         """The model calls so far whose prompt holds `words`."""

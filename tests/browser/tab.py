@@ -49,6 +49,13 @@ class Tab:
         expect(turn.get_by_label("Copy answer")).to_be_visible()
         return turn.locator(".answer")
 
+    def button(self, label):
+        """The latest one of that name among claw's questions."""
+        return self.questions.get_by_role("button", name=label, exact=True).last
+
+    def press(self, label):
+        self.button(label).click()
+
     def wait_until_answered(self, index):
         expect(self.turns.nth(index).get_by_label("Copy answer")).to_be_visible()
 

@@ -1,12 +1,9 @@
 """What someone with no account sees."""
 
 import signal
-import sys
-from pathlib import Path
 
 from playwright.sync_api import expect
 
-ROOT = Path(__file__).parents[2]
 PHONE = {"width": 375, "height": 700}
 
 
@@ -21,17 +18,21 @@ def test_with_codex_signed_out_the_page_says_what_to_run(rig, visit):
     assert rig.run(node.stop) == 0
 
 
-def test_the_demo_is_labelled_shows_real_work_and_leaves_nothing(rig, visit):
-    node = rig.world.node(registered=False, executable=sys.executable, env={"PYTHONPATH": str(ROOT)})
-    tab = visit(rig.run(node.start_web, "-m", "tests.demo")).wait_until_online()
+def test_the_demo_takes_its_steps_in_any_order_in_chinese_too_and_leaves_nothing(rig, visit):
+    node = rig.demo()
+    tab = visit(node.service.link).wait_until_online()
     expect(tab.banner).to_contain_text("scripted model")
 
+    expect(tab.ask("/check")).to_contain_text("failures=2")
     answer = tab.ask("随便做点什么")
     expect(answer.locator("th").first).to_have_text("商品")
-    expect(answer.locator("pre")).to_contain_text("price * count")
-    expect(tab.steps.locator("pre")).to_contain_text(["8.50", "+    return sum(price * count", "29.80"])
-    tab.send("anything at all")
-    expect(tab.answers.nth(1)).to_contain_text("I fixed a bug")
+    expect(tab.steps.locator("pre")).to_contain_text(["+    return sum(price * count", "29.80"])
+    expect(tab.ask("/commit")).to_contain_text("计算总价时计入数量")
+    tab.press("提交")
+    expect(tab.offers.last).to_contain_text("要推送吗")
+    tab.ask("/branch more")
+    expect(tab.ask("anything at all")).to_contain_text("whole cents")
+    expect(tab.ask("and again")).to_contain_text("I changed nothing")
     tab.send("/roundtable How should prices be kept?")
     expect(tab.contributions).to_contain_text(["whole cents", "by weight", "a test"])
     expect(tab.checkpoints).to_contain_text("Floats must go.")

@@ -9,7 +9,7 @@ OPINIONS = {
     "en": [
         "Keep prices as **whole cents**. Floats drift: `0.1 + 0.2` is not `0.3`, and a till has to add up.",
         "Cents fail once pears are sold by weight. `Decimal` is exact too, and makes us *choose* a rounding.",
-        "Either will do. What is missing is a test: nothing noticed that `total` ignored the quantities.",
+        "Either will do. What is missing is a test of half a cent: nothing says which way `total` rounds it.",
         "Goods sold by weight persuade me. `Decimal` it is, built from strings and never from floats.",
         "Then round once for each line, half up, so that the lines of a receipt add up to its total.",
         "Agreed. I would test an empty basket, the present one (**29.80**), and a line of half a cent.",
@@ -17,7 +17,7 @@ OPINIONS = {
     "zh": [
         "价格应当用**整数分**保存。浮点数有误差：`0.1 + 0.2` 不等于 `0.3`，而账目必须分毫不差。",
         "梨一旦按重量卖，整数分就不够用了。`Decimal` 同样精确，还要求我们明确选择舍入方式。",
-        "两种都可以。真正缺的是测试：`total` 漏掉了数量，却一直没人发现。",
+        "两种都可以。真正缺的是测试：遇到半分钱时 `total` 该怎么舍入，还没有人验证过。",
         "按重量计价这一点说服了我。就用 `Decimal`，只从字符串构造，不从浮点数构造。",
         "那就每行四舍五入一次，这样小票上各行之和才等于总价。",
         "同意。我会测三种情况：空篮子、现在这篮（**29.80**）、恰好半分钱的一行。",
