@@ -263,8 +263,10 @@ class Checkpoints:
 
         return await trio.to_thread.run_sync(look)
 
-    async def note_committed(self, names: Collection[str]) -> None:
-        """The files are no chat's any longer."""
+    async def note_committed(self, chat: ChatKey, names: Collection[str]) -> None:
+        """These files are no chat's any longer. Nor are the chat's others, which had nothing to commit."""
+        self._history.of(chat).changed.clear()
+        await self.changed_by(chat)  # a hook may have changed some of them
         for each in self._history.chats:
             each.changed = {name: at for name, at in each.changed.items() if name not in names}
         await self._save()

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from claw.texts import Say
 from claw.workspace import files, hooks
-from claw.workspace.git import Declined, Git, nul_joined
+from claw.workspace.git import Declined, Git, GitFailed, nul_joined
 from claw.workspace.location import fingerprint, scratch_folder
 from claw.workspace.owner_only import is_owner_only
 from claw.workspace.repository import FileStatus, Repository, index_rows
@@ -68,7 +68,7 @@ class Committed(Struct, frozen=True):
 async def plan_commit(repository: Repository, changed: Mapping[str, float] | None) -> PlannedCommit:
     """`changed` says when the chat last changed each file of its folder. None takes every file there."""
     merging, head, prefix = await repository.merging(), await repository.head(), repository.prefix
-    status = await repository.status()
+    status = await hooks.filtered_status(repository)
     here = [name for name in status if name.startswith(prefix)]
     wanted = set(here) if changed is None else await _still_the_chats(repository, head, changed, here)
     if merging:
@@ -247,15 +247,15 @@ async def _stage(repository: Repository, git: Git, names: Sequence[str]) -> None
     """Put these files into that git's index as they are on disk."""
     async with scratch_folder(repository.scratch) as copies:
         present = await trio.to_thread.run_sync(_copy, repository.top, names, copies)
-        if filtered := await repository.filtered(
-            [name for name in present if not (copies / name).is_symlink()]
-        ):
-            for name, data in zip(filtered, await hooks.cleaned(repository, filtered), strict=True):
-                await trio.Path(copies, name).write_bytes(data)
+        await hooks.run_filters(repository, present)
         gone = dict.fromkeys(set(names).difference(present))
         await git("update-index", "-z", "--index-info", feed=index_rows(gone, repository.location))
         there = Git(copies, git.with_variables(GIT_WORK_TREE=copies).variables)
-        await there("update-index", "--add", "--replace", "-z", "--stdin", feed=nul_joined(present))
+        add = ("update-index", "--add", "--replace", "-z", "--stdin")
+        # If a file has changed since its filter ran, git complains, and stores it unfiltered.
+        status, _, errors = await there.attempt(*add, feed=nul_joined(present))
+        if status or "external filter" in errors:
+            raise GitFailed(add[0], errors)
 
 
 def _copy(top: Path, names: Sequence[str], copies: Path) -> list[str]:
@@ -315,3 +315,4 @@ async def _move_branch(
             if await repository.head() != made:
                 await git.attempt("update-index", "-z", "--index-info", feed=index_rows(before, location))
                 raise
+        await git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")  # the files' times

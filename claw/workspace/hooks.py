@@ -5,9 +5,11 @@ one's objects and settings. Nothing in the stand-in is trusted afterwards: claw 
 message, the names of the files that a hook has staged, and what a filter made of a file.
 """
 
+import hashlib
 import os
+import stat
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from claw.texts import Say
 from claw.workspace import files
 from claw.workspace.git import MAX_OUTPUT, Declined, nul_joined
 from claw.workspace.location import scratch_folder
-from claw.workspace.repository import Repository, config_text, index_rows
+from claw.workspace.repository import FileStatus, Repository, config_text, index_rows
 from claw.workspace.sandboxed import run_sandboxed
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -80,12 +82,37 @@ async def run_hook(repository: Repository, name: str, arguments: Sequence[str], 
                 raise HookFailed([name], failure)
 
 
-async def cleaned(repository: Repository, names: Sequence[str]) -> list[bytes]:
-    """What the repository's filters would store for each of these files."""
+async def run_filters(repository: Repository, names: Collection[str]) -> None:
+    """Let the repository's `git` know what the filters make of these files, as they are now."""
+    top, filtered = repository.top, await repository.filtered(names)
+    present = [
+        name for name in filtered if (each := files.status_in(top, name)) and stat.S_ISREG(each.st_mode)
+    ]
+    if not present:
+        return
+
+    def keep_results(git_dir: Path) -> None:
+        for number, name in enumerate(present):
+            raw, cleaned = (
+                files.read(top, name, MAX_OUTPUT),
+                files.read(git_dir, f"claw-{number}", MAX_OUTPUT),
+            )
+            key = hashlib.new(repository.location.hash_name, b"blob %d\0" % len(raw.data) + raw.data)
+            (repository.scratch / f"cleaned-{key.hexdigest()}").write_bytes(cleaned.data)
+
     async with _stand_in(repository, await repository.head()) as git_dir:
-        if failure := await _run(repository, git_dir, _CLEAN, names):
+        if failure := await _run(repository, git_dir, _CLEAN, present):
             raise Declined(Say.FILTER_FAILED, output=failure)
-        return [await _read(git_dir, f"claw-{number}") for number in range(len(names))]
+        await trio.to_thread.run_sync(keep_results, git_dir)
+
+
+async def filtered_status(repository: Repository) -> dict[str, FileStatus]:
+    """As `Repository.status`, which may take a file for changed only because it has a filter."""
+    if not await repository.filtered(status := await repository.status()):
+        return status
+    with suppress(Declined):
+        await run_filters(repository, status)
+    return await repository.status()
 
 
 async def smudge(repository: Repository, names: Collection[str]) -> None:
@@ -99,6 +126,9 @@ async def smudge(repository: Repository, names: Collection[str]) -> None:
         failure = await _run(repository, git_dir, script, [], feed=index_rows(entries, repository.location))
     # The index would go on knowing each file by the size that it had without the filter.
     await repository.git("update-index", "-z", "--index-info", feed=nul_joined(rows))
+    if not failure:
+        await run_filters(repository, filtered)
+        await repository.git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
     if failure:
         raise Declined(Say.FILTER_FAILED, output=failure)
 

@@ -126,7 +126,7 @@ async def _ready_branch(repository: Repository) -> tuple[str, str]:
 async def _require_untouched(repository: Repository, names: Collection[str]) -> None:
     """An ignored file counts too, which git itself would overwrite."""
     ignored = await repository.git.names("ls-files", "-z", "-oi", "--exclude-standard", "--directory")
-    dirty, touched = {*await repository.status(), *ignored}, set(names)
+    dirty, touched = {*await hooks.filtered_status(repository), *ignored}, set(names)
     in_the_way = [name for name in dirty if name in touched or touched.intersection(parents_of(name))]
     in_the_way += (above for name in touched for above in parents_of(name) if above in dirty)
     in_ignored = (name for name in touched if any(f"{above}/" in dirty for above in parents_of(name)))

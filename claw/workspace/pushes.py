@@ -88,12 +88,12 @@ async def push(repository: Repository, plan: PlannedPush, *, runs_hooks: bool = 
         news = os.fsencode(f"{ref} {plan.head} {ref} {plan.known or '0' * len(plan.head)}\n")
         await hooks.run_hook(repository, "pre-push", [plan.remote, plan.addresses[0]], news)
     asked = (*_PUSH, plan.remote, f"{plan.head}:{ref}")
-    if repository.uses_lfs and (repository.location.common / "lfs/objects").is_dir():
-        await _over_network(repository, git, "lfs", "push", plan.remote, plan.head)
     try:
         if untrusted := await trio.to_thread.run_sync(_agents_remotes, repository, plan.addresses):
             said = await _push_from_sandbox(repository, plan, untrusted)
         else:
+            if _has_large_files(repository):
+                await _move_large_files(repository, plan, "push", plan.head)
             said = await _over_network(repository, git, *asked)
     except Declined as why:
         if re.search(r"(?m)^!\t.*\t\[rejected\]", why.output):
@@ -113,7 +113,7 @@ async def fetch(repository: Repository, plan: PlannedPush) -> str:
     )
     theirs = await repository.location.commit_of(tracking)
     if repository.uses_lfs and await repository.git.line("lfs", "ls-files", "--name-only", theirs):
-        await _over_network(repository, git, "lfs", "fetch", plan.remote, theirs)
+        await _move_large_files(repository, plan, "fetch", theirs)
     return theirs
 
 
@@ -162,13 +162,17 @@ def _agents_remotes(repository: Repository, addresses: Sequence[str]) -> list[Pa
 
 async def _push_from_sandbox(repository: Repository, plan: PlannedPush, remotes: Sequence[Path]) -> str:
     script = 'ref=$1; shift; git init -q --bare --template= --object-format="$FORMAT" || exit\n'
-    script += f'for remote; do git {" ".join(_PUSH)} "$remote" "$ref" || exit; done'
+    script += 'git update-ref "${ref#*:}" "${ref%%:*}" || exit\n'
+    script += 'mkdir lfs && ln -s "$LFS" lfs/objects || exit\n'
+    large = 'git lfs push "file://$remote" "${ref%%:*}" && ' * _has_large_files(repository)
+    script += f'for remote; do {large}git {" ".join(_PUSH)} "$remote" "$ref" || exit; done'
     argv = ["/bin/sh", "-c", script, "sh", f"{plan.head}:refs/heads/{plan.branch}", *map(str, remotes)]
     async with scratch_folder(repository.scratch) as git_dir:
         variables = {
             "GIT_DIR": str(git_dir),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{repository.location.common / "objects"}"',
             "FORMAT": repository.location.hash_name,
+            "LFS": str(repository.location.common / "lfs/objects"),
             "LC_ALL": "C",
         }
         # Of one that has files checked out, only its Git folder.
@@ -178,6 +182,20 @@ async def _push_from_sandbox(repository: Repository, plan: PlannedPush, remotes:
     if ran.status != 0:
         raise Declined(Say.REMOTE_FAILED, output=ran.output)
     return ran.output
+
+
+def _has_large_files(repository: Repository) -> bool:
+    return repository.uses_lfs and (repository.location.common / "lfs/objects").is_dir()
+
+
+async def _move_large_files(repository: Repository, plan: PlannedPush, way: str, commit: str) -> None:
+    """Git LFS would do this from a hook or a filter, which have no login."""
+    git = repository.as_user()
+    if plan.addresses[0].startswith(("/", "file:")):  # it would take `GIT_COMMON_DIR` for the remote's folder
+        await trio.Path(repository.scratch, "HEAD").write_text(plan.head)
+        variables = {name: value for name, value in git.variables.items() if name != "GIT_COMMON_DIR"}
+        git = Git(git.folder, variables).with_variables(GIT_DIR=repository.scratch)
+    await _over_network(repository, git, "lfs", way, plan.remote, commit)
 
 
 async def _over_network(repository: Repository, git: Git, *arguments: str) -> str:

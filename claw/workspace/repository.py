@@ -49,6 +49,8 @@ _OURS = {
     "maintenance.auto": "false",
 }
 _LFS = {"filter.lfs.process": "git-lfs filter-process", "filter.lfs.required": "true"}
+# In place of any other filter, git looks up what that one has made of the same content, in the sandbox.
+_LOOK_UP = 'cat "$GIT_COMMON_DIR/cleaned-$(git hash-object --stdin --no-filters)" 2>/dev/null'
 _LINKED = ("objects", "refs", "logs", "packed-refs", "reftable", "shallow", "info", "worktrees")
 _IDENTITY = ("EMAIL", *(f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")))
 _UNDER_WAY = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG")
@@ -95,8 +97,8 @@ class Repository(Struct, frozen=True):
                 raise Declined(Say.HELPER_IN_PROJECT, setting=key.rpartition(".")[2])
         ours = {name: self.git.variables[name] for name in ("PATH", "GIT_DIR", "GIT_COMMON_DIR", "LC_ALL")}
         variables = {**self.place.environ, **ours, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
-        git = Git(self.scratch / "empty", variables | {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"})
-        return git.with_variables(GIT_WORK_TREE=git.folder)
+        # git takes the folder that it runs in for its work tree.
+        return Git(self.scratch / "empty", variables | {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"})
 
     async def head(self) -> str:
         """The last commit, or nothing before the first."""
@@ -118,11 +120,8 @@ class Repository(Struct, frozen=True):
         return await self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other)
 
     async def filtered(self, names: Collection[str]) -> list[str]:
-        """Those of these files that pass through a filter which `git` leaves out, such as git-crypt's."""
-        drivers = {
-            each.key.split(".")[1] for each in self.location.settings if each.key.startswith("filter.")
-        }
-        if not (names and (drivers := drivers - ({"lfs"} if self.uses_lfs else set()))):
+        """Those of these files that pass through a filter which must run in the sandbox, as git-crypt's."""
+        if not (names and (drivers := _filters(self.location, self.uses_lfs))):
             return []
         fields = await self.git.names("check-attr", "-z", "--stdin", "filter", feed=nul_joined(names))
         return [name for name, driver in zip(fields[::3], fields[2::3], strict=True) if driver in drivers]
@@ -196,6 +195,11 @@ def _is_kept(key: str, value: str) -> bool:
     return is_known or bool(_HARMLESS.fullmatch(key))
 
 
+def _filters(location: Location, uses_lfs: bool) -> set[str]:
+    keys = (each.key for each in location.settings if each.key.startswith("filter."))
+    return {key.removeprefix("filter.").rpartition(".")[0] for key in keys} - {"", *["lfs"] * uses_lfs}
+
+
 def _fill_scratch(location: Location, scratch: Path, uses_lfs: bool) -> None:
     for name in _LINKED:
         (scratch / name).symlink_to(location.common / name)
@@ -203,8 +207,12 @@ def _fill_scratch(location: Location, scratch: Path, uses_lfs: bool) -> None:
     # `as_user` reads the user's helpers from their own file, and would run one that is listed again twice.
     kept = [each[:2] for each in location.settings if _is_kept(*each[:2])]
     kept = [each for each in kept if not (_names_program(each[0]) and (*each, True) in location.settings)]
-    lfs = {**_LFS, "lfs.storage": str(location.common / "lfs")} if uses_lfs else {}
-    ours = {**_OURS, **lfs, "core.hookspath": os.devnull, "include.path": "remote"}
+    if uses_lfs and (location.common / "lfs").is_dir():
+        (scratch / "lfs").symlink_to(location.common / "lfs")
+    storage = {} if (scratch / "lfs").exists() else {"lfs.storage": str(location.common / "lfs")}
+    lfs = _LFS | storage if uses_lfs else {}
+    filters = {f"filter.{name}.clean": _LOOK_UP for name in _filters(location, uses_lfs)}
+    ours = {**_OURS, **lfs, **filters, "core.hookspath": os.devnull, "include.path": "remote"}
     (scratch / "config").write_bytes(config_text([*kept, *ours.items()]))
 
 

@@ -134,7 +134,7 @@ async def unsaved_in(project: Repository, top: Path) -> Unsaved:
     if not os.path.lexists(top):
         return Unsaved([], "")
     async with open_repository(project.place.moved_to(top), to_write=False) as worktree:
-        names = set(await worktree.status())
+        names = set(await hooks.filtered_status(worktree))
         others = await worktree.git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
         rows = await worktree.git.names("ls-files", "-z", "--stage")
     submodules = [row.partition("\t")[2] for row in rows if row.startswith("160000")]

@@ -3,6 +3,7 @@ import pytest
 from claw.config.exposure import exposure_warning
 from claw.config.load import settings_from, unknown_keys
 from claw.config.paths import Paths
+from claw.config.settings import Workflow
 from claw.core.errors import ConfigError
 from claw.core.turns import Workspace
 from claw.links.kinds import CHANNEL_KINDS
@@ -84,3 +85,19 @@ def test_the_warning_covers_every_project(load, shop, tmp_path):
     projects["shop"]["sandbox"] = "danger-full-access"
     settings = load(sandbox="read-only", projects=projects, allowDangerFullAccess=True)
     assert "danger-full-access in the project shop" in exposure_warning(settings)
+
+
+def test_a_project_inherits_undo_and_no_command(load, shop):
+    own = {"folder": shop, "Check": " make test ", "copy": "./.env，conf/*.local", "undo": True}
+    default, plain, full = load(undo="off", check="pytest", projects={"a": shop, "b": own}).all_projects
+    assert (default.workflow, plain.workflow) == (Workflow(undo=False, check="pytest"), Workflow(undo=False))
+    assert full.workflow == Workflow(check="make test", copy=(".env", "conf/*.local"))
+
+
+@pytest.mark.parametrize(
+    "document",
+    [{"check": ["pytest"]}, *({"copy": [path]} for path in ("~/.ssh", "a/../../b", "/etc", ".git/x"))],
+)
+def test_a_wrong_command_or_a_path_outside_is_refused(load, document):
+    with pytest.raises(ConfigError, match=r"must be one line of shell|must list paths inside the project"):
+        load(**document)

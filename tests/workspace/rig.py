@@ -2,11 +2,19 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
+from claw.config.settings import Settings
+from claw.core.keys import ChatKey
+from claw.core.turns import Workspace
+from claw.workspace.checkpoints import Checkpoints
 from tests.outside_tmp import folder_outside_tmp
 
+CHAT = ChatKey("im", "private", "alice")
 GITCONFIG = "[user]\nname = Ada\nemail = ada@example.com\n[init]\ndefaultBranch = main\n"
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
@@ -17,6 +25,15 @@ def sh(folder, script):
     done = subprocess.run(["sh", "-ec", script], cwd=folder, env=env, capture_output=True)
     assert done.returncode == 0, done.stderr
     return os.fsdecode(done.stdout).rstrip("\n")
+
+
+def settings_for(folder, **fields):
+    return Settings(paths=Paths(Path.home() / "claw/claw.json"), workspace=Workspace(folder), **fields)
+
+
+def open_checkpoints(folder, **fields):
+    settings = settings_for(folder, **fields)
+    return Checkpoints(folder, settings, ProfileFile(settings.profiles_file))
 
 
 @pytest.fixture

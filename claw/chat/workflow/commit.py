@@ -199,7 +199,7 @@ async def _after_commit(work: Work, repository: Repository, made: Committed) -> 
     """Return the question that follows a commit, and its buttons."""
     names = {name.removeprefix(repository.prefix) for name in made.files}
     with suppress(Declined):
-        await work.checkpoints(lambda folder: folder.note_committed(names))
+        await work.checkpoints(lambda folder: folder.note_committed(work.chat.key, names))
     asked, choices = work.chat.text(Say.ASK_WHAT_NEXT), []
     with suppress(Declined):
         asked, push = await push_offer(work, repository)

@@ -47,6 +47,7 @@ class Work(Struct, frozen=True):
     chat: Chat
     event: Event
     project: Project
+    on_end: Callable[[], None] = lambda: None
 
     @property
     def place(self) -> ChatFolder:
@@ -96,6 +97,7 @@ class Work(Struct, frozen=True):
     ) -> None:
         """End the command's message, with a question after the reply if there are choices. It never waits."""
         chat, store = self.chat, self.services.store
+        self.on_end()
         if choices:
             store.save(
                 chat.key, partial(chat.end_with_offer, self.event, ending, reply, self.offer(asked, choices))
@@ -149,8 +151,12 @@ class WorkJob(Job):
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._keep_typing)
                 await self._run_or_refuse()
-                self._is_over = True
+                self._note_end()
                 nursery.cancel_scope.cancel()
+
+    def _note_end(self) -> None:
+        """It may still be clearing up, but a message that comes now need not hear that it waits."""
+        self._is_over = True
 
     async def _keep_typing(self) -> None:
         await trio.sleep(TYPING_AFTER)
@@ -172,7 +178,7 @@ class WorkJob(Job):
 
     def _start(self) -> Work:
         call = self._call
-        work = Work(call.services, call.chat, self.event, call.choices.require_project())
+        work = Work(call.services, call.chat, self.event, call.choices.require_project(), self._note_end)
         _require_rights(work, self._name)
         if work.project.branch and self._name != "branch" and not work.place.folder.is_dir():
             raise Refused(call.chat.text(Say.WORKTREE_GONE, name=call.chat.name(work.project.branch)))

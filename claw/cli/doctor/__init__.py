@@ -27,6 +27,7 @@ CHECKS: Mapping[str, Check] = {
     "profiles": settings.check_profiles,
     "sandbox": sandbox.check_sandbox,
     "models": settings.check_models,
+    "git": machine.check_git,
     "voice": voice.check_voice,
     "server": accounts.check_server,
     "token": accounts.check_token,

@@ -1,10 +1,11 @@
-"""Checks of this machine: claw's files, the disk, the store, Codex, the web chat's port and the running claw.
+"""Checks of this machine: claw's files, the disk, the store, Codex, git, the web port and the running claw.
 
 They only read, so a missing store stays missing.
 """
 
 import glob
 import os
+import re
 import shlex
 import shutil
 import sqlite3
@@ -21,9 +22,11 @@ from claw.core.errors import ClawError
 from claw.service.status import read_status
 from claw.store.schema import MIGRATIONS
 from claw.web.startup import listen
+from claw.workspace.git import Declined, agents_folders, bare_git, trusted_path
 
 _MIB = 1024 * 1024
 MIN_FREE_BYTES = _MIB
+OLDEST_GIT = (2, 32)  # that can be told to leave the user's config file unread
 
 
 async def check_modes(installation: Installation) -> list[Finding]:
@@ -51,6 +54,19 @@ def _own_files(paths: Paths) -> list[Path]:
     side_files = [Path(f"{paths.store}{suffix}") for suffix in ("-wal", "-shm")]
     side_files += sorted(paths.store.parent.glob(f"{glob.escape(paths.store.name)}.v*.backup"))
     return [paths.config, paths.environment, paths.store, *side_files, paths.log, paths.pid, paths.status]
+
+
+async def check_git(installation: Installation) -> list[Finding]:
+    git = bare_git(Path("/"), trusted_path(agents_folders(installation.settings)))
+    cure = f"Install git {'.'.join(map(str, OLDEST_GIT))} or later, for /undo, /diff, /branch and /commit."
+    try:
+        version = re.findall(r"\d+", await git.line("version"))[:3]
+    except Declined:
+        return [warning(f"There is no git that works. {cure}")]
+    found = f"git {'.'.join(version)}"
+    return [
+        ok(f"{found}.") if tuple(map(int, version)) >= OLDEST_GIT else warning(f"{found} is too old. {cure}")
+    ]
 
 
 async def check_disk(installation: Installation) -> list[Finding]:

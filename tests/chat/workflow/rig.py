@@ -13,13 +13,25 @@ from claw.config.paths import Paths
 from claw.config.settings import Workflow
 from claw.core.outbound import File, Question, Text
 from claw.core.turns import AgentError, Failure, ToolActivity, TurnStarted, Workspace
-from claw.system.sandbox.bubblewrap import find_obstacle
+from claw.system.sandbox import bubblewrap
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.workspace.rig import sh
 
 PROPOSAL = "Change some lines"
 
-needs_sandbox = pytest.mark.skipif(bool(trio.run(find_obstacle)), reason="bubblewrap makes no sandbox here")
+needs_sandbox = pytest.mark.skipif(
+    bool(trio.run(bubblewrap.find_obstacle)), reason="bubblewrap makes no sandbox here"
+)
+
+
+def no_sandbox(monkeypatch):
+    monkeypatch.setattr(bubblewrap, "find_bubblewrap", lambda: None)
+
+
+def hook(top, name, script, folder=".git/hooks"):
+    (top / folder).mkdir(parents=True, exist_ok=True)
+    (file := top / folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    file.chmod(0o755)
 
 
 class ShellAgent(FakeAgent):

@@ -8,6 +8,7 @@ import pytest
 
 from claw.service.lifecycle import own
 from claw.store.store import open_store
+from tests.outside_tmp import folder_outside_tmp
 
 
 def contents(paths):
@@ -74,3 +75,19 @@ async def test_a_service_that_is_not_yet_running_is_warned_about(check, paths):
     assert (await check("service")).startswith("ok claw is not running")
     with own(paths):
         assert (await check("service")).startswith("warn claw's state is starting")
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("echo git version 2.32.0", "ok git 2.32.0."),
+        ("echo git version 2.9.5", "too old"),
+        ("exit 2", "no git"),
+    ],
+)
+async def test_git_must_be_new_enough(check, monkeypatch, script, words):
+    with folder_outside_tmp() as folder:
+        (folder / "git").write_text(f"#!/bin/sh\n{script}\n")
+        (folder / "git").chmod(0o755)
+        monkeypatch.setenv("PATH", str(folder))
+        assert words in await check("git")
