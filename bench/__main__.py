@@ -11,9 +11,12 @@ from pathlib import Path
 import click
 import trio
 
-from bench import baseline, hard_cases, idle, latency, load, sandbox
+from bench import baseline, checkpoints, hard_cases, idle, latency, load, sandbox
 from bench.figures import render, tally
 from tests.e2e.harness import open_world
+
+# A sandbox may write in /tmp, so a home there needs mounts that no real home does.
+OUTSIDE_TMP = "/var/tmp"
 
 
 def side_by_side(measure, rounds, parent=None):
@@ -32,9 +35,14 @@ def side_by_side(measure, rounds, parent=None):
 
 
 def each_agent(rounds):
-    """Not in /tmp: a sandbox may write there, so a home in it needs mounts that no real home does."""
     for agent in sandbox.AGENTS:
-        yield from side_by_side(partial(sandbox.measure, agent), rounds, "/var/tmp")
+        yield from side_by_side(partial(sandbox.measure, agent), rounds, OUTSIDE_TMP)
+
+
+def each_folder(rounds):
+    yield from side_by_side(checkpoints.in_empty_folder, rounds, OUTSIDE_TMP)
+    for copies in checkpoints.TARGETS:
+        yield from side_by_side(partial(checkpoints.in_repository, copies), rounds, OUTSIDE_TMP)
 
 
 MEASURES = {  # with the usual number of rounds
@@ -42,7 +50,8 @@ MEASURES = {  # with the usual number of rounds
     "first-turn": (partial(side_by_side, latency.first_turn), 40),
     "first-text": (partial(side_by_side, latency.first_text), 12),
     "sandbox": (each_agent, 20),
-    "idle": (partial(side_by_side, idle.idle), 3),
+    "checkpoints": (each_folder, 40),
+    "idle": (partial(side_by_side, idle.idle, parent=OUTSIDE_TMP), 3),
     "load": (load.measure, 5),
     "hard-cases": (hard_cases.measure, 1),
 }

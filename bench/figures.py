@@ -14,10 +14,16 @@ class Timing(NamedTuple):
     first_text: float
     whole: float
     answer: str
+    began: float  # by the monotonic clock, in seconds
+    until_last: float  # of the replies that were awaited: the answer, or one that follows it
+    last_reply: str
 
     @classmethod
-    def of(cls, began, first_text, ended, answer):
-        return cls((first_text - began) * 1000, (ended - began) * 1000, answer)
+    def of(cls, began, first_text, ended, answer, last=None):
+        """`last` is the time and the text of a reply after the answer."""
+        last_at, last_reply = last or (ended, answer)
+        first_text, whole, until_last = ((at - began) * 1000 for at in (first_text, ended, last_at))
+        return cls(first_text, whole, answer, began, until_last, last_reply)
 
 
 class Series(NamedTuple):
@@ -45,10 +51,14 @@ class Result(NamedTuple):
 
 
 def over_floor(claw, floor, most):
+    return added_at_most(claw, floor, most, "over the floor")
+
+
+def added_at_most(these, those, most, what):
     """The samples are in milliseconds, one for each round."""
-    added = differences(claw, floor)
-    figure = f"{median(added):.1f} ms over the floor ({_interval(added, '.1f')})"
-    return Verdict(f"{figure}; target at most {most} ms", median(added) <= most)
+    added = differences(these, those)
+    figure = f"{median(added):.1f} ms {what} ({_interval(added, '.1f')})"
+    return Verdict(f"{figure}; target at most {most:,} ms", median(added) <= most)
 
 
 def times_faster(claw, baseline, least):

@@ -72,7 +72,8 @@ class RunningClaw:
         self.im_stops = []
 
     def write(self, text):
-        (path := self.node.workspace / "text.md").write_text(text, "utf-8")
+        """Outside the workspace, or a turn that is being stopped would report the file as its change."""
+        (path := self.node.workspace.with_name("text.md")).write_text(text, "utf-8")
         return path
 
     async def ask_on_web(self, prompt):

@@ -15,7 +15,7 @@ from claw.app.tree import Account, App
 from claw.chat.access import EVERYONE, Policy
 from claw.config.paths import Paths
 from claw.config.profiles import ProfileFile
-from claw.config.settings import Settings
+from claw.config.settings import Settings, Workflow
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Abilities
@@ -169,7 +169,7 @@ class InProcessClaw:
 
 
 def run_scenario(scenario, clock=None):
-    """Return what `await scenario(claw)` does, on a new claw with default settings."""
+    """Return what `await scenario(claw)` does, on a new claw that hides nothing and takes no checkpoints."""
 
     async def main():
         claw = InProcessClaw(settings, store)
@@ -179,7 +179,8 @@ def run_scenario(scenario, clock=None):
 
     with tempfile.TemporaryDirectory(prefix="claw-bench-") as scratch:
         paths = Paths(Path(scratch, "claw.json"))
-        settings = Settings(paths=paths, workspace=Workspace(Path(scratch, "project")), hide=())
+        workspace = Workspace(Path(scratch, "project"))
+        settings = Settings(paths=paths, workspace=workspace, hide=(), workflow=Workflow(undo=False))
         with (
             own(paths) as owner,
             open_store(paths.store) as store,

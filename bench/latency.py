@@ -7,7 +7,7 @@ import trio
 
 from bench import baseline, standin
 from bench.bare import CLAWS_TOOLS, open_bare_codex
-from bench.bridged import start_baseline, start_claw
+from bench.bridged import LIKE_BASELINE, start_baseline, start_claw
 from bench.figures import Result, Series, differences, over_floor, times_faster
 
 FLOOR, CLAW, BASELINE = "floor", "claw", "baseline"
@@ -28,7 +28,8 @@ async def follow_up(world, rounds):
         open_bare_codex(world.scratch / "instant", world.model.url, program) as instant,
         open_bare_codex(world.scratch / "equipped", world.model.url, tools=CLAWS_TOOLS) as equipped,
     ):
-        sides |= {STANDIN_FLOOR: instant, STANDIN_CLAW: await start_claw(world, program=program)}
+        sides[STANDIN_FLOOR] = instant
+        sides[STANDIN_CLAW] = await start_claw(world, program=program, **LIKE_BASELINE)
         sides[EQUIPPED] = equipped
         played = []
         for number in range(rounds):
@@ -67,13 +68,13 @@ async def first_text(world, rounds):
 @asynccontextmanager
 async def _contenders(world, **config):
     async with open_bare_codex(world.scratch / "floor", world.model.url) as floor:
-        sides = {FLOOR: floor, CLAW: await start_claw(world, **config)}
+        sides = {FLOOR: floor, CLAW: await start_claw(world, **LIKE_BASELINE, **config)}
         if not baseline.obstacle():
             sides[BASELINE] = await start_baseline(world)
         yield sides
 
 
-def _in_order(sides, number):
+def in_order(sides, number):
     """Rotated, and reversed every other round, so that no side always follows the same one."""
     names = list(sides)
     shift = number // 2 % len(names)
@@ -83,7 +84,7 @@ def _in_order(sides, number):
 async def play_round(world, sides, number, *, new_chat=False, prompt=None, expected=None):
     """One turn on each side. Without a `prompt`, the model echoes a line of text."""
     times, prompt, ends = {}, prompt or f"round {number}", trio.current_time() + SHORTEST_ROUND
-    for name in _in_order(sides, number):
+    for name in in_order(sides, number):
         await trio.sleep(PAUSE)
         timing = await sides[name].turn(prompt, new_chat=new_chat)
         is_right = expected in timing.answer if expected else timing.answer == f"echo: {prompt}"
@@ -103,7 +104,7 @@ async def _streamed_round(sides, number):
         times[name] = timing.first_text
 
     async with trio.open_nursery() as nursery:
-        for name in _in_order(sides, number):
+        for name in in_order(sides, number):
             await trio.sleep(STAGGER)
             nursery.start_soon(stream, name)
     return times

@@ -44,7 +44,7 @@ def measure(rounds):
 
 async def stopping(rounds, claw):
     """A chat whose turn was stopped joins the end of the line again, so the line keeps its length."""
-    slots, confirmation, waits = claw.settings.max_concurrent, Say.STOPPED_TURN.text("en"), []
+    slots, confirmation, waits = claw.settings.max_concurrent, Say.STOPPED_TURN_UNSAVED.text("en"), []
 
     def is_settled():
         return claw.app.pool.statistics() == (slots, QUEUED) and len(claw.agent.hanging) == slots

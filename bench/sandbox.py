@@ -53,7 +53,7 @@ async def _contenders(agent, world, stack):
         else:
             kind, find = AGENTS[agent]
             profile = {"type": kind, "allow": ["edit", "shell"], **vars(find(scratch, world.model.url))}
-        sides[f"claw, {name}"] = await start_claw(world, profile=profile, **config)
+        sides[f"claw, {name}"] = await start_claw(world, profile=profile, undo=False, **config)
     return sides
 
 

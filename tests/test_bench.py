@@ -6,9 +6,11 @@ import sys
 
 import pytest
 
-from bench import sandbox
+from bench import checkpoints, repository, sandbox
 from bench.bare import open_bare_codex
+from bench.bridged import start_claw
 from bench.figures import Result, Series, Verdict, over_floor, render, tally, times_faster
+from tests.e2e.harness import open_world
 from tests.fakes.model import ModelMock
 
 
@@ -50,3 +52,37 @@ async def test_the_floor_hides_what_claw_would(tmp_path):
             async with open_bare_codex(tmp_path / str(number), model.url, config=config) as floor:
                 timing = await floor.turn(f"[[shell:cat {key}]]", new_chat=True)
             assert ("plum-7391" if name == sandbox.NONE else "Permission denied") in timing.answer
+
+
+def test_the_repository_is_committed_source_whose_copies_differ(tmp_path):
+    names = repository.sources(12)
+    repository.build(tmp_path, names, 2)
+    assert repository.git(tmp_path, "status", "--porcelain", "--ignored") == b"!! build/\n"
+    one, other = ((tmp_path / repository.path_of(names[0], copy)).read_bytes() for copy in range(2))
+    assert one != other
+    assert one.startswith((repository.PACKAGES / names[0]).read_bytes())
+
+
+@pytest.mark.agent_binary
+async def test_checkpoints_are_measured_in_a_tiny_repository(tmp_path):
+    async with open_world(tmp_path) as world:
+        result = await checkpoints.in_repository(10, world, 1, files=3)
+    assert result.title == "Checkpoints in a repository of 30 files"
+    assert [len(series.values) for series in result.series] == [1] * 7
+    (verdict,) = result.verdicts
+    assert re.fullmatch(r".* ms added up to the summary line .*; target at most 1,000 ms", verdict.text)
+
+
+@pytest.mark.agent_binary
+async def test_checkpoints_are_measured_in_the_empty_folder(tmp_path):
+    async with open_world(tmp_path) as world:
+        result = await checkpoints.in_empty_folder(world, 1)
+    assert "what checkpoints add" in render(result)
+
+
+@pytest.mark.agent_binary
+async def test_a_turn_without_checkpoints_gives_no_figure(tmp_path):
+    async with open_world(tmp_path) as world:
+        claw = checkpoints.Checkpointed(await start_claw(world, undo=False))
+        with pytest.raises(checkpoints.NoCheckpoint):
+            await claw.turn("hi", new_chat=True)
