@@ -25,7 +25,7 @@ MERGE_HOOKS = ("pre-merge-commit", "commit-msg")  # they would have to run among
 _FORWARD = 'git merge --quiet --ff-only --no-stat --no-overwrite-ignore --no-autostash "$1"'
 _MOVE_FILES = 'git update-index -q --ignore-submodules --refresh </dev/null; git read-tree -m -u "$1" "$2"'
 _START = f"""{_MOVE_FILES} && git update-index -z --index-info &&
-printf '%s\\n' "$4" >"$GIT_DIR/MERGE_MSG" && git update-ref --no-deref MERGE_HEAD "$3"
+printf '%s\\n' "$4" >"$GIT_DIR/MERGE_MSG" && echo "$3" >"$GIT_DIR/MERGE_HEAD"
 """
 
 
