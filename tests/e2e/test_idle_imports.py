@@ -18,6 +18,10 @@ NEVER = {
     *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
     "claw.system.sandbox.bubblewrap",
+    *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
+    "claw.chat.workflow.undo",
+    *(f"claw.workspace.{name}" for name in ("commits", "hooks", "merges", "pushes", "worktrees")),
+    *("claw.workspace.repository", "claw.workspace.sandboxed", "claw.workspace.pull_requests"),
 }
 WEB_ONLY = {"starlette", "hypercorn", "claw.web.link"}
 
