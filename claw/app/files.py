@@ -13,7 +13,6 @@ from claw.core.files import Attachment, Changes, DiffScope, Files, SavedFile
 from claw.core.inbound import Event
 from claw.core.outbound import File
 from claw.core.turns import Workspace
-from claw.workspace.diffs import diff
 from claw.workspace.screen import Rules
 
 
@@ -40,6 +39,8 @@ class ScreenedFiles:
         self, asker: Event, workspace: Workspace, scope: DiffScope | None = None
     ) -> Changes:
         if self._fetcher or (scope and scope != DiffScope()):
+            from claw.workspace.diffs import diff  # rarely needed
+
             rules = await self._rules_for(asker)
             return await diff(workspace, self._services().settings.paths, rules, scope)
         return Changes(await self._files.diff(workspace))
@@ -70,4 +71,6 @@ async def changes_to_review(settings: Settings, profiles: ProfileFile, workspace
 
     They are screened as `/diff` screens them for someone other than the owner.
     """
+    from claw.workspace.diffs import diff
+
     return await diff(workspace, settings.paths, Rules(settings, profiles.all(), for_owner=False))

@@ -33,7 +33,6 @@ from claw.core.log import log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.outbound import File
 from claw.core.turns import Workspace
-from claw.workspace import diffs
 from claw.workspace.screen import OWN_FILES_ONLY, Rules
 
 if TYPE_CHECKING:
@@ -159,7 +158,9 @@ class Fetcher:
 
     async def diff(self, workspace: Workspace) -> bytes:
         """Runs in the caller's task, since it needs no slot and stores no file."""
-        return (await diffs.diff(workspace, self._paths)).patch
+        from claw.workspace.diffs import diff  # rarely needed
+
+        return (await diff(workspace, self._paths)).patch
 
     async def _ask(self, request: Callable[[Reply[_T]], _Request]) -> _T:
         try:

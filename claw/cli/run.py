@@ -96,6 +96,9 @@ def runnable_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
 
 
 def _serve(paths: Paths, *, terminal: bool) -> None:
+    # httpcore would load HTTP/2, which claw never speaks, only because the web server brings that library.
+    for module in ("httpcore._async.http2", "httpcore._sync.http2"):
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
     settings = runnable_settings(paths, os.environ)
     if warning := exposure_warning(settings):
         warn(warning, bold=True)

@@ -23,7 +23,7 @@ from claw.system.sandbox.disk import real
 from claw.texts import Say
 from claw.workspace import history
 from claw.workspace.git import Declined, agents_folders, bare_git, trusted_path
-from claw.workspace.history import DAY, History, TurnRecord
+from claw.workspace.history import History, TurnRecord
 from claw.workspace.location import fingerprint, top_of_repository
 from claw.workspace.objects import Objects, Snapshot, names_in
 from claw.workspace.reverting import Reversal, apply_reversal, plan_reversal
@@ -31,7 +31,7 @@ from claw.workspace.screen import Rules, Screen
 from claw.workspace.snapshots import Snapshots, TooLarge
 
 MAX_BYTES = 2 * 2**30  # of one folder's snapshots; past it the older turns go
-RETRY_AFTER = DAY  # for a folder that was too large
+RETRY_AFTER = 3600.0  # seconds, for a folder that was too large; a busy machine may have been the cause
 
 
 class Begun(NamedTuple):
