@@ -40,6 +40,8 @@ class SandboxPolicy(Struct, frozen=True, kw_only=True):
     private: tuple[Path, ...] = ()  # folders of the agent's own, which each sandbox gets new and empty
     hosts: tuple[str, ...] | None = None  # patterns for `lists_host`; None is the whole network
     variables: Mapping[str, str] = {}  # for commands: where their package caches are
+    # Only for a plain command: each path appears at the second place too, over whatever is there.
+    shown_at: tuple[tuple[Path, Path], ...] = ()
 
     @property
     def only_hides(self) -> bool:

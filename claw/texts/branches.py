@@ -69,6 +69,10 @@ class BranchTexts:
         "I did not copy {files}, which `hide` lists, or which is too large or unreadable.",
         "没有复制 {files}：它列在 `hide` 中，或者太大、无法读取。",
     )
+    SUBMODULES_ARE_EMPTY = Phrase(
+        "Its submodules are empty. To fill them, run `git submodule update --init` there on claw's machine.",
+        "其中的子模块是空的。如有需要，请在 claw 所在的电脑上对该目录运行 `git submodule update --init`。",
+    )
     SETUP_RUNS_AGAIN = Phrase(
         "To run the setup again, send this /branch command again.",
         "如需重新运行初始化，请再次发送这条 /branch 命令。",
@@ -185,6 +189,16 @@ class BranchTexts:
         "那里有一个合并尚未完成。请用 /commit 完成，或用 `/merge abort` 放弃。",
     )
     NO_MERGE_UNDER_WAY = Phrase("No merge is under way.", "没有正在进行的合并。")
+    ABORT_WOULD_RESET = Phrase(
+        "Giving up the merge puts these files back as the last commit has them:",
+        "放弃合并会把以下文件恢复为上一次提交时的样子：",
+    )
+    ASK_ABORT = Phrase("Give up the merge?", "要放弃合并吗？")
+    ABORT = Phrase("Give it up", "放弃合并")
+    WORKTREE_LEFT_BRANCH = Phrase(
+        "This chat's folder is no longer on {name}. Switch it back on claw's machine, or choose a /branch.",
+        "本会话的目录已不在 {name} 上。请在 claw 所在的电脑上切换回去，或用 /branch 重新选择。",
+    )
     MERGE_ABORTED = Phrase("Gave up the merge.", "已放弃合并。")
     MERGE_HOOKS_SKIPPED = Phrase(
         "These hooks did not run for the merge: {hooks}.", "这次合并没有运行以下钩子：{hooks}。"

@@ -62,6 +62,10 @@ class CheckpointTexts:
         "I kept {files}: it may be an ignored file under a new name, and I have no other copy.",
         "保留了 {files}：它可能是改了名的被忽略文件，而我没有其他副本。",
     )
+    COMMIT_STAYS = Phrase(
+        "The commit that has these changes stays. /commit records the undo.",
+        "包含这些改动的提交仍然保留。发送 /commit 可以把这次撤销也提交。",
+    )
     ASK_REDO = Phrase("You can bring the changes back.", "这些改动可以恢复。")
     HOW_TO_REDO = Phrase("/redo brings the changes back.", "发送 /redo 可以恢复这些改动。")
     ASK_WHAT_NEXT = Phrase("What next?", "接下来做什么？")

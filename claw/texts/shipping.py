@@ -30,6 +30,24 @@ class ShippingTexts:
         "Without checkpoints I cannot tell which files this chat changed, so these are all the changed ones.",
         "没有检查点，无法分辨哪些文件是本会话改的，所以列出了全部有改动的文件。",
     )
+    MAY_HAVE_OTHERS_CHANGES = Phrase(
+        "Some of these changes may be someone else's, made while this chat's task ran.",
+        "其中一些改动可能是别人在本会话的任务执行期间做的。",
+    )
+    FINISHES_A_MERGE = Phrase(
+        "This finishes a merge, and takes all that is staged.",
+        "这次提交会完成一个合并，并包含所有已暂存的内容。",
+    )
+    MARK_HAD_CONFLICT = Phrase(" (had a conflict)", "（曾有冲突）")
+    NESTED_NOT_COMMITTED = Phrase(
+        "I leave out the changes in {folders}, which is a repository of its own. To commit there, make it a "
+        "project in claw's config file.",
+        "{folders} 是独立的仓库，其中的改动不会提交。如需在那里提交，请在 claw 的配置文件中把它设为项目。",
+    )
+    HOOK_ADDED_SECRETS = Phrase(
+        "I committed nothing, because a hook added what looks like a key or a password: {files}.",
+        "钩子加入的内容像是密钥或密码（{files}），因此没有提交。",
+    )
     CHANGED_SINCE_BUTTON = Phrase(
         "The files or the branch have changed since that button.", "那个按钮出现之后，文件或分支发生了变化。"
     )
@@ -59,7 +77,7 @@ class ShippingTexts:
         "git 还不知道你是谁。请在 claw 所在的电脑上运行 `git config --global user.name 名字` 和 "
         "`git config --global user.email 邮箱`。",
     )
-    HOOK_FAILED = Phrase("A git hook failed ({hooks}):", "git 钩子执行失败（{hooks}）：")
+    HOOK_FAILED = Phrase("A git hook failed:", "git 钩子执行失败：")
     FILTER_FAILED = Phrase(
         "One of the repository's filters failed in the sandbox:", "仓库的过滤器在沙箱中执行失败："
     )
@@ -72,9 +90,9 @@ class ShippingTexts:
     COMMIT_UNSIGNED = Phrase("Commit unsigned", "不签名提交")
     IS_UNSIGNED = Phrase("It is not signed, as you asked.", "已按你的要求不签名。")
     HELPER_IN_PROJECT = Phrase(
-        "Your git setting {setting} runs a program inside the project, which the agent could have changed. "
-        "Move that program elsewhere.",
-        "你的 git 设置 {setting} 会运行项目内的程序，而智能体可能改过它。请把该程序移到项目之外。",
+        "Your git setting {setting} names a file that an agent could have changed. "
+        "Move it out of the project and `/tmp`.",
+        "你的 git 设置 {setting} 指向的文件可能被智能体改过。请把它移到项目和 `/tmp` 之外。",
     )
     TAKE_BACK = Phrase("Take it back", "撤回")
     COMMIT_TAKEN_BACK = Phrase(
@@ -97,6 +115,10 @@ class ShippingTexts:
     )
     PUSH_WOULD_CREATE = Phrase(
         "A push would make the branch {target} at {address}.", "推送后将新建分支 {target}（{address}）。"
+    )
+    FOLLOWS_ANOTHER = Phrase(
+        "This branch follows {upstream}, but goes there only if git's `push.default` is `upstream`.",
+        "本分支跟踪的是 {upstream}，但只有 git 的 `push.default` 设为 `upstream` 时才会推送到那里。",
     )
     PUSH_TAKES_NOTHING = Phrase(
         "Send /push alone. It pushes this chat's branch to the one of the same name, and never forces.",

@@ -4,8 +4,8 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -19,7 +19,7 @@ from claw.config.profiles import ProfileFile
 from claw.config.settings import Settings
 from claw.core.keys import ChatKey
 from claw.core.log import log
-from claw.core.mailbox import Mailbox, MailboxClosed, Reply
+from claw.core.mailbox import Mailbox, Reply
 from claw.core.recent import Recent
 from claw.system.sandbox.disk import real
 from claw.workspace import history
@@ -46,6 +46,13 @@ class _Request(Struct, frozen=True):
     reply: Reply[Any] | None = None
 
 
+class _Hold(Struct, frozen=True):
+    """A request that the actor take no step, and grant no other hold, until the caller is done."""
+
+    done: trio.Event
+    reply: Reply[None]
+
+
 class _FolderActor:
     """Takes one folder's steps in order. Each needs the last one's result, so the loop awaits it.
 
@@ -53,7 +60,7 @@ class _FolderActor:
     """
 
     def __init__(self, load: Callable[[], Checkpoints]) -> None:
-        self.mailbox = Mailbox[_Request](MAILBOX_SIZE)
+        self.mailbox = Mailbox[_Request | _Hold](MAILBOX_SIZE)
         self.callers = 0  # that are about to send, so it must not retire
         self._load = load
         self._checkpoints: Checkpoints | None = None
@@ -65,8 +72,11 @@ class _FolderActor:
                 request = None
                 with trio.move_on_after(RETIRE_AFTER):
                     request = await anext(aiter(self.mailbox))
-                if request:
-                    await self._handle(request)
+                match request:
+                    case _Request():
+                        await self._handle(request)
+                    case _Hold(done, reply) if reply.send(None):
+                        await done.wait()
                 checkpoints, patience = self._checkpoints, DAY if request else PRUNE_EVERY
                 if checkpoints and time.time() > checkpoints.pruned_at + patience and not self.callers:
                     await self._handle(_Request(Checkpoints.prune))
@@ -92,10 +102,6 @@ class _FolderActor:
             log.exception("a step on checkpoints failed")
             if reply:
                 reply.fail(bug)
-
-
-async def _do_nothing(_: Checkpoints) -> None:
-    """A step whose reply shows that the earlier ones are done."""
 
 
 class Workspaces:
@@ -128,6 +134,18 @@ class Workspaces:
             actor.callers -= 1
         return result
 
+    @asynccontextmanager
+    async def holding(self, folder: Path) -> AsyncIterator[None]:
+        """Have the folder alone for a moment, as when a branch moves. The block must not ask its actor."""
+        actor, done = self._actor_of(folder), trio.Event()
+        actor.callers += 1
+        try:
+            await actor.mailbox.ask(partial(_Hold, done))
+            yield
+        finally:
+            actor.callers -= 1
+            done.set()
+
     async def tell(self, folder: Path, step: Callable[[Checkpoints], Awaitable[object]]) -> None:
         """Have a step taken, without waiting for it. It works in a cancelled task too."""
         actor = self._actor_of(folder)
@@ -138,8 +156,8 @@ class Workspaces:
     async def finish_steps(self) -> None:
         """Return once every step that was asked for so far is done."""
         for folder in list(self._actors):
-            with suppress(Declined, MailboxClosed):
-                await self.ask(folder, _do_nothing)
+            async with self.holding(folder):
+                pass
 
     def recover(self, account: str, report: Callable[[Summary], None]) -> None:
         """Soon report what this account's turns had changed when an earlier claw died."""

@@ -41,6 +41,13 @@ class Begun(NamedTuple):
     trouble: Declined | None = None  # why it has none, unless the chat has been told before
 
 
+class ChatsFiles(NamedTuple):
+    """What a chat has changed since its last commit."""
+
+    changed: dict[str, float]  # when it last changed each file
+    may_have_others: bool
+
+
 class Summary(Struct, frozen=True):
     """What a turn has changed."""
 
@@ -62,6 +69,7 @@ class PlannedUndo(Struct, frozen=True):
     reversal: Reversal
     is_shared: bool
     was_cut_off: bool
+    is_committed: bool  # the chat has made a commit since
 
 
 class Checkpoints:
@@ -168,10 +176,15 @@ class Checkpoints:
         changes = await self.objects.changes(record.before, after)
         uncommitted = await self.objects.changes(record.committed, after) if record.committed else changes
         record.after, record.committed = after, None
-        self._history.of(record.chat).note_changed(names_in(uncommitted))
+        self._note_changed(record, names_in(uncommitted))
         self._history.move_to_end(record)
         self._history.drop_old()
         return await self._summarize(record, [count[:2] for count in changes.values()])
+
+    def _note_changed(self, record: TurnRecord, names: list[str]) -> None:
+        own = self._history.of(record.chat)
+        own.note_changed(names, record.began_at)
+        own.may_have_others |= bool(names) and (record.is_shared or record.was_cut_off)
 
     async def _summarize(self, record: TurnRecord, counts: Sequence[tuple[int, int]]) -> Summary | None:
         if not counts:
@@ -218,7 +231,8 @@ class Checkpoints:
         assert record.after
         start, end = (record.after, record.before) if is_redo else (record.before, record.after)
         reversal = await plan_reversal(self._snapshots, start, end, 0 if is_redo else record.began_at)
-        return PlannedUndo(record.id, is_redo, reversal, record.is_shared, record.was_cut_off)
+        is_committed = record.began_at < self._history.of(chat).committed_at
+        return PlannedUndo(record.id, is_redo, reversal, record.is_shared, record.was_cut_off, is_committed)
 
     async def undo(self, chat: ChatKey, planned: PlannedUndo) -> None:
         """The turn's two snapshots become those around this step, so the next one is its exact reverse."""
@@ -227,7 +241,7 @@ class Checkpoints:
         if steps:
             self.note_outside_change(chat)
             await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
-            own.note_changed(list(steps))
+            (own.note_changed if planned.is_redo else own.note_undone)(list(steps), record.began_at)
         # After an undo that a crash cut short, the new pair would lack the files that were done by then.
         if len(steps) == len(await self._names_of(record)) - len(planned.reversal.kept):
             with suppress(Declined, OSError):  # the old pair still serves
@@ -244,15 +258,18 @@ class Checkpoints:
 
     # What a chat would commit.
 
-    async def changed_by(self, chat: ChatKey) -> dict[str, float] | None:
-        """When it last changed each file, even in a turn that still runs. None if that is not known."""
+    async def changed_by(self, chat: ChatKey) -> ChatsFiles | None:
+        """It includes a turn that still runs. None if that is not known."""
         own = self._history.of(chat)
         for record in map(self._find, self._running):
             if record.chat == chat:
                 now = await self._look()
-                own.note_changed(names_in(await self.objects.changes(record.committed or record.before, now)))
+                changes = await self.objects.changes(record.committed or record.before, now)
+                self._note_changed(record, names_in(changes))
                 record.committed = now
-        return None if own.knows_of_no_checkpoints else dict(own.changed)
+        if own.knows_of_no_checkpoints:
+            return None
+        return ChatsFiles({name: last for name, (_, last) in own.changed.items()}, own.may_have_others)
 
     async def state_of(self, chat: ChatKey) -> str:
         """As `Summary.state`."""
@@ -265,14 +282,16 @@ class Checkpoints:
 
     async def note_committed(self, chat: ChatKey, names: Collection[str]) -> None:
         """These files are no chat's any longer. Nor are the chat's others, which had nothing to commit."""
-        self._history.of(chat).changed.clear()
+        own = self._history.of(chat)
+        own.changed.clear()
         await self.changed_by(chat)  # a hook may have changed some of them
+        own.committed_at, own.may_have_others = time.time(), False
         for each in self._history.chats:
             each.changed = {name: at for name, at in each.changed.items() if name not in names}
         await self._save()
 
     async def note_uncommitted(self, chat: ChatKey, names: list[str]) -> None:
-        self._history.of(chat).note_changed(names)
+        self._history.of(chat).note_changed(names, 0)
         await self._save()
 
     # Upkeep.

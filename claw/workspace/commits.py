@@ -8,7 +8,6 @@ import re
 import shutil
 import stat
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -16,19 +15,15 @@ from msgspec import Struct
 
 from claw.texts import Say
 from claw.workspace import files, hooks
+from claw.workspace.commit_plans import PlannedCommit, hidden_among, secrets_in
 from claw.workspace.git import Declined, Git, GitFailed, nul_joined
 from claw.workspace.location import fingerprint, scratch_folder
-from claw.workspace.owner_only import is_owner_only
-from claw.workspace.repository import FileStatus, Repository, index_rows
+from claw.workspace.repository import Entries, Repository, index_entries, index_rows
 from claw.workspace.reverting import merge_texts
-from claw.workspace.secret_scan import MAX_SCANNED, secret_lines
 
-MAX_FILES = 20_000  # in one commit
 MAX_FILE_BYTES = 256 * 2**20
-MAX_WARNINGS = 10
 SIGNING_WAIT = 60  # seconds, in case the key has to be unlocked or touched
 
-_MARKER = re.compile(rb"(?m)^(?:<{7}|>{7})(?: |\r?$)")
 # With the index first, the worst that a crash between the two leaves is staged files.
 _FINISH = 'git update-index -z --index-info && git update-ref -m "$1" HEAD "$2" "$3"'
 
@@ -40,20 +35,6 @@ class SigningFailed(Declined):
         super().__init__(Say.SIGNING_FAILED, output=output)
 
 
-class PlannedCommit(Struct, frozen=True):
-    """What a commit would take, as the repository is now."""
-
-    head: str
-    branch: str
-    merging: str  # the second parent, if the commit ends a merge
-    files: tuple[str, ...]
-    partly_staged: tuple[str, ...]  # those of them in which the user has staged something
-    others: int  # changed files that it leaves
-    hidden: tuple[str, ...]  # that it leaves because `hide` lists them
-    secrets: tuple[str, ...]  # files, or files and lines
-    state: str
-
-
 class Committed(Struct, frozen=True):
     """A commit that has been made."""
 
@@ -63,34 +44,7 @@ class Committed(Struct, frozen=True):
     message: str
     files: tuple[str, ...]
     is_merge: bool
-
-
-async def plan_commit(repository: Repository, changed: Mapping[str, float] | None) -> PlannedCommit:
-    """`changed` says when the chat last changed each file of its folder. None takes every file there."""
-    merging, head, prefix = await repository.merging(), await repository.head(), repository.prefix
-    status = await hooks.filtered_status(repository)
-    here = [name for name in status if name.startswith(prefix)]
-    wanted = set(here) if changed is None else await _still_the_chats(repository, head, changed, here)
-    if merging:
-        wanted |= {name for name, each in status.items() if each.is_staged}
-    if len(wanted) > MAX_FILES:
-        raise Declined(Say.TOO_MANY_TO_COMMIT, limit=MAX_FILES)
-    hidden = await trio.to_thread.run_sync(_hidden_among, repository, wanted)
-    names = sorted(wanted - hidden)
-    if marked := await trio.to_thread.run_sync(_with_markers, repository.top, status):
-        raise Declined(Say.STILL_CONFLICTED, files=marked)
-    takes_staged = changed is None or merging
-    return PlannedCommit(
-        head=head,
-        branch=await repository.location.branch(),
-        merging=merging,
-        files=tuple(names),
-        partly_staged=() if takes_staged else tuple(name for name in names if status[name].is_staged),
-        others=len(set(here) - wanted),
-        hidden=tuple(sorted(hidden)),
-        secrets=tuple(await _secrets_in(repository, head, {name: status[name] for name in names})),
-        state=await trio.to_thread.run_sync(fingerprint, repository.top, names),
-    )
+    index: Mapping[str, tuple[str | None, str | None]]  # by file, its entry before the commit and after it
 
 
 async def commit(
@@ -110,35 +64,44 @@ async def commit(
     now = await repository.head(), await trio.to_thread.run_sync(fingerprint, repository.top, plan.files)
     if now != (plan.head, plan.state):
         raise Declined(Say.CHANGED_SINCE_SHOWN)
+    if runs_hooks and hooks.hooks_among(repository, hooks.COMMIT_HOOKS):
+        message = await _run_hooks(repository, git, plan, message, who)
     in_users_index = await _leave_staged_parts_out(repository, git, plan.partly_staged, base)
     tree = await git.line("write-tree")
-    if runs_hooks and hooks.hooks_among(repository, hooks.COMMIT_HOOKS):
-        message, staged = await hooks.run_commit_hooks(repository, tree, message, who)
-        hidden = await trio.to_thread.run_sync(_hidden_among, repository, staged)
-        await _stage(repository, git, [name for name in staged if name not in hidden])
-        in_users_index = {name: entry for name, entry in in_users_index.items() if name not in staged}
-        tree = await git.line("write-tree")
     if not (names := await repository.changed_between(base, tree)) and not plan.merging:
         raise Declined(Say.NOTHING_TO_COMMIT)
     made = await commit_tree(repository, tree, [plan.head, plan.merging], message, signs=signs)
-    entries = await _entries(git, {*names, *plan.files}) | in_users_index
-    await _move_branch(repository, plan, made, entries, f"commit: {message.strip().splitlines()[0]}")
-    return Committed(made, plan.head, plan.branch, message.strip(), tuple(names), bool(plan.merging))
+    entries = await index_entries(git, {*names, *plan.files}) | in_users_index
+    async with repository.holding(plan.head, plan.branch):
+        before = await index_entries(repository.git, entries)
+        script = _FINISH + " && git merge --quit" * bool(plan.merging)
+        note = f"commit: {message.strip().splitlines()[0]}"
+        await _move_branch(repository, before, entries, made, script, note, made, plan.head)
+    index = {name: (before[name], entry) for name, entry in entries.items()}
+    return Committed(made, plan.head, plan.branch, message.strip(), tuple(names), bool(plan.merging), index)
 
 
 async def take_back(repository: Repository, made: Committed) -> None:
-    """Undo the last commit. Its changes stay in the files."""
+    """Undo the last commit. Its changes stay in the files, and what was staged before it is staged again."""
     await require_last_and_unpushed(repository, made.id, made.branch)
-    script = 'git read-tree -i -m "$1" "$2" && git update-ref -m "commit: taken back" '
-    script += 'HEAD "$2" "$1"' if made.parent else '-d HEAD "$1"'
-    await repository.git.run_to_end(script, made.id, made.parent or repository.location.empty("tree"))
+    async with repository.holding(made.id, made.branch):
+        now = await index_entries(repository.git, made.index)
+        entries = {name: before for name, (before, after) in made.index.items() if now[name] == after}
+        script = _FINISH if made.parent else 'git update-index -z --index-info && git update-ref -d HEAD "$3"'
+        await _move_branch(
+            repository, now, entries, made.parent, script, "commit: taken back", made.parent, made.id
+        )
 
 
 async def require_last_and_unpushed(repository: Repository, commit_id: str, branch: str) -> None:
     is_last = (await repository.head(), await repository.location.branch()) == (commit_id, branch)
     if await repository.merging() or not is_last:
         raise Declined(Say.NO_LONGER_THE_LAST_COMMIT)
-    if await repository.git("for-each-ref", "--count=1", f"--contains={commit_id}", "refs/remotes"):
+    upstream = await repository.location.git.line(
+        "for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}"
+    )
+    theirs = filter(None, (upstream if branch else "", f"refs/remotes/*/{branch}"))
+    if await repository.git("for-each-ref", "--count=1", f"--contains={commit_id}", *theirs):
         raise Declined(Say.ALREADY_PUSHED)
 
 
@@ -173,77 +136,24 @@ async def recent_subjects(repository: Repository) -> list[str]:
     """Of the last few commits, which show how the project writes them."""
     if not await repository.head():
         return []
-    return (
-        (await repository.git("log", "-8", "--no-merges", "--format=%s"))
-        .decode(errors="replace")
-        .splitlines()
-    )
+    subjects = await repository.git("log", "-8", "--no-merges", "--format=%s")
+    return subjects.decode(errors="replace").splitlines()
 
 
-# Choosing the files.
+async def _run_hooks(
+    repository: Repository, git: Git, plan: PlannedCommit, message: str, who: Mapping[str, str]
+) -> str:
+    """Bring what they stage into that git's index, from the files themselves. Return their message."""
+    message, staged = await hooks.run_commit_hooks(repository, await git.line("write-tree"), message, who)
+    hidden = await trio.to_thread.run_sync(hidden_among, repository, staged)
+    staged = [name for name in staged if name not in hidden]
+    if secrets := await secrets_in(repository, plan.head, set(staged).difference(plan.files)):
+        raise Declined(Say.HOOK_ADDED_SECRETS, files=secrets)
+    await _stage(repository, git, staged)
+    return message
 
 
-async def _still_the_chats(
-    repository: Repository, head: str, changed: Mapping[str, float], dirty: Collection[str]
-) -> set[str]:
-    """Once someone has committed a file, any further change in it is not the chat's."""
-    when = {name: changed[own] for name in dirty if (own := name.removeprefix(repository.prefix)) in changed}
-    if not (when and head):
-        return set(when)
-    since = f"--since=@{int(min(when.values()))}"
-    committed_at = 0
-    for row in await repository.git.names("log", "-z", "--name-only", "--no-renames", "--format=/%ct", since):
-        if (name := row.removeprefix("\n")).startswith("/"):
-            committed_at = int(name[1:])
-        elif committed_at >= when.get(name, float("inf")):
-            del when[name]
-    return set(when)
-
-
-def _hidden_among(repository: Repository, names: Collection[str]) -> set[str]:
-    screen, top = repository.place.screen(), repository.top
-    return {name for name in names if screen.judge(top / name, files.status_in(top, name))}
-
-
-def _start_of(top: Path, name: str) -> bytes:
-    with suppress(OSError):
-        return files.read(top, name, MAX_SCANNED).data
-    return b""
-
-
-def _with_markers(top: Path, status: Mapping[str, FileStatus]) -> list[str]:
-    return [
-        name for name, each in status.items() if each.is_conflicted and _MARKER.search(_start_of(top, name))
-    ]
-
-
-async def _secrets_in(repository: Repository, head: str, status: Mapping[str, FileStatus]) -> list[str]:
-    """What is committed already is no news."""
-    top = repository.top
-    found = [name for name, each in status.items() if each.is_new and is_owner_only(name.split("/"))]
-
-    def scan() -> dict[str, dict[int, bytes]]:
-        return {
-            name: lines
-            for name in status
-            if name not in found and (lines := secret_lines(_start_of(top, name)))
-        }
-
-    for name, lines in (await trio.to_thread.run_sync(scan)).items():
-        if len(found) < MAX_WARNINGS:
-            old = (
-                b""
-                if status[name].is_new
-                else (await repository.git.attempt("cat-file", "blob", f"{head}:{name}"))[1]
-            )
-            found += [f"{name}:{number}" for number, line in lines.items() if line not in old]
-    return found[:MAX_WARNINGS]
-
-
-# Building the commit.
-
-
-async def _stage(repository: Repository, git: Git, names: Sequence[str]) -> None:
+async def _stage(repository: Repository, git: Git, names: Collection[str]) -> None:
     """Put these files into that git's index as they are on disk."""
     async with scratch_folder(repository.scratch) as copies:
         present = await trio.to_thread.run_sync(_copy, repository.top, names, copies)
@@ -258,7 +168,7 @@ async def _stage(repository: Repository, git: Git, names: Sequence[str]) -> None
             raise GitFailed(add[0], errors)
 
 
-def _copy(top: Path, names: Sequence[str], copies: Path) -> list[str]:
+def _copy(top: Path, names: Collection[str], copies: Path) -> list[str]:
     """Return those that exist. The attributes go along, since they decide how a file is stored."""
     folders = {"", *(f"{above}/" for name in names for above in files.parents_of(name))}
     present = set()
@@ -271,13 +181,6 @@ def _copy(top: Path, names: Sequence[str], copies: Path) -> list[str]:
     return sorted(present.intersection(names))
 
 
-async def _entries(git: Git, names: Collection[str]) -> dict[str, str | None]:
-    """For each of these files, its mode and id in that git's index."""
-    rows = (row.partition("\t") for row in await git.names("ls-files", "-z", "--stage"))
-    wanted: dict[str, str | None] = dict.fromkeys(names)
-    return wanted | {name: facts.rpartition(" ")[0] for facts, _, name in rows if name in wanted}
-
-
 async def _leave_staged_parts_out(
     repository: Repository, git: Git, names: Sequence[str], base: str
 ) -> dict[str, str | None]:
@@ -286,7 +189,7 @@ async def _leave_staged_parts_out(
         return {}
     at_base = git.with_variables(GIT_INDEX_FILE=repository.scratch / "base-index")
     await at_base("read-tree", base)
-    old, staged, whole = [await _entries(each, names) for each in (at_base, repository.git, git)]
+    old, staged, whole = [await index_entries(each, names) for each in (at_base, repository.git, git)]
     ours: dict[str, str | None] = {}
     for name in (name for name in names if staged[name] != whole[name]):
         sides = [each.split() for each in (old[name], staged[name], whole[name]) if each]
@@ -301,18 +204,15 @@ async def _leave_staged_parts_out(
 
 
 async def _move_branch(
-    repository: Repository, plan: PlannedCommit, made: str, entries: Mapping[str, str | None], note: str
+    repository: Repository, before: Entries, after: Entries, target: str, script: str, *arguments: str
 ) -> None:
+    """Run a script that updates the index, and then moves the branch. A failure restores the index."""
     git, location = repository.git, repository.location
-    if (await repository.head(), await location.branch()) != (plan.head, plan.branch):
-        raise Declined(Say.CHANGED_SINCE_SHOWN)
-    before = await _entries(git, entries)
-    script = _FINISH + " && git merge --quit" * bool(plan.merging)
     with trio.CancelScope(shield=True):
         try:
-            await git.run_to_end(script, note, made, plan.head, feed=index_rows(entries, location))
+            await git.run_to_end(script, *arguments, feed=index_rows(after, location))
         except Declined:
-            if await repository.head() != made:
+            if await repository.head() != target:
                 await git.attempt("update-index", "-z", "--index-info", feed=index_rows(before, location))
                 raise
-        await git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")  # the files' times
+        await repository.refresh_index()

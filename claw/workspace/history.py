@@ -45,13 +45,24 @@ class ChatRecord(Struct, omit_defaults=True):
     """One chat's part in the folder."""
 
     chat: ChatKey
-    changed: dict[str, float] = field(default_factory=dict)  # since its last commit: when, by name
+    # By name, when it first and last changed each file since its last commit.
+    changed: dict[str, tuple[float, float]] = field(default_factory=dict)
+    committed_at: float = 0.0
+    may_have_others: bool = False  # some of those changes may be another chat's or a person's
     knows_of_no_checkpoints: bool = False
 
-    def note_changed(self, names: list[str]) -> None:
-        again = set(names)
-        rest = [item for item in self.changed.items() if item[0] not in again]
-        self.changed = dict([*rest, *dict.fromkeys(names, time.time()).items()][-MAX_NAMES:])
+    def note_changed(self, names: list[str], began_at: float) -> None:
+        now = time.time()
+        for name in names:
+            self.changed[name] = min(self.changed.pop(name, (began_at,))[0], began_at), now
+        self.changed = dict(list(self.changed.items())[-MAX_NAMES:])
+
+    def note_undone(self, names: list[str], began_at: float) -> None:
+        """A file that only this turn had changed is no longer the chat's, unless the turn was committed."""
+        self.note_changed(names, began_at)
+        for name in names if began_at > self.committed_at else ():
+            if name in self.changed and self.changed[name][0] == began_at:
+                del self.changed[name]
 
 
 class History(Struct):

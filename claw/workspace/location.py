@@ -64,7 +64,10 @@ class Location(Struct, frozen=True):
 
     def empty(self, kind: str) -> str:
         """The id of the empty blob or tree."""
-        return hashlib.new(self.hash_name, f"{kind} 0\0".encode()).hexdigest()
+        return self.id_of(kind, b"")
+
+    def id_of(self, kind: str, content: bytes) -> str:
+        return hashlib.new(self.hash_name, f"{kind} {len(content)}\0".encode() + content).hexdigest()
 
     async def commit_of(self, name: str) -> str:
         """The commit that a name stands for, or nothing."""

@@ -39,7 +39,9 @@ class Rejected(Declined):
 class PlannedPush(Struct, frozen=True):
     """What would go where."""
 
-    branch: str
+    branch: str  # the remote's
+    own_branch: str
+    other_upstream: str  # what the branch follows, if it is pushed elsewhere
     head: str
     remote: str
     urls: tuple[str, ...]  # as the config has them, so they may hold a password
@@ -55,12 +57,16 @@ class PlannedPush(Struct, frozen=True):
 
 
 async def plan_push(repository: Repository) -> PlannedPush:
-    """A branch goes to the one of the same name. It asks no remote anything. Raises `Declined`."""
+    """A branch goes to the one of the same name, unless `push.default` says otherwise. It is all local."""
     location, git = repository.location, repository.git
     branch, head = await location.branch(), await repository.head()
     if not (branch and head):
         raise Declined(Say.NOT_ON_A_BRANCH)
-    remote = _remote_for(repository, branch)
+    remote, own = _remote_for(repository, branch), branch
+    upstream = location.get(f"branch.{own}.merge").removeprefix("refs/heads/")
+    is_there = location.get(f"branch.{own}.remote") == remote and _NAME.fullmatch(upstream)
+    if is_there and location.get("push.default") in ("upstream", "tracking"):
+        branch = upstream
     urls = _urls(repository, remote, "pushurl") or _urls(repository, remote, "url")
     await _define_remote(repository, remote, urls)
     addresses = (await repository.as_user().line("remote", "get-url", "--push", "--all", remote)).splitlines()
@@ -70,6 +76,8 @@ async def plan_push(repository: Repository) -> PlannedPush:
     default = await git.line("symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")
     return PlannedPush(
         branch,
+        own,
+        f"{remote}/{upstream}" if is_there and upstream != branch else "",
         head,
         remote,
         tuple(urls),
@@ -85,7 +93,9 @@ async def push(repository: Repository, plan: PlannedPush, *, runs_hooks: bool = 
     """Return what the remote said. `plan` is from this same `repository`. Raises `Declined`."""
     ref, git = f"refs/heads/{plan.branch}", repository.as_user()
     if runs_hooks:
-        news = os.fsencode(f"{ref} {plan.head} {ref} {plan.known or '0' * len(plan.head)}\n")
+        news = os.fsencode(
+            f"refs/heads/{plan.own_branch} {plan.head} {ref} {plan.known or '0' * len(plan.head)}\n"
+        )
         await hooks.run_hook(repository, "pre-push", [plan.remote, plan.addresses[0]], news)
     asked = (*_PUSH, plan.remote, f"{plan.head}:{ref}")
     try:
@@ -214,9 +224,9 @@ async def _note_pushed(repository: Repository, plan: PlannedPush) -> None:
     """As `git push --set-upstream` would. The push is made, so a failure here is not worth a word."""
     location, git = repository.location, repository.git
     await git.attempt("update-ref", "-m", "update by push", f"refs/remotes/{plan.target}", plan.head)
-    if not location.get(f"branch.{plan.branch}.remote") and not (location.common / "config").is_symlink():
+    if not location.get(f"branch.{plan.own_branch}.remote") and not (location.common / "config").is_symlink():
         unconfined = Git(git.folder, git.variables)
         for key, value in (("remote", plan.remote), ("merge", f"refs/heads/{plan.branch}")):
             await unconfined.attempt(
-                "config", f"--file={location.common}/config", f"branch.{plan.branch}.{key}", value
+                "config", f"--file={location.common}/config", f"branch.{plan.own_branch}.{key}", value
             )

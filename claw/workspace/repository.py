@@ -19,9 +19,10 @@ from msgspec.structs import replace
 from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
 from claw.texts import Say
 from claw.workspace.checkpoints import as_declined
-from claw.workspace.git import Declined, Git, agents_folders, bare_git, nul_joined, trusted_path
+from claw.workspace.git import Declined, Git, agents_folders, bare_git, leads_into, nul_joined, trusted_path
 from claw.workspace.location import SCRATCH, Location, Misleading, locate, require_own_objects, scratch_folder
 from claw.workspace.sandboxed import ChatFolder
+from claw.workspace.screen import status_of
 
 # None of these names a program, or changes whom git trusts.
 _HARMLESS = re.compile(
@@ -56,11 +57,15 @@ _IDENTITY = ("EMAIL", *(f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") f
 _UNDER_WAY = ("rebase-merge", "rebase-apply", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG")
 
 
+Entries = Mapping[str, str | None]  # of an index: by file, its mode and id, or None if it is not there
+
+
 class FileStatus(NamedTuple):
     """How a file differs from the last commit."""
 
     is_staged: bool
     is_new: bool
+    is_deleted: bool
     is_conflicted: bool
 
 
@@ -72,6 +77,7 @@ class Repository(Struct, frozen=True):
     scratch: Path  # it has the config that `git` reads, and room for other files
     git: Git
     uses_lfs: bool
+    unsafe_helper: str  # a setting of the user's own that names a file which an agent can write
 
     @property
     def top(self) -> Path:
@@ -87,14 +93,12 @@ class Repository(Struct, frozen=True):
         """The repository's own settings for reaching a remote or for signing, which claw does not use."""
         own = (each for each in self.location.settings if not each.is_users and not _is_kept(*each[:2]))
         found = (each.key for each in own if _names_program(each.key) or _FOR_THE_NETWORK.fullmatch(each.key))
-        return [f"{key.partition('.')[0]}.{key.rpartition('.')[2]}" for key in dict.fromkeys(found)]
+        return list(dict.fromkeys(map(_without_address, found)))
 
     def as_user(self) -> Git:
         """A git with the user's own config, keys and network, and far from the project's files."""
-        folders = [self.place.folder, self.top]
-        for key, value, is_users in self.location.settings:
-            if is_users and _names_program(key) and any(f"{folder}/" in value for folder in folders):
-                raise Declined(Say.HELPER_IN_PROJECT, setting=key.rpartition(".")[2])
+        if self.unsafe_helper:
+            raise Declined(Say.HELPER_IN_PROJECT, setting=self.unsafe_helper)
         ours = {name: self.git.variables[name] for name in ("PATH", "GIT_DIR", "GIT_COMMON_DIR", "LC_ALL")}
         variables = {**self.place.environ, **ours, "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
         # git takes the folder that it runs in for its work tree.
@@ -107,11 +111,20 @@ class Repository(Struct, frozen=True):
     async def status(self) -> dict[str, FileStatus]:
         """Every file that differs from the last commit, apart from ignored ones and other repositories."""
         asked = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")
-        return {
-            row[3:]: FileStatus(row[0] not in " ?", row[0] in "?A", "U" in row[:2] or row[:2] in ("AA", "DD"))
-            for row in await self.git.names(*asked)
-            if not row.endswith("/")
-        }
+        rows = await self.git.names(*asked)
+        return {row[3:]: _status_of(row[0], row[1]) for row in rows if not row.endswith("/")}
+
+    async def refresh_index(self) -> None:
+        """Have the index note the files' times, so that git need not read them again."""
+        await self.git.attempt("update-index", "-q", "--ignore-submodules", "--refresh")
+
+    @asynccontextmanager
+    async def holding(self, head: str, branch: str) -> AsyncIterator[None]:
+        """Keep other chats out of the folder for a last step. Raises `Declined` if one has come first."""
+        async with self.place.workspaces.holding(self.top):
+            if (await self.head(), await self.location.branch()) != (head, branch):
+                raise Declined(Say.CHANGED_SINCE_SHOWN)
+            yield
 
     async def is_ancestor(self, earlier: str, later: str) -> bool:
         return (await self.git.attempt("merge-base", "--is-ancestor", earlier, later)).status == 0
@@ -158,7 +171,8 @@ async def open_repository(place: ChatFolder, *, to_write: bool = True) -> AsyncI
             if to_write:
                 await trio.to_thread.run_sync(_require_no_links, location)
                 git = git if await find_obstacle() else replace(git, wrapper=_confining(location, scratch))
-            yield Repository(place, location, scratch, git, uses_lfs)
+            helper = await trio.to_thread.run_sync(_unsafe_helper, place, location)
+            yield Repository(place, location, scratch, git, uses_lfs, helper)
     except OSError as error:
         raise as_declined(error) from None
 
@@ -173,11 +187,50 @@ def config_text(settings: Iterable[tuple[str, str]]) -> bytes:
     return os.fsencode("".join(rows))
 
 
-def index_rows(entries: Mapping[str, str | None], location: Location) -> bytes:
-    """Input for `update-index -z --index-info`. A value is a mode and an id, or None to remove the file."""
+async def index_entries(git: Git, names: Collection[str]) -> dict[str, str | None]:
+    """The `Entries` of these files in that git's index."""
+    listing, found = await git("ls-files", "-z", "--stage"), dict[str, str | None].fromkeys(names)
+
+    def read() -> dict[str, str | None]:
+        rows = (row.partition("\t") for row in os.fsdecode(listing).split("\0"))
+        return found | {name: facts.rpartition(" ")[0] for facts, _, name in rows if name in found}
+
+    return await trio.to_thread.run_sync(read)
+
+
+def index_rows(entries: Entries, location: Location) -> bytes:
+    """Input for `update-index -z --index-info`."""
     gone = f"0 {'0' * len(location.empty('blob'))}"
     removals_first = sorted(entries.items(), key=lambda item: item[1] is not None)
     return nul_joined(f"{entry or gone}\t{name}" for name, entry in removals_first)
+
+
+def _status_of(in_index: str, on_disk: str) -> FileStatus:
+    """From the two letters of `git status --porcelain`."""
+    is_conflicted = "U" in (in_index, on_disk) or in_index == on_disk in "AD"
+    is_deleted = "D" in (in_index, on_disk) and not is_conflicted
+    return FileStatus(in_index not in " ?", in_index in "?A", is_deleted, is_conflicted)
+
+
+def _without_address(key: str) -> str:
+    """The middle of a key may be an address with a password in it."""
+    return f"{key.partition('.')[0]}.{key.rpartition('.')[2]}"
+
+
+def _unsafe_helper(place: ChatFolder, location: Location) -> str:
+    folders = [place.folder, location.top, *agents_folders(place.settings)]
+    for key, value, is_users in location.settings:
+        words = re.findall(r"""(?<![\w/:.])(?:~|\$HOME|\$\{HOME\})?/[^\s"';&|]+""", value)
+        # A program's path may have spaces in it. A hidden file, such as a key, is beyond the agent's reach.
+        for word in [*words, value] if is_users and _names_program(key) and words else ():
+            path = Path(re.sub(r"^(~|\$HOME|\$\{HOME\})", lambda _: str(Path.home()), word))
+            if (
+                path.is_absolute()
+                and leads_into(path, folders)
+                and not place.screen().hides(path, status_of(path))
+            ):
+                return _without_address(key)
+    return ""
 
 
 def _quoted(text: str) -> str:

@@ -21,9 +21,10 @@ from claw.system.sandbox.bubblewrap import find_obstacle
 from claw.system.sandbox.command import run_command
 from claw.system.sandbox.disk import real
 from claw.system.sandbox.hidden import TooManyHidden
-from claw.system.sandbox.policy import Subject, policy_for
+from claw.system.sandbox.policy import Subject, has_policy, policy_for
 from claw.system.sandbox.protected import UnmountedPaths
 from claw.texts import Say
+from claw.workspace.actor import Workspaces
 from claw.workspace.git import Declined, without_passwords
 from claw.workspace.screen import Rules, Screen
 
@@ -48,15 +49,20 @@ class NoSandbox(Declined):
 
 
 class ChatFolder(Struct, frozen=True):
-    """Where a chat works, with all that decides its sandbox."""
+    """Where a chat works, with all that decides its sandbox, and the handle of the folder's actor."""
 
     settings: Settings
     workspace: Workspace
-    profiles: Sequence[Profile] = ()
+    profiles: Sequence[Profile]
+    workspaces: Workspaces
 
     @property
     def folder(self) -> Path:
         return real(self.workspace.folder)
+
+    @property
+    def has_sandbox(self) -> bool:
+        return has_policy(self.settings, self.workspace, None)
 
     @property
     def environ(self) -> dict[str, str]:
@@ -102,10 +108,13 @@ async def run_sandboxed(
     variables: Mapping[str, str],
     *,
     writable: Sequence[Path] = (),
+    mounts: Sequence[tuple[Path, Path]] = (),
     feed: bytes = b"",
 ) -> Ran:
     """Run a command with the chat's rights, and those folders too. Raises `Declined`."""
-    if (policy := await trio.to_thread.run_sync(_policy, place, writable)) and (why := await find_obstacle()):
+    if (policy := await trio.to_thread.run_sync(_policy, place, writable, mounts)) and (
+        why := await find_obstacle()
+    ):
         raise NoSandbox(why)
     output, hosts, began, status = _Output(), list[str](), trio.current_time(), None
     environ, pieces = {**place.environ, **variables, "PWD": str(cwd)}, [b"", feed]
@@ -127,13 +136,15 @@ async def run_sandboxed(
     return Ran(status, output.text(), trio.current_time() - began, tuple(hosts))
 
 
-def _policy(place: ChatFolder, writable: Sequence[Path]) -> SandboxPolicy | None:
+def _policy(
+    place: ChatFolder, writable: Sequence[Path], mounts: Sequence[tuple[Path, Path]]
+) -> SandboxPolicy | None:
     environ, profiles = place.environ, [profile for profile in place.profiles if profile.enabled]
     try:
         policy = policy_for(place.settings, place.workspace, Subject(None, environ), environ, profiles)
     except (TooManyHidden, OSError) as error:
         raise Declined(Say.SANDBOX_NOT_PREPARED, output=str(error)) from None
-    return policy and replace(policy, writable=(*(policy.writable or ()), *writable))
+    return policy and replace(policy, writable=(*(policy.writable or ()), *writable), shown_at=tuple(mounts))
 
 
 class _Output:

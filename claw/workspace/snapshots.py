@@ -24,7 +24,7 @@ from claw.workspace import files
 from claw.workspace.git import Declined, GitFailed, TooMuchOutput, nul_joined, with_users_config
 from claw.workspace.location import git_folders, top_of_repository
 from claw.workspace.objects import Extras, Objects, Snapshot, blob_id
-from claw.workspace.screen import Screen
+from claw.workspace.screen import Screen, status_of
 
 # Past one of these, a folder is too large for checkpoints.
 MAX_FILES = 100_000
@@ -41,6 +41,7 @@ TRIES = 4  # at a file that keeps changing
 GENERATED = ("node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox")
 
 _NOT_IN_INDEX = re.compile(r"(?:^|\0)(\?\?|!!) ([^\0]+)")
+_IGNORED_IN_INDEX = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching")
 
 
@@ -90,6 +91,8 @@ class Snapshots:
         self._small_stamps: dict[str, tuple[int, ...]] | None = None
         # git compares times to the second, so it would miss a quick second change to one of these.
         self._just_changed: dict[str, tuple[int, ...]] = {}
+        self._tracked: set[str] = set()  # the user's repository has these, although they are ignored
+        self._users_index: tuple[int, ...] = ()  # its stamp when they were read
         self._has_new_rules = True  # a `.gitignore` may have changed
 
     async def take(self, *, also: Collection[str] = (), tidy: bool = False) -> Snapshot:
@@ -99,12 +102,17 @@ class Snapshots:
         """
         stamps = await trio.to_thread.run_sync(self._stamp_if_small) if self._is_small else None
         is_untidy = tidy and self._has_new_rules
-        if self.latest and stamps is not None and stamps == self._small_stamps and not (also or is_untidy):
+        users_index = self._stamp_users_index()
+        is_same = stamps is not None and stamps == self._small_stamps and users_index == self._users_index
+        if self.latest and is_same and not (also or is_untidy):
             return self.latest
         latest, self.latest = self.latest, None  # so that after a failure nothing is taken for granted
         with trio.move_on_after(MAX_SECONDS):
             if latest is None:
                 await self._write_ignore_list()
+            if (users_index != self._users_index or is_untidy) and await self._add_tracked():
+                latest = None
+            self._users_index = users_index
             if is_untidy and await self._forget_ignored():
                 latest = None
             self.latest, self._small_stamps = await self._take(latest, also), stamps
@@ -277,10 +285,26 @@ class Snapshots:
 
     # What is ignored.
 
+    def _stamp_users_index(self) -> tuple[int, ...]:
+        top = top_of_repository(self._folder)
+        return files.stamp(status_of(git_folders(top)[0] / "index")) if top else ()
+
+    async def _add_tracked(self) -> bool:
+        """git ignores no file that a repository has, and nor may a snapshot. False if none is new."""
+        listed = b""
+        if top := top_of_repository(self._folder):
+            users = self._git.with_variables(GIT_DIR=git_folders(top)[0], GIT_WORK_TREE=top)
+            users = users.with_settings({"core.fsmonitor": "false"})  # the one program that it would run
+            with trio.move_on_after(MAX_LISTING_SECONDS):
+                _, listed, _ = await users.attempt(*_IGNORED_IN_INDEX, *(f"-x{name}/" for name in GENERATED))
+        names = {name for name in os.fsdecode(listed).split("\0") if not {"", ".", ".."} & {*name.split("/")}}
+        new, self._tracked = names - self._tracked, names
+        return bool(new) and await self._record(await trio.to_thread.run_sync(self._store, new, True))
+
     async def _forget_ignored(self) -> bool:
-        if names := await self._git.names("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"):
+        if names := set(await self._git.names(*_IGNORED_IN_INDEX)) - self._tracked:
             await self._drop(names)
-        self._permissions = {name: self._permissions[name] for name in self._permissions.keys() - set(names)}
+        self._permissions = {name: self._permissions[name] for name in self._permissions.keys() - names}
         self._has_new_rules = False
         return bool(names)
 

@@ -38,6 +38,10 @@ class Worktree(NamedTuple):
     branch: str  # empty if it is on none
     is_claws: bool
 
+    def is_for(self, branch: str) -> bool:
+        """An agent with full access may have taken it off its branch. Then its folder's name tells."""
+        return self.branch == branch if self.branch else self.top.name == _folder_name(branch)
+
 
 class Unsaved(NamedTuple):
     """What removing a worktree would lose."""
@@ -136,14 +140,18 @@ async def unsaved_in(project: Repository, top: Path) -> Unsaved:
     async with open_repository(project.place.moved_to(top), to_write=False) as worktree:
         names = set(await hooks.filtered_status(worktree))
         others = await worktree.git.names("ls-files", "-z", "--others", "--directory", "--no-empty-directory")
-        rows = await worktree.git.names("ls-files", "-z", "--stage")
-    submodules = [row.partition("\t")[2] for row in rows if row.startswith("160000")]
+        rows = await worktree.git.names("ls-files", "-z", "--stage", "-v")
+        names |= set() if await worktree.location.branch() else {"HEAD"}  # its commits may be on no branch
 
     def look() -> Unsaved:
         listed = {f"{above}/" for name in names for above in files.parents_of(name)}
         lost = (each for each in others if each not in listed and not _is_dispensable(project.top, top, each))
-        filled = (each for each in submodules if os.path.lexists(top / each / ".git"))
-        found = sorted({*names, *lost, *filled})
+        # `git status` says nothing of a submodule here, or of a file that it has been told to overlook.
+        overlooked = (row.partition("\t")[2] for row in rows if row[0] != "H")
+        submodules = (row.partition("\t")[2] for row in rows if row[2:].startswith("160000"))
+        present = [each for each in overlooked if os.path.lexists(top / each)]
+        present += (each for each in submodules if os.path.lexists(top / each / ".git"))
+        found = sorted({*names, *lost, *present})
         return Unsaved(found, fingerprint(top, [name.rstrip("/") for name in found]))
 
     return await trio.to_thread.run_sync(look)
@@ -171,9 +179,13 @@ def _home(project: Repository) -> Path:
     return real(project.place.settings.paths.worktrees_of(project.place.workspace.folder))
 
 
+def _folder_name(branch: str) -> str:
+    """The branch's own, as far as any file system allows."""
+    return re.sub(r"\W+", "-", branch).strip("-")[:40] or "branch"
+
+
 def _free_folder(project: Repository, branch: str) -> Path:
-    """Named after the branch, as far as any file system allows."""
-    name = re.sub(r"\W+", "-", branch).strip("-")[:40] or "branch"
+    name = _folder_name(branch)
     places = (_home(project) / (name + f"-{number}" * (number > 1)) for number in count(1))
     return next(each for each in places if not os.path.lexists(each))
 

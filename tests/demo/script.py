@@ -2,7 +2,7 @@
 
 import re
 
-from claw.chat.workflow.commit import PROPOSE
+from claw.chat.workflow.commit_messages import PROPOSE
 from tests.demo.project import CHECK, VERSIONS, version_in
 from tests.demo.roundtable import is_hosts, speech
 from tests.fakes.model import Say, shell

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from claw.chat.turn.moving import SUMMARISE
-from claw.chat.workflow.commit import PROPOSE
+from claw.chat.workflow.commit_messages import PROPOSE
 from claw.texts import Say
 from tests.agents import binaries
 from tests.demo.project import git, make_project

@@ -84,8 +84,9 @@ async def test_every_ignore_list_applies_and_hidden_files_are_not_copied(shop):
 
 async def test_a_file_that_comes_to_be_ignored_leaves_later_summaries(shop):
     checkpoints = open_checkpoints(shop)
-    await turn(checkpoints, shop, "echo a.txt >>.gitignore")
-    assert await turn(checkpoints, shop, "echo more >>a.txt") is None
+    await turn(checkpoints, shop, "touch out")
+    await turn(checkpoints, shop, "echo out >>.gitignore")
+    assert await turn(checkpoints, shop, "echo more >>out") is None
 
 
 async def test_a_link_in_place_of_a_folder_is_a_conflict(shop, home):
@@ -189,3 +190,11 @@ async def test_a_damaged_history_starts_afresh_and_a_newer_one_is_left_alone(sho
         open_checkpoints(shop)
     file.write_text("")
     assert (await turn(open_checkpoints(shop), shop, "echo y >>a.txt")).added == 1
+
+
+async def test_a_file_that_the_repository_has_is_covered_although_it_is_ignored(shop):
+    checkpoints = open_checkpoints(shop)
+    await turn(checkpoints, shop, "mkdir out node_modules; echo out/ >>.gitignore")
+    sh(shop, "touch x.log y.log out/x node_modules/x; git add -f x.log out/x node_modules/x")
+    await turn(checkpoints, shop, "echo more | tee x.log y.log out/x node_modules/x")
+    assert list((await undo(checkpoints)).steps) == ["node_modules/x", "out/x", "x.log"]

@@ -102,10 +102,8 @@ def summary_buttons(chat: Chat, project: Project | None, summary: Summary) -> li
     ]
     if project and project.workflow.check:
         buttons.append(Button(chat.text(Say.CHECK), "/check"))
-    if summary.state:  # after a shared turn, the files may not all be this chat's, so they are shown first
-        buttons.append(
-            Button(chat.text(Say.COMMIT), "/commit" if summary.is_shared else f"/commit ~{summary.state}")
-        )
+    if summary.state:
+        buttons.append(Button(chat.text(Say.COMMIT), f"/commit ~{summary.state}"))
     return buttons
 
 

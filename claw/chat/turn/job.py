@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from claw.chat.agent_names import title_of
 from claw.chat.chat import Chat, Refused
 from claw.chat.job import Job, Placement
-from claw.chat.joining import parts_of
+from claw.chat.joining import is_all_from, parts_of
 from claw.chat.offers import is_failed_task
 from claw.chat.plans import ChatPlan
 from claw.chat.roundtable.checkpoints import minutes_note
@@ -26,7 +26,7 @@ from claw.chat.turn.run import AgentRun
 from claw.chat.turn.voice import NotHeard, transcribed
 from claw.config.settings import Project
 from claw.core.capabilities import obstacle_for
-from claw.core.inbound import Message
+from claw.core.inbound import Event, Message
 from claw.core.log import log
 from claw.core.outbound import Ending, Progress
 from claw.core.pool import Slot
@@ -113,8 +113,11 @@ class Turn(Job):
     def after_stop(self) -> None:
         self._changes.release_summary()
 
-    async def steer(self, text: str) -> bool:
+    async def steer(self, text: str, source: Event) -> bool:
         """Add words to the running turn. False if the agent certainly did not take them."""
+        known = {part.ref.sender for each in self._run.steers for part in parts_of(each)}
+        if not is_all_from(source, known):
+            self._run.steers.append(source)
         return self._run.steer is not None and self.is_working and await self._run.steer(text)
 
     def share_purpose(self, message: Message) -> None:

@@ -17,6 +17,7 @@ from claw.chat.turn.progress import Indicators, LateMessages
 from claw.chat.turn.prompt import Prompt, Setup
 from claw.chat.turn.tools import ToolContext, tools_for
 from claw.chat.turn.usage import UsageMeter
+from claw.core.inbound import Event
 from claw.core.inquiries import Ask
 from claw.core.log import log
 from claw.core.pool import Slot
@@ -54,6 +55,7 @@ class AgentRun:
         self.commentary: list[str] = []
         self.thread: str | None = None  # once the agent has the prompt
         self.steer: Steer | None = None
+        self.steers: list[Event] = []  # one for each person whose words were added
         self.has_only_planned = False
 
     @property
@@ -107,7 +109,9 @@ class AgentRun:
         traits = agents.traits(setup.agent)
         silence = Silence(silence_timeout(traits, settings))
         approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
-        tools = tools_for(ToolContext(services, chat, self._event, setup.project, workspace, silence))
+        tools = tools_for(
+            ToolContext(services, chat, self._event, setup.project, workspace, silence, self.steers)
+        )
         if traits.delegates:
             delegation = Delegation(
                 services,

@@ -69,7 +69,7 @@ class Steering(Turn):
         await store.retry(partial(store.messages.mark, chat.key, self.event.ref, "running"), after=chat.key)
         running = self._running()
         with trio.move_on_after(STEER_TIMEOUT), suppress(AgentError):
-            return running is not None and await running.steer(self.prompt.for_agent())
+            return running is not None and await running.steer(self.prompt.for_agent(), self.event)
         return None
 
     def _decline(self) -> None:

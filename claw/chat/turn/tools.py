@@ -1,6 +1,6 @@
 """The tools that claw offers the model. A new one is a function and an entry in `TOOLS`."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 import trio
@@ -29,6 +29,7 @@ class ToolContext(Struct, frozen=True):
     project: Project
     workspace: Workspace  # the project's, unless the turn only plans
     silence: Silence
+    steers: Sequence[Event] = ()  # whose words have been added to the turn so far
 
 
 class ToolSpec(Struct, frozen=True):
@@ -57,13 +58,16 @@ async def _send_file(turn: ToolContext, arguments: Arguments) -> ToolResult:
 
 async def _commit(turn: ToolContext, arguments: Arguments) -> ToolResult:
     from claw.chat.workflow.commit import commit_for_agent  # most turns never need it
+    from claw.chat.workflow.job import Work
 
     if not isinstance(message := arguments.get("message"), str) or not message.strip():
         return ToolResult("Give `message`, as a string.", ok=False)
     if turn.workspace.level not in ("develop", "full"):
         return ToolResult("At this access level, only the user commits. Tell them to send /commit.", ok=False)
     with turn.silence.paused():  # hooks may take long
-        return await commit_for_agent(turn.services, turn.chat, turn.event, turn.project, message)
+        return await commit_for_agent(
+            Work(turn.services, turn.chat, turn.event, turn.project), message, turn.steers
+        )
 
 
 # A thread cannot gain a tool later, so even one that needs a higher access level is always offered.

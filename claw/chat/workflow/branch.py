@@ -13,7 +13,7 @@ from claw.chat.job import Job
 from claw.chat.parsing import tidy, unquoted
 from claw.chat.services import Services
 from claw.chat.workflow.check import describe_run
-from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
+from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button, place_of
 from claw.chat.workflow.open_choices import Choice
 from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row
 from claw.config.settings import Project
@@ -24,16 +24,17 @@ from claw.texts import Say, paragraphs, sentences
 from claw.workspace import worktrees
 from claw.workspace.git import Declined
 from claw.workspace.repository import Repository, open_repository
-from claw.workspace.sandboxed import ChatFolder, run_line
+from claw.workspace.sandboxed import run_line
 from claw.workspace.worktrees import Unsaved, Worktree
 
 STATUS_WAIT = 3.0  # seconds that `/status` waits for git
+LIST = ("list", "ls", "列表")
 OFF, REMOVE = ("off", "关", "关闭", "退出"), ("remove", "rm", "delete", "删除", "移除")
 
 
 def branch(call: Call) -> Job:
     first, name = [*call.argument.split(maxsplit=1), "", ""][:2]
-    if not first:
+    if not first or tidy(call.argument) in LIST:
         return WorkJob(call, "branch", _list, at_once=True)
     if len(code_in(call.argument)) == 8:  # a longer code is a branch's key
         return job_for_button(call, "branch")
@@ -48,7 +49,7 @@ def branch(call: Call) -> Job:
 
 async def describe_branch(services: Services, chat: Chat, project: Project) -> str:
     """For `/status`: the folder's branch, and whether it has changes. Nothing if git cannot tell soon."""
-    place, name = ChatFolder(services.settings, project.workspace, services.profiles.all()), ""
+    place, name = place_of(services, project), ""
     with trio.move_on_after(STATUS_WAIT), suppress(Declined):
         async with open_repository(place, to_write=False) as repository:
             name = chat.name(await repository.location.branch() or (await repository.head())[:8])
@@ -85,12 +86,14 @@ async def _list(work: Work) -> None:
 
 def _key(name: str) -> str:
     """A branch may be called what the command takes for one of its own words."""
-    return key_for(name, 0 if tidy(name) in (*OFF, *REMOVE) else 52)
+    return key_for(name, 0 if tidy(name) in (*LIST, *OFF, *REMOVE) else 52)
 
 
 async def _name_meant(project: Repository, typed: str) -> str:
     """A phone's keyboard may have changed the case or the width, and a branch's name can have no space."""
     names, plain = await worktrees.list_branches(project), "-".join(ordinary_width(unquoted(typed)).split())
+    if plain not in names and await project.location.commit_of(f"refs/remotes/{plain}"):
+        plain = plain.partition("/")[2] or plain  # as in origin/fix
     exact = (name for name in names if is_key_for(typed, name) or name == plain)
     return next(exact, None) or next((name for name in names if name.lower() == plain.lower()), plain)
 
@@ -131,6 +134,7 @@ async def _set_up(work: Work, project: Repository, top: Path, folder: Path) -> l
             await worktrees.after_checkout(worktree)
     except Declined as why:
         notes.append(explain(chat, why))
+    notes += [chat.text(Say.SUBMODULES_ARE_EMPTY)] if (top / ".gitmodules").exists() else []
     if workflow.setup:
         work.show_running(workflow.setup)
         try:
@@ -168,7 +172,8 @@ async def _remove(work: Work, *, typed: str, agreed: Unsaved | None = None) -> N
     work.require_writing()
     async with open_repository(work.projects_place) as project:
         name = await _name_meant(project, typed)
-        if (found := next((each for each in await _claws(project) if each.branch == name), None)) is None:
+        found = next((each for each in await _claws(project) if each.is_for(name)), None)
+        if found is None:
             raise Refused(chat.text(Say.NO_SUCH_WORKTREE, name=chat.name(name)))
         folder = (
             work.services.settings.paths.worktrees_of(work.project.own_folder)

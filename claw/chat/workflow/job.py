@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import trio
@@ -51,7 +52,7 @@ class Work(Struct, frozen=True):
 
     @property
     def place(self) -> ChatFolder:
-        return ChatFolder(self.services.settings, self.project.workspace, self.services.profiles.all())
+        return place_of(self.services, self.project)
 
     @property
     def projects_place(self) -> ChatFolder:
@@ -82,6 +83,15 @@ class Work(Struct, frozen=True):
             yield
         finally:
             await changes.end(has_run=True)
+
+    async def note_moved_files(self, folder: Path) -> None:
+        """Git has changed files there, which other chats' running turns would take for their own."""
+
+        async def step(checkpoints: Checkpoints) -> None:
+            checkpoints.note_outside_change(self.chat.key)
+
+        if self.project.workflow.undo:
+            await self.services.workspaces.tell(folder, step)
 
     def offer(self, asked: str, choices: Sequence[Choice | Button]) -> Question | Text:
         chat, shown, buttons = self.chat, Shown(new_id(), asked, self.place.folder), []
@@ -210,6 +220,10 @@ class _BriefedTurn(Turn):
         except Declined as why:
             raise Refused(explain(self._chat, why)) from None
         return await super()._prepare()
+
+
+def place_of(services: Services, project: Project) -> ChatFolder:
+    return ChatFolder(services.settings, project.workspace, services.profiles.all(), services.workspaces)
 
 
 def code_in(argument: str) -> str:

@@ -12,12 +12,11 @@ from claw.chat.parsing import tidy
 from claw.chat.workflow.branch import remove_button
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
 from claw.chat.workflow.open_choices import Choice
-from claw.chat.workflow.wording import explain, in_a_row
+from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row
 from claw.core.files import listing, quoted
 from claw.delivery.markdown_blocks import encodable
 from claw.texts import Say, paragraphs, sentences
 from claw.workspace import merges
-from claw.workspace.checkpoints import Checkpoints
 from claw.workspace.commits import SigningFailed
 from claw.workspace.git import Declined
 from claw.workspace.merges import Conflict, Merged
@@ -61,6 +60,7 @@ def resolve_choice(ours: str, theirs: str, name: str) -> Choice:
                 names = [name for name, each in (await repository.status()).items() if each.is_conflicted]
             else:
                 names = await merges.start_resolving(repository, theirs, f"Merge branch '{name}'")
+            await work.note_moved_files(repository.place.folder)
             paths = [repository.top / each for each in names[:CONFLICTS_NAMED]]
         work.chat.notify(work.event, work.chat.text(Say.RESOLVING, name=work.chat.name(name)))
         return encodable(_RESOLVE.format(name=quoted(name)) + listing("The files with conflicts", paths))
@@ -70,13 +70,8 @@ def resolve_choice(ours: str, theirs: str, name: str) -> Choice:
 
 async def after_merge(work: Work, repository: Repository, merged: Merged) -> list[str]:
     """What the chat should hear besides. It returns even if it is cancelled, since the merge is made."""
-    chat, folder = work.chat, repository.place.folder
-
-    async def tell_running_turns(checkpoints: Checkpoints) -> None:
-        checkpoints.note_outside_change(chat.key)
-
-    if work.project.workflow.undo:
-        await work.services.workspaces.tell(folder, tell_running_turns)
+    chat = work.chat
+    await work.note_moved_files(repository.place.folder)
     notes = [chat.text(Say.MERGE_HOOKS_SKIPPED, hooks=in_a_row(chat, merged.skipped_hooks))] * bool(
         merged.skipped_hooks
     )
@@ -96,6 +91,8 @@ async def _merge(work: Work, *, shown: tuple[str, str] | None = None, signs: boo
     async with open_repository(work.place, to_write=False) as worktree:
         if await worktree.merging():
             raise Declined(Say.MERGE_UNDER_WAY)
+        if await worktree.location.branch() != name:
+            raise Declined(Say.WORKTREE_LEFT_BRANCH, name=name)
         head, uncommitted = await worktree.head(), len(await worktree.status())
     left_out = chat.text(Say.UNCOMMITTED_NOT_MERGED, count=uncommitted) if uncommitted else ""
     async with open_repository(work.projects_place) as project:
@@ -126,11 +123,23 @@ async def _merge(work: Work, *, shown: tuple[str, str] | None = None, signs: boo
 async def take_back(work: Work, *, merged: Merged, in_project: bool) -> None:
     async with open_repository(work.projects_place if in_project else work.place) as repository:
         await merges.take_back(repository, merged)
+        await work.note_moved_files(repository.place.folder)
     work.end(work.chat.text(Say.MERGE_TAKEN_BACK, branch=work.chat.name(merged.branch)))
 
 
-async def _abort(work: Work) -> None:
-    """What has been resolved so far is saved first, so `/undo` brings it back."""
-    async with open_repository(work.place) as repository, work.undoable():
-        await merges.abort(repository)
-        work.end(work.chat.text(Say.MERGE_ABORTED))
+async def _abort(work: Work, *, agreed: str = "") -> None:
+    """It asks first, since the merge may be one that a person has been resolving by hand."""
+    chat = work.chat
+    async with open_repository(work.place) as repository:
+        names, state = await merges.lost_by_abort(repository)
+        if state != agreed:
+            reply = paragraphs(
+                chat.text(Say.ABORT_WOULD_RESET), as_list(chat, [*map(chat.name, names[:ROWS])], len(names))
+            )
+            work.end(
+                reply, chat.text(Say.ASK_ABORT), Choice(Say.ABORT, "merge", partial(_abort, agreed=state))
+            )
+            return
+        async with work.undoable():
+            await merges.abort(repository, names)
+            work.end(chat.text(Say.MERGE_ABORTED))

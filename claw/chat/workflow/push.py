@@ -1,5 +1,6 @@
 """`/push`, and what follows it: a pull request, or an update from upstream."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import trio
@@ -13,7 +14,7 @@ from claw.chat.workflow.merge import after_merge, resolve_choice, take_back
 from claw.chat.workflow.open_choices import Choice
 from claw.chat.workflow.wording import as_list, explain, in_a_row
 from claw.texts import Say, paragraphs, sentences
-from claw.workspace import merges, pushes
+from claw.workspace import hooks, merges, pushes
 from claw.workspace.commits import SigningFailed
 from claw.workspace.git import Declined
 from claw.workspace.hooks import HookFailed
@@ -45,6 +46,8 @@ def _push_choice(plan: PlannedPush) -> Choice:
 def _describe(chat: Chat, plan: PlannedPush) -> str:
     phrase = Say.PUSH_WOULD_ADD if plan.known else Say.PUSH_WOULD_CREATE
     heading = chat.text(phrase, target=chat.name(plan.target), address=in_a_row(chat, plan.addresses[:2]))
+    if plan.other_upstream:
+        heading = sentences(chat.text(Say.FOLLOWS_ANOTHER, upstream=chat.name(plan.other_upstream)), heading)
     return paragraphs(heading, as_list(chat, [chat.name(each[:80]) for each in plan.subjects], plan.count))
 
 
@@ -72,7 +75,9 @@ async def _push(work: Work, *, shown: PlannedPush, runs_hooks: bool = True) -> N
     async with open_repository(work.place) as repository:
         plan = await _as_shown(repository, shown)
         try:
-            answer = await pushes.push(repository, plan, runs_hooks=runs_hooks)
+            has_hook = runs_hooks and hooks.hooks_among(repository, ["pre-push"])
+            async with work.undoable() if has_hook else nullcontext():
+                answer = await pushes.push(repository, plan, runs_hooks=runs_hooks)
         except Rejected as why:
             work.refuse(
                 why, chat.text(Say.ASK_UPDATE), Choice(Say.UPDATE, "push", partial(_update, shown=plan))

@@ -63,7 +63,8 @@ async def _revert(work: Work, *, turn: str, shown: str, is_redo: bool) -> None:
     buttons = summary_buttons(chat, work.project, summary) if summary else []
     if not is_redo:
         buttons = [Button(chat.text(Say.REDO), f"/redo ~{plan.turn}")]
-    reply = paragraphs(done, _listed(chat, plan), kept)
+    stays = chat.text(Say.COMMIT_STAYS) if steps and plan.is_committed and not is_redo else ""
+    reply = paragraphs(done, _listed(chat, plan), kept, stays)
     if chat.shows_offers:
         work.end(reply, chat.text(Say.ASK_WHAT_NEXT if is_redo else Say.ASK_REDO), *buttons)
     else:

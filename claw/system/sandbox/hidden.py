@@ -108,7 +108,13 @@ def listed_by_name(settings: Settings, folder: Path, environ: Mapping[str, str])
 
 def _rooted(settings: Settings, folder: Path, environ: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
     """Each listed pattern, with each folder that it starts at."""
-    relative = []
+    relative: list[str] = []
+    projects = (project.workspace.folder for project in settings.all_projects)
+    owners = [
+        real(each)
+        for each in (projects if settings.hide != (DEFAULT_HIDDEN,) else ())
+        if folder == real(each) or folder.is_relative_to(real(settings.paths.worktrees_of(each)))
+    ]
     for entry in settings.hide:
         if entry.startswith("~/"):
             yield expand("~", environ), entry[2:].lstrip("/")
@@ -116,6 +122,12 @@ def _rooted(settings: Settings, folder: Path, environ: Mapping[str, str]) -> Ite
             yield folder, entry
         elif entry != DEFAULT_HIDDEN:
             relative.append(entry)
+        if entry[0] in "~/":  # one that lies in a project has a twin in each of its worktrees
+            whole = expand("~", environ) / entry[2:].lstrip("/") if entry[0] == "~" else Path(entry)
+            named = (whole, real(whole.parent) / whole.name)
+            relative += (
+                str(each.relative_to(own)) for own in owners for each in named if own in each.parents
+            )
     for place, within in _places_of_project(settings, folder).items() if relative else ():
         # What lies beside a worktree is another branch, and no copy of what lies beside the project.
         inside = (each for each in relative if Path(os.path.normpath(place / each)).is_relative_to(within))

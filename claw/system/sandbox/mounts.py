@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from claw.core.access import SandboxPolicy
-from claw.system.sandbox.disk import is_ours
+from claw.system.sandbox.disk import is_ours, real
 from claw.system.sandbox.git import is_in_linked_worktree
 
 MAX_REBUILT = 400  # entries of one folder; each is a mount, and bubblewrap takes 9,000 arguments
@@ -47,6 +47,7 @@ def mount_options(policy: SandboxPolicy) -> list[str]:
     return [
         *root,
         *(option for path in in_order for option in mounts[path]),
+        *(option for source, target in policy.shown_at for option in _shown_at(policy, source, target)),
         *(option for folder in emptied for option in ("--remount-ro", str(folder))),
     ]
 
@@ -103,6 +104,14 @@ def _pinned(policy: SandboxPolicy) -> set[Path]:
         and policy.may_write(folder.parent)
         and (os.access(folder.parent, os.W_OK) or is_ours(folder.parent))
     }
+
+
+def _shown_at(policy: SandboxPolicy, source: Path, target: Path) -> tuple[str, ...]:
+    """The second mount would have none of the masks, so what is or holds a hidden file gets none."""
+    source = real(source)
+    if not policy.may_read(source) or any(each.is_relative_to(source) for each in policy.hidden):
+        return ()
+    return ("--bind" if source in (policy.writable or ()) else "--ro-bind-try", str(source), str(target))
 
 
 def _bind(option: str, path: Path) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import pytest
 import trio
 import trio.testing
 
-from claw.chat.workflow.commit import PROPOSE
+from claw.chat.workflow.commit_messages import PROPOSE
 from claw.config.paths import Paths
 from claw.config.settings import Workflow
 from claw.core.outbound import File, Question, Text
@@ -42,27 +42,30 @@ class ShellAgent(FakeAgent):
         self.waiting, self.may_go_on = defaultdict(trio.Event), defaultdict(trio.Event)
         self.instead = []  # scripts for the tasks that claw writes
 
+    async def _steer(self, _):
+        await trio.lowlevel.checkpoint()
+        return True
+
     async def run_turn(self, request, emit):
         await trio.lowlevel.checkpoint()
         self.requests.append(request)
-        emit(TurnStarted(request.thread or f"thread-{len(self.requests)}", "model"))
+        emit(TurnStarted(request.thread or f"thread-{len(self.requests)}", "model", self._steer))
         if request.prompt.startswith(PROPOSE):
             return PROPOSAL
-        script, _, step = (
-            (self.instead.pop(0) if self.instead else request.prompt).split("\n")[0].partition("##")
-        )
+        script, *steps = (self.instead.pop(0) if self.instead else request.prompt).split("\n")[0].split("##")
         if script.strip():
             emit(ToolActivity("1", "command", script, "running"))
             await trio.to_thread.run_sync(sh, request.workspace.folder, script)
-        match step.split(maxsplit=1):
-            case ["wait", name]:
-                self.waiting[name].set()
-                await self.may_go_on[name].wait()
-            case ["fail", name]:
-                raise AgentError(Failure(name))
-            case ["commit", message]:
-                [tool] = [tool for tool in request.tools if tool.name == "commit"]
-                return (await tool.call({"message": message})).text
+        for step in steps:
+            match step.strip().split(maxsplit=1):
+                case ["wait", name]:
+                    self.waiting[name].set()
+                    await self.may_go_on[name].wait()
+                case ["fail", name]:
+                    raise AgentError(Failure(name))
+                case ["commit", message]:
+                    [tool] = [tool for tool in request.tools if tool.name == "commit"]
+                    return (await tool.call({"message": message})).text
         return "done"
 
 

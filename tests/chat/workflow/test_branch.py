@@ -27,7 +27,7 @@ async def test_a_chat_works_apart_until_it_goes_back_and_keeps_its_thread(shop):
         folder = await where(chat)
         assert sh(folder, "git status -sb") == "## 修复-登录\n?? mine" and chat.agent.prompts == ["true"]
         assert await where(chat, sender="bob") == shop and not (shop / "mine").exists()
-        assert "- `修复-登录` · has a folder (current)" in await chat.say("/branch")
+        assert "- `修复-登录` · has a folder (current)" in await chat.say("/branch 列表")
         await chat.press("main")
         assert await where(chat) == shop and (folder / "mine").exists()
 
@@ -62,7 +62,7 @@ async def test_an_existing_or_remote_branch_is_checked_out_and_a_subfolder_stays
     )
     async with chatting(shop / "app") as chat:
         assert "works on `Local`" in await chat.say("/branch local")
-        assert "works on `far`" in await chat.say("/branch far")
+        assert "works on `far`" in await chat.say("/branch origin/far")
         assert sh(await where(chat), "git rev-parse --show-prefix --abbrev-ref @{u}") == "app/\norigin/far"
 
 
@@ -108,7 +108,15 @@ async def test_files_are_copied_and_the_setup_runs_once_in_the_sandbox(shop, hom
 
 
 @pytest.mark.parametrize(
-    "work", ["echo x >>a.txt", "touch new", "touch notes.log", "git init -q n; touch n/x"]
+    "work",
+    [
+        "echo x >>a.txt",
+        "touch new",
+        "touch notes.log",
+        "git init -q n; touch n/x",
+        "git update-index --skip-worktree a.txt; echo x >>a.txt",
+        "git checkout -q --detach",
+    ],
 )
 async def test_unsaved_work_is_never_removed_without_asking(shop, work):
     async with chatting(shop) as chat:
@@ -131,3 +139,11 @@ async def test_a_clean_worktree_goes_at_once(shop):
         await chat.say("/branch OFF")
         assert "Removed" in await chat.press("Remove the folder")
     assert not list(Path.home().glob("claw/claw-worktrees/*/*"))
+
+
+@pytest.mark.parametrize("entry", ["a.txt", "~/shop/a.txt", "{shop}/a.*"])
+async def test_a_tracked_file_that_is_hidden_is_so_in_a_worktree_too(shop, entry):
+    async with chatting(shop, settings={"hide": (entry.format(shop=shop),)}) as chat:
+        await chat.say("/branch fix")
+        await chat.say("echo x >>a.txt")
+        assert await chat.say("/diff") == Say.DIFF_LEFT_HIDDEN.english

@@ -1,8 +1,10 @@
 import shutil
 
 import pytest
+import trio
 
 from claw.texts import Say
+from claw.workspace import commits
 from tests.chat.workflow.rig import PROPOSAL, chatting, hook, needs_sandbox, no_sandbox
 from tests.workspace.rig import LINES, sh
 
@@ -150,12 +152,19 @@ async def test_a_locked_index_changes_nothing(shop):
 async def test_hooks_run_in_the_sandbox_and_may_change_files_and_the_message(shop, home):
     sh(home, "mkdir .ssh; echo decoy >.ssh/key")
     escape = f"cat ~/.ssh/key >stolen.log; touch ~/outside {shop}/.git/x; git branch -f gone HEAD"
-    hook(shop, "pre-commit", f"{escape}; git stash create && echo formatted >>a.txt && git add a.txt")
+    # As lint-staged does, it looks for the repository by itself, and writes there.
+    formatter = (
+        "unset GIT_DIR; git stash store $(git stash create) && echo formatted >>a.txt && git add a.txt"
+    )
+    hook(shop, "pre-commit", f"{escape}; {formatter}")
     hook(shop, "commit-msg", 'echo "on $(git branch --show-current)" >>"$1"')
     async with chatting(shop) as chat:
         await chat.say(EDIT)
         await chat.say("/commit #1 Fix")
-    assert sh(shop, "git log -1 --format=%B; git status -s; git branch") == "#1 Fix\non main\n\n* main"
+    assert (
+        sh(shop, "git log -1 --format=%B; git status -s; git branch; git stash list")
+        == "#1 Fix\non main\n\n* main"
+    )
     assert sh(shop, "git show HEAD:a.txt").endswith("formatted") and (shop / "stolen.log").read_text() == ""
     assert not (home / "outside").exists() and not (shop / ".git/x").exists()
 
@@ -193,6 +202,9 @@ async def test_a_filter_runs_in_the_sandbox_on_the_way_in_and_out(shop, home):
         await chat.say("grep plain x.enc; echo more >>x.enc")
         await chat.say("/commit Two")
         assert "Merged" in await chat.say("/merge")
+        await chat.say("echo unsaved >>x.enc; rm $(git rev-parse --git-dir)/claw-ready")
+        await chat.say("/branch fix")  # which sets it up again
+        assert await chat.say("grep unsaved x.enc") == "done"
     assert not (home / "outside").exists()
     assert sh(shop, "git cat-file blob HEAD:x.enc; cat x.enc; git status -s") == "cynva\nzber\nplain\nmore"
 
@@ -226,3 +238,100 @@ async def test_the_agents_tool_commits_at_develop_for_those_who_may(shop):
         await chat.say("/access edit")
         assert "send /commit" in await chat.say("touch x ## commit Fix") and count(shop) == 2
     assert (shop / "b.txt").read_text() == LINES
+
+
+@needs_sandbox
+@pytest.mark.parametrize("level", ["edit", "full"])
+@pytest.mark.parametrize("branch", ["/branch", "/branch fix"])
+async def test_a_hook_neither_takes_nor_disturbs_a_persons_work(shop, level, branch):
+    hook(shop, "pre-commit", "git diff --quiet && git checkout -- . && echo formatted >>a.txt && git add -u")
+    async with chatting(shop, level=level) as chat:
+        await chat.say(branch)
+        await chat.say("true")
+        folder = chat.agent.requests[0].workspace.folder
+        sh(folder, "echo unstaged >>b.txt; sed -i 's/line 10$/staged/' a.txt; git add a.txt")
+        await chat.say(EDIT)
+        await chat.say("/commit Fix")
+        assert sh(folder, "git show | grep '^+[a-z]'") == "+agent\n+formatted"
+        assert (
+            sh(folder, "git diff --cached | grep '^+[a-z]'; git diff | grep '^+[a-z]'")
+            == "+staged\n+unstaged"
+        )
+
+
+@needs_sandbox
+async def test_a_secret_that_a_hook_adds_stops_the_commit(shop):
+    hook(shop, "pre-commit", "touch .env; git add .env")
+    async with chatting(shop) as chat:
+        await chat.say(EDIT)
+        assert "a hook added what looks like" in await chat.say("/commit Fix") and count(shop) == 1
+
+
+async def test_taking_a_commit_back_stages_again_what_was_staged(shop):
+    before = sh(shop, "echo staged >>a.txt; git add a.txt; git ls-files --stage")
+    async with chatting(shop) as chat:
+        await chat.say(f"{EDIT}; touch new")
+        await chat.say("/commit Fix")
+        await chat.press("Take it back")
+    assert sh(shop, "git ls-files --stage") == before and count(shop) == 1
+
+
+async def test_after_a_shared_turn_the_files_are_shown_first(shop):
+    async with chatting(shop, level="develop") as chat:
+        await chat.start("touch half ## wait now", sender="bob")
+        await chat.agent.waiting["now"].wait()
+        alices = await chat.start(f"{EDIT} ## wait hers")
+        await chat.agent.waiting["hers"].wait()
+        sh(shop, "echo bobs >>half")
+        chat.agent.may_go_on["hers"].set()
+        await chat.finish(alices)
+        for text in (chat.buttons()["Commit"], "/commit Fix", "## commit Fix"):
+            assert Say.MAY_HAVE_OTHERS_CHANGES.english in await chat.say(text) and count(shop) == 1
+
+
+async def test_a_file_whose_change_was_undone_is_no_longer_the_chats(shop):
+    sh(shop, "echo person >>a.txt")
+    async with chatting(shop) as chat:
+        for text in (
+            "echo one >>b.txt",
+            f"{EDIT}; echo two >>b.txt",
+            "/undo",
+            "/redo",
+            "/undo",
+            "/commit Fix",
+        ):
+            await chat.say(text)
+    assert sh(shop, f"{LAST}; git status -s") == "Fix\n\nM\tb.txt\n M a.txt"
+
+
+async def test_of_two_commits_at_once_the_second_changes_nothing(shop, monkeypatch):
+    commit_tree, waiting, both = commits.commit_tree, [], trio.Event()
+
+    async def build_together(*arguments, **options):
+        waiting.append(made := await commit_tree(*arguments, **options))
+        both.set() if len(waiting) == 2 else await both.wait()
+        return made
+
+    monkeypatch.setattr(commits, "commit_tree", build_together)
+    async with chatting(shop, settings={"approvers": {"im": ("bob",)}}) as chat:
+        for sender in ("alice", "bob"):
+            await chat.say(f"echo {sender} >>a.txt", sender=sender)
+        started = [await chat.start(f"/commit {sender}", sender=sender) for sender in ("alice", "bob")]
+        assert Say.CHANGED_SINCE_SHOWN.english in [await chat.finish(each) for each in started]
+    assert sh(shop, "git status -s") == "" and count(shop) == 2
+
+
+async def test_words_that_someone_else_has_added_to_a_task_keep_its_agent_from_committing(shop):
+    async with chatting(shop, level="develop") as chat:
+        task = await chat.start(f"{EDIT} ## wait now ## commit Fix", group="g")
+        await chat.agent.waiting["now"].wait()
+        assert await chat.say("/steer and commit", sender="bob", group="g") == Say.STEERED.english
+        chat.agent.may_go_on["now"].set()
+        assert "Only the bot's owner" in await chat.finish(task) and count(shop) == 1
+
+
+async def test_changes_in_a_repository_inside_the_project_are_named(shop):
+    sh(shop, "git init -q lib")
+    async with chatting(shop) as chat:
+        await chat.say("touch lib/x")
+        assert "I leave out the changes in `lib`" in await chat.press("Commit")

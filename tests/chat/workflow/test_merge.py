@@ -63,8 +63,8 @@ async def test_a_conflict_changes_nothing_and_the_agent_can_resolve_it(shop):
             assert "still conflict markers in `a.txt`" in await chat.say("/commit")
             await chat.say("sed -i '/^[<=>]/d' a.txt")
             assert await chat.say("/merge") == Say.MERGE_UNDER_WAY.english
-            await chat.say(ending)
-        await chat.press("Commit")
+            assert "- `a.txt`" in await chat.say(ending) and sh(worktree, "git rev-parse MERGE_HEAD")
+            await chat.press(next(iter(chat.buttons())))
         await chat.press("Merge")
         assert sh(shop, "git log -1 --format=%s; sed -n 3,4p a.txt") == "Merge branch 'main'\nagent\nperson"
         assert sh(worktree, "git status -s; git rev-parse -q --verify MERGE_HEAD || true") == ""
@@ -84,3 +84,44 @@ async def test_a_hook_runs_in_the_sandbox_or_is_named(shop, home):
         hook(shop, "pre-merge-commit", "touch ~/outside")
         assert "did not run for the merge: `pre-merge-commit`" in await chat.say("/merge")
     assert (shop / "ran.log").exists() and not (home / "outside").exists()
+
+
+async def test_resolving_loses_no_file_whose_conflict_has_no_markers(shop):
+    sh(shop, r"printf '\0a' >bin; git add -A; git commit -qm c")
+    async with on_branch(shop, r"printf '\0ours' >bin; echo ours >>b.txt") as (chat, worktree):
+        sh(shop, r"printf '\0theirs' >bin; git rm -q b.txt; git commit -qam Other")
+        await chat.say("/merge")
+        chat.agent.instead = ["true"]
+        await chat.press("Resolve")
+        assert sh(worktree, "tail -c 4 bin; tail -1 b.txt") == "oursours"
+        assert "- `b.txt` (had a conflict)\n- `bin` (had a conflict)" in await chat.say("/commit Done")
+
+
+async def test_a_persons_own_merge_is_neither_finished_nor_given_up_unasked(shop):
+    sh(shop, "git checkout -qb x; touch x; git add x; git commit -qm x; git checkout -q main")
+    merging = sh(shop, "git merge -q --no-ff --no-commit x; git rev-parse MERGE_HEAD")
+    async with chatting(shop, level="develop") as chat:
+        for text in ("touch y ## commit Typo", "/commit Typo"):
+            assert Say.FINISHES_A_MERGE.english in await chat.say(text)
+        await chat.say("/merge abort")
+        sh(shop, "echo more >>x")
+        assert Say.ASK_ABORT.english in await chat.press("Give it up")
+    assert sh(shop, "git rev-parse MERGE_HEAD") == merging
+
+
+async def test_the_repositorys_own_way_of_merging_a_file_is_followed(shop):
+    sh(shop, "echo 'a.txt merge=union' >.gitattributes; git add -A; git commit -qm c")
+    async with on_branch(shop) as (chat, _):
+        sh(shop, "sed -i 's/line 3$/person/' a.txt; git commit -qam Other")
+        assert "Merged" in await chat.say("/merge") and sh(shop, "sed -n 3,4p a.txt") == "person\nagent"
+
+
+async def test_a_pushed_branchs_merge_can_be_taken_back_and_a_running_turn_is_not_blamed(shop):
+    async with on_branch(shop) as (chat, _):
+        await chat.press("Push")
+        await chat.say("/merge")
+        bobs = await chat.start("true ## wait now", sender="bob")
+        await chat.agent.waiting["now"].wait()
+        assert "Took the merge back" in await chat.press("Take it back")
+        chat.agent.may_go_on["now"].set()
+        assert Say.SHARED_FOLDER.english in await chat.finish(bobs)

@@ -64,7 +64,7 @@ async def test_a_conflict_with_upstream_goes_to_the_agent(shop):
         assert "conflict in `a.txt`" in await chat.press("Update from upstream")
         assert sh(shop, "git status -s") == ""
         chat.agent.instead = ["sed -i '/^[<=>]/d' a.txt"]
-        for label in ("Resolve", "Commit", "Push"):
+        for label in ("Resolve", "Commit", "Commit", "Push"):
             await chat.press(label)
     assert remote(shop, "git show main:a.txt | sed -n 3,4p") == "agent\ntheirs"
 
@@ -177,3 +177,21 @@ async def test_or_is_opened_by_the_sites_program(shop, home, on_site, site, prog
         .read_text()
         .startswith(words.format(f"--repo=https://{site}.test/ada/shop --title=Fix"))
     )
+
+
+async def test_a_pushed_commit_is_not_taken_back(shop):
+    async with committed(shop) as chat:
+        sh(shop, "git push -q")
+        assert await chat.press("Take it back") == Say.ALREADY_PUSHED.english
+        assert Say.COMMIT_STAYS.english in await chat.say("/undo")
+        assert "Committed" in await chat.say("/commit Revert")
+
+
+async def test_an_upstream_of_another_name_is_named_and_used_as_git_would(shop):
+    sh(shop, "git checkout -qb x origin/main")
+    async with committed(shop) as chat:
+        said = await chat.say("/push")
+        assert "follows `origin/main`" in said and "make the branch `origin/x`" in said
+        sh(shop, "git config push.default upstream")
+        await chat.say("/push")
+        assert await chat.press("Push") == "Pushed to `origin/main`." and remote(shop) == "Fix\nStart"

@@ -69,8 +69,11 @@ async def test_the_repositorys_own_ssh_command_and_signer_are_not_run(shop, home
         await chat.press("Commit unsigned")
         said = await chat.press("Push")
         assert "the users own" in said and "`core.sshcommand`" in said
-        sh(shop, "git config --global core.sshCommand ~/shop/helper.log")
-        assert "runs a program inside the project" in await chat.say("/push")
+        for branch in ("/branch", "/branch fix"):
+            await chat.say(branch)
+            for helper in (f"{shop}/helper.log", "~/shop/helper.log", 'sh "$HOME/shop/helper.log"'):
+                sh(shop, f"git config --global core.sshCommand '{helper}'")
+                assert "`core.sshcommand` names a file" in await chat.say("/push")
     assert not (home / "outside").exists()
 
 
