@@ -93,6 +93,7 @@ def _fill(repository: Repository, folder: Path, head: str, refs: bytes) -> dict[
         "extensions.objectformat": location.hash_name,
         "core.bare": "false",
         "core.worktree": str(location.top),
+        "core.sparsecheckout": "false",  # or git would stop overlooking the files that are there
         "core.hookspath": str(hooks_folder(location)),
         "gc.auto": "0",
         "maintenance.auto": "false",
