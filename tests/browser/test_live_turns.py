@@ -46,11 +46,11 @@ def test_an_approval_shows_in_every_tab_and_a_key_press_runs_it_once(asking, vis
     tab.page.keyboard.press("Enter")
     for each in (tab, other):
         each.wait_until_answered(0)
-        expect(each.choices).to_have_count(0)
+        expect(each.choices).to_have_text(["Diff", "Undo"])
         expect(each.outcomes).to_contain_text("Allowed")
         expect(each.prompts).to_have_text(["write it down"])
-        expect(each.turns).to_have_count(1)
-    expect(tab.questions).to_be_focused()
+        expect(each.turns).to_have_count(2)  # with the summary
+    expect(tab.questions.first).to_be_focused()
     assert written.read_text() == "<img src=x> **bold** ```\n"
 
 

@@ -12,6 +12,7 @@ import json
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -139,6 +140,13 @@ class Node:
     def files(self, pattern="*"):
         """The config file and what claw keeps beside it."""
         return sorted(path for path in self.config_file.parent.rglob(pattern) if path.is_file())
+
+    def modes(self):
+        """The permissions of `files`, by name. For checkpoints, it is their folder that must be private."""
+        checkpoints = self.config_file.with_name("clawmessenger-checkpoints")
+        assert not checkpoints.exists() or stat.S_IMODE(checkpoints.stat().st_mode) == 0o700
+        others = (path for path in self.files() if not path.is_relative_to(checkpoints))
+        return {path.name: stat.S_IMODE(path.stat().st_mode) for path in others}
 
     def chat(self, user=OWNER, *, group=""):
         return Chat(self, user, group)

@@ -39,7 +39,7 @@ async def test_a_new_user_sets_up_pairs_and_gets_an_answer(world):
     assert await friend.ask("me too") == "echo: me too"
     assert world.prompts == ["hello", "me too"]
 
-    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in node.files()}
+    modes = node.modes()
     assert {"clawmessenger.json", "clawmessenger-state.db", "clawmessenger.log"} <= modes.keys()
     assert modes == dict.fromkeys(modes, 0o600)
     assert stat.S_IMODE(node.config_file.parent.stat().st_mode) == 0o700

@@ -52,6 +52,7 @@ async def test_a_thread_goes_from_codex_exec_to_chat_and_back(world, node):
     (node.workspace / ".git").mkdir()  # read-only in claw's sandbox
     await chat.ask("on the phone [[shell:touch allowed .git/refused]]")
     assert ".git/refused" in await chat.reply()  # what was blocked
+    assert says(await chat.reply(), Say.ONE_FILE_CHANGED)
     assert "tangerine" in await history_at(world, "on the phone")
     assert (node.workspace / "allowed").exists()
     assert not (node.workspace / ".git/refused").exists()

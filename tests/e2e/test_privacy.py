@@ -46,7 +46,7 @@ async def check(watch, secrets, replies):
         await eventually(lambda: not leaks(watch.store(), WORDS), "the WAL to be emptied")
     assert leaks(watch.store(), [*WORDS, *secrets]) == []
     assert node.files("*-state.db-wal")
-    assert {path.stat().st_mode & 0o777 for path in node.files() if "tools" not in path.name} == {0o600}
+    assert {mode for name, mode in node.modes().items() if "tools" not in name} == {0o600}
     assert await node.stop() == 0
     levels = {json.loads(line)["level"].lower() for line in watch.read("*.log").splitlines()}
     assert {"debug", "warn"} <= levels

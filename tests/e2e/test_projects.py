@@ -32,6 +32,7 @@ async def test_codex_works_in_each_chats_project(world):
     await chat.ask("/project shop")
     await other.ask("/project 博客")
     await chat.ask(command("echo cart > cart.txt"))
+    assert says(await chat.reply(), Say.ONE_FILE_CHANGED)
     await other.ask(command("echo post > post.txt; pwd"))
     assert "post.txt" in await other.reply()  # what was blocked
     assert (shop / "cart.txt").read_text() == "cart\n"

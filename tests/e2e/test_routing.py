@@ -48,6 +48,7 @@ async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, fin
     await eventually((node.workspace / "began").exists, "the delegated command")
     started = await eventually(lambda: node.service.running("sleep", "300"), "its background command")
     assert says(await chat.ask("/stop"), Say.STOPPED_TURN)
+    assert says(await chat.reply(), Say.ONE_FILE_CHANGED)
     await eventually(lambda: not any(map(is_alive, started)), "the delegated command to end")
 
     await chat.ask("/route direct")

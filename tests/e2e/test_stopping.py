@@ -32,6 +32,7 @@ async def test_stop_ends_the_running_command_and_discards_the_queue(world, node)
     size, calls = file.stat().st_size, len(world.prompts)
     assert says(notice, Say.STOPPED_TURN)
     assert says(notice, Say.DISCARDED, count=1)
+    assert says(await chat.reply(), Say.ONE_FILE_CHANGED)
     assert await chat.ask("next") == "echo: next"
     await eventually(lambda: not any(map(processes.is_alive, writers)), "the command to be gone")
     assert file.stat().st_size == size
@@ -62,6 +63,6 @@ async def test_a_signal_in_mid_turn_tells_the_chat_and_leaves_no_child(node, sig
 
     assert await node.stop(signum) == 0
     assert not node.service.descendants()
-    [notice] = chat.unread
-    assert says(notice, Say.SHUT_DOWN)
+    notice, *summary = chat.unread  # on a busy machine, the shutdown does not wait for the summary
+    assert says(notice, Say.SHUT_DOWN) and all(says(each, Say.ONE_FILE_CHANGED) for each in summary)
     assert "Traceback" not in node.service.output
