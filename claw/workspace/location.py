@@ -24,6 +24,7 @@ from claw.workspace import files
 from claw.workspace.git import Declined, Git, bare_git, with_users_config
 
 SCRATCH = "scratch"  # in the folder of all checkpoints
+MAX_READ, MAX_READ_BYTES = 100, 2**18  # the files that a fingerprint reads, and the size of one
 
 
 class Misleading(Declined):
@@ -98,9 +99,15 @@ def fingerprint(folder: Path, names: Iterable[str]) -> str:
     """A short word that changes with the folder, its branch, or any of these files in it. It blocks."""
     top = top_of_repository(folder)
     digest = hashlib.sha256(ascii((str(folder), top and read_text(git_folders(top)[0] / "HEAD"))).encode())
-    for name in sorted(names):
+    for number, name in enumerate(sorted(names)):
         with suppress(OSError):
-            digest.update(ascii((name, files.stamp(files.status_in(folder, name)))).encode())
+            status = files.status_in(folder, name)
+            # By its content, a file that is undone and redone is the same again. Stamps are quicker to read.
+            if status and number < MAX_READ and status.st_size <= MAX_READ_BYTES:
+                mode, data = files.read(folder, name, MAX_READ_BYTES)
+                digest.update(ascii((name, mode, len(data))).encode() + data)
+            else:
+                digest.update(ascii((name, files.stamp(status))).encode())
     return digest.hexdigest()[:10]
 
 

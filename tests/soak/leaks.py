@@ -60,10 +60,12 @@ def spare_agents(claw, chats):
 def files(node):
     """The web chat keeps the files that it shows. Those that people sent stay a week, listed by thread."""
     attachments = node.config_file.with_name("clawmessenger-attachments")
+    checkpoints = node.config_file.with_name("clawmessenger-checkpoints")
     left = [
         path
         for path in node.files()
         if not (KEPT.fullmatch(path.name) or path.is_relative_to(attachments / "web"))
+        and not (path.is_relative_to(checkpoints) and not path.is_relative_to(checkpoints / "scratch"))
         and path.parent != attachments / "threads"
         and not (path.is_relative_to(attachments / "in") and TAG.match(path.name))
     ]

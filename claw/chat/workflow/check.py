@@ -58,7 +58,7 @@ def describe_run(chat: Chat, line: str, ran: Ran) -> str:
         Say.RUN_PASSED if ran.status == 0 else Say.RUN_TIMED_OUT if ran.status is None else Say.RUN_FAILED
     )
     verdict = chat.text(
-        phrase, command=chat.name(line), seconds=f"{ran.seconds:.0f}", status=ran.status, minutes=MAX_MINUTES
+        phrase, command=chat.name(line), seconds=f"{ran.seconds:.1f}", status=ran.status, minutes=MAX_MINUTES
     )
     hosts = ran.blocked_hosts if ran.status != 0 else ()
     blocked = chat.text(Say.HOSTS_WERE_BLOCKED, hosts=in_a_row(chat, hosts)) if hosts else ""

@@ -335,3 +335,12 @@ async def test_changes_in_a_repository_inside_the_project_are_named(shop):
     async with chatting(shop) as chat:
         await chat.say("touch lib/x")
         assert "I leave out the changes in `lib`" in await chat.press("Commit")
+
+
+async def test_a_button_still_works_once_the_files_are_as_they_were(shop):
+    async with chatting(shop) as chat:
+        await chat.say(EDIT)
+        button = chat.buttons()["Commit"]
+        await chat.say("/undo")
+        await chat.say("/redo")
+        assert "Committed" in await chat.say(button, pressed=True)
