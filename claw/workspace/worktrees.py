@@ -19,9 +19,9 @@ from claw.system.sandbox.policy import cache_folder
 from claw.texts import Say
 from claw.workspace import files, hooks
 from claw.workspace.git import Declined, Git
+from claw.workspace.ignoring import GENERATED
 from claw.workspace.location import fingerprint, git_folders
 from claw.workspace.repository import Repository, open_repository
-from claw.workspace.snapshots import GENERATED
 
 MAX_WORKTREES = 20  # of one project
 MAX_NAME = 100  # characters of a branch's name

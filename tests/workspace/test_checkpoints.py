@@ -136,16 +136,27 @@ async def test_a_file_that_never_stops_changing_is_left_out(shop, monkeypatch):
     assert (await turn(checkpoints, shop, "echo more >>a.txt")).files == 1
 
 
-async def test_a_small_folder_at_rest_needs_no_git_and_misses_no_change(shop, monkeypatch):
+async def test_no_folder_is_listed_again_until_a_name_or_a_rule_changes(shop, monkeypatch):
     checkpoints, attempt, calls, now = open_checkpoints(shop), Git.attempt, [], time.time_ns
-    monkeypatch.setattr(time, "time_ns", lambda: now() + 10 * snapshots.TICK)
-    monkeypatch.setattr(Git, "attempt", lambda *a, **k: calls.append(a) or attempt(*a, **k))
-    await turn(checkpoints, shop, "true")
+    monkeypatch.setattr(time, "time_ns", lambda: now() + 10 * snapshots.TICK)  # so no change is recent
+    monkeypatch.setattr(Git, "attempt", lambda git, *a, **k: calls.append(a[0]) or attempt(git, *a, **k))
+    await turn(checkpoints, shop, "mkdir -p d/e; touch d/e/x.log; echo '*' >d/e/.gitignore")
     await turn(checkpoints, shop, "true")
     calls.clear()
-    assert await turn(checkpoints, shop, "true") is None and not calls
-    for script in ("echo x >>a.txt", "chmod +x a.txt", "mkdir d; touch d/e", "mv d f", "rm b.txt"):
+    assert (await turn(checkpoints, shop, "sed -i 1d a.txt; chmod +x b.txt")).files == 2
+    assert "status" not in calls
+    for script in ("mkdir -p f/g; touch f/g/x", "touch f/g/y", "rm f/g/x", "mv f h", "rm b.txt"):
         assert (await turn(checkpoints, shop, script)).files == 1
+    await turn(checkpoints, shop, "echo '!x.log' >d/e/.gitignore")
+    assert (await turn(checkpoints, shop, "echo more >d/e/x.log")).files == 1
+
+
+async def test_a_file_is_covered_from_when_it_is_small_enough(shop, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_FILE_BYTES", 1000)
+    checkpoints = open_checkpoints(shop)
+    for script in ("head -c 2000 /dev/zero >big", "echo more >>big", "echo small >big"):
+        assert await turn(checkpoints, shop, script) is None
+    assert (await turn(checkpoints, shop, "echo more >>big")).added == 1
 
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_NEW_BYTES", "MAX_LISTING_SECONDS", "home"])
@@ -198,3 +209,25 @@ async def test_a_file_that_the_repository_has_is_covered_although_it_is_ignored(
     sh(shop, "touch x.log y.log out/x node_modules/x; git add -f x.log out/x node_modules/x")
     await turn(checkpoints, shop, "echo more | tee x.log y.log out/x node_modules/x")
     assert list((await undo(checkpoints)).steps) == ["node_modules/x", "out/x", "x.log"]
+
+
+async def test_a_file_that_is_away_just_while_git_looks_is_not_taken_for_a_later_turns(shop, monkeypatch):
+    checkpoints = open_checkpoints(shop)
+    await turn(checkpoints, shop, "true")
+    await checkpoints.begin("t", CHAT, lambda: True)
+    attempt = Git.attempt
+
+    async def attempt_without_it(git, *arguments, **options):
+        if arguments[0] != "status":
+            return await attempt(git, *arguments, **options)
+        sh(shop, "mv saved ~")
+        try:
+            return await attempt(git, *arguments, **options)
+        finally:
+            sh(shop, "mv ~/saved .")
+
+    sh(shop, "touch saved")
+    monkeypatch.setattr(Git, "attempt", attempt_without_it)
+    await checkpoints.end("t", has_run=True)
+    monkeypatch.setattr(Git, "attempt", attempt)
+    assert (await turn(checkpoints, shop, "touch new")).files == 1
