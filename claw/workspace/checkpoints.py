@@ -238,23 +238,20 @@ class Checkpoints:
         """The turn's two snapshots become those around this step, so the next one is its exact reverse."""
         record = self._revertible(chat, planned.turn, is_redo=planned.is_redo)
         steps, saved, own = planned.reversal.steps, planned.reversal.saved, self._history.of(chat)
+        was_cut_short, record.is_half_reverted = record.is_half_reverted, True
+        await self._save()
         if steps:
             self.note_outside_change(chat)
             await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
             (own.note_changed if planned.is_redo else own.note_undone)(list(steps), record.began_at)
-        # After an undo that a crash cut short, the new pair would lack the files that were done by then.
-        if len(steps) == len(await self._names_of(record)) - len(planned.reversal.kept):
+        if not was_cut_short:  # or the new pair would lack the files that the first try had done
             with suppress(Declined, OSError):  # the old pair still serves
                 now = await self._snapshots.take(also=steps)
                 if names_in(await self.objects.changes(saved, now)) == sorted(steps):
                     record.before, record.after = (saved, now) if planned.is_redo else (now, saved)
-        record.is_undone = not planned.is_redo
+        record.is_undone, record.is_half_reverted = not planned.is_redo, False
         self._history.move_to_end(record)
         await self._save()
-
-    async def _names_of(self, record: TurnRecord) -> list[str]:
-        assert record.after
-        return names_in(await self.objects.changes(record.before, record.after))
 
     # What a chat would commit.
 

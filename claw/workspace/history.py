@@ -35,6 +35,7 @@ class TurnRecord(Struct, omit_defaults=True):
     before: Snapshot
     after: Snapshot | None = None  # None while it runs
     is_undone: bool = False
+    is_half_reverted: bool = False  # an undo or a redo has begun, and has not ended
     is_shared: bool = False  # another chat changed the folder at the same time
     was_cut_off: bool = False  # claw died, so `after` was taken at its next start
     is_reported: bool = False  # its chat has had the summary

@@ -29,7 +29,7 @@ from claw.workspace.ignoring import (
 )
 from claw.workspace.layout import TICK, Layout
 from claw.workspace.objects import Extras, Objects, Snapshot, blob_id
-from claw.workspace.screen import Screen
+from claw.workspace.screen import Screen, status_of
 
 # Past one of these, a folder is too large for checkpoints.
 MAX_FILES = 100_000
@@ -96,6 +96,10 @@ class Snapshots:
         with suppress(OSError):
             self._extras = objects.extras(read_text(objects.home / "extras"))
         self._permissions = dict(self._extras.permissions)
+        # An earlier claw took its `_just_changed` along. If those may still change unnoticed, start afresh.
+        if (index := status_of(objects.home / "index")) and index.st_mtime_ns > time.time_ns() - TICK:
+            (objects.home / "index").unlink()
+            self._permissions = {}
         self._layout = Layout(folder)
         self._listing = _Listing()  # the last one
         self._has_listed = False
@@ -121,7 +125,7 @@ class Snapshots:
             self._users_index = users_index
             if is_untidy and await self._forget_ignored():
                 latest = None
-            if also and await self._record(await trio.to_thread.run_sync(self._store, set(also), True)):
+            if also and await self._add(set(also)):
                 latest = None
             self.latest = await self._take(latest)
             return self.latest
@@ -263,6 +267,13 @@ class Snapshots:
         if stat.S_ISREG(mode) and stat.S_IMODE(mode) != self.objects.usual_permissions(mode):
             self._permissions[name] = stat.S_IMODE(mode)
 
+    async def _add(self, names: set[str]) -> bool:
+        """Save these ahead of the listing, which then no longer takes them for ignored."""
+        batch = await trio.to_thread.run_sync(self._store, names, True)
+        has_changed = await self._record(batch)
+        self._just_changed |= batch.stored
+        return has_changed
+
     async def _record(self, batch: _Batch) -> bool:
         """Bring the index up to date. False if it needed nothing."""
         names = (*batch.stored, *batch.gone)
@@ -299,7 +310,7 @@ class Snapshots:
         """False if none is new."""
         names = await tracked_though_ignored(self._git)
         new, self._tracked = names - self._tracked, names
-        return bool(new) and await self._record(await trio.to_thread.run_sync(self._store, new, True))
+        return bool(new) and await self._add(new)
 
     async def _forget_ignored(self) -> bool:
         if names := set(await self._git.names(*IGNORED_IN_INDEX)) - self._tracked:

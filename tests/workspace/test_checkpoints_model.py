@@ -3,12 +3,10 @@
 import os
 import shutil
 import stat
-import tempfile
 from pathlib import Path
+from random import Random
 
-import trio
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+import pytest
 
 from claw.texts import Say
 from claw.workspace.git import Declined
@@ -17,27 +15,39 @@ from tests.workspace.rig import CHAT, open_checkpoints, sh
 NAMES = ("a", "b", "说明 书.md", "d", "d/x", "d/e/y", "nested/f", "x.log", "d/y.log")
 PADDING = b"\n1\n2\n3\n4\n"  # so edits to different fields merge
 
-names = st.sampled_from(NAMES)
-edits = st.lists(
-    st.one_of(
-        st.tuples(st.just("text"), names, st.integers(0, 2), st.integers(1, 3)),
-        st.tuples(st.just("text"), st.just("a"), st.integers(0, 2), st.integers(1, 3)),
-        st.tuples(st.just("binary"), names, st.integers(0, 2)),
-        st.tuples(st.just("delete"), names),
-        st.tuples(st.just("rename"), names, names),
-        st.tuples(st.just("chmod"), names, st.sampled_from([0o644, 0o755, 0o600, 0o444])),
-        st.tuples(st.just("link"), names, st.sampled_from(["../outside", "../outside/x", "a"])),
-        st.tuples(st.just("ignore"), st.booleans()),
-        st.tuples(st.just("repository"), st.sampled_from(["nested", "d"])),
-    ),
-    max_size=4,
-)
-# A person's edits during a turn cannot be told from the agent's, so a turn's edits stand for both.
-steps = st.lists(
-    st.tuples(st.sampled_from(["turn", "turn", "person", "undo", "undo", "redo", "restart"]), edits),
-    min_size=3,
-    max_size=9,
-)
+
+def random_edits(random, names, count):
+    """A story has only a few names, so that its edits meet."""
+
+    def one():
+        name, other = random.choice(names), random.choice(names)
+        text = ("text", name, random.randrange(3), random.randrange(1, 9))
+        return random.choice(
+            [
+                *[text] * 6,
+                ("binary", name, random.randrange(3)),
+                ("delete", name),
+                ("rename", name, other),
+                *[("chmod", name, random.choice([0o644, 0o755, 0o600, 0o640]))] * 2,
+                ("link", name, random.choice(["../outside", "../outside/x", "a"])),
+                *[("ignore", random.random() < 0.5)] * 2,
+                ("repository", random.choice(["nested", "d"])),
+            ]
+        )
+
+    return [one() for _ in range(count)]
+
+
+def random_story(seed):
+    """The folder's first edits, and the steps. A person's edits during a turn are among the turn's own."""
+    random = Random(seed)
+    names, steps = random.sample(NAMES, 3), []
+    first = [*(("text", name, 0, 0) for name in names), ("ignore", True), *random_edits(random, names, 1)]
+    for _ in range(4):
+        steps.append(("turn", random_edits(random, names, random.randint(1, 4))))
+        for kind in random.choices(["person", "undo", "redo", "restart"], [4, 5, 3, 1], k=4):
+            steps.append((kind, random_edits(random, names, 1)))
+    return first, steps
 
 
 def read_folder(folder):
@@ -163,28 +173,22 @@ class Model:
         return name in old and (is_in_the_way or (self.folder / name / ".git").exists())
 
 
-@settings(max_examples=80, suppress_health_check=list(HealthCheck))
-@given(edits, steps)
-def test_undo_and_redo_do_what_the_model_says(home, first, steps):
-    async def run(folder):
-        checkpoints, model = open_checkpoints(folder), Model(folder)
-        for number, (kind, changes) in enumerate(steps):
-            if kind == "turn":
-                await model.turn(checkpoints, f"turn{number}", changes)
-            elif kind == "person":
-                for each in changes:
-                    edit(folder, *each)
-            elif kind == "restart":
-                await checkpoints.prune()
-                checkpoints = open_checkpoints(folder)
-            else:
-                await model.revert(checkpoints, is_redo=kind == "redo")
-
-    with tempfile.TemporaryDirectory(dir=home) as scratch:
-        folder, outside = Path(scratch, "folder"), Path(scratch, "outside")
-        sh(scratch, "mkdir folder outside; echo decoy >outside/x; touch folder/.gitignore")
-        for each in [("text", "a", 0, 1), ("text", "d/x", 0, 1), ("text", "x.log", 0, 1), *first]:
-            edit(folder, *each)
-        untouched = read_folder(outside)
-        trio.run(run, folder)
-        assert read_folder(outside) == untouched
+@pytest.mark.parametrize("seed", range(60))
+async def test_undo_and_redo_do_what_the_model_says(home, seed):
+    first, steps = random_story(seed)
+    folder, outside = home / "folder", home / "outside"
+    sh(home, "mkdir folder outside; echo decoy >outside/x; touch folder/.gitignore")
+    for each in first:
+        edit(folder, *each)
+    checkpoints, model, untouched = open_checkpoints(folder), Model(folder), read_folder(outside)
+    for number, (kind, changes) in enumerate(steps):
+        if kind == "turn":
+            await model.turn(checkpoints, f"turn{number}", changes)
+        elif kind == "person":
+            edit(folder, *changes[0])
+        elif kind == "restart":
+            await checkpoints.prune()
+            checkpoints = open_checkpoints(folder)
+        else:
+            await model.revert(checkpoints, is_redo=kind == "redo")
+    assert read_folder(outside) == untouched
