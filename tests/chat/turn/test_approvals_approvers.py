@@ -164,7 +164,11 @@ PLAIN = Workspace(Path("/project"))
     ("in_sandbox", "workspace", "words"),
     [
         (True, PLAIN.at("develop"), "so it cannot commit."),
-        (True, Workspace(PLAIN.folder, network=True, extra_folders=(PLAIN.folder / ".git",)), "in the sandbox."),
+        (
+            True,
+            Workspace(PLAIN.folder, network=True, extra_folders=(PLAIN.folder / ".git",)),
+            "in the sandbox.",
+        ),
         (True, PLAIN.at("edit"), "so it has no network and cannot commit."),
         (True, Workspace(PLAIN.folder, network=True), "so it cannot commit."),
         (True, Workspace(PLAIN.folder, extra_folders=(PLAIN.folder / ".git",)), "so it has no network."),
