@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import trio
+from msgspec.structs import replace
 
 from claw.app import Account, App
 from claw.chat.access import Policy
@@ -239,6 +240,8 @@ async def open_world(
     settings.setdefault(
         "workflow", Workflow(undo=False)
     )  # checkpoints would wait for git, and not for the clock
+    projects = settings.get("projects", ())
+    settings["projects"] = tuple(replace(each, workflow=settings["workflow"]) for each in projects)
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
         accounts = {account: Account(link, Policy(tuple(allow), "system", owner), node_id=lambda: NODE_ID)}

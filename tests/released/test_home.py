@@ -78,7 +78,7 @@ async def restarted(home):
     """The app on that store, once it has sent what it owed."""
     options = {
         "workspace": Workspace(home.folder / "work"),
-        "projects": (Project("商店", Workspace(home.folder / "shop"), "big"),),
+        "projects": (Project("商店", Workspace(home.folder / "shop"), "big", workflow=Workflow(undo=False)),),
         "allow": ("alice", "bob", "carol", "dave", "erin"),
         "files": StagedFiles(home.folder / "staged"),
         "workflow": Workflow(undo=False),  # the mock clock would not wait for git

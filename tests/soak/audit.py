@@ -23,8 +23,10 @@ REMARKS = (
     *(Say.WAS_BLOCKED, Say.LEVEL_REFUSED, Say.CODEX_LEVEL_REFUSED),
     *(Say.THREAD_GONE, Say.OTHER_THREAD_GONE),  # a killed agent may not have saved a new thread
     *(Say.ASK_RETRY, Say.CONTEXT_NEARLY_FULL),
+    *(Say.ONE_FILE_CHANGED, Say.FILES_CHANGED),
 )
-NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)  # remarks that only a full disk explains
+# Remarks that only a full disk explains.
+NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT, Say.RUNS_WITHOUT_CHECKPOINTS, Say.TURN_NOT_SAVED)
 
 
 class Audit:
@@ -247,7 +249,7 @@ class _ChatAudit:
 
     def _check_remark(self, remark):
         if remark.says(*NO_ROOM) and self._ledger.had_fault(["full disk"], -math.inf, remark.at):
-            self._counts["files not sent on a full disk"] += 1
+            self._counts["files not sent on a full disk"] += remark.says(Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)
         elif remark.says(Say.COMMANDS_LOST) and self._ledger.had_fault(["kill claw"], -math.inf, remark.at):
             self._counts["chats told that a kill had ended their commands"] += 1
         elif not remark.says(*REMARKS):

@@ -1,11 +1,12 @@
 """The summary after a turn, and `/undo` and `/redo`."""
 
 import pytest
+import trio
 
 from claw.texts import Say
 from tests.chat.workflow.rig import chatting
 from tests.fakes.world import memory_store
-from tests.workspace.rig import LINES, sh
+from tests.workspace.rig import CHAT, LINES, open_checkpoints, sh
 
 EDIT = "sed -i 's/line 3$/agent/' a.txt"
 
@@ -118,3 +119,15 @@ async def test_a_chat_that_only_talks_meanwhile_has_no_part_in_the_changes(shop)
         assert await chat.say("touch hers") == "done\n\n1 file changed, +0 −0"
         chat.agent.may_go_on["now"].set()
         assert await chat.finish(bobs) == "done"
+
+
+async def test_a_turn_that_a_crash_cut_off_is_summed_up_at_the_next_start_and_its_undo_asks(shop):
+    await open_checkpoints(shop).begin("0123abcd", CHAT, lambda: True)  # and that claw dies
+    sh(shop, "echo x >half")
+    async with chatting(shop) as chat:
+        while not chat.link.sent:  # noqa: ASYNC110
+            await trio.sleep(0.005)
+        assert chat.link.sent[0][1].markdown == "1 file changed, +1 −0"
+        assert Say.UNDO_WAS_CUT_OFF.english in await chat.press("Undo") and (shop / "half").exists()
+        await chat.press("Undo")
+    assert not (shop / "half").exists()
