@@ -241,7 +241,10 @@ async def open_world(
         "workflow", Workflow(undo=False)
     )  # checkpoints would wait for git, and not for the clock
     projects = settings.get("projects", ())
-    settings["projects"] = tuple(replace(each, workflow=settings["workflow"]) for each in projects)
+    settings["projects"] = tuple(
+        replace(each, workflow=settings["workflow"]) if each.workspace.folder.is_dir() else each
+        for each in projects
+    )
     with closing(Database(":memory:")) as scratch:
         store = store or Store(scratch)
         accounts = {account: Account(link, Policy(tuple(allow), "system", owner), node_id=lambda: NODE_ID)}
