@@ -21,7 +21,7 @@ from tests.fakes.world import EPOCH
 from tests.machine import promises
 from tests.machine.loop import Loop
 from tests.machine.outside import ABILITIES, KEEPS_COPIES, Im, Record, Said
-from tests.machine.process import ALLOWED, MAX_AGE, OWNER, Process
+from tests.machine.process import ALLOWED, MAX_AGE, OWNER, SETTINGS, Process
 
 # Most steps of a run keep to its home account and one chat, so that they meet.
 accounts = st.sampled_from([0, 0, 0, 0, 1, 2])
@@ -281,7 +281,9 @@ class ClawMachine(RuleBasedStateMachine):
         self.sound = True
 
     def _wait_for_quiet(self):
-        for _ in range(100):
+        # Each task in a full queue may wait out a question that nobody answers.
+        asking = (SETTINGS.max_queued_per_chat + 1) * SETTINGS.question_timeout
+        for _ in range(100 + int(asking / 125)):
             self._pass(125.0)
             self.promises_hold()
             unsent = self.process.disk.peek("SELECT 1 FROM outbox WHERE lane != 'paused'")
