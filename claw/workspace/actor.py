@@ -113,6 +113,7 @@ class Workspaces:
         self._root = settings.paths.checkpoints
         self._actors: dict[Path, _FolderActor] = {}
         self._told = Recent[tuple[ChatKey, str], None]()
+        self._searches: set[trio.Event] = set()  # for the turns that an earlier claw left open
         self._nursery: trio.Nursery | None = None
 
     async def serve(self, *, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> NoReturn:
@@ -126,6 +127,8 @@ class Workspaces:
 
     async def ask(self, folder: Path, step: Callable[[Checkpoints], Awaitable[_T]]) -> _T:
         """Take a step when it is its turn. Raises `Declined`. Cancelling the call cancels the step."""
+        for search in list(self._searches):  # so that an old turn's summary comes before any new reply
+            await search.wait()
         actor = self._actor_of(folder)
         actor.callers += 1
         try:
@@ -166,14 +169,17 @@ class Workspaces:
             for summary in await checkpoints.recover(account):
                 report(summary)
 
-        async def search() -> None:
+        async def search(done: trio.Event) -> None:
             for _, _, found in await trio.to_thread.run_sync(self._stores):
                 turns = found.turns if found else ()
                 if found and any(turn.chat.account == account and not turn.is_reported for turn in turns):
                     await self.tell(Path(found.folder), step)
+            self._searches.remove(done)
+            done.set()
 
         if self._nursery and self._root.is_dir():
-            self._nursery.start_soon(search)
+            self._searches.add(done := trio.Event())
+            self._nursery.start_soon(search, done)
 
     def is_news(self, chat: ChatKey, trouble: Declined) -> bool:
         """True once for each chat and trouble, where there is no store that could remember it."""

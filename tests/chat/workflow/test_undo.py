@@ -1,9 +1,13 @@
 """The summary after a turn, and `/undo` and `/redo`."""
 
+import threading
+
 import pytest
 import trio
+import trio.testing
 
 from claw.texts import Say
+from claw.workspace.actor import Workspaces
 from tests.chat.workflow.rig import chatting
 from tests.fakes.world import memory_store
 from tests.workspace.rig import CHAT, LINES, open_checkpoints, sh
@@ -129,5 +133,19 @@ async def test_a_turn_that_a_crash_cut_off_is_summed_up_at_the_next_start_and_it
             await trio.sleep(0.005)
         assert chat.link.sent[0][1].markdown == "1 file changed, +1 −0"
         assert Say.UNDO_WAS_CUT_OFF.english in await chat.press("Undo") and (shop / "half").exists()
+        await chat.press("Undo")
+    assert not (shop / "half").exists()
+
+
+async def test_that_summary_comes_before_the_reply_to_a_command_that_was_waiting(shop, monkeypatch):
+    await open_checkpoints(shop).begin("0123abcd", CHAT, lambda: True)
+    sh(shop, "echo x >half")
+    disk_answers, read = threading.Event(), Workspaces._stores
+    monkeypatch.setattr(Workspaces, "_stores", lambda self: disk_answers.wait() and read(self))
+    async with chatting(shop) as chat:
+        started = await chat.start("/undo")
+        await trio.testing.wait_all_tasks_blocked(cushion=0.3)  # longer than a git command
+        disk_answers.set()
+        assert (await chat.finish(started)).startswith("1 file changed")
         await chat.press("Undo")
     assert not (shop / "half").exists()
