@@ -29,7 +29,7 @@ class ScreenedFiles:
         self._services = services
 
     async def stage_for(self, asker: Event, path: str, workspace: Workspace) -> File:
-        rules = await self._rules_for(asker)
+        rules = await self._services().rules_for(asker)
         if self._fetcher:
             return await self._fetcher.stage(path, workspace, rules)
         await trio.to_thread.run_sync(check_by_name, path, workspace, self._services().settings.paths, rules)
@@ -41,12 +41,9 @@ class ScreenedFiles:
         if self._fetcher or (scope and scope != DiffScope()):
             from claw.workspace.diffs import diff  # rarely needed
 
-            rules = await self._rules_for(asker)
+            rules = await self._services().rules_for(asker)
             return await diff(workspace, self._services().settings.paths, rules, scope)
         return Changes(await self._files.diff(workspace))
-
-    async def _rules_for(self, asker: Event) -> Rules:
-        return await self._services().rules_for(asker)
 
     # The rest is passed through.
 

@@ -107,6 +107,12 @@ def quoted_block(label: str, text: str) -> str:
     return "\n> ".join([f"\n\n[{label}]", *text.splitlines()])
 
 
+def first_word(argument: str) -> tuple[str, str]:
+    """An argument's first word, and the rest. Either may be empty."""
+    word, rest = [*argument.split(maxsplit=1), "", ""][:2]
+    return word, rest
+
+
 def unquoted(typed: str) -> str:
     """An argument without the quotation marks around it, of any language."""
     while 1 < len(typed) <= MAX_FOLDED and typed[0] + typed[-1] in _QUOTES:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import trio
-import trio.lowlevel
 from msgspec import Struct
 
 from claw.config.paths import folder_id
@@ -23,8 +22,8 @@ from claw.core.mailbox import Mailbox, Reply
 from claw.core.recent import Recent
 from claw.system.sandbox.disk import real
 from claw.workspace import history
-from claw.workspace.checkpoints import Checkpoints, Summary, as_declined
-from claw.workspace.git import Declined
+from claw.workspace.checkpoints import Checkpoints, Summary
+from claw.workspace.git import Declined, as_declined
 from claw.workspace.history import DAY, History
 from claw.workspace.location import SCRATCH
 

@@ -22,7 +22,7 @@ from claw.core.turns import Workspace
 from claw.system.sandbox.disk import real
 from claw.texts import Say
 from claw.workspace import history
-from claw.workspace.git import Declined, agents_folders, bare_git, trusted_path
+from claw.workspace.git import Declined, agents_folders, as_declined, bare_git, trusted_path
 from claw.workspace.history import History, TurnRecord
 from claw.workspace.location import fingerprint, top_of_repository
 from claw.workspace.objects import Objects, Snapshot, names_in
@@ -53,7 +53,6 @@ class Summary(Struct, frozen=True):
 
     turn: str
     chat: ChatKey
-    folder: Path
     files: int
     added: int
     removed: int
@@ -127,13 +126,13 @@ class Checkpoints:
             summary = await self._close(record, await self._look()) if has_run else None
             record.is_reported = True
         except Exception:
-            self._history.turns.remove(record)
+            self._history.drop(record)
             self._history.of(record.chat).knows_of_no_checkpoints = True
             raise
         finally:
             del self._running[turn]
         if summary is None:
-            self._history.turns.remove(record)
+            self._history.drop(record)
         await self._save()
         return summary
 
@@ -192,7 +191,7 @@ class Checkpoints:
         state = await self.state_of(record.chat)
         added, removed = map(sum, zip(*counts, strict=True))
         is_shared = record.is_shared
-        return Summary(record.id, record.chat, self._folder, len(counts), added, removed, is_shared, state)
+        return Summary(record.id, record.chat, len(counts), added, removed, is_shared, state)
 
     async def _close_cut_off(self) -> None:
         cut_off = [
@@ -202,9 +201,9 @@ class Checkpoints:
             record.was_cut_off, record.is_shared = True, record.is_shared or len(cut_off) > 1
             try:
                 if not await self._close(record, await self._look()):
-                    self._history.turns.remove(record)
+                    self._history.drop(record)
             except (Declined, OSError):  # or it would keep every later turn from its checkpoint
-                self._history.turns.remove(record)
+                self._history.drop(record)
 
     # Undo and redo.
 
@@ -313,11 +312,3 @@ class Checkpoints:
     async def _save(self) -> None:
         with trio.CancelScope(shield=True):
             await trio.to_thread.run_sync(history.save, self.objects.home, self._history)
-
-
-def as_declined(error: Declined | OSError) -> Declined:
-    if isinstance(error, Declined):
-        return error
-    return Declined(
-        Say.DISK_TROUBLE, output=": ".join(map(str, filter(None, (error.filename, error.strerror))))
-    )

@@ -22,6 +22,7 @@ from claw.core.files import MAX_FILE_BYTES, Changes, DiffScope, FileRefused, Ref
 from claw.core.turns import Workspace
 from claw.system.sandbox.disk import real
 from claw.texts import Say
+from claw.workspace.files import is_plain_name
 from claw.workspace.git import (
     Declined,
     Git,
@@ -202,7 +203,7 @@ def _stamp(folders: Iterable[Path]) -> _Stamps:
 async def _list_files(git: Git, base: str) -> tuple[set[str], list[str]]:
     """The names in the index or in `base`, and the new ones."""
     # A forged index can spell a path so that it leads outside, or so that no exclusion matches it.
-    if any({"", ".", ".."} & {*name.split("/")} for name in await git.names("ls-files", "-z", "--full-name")):
+    if not all(map(is_plain_name, await git.names("ls-files", "-z", "--full-name"))):
         raise _failed("the index points outside the workspace")
     known = set(await git.names("ls-files", "-z"))
     known.update(await git.names("ls-tree", "-z", "-r", "--name-only", base))

@@ -112,11 +112,16 @@ def parents_of(name: str) -> list[str]:
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
 
+def is_plain_name(name: str) -> bool:
+    """Whether it is a relative path in its one spelling, which cannot lead out of its folder."""
+    return not {"", ".", ".."}.intersection(name.split("/"))
+
+
 @contextmanager
 def _parent_of(folder: Path, name: str, *, make: bool = False) -> Iterator[tuple[int, str]]:
     """A descriptor of the folder that holds the name, and the name's last part."""
-    *above, last = parts = name.split("/")
-    if {"", ".", ".."}.intersection(parts):
+    *above, last = name.split("/")
+    if not is_plain_name(name):
         raise OSError(errno.EINVAL, "not a name inside the folder", name)
     parent = os.open(folder, _FOLDER)
     try:

@@ -60,6 +60,14 @@ class TooMuchOutput(Declined):
         super().__init__(Say.TOO_MUCH_FOR_GIT)
 
 
+def as_declined(error: Declined | OSError) -> Declined:
+    if isinstance(error, Declined):
+        return error
+    return Declined(
+        Say.DISK_TROUBLE, output=": ".join(map(str, filter(None, (error.filename, error.strerror))))
+    )
+
+
 class Finished(NamedTuple):
     """What a program left when it ended."""
 

@@ -82,8 +82,13 @@ class History(Struct):
         self.chats = [*(each for each in self.chats if each is not record), record][-MAX_CHATS:]
         return record
 
+    def drop(self, turn: TurnRecord) -> None:
+        """It may be gone already, if it ran for longer than turns are kept."""
+        self.turns = [each for each in self.turns if each is not turn]
+
     def move_to_end(self, turn: TurnRecord) -> None:
-        self.turns = [*(each for each in self.turns if each is not turn), turn]
+        self.drop(turn)
+        self.turns.append(turn)
 
     def drop_old(self, keep: int = MAX_TURNS) -> None:
         since = time.time() - KEEP_TURNS_FOR

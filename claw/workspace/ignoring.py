@@ -9,6 +9,7 @@ import trio
 
 from claw.system.sandbox.disk import read_text, real
 from claw.workspace import files
+from claw.workspace.files import is_plain_name
 from claw.workspace.git import Git, with_users_config
 from claw.workspace.location import git_folders, top_of_repository
 from claw.workspace.screen import status_of
@@ -41,7 +42,7 @@ async def tracked_though_ignored(git: Git) -> set[str]:
         users = users.with_settings({"core.fsmonitor": "false"})  # the one program that it would run
         with trio.move_on_after(MAX_SECONDS):
             _, listed, _ = await users.attempt(*IGNORED_IN_INDEX, *(f"-x{name}/" for name in GENERATED))
-    return {name for name in os.fsdecode(listed).split("\0") if not {"", ".", ".."} & {*name.split("/")}}
+    return set(filter(is_plain_name, os.fsdecode(listed).split("\0")))
 
 
 def stamp_of_users_index(folder: Path) -> tuple[int, ...]:

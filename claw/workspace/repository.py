@@ -18,8 +18,16 @@ from msgspec.structs import replace
 
 from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
 from claw.texts import Say
-from claw.workspace.checkpoints import as_declined
-from claw.workspace.git import Declined, Git, agents_folders, bare_git, leads_into, nul_joined, trusted_path
+from claw.workspace.git import (
+    Declined,
+    Git,
+    agents_folders,
+    as_declined,
+    bare_git,
+    leads_into,
+    nul_joined,
+    trusted_path,
+)
 from claw.workspace.location import SCRATCH, Location, Misleading, locate, require_own_objects, scratch_folder
 from claw.workspace.sandboxed import ChatFolder
 from claw.workspace.screen import status_of

@@ -1,6 +1,6 @@
 """Taking a snapshot of a working folder.
 
-git finds what has changed, by an index of claw's own, so the user's repository is never opened. claw then
+git finds what has changed, by an index of claw's own, so the user's repository is never written. claw then
 stores each file's content itself, and git only records its id. If git was led to another file meanwhile, that
 id names nothing, and the snapshot fails.
 """

@@ -14,8 +14,8 @@ from claw.core.outbound import Button, Question, Text
 from claw.core.turns import Workspace
 from claw.delivery.markdown_blocks import encodable
 from claw.texts import Say, paragraphs
-from claw.workspace.checkpoints import Checkpoints, Summary, as_declined
-from claw.workspace.git import Declined
+from claw.workspace.checkpoints import Checkpoints, Summary
+from claw.workspace.git import Declined, as_declined
 
 _UNDO_LABEL = (
     "Since your last turn, the user has undone or redone changes in these files. They may not be as you "

@@ -8,14 +8,14 @@ import trio
 
 from claw.chat.chat import MAX_BUTTONS, Chat, Refused
 from claw.chat.commands.job import Call, refusal
-from claw.chat.commands.menus import button, is_key_for, key_for
+from claw.chat.commands.menus import KEY_ROOM, button, is_key_for, key_for
 from claw.chat.job import Job
-from claw.chat.parsing import tidy, unquoted
+from claw.chat.parsing import first_word, tidy, unquoted
 from claw.chat.services import Services
 from claw.chat.workflow.check import describe_run
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button, place_of
 from claw.chat.workflow.open_choices import Choice
-from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row
+from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row, names_as_list
 from claw.config.settings import Project
 from claw.core.outbound import Button
 from claw.core.width import ordinary_width
@@ -33,7 +33,7 @@ OFF, REMOVE = ("off", "关", "关闭", "退出"), ("remove", "rm", "delete", "�
 
 
 def branch(call: Call) -> Job:
-    first, name = [*call.argument.split(maxsplit=1), "", ""][:2]
+    first, name = first_word(call.argument)
     if not first or tidy(call.argument) in LIST:
         return WorkJob(call, "branch", _list, at_once=True)
     if len(code_in(call.argument)) == 8:  # a longer code is a branch's key
@@ -67,7 +67,7 @@ async def _list(work: Work) -> None:
     chat = work.chat
     async with open_repository(work.projects_place, to_write=False) as project:
         own, names = await project.location.branch(), await worktrees.list_branches(project)
-        claws = {each.branch for each in await worktrees.list_worktrees(project) if each.is_claws}
+        claws = {each.branch for each in await _claws(project)}
     names.sort(key=lambda name: (name != own, name not in claws))
     current, rows = work.project.branch or own, []
     for name in names[:ROWS]:
@@ -86,7 +86,7 @@ async def _list(work: Work) -> None:
 
 def _key(name: str) -> str:
     """A branch may be called what the command takes for one of its own words."""
-    return key_for(name, 0 if tidy(name) in (*LIST, *OFF, *REMOVE) else 52)
+    return key_for(name, 0 if tidy(name) in (*LIST, *OFF, *REMOVE) else KEY_ROOM)
 
 
 async def _name_meant(project: Repository, typed: str) -> str:
@@ -108,10 +108,7 @@ async def _go(work: Work, *, typed: str) -> None:
         if not any(each.branch == name and worktrees.is_ready(each.top) for each in await _claws(project)):
             work.require_writing()
         top, is_new = await worktrees.add_worktree(project, name)
-        # It is spelt as the config's path is, by which `Choices` knows it for one of this project's.
-        folder = (
-            work.services.settings.paths.worktrees_of(work.project.own_folder) / top.name / project.prefix
-        )
+        folder = _folder_in(work, project, top)
         left_behind = is_new and await project.status()
         notes = [] if worktrees.is_ready(top) else await _set_up(work, project, top, folder)
     said = chat.text(
@@ -119,6 +116,11 @@ async def _go(work: Work, *, typed: str) -> None:
     )
     _move(work, Branch(name, folder))
     work.end(paragraphs(sentences(said, chat.text(Say.CHANGES_STAY_BEHIND) if left_behind else ""), *notes))
+
+
+def _folder_in(work: Work, project: Repository, top: Path) -> Path:
+    """The project's folder in a worktree. It is spelt as in the config, so that `Choices` knows it."""
+    return work.services.settings.paths.worktrees_of(work.project.own_folder) / top.name / project.prefix
 
 
 async def _set_up(work: Work, project: Repository, top: Path, folder: Path) -> list[str]:
@@ -175,17 +177,13 @@ async def _remove(work: Work, *, typed: str, agreed: Unsaved | None = None) -> N
         found = next((each for each in await _claws(project) if each.is_for(name)), None)
         if found is None:
             raise Refused(chat.text(Say.NO_SUCH_WORKTREE, name=chat.name(name)))
-        folder = (
-            work.services.settings.paths.worktrees_of(work.project.own_folder)
-            / found.top.name
-            / project.prefix
-        )
+        folder = _folder_in(work, project, found.top)
         unsaved = await worktrees.unsaved_in(project, found.top)
         others = await store.retry(partial(store.chat_folders.others_in, folder, chat.key))
         if (unsaved.names or others) and not await store.retry(lambda: work.is_from_approver):
             raise Refused(chat.text(Say.WORKTREE_IS_FOR_OWNER))
         if (unsaved.names or others) and unsaved != agreed:
-            lost = as_list(chat, [chat.name(each) for each in unsaved.names[:ROWS]], len(unsaved.names))
+            lost = names_as_list(chat, unsaved.names)
             reply = paragraphs(
                 chat.text(Say.WORKTREE_HAS_UNSAVED, name=chat.name(name)) if lost else "",
                 lost,

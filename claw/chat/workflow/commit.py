@@ -13,14 +13,14 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat, Refused
 from claw.chat.commands.job import Call
 from claw.chat.job import Job
-from claw.chat.parsing import tidy, unquoted
+from claw.chat.parsing import first_word, tidy, unquoted
 from claw.chat.workflow.check import fix_choice
 from claw.chat.workflow.commit_messages import MAX_PROPOSAL, clean_message, propose_message
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
 from claw.chat.workflow.merge import merge_choice
 from claw.chat.workflow.open_choices import Choice
 from claw.chat.workflow.push import push_offer
-from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row
+from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row, names_as_list
 from claw.core.inbound import Event
 from claw.core.turns import ToolResult
 from claw.delivery.markdown import code_block
@@ -61,7 +61,7 @@ def commit(call: Call) -> Job:
 def _read(argument: str) -> _Request:
     request = _Request()
     while argument:
-        word, rest = [*argument.split(maxsplit=1), ""][:2]
+        word, rest = first_word(argument)
         option = re.sub("^[—–]", "--", tidy(word))  # as a phone's keyboard writes two hyphens
         if option in (*ALL, "-am") and not request.takes_all:
             request = replace(request, takes_all=True)
@@ -228,7 +228,7 @@ def _report(
         "" if request.runs_hooks else chat.text(Say.HOOKS_SKIPPED),
         chat.text(Say.IS_UNSIGNED) if is_unsigned else "",
     )
-    files = as_list(chat, [chat.name(name) for name in made.files[:ROWS]], len(made.files))
+    files = names_as_list(chat, made.files)
     left_out = _left_out(chat, plan, len(plan.others.difference(made.files)))
     return paragraphs(said, code_block(made.message[:MAX_PROPOSAL]), files, *left_out)
 

@@ -12,7 +12,7 @@ from claw.chat.chat import MAX_BUTTONS, Chat, Refused
 from claw.chat.commands.job import Call, CommandJob, Conclusion, Response, Result
 from claw.chat.commands.menus import button
 from claw.chat.job import Activity, Job
-from claw.chat.parsing import tidy, unquoted
+from claw.chat.parsing import first_word, tidy, unquoted
 from claw.chat.questions import new_id
 from claw.chat.workflow.job import Work, code_in
 from claw.chat.workflow.wording import ROWS, as_list, count_changes, explain
@@ -50,7 +50,7 @@ def diff(call: Call) -> Job:
 
 async def _changes(work: Work, call: Call) -> tuple[Changes, str, str]:
     """The changes that the argument asks for, the words of it that come before a path, and that path."""
-    first, rest = [*call.argument.split(maxsplit=1), "", ""][:2]
+    first, rest = first_word(call.argument)
     if (turn := code_in(first)) or tidy(first) in LAST:
         only = _path_in(work, rest)
         return await _of_turn(work, turn, only), first, only

@@ -31,8 +31,8 @@ from claw.core.inbound import Event
 from claw.core.outbound import Button, Ending, Progress, Question, Settled, Text
 from claw.core.turns import ToolActivity
 from claw.texts import Say
-from claw.workspace.checkpoints import Checkpoints, as_declined
-from claw.workspace.git import Declined
+from claw.workspace.checkpoints import Checkpoints
+from claw.workspace.git import Declined, as_declined
 from claw.workspace.sandboxed import ChatFolder
 
 FOR_APPROVERS = ("commit", "merge", "push")  # and for the owner

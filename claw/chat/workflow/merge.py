@@ -12,7 +12,7 @@ from claw.chat.parsing import tidy
 from claw.chat.workflow.branch import remove_button
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
 from claw.chat.workflow.open_choices import Choice
-from claw.chat.workflow.wording import ROWS, as_list, explain, in_a_row
+from claw.chat.workflow.wording import explain, in_a_row, names_as_list
 from claw.core.files import listing, quoted
 from claw.delivery.markdown_blocks import encodable
 from claw.texts import Say, paragraphs, sentences
@@ -133,9 +133,7 @@ async def _abort(work: Work, *, agreed: str = "") -> None:
     async with open_repository(work.place) as repository:
         names, state = await merges.lost_by_abort(repository)
         if state != agreed:
-            reply = paragraphs(
-                chat.text(Say.ABORT_WOULD_RESET), as_list(chat, [*map(chat.name, names[:ROWS])], len(names))
-            )
+            reply = paragraphs(chat.text(Say.ABORT_WOULD_RESET), names_as_list(chat, names))
             work.end(
                 reply, chat.text(Say.ASK_ABORT), Choice(Say.ABORT, "merge", partial(_abort, agreed=state))
             )

@@ -31,6 +31,10 @@ def as_list(chat: Chat, rows: Sequence[str], count: int | None = None) -> str:
     )
 
 
+def names_as_list(chat: Chat, names: Sequence[str]) -> str:
+    return as_list(chat, [chat.name(name) for name in names[:ROWS]], len(names))
+
+
 def as_output(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip() and not line.startswith("hint:")]
     shown = "\n".join(lines[-OUTPUT_LINES:])[-OUTPUT_SHOWN:]
