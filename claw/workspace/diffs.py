@@ -36,6 +36,7 @@ from claw.workspace.location import (
     Location,
     Misleading,
     locate,
+    prefix_of,
     require_own_objects,
     scratch_folder,
     top_of_repository,
@@ -92,10 +93,10 @@ async def diff_of_turn(
     folder = objects.git.folder
     with _as_refusal():
         names = names_in(await objects.changes(before, after))
-        names = [name for name in names if not only or f"{name}/".startswith(f"{only}/")]
+        names = [name for name in names if _is_within(name, only)]
         withheld = await trio.to_thread.run_sync(_withheld_among, names, folder, screen)
         top = await trio.to_thread.run_sync(top_of_repository, folder)
-        prefix = _prefix(folder, top or folder)
+        prefix = prefix_of(folder, top or folder)
         options = _for_applying(prefix, screen)
         compare = ("diff-tree", "-r", "--patch", *options, before.tree, after.tree, "--", only or ".")
         patch = await objects.git(*compare, limit=MAX_FILE_BYTES)
@@ -136,14 +137,12 @@ async def _compare_if_still(
     stamps = await trio.to_thread.run_sync(_stamp_parents, [*known, *new], folder) | stamps
     withheld = await trio.to_thread.run_sync(_withheld_among, [*known, *new], folder, screen)
     # Entered as empty, a new file is read from the work tree, and no object is written.
-    prefix, empty = _prefix(folder, repository.top), repository.empty("blob")
+    prefix, empty = prefix_of(folder, repository.top), repository.empty("blob")
     entries = (f"100644 {empty}\t{prefix}{name}" for name in new if name not in withheld)
     await git("update-index", "-z", "--add", "--index-info", feed=nul_joined(entries))
     compare = ("diff-index", "--relative", "--ignore-submodules=all", base)
     wanted = scope.only if scope else ""
-    withheld = {
-        name: each for name, each in withheld.items() if f"{name}/".startswith(wanted and f"{wanted}/")
-    }
+    withheld = {name: each for name, each in withheld.items() if _is_within(name, wanted)}
     left_out = {withheld[name].why for name in new if name in withheld}
     skipped = {withheld[name] for name in known if name in withheld}
     for why in {each.why for each in skipped} - left_out:
@@ -157,8 +156,8 @@ async def _compare_if_still(
     return changes if await trio.to_thread.run_sync(_stamp, stamps) == stamps else None
 
 
-def _prefix(folder: Path, top: Path) -> str:
-    return "" if folder == top else f"{folder.relative_to(top)}/"
+def _is_within(name: str, only: str) -> bool:
+    return not only or f"{name}/".startswith(f"{only}/")
 
 
 def _for_applying(prefix: str, screen: Screen) -> tuple[str, ...]:

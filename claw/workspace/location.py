@@ -81,6 +81,11 @@ class Location(Struct, frozen=True):
         return (await self.git.line("symbolic-ref", "--quiet", "HEAD")).removeprefix("refs/heads/")
 
 
+def prefix_of(folder: Path, top: Path) -> str:
+    """The way from a repository's top to a folder in it, with its last slash."""
+    return "" if folder == top else f"{folder.relative_to(top)}/"
+
+
 def top_of_repository(folder: Path) -> Path | None:
     for top in (folder, *folder.parents):
         if os.path.isfile(top / ".git") or os.path.exists(top / ".git/HEAD"):  # noqa: PTH110, PTH113 - no raise

@@ -28,7 +28,15 @@ from claw.workspace.git import (
     nul_joined,
     trusted_path,
 )
-from claw.workspace.location import SCRATCH, Location, Misleading, locate, require_own_objects, scratch_folder
+from claw.workspace.location import (
+    SCRATCH,
+    Location,
+    Misleading,
+    locate,
+    prefix_of,
+    require_own_objects,
+    scratch_folder,
+)
 from claw.workspace.sandboxed import ChatFolder
 from claw.workspace.screen import status_of
 
@@ -93,8 +101,7 @@ class Repository(Struct, frozen=True):
 
     @property
     def prefix(self) -> str:
-        """The way from the top to the chat's folder, with its last slash."""
-        return "" if self.place.folder == self.top else f"{self.place.folder.relative_to(self.top)}/"
+        return prefix_of(self.place.folder, self.top)
 
     @property
     def left_out_settings(self) -> list[str]:

@@ -16,6 +16,7 @@ from claw.core.files import quoted
 from claw.core.outbound import Button
 from claw.texts import Say, paragraphs
 from claw.workspace.git import Declined
+from claw.workspace.hooks import HookFailed
 from claw.workspace.sandboxed import MAX_MINUTES, Ran, run_line, telling_lines
 
 FOR_AGENT = 12_000  # characters at the end of the output
@@ -74,3 +75,12 @@ def fix_choice(what: str, output: str) -> Choice:
         return _FIX.format(what=what) + quoted_block(_OUTPUT_LABEL, output)
 
     return Choice(Say.FIX_IT, "check", briefing=briefing)
+
+
+def refuse_for_hook(work: Work, why: Declined, hook: str, asked: str, without_hooks: Choice | None) -> None:
+    """End a command whose hook has failed or could not run. `hook` describes it to the agent."""
+    choices = [without_hooks] if without_hooks else []
+    if isinstance(why, HookFailed):
+        choices.insert(0, fix_choice(hook, why.output))
+        why.output = telling_lines(why.output)
+    work.refuse(why, asked, *choices)

@@ -14,7 +14,7 @@ from claw.chat.chat import Chat, Refused
 from claw.chat.commands.job import Call
 from claw.chat.job import Job
 from claw.chat.parsing import first_word, tidy, unquoted
-from claw.chat.workflow.check import fix_choice
+from claw.chat.workflow.check import refuse_for_hook
 from claw.chat.workflow.commit_messages import MAX_PROPOSAL, clean_message, propose_message
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
 from claw.chat.workflow.merge import merge_choice
@@ -31,7 +31,7 @@ from claw.workspace.commits import Committed, SigningFailed
 from claw.workspace.git import Declined
 from claw.workspace.hooks import HookFailed
 from claw.workspace.repository import FileStatus, Repository, open_repository
-from claw.workspace.sandboxed import NoSandbox, telling_lines
+from claw.workspace.sandboxed import NoSandbox
 
 OUTPUT_FOR_AGENT = 20_000  # characters at the end of a hook's
 STATE_LENGTH = 10  # of a `fingerprint`; the code of a choice is shorter
@@ -160,13 +160,9 @@ async def _commit_or_refuse(
             repository, plan, request.message, runs_hooks=request.runs_hooks, signs=request.signs
         )
     except (HookFailed, NoSandbox) as why:
-        choices = [
-            Choice(Say.COMMIT_WITHOUT_HOOKS, "commit", partial(again, runs_hooks=False))
-        ] * request.runs_hooks
-        if isinstance(why, HookFailed):
-            choices.insert(0, fix_choice("A Git hook that runs before each commit", why.output))
-            why.output = telling_lines(why.output)
-        work.refuse(why, work.chat.text(Say.NOT_COMMITTED), *choices)
+        without = Choice(Say.COMMIT_WITHOUT_HOOKS, "commit", partial(again, runs_hooks=False))
+        hook, asked = "A Git hook that runs before each commit", work.chat.text(Say.NOT_COMMITTED)
+        refuse_for_hook(work, why, hook, asked, without if request.runs_hooks else None)
     except SigningFailed as why:
         unsigned = Choice(Say.COMMIT_UNSIGNED, "commit", partial(again, signs=False))
         work.refuse(why, work.chat.text(Say.NOT_COMMITTED), unsigned)

@@ -8,7 +8,7 @@ import trio
 from claw.chat.chat import Chat, Refused
 from claw.chat.commands.job import Call, refusal
 from claw.chat.job import Job
-from claw.chat.workflow.check import fix_choice
+from claw.chat.workflow.check import refuse_for_hook
 from claw.chat.workflow.job import Work, WorkJob, code_in, job_for_button
 from claw.chat.workflow.merge import after_merge, resolve_choice, take_back
 from claw.chat.workflow.open_choices import Choice
@@ -22,7 +22,7 @@ from claw.workspace.merges import Conflict
 from claw.workspace.pull_requests import Forge, forge_of, open_pull_request
 from claw.workspace.pushes import PlannedPush, Rejected
 from claw.workspace.repository import Repository, open_repository
-from claw.workspace.sandboxed import NoSandbox, telling_lines
+from claw.workspace.sandboxed import NoSandbox
 
 
 def push(call: Call) -> Job:
@@ -83,13 +83,9 @@ async def _push(work: Work, *, shown: PlannedPush, runs_hooks: bool = True) -> N
                 why, chat.text(Say.ASK_UPDATE), Choice(Say.UPDATE, "push", partial(_update, shown=plan))
             )
         except (HookFailed, NoSandbox) as why:
-            choices = [
-                Choice(Say.PUSH_WITHOUT_HOOKS, "push", partial(_push, shown=plan, runs_hooks=False))
-            ] * runs_hooks
-            if isinstance(why, HookFailed):
-                choices.insert(0, fix_choice("The Git hook that runs before each push", why.output))
-                why.output = telling_lines(why.output)
-            work.refuse(why, chat.text(Say.NOT_PUSHED), *choices)
+            without = Choice(Say.PUSH_WITHOUT_HOOKS, "push", partial(_push, shown=plan, runs_hooks=False))
+            hook = "The Git hook that runs before each push"
+            refuse_for_hook(work, why, hook, chat.text(Say.NOT_PUSHED), without if runs_hooks else None)
         else:
             said = sentences(
                 chat.text(Say.PUSHED, target=chat.name(plan.target)),
