@@ -108,6 +108,15 @@ class Registry:
             return False
         return KINDS[profile.type].reads_only(profile)
 
+    def has_codex(self) -> bool:
+        from claw.agents.codex.probe import find_codex
+
+        try:
+            find_codex(self._context.settings.codex_bin, self._context.environ)
+        except AgentError:
+            return False
+        return True
+
     def troubles(self) -> Mapping[str, Failure | None]:
         """Of the main agent, and of those that have had a turn. `using` one, as /stop does, is no turn."""
         self._retire_outdated()

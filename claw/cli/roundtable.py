@@ -72,7 +72,8 @@ def roundtable(
     app = TerminalApp(settings, profiles)
     try:
         topic = checked_topic(topic)
-        seats = Candidates(settings, profiles.all(), app.agents.reads_only).read_seats(seat_list)
+        candidates = Candidates(settings, profiles.all(), app.agents.reads_only, app.agents.has_codex())
+        seats = candidates.read_seats(seat_list)
     except CannotSeat as refusal:
         raise ConfigError(refusal.text(language)) from None
     path = None if output == "-" else Path(os.path.expanduser(output))  # noqa: PTH111 (that one may raise)

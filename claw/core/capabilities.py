@@ -15,7 +15,7 @@ from typing import Literal, Protocol, runtime_checkable
 from msgspec import Struct
 
 from claw.core.access import Obstacle
-from claw.core.turns import Agent, AgentError, Agents, Resumption, ThreadFacts, WhyEnded
+from claw.core.turns import BUILTIN, Agent, AgentError, Agents, Resumption, ThreadFacts, WhyEnded
 
 
 class Traits(Struct, frozen=True, kw_only=True):
@@ -125,6 +125,23 @@ class Confines(Protocol):
 async def obstacle_for(agents: AgentRegistry, name: str) -> Obstacle | None:
     """Why an agent cannot be held to an access level, or kept from what is hidden."""
     return await agents.obstacle(name) if isinstance(agents, Confines) else Obstacle.FOREIGN_AGENT
+
+
+@runtime_checkable
+class FindsCodex(Protocol):
+    """A registry that knows where the built-in Codex would come from."""
+
+    def has_codex(self) -> bool:
+        """Whether it is installed. It starts no process."""
+
+
+def has_codex(agents: AgentRegistry) -> bool:
+    """A program that brings its own agents may have no Codex either."""
+    try:
+        agents.named(BUILTIN)
+    except AgentError:
+        return False
+    return not isinstance(agents, FindsCodex) or agents.has_codex()
 
 
 async def end_commands(agents: AgentRegistry, name: str, thread: str) -> StopReport:

@@ -92,8 +92,9 @@ class RoundtableTexts:
         "Stopped the roundtable. No minutes were written.", "圆桌已终止，没有生成纪要。"
     )
     ROUNDTABLE_MINUTES = Phrase(
-        "The roundtable is over. Your next message can refer to its minutes, as in “now implement it”.",
-        "圆桌已结束。下一条消息可以直接引用纪要，例如“现在照此实现”。",
+        "The roundtable is over. Your next message can refer to its minutes, as in “now implement it”. "
+        "Or send /race, and your agents each implement them.",
+        "圆桌已结束。下一条消息可以直接引用纪要，例如“现在照此实现”。也可以发送 /race，让几个智能体各自实现。",
     )
 
     # The user's comments
@@ -132,7 +133,7 @@ class RoundtableTexts:
 
 
 class SeatTexts:
-    """Why a roundtable cannot start with the agents or the topic that were typed."""
+    """Why a roundtable or a race cannot start with the agents or the topic that were typed."""
 
     UNKNOWN_AGENT = Phrase(
         'There is no agent "{name}". Choose from: {agents}.',
@@ -151,7 +152,8 @@ class SeatTexts:
         "不允许使用模型“{model}”。请把它加入配置文件的 `models`。",
     )
     WRONG_SEAT_COUNT = Phrase(
-        "A roundtable needs {least} to {most} participants.", "圆桌需要 {least} 到 {most} 位参与者。"
+        "It takes {least} to {most} participants, as in `codex,claude` or `codex*3`.",
+        "需要 {least} 到 {most} 位参与者，例如 `codex,claude` 或 `codex*3`。",
     )
     WRONG_ROLES = Phrase(
         "Give each participant a different role, of up to {limit} characters.",

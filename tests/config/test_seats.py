@@ -1,17 +1,18 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from claw.config.profiles import Profile
 from claw.config.seats import Candidates, CannotSeat
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatSpec
-from claw.core.turns import BUILTIN, Workspace
+from claw.core.turns import ASSISTANT, BUILTIN, Workspace
 from claw.texts.roundtable import SeatTexts
 
 SETTINGS = Settings(paths=None, workspace=Workspace(Path("/project")), models=("gpt-5",))
 PROFILES = (
-    Profile(name="claude", aliases=("claude-code",), enabled=True),
+    Profile(name="claude", aliases=("claude-code",), models=("opus",), enabled=True),
     Profile(name="codex"),
     Profile(name="aider", enabled=True),
     Profile(name="gemini"),
@@ -26,6 +27,8 @@ CODEX, CLAUDE = SeatSpec(BUILTIN), SeatSpec("claude")
         ("claude,codex", (CLAUDE, CODEX)),
         ("\u3000Codex，Claude-Code、 ｃｏｄｅｘ", (CODEX, CLAUDE, CODEX)),
         ("codex*2", (CODEX, CODEX)),
+        ("codex * 2", (CODEX, CODEX)),
+        ("codex,claude:opus", (CODEX, SeatSpec("claude", "opus"))),
         ("codex:GPT-5", (SeatSpec(BUILTIN, "gpt-5"),) * 3),
         (
             "codex:gpt-5*2, claude＝质疑者",
@@ -49,10 +52,42 @@ def test_a_list_comes_before_the_topic(typed, seats):
         "codex：好不好",
         "a,b or c",
         "x=1",
+        "x*2 or x<<1?",
+        "2*3 is 5",
+        "code, tests and docs",
+        "code:style matters",
+        "assistant or codex?",
+        "codex,claude哪个好",
+        "timeout=5 is too short",
+        "claude's idea",
     ],
 )
 def test_a_topic_that_looks_a_little_like_a_list_stays_whole(topic):
     assert CANDIDATES.read_request(topic) == ((CODEX, CLAUDE), topic)
+
+
+@pytest.mark.parametrize("typed", ["codex*2喝茶吗", "codex*2，喝茶吗", "codex＊2：喝茶吗", "codex*2 喝茶吗"])
+def test_chinese_needs_no_space_after_a_count(typed):
+    assert CANDIDATES.read_request(typed) == ((CODEX, CODEX), "喝茶吗")
+
+
+@pytest.mark.parametrize(
+    ("typed", "has_codex", "agents"),
+    [
+        ("assistant*2 Tea", True, [ASSISTANT] * 2),
+        ("codex*2，助手 Tea", True, [BUILTIN, BUILTIN, ASSISTANT]),
+        ("Tea", True, [ASSISTANT, BUILTIN]),
+        ("Tea", False, [ASSISTANT] * 3),
+    ],
+)
+def test_the_assistant_takes_a_seat(typed, has_codex, agents):
+    seats, topic = Candidates(replace(SETTINGS, assistant=object()), (), bool, has_codex).read_request(typed)
+    assert ([seat.agent for seat in seats], topic) == (agents, "Tea")
+
+
+def test_a_missing_codex_gets_a_seat_only_if_nobody_else_does():
+    assert replace(CANDIDATES, has_codex=False).read_seats("") == (CLAUDE,) * 3
+    assert Candidates(SETTINGS, (), bool, False).read_seats("") == (CODEX,) * 3
 
 
 def test_a_lone_agent_takes_three_seats():
@@ -63,6 +98,16 @@ def test_a_lone_agent_takes_three_seats():
     ("typed", "reason"),
     [
         ("codex,claud Tea", SeatTexts.UNKNOWN_AGENT),
+        ("codex, claud Tea", SeatTexts.UNKNOWN_AGENT),
+        ("claud*2 Tea", SeatTexts.UNKNOWN_AGENT),
+        ("claud＊２ Tea", SeatTexts.UNKNOWN_AGENT),
+        ("claud*2，喝茶吗", SeatTexts.UNKNOWN_AGENT),
+        ("claud,codx Tea", SeatTexts.UNKNOWN_AGENT),
+        ("claud:opus Tea", SeatTexts.UNKNOWN_AGENT),
+        ("claud=poet Tea", SeatTexts.UNKNOWN_AGENT),
+        ("cursor*2 Tea", SeatTexts.UNKNOWN_AGENT),
+        ("codex*two Tea", SeatTexts.UNKNOWN_AGENT),
+        ("assistant*2 Tea", SeatTexts.UNKNOWN_AGENT),
         ("codex,gemini Tea", SeatTexts.AGENT_DISABLED),
         ("codex,aider Tea", SeatTexts.AGENT_CAN_WRITE),
         ("codex:o9 Tea", SeatTexts.MODEL_NOT_ALLOWED),

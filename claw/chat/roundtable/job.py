@@ -17,6 +17,7 @@ from claw.chat.roundtable.view import RoundView
 from claw.chat.services import Services
 from claw.chat.turn.progress import keep_typing
 from claw.config.seats import Candidates, CannotSeat
+from claw.core.capabilities import has_codex
 from claw.core.files import FileRefused
 from claw.core.outbound import Durable, Ending, Text
 from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Checkpoint, Roundtable, RoundtableFailed
@@ -88,13 +89,12 @@ class RoundJob(Job):
         choices, agents = services.choices(chat), services.pool.agents
         if self._store.roundtables.of(chat.key):
             raise Refused(chat.text(Say.ROUNDTABLE_ALREADY_OPEN))
-        if language := detect_language(typed):
-            self._store.chats.set_language(chat.key, language)
         project, settings = choices.require_project(), replace(services.settings, models=choices.models)
+        candidates = Candidates(settings, services.profiles.all(), agents.reads_only, has_codex(agents))
+        if language := detect_language(candidates.split_request(typed)[1]):  # the agents' names are no sign
+            self._store.chats.set_language(chat.key, language)
         try:
-            asked, topic = Candidates(settings, services.profiles.all(), agents.reads_only).read_request(
-                typed
-            )
+            asked, topic = candidates.read_request(typed)
         except CannotSeat as why:
             lacks_topic = why.reason is SeatTexts.NO_TOPIC
             raise Refused(
