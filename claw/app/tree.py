@@ -13,9 +13,11 @@ from claw.attachments.fetcher import Fetcher
 from claw.attachments.transcriber import VoiceTranscriber
 from claw.chat.access import Policy
 from claw.chat.background_watch import BackgroundWatch
+from claw.chat.chat import Chat
 from claw.chat.names import Names
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
+from claw.chat.race.upkeep import RaceUpkeep
 from claw.chat.router import Router
 from claw.chat.services import Services
 from claw.chat.signing_in import SignIn
@@ -78,6 +80,7 @@ class App:
         self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
         self._transcriber = VoiceTranscriber(settings.transcription, os.environ)
         self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
+        workspaces = Workspaces(settings, profiles)
         self.services: Services = Services(
             settings=settings,
             store=store,
@@ -94,7 +97,8 @@ class App:
             offers=Offers(store, self._copies),
             sign_in=SignIn(store),
             background_watch=BackgroundWatch(store),
-            workspaces=Workspaces(settings, profiles),
+            workspaces=workspaces,
+            races=RaceUpkeep(settings, store, workspaces, self._chat_if_known),
         )
         self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)
         self.router = Router(self.services, self.discussions)
@@ -138,6 +142,7 @@ class App:
                 await chats.start(self.discussions.serve)
                 await chats.start(self.router.serve)
                 chats.start_soon(keep_running, "background watch", self.services.background_watch.serve)
+                chats.start_soon(keep_running, "race upkeep", self.services.races.serve)
                 for link in self.links.values():
                     outer.start_soon(link.serve)
                 self._outer = outer
@@ -156,6 +161,9 @@ class App:
                 for outbox in list(self.outboxes.values()):
                     await outbox.wait_until_flushed()
             outer.cancel_scope.cancel()
+
+    def _chat_if_known(self, key: ChatKey) -> Chat | None:
+        return self.services.chat(key) if key.account in self.outboxes else None
 
     async def _send(self, chat: ChatKey, item: Outbound) -> None:
         await self.outboxes[chat.account].send(chat, item)

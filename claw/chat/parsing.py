@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from claw.chat.race.request import read_request
 from claw.core.inbound import Event, Message
 from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts import Language
@@ -15,7 +16,7 @@ SIMILAR = 0.75  # by difflib's measure; `/stpo` and `/stop` just reach it
 
 # The commands whose argument is a prompt, and all those that only start a turn.
 _CARRY_TASKS = ("plan", "revise", "review")
-_START_TURNS = (*_CARRY_TASKS, "approve", "compact", "steer")
+_START_TURNS = (*_CARRY_TASKS, "approve", "compact", "steer", "race")
 
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／]\s*+(\w++)[.。!！]?(?:\s++(.*))?", re.DOTALL)
 # An agent's commands have names such as `code-review` and `plugin:skill`. A path has a slash or a dot in it.
@@ -48,7 +49,9 @@ def command_in(event: Event) -> TypedCommand | None:
 def carries_task(event: Event) -> bool:
     """Whether it is a command with words for the agent, which may go on in the next message."""
     typed = command_in(event)
-    return typed is not None and typed.name in _CARRY_TASKS and bool(typed.argument)
+    if typed is None or not typed.argument:
+        return False
+    return typed.name in _CARRY_TASKS or (typed.name == "race" and read_request(typed.argument) is None)
 
 
 def needs_senders_rights(event: Event) -> bool:

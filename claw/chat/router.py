@@ -341,6 +341,7 @@ class Router:
         def write() -> None:
             self._services.offers.end_unfinished(chat, ending, why, known)
             Checkpoints(chat, self._store, self._services.questions).recover()
+            self._services.races.recover(chat)
 
         self._store.save(key, write, barrier=True)  # or the notice would cover the next message too
 

@@ -12,6 +12,7 @@ from claw.chat.choices import Choices
 from claw.chat.joining import is_all_from
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
+from claw.chat.race.upkeep import RaceUpkeep
 from claw.chat.signing_in import SignIn
 from claw.chat.workflow.open_choices import OpenChoices
 from claw.config.profiles import ProfileFile
@@ -48,6 +49,7 @@ class Services(Struct, frozen=True):
     sign_in: SignIn
     background_watch: BackgroundWatch
     workspaces: Workspaces
+    races: RaceUpkeep
     open_choices: OpenChoices = field(default_factory=OpenChoices)
     unlisted_threads: UnlistedThreads = field(default_factory=UnlistedThreads)
     # For each running turn that has reported usage, the function that stores what it has used so far.

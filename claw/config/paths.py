@@ -1,12 +1,15 @@
 """Where claw's files are."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from platformdirs.unix import Unix
 
 PROFILES_NAME = "external_coding_tools.json"
+# The name of a race's worktree, with the race's id. No branch's worktree has a dot in its name.
+RACE_FOLDER = re.compile(r"race\.([0-9a-f]{8})\.\d")
 
 
 class Paths(NamedTuple):
@@ -58,8 +61,11 @@ class Paths(NamedTuple):
         return self._sibling("-checkpoints")
 
     def worktrees_of(self, project: Path) -> Path:
-        """The folder that has a Git worktree for each of the project's `/branch` branches."""
+        """The folder that has a Git worktree for each of the project's branches and race entrants."""
         return self.worktrees / folder_id(project)
+
+    def race_folder(self, project: Path, race: str, entrant: int) -> Path:
+        return self.worktrees_of(project) / f"race.{race}.{entrant}"
 
     @property
     def worktrees(self) -> Path:

@@ -87,6 +87,7 @@ class Button(Struct, frozen=True, omit_defaults=True):
     label: str
     command: str  # what a press types for the user: a chat command of at most `MAX_COMMAND_BYTES`
     consent: Consent | None = None  # on an approval's buttons, for a service that has a card for approvals
+    column: int = 0  # from 1: the one of several things that it is about, such as a race's entrant
 
 
 class Question(Struct, frozen=True, tag="question", omit_defaults=True):
@@ -99,6 +100,7 @@ class Question(Struct, frozen=True, tag="question", omit_defaults=True):
     # An offer, for which no task waits. Its buttons work until it is settled, if it ever is, even after a
     # restart.
     optional: bool = False
+    columns: tuple[str, ...] = ()  # for a link that `shows_columns`: Markdown that goes above, side by side
 
 
 class Settled(Struct, frozen=True, tag="settled", omit_defaults=True):
@@ -136,6 +138,7 @@ class Progress(Struct, frozen=True):
     usage: TokenUsage | None = None
     scene: Scene | None = None  # of the contribution that `text` begins
     todos: tuple[Todo, ...] = ()
+    columns: tuple[str, ...] = ()  # as a `Question`'s, below the text
 
 
 class Signal(Struct, frozen=True):

@@ -16,10 +16,11 @@ _WORDS = re.compile(r"\w+")
 
 
 def in_rows(buttons: Sequence[Button]) -> list[list[Button]]:
-    """The buttons in their order. Short ones share a row, whose width the apps divide equally."""
+    """The buttons in their order. Short ones about the same thing share a row, which apps divide equally."""
     rows: list[list[Button]] = []
     for button in buttons:
-        if rows and len(buttons) > MAX_UNPACKED and _fit_a_row([*rows[-1], button]):
+        may_share = bool(rows) and button.column == rows[-1][0].column
+        if may_share and (button.column or len(buttons) > MAX_UNPACKED) and _fit_a_row([*rows[-1], button]):
             rows[-1].append(button)
         else:
             rows.append([button])

@@ -50,9 +50,13 @@ class ChatFolders:
         folder = self._db.scalar("SELECT folder FROM threads WHERE chat = ? AND id = ?", chat, thread)
         return Path(folder) if folder else None
 
-    def move_thread(self, chat: ChatKey, thread: str, folder: Path | None) -> None:
-        sql = "UPDATE threads SET folder = ? WHERE chat = ? AND id = ?"
-        self._db.write(sql, str(folder) if folder else None, chat, thread)
+    def summary_of(self, chat: ChatKey, thread: str) -> str:
+        """What a race's winner did in that folder, until the thread's next turn."""
+        return self._db.scalar("SELECT summary FROM threads WHERE chat = ? AND id = ?", chat, thread) or ""
+
+    def move_thread(self, chat: ChatKey, thread: str, folder: Path | None, summary: str = "") -> None:
+        sql = "UPDATE threads SET folder = ?, summary = ? WHERE chat = ? AND id = ?"
+        self._db.write(sql, str(folder) if folder else None, summary or None, chat, thread)
 
     def _set(self, chat: ChatKey, project: str, **columns: str | None) -> None:
         updates = ", ".join(f"{name} = excluded.{name}" for name in columns)

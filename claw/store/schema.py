@@ -193,6 +193,13 @@ MIGRATIONS = (
     ALTER TABLE threads ADD COLUMN folder TEXT;
     ALTER TABLE messages ADD COLUMN has_checkpoint INTEGER;
     """,
+    """
+    CREATE TABLE races (
+        chat TEXT PRIMARY KEY, id TEXT NOT NULL, since REAL NOT NULL, saved BLOB NOT NULL,
+        question TEXT NOT NULL
+    );
+    ALTER TABLE threads ADD COLUMN summary TEXT;
+    """,
 )
 
 

@@ -14,6 +14,7 @@ from claw.store.messages import Messages, QuestionIds
 from claw.store.pending_files import PendingFiles
 from claw.store.pending_writes import PendingWrites
 from claw.store.plans import Plans
+from claw.store.races import OpenRaces
 from claw.store.roundtables import OpenRoundtables
 from claw.store.thread_history import ThreadHistory
 from claw.store.turned_away import TurnedAway
@@ -42,6 +43,7 @@ class Store:
         self.turned_away = TurnedAway(database, self.notes)
         self.questions = QuestionIds(database)
         self.roundtables = OpenRoundtables(database)
+        self.races = OpenRaces(database)
         self.usage = Usage(database)
         self.due_retries = DueRetries(database)
         self.plans = Plans(database)

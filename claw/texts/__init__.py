@@ -27,6 +27,7 @@ from claw.texts.own_commands import OwnCommandTexts
 from claw.texts.phrase import Language, Phrase
 from claw.texts.plans import PlanTexts
 from claw.texts.queue import QueueTexts
+from claw.texts.race import RaceTexts
 from claw.texts.recovery import RecoveryTexts
 from claw.texts.roundtable import RoundtableTexts
 from claw.texts.shipping import ShippingTexts
@@ -77,6 +78,7 @@ class Say(
     OwnCommandTexts,
     PlanTexts,
     QueueTexts,
+    RaceTexts,
     RecoveryTexts,
     RoundtableTexts,
     ShippingTexts,

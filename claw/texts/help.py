@@ -416,6 +416,19 @@ _COMMANDS = (
         takes="value",
     ),
     CommandHelp(
+        "race",
+        Phrase("let agents compete on a task", "让多个智能体比赛完成任务"),
+        Phrase(
+            "Each works in its own copy of the project. `/race diff 1` shows a result, `/race pick 1` "
+            "applies it, and `/race pick none` discards all. After a roundtable, /race alone implements its "
+            "minutes.",
+            "每个智能体各用一份项目副本。`/race diff 1` 查看结果，`/race pick 1` 采用它，`/race pick none` "
+            "全部放弃。圆桌结束后，只发 /race 即可实现其纪要。",
+        ),
+        Phrase("[agents] <task>", "[智能体] <任务>"),
+        takes="words",
+    ),
+    CommandHelp(
         "roundtable",
         Phrase("let your agents discuss a topic", "让多个智能体开圆桌讨论"),
         Phrase(

@@ -94,7 +94,8 @@ class RoundtableTexts:
     ROUNDTABLE_MINUTES = Phrase(
         "The roundtable is over. Your next message can refer to its minutes, as in “now implement it”. "
         "Or send /race, and your agents each implement them.",
-        "圆桌已结束。下一条消息可以直接引用纪要，例如“现在照此实现”。也可以发送 /race，让几个智能体各自实现。",
+        "圆桌已结束。下一条消息可以直接引用纪要，例如“现在照此实现”。"
+        "也可以发送 /race，让几个智能体各自实现。",
     )
 
     # The user's comments

@@ -25,7 +25,9 @@ from claw.web.server import serve_http
 class WebLink:
     """The web chat's `Link`. While the store fails a send waits, since the store is where it goes."""
 
-    abilities = Abilities(preview_every=0.03, shows_place=True, buttons=True, takes_any_length=True)
+    abilities = Abilities(
+        preview_every=0.03, shows_place=True, buttons=True, takes_any_length=True, shows_columns=True
+    )
 
     def __init__(self, context: WebContext, listener: socket.socket) -> None:
         self._context = context

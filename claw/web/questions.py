@@ -13,7 +13,7 @@ from claw.store.store import Store
 from claw.store.web_chats import Entry
 from claw.texts import Say
 from claw.web.entries import Entries, as_json, bot_entry, message_id_of, quote_of
-from claw.web.render import render_blocks
+from claw.web.render import render_blocks, render_columns
 
 
 def _entry_id(question_id: str) -> str:
@@ -46,13 +46,17 @@ class Questions:
 
     async def add(self, key: ChatKey, question: Question, turn: str | None) -> None:
         """`turn` is the id of the message whose turn runs."""
-        html = await self._entries.render(render_blocks, question.markdown)
+
+        def render(markdown: str) -> list[str]:
+            return [*render_columns(question.columns), *render_blocks(markdown)]
+
+        html = await self._entries.render(render, question.markdown)
         await self._store.retry(partial(self._add, key, question, html, turn))
 
     def _add(self, key: ChatKey, question: Question, html: Raw, turn: str | None) -> None:
         asked = bot_entry(
             key,
-            question.markdown,
+            "\n\n".join((*question.columns, question.markdown)),
             html=html,
             id=_entry_id(question.id),
             state="asking",

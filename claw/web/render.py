@@ -22,6 +22,12 @@ def render_answer(markdown: str, *, is_growing: bool = False) -> list[str]:
     return render_blocks(shorten_file_links(markdown, is_growing=is_growing))
 
 
+def render_columns(columns: Sequence[str]) -> list[str]:
+    """One block that has these short texts side by side, or no block."""
+    cells = "".join(f'<section class="column">{"".join(render_blocks(each))}</section>' for each in columns)
+    return [f'<div class="columns">{cells}</div>'] if cells else []
+
+
 def render_blocks(markdown: str) -> list[str]:
     """One piece of HTML for each top-level block, so that a growing answer changes only its last ones.
 

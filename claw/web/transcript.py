@@ -32,9 +32,9 @@ RETRY_REACH = 1_000  # entries among which a `/retry` looks for the message to q
 
 
 def _subject(text: str, files: tuple[ShownFile, ...]) -> str:
-    """What a chat can be named after. Of the commands, only these two have a subject."""
+    """What a chat can be named after. Of the commands, only these have a subject."""
     if typed := parse_command(text):
-        return typed.argument if typed.name in ("roundtable", "plan") else ""
+        return typed.argument if typed.name in ("roundtable", "plan", "race") else ""
     return text.strip() or file_names(files)
 
 

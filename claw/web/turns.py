@@ -25,7 +25,7 @@ from claw.store.web_chats import Entry
 from claw.web.entries import Entries, as_json, message_id_of, quote_of, ref_of, without_heading
 from claw.web.live import CurrentSpeakers
 from claw.web.questions import Questions
-from claw.web.render import render_answer
+from claw.web.render import render_answer, render_columns
 
 PRESS = "press."  # begins the id of a press
 
@@ -114,6 +114,8 @@ class Turns:
         render = partial(render_answer, is_growing=True)
         # Each chat may ask thirty times a second.
         blocks = await self._entries.colour(await in_thread(render, markdown)) if markdown else []
+        if progress.columns:
+            blocks += render_columns(progress.columns)  # a few short lines each
         await self._store.retry(partial(self._show_progress, key, progress, blocks))
 
     def _show_progress(self, key: ChatKey, progress: Progress, blocks: list[str]) -> None:

@@ -77,7 +77,8 @@ class _FolderActor:
                     case _Hold(done, reply) if reply.send(None):
                         await done.wait()
                 checkpoints, patience = self._checkpoints, DAY if request else PRUNE_EVERY
-                if checkpoints and time.time() > checkpoints.pruned_at + patience and not self.callers:
+                is_due = checkpoints and time.time() > checkpoints.pruned_at + patience
+                if checkpoints and is_due and not self.callers and checkpoints.objects.home.is_dir():
                     await self._handle(_Request(Checkpoints.prune))
                 if not (
                     request or self.callers or len(self.mailbox) or (checkpoints and checkpoints.is_in_use)
@@ -186,11 +187,16 @@ class Workspaces:
         self._told[chat, trouble.phrase.english] = None
         return not was_told
 
-    def forget(self, folder: Path) -> None:
-        """Delete the checkpoints of a folder that is gone."""
+    async def forget_within(self, top: Path) -> list[Path]:
+        """Delete the checkpoints of the folders in a worktree that goes, and return those folders."""
         assert self._nursery
-        self._discard(self._root / folder_id(real(folder)))
+        known = {Path(found.folder) for _, _, found in await trio.to_thread.run_sync(self._stores) if found}
+        folders = [folder for folder in {*known, *self._actors} if folder.is_relative_to(real(top))]
+        for folder in folders:
+            async with self.holding(folder):
+                self._discard(self._root / folder_id(folder))
         self._nursery.start_soon(self._sweep)
+        return folders
 
     def _actor_of(self, folder: Path) -> _FolderActor:
         assert self._nursery

@@ -26,7 +26,7 @@ from claw.workspace.git import Declined, agents_folders, as_declined, bare_git, 
 from claw.workspace.history import History, TurnRecord
 from claw.workspace.location import fingerprint, top_of_repository
 from claw.workspace.objects import Objects, Snapshot, names_in
-from claw.workspace.reverting import Reversal, apply_reversal, plan_reversal
+from claw.workspace.reverting import Reversal, apply_reversal, plan_mirror, plan_reversal, plan_transfer
 from claw.workspace.screen import Rules, Screen
 from claw.workspace.snapshots import Snapshots, TooLarge
 
@@ -96,8 +96,13 @@ class Checkpoints:
 
     # Turns.
 
-    async def begin(self, turn: str, chat: ChatKey, may_have_written: Callable[[], bool]) -> Begun:
-        """Take the checkpoint before a turn. Whatever comes of it, `end` must follow."""
+    async def begin(
+        self, turn: str, chat: ChatKey, may_have_written: Callable[[], bool], *, is_quiet: bool = False
+    ) -> Begun:
+        """Take the checkpoint before a turn. Whatever comes of it, `end` must follow.
+
+        `recover` leaves out a turn that `is_quiet`.
+        """
         record, began_at = self._history.of(chat), time.time()
         try:
             if self._holds_home or began_at < self._history.too_large_at + RETRY_AFTER:
@@ -112,7 +117,7 @@ class Checkpoints:
                 await self._save()
             return Begun(False, None if was_told else as_declined(error))
         self._running[turn] = may_have_written
-        self._history.turns.append(TurnRecord(turn, chat, began_at, before))
+        self._history.turns.append(TurnRecord(turn, chat, began_at, before, is_reported=is_quiet))
         record.knows_of_no_checkpoints = False
         await self._save()
         return Begun(True)
@@ -251,6 +256,32 @@ class Checkpoints:
         record.is_undone, record.is_half_reverted = not planned.is_redo, False
         self._history.move_to_end(record)
         await self._save()
+
+    # Copying between folders, for a race.
+
+    async def snapshot(self) -> Snapshot:
+        """Save the folder outside any turn. Nothing keeps the snapshot once a newer one is taken."""
+        if self._holds_home:
+            raise TooLarge
+        await self._save()  # without a history, the store would never be swept
+        return await self._look(tidy=not self._running)
+
+    async def mirror(self, source: Objects, wanted: Snapshot) -> None:
+        """Make a new folder's files the same as in another folder's snapshot."""
+        await self._save()
+        steps = await plan_mirror(self._snapshots, source, wanted)
+        await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
+
+    async def take_over(
+        self, source: Objects, before: Snapshot, after: Snapshot, protected: Sequence[Path]
+    ) -> list[str]:
+        """Merge in what a turn has changed in another folder. Return the protected files, which stay."""
+        names = names_in(await source.changes(before, after))
+        left_out = {name for name in names if any(map((self._folder / name).is_relative_to, protected))}
+        wanted = [name for name in names if name not in left_out]
+        steps = await plan_transfer(self._snapshots, source, before, after, wanted)
+        await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
+        return sorted(left_out)
 
     # What a chat would commit.
 

@@ -108,6 +108,11 @@ class Objects:
     def content(self, entry: Entry) -> Content:
         return Content(entry.mode, self.get(entry.blob))
 
+    def copy_from(self, source: "Objects", entries: Iterable[Entry | None]) -> None:
+        for entry in filter(None, entries):
+            trio.from_thread.check_cancelled()
+            self.put(source.get(entry.blob))
+
     def put_extras(self, extras: Extras) -> str:
         # The standard library's JSON can hold a name that is not UTF-8.
         return self.put(json.dumps([sorted(extras.skipped), extras.permissions], sort_keys=True).encode())
@@ -121,10 +126,12 @@ class Objects:
         files = (Path(folder, name) for folder, _, names in os.walk(self.home) for name in names)
         return sum(file.stat().st_blocks * 512 for file in files)
 
-    async def entries(self, snapshot: Snapshot, names: Collection[str]) -> dict[str, Entry]:
-        """Those of these files that the snapshot has."""
+    async def entries(self, snapshot: Snapshot, names: Collection[str] | None = None) -> dict[str, Entry]:
+        """Those of these files that the snapshot has, or all that it has."""
         listing = await self.git("ls-tree", "-r", "-z", "--full-tree", snapshot.tree)
-        return await trio.to_thread.run_sync(self._entries_in, listing, snapshot, set(names))
+        return await trio.to_thread.run_sync(
+            self._entries_in, listing, snapshot, None if names is None else set(names)
+        )
 
     async def changes(self, before: Snapshot, after: Snapshot) -> dict[str, LineCount]:
         """The files that differ, without those that either snapshot skipped, of which nothing is known."""
@@ -142,11 +149,11 @@ class Objects:
     def _file_of(self, name: str) -> Path:
         return self.home / "objects" / name[:2] / name[2:]
 
-    def _entries_in(self, listing: bytes, snapshot: Snapshot, names: set[str]) -> dict[str, Entry]:
+    def _entries_in(self, listing: bytes, snapshot: Snapshot, names: set[str] | None) -> dict[str, Entry]:
         permissions, found = self.extras(snapshot.extras).permissions, {}
         for row in os.fsdecode(listing).split("\0")[:-1]:
             facts, _, name = row.partition("\t")
-            if name in names:
+            if names is None or name in names:
                 octal, _, blob = facts.split()
                 mode = int(octal, 8)
                 regular = stat.S_IFREG | permissions.get(name, self.usual_permissions(mode))

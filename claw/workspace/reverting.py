@@ -1,4 +1,4 @@
-"""Taking one change out of a folder, while keeping all that has been edited since.
+"""Taking one change out of a folder, or bringing another folder's in, while keeping all other edits.
 
 It is a three-way merge for each file. The whole of it is worked out first, so a conflict changes nothing.
 Doing it a second time changes nothing either, so one that a crash cut short can simply be repeated.
@@ -6,7 +6,7 @@ Doing it a second time changes nothing either, so one that a crash cut short can
 
 import os
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,14 +38,55 @@ class Reversal(Struct, frozen=True):
 
 async def plan_reversal(snapshots: Snapshots, start: Snapshot, end: Snapshot, began_at: float) -> Reversal:
     """How to take out what happened between two snapshots. Raises `Declined` for a conflict."""
-    objects, folder = snapshots.objects, snapshots.objects.git.folder
+    objects = snapshots.objects
     names = names_in(await objects.changes(start, end))
     saved = await snapshots.take(also=names)
     old, new, now = [await objects.entries(each, names) for each in (start, end, saved)]
     kept = await trio.to_thread.run_sync(_renamed_unsaved, objects, start, end, old, now, began_at)
+    names = [name for name in names if name not in kept]
+    return Reversal(saved, await _steps(objects, names, now, new, old), kept)
+
+
+async def plan_transfer(
+    snapshots: Snapshots, source: Objects, start: Snapshot, end: Snapshot, names: Sequence[str]
+) -> dict[str, Step]:
+    """How to repeat what happened to these files in another folder. Raises `Declined` for a conflict."""
+    objects = snapshots.objects
+    before, after = [await source.entries(each, names) for each in (start, end)]
+    await trio.to_thread.run_sync(objects.copy_from, source, [*before.values(), *after.values()])
+    now = await objects.entries(await snapshots.take(also=names), names)
+    return await _steps(objects, names, now, before, after)
+
+
+async def plan_mirror(snapshots: Snapshots, source: Objects, wanted: Snapshot) -> dict[str, Step]:
+    """How to give the folder another one's files. Those that either has not saved are left as they are."""
+    objects, saved = snapshots.objects, await snapshots.take()
+    now, theirs = await objects.entries(saved), await source.entries(wanted)
+
+    def plan() -> dict[str, Step]:
+        ours, others = objects.extras(saved.extras), source.extras(wanted.extras)
+        steps = {
+            name: Step(now.get(name), theirs.get(name))
+            for name in {*now, *theirs}
+            if now.get(name) != theirs.get(name) and not (ours.has_skipped(name) or others.has_skipped(name))
+        }
+        objects.copy_from(source, (step.wanted for step in steps.values()))
+        return steps
+
+    return await trio.to_thread.run_sync(plan)
+
+
+async def _steps(
+    objects: Objects,
+    names: Sequence[str],
+    now: Mapping[str, Entry],
+    new: Mapping[str, Entry],
+    old: Mapping[str, Entry],
+) -> dict[str, Step]:
+    """What gives the files that are there `now` the change that leads from `new` to `old`."""
     steps, conflicts = {}, []
     for name in names:
-        if name in kept or now.get(name) == old.get(name):
+        if now.get(name) == old.get(name):
             continue
         if now.get(name) == new.get(name):
             steps[name] = Step(now.get(name), old.get(name))
@@ -53,10 +94,10 @@ async def plan_reversal(snapshots: Snapshots, start: Snapshot, end: Snapshot, be
             conflicts.append(name)
         elif merged != now[name]:
             steps[name] = Step(now[name], merged)
-    conflicts += await trio.to_thread.run_sync(_obstructed, folder, steps)
+    conflicts += await trio.to_thread.run_sync(_obstructed, objects.git.folder, steps)
     if conflicts:
         raise Declined(Say.REVERT_CONFLICT, files=sorted(set(conflicts)))
-    return Reversal(saved, steps, kept)
+    return steps
 
 
 def apply_reversal(objects: Objects, steps: Mapping[str, Step]) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import trio
 
 from claw.config.file import make_private_folder
+from claw.config.paths import RACE_FOLDER
 from claw.system.sandbox.disk import real
 from claw.system.sandbox.policy import cache_folder
 from claw.texts import Say
@@ -22,6 +23,7 @@ from claw.workspace.git import Declined, Git
 from claw.workspace.ignoring import GENERATED
 from claw.workspace.location import fingerprint, git_folders
 from claw.workspace.repository import Repository, open_repository
+from claw.workspace.sandboxed import ChatFolder
 
 MAX_WORKTREES = 20  # of one project
 MAX_NAME = 100  # characters of a branch's name
@@ -36,7 +38,7 @@ class Worktree(NamedTuple):
 
     top: Path
     branch: str  # empty if it is on none
-    is_claws: bool
+    is_claws: bool  # `/branch` made it
 
     def is_for(self, branch: str) -> bool:
         """An agent with full access may have taken it off its branch. Then its folder's name tells."""
@@ -57,7 +59,8 @@ async def list_worktrees(project: Repository) -> list[Worktree]:
         facts = dict(line.partition(" ")[::2] for line in block.splitlines())
         if top := facts.get("worktree"):
             branch = facts.get("branch", "").removeprefix("refs/heads/")
-            found.append(Worktree(real(top), branch, real(top).parent == home))
+            is_claws = real(top).parent == home and not RACE_FOLDER.fullmatch(Path(top).name)
+            found.append(Worktree(real(top), branch, is_claws))
     return found
 
 
@@ -91,11 +94,24 @@ async def add_worktree(project: Repository, branch: str) -> tuple[Path, bool]:
         await trio.to_thread.run_sync(make_private_folder, top.parent)
         with trio.CancelScope(shield=True):
             await git("worktree", "add", "--quiet", "--no-checkout", *start[:-1], str(top), start[-1])
+    await _check_out(project, top)
+    return top, is_new
+
+
+async def add_detached(project: Repository, top: Path, commit: str) -> None:
+    """Make a worktree that is on no branch. Raises `Declined`."""
+    with trio.CancelScope(shield=True):
+        await _without_hooks(project)(
+            "worktree", "add", "--quiet", "--no-checkout", "--detach", str(top), commit
+        )
+    await _check_out(project, top)
+
+
+async def _check_out(project: Repository, top: Path) -> None:
     if not os.path.lexists(git_folders(top)[0] / "index"):
         async with open_repository(project.place.moved_to(top)) as worktree:
             await worktree.git("read-tree", "-u", "--reset", "HEAD")
     await trio.Path(top, project.prefix).mkdir(parents=True, exist_ok=True)  # if nothing in it is committed
-    return top, is_new
 
 
 def is_ready(top: Path) -> bool:
@@ -113,12 +129,12 @@ async def after_checkout(worktree: Repository) -> None:
     await hooks.run_hook(worktree, "post-checkout", ["0" * len(head), head, "1"])
 
 
-def copy_into(project: Repository, folder: Path, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
+def copy_into(project: ChatFolder, folder: Path, patterns: Sequence[str]) -> tuple[list[str], list[str]]:
     """Copy the files that the worktree's folder lacks. Return those, and the ones left out. It blocks.
 
     A hidden file is left out: no command there could read it, and a copy might not be hidden.
     """
-    source, screen = project.place.folder, project.place.screen()
+    source, screen = project.folder, project.screen()
     copied, left_out = list[str](), list[str]()
     for name in islice(_matches(source, patterns), MAX_COPIED + 1):
         trio.from_thread.check_cancelled()
@@ -163,6 +179,13 @@ async def remove_worktree(project: Repository, top: Path) -> None:
     with trio.CancelScope(shield=True):
         await project.location.git("worktree", "remove", "--force", str(top))
         await trio.to_thread.run_sync(partial(shutil.rmtree, cache, ignore_errors=True))
+
+
+async def drop_emptied(project: Repository, top: Path) -> None:
+    """Delete a worktree's empty folder, and have git forget it, even if it is locked."""
+    with trio.CancelScope(shield=True):
+        await trio.Path(top).rmdir()
+        await project.location.git("worktree", "remove", "--force", "--force", str(top))
 
 
 def _without_hooks(project: Repository) -> Git:

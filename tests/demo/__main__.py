@@ -39,6 +39,7 @@ def main():
             write_config(Path(env["HOME"]))
             web = shlex.join([str(Path(sys.executable).with_name("claw")), "web"])
             print(f"{BANNER}\nCtrl+C ends the demo and deletes {scratch}.")
+            print("Or let three agents compete for it: /race Fix the total · /race 修好总价")
             print(f"To see what you have pushed: git -C {shlex.quote(str(remote))} log --patch")
             print(f"For another link to the demo: env -i HOME={shlex.quote(env['HOME'])} {web}\n", flush=True)
             return run_claw(workspace, env)

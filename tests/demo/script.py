@@ -2,8 +2,10 @@
 
 import re
 
+from claw.chat.race.review import COMPARE
 from claw.chat.workflow.commit_messages import PROPOSE
 from tests.demo.project import CHECK, VERSIONS, version_in
+from tests.demo.race import entrant_in, entry, verdicts
 from tests.demo.roundtable import is_hosts, speech
 from tests.fakes.model import Say, shell
 from tests.fakes.model.roundtable import roundtable_request
@@ -45,8 +47,8 @@ def total(basket):
 {VERSIONS[2]}
 ```
 """,
-        "Both tests pass, so I changed nothing. This script knows no other task. Try `/undo`, `/commit` or "
-        "`/roundtable How should prices be kept?`",
+        "Both tests pass, so I changed nothing. This script knows no other task. Try `/commit` or "
+        "`/roundtable How should prices be kept?` Or send `/undo` twice, and then `/race Fix the total`.",
     ),
     "zh": (
         """\
@@ -71,8 +73,8 @@ def total(basket):
 {VERSIONS[2]}
 ```
 """,
-        "两个测试都已通过，我没有做任何改动。这个脚本只会这一个任务。可以试试 `/undo`、`/commit` 或 "
-        "`/roundtable 价格该怎么存？`",
+        "两个测试都已通过，我没有做任何改动。这个脚本只会这一个任务。可以试试 `/commit` 或 "
+        "`/roundtable 价格该怎么存？` 也可以发送两次 `/undo`，再发送 `/race 修好总价`。",
     ),
 }
 # By the version that is committed.
@@ -84,7 +86,11 @@ TROUBLE = {
     "en": "The demo's script cannot go on from here. Codex reported:",
     "zh": "演示脚本无法从这里继续。Codex 的报告如下：",
 }
-FROM_CLAW = (PROPOSE, "The project's check")  # these prompts are in English, whatever the user writes in
+FROM_CLAW = (
+    PROPOSE,
+    COMPARE,
+    "The project's check",
+)  # these prompts are in English, whatever the user writes in
 TOKEN = re.compile(r"\s*\S{1,5}")
 TOKEN_SECONDS = 0.025
 
@@ -105,6 +111,10 @@ class DemoModel:
         if request.prompt.startswith(PROPOSE):
             added = version_in("\n".join(re.findall(r"(?m)^> \+(.*)", request.prompt)))
             return Say("" if added is None else SUBJECTS[self._lang][added])
+        if request.prompt.startswith(COMPARE):
+            return verdicts(request.prompt, self._lang)
+        if entrant_in(request.prompt) is not None:
+            return entry(request, self._lang, self._token_seconds)
         return self._work(request)
 
     def _work(self, request):

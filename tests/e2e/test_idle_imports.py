@@ -19,7 +19,12 @@ NEVER = {
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
     "claw.system.sandbox.bubblewrap",
     *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
-    "claw.chat.workflow.undo",
+    *(
+        "claw.chat.workflow.undo",
+        "claw.chat.race.commands",
+        "claw.chat.race.rules",
+        "claw.workspace.race_folders",
+    ),
     *(f"claw.workspace.{name}" for name in ("commits", "hooks", "merges", "pushes", "worktrees")),
     *("claw.workspace.repository", "claw.workspace.sandboxed", "claw.workspace.pull_requests"),
 }

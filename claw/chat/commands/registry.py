@@ -74,9 +74,9 @@ def setting(answer: Callable[[Call], Result], *, needs_project: bool = True) -> 
     return lambda call: _command_job(answer, needs_project, bool(call.argument), call)
 
 
-def workflow(module: str, function: str) -> MakeJob:
-    """A command of `claw.chat.workflow`. It is imported when it is first used, to keep an idle claw small."""
-    return lambda call: cast(Job, getattr(import_module(f"claw.chat.workflow.{module}"), function)(call))
+def on_demand(module: str, function: str) -> MakeJob:
+    """A command whose module of `claw.chat` is imported when it is first used, to keep an idle claw small."""
+    return lambda call: cast(Job, getattr(import_module(f"claw.chat.{module}"), function)(call))
 
 
 def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: bool, call: Call) -> Job:
@@ -152,18 +152,19 @@ COMMANDS = {
     "coder": Command(setting(choices.coder)),
     "model": Command(_model),
     "access": Command(setting(access.access)),
+    "race": Command(on_demand("race.commands", "race"), warns_of_files=False),
     "roundtable": Command(roundtable.start),
     "continue": Command(roundtable.next_round),
     "finish": Command(roundtable.finish),
     "get": Command(at_once(files.get)),
-    "diff": Command(workflow("diff", "diff")),
-    "undo": Command(workflow("undo", "undo")),
-    "redo": Command(workflow("undo", "redo")),
-    "check": Command(workflow("check", "check")),
-    "branch": Command(workflow("branch", "branch")),
-    "commit": Command(workflow("commit", "commit")),
-    "merge": Command(workflow("merge", "merge")),
-    "push": Command(workflow("push", "push")),
+    "diff": Command(on_demand("workflow.diff", "diff")),
+    "undo": Command(on_demand("workflow.undo", "undo")),
+    "redo": Command(on_demand("workflow.undo", "redo")),
+    "check": Command(on_demand("workflow.check", "check")),
+    "branch": Command(on_demand("workflow.branch", "branch")),
+    "commit": Command(on_demand("workflow.commit", "commit")),
+    "merge": Command(on_demand("workflow.merge", "merge")),
+    "push": Command(on_demand("workflow.push", "push")),
     "listen": Command(at_once(choices.listen, needs_project=False)),
     "help": Command(at_once(show_help, needs_project=False)),
 }

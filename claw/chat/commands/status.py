@@ -67,6 +67,7 @@ def facts(
         Say.SANDBOX: describe_limits(services, chat, agent, project, obstacle),
         **routing_facts(services, chat),
         **Checkpoints(chat, services.store, services.questions).facts(),
+        **services.races.facts(chat),
     }
 
 

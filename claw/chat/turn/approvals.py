@@ -64,7 +64,9 @@ class Approvals:
         questions: Questions,
         chat_of: Callable[[ChatKey], Chat],
         timeout: float,
+        entrant: str = "",
     ) -> None:
+        self._entrant = entrant
         self._prompt = prompt
         self._chat = chat
         self._roster = roster
@@ -192,7 +194,8 @@ class Approvals:
         folder = verbatim(permission.folder)
         if subject is None or folder is None or not permission.subject.strip():
             raise Refused(self._chat.text(Say.CANNOT_SHOW))
-        parts = [there.text(asks), subject]
+        parts = [there.text(Say.ENTRANT_ASKS, name=self._entrant)] if self._entrant else []
+        parts += [there.text(asks), subject]
         if permission.folder:
             parts += [there.text(Say.IN_FOLDER), folder]
         if (reason := permission.reason.strip()) and (quoted := verbatim(reason[:REASON_SHOWN])):

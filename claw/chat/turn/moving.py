@@ -24,8 +24,7 @@ MAX_SUMMARY = 20_000  # characters
 
 SUMMARISE = (
     "This conversation will go on in a new thread. Summarise it for that thread: what the user wants, what "
-    "has "
-    "been decided and done, any plan in full, and what is left. Use no tool, and change nothing."
+    "has been decided and done, any plan in full, and what is left. Use no tool, and change nothing."
 )
 _MOVED = "\n\n[You now work in {folder}, another checkout of the project. Leave the earlier folder alone.]"
 _SUMMARY_LABEL = "A summary of this conversation so far, which took place in another checkout of the project"
@@ -34,20 +33,22 @@ _SUMMARY_LABEL = "A summary of this conversation so far, which took place in ano
 async def after_moving(services: Services, chat: Chat, event: Event, setup: Setup) -> Setup:
     """For a turn whose thread last worked elsewhere. If that cannot move, a new one gets a summary."""
     takes_notes = setup.purpose in ("task", "plan")  # a command would take one for its argument
+    stored = partial(services.store.chat_folders.summary_of, chat.key, setup.thread or "")
+    summary = await services.store.retry(stored) * takes_notes
     if _moves_threads(services, setup.agent):
-        return replace(
-            setup, text=setup.text + _MOVED.format(folder=quoted(setup.workspace.folder)) * takes_notes
-        )
-    summary = ""
-    if takes_notes and setup.thread_folder and setup.thread_folder.is_dir():
+        moved = _MOVED.format(folder=quoted(setup.workspace.folder)) * takes_notes
+        return replace(setup, text=setup.text + moved + _summary_note(summary))
+    if takes_notes and not summary and setup.thread_folder and setup.thread_folder.is_dir():
         there = replace(setup.workspace, folder=setup.thread_folder)
         request = TurnRequest(SUMMARISE, there, setup.thread, setup.model, effort=setup.effort)
         summary = (await ask_aside(services, chat, event, setup.agent, request))[:MAX_SUMMARY]
     said = Say.NEW_THREAD_WITH_SUMMARY if summary else Say.NEW_THREAD_WITHOUT_SUMMARY
     chat.notify(event, chat.text(said, agent=title_of(setup.agent)))
-    return replace(
-        setup, thread=None, text=setup.text + (quoted_block(_SUMMARY_LABEL, summary) if summary else "")
-    )
+    return replace(setup, thread=None, text=setup.text + _summary_note(summary))
+
+
+def _summary_note(summary: str) -> str:
+    return quoted_block(_SUMMARY_LABEL, summary) if summary else ""
 
 
 async def can_only_read(services: Services, agent: str) -> bool:
@@ -56,7 +57,15 @@ async def can_only_read(services: Services, agent: str) -> bool:
     return agents.reads_only(agent) or await obstacle_for(agents, agent) is None
 
 
-async def ask_aside(services: Services, chat: Chat, event: Event, agent: str, request: TurnRequest) -> str:
+async def ask_aside(
+    services: Services,
+    chat: Chat,
+    event: Event,
+    agent: str,
+    request: TurnRequest,
+    *,
+    wait: float = ASIDE_WAIT,
+) -> str:
     """Have the agent write something for claw, read-only where that can be enforced. Empty if it fails."""
     store, usage = services.store, UsageMeter(services, chat, event, agent)
     new_threads: list[str] = []
@@ -69,7 +78,7 @@ async def ask_aside(services: Services, chat: Chat, event: Event, agent: str, re
     if await can_only_read(services, agent):
         request = replace(request, workspace=request.workspace.at("read"))
     try:
-        with trio.move_on_after(ASIDE_WAIT), suppress(AgentError):
+        with trio.move_on_after(wait), suppress(AgentError):
             return (await services.pool.agents.named(agent).run_turn(request, on_event)).strip()
         return ""
     finally:

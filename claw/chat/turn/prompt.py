@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from claw.chat.offers import Retried
-from claw.chat.parsing import quoted_block
+from claw.chat.parsing import carries_task, quoted_block
 from claw.config.settings import Project
 from claw.core.files import Attachment, SavedFile, quoted
 from claw.core.inbound import Event, Forward, Message, Quote
@@ -102,7 +102,7 @@ class Prompt(Struct, frozen=True, kw_only=True):
         event = self.event
         if self.origin != "person" or not isinstance(event, Message) or isinstance(event, Retried):
             return False
-        return self.text == event.text or self.purpose in ("plan", "review")
+        return self.text == event.text or self.purpose in ("plan", "review") or carries_task(event)
 
     @property
     def has_words(self) -> bool:

@@ -38,7 +38,12 @@ from claw.core.turns import (
 class AgentRun:
     """Gives one turn to its agent, and keeps what the turn's ending needs."""
 
-    def __init__(self, services: Services, chat: Chat, prompt: Prompt, files: PromptFiles) -> None:
+    may_commit = True
+
+    def __init__(
+        self, services: Services, chat: Chat, prompt: Prompt, files: PromptFiles, *, title: str = ""
+    ) -> None:
+        """`title` tells a race's entrant from the others."""
         store, roster, timeout = services.store, services.roster(chat), services.settings.question_timeout
         self._services = services
         self._store = store
@@ -46,7 +51,9 @@ class AgentRun:
         self._prompt = prompt
         self._event = prompt.event
         self._files = files
-        self._approvals = Approvals(prompt, chat, roster, store, services.questions, services.chat, timeout)
+        self._approvals = Approvals(
+            prompt, chat, roster, store, services.questions, services.chat, timeout, title
+        )
         self._late_messages = LateMessages(chat, prompt.event.ref, roster, store)
         self._blocks: BlockNotices | None = None  # once an agent has been asked
         self._usage: UsageMeter | None = None  # likewise
@@ -110,7 +117,9 @@ class AgentRun:
         silence = Silence(silence_timeout(traits, settings))
         approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
         tools = tools_for(
-            ToolContext(services, chat, self._event, setup.project, workspace, silence, self.steers)
+            ToolContext(
+                services, chat, self._event, setup.project, workspace, silence, self.steers, self.may_commit
+            )
         )
         if traits.delegates:
             delegation = Delegation(

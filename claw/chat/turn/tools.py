@@ -30,6 +30,7 @@ class ToolContext(Struct, frozen=True):
     workspace: Workspace  # the project's, unless the turn only plans
     silence: Silence
     steers: Sequence[Event] = ()  # whose words have been added to the turn so far
+    may_commit: bool = True
 
 
 class ToolSpec(Struct, frozen=True):
@@ -62,6 +63,8 @@ async def _commit(turn: ToolContext, arguments: Arguments) -> ToolResult:
 
     if not isinstance(message := arguments.get("message"), str) or not message.strip():
         return ToolResult("Give `message`, as a string.", ok=False)
+    if not turn.may_commit:
+        return ToolResult("Leave your changes uncommitted. The user will look at them first.", ok=False)
     if turn.workspace.level not in ("develop", "full"):
         return ToolResult("At this access level, only the user commits. Tell them to send /commit.", ok=False)
     with turn.silence.paused():  # hooks may take long

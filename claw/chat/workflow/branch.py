@@ -127,7 +127,7 @@ async def _set_up(work: Work, project: Repository, top: Path, folder: Path) -> l
     """Return what the chat should hear of it. After a failure it is tried again at the next `/branch`."""
     chat, workflow, place, notes = work.chat, work.project.workflow, work.place.moved_to(folder), []
     copied, left_out = await trio.to_thread.run_sync(
-        worktrees.copy_into, project, place.folder, workflow.copy
+        worktrees.copy_into, project.place, place.folder, workflow.copy
     )
     notes += [chat.text(Say.COPIED_FILES, files=in_a_row(chat, copied))] if copied else []
     notes += [chat.text(Say.NOT_COPIED, files=in_a_row(chat, left_out))] if left_out else []
@@ -193,7 +193,8 @@ async def _remove(work: Work, *, typed: str, agreed: Unsaved | None = None) -> N
             work.end(reply, chat.text(Say.ASK_REMOVE), confirm)
             return
         await worktrees.remove_worktree(project, found.top)
-    work.services.workspaces.forget(folder)
+    with trio.CancelScope(shield=True):
+        await work.services.workspaces.forget_within(found.top)
     if was_there := work.project.branch == name:
         _move(work, None)
     work.end(

@@ -38,7 +38,10 @@ _LEFT_OUT = {Refusal.HIDDEN_FILE: Say.DIFF_LEFT_HIDDEN, Refusal.OWNER_ONLY_FILE:
 def diff(call: Call) -> Job:
     async def answer(work: Work) -> Response | Conclusion:
         try:
-            return await _show(work, *await _changes(work, call))
+            changes, view, only = await _changes(work, call)
+            if not (changes.patch or changes.left_out or view or only):
+                return _nothing(work)
+            return await show(work, changes, f"/diff {view} " if view else "/diff ./")
         except Declined as why:
             raise Refused(explain(call.chat, why)) from None
 
@@ -52,17 +55,17 @@ async def _changes(work: Work, call: Call) -> tuple[Changes, str, str]:
     """The changes that the argument asks for, the words of it that come before a path, and that path."""
     first, rest = first_word(call.argument)
     if (turn := code_in(first)) or tidy(first) in LAST:
-        only = _path_in(work, rest)
-        return await _of_turn(work, turn, only), first, only
+        only = path_in(work, rest)
+        return await of_turn(work, turn, only), first, only
     files, workspace = work.services.files, work.project.workspace
     base = await _merge_base(work, unquoted(first)) if first else ""
-    only = _path_in(work, rest if base else call.argument)
+    only = path_in(work, rest if base else call.argument)
     try:
         changes = await files.changes_for(work.event, workspace, DiffScope(base, only))
     except FileRefused as refused:
         if refused.refusal is Refusal.NO_REPOSITORY:
             with suppress(Declined):
-                changes = await _of_turn(work, "", only)
+                changes = await of_turn(work, "", only)
                 work.chat.notify(work.event, work.chat.text(Say.DIFF_OF_LAST_INSTEAD))
                 return changes, LAST[0], only
         raise
@@ -71,7 +74,7 @@ async def _changes(work: Work, call: Call) -> tuple[Changes, str, str]:
     return changes, first if base else "", only
 
 
-async def _of_turn(work: Work, turn: str, only: str) -> Changes:
+async def of_turn(work: Work, turn: str, only: str) -> Changes:
     rules, paths = await work.services.rules_for(work.event), work.services.settings.paths
 
     async def step(folder: Checkpoints) -> Changes | FileRefused:
@@ -99,7 +102,7 @@ async def _merge_base(work: Work, typed: str) -> str:
     return ""
 
 
-def _path_in(work: Work, typed: str) -> str:
+def path_in(work: Work, typed: str) -> str:
     """A path as it is from the folder. It counts as typed, unless there is no such file."""
     folder = work.place.folder
     typed = unquoted(typed.strip()).replace("\0", "")
@@ -111,11 +114,12 @@ def _path_in(work: Work, typed: str) -> str:
     return "" if path == folder else str(path.relative_to(folder))
 
 
-async def _show(work: Work, changes: Changes, view: str, only: str) -> Response | Conclusion:
+async def show(work: Work, changes: Changes, command: str, *, above: str = "") -> Response | Conclusion:
+    """`command`, followed by a file's name, shows that file alone. `above` goes before the changes."""
     chat, files = work.chat, work.services.files
     notes = [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out]
     if not changes.patch:
-        return paragraphs(*notes) or _nothing(work, view, only)
+        return paragraphs(above, paragraphs(*notes) or chat.text(Say.NO_CHANGES_THERE))
     is_short = len(changes.patch) <= INLINE_DIFF
     parts = (
         read_patch(changes.patch) if is_short else await trio.to_thread.run_sync(read_patch, changes.patch)
@@ -125,7 +129,7 @@ async def _show(work: Work, changes: Changes, view: str, only: str) -> Response 
         chat, len(parts), sum(each.added for each in parts), sum(each.removed for each in parts)
     )
     rows = [_row(chat, name, part) for name, part in zip(names[:ROWS], parts, strict=False)]
-    heading = paragraphs(title, as_list(chat, rows, len(parts))) if parts else ""
+    heading = paragraphs(above, title, as_list(chat, rows, len(parts))) if parts else above
     readable = b"".join(part.readable for part in parts) or changes.patch
     if len(readable) <= INLINE_DIFF and (text := readable.decode(errors="replace")).encode() == readable:
         return paragraphs(heading, code_block(text.removesuffix("\n"), "diff"), *notes)
@@ -137,7 +141,7 @@ async def _show(work: Work, changes: Changes, view: str, only: str) -> Response 
         staged.append(await files.stage_bytes("changes.html", page))
     if patch:
         staged.append(await files.stage_bytes("changes.diff", patch))
-    return partial(_send, work, paragraphs(heading, *notes), staged, _file_buttons(view, names))
+    return partial(_send, work, paragraphs(heading, *notes), staged, _file_buttons(command, names))
 
 
 def _send(work: Work, heading: str, staged: Sequence[File], buttons: Sequence[Button]) -> None:
@@ -157,8 +161,8 @@ def _row(chat: Chat, name: str, part: FilePatch) -> str:
     return (f"{chat.name(part.old_name)} → " if part.old_name else "") + f"{chat.name(name)}{mark} {counts}"
 
 
-def _file_buttons(view: str, names: Sequence[str]) -> list[Button]:
-    commands = {name: f"/diff {view} {name}" if view else f"/diff ./{name}" for name in names[:MAX_BUTTONS]}
+def _file_buttons(start: str, names: Sequence[str]) -> list[Button]:
+    commands = {name: start + name for name in names[:MAX_BUTTONS]}
     fitting = (
         item
         for item in commands.items()
@@ -167,10 +171,8 @@ def _file_buttons(view: str, names: Sequence[str]) -> list[Button]:
     return [button(name, command) for name, command in fitting]
 
 
-def _nothing(work: Work, view: str, only: str) -> str:
+def _nothing(work: Work) -> str:
     chat = work.chat
-    if view or only:
-        return chat.text(Say.NO_CHANGES_THERE)
     return paragraphs(
         chat.text(Say.NO_CHANGES), chat.text(Say.HOW_TO_SEE_BRANCH) if work.project.branch else ""
     )

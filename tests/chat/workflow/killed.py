@@ -15,6 +15,7 @@ from pathlib import Path
 
 import trio
 
+from claw.chat.race import commands  # noqa: F401
 from claw.chat.workflow import branch, check, commit, diff, merge, push, undo  # noqa: F401
 from claw.core.log import log
 from claw.store.store import open_store
@@ -62,6 +63,20 @@ OPERATIONS = {
         "git status -s; cat d/new",
         f"{CLEAN}\nx",
     ),
+    "pick": (
+        [f"/race codex*2 {EDIT} ||| touch other"],
+        ["/race pick 1"],
+        ["/race pick 1", "/race pick 2", "sweep"],
+        "git status -s; git worktree list | wc -l; ls ~/claw/claw-worktrees/*",
+        f" M a.txt\n{CLEAN}\n?? d/\n1",
+    ),
+    "race": (
+        [],
+        ["/race codex*2 touch one ||| true"],
+        ["/race pick none", "sweep"],
+        "git status -s; git worktree list | wc -l; find ~/claw -name 'race.*'",
+        f"{CLEAN}\n1",
+    ),
     "push": (
         [EDIT, "/commit Fix"],
         ["/push", "press Push"],
@@ -80,6 +95,8 @@ async def play(texts, before=lambda: None):
                 verb, _, rest = text.partition(" ")
                 if verb == "sh":
                     sh(SHOP, rest)
+                elif verb == "sweep":
+                    await chat.world.app.services.races.sweep()
                 elif verb != "press":
                     await chat.say(text)
                 else:

@@ -1,5 +1,6 @@
 """A chat on a real folder, with real git and the real clock. The agent runs each prompt as a shell script."""
 
+import re
 from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,11 +9,12 @@ import pytest
 import trio
 import trio.testing
 
+from claw.chat.race.review import COMPARE
 from claw.chat.workflow.commit_messages import PROPOSE
 from claw.config.paths import Paths
 from claw.config.settings import Workflow
 from claw.core.outbound import File, Question, Text
-from claw.core.turns import AgentError, Failure, ToolActivity, TurnStarted, Workspace
+from claw.core.turns import AgentError, Failure, TokenUsage, ToolActivity, TurnStarted, Workspace
 from claw.system.sandbox import bubblewrap
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.workspace.rig import sh
@@ -35,7 +37,10 @@ def hook(top, name, script, folder=".git/hooks"):
 
 
 class ShellAgent(FakeAgent):
-    """Runs a prompt's first line. `SCRIPT ## STEP` goes on with: wait NAME, fail NAME or commit MESSAGE."""
+    """Runs a prompt's first line. `SCRIPT ## STEP` goes on with: wait NAME, fail NAME or commit MESSAGE.
+
+    In a race, each entrant runs its own part of `FIRST ||| SECOND`.
+    """
 
     def __init__(self):
         super().__init__()
@@ -52,7 +57,16 @@ class ShellAgent(FakeAgent):
         emit(TurnStarted(request.thread or f"thread-{len(self.requests)}", "model", self._steer))
         if request.prompt.startswith(PROPOSE):
             return PROPOSAL
-        script, *steps = (self.instead.pop(0) if self.instead else request.prompt).split("\n")[0].split("##")
+        if request.prompt.startswith(COMPARE):
+            patches = re.findall(r"(?s)\[(PATCH-\w)\.[^[]*?\n> \+(\w+)", request.prompt)
+            return "\n".join(f"{name}: It adds {word}." for name, word in patches) or "PATCH-A: Fine."
+        line = (self.instead.pop(0) if self.instead else request.prompt).split("\n")[0]
+        if " ||| " in line:
+            line = line.split(" ||| ")[
+                int(re.search(r"race\.\w+\.(\d)", str(request.workspace.folder))[1]) - 1
+            ]
+            emit(TokenUsage(1000, 500))
+        script, *steps = line.split("##")
         if script.strip():
             emit(ToolActivity("1", "command", script, "running"))
             await trio.to_thread.run_sync(sh, request.workspace.folder, script)
@@ -114,14 +128,25 @@ class Chatting:
 
 
 @asynccontextmanager
-async def chatting(folder, *, level=None, buttons=True, store=None, settings=None, **workflow):
+async def chatting(
+    folder,
+    *,
+    level=None,
+    buttons=True,
+    abilities=None,
+    extra_folders=(),
+    store=None,
+    settings=None,
+    **workflow,
+):
     """alice is the owner, and bob is allowed."""
+    workspace = Workspace(folder, extra_folders=extra_folders)
     async with open_world(
-        link=KeepingLink(buttons=buttons),
+        link=KeepingLink(buttons=buttons, **abilities or {}),
         agent=ShellAgent(),
         store=store,
         paths=Paths(Path.home() / "claw/claw.json"),
-        workspace=Workspace(folder).at(level) if level else Workspace(folder),
+        workspace=workspace.at(level) if level else workspace,
         workflow=Workflow(**workflow),
         **{"lang": "en", **(settings or {})},
     ) as world:

@@ -14,7 +14,7 @@ const FORMS = {
     { name: "queue cancel", argument: inBoth("hint.number"), about: inBoth("hint.queueCancel") },
   ],
 };
-const TASKS = ["/plan", "/revise", "/review"]; // the commands whose argument is a prompt
+const TASKS = ["/plan", "/revise", "/review", "/race"]; // the commands whose argument is a prompt
 
 const list = byId("hints");
 const field = byId("message");

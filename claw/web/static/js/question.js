@@ -9,7 +9,7 @@ import { change, report, state } from "./state.js";
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
 const MENU = /^\/(access|agent|branch|model|project|switch)\b/;
 const REMOVAL = /^\/branch remove /;
-const LOOK = /^\/(diff|check$)/; // it changes nothing, so the other buttons stay in use
+const LOOK = /^\/(diff|race diff|check$)/; // it changes nothing, so the other buttons stay in use
 const LONG_LABEL = 22; // columns, of which a Chinese character takes two; two such buttons fill a phone's row
 
 const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LONG_LABEL;
@@ -17,7 +17,11 @@ const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LON
 export function questionView({ chat, id, buttons, optional, quote }) {
   const body = markdownView();
   const listsFiles = buttons.every(({ command }) => command.startsWith("/diff "));
-  const choices = element("div", { class: "choices" }, ...buttons.map(choice));
+  const buttonNodes = buttons.map(choice);
+  const groupFor = (number) => element("div", { class: "choices" }, ...buttonNodes.filter((_, index) => (buttons[index].column ?? 0) === number));
+  // The first has the question's own buttons. Each further one goes in a column, such as a race's entrant.
+  const groups = Array.from({ length: 1 + Math.max(0, ...buttons.map(({ column }) => column ?? 0)) }, (_, number) => groupFor(number));
+  const [choices] = groups;
   choices.classList.toggle("stacked", buttons.some(isLong));
   const outcome = element("p", { class: "outcome" });
   // The card takes the focus when its buttons go. No button gets it by itself, or a stray Enter could approve.
@@ -27,10 +31,10 @@ export function questionView({ chat, id, buttons, optional, quote }) {
   const pressed = new Set();
   const isLocked = (command) => [...pressed].some((each) => each === command || !LOOK.test(each));
 
-  function choice({ label, command, consent }, index) {
+  function choice({ label, command, consent, column }, index) {
     // In a list of equals, a highlighted one would look like the present choice, or the right answer.
     const isMenu = command.startsWith("/answer") || (buttons.length > 1 && (listsFiles || MENU.test(command)));
-    const isPrimary = consent ? consent === "once" : index === 0 && !isMenu && !REMOVAL.test(command);
+    const isPrimary = consent ? consent === "once" : index === 0 && !column && !isMenu && !REMOVAL.test(command);
     const button = element("button", { class: isPrimary ? "primary" : "outlined" }, label);
     // The second half of a double click could land on the next question.
     button.onclick = ({ detail }) => detail > 1 || press(command);
@@ -62,11 +66,16 @@ export function questionView({ chat, id, buttons, optional, quote }) {
     node.dataset.state = entry.state;
     setLabel(node, t("question"));
     body.update(entry.html);
-    if (!isOpen && choices.contains(document.activeElement)) node.focus({ preventScroll: true });
-    choices.hidden = !isOpen || !buttons.length;
+    for (const [index, column] of body.node.querySelectorAll(".column").entries()) {
+      if (groups[index + 1] && !column.contains(groups[index + 1])) column.append(groups[index + 1]);
+    }
+    for (const group of groups) {
+      if (!isOpen && group.contains(document.activeElement)) node.focus({ preventScroll: true });
+      group.hidden = !isOpen || !group.children.length;
+    }
     outcome.hidden = isOpen;
     for (const [index, { command }] of buttons.entries()) {
-      choices.children[index].disabled = isLocked(command) || state.connection !== "online";
+      buttonNodes[index].disabled = isLocked(command) || state.connection !== "online";
     }
     setText(outcome, isOpen ? "" : entry.outcome || t("questionClosed"));
     if (isOpen && !before) announce(optional ? entry.text : `${t("question")}: ${entry.text}`);

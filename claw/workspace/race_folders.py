@@ -1,0 +1,109 @@
+"""The folder of a race's entrant: a copy of the chat's folder as it is now, uncommitted changes included.
+
+In a repository it is a worktree on no branch, so the agent can read the history. Elsewhere it is a folder.
+"""
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import trio
+from msgspec.structs import replace
+
+from claw.config.file import make_private_folder
+from claw.config.settings import Project, Settings
+from claw.core.turns import Workspace
+from claw.system.sandbox.disk import real
+from claw.system.sandbox.git import git_folders
+from claw.system.sandbox.policy import cache_folder
+from claw.workspace import worktrees
+from claw.workspace.actor import Workspaces
+from claw.workspace.git import Declined
+from claw.workspace.location import Misleading, prefix_of, top_of_repository
+from claw.workspace.objects import Objects, Snapshot
+from claw.workspace.repository import open_repository
+from claw.workspace.sandboxed import ChatFolder
+
+
+def subfolder_of(folder: Path) -> str:
+    """Where a copy of this real folder lies in a worktree."""
+    return prefix_of(folder, top_of_repository(folder) or folder)
+
+
+def moved_into(project: Project, folder: Path) -> Project:
+    """The project as an entrant has it. An extra folder that would open the user's own files is left out."""
+    own = {real(project.own_folder), real(project.workspace.folder)}
+    own |= {git for each in own for git in git_folders(each)}
+
+    def is_apart(extra: Path) -> bool:
+        return not any(extra.is_relative_to(each) or each.is_relative_to(extra) for each in own)
+
+    extra_folders = tuple(each for each in project.workspace.extra_folders if is_apart(real(each)))
+    workspace = replace(project.workspace, folder=folder, extra_folders=extra_folders)
+    return replace(project, workspace=workspace, branch="", left_folder=project.own_folder)
+
+
+async def make_folder(
+    source: ChatFolder,
+    saved: tuple[Objects, Snapshot],
+    top: Path,
+    copy: ChatFolder,
+    patterns: tuple[str, ...],
+) -> None:
+    """Give `copy`, which lies in `top`, the saved files and the others that match. Raises `Declined`."""
+    await trio.to_thread.run_sync(make_private_folder, top.parent)
+    if await _add_worktree(source, real(top)):
+        # What a filter or a hook fails to make, the saved files have anyway.
+        with suppress(Declined):
+            async with open_repository(copy) as worktree:
+                await worktrees.after_checkout(worktree)
+    await trio.Path(copy.folder).mkdir(parents=True, exist_ok=True)
+    await source.workspaces.ask(copy.folder, lambda folder: folder.mirror(*saved))
+    await trio.to_thread.run_sync(worktrees.copy_into, source, copy.folder, patterns)
+
+
+async def _add_worktree(source: ChatFolder, top: Path) -> bool:
+    """False if no commit has any of the folder's files, or if claw may not use its repository."""
+    if not await trio.to_thread.run_sync(top_of_repository, source.folder):
+        return False
+    with suppress(Misleading):
+        async with open_repository(source) as repository:
+            head = await repository.head()
+            if head and await repository.git("ls-tree", head, "--", repository.prefix or "."):
+                await worktrees.add_detached(repository, top, head)
+                return True
+    return False
+
+
+async def remove_folder(settings: Settings, workspaces: Workspaces, top: Path) -> None:
+    """Delete it with its checkpoints and its package cache. What will not go is left for the next try."""
+    for folder in await workspaces.forget_within(top):
+        await trio.to_thread.run_sync(_delete, cache_folder(folder, os.environ), abandon_on_cancel=True)
+    # The emptied folder stays until git has forgotten it, so that a crash leaves something to find.
+    await trio.to_thread.run_sync(partial(_delete, top, but_top=True), abandon_on_cancel=True)
+    folders = (project.own_folder for project in settings.all_projects)
+    own = next((each for each in folders if settings.paths.worktrees_of(each) == top.parent), None)
+    with suppress(Declined):
+        if own:
+            async with open_repository(ChatFolder(settings, Workspace(own), (), workspaces)) as project:
+                await worktrees.drop_emptied(project, real(top))
+    with suppress(OSError):
+        await trio.Path(top).rmdir()
+
+
+def _delete(folder: Path, *, but_top: bool = False) -> None:
+    """Some tools, such as Go's, leave folders that even their owner cannot write to. It blocks."""
+    for above, folders, _ in os.walk(folder):
+        for inner in (Path(above, name) for name in folders):
+            with suppress(OSError):
+                if not (inner.is_symlink() or os.access(inner, os.R_OK | os.W_OK | os.X_OK)):
+                    inner.chmod(stat.S_IRWXU)
+    with suppress(OSError):
+        for each in list(folder.iterdir()) if but_top else [folder]:
+            if each.is_dir() and not each.is_symlink():
+                shutil.rmtree(each, ignore_errors=True)
+            else:
+                each.unlink()

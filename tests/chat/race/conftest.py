@@ -1,0 +1,3 @@
+from tests.workspace.rig import home, shop
+
+__all__ = ["home", "shop"]
