@@ -76,10 +76,10 @@ class RaceTexts:
     RACE_REVIEWING = Phrase(
         "**Race.** A reviewer is comparing the results.", "**比赛中**：评审正在比较各个结果。"
     )
-    ENTRANT_PREPARING = Phrase("⏳ copying the project", "⏳ 正在复制项目")
-    ENTRANT_WAITING = Phrase("⏳ waiting for a free slot", "⏳ 等待空位")
-    ENTRANT_WORKING = Phrase("⏳ working", "⏳ 正在工作")
-    ENTRANT_CHECKING = Phrase("⏳ being checked", "⏳ 正在检查")
+    ENTRANT_PREPARING = Phrase("copying the project…", "正在复制项目……")
+    ENTRANT_WAITING = Phrase("waiting for a free slot…", "等待空位……")
+    ENTRANT_WORKING = Phrase("working…", "正在工作……")
+    ENTRANT_CHECKING = Phrase("being checked…", "正在检查……")
     ENTRANT_DONE = Phrase("finished", "已完成")
     ENTRANT_FAILED = Phrase("✗ did not finish", "✗ 没有完成")
     ENTRANT_ASKS = Phrase("**Race entrant {name}**", "**参赛者 {name}**")
@@ -90,6 +90,10 @@ class RaceTexts:
 
     # The results
     RACE_RESULTS = Phrase("**Race results, as claw measured them**", "**比赛结果（claw 实测）**")
+    RACE_RESULTS_IN_COLUMNS = Phrase(
+        "**Race results.** Each card has what claw measured, and under the line a model's opinion.",
+        "**比赛结果**：每张卡片的虚线上方是 claw 实测的数据，下方是模型的看法。",
+    )
     RACE_NO_RESULTS = Phrase(
         "**No entrant changed a file, so there is nothing to pick.**",
         "**没有参赛者改动文件，因此没有可选的结果。**",
@@ -131,8 +135,8 @@ class RaceTexts:
         "比赛期间，你自己的目录有了改动。采用结果时会保留这些改动，但两者没有一起测试过。",
     )
     RACE_OPINION = Phrase(
-        "**A model's opinion**, from {agent}, which was not told who wrote which:",
-        "**模型的看法**（来自 {agent}，它不知道各结果的作者）：",
+        "**A model's opinion.** {agent} compared the results without being told who wrote which.",
+        "**模型的看法**：{agent} 在不知道作者的情况下比较了各个结果。",
     )
     ENTRANT_VERDICT = Phrase("Model's opinion: {verdict}", "模型的看法：{verdict}")
     RACE_FAVOURITE = Phrase("It prefers **{name}**.", "它更看好 **{name}**。")
@@ -143,6 +147,8 @@ class RaceTexts:
     RACE_ASK = Phrase("Which result should go into your folder?", "要把哪个结果用到你的目录里？")
     RACE_DIFF = Phrase("Diff {number}", "差异 {number}")
     RACE_PICK = Phrase("Pick {number}", "选 {number}")
+    RACE_ASK_AFTER_DIFF = Phrase("Put this result into your folder?", "要把这个结果用到你的目录里吗？")
+    RACE_ALL_RESULTS = Phrase("All results", "全部结果")
     RACE_PICK_NONE = Phrase("Discard all", "全部放弃")
     RACE_HOW_TO_PICK = Phrase(
         "`/race diff {number}` shows a result, and `/race pick {number}` puts it into your folder. "

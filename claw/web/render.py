@@ -24,8 +24,8 @@ def render_answer(markdown: str, *, is_growing: bool = False) -> list[str]:
 
 def render_columns(columns: Sequence[str]) -> list[str]:
     """One block that has these short texts side by side, or no block."""
-    cells = "".join(f'<section class="column">{"".join(render_blocks(each))}</section>' for each in columns)
-    return [f'<div class="columns">{cells}</div>'] if cells else []
+    cells = "".join(f'<section class="side">{"".join(render_blocks(each))}</section>' for each in columns)
+    return [f'<div class="side-by-side">{cells}</div>'] if cells else []
 
 
 def render_blocks(markdown: str) -> list[str]:

@@ -7,13 +7,13 @@ import os
 import shutil
 import stat
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import trio
 from msgspec.structs import replace
 
 from claw.config.file import make_private_folder
+from claw.config.paths import GOING
 from claw.config.settings import Project, Settings
 from claw.core.turns import Workspace
 from claw.system.sandbox.disk import real
@@ -78,32 +78,31 @@ async def _add_worktree(source: ChatFolder, top: Path) -> bool:
     return False
 
 
-async def remove_folder(settings: Settings, workspaces: Workspaces, top: Path) -> None:
-    """Delete it with its checkpoints and its package cache. What will not go is left for the next try."""
+async def remove_folder(settings: Settings, workspaces: Workspaces, found: Path) -> None:
+    """Delete it with its checkpoints and its package cache. What will not go is left for the next try.
+
+    git refuses to remove a worktree that an agent has damaged, but forgets any that is missing. So the folder
+    is renamed first, and goes last: a crash in between leaves something to find.
+    """
+    top = found.with_name(found.name.removesuffix(GOING))
+    going = top.with_name(top.name + GOING)
     for folder in await workspaces.forget_within(top):
         await trio.to_thread.run_sync(_delete, cache_folder(folder, os.environ), abandon_on_cancel=True)
-    # The emptied folder stays until git has forgotten it, so that a crash leaves something to find.
-    await trio.to_thread.run_sync(partial(_delete, top, but_top=True), abandon_on_cancel=True)
-    folders = (project.own_folder for project in settings.all_projects)
-    own = next((each for each in folders if settings.paths.worktrees_of(each) == top.parent), None)
-    with suppress(Declined):
-        if own:
-            async with open_repository(ChatFolder(settings, Workspace(own), (), workspaces)) as project:
-                await worktrees.drop_emptied(project, real(top))
     with suppress(OSError):
-        await trio.Path(top).rmdir()
+        await trio.Path(top).rename(going)
+    folders = (project.own_folder for project in settings.all_projects)
+    if own := next((each for each in folders if settings.paths.worktrees_of(each) == top.parent), None):
+        with suppress(Declined):
+            async with open_repository(ChatFolder(settings, Workspace(own), (), workspaces)) as project:
+                await worktrees.forget_missing(project, real(top))
+    await trio.to_thread.run_sync(_delete, found if os.path.lexists(found) else going, abandon_on_cancel=True)
 
 
-def _delete(folder: Path, *, but_top: bool = False) -> None:
+def _delete(folder: Path) -> None:
     """Some tools, such as Go's, leave folders that even their owner cannot write to. It blocks."""
     for above, folders, _ in os.walk(folder):
         for inner in (Path(above, name) for name in folders):
             with suppress(OSError):
                 if not (inner.is_symlink() or os.access(inner, os.R_OK | os.W_OK | os.X_OK)):
                     inner.chmod(stat.S_IRWXU)
-    with suppress(OSError):
-        for each in list(folder.iterdir()) if but_top else [folder]:
-            if each.is_dir() and not each.is_symlink():
-                shutil.rmtree(each, ignore_errors=True)
-            else:
-                each.unlink()
+    shutil.rmtree(folder, ignore_errors=True)

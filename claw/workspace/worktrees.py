@@ -181,10 +181,9 @@ async def remove_worktree(project: Repository, top: Path) -> None:
         await trio.to_thread.run_sync(partial(shutil.rmtree, cache, ignore_errors=True))
 
 
-async def drop_emptied(project: Repository, top: Path) -> None:
-    """Delete a worktree's empty folder, and have git forget it, even if it is locked."""
+async def forget_missing(project: Repository, top: Path) -> None:
+    """Have git forget a worktree whose folder is gone, even if it is locked."""
     with trio.CancelScope(shield=True):
-        await trio.Path(top).rmdir()
         await project.location.git("worktree", "remove", "--force", "--force", str(top))
 
 

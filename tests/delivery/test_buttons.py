@@ -27,6 +27,11 @@ def test_many_short_labels_share_rows(labels, sizes):
     assert [button.label for row in rows for button in row] == labels
 
 
+def test_buttons_about_the_same_thing_share_a_row():
+    buttons = [Button(label, "/x", column=column) for column in (1, 2) for label in ("Diff", "Pick")]
+    assert [len(row) for row in in_rows([*buttons, Button("None", "/x")])] == [2, 2, 1]
+
+
 def test_a_label_that_would_be_cut_off_is_in_the_text_once():
     assert with_long_labels(Question("q", "Which?", buttons("Short", LONG))) == f"Which?\n\n- {LONG}"
     assert with_long_labels(Question("q", "Which?", buttons(LONG), optional=True)) == "Which?"

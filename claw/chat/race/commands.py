@@ -97,12 +97,20 @@ def _diff(call: Call, request: Request, _: Activity) -> Result:
         return paragraphs(details, chat.text(Say.ENTRANT_HAS_NO_RESULT, number=number))
     work = Work(call.services, chat, call.message, _in_folder_of(call, project, found, number))
 
-    async def answer() -> Response | Conclusion:
+    async def answer() -> Conclusion:
         try:
             changes = await diff.of_turn(work, found.id, diff.path_in(work, request.rest))
         except Declined as why:
             raise Refused(explain(chat, why)) from None
-        return await diff.show(work, changes, f"/race diff {number} ~{found.id} ", above=details)
+        return partial(
+            send, await diff.show(work, changes, f"/race diff {number} ~{found.id} ", above=details)
+        )
+
+    def send(shown: Response | Conclusion) -> None:
+        chat.end(
+            call.message, "answered", shown() if callable(shown) else shown, urgent=isinstance(shown, str)
+        )
+        view.offer_pick(chat, found, number)
 
     return answer()
 

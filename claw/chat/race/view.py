@@ -20,7 +20,7 @@ from claw.core.outbound import Button, Ending, Progress, Question
 from claw.core.turns import TokenUsage
 from claw.delivery.markdown import as_text
 from claw.store.races import OpenRace
-from claw.texts import Say, paragraphs
+from claw.texts import Say, paragraphs, sentences
 
 _UNKNOWN = "–"
 
@@ -72,7 +72,8 @@ def post_results(
     numbers = range(1, len(race.entrants) + 1)
     has_buttons = race.phase == "finished" and chat.shows_offers
     in_columns = has_buttons and chat.abilities.shows_columns
-    parts = [refusal, chat.text(Say.RACE_RESULTS if race.with_results else Say.RACE_NO_RESULTS)]
+    heading = Say.RACE_RESULTS_IN_COLUMNS if in_columns and race.review else Say.RACE_RESULTS
+    parts = [refusal, chat.text(heading if race.with_results else Say.RACE_NO_RESULTS)]
     if not in_columns:
         flags = [
             f"⚠ **{name_of(race, n)}** {flag}" for n in numbers for flag in _flags(chat, race.entrant(n))
@@ -107,6 +108,14 @@ def details_of(chat: Chat, race: Race, number: int) -> str:
         *(f"⚠ {flag}" for flag in _flags(chat, entrant)),
         paragraphs(chat.text(Say.ENTRANT_REPORT), report) if report else "",
     )
+
+
+def offer_pick(chat: Chat, race: Race, number: int) -> None:
+    """On a phone, a diff pushes the results far out of sight."""
+    pick = Button(chat.text(Say.RACE_PICK, number=number), f"/race pick {number} ~{race.id}")
+    back = Button(chat.text(Say.RACE_ALL_RESULTS), "/race results")
+    if chat.shows_offers:
+        chat.post(chat.offer(new_id(), chat.text(Say.RACE_ASK_AFTER_DIFF), [pick, back]))
 
 
 def _table(chat: Chat, race: Race) -> str:
@@ -195,7 +204,7 @@ def _opinion(chat: Chat, race: Race, *, verdicts: bool) -> list[str]:
     rows = (f"- **{name_of(race, n)}** {as_text(words)}" for n, words in sorted(review.verdicts.items()))
     best = review.favourite and chat.text(Say.RACE_FAVOURITE, name=name_of(race, review.favourite))
     heading = chat.text(Say.RACE_OPINION, agent=title_of(review.agent))
-    return [heading, "\n".join(rows) * verdicts, best or chat.text(Say.RACE_NO_FAVOURITE)]
+    return [sentences(heading, best or chat.text(Say.RACE_NO_FAVOURITE)), "\n".join(rows) * verdicts]
 
 
 def _buttons(chat: Chat, race: Race) -> tuple[Button, ...]:

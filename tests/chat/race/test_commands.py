@@ -1,6 +1,7 @@
 import pytest
 
 from claw.config.settings import Project
+from claw.core.outbound import Question
 from claw.core.turns import Workspace
 from claw.texts import Say
 from claw.workspace import files
@@ -102,7 +103,10 @@ async def test_a_long_diff_has_a_button_for_each_file(shop):
     async with chatting(shop) as chat:
         await chat.say(race_of("seq 2000 >long; echo short >短", TWO))
         await chat.press("Diff 1")
-        assert b"+2000" in chat.link.files["changes.diff"] and "+short" in await chat.press("短")
+        assert b"+2000" in chat.link.files["changes.diff"] and [*chat.buttons()] == ["Pick 1", "All results"]
+        files_offer = [item for _, item in chat.link.sent if isinstance(item, Question)][-2]
+        assert "+short" in await chat.say(files_offer.buttons[1].command, pressed=True)
+        assert says(await chat.press("All results"), Say.RACE_RESULTS)
 
 
 async def test_a_pick_needs_the_races_project_and_the_right_to_write(shop, home):

@@ -24,7 +24,7 @@ async def test_the_table_has_the_facts_and_then_a_blind_opinion(shop):
     scripts = ("echo good >fix", "echo bad >fix", "echo good >fix; rm tests/t1; echo y >tests/t2", "true")
     async with chatting(shop, check="grep good fix && touch left-by-check") as chat:
         said = await chat.say(race_of(*scripts, "touch half ## fail rate_limited"))
-        facts, opinion = said.split("**A model's opinion**")
+        facts, opinion = said.split("**A model's opinion.**")
         assert "| 1 · Codex | ✓ passed | 1 file, +1 −0 | 0 s | 1,500 |" in facts.replace("1 s", "0 s")
         assert "| 2 · Codex | ✗ failed | 1 file, +1 −0 |" in facts
         assert "| 3 · Codex | ✓ passed | 3 files, +2 −2 |" in facts
@@ -84,7 +84,7 @@ async def test_entrants_run_within_max_concurrent_behind_other_chats_and_one_mes
         race = await chat.start(race_of("touch a ## wait 1", "touch b ## wait 2", "touch c ## wait 3"))
         await chat.agent.waiting["1"].wait()
         await chat.agent.waiting["2"].wait()
-        wanted = "**2 · Codex** ⏳ working · `touch b`\n- **3 · Codex** ⏳ waiting for a free slot"
+        wanted = "**2 · Codex** working… · `touch b`\n- **3 · Codex** waiting for a free slot"
         while not any(wanted in getattr(item, "text", "") for _, item in chat.link.sent):  # noqa: ASYNC110
             await trio.sleep(0.01)
         assert wanted in await chat.say("/race") and says(await chat.say("/race pick 1"), Say.RACE_STILL_RUNS)

@@ -66,7 +66,7 @@ export function questionView({ chat, id, buttons, optional, quote }) {
     node.dataset.state = entry.state;
     setLabel(node, t("question"));
     body.update(entry.html);
-    for (const [index, column] of body.node.querySelectorAll(".column").entries()) {
+    for (const [index, column] of body.node.querySelectorAll(".side").entries()) {
       if (groups[index + 1] && !column.contains(groups[index + 1])) column.append(groups[index + 1]);
     }
     for (const group of groups) {
