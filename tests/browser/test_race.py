@@ -16,12 +16,10 @@ def test_the_entrants_stand_side_by_side_each_with_its_buttons(rig, visit, scree
     tab = visit(node.service.link, **screen).wait_until_online()
     tab.send("/race Fix the total")
     expect(tab.page.locator(".answer .side")).to_have_count(3)
-    tab.page.wait_for_timeout(2500); tab.page.screenshot(path=f"/tmp/live{in_first_row}.png")
 
     cards = tab.page.locator(".question .side")
     expect(cards).to_contain_text(["✓ passed", "✗ failed", "Changed existing tests"], timeout=60_000)
     expect(cards.locator("blockquote")).to_contain_text(["Right to the cent", "drift", "deleting a test"])
-    tab.page.screenshot(path=f"/tmp/done{in_first_row}.png")
     tops = cards.evaluate_all(TOPS)
     assert tops.count(tops[0]) == in_first_row and all(card.evaluate(FITS) for card in cards.all())
     assert tab.page.locator("#scroller").evaluate(FITS)
@@ -30,12 +28,10 @@ def test_the_entrants_stand_side_by_side_each_with_its_buttons(rig, visit, scree
     tab.page.reload()
     expect(cards.nth(2).get_by_role("button")).to_have_text(["Diff 3", "Pick 3"])
     tab.press("Diff 3")
-    expect(tab.answers.last).to_contain_text("-    def test_whole_cents")
-    tab.page.screenshot(path=f"/tmp/diff{in_first_row}.png")
+    expect(tab.page.locator(".language-diff")).to_contain_text("-    def test_whole_cents")
     expect_offer(tab, "Put this result", "Pick 3", "All results")
     cards.get_by_role("button", name="Pick 1").click()
     expect_offer(tab, "1 file changed, +1 −1", "Diff", "Undo", "Check", "Commit")
     expect(cards.get_by_role("button")).to_have_count(0)
-    tab.page.screenshot(path=f"/tmp/pick{in_first_row}.png")
     assert version_in((demo / "workspace/basket.py").read_text()) == 2
     assert rig.run(node.stop) == 0

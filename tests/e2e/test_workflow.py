@@ -1,10 +1,12 @@
 """From a bug report to a pushed fix, with the demo's project and model."""
 
+import re
+
 import httpx
 import pytest
 import trio
 
-from claw.texts import Say
+from claw.texts import Phrase, Say
 from tests.demo.project import CHECK, git, make_project, version_in
 from tests.demo.script import SUBJECTS, DemoModel
 from tests.e2e.harness import TIMEOUT
@@ -57,6 +59,21 @@ class Phone(TelegramBot):
         finally:
             print(said())  # pytest shows it if the journey failed
         return said()
+
+
+async def test_a_race_on_telegram(shop):
+    async with open_telegram() as telegram:
+        account = {"token": telegram.token, "apiUrl": telegram.url, "allowFrom": [ALICE]}
+        shop.configure(channels={"telegram": {"main": account}})
+        phone = Phone(shop, telegram, "main")
+        await shop.start_web()
+        await shop.until(lambda: shop.service.output.count("link connected") == 2, "claw to connect")
+
+        said = await phone.send("/race Fix the total", Say.RACE_ASK)
+        assert re.findall("[✓✗] (passed|failed)", said) == ["passed", "failed", "passed"]
+        assert "Passes by deleting a test" in said and version(shop) == 0
+        await phone.press(Phrase("Pick 1", ""), Say.ONE_FILE_CHANGED)
+        assert version(shop) == 2
 
 
 async def test_on_telegram(world, shop, remote):

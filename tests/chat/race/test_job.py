@@ -5,10 +5,12 @@ import trio
 
 from claw.chat.race import job, upkeep
 from claw.chat.race.review import COMPARE
-from claw.core.outbound import Progress, Settled
+from claw.core.files import Attachment
+from claw.core.outbound import Progress, Question, Settled
 from claw.core.turns import Workspace
 from claw.texts import Say
 from tests.chat.race.rig import assert_nothing_is_left, copies, race_of
+from tests.chat.rig import FakeFiles
 from tests.chat.workflow.rig import chatting, needs_sandbox
 from tests.fakes.world import memory_store
 from tests.phrases import says
@@ -99,6 +101,28 @@ async def test_entrants_run_within_max_concurrent_behind_other_chats_and_one_mes
             chat.agent.may_go_on[name].set()
         await chat.finish(bobs)
         assert says(await chat.finish(race), Say.RACE_RESULTS)
+
+
+async def test_every_entrant_gets_the_attachments(shop, tmp_path):
+    async with chatting(shop, files=FakeFiles(tmp_path)) as chat:
+        await chat.say("", attachments=(Attachment("earlier.txt", "", size=0),))
+        await chat.say(race_of("touch a", "touch b"), attachments=(Attachment("shot.png", "", size=0),))
+        for request in chat.agent.requests[:2]:
+            assert [each.name for each in request.files if each.exists()] == ["earlier.txt", "shot.png"]
+            assert request.images == request.files[1:] and str(request.files[0]) in request.prompt
+
+
+async def test_an_approval_says_which_entrant_asks(shop):
+    async with chatting(shop, settings={"approvals": "ask"}) as chat:
+        race = await chat.start(race_of("touch a", "touch b ## ask make"))
+        while not (asked := [item for _, item in chat.link.sent if isinstance(item, Question)]):  # noqa: ASYNC110
+            await trio.sleep(0.01)
+        assert asked[0].markdown.startswith("**Race entrant 2 · Codex**") and "`make`" in await chat.say(
+            "/status"
+        )
+        await chat.press("Allow once")
+        await chat.finish(race)
+        assert "> once" in await chat.say("/race diff 2")
 
 
 async def test_a_stop_ends_every_entrant_and_leaves_nothing(shop):

@@ -14,7 +14,7 @@ from claw.chat.workflow.commit_messages import PROPOSE
 from claw.config.paths import Paths
 from claw.config.settings import Workflow
 from claw.core.outbound import File, Question, Text
-from claw.core.turns import AgentError, Failure, TokenUsage, ToolActivity, TurnStarted, Workspace
+from claw.core.turns import AgentError, Failure, Permission, TokenUsage, ToolActivity, TurnStarted, Workspace
 from claw.system.sandbox import bubblewrap
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.workspace.rig import sh
@@ -37,8 +37,9 @@ def hook(top, name, script, folder=".git/hooks"):
 
 
 class ShellAgent(FakeAgent):
-    """Runs a prompt's first line. `SCRIPT ## STEP` goes on with: wait NAME, fail NAME or commit MESSAGE.
+    """Runs a prompt's first line. `SCRIPT ## STEP` goes on with that step.
 
+    The steps are: wait NAME, fail NAME, ask COMMAND and commit MESSAGE.
     In a race, each entrant runs its own part of `FIRST ||| SECOND`.
     """
 
@@ -77,6 +78,8 @@ class ShellAgent(FakeAgent):
                     await self.may_go_on[name].wait()
                 case ["fail", name]:
                     raise AgentError(Failure(name))
+                case ["ask", command]:
+                    return await request.approve(Permission("command", command))
                 case ["commit", message]:
                     [tool] = [tool for tool in request.tools if tool.name == "commit"]
                     return (await tool.call({"message": message})).text
@@ -135,6 +138,7 @@ async def chatting(
     buttons=True,
     abilities=None,
     extra_folders=(),
+    files=None,
     store=None,
     settings=None,
     **workflow,
@@ -145,6 +149,7 @@ async def chatting(
         link=KeepingLink(buttons=buttons, **abilities or {}),
         agent=ShellAgent(),
         store=store,
+        files=files,
         paths=Paths(Path.home() / "claw/claw.json"),
         workspace=workspace.at(level) if level else workspace,
         workflow=Workflow(**workflow),
