@@ -41,6 +41,7 @@ class Job(Protocol):
     changes_choices: bool = False  # it may change the project, agent or access level of the jobs behind it
     started_at: float | None = None  # when an agent began to work on it, in Trio time
     stop_notice: Phrase | None = None  # what `/stop` says if it cuts the job short after that
+    refuses_steering: Phrase | None = None  # the reply to a `/steer` that should not become a task instead
     revision: "Revision | None" = None  # a change to the queue, which is made as soon as this job arrives
     successor: Message | None = None  # set by `try_early`: the message whose job takes this one's place
 

@@ -24,25 +24,34 @@ MAX_LIST = 1_000  # characters; no list of seats is anywhere near so long
 SIMILAR = 0.8  # by difflib's measure; "claud" and "codx" reach it
 
 _OWN_NAMES = {"codex": BUILTIN, BUILTIN: BUILTIN, ASSISTANT: ASSISTANT, "助手": ASSISTANT}
-_WELL_KNOWN = ("claude", "opencode", "gemini", "qwen", "kimi", "copilot")
+# With a count after it, one of these is meant as an agent even where no profile has that name.
+_WELL_KNOWN = (
+    "claude",
+    "opencode",
+    "gemini",
+    "qwen",
+    "kimi",
+    "copilot",
+    "gpt",
+    "cursor",
+    "aider",
+    "deepseek",
+)
 _ORDINARY_WORDS = ("code", "coder", "codes", "codec", "clause", "opcode", "pilot", "built")  # and no typos
 
 # The escapes are the Chinese comma, list comma, asterisk, multiplication sign, colon and equals sign.
 _COMMA = r"\s*[,\uff0c\u3001]\s*"
 _TIMES = r"[*\uff0a\xd7]"
-_SEAT = (
-    rf"([\w.-]+?)(?:[:\uff1a]([A-Za-z0-9][A-Za-z0-9_./:@-]*))?(?:\s*{_TIMES}\s*(\d{{1,4}}))?"
-    r"(?:[=\uff1d]([^,\uff0c\u3001]+))?"
+_OPTIONS = (
+    rf"(?:[:\uff1a]([A-Za-z0-9](?:[A-Za-z0-9_./:@-]*[A-Za-z0-9])?))?(?:\s*{_TIMES}\s*(\d{{1,4}}))?"
+    r"(?:[=\uff1d]({role}))?"
 )
-_MARK = rf"{_TIMES}|[:\uff1a=\uff1d]"
-_COUNTED_NAME = rf"[A-Za-z][A-Za-z-]{{3,}}{_TIMES}[1-9]"
-_WORD = rf"(?:\s*+{_TIMES}\s*+(?=\d)|[^\s,\uff0c\u3001])+"
-_OPENING = re.compile(rf"{_WORD}(?:{_COMMA}{_WORD})*")  # the first word, with any that commas join to it
-# Chinese needs no space after a list. Only one that ends with a count is sure to end there.
-_UP_TO_CHINESE = re.compile(
-    rf"[\w.:/@*,\uff0c\u3001-]*?{_TIMES}\d+(?=[,:\uff0c\uff1a]?\s*[\u3400-\u9fff])(?!{_COMMA}助手)", re.ASCII
-)
-_AFTER_LIST = ",:\uff0c\uff1a"
+_SEAT = r"([\w.-]+?)" + _OPTIONS.replace("{role}", r"[^,\uff0c\u3001]+")
+# Before a topic, a space ends a role, and a Chinese character ends a name: no space need follow a list.
+_OPTIONS_BEFORE_TOPIC = _OPTIONS.replace("{role}", r"[^\s,\uff0c\u3001]+")
+_LATIN_NAME = r"[^\W\u3400-\u9fff]+(?:[.-][^\W\u3400-\u9fff]+)*"
+_END_OF_LIST = re.compile(r"[,.:\uff0c\u3001\u3002\uff1a]?(?:\s+|$|(?=[\u3400-\u9fff]))|[\uff0c\u3002\uff1a]")
+_ABOUT_THEM = re.compile("哪|谁|的|和|与|还是|有什么|各")  # as in "codex,claude哪个好", which compares them
 
 
 class CannotSeat(ClawError):
@@ -84,11 +93,15 @@ class Candidates(Struct, frozen=True):
     def split_request(self, typed: str) -> tuple[str, str]:
         """The list that a request opens with, if any, and the rest."""
         typed = typed.strip()
-        for pattern in (_UP_TO_CHINESE, _OPENING):
-            opening = pattern.match(typed, 0, MAX_LIST)
-            if opening and self._is_list(opening[0]):
-                return opening[0], typed[opening.end() :].lstrip(_AFTER_LIST).strip()
-        return "", typed
+        if not (seats := self._opening_seats(typed[:MAX_LIST])):
+            return "", typed
+        seat_list, rest = typed[: seats[-1].end()], typed[seats[-1].end() :]
+        if re.match(_TIMES, rest):  # "codex*two" is a list, which `read_seats` refuses
+            return typed.split()[0], rest
+        is_bare_name = len(seats) == 1 and not any(seats[0].groups()[1:])  # "codex, why so slow"
+        if is_bare_name or _ABOUT_THEM.match(rest) or not (end := _END_OF_LIST.match(rest)):
+            return "", typed
+        return seat_list, rest[end.end() :].strip()
 
     def read_seats(self, typed: str) -> tuple[SeatSpec, ...]:
         """The seats for a list. An empty list means every agent that can join, and one agent gets three."""
@@ -104,29 +117,40 @@ class Candidates(Struct, frozen=True):
             raise CannotSeat(SeatTexts.WRONG_ROLES, limit=MAX_ROLE)
         return tuple(seats)
 
-    def _is_list(self, opening: str) -> bool:
-        """Whether a request opens with a list of agents, and not with the first words of its topic.
+    def _opening_seats(self, typed: str) -> list[re.Match[str]]:
+        """The entries that a request begins with. There are none unless one of them is meant as an agent.
 
-        A bare name begins a topic, and so do "codex, why" and "x*2". But "claud*2" is a list with a typo.
+        The first word after "codex, " may be the topic's. After "codex," it is an entry, even with a typo.
         """
-        entries = re.split(_COMMA, opening)
-        names = [re.split(_MARK, entry)[0].strip() for entry in entries]
-        is_agent = [self._resembles_agent(name) for name in names]
-        if all(is_agent):
-            is_seat = re.fullmatch(_SEAT, opening) or re.match(rf"{re.escape(names[0])}{_TIMES}", opening)
-            return len(entries) > 1 or (names != entries and bool(is_seat))
-        if not all(re.fullmatch(_SEAT, entry) for entry in entries):
-            return False
-        has_count = any(re.fullmatch(_COUNTED_NAME, entry) for entry in entries)
-        return has_count or (any(map(self._is_known, names)) and opening.isascii() and " " not in opening)
+        others = (name for name in (*_OWN_NAMES, *self._profile_names()) if not name.isascii())
+        names = "|".join([*map(re.escape, sorted(others, key=len, reverse=True)), _LATIN_NAME])
+        entry, comma = re.compile(f"({names}){_OPTIONS_BEFORE_TOPIC}"), re.compile(_COMMA)
+        seats, start, is_joined = list[re.Match[str]](), 0, False
+        while seat := entry.match(typed, start):
+            following = comma.match(typed, seat.end())
+            joins_next = (
+                following is not None and following[0] == "," and typed[following.end() :][:1].isascii()
+            )
+            if not (self._is_meant_as_agent(seat) or is_joined or (joins_next and not seats)):
+                break
+            seats.append(seat)
+            if following is None:
+                break
+            start, is_joined = following.end(), joins_next
+        return seats if any(map(self._is_meant_as_agent, seats)) else []
+
+    def _is_meant_as_agent(self, seat: re.Match[str]) -> bool:
+        """It is the name of one, or nearly: "claud" is, and "code" is not."""
+        name, has_count = folded(seat[1]), seat[3] is not None
+        names = [*_OWN_NAMES, *map(folded, self._profile_names()), *(_WELL_KNOWN if has_count else ())]
+        is_near = name not in _ORDINARY_WORDS and difflib.get_close_matches(name, names, 1, SIMILAR)
+        return self._is_known(name) or bool(is_near)
+
+    def _profile_names(self) -> list[str]:
+        return [name for profile in self.profiles for name in (profile.name, *profile.aliases)]
 
     def _is_known(self, name: str) -> bool:
         return folded(name) in _OWN_NAMES or named_profile(self.profiles, name) is not None
-
-    def _resembles_agent(self, name: str) -> bool:
-        names = {*_OWN_NAMES, *_WELL_KNOWN, *(folded(each.name) for each in self.profiles)}
-        is_near = name.isascii() and difflib.get_close_matches(folded(name), names, 1, SIMILAR)
-        return self._is_known(name) or (bool(is_near) and folded(name) not in _ORDINARY_WORDS)
 
     def _can_sit(self, profile: Profile) -> bool:
         return profile.enabled and self.may_sit(profile.name)
@@ -143,8 +167,9 @@ class Candidates(Struct, frozen=True):
         profile = named_profile(self.profiles, name)
         if profile and self._can_sit(profile):
             return profile.name
-        if (own := _OWN_NAMES.get(folded(name))) == BUILTIN or (own and self.settings.assistant):
-            return own or BUILTIN
+        own = _OWN_NAMES.get(folded(name))
+        if own and (own == BUILTIN or self.settings.assistant):
+            return own
         if profile and not profile.enabled:
             raise CannotSeat(SeatTexts.AGENT_DISABLED, name=profile.name)
         reason = SeatTexts.AGENT_CAN_WRITE if profile else SeatTexts.UNKNOWN_AGENT

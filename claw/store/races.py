@@ -10,7 +10,7 @@ class OpenRace(NamedTuple):
     """A race whose worktrees are needed. `claw.chat.race.upkeep` bounds their number and age."""
 
     id: str
-    since: float  # when it began, finished, or was last picked from
+    since: float  # when it began, or its results were last shown or picked from
     saved: bytes = b""  # its results, which the store does not read; empty while it runs
     question: str = ""  # the id of the one that has its buttons
 

@@ -18,8 +18,8 @@ class RaceTexts:
         "圆桌还没有纪要。请先发送 /finish，再发送 /race。",
     )
     RACE_STILL_RUNS = Phrase(
-        "A race is under way. Wait for its results, or send /stop.",
-        "比赛正在进行。请等待结果，或发送 /stop。",
+        "A race is under way, or waits in line. Wait for its results, or send /stop.",
+        "已有比赛正在进行或排队。请等待结果，或发送 /stop。",
     )
     RACE_ALREADY_OPEN = Phrase(
         "The last race still waits for your pick. Pick a result or discard them all, then send this again.",
@@ -36,12 +36,16 @@ class RaceTexts:
         "请只写一个结果的编号，例如 `/race {verb} {number}`。可以选择：{numbers}。",
     )
     ENTRANT_HAS_NO_RESULT = Phrase(
-        "Entrant {number} changed no file, so it has no result.",
-        "{number} 号没有改动任何文件，因此没有结果。",
+        "Entrant {number} changed no file that a pick could apply.",
+        "{number} 号没有可以采用的文件改动。",
     )
-    RACE_IN_OTHER_PROJECT = Phrase(
-        "That race ran in another project. Send {command}, and pick again.",
-        "那场比赛属于另一个项目。请先发送 {command}，再重新选择。",
+    RACE_RAN_ELSEWHERE = Phrase(
+        "That race ran in another project or branch. Send {command}, and pick again.",
+        "那场比赛属于另一个项目或分支。请先发送 {command}，再重新选择。",
+    )
+    RACE_TAKES_NO_STEERING = Phrase(
+        "A race cannot be steered, so nobody got this. Tell the winner later, or send /stop and start again.",
+        "比赛中不能补充指示，这条消息没有转达。可以之后告诉获胜者，或发送 /stop 后重新开始。",
     )
     RACE_PROJECT_GONE = Phrase(
         "That race ran in a project that this chat can no longer use. Send `/race pick none` to discard it.",
@@ -76,14 +80,27 @@ class RaceTexts:
     RACE_REVIEWING = Phrase(
         "**Race.** A reviewer is comparing the results.", "**比赛中**：评审正在比较各个结果。"
     )
+    RACE_SUMMARISING = Phrase(
+        "**Race.** I am summing up this conversation for the agents.",
+        "**比赛中**：正在为参赛者整理之前的对话。",
+    )
+    RACE_WITHOUT_SUMMARY = Phrase(
+        "I could not sum up this conversation, so the agents get only the task.",
+        "无法整理之前的对话，参赛者只会收到这条任务。",
+    )
+    ENTRANT_AWAITS_APPROVAL = Phrase("waiting for an approval…", "等待批准……")
     ENTRANT_PREPARING = Phrase("copying the project…", "正在复制项目……")
-    ENTRANT_WAITING = Phrase("waiting for a free slot…", "等待空位……")
+    ENTRANT_WAITING = Phrase("waiting its turn…", "等待空位……")
     ENTRANT_WORKING = Phrase("working…", "正在工作……")
     ENTRANT_CHECKING = Phrase("being checked…", "正在检查……")
     ENTRANT_DONE = Phrase("finished", "已完成")
     ENTRANT_FAILED = Phrase("✗ did not finish", "✗ 没有完成")
     ENTRANT_ASKS = Phrase("**Race entrant {name}**", "**参赛者 {name}**")
     RACE_STOPPED = Phrase("Stopped the race, and applied none of its work.", "比赛已终止，没有采用任何改动。")
+    RACE_REVIEW_STOPPED = Phrase(
+        "The race's review was stopped, but its results are in. Send /race to see them.",
+        "比赛的评审已停止，但结果都在。发送 /race 查看。",
+    )
     RACE_CUT_SHORT = Phrase(
         "The race was cut short, and none of its work was applied.", "比赛中断了，没有采用任何改动。"
     )
@@ -95,8 +112,8 @@ class RaceTexts:
         "**比赛结果**：每张卡片的虚线上方是 claw 实测的数据，下方是模型的看法。",
     )
     RACE_NO_RESULTS = Phrase(
-        "**No entrant changed a file, so there is nothing to pick.**",
-        "**没有参赛者改动文件，因此没有可选的结果。**",
+        "**No entrant changed a file that a pick could apply.**",
+        "**没有参赛者做出可以采用的文件改动。**",
     )
     RACE_TABLE = Phrase(
         "| Entrant | Check | Changes | Time | Tokens |", "| 参赛者 | 检查 | 改动 | 用时 | Token |"
@@ -116,6 +133,15 @@ class RaceTexts:
     REMOVED_TESTS = Phrase("Removed existing tests: {files}", "删除了原有测试：{files}")
     CHANGED_TESTS = Phrase(
         "Changed existing tests, or how they run: {files}", "改动了原有测试或其运行方式：{files}"
+    )
+    EXTENDED_TESTS = Phrase("Added lines to existing tests: {files}", "在原有测试文件里新增了内容：{files}")
+    ENTRANT_LEFT_UNSAVED = Phrase(
+        "A pick leaves out these ignored or large files that it wrote: {files}",
+        "它写的这些文件被忽略或过大，采用时不会带上：{files}",
+    )
+    RACE_COPIES_LACK = Phrase(
+        "The copies lacked {files}: hidden, too large or too many to copy. That can fail a check.",
+        "项目副本里缺少 {files}：它们被隐藏、过大或数量过多。检查可能因此失败。",
     )
     ENTRANT_REPORT = Phrase("Its own report:", "它自己的说明：")
     RACE_UNTESTED = Phrase(
@@ -141,7 +167,7 @@ class RaceTexts:
     ENTRANT_VERDICT = Phrase("Model's opinion: {verdict}", "模型的看法：{verdict}")
     RACE_FAVOURITE = Phrase("It prefers **{name}**.", "它更看好 **{name}**。")
     RACE_NO_FAVOURITE = Phrase("It prefers none of them.", "它没有看好的结果。")
-    RACE_NO_REVIEW = Phrase("There is no review, because no agent could give one.", "没有智能体能给出评审。")
+    RACE_NO_REVIEW = Phrase("No model has reviewed these results.", "这些结果没有经过模型评审。")
 
     # The pick
     RACE_ASK = Phrase("Which result should go into your folder?", "要把哪个结果用到你的目录里？")
@@ -160,6 +186,13 @@ class RaceTexts:
     RACE_OUTCOME = Phrase("Picked {number} · {agent}", "已选 {number} · {agent}")
     RACE_PICKED = Phrase(
         "The result of **{name}** is now in your folder.", "**{name}** 的结果已用到你的目录里。"
+    )
+    RACE_PICK_CHANGED_NOTHING = Phrase(
+        "Picking **{name}** changed no file in your folder, so there is nothing to undo.",
+        "采用 **{name}** 没有改动你目录里的任何文件，因此无需撤销。",
+    )
+    RACE_KEPT_MOVED = Phrase(
+        "I kept {files}, which it had moved among those.", "{files} 被它移到了上述位置，因此我保留了原文件。"
     )
     RACE_GOES_ON = Phrase("{agent} goes on from there.", "接下来由 {agent} 继续。")
     RACE_LEFT_PROTECTED = Phrase(

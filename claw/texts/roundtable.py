@@ -137,8 +137,8 @@ class SeatTexts:
     """Why a roundtable or a race cannot start with the agents or the topic that were typed."""
 
     UNKNOWN_AGENT = Phrase(
-        'There is no agent "{name}". Choose from: {agents}.',
-        "没有名为“{name}”的智能体。可以选择：{agents}。",
+        'There is no agent "{name}". Choose from: {agents}. Put a space after the list of agents.',
+        "没有名为“{name}”的智能体。可以选择：{agents}。智能体列表后面请留一个空格。",
     )
     AGENT_DISABLED = Phrase(
         '"{name}" is disabled. Enable it with `claw agents enable {name}`.',

@@ -187,10 +187,14 @@ class Workspaces:
         self._told[chat, trouble.phrase.english] = None
         return not was_told
 
+    def saved_folders(self) -> list[Path]:
+        """Those that have checkpoints. It blocks."""
+        return [Path(found.folder) for _, _, found in self._stores() if found]
+
     async def forget_within(self, top: Path) -> list[Path]:
         """Delete the checkpoints of the folders in a worktree that goes, and return those folders."""
         assert self._nursery
-        known = {Path(found.folder) for _, _, found in await trio.to_thread.run_sync(self._stores) if found}
+        known = await trio.to_thread.run_sync(self.saved_folders)
         folders = [folder for folder in {*known, *self._actors} if folder.is_relative_to(real(top))]
         for folder in folders:
             async with self.holding(folder):

@@ -266,6 +266,11 @@ class Checkpoints:
         await self._save()  # without a history, the store would never be swept
         return await self._look(tidy=not self._running)
 
+    def changes_of(self, turn: str) -> tuple[Snapshot, Snapshot] | None:
+        """The snapshots around a turn. None if it changed nothing that is saved, or is forgotten."""
+        found = (each for each in self._history.turns if each.id == turn)
+        return next(((each.before, each.after) for each in found if each.after), None)
+
     async def mirror(self, source: Objects, wanted: Snapshot) -> None:
         """Make a new folder's files the same as in another folder's snapshot."""
         await self._save()
@@ -273,15 +278,12 @@ class Checkpoints:
         await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
 
     async def take_over(
-        self, source: Objects, before: Snapshot, after: Snapshot, protected: Sequence[Path]
-    ) -> list[str]:
-        """Merge in what a turn has changed in another folder. Return the protected files, which stay."""
-        names = names_in(await source.changes(before, after))
-        left_out = {name for name in names if any(map((self._folder / name).is_relative_to, protected))}
-        wanted = [name for name in names if name not in left_out]
-        steps = await plan_transfer(self._snapshots, source, before, after, wanted)
+        self, source: Objects, before: Snapshot, after: Snapshot, names: Sequence[str]
+    ) -> bool:
+        """Merge in what has happened to these files in another folder. False if that changes nothing here."""
+        steps = await plan_transfer(self._snapshots, source, before, after, names)
         await trio.to_thread.run_sync(apply_reversal, self.objects, steps)
-        return sorted(left_out)
+        return bool(steps)
 
     # What a chat would commit.
 

@@ -44,7 +44,7 @@ async def plan_reversal(snapshots: Snapshots, start: Snapshot, end: Snapshot, be
     old, new, now = [await objects.entries(each, names) for each in (start, end, saved)]
     kept = await trio.to_thread.run_sync(_renamed_unsaved, objects, start, end, old, now, began_at)
     names = [name for name in names if name not in kept]
-    return Reversal(saved, await _steps(objects, names, now, new, old), kept)
+    return Reversal(saved, await _steps(objects, names, now, base=new, target=old), kept)
 
 
 async def plan_transfer(
@@ -55,7 +55,7 @@ async def plan_transfer(
     before, after = [await source.entries(each, names) for each in (start, end)]
     await trio.to_thread.run_sync(objects.copy_from, source, [*before.values(), *after.values()])
     now = await objects.entries(await snapshots.take(also=names), names)
-    return await _steps(objects, names, now, before, after)
+    return await _steps(objects, names, now, base=before, target=after)
 
 
 async def plan_mirror(snapshots: Snapshots, source: Objects, wanted: Snapshot) -> dict[str, Step]:
@@ -80,17 +80,18 @@ async def _steps(
     objects: Objects,
     names: Sequence[str],
     now: Mapping[str, Entry],
-    new: Mapping[str, Entry],
-    old: Mapping[str, Entry],
+    *,
+    base: Mapping[str, Entry],
+    target: Mapping[str, Entry],
 ) -> dict[str, Step]:
-    """What gives the files that are there `now` the change that leads from `new` to `old`."""
+    """What gives the files that are there `now` the change that leads from `base` to `target`."""
     steps, conflicts = {}, []
     for name in names:
-        if now.get(name) == old.get(name):
+        if now.get(name) == target.get(name):
             continue
-        if now.get(name) == new.get(name):
-            steps[name] = Step(now.get(name), old.get(name))
-        elif (merged := await _merged(objects, now.get(name), new.get(name), old.get(name))) is None:
+        if now.get(name) == base.get(name):
+            steps[name] = Step(now.get(name), target.get(name))
+        elif (merged := await _merged(objects, now.get(name), base.get(name), target.get(name))) is None:
             conflicts.append(name)
         elif merged != now[name]:
             steps[name] = Step(now[name], merged)

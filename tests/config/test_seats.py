@@ -52,6 +52,12 @@ def test_a_list_comes_before_the_topic(typed, seats):
         "codex：好不好",
         "a,b or c",
         "x=1",
+        "qwen、kimi 哪个更好",
+        "Copilot, Claude and Cursor compared",
+        "qwen3:8b or llama?",
+        "timeout*2 on retry?",
+        "price*3是不是太贵",
+        "codex,claude's roles",
         "x*2 or x<<1?",
         "2*3 is 5",
         "code, tests and docs",
@@ -66,9 +72,16 @@ def test_a_topic_that_looks_a_little_like_a_list_stays_whole(topic):
     assert CANDIDATES.read_request(topic) == ((CODEX, CLAUDE), topic)
 
 
-@pytest.mark.parametrize("typed", ["codex*2喝茶吗", "codex*2，喝茶吗", "codex＊2：喝茶吗", "codex*2 喝茶吗"])
-def test_chinese_needs_no_space_after_a_count(typed):
-    assert CANDIDATES.read_request(typed) == ((CODEX, CODEX), "喝茶吗")
+@pytest.mark.parametrize("seats", ["codex*2", "codex＊2", "codex,codex", "codex，codex", "codex、codex"])
+@pytest.mark.parametrize(
+    ("mark", "topic"),
+    [
+        *((mark, "喝茶吗") for mark in ("", " ", "，", "：", "。", ",")),
+        *((mark, "Tea?") for mark in (": ", ", ", ". ", "，")),
+    ],
+)
+def test_punctuation_or_a_chinese_word_ends_a_list(seats, mark, topic):
+    assert CANDIDATES.read_request(seats + mark + topic) == ((CODEX, CODEX), topic)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +118,9 @@ def test_a_lone_agent_takes_three_seats():
         ("claud,codx Tea", SeatTexts.UNKNOWN_AGENT),
         ("claud:opus Tea", SeatTexts.UNKNOWN_AGENT),
         ("claud=poet Tea", SeatTexts.UNKNOWN_AGENT),
+        ("gpt*2 Tea", SeatTexts.UNKNOWN_AGENT),
+        ("mine,codex Tea", SeatTexts.UNKNOWN_AGENT),
+        ("codex,mine,claude Tea", SeatTexts.UNKNOWN_AGENT),
         ("cursor*2 Tea", SeatTexts.UNKNOWN_AGENT),
         ("codex*two Tea", SeatTexts.UNKNOWN_AGENT),
         ("assistant*2 Tea", SeatTexts.UNKNOWN_AGENT),

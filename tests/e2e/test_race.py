@@ -7,11 +7,12 @@ import signal
 import pytest
 
 from claw.chat.race.review import COMPARE
+from claw.chat.turn.moving import SUMMARISE
 from claw.texts import Say
 from tests.agents import binaries
 from tests.demo.project import CHECK, VERSIONS, git, make_project, version_in
 from tests.e2e.harness import eventually
-from tests.e2e.test_workflow_agents import step
+from tests.e2e.test_workflow_agents import SUMMARY, step
 from tests.fakes import model
 from tests.phrases import says
 
@@ -32,6 +33,8 @@ def racing(commands):
             best = next(name for name, diff in patches if "round(" in diff)
             rows = [f"{name}: {'Right' if name == best else 'Wrong'}." for name, _ in patches]
             return model.Say("\n".join([*rows, f"BEST: {best}"]))
+        if request.prompt.startswith(SUMMARISE):
+            return model.Say(SUMMARY)
         if found := re.search(r'race\.\w+\.(\d)", a copy', request.prompt):
             if request.tool_output is None:
                 return model.shell(request, commands[int(found[1]) - 1], explanation="")
@@ -69,12 +72,13 @@ async def test_the_tests_judge_and_the_winner_goes_on(world, tmp_path, winner):
     node, chat = await start(world, tmp_path)
     agents = [winner, *(each for each in AGENTS if each != winner)]
     world.script = racing([f"cat uncommitted && {MENDS}", BREAKS, DELETES])
-    (node.workspace / "uncommitted").write_text("mine")
+    await chat.ask(f"/agent {agents[1]}")
+    await step(chat, "[[shell:echo mine >uncommitted]]", Say.ONE_FILE_CHANGED)
 
     said = await step(chat, f"/race {','.join(agents)} {TASK}", Say.RACE_HOW_TO_PICK)
     rows = re.findall(r"(?m)^\| \d · (\w+) \| (.+?) \| (.+?) \| .+ s \| (.+) \|$", said)
     assert [row[0].lower() for row in rows] == agents
-    assert [row[1] for row in rows] == ["✓ passed", "✗ failed", "✓ passed"]
+    assert [row[1] for row in rows] == ["✓ passed", "✗ failed", "✓ passed ⚠"]
     assert [row[2] for row in rows] == ["1 file, +1 −1", "1 file, +1 −1", "2 files, +3 −11"]
     assert all(re.search(r"[1-9]", row[3]) for row in rows)
     assert re.findall(r"⚠ \*\*(\d).*\*\* (.*)", said) == [("3", "Removed existing tests: `test_basket.py`")]
@@ -82,6 +86,7 @@ async def test_the_tests_judge_and_the_winner_goes_on(world, tmp_path, winner):
         re.findall(r"- \*\*\d.*\*\* (.*)", said) == ["Right.", "Wrong.", "Wrong."] and "prefers **1" in said
     )
     [review] = [each for each in world.prompts if COMPARE in each]
+    assert all(SUMMARY in each for each in world.prompts if "a copy of the project" in each)
     assert not re.search(r"(?i)codex|claude|opencode|Report of", review)
     assert git(node.home, node.workspace, "status", "--short", "--ignored") == "?? uncommitted"
 

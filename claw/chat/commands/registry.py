@@ -104,6 +104,8 @@ def _steer(call: Call) -> Job:
     if not call.argument or call.message.pressed:
         return refusal(call, call.chat.text(Say.STEER_USAGE))
     prompt, running = Prompt.from_message(call.message, call.argument), call.activity.current
+    if running and running.is_working and running.refuses_steering:
+        return refusal(call, call.chat.text(running.refuses_steering))
     if isinstance(running, Turn) and not is_failed_task(call.message):
         running.share_purpose(call.message)
     # Files cannot join a running turn.

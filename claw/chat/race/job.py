@@ -15,7 +15,7 @@ from claw.chat.parsing import detect_language
 from claw.chat.questions import new_id
 from claw.chat.race import view
 from claw.chat.race.actor import RaceActor
-from claw.chat.race.entrant import EntrantWork, entrants_project
+from claw.chat.race.entrant import EntrantWork, Shared, entrants_project
 from claw.chat.race.review import review
 from claw.chat.race.rules import (
     Checked,
@@ -34,6 +34,7 @@ from claw.chat.race.rules import (
 from claw.chat.race.upkeep import MAX_RACES
 from claw.chat.roundtable.checkpoints import minutes_note
 from claw.chat.turn.job import Turn
+from claw.chat.turn.moving import summarise_chat, summary_note
 from claw.chat.turn.pending import files_on_their_way
 from claw.chat.turn.progress import keep_typing
 from claw.chat.turn.prompt import Prompt, Setup
@@ -42,7 +43,7 @@ from claw.config.seats import Candidates, CannotSeat
 from claw.config.settings import Project
 from claw.core.capabilities import has_codex
 from claw.core.files import quoted
-from claw.core.outbound import Progress
+from claw.core.outbound import Progress, Text
 from claw.core.roundtable import SeatSpec
 from claw.core.supervision import Wakeup
 from claw.core.turns import ASSISTANT, TokenUsage
@@ -57,6 +58,7 @@ from claw.workspace.race_folders import subfolder_of
 
 MAX_TASK_KEPT = 16_000  # characters; the entrants get all of it
 SHOW_EVERY = 0.25  # seconds between updates of the live message, at least
+LOOK_EVERY = 2.0  # seconds; no event says that an entrant has begun to wait for an approval
 
 IMPLEMENT = "Implement what the roundtable concluded."
 _IN_A_COPY = (
@@ -69,9 +71,10 @@ _ROLE = " The user wants this approach from you: {role}."
 
 
 class RaceJob(Turn):
-    """Prepares and starts as any turn does. Then a `RaceActor` runs in place of the one agent."""
+    """Prepares and starts as any turn does. Then a `RaceActor` runs in place of the turn's `AgentRun`."""
 
     stop_notice = Say.RACE_STOPPED
+    refuses_steering = Say.RACE_TAKES_NO_STEERING
 
     def __init__(self, call: Call) -> None:
         services, agents = call.services, call.services.pool.agents
@@ -102,13 +105,16 @@ class RaceJob(Turn):
 
     @property
     def waits_for(self) -> list[str]:
-        return [awaited for each in self._entrants for awaited in each.run.waits_for]
+        return [f"{what} ({each.title})" for each in self._entrants for what in each.run.waits_for]
 
     def live_message(self) -> Progress | None:
-        """None until the race has begun."""
+        """None until the entrants are on their way."""
         if self._actor is None:
             return None
-        turns = [each.progress if each.has_slot else None for each in self._entrants]
+        turns = [
+            view.LiveTurn(each.progress.steps, bool(each.run.waits_for)) if each.has_slot else None
+            for each in self._entrants
+        ]
         return view.live_message(self._chat, self.event.ref, self._actor.race, turns)
 
     def cancel(self) -> None:
@@ -127,14 +133,10 @@ class RaceJob(Turn):
             return
         setup = await self._prepare()
         saved = await self._save_folder(setup.project)
-        race = await store.retry(partial(self._enter, setup))
         await store.retry(partial(self._start, setup), after=chat.key)
         if not self.is_working:
             return  # it was stopped or replaced at the last moment
-        self.started_at = trio.current_time()
-        actor = self._actor = RaceActor(
-            race, partial(self._perform, setup.project, saved), self._changed.ring
-        )
+        self.started_at, race = trio.current_time(), self._new_race(setup)
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(keep_typing, chat)
@@ -143,10 +145,15 @@ class RaceJob(Turn):
                 else:
                     names = chat.listed(view.name_of(race, number) for number in race.at("new"))
                     chat.notify(self.event, chat.text(Say.RACE_BEGUN, names=names), goes_stale=True)
-                await actor.serve()
+                race, setup = await self._with_conversation(race, setup)
+                self._entrants = await store.retry(partial(self._enter, race, setup))
+                self._actor = RaceActor(
+                    race, partial(self._perform, setup.project, saved), self._changed.ring
+                )
+                await self._actor.serve()
                 nursery.cancel_scope.cancel()
         finally:
-            self._conclude(setup.project, actor.race)
+            self._conclude(setup.project, self._actor.race if self._actor else race)
 
     # Before the start.
 
@@ -208,32 +215,42 @@ class RaceJob(Turn):
         except Declined as why:
             raise Refused(explain(self._chat, why)) from None
 
-    def _enter(self, shared: Setup) -> Race:
-        services, project = self._services, shared.project
-        race = Race(
+    def _new_race(self, setup: Setup) -> Race:
+        project = setup.project
+        return Race(
             id=self._race_id,
             task=self._task,
             project=project.place,
+            branch=project.branch,
             subfolder=subfolder_of(real(project.workspace.folder)),
             check=project.workflow.check,
             # The others claim their slots later, behind any other chat that waits for one.
-            width=services.settings.max_concurrent,
+            width=self._services.settings.max_concurrent,
             entrants=tuple(Entrant(seat.agent, seat.model, encodable(seat.role)) for seat in self._seats),
-            has_minutes=shared.has_minutes,
+            has_minutes=setup.has_minutes,
         )
-        self._entrants = [
-            EntrantWork(
-                services,
-                self._chat,
-                self.prompt,
-                self._files,
-                self._setup_for(shared, race, number),
-                view.name_of(race, number),
-                self._changed.ring,
-            )
+
+    async def _with_conversation(self, race: Race, setup: Setup) -> tuple[Race, Setup]:
+        """Entrants start new threads. They get a summary of the chat's, so a task can refer to its plan."""
+        chat, store = self._chat, self._store
+        if not (thread := await store.retry(lambda: self._choices.thread)):
+            return race, setup
+        if chat.abilities.preview_pause(chat.key) is not None:
+            chat.show(Progress(self.event.ref, text=chat.text(Say.RACE_SUMMARISING)))
+        if not (summary := await summarise_chat(self._services, chat, self.event, setup.project, thread)):
+            chat.notify(self.event, chat.text(Say.RACE_WITHOUT_SUMMARY))
+            return race, setup
+        task = encodable(shortened(race.task + summary_note(summary), MAX_TASK_KEPT))
+        return replace(race, task=task, summarised=thread), replace(
+            setup, text=setup.text + summary_note(summary)
+        )
+
+    def _enter(self, race: Race, setup: Setup) -> list[EntrantWork]:
+        shared = Shared(self._services, self._chat, self.prompt, self._files, self._changed.ring)
+        return [
+            EntrantWork(shared, self._setup_for(setup, race, number), view.name_of(race, number))
             for number in race.at("new")
         ]
-        return race
 
     def _setup_for(self, shared: Setup, race: Race, number: int) -> Setup:
         entrant = race.entrant(number)
@@ -256,7 +273,7 @@ class RaceJob(Turn):
             raise Refused(self._chat.text(Say.TOO_MANY_RACES, limit=MAX_RACES))
         races.put(key, OpenRace(self._race_id, time.time()))
         super()._mark_started()
-        self._store.messages.set_has_checkpoint(key, self.event.ref)  # so no notice calls it half done
+        self._store.messages.set_has_checkpoint(key, self.event.ref)  # a notice would else call it half done
         self._services.races.wake()
 
     # The race.
@@ -264,39 +281,52 @@ class RaceJob(Turn):
     async def _perform(
         self, project: Project, saved: tuple[Objects, Snapshot], race: Race, task: Task
     ) -> Event:
+        if task.kind == "review":
+            return await self._review(project, saved[1], race)
         number, entrant = task.number, self._entrants[task.number - 1]
-        match task.kind:
-            case "prepare":
-                return Prepared(number, await entrant.prepare(race, number, project, saved))
-            case "work":
-                return Worked(number, await entrant.work(race))
-            case "check":
-                return Checked(number, await entrant.check(race))
+        if task.kind == "prepare":
+            return Prepared(number, await entrant.prepare(race, number, project, saved))
+        if task.kind == "work":
+            return Worked(number, await entrant.work(race))
+        return Checked(number, await entrant.check(race))
+
+    async def _review(self, project: Project, start: Snapshot, race: Race) -> Reviewed:
         diffs = {each: self._entrants[each - 1].diff for each in race.with_results}
         found = await review(self._services, self._chat, self.event, project, race, diffs)
         with suppress(Refused):
-            return Reviewed(found, (await self._save_folder(project))[1].tree != saved[1].tree)
+            return Reviewed(found, (await self._save_folder(project))[1].tree != start.tree)
         return Reviewed(found)
 
     async def _keep_showing(self, every: float) -> NoReturn:
         shown = None
         while True:
-            await self._changed.wait()
+            with trio.move_on_after(LOOK_EVERY):
+                await self._changed.wait()
             if (message := self.live_message()) and message != shown:
                 self._chat.show(shown := message)
             await trio.sleep(every)
 
     def _conclude(self, project: Project, race: Race) -> None:
-        """No stop loses results that are in. After a shutdown or a bug, the router ends the race."""
-        chat, races = self._chat, self._services.races
+        """Results that are in are kept. If a shutdown or a bug cuts it shorter, the router ends the race."""
+        chat, races, save = self._chat, self._services.races, partial(self._store.save, self._chat.key)
 
-        def write() -> None:
+        def report() -> None:
             view.post_results(self._services, chat, self.event, project, race, shown=self.progress)
             if race.phase == "over":
                 races.end(chat)
 
+        def keep(finished: Race) -> None:
+            view.save_results(self._store, chat, finished)
+            if not self._scope.cancel_called:  # a stop has a notice of its own
+                chat.post_answer(Text(chat.text(Say.RACE_REVIEW_STOPPED)))
+
         if race.phase in ("finished", "over"):
             self._ended = True
-            self._store.save(chat.key, write)
-        elif self._scope.cancel_called and Clear() in step(race, Stopped())[1]:
-            self._store.save(chat.key, partial(races.end, chat))
+            save(report)
+            return
+        stopped, effects = step(race, Stopped())
+        if Clear() not in effects:
+            self.stop_notice = Say.RACE_REVIEW_STOPPED
+            save(partial(keep, stopped))
+        elif self._scope.cancel_called:
+            save(partial(races.end, chat))

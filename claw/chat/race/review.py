@@ -13,6 +13,7 @@ from claw.chat.services import Services
 from claw.chat.turn.moving import ask_aside, can_only_read
 from claw.config.settings import Project
 from claw.core.inbound import Event
+from claw.core.log import log
 from claw.core.turns import TurnRequest
 from claw.texts import Language
 
@@ -51,8 +52,12 @@ async def review(
         request = TurnRequest(
             prompt, project.workspace, model=model, effort=effort, toolless=True, unlisted=True
         )
-        async with services.pool.slot(lambda _: None):
-            answer = await ask_aside(services, chat, event, agent, request, wait=REVIEW_WAIT)
+        try:
+            async with services.pool.slot(lambda _: None):
+                answer = await ask_aside(services, chat, event, agent, request, wait=REVIEW_WAIT)
+        except Exception:  # not even a bug may cost the results
+            log.exception("a race's review failed", chat=chat.key.tag)
+            continue
         if found := read_review(agent, answer, order):
             return found
     return None

@@ -13,6 +13,7 @@ from claw.core.turns import TokenUsage
 
 # In the order that an entrant passes them. One that fails, or changes nothing, goes straight to the last.
 Stage = Literal["new", "preparing", "ready", "working", "worked", "checking", "done"]
+Kind = Literal["prepare", "work", "check", "review", "apply"]  # of a task
 
 
 class Result(Struct, frozen=True):
@@ -21,8 +22,9 @@ class Result(Struct, frozen=True):
     files: int
     added: int
     removed: int
-    changed_tests: tuple[str, ...] = ()
     removed_tests: tuple[str, ...] = ()
+    changed_tests: tuple[str, ...] = ()
+    extended_tests: tuple[str, ...] = ()
 
 
 class Attempt(Struct, frozen=True, kw_only=True):
@@ -31,6 +33,9 @@ class Attempt(Struct, frozen=True, kw_only=True):
     result: Result | None = None  # None if nothing has changed
     failure: str = ""  # in the chat's words, as is the next
     setup_trouble: str = ""
+    missing: tuple[str, ...] = ()  # the files that its folder could not be given
+    unsaved: tuple[str, ...] = ()  # those that it made or edited, and that no pick can bring over
+    moved: tuple[str, ...] = ()  # those that it moved among the unsaved ones, so a pick must not delete them
     report: str = ""  # the agent's own answer
     thread: str = ""
     model: str = ""
@@ -71,6 +76,7 @@ class Race(Struct, frozen=True, kw_only=True):
     id: str
     task: str  # its start, for the review and the winner's summary
     project: str  # its `Project.place`
+    branch: str = ""  # the chat's `/branch`, if it was on one
     subfolder: str = ""  # the way from a worktree's top to the project's folder in it
     check: str = ""  # the project's command, if it has one
     width: int  # how many entrants may work at once
@@ -78,6 +84,7 @@ class Race(Struct, frozen=True, kw_only=True):
     phase: Literal["running", "reviewing", "finished", "over"] = "running"
     review: Review | None = None
     has_minutes: bool = False  # its task came with a roundtable's
+    summarised: str = ""  # the chat's thread, if its entrants got a summary of that
     folder_changed: bool = False  # the chat's own, while it ran
     picked: int = 0  # the one entrant whose result may have reached the chat's folder
     open_picks: int = 0  # the tries at that which have not proved harmless
@@ -170,7 +177,7 @@ Event = Started | Prepared | Worked | Checked | Reviewed | Stopped | Picked | Ap
 class Task(Struct, frozen=True):
     """Work to start. It reports back with an event."""
 
-    kind: Literal["prepare", "work", "check", "review", "apply"]
+    kind: Kind
     number: int = 0
 
 
@@ -203,7 +210,9 @@ def step(race: Race, event: Event) -> tuple[Race, list[Effect]]:
             return replace(race, picked=race.picked if left else 0, open_picks=left), []
         case "finished", Applied() if race.picked:
             return _end(race)
-        case ("finished", Discarded()) | ("running" | "reviewing", Stopped()):
+        case "reviewing", Stopped():  # the results are in, and are worth keeping without an opinion
+            return replace(race, phase="finished"), []
+        case ("finished", Discarded()) | ("running", Stopped()):
             return _end(race)
     return race, []
 
@@ -215,15 +224,16 @@ def _advance(race: Race) -> tuple[Race, list[Effect]]:
     suite may want the same port or database.
     """
     tasks: list[Effect] = []
-    for number in race.at("new")[: 1 - len(race.at("preparing"))]:
-        race = _with(race, number, stage="preparing")
-        tasks.append(Task("prepare", number))
-    for number in race.at("ready")[: race.width - len(race.at("working"))]:
-        race = _with(race, number, stage="working")
-        tasks.append(Task("work", number))
-    for number in race.at("worked")[: 1 - len(race.at("checking"))]:
-        race = _with(race, number, stage="checking")
-        tasks.append(Task("check", number))
+    starts: list[tuple[Stage, Stage, Kind, int]] = [
+        ("new", "preparing", "prepare", 1),
+        ("ready", "working", "work", race.width),
+        ("worked", "checking", "check", 1),
+    ]
+    for waiting, busy, kind, at_once in starts:
+        room = at_once - len(race.at(busy))
+        for number in race.at(waiting)[:room]:
+            race = _with(race, number, stage=busy)
+            tasks.append(Task(kind, number))
     if len(race.at("done")) < len(race.entrants):
         return race, tasks
     return (replace(race, phase="reviewing"), [Task("review")]) if race.with_results else _end(race)

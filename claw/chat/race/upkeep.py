@@ -22,6 +22,7 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Settled, Text
 from claw.core.supervision import Wakeup
 from claw.store.store import Store
+from claw.system.sandbox.disk import real
 from claw.texts import Phrase, Say
 from claw.workspace.actor import Workspaces
 
@@ -103,8 +104,11 @@ class RaceUpkeep:
             self._store.races.erase(key)
 
     def _worktrees(self) -> dict[Path, str]:
-        """Each with its race's id. It blocks."""
+        """Each with its race's id, even if someone has deleted it and only git still knows it. It blocks."""
+        home, tops = self._settings.paths.worktrees, list[Path]()
+        for folder in self._workspaces.saved_folders():
+            if folder.is_relative_to(real(home)):
+                tops.append(home.joinpath(*folder.relative_to(real(home)).parts[:2]))
         with suppress(OSError):
-            tops = self._settings.paths.worktrees.glob("*/race.*")
-            return {top: found[1] for top in tops if (found := RACE_FOLDER.fullmatch(top.name))}
-        return {}
+            tops += home.glob("*/race.*")
+        return {top: found[1] for top in tops if (found := RACE_FOLDER.fullmatch(top.name))}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -17,12 +18,20 @@ from claw.config.settings import Project
 from claw.core.inbound import Event
 from claw.core.keys import MessageRef
 from claw.core.outbound import Button, Ending, Progress, Question
-from claw.core.turns import TokenUsage
+from claw.core.turns import TokenUsage, ToolActivity
 from claw.delivery.markdown import as_text
 from claw.store.races import OpenRace
+from claw.store.store import Store
 from claw.texts import Say, paragraphs, sentences
 
 _UNKNOWN = "–"
+
+
+class LiveTurn(NamedTuple):
+    """How an entrant that has its slot is doing."""
+
+    steps: Sequence[ToolActivity]
+    awaits_approval: bool
 
 
 def name_of(race: Race, number: int) -> str:
@@ -32,8 +41,7 @@ def name_of(race: Race, number: int) -> str:
     return " · ".join(as_text(part.replace("|", " ")) for part in parts if part)
 
 
-def live_message(chat: Chat, ref: MessageRef, race: Race, turns: Sequence[Progress | None]) -> Progress:
-    """`turns` has each entrant's own progress, or None while it has no slot."""
+def live_message(chat: Chat, ref: MessageRef, race: Race, turns: Sequence[LiveTurn | None]) -> Progress:
     states = {name_of(race, n): _state(chat, race.entrant(n), turn) for n, turn in enumerate(turns, 1)}
     heading = chat.text(Say.RACE_REVIEWING if race.phase == "reviewing" else Say.RACE_LIVE)
     if chat.abilities.shows_columns:
@@ -43,10 +51,12 @@ def live_message(chat: Chat, ref: MessageRef, race: Race, turns: Sequence[Progre
     return Progress(ref, text=paragraphs(heading, "\n".join(rows)))
 
 
-def _state(chat: Chat, entrant: Entrant, turn: Progress | None) -> list[str]:
+def _state(chat: Chat, entrant: Entrant, turn: LiveTurn | None) -> list[str]:
     match entrant.stage:
         case "new" | "preparing":
             return [chat.text(Say.ENTRANT_PREPARING)]
+        case "working" if turn and turn.awaits_approval:
+            return [chat.text(Say.ENTRANT_AWAITS_APPROVAL)]
         case "working" if turn:
             steps = [chat.name(one_line(step.label, EXCERPT)) for step in turn.steps[-1:]]
             return [chat.text(Say.ENTRANT_WORKING), *steps]
@@ -54,7 +64,11 @@ def _state(chat: Chat, entrant: Entrant, turn: Progress | None) -> list[str]:
             return [chat.text(Say.ENTRANT_WAITING)]
         case "worked" | "checking":
             return [chat.text(Say.ENTRANT_CHECKING), _changes(chat, entrant)]
-    outcome = _check(chat, entrant) if entrant.check else chat.text(Say.ENTRANT_DONE)
+    outcome = (
+        chat.text(Say.ENTRANT_CHECK, outcome=_check(chat, entrant))
+        if entrant.check
+        else chat.text(Say.ENTRANT_DONE)
+    )
     return [chat.text(Say.ENTRANT_FAILED) if entrant.attempt.failure else outcome, _changes(chat, entrant)]
 
 
@@ -78,7 +92,10 @@ def post_results(
         flags = [
             f"⚠ **{name_of(race, n)}** {flag}" for n in numbers for flag in _flags(chat, race.entrant(n))
         ]
-        parts += [_table(chat, race), *flags]
+        remarks = [
+            f"**{name_of(race, n)}** {each}" for n in numbers for each in _remarks(chat, race.entrant(n))
+        ]
+        parts += [_table(chat, race), *flags, *remarks]
     parts += [*_failures(race), *_notes(chat, project, race), *_opinion(chat, race, verdicts=not in_columns)]
     if race.phase == "finished" and not has_buttons:
         parts.append(chat.text(Say.RACE_HOW_TO_PICK, number=race.with_results[0]))
@@ -91,8 +108,11 @@ def post_results(
         question = replace(question, columns=tuple(_column(chat, race, number) for number in numbers))
     if has_buttons:
         chat.post_answer(question)
-    row = OpenRace(race.id, time.time(), msgspec.json.encode(race), question.id * has_buttons)
-    services.store.races.put(chat.key, row)
+    save_results(services.store, chat, race, question.id if has_buttons else "")
+
+
+def save_results(store: Store, chat: Chat, race: Race, question: str = "") -> None:
+    store.races.put(chat.key, OpenRace(race.id, time.time(), msgspec.json.encode(race), question))
 
 
 def details_of(chat: Chat, race: Race, number: int) -> str:
@@ -106,6 +126,7 @@ def details_of(chat: Chat, race: Race, number: int) -> str:
         attempt.setup_trouble,
         check.details if check else "",
         *(f"⚠ {flag}" for flag in _flags(chat, entrant)),
+        *_remarks(chat, entrant),
         paragraphs(chat.text(Say.ENTRANT_REPORT), report) if report else "",
     )
 
@@ -121,8 +142,10 @@ def offer_pick(chat: Chat, race: Race, number: int) -> None:
 def _table(chat: Chat, race: Race) -> str:
     rows = [chat.text(Say.RACE_TABLE), "|---|---|---|---|---|"]
     for number, each in enumerate(race.entrants, 1):
-        cells = (_check(chat, each), _changes(chat, each), _time(chat, each), _tokens(each.attempt.tokens))
-        rows.append(f"| {name_of(race, number)} | {' | '.join(cells)} |")
+        check = f"{_check(chat, each)} ⚠" if _flags(chat, each) else _check(chat, each)
+        name = name_of(race, number) + (f" {chat.text(Say.ENTRANT_FAILED)}" if each.attempt.failure else "")
+        cells = (check, _changes(chat, each), _time(chat, each), _tokens(each.attempt.tokens))
+        rows.append(f"| {name} | {' | '.join(cells)} |")
     return "\n".join(rows)
 
 
@@ -137,6 +160,7 @@ def _column(chat: Chat, race: Race, number: int) -> str:
         _time(chat, entrant)
         + (f" · {chat.text(Say.ENTRANT_TOKENS, count=_tokens(tokens))}" if tokens else ""),
         *(f"⚠ {flag}" for flag in _flags(chat, entrant)),
+        *_remarks(chat, entrant),
         f"> {chat.text(Say.ENTRANT_VERDICT, verdict=as_text(verdict))}" if verdict else "",
     )
 
@@ -176,6 +200,14 @@ def _flags(chat: Chat, entrant: Entrant) -> list[str]:
     return flags
 
 
+def _remarks(chat: Chat, entrant: Entrant) -> list[str]:
+    """Unlike a flag, each of these is most often harmless."""
+    attempt = entrant.attempt
+    found = {Say.EXTENDED_TESTS: attempt.result.extended_tests if attempt.result else ()}
+    found[Say.ENTRANT_LEFT_UNSAVED] = attempt.unsaved
+    return [chat.text(phrase, files=in_a_row(chat, names)) for phrase, names in found.items() if names]
+
+
 def _failures(race: Race) -> list[str]:
     """Why entrants failed, or their checks could not run. Those with the same cause share a paragraph."""
     names: dict[str, list[str]] = {}
@@ -191,6 +223,8 @@ def _notes(chat: Chat, project: Project, race: Race) -> list[str]:
         return []
     notes, workflow = [chat.text(Say.RACE_FOLDER_CHANGED)] * race.folder_changed, project.workflow
     outcomes = {each.check.outcome for each in race.entrants if each.check}
+    if missing := max((each.attempt.missing for each in race.entrants), key=len):
+        notes.append(chat.text(Say.RACE_COPIES_LACK, files=in_a_row(chat, missing)))
     if not race.check:
         notes.append(chat.text(Say.RACE_UNTESTED, where=where_to_set(chat, project)))
     elif outcomes == {"failed"} and not (workflow.setup or workflow.copy):
@@ -204,7 +238,7 @@ def _opinion(chat: Chat, race: Race, *, verdicts: bool) -> list[str]:
     rows = (f"- **{name_of(race, n)}** {as_text(words)}" for n, words in sorted(review.verdicts.items()))
     best = review.favourite and chat.text(Say.RACE_FAVOURITE, name=name_of(race, review.favourite))
     heading = chat.text(Say.RACE_OPINION, agent=title_of(review.agent))
-    return [sentences(heading, best or chat.text(Say.RACE_NO_FAVOURITE)), "\n".join(rows) * verdicts]
+    return [sentences(heading, best or chat.text(Say.RACE_NO_FAVOURITE)), "\n".join(rows) if verdicts else ""]
 
 
 def _buttons(chat: Chat, race: Race) -> tuple[Button, ...]:

@@ -1,4 +1,4 @@
-"""Taking a thread along when its chat goes to another folder, and asking an agent something aside."""
+"""Taking a thread along to another folder, summing it up, and asking an agent something aside."""
 
 from contextlib import suppress
 from functools import partial
@@ -13,7 +13,8 @@ from claw.chat.services import Services
 from claw.chat.turn.prompt import Setup
 from claw.chat.turn.usage import UsageMeter
 from claw.config.profiles import enabled_profile
-from claw.core.capabilities import obstacle_for
+from claw.config.settings import Project
+from claw.core.capabilities import background_commands, obstacle_for
 from claw.core.files import quoted
 from claw.core.inbound import Event
 from claw.core.turns import AgentError, TurnEvent, TurnRequest, TurnStarted
@@ -34,21 +35,42 @@ async def after_moving(services: Services, chat: Chat, event: Event, setup: Setu
     """For a turn whose thread last worked elsewhere. If that cannot move, a new one gets a summary."""
     takes_notes = setup.purpose in ("task", "plan")  # a command would take one for its argument
     stored = partial(services.store.chat_folders.summary_of, chat.key, setup.thread or "")
-    summary = await services.store.retry(stored) * takes_notes
+    summary = await services.store.retry(stored) if takes_notes else ""
     if _moves_threads(services, setup.agent):
         moved = _MOVED.format(folder=quoted(setup.workspace.folder)) * takes_notes
-        return replace(setup, text=setup.text + moved + _summary_note(summary))
+        return replace(setup, text=setup.text + moved + summary_note(summary))
     if takes_notes and not summary and setup.thread_folder and setup.thread_folder.is_dir():
         there = replace(setup.workspace, folder=setup.thread_folder)
         request = TurnRequest(SUMMARISE, there, setup.thread, setup.model, effort=setup.effort)
         summary = (await ask_aside(services, chat, event, setup.agent, request))[:MAX_SUMMARY]
     said = Say.NEW_THREAD_WITH_SUMMARY if summary else Say.NEW_THREAD_WITHOUT_SUMMARY
     chat.notify(event, chat.text(said, agent=title_of(setup.agent)))
-    return replace(setup, thread=None, text=setup.text + _summary_note(summary))
+    return replace(setup, thread=None, text=setup.text + summary_note(summary))
 
 
-def _summary_note(summary: str) -> str:
+def summary_note(summary: str) -> str:
     return quoted_block(_SUMMARY_LABEL, summary) if summary else ""
+
+
+async def summarise_chat(services: Services, chat: Chat, event: Event, project: Project, thread: str) -> str:
+    """What the chat's agent makes of its current thread. Empty if asking could write, or end a command."""
+    store, choices = services.store, services.choices(chat)
+    if stored := await store.retry(partial(store.chat_folders.summary_of, chat.key, thread)):
+        return stored
+    agent = await store.retry(lambda: choices.agent)
+    # A read-only turn may need a new sandbox, which would end the thread's background commands.
+    if not agent or background_commands(services.pool.agents, agent, thread):
+        return ""
+    folder = project.workspace.folder
+    if not _moves_threads(services, agent):
+        last_folder = await store.retry(partial(store.chat_folders.of_thread, chat.key, thread))
+        folder = last_folder or project.own_folder
+    if not (folder.is_dir() and await can_only_read(services, agent)):
+        return ""
+    model, effort = await store.retry(partial(choices.model_for, agent, project))
+    request = TurnRequest(SUMMARISE, replace(project.workspace, folder=folder), thread, model, effort=effort)
+    async with services.pool.slot(lambda _: None):
+        return (await ask_aside(services, chat, event, agent, request))[:MAX_SUMMARY]
 
 
 async def can_only_read(services: Services, agent: str) -> bool:

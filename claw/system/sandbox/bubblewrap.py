@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import signal
 import socket
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -96,13 +97,27 @@ async def try_bubblewrap() -> tuple[Obstacle | None, str]:
     argv = [program, *_NO_RIGHTS, *mounts, *_OWN_PROCESSES, "--unshare-net", "--", "/bin/sh", "-c", ":"]
     with trio.move_on_after(TRIAL_WAIT):
         try:
-            trial = await trio.run_process(argv, env={}, stdout=DEVNULL, capture_stderr=True, check=False)
+            trial = await trio.run_process(
+                argv,
+                env={},
+                stdout=DEVNULL,
+                capture_stderr=True,
+                check=False,
+                process_group=0,
+                deliver_cancel=_kill_group,
+            )
         except OSError as error:
             return Obstacle.NO_NAMESPACES, f"{program}: {error.strerror}"
         if trial.returncode == 0:
             return None, ""
         return Obstacle.NO_NAMESPACES, " ".join(trial.stderr.decode(errors="replace").split())
     return Obstacle.NO_NAMESPACES, f"{program} did not end within {TRIAL_WAIT:g} s"
+
+
+async def _kill_group(process: trio.Process) -> None:
+    """If bubblewrap alone is ended while it sets up, its child waits for it for ever."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 @asynccontextmanager

@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import pytest
 import trio
@@ -9,9 +10,10 @@ from claw.core.files import Attachment
 from claw.core.outbound import Progress, Question, Settled
 from claw.core.turns import Workspace
 from claw.texts import Say
+from claw.workspace import worktrees
 from tests.chat.race.rig import assert_nothing_is_left, copies, race_of
 from tests.chat.rig import FakeFiles
-from tests.chat.workflow.rig import chatting, needs_sandbox
+from tests.chat.workflow.rig import SUMMARY, chatting, needs_sandbox
 from tests.fakes.world import memory_store
 from tests.phrases import says
 from tests.workspace.rig import sh
@@ -29,9 +31,9 @@ async def test_the_table_has_the_facts_and_then_a_blind_opinion(shop):
         facts, opinion = said.split("**A model's opinion.**")
         assert "| 1 · Codex | ✓ passed | 1 file, +1 −0 | 0 s | 1,500 |" in facts.replace("1 s", "0 s")
         assert "| 2 · Codex | ✗ failed | 1 file, +1 −0 |" in facts
-        assert "| 3 · Codex | ✓ passed | 3 files, +2 −2 |" in facts
+        assert "| 3 · Codex | ✓ passed ⚠ | 3 files, +2 −2 |" in facts
         assert "| 4 · Codex | – | no changes |" in facts
-        assert "⚠ **3 · Codex** Removed existing tests: `tests/t1`" in facts and facts.count("⚠") == 2
+        assert "⚠ **3 · Codex** Removed existing tests: `tests/t1`" in facts and facts.count("⚠") == 3
         assert "⚠ **3 · Codex** Changed existing tests, or how they run: `tests/t2`" in facts
         assert says(facts.partition("✗ **5 · Codex**")[2], Say.RATE_LIMITED)
         assert "**1 · Codex** It adds good." in opinion and "**2 · Codex** It adds bad." in opinion
@@ -70,6 +72,55 @@ async def test_each_entrant_starts_from_the_chats_present_files(shop, home, kind
         await assert_nothing_is_left(chat, shop)
 
 
+async def test_so_it_does_for_large_files_and_those_beside_the_project(shop, home, monkeypatch):
+    sh(shop, "mkdir sub; echo old >sub/large; git add -A; git commit -qm More")
+    sh(
+        shop,
+        "truncate -s 26M sub/large; echo new >beside; rm b.txt; cd sub; touch 1.log 2.log 3.log 4.log",
+    )
+    monkeypatch.setattr(worktrees, "MAX_COPIED", 3)
+    async with chatting(shop / "sub", copy=("*.log",)) as chat:
+        said = await chat.say(race_of(f"cmp large {shop}/sub/large; ls .. >~/seen; touch a", "touch b"))
+        assert (home / "seen").read_text().split() == ["a.txt", "beside", "sub"]
+        assert says(said, Say.RACE_COPIES_LACK)
+
+
+async def test_entrants_get_a_summary_of_the_conversation_and_the_pick_uses_up_its_plan(shop):
+    async with chatting(shop) as chat:
+        await chat.say("/plan true")
+        approve = chat.buttons()["Approve"]
+        await chat.say(race_of("touch a", "touch b"))
+        _, summing_up, *others = chat.agent.requests
+        assert (summing_up.thread, summing_up.workspace.level) == ("thread-1", "read")
+        assert [SUMMARY in each.prompt for each in others] == [True] * 3
+        await chat.press("Pick 1")
+        assert says(await chat.say(approve, pressed=True), Say.PLAN_PASSED_OVER)
+
+
+@pytest.mark.parametrize("ending", ["bug", "stop", "shutdown"])
+async def test_results_that_are_in_outlast_whatever_ends_the_review(shop, ending):
+    store, has_begun = memory_store(), trio.Event()
+
+    async def before_review():
+        has_begun.set()
+        if ending == "bug":
+            raise RuntimeError("a bug")
+        await trio.sleep_forever()
+
+    async with chatting(shop, store=store) as chat:
+        chat.agent.before_review = before_review
+        race = await chat.start(race_of("touch a", "touch b"))
+        await has_begun.wait()
+        if ending != "shutdown":
+            await (chat.say("/stop") if ending == "stop" else chat.finish(race))
+    assert says(
+        "\n".join(chat.link.texts()), Say.RACE_NO_REVIEW if ending == "bug" else Say.RACE_REVIEW_STOPPED
+    )
+    async with chatting(shop, store=store) as chat:
+        await chat.say("/race pick 2")
+        assert sh(shop, "git status -s") == "?? b"
+
+
 async def test_hidden_files_and_extra_folders_do_not_open_the_users_own(shop, home):
     sh(shop, "echo decoy >.env; mkdir ~/cache")
     async with chatting(
@@ -86,9 +137,10 @@ async def test_entrants_run_within_max_concurrent_behind_other_chats_and_one_mes
         race = await chat.start(race_of("touch a ## wait 1", "touch b ## wait 2", "touch c ## wait 3"))
         await chat.agent.waiting["1"].wait()
         await chat.agent.waiting["2"].wait()
-        wanted = "**2 · Codex** working… · `touch b`\n- **3 · Codex** waiting for a free slot"
+        wanted = "**2 · Codex** working… · `touch b`\n- **3 · Codex** waiting its turn"
         while not any(wanted in getattr(item, "text", "") for _, item in chat.link.sent):  # noqa: ASYNC110
             await trio.sleep(0.01)
+        assert says(await chat.say("/steer touch x"), Say.RACE_TAKES_NO_STEERING)
         assert wanted in await chat.say("/race") and says(await chat.say("/race pick 1"), Say.RACE_STILL_RUNS)
         assert {item.ref for _, item in chat.link.sent if isinstance(item, Progress)} == {race[1].ref}
         bobs = await chat.start("## wait bob", sender="bob")
@@ -120,6 +172,7 @@ async def test_an_approval_says_which_entrant_asks(shop):
         assert asked[0].markdown.startswith("**Race entrant 2 · Codex**") and "`make`" in await chat.say(
             "/status"
         )
+        assert says(await chat.say("/race"), Say.ENTRANT_AWAITS_APPROVAL)
         await chat.press("Allow once")
         await chat.finish(race)
         assert "> once" in await chat.say("/race diff 2")
@@ -177,7 +230,11 @@ async def test_an_unfinished_race_is_reported_and_never_replayed(shop):
 
 async def test_an_abandoned_race_expires_even_with_locked_or_read_only_parts(shop, monkeypatch):
     async with chatting(shop) as chat:
-        await chat.say(race_of("mkdir d; touch d/a; chmod 500 d; git worktree lock .", "touch b; rm .git"))
+        await chat.say(
+            race_of("mkdir d; touch d/a; chmod 500 d; git worktree lock .", "touch b; rm .git", "touch c")
+        )
+        shutil.rmtree(copies()[2])
+        assert says(await chat.say("/race pick 3"), Say.RACE_FOLDER_GONE)
         await chat.world.app.services.races.sweep()
         assert len(copies()) == 2 and says(await chat.say("/status"), Say.RACE_AWAITS_PICK)
         monkeypatch.setattr(upkeep, "KEEP_DAYS", 0)
@@ -199,7 +256,10 @@ async def test_a_race_with_no_result_is_over_at_once(shop):
 async def test_setup_runs_in_each_copy_and_is_no_part_of_the_result(shop):
     async with chatting(shop, setup="touch made; case $PWD in *.2) exit 3; esac", check="ls made") as chat:
         said = await chat.say(race_of("touch a", "touch b"))
-        assert said.count("✓ passed | 1 file") == 2 and "⚠ **2 · Codex** Its `setup` command failed." in said
+        assert (
+            said.count("1 file, +0") == said.count("✓ passed") == 2
+            and "⚠ **2 · Codex** Its `setup` command failed." in said
+        )
 
 
 async def test_alone_it_implements_the_roundtables_minutes(shop):

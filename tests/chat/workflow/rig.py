@@ -10,6 +10,7 @@ import trio
 import trio.testing
 
 from claw.chat.race.review import COMPARE
+from claw.chat.turn.moving import SUMMARISE
 from claw.chat.workflow.commit_messages import PROPOSE
 from claw.config.paths import Paths
 from claw.config.settings import Workflow
@@ -19,7 +20,7 @@ from claw.system.sandbox import bubblewrap
 from tests.fakes.world import FakeAgent, FakeLink, open_world
 from tests.workspace.rig import sh
 
-PROPOSAL = "Change some lines"
+PROPOSAL, SUMMARY = "Change some lines", "We spoke of some lines."
 
 needs_sandbox = pytest.mark.skipif(
     bool(trio.run(bubblewrap.find_obstacle)), reason="bubblewrap makes no sandbox here"
@@ -47,6 +48,7 @@ class ShellAgent(FakeAgent):
         super().__init__()
         self.waiting, self.may_go_on = defaultdict(trio.Event), defaultdict(trio.Event)
         self.instead = []  # scripts for the tasks that claw writes
+        self.before_review = trio.lowlevel.checkpoint
 
     async def _steer(self, _):
         await trio.lowlevel.checkpoint()
@@ -58,7 +60,10 @@ class ShellAgent(FakeAgent):
         emit(TurnStarted(request.thread or f"thread-{len(self.requests)}", "model", self._steer))
         if request.prompt.startswith(PROPOSE):
             return PROPOSAL
+        if request.prompt == SUMMARISE and not self.instead:
+            return SUMMARY
         if request.prompt.startswith(COMPARE):
+            await self.before_review()
             patches = re.findall(r"(?s)\[(PATCH-\w)\.[^[]*?\n> \+(\w+)", request.prompt)
             return "\n".join(f"{name}: It adds {word}." for name, word in patches) or "PATCH-A: Fine."
         line = (self.instead.pop(0) if self.instead else request.prompt).split("\n")[0]

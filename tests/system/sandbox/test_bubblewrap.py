@@ -36,6 +36,17 @@ async def test_a_bwrap_that_a_turn_planted_on_the_path_is_never_run(machine, mon
     assert not (machine.root / "ran").exists()
 
 
+async def test_a_cancelled_trial_leaves_no_process(tmp_path, monkeypatch):
+    pid = tmp_path / "pid"
+    write(tmp_path / "bwrap", f"#!/bin/sh\n/bin/sleep 300 2>&- &\necho $! >{pid}\nwait").chmod(0o755)
+    monkeypatch.setattr(bubblewrap, "find_bubblewrap", lambda: str(tmp_path / "bwrap"))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(find_obstacle)
+        await until(lambda: pid.exists() and pid.read_text())
+        nursery.cancel_scope.cancel()
+    await until(lambda: not is_alive(int(pid.read_text())))
+
+
 async def test_without_the_systems_the_one_that_comes_with_codex_does_it_all(machine, monkeypatch):
     pytest.importorskip("codex_cli_bin")
     monkeypatch.setattr(bubblewrap, "SYSTEM_FOLDERS", (str(machine.root),))

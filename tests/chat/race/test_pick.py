@@ -6,7 +6,7 @@ from claw.core.turns import Workspace
 from claw.texts import Say
 from claw.workspace import files
 from tests.chat.race.rig import assert_nothing_is_left, race_of
-from tests.chat.workflow.rig import ShellAgent, chatting, hook
+from tests.chat.workflow.rig import ShellAgent, chatting, hook, needs_sandbox
 from tests.fakes.world import memory_store
 from tests.phrases import says
 from tests.workspace.rig import sh
@@ -21,7 +21,7 @@ async def test_a_pick_survives_a_restart_is_one_undo_and_the_winners_thread_goes
         await chat.say(race_of(ONE, TWO))
         buttons = chat.buttons()
         [winner] = [number for number, each in enumerate(chat.agent.prompts, 1) if '.1"' in each]
-        assert "thread-2" not in await chat.say("/sessions")
+        assert f"thread-{winner}" not in await chat.say("/sessions")
     sh(shop, "sed -i 's/line 18$/mine/' a.txt")
     async with chatting(shop, store=store) as chat:
         said = await chat.say(buttons["Pick 1"], pressed=True)
@@ -58,6 +58,41 @@ async def test_a_conflict_changes_nothing_and_leaves_every_result_open(shop):
         assert says(await chat.say("/race pick 1"), Say.RACE_CONFLICT)
         assert sh(shop, "git status -s") == " M a.txt"
         assert says(await chat.say("/race pick 2"), Say.RACE_PICKED)
+
+
+@needs_sandbox
+async def test_a_file_that_setup_made_and_the_entrant_changed_arrives_whole(shop):
+    async with chatting(shop, setup="echo old >lock; touch only-setups") as chat:
+        await chat.say(race_of("echo new >>lock", TWO))
+        await chat.say("/race pick 1")
+        assert sh(shop, "cat lock; git status -s") == "old\nnew\n?? lock"
+
+
+async def test_a_file_that_was_moved_out_of_sight_is_kept_and_unsaved_work_is_named(shop):
+    sh(shop, "echo mine >notes; echo old >copied.log")
+    moves = (
+        "mkdir private; mv notes private; echo private/ >>.gitignore; mv a.txt x.log; echo new >copied.log"
+    )
+    async with chatting(shop, copy=("*.log",)) as chat:
+        names = "`copied.log`, `private/`, `x.log`"
+        assert names in await chat.say(race_of(f"{moves}; mkdir __pycache__; touch __pycache__/x", TWO))
+        said = await chat.say("/race pick 1")
+        assert names in said and says(said, Say.RACE_KEPT_MOVED, files="`a.txt`, `notes`")
+        assert sh(shop, "git status -s") == " M .gitignore\n?? notes"
+
+
+async def test_a_pick_needs_the_races_branch_and_says_if_it_changes_nothing(shop):
+    async with chatting(shop) as chat:
+        await chat.say("/branch fix")
+        await chat.say(race_of("touch one", TWO))
+        await chat.say("/branch off")
+        assert "`/branch fix`" in await chat.say("/race pick 1") and sh(shop, "git status -s") == ""
+        await chat.say("/branch fix")
+        turn = await chat.start("touch one ## wait now")
+        assert says(await chat.say("/race"), Say.RACE_RESULTS)  # even while a turn runs
+        chat.agent.may_go_on["now"].set()
+        await chat.finish(turn)
+        assert says(await chat.say("/race pick 1"), Say.RACE_PICK_CHANGED_NOTHING)
 
 
 async def test_after_half_a_pick_only_the_same_result_can_follow(shop, monkeypatch):
