@@ -1,4 +1,5 @@
 import random
+import re
 import shutil
 
 import pytest
@@ -29,7 +30,7 @@ async def test_the_table_has_the_facts_and_then_a_blind_opinion(shop):
     async with chatting(shop, check="grep good fix && touch left-by-check") as chat:
         said = await chat.say(race_of(*scripts, "touch half ## fail rate_limited"))
         facts, opinion = said.split("**A model's opinion.**")
-        assert "| 1 · Codex | ✓ passed | 1 file, +1 −0 | 0 s | 1,500 |" in facts.replace("1 s", "0 s")
+        assert re.search(r"1 · Codex \| ✓ passed \| 1 file, \+1 −0 \| \d+ s \| 1,500 \|", facts)
         assert "| 2 · Codex | ✗ failed | 1 file, +1 −0 |" in facts
         assert "| 3 · Codex | ✓ passed ⚠ | 3 files, +2 −2 |" in facts
         assert "| 4 · Codex | – | no changes |" in facts
@@ -128,7 +129,8 @@ async def test_hidden_files_and_extra_folders_do_not_open_the_users_own(shop, ho
     ) as chat:
         await chat.say(race_of("touch x", "touch y"))
         assert [(each / ".env").exists() for each in copies()] == [False, False]
-        assert chat.agent.requests[0].workspace == Workspace(copies()[0], extra_folders=(home / "cache",))
+        wanted = {Workspace(each, extra_folders=(home / "cache",)) for each in copies()}
+        assert {each.workspace for each in chat.agent.requests[:2]} == wanted
 
 
 async def test_entrants_run_within_max_concurrent_behind_other_chats_and_one_message_shows_them(shop):
