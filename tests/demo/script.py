@@ -3,6 +3,7 @@
 import re
 
 from claw.chat.race.review import COMPARE
+from claw.chat.turn.moving import SUMMARISE
 from claw.chat.workflow.commit_messages import PROPOSE
 from tests.demo.project import CHECK, VERSIONS, version_in
 from tests.demo.race import entrant_in, entry, verdicts
@@ -86,11 +87,8 @@ TROUBLE = {
     "en": "The demo's script cannot go on from here. Codex reported:",
     "zh": "演示脚本无法从这里继续。Codex 的报告如下：",
 }
-FROM_CLAW = (
-    PROPOSE,
-    COMPARE,
-    "The project's check",
-)  # these prompts are in English, whatever the user writes in
+# These prompts are in English, whatever the user writes in.
+FROM_CLAW = (PROPOSE, COMPARE, SUMMARISE, "The project's check")
 TOKEN = re.compile(r"\s*\S{1,5}")
 TOKEN_SECONDS = 0.025
 
@@ -111,6 +109,8 @@ class DemoModel:
         if request.prompt.startswith(PROPOSE):
             added = version_in("\n".join(re.findall(r"(?m)^> \+(.*)", request.prompt)))
             return Say("" if added is None else SUBJECTS[self._lang][added])
+        if request.prompt.startswith(SUMMARISE):
+            return Say("The user wants the basket's total mended.")
         if request.prompt.startswith(COMPARE):
             return verdicts(request.prompt, self._lang)
         if entrant_in(request.prompt) is not None:

@@ -69,6 +69,8 @@ async def test_a_race_on_telegram(shop):
         await shop.start_web()
         await shop.until(lambda: shop.service.output.count("link connected") == 2, "claw to connect")
 
+        await phone.send("The total is wrong", Say.ONE_FILE_CHANGED)
+        await phone.send("/undo", Say.ASK_REDO)
         said = await phone.send("/race Fix the total", Say.RACE_ASK)
         assert re.findall("[✓✗] (passed|failed)", said) == ["passed", "failed", "passed"]
         assert "Passes by deleting a test" in said and version(shop) == 0
