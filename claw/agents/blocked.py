@@ -13,12 +13,11 @@ from claw.agents.blocked_hosts import unreached_hosts
 from claw.core.access import SandboxPolicy
 from claw.core.turns import AgentError, Blocked, Emit, Retrying, ToolActivity, TurnEvent, TurnRequest
 from claw.system.process import Child
-from claw.system.sandbox.disk import real
+from claw.system.sandbox.disk import GUARDED_BY_CODEX, real
 from claw.system.sandbox.protected import AGENT_SETTINGS
 
 MAX_REPORTS = 32  # in one turn
 MAX_LINES, MAX_PATHS = 8, 8  # of one output, the last lines that show an error, and the paths in each
-GUARDED_BY_CODEX = (".git", ".codex", ".agents", ".aws")  # it keeps these read-only in each writable folder
 
 _NOT_READ = re.compile(
     r"permission denied|not permitted|no such file|not found|does not exist|EACCES|ENOENT"

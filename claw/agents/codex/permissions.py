@@ -11,10 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claw.agents.blocked import GUARDED_BY_CODEX
 from claw.core.access import SandboxPolicy, lists_host
 from claw.core.turns import AgentError, Failure, Workspace
-from claw.system.sandbox.disk import real
+from claw.system.sandbox.disk import GUARDED_BY_CODEX, is_placeholder, real
 
 PROFILE_PREFIX = "claw-"
 MAX_DENIED = 2000  # paths; each is a mount in the sandbox of every command
@@ -57,7 +56,7 @@ def prepare_profile(
     folders = [real(folder) for folder in (workspace.folder, *workspace.extra_folders)]
     temporary = [real(Path(name)) for name in ("/tmp", environ.get("TMPDIR", "")) if name.startswith("/")]
     resolved = replace(workspace, folder=folders[0], extra_folders=(*folders[1:], *temporary))
-    hidden = tuple(path for path in policy.hidden if not _is_placeholder(path))
+    hidden = tuple(path for path in policy.hidden if not is_placeholder(path))
     return profile_for(replace(policy, hidden=hidden), resolved, _installation(real(program)), _entries)
 
 
@@ -226,14 +225,6 @@ def _installation(program: Path) -> Path:
         return scope
     package = program.parent.parent
     return package if (package / "codex-package.json").exists() else program
-
-
-def _is_placeholder(path: Path) -> bool:
-    """Such as the `~/.aws` that Codex makes for a command. Denying it breaks the sandbox once it is gone."""
-    try:
-        return path.name in GUARDED_BY_CODEX and not any(path.iterdir())
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 MAX_TEXT = 2**20  # bytes of one file
 MAX_LINKS = 40  # on the way to one path, as in Linux
+GUARDED_BY_CODEX = (".git", ".codex", ".agents", ".aws")  # it keeps these read-only in each writable folder
 
 # With O_PATH, a folder that cannot be listed can still be passed through.
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -56,6 +57,14 @@ def open_regular(real: Path, flags: int) -> BinaryIO:
 def _check_regular(status: os.stat_result) -> None:
     if not stat.S_ISREG(status.st_mode):
         raise ValueError("This tool reaches only regular files.")
+
+
+def is_placeholder(path: Path) -> bool:
+    """Such as the `~/.aws` that Codex makes for a command. Hiding it breaks a sandbox once it is gone."""
+    try:
+        return path.name in GUARDED_BY_CODEX and not any(path.iterdir())
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def to_cover(path: Path) -> Path | None:

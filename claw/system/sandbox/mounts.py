@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from claw.core.access import SandboxPolicy
-from claw.system.sandbox.disk import is_ours, real
+from claw.system.sandbox.disk import is_ours, is_placeholder, real
 from claw.system.sandbox.git import is_in_linked_worktree
 
 MAX_REBUILT = 400  # entries of one folder; each is a mount, and bubblewrap takes 9,000 arguments
@@ -61,7 +61,8 @@ def masked_inodes(policy: SandboxPolicy) -> tuple[int, ...]:
 
 def _masked(policy: SandboxPolicy) -> list[Path]:
     """The hidden paths that need a mount, since the folder around them is readable."""
-    return [path for path in policy.hidden if policy.may_read(path.parent) and os.access(path, os.F_OK)]
+    exposed = (path for path in policy.hidden if policy.may_read(path.parent))
+    return [path for path in exposed if os.access(path, os.F_OK) and not is_placeholder(path)]
 
 
 def _rebuilt_folders(policy: SandboxPolicy) -> list[Path]:

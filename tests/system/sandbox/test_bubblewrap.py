@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 import trio
 
-from claw.core.access import Obstacle
+from claw.core.access import Obstacle, SandboxPolicy
 from claw.system import process_tree
 from claw.system.process import StartError
 from claw.system.process_tree import signal_branches
 from claw.system.sandbox import bubblewrap
 from claw.system.sandbox.bubblewrap import find_bubblewrap, find_obstacle
+from claw.system.sandbox.mounts import masked_inodes, mount_options
 from claw.system.supervisor import children_of
 from tests.agents.codex.rig import until
 from tests.ordinary_user import ROOT, UID, only_as_root
@@ -34,6 +35,15 @@ async def test_a_bwrap_that_a_turn_planted_on_the_path_is_never_run(machine, mon
     monkeypatch.setenv("PATH", f"{entry.format(project=machine.project)}:{os.defpath}")
     assert await find_obstacle() is None and (await machine.sh("echo fine")).output == "fine\n"
     assert not (machine.root / "ran").exists()
+
+
+def test_the_empty_folder_that_codex_makes_for_a_command_is_no_mount_point(tmp_path):
+    """It may be gone by the time that another agent's sandbox starts."""
+    (folder := tmp_path / ".aws").mkdir()
+    policy = SandboxPolicy(hidden=(folder,))
+    assert str(folder) not in mount_options(policy) and masked_inodes(policy) == ()
+    (folder / "credentials").write_text("decoy")
+    assert str(folder) in mount_options(policy) and masked_inodes(policy) != ()
 
 
 async def test_a_cancelled_trial_leaves_no_process(tmp_path, monkeypatch):
