@@ -24,7 +24,7 @@ DELETES = f"rm test_basket.py; printf '{EMPTY_TEST}' >test_new.py"  # Python 3.1
 TASK = "Mend the total marker4task"
 
 
-def racing(commands):
+def racing(commands, end="finish"):
     """The model of a race in which entrant N runs the Nth command."""
 
     def script(request):
@@ -38,7 +38,7 @@ def racing(commands):
         if found := re.search(r'race\.\w+\.(\d)", a copy', request.prompt):
             if request.tool_output is None:
                 return model.shell(request, commands[int(found[1]) - 1], explanation="")
-            return model.Say(f"Report of entrant {found[1]}")
+            return model.Say(f"Report of entrant {found[1]}", end=end)
         return None
 
     return script
@@ -114,7 +114,8 @@ async def test_the_tests_judge_and_the_winner_goes_on(world, tmp_path, winner):
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 async def test_all_entrants_end_with_the_race(world, tmp_path, ending):
     node, chat = await start(world, tmp_path)
-    world.script = racing([f"touch mine; sleep 30{number}" for number in range(3)])
+    # Codex stops waiting for a command after ten seconds, and must not finish then.
+    world.script = racing([f"touch mine; sleep 30{number}" for number in range(3)], end="hang")
     await chat.say(f"/race {TASK}")
 
     def sleeping():
@@ -122,7 +123,6 @@ async def test_all_entrants_end_with_the_race(world, tmp_path, ending):
 
     await eventually(lambda: len(sleeping()) == 3, "all three commands")
     assert [(each / "mine").exists() for each in copies(node)] == [True] * 3
-    calls = len(world.model.requests)
     if ending == "stop":
         await step(chat, "/stop", Say.RACE_STOPPED)
         assert not sleeping()
@@ -131,7 +131,8 @@ async def test_all_entrants_end_with_the_race(world, tmp_path, ending):
         await node.start()
         await node.until(lambda: says("".join(chat.unread), Say.RACE_CUT_SHORT), "the notice")
     await wait_until_cleared(node)
-    assert len(world.model.requests) == calls and git(node.home, node.workspace, "status", "--short") == ""
+    assert sum(TASK in each.prompt and each.tool_output is None for each in world.model.requests) == 3
+    assert git(node.home, node.workspace, "status", "--short") == ""
 
 
 async def test_a_roundtable_needs_no_codex_beside_an_assistant(world):
