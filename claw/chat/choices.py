@@ -77,6 +77,10 @@ class Choices:
         project = current_project(self._chat.key, self._settings, self._chats)
         return project and self._on_branch(as_chosen(project, self.access))
 
+    def project_at(self, place: str) -> Project | None:
+        """One of `projects`, wherever the chat is now. None if the chat can no longer use it."""
+        return next((project for project in self.projects if project.place == place), None)
+
     def _on_branch(self, project: Project) -> Project:
         branch = self._folders.branch(self._chat.key, project.place)
         # The default project keeps its place when claw starts in another folder, but not its worktrees.

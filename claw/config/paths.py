@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 from platformdirs.unix import Unix
 
 PROFILES_NAME = "external_coding_tools.json"
-GOING = "-going"  # ends the name of a folder that is being deleted
+DELETING = "-going"  # ends the name of a folder that is being deleted
 # The name of a race's worktree, with the race's id. No branch's worktree has a dot in its name.
-RACE_FOLDER = re.compile(rf"race\.([0-9a-f]{{8}})\.\d({GOING})?")
+RACE_FOLDER = re.compile(rf"race\.([0-9a-f]{{8}})\.\d({DELETING})?")
 
 
 class Paths(NamedTuple):

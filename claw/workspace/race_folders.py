@@ -15,7 +15,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.config.file import make_private_folder
-from claw.config.paths import GOING
+from claw.config.paths import DELETING
 from claw.config.settings import Project, Settings
 from claw.core.turns import Workspace
 from claw.system.sandbox.disk import real
@@ -48,7 +48,7 @@ def moved_into(project: Project, folder: Path) -> Project:
     return replace(project, workspace=workspace, branch="", left_folder=project.own_folder)
 
 
-class Extra(NamedTuple):
+class ExtraFiles(NamedTuple):
     """The files that a copy was to get besides the saved ones."""
 
     copied: list[str]
@@ -57,7 +57,7 @@ class Extra(NamedTuple):
 
 async def make_folder(
     source: ChatFolder, saved: tuple[Objects, Snapshot], top: Path, copy: ChatFolder, patterns: Sequence[str]
-) -> Extra:
+) -> ExtraFiles:
     """Give `copy`, which lies in `top`, the saved files and the others that match. Raises `Declined`."""
     await trio.to_thread.run_sync(make_private_folder, top.parent)
     uncommitted = await _add_worktree(source, real(top))
@@ -70,7 +70,7 @@ async def make_folder(
     await source.workspaces.ask(copy.folder, lambda folder: folder.mirror(*saved))
     missing = await trio.to_thread.run_sync(_copy_unsaved, source, saved, real(top), uncommitted or ())
     copied, left_out = await trio.to_thread.run_sync(worktrees.copy_into, source, copy.folder, patterns)
-    return Extra(copied, [*missing, *left_out])
+    return ExtraFiles(copied, [*missing, *left_out])
 
 
 async def _add_worktree(source: ChatFolder, top: Path) -> list[str] | None:
@@ -121,18 +121,20 @@ async def remove_folder(settings: Settings, workspaces: Workspaces, found: Path)
     git refuses to remove a worktree that an agent has damaged, but forgets any that is missing. So the folder
     is renamed first, and goes last: a crash in between leaves something to find.
     """
-    top = found.with_name(found.name.removesuffix(GOING))
-    going = top.with_name(top.name + GOING)
+    top = found.with_name(found.name.removesuffix(DELETING))
+    renamed = top.with_name(top.name + DELETING)
     for folder in await workspaces.forget_within(top):
         await trio.to_thread.run_sync(_delete, cache_folder(folder, os.environ), abandon_on_cancel=True)
     with suppress(OSError):
-        await trio.Path(top).rename(going)
+        await trio.Path(top).rename(renamed)
     folders = (project.own_folder for project in settings.all_projects)
     if own := next((each for each in folders if settings.paths.worktrees_of(each) == top.parent), None):
         with suppress(Declined):
             async with open_repository(ChatFolder(settings, Workspace(own), (), workspaces)) as project:
                 await worktrees.forget_missing(project, real(top))
-    await trio.to_thread.run_sync(_delete, found if os.path.lexists(found) else going, abandon_on_cancel=True)
+    await trio.to_thread.run_sync(
+        _delete, found if os.path.lexists(found) else renamed, abandon_on_cancel=True
+    )
 
 
 def _delete(folder: Path) -> None:

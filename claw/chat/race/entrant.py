@@ -35,7 +35,7 @@ from claw.workspace.git import Declined, as_declined
 from claw.workspace.left_behind import Stamps, left_behind, stamps_of
 from claw.workspace.objects import Objects, Snapshot, names_in
 from claw.workspace.patches import FilePatch, read_patch
-from claw.workspace.race_folders import Extra, make_folder, moved_into
+from claw.workspace.race_folders import ExtraFiles, make_folder, moved_into
 from claw.workspace.sandboxed import run_line
 from claw.workspace.screen import Rules, Screen
 from claw.workspace.touched_tests import touched_tests
@@ -63,7 +63,7 @@ class Shared(Struct, frozen=True):
 
 
 def setup_turn(race: Race) -> str:
-    """The id that the project's `setup` has among the turns of an entrant's folder. Its own is the race's."""
+    """The id under which an entrant's folder checkpoints `setup`. The agent's turn has the race's id."""
     return f"{race.id}-setup"
 
 
@@ -116,7 +116,7 @@ class EntrantWork:
         self._setup = setup
         self._place = place_of(shared.services, setup.project)
         self._workflow = setup.project.workflow
-        self._extra = Extra([], [])
+        self._extra_files = ExtraFiles([], [])
 
     @property
     def progress(self) -> Progress:
@@ -126,7 +126,7 @@ class EntrantWork:
         """Make its folder. Return why that failed, or nothing."""
         top = self._services.settings.paths.race_folder(source.own_folder, race.id, number)
         try:
-            self._extra = await make_folder(
+            self._extra_files = await make_folder(
                 place_of(self._services, source), saved, top, self._place, self._workflow.copy
             )
         except (Declined, OSError) as why:
@@ -134,14 +134,14 @@ class EntrantWork:
         return ""
 
     async def work(self, race: Race) -> Attempt:
-        attempt, folder = Attempt(missing=_flagged(self._extra.missing)), self._place.folder
+        attempt, folder = Attempt(missing=_flagged(self._extra_files.missing)), self._place.folder
         try:
             async with self._services.pool.slot(lambda _: None) as slot:
                 self.has_slot = True
                 self._on_change()
                 await self._require_access()
                 attempt = replace(attempt, setup_trouble=await self._set_up(race))
-                copied = await trio.to_thread.run_sync(stamps_of, folder, self._extra.copied)
+                copied = await trio.to_thread.run_sync(stamps_of, folder, self._extra_files.copied)
                 async with self._between_checkpoints(race.id):
                     attempt = await self._take_turn(attempt, slot)
             return await self._services.workspaces.ask(folder, partial(self._measure, race, attempt, copied))
@@ -259,6 +259,5 @@ def _flagged(names: Sequence[str]) -> tuple[str, ...]:
 def _for_review(parts: Sequence[FilePatch]) -> str:
     """The shortest files come first, so that a lock file does not crowd out the code."""
     whole = b"".join(part.readable for part in sorted(parts, key=lambda part: len(part.readable)))
-    return whole[:FOR_REVIEW].decode(errors="replace") + "\n[the rest is left out]" * (
-        len(whole) > FOR_REVIEW
-    )
+    shown = whole[:FOR_REVIEW].decode(errors="replace")
+    return f"{shown}\n[the rest is left out]" if len(whole) > FOR_REVIEW else shown

@@ -163,7 +163,7 @@ class RaceJob(Turn):
         if not (self.is_working and project and row and (race := read_race(row.saved))):
             return
         is_new = self._seat_list or self.prompt.has_words
-        refusal = self._refusal(Refused(chat.text(Say.RACE_ALREADY_OPEN))) if is_new else ""
+        refusal = chat.text(Say.NOT_RUN, why=chat.text(Say.RACE_ALREADY_OPEN)) if is_new else ""
         with self._store.transaction():
             view.post_results(self._services, chat, self.event, project, race, refusal=refusal)
         self._ended = True
@@ -240,10 +240,9 @@ class RaceJob(Turn):
         if not (summary := await summarise_chat(self._services, chat, self.event, setup.project, thread)):
             chat.notify(self.event, chat.text(Say.RACE_WITHOUT_SUMMARY))
             return race, setup
-        task = encodable(shortened(race.task + summary_note(summary), MAX_TASK_KEPT))
-        return replace(race, task=task, summarised=thread), replace(
-            setup, text=setup.text + summary_note(summary)
-        )
+        note = summary_note(summary)
+        task = encodable(shortened(race.task + note, MAX_TASK_KEPT))
+        return replace(race, task=task, summarised=thread), replace(setup, text=setup.text + note)
 
     def _enter(self, race: Race, setup: Setup) -> list[EntrantWork]:
         shared = Shared(self._services, self._chat, self.prompt, self._files, self._changed.ring)
@@ -252,10 +251,10 @@ class RaceJob(Turn):
             for number in race.at("new")
         ]
 
-    def _setup_for(self, shared: Setup, race: Race, number: int) -> Setup:
+    def _setup_for(self, common: Setup, race: Race, number: int) -> Setup:
         entrant = race.entrant(number)
-        project = entrants_project(self._services.settings, shared.project, race, number)
-        model, effort = self._choices.model_for(entrant.agent, shared.project)
+        project = entrants_project(self._services.settings, common.project, race, number)
+        model, effort = self._choices.model_for(entrant.agent, common.project)
         if entrant.model and entrant.model != model:
             model, effort = entrant.model, None
         note = _IN_A_COPY.format(
@@ -263,8 +262,8 @@ class RaceJob(Turn):
             check=_CHECK.format(line=quoted(race.check)) if race.check else "",
             role=_ROLE.format(role=quoted(entrant.role)) if entrant.role else "",
         )
-        text = shared.text + note
-        return replace(shared, text=text, project=project, agent=entrant.agent, model=model, effort=effort)
+        text = common.text + note
+        return replace(common, text=text, project=project, agent=entrant.agent, model=model, effort=effort)
 
     def _mark_started(self) -> None:
         """Raises `Refused`."""
@@ -273,7 +272,7 @@ class RaceJob(Turn):
             raise Refused(self._chat.text(Say.TOO_MANY_RACES, limit=MAX_RACES))
         races.put(key, OpenRace(self._race_id, time.time()))
         super()._mark_started()
-        self._store.messages.set_has_checkpoint(key, self.event.ref)  # a notice would else call it half done
+        self._store.messages.set_has_checkpoint(key, self.event.ref)  # so no notice says it is half done
         self._services.races.wake()
 
     # The race.
@@ -307,7 +306,7 @@ class RaceJob(Turn):
             await trio.sleep(every)
 
     def _conclude(self, project: Project, race: Race) -> None:
-        """Results that are in are kept. If a shutdown or a bug cuts it shorter, the router ends the race."""
+        """Store how the race ended. If a shutdown or a bug came before the results, the router does."""
         chat, races, save = self._chat, self._services.races, partial(self._store.save, self._chat.key)
 
         def report() -> None:

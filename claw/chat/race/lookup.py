@@ -7,10 +7,7 @@ from claw.chat.chat import Chat, Refused
 from claw.chat.commands.job import Call
 from claw.chat.race.entrant import entrants_project
 from claw.chat.race.request import Request
-from claw.chat.race.rules import (
-    Race,
-    read_race,
-)
+from claw.chat.race.rules import Race, read_race
 from claw.config.settings import Project
 from claw.texts import Say, sentences
 
@@ -27,7 +24,7 @@ def open_race(call: Call, request: Request) -> Race:
 
 def project_of(call: Call, found: Race) -> Project:
     """Raises `Refused`."""
-    if project := next((each for each in call.choices.projects if each.place == found.project), None):
+    if project := call.choices.project_at(found.project):
         return project
     raise Refused(call.chat.text(Say.RACE_PROJECT_GONE))
 
@@ -45,7 +42,7 @@ def number_in(chat: Chat, found: Race, request: Request) -> int:
 
 
 def in_folder_of(call: Call, project: Project, found: Race, number: int) -> Project:
-    """An entrant's folder has checkpoints even if the project has none. Raises `Refused` if it is gone."""
+    """The project in an entrant's folder, which has checkpoints even with `undo` off. Raises `Refused`."""
     there = entrants_project(call.services.settings, project, found, number)
     if not there.workspace.folder.is_dir():
         raise Refused(call.chat.text(Say.RACE_FOLDER_GONE))

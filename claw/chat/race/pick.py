@@ -1,12 +1,10 @@
 """`/race pick`: applying one result to the chat's folder, and going on with its agent."""
 
 import os
-import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import msgspec
 import trio
 
 from claw.chat.agent_names import label_of, title_of
@@ -54,14 +52,13 @@ _SUMMARY = (
 
 def _record(call: Call, event: Event, outcome: str = "") -> list[Effect]:
     """Let the rules judge an event, and store what they make of it."""
-    key, rows = call.chat.key, call.store.races
-    if not ((row := rows.of(key)) and (found := read_race(row.saved))):
+    if not ((row := call.store.races.of(call.chat.key)) and (found := read_race(row.saved))):
         return []
     found, effects = step(found, event)
     if Clear() in effects:
         call.services.races.end(call.chat, outcome)
     else:
-        rows.put(key, row._replace(since=time.time(), saved=msgspec.json.encode(found)))
+        view.save_results(call.store, call.chat, found, row.question)
     return effects
 
 
@@ -80,22 +77,9 @@ async def pick(call: Call, request: Request, work: Work) -> None:
         _leave_out, work.project, found.entrant(number).attempt, names
     )
     async with work.undoable():
-        # It is on record first, so that after a crash no other result can join a half-applied one.
-        if Task("apply", number) not in await store.retry(
-            partial(_record, call, Picked(number)), after=chat.key
-        ):
-            raise Refused(chat.text(Say.RACE_STALE))
-        with trio.CancelScope(shield=True):
-            try:
-                has_changed = await work.services.workspaces.ask(
-                    work.place.folder, lambda folder: folder.take_over(source, before, after, names)
-                )
-            except Declined as why:
-                if why.phrase is not Say.DISK_TROUBLE:  # anything else is found before a file is touched
-                    store.save(chat.key, partial(_record, call, NotApplied()))
-                if why.phrase is Say.REVERT_CONFLICT:
-                    raise Declined(Say.RACE_CONFLICT, files=why.values["files"], number=number) from None
-                raise
+        has_changed = await _apply(
+            call, work, number, lambda folder: folder.take_over(source, before, after, names)
+        )
 
         def write() -> None:
             done = Say.RACE_PICKED if has_changed or found.picked else Say.RACE_PICK_CHANGED_NOTHING
@@ -110,6 +94,26 @@ async def pick(call: Call, request: Request, work: Work) -> None:
 
         work.on_end()
         store.save(chat.key, write)
+
+
+async def _apply(
+    call: Call, work: Work, number: int, merge: Callable[[Checkpoints], Awaitable[bool]]
+) -> bool:
+    """Put the pick on record first, so that after a crash no other result can join a half-applied one."""
+    chat, store = call.chat, call.store
+    effects = await store.retry(partial(_record, call, Picked(number)), after=chat.key)
+    if Task("apply", number) not in effects:
+        raise Refused(chat.text(Say.RACE_STALE))
+    try:
+        with trio.CancelScope(shield=True):
+            has_changed = await work.services.workspaces.ask(work.place.folder, merge)
+    except Declined as why:
+        if why.phrase is not Say.DISK_TROUBLE:  # anything else is found before a file is touched
+            store.save(chat.key, partial(_record, call, NotApplied()))
+        if why.phrase is Say.REVERT_CONFLICT:
+            raise Declined(Say.RACE_CONFLICT, files=why.values["files"], number=number) from None
+        raise
+    return has_changed
 
 
 def _require_pickable(work: Work, project: Project, found: Race, number: int) -> None:

@@ -125,8 +125,7 @@ def details_of(chat: Chat, race: Race, number: int) -> str:
         attempt.failure,
         attempt.setup_trouble,
         check.details if check else "",
-        *(f"⚠ {flag}" for flag in _flags(chat, entrant)),
-        *_remarks(chat, entrant),
+        *_flags_and_remarks(chat, entrant),
         paragraphs(chat.text(Say.ENTRANT_REPORT), report) if report else "",
     )
 
@@ -159,8 +158,7 @@ def _column(chat: Chat, race: Race, number: int) -> str:
         _changes(chat, entrant),
         _time(chat, entrant)
         + (f" · {chat.text(Say.ENTRANT_TOKENS, count=_tokens(tokens))}" if tokens else ""),
-        *(f"⚠ {flag}" for flag in _flags(chat, entrant)),
-        *_remarks(chat, entrant),
+        *_flags_and_remarks(chat, entrant),
         f"> {chat.text(Say.ENTRANT_VERDICT, verdict=as_text(verdict))}" if verdict else "",
     )
 
@@ -206,6 +204,10 @@ def _remarks(chat: Chat, entrant: Entrant) -> list[str]:
     found = {Say.EXTENDED_TESTS: attempt.result.extended_tests if attempt.result else ()}
     found[Say.ENTRANT_LEFT_UNSAVED] = attempt.unsaved
     return [chat.text(phrase, files=in_a_row(chat, names)) for phrase, names in found.items() if names]
+
+
+def _flags_and_remarks(chat: Chat, entrant: Entrant) -> list[str]:
+    return [*(f"⚠ {flag}" for flag in _flags(chat, entrant)), *_remarks(chat, entrant)]
 
 
 def _failures(race: Race) -> list[str]:

@@ -183,8 +183,7 @@ class RoundJob(Job):
 
 def resume(services: Services, chat: Chat, row: OpenRoundtable) -> Roundtable:
     """A saved roundtable, in the project where it began, wherever the chat is now. Raises `Refused`."""
-    projects = services.choices(chat).projects
-    if (project := next((each for each in projects if each.place == row.project), None)) is None:
+    if (project := services.choices(chat).project_at(row.project)) is None:
         raise Refused(chat.text(Say.ROUNDTABLE_PROJECT_GONE))
     try:
         return services.roundtables.resume(row.saved, project.workspace)
