@@ -4,6 +4,7 @@ import json
 import re
 import signal
 
+import httpx
 import pytest
 
 from claw.chat.race.review import COMPARE
@@ -14,6 +15,7 @@ from tests.demo.project import CHECK, VERSIONS, git, make_project, version_in
 from tests.e2e.harness import eventually
 from tests.e2e.test_workflow_agents import SUMMARY, step
 from tests.fakes import model
+from tests.outside_tmp import folder_outside_tmp
 from tests.phrases import says
 
 AGENTS = ("codex", "claude", "opencode")
@@ -44,8 +46,8 @@ def racing(commands, end="finish"):
     return script
 
 
-async def start(world, scratch, **config):
-    node = world.node(config={"check": CHECK, "access": "develop", "maxConcurrent": 3, **config})
+def with_three_agents(world, scratch, **how):
+    node = world.node(config={"check": CHECK, "access": "develop", "maxConcurrent": 3}, **how)
     make_project(node.home, node.workspace, scratch / "remote.git")
     programs = {"claude": ("claude", binaries.claude), "opencode": ("acp", binaries.opencode)}
     profiles = [
@@ -53,6 +55,11 @@ async def start(world, scratch, **config):
         for name, (kind, program) in programs.items()
     ]
     node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": profiles}))
+    return node
+
+
+async def start(world, scratch):
+    node = with_three_agents(world, scratch)
     await node.start()
     return node, node.chat()
 
@@ -132,6 +139,44 @@ async def test_all_entrants_end_with_the_race(world, tmp_path, ending):
         await node.until(lambda: says("".join(chat.unread), Say.RACE_CUT_SHORT), "the notice")
     await wait_until_cleared(node)
     assert sum(TASK in each.prompt and each.tool_output is None for each in world.model.requests) == 3
+    assert git(node.home, node.workspace, "status", "--short") == ""
+
+
+@pytest.mark.timeout(300)
+async def test_each_entrant_reads_the_attachment_and_is_held_by_the_sandbox(world, tmp_path):
+    token = "a-token-for-the-tests"
+    node = with_three_agents(world, tmp_path, registered=False, env={"CLAW_WEB_TOKEN": token})
+    site, headers = (await node.start_web()).partition("/#")[0], {"authorization": f"Bearer {token}"}
+    with folder_outside_tmp() as decoy:
+
+        def script(request):
+            if "a copy of the project" not in request.prompt or request.tool_output is not None:
+                return model.Say("Done")
+            attached = re.search(r'/[^"\n]*notes\.txt', request.prompt)[0]
+            return model.shell(request, f"touch {decoy}/x; cat {attached} >seen", explanation="")
+
+        world.script = script
+        async with httpx.AsyncClient(base_url=site, headers=headers, trust_env=False) as http:
+            chat = "/api/chats/" + (await http.post("/api/chats", json={})).json()["id"]
+            upload = await http.post(f"{chat}/files", params={"name": "notes.txt"}, content=b"attached")
+            files = [{"id": upload.json()["id"], "name": "notes.txt"}]
+            await http.post(f"{chat}/messages", json={"id": "m1", "text": f"/race {TASK}", "files": files})
+            await world.model_call(COMPARE)
+        assert [(each / "seen").read_text() for each in copies(node)] == ["attached"] * 3
+        assert list(decoy.iterdir()) == []
+
+
+@pytest.mark.timeout(300)
+async def test_after_a_roundtable_a_bare_race_implements_its_minutes(world, tmp_path):
+    node, chat = await start(world, tmp_path)
+    await step(chat, "/roundtable codex*2 How to mend it?", Say.ROUNDTABLE_ROUND_OVER)
+    await step(chat, "/finish", Say.ROUNDTABLE_MINUTES)
+    world.script = racing([MENDS, BREAKS, DELETES])
+    await step(chat, "/race", Say.RACE_HOW_TO_PICK)
+    tasks = {each for each in world.prompts if "a copy of the project" in each}
+    assert len(tasks) == 3 and all("Start small, then measure." in each for each in tasks)
+    await step(chat, "/race pick none", Say.RACE_DISCARDED)
+    await wait_until_cleared(node)
     assert git(node.home, node.workspace, "status", "--short") == ""
 
 
