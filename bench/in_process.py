@@ -159,7 +159,7 @@ class InProcessClaw:
         heartbeat = Heartbeat(self.settings.paths, owner, Notifier({}), on_heartbeat)
         async with trio.open_nursery() as chores:
             chores.start_soon(heartbeat.serve)
-            chores.start_soon(keep_up, self._store, self.settings.max_message_age)
+            chores.start_soon(keep_up, self._store, lambda: self.settings.max_message_age)
             async with trio.open_nursery() as tree:
                 tree.start_soon(self.app.serve, heartbeat.stop_requested)
                 await self._link.online.wait()

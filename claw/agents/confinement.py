@@ -46,6 +46,11 @@ class Confinement:
         # tried again each time, so that a cure takes effect at once.
         self._working: set[str] = set()
 
+    def reconfigure(self, settings: Settings, environ: Mapping[str, str]) -> None:
+        if settings.codex_bin != self._settings.codex_bin:
+            self._working.clear()
+        self._settings, self._environ = settings, environ
+
     async def obstacle(self, profile: Profile) -> Obstacle | None:
         """Why the profile's agent cannot be sandboxed here, or None if it can."""
         sandbox = KINDS[profile.type].sandbox
@@ -67,7 +72,8 @@ class Confinement:
         self, profile: Profile, request: TurnRequest
     ) -> tuple[TurnRequest, LevelRefused | None]:
         """The request as the agent may have it. Raises `AgentError` if it may not run at all."""
-        request, workspace = replace(request, allow_tools=self._settings.allow_tools), request.workspace
+        allow_tools = () if request.is_untrusted else self._settings.allow_tools
+        request, workspace = replace(request, allow_tools=allow_tools), request.workspace
         kind = KINDS[profile.type]
         has_no_tools = kind.sandbox == "not_needed" or (request.toolless and kind.sandbox == "own")
         if has_no_tools or not has_policy(self._settings, workspace, profile):

@@ -39,6 +39,8 @@ class AgentKind(Struct, frozen=True, kw_only=True):
     # What enforces a policy: the agent's own sandbox, bubblewrap around it, or nothing since it has no tools.
     sandbox: Literal["own", "bubblewrap", "not_needed"] = "bubblewrap"
     reads_anywhere: bool = False  # otherwise `TurnRequest.files` has those of the thread's earlier turns too
+    # What `make` takes from the settings. When that changes, the agent is made anew.
+    made_from: Callable[[Profile, Settings], object] = lambda _, __: None
     warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
     # Starts the process as that request would, sends it no prompt, and closes it. Raises `AgentError`.
     try_start: Callable[[Profile, Mapping[str, str], TurnRequest], Awaitable[None]] | None = None
@@ -134,10 +136,19 @@ def _command_warnings(profile: Profile) -> list[str]:
 # By a profile's `type`. The two agents that come from the settings are each a kind of their own.
 KINDS = {
     BUILTIN: AgentKind(
-        make=_make_builtin, traits=CODEX_TRAITS, reads_only=_always, sandbox="own", reads_anywhere=True
+        make=_make_builtin,
+        made_from=lambda _, settings: settings.codex_bin,
+        traits=CODEX_TRAITS,
+        reads_only=_always,
+        sandbox="own",
+        reads_anywhere=True,
     ),
     ASSISTANT: AgentKind(
-        make=_make_assistant, traits=ASSISTANT_TRAITS, reads_only=_always, sandbox="not_needed"
+        make=_make_assistant,
+        made_from=lambda _, settings: settings.assistant,
+        traits=ASSISTANT_TRAITS,
+        reads_only=_always,
+        sandbox="not_needed",
     ),
     "codex": AgentKind(
         make=_make_codex,
@@ -149,6 +160,7 @@ KINDS = {
     ),
     "claude": AgentKind(
         make=_make_claude,
+        made_from=lambda profile, settings: profile.models or settings.models,
         traits=Traits(title="Claude Code", lists_threads=True),
         reads_only=_always,
         try_start=_try_claude,

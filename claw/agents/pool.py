@@ -63,7 +63,13 @@ class _Leave(Struct, frozen=True):
     claim: _Claim
 
 
-_Message = _Join | _Wait | _Pause | _Resume | _Leave
+class _Resize(Struct, frozen=True):
+    """The settings give another number of slots."""
+
+    count: int
+
+
+_Message = _Join | _Wait | _Pause | _Resume | _Leave | _Resize
 _Answer = TypeVar("_Answer")
 
 
@@ -82,6 +88,10 @@ class Pool:
 
     def statistics(self) -> PoolStatistics:
         return self._statistics
+
+    async def resize(self, slots: int) -> None:
+        """If there are fewer now, the turns that hold one still finish."""
+        await self._mailbox.notify(_Resize(slots))
 
     @asynccontextmanager
     async def slot(
@@ -114,6 +124,8 @@ class Pool:
                     self._state.resume(claim)
                 case _Leave(claim):
                     self._state.leave(claim)
+                case _Resize(count):
+                    self._state.resize(count)
             self._statistics = self._state.statistics()
 
 
@@ -159,7 +171,6 @@ class _PoolState:
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._background_count = max(count - 1, 1)
         self._holders: set[_Claim] = set()
         self._pauses: dict[_Claim, int] = {}  # how many overlap
         # The line, in two parts that are each in order of arrival. Turns that have begun go first.
@@ -168,6 +179,10 @@ class _PoolState:
 
     def statistics(self) -> PoolStatistics:
         return PoolStatistics(len(self._holders) + len(self._pauses) + len(self._resumed), len(self._new))
+
+    def resize(self, count: int) -> None:
+        self._count = count
+        self._fill()
 
     def join(self, claim: _Claim) -> int:
         """Returns the place in line, or 0 if a slot was free."""
@@ -209,7 +224,7 @@ class _PoolState:
             self._take_out_of_line(claim)
 
     def _next_in_line(self) -> _Claim | None:
-        has_room = sum(holder.background for holder in self._holders) < self._background_count
+        has_room = sum(holder.background for holder in self._holders) < max(self._count - 1, 1)
         line = (claim for part in (self._resumed, self._new) for claim in part)
         return next((claim for claim in line if has_room or not claim.background), None)
 

@@ -1,4 +1,4 @@
-"""Every agent by name: made when it is first used, and closed when its profile changes."""
+"""Every agent by name: made when it is first used, and closed when its profile or its settings change."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -85,6 +85,20 @@ class Registry:
         self._current: dict[str, _Entry] = {}
         self._open: list[_Entry] = []  # the current ones, and the retired ones that have not closed yet
         self._added = Wakeup()
+        self.reconfigure(settings)
+
+    def reconfigure(self, settings: Settings) -> None:
+        """An agent that the change concerns is replaced, and the old one finishes the turns that it runs."""
+        before, environ = self._context.settings, self._context.environ
+        new_keys = environ.keys() & settings.key_variables
+        if new_keys:
+            environ = {name: value for name, value in environ.items() if name not in new_keys}
+        self._context = replace(self._context, settings=settings, environ=environ)
+        self._confinement.reconfigure(settings, environ)
+        for name, entry in list(self._current.items()):
+            made_from = partial(KINDS[entry.profile.type].made_from, entry.profile)
+            if new_keys or made_from(before) != made_from(settings):
+                self._current.pop(name).retire()
         self.main = ASSISTANT if settings.assistant else BUILTIN
         self._always_there = [_FROM_SETTINGS[BUILTIN], _FROM_SETTINGS[self.main]]
         self._entry(self.main)

@@ -1,5 +1,6 @@
 """The only place where actors are wired together."""
 
-from claw.app.tree import Account, App
+from claw.app.accounts import Account
+from claw.app.tree import App
 
 __all__ = ["Account", "App"]

@@ -2,21 +2,30 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from claw.app.reloading import Reloader
 from claw.app.tree import App
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
 from claw.texts import Language, failure_text
 
+REMOVED = "It was removed from the config file, and its last task is finishing."
+
 
 def report(app: App) -> Report:
     """What `claw status` shows. Each trouble is a sentence, or None."""
     links = {name: link.trouble for name, link in app.links.items()}
+    # A removed account counts until its last turn has ended, since that still writes under its name.
+    links |= dict.fromkeys(app.router.busy_accounts - links.keys(), REMOVED)
     agents, main = _agent_troubles(app, "en"), app.pool.agents.main
     warnings = {name: warning() for name, warning in app.warnings.items() if not links[name]}
+    # A profile's trouble is only shown: it stays until somebody uses that profile again.
+    uses_main = any(routing.mode == "ai" for routing in app.services.routings.all().values())
     troubles = [
         *links.items(),
         *warnings.items(),
-        (main, agents[main]),  # a profile's is only shown: it stays until somebody uses that profile again
+        (main, agents[main] if uses_main else None),
         ("store", app.services.store.database.trouble),
     ]
     details = {
@@ -27,7 +36,14 @@ def report(app: App) -> Report:
         "discussions": app.discussions.live,
     }
     problems = tuple(f"{name}: {why}" for name, why in troubles if why)
-    return Report(details, problems, settled=CONNECTING not in links.values())
+    is_idle = not (app.router.busy_accounts or app.discussions.live or any(app.pool.statistics()))
+    return Report(details, problems, settled=CONNECTING not in links.values(), is_idle=is_idle)
+
+
+def with_config(found: Report, reloader: Reloader) -> Report:
+    """The report, with how the config file stands."""
+    details = {**found.details, "config": reloader.state}
+    return replace(found, details=details, problems=(*found.problems, *reloader.problems))
 
 
 def health(app: App) -> Mapping[str, object]:

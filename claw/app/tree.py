@@ -4,14 +4,15 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 
 import trio
-from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.agents.pool import Pool
+from claw.agents.registry import Registry
+from claw.app.accounts import Account, ServedAccounts
 from claw.app.files import ScreenedFiles
 from claw.app.released import as_registry
 from claw.attachments.fetcher import Fetcher
 from claw.attachments.transcriber import VoiceTranscriber
-from claw.chat.access import Policy
 from claw.chat.background_watch import BackgroundWatch
 from claw.chat.chat import Chat
 from claw.chat.names import Names
@@ -22,12 +23,13 @@ from claw.chat.router import Router
 from claw.chat.services import Services
 from claw.chat.signing_in import SignIn
 from claw.config.profiles import ProfileFile
+from claw.config.project_roots import found_projects
 from claw.config.routing import Routings
 from claw.config.settings import Settings
 from claw.core.capabilities import EndsAllCommands
-from claw.core.files import Download, Files, Transcriber
+from claw.core.files import Files, Transcriber
 from claw.core.keys import ChatKey
-from claw.core.link import KeepsCopies, Link, LooksUpNames
+from claw.core.link import Link
 from claw.core.outbound import File, Outbound, Text
 from claw.core.supervision import keep_running
 from claw.core.turns import Agents
@@ -40,18 +42,10 @@ from claw.store.store import Store
 from claw.texts import Say
 from claw.workspace.actor import Workspaces
 
+__all__ = ["Account", "App"]
+
 # Turns unwind within two seconds and agents close within two, so shutdown takes under five.
 FLUSH_UNTIL = 2.5
-
-
-class Account(Struct, frozen=True):
-    """One account at a chat service: its link, and who may use it."""
-
-    link: Link
-    policy: Policy
-    download: Download | None = None  # for a link whose files have no public URL
-    node_id: Callable[[], str] | None = None  # for a link that carries discussions: who we are in them
-    warning: Callable[[], str | None] | None = None  # what may be amiss even while the link is connected
 
 
 class App:
@@ -69,65 +63,88 @@ class App:
     ) -> None:
         profiles = profiles or ProfileFile(settings.profiles_file)
         self.pool = Pool(as_registry(agents, profiles), settings.max_concurrent)
-        self.outboxes: dict[str, Outbox] = {}
-        self.links: dict[str, LinkActor] = {}
-        self.warnings: dict[str, Callable[[], str | None]] = {}
-        self._policies: dict[str, Policy] = {}
+        self.accounts = served = ServedAccounts(
+            self._make_outbox, self._make_link_actor, lambda: self.services.settings.approvers
+        )
+        self.outboxes, self.links, self.warnings = served.outboxes, served.links, served.warnings
         self._outer: trio.Nursery | None = None  # set while it takes messages
-        self._downloads: dict[str, Download] = {}
-        self._copies: dict[str, KeepsCopies] = {}
-        self._name_lookups: dict[str, LooksUpNames] = {}
-        self._fetcher = Fetcher(settings.paths, self._downloads, settings.attachments_of)
+        self._fetcher = Fetcher(
+            settings.paths, served.downloads, lambda account: self.services.settings.attachments_of(account)
+        )
         self._transcriber = VoiceTranscriber(settings.transcription, os.environ)
-        self._node_id: Callable[[], str] = lambda: settings.clawmessenger.node_id
+        self._roundtables = LocalRoundtables(settings, self.pool)
         workspaces = Workspaces(settings, profiles)
         self.services: Services = Services(
             settings=settings,
             store=store,
             pool=self.pool,
-            policies=self._policies,
+            policies=served.policies,
             outboxes=self.outboxes,
-            copies=self._copies,
+            all_outboxes=served.all_outboxes,
+            copies=served.copies,
             files=ScreenedFiles(files or self._fetcher, lambda: self.services),
             transcriber=transcriber or self._transcriber,
             profiles=profiles,
             routings=Routings(settings),
-            roundtables=LocalRoundtables(settings, self.pool),
-            questions=Questions(store, Names(self._name_lookups)),
-            offers=Offers(store, self._copies),
+            roundtables=self._roundtables,
+            questions=Questions(store, Names(served.name_lookups)),
+            offers=Offers(store, served.copies),
             sign_in=SignIn(store),
             background_watch=BackgroundWatch(store),
             workspaces=workspaces,
             races=RaceUpkeep(settings, store, workspaces, self._chat_if_known),
+            find_projects=self._find_projects,
         )
-        self.discussions = DiscussionRouter(settings, self.pool, lambda: self._node_id(), self._send)
+        self.discussions = DiscussionRouter(settings, self.pool, self._node_id, self._send)
         self.router = Router(self.services, self.discussions)
         for name, account in accounts.items():
-            self._wire(name, account)
+            self.accounts.put(name, account)
 
     def add(self, name: str, account: Account) -> None:
-        """Take on one more account, even while serving."""
-        self._wire(name, account)
-        self.router.catch_up(name)
+        """Take on one more account, even while serving. One that is served already gets the new link."""
+        is_new = name not in self.accounts.all_outboxes
+        self.accounts.put(name, account)
+        if is_new:  # otherwise what is open in it belongs to turns that still run
+            self.router.catch_up(name)
+        else:
+            self.router.resume_timers()
         if self._outer:
-            self._outer.start_soon(self.links[name].serve)
+            self.accounts.start(name, self._outer)
 
-    def _wire(self, name: str, account: Account) -> None:
-        store = self.services.store
-        self._policies[name] = account.policy
-        if account.download:
-            self._downloads[name] = account.download
-        if isinstance(account.link, KeepsCopies):
-            self._copies[name] = account.link
-        if isinstance(account.link, LooksUpNames):
-            self._name_lookups[name] = account.link
-        if account.warning:
-            self.warnings[name] = account.warning
-        if account.node_id:
-            self._node_id = account.node_id
+    async def reconfigure(self, settings: Settings) -> None:
+        """Use other settings for all work that has yet to start. It adds and removes no account."""
+        self.services.profiles.move_to(settings.profiles_file)
+        self.services.routings.reconfigure(settings)
+        self._transcriber.reconfigure(settings.transcription)
+        self._hand_out(settings)
+        for name, account in self.accounts.by_name.items():
+            self.accounts.set_policy(name, account.policy)
+        await self.pool.resize(settings.max_concurrent)
+
+    def _hand_out(self, settings: Settings) -> None:
+        services = self.services
+        services.settings = services.workspaces.settings = services.races.settings = settings
+        self._roundtables.settings = settings
+        self.discussions.reconfigure(settings)
+        if isinstance(self.pool.agents, Registry):
+            self.pool.agents.reconfigure(settings)
+
+    async def _find_projects(self) -> None:
+        settings = self.services.settings
+        found = tuple(await trio.to_thread.run_sync(found_projects, settings, abandon_on_cancel=True))
+        if self.services.settings is settings and found != settings.found_projects:
+            self._hand_out(replace(settings, found_projects=found))
+
+    def _make_outbox(self, name: str, link: Link) -> Outbox:
         long_texts = LongTexts(self.services.files, lambda key: self.services.chat(key).language)
-        self.outboxes[name] = Outbox(name, account.link, store, self._explain_refusal, long_texts)
-        self.links[name] = LinkActor(name, account.link, self.outboxes[name], store, self.router)
+        return Outbox(name, link, self.services.store, self._explain_refusal, long_texts)
+
+    def _make_link_actor(self, name: str, link: Link, outbox: Outbox) -> LinkActor:
+        return LinkActor(name, link, outbox, self.services.store, self.router)
+
+    def _node_id(self) -> str:
+        known = [account.node_id for account in self.accounts.by_name.values() if account.node_id]
+        return known[-1]() if known else self.services.settings.clawmessenger.node_id
 
     async def serve(self, until: Callable[[], Awaitable[object]]) -> None:
         """Run until `until` returns. Then the chats end first, and the links and agents once they have."""
@@ -143,8 +160,8 @@ class App:
                 await chats.start(self.router.serve)
                 chats.start_soon(keep_running, "background watch", self.services.background_watch.serve)
                 chats.start_soon(keep_running, "race upkeep", self.services.races.serve)
-                for link in self.links.values():
-                    outer.start_soon(link.serve)
+                for name in self.links:
+                    self.accounts.start(name, outer)
                 self._outer = outer
                 try:
                     await until()
@@ -166,7 +183,7 @@ class App:
         return self.services.chat(key) if key.account in self.outboxes else None
 
     async def _send(self, chat: ChatKey, item: Outbound) -> None:
-        await self.outboxes[chat.account].send(chat, item)
+        await self.accounts.all_outboxes[chat.account].send(chat, item)
 
     def _explain_refusal(self, key: ChatKey, item: Text | File, code: int | None) -> str:
         """The notice that stands in for an item. Without a code, claw itself could not send it."""

@@ -7,16 +7,20 @@ import io
 import math
 import os
 import secrets
+import shutil
 import stat
+import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import trio
+from msgspec.structs import replace
 
 from claw.attachments.file_store import DAY, FileStore, Limits, open_private
 from claw.attachments.policy import media_type
+from claw.config.file import make_private_folder
 from claw.config.paths import Paths
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.outbound import File
@@ -28,6 +32,11 @@ from claw.workspace.screen import OWN_FILES_ONLY, Rules, Screen, opened_path, st
 # used up may keep one waiting for a month. After that it is a leftover.
 LIMITS = Limits(max_bytes=500 * 2**20, max_files=1000, max_age=35 * DAY, min_age=math.inf)
 _CHUNK = 64 * 1024
+
+# A script's copy is made by another process, which no lock keeps from claw's sweeps. So it is filled
+# elsewhere and moved in whole, and is spared until its request has had time to reach the store.
+_OF_SCRIPT = "script-"  # begins the name of its folder
+SCRIPT_GRACE = 3600.0  # seconds
 
 
 class StagedCopies:
@@ -59,9 +68,8 @@ class StagedCopies:
         This is for claw's start only. Later it could take a copy whose row is about to be written.
         """
         owed = {Path(file.path).parent.name for file in unsent}
-        await self._store.delete(
-            [folder for folder in await self._store.folders() if folder.name not in owed]
-        )
+        others = [folder for folder in await self._store.folders() if folder.name not in owed]
+        await self._store.delete(folder for folder in others if not _is_new_from_script(folder))
 
     async def _add(self, source: BinaryIO, name: str, size: int) -> File:
         if not 0 < size <= MAX_FILE_BYTES:
@@ -74,6 +82,47 @@ class StagedCopies:
                     return await trio.to_thread.run_sync(_copy, source, folder / name, size)
         except OSError as error:
             raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
+
+
+def stage_for_script(paths: Paths, source: BinaryIO, name: str, size: int) -> File:
+    """Copy a file that a script sends. Any will do: it has the user's own rights. Raises `FileRefused`.
+
+    It blocks, and is safe in a process other than the running claw.
+    """
+    if not 0 < size <= MAX_FILE_BYTES:
+        raise FileRefused(Refusal.TOO_LARGE if size else Refusal.EMPTY_FILE, name)
+    root, drafts = paths.attachments / "out", paths.attachments / "out-drafts"
+    draft = drafts / f"{_OF_SCRIPT}{secrets.token_hex(8)}"
+    try:
+        for left_by_crash in drafts.glob("*"):
+            if not _is_new_from_script(left_by_crash):
+                shutil.rmtree(left_by_crash, ignore_errors=True)
+        sizes = _sizes_in(root)
+        if len(sizes) >= LIMITS.max_files or sum(sizes) + size > LIMITS.max_bytes:
+            raise FileRefused(Refusal.NO_ROOM, name)
+        make_private_folder(root)
+        make_private_folder(draft)
+        copy = _copy(source, draft / name, size)
+        return replace(copy, path=str(draft.rename(root / draft.name) / name))
+    except OSError as error:
+        raise FileRefused(Refusal.NO_ROOM, name, error.strerror or "") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _sizes_in(root: Path) -> list[int]:
+    """Of the copies that may still be owed. The outbox deletes some meanwhile."""
+    sizes, oldest = [], time.time() - LIMITS.max_age
+    for folder in root.glob("*"):
+        with suppress(OSError):
+            sizes += [each.st_size for each in map(os.lstat, folder.iterdir()) if each.st_mtime > oldest]
+    return sizes
+
+
+def _is_new_from_script(folder: Path) -> bool:
+    with suppress(OSError):
+        return folder.name.startswith(_OF_SCRIPT) and time.time() - folder.stat().st_mtime < SCRIPT_GRACE
+    return False
 
 
 def check_by_name(path: str, workspace: Workspace, paths: Paths, rules: Rules) -> None:

@@ -22,6 +22,11 @@ class VoiceTranscriber:
         self._speech: SpeechToText | None = None
         self._needed = trio.Event()
 
+    def reconfigure(self, settings: TranscriptionSettings) -> None:
+        self._settings = settings
+        if self._speech:
+            self._speech.settings = settings
+
     async def transcribe(self, path: Path, language: str, on_download: Callable[[], None]) -> str:
         if self._speech is None:
             await trio.to_thread.run_sync(import_module, "claw.attachments.voice.speech")  # it takes a while

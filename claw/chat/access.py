@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -23,28 +23,38 @@ class Policy(Struct, frozen=True):
     allow_from: tuple[str, ...] = ()
     coordinator: str | None = None  # the IM service's own account
     owner: str | None = None  # if the IM service names one; allowed without pairing
+    approvers: tuple[str, ...] = ()  # `App` adds those of the settings
 
 
 class Roster:
     """The users of one account: who is allowed, who owns it, and who answers its approvals.
 
-    It reads the store each time, so that `claw pair` takes effect in a running service.
+    It reads the policies and the store each time, so that a change of either reaches work that is waiting.
+    An account without a policy has been removed, and allows nobody.
     """
 
-    def __init__(self, account: str, policy: Policy, store: Store, approvers: Sequence[str] = ()) -> None:
+    def __init__(self, account: str, policies: Mapping[str, Policy], store: Store) -> None:
         self._account = account
-        self._policy = policy
+        self._policies = policies
         self._store = store
-        self._approvers = approvers
+
+    @property
+    def _policy(self) -> Policy:
+        return self._policies.get(self._account, Policy())
+
+    def _paired(self) -> list[str]:
+        pairings = self._store.access.pairings(self._account) if self._account in self._policies else []
+        return [pairing.user for pairing in pairings]
 
     def allows(self, user: str) -> bool:
         listed = (self._policy.owner, *self._policy.allow_from)
-        return user in listed or EVERYONE in listed or self._store.access.is_paired(self._account, user)
+        if user in listed or EVERYONE in listed:
+            return True
+        return self._account in self._policies and self._store.access.is_paired(self._account, user)
 
     def users(self) -> set[str]:
         """Everyone who is allowed by name or by a pairing."""
-        paired = (pairing.user for pairing in self._store.access.pairings(self._account))
-        return {*filter(None, (self._policy.owner, *self._policy.allow_from)), *paired} - {EVERYONE}
+        return {*filter(None, (self._policy.owner, *self._policy.allow_from)), *self._paired()} - {EVERYONE}
 
     def admits(self, event: Event) -> bool:
         """Whether the sender is allowed. A bot must be listed by its id: neither `*` nor a pairing counts."""
@@ -53,7 +63,7 @@ class Roster:
 
     def note_bot(self, user: str) -> None:
         """Remember that a listed id is a bot's, which only its messages show. It is no owner or approver."""
-        if user in (*self._policy.allow_from, *self._approvers) and not self._is_bot(user):
+        if user in (*self._policy.allow_from, *self._policy.approvers) and not self._is_bot(user):
             self._store.notes.write(self._account, f"bot:{user}", "")
 
     def _is_bot(self, user: str) -> bool:
@@ -77,18 +87,19 @@ class Roster:
     def owner(self) -> str | None:
         """The one whom the service names, else the first person in `allowFrom`, else the first to pair."""
         listed = (name for name in self._policy.allow_from if name != EVERYONE and not self._is_bot(name))
-        paired = (pairing.user for pairing in self._store.access.pairings(self._account))
-        return self._policy.owner or next(listed, None) or next(paired, None)
+        return self._policy.owner or next(listed, None) or next(iter(self._paired()), None)
 
     def is_approver(self, user: str) -> bool:
         """Whether `approvers` lists this person. They may answer approvals, commit, merge and push."""
-        is_listed = user in self._approvers and user not in (EVERYONE, self._policy.coordinator)
+        is_listed = user in self._policy.approvers and user not in (EVERYONE, self._policy.coordinator)
         return is_listed and not self._is_bot(user)
 
     @property
     def answerers(self) -> list[str]:
         """Everyone who may answer an approval, the owner first."""
-        return list(dict.fromkeys(filter(None, (self.owner, *filter(self.is_approver, self._approvers)))))
+        return list(
+            dict.fromkeys(filter(None, (self.owner, *filter(self.is_approver, self._policy.approvers))))
+        )
 
 
 def issue_code(store: Store, account: str) -> str:

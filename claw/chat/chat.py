@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
+from claw.core.link import Abilities
 from claw.core.log import log
 from claw.core.outbound import (
     MAX_ENDED_CHARACTERS,
@@ -22,6 +23,7 @@ from claw.core.outbound import (
     Settled,
     Text,
 )
+from claw.core.triggers import Triggered
 from claw.core.turns import AgentError
 from claw.delivery.durable import without_buttons
 from claw.delivery.markdown import code_block, fence_for
@@ -30,7 +32,7 @@ from claw.delivery.outbox import Outbox
 from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import Kind
-from claw.texts import Language, Phrase, Say, failure_text
+from claw.texts import Language, Phrase, Say, failure_text, paragraphs
 
 NAME_SHOWN = 120  # characters of a file's name
 EXCERPT = 60  # characters of a message, where it has to be recognised
@@ -57,18 +59,27 @@ class Chat:
     unless it says that it never raises.
     """
 
-    def __init__(self, key: ChatKey, store: Store, outbox: Outbox, lang: Language | Literal["auto"]) -> None:
+    def __init__(
+        self, key: ChatKey, store: Store, outbox: Outbox, lang: Callable[[], Language | Literal["auto"]]
+    ) -> None:
         self.key = key
-        self.abilities = outbox.abilities
         self._store = store
         self._outbox = outbox
         self._lang = lang
 
     @property
+    def abilities(self) -> Abilities:
+        return self._outbox.abilities
+
+    @property
+    def detects_language(self) -> bool:
+        return self._lang() == "auto"
+
+    @property
     def language(self) -> Language:
         """The configured language, or else the one last written here."""
-        if self._lang != "auto":
-            return self._lang
+        if (configured := self._lang()) != "auto":
+            return configured
         written = self._read(lambda: self._store.chats.language(self.key), fallback=None)
         return "zh" if written == "zh" else "en"
 
@@ -149,7 +160,8 @@ class Chat:
 
     def show(self, item: Ephemeral) -> None:
         """Send typing, a receipt or a preview, if the link has rate to spare."""
-        self._outbox.show(self.key, item)
+        if not (isinstance(item, Progress) and item.ref.is_triggered):
+            self._outbox.show(self.key, item)
 
     def unshow(self, item: Ephemeral) -> None:
         """Drop what `show` has not sent yet of this kind."""
@@ -194,7 +206,8 @@ class Chat:
 
         With `may_add`, also offer to add its words to the running turn.
         """
-        ref = event.ref
+        if (ref := event.ref).is_triggered:
+            return  # nobody is waiting for it
         add = Button(self.text(Say.ADD_TO_RUNNING), f"/queue add {ref.code}")
         cancel = Button(self.text(Say.CANCEL), f"/queue cancel {ref.code}")
         notice = self.offer(_notice_id(ref), text, (add, cancel) if may_add else (cancel,), ref)
@@ -244,6 +257,8 @@ class Chat:
         with self._store.transaction():
             if not self._mark_ended(event.ref, ending):
                 return False
+            if isinstance(event, Triggered) and event.trigger == "script" and isinstance(content, str):
+                self._store.script_requests.keep_answer(event.ref.id, content)
             text = content[:MAX_ENDED_CHARACTERS] if isinstance(content, str) else ""
             if is_awaited(event):
                 self._close_preview(event.ref, ending, kind, text, shown)
@@ -279,6 +294,8 @@ class Chat:
     def _mark_ended(self, ref: MessageRef, ending: Ending) -> bool:
         if not self._store.messages.mark(self.key, ref, ending):
             return False
+        if ref.is_triggered:
+            self._store.triggered_runs.ended.ring()
         if ending != "ignored":
             self._store.messages.end_parts(self.key, ref, ending)
             self._end_wait(ref, Say.WAIT_CANCELLED if ending == "stopped" else Say.WAIT_OVER)
@@ -292,14 +309,24 @@ class Chat:
         """Where several people talk, a text quotes the message that it answers."""
         if not isinstance(content, str):
             return content
+        if isinstance(event, Triggered):
+            return Text(f"{self.origin_of(event)}\n\n{content}")
         quoted = None if self.key.kind == "private" or is_press(event) else event.ref
         ends = last and self._has_previews and not is_press(event)
         return Text(content, quoted, event.ref.id if ends else "")
 
+    def origin_of(self, event: Triggered) -> str:
+        """The chat has no message that a reply could quote, so this says what it is about."""
+        phrase, task = Say[f"BY_{event.trigger.upper()}"], self.name(one_line(event.text, EXCERPT))
+        late = (
+            self.text(Say.RUNS_LATE, time=clock(event.missed_at, zone=event.zone)) if event.missed_at else ""
+        )
+        return encodable(paragraphs(self.text(phrase, name=self.name(event.name), task=task), late))
+
     def _close_preview(
         self, ref: MessageRef, ending: Ending, kind: Kind, reply: str = "", shown: Progress | None = None
     ) -> None:
-        if self._has_previews or ref.is_relayed:
+        if (self._has_previews or ref.is_relayed) and not ref.is_triggered:
             shown = shown or Progress(ref)
             self._outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage), kind)
 
@@ -319,10 +346,12 @@ def is_press(event: Event) -> bool:
     return isinstance(event, Message) and event.pressed
 
 
-def clock(unix_time: float, *, seconds: bool = False) -> str:
-    """A time as the chat reads it, in the machine's zone: "10:32", with the date unless that is today."""
-    then = datetime.fromtimestamp(unix_time)
-    day = "" if then.date() == datetime.now().date() else "%Y-%m-%d "
+def clock(unix_time: float, *, seconds: bool = False, zone: str = "") -> str:
+    """A time as the chat reads it, by default in the machine's zone: "10:32", with any date but today's."""
+    from zoneinfo import ZoneInfo  # an idle claw does without it
+
+    then = datetime.fromtimestamp(unix_time, ZoneInfo(zone) if zone else None)
+    day = "" if then.date() == datetime.now(then.tzinfo).date() else "%Y-%m-%d "
     return then.strftime(f"{day}%H:%M:%S" if seconds else f"{day}%H:%M")
 
 

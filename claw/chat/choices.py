@@ -1,18 +1,18 @@
 """Which project, agent, model, access level and thread a chat uses, and who decided that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from claw.chat.addressing import opening_name, read_request
 from claw.chat.agent_names import agent_called, how_to_enable, title_of
 from claw.chat.chat import Chat, Refused
-from claw.chat.levels import as_chosen
+from claw.chat.levels import as_chosen, widens
 from claw.chat.model_menu import ModelRules
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
 from claw.config.routing import Routings
 from claw.config.settings import Project, Routing, Settings
 from claw.core.keys import ChatKey
-from claw.core.turns import BUILTIN, TurnRequest
+from claw.core.turns import BUILTIN, Agents, TurnRequest
 from claw.store.chats import AccessChoice, Chats, Mode, ModelPick, Overrides
 from claw.store.store import Store
 from claw.texts import Say, sentences
@@ -43,18 +43,22 @@ class Choices:
         self,
         chat: Chat,
         store: Store,
-        settings: Settings,
+        settings: Callable[[], Settings],
         profiles: ProfileFile,
         routings: Routings,
-        main_agent: str,
+        agents: Agents,
     ) -> None:
         self._chat = chat
         self._chats = store.chats
         self._folders = store.chat_folders
-        self._settings = settings
+        self._read_settings = settings
         self._profiles = profiles
         self._routings = routings
-        self._main_agent = main_agent
+        self._agents = agents
+
+    @property
+    def _settings(self) -> Settings:
+        return self._read_settings()
 
     @property
     def access(self) -> AccessChoice:
@@ -79,7 +83,16 @@ class Choices:
 
     def project_at(self, place: str) -> Project | None:
         """One of `projects`, wherever the chat is now. None if the chat can no longer use it."""
-        return next((project for project in self.projects if project.place == place), None)
+        found = (project for project in self.configured_projects if project.place == place)
+        return next((self._on_branch(as_chosen(project, self.access)) for project in found), None)
+
+    def still_permits(self, earlier: Project) -> bool:
+        """Whether work that was prepared for a project has no right that the chat has lost since."""
+        if (now := self.project_at(earlier.place)) is None or now.own_folder != earlier.own_folder:
+            return False
+        has, had = now.workspace, earlier.workspace
+        lost_network = had.network and not has.network
+        return not (widens(has, had) or lost_network or set(had.extra_folders) - set(has.extra_folders))
 
     def _on_branch(self, project: Project) -> Project:
         branch = self._folders.branch(self._chat.key, project.place)
@@ -110,7 +123,7 @@ class Choices:
 
     def agent_in(self, project: Project | None) -> str | None:
         route = self._route_in(project)
-        return self._main_agent if route.mode == "ai" else route.profile
+        return self._agents.main if route.mode == "ai" else route.profile
 
     @property
     def thread(self) -> str | None:
@@ -199,7 +212,7 @@ class Choices:
 def current_project(key: ChatKey, settings: Settings, chats: Chats) -> Project | None:
     """A chat's project. None if that is gone, since no other folder may stand in for it."""
     allowed = settings.projects_of(key.account)
-    if _starts_in(allowed[0], key, chats):
+    if allowed and _starts_in(allowed[0], key, chats):
         return allowed[0]
     place = chats.place(key) or ""
     return next((project for project in allowed if project.place == place), None)
@@ -207,9 +220,9 @@ def current_project(key: ChatKey, settings: Settings, chats: Chats) -> Project |
 
 def save_first_project(key: ChatKey, settings: Settings, chats: Chats) -> None:
     """Record where a new chat starts, so that a later change of the config does not move it."""
-    first = settings.projects_of(key.account)[0]
-    if _starts_in(first, key, chats):
-        chats.move(key, first.place)
+    allowed = settings.projects_of(key.account)
+    if allowed and _starts_in(allowed[0], key, chats):
+        chats.move(key, allowed[0].place)
 
 
 def _starts_in(first: Project, key: ChatKey, chats: Chats) -> bool:

@@ -56,7 +56,7 @@ _Message = _Arrived | _Expected | _TriedEarly | _JobEnded
 class Conversation:
     """Runs one chat's jobs in order. Each is a child task, so `/stop` and `/status` are read meanwhile."""
 
-    def __init__(self, chat: Chat, make_job: MakeJob, max_queued: int) -> None:
+    def __init__(self, chat: Chat, make_job: MakeJob, max_queued: Callable[[], int]) -> None:
         self._chat = chat
         self._make_job = make_job
         self._max_queued = max_queued
@@ -70,6 +70,10 @@ class Conversation:
     @property
     def activity(self) -> Activity:
         return Activity(self._current, tuple(self._waiting))
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._current or self._waiting or len(self._mailbox))
 
     @property
     def events(self) -> list[Event]:
@@ -167,7 +171,7 @@ class Conversation:
         """Tell the chat that a job has to wait, or refuse it if the queue is full."""
         chat, others = self._chat, [other for other in ahead if other not in self._trying]
         queued = alike = sum(other.placement in (Placement.QUEUE, Placement.STEER) for other in others)
-        limit = self._max_queued
+        limit = self._max_queued()
         if job.placement is Placement.FILES:
             alike, limit = sum(other.placement is Placement.FILES for other in others), MAX_FILE_MESSAGES
         if (self._current or ahead) and alike >= limit:

@@ -13,24 +13,23 @@ BATCH_GAP = 60.0  # old messages that arrive within this many seconds are one ba
 class Expiries:
     """Gives the first few old messages of a batch a notice each. `/retry` lists the rest."""
 
-    def __init__(self, offers: Offers, max_age: float) -> None:
+    def __init__(self, offers: Offers) -> None:
         self._offers = offers
-        self._minutes = f"{round(max_age / 60, 2):g}"
         self._batch_began = 0.0
         self._firsts: dict[ChatKey, list[str]] = {}  # ids, so that a write that is repeated counts once
 
-    def end(self, chat: Chat, event: Message | Unsupported | AppRequest) -> None:
+    def end(self, chat: Chat, event: Message | Unsupported | AppRequest, max_age: float) -> None:
         if isinstance(event, AppRequest):
             chat.end(event, "expired")
             return
-        notice, place = self._notice(chat, event), self._place_in_batch(event)
+        notice, place = self._notice(chat, event, max_age), self._place_in_batch(event)
         chat.name_in(notice, event)
         if place == MAX_NOTICES:
             notice = Text(chat.text(Say.MORE_EXPIRED))
         chat.end(event, "expired", None if place is None else notice)
 
-    def _notice(self, chat: Chat, event: Message | Unsupported) -> Question | Text:
-        text = chat.text(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=self._minutes)
+    def _notice(self, chat: Chat, event: Message | Unsupported, max_age: float) -> Question | Text:
+        text = chat.text(Say.EXPIRED, time=clock(event.ref.sent_at), minutes=f"{round(max_age / 60, 2):g}")
         if not (isinstance(event, Message) and may_retry(event)):
             return Text(f"{text} {chat.text(Say.SEND_AGAIN)}", None if event.relayed_by else event.ref)
         return self._offers.make(chat, event, text, Say.RUN_NOW)

@@ -1,11 +1,12 @@
 """The one gate that every inbound event passes. It is closed by default."""
 
+from collections.abc import Callable
 from typing import TypeGuard
 
 from msgspec.structs import replace
 
 from claw.chat.access import Roster, cancel_code, redeem_code
-from claw.chat.chat import Chat, is_awaited
+from claw.chat.chat import Chat, clock, is_awaited
 from claw.chat.choices import save_first_project
 from claw.chat.commands.registry import is_command
 from claw.chat.expiry import Expiries
@@ -17,8 +18,10 @@ from claw.chat.strangers import Strangers, Unpaired, pairing_code
 from claw.config.settings import Settings
 from claw.core.inbound import AppRequest, Deletion, Edit, Frame, Inbound, Invitation, Message, Unsupported
 from claw.core.keys import ChatKey
+from claw.core.log import log
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
+from claw.core.triggers import Triggered
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -34,13 +37,13 @@ _Verdict = Work | Frame | Unpaired | None  # the event if it goes on, or else th
 class Gate:
     """Drops repeats, and decides by sender, addressing and age whether an event goes on."""
 
-    def __init__(self, store: Store, settings: Settings, offers: Offers) -> None:
+    def __init__(self, store: Store, settings: Callable[[], Settings], offers: Offers) -> None:
         self._store = store
         self._settings = settings
         self._offers = offers
         self._companions = Companions()
-        self._strangers = Strangers(store, settings.lang)
-        self._expiries = Expiries(offers, settings.max_message_age)
+        self._strangers = Strangers(store)
+        self._expiries = Expiries(offers)
         self._bot_turns: Recent[ChatKey, int] = Recent()
 
     def resume(self, account: str) -> None:
@@ -73,6 +76,8 @@ class Gate:
                 if not self._store.messages.record(event):
                     self._answer_repeat(chat, event)
                     return None
+                if isinstance(event, Triggered):
+                    return self._admit_triggered(chat, roster, event)
                 event = self._as_heard(roster, event)
                 part = self._match(chat, roster, event)
                 verdict = self._judge_recorded(chat, roster, part or event)
@@ -88,6 +93,25 @@ class Gate:
             chat.tell_stranger(verdict.reply)  # only now, since a rollback would not take it back
             return None
         return verdict
+
+    def _admit_triggered(self, chat: Chat, roster: Roster, event: Triggered) -> Triggered | None:
+        """Schedules and webhooks share a daily cap. A chat hears once a day that it has been reached."""
+        settings, runs, is_capped = self._settings(), self._store.triggered_runs, event.trigger != "script"
+        if not roster.allows(event.ref.sender):
+            chat.end(event, "refused", chat.text(Say.NOT_RUN, why=chat.text(Say.ITS_USER_LOST_ACCESS)))
+        elif self._is_too_old(event):
+            why = chat.text(Say.WAITED_TOO_LONG, time=clock(event.ref.sent_at))
+            chat.end(event, "expired", chat.text(Say.NOT_RUN, why=why))
+        elif is_capped and runs.count_today() >= settings.max_daily_runs:
+            notice = chat.text(Say.DAILY_CAP_REACHED, limit=settings.max_daily_runs)
+            chat.end(event, "ignored", notice if runs.note_capped(chat.key) else None)
+        else:
+            log.info("run triggered", chat=chat.key.tag, kind=event.trigger)
+            if is_capped:
+                runs.count(chat.key)
+            save_first_project(chat.key, settings, self._store.chats)
+            return event
+        return None
 
     def _match(self, chat: Chat, roster: Roster, event: Inbound) -> Companion | Message | None:
         """The event as a part of a task, if it can be one. A command can only be the first part."""
@@ -202,7 +226,7 @@ class Gate:
         if event.wants_receipt:
             chat.show(Receipt(event.ref))
         if self._is_too_old(event):
-            self._expiries.end(chat, event)
+            self._expiries.end(chat, event, self._settings().max_message_age)
         elif isinstance(event, Unsupported):
             chat.end(event, "refused", chat.text(Say.UNSUPPORTED))
         elif (code := pairing_code(event)) is not None:
@@ -210,12 +234,12 @@ class Gate:
             redeem_code(self._store, chat.key.account, event.ref.sender, code)
             chat.end(event, "answered", chat.text(Say.ALREADY_PAIRED))
         else:
-            save_first_project(chat.key, self._settings, self._store.chats)
+            save_first_project(chat.key, self._settings(), self._store.chats)
             return event
         return None
 
     def _is_too_old(self, event: Inbound) -> bool:
-        return event.age > self._settings.max_message_age
+        return event.age > self._settings().max_message_age
 
     def _admit_correction(self, chat: Chat, roster: Roster, event: Edit | Deletion) -> Edit | Deletion | None:
         """Its age does not matter, since it can only change what has yet to run."""
@@ -274,7 +298,7 @@ def _may_join(event: Inbound, chat: Chat, roster: Roster) -> TypeGuard[Message]:
     """Whether it can be one of several messages that an allowed person sent together."""
     if not (chat.abilities.sends_apart and isinstance(event, Message)):
         return False
-    is_special = event.pressed or event.from_bot or event.barred or event.relayed_by
+    is_special = event.ref.is_triggered or event.pressed or event.from_bot or event.barred or event.relayed_by
     return not is_special and roster.allows(event.ref.sender)
 
 
@@ -289,6 +313,8 @@ def worth_holding(store: Store, roster: Roster, event: Inbound) -> bool:
     """Whether an event that could not be recorded is worth holding up the link for. It only reads."""
     if event.barred or roster.is_forged(event) or store.messages.knows(event):
         return False
+    if isinstance(event, Triggered):  # its sender takes the reply to mean that it is on disk
+        return True
     if _predates_access(store, roster, event):
         return False
     if event.from_bot:

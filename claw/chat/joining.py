@@ -15,6 +15,7 @@ from msgspec.structs import asdict, replace
 from claw.core.inbound import Edit, Event, Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.recent import Recent
+from claw.core.triggers import Triggered
 from claw.store.messages import Part
 
 TOGETHER = 1.0  # seconds between messages that were sent at once; Telegram's dates are whole seconds
@@ -164,4 +165,6 @@ def _is_together(earlier: MessageRef, later: MessageRef) -> bool:
 
 def is_all_from(event: Event, people: Collection[str | None]) -> bool:
     """Words have someone's rights only if such people sent all of them, and in person."""
+    if isinstance(event, Triggered) and event.trigger == "webhook":
+        return False  # a stranger may have written its data
     return all(each.ref.sender in people and not each.relayed_by for each in (event, *parts_of(event)))

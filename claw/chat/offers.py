@@ -12,7 +12,7 @@ from typing import TypeGuard
 from msgspec import Struct
 
 from claw.chat.chat import Chat, clock
-from claw.chat.joining import Companion, Joined, edited, parts_of
+from claw.chat.joining import Companion, Joined, edited, has_own_words, parts_of
 from claw.chat.parsing import command_in
 from claw.config.settings import Project
 from claw.core.files import Attachment, Files, SavedFile
@@ -22,10 +22,11 @@ from claw.core.link import KeepsCopies
 from claw.core.log import log
 from claw.core.outbound import Button, Ending, Question, Settled, Text
 from claw.core.recent import Recent
+from claw.core.triggers import trigger_of
 from claw.store.due_retries import MAX_DUE, DueRetry
 from claw.store.messages import Offer, Unfinished
 from claw.store.store import Store
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, sentences
 
 MAX_KEPT = 100  # offers in memory, in all chats
 MAX_KEPT_TEXT = 100_000  # characters of one, if the service has a copy of it
@@ -44,12 +45,12 @@ def may_retry(message: Message) -> bool:
 def is_never_retried(message: Message) -> bool:
     """A press is not among these: if it started a turn that failed, it can be retried like any task."""
     typed = command_in(message)
-    return bool(message.relayed_by or (typed and typed.name in _NEVER_RETRIED))
+    return bool(message.relayed_by or message.ref.is_triggered or (typed and typed.name in _NEVER_RETRIED))
 
 
 def project_id(project: Project) -> str:
     """Unlike `place`, it changes with the default project's folder, which depends on where claw starts."""
-    return f"{project.name.lower()}:{project.own_folder}"
+    return project.place or f":{project.own_folder}"
 
 
 class HandedOver(Struct, frozen=True):
@@ -187,8 +188,15 @@ class Offers:
             self._keep_corrections(chat, task).parts = parts
 
     def add_part(self, chat: Chat, companion: Companion) -> bool:
-        """Add a message to the offered task that it was sent with. False if that is not on offer."""
+        """Add a message to the offered task that it was sent with. False if it has not joined one.
+
+        Files that come after the task has failed get a reply of their own, since its notice has gone out
+        without them. They then wait for the retry, or for the next task if that comes first.
+        """
         if (task := self.task_with(chat, companion.task)) is None:
+            return False
+        recorded = self._messages.find(chat.key.account, task.id)
+        if recorded and recorded.state == "failed" and not has_own_words(companion.message):
             return False
         self._messages.join(chat.key, companion.message.ref, task.id)
         kept = self.kept(chat, task)
@@ -278,6 +286,9 @@ class Offers:
         log.warning("unfinished messages ended", chat=chat.key.tag, count=len(unfinished), outcome=ending)
 
     def _notice(self, chat: Chat, message: Unfinished, why: Phrase) -> Question | Text:
+        if message.ref.is_triggered:
+            what = chat.text(Say[f"{trigger_of(message.ref.id).upper()}S_TASK"])
+            return Text(sentences(chat.text(why, what=what), self._state(chat, message)), message.ref)
         text = f"{chat.text(why, what=chat.text(Say.THIS_TASK))} {self._state(chat, message)}"
         if not self._has_copy(chat, message.ref):
             when = chat.text(Say.WAS_SENT_AT, time=clock(message.ref.sent_at, seconds=True))

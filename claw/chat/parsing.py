@@ -42,8 +42,10 @@ def parse_command(text: str) -> TypedCommand | None:
 
 
 def command_in(event: Event) -> TypedCommand | None:
-    """The command in a message. What the coordinator relays in a person's name is never a command."""
-    return parse_command(event.text) if isinstance(event, Message) and not event.relayed_by else None
+    """The command in a message. What is relayed or triggered in a person's name is never a command."""
+    if not isinstance(event, Message) or event.relayed_by or event.ref.is_triggered:
+        return None
+    return parse_command(event.text)
 
 
 def carries_task(event: Event) -> bool:

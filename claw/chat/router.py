@@ -16,6 +16,8 @@ from claw.chat.gate import Gate, is_for_us, worth_holding
 from claw.chat.job import Activity, Work
 from claw.chat.joining import Companion
 from claw.chat.roundtable.checkpoints import Checkpoints
+from claw.chat.schedules.scheduler import Scheduler
+from claw.chat.script_inbox import ScriptInbox
 from claw.chat.services import Services
 from claw.chat.turn.changes import post_summary
 from claw.core.discussions import Discussions
@@ -109,8 +111,10 @@ class Router:
         self._services = services
         self._store = services.store
         self._discussions = discussions
-        self._gate = Gate(services.store, services.settings, services.offers)
+        self._gate = Gate(services.store, lambda: services.settings, services.offers)
         self._retries = RetryTimer(services, self.route)
+        self._scheduler = Scheduler(services, self.route)
+        self._scripts = ScriptInbox(services, self.route)
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._live: dict[ChatKey, _Live] = {}  # the allowed chats that were active lately
         self._warned: set[tuple[ChatKey, Phrase]] = set()  # of the store's present failure
@@ -127,6 +131,11 @@ class Router:
             with suppress(StoreError):
                 return self._store.messages.count_queued()
         return 0
+
+    @property
+    def busy_accounts(self) -> set[str]:
+        """Those with a chat in which something runs or waits."""
+        return {key.account for key, live in self._live.items() if live.conversation.is_busy}
 
     async def route(self, event: Inbound) -> None:
         """Return once the event is on disk, however long the store fails. After shutdown, never return."""
@@ -162,6 +171,11 @@ class Router:
         with suppress(MailboxClosed):
             self._mailbox.send_nowait(_AccountAdded(account))
 
+    def resume_timers(self) -> None:
+        """An account is served again, so what waited for it may be due."""
+        self._store.due_retries.added.ring()
+        self._store.triggered_runs.ended.ring()
+
     def _report_dropped(self, key: ChatKey) -> None:
         with suppress(MailboxClosed, trio.WouldBlock):  # then the next start reports the message
             self._mailbox.send_nowait(_WriteDropped(key))
@@ -174,6 +188,8 @@ class Router:
                     for account in self._services.outboxes:  # any other account's chats hear when it is back
                         self._recover(account)
                     self._nursery.start_soon(keep_running, "retry timer", self._retries.serve)
+                    self._nursery.start_soon(keep_running, "scheduler", self._scheduler.serve)
+                    self._nursery.start_soon(keep_running, "script inbox", self._scripts.serve)
                     task_status.started()
                     async for message in self._mailbox:
                         self._handle(message)
@@ -254,7 +270,7 @@ class Router:
             elif located is None or not worth_holding(self._store, roster, located):
                 reply.send(None)
                 return
-            if isinstance(event, Message) and is_for_us(roster, event):
+            if isinstance(event, Message) and is_for_us(roster, event) and not event.ref.is_triggered:
                 warning = Say.CANNOT_RECORD
                 if self._stops_now(event):
                     warning = Say.STOPPING_UNRECORDED
@@ -289,7 +305,9 @@ class Router:
         await self._mailbox.notify(_Warned(chat.key, warning))
 
     def _deliver(self, chat: Chat, work: Work) -> None:
-        max_queued = self._services.settings.max_queued_per_chat
+        def max_queued() -> int:
+            return self._services.settings.max_queued_per_chat
+
         if (live := self._live.get(chat.key)) is None:
             conversation = Conversation(chat, partial(job_for, self._services, chat), max_queued)
             live = self._live[chat.key] = _Live(conversation)
@@ -299,7 +317,7 @@ class Router:
             live.delivered += 1
         except trio.WouldBlock:
             event = work.message if isinstance(work, Companion) else work
-            chat.refuse(event, chat.text(Say.QUEUE_FULL, limit=max_queued))
+            chat.refuse(event, chat.text(Say.QUEUE_FULL, limit=max_queued()))
         except MailboxClosed:
             pass  # it has just crashed, and the notice of that will cover this message
 

@@ -1,6 +1,6 @@
 """What all chats share, from which the router and the jobs take the parts that each helper needs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from msgspec import Struct, field
 
@@ -30,14 +30,15 @@ from claw.workspace.actor import Workspaces
 from claw.workspace.screen import Rules
 
 
-class Services(Struct, frozen=True):
+class Services(Struct):
     """The shared services, and the views of them that one chat has."""
 
-    settings: Settings
+    settings: Settings  # replaced when the config file changes, so read it afresh for each use
     store: Store
     pool: TurnPool
-    policies: Mapping[str, Policy]  # by account
-    outboxes: Mapping[str, Outbox]  # by account
+    policies: Mapping[str, Policy]  # by account, for those that are served
+    outboxes: Mapping[str, Outbox]  # likewise
+    all_outboxes: Mapping[str, Outbox]  # with removed accounts, whose running turns still store replies
     copies: Mapping[str, KeepsCopies]  # by account, for those whose service keeps them
     files: ChatFiles
     transcriber: Transcriber
@@ -50,23 +51,25 @@ class Services(Struct, frozen=True):
     background_watch: BackgroundWatch
     workspaces: Workspaces
     races: RaceUpkeep
+    find_projects: Callable[[], Awaitable[None]]  # brings `settings.found_projects` up to date
     open_choices: OpenChoices = field(default_factory=OpenChoices)
     unlisted_threads: UnlistedThreads = field(default_factory=UnlistedThreads)
     # For each running turn that has reported usage, the function that stores what it has used so far.
     unsaved_usage: dict[object, Callable[[], None]] = field(default_factory=dict)
 
     def chat(self, key: ChatKey) -> Chat:
-        return Chat(key, self.store, self.outboxes[key.account], self.settings.lang)
+        return Chat(key, self.store, self.all_outboxes[key.account], lambda: self.settings.lang)
 
     def choices(self, chat: Chat) -> Choices:
-        main = self.pool.agents.main
-        return Choices(chat, self.store, self.settings, self.profiles, self.routings, main)
+        return Choices(
+            chat, self.store, lambda: self.settings, self.profiles, self.routings, self.pool.agents
+        )
 
     def roster(self, chat: Chat) -> Roster:
         return self.roster_of(chat.key.account)
 
     def roster_of(self, account: str) -> Roster:
-        return Roster(account, self.policies[account], self.store, self.settings.approvers.get(account, ()))
+        return Roster(account, self.policies, self.store)
 
     async def rules_for(self, asker: Event) -> Rules:
         """Which files someone may be sent."""

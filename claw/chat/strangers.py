@@ -1,7 +1,5 @@
 """What the gate does for someone who is not allowed: a hint on how to pair, and a few tries at a code."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from claw.chat.access import Roster, redeem_code
@@ -25,9 +23,8 @@ class Unpaired(Struct, frozen=True):
 class Strangers:
     """Hints at pairing, and pairs. A stranger's chat gets no row in the store until they have paired."""
 
-    def __init__(self, store: Store, lang: Language | Literal["auto"]) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._detects_language = lang == "auto"
         self._languages: Recent[ChatKey, Language] = Recent()  # of the latest chats that got a hint
 
     def meet(self, chat: Chat, roster: Roster, event: Inbound) -> Unpaired | None:
@@ -36,7 +33,7 @@ class Strangers:
         if say is None:
             chat.end(event, "ignored")
             return None
-        language = self._languages.get(chat.key)
+        language = self._languages.get(chat.key) if chat.detects_language else None
         # `mark` and not `chat.end`, because a stranger has no preview to close.
         self._store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
         if say is not Say.PAIRED:
@@ -56,7 +53,7 @@ class Strangers:
             return self._try_code(account, sender, code)
         if self._store.access.tally(account, sender, "hint") != 1:
             return None
-        if self._detects_language and isinstance(event, Message) and (found := detect_language(event.text)):
+        if isinstance(event, Message) and (found := detect_language(event.text)):
             self._languages[event.chat] = found
         return Say.STRANGER
 

@@ -15,6 +15,7 @@ from claw.core.errors import ClawError
 
 # Each command's module, and its line in `claw --help`, which would otherwise have to import them all.
 COMMANDS = {
+    "init": ("init", "Set claw up step by step: agents, a project, a chat service."),
     "setup": ("setup", "Register this machine with ClawMessenger, or refresh its token."),
     "channel": ("channel", "Add, list and remove bots, such as Telegram's and Feishu's."),
     "login": ("login", "Sign in Codex, or a profile's agent."),
@@ -23,12 +24,19 @@ COMMANDS = {
     "start": ("run", "Serve chats, in the foreground or in the background."),
     "stop": ("stop", "Stop the running claw, and wait until it is gone."),
     "restart": ("run", "Start claw afresh, in the background or through systemd."),
+    "reload": ("reload", "Make the running claw read its config file again."),
     "status": ("status", "Show how claw is doing."),
     "logs": ("logs", "Print the last 100 lines of the log."),
     "doctor": ("doctor", "Check the settings, Codex, the sandbox, the server and claw's files."),
+    "project": ("project", "Add, list and remove the folders that chats work in."),
+    "config": ("config", "Show or change a setting."),
     "agents": ("agents", "Manage the profiles of coding agents."),
     "sandbox": ("sandbox", "Run a command in a project's sandbox, or show what that allows."),
     "roundtable": ("roundtable", "Let your agents discuss a topic, and print the minutes."),
+    "chats": ("scripts", "List the chats, with the addresses that --to takes."),
+    "send": ("scripts", "Post a message or a file in a chat."),
+    "ask": ("scripts", "Run a prompt in a chat."),
+    "hook": ("hook", "Add, list and remove webhooks, which start a task."),
     "pair": ("access", "Print a one-time code that lets someone use the bot."),
     "service": ("service", "Run claw as a systemd user service, one for each config file."),
 }
@@ -67,10 +75,12 @@ def main(config: Path | None) -> None:
 
     \b
     Examples:
+      claw init               set claw up, step by step
       claw run                serve chats; with no account, in your browser
       claw login              sign Codex in
       claw web                print a link to the web chat
-      claw setup              register this machine
+      claw project add ~/shop add a folder to work in
+      claw send "It is done"  post a message in your chat
       claw channel add feishu connect a Feishu or Telegram bot
       claw start --daemon     serve chats in the background
       claw status             see how it is doing

@@ -1,14 +1,18 @@
 """`claw pair` and `claw web`: the one-time codes and links that let someone in."""
 
 import os
-import time
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 
 import click
 
-from claw.chat.access import CODE_LIFETIME, issue_code
 from claw.cli.common import config_option
-from claw.config.accounts import account_names, find_account
+from claw.cli.pairing import pair_someone, print_link
+from claw.config import values
+from claw.config.accounts import account_names, find_account, saved_channel
+from claw.config.channels import Channel
+from claw.config.dotted import raw_value, top_level
 from claw.config.file import folded, read_config
 from claw.config.load import load_settings
 from claw.config.paths import Paths
@@ -20,16 +24,15 @@ from claw.store.access import SIGN_IN_LIFETIME
 from claw.store.store import Store, open_store
 from claw.web import startup
 
-ANSWER_TIMEOUT = 20.0  # seconds for a running claw to switch its web chat on
-
 
 @click.command()
 @click.argument("account", required=False)
 @click.option("--list", "list_users", is_flag=True, help="List the users who have paired.")
 @click.option("--revoke", metavar="USER", help="Take a paired user's access away, at once.")
+@click.option("--wait", is_flag=True, help="Stay until someone has paired.")
 @config_option
-def pair(paths: Paths, account: str | None, list_users: bool, revoke: str | None) -> None:
-    """Print a one-time code that lets someone use the bot.
+def pair(paths: Paths, account: str | None, list_users: bool, revoke: str | None, wait: bool) -> None:
+    """Print a one-time code that lets someone use the bot, with a link and a QR code if it has those.
 
     With several accounts, name one: such as clawmessenger, telegram or telegram:work.
     """
@@ -44,17 +47,12 @@ def pair(paths: Paths, account: str | None, list_users: bool, revoke: str | None
         elif list_users:
             _list_users(store, chosen, owners)
         else:
-            print_pairing_code(store, chosen[0])
+            pair_someone(paths, store, chosen[0], _channel(paths, chosen[0]), wait=wait)
             if node.credential and chosen[0] in owners:
                 click.echo(
                     f"\nThe owner, {node.owner}, needs no code. For anyone else, "
                     "also switch private chats on for this agent in the app."
                 )
-
-
-def print_pairing_code(store: Store, account: str) -> None:
-    click.echo(f"Send this to the bot in a private chat, within {CODE_LIFETIME // 60} minutes:\n")
-    click.echo(f"  /pair {issue_code(store, account)}")
 
 
 def _accounts(paths: Paths, typed: str | None) -> tuple[ClawMessengerAccount, list[str]]:
@@ -74,6 +72,12 @@ def _accounts(paths: Paths, typed: str | None) -> tuple[ClawMessengerAccount, li
     return settings.clawmessenger, [CLAWMESSENGER, *named] if settings.lists_clawmessenger else named
 
 
+def _channel(paths: Paths, account: str) -> Channel | None:
+    with suppress(ConfigError):  # the code works without a link
+        return saved_channel(paths.config, CHANNEL_KINDS, account)
+    return None
+
+
 def _list_users(store: Store, accounts: list[str], owners: dict[str, str]) -> None:
     lines = []
     for account in accounts:
@@ -88,7 +92,7 @@ def _revoke(paths: Paths, store: Store, account: str, user: str, owner: str | No
     if user == owner:
         raise ClawError(
             f"{user} is the owner, and keeps access without a pairing. "
-            f"To end that, remove ownerId from {paths.config} and restart claw."
+            f"To end that, remove ownerId from {paths.config}: claw config unset ownerId"
         )
     if not was_paired:
         raise ClawError(
@@ -110,27 +114,27 @@ def web(paths: Paths, sign_out: bool) -> None:
             store.sign_ins.revoke_all()
             click.echo("Every browser is signed out.")
         else:
-            print_sign_in_link(store, _served_port(store))
+            print_web_chat_links(paths, store)
 
 
-def print_sign_in_link(store: Store, port: int) -> None:
+def print_web_chat_links(paths: Paths, store: Store) -> None:
+    """Have the running claw serve the web chat, and print a link for this machine and each of `webHosts`."""
+    hosts: Sequence[str] = ()
+    with suppress(ConfigError, values.InvalidValue):  # claw keeps running while its file is broken
+        hosts = values.host_names(raw_value(read_config(paths.config), top_level("webHosts")) or [])
+    print_sign_in_link(store, startup.served_port(store), hosts)
+
+
+def print_sign_in_link(store: Store, port: int, hosts: Sequence[str] = ()) -> None:
+    """All the links have the same code, so using one spends the others."""
+    link = startup.sign_in_link(store, port)
     click.echo(
         f"Open the web chat with this link. It works once, within {SIGN_IN_LIFETIME // 60} minutes; "
-        f"`claw web` prints another.\n\n  {startup.sign_in_link(store, port)}\n"
+        f"`claw web` prints another.\n\n  {link}\n"
     )
-
-
-def _served_port(store: Store) -> int:
-    """Ask the running claw to serve the web chat, and wait to hear on which port."""
-    request, deadline = startup.request_start(store), time.monotonic() + ANSWER_TIMEOUT
-    while (answer := startup.answer_to(store, request)) is None:
-        if time.monotonic() > deadline:
-            startup.withdraw_request(store)
-            raise ClawError("claw did not answer. See `claw status`, or try `claw restart`.")
-        time.sleep(0.05)
-    if answer.trouble:
-        raise ClawError(answer.trouble)
-    return answer.port
+    for host in hosts:
+        address = f"[{host}]" if ":" in host else host
+        print_link("Or, through your tunnel:", f"https://{address}/#{link.partition('#')[2]}")
 
 
 def _timestamp(unix_time: float) -> str:

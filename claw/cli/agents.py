@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from claw.agents.acp.known import KNOWN_AGENTS
 from claw.agents.check import CheckResult, check_profile
 from claw.agents.confinement import Confinement
-from claw.cli.common import config_option, group_config_option, warn
+from claw.cli.common import config_option, group_config_option, print_table, warn
 from claw.cli.obstacles import explain
 from claw.config.file import folded
 from claw.config.load import load_settings
@@ -61,9 +61,7 @@ def list_profiles(paths: Paths) -> None:
     for each in file.all():
         state = "enabled" if each.enabled else "disabled"
         rows.append((each.name, each.type, state, ",".join(each.aliases), each.command))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(rows)
     click.echo(f"\nFile: {file.path}\nMain agent: {ASSISTANT if settings.assistant else BUILTIN}")
     for account, routing in Routings(settings).all().items():
         click.echo(f"Account {account}: {routing.mode}, profile {routing.profile or 'not set'}")
@@ -86,8 +84,8 @@ def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tu
     if name is not None and command:
         new = [_profile_for_command(name, command, kind)]
     else:
-        found = _still_to_add(file.all(), _candidates(name, kind))
-        new = [_with_chosen_type(known, kind, yes=yes) for known in found]
+        found = _still_to_add(file.all(), candidates(name, kind))
+        new = [with_chosen_type(known, kind, yes=yes) for known in found]
     # A new profile replaces an unchanged default of the same name.
     names = {folded(profile.name) for profile in new}
     kept = [old for old in file.all() if old not in default_profiles() or old.name not in names]
@@ -111,7 +109,7 @@ def enable(paths: Paths, name: str) -> None:
     settings, file = _open(paths)
     profile = _set_enabled(file, name, enabled=True)
     click.echo(f"Enabled {profile.name}. To use it in a chat, send `/agent {profile.name}`.")
-    if caution := _caution(profile, settings, file):
+    if caution := caution_about(profile, settings, file):
         click.secho(caution, fg="yellow", bold=True)
     if not (result := _check(profile, settings, start=False)).success:
         warn(result.message)
@@ -128,7 +126,7 @@ def disable(paths: Paths, name: str) -> None:
         if profile.enabled and profile.is_called(routing.profile):
             raise ConfigError(
                 f'The account "{account}" depends on "{profile.name}". First change its '
-                f"externalCodingProfile, on the settings page or in {paths.config}."
+                f"externalCodingProfile, with `claw init`, on the settings page or in {paths.config}."
             )
     check_projects_keep_profiles(settings, file.all(), [each for each in file.all() if each != profile])
     click.echo(f"Disabled {_set_enabled(file, name, enabled=False).name}.")
@@ -152,7 +150,7 @@ def check(paths: Paths, name: str | None) -> None:
     click.get_current_context().exit(int(failed))
 
 
-def _caution(profile: Profile, settings: Settings, file: ProfileFile) -> str | None:
+def caution_about(profile: Profile, settings: Settings, file: ProfileFile) -> str | None:
     """What to know before letting chats use the profile, unless a sandbox confines it."""
     if profile.type == "codex":
         return None
@@ -219,7 +217,7 @@ def _profile_for_command(name: str, command: Sequence[str], kind: str | None) ->
     return profile
 
 
-def _candidates(name: str | None, kind: str | None) -> list[Profile]:
+def candidates(name: str | None, kind: str | None) -> list[Profile]:
     """The profile of the agent with that name, or those of all that claw knows how to run as that type."""
     everything = [*default_profiles(), *(known.profile(os.environ) for known in KNOWN_AGENTS)]
     if not name:
@@ -255,7 +253,7 @@ def _still_to_add(saved: Sequence[Profile], wanted: Sequence[Profile]) -> list[P
     ]
 
 
-def _with_chosen_type(known: Profile, kind: str | None, *, yes: bool) -> Profile:
+def with_chosen_type(known: Profile, kind: str | None, *, yes: bool) -> Profile:
     """A default profile, made live if the options or the user's answer say so."""
     if kind and kind not in (types := _types_of(known)):
         raise ConfigError(f"{known.name} takes --type {' or --type '.join(types)}.")

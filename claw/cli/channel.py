@@ -1,36 +1,49 @@
 """`claw channel add`, `list` and `remove`: the bots under `channels` in the config file."""
 
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import click
 import trio
+from msgspec import Struct
 
-from claw.cli.access import print_pairing_code
-from claw.cli.common import config_flag, config_option, group_config_option, warn
+from claw.cli.common import config_flag, config_option, group_config_option, read_secret, warn
+from claw.cli.pairing import pair_someone
+from claw.cli.reload import tell_when_it_applies
 from claw.config import accounts, values
 from claw.config.channels import Channel, CredentialFormat
-from claw.config.file import read_config
+from claw.config.dotted import Document
+from claw.config.file import edit_config, read_config
 from claw.config.load import channel_warnings
 from claw.config.paths import Paths
+from claw.config.settings import Routing
 from claw.core.errors import ConfigError
+from claw.links.description import BOT_NAME_NOTE, ChannelKind
 from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
 from claw.service.status import is_running, read_status
-from claw.store.store import open_store
+from claw.store.store import Store, open_store
 
-MAX_LINE = 4096  # bytes of one piped credential
+RELEASE_TIMEOUT = 10.0  # seconds for a running claw to let go of an account that has left the file
 
 _KIND_NAMES = [kind.name for kind in CHANNEL_KINDS]
 
 _Value = TypeVar("_Value")
 
 
+class VerifiedBot(Struct, frozen=True):
+    """A bot whose credentials its service has accepted, and that has yet to be saved."""
+
+    channel: Channel
+    name: str  # as its service shows it
+
+
 @click.group()
 @group_config_option
 def channel(config: Path | None) -> None:
-    """Add, list and remove bots, such as Telegram's and Feishu's.
+    """Add, list and remove bots, such as Telegram's and Feishu's. A running claw applies the change.
 
     \b
     Examples:
@@ -45,32 +58,77 @@ def channel(config: Path | None) -> None:
 @click.argument("kind_name", type=click.Choice(_KIND_NAMES, case_sensitive=False))
 @click.option("--name", default="main", show_default=True, help="Tells accounts of one kind apart.")
 @click.option("--api-url", metavar="URL", help="For Lark, or a server of your own.")
+@click.option("--no-wait", is_flag=True, help="In a terminal, do not wait for the first user to pair.")
 @config_option
-def add(paths: Paths, kind_name: str, name: str, api_url: str | None) -> None:
+def add(paths: Paths, kind_name: str, name: str, api_url: str | None, no_wait: bool) -> None:
     """Verify and save a bot's credentials, and print a pairing code.
 
     It asks for the credentials, or reads them from a pipe, one on each line.
     If this bot is already saved under this name, its credentials are renewed.
     """
     kind = channel_kind(kind_name)
+    bot = ask_for_bot(paths, kind, name, api_url)
+    account, is_new = bot.channel.account, not _saved_as(paths, bot.channel.account)
+    with open_store(paths.store) as store:
+        is_ready = prepare_account(paths, store, bot)
+        edit_config(paths.config, lambda document: with_bot(document, bot))
+        done = "Added" if is_new else "Renewed the credentials of"
+        click.echo(f"{done} {account}, the bot {bot.name}, in {paths.config}.")
+        if is_new and (routing := accounts.default_routing(read_config(paths.config))) != Routing():
+            click.echo(f"Its messages go to {routing.profile}, your default agent.")
+        is_served = False
+        if not is_running(paths):
+            click.echo(f"Next, in the folder where the agent should work:\n  claw run{config_flag(paths)}")
+        elif is_ready:
+            is_served = tell_when_it_applies(paths)
+        else:
+            tell_to_restart(paths, account)
+        has_owner = bool(store.access.pairings(account)) or not is_new
+        click.echo(f"\n{kind.before_pairing}\n" if kind.before_pairing and not has_owner else "")
+        wait = is_served and sys.stdin.isatty() and not (no_wait or has_owner)
+        pair_someone(paths, store, account, bot.channel, wait=wait)
+
+
+def ask_for_bot(paths: Paths, kind: ChannelKind, name: str, api_url: str | None) -> VerifiedBot:
+    """Read the credentials, and check them with the service. Raises `ClawError`."""
     name = _parsed("--name", accounts.account_name, name)
     saved = _saved_as(paths, f"{kind.name}:{name}")
     url = _parsed("--api-url", values.api_url, api_url or (saved.api_url if saved else kind.default_url))
+    if kind.how_to_create and sys.stdin.isatty() and not saved:
+        click.echo(kind.how_to_create, err=True)
     new = kind.channel(name, {credential.name: _ask(credential) for credential in kind.credentials}, url)
     _check_conflicts(paths, new)
-    bot = trio.run(verify, new)
+    return VerifiedBot(new, trio.run(verify, new))
 
-    with open_store(paths.store) as store:
-        if not saved:
-            store.accounts.retire(new.account)  # one that was removed by hand may have left something
-        accounts.save_channel(paths.config, kind, new)
-        done = "Renewed the credentials of" if saved else "Added"
-        click.echo(f"{done} {new.account}, the bot {bot}, in {paths.config}.")
-        if is_running(paths):
-            click.echo(f"claw is running. To apply this, run:\n  claw restart{config_flag(paths)}\n")
-        else:
-            click.echo(f"Next, in the folder where the agent should work:\n  claw run{config_flag(paths)}\n")
-        print_pairing_code(store, new.account)
+
+def prepare_account(paths: Paths, store: Store, bot: VerifiedBot) -> bool:
+    """Before a bot is saved: erase what an earlier account of its name has left, since a reload never does.
+
+    False if the running claw still serves that earlier account. Its next start then erases it.
+    """
+    account = bot.channel.account
+    if is_new := not _saved_as(paths, account):
+        store.accounts.retire(account)  # one that was removed by hand may have left something
+    if is_free := not _may_be_served(paths, account):
+        store.accounts.settle_one(account, bot_of(bot.channel))
+    store.notes.write(account, BOT_NAME_NOTE, bot.name)
+    return is_free or not is_new
+
+
+def with_bot(document: Document, bot: VerifiedBot) -> dict[str, object]:
+    """The file's content with this bot in it. A new account gets the default agent."""
+    channel, routing = bot.channel, accounts.default_routing(document)
+    saved = accounts.with_channel(document, channel_kind(channel.kind), channel)
+    if routing == Routing() or accounts.has_channel(document, channel.account):
+        return saved
+    return accounts.with_routing(saved, channel.account, routing)
+
+
+def tell_to_restart(paths: Paths, account: str) -> None:
+    click.echo(
+        f"The running claw still serves the earlier {account}. Before you pair, run:\n"
+        f"  claw restart{config_flag(paths)}"
+    )
 
 
 @channel.command("list")
@@ -83,7 +141,7 @@ def list_accounts(paths: Paths) -> None:
         if link := status["links"].get(each.account):
             state = "connected" if link["connected"] else f"not connected: {link['trouble']}"
         else:
-            state = "waits for `claw restart`" if status["links"] else f"claw is {status['state']}"
+            state = "not served; see `claw status`" if status["links"] else f"claw is {status['state']}"
         click.echo(f"{each.account}\t{each.api_url}\t{state}")
     if not channels:
         click.echo(f"There is no such account yet. `claw channel add {'|'.join(_KIND_NAMES)}` adds one.")
@@ -106,18 +164,27 @@ def remove(paths: Paths, account: str, name: str | None) -> None:
         accounts.remove_channel(paths.config, account)
         store.accounts.retire(account)
         click.echo(f"Removed {account} and its pairings.")
-        if is_running(paths):
+        deadline = time.monotonic() + (RELEASE_TIMEOUT if tell_when_it_applies(paths) else 0)
+        while (is_served := _may_be_served(paths, account)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if is_served:
             click.echo(
-                "claw is running. The users in that account's allowFrom can use the bot until you run:\n"
+                "claw still serves it. The users in its allowFrom can use the bot until you run:\n"
                 f"  claw restart{config_flag(paths)}"
             )
         else:
-            store.accounts.settle({})  # no claw is using its data, so erase that now
+            store.accounts.settle_one(account, None)
+
+
+def _may_be_served(paths: Paths, account: str) -> bool:
+    """A claw that is starting, stopping or frozen does not say which accounts it has."""
+    status = read_status(paths)
+    is_known = status["state"] in ("running", "degraded")
+    return is_running(paths) and (account in status["links"] or not is_known)
 
 
 def _saved_as(paths: Paths, account: str) -> Channel | None:
-    channels = accounts.saved_channels(paths.config, CHANNEL_KINDS)
-    return next((each for each in channels if each.account == account), None)
+    return accounts.saved_channel(paths.config, CHANNEL_KINDS, account)
 
 
 def _check_conflicts(paths: Paths, new: Channel) -> None:
@@ -134,10 +201,7 @@ def _check_conflicts(paths: Paths, new: Channel) -> None:
 
 
 def _ask(credential: CredentialFormat) -> str:
-    if sys.stdin.isatty():
-        typed = click.prompt(f"Paste the {credential.label} (it is not shown)", hide_input=True, err=True)
-    else:  # a hidden prompt would read the terminal, and not the pipe
-        typed = sys.stdin.buffer.readline(MAX_LINE).decode("utf-8-sig", errors="replace")
+    typed = read_secret(credential.label)
     return _parsed(
         "The line" if typed.strip() else "A line is missing from the input. It", credential.parse, typed
     )

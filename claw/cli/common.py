@@ -1,14 +1,16 @@
-"""What the commands share: the `--config` option, and warnings. Keep it light, for `claw status`."""
+"""What the commands share: the `--config` option, and input and output. Keep it light, for `claw status`."""
 
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
 from claw.config.paths import Paths
+
+MAX_LINE = 4096  # bytes of one piped secret
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -49,3 +51,17 @@ def claw_command() -> str:
 
 def warn(text: str, *, bold: bool = False) -> None:
     click.secho(text, fg="yellow", bold=bold or None, err=True)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def read_secret(label: str) -> str:
+    """Ask for it unseen, or read a line from a pipe. On the command line, others could read it."""
+    if sys.stdin.isatty():
+        return str(click.prompt(f"Paste the {label} (it is not shown)", hide_input=True, err=True))
+    # A hidden prompt would read the terminal, and not the pipe.
+    return sys.stdin.buffer.readline(MAX_LINE).decode("utf-8-sig", errors="replace")

@@ -4,11 +4,10 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import chdir, suppress
+from contextlib import chdir
 from pathlib import Path
 
 import click
-import psutil
 from msgspec.structs import replace
 
 from claw.agents.codex.probe import find_codex
@@ -22,9 +21,7 @@ from claw.config.settings import Settings
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN, AgentError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.lifecycle import verified_process
-from claw.service.status import is_running, read_instance
-from claw.service.systemd import UserService
+from claw.service.lifecycle import variables_and_folder
 from claw.system.process import without_secrets
 from claw.system.sandbox.agent_homes import agent_named_in
 from claw.system.sandbox.disk import real
@@ -72,7 +69,8 @@ def login(paths: Paths, device_code: bool, browser: bool, api_key: bool, words: 
         raise click.UsageError("Others can see a key on the command line. Use --api-key alone, or a pipe.")
     is_named = bool(words) and not words[0].startswith("-") and words[0] not in _CODEX_WORDS
     name, passed_on = (words[0], words[1:]) if is_named else (None, words)
-    environ, folder = _as_claw_runs(paths)
+    # Another shell may have another PATH or CODEX_HOME, and would sign in a Codex that claw does not use.
+    environ, folder = variables_and_folder(paths)
     with chdir(folder):  # the settings and profiles may hold relative paths
         settings = load_settings(paths, environ, CHANNEL_KINDS)
         file = ProfileFile(settings.profiles_file)
@@ -96,20 +94,6 @@ def login(paths: Paths, device_code: bool, browser: bool, api_key: bool, words: 
     if agent == "claude" and theirs.get(_CLAUDE_KEY):
         warn(f"The profile also has {_CLAUDE_KEY}, which Claude Code prefers. Remove it to use this sign-in.")
     click.echo("Done. Send claw a task; it needs no restart.")
-
-
-def _as_claw_runs(paths: Paths) -> tuple[Mapping[str, str], str]:
-    """The variables and the folder of the running claw, else of its systemd unit, else of this shell.
-
-    Another shell may have another PATH or CODEX_HOME, and would then sign in a Codex that claw does not use.
-    """
-    service = UserService(paths)
-    environ, folder = service.variables() or dict(os.environ), service.folder() or "."
-    if (instance := read_instance(paths)) and is_running(paths):
-        with suppress(ClawError, psutil.Error):  # it may be in another container, which shares the files
-            if process := verified_process(paths, instance):
-                environ, folder = process.environ(), instance.folder
-    return environ, folder if Path(folder).is_dir() else "."
 
 
 def _profile_named(name: str | None, file: ProfileFile) -> Profile | None:

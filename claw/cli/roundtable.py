@@ -14,6 +14,7 @@ from claw.agents.command.output import plain
 from claw.app.roundtable import Signalled, TerminalApp
 from claw.chat.parsing import detect_language
 from claw.cli.common import config_option
+from claw.cli.consequences import project_names
 from claw.cli.progress import RoundtableProgress
 from claw.config.file import folded
 from claw.config.load import load_settings
@@ -104,7 +105,7 @@ def _in_project(settings: Settings, name: str | None) -> Settings:
             model = project.model or settings.model
             models = tuple(filter(None, (settings.model, *settings.models)))
             return replace(settings, workspace=project.workspace, model=model, models=models)
-    known = ", ".join(project.label for project in settings.all_projects)
+    known = project_names(settings.all_projects)
     raise ConfigError(f"There is no project {name!r} in {settings.paths.config}. Choose from: {known}.")
 
 

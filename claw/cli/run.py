@@ -10,12 +10,16 @@ from functools import partial
 from pathlib import Path
 
 import click
+import psutil
 import trio
 
 from claw.app.run import run as run_app
+from claw.app.self_restart import Checked
+from claw.cli import waiting
 from claw.cli.access import print_sign_in_link
 from claw.cli.common import claw_command, config_flag, config_option, warn
 from claw.cli.status import describe
+from claw.config.changes import stamp_of
 from claw.config.exposure import exposure_warning
 from claw.config.file import read_config
 from claw.config.load import channel_warnings, load_settings
@@ -26,9 +30,10 @@ from claw.config.settings import Settings
 from claw.core.clock import AwakeClock
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
-from claw.service.lifecycle import own, start_daemon, stop_service, systemctl, verified_process
+from claw.service import when_idle
+from claw.service.lifecycle import own, run_command, running_claw, start_daemon, stop_service, systemctl
 from claw.service.logs import open_logs
-from claw.service.status import is_running, read_instance, read_status
+from claw.service.status import Instance, is_running, read_instance, read_status
 from claw.service.systemd import UserService, left_behind, needed_by_agents
 from claw.store.store import Store, open_store
 from claw.system.signals import MARK_VARIABLE
@@ -62,30 +67,50 @@ def start(paths: Paths, daemon: bool) -> None:
 
 @click.command()
 @click.option("-d", "--daemon", is_flag=True, hidden=True, expose_value=False)
+@click.option("--when-idle", "waits", is_flag=True, help="First wait until no work is running or queued.")
 @config_option
-def restart(paths: Paths) -> None:
+def restart(paths: Paths, waits: bool) -> None:
     """Start claw afresh, in the background or through systemd."""
-    # The settings are checked before anything is stopped, so that a mistake leaves the old claw running.
-    instance = read_instance(paths)
-    process = verified_process(paths, instance) if instance and is_running(paths) else None
-    if instance and process and instance.unit:
-        runnable_settings(paths, process.environ())
-        systemctl("restart", instance.unit)
+    if running := running_claw(paths):
+        _restart_running(paths, *running, waits=waits)
     elif not is_running(paths) and (unit := UserService(paths)).installed:
-        systemctl("restart", unit.name)  # a daemon would lack the unit's settings, and lock the unit out
+        _restart_unit(paths, unit.name)  # a daemon would lack the unit's settings, and lock the unit out
     else:
-        if process:
-            _keep_variables(paths, process.environ())
         runnable_settings(paths, os.environ)
-        if process:
-            _leave_agents_shell()
-            outcome = stop_service(paths)
-            with suppress(BrokenPipeError):  # an agent that read the output has ended with the old claw
-                click.echo(outcome)
-        # The folder is the default workspace, which must not move to wherever this is typed.
-        _start_daemon(paths, instance.folder if instance and Path(instance.folder).is_dir() else None)
+        _start_daemon(paths, folder_of(read_instance(paths)))
+
+
+def _restart_running(paths: Paths, instance: Instance, process: psutil.Process, *, waits: bool) -> None:
+    # The settings are checked before anything is stopped, so that a mistake leaves the old claw running.
+    if waits and waiting.is_started_by(instance, process):
+        runnable_settings(paths, process.environ())
+        waiting.ask_to_restart_itself(paths, process)
         return
+    if not instance.unit:
+        keep_variables(paths, process.environ())
+    check = partial(runnable_settings, paths, process.environ() if instance.unit else os.environ)
+    check()
+    if waits:
+        waiting.stop_when_idle(paths, instance, process, check)
+    elif not instance.unit:
+        _leave_agents_shell()
+        outcome = stop_service(paths)
+        with suppress(BrokenPipeError):  # an agent that read the output has ended with the old claw
+            click.echo(outcome)
+    if instance.unit:
+        _restart_unit(paths, instance.unit)
+    else:
+        _start_daemon(paths, folder_of(instance))
+
+
+def _restart_unit(paths: Paths, unit: str) -> None:
+    systemctl("restart", unit)
     click.echo(describe(read_status(paths)))
+
+
+def folder_of(instance: Instance | None) -> str | None:
+    """The folder is the default workspace, which must not move to wherever `claw restart` is typed."""
+    return instance.folder if instance and Path(instance.folder).is_dir() else None
 
 
 def runnable_settings(paths: Paths, environ: Mapping[str, str]) -> Settings:
@@ -104,6 +129,16 @@ def _serve(paths: Paths, *, terminal: bool) -> None:
         warn(warning, bold=True)
     for warning in channel_warnings(read_config(paths.config), CHANNEL_KINDS):
         warn(warning)
+    when_idle.listen_for_restart_signal()
+    while (checked := _serve_once(paths, settings, terminal=terminal)) and when_idle.restart_due.is_set():
+        if stamp_of(paths.config) == checked.stamp:
+            _become_new_claw(paths, terminal=terminal)
+        # The file changed while claw was stopping. It goes on with the version that it had checked.
+        when_idle.restart_due.clear()
+        settings = checked.settings
+
+
+def _serve_once(paths: Paths, settings: Settings, *, terminal: bool) -> Checked | None:
     with (
         own(paths) as instance,
         open_store(paths.store) as store,
@@ -116,7 +151,18 @@ def _serve(paths: Paths, *, terminal: bool) -> None:
         announce = partial(_announce_web_chat, store, show_link=show_link)
         context = copy_context()
         context.run(SIGN_IN_COMMAND.set, f"{claw_command()} login{config_flag(paths)}")
-        context.run(lambda: trio.run(run_app, settings, store, instance, announce, clock=AwakeClock()))
+        checked = context.run(
+            lambda: trio.run(run_app, settings, store, instance, announce, clock=AwakeClock())
+        )
+    if when_idle.restart_due.is_set() and not terminal:
+        # Nobody reads a daemon's errors any more, and a warning would end it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    return checked
+
+
+def _become_new_claw(paths: Paths, *, terminal: bool) -> None:
+    """Run the installed code in this very process, so that systemd or the terminal notices nothing."""
+    os.execv(sys.executable, run_command(paths, detached=not terminal))
 
 
 def _prepare_profiles(settings: Settings) -> None:
@@ -156,7 +202,7 @@ def _start_daemon(paths: Paths, folder: str | None = None) -> None:
     click.echo(describe(status))
 
 
-def _keep_variables(paths: Paths, running: Mapping[str, str]) -> None:
+def keep_variables(paths: Paths, running: Mapping[str, str]) -> None:
     """Copy into this process the variables that the running claw has, and this shell lacks.
 
     Otherwise a restart from another shell would silently lift a read-only sandbox, or move the workspace.

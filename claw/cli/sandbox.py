@@ -14,6 +14,7 @@ import click
 import trio
 
 from claw.cli.common import config_option, warn
+from claw.cli.consequences import project_names
 from claw.cli.obstacles import explain
 from claw.config.load import load_settings
 from claw.config.paths import Paths
@@ -80,7 +81,7 @@ def _project_named(settings: Settings, name: str | None) -> Project:
     for project in settings.all_projects:
         if name is None or project.label.lower() == name.strip().lower():
             return project
-    names = ", ".join(project.label for project in settings.all_projects)
+    names = project_names(settings.all_projects)
     raise ConfigError(f'There is no project "{name}". Choose one of: {names}.')
 
 

@@ -1,6 +1,7 @@
 """`claw service install`, `uninstall` and `print`: claw as a systemd user service."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from claw.cli.run import runnable_settings
 from claw.config.exposure import exposure_warning
 from claw.config.load import load_settings
 from claw.config.paths import Paths
+from claw.config.settings import Settings
 from claw.core.errors import ClawError
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import is_running, read_instance, read_status
@@ -39,6 +41,11 @@ def install(paths: Paths, extra: tuple[str, ...]) -> None:
     settings = runnable_settings(paths, os.environ)
     if warning := exposure_warning(settings):
         warn(warning, bold=True)
+    install_unit(paths, settings, extra)
+
+
+def install_unit(paths: Paths, settings: Settings, extra: Sequence[str] = ()) -> None:
+    """Write, enable and start the unit, and say how that went. Raises `ClawError`."""
     unit = UserService(paths)
     variables = carried_variables(os.environ, [*extra, *needed_by_agents(settings, os.environ)])
     if is_running(paths) and not ((instance := read_instance(paths)) and instance.unit == unit.name):

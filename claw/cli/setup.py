@@ -4,20 +4,20 @@ ClawMessenger has two services. The classic one registers a node at once. The pa
 approves the machine on a web page, and that user becomes its owner.
 """
 
-import io
 import math
 import os
 import sys
-from contextlib import suppress
 
 import click
-import segno
 import trio
 from msgspec.structs import replace
 
 from claw.agents.codex.probe import probe
 from claw.chat.access import CODE_LIFETIME, issue_code
 from claw.cli.common import config_flag, config_option
+from claw.cli.pairing import print_qr_code
+from claw.cli.reload import tell_when_it_applies
+from claw.config.accounts import is_direct
 from claw.config.node import load_for_setup, overriding_variables, save_node, without_identity
 from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER, DEFAULT_SERVER_URL, ClawMessengerAccount
@@ -31,6 +31,7 @@ from claw.links.clawmessenger.setup import (
     wait_for_approval,
 )
 from claw.links.kinds import CHANNEL_KINDS
+from claw.service.status import is_running
 from claw.store.store import open_store
 
 NEWER_SERVER_URL = "https://agents.quukk.com"
@@ -45,10 +46,10 @@ def setup(paths: Paths, server: str | None) -> None:
     On the paired service, it shows a link and waits until you approve the machine there.
     """
     settings = load_for_setup(paths, os.environ, CHANNEL_KINDS, server)
-    if not settings.assistant:
+    if not settings.assistant and not is_direct(settings, CLAWMESSENGER):
         click.echo(f"Codex {trio.run(probe, settings.codex_bin, os.environ)} is ready.")
     with open_store(paths.store) as store:  # first, so that a broken store wastes no approval
-        account = _register(settings.clawmessenger)
+        account = register(settings.clawmessenger)
         code = "" if account.owner else issue_code(store, CLAWMESSENGER)
         user_count = len({*account.allow_from, *(user for user, _ in store.access.pairings(CLAWMESSENGER))})
     save_node(paths, account)
@@ -74,10 +75,13 @@ def setup(paths: Paths, server: str | None) -> None:
             f"\nOnce claw runs, send it this in private, within {CODE_LIFETIME / 60:.0f} minutes:\n"
             f"  /pair {code}"
         )
-    click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{config_flag(paths)}")
+    if is_running(paths):
+        tell_when_it_applies(paths)
+    else:
+        click.echo(f"\nNext, in the folder where the agent should work:\n  claw run{config_flag(paths)}")
 
 
-def _register(saved: ClawMessengerAccount) -> ClawMessengerAccount:
+def register(saved: ClawMessengerAccount) -> ClawMessengerAccount:
     """The account as the server now has it. Raises `ClawError`, also on Ctrl+C."""
     try:
         return _register_with_server(saved)
@@ -120,8 +124,7 @@ def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
 async def _ask_for_approval(account: ClawMessengerAccount) -> ClawMessengerAccount:
     request = await request_binding(account)
     click.echo(f"\nOpen this link or scan it, sign in, tick {AGENT} and approve:\n  {request.link}\n")
-    with suppress(UnicodeEncodeError):  # the terminal has no block characters
-        click.echo(_qr_code(request.link))
+    print_qr_code(request.link)
     click.echo(f"\nThe page should show this code:\n  {request.code}\n")
     click.echo("Whoever approves becomes the owner and can run the agent, so share neither.")
     with ungrouped(ClawError):
@@ -130,13 +133,6 @@ async def _ask_for_approval(account: ClawMessengerAccount) -> ClawMessengerAccou
             account = await wait_for_approval(request)
             nursery.cancel_scope.cancel()
     return account
-
-
-def _qr_code(link: str) -> str:
-    drawn = io.StringIO()
-    segno.make_qr(link).terminal(drawn, compact=True)
-    # The blocks are the light squares, so the colours cannot be left to the terminal's theme.
-    return "\n".join(click.style(row, fg="bright_white", bg="black") for row in drawn.getvalue().splitlines())
 
 
 async def _count_down(deadline: float, task_status: trio.TaskStatus[None]) -> None:

@@ -42,6 +42,10 @@ def describe(found: Mapping[str, Any]) -> str:
             lines.append(f"    {agent['trouble']}")
     if found["state"] in LIVE_STATES:
         lines += [f"  {label}: {found[key]}" for key, label in COUNTS.items() if key in found]
+    if (config := found.get("config")) and config["waitsForReload"]:
+        lines.append(
+            f"  The config file has changed. It waits for `claw reload`, since {config['manualBecause']}."
+        )
     if (age := heartbeat_age(found)) is not None:
         lines.append(f"  Last heartbeat: {found['heartbeatAt']} ({age:.0f} s ago)")
     return "\n".join([*lines, *found["problems"]])

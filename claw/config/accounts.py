@@ -7,9 +7,9 @@ from pathlib import Path
 from claw.config import values
 from claw.config.channels import Channel, ChannelFormat
 from claw.config.file import edit_config, folded, normalized_key, read_config, with_keys_at
-from claw.config.keys import ACCOUNT_KEYS, CHANNELS
+from claw.config.keys import ACCOUNT_KEYS, CHANNELS, MODE_KEY, PROFILE_KEY, ROUTING_KEYS
 from claw.config.reader import Section
-from claw.config.settings import CLAWMESSENGER
+from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ConfigError
 
 MAX_ACCOUNTS = 100
@@ -75,6 +75,11 @@ def saved_channels(config: Path, kinds: Sequence[ChannelFormat]) -> list[Channel
     return list(channels)
 
 
+def saved_channel(config: Path, kinds: Sequence[ChannelFormat], account: str) -> Channel | None:
+    """The one of `saved_channels` that has this name, if any."""
+    return next((each for each in saved_channels(config, kinds) if each.account == account), None)
+
+
 def account_names(document: Mapping[str, object], kinds: Sequence[ChannelFormat]) -> list[str]:
     """The name of every channel in the file, even a broken one."""
     return [account for kind in kinds for account in _names_of_kind(document, kind.name)]
@@ -84,10 +89,15 @@ def has_channel(document: Mapping[str, object], account: str) -> bool:
     return account in _names_of_kind(document, account.partition(":")[0])
 
 
-def find_account(typed: str, accounts: Sequence[str]) -> str:
-    """Find an account by its whole name, or by either half if only one fits. Raises `ConfigError`."""
+def accounts_called(typed: str, accounts: Sequence[str]) -> list[str]:
+    """The account that has this whole name, or else all that have it as either half of theirs."""
     wanted = re.sub(r"\s*:\s*", ":", folded(typed))
-    found = [wanted] if wanted in accounts else [each for each in accounts if wanted in each.split(":")]
+    return [wanted] if wanted in accounts else [each for each in accounts if wanted in each.split(":")]
+
+
+def find_account(typed: str, accounts: Sequence[str]) -> str:
+    """The one account that the name fits. Raises `ConfigError`."""
+    found = accounts_called(typed, accounts)
     if len(found) > 1:
         raise ConfigError(f"Several accounts fit. Name one of them: {', '.join(found)}.")
     if not found:
@@ -96,11 +106,32 @@ def find_account(typed: str, accounts: Sequence[str]) -> str:
     return found[0]
 
 
-def save_channel(config: Path, kind: ChannelFormat, channel: Channel) -> None:
-    """Save a channel's credentials and address, and keep any other key that it has. Raises `ClawError`."""
+def with_channel(document: Mapping[str, object], kind: ChannelFormat, channel: Channel) -> dict[str, object]:
+    """A copy of the file's content, with the channel's credentials and address. Its other keys stay."""
     changes = {credential.key: channel.credential(credential.name) for credential in kind.credentials}
-    changes["apiUrl"] = channel.api_url
-    edit_config(config, lambda document: with_keys_at(document, path_of(channel.account), changes))
+    return with_keys_at(document, path_of(channel.account), changes | {"apiUrl": channel.api_url})
+
+
+def with_routing(document: Mapping[str, object], account: str, routing: Routing) -> dict[str, object]:
+    changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
+    return with_keys_at(document, path_of(account), changes)
+
+
+def default_routing(document: Mapping[str, object]) -> Routing:
+    """The routing that a new account gets. `claw init` saves it at the top level, and in every account.
+
+    The top level is ClawMessenger's account too. If that is in use and has a routing that the web chat
+    lacks, it was chosen for that account alone.
+    """
+    top = Section(document)
+    own, of_web = (Routing(**each.read(ROUTING_KEYS)) for each in (top, top.child(CHANNELS).child(WEB)))
+    is_shared = own == of_web or not top.has("token")
+    return own if own.mode == "direct" and own.profile and is_shared else Routing()
+
+
+def is_direct(settings: Settings, account: str) -> bool:
+    """Whether the account's messages go straight to a profile, and so need no main agent."""
+    return settings.routings.get(account, Routing()).mode == "direct"
 
 
 def remove_channel(config: Path, account: str) -> None:

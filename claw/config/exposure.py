@@ -1,4 +1,4 @@
-"""The warning that an agent could change claw's own files, and so widen its own access."""
+"""Whether an agent could change claw's own files, and so widen its own access."""
 
 import os
 import tempfile
@@ -7,13 +7,51 @@ from pathlib import Path
 from claw.config.settings import DEFAULT_HIDDEN, Project, Settings
 from claw.core.turns import Workspace
 
+MAX_LINKS = 40
+
 _RISK = "A prompt could then let strangers in or lift the sandbox."
 
 
 def exposure_warning(settings: Settings) -> str | None:
     """A line for each project whose agent can write to claw's files, with how to fix it; or None."""
-    warnings = (_exposure(project, settings) for project in settings.all_projects)
+    paths = settings.paths
+    own = map(_real, (paths.config.parent, paths.config, paths.profiles))
+    around = {folder for path in own for folder in (path, *path.parents)}
+    # A repository under `projectRoots` has the default project's rights, so only its folder adds anything.
+    projects = (each for each in settings.all_projects if not each.is_found or each.own_folder in around)
+    warnings = (_exposure(project, settings) for project in projects)
     return "\n".join(dict.fromkeys(filter(None, warnings))) or None
+
+
+def why_writable(settings: Settings) -> str | None:
+    """Why an agent could write the config file, as the end of a sentence. None if none could.
+
+    `hide` does not count, since it may not cover a file that is saved anew during a task.
+    """
+    config, projects = settings.paths.config, settings.all_projects
+    if any(project.ceiling == "full" for project in projects):
+        return "an agent with full access may write anywhere"
+    workspaces = [project.workspace for project in projects if project.ceiling != "read"]
+    writable = {folder for each in workspaces for folder in (each.folder, *each.extra_folders)}
+    if writable:
+        writable |= {_real(Path(name)) for name in ("/tmp", tempfile.gettempdir())}
+    # Whoever can replace a link on the way to the file, or write in its folder, decides what is read.
+    for place in (_real(config).parent, *(_real(link.parent) for link in _links_to(config))):
+        if folder := next((each for each in (place, *place.parents) if each in writable), None):
+            return f"an agent may write in {folder}"
+    return None
+
+
+def _links_to(path: Path) -> list[Path]:
+    """The symlinks that opening the path follows. A loop of them ends where the system would give up."""
+    links, waiting = list[Path](), [path]
+    while waiting and len(links) < MAX_LINKS:
+        path = waiting.pop()
+        for link in filter(os.path.islink, (path, *path.parents)):
+            if link not in links:
+                links.append(link)
+                waiting.append(link.parent / link.readlink())
+    return links
 
 
 def _exposure(project: Project, settings: Settings) -> str | None:

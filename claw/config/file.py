@@ -3,11 +3,14 @@
 A save is atomic and keeps the keys that claw does not know. A file that cannot be read is never overwritten.
 """
 
+import fcntl
 import json
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +19,9 @@ from claw.core.width import ordinary_width
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1024 * 1024
+LOCK_TIMEOUT = 30.0  # seconds to wait for another process's save, which takes milliseconds
 
-# Saves run in worker threads. Without this, one could undo another, and lose a refreshed token.
+# Saves run in worker threads, and some network file systems cannot lock a folder.
 _editing = threading.Lock()
 
 
@@ -46,8 +50,47 @@ def read_object(path: Path, *, named_by: str, example: str) -> dict[str, object]
 
 def edit_config(path: Path, edit: Callable[[dict[str, object]], dict[str, object]]) -> None:
     """Save what `edit` makes of the file's content. It waits for the disk. Raises `ClawError`."""
+    with locked(path):
+        save_config(path, edit(read_config(path)))
+
+
+def save_config(path: Path, document: Mapping[str, object]) -> None:
+    """Replace the file's content. Hold `locked` from the reading to here. Raises `ClawError`."""
+    if len(data := json_bytes({**document, "version": FORMAT_VERSION})) > MAX_BYTES:
+        raise ConfigError(f"{path} would be over 1 MiB, too large for a config file. Nothing was saved.")
+    save_file(path, data)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other threads and processes from editing the file, or one save could undo another.
+
+    The lock is on the file's folder, since each save replaces the file. Raises `ClawError`.
+    """
+    folder = Path(os.path.realpath(path)).parent
     with _editing:
-        save_file(path, json_bytes(edit(read_config(path)) | {"version": FORMAT_VERSION}))
+        with _explaining_save(path):
+            make_private_folder(folder)
+            descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _wait_for_lock(descriptor, path)
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def _wait_for_lock(descriptor: int, path: Path) -> None:
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    while time.monotonic() < deadline:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.01)
+        except OSError:  # this file system has no such locks
+            return
+        else:
+            return
+    raise ClawError(f"Cannot save {path}: another process keeps its folder locked. End that, and try again.")
 
 
 def update_config(path: Path, changes: Mapping[str, object]) -> None:
@@ -89,10 +132,16 @@ def json_bytes(document: object) -> bytes:
 
 def save_file(path: Path, data: bytes) -> None:
     """Save a private file, through any symlink. Raises `ClawError`."""
-    try:
+    with _explaining_save(path):
         target = Path(os.path.realpath(path))  # replacing a symlink would cut it from its target
         make_private_folder(target.parent)
         replace_file(target, data)
+
+
+@contextmanager
+def _explaining_save(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise ClawError(
             f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."

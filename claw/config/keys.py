@@ -81,6 +81,7 @@ TOP_LEVEL_KEYS = (
     _setting("network", "workspace.network", values.flag, "CLAW_CODEX_NETWORK"),
     _setting("additionalDirs", "workspace.extra_folders", values.folders, "CLAW_CODEX_ADDITIONAL_DIRS"),
     *_WORKFLOW_KEYS,
+    _setting("projectRoots", "project_roots", values.folders),
     _setting("codexBin", "codex_bin", values.program, "CLAW_CODEX_BIN"),
     _setting("profilesFile", "paths.moved_profiles", values.file, "CLAW_PROFILES"),
     _setting("model", "model", values.word, "CLAW_CODEX_MODEL"),
@@ -98,6 +99,10 @@ TOP_LEVEL_KEYS = (
     _setting("webPort", "web.chosen_port", values.whole_number(0, 65535), "CLAW_WEB_PORT"),
     _setting("webToken", "web.token", values.bearer_secret, "CLAW_WEB_TOKEN"),
     _setting("webBanner", "web.banner", values.text, "CLAW_WEB_BANNER"),
+    _setting("webHosts", "web.hosts", values.host_names),
+    _setting("hookHosts", "web.hook_hosts", values.hook_host_names),
+    _setting("timeZone", "time_zone", values.time_zone),
+    _setting("maxDailyRuns", "max_daily_runs", values.whole_number(0, 100_000)),
 )
 
 # If one of these is misspelt, an agent may do more than the user thinks.

@@ -7,12 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from claw.config import keys, values
 from claw.config.access import settle_access
 from claw.config.accounts import read_channels
 from claw.config.channels import ChannelFormat
 from claw.config.file import read_config
 from claw.config.paths import Paths
+from claw.config.project_roots import found_projects
 from claw.config.projects import read_project_limit, read_projects
 from claw.config.reader import Section, UnknownKey
 from claw.config.settings import (
@@ -33,7 +36,13 @@ from claw.core.turns import Workspace
 
 def load_settings(paths: Paths, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]) -> Settings:
     """Read the config file and the environment. Raises one `ConfigError` that lists every problem."""
-    document = read_config(paths.config)
+    return checked_settings(paths, read_config(paths.config), environ, kinds)
+
+
+def checked_settings(
+    paths: Paths, document: Mapping[str, object], environ: Mapping[str, str], kinds: Sequence[ChannelFormat]
+) -> Settings:
+    """As `load_settings`, for a file that has been read."""
     settings = settings_from(paths, document, environ, kinds)
     account = settings.clawmessenger
     if account.credential and not is_for_server(document, account.server_url):
@@ -59,7 +68,7 @@ def settings_from(
     if problems:
         raise ConfigError(*problems)
     account.setdefault("streaming", "credential" in account)  # only the paired service has a credential
-    return Settings(
+    settings = Settings(
         paths=paths._replace(**fields.pop("paths", {})),
         workspace=Workspace(**workspace),
         clawmessenger=ClawMessengerAccount(**account),
@@ -67,6 +76,7 @@ def settings_from(
         workflow=Workflow(**fields.pop("workflow", {})),
         **fields,
     )
+    return replace(settings, found_projects=tuple(found_projects(settings)))
 
 
 def is_for_server(document: Mapping[str, object], server: str) -> bool:
@@ -125,7 +135,7 @@ def _read_fields(top: Section, environ: Mapping[str, str], kinds: Sequence[Chann
     for account, section in accounts.items():
         if (routing := Routing(**section.read(keys.ROUTING_KEYS))) != Routing():
             fields["routings"][account] = routing
-        if limit := read_project_limit(section, project_names):
+        if limit := read_project_limit(section, None if fields.get("project_roots") else project_names):
             fields["project_limits"][account] = limit
         if chosen := section.read([keys.ATTACHMENTS]).get("attachments"):
             fields["attachments"][account] = chosen

@@ -335,6 +335,11 @@ class ProfileFile:
         self._refresh()
         return self._trouble
 
+    def move_to(self, path: Path) -> None:
+        """Use another file from now on."""
+        if path != self.path:
+            self.path, self._stamp = path, None
+
     def all(self) -> tuple[Profile, ...]:
         self._refresh()
         return self._profiles

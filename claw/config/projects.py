@@ -58,8 +58,11 @@ def _read_project(
     return None if section.problems else Project(name, Workspace(**workspace), **fields)
 
 
-def read_project_limit(account: Section, known: Sequence[str]) -> tuple[str, ...] | None:
-    """The folded names of the only projects that an account may use, or None if it may use them all."""
+def read_project_limit(account: Section, known: Sequence[str] | None) -> tuple[str, ...] | None:
+    """The folded names of the only projects that an account may use, or None if it may use them all.
+
+    With `projectRoots` no names are `known`: a repository that comes or goes must not break the file.
+    """
     if (typed := account.read([ALLOW_PROJECTS]).get(ALLOW_PROJECTS.field)) is None:
         return None
     names = tuple(dict.fromkeys(map(folded, typed)))
@@ -67,7 +70,7 @@ def read_project_limit(account: Section, known: Sequence[str]) -> tuple[str, ...
         account.reject(
             ALLOW_PROJECTS.name, "is empty; name at least one project, or remove it to allow them all"
         )
-    elif unknown := [name for name in names if name not in known]:
+    elif known and (unknown := [name for name in names if name not in known]):
         problem = f"names {', '.join(unknown)}, not in {PROJECTS}; use {', '.join(known)}"
         account.reject(ALLOW_PROJECTS.name, problem)
     return names

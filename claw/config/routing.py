@@ -44,6 +44,9 @@ class Routings:
 
     def __init__(self, settings: Settings) -> None:
         self._config = settings.paths.config
+        self.reconfigure(settings)
+
+    def reconfigure(self, settings: Settings) -> None:
         self._channels = [channel.account for channel in settings.channels]
         node = [CLAWMESSENGER] if settings.lists_clawmessenger else []
         self._routings = dict.fromkeys([*node, *self._channels, WEB], Routing()) | settings.routings
@@ -59,7 +62,7 @@ class Routings:
 
         def with_routing(document: dict[str, object]) -> dict[str, object]:
             if account in self._channels and not has_channel(document, account):
-                raise ConfigError(f"{account} has been removed from {self._config}. Run `claw restart`.")
+                raise ConfigError(f"{account} has been removed from {self._config}.")
             changes = {MODE_KEY: routing.mode, PROFILE_KEY: routing.profile}
             return with_keys_at(document, path_of(account), changes)
 
@@ -90,7 +93,7 @@ def check_projects_keep_profiles(
         if enabled_profile(before, project.profile) and not enabled_profile(after, project.profile):
             raise ConfigError(
                 f'The project "{project.name}" depends on "{project.profile}". '
-                f"First change projects.{project.name}.profile in {settings.paths.config}, and restart claw."
+                f"First change projects.{project.name}.profile in {settings.paths.config}."
             )
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claw.config.channels import Channel
+from claw.config.file import folded
 from claw.config.paths import Paths
 from claw.core.access import AccessLevel
 from claw.core.turns import Workspace
@@ -58,6 +59,8 @@ class WebChat(Struct, frozen=True, kw_only=True):
     chosen_port: int | None = None  # 0: any free one
     token: str = ""  # a bearer secret for scripts
     banner: str = ""
+    hosts: tuple[str, ...] = ()  # the names under which a tunnel may reach the page
+    hook_hosts: tuple[str, ...] = ()  # those that serve only webhooks
 
     @property
     def port(self) -> int:
@@ -124,6 +127,7 @@ class Project(Struct, frozen=True):
     # For a chat that has gone to a `/branch`. The workspace's folder is then in that branch's worktree.
     branch: str = ""
     left_folder: Path | None = None
+    is_found: bool = False  # it lies under `projectRoots`, and the config file does not name it
 
     @property
     def own_folder(self) -> Path:
@@ -147,6 +151,8 @@ class Project(Struct, frozen=True):
     @property
     def place(self) -> str:
         """Its id in the store. It includes the folder, so a project that moves starts with new threads."""
+        if self.is_found:  # its name changes when another repository of that name appears
+            return f"*:{self.own_folder}"
         return f"{self.name.lower()}:{self.own_folder}" if self.name else ""
 
 
@@ -162,7 +168,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     web: WebChat = WebChat()
     assistant: AssistantSettings | None = None
     transcription: TranscriptionSettings = TranscriptionSettings()
-    routings: dict[str, Routing] = {}  # by account, at start-up; `Routings` has the current ones
+    routings: dict[str, Routing] = {}  # by account, as the file was read; `Routings` has the current ones
     codex_bin: Path | None = None
     model: str | None = None
     models: tuple[str, ...] = ()
@@ -183,16 +189,25 @@ class Settings(Struct, frozen=True, kw_only=True):
     allow_tools: tuple[str, ...] = ()  # as `SERVER/TOOL`
     approvers: dict[str, tuple[str, ...]] = {}  # by account, who besides the owner may answer an approval
     workflow: Workflow = Workflow()  # the default project's
+    project_roots: tuple[Path, ...] = ()  # the folders in which the owner may pick any repository
+    found_projects: tuple[Project, ...] = ()  # the repositories there, at the last look
+    time_zone: str = ""  # of new schedules; empty for the machine's
+    max_daily_runs: int = 200  # turns that schedules and webhooks may start in a day, all together
 
     @property
     def all_projects(self) -> tuple[Project, ...]:
         default = Project("", self.workspace, max_access=self.max_access, workflow=self.workflow)
-        return (default, *self.projects)
+        return (default, *self.projects, *self.found_projects)
 
     def projects_of(self, account: str) -> list[Project]:
-        """The projects that an account may use (all, by default). A new chat starts in the first."""
-        by_name = {project.label.lower(): project for project in self.all_projects}
-        names = self.project_limits.get(account, by_name)
+        """The projects that an account may use (all, by default). A new chat starts in the first.
+
+        It is empty if the account is limited to repositories that have gone since the file was read.
+        """
+        if account not in self.project_limits:
+            return list(self.all_projects)
+        by_name = {folded(project.label): project for project in self.all_projects}
+        names = (name for name in self.project_limits[account] if name in by_name)
         return [by_name[name] for name in sorted(names, key=lambda name: name != DEFAULT_PROJECT)]
 
     def attachments_of(self, account: str) -> Literal["any", "safe"]:

@@ -99,6 +99,33 @@ def host_patterns(raw: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_host_pattern, _at_most(words(raw)))))
 
 
+def host_names(raw: object) -> tuple[str, ...]:
+    """Like `host_patterns`, but each stands for one host."""
+    with suppress(InvalidValue):
+        if not any("*" in host for host in host_patterns(raw)):
+            return host_patterns(raw)
+    raise InvalidValue("must list whole names such as claw.example.com, with no *, port or path")
+
+
+def hook_host_names(raw: object) -> tuple[str, ...]:
+    if own := next(filter(_is_loopback, names := host_names(raw)), None):
+        raise InvalidValue(
+            f"cannot hold {own}, which would lock you out of the web chat. Webhooks are served under this "
+            "machine's own names anyway, so list only a tunnel's"
+        )
+    return names
+
+
+def time_zone(raw: object) -> str:
+    """A name from the IANA database, as that spells it."""
+    from zoneinfo import available_timezones  # reads the disk, so only if the key is set
+
+    typed = folded(text(raw)).replace(" ", "_")
+    if found := next((name for name in available_timezones() if name.lower() == typed), None):
+        return found
+    raise InvalidValue("must name a time zone such as Asia/Shanghai, Europe/London or UTC")
+
+
 def _host_pattern(typed: str) -> str:
     """People paste addresses, so a scheme and a final slash are dropped. A port or a path would mislead."""
     host = re.sub(r"^https?://|\.?/?$", "", folded(typed))

@@ -9,6 +9,7 @@ ChatKind = Literal["private", "group", "room"]
 
 RELAYED = "relayed:"  # begins the id of a turn whose coordinator waits for its `Ended`
 UNQUOTABLE = "press:"  # begins the id of a press or a due retry: the service has no such message to quote
+TRIGGERED = f"{UNQUOTABLE}run:"  # begins the id of a script's, a schedule's or a webhook's prompt
 
 
 class ChatKey(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -41,6 +42,10 @@ class MessageRef(Struct, frozen=True):
     @property
     def is_relayed(self) -> bool:
         return self.id.startswith(RELAYED)
+
+    @property
+    def is_triggered(self) -> bool:
+        return self.id.startswith(TRIGGERED)
 
     @property
     def code(self) -> str:

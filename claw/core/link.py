@@ -125,6 +125,15 @@ class Link(Protocol):
 
 
 @runtime_checkable
+class RenewsToken(Protocol):
+    """A link that gets itself a new token when the old one expires, and saves it in the config file."""
+
+    @property
+    def token(self) -> str:
+        """The one in use. Finding it in the file is no reason to connect again."""
+
+
+@runtime_checkable
 class KeepsCopies(Protocol):
     """A link whose service can show an earlier message again, so that claw need not store its words."""
 

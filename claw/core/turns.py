@@ -163,6 +163,7 @@ class TurnRequest(Struct, frozen=True):
     ask: Ask | None = None  # None leaves the agent's questions unanswered
     # Takes the turn's whole count of tokens, soon after a turn that reported only a part. It never raises.
     on_recount: Callable[["TokenUsage"], None] | None = None
+    is_untrusted: bool = False  # a stranger wrote a part of the prompt, so it gets no `allow_tools`
 
     @property
     def is_confined(self) -> bool:

@@ -80,6 +80,9 @@ class DurableQueue:
         self._asked_as_text = Recent[str, None]()  # the ids of refused questions, which have no card
         self._screened = Recent[int, None]()  # the hashes of the pieces of screened texts
 
+    def use(self, link: Link) -> None:
+        self._link = link
+
     def add(self, chat: ChatKey, item: Durable, kind: Kind, about: str | None) -> None:
         """Store the item, or the notice that it could not be prepared. Raises only `StoreError`."""
         if not isinstance(item, Text) and kind is not Kind.URGENT:

@@ -81,6 +81,11 @@ class Outbox:
 
         self._to_strangers = StrangerReplies(self._account_pacer, self._chat_pacer, self._hand_over)
 
+    def use(self, link: Link) -> None:
+        """Send through another link of the same account. Call it between two connections."""
+        self._link, self.abilities = link, link.abilities
+        self._durable.use(link)
+
     def post(self, chat: ChatKey, item: Durable, kind: Kind = Kind.ANSWER, about: str | None = None) -> None:
         """Store the item until it is confirmed. Inside a transaction, it goes only if that commits.
 

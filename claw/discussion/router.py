@@ -131,7 +131,6 @@ class DiscussionRouter:
         send: Callable[[ChatKey, Outbound], Awaitable[None]],
     ) -> None:
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
-        self._settings = settings
         self._node_id = node_id
         self._send = send
         self._seats = SeatFactory(settings, pool)
@@ -141,6 +140,9 @@ class DiscussionRouter:
         self._live: dict[_Key, _LiveDiscussion] = {}
         self._retired_threads = Recent[_Key, str](MAX_THREADS)
         self._unsent = {"catalog": 0, "result": 0}
+
+    def reconfigure(self, settings: Settings) -> None:
+        self._seats.settings = settings
 
     @property
     def live(self) -> int:
@@ -335,7 +337,8 @@ class DiscussionRouter:
 
     async def _answer_catalog(self, chat: ChatKey, request: CatalogRequest) -> None:
         with trio.move_on_after(CATALOG_TIMEOUT):
-            await self._send_reply(chat, catalog(request, self._settings.models, self._settings.model))
+            settings = self._seats.settings
+            await self._send_reply(chat, catalog(request, settings.models, settings.model))
 
     async def _send_reply(self, chat: ChatKey, reply: ReplyFrame) -> None:
         for body in to_chunks(encode(reply, self._node_id(), time.time_ns() // 1_000_000)):

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from math import inf
 from pathlib import Path
@@ -52,6 +52,7 @@ class Seat(Struct, frozen=True, kw_only=True):
     agent: str = BUILTIN
     silence_timeout: float = inf  # seconds
     local: bool = False  # in the user's own roundtable: it reads the project, and may wrap its JSON in prose
+    current: Callable[[], "Seat"] | None = None  # the same seat with the rights that the settings give now
 
     async def ask(
         self,
@@ -79,14 +80,15 @@ class Seat(Struct, frozen=True, kw_only=True):
             # Checked for each turn, because the agent's profile may have been edited since it was seated.
             if self.local and not self.pool.agents.reads_only(self.agent):
                 raise AgentError(Failure.NO_SUCH_AGENT, self.agent)
+            seat = self._with_current_rights()
             while True:
                 resumed = thread.id
                 request = TurnRequest(
                     prompt,
-                    self.workspace,
+                    seat.workspace,
                     resumed,
                     model,
-                    toolless=self.toolless,
+                    toolless=seat.toolless,
                     output_schema=schema,
                     unlisted=True,
                 )
@@ -99,6 +101,13 @@ class Seat(Struct, frozen=True, kw_only=True):
                     if error.failure is not Failure.THREAD_GONE or resumed is None:
                         raise
 
+    def _with_current_rights(self) -> "Seat":
+        """They may have been narrowed during the wait for a slot. Raises `AgentError`."""
+        try:
+            return self.current() if self.current else self
+        except OSError as error:
+            raise AgentError(Failure.FOLDER_GONE) from error
+
 
 class SeatFactory:
     """Makes this node's seat in ClawMessenger's discussions, with the rights that `discussionAccess` gives.
@@ -108,7 +117,7 @@ class SeatFactory:
     """
 
     def __init__(self, settings: Settings, pool: TurnPool) -> None:
-        self._settings = settings
+        self.settings = settings
         self._pool = pool
         self._empty_folder: Path | None = None
 
@@ -118,9 +127,10 @@ class SeatFactory:
             node_id=node_id,
             pool=self._pool,
             workspace=self._workspace(),
-            toolless=self._settings.discussion_access == "none",
-            models=self._settings.models,
-            default_model=self._settings.model,
+            toolless=self.settings.discussion_access == "none",
+            models=self.settings.models,
+            default_model=self.settings.model,
+            current=partial(self.make, node_id),
         )
 
     async def aclose(self) -> None:
@@ -131,12 +141,11 @@ class SeatFactory:
                 await trio.to_thread.run_sync(partial(shutil.rmtree, folder, ignore_errors=True))
 
     def _workspace(self) -> Workspace:
-        project = self._settings.projects_of(CLAWMESSENGER)[0].workspace
-        match self._settings.discussion_access:
-            case "full":
-                return project
-            case "read":
-                return for_reading(project)
+        match self.settings.discussion_access, self.settings.projects_of(CLAWMESSENGER):
+            case "full", [first, *_]:
+                return first.workspace
+            case "read", [first, *_]:
+                return for_reading(first.workspace)
         # Some systems delete old temporary folders, so it may have to be made again.
         if self._empty_folder is None or not self._empty_folder.is_dir():
             self._empty_folder = Path(tempfile.mkdtemp(prefix="claw-discussion-"))

@@ -15,6 +15,9 @@ from claw.config.settings import Settings
 from claw.core.files import Download
 from claw.core.link import Abilities, Link
 
+# The account's note that holds its bot's name, as `ChannelKind.verify` gives it, for `pairing_link`.
+BOT_NAME_NOTE = "bot.name"
+
 
 class AccountLink(Struct, frozen=True, kw_only=True):
     """One configured account's link, not yet connected, with all that the app needs to serve it."""
@@ -56,6 +59,13 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # For a service that may keep a group's messages from a bot. Given the ids of the groups where `/listen`
     # is on, it returns a warning for each where that cannot work, or raises `ClawError`.
     check_listening: Callable[[Channel, Sequence[str]], Awaitable[list[str]]] | None = None
+    # Given the bot's name (empty if unknown) and a pairing code: a link that opens its chat, or None.
+    pairing_link: Callable[[Channel, str, str], str | None] | None = None
+    link_pairs: bool = False  # whether that link also sends the code, so that nobody has to type it
+    # What the terminal says before it asks for the credentials, and then before it shows the code.
+    how_to_create: str = ""
+    before_pairing: str = ""
+    other_servers: tuple[tuple[str, str], ...] = ()  # for `claw init`: another brand's name, and its `apiUrl`
 
     def abilities_of(self, channel: Channel) -> Abilities:
         """The service's abilities, without those that the account has turned off."""

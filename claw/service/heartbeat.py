@@ -14,6 +14,7 @@ from msgspec import Struct
 from claw.config.paths import Paths
 from claw.core.log import log
 from claw.core.supervision import Wakeup
+from claw.service import when_idle
 from claw.service.status import Instance, read_record, write_status
 
 BEAT_EVERY = 1.0  # seconds between looks at the actors and the stop file
@@ -29,6 +30,8 @@ class Report(Struct, frozen=True):
     details: Mapping[str, object]  # goes into the status file as it is
     problems: tuple[str, ...] = ()  # any makes claw `degraded`
     settled: bool = True  # every link has had its first try
+    is_idle: bool = True  # a restart would cut nothing short
+    may_restart: bool = False  # the next claw could start, with a config file that can be trusted
 
 
 class Notifier:
@@ -83,14 +86,17 @@ class Heartbeat:
         self._report = report
         self._starting = True
         self._said_ready = False
+        self._said_stopping = False
         self._start_deadline = trio.current_time() + START_WITHIN
         self._stop = trio.Event()
         self._status: Mapping[str, object] = {}  # the latest, which the file may not have yet
         self._status_set = Wakeup()
 
     def ask_to_stop(self) -> None:
-        if not self._stop.is_set():
-            self._stop.set()
+        self._stop.set()
+        when_idle.restart_due.clear()  # a stop beats a restart that has just begun
+        if not self._said_stopping:
+            self._said_stopping = True
             self._notifier.stopping()
             self._beat()
 
@@ -104,16 +110,27 @@ class Heartbeat:
             while True:
                 if read_record(self._paths.stop).get("token") == self._instance.token:
                     self.ask_to_stop()
-                self._beat()
+                if (report := self._beat()).is_idle and not (self._starting or self._stop.is_set()):
+                    self._stop_if_awaited(report)
                 await trio.sleep(BEAT_WHILE_STARTING if self._starting else pause)
 
-    def _beat(self) -> None:
+    def _stop_if_awaited(self, report: Report) -> None:
+        """Nothing is awaited between the report and this, so no work can have begun since."""
+        if when_idle.take_request(self._paths, self._instance):
+            self.ask_to_stop()
+        elif when_idle.restart_wanted.is_set() and report.may_restart:
+            when_idle.restart_due.set()
+            self._stop.set()  # systemd is not told, or it would wait for this process to end
+            self._beat()
+
+    def _beat(self) -> Report:
         report = self._report()
         if report.settled or trio.current_time() >= self._start_deadline:
             self._starting = False
         self._status = {"state": self._state(report), "problems": report.problems, **report.details}
         self._status_set.ring()
         self._notifier.beat()  # even on a full disk, which a restart would not cure
+        return report
 
     def _state(self, report: Report) -> str:
         if self._stop.is_set():

@@ -4,10 +4,11 @@ Stopping asks first, then sends signals, and never touches a process that may be
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import psutil
 from claw.config.file import make_private_folder
 from claw.config.paths import Paths
 from claw.core.errors import ClawError, ConfigError
+from claw.service.installed import installed_build
 from claw.service.status import (
     Instance,
     encode_record,
@@ -28,12 +30,14 @@ from claw.service.status import (
     write_record,
     write_status,
 )
+from claw.service.systemd import UserService
 from claw.system.locks import try_lock
 from claw.system.signals import end_orphans, ends_within, kill, terminate
 
 START_TIMEOUT = 60.0  # seconds; the heartbeat leaves `starting` long before
 STOP_TIMEOUT = 10.0  # seconds for each step; a shutdown takes under five
 KILL_TIMEOUT = 5.0
+RELOAD_SIGNAL = signal.SIGUSR1  # what `claw reload` sends
 
 
 @contextmanager
@@ -56,7 +60,7 @@ def own(paths: Paths) -> Iterator[Instance]:
         instance = _this_process()
         try:
             os.fchmod(descriptor, 0o600)
-            file.write(encode_record(instance._asdict()))
+            file.write(encode_record(instance._asdict() | installed_build()._asdict()))
             file.truncate()
             write_status(paths, instance, {"state": "starting"})
         except OSError as error:
@@ -82,15 +86,19 @@ def _unwritable(path: Path, error: OSError) -> ClawError:
     return ClawError(f"Cannot write {path}: {error.strerror}. Make room, or allow writing in its folder.")
 
 
+def run_command(paths: Paths, *, detached: bool) -> list[str]:
+    # -P: the current folder is often the workspace, and nothing that an agent wrote may be imported.
+    options = ["--detached"] if detached else []
+    return [sys.executable, "-P", "-m", "claw", "run", *options, "--config", str(paths.config)]
+
+
 def start_daemon(paths: Paths, folder: str | None = None) -> tuple[dict[str, Any], str]:
     """Start claw in the background.
 
     Return its first status that is `running` or `degraded`, and the warnings that it printed until then.
     """
-    # -P: the current folder is often the workspace, and nothing that an agent wrote may be imported.
-    command = [sys.executable, "-P", "-m", "claw", "run", "--detached", "--config", str(paths.config)]
     child = subprocess.Popen(
-        command,
+        run_command(paths, detached=True),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -141,6 +149,25 @@ def stop_service(paths: Paths, timeout: float = STOP_TIMEOUT) -> str:
     finally:
         with suppress(OSError):
             paths.stop.unlink()
+
+
+def running_claw(paths: Paths) -> tuple[Instance, psutil.Process] | None:
+    """The config's claw, or None if none runs. Raises as `verified_process` does."""
+    instance = read_instance(paths)
+    if instance and is_running(paths) and (process := verified_process(paths, instance)):
+        return instance, process
+    return None
+
+
+def variables_and_folder(paths: Paths) -> tuple[Mapping[str, str], str]:
+    """Those of the running claw, else of its systemd unit, else of this shell."""
+    service = UserService(paths)
+    environ, folder = service.variables() or dict(os.environ), service.folder() or "."
+    with suppress(ClawError, psutil.Error):  # it may be in another container, which shares the files
+        if running := running_claw(paths):
+            instance, process = running
+            environ, folder = process.environ(), instance.folder
+    return environ, folder if Path(folder).is_dir() else "."
 
 
 def verified_process(paths: Paths, instance: Instance) -> psutil.Process | None:

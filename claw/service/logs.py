@@ -36,8 +36,14 @@ MAX_FRAMES = 12  # the innermost of each traceback
 REDACTED = "[redacted]"
 
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
+_level_setters: list[Callable[[str], None]] = []  # of the open log, which is one for the whole process
 _ACCOUNT = re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}")
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
+
+
+def set_log_level(level: str) -> None:
+    for set_level in _level_setters:
+        set_level(level)
 
 
 @contextmanager
@@ -59,7 +65,13 @@ def open_logs(path: Path, level: str, *, terminal: bool) -> Iterator[None]:
                     sys.stderr.write(readable(line) + "\n")
 
         # With `catch`, loguru would print the raw record when a write fails.
-        log.add(write, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
+        def add_sink(level: str) -> None:
+            log.remove()
+            log.add(write, level=_LEVELS[level], format="", backtrace=False, diagnose=False, catch=False)
+
+        add_sink(level)
+        _level_setters.append(add_sink)
+        stack.callback(_level_setters.remove, add_sink)
         stack.callback(log.remove)
         stack.enter_context(_stdlib_routed())
         stack.enter_context(_uncaught_routed())

@@ -116,14 +116,18 @@ class UserService:
                 replace_file(file, text.encode())
         return dropped
 
-    def start(self) -> None:
-        """Start it now, afresh if it runs, and from now on with the user's systemd."""
+    def enable(self) -> None:
+        """From now on, start it with the user's systemd."""
         cure = (
             f"{self.unit_file} is written, but not enabled. Try again from a login of your own, not through "
             "su or sudo. Where there is no systemd, use `claw start --daemon`."
         )
         _systemctl("daemon-reload", cure=cure)
         _systemctl("enable", self.name, cure=cure)
+
+    def start(self) -> None:
+        """Enable it, and start it now, afresh if it runs."""
+        self.enable()
         _systemctl(
             "restart",
             self.name,
@@ -145,6 +149,15 @@ class UserService:
         if installed:
             _systemctl("daemon-reload", cure=cure)
         return installed
+
+
+def is_available() -> bool:
+    """Whether this user has a systemd that can be reached from here."""
+    try:
+        _run("systemctl", "--user", "show-environment")
+    except ClawError:
+        return False
+    return True
 
 
 def lingers() -> bool:

@@ -60,12 +60,31 @@ class Accounts:
             for (account,) in self._db.read("SELECT account FROM notes WHERE name = ?", _RETIRED):
                 self._erase(account)
             for account, bot in bots.items():
-                known = self._notes.get(account, _BOT)
-                if known not in (None, bot):
-                    self._erase(account)
-                    self._db.write("DELETE FROM messages WHERE account = ?", account)
-                if known != bot:
-                    self._notes.write(account, _BOT, bot)
+                self._settle_bot(account, bot)
+
+    def settle_one(self, account: str, bot: str | None) -> None:
+        """Like `settle`, for one account that no running claw serves. `bot` is None if it is gone."""
+        with self._db.transaction():
+            if self._notes.get(account, _RETIRED) is not None:
+                self._erase(account)
+            if bot:
+                self._settle_bot(account, bot)
+
+    def claim(self, account: str, bot: str) -> bool:
+        """Let a bot use the account's data, without erasing any. False if `settle` would have to."""
+        is_retired = self._notes.get(account, _RETIRED) is not None
+        if is_retired or self._notes.get(account, _BOT) not in (None, bot):
+            return False
+        self._settle_bot(account, bot)
+        return True
+
+    def _settle_bot(self, account: str, bot: str) -> None:
+        known = self._notes.get(account, _BOT)
+        if known not in (None, bot):
+            self._erase(account)
+            self._db.write("DELETE FROM messages WHERE account = ?", account)
+        if known != bot:
+            self._notes.write(account, _BOT, bot)
 
     def _erase(self, account: str) -> None:
         """Message ids stay, so that the same bot runs nothing twice. So do the new account's codes."""
@@ -76,7 +95,10 @@ class Accounts:
                 f"{table} WHERE {its_chats}"
                 for table in ("chats", "held", "forwards", "questions", "roundtables", "minutes")
             ),
-            *(f"{table} WHERE account = ?" for table in ("pairings", "strangers", "outbox")),
+            *(
+                f"{table} WHERE account = ?"
+                for table in ("pairings", "strangers", "outbox", "schedules", "hooks", "script_requests")
+            ),
             f"notes WHERE account = ? AND name NOT IN ('{_BOT}', '{CUTOFFS}')",
         ):
             self._db.write(f"DELETE FROM {rows}", account)

@@ -200,6 +200,30 @@ MIGRATIONS = (
     );
     ALTER TABLE threads ADD COLUMN summary TEXT;
     """,
+    """
+    CREATE TABLE schedules (
+        id TEXT PRIMARY KEY, account TEXT NOT NULL, chat TEXT NOT NULL, state TEXT NOT NULL,
+        since REAL NOT NULL, next_at REAL, saved BLOB NOT NULL
+    );
+    CREATE INDEX schedules_chat ON schedules (chat);
+    CREATE TABLE hooks (
+        name TEXT PRIMARY KEY, account TEXT NOT NULL, chat TEXT NOT NULL, since REAL NOT NULL,
+        token TEXT NOT NULL, saved BLOB NOT NULL
+    );
+    CREATE TABLE hook_deliveries (
+        hook TEXT NOT NULL REFERENCES hooks ON DELETE CASCADE, key TEXT NOT NULL, message TEXT NOT NULL,
+        since REAL NOT NULL, PRIMARY KEY (hook, key)
+    ) WITHOUT ROWID;
+    CREATE TABLE script_requests (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, account TEXT NOT NULL, chat TEXT NOT NULL,
+        since REAL NOT NULL, digest TEXT NOT NULL, keeps_answer INTEGER NOT NULL, request BLOB, answer TEXT
+    );
+    CREATE INDEX script_requests_waiting ON script_requests (number) WHERE request IS NOT NULL;
+    CREATE TABLE daily_runs (
+        day INTEGER NOT NULL, chat TEXT NOT NULL, turns INTEGER NOT NULL, is_told INTEGER NOT NULL,
+        PRIMARY KEY (day, chat)
+    ) WITHOUT ROWID;
+    """,
 )
 
 

@@ -10,13 +10,17 @@ from claw.store.chat_folders import ChatFolders
 from claw.store.chats import Chats
 from claw.store.database import Database, StaleRows, StoreError
 from claw.store.due_retries import DueRetries
+from claw.store.hooks import Hooks
 from claw.store.messages import Messages, QuestionIds
 from claw.store.pending_files import PendingFiles
 from claw.store.pending_writes import PendingWrites
 from claw.store.plans import Plans
 from claw.store.races import OpenRaces
 from claw.store.roundtables import OpenRoundtables
+from claw.store.schedules import Schedules
+from claw.store.script_requests import ScriptRequests
 from claw.store.thread_history import ThreadHistory
+from claw.store.triggered_runs import TriggeredRuns
 from claw.store.turned_away import TurnedAway
 from claw.store.unsent import Unsent
 from claw.store.usage import Usage
@@ -47,6 +51,10 @@ class Store:
         self.usage = Usage(database)
         self.due_retries = DueRetries(database)
         self.plans = Plans(database)
+        self.schedules = Schedules(database)
+        self.hooks = Hooks(database)
+        self.script_requests = ScriptRequests(database)
+        self.triggered_runs = TriggeredRuns(database)
         self.unsent = Unsent(database)
         self.web_chats = WebChats(database)
         self.sign_ins = SignIns(database)
@@ -67,6 +75,10 @@ class Store:
             *self.roundtables.stale_rows(),
             *self.usage.stale_rows(),
             *self.due_retries.stale_rows(),
+            *self.schedules.stale_rows(),
+            *self.hooks.stale_rows(),
+            *self.script_requests.stale_rows(),
+            *self.triggered_runs.stale_rows(),
             *self.unsent.stale_rows(),
         ]
 

@@ -34,7 +34,7 @@ import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -59,11 +59,9 @@ PRUNE_ROWS = 5_000  # of one kind between two checkpoints, so that pruning delay
 PRUNE_SLICE = 0.002  # seconds of deleting, after which other tasks get their turn
 
 
-async def keep_up(store: Store, max_message_age: float) -> NoReturn:
+async def keep_up(store: Store, max_message_age: Callable[[], float]) -> NoReturn:
     """Shortly after any write, sync it to disk; now and then, prune. An idle store costs nothing."""
     database = store.database
-    # An id may go only once a repeat of its message would be too old to run.
-    keep_ids = max(KEEP_IDS, 2 * max_message_age)
     prune_at = trio.current_time()
     with open_upkeep(database) as upkeep:
         while True:
@@ -72,6 +70,8 @@ async def keep_up(store: Store, max_message_age: float) -> NoReturn:
             with suppress(StoreError):  # the database reports it, and the next write brings another try
                 if not await upkeep.sync():
                     database.written.ring()  # deleted words must leave the WAL even if no write follows
+                # An id may go only once a repeat of its message would be too old to run.
+                keep_ids = max(KEEP_IDS, 2 * max_message_age())
                 if trio.current_time() >= prune_at and await upkeep.prune(store.stale_rows(keep_ids)):
                     prune_at = trio.current_time() + PRUNE_EVERY
 

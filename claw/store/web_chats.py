@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET, Raw, Struct, UnsetType
 
-from claw.core.keys import ChatKey
+from claw.core.keys import TRIGGERED, ChatKey
 from claw.core.outbound import Button, Scene
 from claw.core.turns import TokenUsage, ToolActivity
 from claw.store.database import Database, Row, Value
@@ -91,6 +91,20 @@ class WebChats:
         self._db.write("INSERT INTO web_chats VALUES (?, '', ?)", chat, time.time())
         return chat
 
+    def ensure(self, chat: str, title: str) -> None:
+        """Make the chat of a script or a webhook, if it is missing. `MAX_CHATS` does not apply."""
+        self._db.write("INSERT OR IGNORE INTO web_chats VALUES (?, ?, ?)", chat, title, time.time())
+
+    def is_needed(self, account: str) -> bool:
+        """Whether work that no person sends needs the web port, or the web chat's `account`."""
+        sql = (
+            "SELECT 1 FROM hooks UNION ALL SELECT 1 FROM schedules WHERE account = ?1 UNION ALL "
+            "SELECT 1 FROM script_requests WHERE request IS NOT NULL AND account = ?1 UNION ALL "
+            "SELECT 1 FROM messages INDEXED BY messages_open WHERE state IN ('queued', 'running') "
+            "AND account = ?1 AND id GLOB ?2 LIMIT 1"
+        )
+        return bool(self._db.scalar(sql, account, f"{TRIGGERED}*"))
+
     def rename(self, chat: str, title: str) -> None:
         self._db.write("UPDATE web_chats SET title = ? WHERE id = ?", title, chat)
 
@@ -106,7 +120,7 @@ class WebChats:
         with self._db.transaction():
             sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
             self._db.write(sql, account)
-            for table in ("chats", "held", "roundtables", "minutes"):
+            for table in ("chats", "held", "roundtables", "minutes", "schedules"):
                 self._db.write(f"DELETE FROM {table} WHERE {deleted}", account)
 
     def add(self, entry: Entry, outbox_number: int | None = None) -> Entry | None:

@@ -30,9 +30,12 @@ from claw.texts.queue import QueueTexts
 from claw.texts.race import RaceTexts
 from claw.texts.recovery import RecoveryTexts
 from claw.texts.roundtable import RoundtableTexts
+from claw.texts.schedules import ScheduleTexts
+from claw.texts.settings import SettingsTexts
 from claw.texts.shipping import ShippingTexts
 from claw.texts.stopping import StoppingTexts
 from claw.texts.tasks import TaskTexts
+from claw.texts.triggers import TriggerTexts
 from claw.texts.usage import UsageTexts
 from claw.texts.voice import VoiceTexts
 
@@ -81,9 +84,12 @@ class Say(
     RaceTexts,
     RecoveryTexts,
     RoundtableTexts,
+    ScheduleTexts,
+    SettingsTexts,
     ShippingTexts,
     StoppingTexts,
     TaskTexts,
+    TriggerTexts,
     UsageTexts,
     VoiceTexts,
     metaclass=_Catalog,

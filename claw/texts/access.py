@@ -53,10 +53,8 @@ class AccessTexts:
         "未更改。本会话最多可设为 `{ceiling}`。{cure}",
     )
     RAISE_CEILING = Phrase(
-        'To allow `{level}`, set `"maxAccess": "{level}"` in {where}{also}. '
-        "Then restart claw and send `/access {level}`.",
-        '如需 `{level}`，请在 {where}中设置 `"maxAccess": "{level}"`{also}，'
-        "然后重启 claw 并发送 `/access {level}`。",
+        'To allow `{level}`, set `"maxAccess": "{level}"` in {where}{also}. Then send `/access {level}`.',
+        '如需 `{level}`，请在 {where}中设置 `"maxAccess": "{level}"`{also}，然后发送 `/access {level}`。',
     )
     IN_CONFIG = Phrase("claw's config file", "claw 的配置文件")
     IN_PROJECT_ENTRY = Phrase("the project `{name}` in claw's config file", "claw 配置文件的项目 `{name}` ")
@@ -235,7 +233,4 @@ class AccessTexts:
     CURE_ASK = Phrase(
         'To be asked each time, set `"approvals": "ask"` in claw\'s config file.',
         '如需每次由你批准，请在 claw 的配置文件中设置 `"approvals": "ask"`。',
-    )
-    THEN_RESTART = Phrase(
-        "After you change claw's config file, restart claw.", "修改 claw 的配置文件后请重启 claw。"
     )

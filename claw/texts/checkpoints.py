@@ -100,9 +100,8 @@ class CheckpointTexts:
         "这里的上一个任务没有检查点，无法知道它改了什么。",
     )
     CHECKPOINTS_OFF = Phrase(
-        'Checkpoints are off here. To turn them on, remove `"undo": false` from claw\'s config file, and '
-        "restart claw.",
-        '这里已关闭检查点。如需开启，请从 claw 的配置文件中删除 `"undo": false`，然后重启 claw。',
+        'Checkpoints are off here. To turn them on, remove `"undo": false` from claw\'s config file.',
+        '这里已关闭检查点。如需开启，请从 claw 的配置文件中删除 `"undo": false`。',
     )
     UNDO_TAKES_NOTHING = Phrase(
         "Send {command} alone. Each one covers one task. For a single file, ask the agent.",
@@ -144,8 +143,8 @@ class CheckpointTexts:
 
     # /check, and a worktree's setup
     NO_CHECK = Phrase(
-        'This project has no check. Add one such as `"check": "pytest -q"` to {where}, and restart claw.',
-        '这个项目还没有设置检查命令。请在{where}中加上类似 `"check": "pytest -q"` 的设置，然后重启 claw。',
+        'This project has no check. Add one such as `"check": "pytest -q"` to {where}.',
+        '这个项目还没有设置检查命令。请在{where}中加上类似 `"check": "pytest -q"` 的设置。',
     )
     CHECK_TAKES_NOTHING = Phrase(
         "Send /check alone. It runs only the command from claw's config file. To ask the agent something, "

@@ -80,8 +80,8 @@ class ChoosingTexts:
     )
     NO_SUCH_MODEL = Phrase("Nothing changed. That model is not on the list.", "未更改。该模型不在列表中。")
     NO_MODELS = Phrase(
-        "To offer others, list them under `models` in claw's config file, and restart claw.",
-        "如需其他模型，请在 claw 配置文件的 `models` 中列出，然后重启 claw。",
+        "To offer others, list them under `models` in claw's config file.",
+        "如需其他模型，请在 claw 配置文件的 `models` 中列出。",
     )
     LISTS_NO_MODELS = Phrase("{agent} lists no models to choose from.", "{agent} 没有列出可选的模型。")
     LIST_LEAVES_NOTHING = Phrase(

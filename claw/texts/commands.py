@@ -140,8 +140,12 @@ class CommandTexts:
         "Send `/project <name>` to move this chat.", "发送 `/project <名称>` 切换本会话的项目。"
     )
     NO_PROJECTS = Phrase(
-        "To add more, list them under `projects` in claw's config file, and restart claw.",
-        "如需添加项目，请写入 claw 配置文件的 `projects`，然后重启 claw。",
+        "To add one, run `claw project add FOLDER` on the machine.",
+        "如需添加项目，请在电脑上运行 `claw project add 目录`。",
+    )
+    MORE_REPOSITORIES = Phrase(
+        "And {count} more. Send `/project` with a part of a name to find one.",
+        "另有 {count} 个。发送 `/project` 加名称的一部分即可查找。",
     )
     NO_SUCH_PROJECT = Phrase(
         "There is no project with that name, so this chat has not moved. "

@@ -73,8 +73,8 @@ class FailureTexts:
         "这个线程正在终端或其他程序中打开。请先在那里关闭再重试，或使用 /new。",
     )
     FOLDER_GONE = Phrase(
-        "The project's folder no longer exists. Restore it, or set CLAW_CODEX_DIR and restart claw.",
-        "项目目录已不存在。请恢复该目录，或设置 CLAW_CODEX_DIR 后重启 claw。",
+        "The project's folder no longer exists. Restore it, or choose another with /project.",
+        "项目目录已不存在。请恢复该目录，或用 /project 选择其他项目。",
     )
     PROMPT_TOO_LONG = Phrase(
         "This message is too long for the agent. Save it as a file in the project, and send the file's name.",

@@ -4,8 +4,8 @@ from claw.texts.phrase import Phrase
 
 # How each refusal by the `safe` setting ends.
 _TO_ALLOW = Phrase(
-    "To take any file, set `attachments` to `any` for this account in claw's config file, and restart claw.",
-    "如需接收任意文件，请在 claw 的配置文件中把此账号的 `attachments` 设为 `any`，然后重启 claw。",
+    "To take any file, set `attachments` to `any` for this account in claw's config file.",
+    "如需接收任意文件，请在 claw 的配置文件中把此账号的 `attachments` 设为 `any`。",
 )
 
 
@@ -135,9 +135,9 @@ class FileTexts:
     )
     HIDDEN_FILE = Phrase(
         "The `hide` setting covers {name}, so I never send it. Read it on claw's machine, or change `hide` "
-        "in claw's config file and restart claw.",
+        "in claw's config file.",
         "{name} 在 `hide` 设置的范围内，不能发送。请在 claw 所在的电脑上查看，"
-        "或修改 claw 配置文件中的 `hide` 并重启 claw。",
+        "或修改 claw 配置文件中的 `hide`。",
     )
     OWNER_ONLY_FILE = Phrase(
         "Only the bot's owner can get {name}, because such files often hold secrets. Ask the owner for it.",
@@ -145,9 +145,9 @@ class FileTexts:
     )
     HIDE_TOO_BROAD = Phrase(
         "I sent nothing from {name}, because the `hide` setting matches too many paths to check{detail}. "
-        "List their folders instead in claw's config file, and restart claw.",
+        "List their folders instead in claw's config file.",
         "`hide` 设置匹配的路径太多{detail}，无法检查，因此没有发送 {name} 中的内容。"
-        "请在 claw 的配置文件中改为列出它们所在的目录，然后重启 claw。",
+        "请在 claw 的配置文件中改为列出它们所在的目录。",
     )
     NO_REPOSITORY = Phrase(
         "The project is not a git repository. Run `git init` there, or fetch single files with /get.",

@@ -416,6 +416,21 @@ _COMMANDS = (
         takes="value",
     ),
     CommandHelp(
+        "schedule",
+        Phrase("run a task later, or regularly", "定时或定期执行任务"),
+        Phrase(
+            "Start with a delay, as in `/schedule in 2h check the build`, or with cron fields, as in "
+            "`/schedule 0 9 * * 1-5 sum up the commits`. Plain words work too: the agent proposes a "
+            "schedule, and you confirm it. /schedule alone lists them, to pause, run or delete one.",
+            "开头写延时，如 `/schedule in 2h 检查构建`；"
+            "或写 cron 表达式，如 `/schedule 0 9 * * 1-5 总结提交`。"
+            "也可以直接说“每天早上九点……”，由智能体提议，你来确认。只发 /schedule 可查看、暂停、执行或删除。",
+        ),
+        Phrase("[when] [task]", "[时间] [任务]"),
+        takes="words",
+        aliases=("schedules",),
+    ),
+    CommandHelp(
         "race",
         Phrase("let agents compete on a task", "让多个智能体比赛完成任务"),
         Phrase(

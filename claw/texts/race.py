@@ -146,9 +146,8 @@ class RaceTexts:
     ENTRANT_REPORT = Phrase("Its own report:", "它自己的说明：")
     RACE_UNTESTED = Phrase(
         'Nothing was tested, because this project has no check. Add one such as `"check": "pytest -q"` to '
-        "{where}, and restart claw.",
-        '这个项目没有设置检查命令，所以没有做任何测试。请在{where}中加上类似 `"check": "pytest -q"` 的设置，'
-        "然后重启 claw。",
+        "{where}.",
+        '这个项目没有设置检查命令，所以没有做任何测试。请在{where}中加上类似 `"check": "pytest -q"` 的设置。',
     )
     RACE_MAY_LACK_SETUP = Phrase(
         "Every check failed. The copies lack ignored files, such as `node_modules` or `.venv`. If the check "

@@ -1,7 +1,7 @@
 """What every route works with: the web chat's parts, and helpers for requests and answers."""
 
 import hmac
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
 import msgspec
@@ -11,13 +11,15 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
 from claw.chat.choices import current_project
+from claw.chat.services import Services
 from claw.config.profiles import ProfileFile
 from claw.config.routing import Routings
 from claw.config.settings import Settings
+from claw.core.inbound import Message
 from claw.core.keys import ChatKey
 from claw.delivery.offload import resting_after
-from claw.store.store import Store
 from claw.store.web_chats import ChatSummary
+from claw.web.deliveries import Deliveries
 from claw.web.files import WebFiles
 from claw.web.forwarder import Forwarder
 from claw.web.highlighter import Highlighter
@@ -25,39 +27,60 @@ from claw.web.transcript import Transcript
 
 MAX_BODY = 4 * 2**20  # bytes of JSON
 MAX_CHECKS = 16  # of profiles, at once; each may start a program
+MAX_WAITING_SCRIPTS = 64  # requests that wait for an answer, at once
 _T = TypeVar("_T")
 
 
 class WebContext:
     """The web chat's state, and the parts of claw that its routes use.
 
+    `route` is the router's, for a webhook's task in any account.
     `health` gives the answer to `/api/health`. `environ` is the agents' environment, for checking a profile.
     """
 
     def __init__(
         self,
         *,
-        settings: Settings,
-        store: Store,
-        profiles: ProfileFile,
-        routings: Routings,
-        main_agent: str,
+        services: Services,
+        route: Callable[[Message], Awaitable[None]],
         health: Callable[[], Mapping[str, object]],
         environ: Mapping[str, str],
     ) -> None:
-        self.settings = settings
-        self.store = store
-        self.profiles = profiles
-        self.routings = routings
-        self.main_agent = main_agent
+        self.services = services
+        self.store = store = services.store
         self.health = health
-        self.environ = environ
+        self._environ = environ
         self.highlighter = Highlighter()
         self.transcript = Transcript(store, self._project_label, self.highlighter)
-        self.files = WebFiles(settings.paths, store)
+        self.files = WebFiles(services.settings.paths, store)
         self.forwarder = Forwarder(store, self.transcript)
         self.profile_checks = trio.CapacityLimiter(MAX_CHECKS)
         self.saving_settings = trio.Lock()  # profiles and routings are checked against each other
+        self.deliveries = Deliveries(services, route)
+        self.waiting_scripts = trio.CapacityLimiter(MAX_WAITING_SCRIPTS)
+
+    # The config file may change at any time, so none of these is kept.
+
+    @property
+    def settings(self) -> Settings:
+        return self.services.settings
+
+    @property
+    def profiles(self) -> ProfileFile:
+        return self.services.profiles
+
+    @property
+    def routings(self) -> Routings:
+        return self.services.routings
+
+    @property
+    def main_agent(self) -> str:
+        return self.services.pool.agents.main
+
+    @property
+    def environ(self) -> Mapping[str, str]:
+        keys = self.settings.key_variables
+        return {name: value for name, value in self._environ.items() if name not in keys}
 
     def is_signed_in(self, connection: HTTPConnection) -> bool:
         secret, token = bearer(connection), self.settings.web.token

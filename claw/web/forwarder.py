@@ -4,6 +4,7 @@ The stored transcript is the queue: a message is stored first, and passed on at 
 The router ignores an id that it knows, so a crash between the two writes neither loses nor doubles it.
 """
 
+import secrets
 import time
 from collections import deque
 from functools import partial
@@ -63,7 +64,8 @@ class Forwarder:
         last_seq = 0
         while True:
             if self._deleted:
-                await port.hand_on(_message(self._deleted[0], "chat.deleted", "/stop", time.time()))
+                own_id = f"chat.deleted.{secrets.token_hex(4)}"  # a script or a webhook can bring a chat back
+                await port.hand_on(_message(self._deleted[0], own_id, "/stop", time.time()))
                 self._deleted.popleft()
             elif entry := await store.retry(partial(store.web_chats.next_open, last_seq)):
                 if entry.edits:

@@ -1,6 +1,10 @@
-"""What every request passes before a route sees it. Only the page's files and signing in are public."""
+"""What every request passes before a route sees it. Only the page's files and signing in are public.
+
+A webhook has a secret of its own, which its route checks.
+"""
 
 import re
+from collections.abc import Mapping
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
@@ -9,10 +13,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from claw.core.errors import ClawError
 from claw.core.log import log
 from claw.store.database import StoreError
+from claw.triggers import webhooks
 from claw.web.context import DetailedError, WebContext, json_response
+from claw.web.hosts import why_no_hooks, why_no_page
 
-# Any port, since a tunnel may end on another. No other name, since anyone's DNS could point one here.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 _PUBLIC = re.compile(r"/|/static/.*|/api/sign-in")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
@@ -42,6 +46,7 @@ class Guard:
         scope["app"] = self._context
         begun = False
         fields: dict[str, object] = {}
+        headers: Mapping[str, str] | None = None
 
         async def send_with_headers(message: Message) -> None:
             nonlocal begun
@@ -58,7 +63,7 @@ class Guard:
         except DetailedError as refusal:
             status, detail, fields = refusal.status_code, refusal.detail, refusal.fields
         except HTTPException as refusal:
-            status, detail = refusal.status_code, refusal.detail
+            status, detail, headers = refusal.status_code, refusal.detail, refusal.headers
         except StoreError as error:
             status, detail = 503, str(error)
         except ClawError as error:
@@ -67,15 +72,17 @@ class Guard:
             log.exception("web request failed")
             status, detail = 500, "claw failed to answer; `claw logs` says where."
         if not begun:
-            await json_response({"detail": detail, **fields}, status)(scope, receive, send_with_headers)
+            response = json_response({"detail": detail, **fields}, status)
+            response.headers.update(headers or {})
+            await response(scope, receive, send_with_headers)
         return None
 
     def _check(self, connection: HTTPConnection) -> None:
-        host = connection.headers.get("host", "").lower()
-        if not _LOOPBACK.fullmatch(host):
-            raise HTTPException(403, "Open this page as 127.0.0.1 or localhost, or through an SSH tunnel.")
-        if connection.headers.get("origin", f"http://{host}").lower() != f"http://{host}":
-            raise HTTPException(403, "Requests from other pages are refused.")
-        public = connection.scope["type"] == "http" and _PUBLIC.fullmatch(connection.scope["path"])
+        is_http, path = connection.scope["type"] == "http", connection.scope["path"]
+        is_hook = is_http and path.startswith(webhooks.PATH)
+        why_not = why_no_hooks if is_hook else why_no_page
+        if refusal := why_not(connection.headers, self._context.settings.web):
+            raise HTTPException(403, refusal)
+        public = is_hook or (is_http and _PUBLIC.fullmatch(path))
         if not public and not self._context.is_signed_in(connection):
             raise HTTPException(401, "Not signed in. Run `claw web` for a link.")

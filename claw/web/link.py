@@ -29,9 +29,11 @@ class WebLink:
         preview_every=0.03, shows_place=True, buttons=True, takes_any_length=True, shows_columns=True
     )
 
-    def __init__(self, context: WebContext, listener: socket.socket) -> None:
+    def __init__(self, context: WebContext, listener: socket.socket | None) -> None:
+        """Without a listener nobody can open the page, but what is sent is stored for it."""
         self._context = context
         self._listener = listener  # outlives each server, so that a restart cannot lose the port
+        self._on_this_listener = trio.CancelScope()
         self.download: Download = context.files.download
 
     async def serve(self, port: Port) -> NoReturn:
@@ -41,7 +43,16 @@ class WebLink:
             nursery.start_soon(context.files.sweep_hourly)
             nursery.start_soon(context.highlighter.serve)
             port.connected()
-            await serve_http(Guard(context, Router(ROUTES, redirect_slashes=False)), self._listener)
+            while True:
+                with trio.CancelScope() as self._on_this_listener:
+                    if self._listener is None:
+                        await trio.sleep_forever()
+                    await serve_http(Guard(context, Router(ROUTES, redirect_slashes=False)), self._listener)
+
+    def move_to(self, listener: socket.socket) -> None:
+        """Serve on this one from now on, and drop the connections of the last."""
+        self._listener = listener
+        self._on_this_listener.cancel()
 
     def split(self, markdown: str) -> list[str]:
         return [markdown]
@@ -66,6 +77,7 @@ class WebLink:
         if not isinstance(item, Progress):
             await retry(partial(transcript.edits.close_failed, chat))
             await retry(partial(transcript.turns.close_ended_presses, chat))
+            await retry(transcript.turns.follow_triggered)
             scene = item.scene if isinstance(item, Text) else None
             await retry(partial(transcript.turns.speakers.item_sent, chat, scene))
 

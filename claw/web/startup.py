@@ -6,6 +6,7 @@
 import errno
 import secrets
 import socket
+import time
 
 import msgspec
 
@@ -15,6 +16,7 @@ from claw.store.store import Store
 
 ADDRESS = "127.0.0.1"
 USER = "owner"  # the sender of every message from the page
+ANSWER_TIMEOUT = 20.0  # seconds for a running claw to switch its web chat on
 
 
 class StartAnswer(msgspec.Struct, frozen=True):
@@ -33,13 +35,26 @@ def listen(port: int) -> socket.socket:
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
         raise ClawError(
             f"The web chat's port {port} {cause}. Free it, "
-            "or set CLAW_WEB_PORT (webPort in the file) to another and start claw again."
+            "or set webPort in the file, or CLAW_WEB_PORT, to another."
         ) from error
 
 
 def sign_in_link(store: Store, port: int) -> str:
     """A new link, which works once."""
     return f"http://{ADDRESS}:{port}/#code={store.sign_ins.issue_code()}"
+
+
+def served_port(store: Store) -> int:
+    """Ask the running claw to serve the web chat, and wait to hear on which port. Raises `ClawError`."""
+    request, deadline = request_start(store), time.monotonic() + ANSWER_TIMEOUT
+    while (answer := answer_to(store, request)) is None:
+        if time.monotonic() > deadline:
+            withdraw_request(store)
+            raise ClawError("claw did not answer. See `claw status`, or try `claw restart`.")
+        time.sleep(0.05)
+    if answer.trouble:
+        raise ClawError(answer.trouble)
+    return answer.port
 
 
 def request_start(store: Store) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from claw.chat.parsing import parse_command, tidy
-from claw.core.keys import ChatKey, MessageRef
+from claw.core.keys import TRIGGERED, ChatKey, MessageRef
 from claw.core.outbound import File, Question, Text
 from claw.delivery.offload import resting_after
 from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
+from claw.texts import Say
 from claw.web.edits import Edits
 from claw.web.entries import (
     Entries,
@@ -29,6 +30,10 @@ from claw.web.turns import Turns
 
 TITLE_FROM_PROMPT = 60  # characters
 RETRY_REACH = 1_000  # entries among which a `/retry` looks for the message to quote
+# How the replies of a script's, a schedule's and a webhook's turn begin, in each language.
+_TRIGGERED_HEADINGS = tuple(
+    words.partition("{")[0] for phrase in (Say.BY_SCRIPT, Say.BY_SCHEDULE, Say.BY_WEBHOOK) for words in phrase
+)
 
 
 def _subject(text: str, files: tuple[ShownFile, ...]) -> str:
@@ -116,6 +121,8 @@ class Transcript:
         html = await self.entries.render(render_answer, without_heading(text.markdown, text.scene))
         answers = message_id_of(key, text.ends) or None
         about = message_id_of(key, text.reply_to.id) if text.reply_to and not answers else None
+        if not (answers or about) and text.markdown.startswith(_TRIGGERED_HEADINGS):
+            about = TRIGGERED  # or the page would show it as a remark of a message that waits
         said = bot_entry(key, text.markdown, html=html, answers=answers, about=about, scene=text.scene)
         async with resting_after():
             changed = await self._store.retry(partial(self.edits.store_reply, key, text, said))

@@ -1,7 +1,8 @@
 """Turns in the transcript. A user's entry records its turn: the state, the steps and the tokens used.
 
 Where no message began a turn, because a button or claw itself did, its entry is added at its first sign.
-So nothing here needs to know which buttons start turns.
+So nothing here needs to know which buttons start turns. A script's, a schedule's or a webhook's turn has no
+entry, since nothing would close it: it shows only as a busy chat, and by what it says and asks.
 """
 
 import secrets
@@ -60,6 +61,7 @@ class Turns:
         self.live: dict[tuple[str, str], LiveTurn] = {}
         self.speakers = CurrentSpeakers(store.messages, entries.pages)
         self._offers_taken = Recent[str, Button]()  # by the id of the press
+        self._triggered: dict[ChatKey, str] = {}  # by chat, the id of such a turn that is known to run
         self._store = store
         self._web_chats = store.web_chats
         self._entries = entries
@@ -91,6 +93,19 @@ class Turns:
                 self.live.pop(ids, None)
                 self._entries.publish(entry)
 
+    def follow_triggered(self) -> None:
+        """Tell the pages of each triggered turn that has begun or ended, which shows or hides Stop."""
+        running = {
+            chat: ref.id
+            for chat, ref, has_started in self._store.messages.unfinished()
+            if has_started and ref.is_triggered and chat.account == WEB
+        }
+        for chat, message_id in self._triggered.items() - running.items():
+            self._questions.close_those_of(chat, message_id)
+        for chat in {chat for chat, _ in self._triggered.items() ^ running.items()}:
+            self._entries.publish_chat(chat.peer)
+        self._triggered = running
+
     def _open_presses(self, key: ChatKey) -> list[Entry]:
         ids = (each for each in self._web_chats.open_ids(key.peer) if each.startswith(PRESS))
         return [entry for each in ids if (entry := self._web_chats.entry(key, each))]
@@ -101,6 +116,9 @@ class Turns:
             if live.chat == key.peer and live.state == "running":
                 return live.id
         for _, ref, has_started in self._store.messages.unfinished(key):
+            if has_started and ref.is_triggered:
+                self._triggered[key] = ref.id
+                return ref.id
             if has_started and (entry := self._add_record(key, ref)):
                 return entry.id
         return self._web_chats.oldest_open(key.peer)
@@ -153,6 +171,8 @@ class Turns:
         record = Entry(chat=key.peer, role="user", time=time.time(), text="", id=message_id, state="open")
         if button := self._offers_taken.get(message_id):
             record = replace(record, text=button.command, quote=button.label)
+        elif ref.is_triggered:
+            return None
         elif message_id != ref.id or not self._store.messages.find(key.account, ref.id):
             return None  # only the page's own ids begin with the chat's
         else:

@@ -26,6 +26,7 @@ from claw.workspace.checkpoints import Checkpoints, Summary
 from claw.workspace.git import Declined, as_declined
 from claw.workspace.history import DAY, History
 from claw.workspace.location import SCRATCH
+from claw.workspace.screen import Rules
 
 MAILBOX_SIZE = 256  # past it a sender waits
 RETIRE_AFTER = 300.0  # quiet seconds
@@ -58,10 +59,11 @@ class _FolderActor:
     Nothing slow happens here: checks, hooks and pushes run in their chat's own job.
     """
 
-    def __init__(self, load: Callable[[], Checkpoints]) -> None:
+    def __init__(self, load: Callable[[], Checkpoints], rules: Callable[[], Rules]) -> None:
         self.mailbox = Mailbox[_Request | _Hold](MAILBOX_SIZE)
         self.callers = 0  # that are about to send, so it must not retire
         self._load = load
+        self._rules = rules
         self._checkpoints: Checkpoints | None = None
 
     async def serve(self) -> None:
@@ -91,6 +93,7 @@ class _FolderActor:
             with reply.while_wanted() if reply else nullcontext():
                 if self._checkpoints is None or not self._checkpoints.objects.home.is_dir():
                     self._checkpoints = await trio.to_thread.run_sync(self._load)
+                self._checkpoints.rules = self._rules()
                 result = await request.step(self._checkpoints)
                 if reply:
                     reply.send(result)
@@ -108,7 +111,7 @@ class Workspaces:
     """The handle of all the folders' actors. Each is born on demand, and retires when idle."""
 
     def __init__(self, settings: Settings, profiles: ProfileFile) -> None:
-        self._settings = settings
+        self.settings = settings
         self._profiles = profiles
         self._root = settings.paths.checkpoints
         self._actors: dict[Path, _FolderActor] = {}
@@ -205,7 +208,10 @@ class Workspaces:
     def _actor_of(self, folder: Path) -> _FolderActor:
         assert self._nursery
         if (folder := real(folder)) not in self._actors:
-            self._actors[folder] = _FolderActor(partial(Checkpoints, folder, self._settings, self._profiles))
+            self._actors[folder] = _FolderActor(
+                lambda: Checkpoints(folder, self.settings, self._profiles),
+                lambda: Rules(self.settings, self._profiles.all()),
+            )
             self._nursery.start_soon(self._run, folder)
         return self._actors[folder]
 

@@ -7,7 +7,6 @@ a change can be put down to the only one that may have made it, or else is marke
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,8 +79,10 @@ class Checkpoints:
         self._folder = folder
         self._history = history.load(home) or History(history.VERSION, str(folder))
         self.objects = Objects(home, bare_git(folder, trusted_path([folder, *agents_folders(settings)])))
-        screen = partial(Screen, settings.paths, Workspace(folder), Rules(settings, profiles.all()))
-        self._snapshots = Snapshots(self.objects, settings.paths, screen)
+        self.rules = Rules(settings, profiles.all())  # of what is hidden
+        self._snapshots = Snapshots(
+            self.objects, settings.paths, lambda: Screen(settings.paths, Workspace(folder), self.rules)
+        )
         self._running: dict[str, Callable[[], bool]] = {}  # by turn: whether it may have written so far
         self._last_seen: Snapshot | None = None
         self._holds_home = real(Path.home()).is_relative_to(folder)

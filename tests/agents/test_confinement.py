@@ -109,3 +109,16 @@ async def test_settings_that_a_turn_plants_are_moved_aside_even_if_it_is_stopped
         await machine.run(CLAUDE, "develop", plant)
     assert [path.name for path in machine.folder.iterdir()] == ["opencode.json.blocked"]
     assert machine.events == [STARTED, Blocked("moved", str(planted))]
+
+
+@pytest.mark.parametrize(("is_untrusted", "allowed"), [(False, ("github/*",)), (True, ())])
+async def test_a_turn_with_a_strangers_data_gets_no_tool_without_consent(machine, is_untrusted, allowed):
+    workspace = Workspace(machine.folder).at("edit")
+    settings = Settings(
+        paths=Paths(machine.key / "claw.json"), workspace=workspace, allow_tools=("github/*",)
+    )
+    confinement = Confinement(
+        settings, ProfileFile(settings.profiles_file), {"HOME": str(machine.key.parent)}
+    )
+    request, _ = await confinement.prepare(CLAUDE, TurnRequest("hi", workspace, is_untrusted=is_untrusted))
+    assert request.allow_tools == allowed

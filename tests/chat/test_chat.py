@@ -21,7 +21,7 @@ def test_one_fence_holds_the_exact_text_with_nothing_hidden(text):
 def test_a_time_has_a_date_only_if_it_is_not_today(monkeypatch):
     class Noon(datetime):
         @classmethod
-        def now(cls):
+        def now(cls, zone):
             return cls(2027, 1, 15, 12)
 
     monkeypatch.setattr("claw.chat.chat.datetime", Noon)

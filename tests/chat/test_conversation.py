@@ -84,7 +84,7 @@ def test_any_messages_run_once_in_order_and_one_at_a_time(arrivals):
         chat = SimpleNamespace(
             abilities=Abilities(), text=lambda *_, **__: "", refuse=lambda number, _: refused.append(number)
         )
-        conversation = Conversation(chat, lambda job, _: job, max_queued=3)
+        conversation = Conversation(chat, lambda job, _: job, max_queued=lambda: 3)
 
         async def retire(received):
             idle.append(received)

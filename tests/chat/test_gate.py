@@ -52,8 +52,8 @@ async def test_even_a_listed_bot_can_neither_pair_nor_approve(autojump_clock):
 async def test_a_bot_that_is_listed_first_is_not_the_owner(autojump_clock):
     async with open_world(allow=("bot", "alice")) as world:
         await world.ask("hi", sender="bot", from_bot=True)
-        assert Roster("im", Policy(("bot", "alice")), world.store).owner == "alice"
-        assert Roster("im", Policy(("bot",)), world.store).owner is None
+        assert Roster("im", {"im": Policy(("bot", "alice"))}, world.store).owner == "alice"
+        assert Roster("im", {"im": Policy(("bot",))}, world.store).owner is None
 
 
 def let_time_pass(monkeypatch, seconds):

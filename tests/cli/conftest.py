@@ -27,3 +27,11 @@ def systemd(bare_environ, tmp_path, monkeypatch):
     monkeypatch.setenv("CLAW_ACCOUNT_ID", "secret-node")
     monkeypatch.setenv("CLAW_SERVER_URL", "http://127.0.0.1:9")
     return fake
+
+
+@pytest.fixture
+def in_project(bare_environ, tmp_path, monkeypatch):
+    """The current folder is `~/shop`."""
+    (folder := tmp_path / "shop").mkdir()
+    monkeypatch.chdir(folder)
+    return folder

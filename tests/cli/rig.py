@@ -1,5 +1,6 @@
 """Ways to run the `claw` command. In this process is much faster, so use that unless the process matters."""
 
+import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ import trio
 from click.testing import CliRunner
 
 from claw.cli import main
+from claw.config.paths import Paths
 
 CLAW = Path(sys.executable).with_name("claw")
 
@@ -33,3 +35,15 @@ async def installed_claw(environ, *words):
 
 def environment_file():
     return Path.home() / ".config/codex/clawmessenger.env"
+
+
+def write_config(**content):
+    """Write the default config file as a person would, and return its bytes."""
+    file = Paths.beside().config
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(content))
+    return file.read_bytes()
+
+
+def saved():
+    return json.loads(Paths.beside().config.read_bytes())

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from claw.config.accounts import save_channel, saved_channels
+from claw.config.accounts import saved_channels, with_channel
 from claw.config.channels import ChannelFormat, CredentialFormat
+from claw.config.file import edit_config
 from claw.config.load import load_settings, unknown_keys
 from claw.config.paths import Paths
 from claw.core.errors import ConfigError
@@ -30,7 +31,7 @@ def test_a_new_credential_is_read_hidden_and_saved(config):
     assert repr(channel) == "Channel(pigeon:home)" and not unknown_keys(document, [PIGEON])
 
     other = PIGEON.channel("away", {"loft": "78", "token": "x"})
-    save_channel(config, PIGEON, other)
+    edit_config(config, lambda document: with_channel(document, PIGEON, other))
     assert set(saved_channels(config, [PIGEON])) == {channel, other}
 
 

@@ -12,10 +12,11 @@ from tests.fakes.telegram import open_telegram
 # Python runs this at start-up, in the real command.
 PROBE = """
 import signal, sys
-signal.signal(signal.SIGUSR1, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
+signal.signal(signal.SIGWINCH, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
 """
 NEVER = {
     *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich"),
+    *("cronsim", "tzlocal", "claw.chat.turn.triggered"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
     "claw.system.sandbox.bubblewrap",
     *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
@@ -46,7 +47,7 @@ def links_in(modules):
 
 
 async def modules_of(node):
-    node.service.signal(signal.SIGUSR1)
+    node.service.signal(signal.SIGWINCH)
     await node.until(lambda: "(end)" in node.service.output, "the list of modules")
     return set(node.service.output.partition("modules:")[2].split())
 

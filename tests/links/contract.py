@@ -10,7 +10,7 @@ import httpx
 import trio
 
 from claw.app import App
-from claw.app.run import configured_accounts
+from claw.app.reloading import configured_accounts
 from claw.app.web import WebChatStarter
 from claw.attachments.fetcher import Fetcher
 from claw.config.load import load_settings

@@ -9,34 +9,11 @@ import trio
 import trio.testing
 
 from claw.app.health import report
-from claw.config.paths import Paths
 from claw.core.link import LinkStopped
 from claw.service import heartbeat as module
 from claw.service.heartbeat import Heartbeat, Notifier, Report
-from claw.service.lifecycle import own
 from claw.service.status import read_status, write_record
 from tests.fakes.world import open_world
-
-
-@pytest.fixture
-def paths(tmp_path):
-    return Paths(tmp_path / "claw.json")
-
-
-@pytest.fixture
-def instance(paths):
-    with own(paths) as instance:
-        yield instance
-
-
-@pytest.fixture
-def no_threads(monkeypatch):
-    """The mock clock would jump ahead while a thread writes."""
-
-    async def run_at_once(function, *args, **_):
-        return function(*args)
-
-    monkeypatch.setattr(trio.to_thread, "run_sync", run_at_once)
 
 
 @pytest.mark.usefixtures("no_threads")

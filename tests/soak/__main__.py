@@ -37,7 +37,7 @@ async def run(scratch, service, seed, faults):
 @click.option("--service", "services", multiple=True, default=["classic", "paired"], show_default=True)
 def main(seed, faults, services):
     """Run claw under traffic and faults, and check its promises."""
-    scratch, began = Path(tempfile.mkdtemp(prefix="claw-soak-")), time.monotonic()
+    scratch, began = Path(tempfile.mkdtemp(prefix="claw-soak-", dir="/var/tmp")), time.monotonic()
     counts, findings = Counter(), []
     click.echo(f"{faults} faults from seed {seed}, in {scratch}")
     for service in services:

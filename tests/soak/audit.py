@@ -7,14 +7,14 @@ from itertools import pairwise
 
 from claw.delivery.long_texts import MAX_MESSAGES
 from claw.texts import Say
-from tests.links.rigs import STRANGER
+from tests.links.rigs import OWNER, STRANGER
 from tests.soak import excuses, labels
 from tests.soak.agents import AGENTS
 from tests.soak.model import report_for
 
 NEVER_REPEAT = ("web", "feishu")  # they take a key with each message
 PRIVATE_FILES = ("telegram", "feishu")  # where a long answer goes as a file
-LINK_FAULTS = ("cut", "silence")
+LINK_FAULTS = ("cut", "silence", "edited account")
 HANG_UP = 3.0  # seconds; an agent says that it has stopped, and closes its model's connection just afterwards
 # All that claw may say without ending a message.
 REMARKS = (
@@ -252,8 +252,15 @@ class _ChatAudit:
             self._counts["files not sent on a full disk"] += remark.says(Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT)
         elif remark.says(Say.COMMANDS_LOST) and self._ledger.had_fault(["kill claw"], -math.inf, remark.at):
             self._counts["chats told that a kill had ended their commands"] += 1
+        elif remark.says(Say.CONFIG_BROKEN, Say.CONFIG_MENDED) and self._may_hear_of_config(remark):
+            self._counts["notices about a broken config file"] += 1
         elif not remark.says(*REMARKS):
             self._find("error", f"{self._chat} was told: {remark.text}")
+
+    def _may_hear_of_config(self, remark):
+        """All the web chats are the owner's."""
+        is_owners = self._chat.name == OWNER or self._chat.link == "web"
+        return is_owners and self._ledger.had_fault(["broken config"], -math.inf, remark.at)
 
     def _check_repeats(self, key, copies):
         if len(copies) == 1:

@@ -1,5 +1,6 @@
 """What goes wrong, and when. Signals and limits reach only our own claw and its descendants."""
 
+import json
 import random
 import resource
 import signal
@@ -10,6 +11,9 @@ from itertools import takewhile
 import psutil
 import trio
 
+from claw.config.changes import stamp_of
+from claw.config.paths import Paths
+from claw.service.status import read_status
 from tests.links.rigs import FRIEND, OWNER, STRANGER
 from tests.processes import ask, children, kill
 from tests.soak.agents import AGENTS, processes_of
@@ -18,7 +22,10 @@ from tests.soak.people import talk
 
 # Kind -> how many are in each cycle.
 OF_THE_MACHINE = {"kill claw": 2, "full disk": 2, "model rate limit": 1}
+OF_THE_MACHINE |= {"edited config": 2, "broken config": 1}
 OF_EACH_IM = {"cut": 2, "silence": 1, "withheld acknowledgement": 1, "redelivery": 1, "rate limit": 1}
+OF_EACH_IM |= {"edited account": 1}
+CONFIG_EDITS = ("edited config", "broken config", "edited account")
 # A file cannot grow past this many bytes. With some room, a write is torn.
 ROOM = (0, 0, 10_000, 60_000)
 
@@ -83,6 +90,8 @@ class Faults:
         kind, target = fault
         if fault in self._busy or ("kill claw", "") in self._busy or self._run.ended:
             return False
+        if kind in ("kill claw", *CONFIG_EDITS) and any(other in CONFIG_EDITS for other, _ in self._busy):
+            return False  # claw would not start on a broken file, and one edit could hide another
         if kind == "kill claw":
             return not self._disk_is_recovering
         if kind == "kill agent":
@@ -149,6 +158,40 @@ class Faults:
 
     async def _model_rate_limit(self, fault):
         self._soak.model.refusals.append(True)
+
+    async def _edited_config(self, fault):
+        """Limits, projects and users change, but take nothing from those who talk."""
+        node, number = self._soak.node, len(self._soak.ledger.faults)
+        keys = {"maxConcurrent": self._rng.randint(3, 8), "maxQueuedPerChat": 100 + number}
+        keys |= {"projects": {f"extra{number}": str(node.workspace)}, "approvers": [f"nobody{number}"]}
+        await self._save_config(json.dumps(node.config | keys))
+
+    async def _broken_config(self, fault):
+        good = self._soak.node.config_file.read_text()
+        await self._save_config(good[: self._rng.randrange(len(good))], is_good=False)
+        await self._save_config(good)
+
+    async def _edited_account(self, fault):
+        """claw makes a new link for it, in the middle of whatever the old one was doing."""
+        config = self._soak.node.config
+        if account := config["channels"].get(fault.target, {}).get("work"):
+            account["previews"] = not account.get("previews", True)
+        else:
+            config["nodeName"] = f"node {len(self._soak.ledger.faults)}"
+        await self._save_config(json.dumps(config))
+        await self._until_online(fault.target)
+
+    async def _save_config(self, text, *, is_good=True):
+        """In place, as some editors do. Return once `claw status` says what became of it."""
+        node = self._soak.node
+        node.config_file.write_text(text)
+
+        def is_examined():
+            state = read_status(Paths(node.config_file)).get("config")
+            is_current = state and state["stamp"] == stamp_of(node.config_file)
+            return is_current and not state["waitsForReload"] and bool(state["problems"]) != is_good
+
+        await self._soak.until(is_examined, "claw to read its config file")
 
     async def _cut(self, fault):
         await self._soak.rigs[fault.target].cut()

@@ -37,6 +37,7 @@ async def open_soak(
 ):
     """Start claw, and wait until every link is online.
 
+    `scratch` must lie outside /tmp, or claw would not follow its config file.
     `service` is "classic" or "paired". With `web_agents`, the web chat's friend asks those instead.
     """
     async with (

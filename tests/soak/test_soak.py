@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from tests.links.rigs import FRIEND, STRANGER
+from tests.outside_tmp import folder_outside_tmp
 from tests.soak.agents import AGENTS
 from tests.soak.audit import Audit
 from tests.soak.faults import Faults, cycle, inject_faults
@@ -20,9 +21,15 @@ pytestmark = [
 ]
 
 
-async def test_every_promise_holds_through_a_cycle_of_faults(tmp_path):
+@pytest.fixture
+def scratch():
+    with folder_outside_tmp() as folder:
+        yield folder
+
+
+async def test_every_promise_holds_through_a_cycle_of_faults(scratch):
     # OpenCode is slow to start, and has a process for each chat, so only one chat asks it.
-    async with open_soak(tmp_path, "paired", agents=("codex", "claude"), web_agents=("opencode",)) as soak:
+    async with open_soak(scratch, "paired", agents=("codex", "claude"), web_agents=("opencode",)) as soak:
         async with trio.open_nursery() as nursery:
             chats = soak.chat("telegram", GROUP), soak.chat("feishu", GROUP), soak.chat("web", FRIEND)
             for chat, agent in zip(chats, AGENTS, strict=True):
@@ -31,7 +38,7 @@ async def test_every_promise_holds_through_a_cycle_of_faults(tmp_path):
         await soak.finish()
     print(soak.ledger.timeline())  # pytest shows it if the test failed
     assert Audit(soak.ledger).findings == []
-    assert len({fault.kind for fault in soak.ledger.faults}) == 9
+    assert len({fault.kind for fault in soak.ledger.faults}) == 12
     assert {fault.target for fault in soak.ledger.faults} >= set(AGENTS)
 
 

@@ -87,7 +87,7 @@ def begin_reading(connection):
 
 
 async def test_deleted_words_leave_the_wal_a_second_later(rig, nursery, autojump_clock):
-    nursery.start_soon(keep_up, rig.store, 600)
+    nursery.start_soon(keep_up, rig.store, lambda: 600)
     rig.deliver("MARKER")
     assert b"MARKER" in on_disk(rig.path)
     await trio.sleep(SYNC_DELAY + 0.01)
@@ -100,7 +100,7 @@ async def test_a_backup_stops_neither_writes_nor_syncs(rig, nursery, autojump_cl
     synced = []
     monkeypatch.setattr(os, "fsync", lambda file: synced.append(file.name))
     monkeypatch.setattr(upkeep, "PAUSE_WAL_BYTES", 0)
-    nursery.start_soon(keep_up, rig.store, 600)
+    nursery.start_soon(keep_up, rig.store, lambda: 600)
     with other_program(rig.path) as backup:
         begin_reading(backup)
         rig.deliver("MARKER")
@@ -261,13 +261,13 @@ async def test_pruning_lets_other_tasks_in_and_syncs_on_the_way(rig, nursery, au
     monkeypatch.setattr(upkeep, "PRUNE_SLICE", 0)
     monkeypatch.setattr(upkeep, "PRUNE_ROWS", 10)
     add_old_messages(rig.store, 25)
-    nursery.start_soon(keep_up, rig.store, 600)
+    nursery.start_soon(keep_up, rig.store, lambda: 600)
     await wait_all_tasks_blocked()
     seen = []
     for _ in range(3):
         autojump_clock.jump(SYNC_DELAY)
         counts = set()
-        for _ in range(60):
+        for _ in range(200):
             counts.add(rig.store.database.scalar("SELECT count(*) FROM messages"))
             await trio.lowlevel.checkpoint()
         seen.append((min(counts), len(counts) > 3))

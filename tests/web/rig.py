@@ -8,13 +8,12 @@ from pathlib import Path
 import httpx
 import trio
 import trio.testing
+from msgspec.structs import replace
 from trio_websocket import open_websocket
 
 from claw.app import App
 from claw.app.web import WebChatStarter
 from claw.config.paths import Paths
-from claw.config.profiles import ProfileFile
-from claw.config.routing import Routings
 from claw.config.settings import Settings, WebChat
 from claw.core.turns import ToolActivity, Workspace
 from claw.web.context import WebContext
@@ -31,8 +30,12 @@ class Agent(FakeAgent):
 
 
 class Rig:
-    def __init__(self, http, port, agent):
-        self.http, self.port, self.agent = http, port, agent
+    def __init__(self, http, port, agent, app=None, switch=None):
+        self.http, self.port, self.agent, self.app, self.switch = http, port, agent, app, switch
+
+    def change(self, **settings):
+        """As a reload of the config file does."""
+        self.app.services.settings = replace(self.app.services.settings, **settings)
 
     async def new_chat(self):
         return (await self.http.post("/api/chats", json={})).json()["id"]
@@ -70,23 +73,15 @@ def settings_in(home):
 
 
 def context_in(home, store):
-    settings = settings_in(home)
-    return WebContext(
-        settings=settings,
-        store=store,
-        profiles=ProfileFile(settings.profiles_file),
-        routings=Routings(settings),
-        main_agent="builtin",
-        health=dict,
-        environ={},
-    )
+    app = App(settings_in(home), store, FakeAgents(Agent()), {})
+    return WebContext(services=app.services, route=app.router.route, health=dict, environ={})
 
 
 @asynccontextmanager
-async def open_rig(store, home=Path("/nowhere"), agent=None, **others):
+async def open_rig(store, home=Path("/nowhere"), agent=None, accounts=(), **others):
     """The page is switched on in an app that serves already, as by `claw web`."""
     agent, done = agent or Agent(), trio.Event()
-    app = App(settings_in(home), store, FakeAgents(agent, **others), {})
+    app = App(settings_in(home), store, FakeAgents(agent, **others), dict(accounts))
     with closing(WebChatStarter(app, {"PATH": os.defpath, "HOME": str(home)})) as switch:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(app.serve, done.wait)
@@ -98,5 +93,5 @@ async def open_rig(store, home=Path("/nowhere"), agent=None, **others):
                 trust_env=False,
                 verify=False,
             ) as http:
-                yield Rig(http, port, agent)
+                yield Rig(http, port, agent, app, switch)
             done.set()

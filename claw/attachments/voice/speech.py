@@ -24,7 +24,7 @@ class SpeechToText:
 
     def __init__(self, settings: TranscriptionSettings, environ: Mapping[str, str]) -> None:
         self.worker = WorkerProcess(environ, MAX_NOTES)
-        self._settings = settings
+        self.settings = settings
         self._notes = 0
 
     async def transcribe(self, path: Path, language: Language, on_download: Callable[[], None]) -> str:
@@ -33,10 +33,10 @@ class SpeechToText:
         try:
             if self._notes > MAX_NOTES:
                 raise VoiceError(VoiceCauses.BUSY)
-            if self._settings.base_url:
+            if self.settings.base_url:
                 text = await self._ask_service(path)
             else:
-                request = wire.Transcribe(str(path), language, self._settings.local_model)
+                request = wire.Transcribe(str(path), language, self.settings.local_model)
                 text = await self.worker.ask(request, on_download)
         except VoiceError as error:
             log.warning("voice note not transcribed", cause=Public(error.cause.english))  # without its values
@@ -57,8 +57,8 @@ class SpeechToText:
             # Beside the note, because agents may write in /tmp.
             with tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
                 if await self._convert(path, converted := Path(folder, "voice.wav")):
-                    return await service.transcribe(self._settings, converted, WAV)
-        return await service.transcribe(self._settings, path, sound_format)
+                    return await service.transcribe(self.settings, converted, WAV)
+        return await service.transcribe(self.settings, path, sound_format)
 
     async def _convert(self, path: Path, target: Path) -> bool:
         try:

@@ -1,10 +1,12 @@
 """`/project`, `/route`, `/coder` and `/listen`: showing and changing what a chat has chosen."""
 
+from functools import partial
+
 from claw.chat.agent_names import label_of, title_of
 from claw.chat.chat import MAX_BUTTONS, Chat, Refused
 from claw.chat.choices import with_source
 from claw.chat.commands.agent import set_route, typed_name
-from claw.chat.commands.job import Call
+from claw.chat.commands.job import Call, Conclusion, Result
 from claw.chat.commands.menus import button, is_key_for, key_for, reply_with_menu
 from claw.chat.commands.model import model_with_source
 from claw.chat.parsing import tidy
@@ -16,12 +18,31 @@ from claw.core.turns import BUILTIN
 from claw.store.chats import Mode
 from claw.texts import Phrase, Say, sentences
 
+FOUND_LISTED = 20  # of the repositories under `projectRoots`
+
 _MODES: dict[str, Mode | None] = {"ai": "ai", "direct": "direct", "default": None}
 
 _SWITCH = {"on": True, "开": True, "开启": True, "off": False, "关": False, "关闭": False}
 
 
-def project(call: Call) -> str | None:
+def project(call: Call) -> Result:
+    """For the owner it first looks under `projectRoots`, where a repository may have been cloned just now."""
+
+    async def after_looking() -> Conclusion:
+        await call.services.find_projects()
+        return partial(_choose_project, call)
+
+    may_find = call.services.settings.project_roots and call.is_from_owner
+    return after_looking() if may_find else _choose_project(call)
+
+
+def _offered_projects(call: Call) -> list[Project]:
+    """Only the owner moves a chat to a repository that the config file does not name."""
+    is_owner, here = call.is_from_owner, call.choices.project
+    return [each for each in call.choices.projects if is_owner or not each.is_found or each == here]
+
+
+def _choose_project(call: Call) -> str | None:
     if call.argument and (chosen := _find_project(call)):
         call.store.chats.move(call.chat.key, chosen.place)
         return _report_move(call, chosen)
@@ -30,10 +51,16 @@ def project(call: Call) -> str | None:
 
 
 def _find_project(call: Call) -> Project | None:
-    projects, wanted = call.choices.projects, tidy(call.argument).strip("\"'“”‘’「」《》 ")
+    projects, wanted = _offered_projects(call), _wanted_name(call)
     by_name = {folded(each.label): each for each in projects}
     exact = next((each for each in projects if is_key_for(call.argument, each.label)), None)
-    return exact or by_name.get(DEFAULT_PROJECT if wanted == "默认" else wanted)
+    by_folder = [each for each in projects if each.is_found and folded(each.own_folder.name) == wanted]
+    return exact or by_name.get(wanted) or (by_folder[0] if len(by_folder) == 1 else None)
+
+
+def _wanted_name(call: Call) -> str:
+    wanted = tidy(call.argument).strip("\"'“”‘’「」《》 ")
+    return DEFAULT_PROJECT if wanted == "默认" else wanted
 
 
 def _report_move(call: Call, chosen: Project) -> str:
@@ -51,14 +78,19 @@ def _report_move(call: Call, chosen: Project) -> str:
 
 
 def _list_projects(call: Call, refusal: str = "") -> None:
-    text, here, projects = call.chat.text, call.choices.project, call.choices.projects
+    text, here, offered = call.chat.text, call.choices.project, _offered_projects(call)
+    found = [each for each in offered if each.is_found and each != here]
+    found = [each for each in found if _wanted_name(call) in folded(each.label)] or found
+    projects = [*(each for each in offered if not each.is_found or each == here), *found[:FOUND_LISTED]]
     rows = [f"- {_describe(each)}{text(Say.CURRENT) if each == here else ''}" for each in projects]
+    if len(found) > FOUND_LISTED:
+        rows.append(f"- {text(Say.MORE_REPOSITORIES, count=len(found) - FOUND_LISTED)}")
     buttons = [
         button(each.label, f"/project {key_for(each.label)}", is_current=each == here)
         for each in projects[:MAX_BUTTONS]
     ]
     parts = [refusal, text(Say.PROJECTS if here else Say.PROJECT_MISSING), "\n".join(rows)]
-    if not call.services.settings.projects:
+    if len(call.services.settings.all_projects) == 1:
         parts.append(text(Say.NO_PROJECTS))
     elif not call.chat.shows_offers or len(projects) > MAX_BUTTONS:
         parts.append(text(Say.PROJECT_USAGE))

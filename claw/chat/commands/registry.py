@@ -11,7 +11,7 @@ from typing import cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claw.chat.chat import Chat
+from claw.chat.chat import Chat, Refused
 from claw.chat.commands import (
     access,
     agent,
@@ -46,6 +46,7 @@ from claw.chat.turn.pending import FilesJob, files_on_their_way
 from claw.chat.turn.prompt import Prompt
 from claw.chat.turn.steering import Steering
 from claw.core.inbound import AppRequest, Deletion, Edit, Message
+from claw.core.triggers import Triggered
 from claw.texts import Say
 from claw.texts.help import COMMAND_HELP
 
@@ -81,6 +82,8 @@ def on_demand(module: str, function: str) -> MakeJob:
 
 def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: bool, call: Call) -> Job:
     def run(activity: Activity) -> Result:
+        if queues and not call.services.roster(call.chat).allows(call.message.ref.sender):
+            raise Refused(call.chat.text(Say.NOT_RUN, why=call.chat.text(Say.SENDER_REVOKED)))
         if needs_project:
             call.choices.require_project()
         return answer(replace(call, activity=activity))
@@ -154,6 +157,7 @@ COMMANDS = {
     "coder": Command(setting(choices.coder)),
     "model": Command(_model),
     "access": Command(setting(access.access)),
+    "schedule": Command(on_demand("schedules.commands", "schedule")),
     "race": Command(on_demand("race.commands", "race"), warns_of_files=False),
     "roundtable": Command(roundtable.start),
     "continue": Command(roundtable.next_round),
@@ -183,6 +187,10 @@ def job_for(services: Services, chat: Chat, work: Work, activity: Activity) -> J
     """The job for anything that has passed the gate."""
     revisions = Revisions(services, chat, activity, partial(_revised_job, services, chat, activity))
     match work:
+        case Triggered():
+            from claw.chat.turn.triggered import triggered_turn  # most claws never need it
+
+            return triggered_turn(services, chat, work)
         case AppRequest():
             return app_requests.job_for(services, chat, work, activity)
         case Companion():

@@ -59,7 +59,7 @@ def facts(
         Say.QUEUE: str(len(activity.waiting)),
         **({Say.IN_BACKGROUND: commands} if commands else {}),
         Say.THREAD: f"`{thread}`" if thread else chat.text(Say.NO_THREAD),
-        **({Say.PROJECT: f"`{project.label}`"} if services.settings.projects else {}),
+        **({Say.PROJECT: f"`{project.label}`"} if len(services.settings.all_projects) > 1 else {}),
         Say.FOLDER: f"`{project.workspace.folder}`",
         **({Say.BRANCH: branch} if branch else {}),
         Say.MODEL: model,

@@ -57,6 +57,7 @@ class Shared(Struct, frozen=True):
     services: Services
     chat: Chat
     prompt: Prompt
+    project: Project  # the chat's, as it was when the race began
     files: PromptFiles
     on_change: Callable[[], None]  # of what the live message shows
     blocks: set[Blocked] = field(default_factory=set)  # that the chat hears of, so that it does so once
@@ -111,6 +112,7 @@ class EntrantWork:
         self.diff = ""  # of its result, for the review
         self._services = shared.services
         self._chat = shared.chat
+        self._project = shared.project
         self._user = shared.prompt.user
         self._on_change = shared.on_change
         self._setup = setup
@@ -159,10 +161,11 @@ class EntrantWork:
 
     async def _require_access(self) -> None:
         """It may have been taken away while the entrant waited. Raises `Refused`."""
-        if not await self._services.store.retry(
-            partial(self._services.roster(self._chat).allows, self._user)
-        ):
-            raise Refused(self._chat.text(Say.SENDER_REVOKED))
+        services, chat = self._services, self._chat
+        if not await services.store.retry(partial(services.roster(chat).allows, self._user)):
+            raise Refused(chat.text(Say.SENDER_REVOKED))
+        if not await services.store.retry(partial(services.choices(chat).still_permits, self._project)):
+            raise Refused(chat.text(Say.SETTINGS_NARROWED))
 
     @asynccontextmanager
     async def _between_checkpoints(self, turn: str) -> AsyncIterator[None]:

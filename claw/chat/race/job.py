@@ -245,7 +245,9 @@ class RaceJob(Turn):
         return replace(race, task=task, summarised=thread), replace(setup, text=setup.text + note)
 
     def _enter(self, race: Race, setup: Setup) -> list[EntrantWork]:
-        shared = Shared(self._services, self._chat, self.prompt, self._files, self._changed.ring)
+        shared = Shared(
+            self._services, self._chat, self.prompt, setup.project, self._files, self._changed.ring
+        )
         return [
             EntrantWork(shared, self._setup_for(setup, race, number), view.name_of(race, number))
             for number in race.at("new")

@@ -42,7 +42,7 @@ class RaceUpkeep:
         chat_of: Callable[[ChatKey], Chat | None],
     ) -> None:
         """`chat_of` gives None for an account that claw no longer has."""
-        self._settings = settings
+        self.settings = settings
         self._store = store
         self._workspaces = workspaces
         self._chat_of = chat_of
@@ -82,7 +82,7 @@ class RaceUpkeep:
     async def sweep(self) -> bool:
         """False if that has left no race and no worktree of one."""
         # The disk is read first, or a race that began in between would seem to have no row.
-        has_any = os.access(self._settings.paths.worktrees, os.F_OK)
+        has_any = os.access(self.settings.paths.worktrees, os.F_OK)
         found = await trio.to_thread.run_sync(self._worktrees) if has_any else {}
         for key, row in (await self._store.retry(self._store.races.all)).items():
             if row.since < time.time() - KEEP_DAYS * 86400:
@@ -91,7 +91,7 @@ class RaceUpkeep:
         for top in (top for top, race in found.items() if race not in needed):
             from claw.workspace.race_folders import remove_folder  # most people never race
 
-            await remove_folder(self._settings, self._workspaces, top)
+            await remove_folder(self.settings, self._workspaces, top)
         return bool(needed) or any(map(os.path.lexists, found))
 
     def _expire(self, key: ChatKey, since: float) -> None:
@@ -105,7 +105,7 @@ class RaceUpkeep:
 
     def _worktrees(self) -> dict[Path, str]:
         """Each with its race's id, even if someone has deleted it and only git still knows it. It blocks."""
-        home, tops = self._settings.paths.worktrees, list[Path]()
+        home, tops = self.settings.paths.worktrees, list[Path]()
         for folder in self._workspaces.saved_folders():
             if folder.is_relative_to(real(home)):
                 tops.append(home.joinpath(*folder.relative_to(real(home)).parts[:2]))

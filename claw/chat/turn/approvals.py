@@ -27,6 +27,7 @@ from claw.core.keys import ChatKey
 from claw.core.log import log
 from claw.core.outbound import Button
 from claw.core.pool import Slot
+from claw.core.triggers import Triggered
 from claw.core.turns import UNANSWERED, Consent, Permission, Workspace
 from claw.store.store import Store
 from claw.texts import Phrase, Say
@@ -129,7 +130,7 @@ class Approvals:
         return UNANSWERED if outcome == TIMED_OUT else _SCOPES.get(outcome, "deny")
 
     def _asks_here(self, who: _Answerers) -> bool:
-        return self._prompt.user in who.everyone and self._prompt.origin == "person"
+        return self._prompt.user in who.everyone and self._prompt.origin != "coordinator"
 
     async def _wait(self, question: OpenQuestion, who: _Answerers) -> None:
         """If the question is shown elsewhere, the turn's own chat hears of it and of its outcome."""
@@ -195,6 +196,8 @@ class Approvals:
         if subject is None or folder is None or not permission.subject.strip():
             raise Refused(self._chat.text(Say.CANNOT_SHOW))
         parts = [there.text(Say.ENTRANT_ASKS, name=self._entrant)] if self._entrant else []
+        if isinstance(self._prompt.event, Triggered):
+            parts.append(there.origin_of(self._prompt.event))
         parts += [there.text(asks), subject]
         if permission.folder:
             parts += [there.text(Say.IN_FOLDER), folder]

@@ -37,10 +37,6 @@ _ALWAYS_TOLD = ("moved", "model_host")
 # `develop` gives the agent package caches of its own in place of these.
 _OPEN_AT_DEVELOP = frozenset((".cache", "Caches", ".npm", ".yarn", ".bun", ".cargo", ".gradle"))
 _LOOPBACK = ("localhost", "127.0.0.1")
-_IN_CONFIG_FILE = frozenset(
-    Say[f"CURE_{name}"]
-    for name in ("HIDE", "FOLDER", "HOST", "LOOPBACK_HOST", "LOOPBACK_HOST_TOO", "TOOL", "ASK")
-)
 
 
 class BlockNotices:
@@ -131,7 +127,7 @@ class BlockNotices:
         needed = {self._level_for(each) for each in shown if not self._obstacle_to(each)}
         level: AccessLevel | None = "develop" if "develop" in needed else "edit" if "edit" in needed else None
         listing = "\n".join(f"- {row}" for row in rows)
-        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{self._last_step(shown, level)}".strip()
+        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{self._last_step(level)}".strip()
         if level is None or is_wider(level, self._project.ceiling):
             return Text(text, ref)
         button = Button(chat.text(Say.SWITCH_LEVEL, level=level), f"/access {level}")
@@ -164,12 +160,11 @@ class BlockNotices:
         others = self._other_cures(blocked)
         return said + [chat.text(cure, agent=title, where=where, suffix=MOVED_SUFFIX) for cure in others]
 
-    def _last_step(self, shown: list[Blocked], level: AccessLevel | None) -> str:
+    def _last_step(self, level: AccessLevel | None) -> str:
         """What the cures have in common, if anything."""
         if level and is_wider(level, self._project.ceiling):
             return how_to_raise_ceiling(self._chat, self._project, level)
-        changes_file = any(cure in _IN_CONFIG_FILE for each in shown for cure in self._other_cures(each))
-        return self._chat.text(Say.THEN_RESTART) if changes_file else ""
+        return ""
 
     def _obstacle_to(self, blocked: Blocked) -> tuple[str, Obstacle] | None:
         """If it needs `develop` and that cannot be had: which agent has no sandbox, and why."""

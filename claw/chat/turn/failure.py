@@ -35,7 +35,8 @@ def end_failed(
     store, offers, reply = services.store, services.offers, paragraphs(said, chat.explain(error, agent))
     if error.failure in _CUT_SHORT and not has_checkpoint:  # with one, the chat is told what has changed
         reply = paragraphs(reply, chat.text(Say.MAY_BE_HALF_DONE))
-    if not isinstance(event, Message) or event.relayed_by:  # whoever relayed it decides about another try
+    # Whoever relayed or triggered it decides about another try.
+    if not isinstance(event, Message) or event.relayed_by or event.ref.is_triggered:
         store.save(chat.key, lambda: chat.end(event, "failed", reply, shown))
         return
     resets_at = _reset_time(error)

@@ -71,7 +71,8 @@ class PromptFiles:
         retried = prompt.event if isinstance(prompt.event, Retried) else None
         if retried and retried.handed_over:
             self._take_earlier(retried.handed_over)
-        if not (retried and retried.is_due):  # what waits then was sent for another task
+        # What waits was sent for a person's next task, and not for one that starts by itself.
+        if not (prompt.event.ref.is_triggered or (retried and retried.is_due)):
             self._pending = await self._store.retry(self._read_pending, after=chat.key)
         if (pending := len(self.pending_forwards)) + len(prompt.forwards) > MAX_FORWARDS:
             raise Refused(chat.text(Say.TOO_MANY_FORWARDS, limit=MAX_FORWARDS, pending=pending))

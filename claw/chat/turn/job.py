@@ -24,7 +24,7 @@ from claw.chat.turn.prompt import PLAN_ONLY, Prompt, Setup
 from claw.chat.turn.rereading import reread
 from claw.chat.turn.run import AgentRun
 from claw.chat.turn.voice import NotHeard, transcribed
-from claw.config.settings import Project
+from claw.config.settings import Project, Settings
 from claw.core.capabilities import obstacle_for
 from claw.core.inbound import Event, Message
 from claw.core.log import log
@@ -32,6 +32,7 @@ from claw.core.outbound import Ending, Progress
 from claw.core.pool import Slot
 from claw.core.turns import AgentError, Failure
 from claw.store.plans import SavedPlan
+from claw.system.sandbox.disk import real
 from claw.texts import Say, paragraphs
 
 
@@ -39,6 +40,7 @@ class Turn(Job):
     """The job that runs one prompt on an agent."""
 
     stop_notice = Say.STOPPED_TURN_UNSAVED
+    _run_kind = AgentRun
 
     def __init__(
         self, services: Services, chat: Chat, prompt: Prompt, behind: Sequence[FilesJob] = ()
@@ -55,10 +57,11 @@ class Turn(Job):
         self._roster = roster = services.roster(chat)
         self._files = PromptFiles(chat, roster, store, services.files)
         self._plans = ChatPlan(chat, store)
-        self._run = AgentRun(services, chat, prompt, self._files)
+        self._run = self._run_kind(services, chat, prompt, self._files)
         self._changes = TurnChanges(services, chat, reports=not prompt.event.relayed_by)
         self._project: Project | None = None
         self._agent: str | None = None
+        self._chosen_under: Settings | None = None  # the settings that those two were read from
         self._is_planning = prompt.purpose == "plan"
         self._ended = False
         self._scope = trio.CancelScope()
@@ -96,11 +99,39 @@ class Turn(Job):
         return self._run.inquiries
 
     def fix_choices(self) -> None:
-        def read() -> None:
-            self._project = self._choices.project
-            self._agent = self._choices.agent_in(self._project)
+        # Behind any write that an earlier command still has to make.
+        self._store.save(self._chat.key, self._read_choices)
 
-        self._store.save(self._chat.key, read)  # behind any write that an earlier command still has to make
+    def _read_choices(self) -> None:
+        self._project = self._find_project()
+        self._agent = self._choices.agent_in(self._project)
+        self._chosen_under = self._services.settings
+
+    def _find_project(self) -> Project | None:
+        return self._choices.project
+
+    def _missing_project(self) -> str:
+        return self._chat.text(Say.PROJECT_MISSING)
+
+    @property
+    def _settings_have_changed(self) -> bool:
+        return self._chosen_under is not self._services.settings
+
+    def _require_project(self) -> Project:
+        """The project with the rights that the settings give now. Raises `Refused`.
+
+        A task stays with the agent and the folder that it was sent to.
+        """
+        if self._settings_have_changed and (earlier := self._project):
+            self._project, self._chosen_under = self._find_project(), self._services.settings
+            if self._project and self._project.own_folder != earlier.own_folder:
+                self._project = None
+                raise Refused(self._chat.text(Say.SETTINGS_NARROWED))
+        project = self._project
+        # A folder under a root may have been replaced by a link since it was found.
+        if project is None or (project.is_found and real(project.own_folder) != project.own_folder):
+            raise Refused(self._missing_project())
+        return project
 
     def expect_companion(self) -> None:
         self._companions.extend()
@@ -145,7 +176,8 @@ class Turn(Job):
     async def _run_steps(self) -> None:
         setup = await self._prepare()
         async with self._services.pool.slot(self._run.indicators.show_place) as slot:
-            if await self._take_in_edits() or await self._files.pending_has_changed():
+            is_outdated = await self._take_in_edits() or await self._files.pending_has_changed()
+            if is_outdated or self._settings_have_changed:
                 setup = await self._prepare()
             if setup.purpose != "compact":
                 await self._changes.begin(
@@ -169,8 +201,7 @@ class Turn(Job):
         await self._companions.wait()
         if any(job.refused for job in self.behind) and not self.prompt.skips_refused:
             raise PartlyRefused(chat.text(Say.EARLIER_FILE_REFUSED))
-        if (project := await store.retry(lambda: self._project, after=chat.key)) is None:
-            raise Refused(chat.text(Say.PROJECT_MISSING))
+        project = await store.retry(self._require_project, after=chat.key)
         if is_failed_task(self.event) and self.event.place != project.place:  # a queued /project has moved it
             raise Refused(chat.text(Say.RETRY_PROJECT_LEFT))
         if project.branch and not project.workspace.folder.is_dir():
@@ -266,6 +297,8 @@ class Turn(Job):
             return
         if not self._roster.allows(self.prompt.user):
             raise Refused(self._chat.text(Say.SENDER_REVOKED))
+        if self._require_project().workspace != setup.project.workspace:
+            raise Refused(self._chat.text(Say.SETTINGS_NARROWED))  # in the moment since it was prepared
         self._files.check()
         with self._store.transaction():
             self._mark_started()

@@ -115,6 +115,8 @@ class Indicators:
 
     def start(self, nursery: trio.Nursery) -> None:
         """They go on until the nursery is cancelled."""
+        if self._event.ref.is_triggered:
+            return  # nobody is waiting for it, and it may end without a word
         nursery.start_soon(self._show_if_slow, nursery)
         if (every := self._chat.abilities.preview_pause(self._chat.key)) is not None:
             nursery.start_soon(self._keep_previewing, every)

@@ -13,11 +13,12 @@ from claw.chat.parsing import carries_task, quoted_block
 from claw.config.settings import Project
 from claw.core.files import Attachment, SavedFile, quoted
 from claw.core.inbound import Event, Forward, Message, Quote
+from claw.core.triggers import Trigger
 from claw.core.turns import Purpose, TurnRequest, Workspace
 from claw.store.messages import Target
 
 # "coordinator": ClawMessenger's coordinator relayed it in a person's name, so they may not be watching.
-Origin = Literal["person", "coordinator"]
+Origin = Literal["person", "coordinator"] | Trigger
 
 MAX_FORWARDS = 1_000  # for one prompt
 MAX_NAME = 100  # characters of a person's name

@@ -24,14 +24,17 @@ from claw.core.pool import Slot
 from claw.core.silence import Silence
 from claw.core.turns import (
     AgentError,
+    Approve,
     Commentary,
     Failure,
     Planned,
     Remark,
     Steer,
+    Tool,
     TurnEvent,
     TurnRequest,
     TurnStarted,
+    Workspace,
 )
 
 
@@ -39,6 +42,7 @@ class AgentRun:
     """Gives one turn to its agent, and keeps what the turn's ending needs."""
 
     may_commit = True
+    is_untrusted = False
 
     def __init__(
         self, services: Services, chat: Chat, prompt: Prompt, files: PromptFiles, *, title: str = ""
@@ -115,7 +119,7 @@ class AgentRun:
         self._usage = usage = UsageMeter(services, chat, self._event, setup.agent)
         traits = agents.traits(setup.agent)
         silence = Silence(silence_timeout(traits, settings))
-        approve = partial(self._approvals.approve, slot, workspace) if settings.approvals == "ask" else None
+        approve = self._approver(slot, workspace)
         tools = tools_for(
             ToolContext(
                 services, chat, self._event, setup.project, workspace, silence, self.steers, self.may_commit
@@ -141,7 +145,7 @@ class AgentRun:
             thread,
             setup.model,
             setup.images,
-            tools,
+            self._offered(tools),
             approve=approve,
             on_afterword=self._late_messages.add,
             on_commands_ended=self._late_messages.commands_ended,
@@ -151,6 +155,7 @@ class AgentRun:
             effort=setup.effort,
             ask=self._asker(slot, setup.agent),
             on_recount=usage.recount,
+            is_untrusted=self.is_untrusted,
         )
         try:
             with self.indicators.watching(silence):
@@ -160,8 +165,15 @@ class AgentRun:
             if self.indicators.preview.step_count or not traits.reports_progress:
                 services.background_watch.watch(chat.key, services.background(chat))
 
+    def _offered(self, tools: tuple[Tool, ...]) -> tuple[Tool, ...]:
+        return tools
+
+    def _approver(self, slot: Slot, workspace: Workspace) -> Approve | None:
+        asks = self._services.settings.approvals == "ask"
+        return partial(self._approvals.approve, slot, workspace) if asks else None
+
     def _asker(self, slot: Slot, agent: str) -> Ask | None:
-        """A task that the coordinator relayed has nobody watching, and the coordinator would not wait."""
+        """A task that was relayed or triggered has nobody watching."""
         if self._prompt.origin != "person":
             return None
         return partial(self.inquiries.ask, slot, title_of(agent))

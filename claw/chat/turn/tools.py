@@ -18,6 +18,7 @@ from claw.delivery.durable import delete_copy
 Arguments = Mapping[str, object]
 
 MAX_COMMITS = 20  # in one turn
+MAX_PROPOSALS = 10  # of schedules in one turn, with the calls that were mistaken
 
 
 class ToolContext(Struct, frozen=True):
@@ -30,7 +31,7 @@ class ToolContext(Struct, frozen=True):
     workspace: Workspace  # the project's, unless the turn only plans
     silence: Silence
     steers: Sequence[Event] = ()  # whose words have been added to the turn so far
-    may_commit: bool = True
+    may_commit: bool = True  # false for a race's entrant, which may not propose a schedule either
 
 
 class ToolSpec(Struct, frozen=True):
@@ -73,6 +74,22 @@ async def _commit(turn: ToolContext, arguments: Arguments) -> ToolResult:
         )
 
 
+async def _propose_schedule(turn: ToolContext, arguments: Arguments) -> ToolResult:
+    from claw.chat.schedules.proposals import propose  # most turns never need it
+
+    return await propose(turn, arguments)
+
+
+_SCHEDULE_ARGUMENTS = {
+    "task": "What to do at that time, in the user's language. It runs in a new thread, so it must stand "
+    "alone. Leave the time out.",
+    "cron": "To repeat: minute, hour, day, month and weekday, such as `0 9 * * 1-5`",
+    "delay": "To run once after a while, such as `30s`, `10m`, `1h30m` or `2d`",
+    "at": "To run once at a 24-hour time: `15:00` (the next one), `today 15:00`, `tomorrow 15:00`, "
+    "`+2d 15:00`, `friday 15:00`, `next week friday 15:00`, `12-31 15:00` or `2030-12-31 15:00`",
+    "time_zone": "An IANA name. Only if the user names a zone",
+}
+
 # A thread cannot gain a tool later, so even one that needs a higher access level is always offered.
 TOOLS = {
     "send_file": ToolSpec(
@@ -98,6 +115,21 @@ TOOLS = {
         },
         _commit,
         MAX_COMMITS,
+    ),
+    "propose_schedule": ToolSpec(
+        "Propose a task that runs later or regularly, and answers in this chat. Call it when the user asks "
+        "for that or for a reminder: no other timer reaches them. They confirm it in the chat. Give exactly "
+        "one of `cron`, `delay` and `at`. Times are the user's own, so you need not know the date or zone.",
+        {
+            "type": "object",
+            "properties": {
+                name: {"type": "string", "description": about} for name, about in _SCHEDULE_ARGUMENTS.items()
+            },
+            "required": ["task"],
+            "additionalProperties": False,
+        },
+        _propose_schedule,
+        MAX_PROPOSALS,
     ),
 }
 

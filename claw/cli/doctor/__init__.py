@@ -37,6 +37,7 @@ CHECKS: Mapping[str, Check] = {
     "disk": machine.check_disk,
     "store": machine.check_store,
     "service": machine.check_service,
+    "version": machine.check_version,
 }
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red", "skip": None}

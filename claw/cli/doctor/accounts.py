@@ -11,9 +11,10 @@ from pathlib import Path
 import trio
 
 from claw.chat.access import EVERYONE
+from claw.cli.consequences import open_to_everyone
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
 from claw.config.channels import Channel
-from claw.config.settings import ClawMessengerAccount
+from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.errors import ClawError
 from claw.links.kinds import channel_kind, verify
 from claw.store.database import parse_chat
@@ -27,10 +28,7 @@ async def check_access(installation: Installation) -> list[Finding]:
 
 def _channel_access(channel: Channel) -> Finding:
     if EVERYONE in channel.allow_from:
-        return warning(
-            f"{channel.account}: allowFrom is *, so anyone who finds the bot can run the agent as you. "
-            f"List user ids instead, or use `claw pair {channel.account}`."
-        )
+        return warning(open_to_everyone(channel.account))
     return ok(
         f"{channel.account}: open only to its allowFrom ({len(channel.allow_from)}) and to paired users."
     )
@@ -38,10 +36,7 @@ def _channel_access(channel: Channel) -> Finding:
 
 def _node_access(account: ClawMessengerAccount) -> Finding:
     if EVERYONE in (listed := account.allow_from):
-        return warning(
-            "allowFrom is *, so anyone who can reach the node can run the agent as you. "
-            "List user ids in allowFrom (or CLAW_ALLOW_FROM) instead, or use `claw pair`."
-        )
+        return warning(open_to_everyone(CLAWMESSENGER))
     owner = f"the owner ({account.owner}), " if account.owner else ""
     others = f"the users in allowFrom ({len(listed)}) and those let in by `claw pair`"
     return ok(f"Open only to {owner}{others}.")

@@ -15,11 +15,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from claw.agents.codex.probe import find_codex, probe
+from claw.cli.common import config_flag
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
+from claw.config.accounts import is_direct
 from claw.config.paths import Paths
+from claw.config.routing import Routings
 from claw.config.settings import WEB
 from claw.core.errors import ClawError
-from claw.service.status import read_status
+from claw.service.installed import installed_build, running_build
+from claw.service.status import is_running, read_status
 from claw.store.schema import MIGRATIONS
 from claw.web.startup import listen
 from claw.workspace.git import Declined, agents_folders, bare_git, trusted_path
@@ -118,8 +122,13 @@ def _inspect(path: Path) -> tuple[int, str]:
 async def check_codex(installation: Installation) -> list[Finding]:
     if installation.settings.assistant:
         raise Skipped("The assistant is the main agent, so Codex is not needed.")
-    binary = installation.settings.codex_bin
-    version = await probe(binary, installation.environ)
+    settings, binary = installation.settings, installation.settings.codex_bin
+    try:
+        version = await probe(binary, installation.environ)
+    except ClawError as error:
+        if all(is_direct(settings, account) for account in Routings(settings).all()):
+            raise Skipped(f"Every account uses another agent, so Codex is not needed. {error}") from None
+        raise
     return [ok(f"Codex {version} at {find_codex(binary, installation.environ)} is ready.")]
 
 
@@ -131,6 +140,23 @@ async def check_service(installation: Installation) -> list[Finding]:
         return [ok("claw is running.")]
     problems = status["problems"] or ["`claw status` and `claw logs` say more."]
     return [warning(f"claw's state is {status['state']}. {problem}") for problem in problems]
+
+
+async def check_version(installation: Installation) -> list[Finding]:
+    if not is_running(installation.paths):
+        return []
+    running, installed = running_build(installation.paths), installed_build()
+    if running == installed:
+        return [ok(f"The running claw is the installed one, {installed.release}.")]
+    if running is None:
+        difference = f"The running claw is older than the installed one, {installed.release}."
+    elif running.release != installed.release:
+        difference = f"claw {running.release} is running, but {installed.release} is installed."
+    else:
+        difference = (
+            f"The running claw's code differs from the installed one's, though both are {running.release}."
+        )
+    return [warning(f"{difference} Run: claw restart --when-idle{config_flag(installation.paths)}")]
 
 
 async def check_port(installation: Installation) -> list[Finding]:

@@ -4,6 +4,7 @@ A sandbox that does not hold is a failure only if the settings ask for one. So a
 access levels passes as it did.
 """
 
+import glob
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from claw.agents.codex.sandbox import run_in_codex_sandbox
 from claw.agents.confinement import Confinement
 from claw.agents.kinds import KINDS
 from claw.agents.launch import environment_for, resolve_command
+from claw.cli.consequences import project_names
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
 from claw.cli.obstacles import explain, one_line
 from claw.config.profiles import Profile, ProfileFile
@@ -81,22 +83,30 @@ def _hidden(
 ) -> tuple[set[Path], list[Finding]]:
     """The default project's hidden paths, and a warning for each entry that matches nothing anywhere."""
     hidden, unmatched = default_paths(settings, environ, profiles), []
+    found, settings = settings.found_projects, replace(settings, found_projects=())
     folders = [real(project.workspace.folder) for project in settings.all_projects]
     for entry in (each for each in settings.hide if each != DEFAULT_HIDDEN):
         matches = [listed_by_name(replace(settings, hide=(entry,)), folder, environ) for folder in folders]
         hidden.update(matches[0].values())
-        if not any(matches):
+        if not any(matches) and not any(_may_match(entry, each.own_folder) for each in found):
             advice = "Check its spelling. A path that starts with neither / nor ~/ is taken from the project."
             unmatched.append(warning(f'The entry "{entry}" of hide matches nothing now. {advice}'))
     return hidden, unmatched
 
 
+def _may_match(entry: str, repository: Path) -> bool:
+    """One quick look, since there may be a thousand repositories. A `**` would search them all through."""
+    if entry.startswith(("/", "~")):
+        return False
+    return "**" in entry or any(glob.iglob(entry, root_dir=repository, include_hidden=True))  # noqa: PTH207
+
+
 def _unlimited_shell(profile: Profile, settings: Settings) -> list[Finding]:
-    workspaces = {project.label: project.workspace for project in settings.all_projects}
-    loose = [name for name, each in workspaces.items() if each.access is None and each.level == "edit"]
+    unset = (each for each in settings.all_projects if each.workspace.access is None)
+    loose = [each for each in unset if each.workspace.level == "edit"]
     if "shell" not in profile.allow or profile.sandbox or not loose:
         return []
-    where = f" for {', '.join(loose)}" if settings.projects else ""
+    where = f" for {project_names(loose)}" if settings.projects else ""
     return [
         warning(
             f"{profile.name} is allowed the shell, and no access is set{where}, so its commands can write "

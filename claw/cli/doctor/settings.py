@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 
 from claw.agents.check import check_profile
+from claw.cli.consequences import project_names
 from claw.cli.doctor.findings import Finding, Installation, failure, ok, warning
 from claw.config.exposure import exposure_warning
-from claw.config.file import read_config
+from claw.config.file import folded, read_config
 from claw.config.load import unknown_key_warning, unknown_keys
 from claw.config.paths import PROFILES_NAME
 from claw.config.profiles import ProfileFile
@@ -55,7 +55,12 @@ async def check_approvals(installation: Installation) -> list[Finding]:
 
 async def check_workspace(installation: Installation) -> list[Finding]:
     settings = installation.settings
-    findings = [finding for project in settings.all_projects for finding in _folder_findings(project)]
+    named = [project for project in settings.all_projects if not project.is_found]
+    findings = [finding for project in named for finding in _folder_findings(project)]
+    if settings.project_roots:
+        roots, count = ", ".join(map(str, settings.project_roots)), len(settings.found_projects)
+        findings.append(ok(f"Repositories under projectRoots ({roots}): {count:,}, with the default access."))
+    findings += _unmatched_limits(settings)
     findings += _overlaps(settings)
     if exposed := exposure_warning(settings):
         findings += map(warning, exposed.splitlines())
@@ -89,15 +94,31 @@ def _access_of(project: Project) -> str:
     )
 
 
+def _unmatched_limits(settings: Settings) -> Iterator[Finding]:
+    """With `projectRoots` these are no error at start, since a repository may come and go."""
+    known = {folded(project.label) for project in settings.all_projects}
+    for account, names in settings.project_limits.items():
+        if unknown := [name for name in names if name not in known]:
+            yield warning(
+                f"{account}: allowProjects names {', '.join(unknown)}, which is no project or repository. "
+                "`claw project list` shows the names."
+            )
+
+
 def _overlaps(settings: Settings) -> Iterator[Finding]:
     """Warn where an account can reach a forbidden project, because it is inside a folder that is allowed."""
     for account in settings.project_limits:
         allowed = settings.projects_of(account)
-        for outer, inner in product(allowed, (each for each in settings.all_projects if each not in allowed)):
-            if any(inner.workspace.folder.is_relative_to(folder) for folder in _folders(outer)):
+        places = {each.place for each in allowed}
+        forbidden = [each for each in settings.all_projects if each.place not in places]
+        around = {each.place: {each.own_folder, *each.own_folder.parents} for each in forbidden}
+        for outer in allowed:
+            reached = [each for each in forbidden if not around[each.place].isdisjoint(_folders(outer))]
+            if reached:
+                kind, its = ("project", "its") if len(reached) == 1 else ("projects", "their")
                 yield warning(
-                    f"{account} may not use the project {inner.label}, but reaches its files through "
-                    f"{outer.label}. Move one folder out of the other."
+                    f"{account} may not use the {kind} {project_names(reached)}, but reaches {its} files "
+                    f"through {outer.label}. Move one folder out of the other."
                 )
 
 

@@ -40,7 +40,7 @@ class LocalRoundtables:
     """Starts and resumes roundtables. `claw.core.roundtable.Roundtables` has the contract."""
 
     def __init__(self, settings: Settings, pool: TurnPool) -> None:
-        self._settings = settings
+        self.settings = settings  # for the rounds that begin from now on
         self._pool = pool
 
     def convene(
@@ -51,10 +51,10 @@ class LocalRoundtables:
             raise ValueError(f"a roundtable has {MIN_SEATS} to {MAX_SEATS} seats")
         titles = [self._pool.agents.traits(seat.agent).title for seat in seats]
         record = new_record(topic, seats, titles, language, rounds)
-        return _Coordinator(record, workspace, self._settings, self._pool)
+        return _Coordinator(record, workspace, self.settings, self._pool)
 
     def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
-        return _Coordinator(read_record(saved), workspace, self._settings, self._pool)
+        return _Coordinator(read_record(saved), workspace, self.settings, self._pool)
 
 
 class _Coordinator:

@@ -65,6 +65,10 @@ class ClawMessengerLink:
         self._sender: ConnectionSender | None = None  # while connected
         self._token_is_untried = False  # refreshed, and not yet accepted
 
+    @property
+    def token(self) -> str:
+        return self._account.token
+
     async def serve(self, port: Port) -> NoReturn:
         try:
             try:

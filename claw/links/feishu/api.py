@@ -33,7 +33,7 @@ QUOTA_WAIT = 300.0  # seconds between a chat's tries while the monthly quota is 
 QUOTA_ADVICE = (
     "The organisation has used up its monthly quota of Feishu API calls (code 99991403). claw keeps its "
     "replies, and sends them when the quota is renewed on the 1st, or when an admin upgrades the plan. "
-    'To use fewer calls, set "previews": false for this account in the config file, and restart claw.'
+    'To use fewer calls, set "previews": false for this account in the config file.'
 )
 
 BAD_CREDENTIALS = frozenset({10003, 10005, 10014, 10015, 20002})

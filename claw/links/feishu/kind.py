@@ -5,6 +5,7 @@ from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
 
 _HINT = "from the app's Credentials page in the developer console"
+_LARK_URL = "https://open.larksuite.com"
 
 
 def _make_link(channel: Channel) -> ChannelLink:
@@ -17,6 +18,12 @@ async def _verify(channel: Channel) -> str:
     from claw.links.feishu.link import verify
 
     return await verify(channel)
+
+
+def _pairing_link(channel: Channel, _bot: str, _code: str) -> str:
+    """An AppLink opens the bot's chat, but cannot carry a message."""
+    domain = "larksuite.com" if channel.api_url == _LARK_URL else "feishu.cn"
+    return f"https://applink.{domain}/client/bot/open?appId={channel.app_id}"
 
 
 FEISHU = ChannelKind(
@@ -45,4 +52,14 @@ FEISHU = ChannelKind(
     ),
     make_link=_make_link,
     verify=_verify,
+    pairing_link=_pairing_link,
+    how_to_create=(
+        "In the developer console, create a custom app, add the Bot feature and the permissions that "
+        "claw's Feishu page lists, and publish a version."
+    ),
+    before_pairing=(
+        "While claw runs, choose the persistent connection under Events & Callbacks in the developer "
+        "console. Add im.message.receive_v1, im.message.recalled_v1 and card.action.trigger, and publish."
+    ),
+    other_servers=(("lark", _LARK_URL),),
 )

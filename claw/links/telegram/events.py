@@ -1,6 +1,7 @@
 """Turning Telegram's updates into claw's events. Nothing here does I/O."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from claw.links.telegram.words import Seam, Words, read_words, room_left
 
 MAX_FROM_STRANGER = 4096  # bytes of a post as JSON; reading a longer one can take tens of milliseconds
 MAX_DRAFT_DIGITS = 10  # of a `draft_id`
+# What the Start button sends after someone has opened a pairing link. claw makes no other link to the bot.
+_PAIRING_START = re.compile(r"\A/start ([A-Za-z0-9_-]{1,64})\Z")
 
 
 class Source(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -112,6 +115,7 @@ class UpdateReader:
         text, quote = "\n".join(part.text for part in said if part.text), quote_in(first, self.bot)
         if text == "/start" or not (text or quote or files):  # the app's Start button, or our name alone
             text = "/help"
+        text = _PAIRING_START.sub(r"/pair \1", text)
         about |= {
             "for_others": chat.kind != "private" and _is_for_others(said),
             "room_left": room_left(first),

@@ -1,5 +1,6 @@
 """The description of Telegram. It imports the link itself only when an account needs it."""
 
+import re
 from collections.abc import Sequence
 
 from claw.config.channels import Channel, CredentialFormat
@@ -23,6 +24,11 @@ async def _check_listening(channel: Channel, groups: Sequence[str]) -> list[str]
     from claw.links.telegram.link import check_privacy_mode
 
     return await check_privacy_mode(channel, groups)
+
+
+def _pairing_link(_: Channel, bot: str, code: str) -> str | None:
+    """The app shows a Start button, which sends `/start CODE`."""
+    return f"https://t.me/{bot[1:]}?start={code}" if re.fullmatch(r"@\w+", bot, re.ASCII) else None
 
 
 TELEGRAM = ChannelKind(
@@ -54,4 +60,7 @@ TELEGRAM = ChannelKind(
     make_link=_make_link,
     verify=_verify,
     check_listening=_check_listening,
+    pairing_link=_pairing_link,
+    link_pairs=True,
+    how_to_create="In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It gives you a token.",
 )

@@ -15,6 +15,7 @@ from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
+from claw.links.description import BOT_NAME_NOTE
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
 from claw.links.telegram.copies import fetch_copy
@@ -71,6 +72,8 @@ class TelegramLink:
         try:
             async with self._api.session.connection("Cannot reach Telegram"):
                 bot = await self._api.call_patiently("getMe", {}, User)
+                if port.recall(BOT_NAME_NOTE) != f"@{bot.username}":
+                    port.remember(BOT_NAME_NOTE, f"@{bot.username}")
                 reader = UpdateReader(self._account, bot, self._history, port.allows)
                 with ungrouped(ApiError, NetError):
                     poller = Poller(self._api, reader, port, self._timing)

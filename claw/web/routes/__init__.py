@@ -1,5 +1,5 @@
 """The routes. A new group is a module with `ROUTES`, named here. Each route needs the secret by default."""
 
-from claw.web.routes import chats, events, page, settings
+from claw.web.routes import chats, events, hooks, page, scripts, settings
 
-ROUTES = [*page.ROUTES, *chats.ROUTES, *events.ROUTES, *settings.ROUTES]
+ROUTES = [*page.ROUTES, *chats.ROUTES, *events.ROUTES, *settings.ROUTES, *scripts.ROUTES, *hooks.ROUTES]

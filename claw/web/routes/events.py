@@ -12,9 +12,11 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from claw.chat.commands.registry import COMMANDS
+from claw.store.database import StoreError
 from claw.texts import Language, Phrase
 from claw.texts.help import COMMAND_HELP
 from claw.web.context import WebContext, context_of, json_response
+from claw.web.hosts import why_no_page
 from claw.web.live import MAX_PAGES, OpenPage, encode_event
 from claw.web.server import EncodedText
 
@@ -31,6 +33,7 @@ async def _events(socket: WebSocket) -> None:
     context = context_of(socket)
     if context.transcript.pages.is_full:
         raise HTTPException(429, f"{MAX_PAGES} pages are open, which is the limit. Close one.")
+    context.transcript.turns.follow_triggered()  # so that the end of one that `hello` shows is told too
     with context.transcript.pages.connect() as page:
         health = context.health()
         page.add_event(_hello(context, health))  # no checkpoint since connecting, so no event is missed
@@ -43,11 +46,17 @@ async def _events(socket: WebSocket) -> None:
             nursery.cancel_scope.cancel()
 
 
+def _may_stay(socket: WebSocket) -> bool:
+    """Its secret may have been revoked, or its name taken out of `webHosts`."""
+    context = context_of(socket)
+    return context.is_signed_in(socket) and not why_no_page(socket.headers, context.settings.web)
+
+
 async def _send_events(page: OpenPage, socket: WebSocket) -> None:
     with suppress(WebSocketDisconnect):
         while True:
             event = await page.next_event()
-            if not context_of(socket).is_signed_in(socket):
+            if not _may_stay(socket):
                 break
             await socket.send_text(EncodedText(event))
     page.disconnect()
@@ -57,7 +66,9 @@ async def _watch(page: OpenPage, socket: WebSocket, last_health: object) -> None
     context = context_of(socket)
     for check in count(1):
         await trio.sleep(CHECK_EVERY)
-        if not context.is_signed_in(socket):
+        with suppress(StoreError):
+            context.transcript.turns.follow_triggered()  # one that stays quiet ends without a sign
+        if not _may_stay(socket):
             page.disconnect()
         elif (health := context.health()) != last_health:
             page.add_event(encode_event("health", health=(last_health := health)))

@@ -124,9 +124,7 @@ async def test_each_cure_is_under_its_item_and_a_named_host_stands_for_an_unname
     ) as world:
         _, notice = await world.ask("work")
     expected = "WAS_BLOCKED BLOCKED_NETWORK CURE_HOST BLOCKED_READ CURE_HIDE BLOCKED_PROTECTED CURE_PROTECTED"
-    for line, name in zip(
-        filter(None, notice.splitlines()), [*expected.split(), "THEN_RESTART"], strict=True
-    ):
+    for line, name in zip(filter(None, notice.splitlines()), expected.split(), strict=True):
         assert says(line, Say[name], lang)
     assert "。 " not in notice
 

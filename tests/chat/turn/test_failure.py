@@ -77,6 +77,17 @@ async def test_after_a_restart_it_still_has_what_was_sent_before_it(files, autoj
     assert names(request) == ["before.log"]
 
 
+@pytest.mark.parametrize("is_retried", [True, False])
+async def test_a_file_that_comes_just_after_the_failure_is_answered_and_reaches_the_next_turn(
+    is_retried, files, autojump_clock
+):
+    async with failing_world(link=FakeLink(buttons=True, sends_apart=True), files=files) as world:
+        await world.ask("why?", at=0)
+        assert says(*await world.ask("", attachments=(Attachment("late.log"),), at=0.5), Say.FILES_PENDING)
+        await (press(world, Say.RETRY) if is_retried else world.ask("look", at=60))
+        assert names(world.agent.requests[-1]) == ["late.log"]
+
+
 async def test_an_earlier_file_that_has_been_swept_away_is_named(files, autojump_clock):
     async with failing_world(files=files) as world:
         await world.ask("", attachments=(Attachment("before.log"),), forwards=(FORWARD,))

@@ -6,6 +6,7 @@ from claw.chat.turn.inquiries import MAX_IN_TURN
 from claw.core.files import Attachment
 from claw.core.inbound import Quote
 from claw.core.inquiries import Option, Response
+from claw.core.keys import ChatKey
 from claw.core.outbound import MAX_QUESTION_BYTES, Question, Settled, Typing
 from claw.core.turns import UNANSWERED
 from claw.texts import Say
@@ -207,8 +208,7 @@ async def test_an_answer_counts_once_when_the_store_fails_meanwhile(autojump_clo
 
 async def test_a_question_that_a_crash_left_open_is_closed_at_the_next_start(autojump_clock):
     store = memory_store()
-    async with curious(store=store) as world:
-        store.questions.add(world.event(text="").chat, "q0123abcd")
+    store.questions.add(ChatKey("im", "private", "alice"), "q0123abcd")
     async with curious(store=store) as world:
         assert (await world.ask("/answer q0123abcd #1"))[-1] == Say.NO_OPEN_QUESTION.english
     assert outcomes(world) == [Say.QUESTION_RESTARTED.english]

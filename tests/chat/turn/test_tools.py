@@ -34,7 +34,7 @@ async def test_a_turn_that_ends_on_a_full_disk_leaves_no_staged_copy(tmp_path, a
 
     chat, files = SimpleNamespace(key=None, reply=reply), SimpleNamespace(stage_for=stage)
     services = SimpleNamespace(files=files, store=memory_store())
-    send_file, _ = tools_for(ToolContext(services, chat, None, None, None, None))
+    send_file, *_ = tools_for(ToolContext(services, chat, None, None, None, None))
     with trio.move_on_after(60) as turn:
         await send_file.call({"path": "report.txt"})
     assert turn.cancelled_caught and not copy.parent.exists()

@@ -31,3 +31,17 @@ async def test_each_projects_level_is_shown(check, tmp_path):
     found = await check("workspace", projects={"shop": shop})
     assert "with the sandbox workspace-write (like the access level edit)." in found
     assert f"{tmp_path}, at the access level read, which /access can raise to develop." in found
+
+
+async def test_the_repositories_under_a_root_take_one_line(check, tmp_path):
+    for number in range(30):
+        (tmp_path / f"code/repo{number}/.git").mkdir(parents=True)
+    roots = str(tmp_path / "code")
+    found = await check("workspace", codexDir=roots, projectRoots=[roots], allowProjects=["default"])
+    assert f"({roots}): 30" in found and "projects 30 under projectRoots" in found and "repo1" not in found
+
+
+async def test_an_allowed_name_that_fits_no_repository_is_reported(check, tmp_path):
+    (tmp_path / "code/shop/.git").mkdir(parents=True)
+    found = await check("workspace", projectRoots=[str(tmp_path / "code")], allowProjects=["shop", "shpo"])
+    assert "allowProjects names shpo, which" in found

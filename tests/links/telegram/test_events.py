@@ -194,6 +194,13 @@ def test_the_start_button_or_our_name_alone_asks_for_help(app, typed):
     assert read(app.say(typed)).text == "/help"
 
 
+def test_the_start_button_of_a_pairing_link_pairs(app):
+    assert read(app.say("/start ABCD-2345-WXYZ")).text == "/pair ABCD-2345-WXYZ"
+    assert read(app.say("/start the dev server")).text == "/start the dev server"
+    # In a group too, so that the gate cancels a code that others have seen.
+    assert read(app.say(f"/start{NAME} ABCD-2345-WXYZ", chat=GROUP)).text == "/pair ABCD-2345-WXYZ"
+
+
 @pytest.mark.parametrize("kind", ["sticker", "poll", "contact", "location", "story", "rich_message"])
 def test_what_cannot_be_read_is_unsupported(app, kind):
     assert isinstance(read(app.say(**{kind: {}})), Unsupported)

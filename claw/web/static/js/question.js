@@ -7,9 +7,9 @@ import { markdownView } from "./markdown.js";
 import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
-const MENU = /^\/(access|agent|branch|model|project|switch)\b/;
+const MENU = /^\/(access|agent|branch|model|project|switch|schedule(?! confirm))\b/;
 const REMOVAL = /^\/branch remove /;
-const LOOK = /^\/(diff|race diff|check$)/; // it changes nothing, so the other buttons stay in use
+const LOOK = /^\/(diff|race diff|schedule show|check$)/; // it changes nothing, so the other buttons stay in use
 const LONG_LABEL = 22; // columns, of which a Chinese character takes two; two such buttons fill a phone's row
 
 const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LONG_LABEL;

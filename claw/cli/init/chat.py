@@ -1,0 +1,114 @@
+"""`claw init`'s steps about the chat service: choosing it, and at the end letting the user in."""
+
+import os
+
+import click
+
+from claw.cli.access import print_web_chat_links
+from claw.cli.channel import ask_for_bot, tell_to_restart, with_bot
+from claw.cli.common import warn
+from claw.cli.init.plan import Plan
+from claw.cli.init.questions import Questions, pick
+from claw.cli.pairing import pair_someone
+from claw.cli.setup import register
+from claw.config.file import folded
+from claw.config.node import load_for_setup, overriding_variables
+from claw.config.settings import CLAWMESSENGER, WEB
+from claw.core.errors import ClawError, ConfigError
+from claw.links.description import ChannelKind
+from claw.links.kinds import CHANNEL_KINDS
+from claw.service.status import is_running
+from claw.store.store import open_store
+
+MAX_TRIES = 3  # at a bot's credentials, for a person
+
+
+def services() -> list[str]:
+    return [WEB, *_bots(), CLAWMESSENGER]
+
+
+def choose(plan: Plan, questions: Questions, given: str | None, name: str | None, url: str | None) -> str:
+    """Return the chosen account. A bot that is not saved yet is asked for, verified and added to the plan."""
+    settings, bots = plan.settings, _bots()
+    current = next(
+        (each.kind for each in settings.channels), CLAWMESSENGER if settings.clawmessenger.token else WEB
+    )
+    others = {word: kind.name for kind in CHANNEL_KINDS for word in kind.misnomers if word not in bots}
+    service = questions.ask(
+        f"Chat service ({', '.join(services())})",
+        "--chat",
+        given,
+        current,
+        lambda typed: others.get(folded(typed)) or pick(typed, services()),
+    )
+    if service not in bots:
+        if name or (url and service == WEB):
+            raise ConfigError(f"--name and --api-url are for a bot, not for {service}. Nothing was changed.")
+        return service
+    kind, own_url = bots[service]
+    url = url or own_url
+    saved = [each for each in settings.channels if each.kind == kind.name]
+    for channel in saved:
+        is_named = name is None or channel.name == folded(name)
+        if is_named and (url is None or channel.api_url == url.rstrip("/")):
+            return channel.account
+    plan.check()  # before the user goes to fetch a token
+    name = name or (service if saved else "main")
+    for tries_left in reversed(range(MAX_TRIES if questions.is_interactive else 1)):
+        try:
+            bot = plan.bot = ask_for_bot(plan.paths, kind, name, url)
+            break
+        except ClawError as error:
+            if not tries_left:
+                raise
+            warn(str(error))
+    click.echo(f"That is the bot {bot.name}.")
+    plan.edit(lambda document: with_bot(document, bot))
+    return bot.channel.account
+
+
+def register_if_chosen(plan: Plan, account: str, server: str | None) -> None:
+    """Register with ClawMessenger. It comes after every question, so that no approval is wasted."""
+    if account != CLAWMESSENGER:
+        return
+    saved = load_for_setup(plan.paths, os.environ, CHANNEL_KINDS, server).clawmessenger
+    if not saved.token:
+        plan.check()
+        plan.node = register(saved)
+        for variable in overriding_variables(plan.node, os.environ):
+            warn(f"{variable} overrides what the server gave. Unset it before you start claw.")
+
+
+def let_user_in(plan: Plan, account: str, *, wait: bool) -> None:
+    """Print a link to the web chat, or pair the account's owner unless it has one."""
+    paths, settings = plan.paths, plan.saved_settings()
+    click.echo()
+    if account == WEB and not is_running(paths):
+        click.echo("Once claw runs, `claw web` prints a link to the web chat.")
+        return
+    channel = next((each for each in settings.channels if each.account == account), None)
+    node = settings.clawmessenger
+    listed = channel.allow_from if channel else (node.owner, *node.allow_from)
+    with open_store(paths.store) as store:
+        if account == WEB:
+            print_web_chat_links(paths, store)
+        elif any(user not in ("", "*") for user in listed) or store.access.pairings(account):
+            click.echo(f"{account} has its owner, who can send it a task. `claw pair` lets someone else in.")
+        else:
+            if plan.needs_restart:
+                tell_to_restart(paths, account)
+            if channel is None and not node.credential:
+                click.echo(f"Add this node in the ClawMessenger app:\n\n  {node.node_id}\n")
+            if channel and (step := _bots()[channel.kind][0].before_pairing):
+                click.echo(f"{step}\n")
+            pair_someone(
+                paths, store, account, channel, wait=wait and is_running(paths) and not plan.needs_restart
+            )
+
+
+def _bots() -> dict[str, tuple[ChannelKind, str | None]]:
+    """By the word that chooses it, each kind of bot, and the server if that word stands for another."""
+    found: dict[str, tuple[ChannelKind, str | None]] = {}
+    for kind in CHANNEL_KINDS:
+        found |= {kind.name: (kind, None)} | {word: (kind, url) for word, url in kind.other_servers}
+    return found

@@ -1,0 +1,83 @@
+"""Pairing, as the terminal shows it: a code, a link with its QR code, and the wait until someone uses it."""
+
+import io
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from claw.chat.access import CODE_LIFETIME, issue_code
+from claw.cli.common import warn
+from claw.config.channels import Channel
+from claw.config.paths import Paths
+from claw.links.description import BOT_NAME_NOTE
+from claw.links.kinds import channel_kind
+from claw.service.status import is_running, read_status
+from claw.store.store import Store
+
+LOOK_EVERY = 0.2  # seconds
+
+
+def print_pairing_code(store: Store, account: str, channel: Channel | None = None) -> None:
+    """Print a new code. For a channel whose service has one, a link to the bot comes first."""
+    code, within = issue_code(store, account), f"within {CODE_LIFETIME // 60} minutes"
+    kind, link = channel and channel_kind(channel.kind), None
+    if channel and kind and kind.pairing_link:
+        link = kind.pairing_link(channel, store.notes.get(account, BOT_NAME_NOTE) or "", code)
+    if link and kind and kind.link_pairs:
+        print_link(f"To pair, open this link {within}, and confirm in the app. It works once:", link)
+        click.echo("Or send this to the bot in a private chat:\n")
+    else:
+        if link:
+            print_link("This link opens the bot's chat:", link)
+        click.echo(f"Send this to the bot in a private chat, {within}:\n")
+    click.echo(f"  /pair {code}")
+
+
+def print_link(heading: str, link: str) -> None:
+    """A terminal also gets the QR code, for a phone."""
+    click.echo(f"{heading}\n\n  {link}\n")
+    if sys.stdout.isatty():
+        print_qr_code(link)
+        click.echo()
+
+
+def print_qr_code(link: str) -> None:
+    import segno  # here, because `claw run` imports this module
+
+    drawn = io.StringIO()
+    segno.make_qr(link).terminal(drawn, compact=True)
+    # The blocks are the light squares, so the colours cannot be left to the terminal's theme.
+    rows = (click.style(row, fg="bright_white", bg="black") for row in drawn.getvalue().splitlines())
+    with suppress(UnicodeEncodeError):  # the terminal has no block characters
+        click.echo("\n".join(rows))
+
+
+def pair_someone(paths: Paths, store: Store, account: str, channel: Channel | None, *, wait: bool) -> None:
+    """Print a code. With `wait`, stay until someone new has paired, the code has expired, or Ctrl+C."""
+    known = {pairing.user for pairing in store.access.pairings(account)}
+    print_pairing_code(store, account, channel)
+    if not wait:
+        return
+    try:
+        click.echo("\nWaiting for the pairing. Ctrl+C ends the wait, and the code stays valid.")
+        click.echo(_outcome(paths, store, account, known))
+    except KeyboardInterrupt:
+        click.echo(f"\nNot waiting any more. `claw pair {account}` prints another code.")
+
+
+def _outcome(paths: Paths, store: Store, account: str, known: set[str]) -> str:
+    deadline, told = time.monotonic() + CODE_LIFETIME, set()
+    while time.monotonic() < deadline:
+        if new := [each.user for each in store.access.pairings(account) if each.user not in known]:
+            return f"Paired with {''.join(filter(str.isprintable, new[0]))}. Now send the bot a task."
+        if not is_running(paths):
+            return "claw is not running, so nobody can pair yet. Start it with `claw start --daemon`."
+        status = read_status(paths)
+        trouble = status["links"].get(account, {}).get("trouble")
+        if trouble and status["state"] == "degraded" and trouble not in told:
+            told.add(trouble)
+            warn(f"{account}: {trouble}")
+        time.sleep(LOOK_EVERY)
+    return f"The code has expired. `claw pair {account}` prints another."

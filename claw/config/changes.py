@@ -1,0 +1,54 @@
+"""Noticing that the config file has changed under a running claw, and reading it with the care that needs."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from claw.config.channels import ChannelFormat
+from claw.config.file import read_config
+from claw.config.keys import ALLOW_PROJECTS, LIMITING_KEYS
+from claw.config.load import checked_settings, unknown_keys
+from claw.config.routing import check_at_start
+from claw.config.settings import CLAWMESSENGER, Settings
+from claw.core.errors import ConfigError
+
+Content = Mapping[str, object]
+
+
+def stamp_of(path: Path) -> str:
+    """A value that changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        return f"error {error.errno}"
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def read_changed(
+    in_force: Settings, last_good: Content | None, environ: Mapping[str, str], kinds: Sequence[ChannelFormat]
+) -> tuple[Content, Settings]:
+    """The file's content and its settings. It blocks, and raises `ConfigError`.
+
+    It refuses two things that a start accepts, since each would silently lift a limit with nobody at the
+    terminal: a file that is empty or gone, as an editor may leave it, and a limit whose key is misspelt.
+    """
+    paths = in_force.paths._replace(moved_profiles=None)
+    content = read_config(paths.config)
+    if last_good and not content:
+        raise ConfigError(f'{paths.config} is empty or gone. For the defaults, write {{"version": 1}} in it.')
+    known = unknown_keys(content if last_good is None else last_good, kinds)
+    for key in unknown_keys(content, kinds):
+        if key not in known and key.suggestion in (*LIMITING_KEYS, ALLOW_PROJECTS.name):
+            raise ConfigError(f"{key.path!r} (in {paths.config}) is not a setting. Write {key.suggestion}.")
+    settings = checked_settings(paths, content, environ, kinds)
+    check_at_start(settings)
+    return content, settings
+
+
+def connections(settings: Settings) -> dict[str, object]:
+    """By account, all that its link is made from. That leaves out who may use it."""
+    found: dict[str, object] = {each.account: replace(each, allow_from=()) for each in settings.channels}
+    if (node := settings.clawmessenger).token:
+        found[CLAWMESSENGER] = replace(node, allow_from=())
+    return found
