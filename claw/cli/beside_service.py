@@ -11,6 +11,7 @@ from msgspec.structs import fields
 
 from claw.chat.access import Policy, Roster
 from claw.cli.common import config_flag, warn
+from claw.cli.reload import wait_until_examined
 from claw.cli.shell_lines import is_another_programs
 from claw.config import keys
 from claw.config.accounts import read_channels
@@ -44,17 +45,32 @@ class Chats:
         self.max_message_age: float | None = None  # None if the file cannot be read
         self._paths = paths
         self._bots: dict[str, str] = {}
+        self._has_started = is_running(paths) and read_status(paths)["state"] != "starting"
+        if self._has_started:  # otherwise the store lists the accounts of the last run
+            wait_until_examined(paths)
         self._served = store.script_requests.served()
+        in_force = {name: Policy(each.allow_from, owner=each.owner) for name, each in self._served.items()}
         try:
-            policies = self._read_policies(environ)
+            policies = self._with_users_in_force(self._read_policies(environ), in_force)
         except ConfigError as error:
             if not self._served:
                 raise
             warn(f"{error}\nMeanwhile this uses the accounts that claw last had.")
-            policies = {
-                name: Policy(each.allow_from, owner=each.owner) for name, each in self._served.items()
-            }
+            policies = in_force
         self.addresses = AddressBook(store, {name: Roster(name, policies, store) for name in policies})
+
+    def _with_users_in_force(
+        self, saved: dict[str, Policy], in_force: dict[str, Policy]
+    ) -> dict[str, Policy]:
+        """The file may wait for `claw reload`, and claw drops a request for someone it does not allow."""
+        if not self._has_started:
+            return saved
+        if behind := [name for name, policy in saved.items() if _differ(policy, in_force.get(name, policy))]:
+            warn(
+                f"The running claw has not applied the config file's users of {', '.join(behind)}, so this "
+                f"uses those that it has. To apply them, run: claw reload{config_flag(self._paths)}"
+            )
+        return saved | {name: in_force[name] for name in behind}
 
     def _read_policies(self, environ: Mapping[str, str]) -> dict[str, Policy]:
         config = self._paths.config
@@ -74,19 +90,23 @@ class Chats:
 
     def check_served(self, chat: ChatKey) -> None:
         """Raises `ClawError` if what is left for the chat would be erased, and warns if it has to wait."""
-        account, is_up = chat.account, is_running(self._paths)
-        if account == WEB or (is_up and account in self._served):
+        account = chat.account
+        if account == WEB or (is_running(self._paths) and account in self._served):
             return
         flag = config_flag(self._paths)
         if account in self._bots and not self.store.accounts.claim(account, self._bots[account]):
             raise ClawError(
                 f"Nothing was done: claw still holds the chats and pairings of an earlier bot under the name "
-                f"{account}. Put that bot back, or run `claw restart{flag}`, which erases them."
+                f"{account}. Put that bot back, or run `claw restart --when-idle{flag}`, which erases them."
             )
-        if is_up and read_status(self._paths)["state"] != "starting":
+        if self._has_started:
             warn(
                 f"The running claw does not serve {account}, so this waits until it does. See `claw status`."
             )
+
+
+def _differ(one: Policy, other: Policy) -> bool:
+    return (one.allow_from, one.owner or None) != (other.allow_from, other.owner or None)
 
 
 class Installation(NamedTuple):

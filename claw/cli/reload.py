@@ -42,7 +42,7 @@ def tell_when_it_applies(paths: Paths) -> bool:
     """After a change to the file: wait for a running claw to take it, and say so. True if it has."""
     if not is_running(paths):
         return False
-    state = _wait_for(paths, lambda state: state["stamp"] == stamp_of(paths.config))
+    state = wait_until_examined(paths)
     if state is None:
         warn(_cannot_reload(paths))
     elif state["waitsForReload"]:
@@ -56,6 +56,11 @@ def tell_when_it_applies(paths: Paths) -> bool:
         click.echo("The running claw has applied it.")
         return True
     return False
+
+
+def wait_until_examined(paths: Paths) -> State | None:
+    """Wait until the running claw has applied the file as it is now, or has decided not to."""
+    return _wait_for(paths, lambda state: state["stamp"] == stamp_of(paths.config))
 
 
 def _cannot_reload(paths: Paths) -> str:

@@ -151,6 +151,18 @@ def test_nothing_is_left_in_silence_for_an_account_that_is_not_served(paths):
         assert refused.exit_code == 1 and "earlier bot" in refused.stderr
 
 
+@pytest.mark.parametrize("command", ["send", "ask"])
+@pytest.mark.parametrize(("state", "owner"), [("running", "7"), ("starting", "42")])
+def test_a_request_goes_by_the_users_in_force_while_the_file_waits(paths, command, state, owner):
+    with open_store(paths.store) as store:
+        store.script_requests.note_served({"telegram:work": ListedUsers(("7",))})
+    with own(paths) as instance:
+        write_status(paths, instance, {"state": state})
+        done = claw(command, "backup failed")
+    assert oldest(paths).chat.peer == owner
+    assert ("claw reload" in done.stderr) == (state == "running")
+
+
 def test_a_dash_between_words_is_text_unless_something_is_piped_in(monkeypatch):
     words = ["Build", "-", "done"]
     for is_terminal, piped, text in (
