@@ -127,7 +127,7 @@ def with_bot(document: Document, bot: VerifiedBot) -> dict[str, object]:
 def tell_to_restart(paths: Paths, account: str) -> None:
     click.echo(
         f"The running claw still serves the earlier {account}. Before you pair, run:\n"
-        f"  claw restart{config_flag(paths)}"
+        f"  claw restart --when-idle{config_flag(paths)}"
     )
 
 
@@ -164,16 +164,19 @@ def remove(paths: Paths, account: str, name: str | None) -> None:
         accounts.remove_channel(paths.config, account)
         store.accounts.retire(account)
         click.echo(f"Removed {account} and its pairings.")
-        deadline = time.monotonic() + (RELEASE_TIMEOUT if tell_when_it_applies(paths) else 0)
+        is_applied = tell_when_it_applies(paths)
+        deadline = time.monotonic() + (RELEASE_TIMEOUT if is_applied else 0)
         while (is_served := _may_be_served(paths, account)) and time.monotonic() < deadline:
             time.sleep(0.05)
-        if is_served:
+        if not is_served:
+            store.accounts.settle_one(account, None)
+        elif is_applied:
             click.echo(
-                "claw still serves it. The users in its allowFrom can use the bot until you run:\n"
-                f"  claw restart{config_flag(paths)}"
+                "Nobody can use the bot now, but its last task is still running. "
+                "Its chats are erased when claw next starts."
             )
         else:
-            store.accounts.settle_one(account, None)
+            click.echo("Until the running claw applies this, the users in its allowFrom can use the bot.")
 
 
 def _may_be_served(paths: Paths, account: str) -> bool:

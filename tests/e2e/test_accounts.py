@@ -84,8 +84,9 @@ async def test_two_bots_are_added_paired_shown_and_removed(node, telegram, feish
         page = await http.get(link.split("#")[0] + "api/settings/accounts")
     assert [each["name"] for each in page.json()["accounts"]] == list(status["links"])
 
-    assert "claw restart" in (await node.cli("channel", "remove", "telegram")).output
-    assert "claw restart" in (await add(node, "telegram", telegram.url, telegram.token))[1]
+    removed = (await node.cli("channel", "remove", "telegram")).output  # the file is under /tmp
+    assert "claw reload" in removed and "can use the bot" in removed
+    assert "claw restart --when-idle" in (await add(node, "telegram", telegram.url, telegram.token))[1]
     assert (await node.cli("pair", "telegram", "--list")).output == "Nobody has paired.\n"
     await node.stop()
     assert "feishu:团队" in (await node.cli("logs")).output

@@ -161,6 +161,29 @@ async def test_a_bot_is_replaced_under_its_name_while_claw_runs_and_its_pairing_
         await new.answers("still paired")
 
 
+async def test_a_bot_that_is_removed_during_a_task_asks_for_no_restart(node):
+    async with open_telegram() as telegram:
+        bot = Bot(node, telegram)
+        assert (await node.cli("start", "--daemon")).status == 0
+        await bot.ask(re.search(r"/pair \S+", (await bot.add()).output)[0], expect=Say.PAIRED)
+        await bot.say("[[hang]]")
+        await node.world.model_call("[[hang]]")
+        removed = (await node.cli("channel", "remove", "telegram")).output
+    assert "last task is still running" in removed and "restart" not in removed
+
+
+async def test_a_second_run_takes_a_renewed_token_from_a_pipe_or_says_that_it_kept_the_old(node):
+    flags = "init", "--yes", "--run", "no", "--chat", "telegram"
+    async with open_telegram(token="778:first") as telegram:
+        assert (await node.cli(*flags, "--api-url", telegram.url, piped="778:first\n")).status == 0
+        assert "keeps its saved credentials" in (await node.cli(*flags, piped="\n")).output
+        telegram.token = "778:renewed"
+        assert (await node.cli(*flags, piped="778:renewed\r\n")).status == 0
+        other = await node.cli(*flags, piped="779:other\n")
+    assert other.status == 2 and "another bot" in other.output
+    assert node.config["channels"]["telegram"]["main"]["token"] == "778:renewed"
+
+
 async def test_a_failed_switch_to_the_service_leaves_claw_running_and_no_unit(node):
     await node.cli("init", "--yes")
     (node.systemd.folder / "fail-show-environment").rename(node.systemd.folder / "fail-enable")

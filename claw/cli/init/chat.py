@@ -1,6 +1,9 @@
 """`claw init`'s steps about the chat service: choosing it, and at the end letting the user in."""
 
 import os
+import select
+import sys
+from io import BufferedReader
 
 import click
 
@@ -21,6 +24,7 @@ from claw.service.status import is_running
 from claw.store.store import open_store
 
 MAX_TRIES = 3  # at a bot's credentials, for a person
+PIPE_WAIT = 5.0  # seconds; an open pipe may never bring anything, as under ssh
 
 
 def services() -> list[str]:
@@ -28,7 +32,7 @@ def services() -> list[str]:
 
 
 def choose(plan: Plan, questions: Questions, given: str | None, name: str | None, url: str | None) -> str:
-    """Return the chosen account. A bot that is not saved yet is asked for, verified and added to the plan."""
+    """Return the chosen account. A new bot is verified and added to the plan, as are piped credentials."""
     settings, bots = plan.settings, _bots()
     current = next(
         (each.kind for each in settings.channels), CLAWMESSENGER if settings.clawmessenger.token else WEB
@@ -51,7 +55,14 @@ def choose(plan: Plan, questions: Questions, given: str | None, name: str | None
     for channel in saved:
         is_named = name is None or channel.name == folded(name)
         if is_named and (url is None or channel.api_url == url.rstrip("/")):
-            return channel.account
+            if given is None or not _is_piped_in():
+                click.echo(
+                    f"{channel.account} keeps its saved credentials. "
+                    f"`claw channel add {kind.name} --name {channel.name}` renews them."
+                )
+                return channel.account
+            name = channel.name
+            break
     plan.check()  # before the user goes to fetch a token
     name = name or (service if saved else "main")
     for tries_left in reversed(range(MAX_TRIES if questions.is_interactive else 1)):
@@ -65,6 +76,15 @@ def choose(plan: Plan, questions: Questions, given: str | None, name: str | None
     click.echo(f"That is the bot {bot.name}.")
     plan.edit(lambda document: with_bot(document, bot))
     return bot.channel.account
+
+
+def _is_piped_in() -> bool:
+    """Whether standard input brings any text. It takes none of it."""
+    source = sys.stdin.buffer
+    if not isinstance(source, BufferedReader) or source.isatty():
+        return False
+    is_ready, _, _ = select.select([source], [], [], PIPE_WAIT)
+    return bool(is_ready and source.peek().strip())
 
 
 def register_if_chosen(plan: Plan, account: str, server: str | None) -> None:
