@@ -31,6 +31,19 @@ class TriggerTexts:
         "I was offline when it came at {time}, and it waited too long.",
         "它在 {time} 到达时我不在线，已等待太久。",
     )
+    WEBHOOK_KEEPS_LEVEL = Phrase(
+        "This webhook runs at `{level}`, whatever this chat's access is. "
+        "Its data may have told the agent to try this.",
+        "无论本会话的权限如何，这个 Webhook 都以 `{level}` 权限运行。这次尝试可能是它收到的数据唆使的。",
+    )
+    WEBHOOK_COULD_HAVE_LEVEL = Phrase(
+        "If your own task needs this, remove the webhook and add it again with `--access {level}`.",
+        "如果你交给它的任务确实需要，请删除这个 Webhook，再用 `--access {level}` 重新添加。",
+    )
+    LEVEL_IS_SET_THERE = Phrase(
+        "This ran in another project. Send `/project {project}` before you change the access.",
+        "这次任务在另一个项目中运行。修改权限前，请先发送 `/project {project}`。",
+    )
     WEBHOOK_NEEDS_SANDBOX = Phrase(
         "Anyone may have written a webhook's data, and I cannot hold {agent} to the `{level}` level. {why}",
         "Webhook 的数据可能来自任何人，而我无法把 {agent} 限制在 `{level}` 级别。{why}",

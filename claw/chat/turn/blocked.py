@@ -22,9 +22,10 @@ from claw.core.access import AccessLevel, Obstacle, is_wider, lists_host
 from claw.core.capabilities import obstacle_for
 from claw.core.inbound import Event
 from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Text
+from claw.core.triggers import Triggered
 from claw.core.turns import MOVED_SUFFIX, Blocked, LevelRefused, TurnEvent
 from claw.delivery.durable import without_buttons
-from claw.texts import Phrase, Say
+from claw.texts import Phrase, Say, sentences
 
 ITEMS_LISTED = 3  # in one notice
 MAX_ITEMS = 64  # kept of one turn, with its delegated tasks
@@ -55,6 +56,7 @@ class BlockNotices:
         self._chats = services.store.chats
         self._chat = chat
         self._event = event
+        self._trigger = event.trigger if isinstance(event, Triggered) else None
         self._project = project
         self._blocked: dict[Blocked, str] = {}  # each with its agent
         # By agent: why `develop` would not help it, and whose obstacle that is.
@@ -127,8 +129,9 @@ class BlockNotices:
         needed = {self._level_for(each) for each in shown if not self._obstacle_to(each)}
         level: AccessLevel | None = "develop" if "develop" in needed else "edit" if "edit" in needed else None
         listing = "\n".join(f"- {row}" for row in rows)
-        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{self._last_step(level)}".strip()
-        if level is None or is_wider(level, self._project.ceiling):
+        last_step = self._last_step(level)
+        text = f"{chat.text(Say.WAS_BLOCKED)}\n\n{listing}\n\n{last_step}".strip()
+        if level is None or last_step:  # `/access` alone would not help
             return Text(text, ref)
         button = Button(chat.text(Say.SWITCH_LEVEL, level=level), f"/access {level}")
         question = Question(new_id(), text, (button,), None if chat.key.kind == "private" else ref, True)
@@ -150,6 +153,8 @@ class BlockNotices:
     def _cures(self, blocked: Blocked) -> list[str]:
         """The lines that go under one item."""
         chat, said = self._chat, []
+        if self._trigger == "webhook" and blocked.kind not in _ALWAYS_TOLD:
+            return []  # a stranger's payload must not get the owner to widen a setting
         if hindered := self._obstacle_to(blocked):
             title, why = title_of(hindered[0]), chat.text(Say[hindered[1].name])
             said.append(chat.text(Say.CURE_OBSTACLE, agent=title, why=why))
@@ -162,9 +167,23 @@ class BlockNotices:
 
     def _last_step(self, level: AccessLevel | None) -> str:
         """What the cures have in common, if anything."""
-        if level and is_wider(level, self._project.ceiling):
-            return how_to_raise_ceiling(self._chat, self._project, level)
-        return ""
+        chat, project = self._chat, self._project
+        if self._trigger == "webhook":
+            cure = chat.text(Say.WEBHOOK_COULD_HAVE_LEVEL, level=level) if level else ""
+            return sentences(chat.text(Say.WEBHOOK_KEEPS_LEVEL, level=project.workspace.level), cure)
+        if level is None:
+            return ""
+        return sentences(
+            chat.text(Say.LEVEL_IS_SET_THERE, project=project.label) if self._ran_elsewhere() else "",
+            how_to_raise_ceiling(chat, project, level) if is_wider(level, project.ceiling) else "",
+        )
+
+    def _ran_elsewhere(self) -> bool:
+        """`/access` widens only the project that the chat is in, and a schedule keeps its own."""
+        if self._trigger != "schedule":
+            return False
+        here = self._services.choices(self._chat).project
+        return here is None or here.place != self._project.place
 
     def _obstacle_to(self, blocked: Blocked) -> tuple[str, Obstacle] | None:
         """If it needs `develop` and that cannot be had: which agent has no sandbox, and why."""
