@@ -63,7 +63,9 @@ class Reloader:
         self._stamp: str | None = None  # of the file that was examined last
         self._last_good: Mapping[str, object] | None = None  # the content that is in force
         self._problems: tuple[str, ...] = ()  # of the file
-        self._on_hold: list[str] = []  # the accounts whose names still have another bot's data
+        self._on_hold: dict[str, Phrase] = {}  # the accounts that would inherit users, each with its notice
+        # The ClawMessenger server whose ids the allowed users have. None if any may be served.
+        self._node_server = _servers(app.services.settings).get(CLAWMESSENGER)
         self._is_waiting = False  # a change waits for `claw reload`
         self._remind_at = inf  # when the owner is to hear of that, in Trio time
         self._requests = self._answered = 0  # of `claw reload`
@@ -73,7 +75,7 @@ class Reloader:
     def problems(self) -> list[str]:
         """For `claw status`."""
         broken = [f"config: The last good settings stay in force. {each}" for each in self._problems]
-        return broken + [Say.ACCOUNT_ON_HOLD.text("en", account=name) for name in self._on_hold]
+        return broken + [why.text("en", account=name) for name, why in self._on_hold.items()]
 
     @property
     def state(self) -> Mapping[str, object]:
@@ -135,6 +137,8 @@ class Reloader:
         if self._is_waiting:
             return
         self._last_good = content
+        if is_requested:  # whoever runs `claw reload` vouches for the users too
+            self._node_server = None
         if is_changed or is_requested:
             await self._apply(in_force, settings)
         self._note_problems(())
@@ -153,7 +157,7 @@ class Reloader:
         """Whoever loses a right loses it here, before anything is awaited."""
         app, old, new = self._app, connections(before), connections(after)
         wanted = configured_accounts(after)
-        old_bots, new_bots = _bots(before), _bots(after)
+        old_bots, new_bots = _bots(before) | _servers(before), _bots(after) | _servers(after)
         for name in old.keys() & app.accounts.by_name.keys():
             if name not in new or old_bots.get(name) != new_bots.get(name):
                 app.accounts.remove(name)
@@ -168,18 +172,26 @@ class Reloader:
 
     async def _serve_missing(self, settings: Settings) -> None:
         """A bot must not inherit the users and unsent replies of another, and a reload erases nothing."""
-        app, bots, on_hold = self._app, _bots(settings), []
+        app, on_hold = self._app, {}
         for name in [name for name in connections(settings) if name not in app.accounts.by_name]:
-            if name not in bots or await self._store.retry(
-                partial(self._store.accounts.claim, name, bots[name])
-            ):
+            if (why := await self._why_held(name, settings)) is None:
                 app.add(name, configured_accounts(settings)[name])
                 continue
-            on_hold.append(name)
+            on_hold[name] = why
             if name not in self._on_hold:
                 log.error("account not served, since its name has another bot's data", account=name)
-                self._tell_owners(Say.ACCOUNT_ON_HOLD, account=f"`{name}`")
+                self._tell_owners(why, account=f"`{name}`")
         self._on_hold = on_hold
+        if CLAWMESSENGER in app.accounts.by_name:
+            self._node_server = settings.clawmessenger.server_url
+
+    async def _why_held(self, name: str, settings: Settings) -> Phrase | None:
+        """A new node on the same server keeps the old one's users, since they are the same people."""
+        if name == CLAWMESSENGER:
+            is_same_server = self._node_server in (None, settings.clawmessenger.server_url)
+            return None if is_same_server else Say.NODE_ON_HOLD
+        is_free = await self._store.retry(partial(self._store.accounts.claim, name, _bots(settings)[name]))
+        return None if is_free else Say.ACCOUNT_ON_HOLD
 
     def _note_waiting(self, is_waiting: bool) -> None:
         if is_waiting and not self._is_waiting:
@@ -215,3 +227,9 @@ class Reloader:
 
 def _bots(settings: Settings) -> dict[str, str]:
     return {channel.account: bot_of(channel) for channel in settings.channels}
+
+
+def _servers(settings: Settings) -> dict[str, str]:
+    """ClawMessenger's server, if there is a node. It stands for the bot, since it gives users their ids."""
+    node = settings.clawmessenger
+    return {CLAWMESSENGER: node.server_url} if node.token else {}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 
 import trio
 from msgspec.structs import replace
@@ -38,6 +39,7 @@ from claw.delivery.outbox import Outbox
 from claw.discussion.local import LocalRoundtables
 from claw.discussion.router import DiscussionRouter
 from claw.links.actor import LinkActor
+from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.texts import Say
 from claw.workspace.actor import Workspaces
@@ -97,6 +99,7 @@ class App:
         )
         self.discussions = DiscussionRouter(settings, self.pool, self._node_id, self._send)
         self.router = Router(self.services, self.discussions)
+        self._follow_named_projects()
         for name, account in accounts.items():
             self.accounts.put(name, account)
 
@@ -117,6 +120,7 @@ class App:
         self.services.routings.reconfigure(settings)
         self._transcriber.reconfigure(settings.transcription)
         self._hand_out(settings)
+        self._follow_named_projects()
         for name, account in self.accounts.by_name.items():
             self.accounts.set_policy(name, account.policy)
         await self.pool.resize(settings.max_concurrent)
@@ -128,6 +132,16 @@ class App:
         self.discussions.reconfigure(settings)
         if isinstance(self.pool.agents, Registry):
             self.pool.agents.reconfigure(settings)
+
+    def _follow_named_projects(self) -> None:
+        """A repository under `projectRoots` keeps its chats and threads when the config file names it.
+
+        Chats do not follow the other way, since removing a project must put its users out.
+        """
+        if named := self.services.settings.projects:
+            places = {each.found_place: each.place for each in reversed(named)}  # the first name counts
+            with suppress(StoreError):  # the next reload or start tries again
+                self.services.store.chats.rename_places(places)
 
     async def _find_projects(self) -> None:
         settings = self.services.settings

@@ -53,6 +53,14 @@ def project_id(project: Project) -> str:
     return project.place or f":{project.own_folder}"
 
 
+def project_with_id(projects: Sequence[Project], wanted: str) -> Project | None:
+    """A repository under `projectRoots` still answers to its id once the config file has given it a name."""
+    for project in projects:
+        if project_id(project) == wanted or (project.name and project.found_place == wanted):
+            return project
+    return None
+
+
 class HandedOver(Struct, frozen=True):
     """What earlier messages had left for a task, which went to its agent and so no longer waits."""
 

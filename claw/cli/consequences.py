@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from claw.chat.offers import project_id
+from claw.chat.offers import project_with_id
 from claw.config.settings import CLAWMESSENGER, Project, Settings
 from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
@@ -38,7 +38,7 @@ def is_project_gone(settings: Settings, chat: ChatKey, project: str, *, knows_de
     """`project` is a `project_id`. The default one's folder is not known if it depends on the next start."""
     if project.startswith(":") and not knows_default:
         return False
-    return project not in map(project_id, settings.projects_of(chat.account))
+    return project_with_id(settings.projects_of(chat.account), project) is None
 
 
 def stranded_tasks(settings: Settings, *, knows_default: bool) -> str | None:

@@ -9,6 +9,7 @@ import click
 from msgspec.structs import replace
 
 from claw.chat.access import EVERYONE
+from claw.chat.offers import project_id
 from claw.cli.common import warn
 from claw.cli.consequences import open_to_everyone, stranded_tasks
 from claw.cli.reload import tell_when_it_applies
@@ -95,7 +96,7 @@ class ConfigFile:
 
 def _places(settings: Settings) -> object:
     """All that decides whether a webhook or a schedule finds its project."""
-    return [(each.name, each.own_folder) for each in settings.all_projects], settings.project_limits
+    return [(each.name, project_id(each)) for each in settings.all_projects], settings.project_limits
 
 
 def variable_over(setting: Setting, environ: Mapping[str, str]) -> str | None:

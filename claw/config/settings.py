@@ -151,9 +151,14 @@ class Project(Struct, frozen=True):
     @property
     def place(self) -> str:
         """Its id in the store. It includes the folder, so a project that moves starts with new threads."""
-        if self.is_found:  # its name changes when another repository of that name appears
-            return f"*:{self.own_folder}"
+        if self.is_found:
+            return self.found_place
         return f"{self.name.lower()}:{self.own_folder}" if self.name else ""
+
+    @property
+    def found_place(self) -> str:
+        """Its `place` while it is only found. That leaves out the name, which a new repository can change."""
+        return f"*:{self.own_folder}"
 
 
 class Settings(Struct, frozen=True, kw_only=True):

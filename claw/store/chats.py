@@ -1,7 +1,7 @@
 """What claw remembers of each chat: its language, routing, models, project, access level and threads."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec import json
@@ -23,6 +23,13 @@ Mode = Literal["ai", "direct"]
 # For statements whose first value is a chat: its project, and the rows that belong to both.
 PROJECT = "coalesce((SELECT project FROM chats WHERE chat = ?1), '')"
 HERE = f"chat = ?1 AND project = {PROJECT}"
+
+# Each table and column that holds a project's `place`.
+_PLACE_COLUMNS = (
+    ("chats", "access_granted_in"),
+    *((table, "project") for table in ("chats", "chat_folders", "threads", "held", "forwards")),
+    *((table, "project") for table in ("plans", "roundtables", "minutes")),
+)
 
 
 class ThreadRow(NamedTuple):
@@ -154,6 +161,18 @@ class Chats:
         """Threads and pending files stay behind, and are there again when the chat comes back."""
         if place != self.place(chat):
             self._set(chat, project=place, next_alias=None)
+
+    def rename_places(self, new_by_old: Mapping[str, str]) -> None:
+        """Give projects a new `place`. A current thread or a branch that is there already is kept."""
+        names = json.encode(new_by_old).decode()
+        with self._db.transaction():
+            for table, column in _PLACE_COLUMNS:
+                self._db.write(
+                    f"UPDATE OR IGNORE {table} SET {column} = "
+                    f"(SELECT value FROM json_each(?1) WHERE key = {column}) "
+                    f"WHERE {column} IN (SELECT key FROM json_each(?1))",
+                    names,
+                )
 
     def has_past(self, chat: ChatKey) -> bool:
         """Whether it has a thread or a pending file, in any project."""

@@ -23,10 +23,18 @@ class SettingsTexts:
     )
     ACCOUNT_ON_HOLD = Phrase(
         "{account} is switched off, because I still hold the chats and pairings of an earlier bot of that "
-        "name. Give the account a new name, put the earlier bot back, or run `claw restart`, "
+        "name. Give the account a new name, put the earlier bot back, or run `claw restart --when-idle`, "
         "which erases them.",
         "{account} 已停用，因为我还保存着同名的旧机器人的会话和配对记录。"
-        "请给这个账号换个名称，或改回旧机器人；也可以运行 `claw restart`，这会清除那些记录。",
+        "请给这个账号换个名称，或改回旧机器人；也可以运行 `claw restart --when-idle`，这会清除那些记录。",
+    )
+    NODE_ON_HOLD = Phrase(
+        "{account} is switched off, because it is now on another server, where a user's id may be someone "
+        "else's. Remove the old server's users from `allowFrom` and with `claw pair --revoke`. "
+        "Then run `claw reload`.",
+        "{account} 已停用，因为它换到了另一台服务器，而同一个用户 ID 在那里可能是另一个人。"
+        "请从 `allowFrom` 中删除旧服务器的用户，并用 `claw pair --revoke` 撤销他们的配对，"
+        "然后运行 `claw reload`。",
     )
     SETTINGS_NARROWED = Phrase(
         "The project's settings changed while this was waiting.", "排队期间，项目的设置发生了变化。"

@@ -14,7 +14,7 @@ from datetime import date, datetime, timedelta
 import trio
 from starlette.exceptions import HTTPException
 
-from claw.chat.offers import project_id
+from claw.chat.offers import project_with_id
 from claw.chat.services import Services
 from claw.config.settings import WEB
 from claw.core.inbound import Message
@@ -121,9 +121,8 @@ class Deliveries:
         """Raises `HTTPException` before the keys are claimed, so the delivery can come again."""
 
         def is_there() -> bool:
-            return hook.task.project in map(
-                project_id, self._services.settings.projects_of(hook.chat.account)
-            )
+            allowed = self._services.settings.projects_of(hook.chat.account)
+            return project_with_id(allowed, hook.task.project) is not None
 
         if not is_there():
             await self._services.find_projects()  # it may be a repository that is new under `projectRoots`

@@ -13,6 +13,7 @@ from claw.app import Account, App, reloading
 from claw.chat.access import Policy
 from claw.config.load import load_settings
 from claw.config.paths import Paths
+from claw.config.settings import CLAWMESSENGER
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.turns import BUILTIN
@@ -73,6 +74,8 @@ async def _running(home, monkeypatch, **keys):
 
     def accounts(settings):
         made = {each.account: Account(FakeLink(), Policy(each.allow_from)) for each in settings.channels}
+        if (node := settings.clawmessenger).token:
+            made[CLAWMESSENGER] = Account(FakeLink(), Policy(node.allow_from))
         rig.links += [account.link for account in made.values()]
         return made
 
@@ -199,6 +202,41 @@ async def test_another_bot_under_the_same_name_gets_nothing_and_erases_nothing(r
         await rig.say("still paired", "3")
         assert rig.agent.requests[-1].thread == "0a1-thread"
         assert rig.reloader.problems == []
+
+
+async def test_a_node_on_another_server_waits_until_a_person_vouches_for_its_users(running, autojump_clock):
+    first, second = "http://127.0.0.1:9/one", "http://127.0.0.1:9/two"
+    async with running(token="a", accountId="node-a", serverUrl=first) as rig:
+        await rig.edit(token="b", accountId="node-b")
+        assert CLAWMESSENGER in rig.app.links
+        await rig.edit(serverUrl=second)
+        await trio.sleep(30)
+        assert CLAWMESSENGER not in rig.app.links
+        assert rig.reloader.problems == [Say.NODE_ON_HOLD.text("en", account=CLAWMESSENGER)]
+        assert rig.texts() == [Say.NODE_ON_HOLD.text("en", account=f"`{CLAWMESSENGER}`")]
+        rig.reloader.request()
+        await trio.sleep(1)
+        assert (CLAWMESSENGER in rig.app.links, rig.reloader.problems) == (True, [])
+        await rig.edit(token="")
+        await rig.edit(token="a", serverUrl=first)
+        assert CLAWMESSENGER not in rig.app.links
+
+
+async def test_a_found_repository_keeps_its_chat_when_it_is_named_and_not_when_that_is_removed(
+    running, home, autojump_clock
+):
+    (one := home / "shop/one").joinpath(".git").mkdir(parents=True)
+    async with running(projectRoots=[str(home / "shop")], access="read", maxAccess="edit") as rig:
+        for text in "/project one", "/access edit", "first":
+            await rig.say(text)
+        await rig.edit(projects={"first": str(one)})
+        await rig.say("second")
+        request = rig.agent.requests[1]
+        assert (request.thread, request.workspace.level) == ("0a1-thread", "edit")
+        assert request.workspace.folder == one
+        await rig.edit(projects={})
+        await rig.say("third")
+        assert rig.texts()[-1] == Say.NOT_RUN.text("en", why=Say.PROJECT_MISSING.english)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from claw.core.keys import ChatKey
+from claw.core.turns import BUILTIN
 from claw.store import chats
 from claw.store.database import Database
 from claw.store.store import Store
@@ -79,3 +80,24 @@ def test_a_thread_remembers_only_its_latest_notices(store, monkeypatch):
         store.chats.count_turn(ALICE, "t", "m")
         store.chats.note_told(ALICE, "t", [topic])
     assert store.chats.turns_since_told(ALICE, "t") == {"a": 1, "c": 0}
+
+
+def test_renaming_a_place_leaves_no_project_column_behind(store):
+    columns = store.database.read(
+        "SELECT t.name, c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c "
+        "WHERE t.type = 'table' AND c.name IN ('project', 'access_granted_in')"
+    )
+    assert set(columns) == set(chats._PLACE_COLUMNS)
+
+
+def test_a_renamed_place_brings_its_threads_unless_the_new_one_has_its_own(store):
+    both, one = ChatKey("im", "private", "both"), ChatKey("im", "private", "one")
+    for chat, place in (both, "new"), (both, "old"), (one, "old"):
+        store.chats.move(chat, place)
+        store.chats.switch(chat, f"in-{place}")
+    store.chats.rename_places({"old": "new"})
+    assert [store.chats.place(chat) for chat in (both, one)] == ["new", "new"]
+    assert [store.chats.current_threads(chat) for chat in (both, one)] == [
+        {BUILTIN: "in-new"},
+        {BUILTIN: "in-old"},
+    ]

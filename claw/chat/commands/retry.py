@@ -11,7 +11,7 @@ from claw.chat.commands.job import Call, CommandJob, refusal
 from claw.chat.due_retries import MAX_LATE, USUAL_WAIT, Due, not_run
 from claw.chat.job import Job, Placement
 from claw.chat.joining import has_own_words, join
-from claw.chat.offers import Retried, is_never_retried, project_id
+from claw.chat.offers import Retried, is_never_retried, project_id, project_with_id
 from claw.chat.parsing import needs_senders_rights, tidy
 from claw.core.errors import ClawError
 from claw.core.inbound import Message
@@ -217,7 +217,7 @@ class _RetryJob(Job):
         chat, choices = self._chat, self._call.choices
         if (wanted := self._store.messages.failed(chat.key, task).project) is None:
             return None
-        project = next((each for each in choices.configured_projects if project_id(each) == wanted), None)
+        project = project_with_id(choices.configured_projects, wanted)
         if project is None:
             raise Refused(chat.text(Say.RETRY_PROJECT_LEFT))
         is_there = (current := choices.project) is not None and current.place == project.place

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from claw.chat.agent_names import title_of
 from claw.chat.chat import Chat, Refused
-from claw.chat.offers import project_id
+from claw.chat.offers import project_with_id
 from claw.chat.parsing import quoted_block
 from claw.chat.services import Services
 from claw.chat.turn.job import Turn
@@ -97,7 +97,7 @@ class _SeparateTurn(_TriggeredTurn):
     def _find_project(self) -> Project | None:
         if (wanted := self._trigger.project) is None:
             return super()._find_project()
-        return next((each for each in self._choices.projects if project_id(each) == wanted), None)
+        return project_with_id(self._choices.projects, wanted)
 
     def _missing_project(self) -> str:
         return self._chat.text(Say.ITS_PROJECT_IS_GONE)

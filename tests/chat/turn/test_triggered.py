@@ -1,6 +1,7 @@
 """The turns of scripts, schedules and webhooks."""
 
 import itertools
+import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,8 +17,9 @@ from claw.core.inbound import Forward
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Text
 from claw.core.triggers import Triggered, triggered_id
-from claw.core.turns import Commentary, TurnStarted, Workspace
+from claw.core.turns import Blocked, Commentary, TurnStarted, Workspace
 from claw.texts import Say
+from tests.chat.turn.test_blocked import meeting
 from tests.fakes.world import FakeAgent, FakeLink, memory_store, open_world
 
 ALICE = ChatKey("im", "private", "alice")
@@ -131,6 +133,44 @@ async def test_a_schedule_keeps_its_project_and_has_the_rights_of_now(autojump_c
         gone, revoked = world.link.texts()[-2:]
         assert gone.endswith(Say.ITS_PROJECT_IS_GONE.english)
         assert revoked.endswith(Say.ITS_USER_LOST_ACCESS.english)
+
+
+async def test_a_schedule_follows_a_found_repository_that_got_a_name(autojump_clock, obstacles):
+    async with open_world(projects=(SHOP,)) as world:
+        await trigger(world, "schedule", project=replace(SHOP, is_found=True).place)
+        assert world.agent.requests[0].workspace.folder == Path("/shop")
+
+
+@pytest.mark.parametrize(
+    ("blocked", "needs"),
+    [
+        (Blocked("write", "/project/a"), "edit"),
+        (Blocked("command", "npm test"), "develop"),
+        (Blocked("read", "/home/me/.ssh"), None),
+    ],
+)
+async def test_a_blocked_webhook_offers_no_wider_access_for_the_chat(
+    blocked, needs, autojump_clock, obstacles
+):
+    workspace = Workspace(Path("/project")).at("develop")
+    async with open_world(agent=meeting(blocked), workspace=workspace) as world:
+        await trigger(world, "webhook")
+        notice = world.link.texts()[-1]
+    assert Say.WEBHOOK_KEEPS_LEVEL.text("en", level="read") in notice
+    assert re.findall(r"--access (\w+)", notice) == ([needs] if needs else [])
+    assert "/access" not in notice and "config file" not in notice
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+async def test_a_blocked_schedule_offers_a_level_only_for_its_own_project(
+    is_there, autojump_clock, obstacles
+):
+    shop = replace(SHOP, workspace=SHOP.workspace.at("read"), max_access="edit")
+    async with open_world(agent=meeting(Blocked("write", "/shop/a")), projects=(shop,)) as world:
+        await world.ask("/project shop" if is_there else "/project default")
+        await trigger(world, "schedule", project=shop.place)
+        notice = world.link.texts()[-1]
+    assert ("/access edit" in notice, "/project shop" in notice) == (is_there, not is_there)
 
 
 @pytest.mark.parametrize(
