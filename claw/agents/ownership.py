@@ -30,6 +30,7 @@ _WRAPPER = re.compile(r"source .*? && eval |__CODEX_SNAPSHOT.*?\nexec '[^'\n]*' 
 _PLAIN_WRAPPER = re.compile(
     r"shopt .*?_bgpids_file\"' EXIT\n(.*)\n\)\n__code=\$\?\nexit \$__code|cd '[^']*' && (.*)", re.DOTALL
 )
+_READS_LOGIN_SHELL = "__codex_snapshot_command()"  # in the script with which Codex does so
 
 Listener = Callable[[CommandsEnded], None]
 ThreadNamedIn = Callable[[Mapping[str, str]], str | None]  # reads a command's environment
@@ -100,7 +101,7 @@ class Ownership:
         for branch in branches:
             known = [*map(by_member.get, branch.members), *map(by_session.get, branch.sessions)]
             if (command := next(filter(None, known), None)) is None:
-                if branch.has_own_session or not has_died:  # a dead agent's helpers are orphans too
+                if not self._is_agents_own(branch, has_died=has_died):
                     found[self._first_seen(branch)] = [branch]
             elif command.ending or has_died or branch.members[0] == command.top.members[0]:
                 found.setdefault(command, []).append(branch)
@@ -118,6 +119,18 @@ class Ownership:
         """Even during their turn. Not for a turn that is being stopped, whose command leaves some briefly."""
         for command in self.commands:
             command.is_background |= command.top.is_orphan and not command.ending
+
+    def _is_agents_own(self, branch: Branch, *, has_died: bool) -> bool:
+        """Whether the agent runs it for itself, though it looks like a command.
+
+        Codex reads the login shell for each new thread, in a session of its own and with no thread's name,
+        and that may outlast a quick turn.
+        """
+        if has_died and not branch.has_own_session:  # a dead agent's helpers are orphans too
+            return True
+        if not self._thread_named_in or branch.is_orphan or self._thread_named_in(branch.environ):
+            return False
+        return not self._tool_calls or _READS_LOGIN_SHELL in (script_in(branch.argv) or "")
 
     def _first_seen(self, branch: Branch) -> Command:
         """Unless it names its thread, it may be that of any thread that has worked since the last scan."""

@@ -188,6 +188,23 @@ async def test_a_message_is_answered_though_the_end_of_a_command_has_woken_the_a
         assert await chat.say("And now?") == "next"
 
 
+@pytest.mark.parametrize("rig", REAL[:1], indirect=True)
+async def test_the_login_shell_that_codex_reads_for_a_new_thread_is_nobodys_command(rig):
+    """A slow shell profile outlasts a quick turn. Ending it would cost that thread the user's settings."""
+    home = Path(rig.environ["HOME"])
+    async with rig.serving():
+        chat, other = Chat(rig), Chat(rig)
+        servers = await chat.start(SETSID)
+        wait = "touch ~/waiting; until [ -e ~/go ]; do sleep 0.01; done; touch ~/read"
+        (home / ".bash_profile").write_text(wait)
+        await other.say("hi")
+        await until((home / "waiting").exists)
+        assert await chat.stop() == StopReport(tuple(servers))
+        assert await other.stop() == StopReport()
+        (home / "go").touch()
+        await until((home / "read").exists)
+
+
 async def ends_them_however_they_detach(rig, chat):
     in_group = {"builtin": [], "gemini": [NOHUP], "qwen": [NOHUP]}.get(rig.kind, [PLAIN, NOHUP])
     servers = await chat.start(*in_group, SETSID, DOUBLE_FORK, NO_ENVIRONMENT)

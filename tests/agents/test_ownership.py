@@ -4,6 +4,7 @@ import time
 
 import pytest
 import trio
+from msgspec.structs import replace
 
 from claw.agents.ownership import CALL_LAG, MAX_LABEL, Ownership, label_of
 from claw.system.process_tree import Branch
@@ -59,6 +60,22 @@ async def test_or_else_to_all_that_used_a_tool(autojump_clock, call, expected):
     ownership.note_tool_call("b", "too late to have started it")
     ownership.update([branch("/opt/daemon -d", 1)])
     assert owners(ownership) == expected
+
+
+async def test_a_nameless_child_is_the_agents_own_until_a_tool_has_been_used():
+    ownership = shared_by(a=None)
+    child = replace(branch("bash", 1), is_orphan=False)
+    ownership.update([child])
+    assert not ownership.commands
+    ownership.note_tool_call("a", "env -i bash")
+    ownership.update([child])
+    assert owners(ownership) == {"bash": "a"}
+
+
+async def test_codexs_reading_of_the_login_shell_is_no_command_though_a_tool_is_in_use():
+    ownership = shared_by(a="make", b=None)
+    ownership.update([replace(branch("bash -lc __codex_snapshot_command()", 1), is_orphan=False)])
+    assert not ownership.commands
 
 
 async def test_a_command_is_in_the_background_once_its_turn_is_over_and_scanned():
