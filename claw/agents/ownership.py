@@ -30,7 +30,8 @@ _WRAPPER = re.compile(r"source .*? && eval |__CODEX_SNAPSHOT.*?\nexec '[^'\n]*' 
 _PLAIN_WRAPPER = re.compile(
     r"shopt .*?_bgpids_file\"' EXIT\n(.*)\n\)\n__code=\$\?\nexit \$__code|cd '[^']*' && (.*)", re.DOTALL
 )
-_READS_LOGIN_SHELL = "__codex_snapshot_command()"  # in the script with which Codex does so
+# Part of the script with which Codex reads the user's login shell.
+_READS_LOGIN_SHELL = "__codex_snapshot_command()"
 
 Listener = Callable[[CommandsEnded], None]
 ThreadNamedIn = Callable[[Mapping[str, str]], str | None]  # reads a command's environment
@@ -124,7 +125,7 @@ class Ownership:
         """Whether the agent runs it for itself, though it looks like a command.
 
         Codex reads the login shell for each new thread, in a session of its own and with no thread's name,
-        and that may outlast a quick turn.
+        and that may outlast a quick turn. A command may have erased the name too, but only a tool starts one.
         """
         if has_died and not branch.has_own_session:  # a dead agent's helpers are orphans too
             return True
