@@ -33,9 +33,10 @@ voice: .venv/.installed
 	.venv/bin/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
-# The tests drive the real Claude Code, OpenCode and RongCloud SDK. Without npm, those cases skip.
+# The tests drive the real Claude Code, OpenCode and RongCloud SDK, and check the page with axe. Without npm,
+# those cases skip.
 ifneq ($(shell command -v npm),)
-test: .venv/agents/.installed .venv/rongcloud/.installed
+test: .venv/agents/.installed .venv/rongcloud/.installed .venv/axe/.installed
 endif
 
 .venv/agents/.installed: Makefile | .venv/.installed
@@ -46,6 +47,10 @@ endif
 .venv/rongcloud/.installed: Makefile | .venv/.installed
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
 		@rongcloud/engine@5.38.0 @rongcloud/imlib-next@5.38.0 ws@8
+	@touch $@
+
+.venv/axe/.installed: Makefile | .venv/.installed
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error axe-core@4.14.1
 	@touch $@
 
 # Where no setting names a folder, the agent works in the one that claw starts from: never this one.

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
+
 
 class Tab:
     def __init__(self, page):
@@ -29,15 +31,17 @@ class Tab:
         return self
 
     def new_chat(self):
-        before = self.page.url
         self.page.locator("#new-chat").click()
-        expect(self.page).not_to_have_url(before)
+        expect(self.page.locator("#new-chat")).to_be_enabled()
         expect(self.page.locator("#welcome")).to_be_visible()
         return self
 
     def send(self, text):
         self.field.fill(text)
-        self.field.press("Enter")
+        if self.page.evaluate("matchMedia('(pointer: coarse)').matches"):
+            self.page.locator("#send").click()  # there Enter makes a new line
+        else:
+            self.field.press("Enter")
         expect(self.field).to_have_value("")
         self.page.evaluate("new Promise(requestAnimationFrame)")  # the message is drawn in the next frame
 

@@ -1,5 +1,6 @@
 """The routes. A new group is a module with `ROUTES`, named here. Each route needs the secret by default."""
 
-from claw.web.routes import chats, events, hooks, page, scripts, settings
+from claw.web.routes import changes, chats, events, hooks, page, scripts, settings, setup
 
-ROUTES = [*page.ROUTES, *chats.ROUTES, *events.ROUTES, *settings.ROUTES, *scripts.ROUTES, *hooks.ROUTES]
+_GROUPS = (page, chats, changes, events, settings, setup, scripts, hooks)
+ROUTES = [route for group in _GROUPS for route in group.ROUTES]

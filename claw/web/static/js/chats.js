@@ -1,39 +1,25 @@
-// Opening, creating, renaming and deleting chats. The URL's fragment names the open one, so each tab keeps its own.
+// Loading, creating, renaming and deleting chats.
 
 import { call } from "./api.js";
-import { byId } from "./dom.js";
-import { apply, change, chatsByRecency, putEntry, report, state } from "./state.js";
+import { navigate } from "./navigation.js";
+import { apply, change, chatsByRecency, onChange, putEntry, report, state } from "./state.js";
 import { forget } from "./storage.js";
 
-function writeFragment() {
-  const parts = [state.openId && `chat=${state.openId}`, state.inSettings && "settings"].filter(Boolean);
-  history.replaceState(null, "", parts.length ? `#${parts.join("&")}` : "/");
-}
-
-/** Swaps the views at once, so that the caller can move the focus. */
-export function showSettings(inSettings) {
-  if (inSettings === state.inSettings) return;
-  byId("chat").hidden = inSettings;
-  byId("settings").hidden = !inSettings;
-  change({ inSettings });
-  dispatchEvent(new Event("resize")); // the composer cannot measure itself while hidden
-  if (state.connection !== "connecting") writeFragment();
-}
-
-export function openChat(id) {
-  if (id === state.openId) return;
-  change({ openId: id, entries: new Map(), loaded: false, more: false, problem: "" });
-  writeFragment();
-  loadLatest();
-}
-
-/** Falls back on the newest chat when the wanted one is gone. */
-export function openChatOrNewest(id) {
-  openChat(state.chats.has(id) ? id : (chatsByRecency()[0]?.id ?? null));
-}
+let loadedInto = null; // the map of entries that was last asked for
 
 export function loadLatest() {
+  loadedInto = state.entries;
   if (state.openId) loadPage("", [...state.entries.keys()]).catch(report);
+}
+
+/** Loads each chat that is opened. The newest takes the place of one that is gone. */
+export function startChats() {
+  onChange(() => {
+    if (state.connection === "connecting") return;
+    const chat = state.chats.has(state.openId) ? state.openId : (chatsByRecency()[0]?.id ?? null);
+    if (chat !== state.openId) navigate({ chat, view: state.view }, { replace: true });
+    if (loadedInto !== state.entries) loadLatest();
+  });
 }
 
 export function loadEarlier() {
@@ -53,7 +39,7 @@ async function loadPage(query, outdated) {
 export async function createChat() {
   const chat = await call("POST", "/chats", {});
   apply({ type: "chat", chat });
-  openChat(chat.id);
+  navigate({ chat: chat.id });
   return chat.id;
 }
 
@@ -65,5 +51,4 @@ export async function deleteChat(id) {
   await call("DELETE", `/chats/${id}`);
   forget(`draft.${id}`);
   apply({ type: "chat_deleted", id });
-  openChatOrNewest(state.openId);
 }

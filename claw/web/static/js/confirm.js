@@ -9,6 +9,12 @@ export function confirmed(question, help, action, tone = "danger") {
   setText(byId("confirm-yes"), action);
   byId("confirm-yes").className = tone;
   dialog.returnValue = "";
-  dialog.showModal();
+  // Left to the browser, Escape could close the form beneath this dialog as well.
+  dialog.onkeydown = (event) => {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    dialog.close();
+  };
+  if (!dialog.open) dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }

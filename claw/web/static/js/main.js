@@ -3,15 +3,18 @@
 import { startAgentPicker } from "./agent-picker.js";
 import { call, dropSecret } from "./api.js";
 import { startAttachments } from "./attachments.js";
-import { loadLatest, openChatOrNewest, showSettings } from "./chats.js";
+import { startChanges } from "./changes/page.js";
+import { loadLatest, startChats } from "./chats.js";
 import { startComposer } from "./composer.js";
 import { byId } from "./dom.js";
 import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
 import { decorate } from "./markdown.js";
+import { navigate, startNavigation } from "./navigation.js";
 import { flush } from "./outbox.js";
 import { startRecorder } from "./recorder.js";
 import { startSettings } from "./settings/page.js";
+import { startSetup } from "./setup/page.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
 import { apply, change, report, state } from "./state.js";
@@ -37,18 +40,17 @@ function onEvent(event) {
   apply(event);
   if (event.type === "hello") {
     applyLanguage(event.lang);
-    const before = state.openId;
-    openChatOrNewest(before ?? fromFragment("chat"));
-    if (state.openId === before) loadLatest();
+    if (state.chats.has(state.openId)) loadLatest();
     flush();
   } else if (event.type === "chat_deleted") {
     forget(`draft.${event.id}`);
-    openChatOrNewest(state.openId);
   }
 }
 
 function showChat() {
   byId("app").hidden = false;
+  startNavigation();
+  startChats();
   startSidebar();
   startStatus();
   startTranscript();
@@ -57,7 +59,9 @@ function showChat() {
   startComposer();
   startAgentPicker();
   startSettings();
-  showSettings(fromFragment("settings") !== null);
+  startSetup();
+  startChanges();
+  byId("open-changes").onclick = () => navigate({ view: "changes" });
   releasePictures();
   byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
   byId("message").focus();
@@ -84,7 +88,7 @@ onChangeInOtherTab("language", () => {
 });
 onChangeInOtherTab("secret", () => location.reload());
 // A fresh link pasted into this tab changes only the fragment, which loads nothing by itself.
-addEventListener("hashchange", () => location.reload());
+addEventListener("hashchange", () => fromFragment("code") && location.reload());
 addEventListener("focus", () => apply({ type: "settings" })); // the files may have been edited meanwhile
 
 const reason = await signIn();

@@ -1,9 +1,10 @@
 // The list of chats, which is a drawer on a phone.
 
-import { createChat, deleteChat, openChat, renameChat, showSettings } from "./chats.js";
+import { createChat, deleteChat, renameChat } from "./chats.js";
 import { confirmed } from "./confirm.js";
 import { byId, element, icon, isComposing, keyedList, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
+import { navigate } from "./navigation.js";
 import { chatsByRecency, onChange, report, state } from "./state.js";
 
 const titleOf = (chat) => chat?.title || t("untitled");
@@ -16,13 +17,13 @@ function setDrawer(open) {
 
 function goToChat() {
   setDrawer(false);
-  showSettings(false);
+  navigate({});
   if (matchMedia("(pointer: fine)").matches) byId("message").focus();
 }
 
 function goToSettings() {
   setDrawer(false);
-  showSettings(true);
+  navigate({ view: "settings" });
   byId("close-settings").focus();
 }
 
@@ -58,7 +59,7 @@ function chatRow({ id }) {
   const remove = element("button", { class: "square delete" }, icon("delete"));
   const node = element("li", { "data-chat": id }, opener, rename, remove);
   opener.onclick = () => {
-    openChat(id);
+    navigate({ chat: id });
     goToChat();
   };
   rename.onclick = () => startRenaming(id, node, opener);
@@ -68,7 +69,7 @@ function chatRow({ id }) {
     setText(opener, title);
     setLabel(rename, t("renameChat", { title }));
     setLabel(remove, t("deleteChat", { title }));
-    opener.setAttribute("aria-current", id === state.openId && !state.inSettings);
+    opener.setAttribute("aria-current", id === state.openId && state.view !== "settings");
     node.classList.toggle("busy", chat.busy);
     node.classList.toggle("asking", chat.asking);
     opener.title = chat.asking ? t("state.asking") : "";
@@ -85,12 +86,17 @@ export function startSidebar() {
     setText(byId("project"), projectName);
     Object.assign(byId("project"), { hidden: !projectName, title: t("projectHelp") });
     setText(byId("title"), title || t("newChat"));
-    document.title = [state.inSettings ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
-    byId("open-settings").setAttribute("aria-current", state.inSettings);
+    document.title = [state.view === "settings" ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
+    byId("open-settings").setAttribute("aria-current", state.view === "settings");
   });
   byId("open-settings").onclick = goToSettings;
   byId("close-settings").onclick = goToChat;
-  byId("new-chat").onclick = () => createChat().catch(report).then(goToChat);
+  byId("new-chat").onclick = async ({ currentTarget: button }) => {
+    button.disabled = true;
+    await createChat().catch(report);
+    button.disabled = false;
+    goToChat();
+  };
   byId("menu").onclick = () => {
     setDrawer(true);
     byId("new-chat").focus();

@@ -13,7 +13,8 @@ export const state = {
   commands: [],
   banner: null,
   problem: "",
-  inSettings: false,
+  view: "chat", // or "changes", "overview" or "settings"
+  detail: "", // what the address says of that view
   settingsVersion: 0, // grows whenever profiles or routing may have changed
 };
 

@@ -8,8 +8,8 @@ import { questionView } from "./question.js";
 import { queuedView } from "./queued.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
-import { TEXTS } from "./texts.js";
 import { todosView } from "./todos.js";
+import { TURN_TEXTS } from "./turn-texts.js";
 import { isQuestion } from "./turns.js";
 
 function phaseOf({ prompt, remarks }, live) {
@@ -31,7 +31,7 @@ function captionOf(prompt) {
 
 /** Most refusals open with the words of their status, in the service's language, which may not be the page's. */
 function statusOf(phase, answer, place) {
-  const isSaid = phase === "refused" && TEXTS["state.refused"].some((words) => answer?.text.startsWith(words));
+  const isSaid = phase === "refused" && TURN_TEXTS["state.refused"].some((words) => answer?.text.startsWith(words));
   return isSaid ? "" : t(`state.${phase}`, { place });
 }
 

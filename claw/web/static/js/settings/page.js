@@ -13,7 +13,7 @@ import { fetchProfiles } from "./profiles-api.js";
 let fetched = {};
 
 async function fetchSettings() {
-  if (!state.inSettings) return fetched;
+  if (state.view !== "settings") return fetched;
   const parts = [fetchProfiles(), call("GET", "/settings/accounts"), call("GET", "/agents")];
   const [file, list, agents] = await Promise.allSettled(parts);
   return { file: file.value, accounts: list.value?.accounts, agents: agents.value, error: file.reason ?? list.reason };
@@ -29,9 +29,9 @@ function trouble() {
 export function startSettings() {
   const showProfiles = keyedList(byId("profiles"), (profile) => profile.name, profileView);
   const showAccounts = keyedList(byId("accounts"), (account) => account.name, accountView);
-  keepFresh(() => [state.inSettings, state.health.links], fetchSettings, (answer) => (fetched = answer));
+  keepFresh(() => [state.view, state.health.links], fetchSettings, (answer) => (fetched = answer));
   onChange(() => {
-    if (!state.inSettings) return;
+    if (state.view !== "settings") return;
     const { file, accounts, agents } = fetched;
     showNotice(byId("settings-trouble"), trouble());
     showProfiles(file?.profiles ?? []);

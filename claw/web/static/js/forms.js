@@ -1,0 +1,40 @@
+// Keeps what was typed from being lost. Escape, Back, Cancel and closing the tab all ask first.
+
+import { confirmed } from "./confirm.js";
+import { isComposing } from "./dom.js";
+import { t } from "./language.js";
+
+let openForm = null; // forms are modal, so there is one at most
+
+/** Shows a dialog that holds a form. Returns what its Cancel button calls. After a save, close the dialog itself. */
+export function showForm(dialog, isChanged) {
+  async function leave() {
+    if (!isChanged() || (await confirmed(t("discardQuestion"), t("discardHelp"), t("discard")))) dialog.close();
+  }
+  // A browser lets a page refuse only one request to close in a row, so the key is taken before it makes one.
+  dialog.onkeydown = (event) => {
+    if (event.key !== "Escape" || isComposing(event)) return;
+    event.preventDefault();
+    leave();
+  };
+  dialog.oncancel = (event) => {
+    if (event.target !== dialog) return;
+    event.preventDefault();
+    if (event.cancelable || !isChanged()) leave();
+    else dialog.addEventListener("close", () => dialog.showModal(), { once: true }); // a phone's Back, twice
+  };
+  openForm = { dialog, isChanged, leave };
+  dialog.showModal();
+  return leave;
+}
+
+/** Does what the open form's Cancel button does. Returns whether a form was open. */
+export function leaveOpenForm() {
+  if (!openForm?.dialog.open) return false;
+  openForm.leave();
+  return true;
+}
+
+addEventListener("beforeunload", (event) => {
+  if (openForm?.dialog.open && openForm.isChanged()) event.preventDefault();
+});
