@@ -19,6 +19,7 @@ from claw.core.inbound import Message
 from claw.core.keys import ChatKey
 from claw.delivery.offload import resting_after
 from claw.store.web_chats import ChatSummary
+from claw.texts import Language
 from claw.web.deliveries import Deliveries
 from claw.web.files import WebFiles
 from claw.web.forwarder import Forwarder
@@ -123,6 +124,11 @@ def bearer(connection: HTTPConnection) -> str:
             return str(protocol.removeprefix("bearer."))
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def language_of(connection: HTTPConnection) -> Language:
+    """The language that the page is shown in. A script names none, and gets English."""
+    return "zh" if connection.headers.get("claw-language") == "zh" else "en"
 
 
 async def read_json(request: Request, shape: type[_T], limit: int = MAX_BODY) -> _T:

@@ -1,6 +1,6 @@
 // Calls to claw's HTTP API, signed with the bearer secret.
 
-import { t } from "./language.js";
+import { language, t } from "./language.js";
 import { forget, load } from "./storage.js";
 
 const TIMEOUT_MS = 20_000;
@@ -23,7 +23,7 @@ export async function request(method, path, { headers, ...options } = {}) {
   const secret = load("secret");
   const response = await fetch(`/api${path}`, {
     method,
-    headers: { ...headers, ...(secret && { Authorization: `Bearer ${secret}` }) },
+    headers: { ...headers, "Claw-Language": language, ...(secret && { Authorization: `Bearer ${secret}` }) },
     ...options,
   }).catch(unreachable);
   const { ok, status } = response;
