@@ -67,3 +67,11 @@ export function setOptions(select, options, value) {
 
 /** Safari ends the composition before its keydown, and marks that key only with the code 229. */
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
+
+export const touchScreen = matchMedia("(pointer: coarse)");
+
+/** A touch keyboard has no Shift+Enter, so there Enter makes a new line. Ctrl+Enter and ⌘+Enter always send. */
+export function sendsOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return false;
+  return event.ctrlKey || event.metaKey || !touchScreen.matches;
+}
