@@ -78,13 +78,14 @@ async def _list(work: Work) -> None:
             + chat.text(Say.CURRENT) * (name == current)
         )
     buttons = [
-        button(name, f"/branch {_key(name)}", is_current=name == current) for name in names[:MAX_BUTTONS]
+        button(name, f"/branch {branch_key(name)}", is_current=name == current)
+        for name in names[:MAX_BUTTONS]
     ]
     reply = paragraphs(as_list(chat, rows, len(names)), chat.text(Say.BRANCH_USAGE))
     work.end(reply, chat.text(Say.WHICH_BRANCH), *buttons if chat.shows_offers and len(names) > 1 else ())
 
 
-def _key(name: str) -> str:
+def branch_key(name: str) -> str:
     """A branch may be called what the command takes for one of its own words."""
     return key_for(name, 0 if tidy(name) in (*LIST, *OFF, *REMOVE) else KEY_ROOM)
 
