@@ -5,9 +5,11 @@ Each entry is `agent[:model][*count][=role]`. The full-width punctuation of Chin
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.config.file import folded
 from claw.config.profiles import Profile, named_profile
@@ -53,6 +55,12 @@ _LATIN_NAME = r"[^\W\u3400-\u9fff]+(?:[.-][^\W\u3400-\u9fff]+)*"
 _END_OF_LIST = re.compile(r"[,.:\uff0c\u3001\u3002\uff1a]?(?:\s+|$|(?=[\u3400-\u9fff]))|[\uff0c\u3002\uff1a]")
 _ABOUT_THEM = re.compile("哪|谁|的|和|与|还是|有什么|各")  # as in "codex,claude哪个好", which compares them
 
+# By the program and arguments of a stock profile: the type and arguments that run the same program live.
+_LIVE_FORMS: dict[tuple[str, ...], tuple[str, tuple[str, ...]]] = {
+    ("claude", "-p", "{prompt}"): ("claude", ()),
+    ("opencode", "run", "{prompt}"): ("acp", ("acp",)),
+}
+
 
 class CannotSeat(ClawError):
     """A roundtable or a race cannot start as it was typed. `str` gives the reason in English."""
@@ -66,6 +74,31 @@ class CannotSeat(ClawError):
 
     def text(self, language: Language) -> str:
         return self.reason.text(language, **self._values)
+
+
+def stand_ins(profiles: Iterable[Profile]) -> Iterator[Profile]:
+    """The live profiles that take the roundtable seats of the stock Claude Code and OpenCode profiles.
+
+    Those are plain commands, which claw cannot keep from writing. It can keep the same program from that when
+    it runs live. A profile with other arguments gets none, since they might not apply to the live form.
+    """
+    for profile in profiles:
+        form = _LIVE_FORMS.get((PurePath(profile.command).name, *profile.args))
+        if form and profile.type == "cli" and not profile.stdin_template:
+            kind, args = form
+            name = _stand_in_name(profile.name)
+            yield replace(
+                profile, name=name, aliases=(), type=kind, args=args, session_mode="native", allow=()
+            )
+
+
+def reader_for(agent: str, reads_only: Callable[[str], bool]) -> str | None:
+    """The agent that sits under this name: itself or its stand-in. None if neither can be kept to reading."""
+    return next(filter(reads_only, (agent, _stand_in_name(agent))), None)
+
+
+def _stand_in_name(agent: str) -> str:
+    return f"{agent} (roundtable)"
 
 
 def checked_topic(typed: str) -> str:
