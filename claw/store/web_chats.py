@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from itertools import accumulate
 from typing import Literal
 
 import msgspec
@@ -14,6 +15,7 @@ from claw.store.database import Database, Row, Value
 
 MAX_CHATS = 1_000  # a further one is refused
 MAX_ENTRIES = 10_000  # in each chat; the oldest go
+BATCH_ENTRIES, BATCH_BYTES = 200, 2**18  # that `stored_before` reads at once
 EDIT = "edit."  # begins the id of an entry that `edits`
 
 
@@ -26,6 +28,7 @@ class ChatSummary(Struct, frozen=True, rename="camel"):
     updated_at: float
     asking: bool = False  # whether a question waits there
     project: str | None = ""  # empty if claw has no named ones; None if it was removed from the config
+    task: str | None = None  # the code of the message that runs, or else of the first that waits
 
 
 class ShownFile(Struct, frozen=True):
@@ -89,6 +92,16 @@ class WebChats:
             return None
         chat = secrets.token_hex(8)
         self._db.write("INSERT INTO web_chats VALUES (?, '', ?)", chat, time.time())
+        return chat
+
+    def reuse_empty(self) -> str | None:
+        """The newest chat with no title and no entries, if any. It moves to the top of the list."""
+        chat: str | None = self._db.scalar(
+            "SELECT id FROM web_chats WHERE title = '' AND NOT EXISTS "
+            "(SELECT 1 FROM web_entries WHERE chat = web_chats.id) ORDER BY updated_at DESC LIMIT 1"
+        )
+        if chat:
+            self._db.write("UPDATE web_chats SET updated_at = ? WHERE id = ?", time.time(), chat)
         return chat
 
     def ensure(self, chat: str, title: str) -> None:
@@ -200,6 +213,14 @@ class WebChats:
     def before(self, chat: str, seq: int, limit: int) -> list[Entry]:
         """Oldest first."""
         return self._entries("chat = ? AND seq < ? ORDER BY seq DESC LIMIT ?", chat, seq, limit)[::-1]
+
+    def stored_before(self, seq: int) -> list[tuple[int, bytes]]:
+        """A small batch of all chats' entries, as their seq and JSON, newest first. Empty past the oldest."""
+        newest_first = "FROM web_entries WHERE seq < ? ORDER BY seq DESC LIMIT ?"
+        sizes = self._db.read(f"SELECT length(entry) {newest_first}", seq, BATCH_ENTRIES)
+        fitting = sum(total <= BATCH_BYTES for total in accumulate(size for (size,) in sizes))
+        rows = self._db.read(f"SELECT seq, entry {newest_first}", seq, max(fitting, 1))
+        return [(number, stored) for number, stored in rows]
 
     def _entries(self, where: str, *values: Value) -> list[Entry]:
         return [

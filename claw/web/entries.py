@@ -16,6 +16,7 @@ from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
 from claw.web.highlighter import Highlighter
 from claw.web.live import OpenPages
+from claw.web.overview import task_in
 from claw.web.startup import USER
 
 QUOTED = 200  # characters
@@ -100,6 +101,7 @@ class Entries:
             busy=chat.busy or any(started for _, _, started in self._store.messages.unfinished(key)),
             asking=any(asker == chat.id for asker, _ in self.open_questions),
             project=self._project_of(key),
+            task=task_in(self._store, key),
         )
 
     def current(self, entry: Entry) -> Entry:
