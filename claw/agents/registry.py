@@ -13,6 +13,7 @@ from claw.agents.attached import AttachedFiles
 from claw.agents.confinement import Confinement
 from claw.agents.kinds import KINDS, AgentContext, ReadChanges
 from claw.config.profiles import Profile, ProfileFile, enabled_profile
+from claw.config.seats import stand_ins
 from claw.config.settings import Settings
 from claw.core.access import Obstacle
 from claw.core.capabilities import EndsAllCommands, Traits
@@ -186,7 +187,8 @@ class Registry:
         entry.closed.set()
 
     def _available(self) -> list[Profile]:
-        return [*self._always_there, *self._profiles.enabled()]
+        enabled = self._profiles.enabled()
+        return [*self._always_there, *enabled, *stand_ins(enabled)]
 
     def _profile(self, name: str) -> Profile:
         for profile in self._available():
