@@ -1,4 +1,4 @@
-"""An edit as a unified diff, to show to the person who is asked about it.
+"""An edit as a unified diff, to show to the person who is asked about it, or as a step's patch.
 
 Some agents send a whole file twice for a change of one line, and comparing lines can take cubic time. So the
 lines that begin and end both texts are set aside first, and the rest is compared within a budget.
@@ -6,6 +6,7 @@ lines that begin and end both texts are set aside first, and the rest is compare
 
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
+from pathlib import Path
 
 from claw.delivery.budget import Budget, spend
 
@@ -13,10 +14,44 @@ CONTEXT = 3  # unchanged lines around each change
 MAX_STEPS = 300_000  # enough for changes at both ends of a file of 50,000 lines
 MAX_COMPARED = 4_000_000  # characters of the two texts; each line takes memory
 _STRIDE = 2**16  # characters that are compared at once
+# A step's patch is made on the event loop, so it gets a few milliseconds.
+MAX_PATCH_STEPS = 1_000
+MAX_PATCHED = 500_000  # characters of the two texts
+_LINE_END = "\0"  # stands in a line for its line feed, so that a last line without one differs
 
 
-def diff_of(path: str, old: str, new: str) -> str:
-    """It may take a second, so run it with `claw.delivery.offload`.
+def patch_of(folder: Path, path: str, old: str | None, new: str | None) -> str:
+    """A change to a whole file that `git apply` takes in `folder`. None stands for no file.
+
+    It is empty if nothing has changed, or if the file is too large.
+    """
+    if len(old or "") + len(new or "") > MAX_PATCHED:
+        return ""
+    marked = [(text or "").replace("\n", f"{_LINE_END}\n").removesuffix("\n") for text in (old, new)]
+    _, _, *lines = diff_of("", marked[0], marked[1], MAX_PATCH_STEPS).split("\n")
+    if not lines:
+        return ""
+    header = patch_header(folder, None if old is None else path, None if new is None else path)
+    return header + "".join(map(_ended, lines))
+
+
+def patch_header(folder: Path, old: str | None, new: str | None) -> str:
+    """The lines of a patch that name its file, before and after. None stands for no file."""
+    before, after = (path and path.removeprefix(f"{folder}/") for path in (old, new))
+    names = f"--- {f'a/{before}' if before else '/dev/null'}\n+++ {f'b/{after}' if after else '/dev/null'}\n"
+    if before and after and before != after:
+        return f"diff --git a/{before} b/{after}\nrename from {before}\nrename to {after}\n{names}"
+    return names
+
+
+def _ended(line: str) -> str:
+    if line.startswith("@@") or line.endswith(_LINE_END):
+        return f"{line.removesuffix(_LINE_END)}\n"
+    return f"{line}\n\\ No newline at end of file\n"
+
+
+def diff_of(path: str, old: str, new: str, max_steps: int | None = None) -> str:
+    """By default it may take a second, so run it with `claw.delivery.offload`.
 
     What is over the budget is shown as removed and added whole, which is longer but just as true.
     """
@@ -33,7 +68,7 @@ def diff_of(path: str, old: str, new: str) -> str:
         end = found if (found := old.find("\n", end + 1)) >= 0 else len(old)
     old, new = old[:end], new[: len(new) - (len(old) - end)]
     if len(old) + len(new) <= MAX_COMPARED:
-        with Budget(MAX_STEPS):
+        with Budget(max_steps or MAX_STEPS):
             return "\n".join([head, *_hunks(_lines(old), _lines(new), skipped)])
     spend((len(old) + len(new)) / 1_000)
     ranges = [_range(skipped, text.count("\n") + bool(text)) for text in (old, new)]

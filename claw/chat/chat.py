@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, TypeVar
 
+from msgspec.structs import replace
+
 from claw.core.files import MAX_FILE_BYTES, MAX_FILES, Attachment, FileRefused, SavedFile
 from claw.core.inbound import Event, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
@@ -18,6 +20,7 @@ from claw.core.outbound import (
     Ended,
     Ending,
     Ephemeral,
+    File,
     Progress,
     Question,
     Settled,
@@ -255,17 +258,20 @@ class Chat:
         if isinstance(content, str):
             content = encodable(content)  # any agent may leave half an emoji, which the store cannot hold
         with self._store.transaction():
+            never_started = ending == "stopped" and content is None and self._still_waits(event.ref)
             if not self._mark_ended(event.ref, ending):
                 return False
             if isinstance(event, Triggered) and event.trigger == "script" and isinstance(content, str):
                 self._store.script_requests.keep_answer(event.ref.id, content)
             text = content[:MAX_ENDED_CHARACTERS] if isinstance(content, str) else ""
+            shown = shown or Progress(event.ref)
+            ended = Ended(event.ref, ending, text, shown.steps, shown.usage, never_started)
             if is_awaited(event):
-                self._close_preview(event.ref, ending, kind, text, shown)
+                self._close_preview(ended, kind)
                 if ending == "answered" and text and len(text.encode()) <= MAX_RELAYED_BYTES:
                     content = None  # the coordinator posts it
             elif isinstance(event, Message | Unsupported) and ending != "ignored" and not is_press(event):
-                self._close_preview(event.ref, ending, kind, text, shown)
+                self._close_preview(ended, kind)
             if content is not None:
                 self._outbox.post(self.key, self._as_reply(event, content, last=True), kind)
         level = "DEBUG" if ending == "ignored" else "INFO"
@@ -288,8 +294,13 @@ class Chat:
 
     def end_recorded(self, ref: MessageRef, ending: Ending) -> None:
         """End a message of which only the store still knows. The caller tells the chat."""
+        ended = Ended(ref, ending, never_started=self._still_waits(ref))
         self._mark_ended(ref, ending)
-        self._close_preview(ref, ending, Kind.ANSWER)
+        self._close_preview(ended, Kind.ANSWER)
+
+    def _still_waits(self, ref: MessageRef) -> bool:
+        recorded = self._store.messages.find(self.key.account, ref.id)
+        return recorded is not None and recorded.state == "queued"
 
     def _mark_ended(self, ref: MessageRef, ending: Ending) -> bool:
         if not self._store.messages.mark(self.key, ref, ending):
@@ -306,6 +317,13 @@ class Chat:
         return self.abilities.preview_every is not None
 
     def _as_reply(self, event: Event, content: str | Durable, *, last: bool = False) -> Durable:
+        """The content, with as much as the link can show of the message that it is for."""
+        reply = self._quoting(event, content, last=last)
+        if self.abilities.groups_replies and isinstance(reply, Text | File) and not event.ref.is_triggered:
+            return replace(reply, ends=event.ref.id) if last else replace(reply, during=event.ref.id)
+        return reply
+
+    def _quoting(self, event: Event, content: str | Durable, *, last: bool) -> Durable:
         """Where several people talk, a text quotes the message that it answers."""
         if not isinstance(content, str):
             return content
@@ -323,12 +341,9 @@ class Chat:
         )
         return encodable(paragraphs(self.text(phrase, name=self.name(event.name), task=task), late))
 
-    def _close_preview(
-        self, ref: MessageRef, ending: Ending, kind: Kind, reply: str = "", shown: Progress | None = None
-    ) -> None:
-        if (self._has_previews or ref.is_relayed) and not ref.is_triggered:
-            shown = shown or Progress(ref)
-            self._outbox.post(self.key, Ended(ref, ending, reply, shown.steps, shown.usage), kind)
+    def _close_preview(self, ended: Ended, kind: Kind) -> None:
+        if (self._has_previews or ended.ref.is_relayed) and not ended.ref.is_triggered:
+            self._outbox.post(self.key, ended, kind)
 
 
 def _notice_id(ref: MessageRef) -> str:

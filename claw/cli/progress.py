@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from claw.agents.command.output import Output, plain
+from claw.agents.command.output import Output
+from claw.agents.steps import plain
 from claw.core.roundtable import Checkpoint, RoundBegan, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
 from claw.texts import Language, Phrase, failure_text
 from claw.texts.roundtable import TerminalTexts

@@ -10,7 +10,7 @@ import click
 import trio
 from msgspec.structs import replace
 
-from claw.agents.command.output import plain
+from claw.agents.steps import plain
 from claw.app.roundtable import Signalled, TerminalApp
 from claw.chat.parsing import detect_language
 from claw.cli.common import config_option

@@ -63,6 +63,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     sends_apart: bool = False  # what a person sends at once comes as several messages, so claw waits for them
     hides_edits: bool = False  # no `Edit` comes, so a message that has waited is read again before it runs
     shows_columns: bool = False  # it can put the `columns` of a `Question` or a `Progress` side by side
+    groups_replies: bool = False  # it shows each reply under its message, so every one names that message
 
     def preview_pause(self, chat: ChatKey) -> float | None:
         if self.preview_every is None or chat.kind == "private":

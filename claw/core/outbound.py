@@ -39,6 +39,9 @@ class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     ends: str = ""  # for a link with previews: the id of the message that this text ends
     scene: Scene | None = None
     key: str = ""  # for a link that `wants_keys`: the same at every try, even after a restart
+    during: str = (
+        ""  # for a link that `groups_replies`: the id of the message that it is for, but does not end
+    )
 
 
 class File(Struct, frozen=True, tag="file", omit_defaults=True):
@@ -49,6 +52,9 @@ class File(Struct, frozen=True, tag="file", omit_defaults=True):
     media_type: str  # judged by content
     size: int
     key: str = ""  # as a text's
+    # For a link that `groups_replies`, these are as a text's too.
+    ends: str = ""
+    during: str = ""
 
 
 class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
@@ -62,6 +68,7 @@ class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
     markdown: str = ""  # that reply, up to `MAX_ENDED_CHARACTERS`
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
+    never_started: bool = False  # a stop, a crash or a shutdown ended it while it still waited
 
     def last_status(self, step: ToolActivity) -> Literal["done", "failed"]:
         """A step that still runs was cut short, unless the turn answered and left it in the background."""

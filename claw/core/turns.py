@@ -215,6 +215,8 @@ class ToolActivity(Struct, frozen=True):
     label: str  # the command, the paths, the query or the tool's name
     status: Literal["running", "done", "failed"]
     detail: str = ""  # the end of the output, or the diff
+    cut: Literal["", "start", "end"] = ""  # the part of a long `detail` that is left out
+    reason: Literal["", "denied", "interrupted"] = ""  # why it counts as failed, if it did not fail by itself
 
 
 class TokenUsage(Struct, frozen=True, omit_defaults=True):

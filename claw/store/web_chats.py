@@ -53,8 +53,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     state: str | None = None
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
-    # For a user's message, it is what had been streamed when its turn was cut short. It is only passed on, so
-    # it stays a string of JSON: decoded, megabytes of it would take four bytes for each character.
+    # For a user's message, it is what its turn has streamed, until there is an answer. It is only passed on,
+    # so it stays a string of JSON: decoded, megabytes of it would take four bytes for each character.
     html: Raw = Raw(b'""')
     files: tuple[ShownFile, ...] = ()
     answers: str | None = None  # the message that a reply ends, or the question that a user's words answered
@@ -67,6 +67,11 @@ class Entry(Struct, frozen=True, kw_only=True):
     edits: str | None = None  # the message whose new text this is
     edited: int = 0  # how often this message's text was replaced while it waited
     automatic: bool | UnsetType = UNSET  # set only on the record of a turn that claw began by itself
+    never_started: bool | UnsetType = UNSET  # set only on a message that was cut short while it still waited
+    during: str | UnsetType = UNSET  # the message that was being worked on, and for which this was sent
+    # Notices name a message by these two. They are added when the entry is read.
+    utc_offset: int | UnsetType = UNSET  # seconds, of claw's own clock at `time`
+    code: str | UnsetType = UNSET  # for `/retry`, while that can run the message
 
 
 def edit_id(message_id: str, own_id: str) -> str:
@@ -156,6 +161,12 @@ class WebChats:
     def close(self, ended: Entry) -> None:
         sql = "UPDATE web_entries SET open = 0, entry = ? WHERE seq = ?"
         self._db.write(sql, msgspec.json.encode(ended), ended.seq)
+
+    def save_open(self, entry: Entry) -> int:
+        """Replace an entry that is still open, and return its size in bytes."""
+        stored = msgspec.json.encode(entry)
+        self._db.write("UPDATE web_entries SET entry = ? WHERE seq = ? AND open", stored, entry.seq)
+        return len(stored)
 
     def set_text(self, entry: Entry, text: str) -> Entry:
         """Replace a message's text. It stays open or closed, as it was."""

@@ -47,7 +47,7 @@ class Edits:
     def store_reply(self, key: ChatKey, text: Text, said: Entry) -> list[Entry]:
         """Returns the entries that have changed. A reply to a message that was just edited ends that edit."""
         edits = (edit for edit, _ in self._ended_edits(key) if edit.edits == said.about)
-        if not (said.about and (edit := next(edits, None))):
+        if not (text.reply_to and said.about and (edit := next(edits, None))):
             return list(filter(None, [self._entries.store_once(key, text, said)]))
         with self._store.transaction():
             notice = self._entries.store_once(key, text, replace(said, answers=edit.id, about=None))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
-from msgspec import Raw, json
+from msgspec import UNSET, Raw, json
 from msgspec.structs import replace
 
 from claw.config.settings import WEB
@@ -106,7 +106,17 @@ class Entries:
 
     def current(self, entry: Entry) -> Entry:
         """A stored entry as it stands now."""
-        return replace(entry, state="asking") if (entry.chat, entry.id) in self.open_questions else entry
+        state = "asking" if (entry.chat, entry.id) in self.open_questions else entry.state
+        offset = time.localtime(entry.time).tm_gmtoff
+        return replace(entry, state=state, utc_offset=offset, code=self._retry_code(entry) or UNSET)
+
+    def _retry_code(self, entry: Entry) -> str | None:
+        if entry.role != "user" or entry.id is None or entry.state in ("open", "answered"):
+            return None
+        # The id of an automatic entry is the router's own.
+        ref_id = entry.id if entry.automatic else ref_of(entry.chat, entry.id, 0).id
+        recorded = self._store.messages.find(WEB, ref_id)
+        return recorded.ref.code if recorded and recorded.offer else None
 
     def latest_version(self, key: ChatKey, message_id: str) -> Entry | None:
         """What running a message again would run: it has the words of its last edit that was not refused.

@@ -26,7 +26,12 @@ class WebLink:
     """The web chat's `Link`. While the store fails a send waits, since the store is where it goes."""
 
     abilities = Abilities(
-        preview_every=0.03, shows_place=True, buttons=True, takes_any_length=True, shows_columns=True
+        preview_every=0.03,
+        shows_place=True,
+        buttons=True,
+        takes_any_length=True,
+        shows_columns=True,
+        groups_replies=True,
     )
 
     def __init__(self, context: WebContext, listener: socket.socket | None) -> None:
@@ -42,6 +47,7 @@ class WebLink:
             nursery.start_soon(context.forwarder.serve, port)
             nursery.start_soon(context.files.sweep_hourly)
             nursery.start_soon(context.highlighter.serve)
+            nursery.start_soon(context.transcript.turns.saver.serve)
             port.connected()
             while True:
                 with trio.CancelScope() as self._on_this_listener:

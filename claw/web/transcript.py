@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from claw.chat.parsing import parse_command, tidy
 from claw.core.keys import TRIGGERED, ChatKey, MessageRef
 from claw.core.outbound import File, Question, Text
@@ -121,9 +123,10 @@ class Transcript:
         html = await self.entries.render(render_answer, without_heading(text.markdown, text.scene))
         answers = message_id_of(key, text.ends) or None
         about = message_id_of(key, text.reply_to.id) if text.reply_to and not answers else None
-        if not (answers or about) and text.markdown.startswith(_TRIGGERED_HEADINGS):
+        if not (answers or about or text.during) and text.markdown.startswith(_TRIGGERED_HEADINGS):
             about = TRIGGERED  # or the page would show it as a remark of a message that waits
         said = bot_entry(key, text.markdown, html=html, answers=answers, about=about, scene=text.scene)
+        said = await self._store.retry(partial(self._under_its_message, key, text, said))
         async with resting_after():
             changed = await self._store.retry(partial(self.edits.store_reply, key, text, said))
         for entry in changed:
@@ -131,11 +134,20 @@ class Transcript:
 
     async def add_file(self, key: ChatKey, item: File, file: ShownFile) -> bool:
         """False if no entry shows `file`: the item is a repeat, or its chat is gone."""
-        said = bot_entry(key, "", files=(file,))
+        said = bot_entry(key, "", files=(file,), answers=message_id_of(key, item.ends) or None)
+        said = await self._store.retry(partial(self._under_its_message, key, item, said))
         # Two steps, because adding again after a failure to publish would look like a repeat.
         if entry := await self._store.retry(partial(self.entries.store_once, key, item, said)):
             await self._store.retry(partial(self.entries.publish, entry))
         return entry is not None
+
+    def _under_its_message(self, key: ChatKey, item: Text | File, said: Entry) -> Entry:
+        """What comes after its message has ended, or for a press without an entry, is a late message."""
+        if not (message_id := message_id_of(key, item.during)):
+            return said
+        if self._web_chats.is_open(key, message_id):
+            return replace(said, during=message_id)
+        return replace(said, about=message_id)
 
     async def add_question(self, key: ChatKey, question: Question) -> None:
         turn = None if question.optional else await self._store.retry(partial(self.turns.running_in, key))

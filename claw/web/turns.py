@@ -12,7 +12,7 @@ from itertools import takewhile
 from typing import Literal
 
 import trio
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, field
 from msgspec.structs import replace
 
 from claw.config.settings import WEB
@@ -23,10 +23,11 @@ from claw.core.turns import Todo, TokenUsage, ToolActivity
 from claw.delivery.offload import HUGE_TEXT, REST, in_thread, resting_after
 from claw.store.store import Store
 from claw.store.web_chats import Entry
-from claw.web.entries import Entries, as_json, message_id_of, quote_of, ref_of, without_heading
+from claw.web.entries import Entries, as_json, key_of, message_id_of, quote_of, ref_of, without_heading
 from claw.web.live import CurrentSpeakers
 from claw.web.questions import Questions
 from claw.web.render import render_answer, render_columns
+from claw.web.saved_progress import ProgressSaver, TurnId
 
 PRESS = "press."  # begins the id of a press
 
@@ -46,11 +47,32 @@ class LiveTurn(Struct, frozen=True, kw_only=True):
 
 
 def _ended(entry: Entry, ended: Ended, live: LiveTurn | None) -> Entry:
-    """A shutdown ends a turn with no record of it, so what was last shown stands in."""
-    shown = ended if ended.steps else live or ended
-    steps = tuple(replace(step, status=ended.last_status(step)) for step in shown.steps)
-    entry = replace(entry, state=ended.ending, steps=steps, usage=ended.usage or shown.usage)
-    return replace(entry, html=as_json(live.blocks)) if live and ended.ending != "answered" else entry
+    """A shutdown or a crash ends a turn with no record of it, so what was last shown or saved stands in."""
+    shown = _with_progress(entry, live) if live and ended.ending != "answered" else entry
+    steps = ended.steps or (live or entry).steps
+    return replace(
+        entry,
+        state=ended.ending,
+        steps=tuple(_last_state(step, ended) for step in steps),
+        usage=ended.usage or (live or entry).usage,
+        html=as_json([]) if ended.ending == "answered" else shown.html,
+        never_started=ended.never_started or UNSET,
+    )
+
+
+def _with_progress(entry: Entry, live: LiveTurn) -> Entry:
+    return replace(entry, steps=live.steps, usage=live.usage, html=as_json(live.blocks))
+
+
+def _last_state(step: ToolActivity, ended: Ended) -> ToolActivity:
+    is_interrupted = step.status == "running" and ended.ending in ("stopped", "unknown")
+    return replace(
+        step, status=ended.last_status(step), reason="interrupted" if is_interrupted else step.reason
+    )
+
+
+def _finished_steps(live: LiveTurn | None) -> set[str]:
+    return {step.item for step in live.steps if step.status != "running"} if live else set()
 
 
 class Turns:
@@ -58,8 +80,9 @@ class Turns:
 
     def __init__(self, store: Store, entries: Entries, questions: Questions) -> None:
         # By chat and message id. There is one for each open prompt, which the chats' queues bound.
-        self.live: dict[tuple[str, str], LiveTurn] = {}
+        self.live: dict[TurnId, LiveTurn] = {}
         self.speakers = CurrentSpeakers(store.messages, entries.pages)
+        self.saver = ProgressSaver(store, self._save_progress)
         self._offers_taken = Recent[str, Button]()  # by the id of the press
         self._triggered: dict[ChatKey, str] = {}  # by chat, the id of such a turn that is known to run
         self._store = store
@@ -82,6 +105,8 @@ class Turns:
         for _, ref, has_started in self._store.messages.unfinished(key):
             if has_started and self._offers_taken.get(message_id_of(key, ref.id)):
                 self._add_record(key, ref)
+                if (live := self.live.get(ids := (key.peer, message_id_of(key, ref.id)))) and live.place:
+                    del self.live[ids]  # its wait is over
 
     def close_ended_presses(self, key: ChatKey) -> None:
         """A press that waited in line and was no turn, such as `/new`, gets no `Ended` to close its entry."""
@@ -89,7 +114,9 @@ class Turns:
             ids = key.peer, entry.id or ""
             has_run = ids in self.live and self.live[ids].state == "running"
             if not has_run and (ending := self._web_chats.ending_of(key, ref_of(*ids, 0).id)):
-                self._web_chats.close(entry := replace(entry, state=ending))
+                never_started = ending == "stopped" and ids in self.live
+                entry = replace(entry, state=ending, never_started=never_started or UNSET)
+                self._web_chats.close(entry)
                 self.live.pop(ids, None)
                 self._entries.publish(entry)
 
@@ -157,6 +184,15 @@ class Turns:
             todos=progress.todos,
         )
         self._entries.pages.broadcast("live", live=replace(live, kept=kept, blocks=blocks[kept:]))
+        if live.blocks or live.steps:
+            has_finished_step = bool(_finished_steps(live) - _finished_steps(earlier))
+            self.saver.note_change((key.peer, message_id), is_urgent=has_finished_step)
+
+    def _save_progress(self, turn: TurnId) -> int:
+        chat, message_id = turn
+        live = self.live.get(turn)
+        entry = live and self._web_chats.entry(key_of(chat), message_id)
+        return self._web_chats.save_open(_with_progress(entry, live)) if live and entry else 0
 
     def _add_record_for(self, key: ChatKey, progress: Progress) -> Entry | None:
         """A preview may come after its message has ended. A due retry is shown only once it runs."""

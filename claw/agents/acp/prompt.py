@@ -222,11 +222,18 @@ class RunningPrompt:
         if call.kind == "other" and approval.offers_several_answers:
             return approval.reply(granted=False)  # a question for the user, where "yes" would pick an answer
         granted = await self._is_granted(call)
-        if granted and call.kind == "edit":
+        if not granted:
+            self._deny(call.id)
+        elif call.kind == "edit":
+            self.machine.note_patch(call.id, call.patch(request.workspace.folder))
             self._granted.update(
                 (real_path(name, self._request.workspace.folder), True) for name in call.paths
             )
         return approval.reply(granted=granted)
+
+    def _deny(self, call: str) -> None:
+        self.machine.note_denial(call)
+        self._changed.ring()
 
     async def _read(self, asked: wire.Update) -> ToolCall:
         """OpenCode may ask about a command just before it says in which folder that is to run."""
@@ -279,7 +286,7 @@ class RunningPrompt:
         elif approver(request):
             folder, in_sandbox = request.workspace.folder, request.is_confined
             permission = await offload(lambda _: call.describe(folder, in_sandbox=in_sandbox), "")
-            is_approved = await self._is_approved(permission)
+            is_approved = await self._is_approved(permission, call.id)
             if not is_approved and self._nobody_answers:
                 self.machine.note_refusal(call.title)
             return is_approved
@@ -290,7 +297,7 @@ class RunningPrompt:
         self.machine.note_refusal(call.title, is_reported=blocked is not None and self._report(blocked))
         return False
 
-    async def _is_approved(self, permission: Permission) -> bool:
+    async def _is_approved(self, permission: Permission, call: str = "") -> bool:
         """Once nobody has answered, a further request in the turn would only wait as long again."""
         if self._nobody_answers or (approve := approver(self._request)) is None:
             return False
@@ -298,6 +305,7 @@ class RunningPrompt:
         if verdict == "unanswered":
             self._nobody_answers = True
             self.machine.note_unanswered()
+            self._deny(call)  # now, since the agent ends the call before it has the reply
             await self._tell(NOBODY_ANSWERED)
         return verdict == "yes"
 

@@ -10,6 +10,7 @@ from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.wire import PromptReply, TextContent, Update, Usage, failure_from
 from claw.agents.labels import command_label
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat, message_in
+from claw.agents.steps import with_diff, with_output
 from claw.core.recent import Recent
 from claw.core.turns import (
     AgentError,
@@ -23,6 +24,7 @@ from claw.core.turns import (
 
 MAX_EVENTS = 1024  # unread events, and open tool calls; past it, the oldest is dropped
 MAX_ANSWER = 2**22  # characters of one message; the end is kept
+MAX_PATCHES = 32  # of edits that were asked about, and have not ended
 
 _KINDS: dict[str | None, Literal["command", "file", "search"]] = {
     "execute": "command",
@@ -42,6 +44,9 @@ class TurnMachine:
         self._quirks = quirks
         self._events = EventQueue(MAX_EVENTS)
         self._calls = Recent[str, Update](MAX_EVENTS)  # the tool calls that still run
+        # By call, what only claw knows of it.
+        self._reasons = Recent[str, Literal["denied", "interrupted"]](MAX_EVENTS)
+        self._patches = Recent[str, str](MAX_PATCHES)
         self._breaks = 0  # where an agent gives its messages no ids, each start and end of a call parts two
         self._messages = FinishedMessages(self._events.append)
         self._item, self._text = "", io.StringIO()  # the latest message
@@ -114,6 +119,16 @@ class TurnMachine:
         """`is_reported` says that a `Blocked` tells the chat what it was, and how to permit it."""
         self._refused, self._is_refusal_reported = title[:100], is_reported
 
+    def note_denial(self, name: str) -> None:
+        """The call ends here, since not every agent reports the end of one that it may not make."""
+        self._reasons[name] = "denied"
+        if name in self._calls:
+            self._events.append(self._step(name, self._calls[name]))
+
+    def note_patch(self, name: str, patch: str) -> None:
+        """A request for permission has the whole file, where the call's updates may have only a piece."""
+        self._patches[name] = patch[: MAX_TOOL_TEXT + 1]  # one more shows that there was more
+
     def note(self, event: TurnEvent) -> None:
         self._events.append(event)
 
@@ -128,6 +143,7 @@ class TurnMachine:
         """claw has ended a prompt in order to tell the model something, and the turn goes on with another."""
         self._count_prompt(ending)
         for call in list(self._calls.values()):
+            self._reasons.setdefault(call.tool_call_id, "interrupted")
             self._track_tool(Update(tool_call_id=call.tool_call_id, status="failed"))
         self._breaks += 1
         self._refused, self._error, self._spoke_last = None, None, False
@@ -229,13 +245,22 @@ class TurnMachine:
         if is_todo_list and call.status != "failed":  # the list itself is shown
             self._events.note_working()
             return
-        outputs = call.content if isinstance(call.content, list) else []
-        detail = "\n".join(output.content.text or output.new_text for output in outputs)[-MAX_TOOL_TEXT:]
-        if call.status == "failed" and update.content is None:  # Copilot gives its error nowhere else
-            detail = message_in(update.raw_output)[-MAX_TOOL_TEXT:] or detail
+        has_bare_error = call.status == "failed" and update.content is None  # as Copilot's failures have
+        self._events.append(self._step(name, call, message_in(update.raw_output) if has_bare_error else ""))
+        if call.status in _ENDS:
+            self._reasons.pop(name, None)
+            self._patches.pop(name, None)
+
+    def _step(self, name: str, call: Update, error: str = "") -> ToolActivity:
         kind = _KINDS.get(call.kind) or "tool"
         label = command_label(_command_in(call)) if kind == "command" else (call.title or "")[:MAX_TOOL_TEXT]
-        self._events.append(ToolActivity(name, kind, label, _ENDS.get(call.status) or "running", detail))
+        step = ToolActivity(name, kind, label, _ENDS.get(call.status) or "running")
+        if reason := self._reasons.get(name):
+            step = replace(step, status="failed", reason=reason)
+        if step.status != "failed" and (patch := self._patches.get(name)):
+            return with_diff(step, patch)
+        outputs = call.content if isinstance(call.content, list) else []
+        return with_output(step, error or "\n".join(each.content.text or each.new_text for each in outputs))
 
 
 def _command_in(call: Update) -> str:

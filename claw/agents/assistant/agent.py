@@ -14,6 +14,7 @@ from claw.agents.assistant.service import complete
 from claw.agents.assistant.wire import Json, ToolCall
 from claw.agents.decoding import SurrogateMender
 from claw.agents.reporting import FinishedMessages
+from claw.agents.steps import with_output
 from claw.config.settings import AssistantSettings
 from claw.core.turns import (
     AgentError,
@@ -32,7 +33,6 @@ from claw.store.thread_history import Said, ThreadHistory
 MAX_ROUNDS = 25  # model calls in one turn
 HISTORY_MESSAGES = 40  # the most of a thread that the model sees
 HISTORY_CHARACTERS = 60_000
-MAX_STEP_DETAIL = 2_000  # characters
 
 INSTRUCTIONS = """\
 You are claw, an assistant that the user reaches from a chat. Answer briefly, in the user's language. \
@@ -106,7 +106,7 @@ class AssistantAgent:
                 emit(ToolActivity(item, "tool", call.name, "running"))
                 result = await _run(call, tools)
                 status: Literal["done", "failed"] = "done" if result.ok else "failed"
-                emit(ToolActivity(item, "tool", call.name, status, result.text[-MAX_STEP_DETAIL:]))
+                emit(with_output(ToolActivity(item, "tool", call.name, status), result.text))
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
         raise AgentError(Failure.MODEL_ERROR, f"the model was still calling tools after {MAX_ROUNDS} rounds")
 

@@ -93,7 +93,10 @@ class RequestHandler:
         verdict = await self._decide(call)
         if verdict.blocked:
             self._turn.note_blocked(verdict.blocked)
-        return wire.denial(verdict.refusal) if verdict.refusal else wire.consent(verdict.arguments)
+        if verdict.refusal:
+            self._turn.note_denial(call.tool_use_id)
+            return wire.denial(verdict.refusal)
+        return wire.consent(verdict.arguments)
 
     async def _ask_questions(self, call: wire.ControlRequest) -> object:
         if self._request.ask is None:

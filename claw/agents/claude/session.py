@@ -152,7 +152,7 @@ class Session:
             return self._steer(turn, text)
 
         turn = self._turn = TurnMachine(
-            str(uuid.uuid4()), self._model, steer, self._deliver_late, self._todos
+            str(uuid.uuid4()), self._model, steer, self._deliver_late, self._todos, request.workspace.folder
         )
         self._on_late_message = request.on_afterword
         if self._is_planning and request.purpose != "plan":  # the model entered that mode by itself

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,9 +10,11 @@ from claw.agents.claude.commands import findings_text
 from claw.agents.claude.permissions import EDIT_TOOLS, SHELL_TOOLS, edited_path
 from claw.agents.claude.todos import TODO_TOOLS, TodoList
 from claw.agents.claude.wire import ContentBlock, Line, StreamEvent, ToolOutcome
+from claw.agents.diffs import patch_of
 from claw.agents.labels import command_label
 from claw.agents.model_errors import classify, error_for
 from claw.agents.reporting import MAX_TOOL_TEXT, EventQueue, FinishedMessages, fit_for_chat
+from claw.agents.steps import with_diff, with_output
 from claw.agents.tools import MCP_SERVER
 from claw.core.turns import (
     AgentError,
@@ -54,8 +57,10 @@ class TurnMachine:
         steer: Steer | None = None,
         on_late_message: Callable[[str], None] | None = None,
         todos: TodoList | None = None,
+        folder: Path = Path(),
     ) -> None:
         """`todos` is the thread's, and outlasts the turn."""
+        self._folder = folder
         self._steer = steer
         self._on_late_message = on_late_message
         self._unread = {uuid}  # the prompt and steering messages that Claude Code has yet to take
@@ -118,6 +123,11 @@ class TurnMachine:
 
     def note_blocked(self, blocked: Blocked) -> None:
         self._events.append(blocked)
+
+    def note_denial(self, call: str) -> None:
+        """Claude Code will report this call as an error like any other."""
+        if tool := self._tools.get(call):
+            self._tools[call] = replace(tool, reason="denied")
 
     def take_events(self) -> list[TurnEvent]:
         return self._events.take()
@@ -230,7 +240,9 @@ class TurnMachine:
     def _take_output(self, block: ContentBlock, outcome: object) -> None:
         if tool := self._tools.pop(block.tool_use_id, None):
             if block.is_error or tool.kind == "command":
-                tool = replace(tool, detail=_text_of(block.content)[-MAX_TOOL_TEXT:])
+                tool = with_output(tool, _text_of(block.content))
+            elif tool.kind == "file" and (patch := _patch(self._folder, tool.label, outcome)):
+                tool = with_diff(tool, patch)
             self._events.append(replace(tool, status="failed" if block.is_error else "done"))
         elif (call := self._reports.pop(block.tool_use_id, None)) and not block.is_error:
             if call.name == "ReportFindings":  # the model is told not to repeat them in its answer
@@ -277,13 +289,25 @@ def _describe(use: ContentBlock) -> ToolActivity:
     if use.name in EDIT_TOOLS:
         sides = (("-", argument("old_string")), ("+", argument("new_string", "content", "new_source")))
         diff = "\n".join(sign + line for sign, text in sides for line in text.splitlines())
-        return ToolActivity(
-            use.id, "file", edited_path(use.input)[:MAX_TOOL_TEXT], "running", diff[:MAX_TOOL_TEXT]
-        )
+        path = edited_path(use.input)[:MAX_TOOL_TEXT]
+        return with_diff(ToolActivity(use.id, "file", path, "running"), diff)
     if use.name == "WebSearch":
         return ToolActivity(use.id, "search", argument("query"), "running")
     name = use.name.removeprefix(f"mcp__{MCP_SERVER}__")
     return ToolActivity(use.id, "tool", name, "running", argument("file_path", "pattern", "url"))
+
+
+def _patch(folder: Path, path: str, outcome: object) -> str:
+    """What an edit has done. Claude Code's own patch would not apply, since it has spaces for tabs."""
+    match outcome:
+        case ToolOutcome(type="create", content=str(new)):
+            return patch_of(folder, path, None, new)
+        case ToolOutcome(original_file=str(old), content=str(new)):
+            return patch_of(folder, path, old, new)
+        case ToolOutcome(original_file=str(old), old_string=str(before), new_string=str(after)):
+            count = -1 if outcome.replace_all and before else 1
+            return patch_of(folder, path, old, old.replace(before, after, count))
+    return ""
 
 
 def _text_of(content: object) -> str:

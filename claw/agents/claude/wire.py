@@ -86,6 +86,7 @@ class ControlRequest(Struct, frozen=True):
 
     subtype: str = ""
     tool_name: str = ""
+    tool_use_id: str = ""
     input: dict[str, Any] = {}
     message: McpMessage | str = ""  # of an `mcp_message`, or of an `elicitation`, which also has the rest
     mcp_server_name: str = ""
@@ -101,12 +102,18 @@ class ControlResponse(Struct, frozen=True):
     response: Any = None
 
 
-class ToolOutcome(Struct, frozen=True):
-    """What a tool tells the program, as against the model. claw reads that of the to-do tools."""
+class ToolOutcome(Struct, frozen=True, rename="camel"):
+    """What a tool tells the program, as against the model. claw reads that of the to-do and edit tools."""
 
     task: Any = None
     tasks: Any = None
     success: Any = None
+    type: Any = None  # "create" for a new file
+    original_file: Any = None
+    content: Any = None  # that was written; an edit has the rest instead
+    old_string: Any = None
+    new_string: Any = None
+    replace_all: Any = None
 
 
 class ModelTotals(Struct, frozen=True, rename="camel"):

@@ -169,6 +169,7 @@ class LoadedThread:
             self._on_late_message,
             purpose=request.purpose,
             totals=self._totals,
+            folder=request.workspace.folder,
         )
         self.requests, self._on_late_message = requests, request.on_afterword
         self._stopped, self._is_compacting, self.limits = False, request.purpose == "compact", LimitNews()

@@ -1,15 +1,18 @@
 """One Codex turn, as a pure machine: notifications in, `TurnEvent`s and one outcome out."""
 
 import io
+import re
 from collections import deque
 from collections.abc import Callable, MutableMapping
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
 from claw.agents.codex.blocked import blocks_of
 from claw.agents.codex.failures import retry_after, turn_failure
-from claw.agents.codex.wire import Item, Notification, Tokens, TurnError, TurnState, Usage
+from claw.agents.codex.wire import Change, Item, Notification, Tokens, TurnError, TurnState, Usage
+from claw.agents.diffs import patch_header, patch_of
 from claw.agents.labels import command_label
 from claw.agents.reporting import (
     MAX_TODOS,
@@ -18,6 +21,7 @@ from claw.agents.reporting import (
     FinishedMessages,
     todo_of,
 )
+from claw.agents.steps import MAX_RAW_OUTPUT, with_diff, with_output
 from claw.core.turns import (
     AgentError,
     Failure,
@@ -36,6 +40,8 @@ from claw.core.usage import ContextUsage
 MAX_EVENTS = 1024  # in each of the machine's buffers; past it, the oldest is dropped
 MAX_STREAMED = 2**22  # characters of a message that are kept in case Codex does not complete it
 
+_DENIED_TOOL = re.compile(r"user (?:rejected|cancelled) MCP tool call|approval policy is never")
+
 
 class TurnMachine:
     """The state of one turn. It gets all that a thread and its sub-agents report, and picks out its own."""
@@ -49,7 +55,9 @@ class TurnMachine:
         *,
         purpose: Purpose = "task",
         totals: MutableMapping[str, Tokens] | None = None,
+        folder: Path = Path(),
     ) -> None:
+        self._folder = folder
         self._purpose = purpose
         self._totals = {} if totals is None else totals  # the tokens of each thread, kept from turn to turn
         self._steer = steer
@@ -58,7 +66,7 @@ class TurnMachine:
         self._model = model
         self._early: deque[tuple[str, Notification]] = deque(maxlen=MAX_EVENTS)  # before `accepted`
         self._events = EventQueue(MAX_EVENTS)
-        self._commands: dict[str, ToolActivity] = {}  # those that still run
+        self._commands: dict[str, tuple[ToolActivity, str]] = {}  # those that still run, with their output
         self._parts: deque[str] = deque(maxlen=MAX_EVENTS)  # of an answer that comes in several messages
         self._messages = FinishedMessages(self._events.append)  # all but those parts
         self._streamed = io.StringIO()  # the message that is being written
@@ -164,11 +172,16 @@ class TurnMachine:
             self._parts.append(item.text)
 
     def _keep_answer_so_far(self) -> None:
-        """A steering message has joined the turn, and its answer would replace the one so far."""
-        self._events.drop_unfinished()
+        """A steering message has joined the turn, and its answer would replace the one so far.
+
+        Codex breaks off the message that it was writing. The user has read that, so it is kept as commentary.
+        """
         if answer := self._answer():
             self._messages.release(but=self._final)
             self._events.append(Remark(answer))
+        if self._events.streaming is not None:
+            self._events.streaming = None
+            self._messages.add(self._streamed.getvalue())
         self._parts.clear()
         self._final = ""
 
@@ -176,22 +189,24 @@ class TurnMachine:
         return "\n\n".join(filter(None, [*self._parts, self._final]))
 
     def _track_tool(self, item: Item, *, finished: bool) -> None:
-        if activity := _describe(item, finished):
+        if activity := _describe(item, finished, self._folder):
             if not finished and self._final == self._messages.latest:
                 self._final = ""  # it led up to this call; many models give their messages no phase
             self._commands.pop(item.id, None)
             if activity.kind == "command" and not finished and len(self._commands) < MAX_EVENTS:
-                self._commands[item.id] = activity
+                self._commands[item.id] = activity, ""
             self._events.update_tool(activity)
             for blocked in blocks_of(item):
                 self._events.append(blocked)
 
     def _add_output(self, item: str, output: str) -> None:
-        if command := self._commands.get(item):
-            self._commands[item] = replace(command, detail=(command.detail + output)[-MAX_TOOL_TEXT:])
+        if item in self._commands:
+            command, earlier = self._commands[item]
+            output = (earlier + output)[-MAX_RAW_OUTPUT - 1 :]  # one more shows that there was more
+            self._commands[item] = command, output
             # During a retry, a server's log would pass for the model's progress.
             if not self._events.is_retrying(self._thread):
-                self._events.update_tool(self._commands[item])
+                self._events.update_tool(with_output(command, output))
 
     def _drop_plan(self) -> None:
         """Take back what is shown of a plan."""
@@ -251,22 +266,42 @@ def _shows_recovery(method: str, notification: Notification) -> bool:
     return bool(is_reply) or method == "turn/completed"
 
 
-def _describe(item: Item, finished: bool) -> ToolActivity | None:
-    kind: Literal["command", "file", "search", "tool"]
+def _describe(item: Item, finished: bool, folder: Path) -> ToolActivity | None:
+    def step(kind: Literal["command", "file", "search", "tool"], label: str) -> ToolActivity:
+        running = ToolActivity(item.id, kind, label[:MAX_TOOL_TEXT], "running")
+        if not finished:
+            return running
+        if _is_denied(item):
+            return replace(running, status="failed", reason="denied")
+        return replace(running, status="failed" if item.status == "failed" else "done")
+
     match item.type:
         case "commandExecution":
-            output = (item.aggregated_output or "")[-MAX_TOOL_TEXT:]
-            kind, label, detail = "command", command_label(item.command), output
+            return with_output(step("command", command_label(item.command)), item.aggregated_output or "")
         case "fileChange":
-            paths, diffs = [change.path for change in item.changes], [change.diff for change in item.changes]
-            kind, label, detail = "file", ", ".join(paths), "\n".join(diffs)[:MAX_TOOL_TEXT]
+            paths = ", ".join(change.path for change in item.changes)
+            return with_diff(step("file", paths), "".join(_patch(each, folder) for each in item.changes))
         case "webSearch":
-            kind, label, detail = "search", item.query, ""
+            return step("search", item.query)
         case "mcpToolCall" | "dynamicToolCall" | "collabAgentToolCall" | "imageView" | "imageGeneration":
-            kind, label, detail = "tool", item.tool or item.type, item.path
-        case _:
-            return None
-    if not finished:
-        return ToolActivity(item.id, kind, label[:MAX_TOOL_TEXT], "running", detail)
-    failed = item.status in ("failed", "declined")
-    return ToolActivity(item.id, kind, label[:MAX_TOOL_TEXT], "failed" if failed else "done", detail)
+            return replace(step("tool", item.tool or item.type), detail=item.path)
+    return None
+
+
+def _is_denied(item: Item) -> bool:
+    """An MCP tool's call has no status for it."""
+    match item.error:
+        case {"message": str(message)} if _DENIED_TOOL.search(message):
+            return True
+    return item.status == "declined"
+
+
+def _patch(change: Change, folder: Path) -> str:
+    """Codex gives an update's hunks without their header, and the bare content of a new or deleted file."""
+    text, moved_to = change.diff[: 2 * MAX_TOOL_TEXT], change.kind.move_path  # more than a step shows
+    if change.kind.type == "add":
+        return patch_of(folder, change.path, None, text)
+    if change.kind.type == "delete":
+        return patch_of(folder, change.path, text, None)
+    hunks = text.removesuffix(f"\n\nMoved to: {moved_to}")
+    return patch_header(folder, change.path, moved_to or change.path) + hunks

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import trio
 
+from claw.agents.steps import plain
 from claw.core.turns import Emit, TextDelta, TextDropped, TurnEvent, Working
 from claw.system.process import Child
 
@@ -17,21 +18,7 @@ WORKING_EVERY = 5.0  # seconds between reports that the command still runs
 SHOWN_AGAIN = 2_000  # characters that a preview starts over with, once it is full
 ITEM = "output"
 
-_ESCAPE = re.compile(
-    r"""
-      \x1b \[ [0-?]* [ -/]* [@-~]                       # colours and cursor movements
-    | \x1b [\]PX^_] [^\x07\x1b\n]* (?: \x07 | \x1b\\ )  # titles and links
-    | \x1b [ -/]* [0-~]
-    | [\x00-\x08\x0b-\x1f\x7f-\x9f]
-    """,
-    re.VERBOSE,
-)
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)\Z")
-
-
-def plain(text: str) -> str:
-    """The text without anything that a terminal would act on, except tabs and line feeds."""
-    return _ESCAPE.sub("", text)
 
 
 class Output:
