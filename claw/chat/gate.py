@@ -290,7 +290,11 @@ class Gate:
         return None
 
     def _note_language(self, event: Inbound) -> None:
-        if isinstance(event, Message) and (language := detect_language(event.text)):
+        """What a script, schedule, webhook or bot says may give a chat its first language, but no other."""
+        if not (isinstance(event, Message) and (language := detect_language(event.text))):
+            return
+        is_from_person = not (event.ref.is_triggered or event.from_bot)
+        if is_from_person or self._store.chats.language(event.chat) is None:
             self._store.chats.set_language(event.chat, language)
 
 

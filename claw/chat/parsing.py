@@ -5,25 +5,26 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from claw.chat.language import language_written_in
 from claw.chat.race.request import read_request
 from claw.core.inbound import Event, Message
 from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts import Language
 from claw.texts.help import HELP_BY_ANY_NAME
-from claw.texts.phrase import HAN
 
 SIMILAR = 0.75  # by difflib's measure; `/stpo` and `/stop` just reach it
 
 # The commands whose argument is a prompt, and all those that only start a turn.
 _CARRY_TASKS = ("plan", "revise", "review")
 _START_TURNS = (*_CARRY_TASKS, "approve", "compact", "steer", "race")
+# Those whose whole argument is for an agent. Races, roundtables and schedules first take theirs apart.
+_TAKE_SENTENCES = (*_CARRY_TASKS, "steer", "continue", "finish")
 
 _COMMAND = re.compile(r"[\s\ufeff\u200b]*+[/／]\s*+(\w++)[.。!！]?(?:\s++(.*))?", re.DOTALL)
 # An agent's commands have names such as `code-review` and `plugin:skill`. A path has a slash or a dot in it.
 _SLASH_WORD = re.compile(
     r"[\s\ufeff\u200b]*+([/／]{1,2})(\w[\w:：－-]{0,100}+)[.。!！]?(?:\s++(.*))?", re.DOTALL
 )
-_WORD = re.compile(r"[A-Za-z]{2,}")
 _QUOTES = ("``", '""', "''", "“”", "‘’", "「」", "『』", "《》", "<>", "＂＂", "＇＇", "｀｀")
 
 
@@ -87,24 +88,11 @@ def nearest(typed: str, names: Collection[str]) -> str | None:
 
 
 def detect_language(text: str) -> Language | None:
-    """None if the text gives no sign. Only its first and last lines count: the rest is often a paste."""
+    """The language of a message, if it clearly has one. Of a command, only words for the agent count."""
     if _SLASH_WORD.fullmatch(text) or parse_command(text):
-        text = _words_for_agent(text)
-    if not (words := text.strip()):
-        return None
-    ends = words[:200].splitlines()[0], words[-200:].splitlines()[-1]
-    if any(HAN.match(line) or 2 * len(HAN.findall(line)) > len(_WORD.findall(line)) for line in ends):
-        return "zh"
-    return "en" if any(_WORD.search(line) for line in ends) else None
-
-
-def _words_for_agent(text: str) -> str:
-    """What a command tells the agent. One word alone may be a path or a button's code, in any language."""
-    typed = parse_command(text)
-    if typed is None or typed.name not in (*_CARRY_TASKS, "steer"):
-        return ""
-    is_sentence = HAN.search(typed.argument) or len(typed.argument.split(maxsplit=1)) > 1
-    return typed.argument if is_sentence else ""
+        typed = parse_command(text)
+        text = typed.argument if typed and typed.name in _TAKE_SENTENCES else ""
+    return language_written_in(text)
 
 
 def quoted_block(label: str, text: str) -> str:

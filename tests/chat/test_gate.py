@@ -72,7 +72,7 @@ async def test_a_stranger_gets_one_hint_an_hour_and_nothing_else(monkeypatch, au
         assert await world.ask("你好", sender="eve") == [Say.STRANGER.text("zh", account="im")]
         assert await world.ask("/status", sender="eve") == []
         let_time_pass(monkeypatch, 3601)
-        assert await world.ask("hello", sender="eve") == [Say.STRANGER.text("en", account="im")]
+        assert await world.ask("who are you?", sender="eve") == [Say.STRANGER.text("en", account="im")]
         assert not world.agent.requests
 
 

@@ -72,7 +72,7 @@ async def test_a_prompt_whose_file_is_refused_or_gone_is_not_run(files_world, fi
     assert (await world.ask("看看", **file("a.sh", 0, "is_code")))[0].startswith("未执行。已拒收 `a.sh`")
     await world.ask("", **file("a.png"))
     (files.folder / "1/a.png").unlink()
-    assert "no longer have `a.png`" in (await world.ask("why?", **file("b.png")))[0]
+    assert "no longer have `a.png`" in (await world.ask("why is that?", **file("b.png")))[0]
     assert (world.agent.prompts, files.on_disk) == ([], ["b.png"])  # kept for the offer
 
 

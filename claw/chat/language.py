@@ -1,0 +1,128 @@
+"""Telling whether a person writes in English or in Chinese.
+
+Programmers of both languages type commands, code and "OK", and paste logs. So only a person's own sentences
+count, and a text that has none, or leaves doubt, has no language.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from claw.texts.phrase import HAN, Language
+
+ENDS = 1_000  # characters that are read at each end of a long text; the middle is usually a paste
+LINE_ENDS = 150  # likewise, of a long line
+MIN_WORDS = 3  # in an English sentence, where a final colon counts as one
+
+_FENCE = "```"
+# Within a line, what is mentioned and not said: code, quotations, addresses, paths and file names.
+_MENTIONS = re.compile(
+    r"""`[^`]*`|"[^"]*"|“[^”]*”|‘[^’]*’(?![a-z])|「[^」]*」|『[^』]*』|《[^》]*》|(?<![a-z])'[^']*'(?![a-z])
+    |(?<![a-z])https?://[^\s，。？]+
+    |(?<!\S)[a-z0-9_.~:-]*[/\\][^\s，。？]*?(?=[\s，。？]|[里中下]|$)
+    |(?<![^\s，。：])(?![请帮把看])(?:[\w-]+[/\\])*[^\sa-z，。：]+\.[a-z]\w{0,4}(?a:\b)
+    |(?a:[\w-]+(?:[./\\:=@]\w[\w-]*)+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A line that a program wrote: of a log, a stack trace or a terminal.
+_OUTPUT = re.compile(
+    r"""(?:\ \ |\t)(?!\s*(?:[-*]|\d+\.)\ )|\s*(?:
+        [\[$❯✓✗×]|\d+[-/:]\d+[-/:]\d|[A-Z][a-z]{2}\ +\d+\ \d\d:|(?:错误|警告|信息|致命错误)\s*[:：]
+        |[a-z][\w./-]*(?::\d+)*:\s|[\w.]*(?:Error|Exception|Warning)\b(?::|$|\ in\ thread)
+        |(?:npm\ )?(?:ERR|ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED|E)\b|npm\ (?:error|warn)
+        |Traceback|During\ handling|Caused\ by|Uncaught|Cannot|Could\ not|Failed\ to|Unable\ to|No\ such
+        |On\ branch|Your\ branch|Did\ you\ mean|The\ (?:above|following)\ |at\ \S+\s?\(
+    )""",
+    re.VERBOSE,
+)
+_CODE = re.compile(
+    r"""\s*(?:\#|//|/\*|<|@@|--|[+-]\S|(?:def|class|import|const|let|var|func|fn|return|SELECT)\s
+        |from\ \S+\ import
+        |[a-z_][\w.\[\]]*(?:\ [+:]?=\ |\()
+        |(?:npm|npx|pnpm|yarn|git|pip|uv|cargo|docker|kubectl|python3?|pytest|node|sudo|curl)\ (?!is|was|does)
+        |(?:ls|cd|cat|grep|rg|echo|mkdir|touch|rm|mv|cp)\ )
+    |.*[{};]\s*$|(?:if|for|while|with)\ .*:$""",
+    re.VERBOSE,
+)
+
+# `_` stands for a mention. A Chinese label is a word in "rename 保存 to 提交", and not in "fix 这个 bug".
+_WORD = re.compile(r"[a-z]+|_|(?<= )[^ -~]+(?= (?:to|with|in|from|as) )")
+_POLITE = re.compile(r"(?:(?:ok|okay|yes|no|now|then|also|and|so|please|thanks)\b[\s,.!]*)*")
+_ENGLISH_REQUEST = re.compile(
+    r"(?:what|why|how|which|where|when|who|can|could|would|should|is|are|does|do|did|i|we|let|add|fix|write"
+    r"|explain|change|rename|remove|delete|update|implement|refactor|review|create|show|tell|help|translate"
+    r"|summari[sz]e|describe|replace|improve|use|move|look|compare|convert|check|read|list|give)\b"
+)
+_ENGLISH_GRAMMAR = re.compile(
+    r"\b(?:the|an?|this|that|these|those|it|me|my|our|you|is|are|was|were|has|have|should|please)\b"
+)
+# Many who write Chinese say these in English too.
+_ACKNOWLEDGEMENT = re.compile(
+    r"\b(?:thank you(?: (?:very|so) much)?|thanks a lot|(?:looks|sounds) good(?: to me)?|got it|do it|i see"
+    r"|go (?:ahead|on|for it)|that(?:'s| is) (?:it|fine|ok|all)|it works|let's go|ok|okay|yes|thanks)\b"
+)
+_CHINESE_QUESTION = re.compile("什么|怎么|为啥|咋|如何|哪|吗|呢|帮|一下|看看|？")
+_CHINESE_REQUEST = re.compile(f"{_CHINESE_QUESTION.pattern}|请(?!求)|把|还是|翻译|解释")
+_CHINESE_GRAMMAR = re.compile("[了是这那我你，。]|报错")
+
+
+class _Sentence(NamedTuple):
+    """What one line shows."""
+
+    language: Language
+    asks: bool  # it is a question or a request, which pasted text seldom is
+    introduces: bool  # it ends in a colon, so what follows is material
+
+
+def language_written_in(text: str) -> Language | None:
+    """The language of the writer's own sentences. None if there are none, or if they leave doubt."""
+    sentences = list(_sentences(text))
+    if sentences and sentences[0].introduces:
+        return sentences[0].language
+    languages = {each.language for each in [each for each in sentences if each.asks] or sentences}
+    return languages.pop() if len(languages) == 1 else None
+
+
+def _sentences(text: str) -> Iterator[_Sentence]:
+    """Once a program's output has begun, any line may be part of it, and only a last question counts."""
+    lines, is_in_output = list(_unquoted_lines(text)), False
+    for number, line in enumerate(lines, 1):
+        is_output, is_last = bool(_OUTPUT.match(line)), number == len(lines)
+        is_in_output |= is_output
+        words = _MENTIONS.sub(" _ ", line).strip(" \u3000-*")
+        if is_output or _CODE.match(line):
+            # People type straight after a paste or a command, as in "npm test 为什么失败".
+            grammar = not is_output and _CHINESE_GRAMMAR.search(re.split("#|//|--", words)[0])
+            if grammar or (is_last and _CHINESE_QUESTION.search(words)):
+                yield _Sentence("zh", asks=True, introduces=False)
+        elif (sentence := _sentence_in(words)) and (
+            not is_in_output or (is_last and (sentence.asks or sentence.language == "zh"))
+        ):
+            yield sentence
+
+
+def _unquoted_lines(text: str) -> Iterator[str]:
+    """The lines at both ends of a text, without blank ones, quoted ones and fenced code."""
+    tail = max(len(text) - ENDS, ENDS)
+    ends = [text] if tail == ENDS else [text[:ENDS], _FENCE * (text.count(_FENCE, 0, tail) % 2) + text[tail:]]
+    for end in ends:
+        for line in "\n".join(end.split(_FENCE)[::2]).splitlines():
+            if line.strip() and not line.lstrip().startswith(">"):
+                yield line if len(line) <= 2 * LINE_ENDS else f"{line[:LINE_ENDS]} {line[-LINE_ENDS:]}"
+
+
+def _sentence_in(words: str) -> _Sentence | None:
+    """Chinese takes in English terms freely, and English takes in Chinese only as a name or a label."""
+    introduces, has_chinese = words.endswith((":", "：")), bool(HAN.search(words))
+    english = _ACKNOWLEDGEMENT.sub("", words.lower().replace("’", "'")).lstrip("0123456789.,!) ")
+    asks_in_english = bool(_ENGLISH_REQUEST.match(_POLITE.sub("", english, count=1)))
+    has_grammar = asks_in_english or _ENGLISH_GRAMMAR.search(english)
+    is_english = has_grammar and len(_WORD.findall(english)) >= MIN_WORDS - introduces
+    asks_in_chinese = has_chinese and bool(_CHINESE_REQUEST.search(words))
+    if not is_english:
+        return _Sentence("zh", asks_in_chinese, introduces) if has_chinese else None
+    if asks_in_english and not _CHINESE_QUESTION.search(words[-6:]):
+        return _Sentence("en", True, introduces)
+    if asks_in_chinese or _CHINESE_GRAMMAR.search(words):
+        return _Sentence("zh", asks_in_chinese, introduces)
+    return None if HAN.match(words) else _Sentence("en", english.endswith("?"), introduces)
