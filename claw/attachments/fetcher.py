@@ -54,6 +54,11 @@ _T = TypeVar("_T")
 _Open = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]
 
 
+def received_files(paths: Paths) -> FileStore:
+    """The store of received files. A folder is named RANDOM, or GROUP.RANDOM after `Attachment.group`."""
+    return FileStore(paths.attachments / "in", LIMITS)
+
+
 class _Fetch(Struct, frozen=True):
     """A request to save the files of one message."""
 
@@ -184,7 +189,7 @@ class _Actor:
     def __init__(self, mailbox: Mailbox[_Message], paths: Paths, open_attachment: _Open) -> None:
         self._mailbox = mailbox
         self._open_attachment = open_attachment
-        self._received = FileStore(paths.attachments / "in", LIMITS)
+        self._received = received_files(paths)
         self._staged = StagedCopies(paths)
         self._slots = trio.Semaphore(MAX_DOWNLOADS)  # only its own child tasks take them
         self._conversions = trio.Semaphore(MAX_CONVERSIONS)
@@ -261,7 +266,8 @@ class _Actor:
         self, account: str, setting: policy.Setting, attachments: Sequence[Attachment]
     ) -> tuple[SavedFile, ...]:
         names = [_checked_name(each, setting) for each in attachments]  # all, before any is downloaded
-        final, saved = self._received.root / secrets.token_hex(8), []
+        folder_name = ".".join(filter(None, (attachments[0].group, secrets.token_hex(8))))
+        final, saved = self._received.root / folder_name, []
         with _refusing(attachments[0]):
             async with self._received.adding(final.name + UNFINISHED) as folder:
                 incoming = folder / secrets.token_hex(8)  # a name that no sender can guess

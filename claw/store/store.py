@@ -9,6 +9,7 @@ from claw.store.accounts import Accounts, Notes
 from claw.store.chat_folders import ChatFolders
 from claw.store.chats import Chats
 from claw.store.database import Database, StaleRows, StoreError
+from claw.store.deleted_chats import DeletedChats
 from claw.store.due_retries import DueRetries
 from claw.store.hooks import Hooks
 from claw.store.messages import Messages, QuestionIds
@@ -57,6 +58,7 @@ class Store:
         self.triggered_runs = TriggeredRuns(database)
         self.unsent = Unsent(database)
         self.web_chats = WebChats(database)
+        self.deleted_chats = DeletedChats(database)
         self.sign_ins = SignIns(database)
         pending = self.pending_writes = PendingWrites(database)
         self.save, self.retry = pending.save, pending.retry

@@ -8,12 +8,13 @@ import secrets
 import time
 from collections import deque
 from functools import partial
+from math import inf
 from typing import NoReturn
 
+import trio
 from msgspec.structs import replace
 
 from claw.config.settings import WEB
-from claw.core.files import Attachment
 from claw.core.inbound import Edit, Message
 from claw.core.link import Port
 from claw.core.outbound import Button
@@ -21,7 +22,7 @@ from claw.core.supervision import Wakeup
 from claw.store.store import Store
 from claw.store.web_chats import Entry
 from claw.web.entries import key_of, ref_of
-from claw.web.files import handle_of
+from claw.web.files import LOOK_AGAIN, attachment_of
 from claw.web.transcript import Transcript
 from claw.web.turns import PRESS
 
@@ -60,13 +61,13 @@ class Forwarder:
 
     async def serve(self, port: Port) -> NoReturn:
         store = self._store
-        await store.retry(partial(store.web_chats.forget_deleted, WEB))
-        last_seq = 0
+        last_seq, has_leftovers = 0, True  # a crash may have cut a deletion short
         while True:
             if self._deleted:
                 own_id = f"chat.deleted.{secrets.token_hex(4)}"  # a script or a webhook can bring a chat back
                 await port.hand_on(_message(self._deleted[0], own_id, "/stop", time.time()))
                 self._deleted.popleft()
+                has_leftovers = True
             elif entry := await store.retry(partial(store.web_chats.next_open, last_seq)):
                 if entry.edits:
                     await self._hand_on_edit(port, entry)
@@ -79,7 +80,16 @@ class Forwarder:
                 await port.hand_on(replace(typed, pressed=True))
                 del self._presses[press]
             else:
-                await self._work.wait()
+                has_leftovers = has_leftovers and await store.retry(self._erase_deleted)
+                with trio.move_on_after(LOOK_AGAIN if has_leftovers else inf):
+                    await self._work.wait()
+
+    def _erase_deleted(self) -> bool:
+        """Erase what the store has of deleted chats. True if some of it has to wait."""
+        if self._deleted:  # its `/stop` needs the chat's threads, to end their commands
+            return True
+        self._store.deleted_chats.erase(WEB)
+        return self._store.deleted_chats.is_any_busy(WEB)
 
     async def _hand_on_edit(self, port: Port, edit: Entry) -> None:
         key, retry = key_of(edit.chat), self._store.retry
@@ -92,12 +102,7 @@ class Forwarder:
 
 def message_of(entry: Entry) -> Message:
     """A user's entry as the router takes it. Its id is all that is needed to read it again."""
-    attachments = tuple(
-        Attachment(
-            file.name, handle=handle_of(entry.chat, file.id), size=file.size, is_voice=bool(file.voice)
-        )
-        for file in entry.files
-    )
+    attachments = tuple(attachment_of(entry.chat, file) for file in entry.files)
     message = _message(entry.chat, entry.id or "", entry.text, entry.time)
     return replace(message, attachments=attachments, source=entry.id or "")
 

@@ -19,7 +19,7 @@ def test_erasing_takes_a_roundtable_and_its_minutes_and_leaves_the_others(store,
         store.roundtables.keep_minutes(chat, "shop", "# Tea")
     if erased == "web chat":
         store.web_chats.delete(gone.peer)
-        store.web_chats.forget_deleted("web")
+        store.deleted_chats.erase("web")
     else:
         store.accounts.retire(gone.account)
         store.accounts.settle({})

@@ -6,5 +6,5 @@ def test_a_deleted_web_chat_is_not_remembered(store):
     store.chats.move(chat, "shop")
     assert store.chats.place(chat) == "shop"
     store.web_chats.delete(chat.peer)
-    store.web_chats.forget_deleted("web")
+    store.deleted_chats.erase("web")
     assert store.chats.place(chat) is None

@@ -9,7 +9,7 @@ from claw.core.errors import ClawError
 from claw.core.files import MAX_FILES
 from claw.core.outbound import File
 from claw.web.entries import key_of
-from claw.web.files import LIMITS, handle_of
+from claw.web.files import LIMITS, attachment_of
 from claw.web.link import WebLink
 from tests.attachments.slow_disk import no_disk_work_on_the_loop, stalled
 from tests.attachments.test_policy import PNG
@@ -80,7 +80,7 @@ async def test_a_sent_file_is_kept_once_and_outlives_its_staged_copy(store, tmp_
         await link.send(key, item)
     staged.unlink()
     (entry,), (path,) = store.web_chats.before(key.peer, 100, 100), kept(tmp_path)
-    handle = handle_of(key.peer, entry.files[0].id)
+    handle = attachment_of(key.peer, entry.files[0]).handle
     async with link.download(handle) as chunks:
         assert b"".join([chunk async for chunk in chunks]) == PNG
     path.unlink()
