@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from claw.core.keys import ChatKey
-from claw.store.database import Database, StaleRows
+from claw.store.database import Database, StaleRows, parse_chat
 
 # A chat has at most one row of each kind, and a roundtable's own limits bound its size.
 KEEP_SECONDS = 30 * 86400.0
@@ -34,6 +34,11 @@ class OpenRoundtables:
             f"SELECT {', '.join(OpenRoundtable._fields)} FROM roundtables WHERE chat = ?", chat
         )
         return OpenRoundtable(*rows[0]) if rows else None
+
+    def at_checkpoints(self) -> list[ChatKey]:
+        """The chats whose roundtable waits to hear whether it should go on."""
+        rows = self._db.read("SELECT chat FROM roundtables WHERE question != '' AND NOT set_aside")
+        return [parse_chat(chat) for (chat,) in rows]
 
     def put(self, chat: ChatKey, roundtable: OpenRoundtable) -> None:
         self._db.write(
