@@ -129,18 +129,6 @@ class WebChats:
     def delete(self, chat: str) -> None:
         self._db.write("DELETE FROM web_chats WHERE id = ?", chat)
 
-    def forget_deleted(self, account: str) -> None:
-        """Erase all that is remembered of deleted chats, once their last turns have ended."""
-        deleted = (
-            "json_extract(chat, '$[0]') = ? AND json_extract(chat, '$[2]') NOT IN (SELECT id FROM web_chats) "
-            "AND chat NOT IN (SELECT chat FROM messages WHERE state IN ('queued', 'running'))"
-        )
-        with self._db.transaction():
-            sql = f"DELETE FROM memories WHERE thread IN (SELECT id FROM threads WHERE {deleted})"
-            self._db.write(sql, account)
-            for table in ("chats", "held", "roundtables", "minutes", "schedules"):
-                self._db.write(f"DELETE FROM {table} WHERE {deleted}", account)
-
     def add(self, entry: Entry, outbox_number: int | None = None) -> Entry | None:
         """None if its chat is gone, or if it holds that message id or that item of the outbox already."""
         with self._db.transaction():

@@ -229,7 +229,6 @@ class Turns:
         if entry and len(entry.text) > HUGE_TEXT:  # if it was refused, it was stored only a moment ago
             await trio.sleep(REST)
         if entry is None:
-            await retry(partial(self._web_chats.forget_deleted, WEB))
             await retry(partial(self._entries.publish_chat, key.peer))
         elif entry.state == "open" or message_id.startswith(PRESS):  # which may have been closed too soon
             entry = _ended(entry, ended, self.live.get((key.peer, message_id)))
