@@ -7,13 +7,19 @@ import { change } from "./state.js";
 const COPIED_MS = 1_500;
 // The browser takes minutes to draw thousands of accents on one letter, so such a run gets places to break.
 const PILED_ACCENTS = /\p{M}{32}/gu;
+const DIFF_START = /^(diff --git |--- .*\n\+\+\+ |@@ -\d)/m;
+const WIDE_CHARACTERS = /[\u2e80-\ud7af\uf900-\ufaff\uff00-\uff60]/g;
+const LEAST_COLUMN_EM = 10;
+
+/** A diff applies only if its last line is ended. Anything else is left open, or a pasted command would run at once. */
+const forClipboard = (text) => (DIFF_START.test(text) && !text.endsWith("\n") ? `${text}\n` : text);
 
 export function copyButton(label, textOf) {
   const button = element("button", { class: "square copy", "data-label": label }, icon("copy"));
   setLabel(button, t(label));
   button.onclick = async () => {
     try {
-      await navigator.clipboard.writeText(textOf());
+      await navigator.clipboard.writeText(forClipboard(textOf()));
     } catch {
       return change({ problem: t("copyRefused") });
     }
@@ -29,6 +35,12 @@ function wrap(node, wrapper) {
   wrapper.append(node);
 }
 
+/** Chinese may break after any character, so a narrow screen would squeeze its column to one or two of them. */
+function keepReadable(cell) {
+  const wide = cell.textContent.match(WIDE_CHARACTERS)?.length;
+  if (wide) cell.style.minWidth = `${Math.min((cell.textContent.length + wide) / 2, LEAST_COLUMN_EM)}em`;
+}
+
 /** Gives code its header, and lets wide code and tables scroll by keyboard. */
 export function decorate(root) {
   for (const pre of root.querySelectorAll("pre")) {
@@ -38,6 +50,7 @@ export function decorate(root) {
     wrap(pre, element("div", { class: "code" }, element("div", { class: "code-head" }, element("span", {}, name), copy)));
   }
   for (const table of root.querySelectorAll("table")) wrap(table, element("div", { class: "table", tabindex: 0 }));
+  root.querySelectorAll("td").forEach(keepReadable);
 }
 
 /** A view of rendered Markdown. Unchanged blocks keep their nodes while an answer streams in. */

@@ -1,13 +1,18 @@
 // What can be done with a message that waits in line: add it to the running turn, edit it, or cancel it.
+// One that is still in the browser's outbox can be cancelled too.
 
 import { call } from "./api.js";
-import { byId, element, isComposing, setLabel, setText } from "./dom.js";
+import { confirmed } from "./confirm.js";
+import { byId, element, isComposing, sendsOnEnter, setLabel, setText } from "./dom.js";
 import { isCommand } from "./hints.js";
 import { t } from "./language.js";
-import { send } from "./outbox.js";
+import { canCancel, cancelUnsent, send } from "./outbox.js";
 import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if the message still waits after a press, the buttons then work again
+const unsaved = new Map(); // changed text by the message's id, so that a look at another chat loses none
+
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
 const isTurnRunning = (chat) => [...state.live.values()].some((live) => live.chat === chat && live.state === "running");
 const isOnlyWords = ({ text, files }) => !isCommand(text) && files.every((file) => file.voice);
@@ -40,14 +45,23 @@ export function queuedView() {
     }
   }
 
+  async function closeUnlessChanged() {
+    const mayClose = !unsaved.has(prompt.id) || (await confirmed(t("discardQuestion"), t("discardHelp"), t("discard")));
+    if (mayClose) closeEditor();
+  }
+
   function closeEditor() {
+    unsaved.delete(prompt.id);
     editor.hidden = true;
     change();
     requestAnimationFrame(() => (buttons.hidden ? byId("scroller") : edit).focus({ preventScroll: true }));
   }
 
   add.onclick = (event) => press("add", event);
-  cancel.onclick = (event) => press("cancel", event);
+  cancel.onclick = (event) => {
+    if (prompt.state !== "sending") press("cancel", event);
+    else if (event.detail <= 1) cancelUnsent(prompt.id);
+  };
   leave.onclick = closeEditor;
   edit.onclick = () => {
     field.value = prompt.text;
@@ -55,13 +69,17 @@ export function queuedView() {
     field.focus();
     change();
   };
-  field.oninput = () => change();
+  field.oninput = () => {
+    if (field.value === prompt.text) unsaved.delete(prompt.id);
+    else unsaved.set(prompt.id, field.value);
+    change();
+  };
   field.onkeydown = (event) => {
-    if (isComposing(event)) return;
-    if (event.key === "Escape") closeEditor();
-    if (event.key !== "Enter" || event.shiftKey) return;
-    event.preventDefault();
-    save.click();
+    const isEscape = event.key === "Escape" && !isComposing(event);
+    if (!isEscape && !sendsOnEnter(event)) return;
+    event.preventDefault(); // or the same Escape would close the question that it opens
+    if (isEscape) closeUnlessChanged();
+    else save.click();
   };
   editor.onsubmit = (event) => {
     event.preventDefault();
@@ -76,11 +94,13 @@ export function queuedView() {
   /** The editor stays open if the turn starts meanwhile, so that what was typed is not lost. */
   const update = (entry, isQueued) => {
     prompt = entry;
-    buttons.hidden = !isQueued || Boolean(prompt.automatic) || !editor.hidden;
+    if (editor.hidden && unsaved.has(prompt?.id)) [field.value, editor.hidden] = [unsaved.get(prompt.id), false];
+    const isUnsent = prompt?.state === "sending" && canCancel(prompt.id);
+    buttons.hidden = !(isQueued || isUnsent) || Boolean(prompt.automatic) || !editor.hidden;
     if (buttons.hidden && editor.hidden) return;
-    add.hidden = !isOnlyWords(prompt) || !isTurnRunning(prompt.chat);
-    edit.hidden = Boolean(prompt.about || prompt.quote);
-    add.disabled = cancel.disabled = pressed || state.connection !== "online";
+    add.hidden = isUnsent || !isOnlyWords(prompt) || !isTurnRunning(prompt.chat);
+    edit.hidden = isUnsent || Boolean(prompt.about || prompt.quote);
+    add.disabled = cancel.disabled = !isUnsent && (pressed || state.connection !== "online");
     save.disabled = !field.value.trim() && !prompt.files.length;
     setText(add, t("addToTurn"));
     setText(edit, t("editMessage"));

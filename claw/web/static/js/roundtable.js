@@ -4,6 +4,7 @@ import { announce, element, setChildren, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
 import { copyButton, markdownView } from "./markdown.js";
 import { questionView } from "./question.js";
+import { timeNode } from "./times.js";
 
 const COLOURS = 6;
 
@@ -27,8 +28,10 @@ export function sceneView() {
   const chips = element("div", { class: "seats" });
   const body = markdownView();
   const status = element("p", { class: "scene-status" });
+  const time = timeNode();
+  const stamp = element("small", { class: "stamp" }, time.node);
   const card = element("article", { class: "scene" });
-  const node = element("div", { class: "roundtable-part" }, divider, card);
+  const node = element("div", { class: "roundtable-part" }, divider, card, stamp);
   let [content, questionCard, drawnHeading] = [];
   const copy = copyButton("copyAnswer", () => content.text);
 
@@ -45,6 +48,9 @@ export function sceneView() {
       if (scene?.kind === "seats") chips.replaceChildren(...seats.map((speaker) => speakerNode(speaker, seats)));
       setLabel(card, heading.querySelector("b")?.textContent ?? t("scene.seats"));
     }
+    node.dataset.seqs = [content.seq, question?.seq].filter(Boolean).join(" ");
+    stamp.hidden = isLive;
+    if (!isLive) time.update(content.time);
     divider.hidden = !opensRound;
     setText(divider, opensRound ? t("round", scene) : "");
     card.dataset.kind = scene?.kind ?? "pause";

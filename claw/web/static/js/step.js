@@ -2,6 +2,7 @@
 
 import { element, icon, setText } from "./dom.js";
 import { t } from "./language.js";
+import { copyButton } from "./markdown.js";
 
 const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
 const SHELL_WRAPPER = /^\S*\/(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
@@ -12,11 +13,14 @@ function shortLabel({ kind, label }) {
   return SHELL_WRAPPER.exec(label)?.slice(1).find(Boolean) ?? label;
 }
 
-/** A new file comes as its plain content, where a leading "-" removes nothing. */
+/** Some agents give a file's plain content, where a leading "-" removes nothing. */
 const isDiff = (kind, detail) => kind === "file" && /^@@ /m.test(detail);
 
+/** Whether it is whole and names its file, so that `git apply` takes it. */
+const isPatch = ({ kind, detail, cut }) => kind === "file" && !cut && /^(diff --git |--- .*\n\+\+\+ )/.test(detail);
+
 function diffLines(diff) {
-  const lines = diff.trimEnd().split("\n");
+  const lines = diff.replace(/\n$/, "").split("\n");
   return lines.map((line) => element("span", { class: `line ${DIFF_CLASSES[line[0]] ?? ""}` }, `${line}\n`));
 }
 
@@ -26,14 +30,19 @@ export function stepView({ kind }) {
   const outcome = element("span", { class: "step-outcome" });
   const output = element("pre", { tabindex: 0 });
   const summary = element("summary", {}, icon(kind), kindName, label, outcome, icon("fold"));
-  const node = element("details", { class: "step", "data-kind": kind }, summary, output);
+  const note = element("p", { class: "step-note" });
+  const copy = copyButton("copyDiff", () => shown);
+  const body = element("div", { class: "step-body" }, note, copy, output);
+  const node = element("details", { class: "step", "data-kind": kind }, summary, body);
   let shown = null;
   const update = (step) => {
-    node.dataset.status = step.status;
+    node.dataset.status = step.reason || step.status;
     setText(kindName, t(`step.${kind}`));
     setText(label, shortLabel(step));
     label.title = step.label;
-    setText(outcome, t(`state.${step.status}`));
+    setText(outcome, t(`state.${node.dataset.status}`));
+    setText(note, t(`cut.${step.cut}`));
+    copy.hidden = !isPatch(step);
     const detail = step.detail || t("noOutput");
     if (detail === shown) return;
     shown = detail;

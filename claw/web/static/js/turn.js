@@ -8,9 +8,13 @@ import { questionView } from "./question.js";
 import { queuedView } from "./queued.js";
 import { state } from "./state.js";
 import { stepView } from "./step.js";
+import { clawTimeText, timeNode } from "./times.js";
 import { todosView } from "./todos.js";
 import { TURN_TEXTS } from "./turn-texts.js";
 import { isQuestion } from "./turns.js";
+
+const CLOCK_TIME = /\b\d\d:\d\d\b/;
+const NOTICE_LENGTH = 2_000; // characters of a reply that are searched for a time
 
 function phaseOf({ prompt, remarks }, live) {
   if (remarks.some((entry) => entry.state === "asking" && !entry.optional)) return "asking";
@@ -30,9 +34,32 @@ function captionOf(prompt) {
 }
 
 /** Most refusals open with the words of their status, in the service's language, which may not be the page's. */
-function statusOf(phase, answer, place) {
+function statusOf(phase, { prompt, answer }, place) {
+  if (prompt?.never_started) return t("state.refused");
   const isSaid = phase === "refused" && TURN_TEXTS["state.refused"].some((words) => answer?.text.startsWith(words));
   return isSaid ? "" : t(`state.${phase}`, { place });
+}
+
+/**
+ * When an entry was sent. Notices go by claw's clock, and name a message that did not finish by its time or its code.
+ * So such a message shows both, and so that a time in a reply can be read, that reply shows claw's clock too.
+ */
+function stampView() {
+  const time = timeNode();
+  const more = element("span");
+  const node = element("small", { class: "stamp" }, time.node, more);
+  const update = (entry) => {
+    node.hidden = !entry?.time;
+    if (node.hidden) return;
+    const options = { isExact: Boolean(entry.code) };
+    const isUnfinished = !["open", "answered"].includes(entry.state);
+    const needsClock = entry.role === "user" ? isUnfinished : CLOCK_TIME.test(entry.text.slice(0, NOTICE_LENGTH));
+    const clock = needsClock && clawTimeText(entry.time, entry.utc_offset, options);
+    time.update(entry.time, options);
+    const parts = [clock && t("clawTime", { time: clock }), entry.code && t("retryCode", entry)];
+    setText(more, parts.map((part) => (part ? ` · ${part}` : "")).join(""));
+  };
+  return { node, update };
 }
 
 function filesView() {
@@ -69,9 +96,10 @@ export function turnView(first) {
   const status = element("span", { class: "turn-status" });
   const usage = element("span", { class: "usage" });
   const actions = element("span", { class: "actions" }, copyButton("copyAnswer", () => answer.text));
-  const footer = element("div", { class: "turn-footer" }, actions, status, usage, queued.buttons);
+  const [sent, replied] = [stampView(), stampView()];
+  const footer = element("div", { class: "turn-footer" }, actions, replied.node, status, usage, queued.buttons);
   const reply = element("article", { class: "message bot" });
-  const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble] : []), reply, footer);
+  const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble, sent.node] : []), reply, footer);
   const showSteps = keyedList(steps, (step) => step.item, stepView);
   const showRemarks = keyedList(remarks, (entry) => entry.seq, remarkView);
   body.node.classList.add("answer");
@@ -82,6 +110,10 @@ export function turnView(first) {
     if (turn.answer && !answer) announce(turn.answer.text);
     answer = turn.answer;
     node.dataset.state = phaseOf(turn, live);
+    const entries = [turn.prompt, ...turn.edits, ...turn.remarks, answer];
+    node.dataset.seqs = entries.map((entry) => entry?.seq).filter(Boolean).join(" ");
+    sent.update(turn.prompt);
+    replied.update(turn.prompt ? answer : (answer ?? turn.remarks[0]));
     node.classList.toggle("starts-round", Boolean(turn.startsRound));
     setLabel(bubble, t("you"));
     setLabel(reply, t("answer"));
@@ -101,7 +133,7 @@ export function turnView(first) {
     todos.update(live?.todos ?? []);
     const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;
     if (answer || html) body.update(html); // otherwise the streamed text stays up until its answer comes
-    setText(status, statusOf(node.dataset.state, answer, live?.place));
+    setText(status, statusOf(node.dataset.state, turn, live?.place));
     setText(usage, record?.usage ? t(record.usage.is_partial ? "partialUsage" : "usage", record.usage) : "");
     actions.hidden = !answer?.text;
   };

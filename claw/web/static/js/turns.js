@@ -5,7 +5,7 @@ export const isQuestion = ({ id, buttons }) => buttons.length > 0 || Boolean(id?
 const isCheckpoint = ({ buttons, optional }) => !optional && buttons.some(({ command }) => command.startsWith("/finish"));
 
 /**
- * A turn is `{key, prompt, remarks, answer}`, where the remarks are what claw sent before the answer.
+ * A turn is `{key, prompt, edits, remarks, answer}`, where the remarks are what claw sent before the answer.
  * A notice, optional question or late message on its own is a turn with no prompt.
  * Words that answered a question are a remark in the turn that asked it.
  * An edit is a turn until it is applied. From then on its message shows its words, and the notice about it.
@@ -22,7 +22,7 @@ export function groupTurns(entries, unsent, currentSpeaker) {
   const applied = new Map(sorted.filter(({ edits, state }) => edits && state === "answered").map(({ id, edits }) => [id, edits]));
   const turns = new Map();
   const waiting = new Map();
-  const begin = (key, fields) => turns.set(key, { key, remarks: [], ...fields }).get(key);
+  const begin = (key, fields) => turns.set(key, { key, edits: [], remarks: [], ...fields }).get(key);
   let [seats, round, checkpoint] = [[], 0, null];
   const addPart = (key, content) => {
     const { scene } = content;
@@ -46,7 +46,7 @@ export function groupTurns(entries, unsent, currentSpeaker) {
     } else if (entry.optional) {
       begin(entry.seq, { remarks: [entry] });
     } else if (turns.has(applied.get(entry.id ?? entry.answers))) {
-      if (entry.role === "bot") turns.get(applied.get(entry.answers)).remarks.push(entry);
+      turns.get(applied.get(entry.id ?? entry.answers))[entry.role === "bot" ? "remarks" : "edits"].push(entry);
     } else if (entry.role === "user" && entry.answers && turns.has(askedIn.get(entry.answers))) {
       turns.get(askedIn.get(entry.answers)).remarks.push(entry);
     } else if (typedAnswers.has(entry.answers)) {
@@ -57,12 +57,14 @@ export function groupTurns(entries, unsent, currentSpeaker) {
     } else if (waiting.has(entry.answers)) {
       waiting.get(entry.answers).answer = entry;
       waiting.delete(entry.answers);
+    } else if (turns.has(entry.during) && !turns.get(entry.during).startsRound) {
+      turns.get(entry.during).remarks.push(entry);
     } else if (waiting.has(entry.about)) {
       const { prompt, remarks } = waiting.get(entry.about);
       remarks.push(entry);
       if (entry === lastQuestion.get(prompt.id) && !expectsAnswer(prompt)) waiting.delete(prompt.id);
-    } else if (!entry.answers && !entry.about && waiting.size) {
-      waiting.values().next().value.remarks.push(entry);
+    } else if (!entry.answers && !entry.about && !entry.during && !entry.files?.length && waiting.size) {
+      waiting.values().next().value.remarks.push(entry); // such as the long text that comes before a question
     } else {
       begin(entry.seq, isQuestion(entry) ? { remarks: [entry] } : { answer: entry });
     }
