@@ -16,7 +16,7 @@ from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
 from claw.web.highlighter import Highlighter
 from claw.web.live import OpenPages
-from claw.web.overview import task_in
+from claw.web.overview import first_task
 from claw.web.startup import USER
 
 QUOTED = 200  # characters
@@ -34,6 +34,14 @@ def ref_of(chat: str, message_id: str, sent_at: float) -> MessageRef:
 
 def message_id_of(key: ChatKey, ref_id: str) -> str:
     return ref_id.removeprefix(f"{key.peer}-")
+
+
+def task_in(store: Store, key: ChatKey) -> str | None:
+    """The code of the task that runs, or else waits first. A Stop names it, so a late one ends no other."""
+    if task := first_task(store.messages.unfinished(key)):
+        return task.ref.code
+    # A new message is published before the router has it.
+    return next((ref_of(key.peer, each, 0).code for each in store.web_chats.open_ids(key.peer)), None)
 
 
 def bot_entry(key: ChatKey, text: str, **fields: Any) -> Entry:
