@@ -150,6 +150,11 @@ class Candidates(Struct, frozen=True):
             raise CannotSeat(SeatTexts.WRONG_ROLES, limit=MAX_ROLE)
         return tuple(seats)
 
+    def left_out(self) -> list[Profile]:
+        """The profiles that an empty list gives no seat. One called codex is not missed: claw has its own."""
+        others = (profile for profile in self.profiles if folded(profile.name) not in _OWN_NAMES)
+        return [profile for profile in others if not self._can_sit(profile)]
+
     def _opening_seats(self, typed: str) -> list[re.Match[str]]:
         """The entries that a request begins with. There are none unless one of them is meant as an agent.
 
@@ -186,7 +191,7 @@ class Candidates(Struct, frozen=True):
         return folded(name) in _OWN_NAMES or named_profile(self.profiles, name) is not None
 
     def _can_sit(self, profile: Profile) -> bool:
-        return profile.enabled and self.may_sit(profile.name)
+        return profile.enabled and any(self.may_sit(each.name) for each in (profile, *stand_ins([profile])))
 
     def _names_that_can_sit(self) -> list[str]:
         """Codex is left out if it is not installed, unless that leaves nobody. Its seat then says so."""

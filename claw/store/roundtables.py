@@ -23,6 +23,13 @@ class OpenRoundtable(NamedTuple):
     set_aside: bool = False  # it has waited so long that text is a prompt again
 
 
+class WaitingMinutes(NamedTuple):
+    """The minutes of a finished roundtable, until a prompt has carried them."""
+
+    project: str  # the `Project.place` of the one that was discussed
+    markdown: str
+
+
 class OpenRoundtables:
     """The open roundtable and the waiting minutes of each chat."""
 
@@ -48,9 +55,9 @@ class OpenRoundtables:
     def erase(self, chat: ChatKey) -> None:
         self._db.write("DELETE FROM roundtables WHERE chat = ?", chat)
 
-    def minutes(self, chat: ChatKey, project: str) -> str:
-        sql = "SELECT markdown FROM minutes WHERE chat = ? AND project = ?"
-        return self._db.scalar(sql, chat, project) or ""
+    def minutes(self, chat: ChatKey) -> WaitingMinutes | None:
+        rows = self._db.read("SELECT project, markdown FROM minutes WHERE chat = ?", chat)
+        return WaitingMinutes(*rows[0]) if rows else None
 
     def keep_minutes(self, chat: ChatKey, project: str, markdown: str) -> None:
         sql = "INSERT OR REPLACE INTO minutes VALUES (?, ?, ?, ?)"

@@ -2,6 +2,15 @@
 
 from claw.texts.phrase import Phrase
 
+# How a profile that could change files gets a seat.
+_SEAT_CURE = Phrase(
+    "To give a profile a seat, open it in the web page’s Settings. For Claude Code, Codex or OpenCode, "
+    "choose a live Type. For any other, tick “Run it in claw’s sandbox”, "
+    'or put `"sandbox": true` in the profile.',
+    "要让它参加，请在网页的“设置”中打开它的配置：Claude Code、Codex 或 OpenCode 请把“类型”改为常驻；"
+    '其他智能体请勾选“在 claw 的沙箱中运行”，或在配置中写上 `"sandbox": true`。',
+)
+
 
 class RoundtableTexts:
     """The messages of `/roundtable`, `/continue` and `/finish`."""
@@ -53,8 +62,14 @@ class RoundtableTexts:
         "参与者只能读取项目，不能修改。随时发消息即可插话，发送 /stop 可立即终止。",
     )
     ROUNDTABLE_UNSEATED = Phrase(
-        "Left out, because claw cannot keep them from changing files: {names}.",
-        "以下智能体无法保证只读，因此没有参加：{names}。",
+        "Left out, because claw cannot keep them from changing files: {names}. " + _SEAT_CURE.english,
+        "以下智能体无法保证只读，因此没有参加：{names}。" + _SEAT_CURE.chinese,
+    )
+    ROUNDTABLE_DISABLED = Phrase(
+        "One agent takes every seat, because these are disabled: {names}. "
+        "Enable them in the web page’s Settings, or with `claw agents enable NAME`.",
+        "以下智能体未启用，因此由同一个智能体担任所有角色：{names}。"
+        "可在网页的“设置”中启用，或运行 `claw agents enable 名称`。",
     )
     ROUNDTABLE_SPEAKER = Phrase("**{name} · {role} · round {round}**", "**{name} · {role} · 第 {round} 轮**")
     ROUNDTABLE_RETRY = Phrase(
@@ -96,6 +111,11 @@ class RoundtableTexts:
         "Or send /race, and your agents each implement them.",
         "圆桌已结束。下一条消息可以直接引用纪要，例如“现在照此实现”。"
         "也可以发送 /race，让几个智能体各自实现。",
+    )
+    ROUNDTABLE_ELSEWHERE = Phrase(
+        "It was about the project {name}, and this chat has moved since. "
+        "To work there, first send `/project {name}`.",
+        "圆桌讨论的是项目 {name}，而本会话已切换到别的项目。要回到那里工作，请先发送 `/project {name}`。",
     )
 
     # The user's comments
@@ -141,12 +161,13 @@ class SeatTexts:
         "没有名为“{name}”的智能体。可以选择：{agents}。智能体列表后面请留一个空格。",
     )
     AGENT_DISABLED = Phrase(
-        '"{name}" is disabled. Enable it with `claw agents enable {name}`.',
-        "“{name}”未启用。请运行 `claw agents enable {name}`。",
+        '"{name}" is disabled. Enable it in the web page’s Settings, or with `claw agents enable {name}`.',
+        "“{name}”未启用。请在网页的“设置”中启用，或运行 `claw agents enable {name}`。",
     )
     AGENT_CAN_WRITE = Phrase(
-        'claw cannot stop "{name}" from changing files, so it gets no seat. Choose from: {agents}.',
-        "claw 无法阻止“{name}”修改文件，因此它不能参加圆桌。可以选择：{agents}。",
+        'claw cannot stop "{name}" from changing files, so it gets no seat. Choose from: {agents}. '
+        + _SEAT_CURE.english,
+        "claw 无法阻止“{name}”修改文件，因此它不能参加圆桌。可以选择：{agents}。" + _SEAT_CURE.chinese,
     )
     MODEL_NOT_ALLOWED = Phrase(
         'The model "{model}" is not allowed. Add it to `models` in the config file.',

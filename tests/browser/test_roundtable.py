@@ -1,13 +1,14 @@
 """A roundtable in the page, with the real agents."""
 
-import json
 import threading
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.agents import binaries
+from claw.config.paths import Paths
+from claw.config.profiles import ProfileFile
 from tests.demo.roundtable import is_hosts, speech
+from tests.discussion.local.test_coordinator_real_agents import stock_profiles
 from tests.e2e.harness import TIMEOUT
 from tests.fakes.model import EXPLANATION, Fail, Say, shell
 from tests.fakes.model.roundtable import roundtable_request
@@ -29,15 +30,10 @@ def seat_calls(rig, topic):
     ]
 
 
-def test_three_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_path):
-    url = rig.world.model.url
-    profiles = [
-        {"name": "claude", "type": "claude", "enabled": True, **vars(binaries.claude(tmp_path / "c", url))},
-        {"name": "opencode", "type": "acp", "enabled": True, **vars(binaries.opencode(tmp_path / "o", url))},
-    ]
+def test_three_stock_agents_discuss_and_codex_implements_the_minutes(rig, visit, tmp_path):
     (shop := tmp_path / "shop").mkdir()
     node = rig.world.node(registered=False, config={"projects": {"shop": str(shop)}})
-    node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": profiles}))
+    ProfileFile(Paths(node.config_file).profiles).save(stock_profiles(tmp_path, rig.world.model.url))
     interjected = threading.Event()
 
     def words(agent, number):
@@ -125,4 +121,25 @@ def test_on_a_phone_in_chinese_a_checkpoint_outlasts_a_restart_and_a_round_can_b
     expect(tab.stop).to_be_hidden()
     expect(tab.answers.last).to_contain_text("圆桌")
     released.set()
+    assert rig.run(node.stop) == 0
+
+
+def test_a_chinese_topic_sets_the_language_and_the_minutes_follow_the_chat(rig, visit, tmp_path):
+    (shop := tmp_path / "shop").mkdir()
+    node = rig.world.node(registered=False, config={"projects": {"shop": str(shop)}})
+    rig.world.script = discuss
+    tab = visit(rig.run(node.start_web)).wait_until_online()
+    expect(tab.ask("/roundtable codex,claude Which is better?")).to_contain_text("in the web page’s Settings")
+    tab.send("/roundtable Redis 还是 SQLite？")
+    expect(tab.choices).to_have_text(["继续", "结束"], timeout=ROUND_MS)
+    expect(tab.page.get_by_text("以下智能体未启用")).to_contain_text("claude、opencode")
+    for text in ("OK", "npm test", "TypeError: price is not a function"):
+        expect(tab.ask(text)).to_contain_text("已记下")
+
+    tab.ask("/project shop")
+    expect(tab.ask("/finish")).to_contain_text("请先发送 /project default")
+    tab.ask("/new")
+    tab.ask("Now put the result in 结论.md")
+    assert "改用 `Decimal`，并补上测试。" in rig.calls_with("Now put the result")[0].prompt
+    expect(tab.ask("/finish")).to_contain_text("No roundtable is open")
     assert rig.run(node.stop) == 0

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from claw.config.profiles import Profile
-from claw.config.seats import Candidates, CannotSeat
+from claw.config.profiles import Profile, default_profiles
+from claw.config.seats import Candidates, CannotSeat, stand_ins
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatSpec
 from claw.core.turns import ASSISTANT, BUILTIN, Workspace
@@ -140,3 +140,13 @@ def test_a_refusal_names_its_cause_in_both_languages(typed, reason):
         CANDIDATES.read_request(typed)
     assert refusal.value.reason == reason
     assert refusal.value.text("en") == str(refusal.value) != refusal.value.text("zh")
+
+
+def test_a_stand_in_differs_from_its_stock_profile_only_in_running_live_with_no_grants():
+    claude, codex, opencode = (replace(each, env={"A": "b"}, sandbox=False) for each in default_profiles())
+    changed = [replace(claude, args=("--bare", *claude.args)), replace(opencode, command="docker")]
+    made = stand_ins([claude, codex, opencode, *changed])
+    assert [(each.command, each.type, each.args, each.env, each.sandbox, each.allow) for each in made] == [
+        ("claude", "claude", (), {"A": "b"}, False, ()),
+        ("opencode", "acp", ("acp",), {"A": "b"}, False, ()),
+    ]

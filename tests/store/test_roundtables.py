@@ -23,8 +23,8 @@ def test_erasing_takes_a_roundtable_and_its_minutes_and_leaves_the_others(store,
     else:
         store.accounts.retire(gone.account)
         store.accounts.settle({})
-    assert (store.roundtables.of(gone), store.roundtables.minutes(gone, "shop")) == (None, "")
-    assert (store.roundtables.of(kept).saved, store.roundtables.minutes(kept, "shop")) == (b"said", "# Tea")
+    assert (store.roundtables.of(gone), store.roundtables.minutes(gone)) == (None, None)
+    assert (store.roundtables.of(kept).saved, store.roundtables.minutes(kept).markdown) == (b"said", "# Tea")
 
 
 def test_the_oldest_roundtables_and_minutes_are_pruned(store, monkeypatch):
@@ -33,5 +33,5 @@ def test_the_oldest_roundtables_and_minutes_are_pruned(store, monkeypatch):
         store.roundtables.put(chat, OpenRoundtable("shop", time.time()))
         store.roundtables.keep_minutes(chat, "shop", "# Tea")
     prune(store)
-    assert (store.roundtables.of(ALICE), store.roundtables.minutes(ALICE, "shop")) == (None, "")
-    assert store.roundtables.of(BOB) and store.roundtables.minutes(BOB, "shop")
+    assert (store.roundtables.of(ALICE), store.roundtables.minutes(ALICE)) == (None, None)
+    assert store.roundtables.of(BOB) and store.roundtables.minutes(BOB)

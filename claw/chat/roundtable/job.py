@@ -22,7 +22,7 @@ from claw.core.files import FileRefused
 from claw.core.outbound import Durable, Ending, Text
 from claw.core.roundtable import MAX_ROUNDS, MAX_TOPIC, Checkpoint, Roundtable, RoundtableFailed
 from claw.store.roundtables import OpenRoundtable
-from claw.texts import Say
+from claw.texts import Say, paragraphs
 from claw.texts.roundtable import SeatTexts
 
 Step = Literal["start", "continue", "finish"]
@@ -106,10 +106,10 @@ class RoundJob(Job):
             else seat
             for seat in asked
         ]
-        unseated = [each.name for each in services.profiles.enabled() if not agents.reads_only(each.name)]
+        left_out = candidates.left_out() if topic == typed else []  # a list leaves others out on purpose
         roundtable = services.roundtables.convene(topic, seats, project.workspace, chat.language, MAX_ROUNDS)
-        # With a list of seats, the user has left the others out already.
-        chat.post(self._view.seats(roundtable.speakers, unseated if topic == typed else []))
+        is_alone = len({seat.agent for seat in seats}) == 1
+        chat.post(self._view.seats(roundtable.speakers, left_out, is_alone=is_alone))
         return roundtable, OpenRoundtable(project.place, time.time())
 
     def _resume(self) -> tuple[Roundtable, OpenRoundtable]:
@@ -174,7 +174,12 @@ class RoundJob(Job):
     def _deliver(self, markdown: str, minutes: Durable) -> None:
         self._checkpoints.keep_minutes(self._row, markdown)
         self._chat.post(minutes)
-        self._end("answered", self._chat.text(Say.ROUNDTABLE_MINUTES))
+        chat, choices = self._chat, self._services.choices(self._chat)
+        notes = [chat.text(Say.ROUNDTABLE_MINUTES)]
+        here, there = choices.project, choices.project_at(self._row.project)
+        if there and (here is None or here.place != there.place):
+            notes.append(chat.text(Say.ROUNDTABLE_ELSEWHERE, name=there.label))
+        self._end("answered", paragraphs(*notes))
 
     def _end(self, ending: Ending, text: str) -> None:
         self._view.close(ending, text)

@@ -8,9 +8,10 @@ import trio
 
 from claw.chat.chat import Chat
 from claw.chat.turn.progress import MAX_TEXT, preview_pause
+from claw.config.profiles import Profile
 from claw.core.inbound import Message
 from claw.core.outbound import Ended, Ending, Progress, Scene, Text
-from claw.core.roundtable import Checkpoint, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
+from claw.core.roundtable import MAX_SEATS, Checkpoint, RoundtableEvent, SeatFailed, Speaker, Speaking, Spoke
 from claw.core.supervision import Wakeup
 from claw.core.turns import AgentError
 from claw.store.store import Store
@@ -28,12 +29,19 @@ class RoundView:
         self._changed = Wakeup()
         self._previewed = False
 
-    def seats(self, speakers: Sequence[Speaker], unseated: Sequence[str]) -> Text:
-        """The opening message. `unseated` are the profiles that cannot be kept from writing."""
+    def seats(self, speakers: Sequence[Speaker], left_out: Sequence[Profile], *, is_alone: bool) -> Text:
+        """The opening message. It names disabled profiles only if one agent `is_alone` in all the seats."""
         text = self._chat.text
         rows = "\n".join(text(Say.ROUNDTABLE_SEAT, name=each.name, role=each.role) for each in speakers)
-        names = self._chat.listed(f"`{name}`" for name in unseated)
-        notes = [text(Say.ROUNDTABLE_UNSEATED, names=names)] if names else []
+        missing = {
+            Say.ROUNDTABLE_UNSEATED: [each.name for each in left_out if each.enabled],
+            Say.ROUNDTABLE_DISABLED: [each.name for each in left_out if is_alone and not each.enabled],
+        }
+        notes = [
+            text(why, names=self._chat.listed(map(self._chat.name, names[:MAX_SEATS])))
+            for why, names in missing.items()
+            if names
+        ]
         markdown = "\n\n".join([text(Say.ROUNDTABLE_SEATS), rows, *notes, text(Say.ROUNDTABLE_RULES)])
         return Text(markdown, scene=Scene("seats", speakers=tuple(speakers)))
 

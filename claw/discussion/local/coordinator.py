@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 import trio
 
+from claw.config.seats import reader_for
 from claw.config.settings import Settings
 from claw.core.capabilities import end_commands
 from claw.core.mailbox import Mailbox
@@ -111,11 +112,11 @@ class _Coordinator:
         thread = self._threads.get(member) if turn.attempt == 1 else None
         mailbox = Mailbox[ReplyFrame | Report](1)
         discussion = Discussion(thread, report=mailbox.send)
-        final_effects: list[Effect] = []
+        seat, final_effects = self._seat(member), list[Effect]()
         with mailbox:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(discussion.serve)
-                await discussion.submit(turn.work, self._seat(member), mailbox.send)
+                await discussion.submit(turn.work, seat, mailbox.send)
                 async for message in mailbox:
                     if isinstance(message, Report):  # the first report is the turn's end
                         break
@@ -129,7 +130,7 @@ class _Coordinator:
                 nursery.cancel_scope.cancel()
         thread = self._threads[member] = discussion.thread
         if thread:  # no later /stop could reach a command that the turn left running in the background
-            await end_commands(self._pool.agents, member.agent, thread)
+            await end_commands(self._pool.agents, seat.agent, thread)
         return final_effects
 
     def _seat(self, member: Member) -> Seat:
@@ -141,7 +142,7 @@ class _Coordinator:
             toolless=False,
             default_model=member.model or (self._default_model if takes_model else None),
             language=self._rules.record.language,
-            agent=member.agent,
+            agent=reader_for(member.agent, self._pool.agents.reads_only) or member.agent,
             silence_timeout=self._silence_timeout,
             local=True,
         )

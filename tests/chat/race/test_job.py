@@ -274,7 +274,7 @@ async def test_alone_it_implements_the_roundtables_minutes(shop):
         assert [each.startswith(job.IMPLEMENT) for each in chat.agent.prompts] == [True, True, True, False]
         assert all("> Use Decimal." in each for each in chat.agent.prompts)
         await chat.press("Pick 3")
-        assert rows.minutes(key, "") == ""
+        assert rows.minutes(key) is None
 
 
 async def test_refusals_start_no_agent(shop, monkeypatch):

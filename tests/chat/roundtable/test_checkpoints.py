@@ -1,15 +1,19 @@
 import random
+import time
 from pathlib import Path
 
 import pytest
 import trio
 import trio.testing
+from msgspec import json
 
 from claw.chat.gate import Gate
+from claw.chat.race.rules import Race, read_race
 from claw.chat.roundtable.checkpoints import LISTEN_FOR
 from claw.config.settings import Project
 from claw.core.outbound import File, Question, Settled, Text
 from claw.core.turns import Workspace
+from claw.store.races import OpenRace
 from claw.store.roundtables import KEEP_SECONDS
 from claw.texts import Say
 from tests import phrases
@@ -76,14 +80,37 @@ async def test_a_forgotten_roundtable_gives_the_chat_back(tmp_path, autojump_clo
         assert kept(world.store) == [0, 0]
 
 
-async def test_a_roundtable_and_its_minutes_stay_in_their_project(tmp_path, autojump_clock):
+@pytest.mark.parametrize(
+    "move", ["/project shop", "/new", "/switch 1", "/agent claude", "/stop", "/access read"]
+)
+async def test_the_next_prompt_carries_the_minutes_wherever_the_chat_has_gone(
+    tmp_path, autojump_clock, claude, move
+):
     async with open_roundtable(tmp_path, projects=(SHOP,)) as world:
-        for text in ("/project shop", START, "/project default", "/continue", "/finish"):
+        for text in ("hello", START, "/finish", move):
             await world.ask(text, wait=ROUND)
+        said = await says(world, "now implement it")
+        assert "Use two files." in said and ("another project" in said) == (move == "/project shop")
+        assert (await says(world, "and test it")).endswith("echo: and test it")
+
+
+async def test_picking_an_older_races_winner_does_not_use_up_newer_minutes(tmp_path, autojump_clock):
+    async with open_roundtable(tmp_path) as world:
+        await world.ask(START, wait=ROUND)
+        chat = world.link.sent[-1][0]
+        race = Race(id="abcd1234", task="", project="", width=1, entrants=(), has_minutes=True)
+        world.store.races.put(chat, OpenRace(race.id, time.time(), json.encode(race)))
+        await world.ask("/finish", wait=ROUND)
+        assert not read_race(world.store.races.of(chat).saved).has_minutes
+
+
+async def test_a_roundtable_stays_in_its_project_and_says_how_to_go_back(tmp_path, autojump_clock):
+    async with open_roundtable(tmp_path, projects=(SHOP,)) as world:
+        for text in ("/project shop", START, "/project default", "/continue"):
+            await world.ask(text, wait=ROUND)
+        assert "first send `/project shop`" in await says(world, "/finish", ROUND)
         assert {request.workspace.folder.name for request in world.agent.requests} == {"shop"}
         assert {request.model for request in world.agent.requests} == {"big"}
-        assert await says(world, "elsewhere") == "echo: elsewhere"
-        await world.ask("/project shop")
         assert "Use two files." in await says(world, "now implement it")
 
 

@@ -121,7 +121,8 @@ async def test_failures_are_said_aloud(tmp_path, autojump_clock):
 
 async def test_an_agent_that_could_write_has_no_seat(tmp_path, autojump_clock, file):
     async with open_roundtable(tmp_path) as world:
-        assert "gets no seat" in await says(world, "/roundtable codex,claude Split it?")
+        refusal = await says(world, "/roundtable codex,claude Split it?")
+        assert "gets no seat" in refusal and "Settings" in refusal and '"sandbox": true' in refusal
         assert await says(world, "/roundtable") == Say.ROUNDTABLE_USAGE.english
         assert not world.agent.requests and kept(world.store) == [0, 0]
         assert "changing files: `claude`" in await says(world, "/roundtable Split it?")

@@ -1,17 +1,22 @@
 """A roundtable of the real Claude Code, Codex and OpenCode, on the scripted model."""
 
+import json
+from pathlib import Path
+
 import pytest
 import trio
+from msgspec.structs import replace
 
 from claw.agents.pool import Pool
 from claw.agents.registry import Registry
 from claw.config.paths import Paths
-from claw.config.profiles import Profile, ProfileFile
+from claw.config.profiles import Profile, ProfileFile, parse_profiles
 from claw.config.seats import Candidates
 from claw.config.settings import Settings
 from claw.core.roundtable import SeatFailed, Spoke
 from claw.core.turns import Workspace
 from claw.discussion.local import LocalRoundtables
+from tests import released
 from tests.agents import binaries
 from tests.fakes.model import Call, ModelMock, Say, codex_env, shell
 from tests.fakes.model.roundtable import roundtable_request
@@ -43,8 +48,20 @@ def write_then_read(project):
     return script
 
 
+def stock_profiles(scratch, model_url):
+    """Claude Code and OpenCode as a released claw stored them, enabled, and aimed at the scripted model."""
+    stored = json.loads((Path(released.__file__).parent / "home/external_coding_tools.json").read_text())
+    real = {"claude": binaries.claude(scratch, model_url), "opencode": binaries.opencode(scratch, model_url)}
+    return [
+        replace(each, enabled=True, command=binary.command, env=binary.env, inherit_env=())
+        for each in parse_profiles(stored)
+        if (binary := real.get(each.name))
+    ]
+
+
 @pytest.mark.timeout(120)  # three programs start, which is slow on a busy machine
-async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tmp_path):
+@pytest.mark.parametrize("form", ["live", "stock"])
+async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tmp_path, form):
     project = tmp_path / "project"
     project.mkdir()
     (project / "notes.txt").write_text("oolong\n")
@@ -54,12 +71,11 @@ async def test_three_agents_read_the_project_change_nothing_and_reach_minutes(tm
         profiles = ProfileFile(tmp_path / "profiles.json")
         free = {"enabled": True, "allow": ("edit", "shell")}
         claude, opencode = binaries.claude(tmp_path, model.url), binaries.opencode(tmp_path, model.url)
-        profiles.save(
-            [
-                Profile(name="claude", type="claude", **free, **vars(claude)),
-                Profile(name="opencode", type="acp", **free, **vars(opencode)),
-            ]
-        )
+        live = [
+            Profile(name="claude", type="claude", **free, **vars(claude)),
+            Profile(name="opencode", type="acp", **free, **vars(opencode)),
+        ]
+        profiles.save(live if form == "live" else stock_profiles(tmp_path, model.url))
         agents = Registry(settings, profiles, codex_env(tmp_path, model.url) | binaries.dead_proxy(), None)
         pool = Pool(agents, 1)
         seats = Candidates(settings, profiles.all(), agents.reads_only).read_seats("claude,codex,opencode")
