@@ -141,6 +141,18 @@ class CheckpointTexts:
     )
     WHICH_FILE_TO_SEE = Phrase("See one file?", "要单独查看某个文件吗？")
 
+    # The web chat's Changes panel
+    NO_BRANCH_TO_COMPARE = Phrase(
+        "There is no other branch to compare this one with.", "没有其他分支可以用来比较。"
+    )
+    NO_SUCH_BASE = Phrase(
+        "There is no branch called {name}. Choose another.", "没有名为 {name} 的分支，请另选一个。"
+    )
+    CHANGED_SINCE_LISTED = Phrase(
+        "The files have changed since they were listed. Refresh to see them as they are now.",
+        "列出之后文件又有了变化。请刷新，查看最新的改动。",
+    )
+
     # /check, and a worktree's setup
     NO_CHECK = Phrase(
         'This project has no check. Add one such as `"check": "pytest -q"` to {where}.',

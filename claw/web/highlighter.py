@@ -1,4 +1,4 @@
-"""Colouring the code in rendered answers, in a worker process that runs only while it is needed.
+"""Colouring the code in answers and diffs, in a worker process that runs only while it is needed.
 
 Many of Pygments' regular expressions take minutes on some input, and hold the GIL meanwhile. So no thread
 could run them without stopping every chat. Whatever goes wrong here, the code is shown without colours.
@@ -7,10 +7,10 @@ could run them without stopping every chat. Whatever goes wrong here, the code i
 import os
 import re
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from html import unescape
+from html import escape, unescape
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import NoReturn
@@ -36,6 +36,8 @@ STUCK_AFTER = 20.0  # seconds without a reply, although the worker has a much sh
 WORKER = (sys.executable, "-P", str(Path(__file__).with_name("highlighter_worker.py")))
 # The renderer escapes every `<` in an answer, so only its own tags can match.
 _CODE = re.compile(rf'<pre><code class="language-([^"]{{1,40}}+)">([^<]{{1,{MAX_CODE}}}+)</code>')
+
+Stretches = list[tuple[int, str]]  # of one line: how many characters have which of Pygments' classes
 
 
 class _Request(Struct, frozen=True):
@@ -68,6 +70,17 @@ class Highlighter:
                         blocks[index] = block[: found.start(2)] + html + block[found.end(2) :]
                     start = found.start(2)
         return blocks
+
+    async def colour_lines(self, file_name: str, blocks: Sequence[Sequence[str]]) -> list[list[Stretches]]:
+        """The colours of each line, in blocks from one file. A block that gets none has an empty list."""
+        colours: list[list[Stretches]] = []
+        with trio.move_on_after(MAX_WAIT), suppress(MailboxClosed):
+            for lines in blocks:
+                code = "".join(f"{line}\n" for line in lines)
+                if (found := await self._coloured(escape(f"file {file_name}"), escape(code))) is None:
+                    break
+                colours.append(msgspec.json.decode(found or "[]", type=list[Stretches]))
+        return colours + [[] for _ in blocks[len(colours) :]]
 
     async def _coloured(self, language: str, code: str) -> str | None:
         if (language, code) not in self._remembered:

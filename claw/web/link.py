@@ -47,6 +47,7 @@ class WebLink:
             nursery.start_soon(context.forwarder.serve, port)
             nursery.start_soon(context.files.sweep_hourly)
             nursery.start_soon(context.highlighter.serve)
+            nursery.start_soon(context.shown_patches.forget_when_idle)
             nursery.start_soon(context.transcript.turns.saver.serve)
             port.connected()
             while True:

@@ -98,7 +98,13 @@ class Checkpoints:
     # Turns.
 
     async def begin(
-        self, turn: str, chat: ChatKey, may_have_written: Callable[[], bool], *, is_quiet: bool = False
+        self,
+        turn: str,
+        chat: ChatKey,
+        may_have_written: Callable[[], bool],
+        *,
+        is_quiet: bool = False,
+        message: str = "",
     ) -> Begun:
         """Take the checkpoint before a turn. Whatever comes of it, `end` must follow.
 
@@ -118,7 +124,9 @@ class Checkpoints:
                 await self._save()
             return Begun(False, None if was_told else as_declined(error))
         self._running[turn] = may_have_written
-        self._history.turns.append(TurnRecord(turn, chat, began_at, before, is_reported=is_quiet))
+        self._history.turns.append(
+            TurnRecord(turn, chat, began_at, before, is_reported=is_quiet, message=message)
+        )
         record.knows_of_no_checkpoints = False
         await self._save()
         return Begun(True)
@@ -213,12 +221,15 @@ class Checkpoints:
 
     # Undo and redo.
 
+    def turns_of(self, chat: ChatKey) -> list[TurnRecord]:
+        """Those that have ended, by when each last ran, or was undone or redone."""
+        return [each for each in self._history.turns if each.chat == chat and each.after]
+
     def find_turn(self, chat: ChatKey, turn: str = "", *, is_undone: bool = False) -> TurnRecord:
         """The chat's turn with this id, or else the one that was last done or undone."""
-        own = [each for each in self._history.turns if each.chat == chat and each.after]
         if not turn and self._history.of(chat).knows_of_no_checkpoints:
             raise Declined(Say.NO_CHECKPOINTS_HERE)  # an older turn would be taken for the last one
-        for record in reversed(own):
+        for record in reversed(self.turns_of(chat)):
             if record.id == turn or (not turn and record.is_undone == is_undone):
                 return record
         raise Declined(
@@ -290,13 +301,17 @@ class Checkpoints:
 
     async def changed_by(self, chat: ChatKey) -> ChatsFiles | None:
         """It includes a turn that still runs. None if that is not known."""
-        own = self._history.of(chat)
         for record in map(self._find, self._running):
             if record.chat == chat:
                 now = await self._look()
                 changes = await self.objects.changes(record.committed or record.before, now)
                 self._note_changed(record, names_in(changes))
                 record.committed = now
+        return self.files_of(chat)
+
+    def files_of(self, chat: ChatKey) -> ChatsFiles | None:
+        """As `changed_by`, without a turn that still runs."""
+        own = self._history.of(chat)
         if own.knows_of_no_checkpoints:
             return None
         return ChatsFiles({name: last for name, (_, last) in own.changed.items()}, own.may_have_others)

@@ -66,6 +66,16 @@ async def plan_commit(repository: Repository, changed: Mapping[str, float] | Non
     )
 
 
+async def uncommitted_files(
+    repository: Repository, changed: Mapping[str, float]
+) -> tuple[list[str], list[str]]:
+    """The files that `plan_commit` would take, and the others that it could. It runs no filter."""
+    here = {name for name in await repository.status() if name.startswith(repository.prefix)}
+    here -= await trio.to_thread.run_sync(hidden_among, repository, here)
+    own = await _still_the_chats(repository, await repository.head(), changed, here)
+    return sorted(own), sorted(here - own)
+
+
 def hidden_among(repository: Repository, names: Collection[str]) -> set[str]:
     """It blocks."""
     screen, top = repository.place.screen(), repository.top

@@ -10,7 +10,7 @@ is swapped in later changes its folder, so the result is kept only if no folder 
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -87,13 +87,21 @@ async def diff(
 
 
 async def diff_of_turn(
-    objects: Objects, before: Snapshot, after: Snapshot, screen: Screen, only: str
+    objects: Objects,
+    before: Snapshot,
+    after: Snapshot,
+    screen: Screen,
+    only: str,
+    among: Collection[str] | None = None,
 ) -> Changes:
-    """As `diff` with a scope, between two checkpoints. `only` is a file or a folder, or nothing for all."""
+    """As `diff` with a scope, between two checkpoints.
+
+    `only` is a file or a folder, or nothing for all. With `among`, files of other names are left out.
+    """
     folder = objects.git.folder
     with _as_refusal():
         names = names_in(await objects.changes(before, after))
-        names = [name for name in names if _is_within(name, only)]
+        names = [name for name in names if _is_within(name, only) and (among is None or name in among)]
         withheld = await trio.to_thread.run_sync(_withheld_among, names, folder, screen)
         top = await trio.to_thread.run_sync(top_of_repository, folder)
         prefix = prefix_of(folder, top or folder)

@@ -40,6 +40,7 @@ class TurnRecord(Struct, omit_defaults=True):
     was_cut_off: bool = False  # claw died, so `after` was taken at its next start
     is_reported: bool = False  # its chat has had the summary
     committed: Snapshot | None = None  # the folder when the turn last made a commit
+    message: str = ""  # the id of the message that began it
 
 
 class ChatRecord(Struct, omit_defaults=True):

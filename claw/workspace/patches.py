@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from html import escape
 from itertools import groupby, zip_longest
 from typing import NamedTuple
@@ -14,6 +14,7 @@ OPEN_UP_TO = 400  # lines; a longer file starts folded
 
 _FILE_START = re.compile(rb"(?m)^(?=diff --git )")
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_ROW_CLASSES = {" ": "", "+": ' class="add"', "-": ' class="del"'}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
 :root { color-scheme: light dark; --line: #8884; --add: #2da44e26; --del: #f8514926; }
@@ -53,6 +54,16 @@ class FilePatch(NamedTuple):
     def applies(self) -> bool:
         """False for a binary file whose content the patch lacks."""
         return not self.is_binary or b"\nGIT binary patch\n" in self.text
+
+
+class Line(NamedTuple):
+    """One line of a file's hunks."""
+
+    sign: str  # "+", "-" or a space for content, "@" for a hunk's heading, and a backslash for a remark
+    text: str  # without the sign
+    old: int = 0  # its number before the change, if it was there
+    new: int = 0
+    differs: tuple[int, int] | None = None  # the stretch that is not in the line that it replaces
 
 
 def split_patch(patch: bytes) -> list[bytes]:
@@ -104,7 +115,7 @@ def as_page(parts: Sequence[FilePatch], title: str, cut_notice: str) -> bytes:
         lines = (start[1:] + hunks).removesuffix("\n").split("\n") if start else heading.splitlines()[1:]
         body = f"<p>{escape(cut_notice)}</p>"
         if len(lines) <= room:
-            room, body = room - len(lines), f"<table>{''.join(_rows(lines))}</table>"
+            room, body = room - len(lines), f"<table>{''.join(map(_row, numbered(lines)))}</table>"
         name = escape(f"{part.old_name} → {part.name}" if part.old_name else part.name)
         counts = f"<ins>+{part.added}</ins> <del>−{part.removed}</del>"
         state = " open" * (len(lines) <= OPEN_UP_TO)
@@ -116,34 +127,44 @@ def as_page(parts: Sequence[FilePatch], title: str, cut_notice: str) -> bytes:
     ).encode(errors="replace")
 
 
-def _rows(lines: Sequence[str]) -> Iterator[str]:
+def _row(line: Line) -> str:
+    sign, text = line.sign, line.text
+    if sign not in _ROW_CLASSES:
+        return f'<tr class="hunk"><th><td>{escape(sign + text)}</tr>'
+    start, end = line.differs or (0, 0)
+    marked = f"<mark>{escape(text[start:end])}</mark>" * bool(line.differs)
+    shown = escape(sign + text[:start]) + marked + escape(text[end:])
+    return f"<tr{_ROW_CLASSES[sign]}><th>{line.old if sign == '-' else line.new}<td>{shown}</tr>"
+
+
+def numbered(lines: Iterable[str]) -> Iterator[Line]:
+    """The lines of a file's hunks, each with its numbers. Those that are too long are cut."""
     old = new = 0
     cut = (line[:MAX_PAGE_LINE] + "…" * (len(line) > MAX_PAGE_LINE) for line in lines)
     for is_change, group in groupby(cut, key=lambda line: line.startswith(("+", "-"))):
         block = list(group)
         if is_change:
-            removed, added = ([line for line in block if line[0] == sign] for sign in "-+")
-            for kind, first, ours, theirs in (("del", old, removed, added), ("add", new, added, removed)):
-                for number, (line, twin) in enumerate(zip_longest(ours, theirs[: len(ours)]), first):
-                    yield f'<tr class="{kind}"><th>{number}<td>{_marked(line, twin)}</tr>'
+            removed, added = ([line[1:] for line in block if line[0] == sign] for sign in "-+")
+            for number, (text, twin) in enumerate(zip_longest(removed, added[: len(removed)]), old):
+                yield Line("-", text, number, 0, _difference(text, twin))
+            for number, (text, twin) in enumerate(zip_longest(added, removed[: len(added)]), new):
+                yield Line("+", text, 0, number, _difference(text, twin))
             old, new = old + len(removed), new + len(added)
             continue
         for line in block:
             if line.startswith(" "):
-                yield f"<tr><th>{new}<td>{escape(line)}</tr>"
+                yield Line(" ", line[1:], old, new)
                 old, new = old + 1, new + 1
             else:
-                yield f'<tr class="hunk"><th><td>{escape(line)}</tr>'
+                yield Line(line[:1], line[1:])
                 old, new = map(int, found.groups()) if (found := _HUNK.match(line)) else (old, new)
 
 
-def _marked(line: str, twin: str | None) -> str:
-    """A changed line, with the stretch highlighted in which it differs from the line that it replaces."""
+def _difference(text: str, twin: str | None) -> tuple[int, int] | None:
     if twin is None:
-        return escape(line)
-    start = 1 + _shared_start(line[1:], twin[1:])
-    end = len(line) - _shared_start(line[start:][::-1], twin[start:][::-1])
-    return f"{escape(line[:start])}<mark>{escape(line[start:end])}</mark>{escape(line[end:])}"
+        return None
+    start = _shared_start(text, twin)
+    return start, len(text) - _shared_start(text[start:][::-1], twin[start:][::-1])
 
 
 def _shared_start(one: str, other: str) -> int:

@@ -64,9 +64,9 @@ async def list_worktrees(project: Repository) -> list[Worktree]:
     return found
 
 
-async def list_branches(project: Repository) -> list[str]:
+async def list_branches(project: Repository, under: str = "refs/heads") -> list[str]:
     """The one with the newest commit is first."""
-    asked = ("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
+    asked = ("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", under)
     return os.fsdecode(await project.git(*asked)).splitlines()
 
 

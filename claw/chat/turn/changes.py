@@ -37,15 +37,16 @@ class TurnChanges:
         self._unsent: list[Callable[[], None]] = []
 
     async def begin(
-        self, project: Project, workspace: Workspace, may_have_written: Callable[[], bool]
+        self, project: Project, workspace: Workspace, may_have_written: Callable[[], bool], message: str = ""
     ) -> None:
-        """Where there can be no checkpoint, the turn runs without."""
+        """Where there can be no checkpoint, the turn runs without. `message` is the id of its message."""
         if not (project.workflow.undo and workspace.level != "read" and workspace.folder.is_dir()):
             return
         chat, self._folder = self._chat, workspace.folder
         try:
             self.has_checkpoint, trouble = await self._services.workspaces.ask(
-                self._folder, lambda folder: folder.begin(self._id, chat.key, may_have_written)
+                self._folder,
+                lambda folder: folder.begin(self._id, chat.key, may_have_written, message=message),
             )
         except Declined as why:  # not even its store could be opened
             self._folder, trouble = None, why if self._services.workspaces.is_news(chat.key, why) else None

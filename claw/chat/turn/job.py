@@ -181,7 +181,10 @@ class Turn(Job):
                 setup = await self._prepare()
             if setup.purpose != "compact":
                 await self._changes.begin(
-                    setup.project, setup.workspace, partial(self._run.may_have_written, setup)
+                    setup.project,
+                    setup.workspace,
+                    partial(self._run.may_have_written, setup),
+                    self.event.ref.id,
                 )
             await self._store.retry(partial(self._start, setup), after=self._chat.key)
             if not self.is_working:

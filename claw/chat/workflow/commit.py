@@ -53,9 +53,7 @@ def commit(call: Call) -> Job:
     code = code_in(call.argument)
     if code and len(code) != STATE_LENGTH:
         return job_for_button(call, "commit")
-    return WorkJob(
-        call, "commit", partial(_commit, request=_Request(state=code) if code else _read(call.argument))
-    )
+    return WorkJob(call, "commit", partial(_commit, request=_read(call.argument)))
 
 
 def _read(argument: str) -> _Request:
@@ -63,7 +61,11 @@ def _read(argument: str) -> _Request:
     while argument:
         word, rest = first_word(argument)
         option = re.sub("^[—–]", "--", tidy(word))  # as a phone's keyboard writes two hyphens
-        if option in (*ALL, "-am") and not request.takes_all:
+        if option == "--":  # as in git, what follows is no option
+            return replace(request, message=clean_message(rest))
+        if len(code := code_in(word)) == STATE_LENGTH:
+            request = replace(request, state=code)
+        elif option in (*ALL, "-am") and not request.takes_all:
             request = replace(request, takes_all=True)
         elif option in ("--no-verify", "--no-gpg-sign"):
             request = replace(request, **{"runs_hooks" if option == "--no-verify" else "signs": False})

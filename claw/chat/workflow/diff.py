@@ -1,7 +1,7 @@
 """`/diff`: the changed files with their counts, and then the changes themselves."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -58,7 +58,7 @@ async def _changes(work: Work, call: Call) -> tuple[Changes, str, str]:
         only = path_in(work, rest)
         return await of_turn(work, turn, only), first, only
     files, workspace = work.services.files, work.project.workspace
-    base = await _merge_base(work, unquoted(first)) if first else ""
+    base = await merge_base(work, unquoted(first)) if first else ""
     only = path_in(work, rest if base else call.argument)
     try:
         changes = await files.changes_for(work.event, workspace, DiffScope(base, only))
@@ -75,14 +75,41 @@ async def _changes(work: Work, call: Call) -> tuple[Changes, str, str]:
 
 
 async def of_turn(work: Work, turn: str, only: str) -> Changes:
+    """What one turn has changed, by default the last. Raises `Declined` or `FileRefused`."""
+
+    async def compare(folder: Checkpoints, screen: Screen) -> Changes:
+        record = folder.find_turn(work.chat.key, turn)
+        assert record.after
+        return await diff_of_turn(folder.objects, record.before, record.after, screen, only)
+
+    return await _from_checkpoints(work, compare)
+
+
+async def of_all_turns(work: Work) -> Changes:
+    """What the chat's turns have changed together, without those that were undone."""
+
+    async def compare(folder: Checkpoints, screen: Screen) -> Changes:
+        turns, own = folder.turns_of(work.chat.key), folder.files_of(work.chat.key)
+        if own is None:
+            raise Declined(Say.NO_CHECKPOINTS_HERE)
+        if (first := next((each for each in turns if not each.is_undone), None)) is None:
+            return Changes(b"")
+        latest = turns[-1].before if turns[-1].is_undone else turns[-1].after
+        assert latest
+        return await diff_of_turn(folder.objects, first.before, latest, screen, "", own.changed)
+
+    return await _from_checkpoints(work, compare)
+
+
+async def _from_checkpoints(
+    work: Work, compare: Callable[[Checkpoints, Screen], Awaitable[Changes]]
+) -> Changes:
     rules, paths = await work.services.rules_for(work.event), work.services.settings.paths
 
     async def step(folder: Checkpoints) -> Changes | FileRefused:
-        record = folder.find_turn(work.chat.key, turn)
-        assert record.after
         try:
             screen = await trio.to_thread.run_sync(Screen, paths, work.project.workspace, rules)
-            return await diff_of_turn(folder.objects, record.before, record.after, screen, only)
+            return await compare(folder, screen)
         except FileRefused as refused:
             return refused
 
@@ -91,7 +118,7 @@ async def of_turn(work: Work, turn: str, only: str) -> Changes:
     return found
 
 
-async def _merge_base(work: Work, typed: str) -> str:
+async def merge_base(work: Work, typed: str) -> str:
     """Where the folder's branch has parted from the one that is named. Nothing if that names no commit."""
     if not top_of_repository(work.place.folder) or typed.startswith(("./", "/", "-")):
         return ""
@@ -117,7 +144,7 @@ def path_in(work: Work, typed: str) -> str:
 async def show(work: Work, changes: Changes, command: str, *, above: str = "") -> Response | Conclusion:
     """`command`, followed by a file's name, shows that file alone. `above` goes before the changes."""
     chat, files = work.chat, work.services.files
-    notes = [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out]
+    notes = left_out_notes(chat, changes)
     if not changes.patch:
         return paragraphs(above, paragraphs(*notes) or chat.text(Say.NO_CHANGES_THERE))
     is_short = len(changes.patch) <= INLINE_DIFF
@@ -131,7 +158,12 @@ async def show(work: Work, changes: Changes, command: str, *, above: str = "") -
     rows = [_row(chat, name, part) for name, part in zip(names[:ROWS], parts, strict=False)]
     heading = paragraphs(above, title, as_list(chat, rows, len(parts))) if parts else above
     readable = b"".join(part.readable for part in parts) or changes.patch
-    if len(readable) <= INLINE_DIFF and (text := readable.decode(errors="replace")).encode() == readable:
+    # Markdown drops carriage returns, so a copy of such a diff would not apply.
+    if (
+        len(readable) <= INLINE_DIFF
+        and b"\r" not in readable
+        and (text := readable.decode(errors="replace")).encode() == readable
+    ):
         return paragraphs(heading, code_block(text.removesuffix("\n"), "diff"), *notes)
     patch = b"".join(part.text for part in parts if part.applies) if parts else changes.patch
     notes += [chat.text(Say.PATCH_LACKS_BINARIES)] if len(patch) < len(changes.patch) else []
@@ -142,6 +174,10 @@ async def show(work: Work, changes: Changes, command: str, *, above: str = "") -
     if patch:
         staged.append(await files.stage_bytes("changes.diff", patch))
     return partial(_send, work, paragraphs(heading, *notes), staged, _file_buttons(command, names))
+
+
+def left_out_notes(chat: Chat, changes: Changes) -> list[str]:
+    return [chat.text(note) for why, note in _LEFT_OUT.items() if why in changes.left_out]
 
 
 def _send(work: Work, heading: str, staged: Sequence[File], buttons: Sequence[Button]) -> None:

@@ -68,6 +68,11 @@ class Work(Struct, frozen=True):
         if self.project.workspace.level == "read":
             raise Refused(self.chat.text(Say.NOT_AT_READ))
 
+    def require_worktree(self) -> None:
+        """Raises `Refused` if the chat is on a branch whose folder has been deleted."""
+        if self.project.branch and not self.place.folder.is_dir():
+            raise Refused(self.chat.text(Say.WORKTREE_GONE, name=self.chat.name(self.project.branch)))
+
     async def checkpoints(self, step: Callable[[Checkpoints], Awaitable[_T]]) -> _T:
         """Have the folder's actor take a step. Raises `Declined`."""
         if not self.project.workflow.undo:
@@ -79,7 +84,7 @@ class Work(Struct, frozen=True):
         """Treat the block as a turn, since the project's code runs in it and may change files."""
         changes = TurnChanges(self.services, self.chat)
         try:
-            await changes.begin(self.project, self.project.workspace, lambda: True)
+            await changes.begin(self.project, self.project.workspace, lambda: True, self.event.ref.id)
             yield
         finally:
             await changes.end(has_run=True)
@@ -190,8 +195,8 @@ class WorkJob(Job):
         call = self._call
         work = Work(call.services, call.chat, self.event, call.choices.require_project(), self._note_end)
         _require_rights(work, self._name)
-        if work.project.branch and self._name != "branch" and not work.place.folder.is_dir():
-            raise Refused(call.chat.text(Say.WORKTREE_GONE, name=call.chat.name(work.project.branch)))
+        if self._name != "branch":
+            work.require_worktree()
         if self.placement is Placement.QUEUE:
             call.chat.mark_running(self.event)
         return work

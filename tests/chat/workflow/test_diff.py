@@ -42,9 +42,10 @@ async def test_a_long_diff_comes_as_a_page_and_as_a_patch_that_applies(shop, hom
             r"seq 2000 >长.txt; printf '\0\1' >bin; mv old moved; printf 'a\r\nb' >run; chmod +x run"
         )
         assert "- `长.txt` (new) +2000 −0" in await chat.say(f"/diff {view}")
-        assert listed(await chat.press("run")) == ["run"]
         (home / "patch").write_bytes(chat.link.files["changes.diff"])
         assert "长.txt" in chat.link.files["changes.html"].decode()
+        assert listed(await chat.press("run")) == ["run"]
+        assert chat.link.files["changes.diff"].endswith(b"+a\r\n+b\n\\ No newline at end of file\n")
     sh(home / "copy", "git apply ~/patch")
     assert len({sh(each, "git add -A; git write-tree") for each in (shop, home / "copy")}) == 1
 

@@ -19,7 +19,7 @@ async function blobUrl(path, rasterType) {
   return URL.createObjectURL(bytes.slice(0, bytes.size, rasterType || "application/octet-stream"));
 }
 
-async function saveAs(path, name) {
+export async function saveAs(path, name) {
   const href = await blobUrl(path);
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);

@@ -4,17 +4,20 @@ import { call } from "./api.js";
 import { announce, element, setLabel, setText } from "./dom.js";
 import { t } from "./language.js";
 import { markdownView } from "./markdown.js";
+import { navigate } from "./navigation.js";
 import { change, report, state } from "./state.js";
 
 const BUTTON_LOCK_MS = 3_000; // if a press settles nothing, the buttons then work again
 const MENU = /^\/(access|agent|branch|model|project|switch|schedule(?! confirm))\b/;
 const REMOVAL = /^\/branch remove /;
 const LOOK = /^\/(diff|race diff|schedule show|check$)/; // it changes nothing, so the other buttons stay in use
+const DIFF_OF_TURN = /^\/diff ~([0-9a-f]+)$/; // the Changes panel shows that, so nothing is sent
 const LONG_LABEL = 22; // columns, of which a Chinese character takes two; two such buttons fill a phone's row
 
 const isLong = ({ label }) => label.replace(/[^\0-\u2e7f]/gu, "..").length > LONG_LABEL;
 
-export function questionView({ chat, id, buttons, optional, quote }) {
+/** `onPress` is called before a press is sent. It returns what to call once claw has taken it. */
+export function questionView({ chat, id, buttons, optional, quote }, { onPress } = {}) {
   const body = markdownView();
   const listsFiles = buttons.every(({ command }) => command.startsWith("/diff "));
   const buttonNodes = buttons.map(choice);
@@ -47,12 +50,16 @@ export function questionView({ chat, id, buttons, optional, quote }) {
   }
 
   async function press(command) {
+    const [, turn] = command.match(DIFF_OF_TURN) ?? [];
+    if (turn) return navigate({ chat, view: "changes", detail: `turn:${turn}` });
     if (isLocked(command)) return;
+    const onTaken = onPress?.();
     pressed.add(command);
     node.focus({ preventScroll: true });
     change({ problem: "" });
     try {
       await call("POST", `/chats/${chat}/presses`, { question: id, command });
+      onTaken?.();
       setTimeout(release, BUTTON_LOCK_MS, command);
     } catch (error) {
       report(error.status === 409 ? new Error(t("pressTooLate")) : error);
