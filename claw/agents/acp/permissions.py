@@ -15,6 +15,8 @@ from claw.agents.tools import MCP_SERVER
 from claw.config.profiles import Profile
 from claw.core.turns import TurnRequest
 from claw.system.sandbox.protected import AGENT_SETTINGS
+from claw.texts import Language
+from claw.texts.profiles import CheckTexts
 
 # The most that a process lets its turns do. With "ask", commands run only once they are approved.
 Rights = Literal["read", "edit", "ask", "shell"]
@@ -187,11 +189,8 @@ def _is_sensitive(path: Path) -> bool:
     return any(f"/{name}/" in f"/{path}/".lower() for name in _SENSITIVE)
 
 
-def warnings_about(profile: Profile) -> list[str]:
+def warnings_about(profile: Profile, language: Language) -> list[str]:
     """What `allow` cannot promise for this agent."""
     if can_confine(profile) or profile.sandbox:
         return []
-    return [
-        'claw can refuse only what it asks about, so "allow" and the read-only sandbox do not cover its '
-        'hooks, or tools that its own settings let it use unasked. An "access" level holds those too.'
-    ]
+    return [CheckTexts.ASKS_TOO_LITTLE.text(language)]

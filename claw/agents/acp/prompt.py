@@ -16,6 +16,7 @@ import trio
 
 from claw.agents.acp import files, wire
 from claw.agents.acp.limits import block_of, fails_by_itself, only_looks
+from claw.agents.acp.patches import patch_for
 from claw.agents.acp.permissions import permits, real_path
 from claw.agents.acp.plans import is_plan_file, presented_plan
 from claw.agents.acp.questions import answers_by_place, fill_in, tools_of
@@ -225,7 +226,7 @@ class RunningPrompt:
         if not granted:
             self._deny(call.id)
         elif call.kind == "edit":
-            self.machine.note_patch(call.id, call.patch(request.workspace.folder))
+            self.machine.note_patch(call.id, await patch_for(call, request))
             self._granted.update(
                 (real_path(name, self._request.workspace.folder), True) for name in call.paths
             )

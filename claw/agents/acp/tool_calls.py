@@ -12,7 +12,7 @@ from claw.agents.acp.permissions import EDITS, HARMLESS
 from claw.agents.acp.quirks import Quirks
 from claw.agents.acp.wire import ToolOutput, Update
 from claw.agents.approvals import tool_permission
-from claw.agents.diffs import diff_of, patch_of
+from claw.agents.diffs import diff_of
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.line_buffer import is_cut
 from claw.core.turns import Permission
@@ -63,12 +63,6 @@ class ToolCall(Struct, frozen=True):
         if isinstance(self.arguments, dict) and (self.locations or self.kind != "move"):
             paths += [self.arguments[key] for key in _PATH_KEYS if key in self.arguments]
         return paths if all(isinstance(path, str) for path in paths) else []
-
-    def patch(self, folder: Path) -> str:
-        """What it would change, for its step. Empty if that is not known."""
-        if any(map(_is_shortened, self.diffs)):
-            return ""
-        return "".join(patch_of(folder, diff.path, diff.old_text, diff.new_text) for diff in self.diffs)
 
     def describe(self, folder: Path, *, in_sandbox: bool = False) -> Permission:
         """The call as a person is asked about it. A diff of large files is slow, so `offload` it."""
