@@ -16,6 +16,7 @@ from claw.core.capabilities import ASSISTANT_TRAITS, CODEX_TRAITS, Traits
 from claw.core.files import Changes
 from claw.core.turns import ASSISTANT, BUILTIN, Agent, TurnRequest, Workspace
 from claw.store.thread_history import ThreadHistory
+from claw.texts import Language
 
 # A workspace's uncommitted changes, without what is hidden. It raises `FileRefused`.
 ReadChanges = Callable[[Workspace], Awaitable[Changes]]
@@ -41,7 +42,7 @@ class AgentKind(Struct, frozen=True, kw_only=True):
     reads_anywhere: bool = False  # otherwise `TurnRequest.files` has those of the thread's earlier turns too
     # What `make` takes from the settings. When that changes, the agent is made anew.
     made_from: Callable[[Profile, Settings], object] = lambda _, __: None
-    warnings: Callable[[Profile], list[str]] = lambda _: []  # for `claw agents check`
+    warnings: Callable[[Profile, Language], list[str]] = lambda _, __: []  # for `claw agents check`
     # Starts the process as that request would, sends it no prompt, and closes it. Raises `AgentError`.
     try_start: Callable[[Profile, Mapping[str, str], TurnRequest], Awaitable[None]] | None = None
 
@@ -115,10 +116,10 @@ def _acp_reads_only(profile: Profile) -> bool:
     return can_confine(profile) or _is_always_sandboxed(profile)
 
 
-def _acp_warnings(profile: Profile) -> list[str]:
+def _acp_warnings(profile: Profile, language: Language) -> list[str]:
     from claw.agents.acp.permissions import warnings_about
 
-    return warnings_about(profile)
+    return warnings_about(profile, language)
 
 
 def _make_command(profile: Profile, context: AgentContext) -> Agent:
@@ -127,10 +128,10 @@ def _make_command(profile: Profile, context: AgentContext) -> Agent:
     return CommandAgent(profile, context.environ, context.history)
 
 
-def _command_warnings(profile: Profile) -> list[str]:
+def _command_warnings(profile: Profile, language: Language) -> list[str]:
     from claw.agents.command.invocation import warnings_about
 
-    return warnings_about(profile)
+    return warnings_about(profile, language)
 
 
 # By a profile's `type`. The two agents that come from the settings are each a kind of their own.

@@ -192,7 +192,7 @@ class Registry:
 
     def _profile(self, name: str) -> Profile:
         for profile in self._available():
-            if profile.name == name:
+            if profile.name == name or name in profile.former_names:  # work from before a rename
                 return profile
         raise AgentError(Failure.NO_SUCH_AGENT, name)
 
@@ -205,12 +205,12 @@ class Registry:
 
     def _entry(self, name: str) -> _Entry:
         self._retire_outdated()
-        if name not in self._current:
-            profile = self._profile(name)
-            entry = self._current[name] = _Entry(self._make(profile), profile)
+        profile = self._profile(name)
+        if profile.name not in self._current:
+            entry = self._current[profile.name] = _Entry(self._make(profile), profile)
             self._open.append(entry)
             self._added.ring()
-        return self._current[name]
+        return self._current[profile.name]
 
     def _make(self, profile: Profile) -> Agent:
         return KINDS[profile.type].make(profile, self._context)

@@ -20,6 +20,7 @@ from claw.chat.names import Names
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.race.upkeep import RaceUpkeep
+from claw.chat.renames import Renames
 from claw.chat.router import Router
 from claw.chat.services import Services
 from claw.chat.signing_in import SignIn
@@ -87,6 +88,7 @@ class App:
             files=ScreenedFiles(files or self._fetcher, lambda: self.services),
             transcriber=transcriber or self._transcriber,
             profiles=profiles,
+            renames=Renames(profiles, store.database),
             routings=Routings(settings),
             roundtables=self._roundtables,
             questions=Questions(store, Names(served.name_lookups)),
@@ -100,6 +102,8 @@ class App:
         self.discussions = DiscussionRouter(settings, self.pool, self._node_id, self._send)
         self.router = Router(self.services, self.discussions)
         self._follow_named_projects()
+        with suppress(StoreError):  # the first task tries again
+            self.services.renames.follow()
         for name, account in accounts.items():
             self.accounts.put(name, account)
 

@@ -13,6 +13,7 @@ from claw.chat.joining import is_all_from
 from claw.chat.offers import Offers
 from claw.chat.questions import Questions
 from claw.chat.race.upkeep import RaceUpkeep
+from claw.chat.renames import Renames
 from claw.chat.signing_in import SignIn
 from claw.chat.workflow.open_choices import OpenChoices
 from claw.config.profiles import ProfileFile
@@ -43,6 +44,7 @@ class Services(Struct):
     files: ChatFiles
     transcriber: Transcriber
     profiles: ProfileFile
+    renames: Renames
     routings: Routings
     roundtables: Roundtables
     questions: Questions

@@ -88,9 +88,10 @@ def add(paths: Paths, kind: str | None, yes: bool, name: str | None, command: tu
         new = [with_chosen_type(known, kind, yes=yes) for known in found]
     # A new profile replaces an unchanged default of the same name.
     names = {folded(profile.name) for profile in new}
-    kept = [old for old in file.all() if old not in default_profiles() or old.name not in names]
+    before = file.all()
+    kept = [old for old in before if old not in default_profiles() or old.name not in names]
     if new:
-        file.save([*kept, *new])
+        file.save([*kept, *new], replacing=before)
     for profile in new:
         quoted = shlex.quote(profile.name)
         click.echo(
@@ -172,7 +173,13 @@ def _check(profile: Profile, settings: Settings, *, start: bool) -> CheckResult:
     secret = settings.assistant and settings.assistant.api_key_env
     environ = {name: value for name, value in os.environ.items() if name != secret}
     confinement = Confinement(settings, ProfileFile(settings.profiles_file), environ)
-    checking = partial(check_profile, saved=start, workspace=settings.workspace, confinement=confinement)
+    checking = partial(
+        check_profile,
+        saved=start,
+        workspace=settings.workspace,
+        projects=settings.projects,
+        confinement=confinement,
+    )
     result = trio.run(checking, profile, environ)
     if secret in result.missing_env:
         note = f"{secret} is the assistant's key, which no agent gets. Give apiKeyEnv another variable."
@@ -194,7 +201,8 @@ def _set_enabled(file: ProfileFile, name: str, *, enabled: bool) -> Profile:
     profiles = file.all()
     old = find_profile(profiles, name, disabled_too=True)
     if old.enabled != enabled:
-        file.save([replace(each, enabled=enabled) if each is old else each for each in profiles])
+        changed = [replace(each, enabled=enabled) if each is old else each for each in profiles]
+        file.save(changed, replacing=profiles)
     return old
 
 

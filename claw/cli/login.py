@@ -186,8 +186,11 @@ def _read_key() -> str:
 
 def _save_claude_key(profile: Profile, file: ProfileFile) -> None:
     """Claude Code has no command that stores a key, and reads it only from its environment."""
-    with_key = replace(profile, env={**profile.env, _CLAUDE_KEY: _read_key()})
-    file.save([with_key if each.name == profile.name else each for each in file.all()])
+    key = _read_key()
+    before = file.all()  # the profile may have been edited while the key was typed
+    profile = find_profile(before, profile.name, disabled_too=True)
+    with_key = replace(profile, env={**profile.env, _CLAUDE_KEY: key})
+    file.save([with_key if each is profile else each for each in before], replacing=before)
     click.echo(f"Saved the key as {_CLAUDE_KEY} in the env of {profile.name}, in {file.path}.")
 
 

@@ -12,16 +12,21 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from claw.config.file import FORMAT_VERSION, MAX_BYTES, folded, json_bytes, read_object, save_file
-from claw.config.reader import Key, Section
-from claw.config.values import InvalidValue, Parser, host_patterns
+from claw.config.errors import WordedConfigError, WordedError, reason_of
+from claw.config.file import FORMAT_VERSION, MAX_BYTES, folded, json_bytes, locked, read_object, save_file
+from claw.config.reader import Key
+from claw.config.values import MAX_PATTERNS, InvalidValue, Parser, host_patterns
 from claw.core.errors import ClawError, ConfigError
 from claw.core.turns import ASSISTANT, BUILTIN
+from claw.texts.phrase import Language
+from claw.texts.profiles import ProfileTexts, Rule, Rules
 
 TYPES = ("cli", "codex", "claude", "acp")
 RESERVED_NAMES = ("default", BUILTIN, ASSISTANT)
 MAX_PROFILES = 200
+_STOCK_NAMES = ("claude", "codex", "opencode")
 
 SessionMode = Literal["stateless", "history", "native"]
 HistoryCount = Annotated[int, Meta(ge=1, le=50)]
@@ -29,7 +34,7 @@ Timeout = Annotated[int, Meta(gt=0, le=10**12)]
 Grants = tuple[Literal["edit", "shell"], ...]
 
 # CountBot lacks these.
-_OWN_FIELDS = ("delegate", "allow", "encoding", "sandbox", "state_dirs", "hosts", "models")
+_OWN_FIELDS = ("delegate", "allow", "encoding", "sandbox", "state_dirs", "hosts", "models", "former_names")
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -59,6 +64,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     state_dirs: tuple[str, ...] = ()  # where it keeps its sign-in and threads, if claw does not know
     hosts: tuple[str, ...] = ()  # of its model's service, if claw cannot find them in its settings
     models: tuple[str, ...] = ()  # all that `/model` may choose, in place of the setting `models`
+    former_names: tuple[str, ...] = ()  # oldest first; `claw.chat.renames` says what they are for
 
     def __repr__(self) -> str:
         return f"Profile({self.name!r}, ...)"  # `env` may hold keys
@@ -66,16 +72,26 @@ class Profile(Struct, frozen=True, kw_only=True):
     @property
     def resumes_natively(self) -> bool:
         """Whether a `cli` profile uses the tool's own sessions. Otherwise `native` means `history`."""
-        names = (self.name.lower(), Path(self.command).name.lower())
+        names = map(str.lower, (self.name, *self._fitting_former_names, Path(self.command).name))
         return self.type == "cli" and self.session_mode == "native" and "claude" in names
 
     @property
     def falls_back_to_history(self) -> bool:
         return self.type == "cli" and self.session_mode == "native" and not self.resumes_natively
 
+    @property
+    def _fitting_former_names(self) -> list[str]:
+        """A stock profile that was made into another agent no longer stands for the stock one."""
+        runs = f"{self.type} {Path(self.command).name}".lower()
+        return [name for name in self.former_names if name not in _STOCK_NAMES or name in runs]
+
     def is_called(self, name: str) -> bool:
-        """Whether this is its name or one of its aliases, in any letter case."""
-        return folded(name) in map(folded, (self.name, *self.aliases))
+        """Whether this is its name, an alias or a former name, in any letter case."""
+        return folded(name) in map(folded, (self.name, *self.aliases, *self.former_names))
+
+    def is_meant_by(self, typed: str) -> bool:
+        """Like `is_called`, for a name in a message and not in a setting."""
+        return folded(typed) in map(folded, (self.name, *self.aliases, *self._fitting_former_names))
 
     def as_json(self) -> dict[str, Any]:
         """CountBot's sixteen keys, and claw's own only where they differ from the default."""
@@ -89,10 +105,27 @@ class Profile(Struct, frozen=True, kw_only=True):
 class ProfileError(ConfigError):
     """A wrong field. `profile` is a name, a position such as "#2", or empty for the file as a whole."""
 
-    def __init__(self, profile: str, field: str, problem: str) -> None:
-        super().__init__(f'Profile "{profile}": {field} {problem}.' if profile else f"{field} {problem}.")
+    def __init__(self, profile: str, field: str, rule: Rule, **values: object) -> None:
         self.profile = profile
         self.field = field
+        self._rule = rule
+        self._values = values
+        super().__init__(self.for_file("en"))
+
+    def for_file(self, language: Language) -> str:
+        """The mistake, for someone who writes the JSON."""
+        rule = self._rule.in_file.text(language, **self._values)
+        problem = ProfileTexts.FIELD.text(language, field=self.field, rule=rule)
+        in_profile = ProfileTexts.IN_PROFILE.text(language, profile=self.profile, problem=problem)
+        return in_profile if self.profile else problem
+
+    def for_form(self, language: Language) -> str:
+        """The mistake, for someone who sees the field in a form."""
+        return self._rule.for_form(language, self.field, **self._values)
+
+
+class ChangedMeanwhile(WordedError):
+    """The file is no longer the one that a change was made from."""
 
 
 class NoSuchProfile(ClawError):
@@ -103,7 +136,15 @@ class NoSuchProfile(ClawError):
 # a switch in quotes is refused. Each returns None to leave the default.
 
 
-def _strictly(json_type: object, rule: str, *, may_be_null: bool = True) -> Callable[[object], Any]:
+class _RuleBroken(Exception):
+    """A value that a parser refuses."""
+
+    def __init__(self, rule: Rule, **values: object) -> None:
+        self.rule = rule
+        self.values = values
+
+
+def _strictly(json_type: object, rule: Rule, *, may_be_null: bool = True) -> Callable[[object], Any]:
     """A parser that takes one JSON type, and otherwise states the rule."""
 
     def parse(raw: object) -> Any:
@@ -113,34 +154,32 @@ def _strictly(json_type: object, rule: str, *, may_be_null: bool = True) -> Call
             value = msgspec.convert(raw, json_type)
             msgspec.json.encode(value)  # a lone surrogate could not be saved again
         except msgspec.ValidationError:
-            raise InvalidValue(rule) from None
+            raise _RuleBroken(rule) from None
         except UnicodeError:
-            raise InvalidValue("holds half of a character; type it again") from None
+            raise _RuleBroken(Rules.HALF_CHARACTER) from None
         return value
 
     return parse
 
 
-_any_text = _strictly(str, "must be text in double quotes")
-_texts = _strictly(tuple[str, ...], 'must be a list of texts, such as ["a", "b"]')
-_texts_by_name = _strictly(dict[str, str], 'must be an object of texts, such as {"NAME": "value"}')
-_flag = _strictly(bool, "must be true or false, without quotes", may_be_null=False)
-_mode = _strictly(SessionMode, "must be stateless, history or native")
-_count = _strictly(HistoryCount, "must be a whole number from 1 to 50, without quotes", may_be_null=False)
-_timeout = _strictly(Timeout, "must be a whole number of seconds above 0, without quotes, or null")
-_numbers = _strictly(tuple[int, ...], "must be a list of whole numbers, such as [0]", may_be_null=False)
-_grants = _strictly(Grants, 'must be a list that holds "edit", "shell", both or neither', may_be_null=False)
+_any_text = _strictly(str, Rules.TEXT)
+_texts = _strictly(tuple[str, ...], Rules.TEXTS)
+_texts_by_name = _strictly(dict[str, str], Rules.VARIABLES)
+_flag = _strictly(bool, Rules.FLAG, may_be_null=False)
+_mode = _strictly(SessionMode, Rules.MODE)
+_count = _strictly(HistoryCount, Rules.COUNT, may_be_null=False)
+_timeout = _strictly(Timeout, Rules.TIMEOUT)
+_numbers = _strictly(tuple[int, ...], Rules.NUMBERS, may_be_null=False)
+_grants = _strictly(Grants, Rules.GRANTS, may_be_null=False)
 
 # These cannot be decoded past a bad byte, or are escape syntaxes. Plain UTF-16 does not say its byte order.
 _UNFIT_ENCODINGS = re.compile(r"utf-(7|16|32)|iso2022.*|hz|idna|punycode|.*unicode-escape")
-
-_NAME_RULE = "must be given, as one line with no tab or invisible character"
 
 
 def _refuse_nul(*texts: str) -> None:
     """No program can be started with a NUL in its arguments or environment."""
     if any("\0" in text for text in texts):
-        raise InvalidValue("cannot hold a NUL character")
+        raise _RuleBroken(Rules.NUL)
 
 
 def _text(raw: object) -> str | None:
@@ -157,9 +196,9 @@ def _keyword(raw: object) -> object:
     return (folded(raw) or None) if isinstance(raw, str) else raw
 
 
-def _name(raw: object) -> str | None:
-    if (name := _trimmed(raw)) and not name.isprintable():
-        raise InvalidValue(_NAME_RULE)
+def _name(raw: object) -> str:
+    if not ((name := _trimmed(raw)) and name.isprintable()):
+        raise _RuleBroken(Rules.NAME)
     return name
 
 
@@ -176,7 +215,7 @@ def _arguments(raw: object) -> tuple[str, ...]:
 def _variables(raw: object) -> dict[str, str]:
     variables: dict[str, str] = _texts_by_name(raw) or {}
     if not all(re.fullmatch(r"[^=\0]+", name) for name in variables):
-        raise InvalidValue("has a name that is empty or holds =")
+        raise _RuleBroken(Rules.VARIABLE_NAME)
     _refuse_nul(*variables.values())
     return variables
 
@@ -190,33 +229,38 @@ def _encoding(raw: object) -> str | None:
             return name
     except (LookupError, UnicodeError):
         pass
-    raise InvalidValue('must name a text encoding, such as "utf-8", "gbk", "big5" or "utf-16-le"')
+    raise _RuleBroken(Rules.ENCODING)
 
 
 def _state_dirs(raw: object) -> tuple[str, ...]:
     _refuse_nul(*(folders := _names(raw)))
     if not all(folder.startswith(("/", "~/")) for folder in folders):
-        raise InvalidValue('must list folders from / or ~, such as ["~/.mine"]')
+        raise _RuleBroken(Rules.STATE_DIRS)
     for folder in folders:  # they are writable at every level
         if ".." in Path(folder).parts or os.path.normpath(folder).rstrip("/") in ("", "~"):
-            raise InvalidValue(
-                f"cannot hold {folder}, which would open too much; name the agent's own folder"
-            )
+            raise _RuleBroken(Rules.WIDE_STATE_DIR, folder=folder)
     return folders
 
 
 def _models(raw: object) -> tuple[str, ...]:
     if not all(name.isprintable() for name in _names(raw)):
-        raise InvalidValue("must list names with no line break, tab or invisible character")
+        raise _RuleBroken(Rules.MODELS)
     return _names(raw)
 
 
-def _key(name: str, parse: Parser, if_missing: str = "") -> Key:
-    return Key(name, name, parse, if_missing=if_missing, blank_is_unset=False)
+def _hosts(raw: object) -> tuple[str, ...]:
+    try:
+        return host_patterns(list(_names(raw)))
+    except InvalidValue:
+        raise _RuleBroken(Rules.HOSTS, limit=MAX_PATTERNS) from None
+
+
+def _key(name: str, parse: Parser) -> Key:
+    return Key(name, name, parse, blank_is_unset=False)
 
 
 PROFILE_KEYS = (
-    _key("name", _name, if_missing=_NAME_RULE),
+    _key("name", _name),
     _key("aliases", _names),
     _key("type", lambda raw: _text(_keyword(raw))),
     _key("icon_svg", _text),
@@ -235,10 +279,11 @@ PROFILE_KEYS = (
     _key("delegate", _flag),
     _key("allow", _grants),
     _key("encoding", _encoding),
-    _key("sandbox", _strictly(bool, "must be true or false, without quotes")),
+    _key("sandbox", _strictly(bool, Rules.FLAG)),
     _key("state_dirs", _state_dirs),
-    _key("hosts", lambda raw: host_patterns(list(_names(raw)))),
+    _key("hosts", _hosts),
     _key("models", _models),
+    _key("former_names", _names),
 )
 
 
@@ -263,42 +308,81 @@ def parse_profiles(document: object, *, strict: bool = True) -> tuple[Profile, .
     Without `strict` it accepts what CountBot does: an empty command, and a disabled profile of unknown type.
     """
     if not isinstance(document, Mapping):
-        raise ProfileError("", "profiles", 'must be in an object: {"version": 1, "profiles": [...]}')
+        raise ProfileError("", "profiles", Rules.DOCUMENT)
     keys = {folded(key): value for key, value in document.items()}
     entries = keys.get("profiles", [] if keys.keys() <= {"version"} else None)
     if not isinstance(entries, list) or len(entries) > MAX_PROFILES:
-        raise ProfileError("", "profiles", f"must be a list of at most {MAX_PROFILES} profiles")
+        raise ProfileError("", "profiles", Rules.LIST, limit=MAX_PROFILES)
     profiles = tuple(parse_profile(entry, position) for position, entry in enumerate(entries, 1))
-    owners: dict[str, str] = {}
     for profile in profiles:
-        if profile.type not in TYPES and (strict or profile.enabled):
-            raise ProfileError(profile.name, "type", "must be cli, codex, claude or acp")
-        if strict and not profile.command:
-            raise ProfileError(profile.name, "command", "must name the program to run")
-        for field, name in (("name", profile.name), *(("aliases", alias) for alias in profile.aliases)):
-            if folded(name) in RESERVED_NAMES:
-                raise ProfileError(profile.name, field, f'cannot be "{name}", which is reserved')
-            if owner := owners.get(folded(name)):
-                raise ProfileError(profile.name, field, f'repeats "{name}", which "{owner}" already has')
-            owners[folded(name)] = profile.name
-    return profiles
+        check_usable(profile, strict=strict)
+    check_names(profiles)
+    return without_taken_names(profiles)
 
 
 def parse_profile(entry: object, position: int = 1) -> Profile:
     """One profile on its own, whose command may be empty and whose type unknown. Raises `ProfileError`."""
     label = f"#{position}"
     if not isinstance(entry, Mapping):
-        raise ProfileError(label, "profiles", 'must hold objects, such as {"name": "x", "command": "x"}')
-    section = Section(entry)
-    found = section.read(PROFILE_KEYS)
-    for problem in section.problems:
-        raise ProfileError(found.get("name", label), problem.key, problem.text)
+        raise ProfileError(label, "profiles", Rules.OBJECTS)
+    found: dict[str, Any] = {}
+    for key in PROFILE_KEYS:
+        try:
+            if (value := _value_of(key, entry)) is not None:
+                found[key.name] = value
+        except _RuleBroken as broken:
+            raise ProfileError(found.get("name", label), key.name, broken.rule, **broken.values) from None
+        if "name" not in found:  # the first key
+            raise ProfileError(label, "name", Rules.NAME)
     return Profile(**found)
 
 
+def _value_of(key: Key, entry: Mapping[str, object]) -> object:
+    if not (spellings := key.entries_in(entry)):
+        return None
+    _, raw = spellings[0]
+    if other := next((typed for typed, value in spellings[1:] if value != raw), None):
+        raise _RuleBroken(Rules.TWICE, other=other)
+    return key.parse(raw)
+
+
+def check_usable(profile: Profile, *, strict: bool = True) -> None:
+    """Raises `ProfileError` for a wrong type or no command. `strict` is as for `parse_profiles`."""
+    if profile.type not in TYPES and (strict or profile.enabled):
+        raise ProfileError(profile.name, "type", Rules.TYPE)
+    if strict and not profile.command:
+        raise ProfileError(profile.name, "command", Rules.COMMAND)
+
+
+def check_names(profiles: Sequence[Profile]) -> None:
+    """Raises `ProfileError` for a name that is reserved or taken. Of two profiles, it blames the later."""
+    owners: dict[str, str] = {}
+    for profile in profiles:
+        for field, name in (("name", profile.name), *(("aliases", alias) for alias in profile.aliases)):
+            if folded(name) in RESERVED_NAMES:
+                raise ProfileError(profile.name, field, Rules.RESERVED, name=name)
+            if owner := owners.get(folded(name)):
+                raise ProfileError(profile.name, field, Rules.REPEATS, name=name, owner=owner)
+            owners[folded(name)] = profile.name
+
+
+def without_taken_names(profiles: Sequence[Profile]) -> tuple[Profile, ...]:
+    """The profiles, each with only those former names that are not reserved and that no other goes by."""
+    owners = dict.fromkeys(RESERVED_NAMES, "")
+    owners |= {folded(name): each.name for each in profiles for name in (each.name, *each.aliases)}
+
+    def is_free(name: str, profile: Profile) -> bool:
+        return name != profile.name and owners.setdefault(folded(name), profile.name) == profile.name
+
+    return tuple(
+        replace(each, former_names=tuple(name for name in each.former_names if is_free(name, each)))
+        for each in profiles
+    )
+
+
 def find_profile(profiles: Sequence[Profile], name: str, *, disabled_too: bool = False) -> Profile:
-    """Like `named_profile`, but it raises `NoSuchProfile` with what to tell the user."""
-    if (profile := named_profile(profiles, name)) is None:
+    """Like `profile_called`, but it raises `NoSuchProfile` with what to tell the user."""
+    if (profile := profile_called(profiles, name)) is None:
         known = ", ".join(each.name for each in profiles) or "none"
         raise NoSuchProfile(f'There is no profile "{name.strip()}". The profiles are: {known}.')
     if not (profile.enabled or disabled_too):
@@ -309,12 +393,17 @@ def find_profile(profiles: Sequence[Profile], name: str, *, disabled_too: bool =
 
 
 def named_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
-    """The profile with this name or alias, even if it is disabled."""
+    """The profile that someone means by this name in a message, even if it is disabled."""
+    return next((each for each in profiles if each.is_meant_by(name)), None)
+
+
+def profile_called(profiles: Sequence[Profile], name: str) -> Profile | None:
+    """The profile with this name, alias or former name, even if it is disabled."""
     return next((each for each in profiles if each.is_called(name)), None)
 
 
 def enabled_profile(profiles: Sequence[Profile], name: str) -> Profile | None:
-    return named_profile([each for each in profiles if each.enabled], name)
+    return profile_called([each for each in profiles if each.enabled], name)
 
 
 class ProfileFile:
@@ -327,13 +416,25 @@ class ProfileFile:
         self.path = path
         self._stamp: tuple[int, ...] | None = None  # identifies the version that was read last
         self._profiles: tuple[Profile, ...] = ()
-        self._trouble: str | None = None
+        self._error: ConfigError | None = None
+        self._has_good_version = False
 
     @property
     def trouble(self) -> str | None:
         """What is wrong with the file now, in a sentence for the user."""
+        return self.trouble_in("en")
+
+    def trouble_in(self, language: Language) -> str | None:
         self._refresh()
-        return self._trouble
+        if isinstance(self._error, ProfileError):
+            return f"{self.path}: {self._error.for_file(language)}"
+        return reason_of(self._error, language) if self._error else None
+
+    @property
+    def has_good_version(self) -> bool:
+        """False if the file has been broken ever since claw started. No profile can be used then."""
+        self._refresh()
+        return self._has_good_version
 
     def move_to(self, path: Path) -> None:
         """Use another file from now on."""
@@ -352,13 +453,20 @@ class ProfileFile:
         if not os.path.exists(self.path):  # noqa: PTH110 (`Path.exists` raises in a closed folder)
             self.save(default_profiles())
 
-    def save(self, profiles: Sequence[Profile]) -> None:
-        """Replace the file in one step. Raises `ProfileError`, or `ClawError` if it cannot be written."""
-        document = {"version": FORMAT_VERSION, "profiles": [profile.as_json() for profile in profiles]}
-        parse_profiles(document, strict=False)
+    def save(self, profiles: Sequence[Profile], *, replacing: Sequence[Profile] | None = None) -> None:
+        """Replace the file in one step. Raises `ProfileError`, or `ClawError` if it cannot be written.
+
+        Given `replacing`, it raises `ChangedMeanwhile` unless the file still holds exactly those.
+        """
+        entries = [profile.as_json() for profile in without_taken_names(profiles)]
+        parse_profiles(document := {"version": FORMAT_VERSION, "profiles": entries}, strict=False)
         if len(data := json_bytes(document)) > MAX_BYTES:
-            raise ProfileError("", "profiles", "take up over 1 MiB; shorten the longest icon_svg")
-        save_file(self.path, data)
+            raise ProfileError("", "profiles", Rules.SIZE)
+        with locked(self.path):
+            on_disk = ProfileFile(self.path)  # not `self`, since this may run in a thread
+            if replacing is not None and (on_disk.trouble or on_disk.all() != tuple(replacing)):
+                raise ChangedMeanwhile(ProfileTexts.CHANGED_MEANWHILE, path=self.path)
+            save_file(self.path, data)
         self._stamp = None
 
     def _refresh(self) -> None:
@@ -373,14 +481,13 @@ class ProfileFile:
             return
         self._stamp = stamp
         try:
-            self._profiles, self._trouble = self._read() if stamp else default_profiles(), None
-        except ProfileError as error:
-            self._trouble = f"{self.path}: {error}"
+            self._profiles, self._error = self._read() if stamp else default_profiles(), None
+            self._has_good_version = True
         except ConfigError as error:
-            self._trouble = str(error)
+            self._error = error
 
     def _read(self) -> tuple[Profile, ...]:
         document = read_object(self.path, named_by="profilesFile", example='{"profiles": []}')
         if document is None:  # as an editor leaves it for a moment while saving
-            raise ConfigError(f"{self.path} is empty. Fill it in, or delete it to get the defaults.")
+            raise WordedConfigError(ProfileTexts.FILE_EMPTY, path=self.path)
         return parse_profiles(document, strict=False)

@@ -1,11 +1,14 @@
 """An agent that cannot start says why, in the chat and in `claw agents check`."""
 
+import os
 import sys
 from functools import partial
 
 import pytest
 
 from claw.agents.check import check_profile
+from claw.config.profiles import Profile, ProfileFile
+from claw.config.settings import Project
 from claw.core.turns import Failure, Workspace
 from tests.agents.rig import Rig
 from tests.cli.rig import claw
@@ -81,3 +84,59 @@ def test_the_check_starts_an_agent_in_its_sandbox(kind, tmp_path):
     assert "read: ." in (said := run("check", "mine").stdout) and "It ran in the sandbox" in said
     config.write_text('{"hide": []}')
     assert "read: decoy." in run("check", "mine").stdout
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "said"),
+    [
+        ({"args": ("agent.py", "{task}")}, "good", "Version"),
+        ({"args": ("-c", "print('~/a.py')", "{task}")}, "good", "Version"),
+        ({"args": ("agent.py", "--out", "new.py", "{task}")}, "good", "Version"),
+        ({"args": ("~/agent.py", "{task}")}, "bad", "~/agent.py"),
+        ({"args": ("-u", "$HOME/agent.py", "{task}")}, "bad", "$HOME/agent.py"),
+        ({"command": "cat", "args": ("~/agent", "{task}")}, "bad", "~/agent"),
+        ({"args": ("agnet.py", "{task}")}, "bad", "agnet.py"),
+        ({"args": ("agent.py", "{task}"), "working_dir": "empty"}, "bad", "empty/agent.py"),
+        ({"working_dir": "gone"}, "bad", "gone"),
+        ({"working_dir": ".."}, "bad", ".."),
+        ({"type": "http"}, "bad", "http"),
+        ({"args": ("agent.py", "--config=~/x", "{task}")}, "doubtful", "--config=~/x"),
+        ({"args": ("agent.py", "--model big", "{task}")}, "doubtful", "--model big"),
+        ({"args": ("agent.py",)}, "doubtful", "{prompt}"),
+    ],
+)
+async def test_a_check_is_good_only_if_a_task_could_start(tmp_path, fields, verdict, said):
+    (tmp_path / "agent.py").touch()
+    (tmp_path / "empty").mkdir()
+    profile = Profile(**{"name": "mine", "command": sys.executable, **fields})
+    run = partial(check_profile, profile, {"PATH": os.defpath}, workspace=Workspace(tmp_path))
+    english, chinese = await run(saved=True), await run(saved=False, language="zh")
+    for result in english, chinese:
+        assert verdict == ("bad" if not result.success else "doubtful" if result.has_warnings else "good")
+    assert said in english.message and chinese.message.endswith("。")
+
+
+async def test_a_folder_is_looked_for_in_every_project_and_needed_in_the_profiles_own(tmp_path):
+    (tmp_path / "shop/api").mkdir(parents=True)
+    profile = Profile(name="mine", command="echo", args=("{task}",), working_dir="api")
+    run = partial(check_profile, profile, {"PATH": os.defpath}, saved=True, workspace=Workspace(tmp_path))
+    shop = Project("shop", Workspace(tmp_path / "shop"))
+    partly = await run(projects=[shop])
+    assert partly.success and "cannot start in these projects: default" in partly.message
+    assert not (await run(projects=[shop, Project("blog", Workspace(tmp_path), profile="mine")])).success
+
+
+def test_a_plain_command_that_its_sandbox_hides_does_not_pass(tmp_path):
+    program = tmp_path / ".ssh/agent"
+    for folder in program.parent, tmp_path / "work":
+        folder.mkdir()
+    program.write_text("#!/bin/sh\necho 1.0")
+    program.chmod(0o755)
+    (launcher := tmp_path / "work/launch").write_text(f"#!/bin/sh\n{program}")
+    launcher.chmod(0o755)
+    environ = {"HOME": str(tmp_path), "CLAW_CODEX_DIR": str(tmp_path / "work")}
+    run = partial(claw, "--config", tmp_path / "claw.json", "agents", "check", "mine", **environ)
+    for sandbox in False, True:
+        profile = Profile(name="mine", command=str(launcher), args=("{task}",), sandbox=sandbox)
+        ProfileFile(tmp_path / "external_coding_tools.json").save([profile])
+        assert (done := run()).exit_code == sandbox and ("ran in the sandbox" in done.stdout) == sandbox

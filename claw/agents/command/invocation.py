@@ -10,6 +10,8 @@ from claw.agents.launch import brief_paragraphs
 from claw.config.profiles import Profile
 from claw.core.turns import AgentError, Brief, Failure, TurnRequest
 from claw.store.thread_history import Said
+from claw.texts import Language
+from claw.texts.profiles import CheckTexts
 
 MAX_ARGUMENT = 128 * 1024 - 1  # bytes; Linux's limit for one argument or variable
 
@@ -47,15 +49,18 @@ def invocation_for(
     raise AgentError(Failure.ARGUMENT_TOO_LONG, "stdin_template")
 
 
-def warnings_about(profile: Profile) -> list[str]:
+def warnings_about(profile: Profile, language: Language) -> list[str]:
     """What in the profile may not do what its author meant."""
     warnings = []
     if unknown := unknown_placeholders(profile):
-        warnings.append(f"Not a placeholder, and so passed on as written: {{{'}, {'.join(unknown)}}}.")
+        names = ", ".join(f"{{{name}}}" for name in unknown)
+        warnings.append(CheckTexts.NOT_PLACEHOLDERS.text(language, names=names))
+    if not _names_in_braces(profile) & {"prompt", "task"}:
+        warnings.append(CheckTexts.GETS_NO_TASK.text(language))
     if profile.falls_back_to_history:
-        warnings.append("This tool has no sessions that claw can resume, so native falls back to history.")
+        warnings.append(CheckTexts.NO_OWN_SESSIONS.text(language))
     if not profile.sandbox and (profile.state_dirs or profile.hosts):
-        warnings.append('"state_dirs" and "hosts" do not confine it. Add "sandbox": true for that.')
+        warnings.append(CheckTexts.NOT_CONFINED.text(language))
     return warnings
 
 
@@ -71,9 +76,12 @@ def fill_argument(template: str, values: Mapping[str, str]) -> str:
 
 
 def unknown_placeholders(profile: Profile) -> list[str]:
+    return sorted(_names_in_braces(profile).difference(PLACEHOLDERS))
+
+
+def _names_in_braces(profile: Profile) -> set[str]:
     templates = (*profile.args, profile.stdin_template or "", *profile.env.values())
-    names = {match[1] for template in templates for match in _syntax(template).finditer(template) if match[1]}
-    return sorted(names.difference(PLACEHOLDERS))
+    return {match[1] for template in templates for match in _syntax(template).finditer(template) if match[1]}
 
 
 def _syntax(template: str) -> re.Pattern[str]:

@@ -248,7 +248,7 @@ class Turn(Job):
 
     def _decide(self, prompt: Prompt, project: Project) -> Setup:
         chat, profiles = self._chat, self._services.profiles
-        agent, text, purpose = self._agent, prompt.text, prompt.purpose
+        agent, text, purpose = self._services.renames.current(self._agent), prompt.text, prompt.purpose
         if prompt.is_plain and self._store.messages.only_plans(chat.key, self.event.ref.id):
             followed, purpose = self._plans.waiting_in(project.place), "plan"
         else:

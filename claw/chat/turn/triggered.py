@@ -103,7 +103,7 @@ class _SeparateTurn(_TriggeredTurn):
         return self._chat.text(Say.ITS_PROJECT_IS_GONE)
 
     def _decide(self, prompt: Prompt, project: Project) -> Setup:
-        usual = self._trigger.agent or self._choices.agent_in(project)
+        usual = self._services.renames.current(self._trigger.agent) or self._choices.agent_in(project)
         agent, text = self._choices.addressee(prompt.text, usual)
         if agent is None:
             raise Refused(self._chat.text(Say.NEEDS_CODER))

@@ -1,113 +1,34 @@
-"""The routes of settings: the agents' profiles, each account's routing, and a chat's own choice of agent.
+"""The routes of routing: which agent takes each account's messages, and a chat's own choice of agent."""
 
-The profiles have the routes and the JSON of CountBot, another program, whose profiles file has the same
-format. Saving syncs the disk, so it runs in a thread.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import trio
-from starlette.exceptions import HTTPException
+from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from claw.agents.check import check_profile
-from claw.agents.confinement import Confinement
 from claw.chat.choices import current_project
-from claw.config.file import FORMAT_VERSION
 from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS, ROUTING_MODE
-from claw.config.profiles import Profile, ProfileError, enabled_profile, parse_profile, parse_profiles
-from claw.config.routing import RoutingError, check_projects_keep_profiles, check_routing, parse_routing
+from claw.config.profile_edits import Conflict, Conflicts
+from claw.config.profiles import enabled_profile
+from claw.config.routing import check_routing, current_name, parse_routing
 from claw.config.settings import WEB, Routing
-from claw.core.errors import ConfigError
 from claw.store.chats import Overrides
-from claw.web.context import (
-    MAX_CHECKS,
-    DetailedError,
-    WebContext,
-    chat_of,
-    context_of,
-    json_response,
-    read_json,
-)
+from claw.texts.profiles import RoutingTexts
+from claw.web.context import WebContext, chat_of, context_of, json_response, language_of, read_json
 from claw.web.entries import key_of
-
-_PROFILES = "/api/settings/external-coding-tools"
-# As in CountBot, a mistake in one of these fields of a profile is a 400, and in any other a 422.
-_FIELDS_WITH_400 = ("name", "aliases", "type", "command", "session_mode", "timeout")
+from claw.web.refusals import explaining, refusal, require_version, versioned_response
+from claw.web.routes import profiles
 
 
-@contextmanager
-def _naming_the_field() -> Iterator[None]:
-    try:
-        yield
-    except ProfileError as error:
-        status = 400 if error.field in _FIELDS_WITH_400 else 422
-        raise DetailedError(status, error, field=error.field, profile=error.profile) from error
+class _Change(Struct, forbid_unknown_fields=True):
+    """The fields of a routing that a form changes, as they were shown and as they are wanted."""
 
-
-def _profiles_response(context: WebContext) -> Response:
-    if trouble := context.profiles.trouble:  # to show the last good version would invite a save over the edit
-        raise DetailedError(500, trouble, broken=True)
-    profiles = [profile.as_json() for profile in context.profiles.all()]
-    path = str(context.profiles.path.absolute())
-    return json_response({"version": FORMAT_VERSION, "profiles": profiles, "config_path": path})
-
-
-async def _read_profiles(request: Request) -> Response:
-    context = context_of(request)
-    async with context.saving_settings:
-        await trio.to_thread.run_sync(context.profiles.create)
-    return _profiles_response(context)
-
-
-async def _replace_profiles(request: Request) -> Response:
-    context, body = context_of(request), await read_json(request, object)
-    async with context.saving_settings:
-        with _naming_the_field():
-            profiles = parse_profiles(body)
-            _refuse_if_needed(context, profiles)
-            await trio.to_thread.run_sync(context.profiles.save, profiles)
-    context.transcript.pages.broadcast("settings")
-    return _profiles_response(context)
-
-
-def _refuse_if_needed(context: WebContext, profiles: Sequence[Profile]) -> None:
-    """Refuse to take away a profile that an account or a project uses, unless it is missing already."""
-    for account, routing in context.routings.all().items():
-        works_now = enabled_profile(context.profiles.all(), routing.profile)
-        if works_now and not enabled_profile(profiles, routing.profile):
-            cause = (
-                f'The account "{account}" has "{routing.profile}" as its externalCodingProfile, so that must '
-                "stay in profiles, enabled. Change the account's routing first."
-            )
-            raise DetailedError(400, cause, field="profiles", profile=routing.profile, neededBy=account)
-    try:
-        check_projects_keep_profiles(context.settings, context.profiles.all(), profiles)
-    except ConfigError as error:
-        raise DetailedError(400, str(error), field="profiles") from None
-
-
-async def _check_profile(request: Request) -> Response:
-    context, body = context_of(request), await read_json(request, dict[str, object])
-    if not isinstance(body.get("profile"), dict):
-        cause = 'profile must be an object: {"profile": {"name": "x", ...}}.'
-        raise DetailedError(422, cause, field="profile")
-    with _naming_the_field():
-        profile = parse_profile(body["profile"])
-    if not context.profile_checks.available_tokens:
-        raise HTTPException(429, f"{MAX_CHECKS} checks are running, which is the limit. Try again shortly.")
-    async with context.profile_checks:
-        is_saved = profile in context.profiles.all()  # only then is its command started
-        workspace = context.settings.workspace
-        confinement = Confinement(context.settings, context.profiles, context.environ)
-        result = await check_profile(
-            profile, context.environ, saved=is_saved, workspace=workspace, confinement=confinement
-        )
-        return json_response(result)
+    before: dict[str, str]
+    after: dict[str, str]
 
 
 def _profile_name(context: WebContext, name: str) -> str:
@@ -124,24 +45,25 @@ def _routing_of(context: WebContext, account: str) -> dict[str, str]:
 def _account_of(request: Request) -> str:
     account: str = request.path_params["account"]
     if account not in (known := context_of(request).routings.all()):
-        raise HTTPException(404, f"There is no such account. The accounts are: {', '.join(known)}.")
+        reason = RoutingTexts.NO_SUCH_ACCOUNT.text(language_of(request), accounts=", ".join(known))
+        raise refusal(request, 404, reason)
     return account
 
 
 def _checked_routing(
-    context: WebContext, account: str, body: Mapping[str, object], *, needs_profile: bool
+    request: Request, account: str, body: Mapping[str, object], *, needs_profile: bool
 ) -> Routing:
     """Without `needs_profile`, as for a chat, the mode `direct` may leave the profile to the account."""
+    context, language = context_of(request), language_of(request)
     for key in body:
         # If a misspelt key were ignored, the request would reset the routing.
         if not any(known.matches(key) for known in ROUTING_KEYS):
-            raise DetailedError(422, f"{key} is not a field. Send {MODE_KEY} and {PROFILE_KEY}.", field=key)
-    try:
+            reason = RoutingTexts.NOT_A_FIELD.text(language, key=key, mode=MODE_KEY, profile=PROFILE_KEY)
+            raise refusal(request, 422, reason, field=key)
+    with explaining(request):
         routing = parse_routing(account, body)
         if needs_profile or routing.profile:
             check_routing(account, routing, context.profiles.all())
-    except RoutingError as error:
-        raise DetailedError(400, error, field=error.field) from error
     return Routing(mode=routing.mode, profile=_profile_name(context, routing.profile))
 
 
@@ -168,17 +90,48 @@ async def _accounts(request: Request) -> Response:
 
 
 async def _read_account(request: Request) -> Response:
-    return json_response(_routing_of(context_of(request), _account_of(request)))
+    return versioned_response(_routing_of(context_of(request), _account_of(request)))
 
 
 async def _set_account(request: Request) -> Response:
     body = await read_json(request, dict[str, object])
     context, account = context_of(request), _account_of(request)
     async with context.saving_settings:
-        routing = _checked_routing(context, account, body, needs_profile=True)
-        await trio.to_thread.run_sync(context.routings.set, account, routing)
-    context.transcript.pages.broadcast("settings")
+        is_checked = require_version(request, partial(_routing_of, context, account))
+        await _save_routing(request, account, body, is_checked=is_checked)
     return await _read_account(request)
+
+
+async def _change_account(request: Request) -> Response:
+    """Change some fields. It is refused only if someone else has changed one of those."""
+    change = await read_json(request, _Change)
+    context, account = context_of(request), _account_of(request)
+    async with context.saving_settings:
+        now, known = _routing_of(context, account), context.profiles.all()
+        conflicts = []
+        for field in change.after.keys() & change.before.keys() & now.keys():
+            expected = [change.before[field], change.after[field]]
+            if field == PROFILE_KEY:  # a rename is no change of the routing
+                expected += [current_name(known, name) for name in expected]
+            if now[field] not in expected:
+                conflicts.append(Conflict(field, now[field]))
+        if conflicts:
+            with explaining(request):
+                raise Conflicts(conflicts)
+        await _save_routing(request, account, now | change.after, is_checked=True)
+    return await _read_account(request)
+
+
+async def _save_routing(
+    request: Request, account: str, body: Mapping[str, object], *, is_checked: bool
+) -> None:
+    """It syncs the disk, so it runs in a thread. Hold `saving_settings`."""
+    context = context_of(request)
+    routing = _checked_routing(request, account, body, needs_profile=True)
+    replacing = context.routings.of(account) if is_checked else None
+    with explaining(request):
+        await trio.to_thread.run_sync(partial(context.routings.set, account, routing, replacing=replacing))
+    context.transcript.pages.broadcast("settings")
 
 
 async def _read_chat(request: Request) -> Response:
@@ -189,7 +142,7 @@ async def _read_chat(request: Request) -> Response:
 async def _set_chat(request: Request) -> Response:
     body = await read_json(request, dict[str, object])
     context, chat = context_of(request), chat_of(request)
-    routing = _checked_routing(context, WEB, body, needs_profile=False)
+    routing = _checked_routing(request, WEB, body, needs_profile=False)
     has_mode = bool(ROUTING_MODE.entries_in(body))
     store, key = context.store, key_of(chat.id)
     chosen = Overrides(routing.mode if has_mode else None, routing.profile or None)
@@ -201,14 +154,13 @@ async def _set_chat(request: Request) -> Response:
 
 
 ROUTES: list[BaseRoute] = [
-    Route(_PROFILES, _read_profiles),
-    Route(_PROFILES, _replace_profiles, methods=["PUT"]),
-    Route(f"{_PROFILES}/check", _check_profile, methods=["POST"]),
+    *profiles.ROUTES,
     Route("/api/agents", _agents),
     Route("/api/chats/{chat}/agents", _agents),
     Route("/api/settings/accounts", _accounts),
     Route("/api/settings/accounts/{account}/routing", _read_account),
     Route("/api/settings/accounts/{account}/routing", _set_account, methods=["PUT"]),
+    Route("/api/settings/accounts/{account}/routing", _change_account, methods=["PATCH"]),
     Route("/api/chats/{chat}/routing", _read_chat),
     Route("/api/chats/{chat}/routing", _set_chat, methods=["PUT"]),
 ]

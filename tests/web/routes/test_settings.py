@@ -110,6 +110,7 @@ async def test_a_check_starts_only_what_is_saved(store, tmp_path):
     tool.chmod(0o700)
     profile = MINE | {"command": str(tool), "inherit_env": ["NO_SUCH_KEY"]}
     async with open_rig(store, tmp_path) as rig:
+        rig.change(workspace=Workspace(tmp_path))
 
         async def check(profile):
             return (await rig.http.post(f"{TOOLS}/check", json={"profile": profile})).json()
@@ -142,7 +143,7 @@ async def test_an_account_keeps_its_profile_until_it_lets_go(store, tmp_path, fi
         listed = (await rig.http.get("/api/settings/accounts")).json()["accounts"]
         assert {"name": "web", "connected": True, "trouble": None, **bound.json()} in listed
         before = file.read_bytes()
-        for profiles in [], [MINE | {"enabled": False}], [MINE | {"name": "renamed"}]:
+        for profiles in [], [MINE | {"enabled": False}], [MINE | {"name": "other", "command": "cat"}]:
             refused = await save(rig, *profiles)
             assert (refused.status_code, refused.json()["neededBy"]) == (400, "web")
         assert file.read_bytes() == before

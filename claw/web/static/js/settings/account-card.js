@@ -17,31 +17,53 @@ export function accountView(account) {
   const [effect, outcome] = [element("p", { class: "help effect" }), noticeNode()];
   const head = element("div", { class: "card-row" }, title, status);
   const fields = element("div", { class: "fields" }, mode.node, profile.node);
-  const node = element("li", { "data-account": account.name }, head, why, fields, effect, outcome);
-  let unsaved = null; // what the lists show until the service has it
+  const retry = element("button", { class: "outlined retry" });
+  const node = element("li", { "data-account": account.name }, head, why, fields, effect, outcome, retry);
+  const unsaved = new Map(); // by field, `{before, after}`: what its list shows until the service has it
   let notice = null;
+  let isRefused = false;
+  let lastSave = Promise.resolve();
+
+  const side = (which) => Object.fromEntries([...unsaved].map(([field, values]) => [field, values[which]]));
+  const wanted = () => ({ ...account, ...side("after") });
 
   async function save() {
-    const routing = (unsaved = { routingMode: mode.select.value, externalCodingProfile: profile.select.value });
-    if (routing.routingMode === "direct" && !routing.externalCodingProfile) {
+    if (!unsaved.size) return;
+    const [before, after] = [side("before"), side("after")];
+    isRefused = false;
+    if (wanted().routingMode === "direct" && !wanted().externalCodingProfile) {
       notice = () => ({ tone: "warn", text: t(account.agents.profiles.length ? "chooseProfile" : "enableFirst") });
       return change();
     }
     try {
-      Object.assign(account, await call("PUT", `/settings/accounts/${encodeURIComponent(account.name)}/routing`, routing));
+      const path = `/settings/accounts/${encodeURIComponent(account.name)}/routing`;
+      const saved = await call("PATCH", path, { before, after });
+      Object.assign(account, saved);
+      for (const field of Object.keys(after)) {
+        if (unsaved.get(field).after === after[field]) unsaved.delete(field);
+        else unsaved.get(field).before = saved[field]; // it was chosen again in the meantime
+      }
       notice = () => ({ tone: "good", text: t("saved") });
     } catch (error) {
+      for (const { field, value } of error.details.conflicts ?? []) unsaved.get(field).before = value;
       notice = () => refusalNotice(error);
+      isRefused = true;
     }
-    if (unsaved === routing) unsaved = null;
     apply({ type: "settings" });
   }
-  mode.select.onchange = profile.select.onchange = save;
+
+  retry.onclick = () => (lastSave = lastSave.then(save));
+  for (const { select } of [mode, profile]) {
+    select.onchange = () => {
+      unsaved.set(select.name, { before: account[select.name], ...unsaved.get(select.name), after: select.value });
+      lastSave = lastSave.then(save);
+    };
+  }
 
   const update = (latest) => {
     account = latest;
     const { main, profiles } = account.agents;
-    const { routingMode, externalCodingProfile: name } = unsaved ?? account;
+    const { routingMode, externalCodingProfile: name } = wanted();
     const names = [...new Set([...profiles, name])].filter(Boolean);
     const labelled = names.map((each) => [each, profiles.includes(each) ? each : t("unavailableAgent", { name: each })]);
     setText(title, accountName(account.name));
@@ -50,9 +72,11 @@ export function accountView(account) {
     setText(why, account.trouble ?? "");
     setText(mode.caption, t("field.routingMode"));
     setText(profile.caption, t("field.externalCodingProfile"));
-    setOptions(mode.select, ["ai", "direct"].map((each) => [each, t(`mode.${each}`)]), routingMode);
+    setOptions(mode.select, ["ai", "direct"].map((each) => [each, t(`routingMode.${each}`)]), routingMode);
     setOptions(profile.select, [["", t("noProfile")], ...labelled], name);
     setText(effect, t(`effect.${routingMode}${name ? ".named" : ""}`, { main: t(`agent.${main}`), name }));
+    setText(retry, t("saveMyChoice"));
+    retry.hidden = !isRefused;
     showNotice(outcome, notice?.());
   };
   return { node, update };

@@ -38,7 +38,7 @@ export function control(field, value) {
   return {
     field, node, input,
     isChanged: () => JSON.stringify(get()) !== first,
-    read: () => field.read(get()),
+    read: (saved) => field.read(get(), saved),
     write: (next) => set(field.show(next)),
   };
 }

@@ -1,19 +1,19 @@
-// The form that adds or edits a profile. Only what the user changed is saved, so the rest stays exactly as it was.
+// The form that adds or edits a profile. Only what the user changed is saved, so the rest stays exactly as it is.
 
 import { confirmed } from "../confirm.js";
 import { byId, setText } from "../dom.js";
+import { showForm } from "../forms.js";
 import { t } from "../language.js";
 import { control } from "./control.js";
-import { ACP_ARGS, DEFAULTS, FIELDS, TYPE_DEFAULTS } from "./fields.js";
+import { ACP_ARGS, DEFAULTS, FIELDS, TYPE_DEFAULTS, USUAL_ARGS } from "./fields.js";
 import { checkNotice, refusalNotice, showNotice } from "./notice.js";
-import { addProfile, changeProfile, checkProfile } from "./profiles-api.js";
+import { checkProfile, saveProfile } from "./profiles-api.js";
 
 const dialog = byId("editor");
 const setNotice = (notice) => showNotice(byId("editor-notice"), notice);
+const isOneOf = (lists, args) => lists.some((usual) => usual.join("\n") === args.join("\n"));
 
-function showRefusal(controls, error) {
-  setNotice(refusalNotice(error));
-  const invalid = controls[error.details?.field];
+function pointAt(invalid) {
   if (!invalid) return;
   if (invalid.field.more) byId("more").open = true;
   invalid.node.hidden = false;
@@ -27,13 +27,15 @@ function showFieldsOfType(controls) {
   setText(byId("help-args"), t(type === "cli" ? "help.args.cli" : "help.args"));
 }
 
-/** Resets the arguments, since one type's would break another. Replaces the command only if it was a default. */
+/** Replaces the command and the arguments only if they are some type's defaults, never what someone typed. */
 function followType(controls, start) {
   const type = controls.type.read();
   const isDefault = Object.values(TYPE_DEFAULTS).some(({ command }) => command === controls.command.read());
   const defaults = type === start.type ? start : TYPE_DEFAULTS[type];
-  controls.args.write(defaults.args);
+  const keepsArgs = !isOneOf(USUAL_ARGS, controls.args.read());
+  if (!keepsArgs) controls.args.write(defaults.args);
   if (isDefault && defaults.command) controls.command.write(defaults.command);
+  setNotice(keepsArgs && type !== start.type ? { tone: "warn", text: t("argumentsKept") } : null);
   followCommand(controls);
   showFieldsOfType(controls);
 }
@@ -41,31 +43,64 @@ function followType(controls, start) {
 /** Gives a known ACP agent its own arguments, unless the user has typed others. */
 function followCommand(controls) {
   const args = controls.type.read() === "acp" && ACP_ARGS.get(controls.command.read().split("/").pop());
-  const typed = controls.args.read().join("\n");
-  if (args && [[], ...ACP_ARGS.values()].some((usual) => usual.join("\n") === typed)) controls.args.write(args);
+  if (args && isOneOf([[], ...ACP_ARGS.values()], controls.args.read())) controls.args.write(args);
+}
+
+/** Takes in someone else's value, so that the next save replaces it knowingly. */
+function rebase(base, { field, variable, value }) {
+  if (!variable) base[field] = value;
+  else if (value === null) delete base.env[variable];
+  else base.env[variable] = value;
 }
 
 /** `saved` is null for a new profile. */
 export function openEditor(saved) {
   const start = { ...DEFAULTS, ...(saved ?? TYPE_DEFAULTS.cli) };
-  const controls = Object.fromEntries(FIELDS.map((field) => [field.key, control(field, start[field.key])]));
+  const base = structuredClone(start); // what the user knows to be saved
+  const fields = FIELDS.filter(({ key, onlyIfSet }) => !onlyIfSet || start[key].length);
+  const controls = Object.fromEntries(fields.map((field) => [field.key, control(field, start[field.key])]));
   const all = Object.values(controls);
-  const changes = () => Object.fromEntries(all.filter((one) => one.isChanged()).map((one) => [one.field.key, one.read()]));
-  const attempt = (action) => {
-    for (const { input } of all) input.removeAttribute("aria-invalid");
-    return action({ ...start, ...changes() }).catch((error) => showRefusal(controls, error));
-  };
-  const save = async (profile) => {
-    const leavesSandbox = profile.enabled && start.type === "codex" && profile.type !== "codex";
-    if (leavesSandbox && !(await confirmed(t("enableQuestion", profile), t("enableHelp"), t("save"), "primary"))) return;
-    await (saved ? changeProfile(saved.name, changes()) : addProfile(profile));
-    dialog.close();
-  };
-  const check = async (profile) => {
-    setNotice({ text: t("checking") });
-    setNotice(checkNotice(await checkProfile(profile)));
-  };
+  let name = saved?.name; // there is none until it is saved, or once it has been removed elsewhere
   let saving = null;
+
+  function change() {
+    const changed = all.filter((one) => one.isChanged());
+    const after = Object.fromEntries(changed.map((one) => [one.field.key, one.read(start[one.field.key])]));
+    if (!name) return { after: { ...start, ...after, enabled: false } };
+    // Whether to ask before it leaves Codex's sandbox depends on whether it is enabled.
+    const known = [...Object.keys(after), ...("type" in after ? ["enabled"] : [])];
+    return { name, before: Object.fromEntries(known.map((key) => [key, base[key]])), after };
+  }
+
+  function showRefusal(error) {
+    const { field, conflicts = [], gone } = error.details ?? {};
+    const notice = refusalNotice(error);
+    if (gone) name = null;
+    for (const conflict of conflicts) rebase(base, conflict);
+    const advice = gone ? t("saveAsNew") : conflicts.length ? t("saveToReplace") : "";
+    setNotice({ ...notice, detail: [notice.detail, advice].filter(Boolean).join("\n") });
+    for (const key of [field, ...conflicts.map((each) => each.field)]) pointAt(controls[key]);
+  }
+
+  function attempt(action) {
+    for (const { input } of all) input.removeAttribute("aria-invalid");
+    return action(change()).catch(showRefusal);
+  }
+
+  async function save(wanted) {
+    const leavesSandbox = name && base.enabled && base.type === "codex" && (wanted.after.type ?? "codex") !== "codex";
+    if (leavesSandbox && !(await confirmed(t("enableQuestion", { name }), t("enableHelp"), t("save"), "primary"))) return;
+    await saveProfile(wanted);
+    dialog.close();
+  }
+
+  async function check(wanted) {
+    setNotice({ text: t("checking") });
+    const result = await checkProfile(wanted);
+    // The answer says nothing of another profile's form, or of what was typed since.
+    if (!controls.name.node.isConnected) return;
+    setNotice(JSON.stringify(wanted) === JSON.stringify(change()) ? checkNotice(result) : null);
+  }
 
   setText(byId("editor-title"), saved ? t("editProfile", saved) : t("newProfile"));
   byId("basic-fields").replaceChildren(...all.filter(({ field }) => !field.more).map(({ node }) => node));
@@ -76,10 +111,10 @@ export function openEditor(saved) {
   controls.type.input.onchange = () => followType(controls, start);
   controls.command.input.oninput = () => followCommand(controls);
   byId("editor-check").onclick = () => attempt(check);
-  byId("editor-cancel").onclick = () => dialog.close();
+  byId("profile-form").oninput = () => byId("editor-notice").matches(".good") && setNotice(null);
   byId("profile-form").onsubmit = (event) => {
     event.preventDefault();
     saving ??= attempt(save).finally(() => (saving = null));
   };
-  dialog.showModal();
+  byId("editor-cancel").onclick = showForm(dialog, () => all.some((one) => one.isChanged()));
 }

@@ -2,6 +2,7 @@
 
 import { element } from "../dom.js";
 import { t } from "../language.js";
+import { HIDDEN } from "./fields.js";
 
 export const noticeNode = () => element("p", { class: "notice", role: "status" });
 export function accountName(account) {
@@ -17,14 +18,22 @@ export function showNotice(node, notice) {
   node.replaceChildren(...(text ? [text] : []), ...(detail ? [element("small", {}, detail)] : []));
 }
 
-export function refusalNotice({ message, details = {} }) {
-  if (details.neededBy) return { tone: "bad", text: t("profileNeeded", { account: accountName(details.neededBy) }) };
-  const field = t(`field.${details.field}`);
-  return field ? { tone: "bad", text: t("badField", { field }), detail: message } : { tone: "bad", text: message };
+function describeConflict({ field, variable, value }) {
+  const label = variable ?? (t(`field.${field}`) || field);
+  const parts = [value ?? []].flat().map((each) => (each.hidden ? HIDDEN : t(`${field}.${each}`) || String(each)));
+  return parts.join("") ? t("nowIs", { label, value: parts.join(" ") }) : t("nowEmpty", { label });
 }
 
-export function checkNotice({ success, message, missing_env: missing }) {
-  if (!success) return { tone: "bad", text: t("checkFailed"), detail: message };
-  if (missing.length) return { tone: "warn", text: t("checkMissing", { names: missing.join(", ") }), detail: message };
-  return { tone: "good", text: t("checkPassed"), detail: message };
+export function refusalNotice({ message, details = {} }) {
+  const { neededBy, conflicts, reason = message } = details;
+  if (neededBy) return { tone: "bad", text: t("profileNeeded", { account: accountName(neededBy) }) };
+  if (conflicts) return { tone: "warn", text: reason, detail: conflicts.map(describeConflict).join("\n") };
+  const field = t(`field.${details.field}`);
+  return field ? { tone: "bad", text: t("badField", { field }), detail: reason } : { tone: "bad", text: reason };
+}
+
+/** Only a profile that was really started, and gave no cause for doubt, is green. */
+export function checkNotice({ success, saved, message, has_warnings: hasWarnings }) {
+  const verdict = !success ? "checkFailed" : !saved ? "checkUnsaved" : hasWarnings ? "checkDoubtful" : "checkPassed";
+  return { tone: { checkFailed: "bad", checkPassed: "good" }[verdict] ?? "warn", text: t(verdict), detail: message };
 }

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { byId, keyedList, setText } from "../dom.js";
-import { t } from "../language.js";
+import { language, t } from "../language.js";
 import { keepFresh, onChange, state } from "../state.js";
 import { accountView } from "./account-card.js";
 import { openEditor } from "./editor.js";
@@ -16,26 +16,30 @@ async function fetchSettings() {
   if (state.view !== "settings") return fetched;
   const parts = [fetchProfiles(), call("GET", "/settings/accounts"), call("GET", "/agents")];
   const [file, list, agents] = await Promise.allSettled(parts);
-  return { file: file.value, accounts: list.value?.accounts, agents: agents.value, error: file.reason ?? list.reason };
+  const accounts = agents.value && list.value?.accounts.map((account) => ({ ...account, agents: agents.value }));
+  return { file: file.value, accounts, error: file.reason ?? list.reason };
 }
 
 function trouble() {
   if (state.connection === "offline") return { tone: "warn", text: t("reconnecting") };
   const { error } = fetched;
   if (!error) return null;
-  return error.details.broken ? { tone: "bad", text: t("brokenFile"), detail: error.message } : { tone: "bad", text: error.message };
+  const { broken, hasGoodVersion } = error.details;
+  if (!broken) return { tone: "bad", text: error.message };
+  return { tone: "bad", text: t(hasGoodVersion ? "brokenFile" : "brokenSinceStart"), detail: error.message };
 }
 
 export function startSettings() {
-  const showProfiles = keyedList(byId("profiles"), (profile) => profile.name, profileView);
+  // By its first name, so that a renamed profile keeps its card, and the card keeps the focus.
+  const showProfiles = keyedList(byId("profiles"), (profile) => profile.former_names[0] ?? profile.name, profileView);
   const showAccounts = keyedList(byId("accounts"), (account) => account.name, accountView);
-  keepFresh(() => [state.view, state.health.links], fetchSettings, (answer) => (fetched = answer));
+  keepFresh(() => [state.view, state.health.links, language], fetchSettings, (answer) => (fetched = answer));
   onChange(() => {
     if (state.view !== "settings") return;
-    const { file, accounts, agents } = fetched;
+    const { file, accounts } = fetched;
     showNotice(byId("settings-trouble"), trouble());
     showProfiles(file?.profiles ?? []);
-    showAccounts(agents && accounts ? accounts.map((account) => ({ ...account, agents })) : []);
+    showAccounts(accounts ?? []);
     setText(byId("profiles-path"), file ? t("savedIn", { path: file.config_path }) : "");
     byId("add-profile").disabled = !file;
   });

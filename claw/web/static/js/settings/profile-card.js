@@ -6,14 +6,14 @@ import { t } from "../language.js";
 import { change } from "../state.js";
 import { openEditor } from "./editor.js";
 import { checkNotice, noticeNode, refusalNotice, showNotice } from "./notice.js";
-import { changeProfile, checkProfile, removeProfile } from "./profiles-api.js";
+import { checkProfile, removeProfile, saveProfile } from "./profiles-api.js";
 
 function mayEnable({ name, type }) {
   return confirmed(t("enableQuestion", { name }), t(type === "codex" ? "enableCodexHelp" : "enableHelp"), t("enable"), "primary");
 }
 
 export function profileView(profile) {
-  const { name } = profile;
+  const title = element("h3");
   const kind = element("span", { class: "tag" });
   const status = element("span", { class: "card-status" });
   const toggle = element("button", { class: "switch", role: "switch" });
@@ -23,9 +23,9 @@ export function profileView(profile) {
   const edit = element("button", { class: "square edit" }, icon("edit"));
   const remove = element("button", { class: "square remove" }, icon("delete"));
   const outcome = noticeNode();
-  const head = element("div", { class: "card-row" }, element("h3", {}, name), kind, status, toggle);
+  const head = element("div", { class: "card-row" }, title, kind, status, toggle);
   const foot = element("div", { class: "card-row" }, command, check, edit, remove);
-  const node = element("li", { "data-profile": name }, head, about, foot, outcome);
+  const node = element("li", {}, head, about, foot, outcome);
   let notice = null; // a function, so that it follows the language
 
   const setNotice = (next) => {
@@ -34,23 +34,32 @@ export function profileView(profile) {
   };
   const fail = (error) => setNotice(() => refusalNotice(error));
   toggle.onclick = async () => {
+    const { name, type } = profile;
     const enabled = !profile.enabled;
-    if (!enabled || (await mayEnable(profile))) changeProfile(name, { enabled }).then(() => setNotice(null), fail);
+    if (enabled && !(await mayEnable(profile))) return;
+    // The warning that was just accepted is about this type.
+    saveProfile({ name, before: enabled ? { type } : {}, after: { enabled } }).then(() => setNotice(null), fail);
   };
   check.onclick = () => {
+    const checked = JSON.stringify({ ...profile, enabled: null });
+    const isCurrent = () => JSON.stringify({ ...profile, enabled: null }) === checked; // else the result is outdated
     setNotice(() => ({ text: t("checking") }));
-    checkProfile(profile).then((checked) => setNotice(() => checkNotice(checked)), fail);
+    checkProfile({ name: profile.name }).then((result) => setNotice(() => (isCurrent() ? checkNotice(result) : null)), fail);
   };
   edit.onclick = () => {
     setNotice(null);
     openEditor(profile);
   };
   remove.onclick = async () => {
+    const { name } = profile;
     if (await confirmed(t("removeQuestion", { name }), t("removeHelp"), t("remove"))) removeProfile(name).catch(fail);
   };
 
   const update = (latest) => {
     profile = latest;
+    const { name } = profile;
+    node.dataset.profile = name;
+    setText(title, name);
     setText(kind, t(`type.${profile.type}`));
     setText(status, t(profile.enabled ? "enabled" : "disabled"));
     setText(about, profile.description);
