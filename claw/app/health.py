@@ -52,6 +52,7 @@ def health(app: App) -> Mapping[str, object]:
     return {
         "state": "degraded" if found.problems else "running",
         "links": found.details["links"],
+        "discussions": found.details["discussions"],
         "agents": {
             name: {"healthy": not why, "trouble": why and {"en": why, "zh": chinese.get(name, why)}}
             for name, why in _agent_troubles(app, "en").items()

@@ -19,11 +19,14 @@ from claw.core.inbound import Message
 from claw.core.keys import ChatKey
 from claw.delivery.offload import resting_after
 from claw.store.web_chats import ChatSummary
-from claw.texts import Language
+from claw.texts import Language, Phrase
+from claw.texts.web import WebTexts
 from claw.web.deliveries import Deliveries
 from claw.web.files import WebFiles
 from claw.web.forwarder import Forwarder
 from claw.web.highlighter import Highlighter
+from claw.web.setup.state import SetupState
+from claw.web.shown_patches import ShownPatches
 from claw.web.transcript import Transcript
 
 MAX_BODY = 4 * 2**20  # bytes of JSON
@@ -35,7 +38,7 @@ _T = TypeVar("_T")
 class WebContext:
     """The web chat's state, and the parts of claw that its routes use.
 
-    `route` is the router's, for a webhook's task in any account.
+    `route` is the router's, for a webhook's task or the overview's Stop, in any account.
     `health` gives the answer to `/api/health`. `environ` is the agents' environment, for checking a profile.
     """
 
@@ -46,15 +49,19 @@ class WebContext:
         route: Callable[[Message], Awaitable[None]],
         health: Callable[[], Mapping[str, object]],
         environ: Mapping[str, str],
+        setup: SetupState | None = None,
     ) -> None:
         self.services = services
         self.store = store = services.store
+        self.route = route
         self.health = health
         self._environ = environ
         self.highlighter = Highlighter()
         self.transcript = Transcript(store, self._project_label, self.highlighter)
         self.files = WebFiles(services.settings.paths, store)
         self.forwarder = Forwarder(store, self.transcript)
+        self.shown_patches = ShownPatches()
+        self.setup = setup or SetupState()
         self.profile_checks = trio.CapacityLimiter(MAX_CHECKS)
         self.saving_settings = trio.Lock()  # profiles and routings are checked against each other
         self.deliveries = Deliveries(services, route)
@@ -114,7 +121,7 @@ def chat_of(request: Request) -> ChatSummary:
     """The chat that the request's path names."""
     if chat := context_of(request).store.web_chats.chat(request.path_params["chat"]):
         return chat
-    raise HTTPException(404, "There is no such chat. It may have been deleted.")
+    raise refusal(request, 404, WebTexts.NO_SUCH_CHAT)
 
 
 def bearer(connection: HTTPConnection) -> str:
@@ -131,13 +138,18 @@ def language_of(connection: HTTPConnection) -> Language:
     return "zh" if connection.headers.get("claw-language") == "zh" else "en"
 
 
+def refusal(connection: HTTPConnection, status: int, phrase: Phrase, **values: object) -> HTTPException:
+    """An error that a user of the page can meet, in the page's language."""
+    return HTTPException(status, phrase.text(language_of(connection), **values))
+
+
 async def read_json(request: Request, shape: type[_T], limit: int = MAX_BODY) -> _T:
     body = bytearray()
     async for chunk in request.stream():
         if len(body) <= limit:  # the rest is read and dropped, or the sender might never see the refusal
             body += chunk
     if len(body) > limit:
-        raise HTTPException(413, f"The request is over {limit // 1024} KiB. Send less at a time.")
+        raise refusal(request, 413, WebTexts.BODY_TOO_LARGE, limit=limit // 1024)
     try:
         async with resting_after():
             return msgspec.json.decode(body, type=shape)

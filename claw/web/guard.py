@@ -13,14 +13,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from claw.core.errors import ClawError
 from claw.core.log import log
 from claw.store.database import StoreError
+from claw.texts.web import WebTexts
 from claw.triggers import webhooks
-from claw.web.context import DetailedError, WebContext, json_response
+from claw.web.context import DetailedError, WebContext, json_response, language_of
 from claw.web.hosts import why_no_hooks, why_no_page
 
-_PUBLIC = re.compile(r"/|/static/.*|/api/sign-in")
+_PUBLIC = re.compile(r"/|/worker\.js|/static/.*|/api/sign-in")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    "manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 _HEADERS = [
     (b"content-security-policy", _POLICY.encode()),
@@ -70,7 +71,7 @@ class Guard:
             status, detail = 500, str(error)
         except Exception:
             log.exception("web request failed")
-            status, detail = 500, "claw failed to answer; `claw logs` says where."
+            status, detail = 500, WebTexts.BUG.text(language_of(HTTPConnection(scope)))
         if not begun:
             response = json_response({"detail": detail, **fields}, status)
             response.headers.update(headers or {})

@@ -8,8 +8,10 @@ from urllib.parse import urljoin, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.rig import world_in_thread
-from tests.browser.tab import Tab
+from tests.browser.puppet import open_claw
+from tests.browser.rig import in_thread, world_in_thread
+from tests.browser.tab import BREAKABLE_SOCKET, PHONE, Tab
+from tests.web.rig import TOKEN
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = [
@@ -74,6 +76,7 @@ def visit(browser, rig):
         context.set_default_timeout(TIMEOUT_MS)
         context.on("weberror", lambda thrown: faults.append(thrown.error))
         context.on("request", check_request)
+        context.add_init_script(BREAKABLE_SOCKET)
         page = context.new_page()
         page.goto(url)
         return Tab(page)
@@ -94,3 +97,28 @@ def address(node):
 def tab(visit, address, signed_in):
     tab = visit(address, storage_state=signed_in).wait_until_online()
     return tab.new_chat()
+
+
+@pytest.fixture
+def claw(tmp_path):
+    with in_thread(lambda: open_claw(tmp_path)) as claw:
+        yield claw
+
+
+@pytest.fixture
+def order(claw):
+    return lambda *orders: [claw.run(claw.world.agent.orders.send, each) for each in orders]
+
+
+@pytest.fixture
+def visit_claw(claw, visit):
+    origin = f"http://127.0.0.1:{claw.world.port}"
+    storage = {"origin": origin, "localStorage": [{"name": "claw.v1.secret", "value": f'"{TOKEN}"'}]}
+    return lambda **options: visit(
+        origin, storage_state={"origins": [storage]}, **options
+    ).wait_until_online()
+
+
+@pytest.fixture
+def phone(visit_claw):
+    return visit_claw(**PHONE)

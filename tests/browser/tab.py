@@ -3,6 +3,15 @@
 from playwright.sync_api import expect
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True}
+# While `outage` is set, a new socket goes to a path where it is refused.
+BREAKABLE_SOCKET = """
+window.WebSocket = class extends WebSocket {
+  constructor(url, protocols) {
+    super(window.outage ? `${url}/nowhere` : url, protocols);
+    window.socket = this;
+  }
+};
+"""
 
 
 class Tab:
@@ -17,8 +26,8 @@ class Tab:
         self.steps, self.statuses, self.usage = find(".step"), find(".turn-status"), find(".usage")
         self.questions, self.outcomes = find(".question"), find(".outcome:visible")
         self.choices = find(".choices button:visible")
-        self.todos, self.agent = find(".todos li:visible"), find("#agent")
-        self.project, self.waiting_chats = find("#project"), find("#chats li.asking")
+        self.todos, self.agent = find(".todos li:visible"), self.choice("agent")
+        self.project, self.waiting_chats = self.choice("project"), find("#chats li.asking")
         self.record, self.recording, self.problem = find("#record"), find("#recording"), find("#problem")
         self.queue_buttons, self.offers = find(".queue-actions button:visible"), find(".question.optional")
         self.seats, self.rounds = find(".seats .speaker"), find(".round:visible")
@@ -30,8 +39,33 @@ class Tab:
         expect(self.page.locator("#app")).to_have_attribute("data-connection", "online")
         return self
 
+    def go_offline(self):
+        self.page.context.set_offline(True)
+        self.page.evaluate("outage = true; socket.close()")
+        expect(self.connection).not_to_be_empty()
+
+    def go_online(self):
+        self.page.context.set_offline(False)
+        self.page.evaluate("outage = false")
+        self.wait_until_online()
+
+    def in_sidebar(self, selector):
+        """On a phone it opens the drawer first."""
+        if not self.page.locator("#sidebar").is_visible():
+            self.page.locator("#menu").click()
+        return self.page.locator(f"#sidebar {selector}")
+
+    def choice(self, name):
+        """What the header shows for the agent, model, access, project or branch."""
+        return self.page.locator(f"[data-choice={name}] .choice-value")
+
+    def pick(self, name, label):
+        self.choice(name).click()
+        label = "Back to the default" if (name, label) == ("agent", "Default") else label
+        self.page.locator("#picker").get_by_text(label, exact=True).click()
+
     def new_chat(self):
-        self.page.locator("#new-chat").click()
+        self.in_sidebar("#new-chat").click()
         expect(self.page.locator("#new-chat")).to_be_enabled()
         expect(self.page.locator("#welcome")).to_be_visible()
         return self

@@ -1,65 +1,15 @@
 """To-do lists, questions, plans, retries and the choice of an agent, on a phone and with a fake agent."""
 
 import re
-from contextlib import asynccontextmanager, closing
 
 import pytest
-import trio
 from playwright.sync_api import expect
 
-from claw.config.profiles import ProfileFile
 from claw.core.inquiries import Inquiry, Option
 from claw.core.turns import AgentError, Failure, TextDelta, Todo, Todos, TokenUsage, ToolActivity
 from claw.texts import Say
-from tests.browser.rig import in_thread
-from tests.browser.test_live_turns import PHONE
-from tests.chat.rig import CLAUDE
-from tests.fakes.world import FakeAgent, memory_store
-from tests.web.rig import TOKEN, open_rig, settings_in
-
-
-class Puppet(FakeAgent):
-    """Each turn does what the test sends it, and ends at a string or an error."""
-
-    def __init__(self):
-        super().__init__()
-        self.orders, self._orders = trio.open_memory_channel(10)
-
-    async def _act(self, prompt, emit):
-        while not isinstance(order := await self._orders.receive(), str):
-            if isinstance(order, AgentError):
-                raise order
-            if callable(order):
-                emit(TextDelta("said", f"{await order(self.requests[-1])}\n\n"))
-            else:
-                emit(order)
-        return order
-
-
-@pytest.fixture
-def claw(tmp_path):
-    @asynccontextmanager
-    async def open_claw():
-        ProfileFile(settings_in(tmp_path).profiles_file).save([CLAUDE])
-        store = memory_store()
-        with closing(store.database):
-            async with open_rig(store, tmp_path, Puppet(), claude=FakeAgent()) as rig:
-                yield rig
-
-    with in_thread(open_claw) as claw:
-        yield claw
-
-
-@pytest.fixture
-def order(claw):
-    return lambda *orders: [claw.run(claw.world.agent.orders.send, each) for each in orders]
-
-
-@pytest.fixture
-def phone(claw, visit):
-    origin = f"http://127.0.0.1:{claw.world.port}"
-    storage = {"origin": origin, "localStorage": [{"name": "claw.v1.secret", "value": f'"{TOKEN}"'}]}
-    return visit(origin, storage_state={"origins": [storage]}, **PHONE).wait_until_online()
+from tests.browser.puppet import asks
+from tests.browser.tab import PHONE
 
 
 def todos(done, count):
@@ -78,13 +28,6 @@ def test_a_to_do_list_is_ticked_off_and_keeps_the_present_item_in_view(phone, or
     order("finished")
     expect(phone.answers).to_have_text("finished")
     expect(phone.todos).to_have_count(0)
-
-
-def asks(inquiry):
-    async def ask(request):
-        return f"Got {(await request.ask(inquiry)).text}"
-
-    return ask
 
 
 def test_a_question_is_answered_by_a_press_or_by_typing(phone, order):
@@ -139,18 +82,19 @@ def test_a_retry_that_claw_starts_shows_its_preview_and_can_be_retried(claw, pho
 
 def test_the_picker_sends_the_command_and_follows_it(phone, order):
     phone.send("go")
-    phone.agent.select_option("claude")
+    phone.send("already queued")
+    phone.pick("agent", "claude")
     expect(phone.statuses.last).to_have_text(re.compile("Queued|Working"))
-    expect(phone.agent).to_have_value("claude")
-    order("finished")
+    expect(phone.agent).to_have_text("→ claude")
+    order("finished", "still Codex")
+    expect(phone.answers.nth(1)).to_contain_text("still Codex")
+    expect(phone.agent).to_have_text("claude")
     expect(phone.ask("who?")).to_contain_text("echo: who?")
     phone.ask("/agent")
     phone.choices.get_by_text("Codex").tap()
-    expect(phone.agent).to_have_value("builtin")
-    phone.agent.select_option("default")
+    expect(phone.agent).to_have_text("Codex")
+    phone.pick("agent", "Default")
     expect(phone.turns.filter(has_text="/agent default").last.get_by_label("Copy answer")).to_be_visible()
-    phone.page.reload()
-    expect(phone.agent).to_have_value("default")
 
 
 def test_a_press_on_a_question_further_up_keeps_its_answer_in_view(phone, order):
@@ -162,7 +106,9 @@ def test_a_press_on_a_question_further_up_keeps_its_answer_in_view(phone, order)
         phone.send("/status")
         expect(phone.answers.filter(has_text="Waiting for")).to_have_count(count)
     expect(blue).not_to_be_in_viewport()
-    phone.page.locator(".question").evaluate("question => question.scrollIntoView({block: 'start'})")
+    phone.page.get_by_role("button", name="A question waits for you").tap()
+    expect(blue).to_be_in_viewport(ratio=1)
+    expect(phone.page.locator("#to-question")).to_be_hidden()
     blue.click()
     order("painted")
     expect(phone.answers.first).to_have_text("painted")
@@ -196,7 +142,7 @@ def test_a_count_of_tokens_that_leaves_calls_out_says_so(phone, order):
 
 
 @pytest.mark.parametrize("width", [360, 390])
-def test_a_phones_header_has_room_for_the_title_the_project_and_the_agent(rig, visit, tmp_path, width):
+def test_a_phones_header_has_room_for_the_title_and_all_choices(rig, visit, tmp_path, width):
     (shop := tmp_path / "shop").mkdir()
     node = rig.world.node(registered=False, config={"projects": {"shop": str(shop)}})
     screen = PHONE | {"viewport": {"width": width, "height": 844}}
@@ -204,7 +150,7 @@ def test_a_phones_header_has_room_for_the_title_the_project_and_the_agent(rig, v
     tab.ask("/project default")
     expect(tab.project).to_have_text("default")
     expect(tab.title).to_have_text("New chat")
-    expect(tab.page.locator("#agent option:checked")).to_have_text("Default · Codex")
-    expect(tab.page.locator("#agent")).to_be_in_viewport(ratio=1)
-    for words in tab.title, tab.project:
+    expect(tab.agent).to_have_text("Codex")
+    for words in tab.title, *tab.page.locator(".choice-value").all():
+        expect(words).to_be_in_viewport(ratio=1)
         assert words.evaluate("node => node.clientWidth > 0 && node.scrollWidth <= node.clientWidth")

@@ -4,16 +4,6 @@ from playwright.sync_api import expect
 
 from tests.browser.tab import Tab
 
-# While `outage` is set, a new socket goes to a path where it is refused.
-BREAKABLE_SOCKET = """
-window.WebSocket = class extends WebSocket {
-  constructor(url, protocols) {
-    super(window.outage ? `${url}/nowhere` : url, protocols);
-    window.socket = this;
-  }
-};
-"""
-
 
 def test_a_reload_in_mid_turn_keeps_the_answer_and_the_draft(rig, tab):
     release = rig.hold("one\n\ntwo", " three")
@@ -64,7 +54,6 @@ def test_a_message_whose_receipt_was_lost_is_resent_and_runs_once(rig, tab):
 
 def test_a_tab_whose_socket_dropped_catches_up_with_another(rig, tab):
     other = Tab(tab.page.context.new_page())
-    other.page.add_init_script(BREAKABLE_SOCKET)
     other.page.goto(tab.page.url)
     other.wait_until_online()
     release = rig.hold("seen by both", ", and the rest")

@@ -15,7 +15,7 @@ HOSTILE = f"""\
 ```
 
 The end"""
-ACTIVE = "img, script, iframe, [onerror], [onfocus], a:not([href^='http://127.0.0.1'])"
+ACTIVE = "img, script, iframe, [onerror], [onfocus], a:not([href^='http://127.0.0.1'], [href^='/#chat='])"
 
 
 def test_hostile_markdown_and_titles_stay_inert(rig, tab, address):

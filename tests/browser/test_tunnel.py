@@ -12,8 +12,7 @@ import trustme
 from playwright.sync_api import expect
 
 from tests.browser.conftest import FLAGS, PROGRAMS, TIMEOUT_MS
-from tests.browser.tab import Tab
-from tests.browser.test_live_turns import PHONE
+from tests.browser.tab import PHONE, Tab
 
 PAGE, HOOKS = "page.test", "hooks.test"
 

@@ -7,6 +7,7 @@ from claw.chat.chat import MAX_BUTTONS, Refused
 from claw.chat.commands.job import Call
 from claw.chat.commands.menus import button, is_key_for, key_for, reply_with_menu
 from claw.chat.parsing import tidy
+from claw.chat.services import Services
 from claw.config.profiles import Profile
 from claw.core.turns import ASSISTANT, BUILTIN, AgentError
 from claw.store.chats import Mode, Overrides
@@ -36,10 +37,10 @@ def _choose(call: Call) -> bool:
     return False
 
 
-def available_agents(call: Call) -> list[str]:
+def available_agents(services: Services) -> list[str]:
     """Those that can answer now, the main one first."""
-    agents = call.services.pool.agents
-    names = [agents.main, BUILTIN, *(profile.name for profile in call.services.profiles.enabled())]
+    agents = services.pool.agents
+    names = [agents.main, BUILTIN, *(profile.name for profile in services.profiles.enabled())]
     try:
         agents.named(BUILTIN)
     except AgentError:  # a program that brings its own agents may have no Codex
@@ -72,7 +73,7 @@ def typed_name(call: Call, name: str) -> str:
 
 def _find(call: Call, spellings: Sequence[str]) -> str | None:
     """A button names its agent exactly. Once that is gone, no alias and no other Codex stands in for it."""
-    available, profiles = available_agents(call), call.services.profiles.all()
+    available, profiles = available_agents(call.services), call.services.profiles.all()
     exact = next((name for name in available if is_key_for(call.argument, name)), None)
     if exact or call.message.pressed:
         return exact
@@ -83,7 +84,7 @@ def _find(call: Call, spellings: Sequence[str]) -> str | None:
 
 def _report_change(call: Call) -> str:
     chat, choices = call.chat, call.choices
-    if (name := choices.agent) not in available_agents(call) or name is None:
+    if (name := choices.agent) not in available_agents(call.services) or name is None:
         return _who_answers(call)
     next_step = Say.CONTINUES_ITS_THREAD if choices.thread else Say.STARTS_THREAD
     return sentences(chat.text(Say.NOW_ANSWERS, agent=title_of(name)), chat.text(next_step))
@@ -93,7 +94,7 @@ def _who_answers(call: Call) -> str:
     chat, name, route = call.chat, call.choices.agent, call.choices.route
     if name is None:
         return chat.text(Say.NEEDS_CODER)
-    if name not in available_agents(call):
+    if name not in available_agents(call.services):
         return chat.text(Say.CHOSEN_AGENT_IS_GONE, agent=title_of(name))
     by_project = route.mode_from == route.profile_from == "project"
     return chat.text(Say.PROJECTS_AGENT_ANSWERS if by_project else Say.AGENT_ANSWERS, agent=title_of(name))
@@ -101,7 +102,7 @@ def _who_answers(call: Call) -> str:
 
 def _show(call: Call, refusal: str = "") -> None:
     chat, profiles, current = call.chat, call.services.profiles, call.choices.agent
-    names, has_choice = available_agents(call), call.store.chats.overrides(chat.key) != Overrides()
+    names, has_choice = available_agents(call.services), call.store.chats.overrides(chat.key) != Overrides()
     buttons = [
         button(_label(call, name), f"/agent {key_for(name)}", is_current=name == current)
         for name in names[:MAX_BUTTONS]

@@ -42,7 +42,7 @@ class _Search:
         """Raises `Refused` if no agent lists threads."""
         self._chat, self._agents = call.chat, call.services.pool.agents
         self.folder = call.choices.require_project().workspace.folder
-        able = [name for name in available_agents(call) if self._agents.traits(name).lists_threads]
+        able = [name for name in available_agents(call.services) if self._agents.traits(name).lists_threads]
         if not able:
             raise Refused(call.chat.text(Say.NO_CODEX_HERE))
         current = call.choices.agent

@@ -53,7 +53,7 @@ def model(call: Call) -> Result:
     if not _lists_models(call, agent):
         agent = BUILTIN
     if scoped := _SCOPED.fullmatch(typed):
-        if scoped[1] != _agent_key(agent):
+        if scoped[1] != agent_key(agent):
             raise Refused(call.chat.text(Say.BUTTON_OF_ANOTHER_AGENT))
         typed = scoped[2]
     return _ModelCommand(call, agent, is_exact=bool(scoped)).run(typed)
@@ -74,13 +74,13 @@ def model_with_source(chat: Chat, choices: Choices, agent: str | None = None) ->
     return shown
 
 
-def _agent_key(agent: str) -> str:
+def agent_key(agent: str) -> str:
     if agent == BUILTIN:
         return "codex"
     return key_for(agent, SHORT_KEY) if agent != "codex" and _SCOPED.match(f"@{agent} …") else digest(agent)
 
 
-def _model_key(model: str) -> str:
+def model_key(model: str) -> str:
     means_more = model.isdigit() or model.lower() in (*_DEFAULT, *_USUAL_EFFORTS)
     return digest(model) if means_more else key_for(model, MODEL_KEY)
 
@@ -89,7 +89,7 @@ def _default_of(chat: Chat, agent: str) -> str:
     return chat.text(Say.DEFAULT_MODEL if agent == BUILTIN else Say.AGENTS_DEFAULT_MODEL)
 
 
-def _list_method(agent: Agent) -> Callable[[TurnRequest], Awaitable[Sequence[ModelOffer]]] | None:
+def list_method(agent: Agent) -> Callable[[TurnRequest], Awaitable[Sequence[ModelOffer]]] | None:
     return agent.list_models if isinstance(agent, ListsModels) else None
 
 
@@ -146,7 +146,7 @@ class _ModelCommand:
         offers, why = None, self._chat.text(Say.ASK_AGAIN)
         with trio.move_on_after(BRIEF_WAIT if briefly else LOOKUP_TIMEOUT):
             try:
-                offers = await consult(agents, self._agent, request, _list_method) or ()
+                offers = await consult(agents, self._agent, request, list_method) or ()
             except AgentError as error:
                 why = self._chat.explain(error, self._agent)
         if offers is None:
@@ -283,7 +283,7 @@ class _ModelCommand:
         return row + chat.text(Say.CURRENT) * is_unnamed_current
 
     def _model_button(self, offer: ModelOffer) -> Button:
-        return button(offer.id, self._command(_model_key(offer.id)), is_current=self._is_current(offer))
+        return button(offer.id, self._command(model_key(offer.id)), is_current=self._is_current(offer))
 
     def _efforts(self) -> tuple[str, ...]:
         return self._menu.efforts(self._chosen or self._default)[:MAX_BUTTONS]
@@ -300,7 +300,7 @@ class _ModelCommand:
         """Each button names the model too, since an effort means something else on another."""
         chat, choices = self._chat, self._call.choices
         model, current = choices.model_for(self._agent, choices.require_project())
-        key = _model_key(self._chosen) if self._chosen else "default"
+        key = model_key(self._chosen) if self._chosen else "default"
         buttons = [
             button(effort, self._command(f"{key} {key_for(effort, SHORT_KEY)}"), is_current=effort == current)
             for effort in self._efforts()
@@ -309,7 +309,7 @@ class _ModelCommand:
         return chat.text(Say.WHICH_EFFORT, model=shown), buttons
 
     def _command(self, argument: str) -> str:
-        return f"/model @{_agent_key(self._agent)} {argument}"
+        return f"/model @{agent_key(self._agent)} {argument}"
 
     def _usage(self) -> str:
         if self._chat.shows_offers or not self._menu.models:

@@ -82,7 +82,7 @@ def switch(call: Call) -> Result:
         if handover.may_adopt(call):
             return handover.adopt(call)
         raise
-    if thread.agent not in available_agents(call):
+    if thread.agent not in available_agents(call.services):
         cure = how_to_enable(chat, thread.agent, call.services.profiles.all())
         raise Refused(
             sentences(chat.text(Say.THREADS_AGENT_IS_GONE, agent=title_of(thread.agent)), cure or "")

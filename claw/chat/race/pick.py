@@ -173,7 +173,7 @@ def _go_on_with(call: Call, found: Race, number: int, there: Path) -> str:
     if found.has_minutes:
         store.roundtables.erase_minutes(chat.key)
     ChatPlan(chat, store).pass_over(found.summarised)  # the race may have carried that plan out
-    if agent not in available_agents(call):
+    if agent not in available_agents(call.services):
         return ""
     if agent != call.choices.agent:
         move_to(call, agent)

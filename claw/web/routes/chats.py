@@ -1,4 +1,4 @@
-"""The routes of chats: their transcripts, sending and changing a message, pressing a button, and files."""
+"""The routes of chats: their transcripts, search, sending and changing a message, buttons, and files."""
 
 import re
 import secrets
@@ -20,14 +20,17 @@ from claw.core.files import MAX_FILE_BYTES, MAX_FILES
 from claw.delivery.offload import resting_after
 from claw.store.web_chats import MAX_CHATS, Entry, ShownFile, edit_id
 from claw.texts import Language
-from claw.web.context import chat_of, context_of, json_response, read_json
-from claw.web.entries import key_of, ref_of
-from claw.web.files import ID_PATTERN, WebFiles
+from claw.texts.web import WebTexts
+from claw.web.context import chat_of, context_of, json_response, read_json, refusal
+from claw.web.entries import key_of, ref_of, task_in
+from claw.web.files import ID_PATTERN
+from claw.web.search import MAX_QUERY, Query
 from claw.web.transcript import retried_code
 
 MAX_ENTRIES = 100  # in one answer
 MAX_ENTRY_BYTES = 4 * 2**20  # of them together; past it fewer come, and `more` says so
 MIN_ENTRIES = 2  # however large they are: an answer, and the message that it answers
+MAX_TITLE = 200  # characters
 MAX_NAME = 255  # characters in a file's name
 
 _Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
@@ -36,7 +39,7 @@ _Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]{1,40}\Z")]
 class _Renaming(Struct):
     """The body that renames a chat."""
 
-    title: Annotated[str, Meta(max_length=200)]
+    title: str
 
 
 class _Upload(Struct):
@@ -54,6 +57,9 @@ class _NewMessage(Struct):
     text: str = ""
     files: Annotated[tuple[_Upload, ...], Meta(max_length=MAX_FILES)] = ()
     lang: Language | None = None
+    # Two conditions, for a message that may have waited in the sender. If one fails, it is refused.
+    waited: float = 0  # seconds since it was written, which `maxMessageAge` limits
+    task: str | None = None  # the chat's `task` must still be this one, or with "" none. It is for `/stop`
 
 
 class _NewText(Struct):
@@ -76,14 +82,17 @@ async def _list(request: Request) -> Response:
 
 async def _create(request: Request) -> Response:
     context = context_of(request)
-    if (chat := context.store.web_chats.create()) is None:
-        raise HTTPException(409, f"There are {MAX_CHATS} chats, which is the limit. Delete one first.")
+    empty = "reuse" in request.query_params and context.store.web_chats.reuse_empty()
+    if (chat := empty or context.store.web_chats.create()) is None:
+        raise refusal(request, 409, WebTexts.TOO_MANY_CHATS, limit=MAX_CHATS)
     return json_response(context.transcript.entries.publish_chat(chat))
 
 
 async def _rename(request: Request) -> Response:
     body = await read_json(request, _Renaming)
     context, chat = context_of(request), chat_of(request)
+    if len(body.title) > MAX_TITLE:
+        raise refusal(request, 400, WebTexts.TITLE_TOO_LONG, limit=MAX_TITLE)
     context.store.web_chats.rename(chat.id, " ".join(body.title.split()))
     return json_response(context.transcript.entries.publish_chat(chat.id))
 
@@ -91,18 +100,34 @@ async def _rename(request: Request) -> Response:
 async def _delete(request: Request) -> Response:
     context, chat = context_of(request), chat_of(request)
     if not context.forwarder.can_take_deletion:
-        raise HTTPException(503, "Too many deleted chats are still being stopped. Try again in a moment.")
+        raise refusal(request, 503, WebTexts.STILL_DELETING)
     context.transcript.delete_chat(chat.id)
     context.forwarder.chat_deleted(chat.id)
     await context.files.delete_chat(chat.id)
     return json_response({})
 
 
-async def _entries(request: Request) -> Response:
+def _before(request: Request) -> int:
     before = request.query_params.get("before") or "9" * 18
     if not re.fullmatch("[0-9]{1,18}", before):
         raise HTTPException(400, "`before` must be the seq of an entry.")
-    context, chat, seq = context_of(request), chat_of(request), int(before)
+    return int(before)
+
+
+async def _search(request: Request) -> Response:
+    web_chats, typed = context_of(request).store.web_chats, request.query_params.get("q", "")
+    if not typed.strip():
+        raise HTTPException(400, "Give the words to look for as `q`.")
+    if len(typed) > MAX_QUERY:
+        raise refusal(request, 400, WebTexts.QUERY_TOO_LONG, limit=MAX_QUERY)
+    query = Query(typed)
+    found = await query.in_messages(web_chats, _before(request))
+    chats = query.in_titles(web_chats.chats())
+    return json_response({"chats": chats, "messages": found.messages, "next": found.next})
+
+
+async def _entries(request: Request) -> Response:
+    seq, context, chat = _before(request), context_of(request), chat_of(request)
     entries: deque[Raw] = deque()
     room = MAX_ENTRY_BYTES
     while True:  # one at a time, since each may be megabytes long
@@ -127,9 +152,14 @@ async def _send(request: Request) -> Response:
         return json_response(repeat)
     if not (body.text.strip() or body.files):
         raise HTTPException(400, "The message is empty. Give it `text` or `files`.")
-    files = tuple([await _uploaded(context.files, chat.id, upload) for upload in body.files])
+    files = tuple([await _uploaded(request, chat.id, upload) for upload in body.files])
     # While the files were looked at, the chat may have changed, or a repeat may have got ahead.
     chat = chat_of(request)
+    if body.task is not None and body.task != (task_in(context.store, key_of(chat.id)) or ""):
+        context.transcript.entries.publish_chat(chat.id)  # so that the next press names the right one
+        raise refusal(request, 409, WebTexts.STOP_IS_LATE)
+    if body.task is None and body.waited > context.settings.max_message_age:
+        raise refusal(request, 409, WebTexts.WAITED_TOO_LONG)
     context.forwarder.message_added()  # first, in case a step after the write fails; it runs only later
     async with resting_after():
         entry = context.transcript.add_message(chat, body.id, body.text, files, body.lang)
@@ -193,25 +223,25 @@ async def _press(request: Request) -> Response:
     return json_response({})
 
 
-async def _uploaded(files: WebFiles, chat: str, upload: _Upload) -> ShownFile:
+async def _uploaded(request: Request, chat: str, upload: _Upload) -> ShownFile:
     try:
-        file = await files.describe(chat, upload.id, upload.name)
+        file = await context_of(request).files.describe(chat, upload.id, upload.name)
         return replace(file, voice=True) if upload.voice else file
     except FileNotFoundError as error:
-        raise HTTPException(410, f"The upload of {upload.name} has expired. Attach it again.") from error
+        raise refusal(request, 410, WebTexts.UPLOAD_EXPIRED, name=upload.name) from error
 
 
 async def _upload(request: Request) -> Response:
     """Takes any file. The fetcher judges its name and content when a message uses it."""
     files, chat, name = context_of(request).files, chat_of(request), request.query_params.get("name", "")
     if len(name) > MAX_NAME:
-        raise HTTPException(400, f"The file's name is over {MAX_NAME} characters. Rename it.")
+        raise refusal(request, 400, WebTexts.NAME_TOO_LONG, limit=MAX_NAME)
     try:
         async with aclosing(_limited_body(request)) as body:
             file = await files.add(chat.id, name, body)
     except OSError as error:
         chat_of(request)  # deleting the chat takes the file from under the upload
-        raise HTTPException(507, f"claw could not save the file: {error.strerror}.") from error
+        raise refusal(request, 507, WebTexts.FILE_NOT_SAVED, why=error.strerror) from error
     try:
         chat_of(request)
     except HTTPException:  # it was deleted just before the upload made its folder
@@ -227,7 +257,7 @@ async def _limited_body(request: Request) -> AsyncGenerator[bytes]:
         if size <= MAX_FILE_BYTES:  # the rest is read and dropped, or the sender might never see the refusal
             yield chunk
     if size > MAX_FILE_BYTES:
-        raise HTTPException(413, f"The file is over {MAX_FILE_BYTES // 2**20} MiB. Send a smaller one.")
+        raise refusal(request, 413, WebTexts.FILE_TOO_LARGE, limit=MAX_FILE_BYTES // 2**20)
 
 
 async def _download(request: Request) -> Response:
@@ -240,6 +270,7 @@ async def _download(request: Request) -> Response:
 
 
 ROUTES: list[BaseRoute] = [
+    Route("/api/search", _search),
     Route("/api/chats", _list),
     Route("/api/chats", _create, methods=["POST"]),
     Route("/api/chats/{chat}", _rename, methods=["PATCH"]),

@@ -24,6 +24,11 @@ async def _index(request: Request) -> Response:
     return await _files.get_response("index.html", request.scope)
 
 
+async def _worker(request: Request) -> Response:
+    """A service worker serves only the pages below its own address."""
+    return await _files.get_response("worker.js", request.scope)
+
+
 async def _sign_in(request: Request) -> Response:
     body = await read_json(request, _SignIn, limit=1024)
     if (secret := context_of(request).store.sign_ins.trade(body.code.strip())) is None:
@@ -38,6 +43,7 @@ async def _sign_out(request: Request) -> Response:
 
 ROUTES: list[BaseRoute] = [
     Route("/", _index),
+    Route("/worker.js", _worker),
     Mount("/static", _files),
     Route("/api/sign-in", _sign_in, methods=["POST"]),
     Route("/api/sign-out", _sign_out, methods=["POST"]),

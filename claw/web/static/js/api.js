@@ -4,6 +4,7 @@ import { language, t } from "./language.js";
 import { forget, load } from "./storage.js";
 
 const TIMEOUT_MS = 20_000;
+const PATIENT_MS = 45_000; // claw gives an agent 30 seconds to start and answer
 
 /** A failed call. `status` is 0 if no answer came. `details` is the error's body, which may name a field. */
 export class ApiError extends Error {
@@ -34,11 +35,11 @@ export async function request(method, path, { headers, ...options } = {}) {
 }
 
 /** A request with a JSON body and a JSON answer. */
-export async function call(method, path, body) {
+export async function call(method, path, body, { patient = false } = {}) {
   const response = await request(method, path, {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(patient ? PATIENT_MS : TIMEOUT_MS),
   });
   return response.json().catch(unreachable);
 }

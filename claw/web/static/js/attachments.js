@@ -109,7 +109,7 @@ function acceptDrops(onFiles) {
 
 export function startAttachments() {
   const showChips = keyedList(byId("attachments"), (chip) => chip.id, chipView);
-  const onFiles = (files) => state.inSettings || attach([...files]).catch(report);
+  const onFiles = (files) => state.view !== "chat" || attach([...files]).catch(report);
   const fileInput = byId("file-input");
   onChange(() => showChips(chipsOf(state.openId)));
   onChangeInOtherTab("files", () => change());

@@ -1,11 +1,14 @@
 // Loading, creating, renaming and deleting chats.
 
 import { call } from "./api.js";
+import { t } from "./language.js";
 import { navigate } from "./navigation.js";
 import { apply, change, chatsByRecency, onChange, putEntry, report, state } from "./state.js";
 import { forget } from "./storage.js";
 
 let loadedInto = null; // the map of entries that was last asked for
+
+export const titleOf = (chat) => chat?.title || t("untitled");
 
 export function loadLatest() {
   loadedInto = state.entries;
@@ -23,7 +26,7 @@ export function startChats() {
 }
 
 export function loadEarlier() {
-  loadPage(`?before=${Math.min(...state.entries.keys())}`, []).catch(report);
+  return loadPage(`?before=${Math.min(...state.entries.keys())}`, []).catch(report);
 }
 
 /** Loads a page of entries. Those in `outdated` that are older are dropped, since an outage may have left a gap. */
@@ -36,8 +39,9 @@ async function loadPage(query, outdated) {
   change({ loaded: true, more });
 }
 
+/** Opens a new chat, or an empty one if there is one. */
 export async function createChat() {
-  const chat = await call("POST", "/chats", {});
+  const chat = await call("POST", "/chats?reuse", {});
   apply({ type: "chat", chat });
   navigate({ chat: chat.id });
   return chat.id;

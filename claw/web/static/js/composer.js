@@ -2,10 +2,10 @@
 
 import { hasFiles, readyFiles, setUploaded, uploaded } from "./attachments.js";
 import { createChat } from "./chats.js";
-import { byId, isComposing } from "./dom.js";
+import { byId, isComposing, sendsOnEnter, touchScreen } from "./dom.js";
 import { closeHints, handleHintKey, takesFiles, updateHints } from "./hints.js";
 import { t } from "./language.js";
-import { send } from "./outbox.js";
+import { send, stopTask } from "./outbox.js";
 import { attachRecording, hasRecording } from "./recorder.js";
 import { change, onChange, report, state } from "./state.js";
 import { forget, load, save } from "./storage.js";
@@ -37,11 +37,12 @@ function saveDraft() {
   }
 }
 
-/** What was typed while no chat was open moves into the one that opens. */
+/** What was typed while no chat was open, or in one that has just been deleted, moves into the one that opens. */
 function switchDraft() {
   if (draftChat === state.openId) return;
-  const carried = draftChat === null ? field.value : "";
-  forget("draft.null");
+  const isGone = draftChat === null || (state.connection !== "connecting" && !state.chats.has(draftChat));
+  const carried = isGone ? field.value : "";
+  if (isGone) forget(`draft.${draftChat}`);
   draftChat = state.openId;
   field.value = [load(`draft.${draftChat}`), carried].filter(Boolean).join("\n");
   saveDraft();
@@ -63,14 +64,14 @@ async function submit() {
     closeHints();
     followLatest();
   } catch (error) {
-    report(error.name === "QuotaExceededError" ? new Error(t("storageFull")) : error);
+    report(error);
   } finally {
     submitting = false;
   }
 }
 
-/** A refused message returns to its own chat's draft, or to the open one if that chat is gone. */
-function restoreRefused({ chat, text, files = [] }) {
+/** A message that was refused or cancelled returns to its own chat's draft, or to the open one if that chat is gone. */
+function restore({ chat, text, files = [] }) {
   const before = (draft) => [text, draft].filter(Boolean).join("\n");
   setUploaded(chat, [...files, ...uploaded(chat)]);
   if (chat !== draftChat && state.chats.has(chat)) return save(`draft.${chat}`, before(load(`draft.${chat}`)));
@@ -81,7 +82,7 @@ function restoreRefused({ chat, text, files = [] }) {
 function onKey(event) {
   if (isComposing(event)) return;
   if (handleHintKey(event)) return event.preventDefault();
-  if (event.key !== "Enter" || event.shiftKey) return;
+  if (!sendsOnEnter(event)) return;
   event.preventDefault();
   submit();
 }
@@ -114,9 +115,9 @@ export function startComposer() {
     submit();
   };
   byId("stop").onclick = () => {
-    send(state.openId, "/stop");
-    field.focus();
+    stopTask();
+    if (!touchScreen.matches) field.focus();
   };
   addEventListener("resize", fitHeight);
-  addEventListener("message-refused", ({ detail }) => restoreRefused(detail));
+  addEventListener("message-returned", ({ detail }) => queueMicrotask(() => restore(detail))); // after a submit clears the field
 }

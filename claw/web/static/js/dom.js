@@ -20,6 +20,9 @@ export function icon(name) {
   return svg;
 }
 
+/** One of claw's sentences, in which backticks mark code, as children for an element. */
+export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
 export function setLabel(node, label) {
   node.setAttribute("aria-label", label);
   if (node.tagName === "BUTTON") node.title = label;

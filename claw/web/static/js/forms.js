@@ -28,10 +28,12 @@ export function showForm(dialog, isChanged) {
   return leave;
 }
 
-/** Does what the open form's Cancel button does. Returns whether a form was open. */
+/** Closes the topmost dialog as its Cancel button does. Returns whether one was open. */
 export function leaveOpenForm() {
-  if (!openForm?.dialog.open) return false;
-  openForm.leave();
+  const other = [...document.querySelectorAll("dialog[open]")].findLast((dialog) => dialog !== openForm?.dialog);
+  if (other) other.close();
+  else if (openForm?.dialog.open) openForm.leave();
+  else return false;
   return true;
 }
 

@@ -1,40 +1,28 @@
 // The entry point: signs the page in and starts its parts.
 
-import { startAgentPicker } from "./agent-picker.js";
-import { call, dropSecret } from "./api.js";
+import { noteEvent, startAlerts } from "./alerts.js";
 import { startAttachments } from "./attachments.js";
 import { startChanges } from "./changes/page.js";
 import { loadLatest, startChats } from "./chats.js";
+import { startChoices } from "./choices.js";
 import { startComposer } from "./composer.js";
-import { byId } from "./dom.js";
+import { byId, touchScreen } from "./dom.js";
 import { releasePictures } from "./file.js";
 import { applyLanguage, switchLanguage } from "./language.js";
-import { decorate } from "./markdown.js";
 import { navigate, startNavigation } from "./navigation.js";
 import { flush } from "./outbox.js";
+import { startOverview } from "./overview.js";
 import { startRecorder } from "./recorder.js";
+import { startSearch } from "./search.js";
+import { codeInAddress, showSignedOut, signIn, signOut } from "./session.js";
 import { startSettings } from "./settings/page.js";
 import { startSetup } from "./setup/page.js";
 import { startSidebar } from "./sidebar.js";
 import { listen } from "./socket.js";
-import { apply, change, report, state } from "./state.js";
+import { apply, change, state } from "./state.js";
 import { startStatus } from "./status.js";
-import { forget, load, onChangeInOtherTab, save } from "./storage.js";
+import { forget, load, onChangeInOtherTab } from "./storage.js";
 import { startTranscript } from "./transcript.js";
-
-const fromFragment = (name) => new URLSearchParams(location.hash.slice(1)).get(name);
-
-/** Exchanges the sign-in link's code for a secret. If that fails, returns the key of the text to show. */
-async function signIn() {
-  const code = fromFragment("code");
-  if (!code) return "signInHelp";
-  history.replaceState(null, "", "/");
-  try {
-    save("secret", (await call("POST", "/sign-in", { code })).secret);
-  } catch (error) {
-    return error.status ? "linkExpired" : "unreachable";
-  }
-}
 
 function onEvent(event) {
   apply(event);
@@ -45,34 +33,31 @@ function onEvent(event) {
   } else if (event.type === "chat_deleted") {
     forget(`draft.${event.id}`);
   }
+  noteEvent(event);
 }
 
-function showChat() {
+function showApp() {
   byId("app").hidden = false;
   startNavigation();
   startChats();
   startSidebar();
+  startSearch();
   startStatus();
+  startAlerts();
   startTranscript();
   startAttachments();
   startRecorder();
   startComposer();
-  startAgentPicker();
+  startChoices();
+  startChanges();
+  startOverview();
   startSettings();
   startSetup();
-  startChanges();
-  byId("open-changes").onclick = () => navigate({ view: "changes" });
   releasePictures();
-  byId("sign-out").onclick = () => call("POST", "/sign-out", {}).then(dropSecret, report);
-  byId("message").focus();
+  byId("open-changes").onclick = () => navigate({ view: "changes" });
+  byId("sign-out").onclick = signOut;
+  if (!touchScreen.matches) byId("message").focus();
   listen(onEvent, () => change({ connection: "offline" }));
-}
-
-function showSignedOut(reason) {
-  byId("signed-out-reason").dataset.text = reason;
-  decorate(byId("sign-in-command"));
-  applyLanguage();
-  byId("signed-out").hidden = false;
 }
 
 applyLanguage();
@@ -88,9 +73,9 @@ onChangeInOtherTab("language", () => {
 });
 onChangeInOtherTab("secret", () => location.reload());
 // A fresh link pasted into this tab changes only the fragment, which loads nothing by itself.
-addEventListener("hashchange", () => fromFragment("code") && location.reload());
+addEventListener("hashchange", () => codeInAddress() && location.reload());
 addEventListener("focus", () => apply({ type: "settings" })); // the files may have been edited meanwhile
 
-const reason = await signIn();
-if (load("secret")) showChat();
+const reason = await signIn(codeInAddress());
+if (load("secret")) showApp();
 else showSignedOut(reason);

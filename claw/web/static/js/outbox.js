@@ -1,26 +1,59 @@
 // Sending messages and edits. Each waits in the browser's storage until claw has it. claw drops a repeated id, so
-// resending is safe.
+// resending is safe. Whatever is not sent after all goes back to the composer.
 
 import { call } from "./api.js";
-import { language } from "./language.js";
-import { change, putEntry, report } from "./state.js";
-import { forget, keysUnder, load, save } from "./storage.js";
+import { language, t } from "./language.js";
+import { change, putEntry, report, state } from "./state.js";
+import { forget, keysUnder, load, onChangeInOtherTab, save } from "./storage.js";
 
 const RETRY_MS = 3_000;
+const AT_ONCE_S = 2; // a message that leaves within this time meets the chat as its sender saw it
 let flushing = false;
 let retry = 0;
 
-export function unsent() {
-  return keysUnder("outbox.").map(load).filter(Boolean).sort((a, b) => a.order - b.order);
-}
+const stored = () => keysUnder("outbox.").map(load).filter(Boolean).sort((a, b) => a.order - b.order);
+const isStop = (text) => /^\/\s*(stop\b|cancel(?!\s*\d)\b)/i.test(text.trimStart().slice(0, 40).normalize("NFKC"));
+
+export const unsent = () => stored().filter((message) => !message.cancelled);
 
 /** Throws if the browser has no room for the message. With `edits`, it is the new text of the message with that id. */
 export function send(chat, text, files = [], edits = null) {
   const id = crypto.randomUUID();
-  const order = (unsent().at(-1)?.order ?? 0) + 1;
-  save(`outbox.${id}`, { id, chat, text, files, edits, order, lang: language });
+  const message = { id, chat, text, files, edits, order: (stored().at(-1)?.order ?? 0) + 1, lang: language, at: Date.now() };
+  if (!edits && isStop(text)) {
+    message.task = state.chats.get(chat)?.task ?? "";
+    message.isLate = state.connection === "offline";
+    if (message.isLate) unsent().filter((each) => each.chat === chat).reverse().forEach(takeBack);
+  }
+  try {
+    save(`outbox.${id}`, message);
+  } catch {
+    throw new Error(t("storageFull"));
+  }
   change({ problem: "" });
   flush();
+}
+
+export const stopTask = () => send(state.openId, "/stop");
+export const canCancel = (id) => load(`outbox.${id}`) !== null;
+
+export function cancelUnsent(id) {
+  const message = unsent().find((each) => each.id === id);
+  if (message) takeBack(message);
+  flush();
+}
+
+/** A request that seemed to fail may have arrived. So a note stays, by which claw is asked to cancel the message. */
+function takeBack(message) {
+  const { id, chat, order, edits } = message;
+  if (edits || message.task !== undefined) forget(`outbox.${id}`);
+  else save(`outbox.${id}`, { id, chat, order, cancelled: true });
+  returnToComposer(message);
+}
+
+function returnToComposer({ chat, text, files, task }) {
+  if (task === undefined) dispatchEvent(new CustomEvent("message-returned", { detail: { chat, text, files } }));
+  change();
 }
 
 export async function flush() {
@@ -28,7 +61,11 @@ export async function flush() {
   flushing = true;
   clearTimeout(retry);
   try {
-    for (let message; (message = unsent()[0]); ) await deliver(message);
+    for (let message; (message = stored()[0]); ) {
+      if (message.cancelled) await cancel(message);
+      else if ((message.at ?? 0) < load("signedInAt")) takeBack(message); // a new sign-in runs nothing by itself
+      else await deliver(message);
+    }
   } catch {
     retry = setTimeout(flush, RETRY_MS);
   } finally {
@@ -36,16 +73,35 @@ export async function flush() {
   }
 }
 
-async function deliver({ id, chat, text, files, edits, lang }) {
+async function cancel({ id, chat }) {
   try {
-    const path = `/chats/${chat}/messages`;
-    putEntry(await (edits ? call("PATCH", `${path}/${edits}`, { id, text }) : call("POST", path, { id, text, files, lang })));
-    forget(`outbox.${id}`);
-    change();
+    await call("POST", `/chats/${chat}/messages/${id}/cancel`, {});
   } catch (error) {
     if (!error.isFinal) throw error;
-    forget(`outbox.${id}`);
-    report(error);
-    dispatchEvent(new CustomEvent("message-refused", { detail: { chat, text, files } }));
+    if (error.status === 409) change({ problem: t("hadArrived") });
   }
+  forget(`outbox.${id}`);
 }
+
+function post({ id, chat, text, files, edits, lang, at = Date.now(), task, isLate }) {
+  if (edits) return call("PATCH", `/chats/${chat}/messages/${edits}`, { id, text });
+  const waited = (Date.now() - at) / 1000;
+  // A stop that names no task is for whatever has just been sent, of which the page may not have heard yet.
+  const onlyFor = task || isLate || waited > AT_ONCE_S ? task : undefined;
+  return call("POST", `/chats/${chat}/messages`, { id, text, files, lang, waited, task: onlyFor });
+}
+
+async function deliver(message) {
+  const isWanted = () => unsent().some(({ id }) => id === message.id);
+  try {
+    putEntry(await post(message));
+  } catch (error) {
+    if (!error.isFinal) throw error;
+    if (isWanted()) returnToComposer(message);
+    report(error);
+  }
+  if (isWanted()) forget(`outbox.${message.id}`);
+  change();
+}
+
+onChangeInOtherTab("outbox.", () => change());

@@ -1,13 +1,12 @@
 // The list of chats, which is a drawer on a phone.
 
-import { createChat, deleteChat, renameChat } from "./chats.js";
+import { createChat, deleteChat, renameChat, titleOf } from "./chats.js";
 import { confirmed } from "./confirm.js";
-import { byId, element, icon, isComposing, keyedList, setLabel, setText } from "./dom.js";
+import { byId, element, icon, isComposing, keyedList, setLabel, setText, touchScreen } from "./dom.js";
 import { t } from "./language.js";
-import { navigate } from "./navigation.js";
+import { link, navigate, onNavigate } from "./navigation.js";
 import { chatsByRecency, onChange, report, state } from "./state.js";
-
-const titleOf = (chat) => chat?.title || t("untitled");
+import { timeNode } from "./times.js";
 
 function setDrawer(open) {
   byId("app").classList.toggle("drawer-open", open);
@@ -15,64 +14,84 @@ function setDrawer(open) {
   byId("chat").inert = open;
 }
 
-function goToChat() {
+/** Where the user has gone, the focus follows. On a touch screen it would bring up the keyboard. */
+function followNavigation() {
   setDrawer(false);
-  navigate({});
-  if (matchMedia("(pointer: fine)").matches) byId("message").focus();
-}
-
-function goToSettings() {
-  setDrawer(false);
-  navigate({ view: "settings" });
-  byId("close-settings").focus();
+  if (state.view === "chat") byId(touchScreen.matches ? "scroller" : "message").focus({ preventScroll: true });
+  else byId(state.view).querySelector("header button")?.focus();
 }
 
 async function askToDelete(id) {
   const question = t("deleteQuestion", { title: titleOf(state.chats.get(id)) });
-  if (await confirmed(question, t("deleteHelp"), t("delete"))) deleteChat(id).then(goToChat, report);
+  if (!(await confirmed(question, t("deleteHelp"), t("delete")))) return;
+  await deleteChat(id).catch(complain);
+  byId("new-chat").focus();
 }
 
+/** The drawer would hide what the chat says of a failure. */
+function complain(error) {
+  setDrawer(false);
+  report(error);
+}
+
+/** The field stays until claw has taken the title, so a refusal loses nothing. */
 function startRenaming(id, row, opener) {
+  if (row.querySelector("input")) return row.querySelector("input").focus();
   const before = state.chats.get(id).title;
   const field = element("input", { "aria-label": t("chatTitle"), value: before });
-  const finish = (title) => {
+  const why = element("small", { role: "alert" });
+  const close = () => {
     field.onblur = null;
+    if (document.activeElement === field) opener.focus();
     field.remove();
-    if (title && title !== before) renameChat(id, title).catch(report);
+    why.remove();
   };
-  field.onblur = () => finish(field.value.trim());
+  const save = async () => {
+    const title = field.value.trim();
+    try {
+      if (title && title !== before) await renameChat(id, title);
+      close();
+    } catch (error) {
+      setText(why, error.message);
+    }
+  };
+  field.onblur = save;
   field.onkeydown = (event) => {
     if (isComposing(event) || !["Enter", "Escape"].includes(event.key)) return;
     event.preventDefault();
     event.stopPropagation();
-    finish(event.key === "Enter" ? field.value.trim() : "");
-    opener.focus();
+    if (event.key === "Enter") save();
+    else close();
   };
-  row.append(field);
+  row.append(field, why);
   field.focus();
   field.select();
 }
 
+/** What the chat needs or does, as the name of its row's class. */
+function statusOf(chat) {
+  if (chat.asking) return "asking";
+  if (chat.busy) return "busy";
+  return state.unread.has(chat.id) ? "unread" : "";
+}
+
 function chatRow({ id }) {
-  const opener = element("button", { class: "chat-title" });
+  const [title, status, time] = [element("span", { class: "chat-title" }), element("span", { class: "visually-hidden" }), timeNode({ isBrief: true })];
+  const opener = link({ chat: id });
   const rename = element("button", { class: "square rename" }, icon("edit"));
   const remove = element("button", { class: "square delete" }, icon("delete"));
   const node = element("li", { "data-chat": id }, opener, rename, remove);
-  opener.onclick = () => {
-    navigate({ chat: id });
-    goToChat();
-  };
+  opener.append(title, status, time.node);
   rename.onclick = () => startRenaming(id, node, opener);
   remove.onclick = () => askToDelete(id);
   const update = (chat) => {
-    const title = titleOf(chat);
-    setText(opener, title);
-    setLabel(rename, t("renameChat", { title }));
-    setLabel(remove, t("deleteChat", { title }));
-    opener.setAttribute("aria-current", id === state.openId && state.view !== "settings");
-    node.classList.toggle("busy", chat.busy);
-    node.classList.toggle("asking", chat.asking);
-    opener.title = chat.asking ? t("state.asking") : "";
+    setText(title, titleOf(chat));
+    setText(status, t(`chatIs.${statusOf(chat)}`));
+    time.update(chat.updatedAt);
+    setLabel(rename, t("renameChat", { title: titleOf(chat) }));
+    setLabel(remove, t("deleteChat", { title: titleOf(chat) }));
+    opener.setAttribute("aria-current", id === state.openId && ["chat", "changes"].includes(state.view));
+    node.className = statusOf(chat);
   };
   return { node, update };
 }
@@ -80,22 +99,22 @@ function chatRow({ id }) {
 export function startSidebar() {
   const showChats = keyedList(byId("chats"), (chat) => chat.id, chatRow);
   onChange(() => {
-    showChats(chatsByRecency());
-    const { title, project } = state.chats.get(state.openId) ?? {};
-    const projectName = project === null ? t("noProject") : (project ?? "");
-    setText(byId("project"), projectName);
-    Object.assign(byId("project"), { hidden: !projectName, title: t("projectHelp") });
-    setText(byId("title"), title || t("newChat"));
-    document.title = [state.view === "settings" ? t("settings") : title, "claw"].filter(Boolean).join(" · ");
-    byId("open-settings").setAttribute("aria-current", state.view === "settings");
+    const chats = chatsByRecency();
+    const elsewhere = chats.filter(({ id }) => id !== state.openId).map(statusOf);
+    showChats(chats);
+    setText(byId("title"), state.chats.get(state.openId)?.title || t("newChat"));
+    byId("menu").dataset.news = ["asking", "unread"].find((status) => elsewhere.includes(status)) ?? "";
+    for (const view of ["overview", "settings"]) byId(`open-${view}`).setAttribute("aria-current", state.view === view);
   });
-  byId("open-settings").onclick = goToSettings;
-  byId("close-settings").onclick = goToChat;
+  onNavigate(followNavigation);
+  for (const view of ["overview", "settings"]) {
+    byId(`open-${view}`).onclick = () => navigate({ view });
+    byId(`close-${view}`).onclick = () => navigate({});
+  }
   byId("new-chat").onclick = async ({ currentTarget: button }) => {
     button.disabled = true;
-    await createChat().catch(report);
+    await createChat().catch(complain);
     button.disabled = false;
-    goToChat();
   };
   byId("menu").onclick = () => {
     setDrawer(true);

@@ -9,6 +9,8 @@ export const state = {
   more: false,
   live: new Map(), // by the id of the user's entry
   currentSpeakers: new Map(), // who speaks now at a roundtable, by chat; the API calls this the "floor"
+  unread: new Set(), // the chats where a task has ended since the user last looked
+  notificationsNote: "", // the key of why they cannot be switched on
   health: { links: {}, agents: {} },
   commands: [],
   banner: null,

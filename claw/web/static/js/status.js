@@ -1,6 +1,6 @@
 // The status displays: the connection, the banner, the health of links and agents, and advice on their problems.
 
-import { byId, element, setText } from "./dom.js";
+import { byId, element, setText, withCode } from "./dom.js";
 import { language, t } from "./language.js";
 import { onChange, state } from "./state.js";
 
@@ -10,11 +10,6 @@ function healthRow(name, isHealthy, textKey, trouble) {
   const row = element("li", { "data-healthy": isHealthy }, element("span", {}, name), element("span", {}, t(textKey)));
   if (trouble) row.append(element("small", {}, trouble));
   return row;
-}
-
-function advice(text) {
-  const parts = text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
-  return element("p", {}, ...parts);
 }
 
 function drawHealth() {
@@ -33,7 +28,7 @@ function drawHealth() {
     ),
   );
   const troubles = agents.map(([, agent]) => agent.trouble).filter(Boolean);
-  byId("trouble").replaceChildren(...troubles.map((trouble) => advice(trouble[language])));
+  byId("trouble").replaceChildren(...troubles.map((trouble) => element("p", {}, ...withCode(trouble[language]))));
 }
 
 function showLine(id, text) {

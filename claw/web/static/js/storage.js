@@ -12,6 +12,7 @@ export function keysUnder(start) {
     .map((key) => key.slice(PREFIX.length));
 }
 
-export function onChangeInOtherTab(key, listener) {
-  addEventListener("storage", (event) => event.key === PREFIX + key && listener());
+/** Calls the listener when another tab changes a key that begins so. */
+export function onChangeInOtherTab(start, listener) {
+  addEventListener("storage", (event) => event.key?.startsWith(PREFIX + start) && listener());
 }

@@ -2,9 +2,10 @@
 
 import { loadEarlier } from "./chats.js";
 import { byId, keyedList } from "./dom.js";
+import { onNavigate } from "./navigation.js";
 import { unsent } from "./outbox.js";
 import { sceneView } from "./roundtable.js";
-import { onChange, state } from "./state.js";
+import { change, onChange, state } from "./state.js";
 import { turnView } from "./turn.js";
 import { groupTurns } from "./turns.js";
 
@@ -16,12 +17,49 @@ let following = true;
 let lastTop = 0;
 let shownChat = null;
 let shownQuestion = null;
+let sought = 0; // the seq of the entry that a search result leads to, until it is shown
+let isSeeking = false;
+
+const openQuestion = () => scroller.querySelector('.question[data-state="asking"]:not(.optional)');
 
 export function followLatest() {
   following = true;
   scroller.scrollTop = scroller.scrollHeight;
   lastTop = scroller.scrollTop;
-  byId("latest").hidden = true;
+  drawJumpButtons();
+}
+
+/** A question whose buttons are out of view gets a button of its own, in place of the one that leads to the end. */
+function drawJumpButtons() {
+  const [question, view] = [openQuestion()?.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  const isOutOfView = question && (question.bottom < view.top + ROOM_AROUND_PX || question.top > view.bottom - ROOM_AROUND_PX);
+  byId("to-question").hidden = !isOutOfView;
+  byId("latest").hidden = following || Boolean(isOutOfView);
+}
+
+function scrollTo(node) {
+  node.scrollIntoView({ block: "start" });
+  following = false;
+  noteScroll();
+}
+
+/** Loads earlier entries until the one that is sought is among them. */
+async function seek() {
+  if (!sought || !state.loaded || isSeeking) return;
+  if (state.more && sought < Math.min(...state.entries.keys())) {
+    isSeeking = true;
+    const before = state.entries.size;
+    await loadEarlier();
+    if (state.entries.size === before) sought = 0; // it failed, and has said so
+    isSeeking = false;
+    return change();
+  }
+  const found = scroller.querySelector(`[data-seqs~="${sought}"]`);
+  sought = 0;
+  for (const node of scroller.querySelectorAll("[data-found]")) delete node.dataset.found;
+  if (!found) return;
+  found.dataset.found = "";
+  scrollTo(found);
 }
 
 function noteScroll() {
@@ -30,7 +68,7 @@ function noteScroll() {
   if (scrollTop < lastTop && gap > 1) following = false;
   else if (gap < NEAR_END_PX) following = true;
   lastTop = scrollTop;
-  byId("latest").hidden = following;
+  drawJumpButtons();
 }
 
 /** A new question that is taller than the screen is shown from its start, and not by its last buttons. */
@@ -71,9 +109,14 @@ function draw() {
   else if (oldest?.isConnected && oldest.previousSibling) scroller.scrollTop = lastTop + oldest.offsetTop - oldestTop;
   shownChat = state.openId;
   showQuestionFromStart();
+  drawJumpButtons();
+  seek();
 }
 
 export function startTranscript() {
+  const noteSought = () => (sought = (state.view === "chat" && Number.parseInt(state.detail, 10)) || 0);
+  noteSought();
+  onNavigate(noteSought);
   onChange(draw);
   scroller.onscroll = noteScroll;
   // Someone who expands a row wants to read it, so stop scrolling.
@@ -85,5 +128,9 @@ export function startTranscript() {
   };
   new ResizeObserver(() => following && followLatest()).observe(scroller);
   byId("latest").onclick = followLatest;
+  byId("to-question").onclick = () => {
+    scrollTo(openQuestion());
+    openQuestion().focus({ preventScroll: true });
+  };
   byId("earlier").onclick = loadEarlier;
 }

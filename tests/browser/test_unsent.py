@@ -1,0 +1,145 @@
+"""What is typed or pressed while claw is out of reach is neither lost, nor run when it is no longer meant."""
+
+import re
+
+from playwright.sync_api import expect
+
+from claw.web.entries import key_of
+from claw.web.startup import sign_in_link
+from tests.browser.accessibility import violations
+
+
+def stored_keys(tab):
+    return sorted(tab.page.evaluate("Object.keys(localStorage)"))
+
+
+def in_store(claw, read):
+    async def on_the_loop():
+        return read(claw.world.app.services.store)
+
+    return claw.run(on_the_loop)
+
+
+def test_a_stop_pressed_offline_ends_its_own_task_and_no_later_one(claw, phone, visit_claw, order):
+    phone.send("first")
+    expect(phone.statuses).to_have_text("Working…")
+    other = visit_claw()
+    expect(other.statuses).to_have_text("Working…")
+    phone.go_offline()
+    phone.stop.tap()
+    order("first is done")
+    other.send("second")
+    expect(other.statuses).to_have_text(["", "Working…"])
+
+    phone.go_online()
+    expect(phone.problem).to_contain_text("had already ended, so nothing was stopped")
+    expect(phone.field).to_be_empty()
+    expect(phone.turns.last).to_have_attribute("data-state", "running")
+    assert [request.prompt for request in claw.world.agent.running] == ["second"]
+
+    phone.go_offline()
+    phone.send("third")
+    phone.field.fill("／STOP")
+    phone.page.locator("#send").tap()
+    expect(phone.field).to_have_value("third")
+    phone.go_online()
+    expect(phone.turns.nth(1)).to_have_attribute("data-state", "stopped")
+    assert claw.world.agent.prompts == ["first", "second"]
+
+
+def test_an_unsent_message_can_be_cancelled_even_if_only_its_receipt_was_lost(claw, phone, order):
+    phone.send("first")
+    expect(phone.statuses).to_have_text("Working…")
+    phone.go_offline()
+    phone.send("never mind")
+    phone.turns.last.get_by_role("button", name="Cancel").tap()
+    expect(phone.field).to_have_value("never mind")
+    expect(phone.turns).to_have_count(1)
+
+    def lose_receipt(route):
+        route.fetch()
+        route.abort()
+
+    phone.page.route("**/messages", lose_receipt)
+    phone.page.context.set_offline(False)
+    with phone.page.expect_event("requestfailed", lambda request: request.url.endswith("/messages")):
+        phone.send("it did arrive")
+    phone.turns.last.get_by_role("button", name="Cancel").click()  # a second tap would be a double one
+    phone.page.unroute_all(behavior="wait")
+    phone.go_online()
+    expect(phone.turns.filter(has_text="it did arrive").first.locator(".turn-status")).to_have_text("Not run")
+    order("done")
+    expect(phone.stop).to_be_hidden()
+    assert claw.world.agent.prompts == ["first"]
+
+
+def test_an_agent_picked_while_claw_is_down_is_shown_as_pending_and_then_saved(claw, phone):
+    phone.new_chat()
+    expect(phone.agent).to_have_text("Codex")
+    phone.go_offline()
+    phone.pick("agent", "claude")
+    expect(phone.agent).to_have_text("→ claude")
+    phone.go_online()
+    expect(phone.agent).to_have_text("claude")
+    key = key_of(re.search("chat=(.*)", phone.page.url)[1])
+    assert in_store(claw, lambda store: store.chats.overrides(key)).coder == "claude"
+
+
+def test_signing_out_asks_and_leaves_nothing_to_run_or_to_read(claw, visit):
+    def link():
+        return in_store(claw, lambda store: sign_in_link(store, claw.world.port))
+
+    tab = visit(link()).wait_until_online().new_chat()
+    tab.page.route("**/messages", lambda route: route.abort())
+    tab.send("left unsent")
+    tab.field.fill("a draft")
+    tab.page.locator("#sign-out").click()
+    tab.page.locator("#confirm-yes").click()
+    expect(tab.signed_out).to_be_visible()
+    expect(tab.signed_out).not_to_contain_text("left unsent")
+    assert stored_keys(tab) == []
+
+    # An installed page has no address bar to open the link in.
+    tab.page.get_by_label("Or paste the link here").fill(f" {link()} ")
+    tab.page.get_by_role("button", name="Sign in").click()
+    tab.wait_until_online()
+    expect(tab.field).to_be_empty()
+
+    tab.send("unsent at a new sign-in")
+    tab.page.goto("about:blank")
+    tab.page.unroute_all()
+    tab.page.goto(link())
+    expect(tab.field).to_have_value("unsent at a new sign-in")
+
+    in_store(claw, lambda store: store.sign_ins.revoke_all())
+    expect(tab.signed_out.locator("#left-unsent code")).to_have_text(["unsent at a new sign-in"])
+    assert stored_keys(tab) == []
+    assert claw.world.agent.prompts == []
+    assert violations(tab.page) == {}
+
+
+def test_a_refused_message_or_title_stays_where_it_was_typed(claw, visit_claw):
+    tab = visit_claw(locale="zh-CN").new_chat()
+    tab.go_offline()
+    tab.send("昨天写的")
+    tab.page.evaluate("() => { const now = Date.now; Date.now = () => now() + 86_400_000; }")
+    tab.go_online()
+    expect(tab.problem).to_contain_text("等待过久")
+    expect(tab.field).to_have_value("昨天写的")
+    assert claw.world.agent.prompts == []
+
+    tab.open_chat.locator(".rename").click()
+    title = tab.open_chat.locator("input")
+    title.fill("长" * 201)
+    title.press("Enter")
+    expect(tab.open_chat.get_by_role("alert")).to_contain_text("最多 200 个字符")
+    expect(title).to_have_value("长" * 201)
+    title.fill("短")
+    title.press("Enter")
+    expect(tab.chats).to_have_text(["短"])
+
+    other = visit_claw()
+    other.open_chat.locator(".delete").click()
+    other.page.locator("#confirm-yes").click()
+    expect(tab.chats).to_have_count(0)
+    expect(tab.field).to_have_value("昨天写的")
