@@ -2,6 +2,7 @@
 
 import { byId, element, setText, withCode } from "./dom.js";
 import { language, t } from "./language.js";
+import { accountName } from "./settings/notice.js";
 import { onChange, state } from "./state.js";
 
 let shownHealth = "";
@@ -24,7 +25,7 @@ function drawHealth() {
       healthRow(name === "builtin" ? t("agent.builtin") : name, healthy, healthy ? "ready" : "unhealthy"),
     ),
     ...links.map(([name, { connected, trouble }]) =>
-      healthRow(name, connected, connected ? "connected" : "disconnected", trouble),
+      healthRow(accountName(name), connected, connected ? "connected" : "disconnected", trouble),
     ),
   );
   const troubles = agents.map(([, agent]) => agent.trouble).filter(Boolean);
