@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import json
 
 from claw.core.keys import ChatKey
-from claw.store.database import Database, parse_chat
+from claw.store.database import Database, Value, parse_chat
 
 # Each table and column that holds an agent's name. All of these tables have a column `chat`.
 _COLUMNS = (
@@ -23,7 +23,8 @@ def rename_agents(database: Database, new_by_old: Mapping[str, str], chat: ChatK
 
     What is stored under a new name already may be a removed profile's, so it gives way.
     """
-    where, chats = ("chat = ?3", [chat]) if chat else ("1", [])
+    where = "chat = ?3" if chat else "1"
+    chats: list[Value] = [chat] if chat else []
     with database.transaction():
         for old, new in new_by_old.items():
             database.write(

@@ -61,3 +61,9 @@ async def test_an_assistant_works_with_a_live_profile(world, tmp_path, kind, fin
     assert "banana" not in str((await world.model_call("to the assistant")).body)
     await chat.ask("use live to go on")
     assert "banana" in str((await world.model_call("go on")).body)
+
+    await chat.ask("/agent live")
+    renamed = live | {"name": "renamed", "former_names": ["live"]}
+    node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": [renamed]}))
+    assert "renamed" in await chat.ask("under a new name")
+    assert "banana" in str((await world.model_call("under a new name")).body)

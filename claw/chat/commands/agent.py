@@ -119,7 +119,9 @@ def _show(call: Call, refusal: str = "") -> None:
         chat.text(Say.UNDO_AGENT) if has_choice and not chat.shows_offers else "",
         _list_disabled(call, disabled),
         chat.text(Say.NONE_ENABLED) if not disabled and not profiles.enabled() else "",
-        chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble) if profiles.trouble else "",
+        chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble_in(chat.language))
+        if profiles.trouble
+        else "",
     ]
     menu = (chat.text(Say.WHICH_AGENT), buttons if names != [current] or has_choice else [])
     reply_with_menu(call, parts, menu, urgent=not refusal, ending="refused" if refusal else "answered")

@@ -147,7 +147,7 @@ def routing_facts(services: Services, chat: Chat) -> dict[Phrase, str]:
         Say.CODER: coder,
     }
     if profiles.trouble:
-        facts[Say.PROFILES_FILE] = chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble)
+        facts[Say.PROFILES_FILE] = chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble_in(chat.language))
     return facts
 
 

@@ -258,7 +258,9 @@ class Turn(Job):
         elif purpose in ("task", "plan"):
             agent, text = self._choices.addressee(text, agent)
         if self._services.pool.agents.traits(agent or "").is_profile and profiles.trouble:
-            chat.notify(self.event, chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble))
+            chat.notify(
+                self.event, chat.text(Say.PROFILES_BROKEN, trouble=profiles.trouble_in(chat.language))
+            )
         if agent is None:
             raise Refused(chat.text(Say.NEEDS_CODER))
         takes_minutes = prompt.origin == "person" and purpose in ("task", "plan")

@@ -144,7 +144,8 @@ async def _follow_renames(context: WebContext) -> None:
     """Put the current names in the store, in the config file and in the settings that are in force."""
     context.services.renames.follow()
     rename = partial(current_name, context.profiles.all())
-    named = [each.profile for each in (*context.routings.all().values(), *context.settings.projects)]
+    named = [routing.profile for routing in context.routings.all().values()]
+    named += [project.profile for project in context.settings.projects]
     if all(rename(name) == name for name in named):
         return
     with suppress(ClawError):  # the file may be read-only, and then the former names stay in use
