@@ -15,13 +15,14 @@ LINE_ENDS = 150  # likewise, of a long line
 MIN_WORDS = 3  # in an English sentence, where a final colon counts as one
 
 _FENCE = "```"
+_NOT_THE_WRITERS = re.compile(r"\s*>|\[[^]]*]$")  # a quoted line, or a note that claw added for the agent
 # Within a line, what is mentioned and not said: code, quotations, addresses, paths and file names.
 _MENTIONS = re.compile(
     r"""`[^`]*`|"[^"]*"|“[^”]*”|‘[^’]*’(?![a-z])|「[^」]*」|『[^』]*』|《[^》]*》|(?<![a-z])'[^']*'(?![a-z])
     |(?<![a-z])https?://[^\s，。？]+
-    |(?<!\S)[a-z0-9_.~:-]*[/\\][^\s，。？]*?(?=[\s，。？]|[里中下]|$)
-    |(?<![^\s，。：])(?![请帮把看])(?:[\w-]+[/\\])*[^\sa-z，。：]+\.[a-z]\w{0,4}(?a:\b)
-    |(?a:[\w-]+(?:[./\\:=@]\w[\w-]*)+)""",
+    |(?<!\S)[a-z0-9_.~:-]*(?:[/\\](?:(?a:[\w.-]+)|[^\s/\\，。？里中下]*))+
+    |(?<![^\s，。：])(?![请帮把看])(?:[\w-]++[/\\])*+[^\sa-z，。：]+\.[a-z]\w{0,4}(?a:\b)
+    |(?a:(?<![\w-])[\w-]++(?:[./\\:=@]\w[\w-]*)+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 # A line that a program wrote: of a log, a stack trace or a terminal.
@@ -31,7 +32,7 @@ _OUTPUT = re.compile(
         |[a-z][\w./-]*(?::\d+)*:\s|[\w.]*(?:Error|Exception|Warning)\b(?::|$|\ in\ thread)
         |(?:npm\ )?(?:ERR|ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED|E)\b|npm\ (?:error|warn)
         |Traceback|During\ handling|Caused\ by|Uncaught|Cannot|Could\ not|Failed\ to|Unable\ to|No\ such
-        |On\ branch|Your\ branch|Did\ you\ mean|The\ (?:above|following)\ |at\ \S+\s?\(
+        |Permission\ denied|On\ branch|Your\ branch|Did\ you\ mean|The\ (?:above|following)\ |at\ \S+\s?\(
     )""",
     re.VERBOSE,
 )
@@ -39,7 +40,8 @@ _CODE = re.compile(
     r"""\s*(?:\#|//|/\*|<|@@|--|[+-]\S|(?:def|class|import|const|let|var|func|fn|return|SELECT)\s
         |from\ \S+\ import
         |[a-z_][\w.\[\]]*(?:\ [+:]?=\ |\()
-        |(?:npm|npx|pnpm|yarn|git|pip|uv|cargo|docker|kubectl|python3?|pytest|node|sudo|curl)\ (?!is|was|does)
+        |(?:npm|npx|pnpm|yarn|git|pip|uv|cargo|docker|kubectl|python3?|pytest|node|sudo|curl)
+            \ (?!(?:is|was|does)\ |[^"']*\ (?:why|my|I)[ ?])
         |(?:ls|cd|cat|grep|rg|echo|mkdir|touch|rm|mv|cp)\ )
     |.*[{};]\s*$|(?:if|for|while|with)\ .*:$""",
     re.VERBOSE,
@@ -61,9 +63,9 @@ _ACKNOWLEDGEMENT = re.compile(
     r"\b(?:thank you(?: (?:very|so) much)?|thanks a lot|(?:looks|sounds) good(?: to me)?|got it|do it|i see"
     r"|go (?:ahead|on|for it)|that(?:'s| is) (?:it|fine|ok|all)|it works|let's go|ok|okay|yes|thanks)\b"
 )
-_CHINESE_QUESTION = re.compile("什么|怎么|为啥|咋|如何|哪|吗|呢|帮|一下|看看|？")
+_CHINESE_QUESTION = re.compile("什么|怎么|啥|咋|如何|哪|吗|呢|帮|一下|看看|？")
 _CHINESE_REQUEST = re.compile(f"{_CHINESE_QUESTION.pattern}|请(?!求)|把|还是|翻译|解释")
-_CHINESE_GRAMMAR = re.compile("[了是这那我你，。]|报错")
+_CHINESE_GRAMMAR = re.compile("[了是这那我你个，。]|报错|一遍")
 
 
 class _Sentence(NamedTuple):
@@ -79,7 +81,9 @@ def language_written_in(text: str) -> Language | None:
     sentences = list(_sentences(text))
     if sentences and sentences[0].introduces:
         return sentences[0].language
-    languages = {each.language for each in [each for each in sentences if each.asks] or sentences}
+    if any(each.asks and each.language == "zh" for each in sentences):  # English beside it is often a paste
+        sentences = [each for each in sentences if each.asks]
+    languages = {each.language for each in sentences}
     return languages.pop() if len(languages) == 1 else None
 
 
@@ -103,11 +107,11 @@ def _sentences(text: str) -> Iterator[_Sentence]:
 
 def _unquoted_lines(text: str) -> Iterator[str]:
     """The lines at both ends of a text, without blank ones, quoted ones and fenced code."""
-    tail = max(len(text) - ENDS, ENDS)
-    ends = [text] if tail == ENDS else [text[:ENDS], _FENCE * (text.count(_FENCE, 0, tail) % 2) + text[tail:]]
-    for end in ends:
+    tail = text[-ENDS:]
+    tail = _FENCE * (tail.count(_FENCE) % 2) + tail  # it may begin inside a block
+    for end in [text] if len(text) <= 2 * ENDS else [text[:ENDS], tail]:
         for line in "\n".join(end.split(_FENCE)[::2]).splitlines():
-            if line.strip() and not line.lstrip().startswith(">"):
+            if line.strip() and not _NOT_THE_WRITERS.match(line):
                 yield line if len(line) <= 2 * LINE_ENDS else f"{line[:LINE_ENDS]} {line[-LINE_ENDS:]}"
 
 

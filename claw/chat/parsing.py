@@ -89,9 +89,8 @@ def nearest(typed: str, names: Collection[str]) -> str | None:
 
 def detect_language(text: str) -> Language | None:
     """The language of a message, if it clearly has one. Of a command, only words for the agent count."""
-    if _SLASH_WORD.fullmatch(text) or parse_command(text):
-        typed = parse_command(text)
-        text = typed.argument if typed and typed.name in _TAKE_SENTENCES else ""
+    if (typed := parse_command(text)) and typed.name in HELP_BY_ANY_NAME:
+        text = typed.argument if typed.name in _TAKE_SENTENCES else ""
     return language_written_in(text)
 
 

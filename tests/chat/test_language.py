@@ -41,11 +41,15 @@ NO_EVIDENCE = [
     *(TRACE, GIT, CHINESE_LOG, CODE, "> Why is this so slow?", "“This is what he said”", "`这是代码`"),
     *("/revise abcd1234", "/review src/main.py", "/project 我的项目", "/commit Fix the login page"),
     "The first paragraph is here.\n第二段在这里",
+    "Add these strings to the locale file\n保存\n取消",
+    "I have reviewed the changes. Please address each comment.\n\n`app.py:3`\n```\nx = 1\n```\n改名",
+    "Permission denied while trying to connect to the Docker daemon socket",
 ]
 CHINESE = [
     *("你好", "继续", "fix 这个 bug", "Redis 还是 SQLite？", "npm test 失败了", "请修改main.py里的函数"),
     *("README 更新", "前端/后端怎么分", "src/app下面有什么", "请打开报告.docx", "把 x = 1 改成 2"),
     *("／plan\u3000给小屋刷漆", "/continue 多谈谈成本", "TypeError: x is not a function 这是什么错"),
+    *("A/B测试怎么做", "python 写个爬虫", "/tmp 下面有什么文件"),
     "The file is in use by another process 是什么意思",
     "报错 The file is in use by another process",
     "How do I reset my password 这句怎么翻译",
@@ -67,7 +71,8 @@ ENGLISH = [
         "It's broken and I don't know why",
     ),
     "Translate this:\n请帮我看看这是什么。",
-    "Add these strings to the locale file\n保存\n取消",
+    "npm test fails on my machine, why?",
+    "[A voice note.]\nPaint the shed\nand the door",
     *(f"The tests are red\n{TRACE}", f"{CHINESE_LOG}\nWhat does this mean?", f"{CODE}\nUse cents here"),
     f"```\n{'这是日志，看看吧' * 500}\n```\nWhy does it fail?",
 ]
