@@ -86,9 +86,15 @@ def stand_ins(profiles: Iterable[Profile]) -> Iterator[Profile]:
         form = _LIVE_FORMS.get((PurePath(profile.command).name, *profile.args))
         if form and profile.type == "cli" and not profile.stdin_template:
             kind, args = form
-            name = _stand_in_name(profile.name)
             yield replace(
-                profile, name=name, aliases=(), type=kind, args=args, session_mode="native", allow=()
+                profile,
+                name=_stand_in_name(profile.name),
+                former_names=tuple(map(_stand_in_name, profile.former_names)),
+                aliases=(),
+                type=kind,
+                args=args,
+                session_mode="native",
+                allow=(),
             )
 
 
