@@ -2,8 +2,10 @@
 
 import time
 
+from claw.agents.attached import AttachedFiles
 from claw.core.inbound import Forward, Message
 from claw.core.outbound import Text
+from claw.core.turns import TurnRequest, Workspace
 from claw.store.due_retries import DueRetry
 from claw.store.races import OpenRace
 from claw.store.roundtables import OpenRoundtable
@@ -53,7 +55,8 @@ async def test_a_start_finishes_a_deletion_that_a_crash_cut_short(store, tmp_pat
     for chat, words in (gone, "secret"), (kept, "kept"):
         (folder := lists.with_name("in") / f"web.{chat.peer}.00").mkdir(parents=True)
         (folder / "a.txt").write_text(words)
-        (lists / words).write_bytes(bytes(folder / "a.txt"))
+        request = TurnRequest("", Workspace(tmp_path), words, files=(folder / "a.txt",))
+        AttachedFiles(lists)._write_list(request)
         for thread in "shared", f"thread-{chat.peer}":
             store.chats.switch(chat, thread)
         store.thread_history.add(f"thread-{chat.peer}", "user", words)
@@ -74,7 +77,7 @@ async def test_a_start_finishes_a_deletion_that_a_crash_cut_short(store, tmp_pat
     had = tables_naming(store, "kept")
 
     async with open_rig(store, tmp_path):
-        await eventually(lambda: not (lists / "secret").exists() and not tables_naming(store, "secret"))
-    assert contents(tmp_path) == ["kept"] and (lists / "kept").exists()
+        await eventually(lambda: len(list(lists.iterdir())) == 1 and not tables_naming(store, "secret"))
+    assert contents(tmp_path) == ["kept"] and AttachedFiles(lists)._list_of("kept").exists()
     assert tables_naming(store, gone.peer) == {"messages", "races"}  # the race's worktrees have unmerged work
     assert tables_naming(store, "kept") == had and store.thread_history.recent("shared", 1)
