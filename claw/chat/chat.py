@@ -319,7 +319,9 @@ class Chat:
     def _as_reply(self, event: Event, content: str | Durable, *, last: bool = False) -> Durable:
         """The content, with as much as the link can show of the message that it is for."""
         reply = self._quoting(event, content, last=last)
-        if self.abilities.groups_replies and isinstance(reply, Text | File) and not event.ref.is_triggered:
+        is_grouped = self.abilities.groups_replies and not event.ref.is_triggered
+        # A ready-made `Text` already says what it is about.
+        if is_grouped and isinstance(reply, Text | File) and not isinstance(content, Text):
             return replace(reply, ends=event.ref.id) if last else replace(reply, during=event.ref.id)
         return reply
 

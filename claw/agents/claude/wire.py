@@ -86,12 +86,12 @@ class ControlRequest(Struct, frozen=True):
 
     subtype: str = ""
     tool_name: str = ""
-    tool_use_id: str = ""
     input: dict[str, Any] = {}
     message: McpMessage | str = ""  # of an `mcp_message`, or of an `elicitation`, which also has the rest
     mcp_server_name: str = ""
     requested_schema: Any = None
     url: str | None = None
+    tool_use_id: str = ""  # of the call that `can_use_tool` is about
 
 
 class ControlResponse(Struct, frozen=True):

@@ -101,10 +101,11 @@ export function queuedView() {
     add.hidden = isUnsent || !isOnlyWords(prompt) || !isTurnRunning(prompt.chat);
     edit.hidden = isUnsent || Boolean(prompt.about || prompt.quote);
     add.disabled = cancel.disabled = !isUnsent && (pressed || state.connection !== "online");
-    save.disabled = !field.value.trim() && !prompt.files.length;
     setText(add, t("addToTurn"));
     setText(edit, t("editMessage"));
     setText(cancel, t("cancel"));
+    if (editor.hidden) return;
+    save.disabled = !field.value.trim() && !prompt.files.length;
     setText(leave, t("keepText"));
     setText(save, t("save"));
     setLabel(field, t("newText"));

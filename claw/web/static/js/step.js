@@ -5,6 +5,7 @@ import { t } from "./language.js";
 import { copyButton } from "./markdown.js";
 
 const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
+const FILE_HEADER = /^(--- a\/|\+\+\+ b\/|(---|\+\+\+) \/dev\/null$)/;
 const SHELL_WRAPPER = /^\S*\/(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
 
 /** Drops a file's folders and a command's shell wrapper, which would fill a phone's row. The tooltip has it all. */
@@ -21,7 +22,8 @@ const isPatch = ({ kind, detail, cut }) => kind === "file" && !cut && /^(diff --
 
 function diffLines(diff) {
   const lines = diff.replace(/\n$/, "").split("\n");
-  return lines.map((line) => element("span", { class: `line ${DIFF_CLASSES[line[0]] ?? ""}` }, `${line}\n`));
+  const classOf = (line) => (FILE_HEADER.test(line) ? "hunk" : (DIFF_CLASSES[line[0]] ?? ""));
+  return lines.map((line) => element("span", { class: `line ${classOf(line)}` }, `${line}\n`));
 }
 
 export function stepView({ kind }) {
