@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from math import inf
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import trio
 from msgspec.structs import replace
@@ -13,8 +13,10 @@ from claw.app.accounts import Account
 from claw.app.tree import App
 from claw.chat.access import Policy
 from claw.chat.chat import verbatim
-from claw.config.changes import connections, read_changed, stamp_of
+from claw.config.changes import Content, FileGone, UnvouchedChange, connections, read_changed, stamp_of
 from claw.config.exposure import why_writable
+from claw.config.file import FORMAT_VERSION
+from claw.config.load import checked_settings
 from claw.config.settings import CLAWMESSENGER, WEB, Routing, Settings
 from claw.core.errors import ClawError
 from claw.core.keys import ChatKey
@@ -27,10 +29,14 @@ from claw.service.logs import set_log_level
 from claw.store.database import StoreError
 from claw.texts import Phrase, Say, paragraphs
 
+if TYPE_CHECKING:
+    from claw.config.editing import Edit, Edited
+
 SETTLE = 0.2  # seconds for which the file must stay as it is, since an editor may save in several steps
 RETRY_EVERY = 5.0  # seconds; the cure may lie outside the file, such as a folder that is made
 REMIND_AFTER = 60.0  # seconds; whoever is about to run `claw reload` needs no message
 PROBLEMS_TOLD = 5
+EDIT_TIMEOUT = 10.0  # seconds that `edit` waits for its change to apply, which only a failing store delays
 
 
 def configured_accounts(settings: Settings) -> dict[str, Account]:
@@ -55,7 +61,7 @@ class Reloader:
 
     def __init__(self, app: App, environ: Mapping[str, str]) -> None:
         self._app = app
-        self._environ = environ
+        self.environ = environ
         self._store = app.services.store
         self._config = app.services.settings.paths.config
         self._why_manual: str | None = None
@@ -70,12 +76,28 @@ class Reloader:
         self._remind_at = inf  # when the owner is to hear of that, in Trio time
         self._requests = self._answered = 0  # of `claw reload`
         self._changed = Wakeup()
+        self._vouched: Content | None = None  # what `edit` has saved, until it applies
+        self._examined = trio.Event()  # set once the next look at the file is over
 
     @property
     def problems(self) -> list[str]:
         """For `claw status`."""
         broken = [f"config: The last good settings stay in force. {each}" for each in self._problems]
         return broken + [why.text("en", account=name) for name, why in self._on_hold.items()]
+
+    @property
+    def file_problems(self) -> tuple[str, ...]:
+        """Why the file is not in force, if it is broken."""
+        return self._problems
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the file has a change that waits for `claw reload`."""
+        return self._is_waiting
+
+    def why_on_hold(self, account: str) -> Phrase | None:
+        """The notice for an account that is in the file, but would inherit another bot's users."""
+        return self._on_hold.get(account)
 
     @property
     def state(self) -> Mapping[str, object]:
@@ -107,20 +129,60 @@ class Reloader:
         self._requests += 1
         self._changed.ring()
 
+    def forget_node(self) -> None:
+        """A person has vouched for ClawMessenger's users, so the next node may be on any server."""
+        self._node_server = None
+
+    async def edit(self, edit: "Edit") -> "Edited":
+        """Make a person's change to the file, and wait until it applies. Raises `ClawError`.
+
+        `edit` runs in a thread, more than once. The person vouches for that change alone. So it is refused
+        while the file holds another that an agent could have made, and only the content saved here applies.
+        """
+        from claw.config.editing import Editor  # only the web page edits
+
+        self._judge_exposure()
+        in_force, last_good, vouched = self._in_force(), self._last_good, self._vouched
+        is_exposed, paths = self._why_manual is not None, in_force.paths._replace(moved_profiles=None)
+
+        def guarded(content: Content) -> Content:
+            if last_good and not content:  # saving the edit alone would lift every limit
+                raise FileGone(self._config)
+            if is_exposed and content not in (last_good, vouched) and not self._describes(content, in_force):
+                raise UnvouchedChange(Say.CONFIG_WAITS.english)
+            return edit(content)
+
+        edited = await trio.to_thread.run_sync(Editor(paths, self.environ, CHANNEL_KINDS).apply, guarded)
+        if edited.has_changed:
+            self._vouched = {**edited.after, "version": FORMAT_VERSION}
+        self._changed.ring()
+        with trio.move_on_after(EDIT_TIMEOUT):
+            await self._examined.wait()
+        return edited
+
+    def _describes(self, content: Content, in_force: Settings) -> bool:
+        """Whether the content says nothing but what is in force. It blocks."""
+        paths = in_force.paths._replace(moved_profiles=None)
+        with suppress(ClawError):
+            return not _differ(checked_settings(paths, content, self.environ, CHANNEL_KINDS), in_force)
+        return False
+
     async def serve(self) -> NoReturn:
         while True:
             stamp, requests = stamp_of(self._config), self._requests
             await trio.sleep(SETTLE)
             if stamp_of(self._config) != stamp:
                 continue
+            examined, self._examined = self._examined, trio.Event()
             await self._examine(is_requested=requests > self._answered)
             self._stamp, self._answered = stamp, requests
+            examined.set()
             with trio.move_on_after(RETRY_EVERY if self.problems else inf):
                 await self._changed.wait()
 
     async def _examine(self, *, is_requested: bool) -> None:
         read = partial(
-            read_changed, self._app.services.settings, self._last_good, self._environ, CHANNEL_KINDS
+            read_changed, self._app.services.settings, self._last_good, self.environ, CHANNEL_KINDS
         )
         self._judge_exposure()
         may_apply = is_requested or self._why_manual is None
@@ -132,10 +194,12 @@ class Reloader:
             self._note_waiting(not may_apply)
             return
         in_force = self._in_force()
-        is_changed = replace(settings, found_projects=()) != replace(in_force, found_projects=())
-        self._note_waiting(is_changed and not may_apply)
+        is_changed, is_vouched = _differ(settings, in_force), content == self._vouched
+        self._note_waiting(is_changed and not (may_apply or is_vouched))
         if self._is_waiting:
             return
+        if is_vouched or content != self._last_good:  # or an agent could bring the old content back
+            self._vouched = None
         self._last_good = content
         if is_requested:  # whoever runs `claw reload` vouches for the users too
             self._node_server = None
@@ -149,7 +213,7 @@ class Reloader:
         services, node = self._app.services, self._app.accounts.by_name.get(CLAWMESSENGER)
         routings = {name: each for name, each in services.routings.all().items() if each != Routing()}
         settings = replace(services.settings, routings=routings)
-        if node and isinstance(node.link, RenewsToken) and not self._environ.get("CLAW_TOKEN"):
+        if node and isinstance(node.link, RenewsToken) and not self.environ.get("CLAW_TOKEN"):
             return replace(settings, clawmessenger=replace(settings.clawmessenger, token=node.link.token))
         return settings
 
@@ -223,6 +287,11 @@ class Reloader:
         if WEB in peers:
             peers[WEB] = next((chat.id for chat in self._store.web_chats.chats()), None)
         return [ChatKey(account, "private", peer) for account, peer in peers.items() if peer]
+
+
+def _differ(one: Settings, other: Settings) -> bool:
+    """Repositories come and go under `projectRoots` with no change to the file."""
+    return replace(one, found_projects=()) != replace(other, found_projects=())
 
 
 def _bots(settings: Settings) -> dict[str, str]:

@@ -8,20 +8,19 @@ from typing import TypeVar
 
 import click
 import trio
-from msgspec import Struct
 
 from claw.cli.common import config_flag, config_option, group_config_option, read_secret, warn
 from claw.cli.pairing import pair_someone
 from claw.cli.reload import tell_when_it_applies
 from claw.config import accounts, values
 from claw.config.channels import Channel, CredentialFormat
-from claw.config.dotted import Document
 from claw.config.file import edit_config, read_config
 from claw.config.load import channel_warnings
 from claw.config.paths import Paths
 from claw.config.settings import Routing
 from claw.core.errors import ConfigError
-from claw.links.description import BOT_NAME_NOTE, ChannelKind
+from claw.links.bots import VerifiedBot, prepare_store, with_bot
+from claw.links.description import ChannelKind
 from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
 from claw.service.status import is_running, read_status
 from claw.store.store import Store, open_store
@@ -31,13 +30,6 @@ RELEASE_TIMEOUT = 10.0  # seconds for a running claw to let go of an account tha
 _KIND_NAMES = [kind.name for kind in CHANNEL_KINDS]
 
 _Value = TypeVar("_Value")
-
-
-class VerifiedBot(Struct, frozen=True):
-    """A bot whose credentials its service has accepted, and that has yet to be saved."""
-
-    channel: Channel
-    name: str  # as its service shows it
 
 
 @click.group()
@@ -102,26 +94,10 @@ def ask_for_bot(paths: Paths, kind: ChannelKind, name: str, api_url: str | None)
 
 
 def prepare_account(paths: Paths, store: Store, bot: VerifiedBot) -> bool:
-    """Before a bot is saved: erase what an earlier account of its name has left, since a reload never does.
-
-    False if the running claw still serves that earlier account. Its next start then erases it.
-    """
-    account = bot.channel.account
-    if is_new := not _saved_as(paths, account):
-        store.accounts.retire(account)  # one that was removed by hand may have left something
-    if is_free := not _may_be_served(paths, account):
-        store.accounts.settle_one(account, bot_of(bot.channel))
-    store.notes.write(account, BOT_NAME_NOTE, bot.name)
-    return is_free or not is_new
-
-
-def with_bot(document: Document, bot: VerifiedBot) -> dict[str, object]:
-    """The file's content with this bot in it. A new account gets the default agent."""
-    channel, routing = bot.channel, accounts.default_routing(document)
-    saved = accounts.with_channel(document, channel_kind(channel.kind), channel)
-    if routing == Routing() or accounts.has_channel(document, channel.account):
-        return saved
-    return accounts.with_routing(saved, channel.account, routing)
+    """Before a bot is saved. False if the running claw still serves an earlier account of its name."""
+    is_new, is_served = not _saved_as(paths, bot.channel.account), _may_be_served(paths, bot.channel.account)
+    prepare_store(store, bot, is_new=is_new, is_served=is_served)
+    return not (is_new and is_served)
 
 
 def tell_to_restart(paths: Paths, account: str) -> None:
@@ -138,7 +114,9 @@ def list_accounts(paths: Paths) -> None:
     channels = accounts.saved_channels(paths.config, CHANNEL_KINDS)
     status = read_status(paths)
     for each in channels:
-        if link := status["links"].get(each.account):
+        if each.disabled:
+            state = f"disabled, until `claw config unset channels.{each.kind}.{each.name}.disabled`"
+        elif link := status["links"].get(each.account):
             state = "connected" if link["connected"] else f"not connected: {link['trouble']}"
         else:
             state = "not served; see `claw status`" if status["links"] else f"claw is {status['state']}"

@@ -12,7 +12,7 @@ import msgspec
 from click.core import ParameterSource
 
 from claw.cli.common import config_option, group_config_option, read_secret, warn
-from claw.cli.editing import ConfigFile, variable_over
+from claw.cli.editing import ConfigFile
 from claw.cli.shell_lines import check_config_after, one_word
 from claw.config import dotted, keys, values
 from claw.config.dotted import Document, Setting
@@ -70,7 +70,7 @@ def get_setting(paths: Paths, name: str | None, show_secrets: bool) -> None:
         settings = None
         warn(f"claw cannot use the file until this is mended, so no default is shown:\n{error}")
     for setting in found:
-        value, variable = _value_of(setting, file, document, settings), variable_over(setting, file.environ)
+        value, variable = _value_of(setting, file, document, settings), setting.variable_in(file.environ)
         is_unchecked_url = settings is None and setting.name.endswith("Url")  # it may hold a token
         shown = _shown(value, hidden=(setting.is_secret or is_unchecked_url) and not show_secrets)
         if wanted.key is None:
@@ -189,7 +189,7 @@ def _changes_inside(outer: Setting, raw: object, document: Document) -> Iterator
 def _value_of(setting: Setting, file: ConfigFile, document: Document, settings: Settings | None) -> object:
     """Without usable `settings`, it is what the variable or the file says, right or wrong."""
     assert setting.key
-    variable = variable_over(setting, file.environ)
+    variable = setting.variable_in(file.environ)
     raw = file.environ[variable] if variable else dotted.raw_value(document, setting)
     if settings is None:
         return raw

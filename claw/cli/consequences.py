@@ -12,6 +12,7 @@ from claw.core.keys import ChatKey
 from claw.store.schema import MIGRATIONS
 from claw.store.store import open_store
 from claw.triggers.addresses import address_of
+from claw.triggers.standing_tasks import StandingTask, standing_tasks
 
 
 def open_to_everyone(account: str) -> str:
@@ -43,17 +44,14 @@ def is_project_gone(settings: Settings, chat: ChatKey, project: str, *, knows_de
 
 def stranded_tasks(settings: Settings, *, knows_default: bool) -> str | None:
     """A warning that names the webhooks and schedules whose project these settings lack."""
-    tasks: list[tuple[str, ChatKey, str]] = []
+    tasks: list[StandingTask] = []
     with suppress(ClawError, sqlite3.Error):  # the edit is saved, and `claw doctor` explains the store
         if _is_current(settings.paths.store):
             with open_store(settings.paths.store) as store:
-                tasks += [(f"hook {each.name}", each.chat, each.task.project) for each in store.hooks.all()]
-                tasks += [
-                    (f"schedule {each.id}", each.chat, each.project) for each in store.schedules.confirmed()
-                ]
+                tasks = standing_tasks(store)
     lines = [
-        f"  the {name} in {address_of(chat)}"
-        for name, chat, project in tasks
+        f"  the {kind} {name} in {address_of(chat)}"
+        for kind, name, chat, project in tasks
         if is_project_gone(settings, chat, project, knows_default=knows_default)
     ]
     if not lines:

@@ -1,7 +1,7 @@
 """What the commands that read and change settings share: the settings in force, and a report on an edit."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from claw.chat.offers import project_id
 from claw.cli.common import warn
 from claw.cli.consequences import open_to_everyone, stranded_tasks
 from claw.cli.reload import tell_when_it_applies
-from claw.config import values
 from claw.config.dotted import Document, Setting, is_in, raw_value, top_level
 from claw.config.editing import Edit, Edited, Editor
 from claw.config.exposure import exposure_warning
@@ -44,7 +43,7 @@ class ConfigFile:
     def names_folder(self, document: Document) -> bool:
         """Whether the default project's folder is set. Otherwise it is the one in which claw starts."""
         folder = top_level("codexDir")
-        return is_in(document, folder) or bool(variable_over(folder, self.environ))
+        return is_in(document, folder) or bool(folder.variable_in(self.environ))
 
     def knows_folder(self, document: Document) -> bool:
         """Whether the default project's folder is known: it is set, or claw runs or has a unit."""
@@ -67,9 +66,9 @@ class ConfigFile:
             listed = raw_value(edited.after, setting) if setting.path[-1] == "allowFrom" else None
             if isinstance(listed, list) and EVERYONE in listed:
                 warn(open_to_everyone(":".join(map(folded, setting.section[1:])) or CLAWMESSENGER), bold=True)
-            if variable := variable_over(setting, os.environ):
+            if variable := setting.variable_in(os.environ):
                 warn(f"{variable} overrides {setting.name}. Unset it before you start claw.")
-            elif variable := variable_over(setting, self.environ):
+            elif variable := setting.variable_in(self.environ):
                 warn(
                     f"claw was given {variable}, which overrides {setting.name}. From a shell without it, "
                     "run `claw service install` again, or `claw stop` and `claw start --daemon`."
@@ -97,9 +96,3 @@ class ConfigFile:
 def _places(settings: Settings) -> object:
     """All that decides whether a webhook or a schedule finds its project."""
     return [(each.name, project_id(each)) for each in settings.all_projects], settings.project_limits
-
-
-def variable_over(setting: Setting, environ: Mapping[str, str]) -> str | None:
-    """The variable that is set, and so overrides the file."""
-    variable = setting.key and setting.key.variable
-    return variable if variable and values.is_set(environ.get(variable)) else None

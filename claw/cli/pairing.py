@@ -11,7 +11,7 @@ from claw.chat.access import CODE_LIFETIME, issue_code
 from claw.cli.common import warn
 from claw.config.channels import Channel
 from claw.config.paths import Paths
-from claw.links.description import BOT_NAME_NOTE
+from claw.links.bots import pairing_link
 from claw.links.kinds import channel_kind
 from claw.service.status import is_running, read_status
 from claw.store.store import Store
@@ -22,10 +22,8 @@ LOOK_EVERY = 0.2  # seconds
 def print_pairing_code(store: Store, account: str, channel: Channel | None = None) -> None:
     """Print a new code. For a channel whose service has one, a link to the bot comes first."""
     code, within = issue_code(store, account), f"within {CODE_LIFETIME // 60} minutes"
-    kind, link = channel and channel_kind(channel.kind), None
-    if channel and kind and kind.pairing_link:
-        link = kind.pairing_link(channel, store.notes.get(account, BOT_NAME_NOTE) or "", code)
-    if link and kind and kind.link_pairs:
+    link = pairing_link(store, channel, code) if channel else None
+    if link and channel and channel_kind(channel.kind).link_pairs:
         print_link(f"To pair, open this link {within}, and confirm in the app. It works once:", link)
         click.echo("Or send this to the bot in a private chat:\n")
     else:

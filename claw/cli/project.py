@@ -9,13 +9,14 @@ import click
 
 from claw.cli.common import config_flag, config_option, group_config_option, print_table
 from claw.cli.editing import ConfigFile
-from claw.cli.folders import as_written, is_too_wide, name_for, suggested_check
 from claw.cli.shell_lines import TakesShellLines
 from claw.config import dotted, values
 from claw.config.dotted import Document, Setting
 from claw.config.file import folded, read_config
-from claw.config.keys import ALLOW_PROJECTS, PROJECTS
+from claw.config.folders import as_written, is_too_wide, name_for, suggested_check
+from claw.config.keys import PROJECTS
 from claw.config.paths import Paths
+from claw.config.project_edits import names_of_folder, saved_names, without_project
 from claw.config.reader import Key
 from claw.config.settings import DEFAULT_PROJECT, Project
 from claw.config.typed_values import value_from_json
@@ -66,13 +67,13 @@ def add(paths: Paths, words: tuple[str, ...], name: str | None, **options: str |
     changes = {setting: value_from_json(setting, raw) for setting, raw in named.items()}
 
     def edit(new: Document) -> Document:
-        if _name_to_use(new, folder, name) not in _saved_names(new):  # another command may have been quicker
+        if _name_to_use(new, folder, name) not in saved_names(new):  # another command may have been quicker
             new = dotted.with_value(new, dotted.of_project(name, "folder"), as_written(folder))
         for setting, value in changes.items():
             new = dotted.with_value(new, setting, value)
         return new
 
-    is_new = name not in _saved_names(document)
+    is_new = name not in saved_names(document)
     done = f"Added {name}, in {folder}. In a chat, send: /project {name}" if is_new else f"Changed {name}."
     if not ConfigFile(paths).change(edit, list(changes), done):
         click.echo(f"{folder} is the project {name} already.")
@@ -104,11 +105,8 @@ def remove(paths: Paths, name: str) -> None:
     """Take a project, given by its name or its folder, out of the config file. The folder stays."""
     name = _find(read_config(paths.config), name)
 
-    def edit(document: Document) -> Document:
-        return _without_in_limits(dotted.without(document, Setting((PROJECTS, name))), name)
-
     done = f"Removed {name}. Its folder is untouched, and its chats must choose again with /project."
-    ConfigFile(paths).change(edit, [], done)
+    ConfigFile(paths).change(lambda document: without_project(document, name, CHANNEL_KINDS), [], done)
 
 
 def _row(project: Project) -> tuple[str, ...]:
@@ -117,25 +115,9 @@ def _row(project: Project) -> tuple[str, ...]:
     return project.label, as_written(project.own_folder), access, project.profile, project.workflow.check
 
 
-def _saved_names(document: Document) -> list[str]:
-    """Broken projects have a name too, so that they can be mended or removed."""
-    saved = dotted.raw_value(document, Setting((PROJECTS,)))
-    return list(saved) if isinstance(saved, dict) else []
-
-
-def _names_of_folder(document: Document, folder: Path) -> list[str]:
-    return [
-        name
-        for name in _saved_names(document)
-        if values.parses_as(
-            values.folder, dotted.raw_value(document, dotted.of_project(name, "folder")), folder
-        )
-    ]
-
-
 def _name_to_use(document: Document, folder: Path, wanted: str | None) -> str:
     """The wanted name, else the one that the folder has already, else a free one."""
-    saved, own = _saved_names(document), _names_of_folder(document, folder)
+    saved, own = saved_names(document), names_of_folder(document, folder)
     if wanted is None:
         return own[0] if own else name_for(folder, saved)
     if not wanted.strip():
@@ -150,10 +132,10 @@ def _name_to_use(document: Document, folder: Path, wanted: str | None) -> str:
 
 
 def _find(document: Document, typed: str) -> str:
-    saved = _saved_names(document)
+    saved = saved_names(document)
     found: Sequence[str] = [name for name in saved if folded(name) == folded(typed)]
     if not found and typed.strip() and (folder := Path(typed).absolute()).is_dir():
-        found = _names_of_folder(document, folder.resolve())
+        found = names_of_folder(document, folder.resolve())
     if len(found) > 1 and folded(found[0]) != folded(typed):
         raise ConfigError(f"Several projects have that folder. Name one of them: {', '.join(found)}.")
     if found:
@@ -163,23 +145,3 @@ def _find(document: Document, typed: str) -> str:
     near = get_close_matches(typed, saved, n=1)
     advice = f"Did you mean {near[0]}?" if near else f"The named ones are: {', '.join(saved) or 'none'}."
     raise ConfigError(f"The config file has no project {typed.strip()!r}. {advice}")
-
-
-def _without_in_limits(document: Document, name: str) -> Document:
-    """Take the project out of each account's `allowProjects`, which may name none that is gone."""
-    for setting in list(dotted.all_settings(document, CHANNEL_KINDS)):
-        if setting.key != ALLOW_PROJECTS or not values.is_set(raw := dotted.raw_value(document, setting)):
-            continue
-        try:
-            listed = values.words(raw)
-        except values.InvalidValue:
-            continue
-        if (kept := [each for each in listed if folded(each) != folded(name)]) == list(listed):
-            continue
-        if not kept:
-            raise ConfigError(
-                f"{setting.name} allows only {name}, and with no limit the account could use every project. "
-                "First set it to another, or unset it. Nothing was saved."
-            )
-        document = dotted.with_value(document, setting, kept)
-    return document

@@ -18,23 +18,21 @@ from claw.cli.common import config_flag, config_option
 from claw.cli.pairing import print_qr_code
 from claw.cli.reload import tell_when_it_applies
 from claw.config.accounts import is_direct
-from claw.config.node import load_for_setup, overriding_variables, save_node, without_identity
+from claw.config.node import load_for_setup, overriding_variables, save_node
 from claw.config.paths import Paths
-from claw.config.settings import CLAWMESSENGER, DEFAULT_SERVER_URL, ClawMessengerAccount
+from claw.config.settings import CLAWMESSENGER, DEFAULT_SERVER_URL, NEWER_SERVER_URL, ClawMessengerAccount
 from claw.core.errors import ClawError, ungrouped
 from claw.links.clawmessenger.setup import (
     AGENT,
-    enrol_classic,
+    BindingRequest,
+    ServerInfo,
+    begin_registration,
     identify_server,
-    renew_binding,
-    request_binding,
     wait_for_approval,
 )
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import is_running
 from claw.store.store import open_store
-
-NEWER_SERVER_URL = "https://agents.quukk.com"
 
 
 @click.command()
@@ -100,20 +98,24 @@ def _register_with_server(saved: ClawMessengerAccount) -> ClawMessengerAccount:
             f"{error}\nThat was the default server, {DEFAULT_SERVER_URL}. The vendor's newer one is at "
             f"{NEWER_SERVER_URL}; to use it, run `claw setup --server {NEWER_SERVER_URL}`."
         ) from None
-    if server.is_paired:
-        return _register_paired(replace(saved, app_key=server.app_key))
-    if saved.credential or saved.machine_id:
-        saved = without_identity(saved)
-    return trio.run(enrol_classic, replace(saved, app_key=saved.app_key or server.app_key))
+    account, was_approved = trio.run(_finish_registration, saved, server)
+    return _with_confirmed_owner(account, saved, was_approved=was_approved) if server.is_paired else account
 
 
-def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
-    """Keep the saved node if the server knows it, or else ask for approval. Confirm any new owner."""
-    renewed = trio.run(renew_binding, saved)
-    account = renewed or trio.run(_ask_for_approval, saved)
+async def _finish_registration(
+    saved: ClawMessengerAccount, server: ServerInfo
+) -> tuple[ClawMessengerAccount, bool]:
+    """The account, and whether a person has just approved it."""
+    begun = await begin_registration(saved, server)
+    return (await _ask_for_approval(begun), True) if isinstance(begun, BindingRequest) else (begun, False)
+
+
+def _with_confirmed_owner(
+    account: ClawMessengerAccount, saved: ClawMessengerAccount, *, was_approved: bool
+) -> ClawMessengerAccount:
     if account.owner in ("", saved.owner):
         return replace(account, owner=saved.owner)
-    if not renewed and not saved.owner:  # the first owner, who has just approved
+    if was_approved and not saved.owner:  # the first owner, who has just approved
         return account
     click.echo(f"The server now names {account.owner} as the owner, in place of {saved.owner or 'nobody'}.")
     if click.confirm(f"Let {account.owner} run the agent on this machine, and answer its approvals?"):
@@ -121,8 +123,7 @@ def _register_paired(saved: ClawMessengerAccount) -> ClawMessengerAccount:
     return replace(account, owner=saved.owner)
 
 
-async def _ask_for_approval(account: ClawMessengerAccount) -> ClawMessengerAccount:
-    request = await request_binding(account)
+async def _ask_for_approval(request: BindingRequest) -> ClawMessengerAccount:
     click.echo(f"\nOpen this link or scan it, sign in, tick {AGENT} and approve:\n  {request.link}\n")
     print_qr_code(request.link)
     click.echo(f"\nThe page should show this code:\n  {request.code}\n")

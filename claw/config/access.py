@@ -50,7 +50,9 @@ def _settle_ceiling(section: Section, fields: dict[str, Any], inherited: AccessL
     if is_wider(start, ceiling):
         where, cure = ("", "raise it") if own else (" at the top level", "give the project its own")
         problem = f"is {ceiling}{where}, but chats start at {start}; {cure}, or set access to {ceiling}"
-        section.reject("maxAccess", problem)
+        whose, advice = ("", "请调高上限") if own else ("沿用默认项目的上限，", "请为这个项目单独设置上限")
+        chinese = f"{whose}是 {ceiling}，低于起始权限 {start}。{advice}，或把起始权限改为 {ceiling}"
+        section.reject("maxAccess", problem, chinese)
 
 
 def _reject_full_access(section: Section, fields: Mapping[str, Any]) -> None:
@@ -66,7 +68,11 @@ def _reject_conflicts(section: Section, workspace: Mapping[str, Any], level: Acc
     for key, implied in _implied_by(level).items():
         if workspace.get(key, implied) != implied:
             value = str(workspace[key]).lower()
-            section.reject(key, f"is {value}, which conflicts with access {level}; remove one of the two")
+            section.reject(
+                key,
+                f"is {value}, which conflicts with access {level}; remove one of the two",
+                f"是 {value}，与权限 {level} 冲突，请去掉其中一个",
+            )
 
 
 def _implied_by(level: AccessLevel) -> dict[str, object]:

@@ -18,7 +18,9 @@ MAX_ACCOUNTS = 100
 def account_name(raw: object) -> str:
     """Parse the name that a user gave to a channel."""
     if not re.fullmatch(r"[\w-]{1,32}", name := folded(str(raw))):
-        raise values.InvalidValue("must be 1 to 32 letters, digits, - or _")
+        raise values.InvalidValue(
+            "must be 1 to 32 letters, digits, - or _", "只能由 1 到 32 个字母、汉字、数字、- 或 _ 组成"
+        )
     return name
 
 
@@ -136,14 +138,14 @@ def is_direct(settings: Settings, account: str) -> bool:
 
 def remove_channel(config: Path, account: str) -> None:
     """Take a channel out of the file. Raises `ClawError`."""
+    edit_config(config, lambda document: without_channel(document, account))
+
+
+def without_channel(document: Mapping[str, object], account: str) -> dict[str, object]:
     kind, name = account.split(":", 1)
-
-    def without_it(document: dict[str, object]) -> dict[str, object]:
-        entries = _section_of_kind(document, kind).named_entries()
-        kept = {typed_name: content for typed_name, content in entries.items() if folded(typed_name) != name}
-        return with_keys_at(document, (CHANNELS,), {kind: kept})
-
-    edit_config(config, without_it)
+    entries = _section_of_kind(document, kind).named_entries()
+    kept = {typed_name: content for typed_name, content in entries.items() if folded(typed_name) != name}
+    return with_keys_at(document, (CHANNELS,), {kind: kept})
 
 
 def _section_of_kind(document: Mapping[str, object], kind: str) -> Section:

@@ -16,6 +16,17 @@ from claw.core.errors import ConfigError
 Content = Mapping[str, object]
 
 
+class FileGone(ConfigError):
+    """The file is empty or missing, although the settings in force came from it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f'{path} is empty or gone. For the defaults, write {{"version": 1}} in it.')
+
+
+class UnvouchedChange(ConfigError):
+    """The file has a change that an agent could have made, and that no person has vouched for."""
+
+
 def stamp_of(path: Path) -> str:
     """A value that changes whenever the file does."""
     try:
@@ -36,7 +47,7 @@ def read_changed(
     paths = in_force.paths._replace(moved_profiles=None)
     content = read_config(paths.config)
     if last_good and not content:
-        raise ConfigError(f'{paths.config} is empty or gone. For the defaults, write {{"version": 1}} in it.')
+        raise FileGone(paths.config)
     known = unknown_keys(content if last_good is None else last_good, kinds)
     for key in unknown_keys(content, kinds):
         if key not in known and key.suggestion in (*LIMITING_KEYS, ALLOW_PROJECTS.name):
@@ -47,8 +58,9 @@ def read_changed(
 
 
 def connections(settings: Settings) -> dict[str, object]:
-    """By account, all that its link is made from. That leaves out who may use it."""
-    found: dict[str, object] = {each.account: replace(each, allow_from=()) for each in settings.channels}
-    if (node := settings.clawmessenger).token:
+    """By account that is not disabled, all that its link is made from. That leaves out who may use it."""
+    served = (each for each in settings.channels if not each.disabled)
+    found: dict[str, object] = {each.account: replace(each, allow_from=()) for each in served}
+    if (node := settings.clawmessenger).is_served:
         found[CLAWMESSENGER] = replace(node, allow_from=())
     return found

@@ -32,6 +32,7 @@ class Channel(Struct, frozen=True):
     app_secret: str = ""
     other_credentials: tuple[tuple[str, str], ...] = ()  # names and values of those with no field above
     previews: bool = True  # whether answers are shown as they grow
+    disabled: bool = False  # it keeps its settings and its data, but is not connected
 
     @property
     def account(self) -> str:
@@ -55,10 +56,15 @@ class CredentialFormat(Struct, frozen=True, kw_only=True):
     label: str  # what the service calls it
     pattern: str  # if it has a group, only that part is kept
     hint: str  # where to get it and how it looks; it follows the label in a sentence
+    # The web page shows these in Chinese. Without them it falls back on the English.
+    label_zh: str = ""
+    hint_zh: str = ""
 
     def parse(self, raw: object) -> str:
         if not (found := re.fullmatch(self.pattern, unicodedata.normalize("NFKC", values.text(raw)))):
-            raise values.InvalidValue(f"must be the {self.label} alone, {self.hint}")
+            raise values.InvalidValue(
+                f"must be the {self.label} alone, {self.hint}", f"格式不对。{self.hint_zh or self.hint}"
+            )
         return found[found.lastindex or 0]
 
     def as_key(self) -> Key:
@@ -71,6 +77,7 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
 
     name: str  # the key under `channels`
     title: str  # what people call the service
+    title_zh: str = ""
     default_url: str
     credentials: tuple[CredentialFormat, ...]  # the first one, up to any colon, identifies the bot
     user_id_pattern: str = r".+"  # what an id in `allowFrom` must match
@@ -84,6 +91,7 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
             Key("apiUrl", "api_url", values.api_url),
             Key("allowFrom", "allow_from", self._user_ids),
             previews_key("previews"),
+            Key("disabled", "disabled", values.flag),
         )
 
     def channel(
@@ -93,13 +101,21 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
         api_url: str = "",
         allow_from: tuple[str, ...] = (),
         previews: bool = True,
+        disabled: bool = False,
     ) -> Channel:
         """A channel of this kind, from parsed values."""
         fields = {key: value for key, value in credentials.items() if key in _CREDENTIAL_FIELDS}
         others = tuple(item for item in credentials.items() if item[0] not in fields)
         url = api_url or self.default_url
         return Channel(
-            self.name, name, url, allow_from, **fields, other_credentials=others, previews=previews
+            self.name,
+            name,
+            url,
+            allow_from,
+            **fields,
+            other_credentials=others,
+            previews=previews,
+            disabled=disabled,
         )
 
     def bot_of(self, channel: Channel) -> str:

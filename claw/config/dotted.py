@@ -10,7 +10,7 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
-from claw.config import keys
+from claw.config import keys, values
 from claw.config.accounts import account_names, path_of
 from claw.config.channels import ChannelFormat
 from claw.config.file import folded, normalized_key
@@ -43,6 +43,11 @@ class Setting(Struct, frozen=True):
     def is_secret(self) -> bool:
         return bool(self.key and (self.key.name in _SECRETS or self.key.field.startswith("credentials.")))
 
+    def variable_in(self, environ: Mapping[str, str]) -> str | None:
+        """The variable that is set, and so overrides the file."""
+        variable = self.key and self.key.variable
+        return variable if variable and values.is_set(environ.get(variable)) else None
+
     def holds(self, other: "Setting") -> bool:
         return tuple(map(folded, other.path[: len(self.path)])) == tuple(map(folded, self.path))
 
@@ -60,6 +65,12 @@ def of_project(project: str, name: str) -> Setting:
     if not project:
         return top_level("codexDir" if name == "folder" else name)
     return Setting((PROJECTS, project), next(key for key in keys.PROJECT_KEYS if key.name == name))
+
+
+def of_account(account: str, name: str, kinds: Sequence[ChannelFormat]) -> Setting:
+    """One of an account's keys. ClawMessenger has them at the top level."""
+    section = path_of(account)
+    return Setting(section, next(key for key in _keys_of(section, kinds) or () if key.name == name))
 
 
 def all_settings(document: Document, kinds: Sequence[ChannelFormat]) -> Iterator[Setting]:

@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from claw.core.errors import ClawError, ConfigError
+from claw.config.errors import WordedConfigError, WordedError
 from claw.core.width import ordinary_width
+from claw.texts.config_files import ConfigFileTexts
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1024 * 1024
@@ -30,12 +31,9 @@ def read_config(path: Path) -> dict[str, object]:
     document = read_object(path, named_by="--config", example='{"lang": "en"}') or {}
     version = document.get("version", 1)
     if type(version) is not int or version < 1:
-        raise ConfigError(f'version (in {path}) must be a whole number. Write "version": {FORMAT_VERSION}.')
+        raise WordedConfigError(ConfigFileTexts.BAD_VERSION, path=path, version=FORMAT_VERSION)
     if version > FORMAT_VERSION:
-        raise ConfigError(
-            f"{path} has format version {version}, and this claw reads only up to {FORMAT_VERSION}. "
-            "Upgrade claw, or pass another file with --config."
-        )
+        raise WordedConfigError(ConfigFileTexts.TOO_NEW, path=path, found=version, version=FORMAT_VERSION)
     return document
 
 
@@ -44,7 +42,7 @@ def read_object(path: Path, *, named_by: str, example: str) -> dict[str, object]
     if not (text := _read_text(path, named_by)).strip():
         return None
     if not isinstance(document := _parse(path, text, named_by), dict):
-        raise ConfigError(f"{path} must hold a JSON object, such as {example}.")
+        raise WordedConfigError(ConfigFileTexts.NO_OBJECT, path=path, example=example)
     return document
 
 
@@ -57,7 +55,7 @@ def edit_config(path: Path, edit: Callable[[dict[str, object]], dict[str, object
 def save_config(path: Path, document: Mapping[str, object]) -> None:
     """Replace the file's content. Hold `locked` from the reading to here. Raises `ClawError`."""
     if len(data := json_bytes({**document, "version": FORMAT_VERSION})) > MAX_BYTES:
-        raise ConfigError(f"{path} would be over 1 MiB, too large for a config file. Nothing was saved.")
+        raise WordedConfigError(ConfigFileTexts.WOULD_BE_TOO_LARGE, path=path)
     save_file(path, data)
 
 
@@ -90,7 +88,7 @@ def _wait_for_lock(descriptor: int, path: Path) -> None:
             return
         else:
             return
-    raise ClawError(f"Cannot save {path}: another process keeps its folder locked. End that, and try again.")
+    raise WordedError(ConfigFileTexts.LOCKED, path=path)
 
 
 def update_config(path: Path, changes: Mapping[str, object]) -> None:
@@ -143,9 +141,7 @@ def _explaining_save(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ClawError(
-            f"Cannot save {path}: {error.strerror}. Make room or allow writing there, or use --config."
-        ) from error
+        raise WordedError(ConfigFileTexts.CANNOT_SAVE, path=path, cause=error.strerror) from error
 
 
 def _read_text(path: Path, named_by: str) -> str:
@@ -153,29 +149,27 @@ def _read_text(path: Path, named_by: str) -> str:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
-            raise ConfigError(f"{path} is over 1 MiB, too large for a config file. Check {named_by}.")
+            raise WordedConfigError(ConfigFileTexts.TOO_LARGE, path=path, named_by=named_by)
         return data.decode("utf-8-sig")
     except FileNotFoundError:
         return ""
     except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}. Fix that, or check {named_by}.") from None
+        raise WordedConfigError(
+            ConfigFileTexts.CANNOT_READ, path=path, cause=error.strerror, named_by=named_by
+        ) from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+        raise WordedConfigError(ConfigFileTexts.NOT_UTF8, path=path) from None
 
 
 def _parse(path: Path, text: str, named_by: str) -> object:
     try:
         return json.loads(text, object_pairs_hook=partial(_refuse_repeated_keys, path))
     except json.JSONDecodeError as error:
-        raise ConfigError(
-            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Look at or just before it for a missing or extra comma, a comment, a ``` fence, "
-            "a single backslash, or full-width punctuation."
+        raise WordedConfigError(
+            ConfigFileTexts.NOT_JSON, path=path, line=error.lineno, column=error.colno, cause=error.msg
         ) from None
     except (RecursionError, ValueError):
-        raise ConfigError(
-            f"{path} is nested too deeply or has a number that is too long. Check {named_by}."
-        ) from None
+        raise WordedConfigError(ConfigFileTexts.TOO_DEEP, path=path, named_by=named_by) from None
 
 
 def _refuse_repeated_keys(path: Path, pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -183,7 +177,7 @@ def _refuse_repeated_keys(path: Path, pairs: list[tuple[str, object]]) -> dict[s
     found: dict[str, object] = {}
     for key, value in pairs:
         if key in found and found[key] != value:
-            raise ConfigError(f"{path} has the key {key!r} twice, with different values. Keep one of them.")
+            raise WordedConfigError(ConfigFileTexts.KEY_TWICE, path=path, key=key)
         found[key] = value
     return found
 

@@ -69,6 +69,7 @@ TOP_LEVEL_KEYS = (
     _setting("allowFrom", "clawmessenger.allow_from", values.user_ids, "CLAW_ALLOW_FROM", ("allow_from",)),
     _setting("coordinatorId", "clawmessenger.coordinator_id", values.word, "CLAW_COORDINATOR_ID"),
     previews_key("clawmessenger.streaming"),
+    _setting("nodeDisabled", "clawmessenger.disabled", values.flag),
     _setting("codexDir", "workspace.folder", values.folder, "CLAW_CODEX_DIR"),
     _setting("access", "workspace.access", _access, misnomers=("accessLevel",)),
     _setting("maxAccess", "max_access", _access),

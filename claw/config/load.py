@@ -17,7 +17,7 @@ from claw.config.file import read_config
 from claw.config.paths import Paths
 from claw.config.project_roots import found_projects
 from claw.config.projects import read_project_limit, read_projects
-from claw.config.reader import Section, UnknownKey
+from claw.config.reader import Problem, Section, UnknownKey
 from claw.config.settings import (
     CLAWMESSENGER,
     DEFAULT_SERVER_URL,
@@ -90,6 +90,15 @@ def unknown_keys(document: Mapping[str, object], kinds: Sequence[ChannelFormat])
     top = Section(document)
     _read_fields(top, {}, kinds)
     return top.unknown_keys
+
+
+def problems_in(
+    document: Mapping[str, object], environ: Mapping[str, str], kinds: Sequence[ChannelFormat]
+) -> list[Problem]:
+    """What `settings_from` would refuse, key by key, so that a form can point at its fields."""
+    top = Section(document)
+    _read_fields(top, environ, kinds)
+    return top.problems
 
 
 def unknown_key_warning(key: UnknownKey, kinds: Sequence[ChannelFormat]) -> str:

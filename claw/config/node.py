@@ -52,11 +52,21 @@ def without_identity(account: ClawMessengerAccount) -> ClawMessengerAccount:
 
 
 def save_node(paths: Paths, account: ClawMessengerAccount) -> None:
-    """Save the node. Keys that it has no value for are removed, so nothing of an earlier node stays."""
+    edit_config(paths.config, lambda document: with_node(document, account))
+
+
+def with_node(document: Mapping[str, object], account: ClawMessengerAccount) -> dict[str, object]:
+    """Keys that the node has no value for are removed, so nothing of an earlier node stays."""
     every = {key.name: msgspec.to_builtins(_value(account, key)) for key in _SAVED_KEYS}
     changes = {name: value for name, value in every.items() if value}
     empty = every.keys() - changes.keys()
-    edit_config(paths.config, lambda document: with_keys(_without(document, empty), changes, folded))
+    return with_keys(_without(document, empty), changes, folded)
+
+
+def without_node(document: Mapping[str, object]) -> dict[str, object]:
+    """Without the node and its users, whose ids may be other people's on the next server."""
+    users = ("allowFrom", "allow_from", "approvers")
+    return _without(document, (*(key.name for key in _SAVED_KEYS), *users, "nodeDisabled"))
 
 
 def overriding_variables(account: ClawMessengerAccount, environ: Mapping[str, str]) -> list[str]:

@@ -13,6 +13,8 @@ from claw.config.settings import DEFAULT_PROJECT, Project, Workflow
 from claw.core.turns import Workspace
 
 MAX_PROJECTS = 200
+NAME_PATTERN = r"\w([\w.-]{0,62}\w)?"
+DEFAULT_NAMES = (DEFAULT_PROJECT, "默认")
 
 
 def read_projects(
@@ -26,15 +28,19 @@ def read_projects(
     projects: dict[str, Project] = {}
     for typed_name, content in section.named_entries().items():
         name = unicodedata.normalize("NFKC", typed_name).strip()
-        if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", name):
+        if not re.fullmatch(NAME_PATTERN, name):
             rule = "must be named with 1 to 64 letters or digits of any script, with only - _ . between them"
             section.reject(repr(typed_name), rule)
-        elif folded(name) in (DEFAULT_PROJECT, "默认"):
+        elif folded(name) in DEFAULT_NAMES:
             section.reject(name, "has the name of the default folder, which codexDir sets; rename it")
         elif same := projects.get(folded(name)):
             section.reject(name, f"has the name of {same.name}, apart from letter case or width; rename one")
         elif len(projects) >= MAX_PROJECTS:
-            top.reject(PROJECTS, f"lists more than the {MAX_PROJECTS} projects allowed; remove some")
+            top.reject(
+                PROJECTS,
+                f"lists more than the {MAX_PROJECTS} projects allowed; remove some",
+                f"最多只能有 {MAX_PROJECTS} 个，请先移除一些",
+            )
         elif not isinstance(content, str | dict):
             section.reject(name, 'must be a folder in quotes, or an object such as {"folder": "~/shop"}')
         else:

@@ -54,6 +54,7 @@ class Problem(Struct, frozen=True):
     label: str  # what the user must look for: a variable, or a dotted path in the file
     text: str  # the rest of a sentence that starts with the label
     in_environment: bool = False
+    chinese: str = ""  # `text` in Chinese, if there is a translation
 
     def sentence(self, file: Path) -> str:
         return f"{self.label} (in {'the environment' if self.in_environment else file}) {self.text}."
@@ -111,7 +112,7 @@ class Section:
             try:
                 value = self._value_of(key, environ or {})
             except values.InvalidValue as error:
-                self.reject(key.name, str(error))
+                self.reject(key.name, str(error), error.chinese)
                 continue
             if value is not None:
                 outer, _, field = key.field.rpartition(".")
@@ -127,12 +128,13 @@ class Section:
     def has(self, name: str) -> bool:
         return normalized_key(name) in map(normalized_key, self._content)
 
-    def reject(self, key: str, text: str) -> None:
+    def reject(self, key: str, text: str, chinese: str = "") -> None:
         """Record a problem that no parser can see, such as a conflict between two keys."""
         if variable := self._variables.get(key):
-            self._problems[key] = Problem(key, variable, text, in_environment=True)
+            self._problems[key] = Problem(key, variable, text, in_environment=True, chinese=chinese)
         else:
-            self._problems[key] = Problem(key, self._prefix + self._typed_names.get(key, key), text)
+            label = self._prefix + self._typed_names.get(key, key)
+            self._problems[key] = Problem(key, label, text, chinese=chinese)
 
     def child(self, name: str, misnomers: tuple[str, ...] = ()) -> "Section":
         """The object under a key. It is empty if the key is unset or does not hold an object."""

@@ -13,6 +13,7 @@ from claw.core.access import AccessLevel
 from claw.core.turns import Workspace
 
 DEFAULT_SERVER_URL = "https://newsradar.dreamdt.cn/im"
+NEWER_SERVER_URL = "https://agents.quukk.com"  # the same vendor's paired service
 DEFAULT_WEB_PORT = 8765
 DEFAULT_WHISPER = "openai/whisper-small"  # the smallest that is of use for Chinese
 CLAWMESSENGER = "clawmessenger"  # the name of the account at the top level of the file
@@ -43,11 +44,16 @@ class ClawMessengerAccount(Struct, frozen=True, kw_only=True):
     allow_from: tuple[str, ...] = ()
     coordinator_id: str = "system"
     streaming: bool = False  # once loaded, on by default with the paired service
+    disabled: bool = False  # it keeps its settings and its data, but is not connected
     # Only the paired service uses the rest.
     credential: Credential | None = None  # of the node that chats; None on the classic service
     machine_credential: Credential | None = None  # of the hidden node that stands for this machine
     machine_id: str = ""
     owner: str = ""  # the IM id of the user who approved the node
+
+    @property
+    def is_served(self) -> bool:
+        return bool(self.token) and not self.disabled
 
     def __repr__(self) -> str:
         return "ClawMessengerAccount(...)"
@@ -237,4 +243,5 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def starts_with_web(self) -> bool:
         """Whether the web chat is served from the start. Otherwise it is off until `claw web`."""
-        return not (self.clawmessenger.token or self.channels) or self.web.chosen_port is not None
+        has_account = self.clawmessenger.is_served or any(not each.disabled for each in self.channels)
+        return not has_account or self.web.chosen_port is not None

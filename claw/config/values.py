@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from claw.config.file import folded
+from claw.texts import Phrase
 
 Parser = Callable[[object], object]
 
@@ -23,7 +24,14 @@ _NO = ("false", "0", "no", "off")
 
 
 class InvalidValue(Exception):
-    """A value that a parser refuses. The text is the rest of a sentence that starts with the key's name."""
+    """A value that a parser refuses. The text is the rest of a sentence that starts with the key's name.
+
+    `chinese` says the same, for the web page. A value that no form there sets may go without.
+    """
+
+    def __init__(self, text: str, chinese: str = "") -> None:
+        super().__init__(text)
+        self.chinese = chinese
 
 
 def is_set(raw: object) -> bool:
@@ -41,17 +49,21 @@ def parses_as(parse: Parser, raw: object, expected: object) -> bool:
 
 def text(raw: object) -> str:
     if isinstance(raw, bool) or not isinstance(raw, str | int):
-        raise InvalidValue("must be text in double quotes")
+        raise InvalidValue("must be text in double quotes", "必须是文本")
     value = str(raw).strip()
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in value):
-        raise InvalidValue("must be one line of UTF-8 text, with no control characters")
+        raise InvalidValue(
+            "must be one line of UTF-8 text, with no control characters", "只能有一行，且不能含控制字符"
+        )
     return value
 
 
 def word(raw: object) -> str:
     value = text(raw)
     if not value.isprintable() or " " in value:
-        raise InvalidValue("must be one word, with no spaces or invisible characters in it")
+        raise InvalidValue(
+            "must be one word, with no spaces or invisible characters in it", "不能含空格或不可见字符"
+        )
     return value
 
 
@@ -71,13 +83,16 @@ def api_key(raw: object) -> str:
 
 def json_object(raw: object) -> dict[str, object]:
     if not isinstance(raw, dict):
-        raise InvalidValue("must be an object, in {braces}")
+        raise InvalidValue("must be an object, in {braces}", "必须是用 {花括号} 括起来的对象")
     return raw
 
 
 def variable_name(raw: object) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", value := text(raw)):
-        raise InvalidValue("must be the bare name of a variable, such as OPENAI_API_KEY")
+        raise InvalidValue(
+            "must be the bare name of a variable, such as OPENAI_API_KEY",
+            "必须是单独的变量名，例如 OPENAI_API_KEY",
+        )
     return value
 
 
@@ -86,7 +101,9 @@ def words(raw: object) -> tuple[str, ...]:
     try:
         items = [word(item) for entry in _as_list(raw) for item in _split_words(entry)]
     except InvalidValue:
-        raise InvalidValue("must be a list of names, or names with commas between them") from None
+        raise InvalidValue(
+            "must be a list of names, or names with commas between them", "必须是名称列表，或用逗号分隔的名称"
+        ) from None
     return tuple(dict.fromkeys(filter(None, items)))
 
 
@@ -203,7 +220,7 @@ def _at_most(items: Sequence[str]) -> Sequence[str]:
 
 def flag(raw: object) -> bool:
     if (value := folded(str(raw))) not in _YES + _NO:
-        raise InvalidValue("must be true or false (or 1/0, yes/no, on/off)")
+        raise InvalidValue("must be true or false (or 1/0, yes/no, on/off)", "必须是 true 或 false")
     return value in _YES
 
 
@@ -213,7 +230,10 @@ def one_of(*choices: str, **aliases: str) -> Parser:
     def parse(raw: object) -> str:
         value = folded(str(raw)).replace("_", "-")
         if value not in choices and value not in aliases:
-            raise InvalidValue(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
+            *others, last = choices
+            raise InvalidValue(
+                f"must be {', '.join(others)} or {last}", f"必须是 {'、'.join(others)} 或 {last}"
+            )
         return aliases.get(value, value)
 
     return parse
@@ -224,7 +244,9 @@ def whole_number(low: int, high: int) -> Parser:
         with suppress(ValueError):
             if low <= (value := float(folded(str(raw)))) <= high and value.is_integer():
                 return int(value)
-        raise InvalidValue(f"must be a whole number from {low} to {high}")
+        raise InvalidValue(
+            f"must be a whole number from {low} to {high}", f"必须是 {low} 到 {high} 之间的整数"
+        )
 
     return parse
 
@@ -233,17 +255,23 @@ def seconds(raw: object) -> float:
     with suppress(ValueError):
         if 0 < (value := float(folded(str(raw)))) < float("inf"):
             return value
-    raise InvalidValue("must be a number of seconds above 0")
+    raise InvalidValue("must be a number of seconds above 0", "必须是大于 0 的秒数")
 
 
 def folder(raw: object) -> Path:
     path = _path(raw)
     if not path.is_absolute():
-        raise InvalidValue(f"must name a folder from / or ~, and {path} is relative")
+        raise InvalidValue(
+            f"must name a folder from / or ~, and {path} is relative",
+            f"必须以 / 或 ~ 开头，而 {path} 是相对路径",
+        )
     with suppress(OSError):
         if path.is_dir():
             return path.resolve()
-    raise InvalidValue(f"must name a folder that exists, and there is none at {path}")
+    raise InvalidValue(
+        f"must name a folder that exists, and there is none at {path}",
+        f"必须是已存在的文件夹，但找不到 {path}",
+    )
 
 
 def folders(raw: object) -> tuple[Path, ...]:
@@ -265,7 +293,10 @@ def program(raw: object) -> Path:
 
 def server_url(raw: object) -> str:
     """A ClawMessenger server's address, normalized so that two spellings of it compare equal."""
-    allowed = "must be an https:// address, or an http:// one on this machine (localhost, 127.0.0.1, [::1])"
+    allowed = Phrase(
+        "must be an https:// address, or an http:// one on this machine (localhost, 127.0.0.1, [::1])",
+        "必须是 https:// 地址，或本机（localhost、127.0.0.1、[::1]）的 http:// 地址",
+    )
     return _url(word(raw), allowed, _is_loopback)
 
 
@@ -296,27 +327,36 @@ def whisper_model(raw: object) -> str:
 def api_url(raw: object) -> str:
     """A chat service's address. `claw channel list` prints it, so it must hold no token."""
     if re.search(r"/bot\d+(:|%3A)", address := _https_or_private(raw), re.IGNORECASE):
-        raise InvalidValue("must be the server's address alone, without /bot and the token")
+        raise InvalidValue(
+            "must be the server's address alone, without /bot and the token",
+            "只能填服务器地址，不要带 /bot 和令牌",
+        )
     return address.removesuffix("/open-apis")
 
 
 def _https_or_private(raw: object) -> str:
-    allowed = "must be an https:// address, or an http:// one on this machine or a private network"
+    allowed = Phrase(
+        "must be an https:// address, or an http:// one on this machine or a private network",
+        "必须是 https:// 地址，或本机、内网的 http:// 地址",
+    )
     return _url(word(raw), allowed, _is_private)
 
 
-def _url(address: str, allowed: str, allows_http: Callable[[str], bool]) -> str:
+def _url(address: str, allowed: Phrase, allows_http: Callable[[str], bool]) -> str:
     try:
         parts = urlsplit(address)
         host, port = parts.hostname or "", parts.port
     except ValueError:
-        raise InvalidValue(allowed) from None
+        raise InvalidValue(*allowed) from None
     if "@" in parts.netloc or "?" in address or "#" in address:
-        raise InvalidValue("must be an address with no user name, password, ?query or #fragment")
+        raise InvalidValue(
+            "must be an address with no user name, password, ?query or #fragment",
+            "不能含用户名、密码、?参数或 #片段",
+        )
     if not re.fullmatch(r"[\w.:-]+", host) or port == 0:
-        raise InvalidValue(allowed)
+        raise InvalidValue(*allowed)
     if parts.scheme != "https" and not (parts.scheme == "http" and allows_http(host)):
-        raise InvalidValue(allowed)
+        raise InvalidValue(*allowed)
     authority = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return f"{parts.scheme}://{authority}{parts.path.rstrip('/')}"
 
@@ -347,4 +387,7 @@ def _path(raw: object) -> Path:
     try:
         return Path(re.sub("^～", "~", text(raw))).expanduser()
     except RuntimeError:
-        raise InvalidValue("names the home of an unknown user; write the whole path") from None
+        raise InvalidValue(
+            "names the home of an unknown user; write the whole path",
+            "指向了未知用户的主目录，请填写完整路径",
+        ) from None

@@ -12,11 +12,25 @@ from msgspec.structs import replace
 
 from claw.config.channels import Channel, ChannelFormat
 from claw.config.settings import Settings
+from claw.core.errors import ClawError
 from claw.core.files import Download
 from claw.core.link import Abilities, Link
+from claw.texts import Phrase
 
 # The account's note that holds its bot's name, as `ChannelKind.verify` gives it, for `pairing_link`.
 BOT_NAME_NOTE = "bot.name"
+
+
+class BadCredentials(ClawError):
+    """The service has rejected a bot's credentials."""
+
+
+class BotUnfit(ClawError):
+    """The credentials are right, but the bot is set up in a way that claw cannot work with."""
+
+    def __init__(self, why: Phrase) -> None:
+        super().__init__(why.english)
+        self.why = why
 
 
 class AccountLink(Struct, frozen=True, kw_only=True):
@@ -54,7 +68,8 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
 
     abilities: Abilities
     make_link: Callable[[Channel], ChannelLink]
-    # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`.
+    # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`:
+    # `BadCredentials` or `BotUnfit` where one fits, so that the web page can say it in either language.
     verify: Callable[[Channel], Awaitable[str]]
     # For a service that may keep a group's messages from a bot. Given the ids of the groups where `/listen`
     # is on, it returns a warning for each where that cannot work, or raises `ClawError`.
@@ -62,10 +77,12 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # Given the bot's name (empty if unknown) and a pairing code: a link that opens its chat, or None.
     pairing_link: Callable[[Channel, str, str], str | None] | None = None
     link_pairs: bool = False  # whether that link also sends the code, so that nobody has to type it
-    # What the terminal says before it asks for the credentials, and then before it shows the code.
+    # What claw says before it asks for the credentials, and then before it shows the code.
     how_to_create: str = ""
     before_pairing: str = ""
-    other_servers: tuple[tuple[str, str], ...] = ()  # for `claw init`: another brand's name, and its `apiUrl`
+    how_to_create_zh: str = ""
+    before_pairing_zh: str = ""
+    other_servers: tuple[tuple[str, str], ...] = ()  # another brand's name, and its `apiUrl`
 
     def abilities_of(self, channel: Channel) -> Abilities:
         """The service's abilities, without those that the account has turned off."""
@@ -74,7 +91,8 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
         return replace(self.abilities, preview_every=None, group_preview_every=None, edits_previews=False)
 
     def make_links(self, settings: Settings) -> list[AccountLink]:
-        links = {each: self.make_link(each) for each in settings.channels if each.kind == self.name}
+        own = (each for each in settings.channels if each.kind == self.name and not each.disabled)
+        links = {each: self.make_link(each) for each in own}
         return [
             AccountLink(
                 account=each.account,

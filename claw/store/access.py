@@ -26,6 +26,13 @@ class Pairing(NamedTuple):
     paired_at: float
 
 
+class Stranger(NamedTuple):
+    """Someone without access who has written to an account in private."""
+
+    user: str
+    since: float
+
+
 class Access:
     """Who has paired, the codes that let someone pair, and what strangers have tried."""
 
@@ -60,6 +67,14 @@ class Access:
     def spend_code(self, account: str, code_hash: str) -> bool:
         sql = "DELETE FROM codes WHERE hash = ? AND account = ? AND expires_at > ?"
         return bool(self._db.write(sql, code_hash, account, time.time()))
+
+    def turned_away(self, account: str, limit: int) -> list[Stranger]:
+        """Those of the last hour, the latest first. Some may have been let in since."""
+        sql = (
+            "SELECT user, max(since) FROM strangers WHERE account = ? AND since > ? "
+            "GROUP BY user ORDER BY 2 DESC LIMIT ?"
+        )
+        return [Stranger(*row) for row in self._db.read(sql, account, time.time() - _HOUR, limit)]
 
     def tally(self, account: str, user: str, act: Literal["guess", "hint"]) -> int | None:
         """Count one more act, and return this stranger's total for the hour. None when the table is full."""

@@ -8,7 +8,7 @@ from io import BufferedReader
 import click
 
 from claw.cli.access import print_web_chat_links
-from claw.cli.channel import ask_for_bot, tell_to_restart, with_bot
+from claw.cli.channel import ask_for_bot, tell_to_restart
 from claw.cli.common import warn
 from claw.cli.init.plan import Plan
 from claw.cli.init.questions import Questions, pick
@@ -18,6 +18,7 @@ from claw.config.file import folded
 from claw.config.node import load_for_setup, overriding_variables
 from claw.config.settings import CLAWMESSENGER, WEB
 from claw.core.errors import ClawError, ConfigError
+from claw.links.bots import with_bot
 from claw.links.description import ChannelKind
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import is_running

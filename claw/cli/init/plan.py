@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from claw.cli.channel import VerifiedBot, prepare_account
+from claw.cli.channel import prepare_account
 from claw.cli.editing import ConfigFile
 from claw.config import dotted
 from claw.config.dotted import Document, Setting
@@ -20,6 +20,7 @@ from claw.config.paths import Paths
 from claw.config.profiles import Profile, ProfileFile
 from claw.config.settings import ClawMessengerAccount, Settings
 from claw.core.errors import ClawError, ConfigError
+from claw.links.bots import VerifiedBot
 from claw.store.store import open_store
 
 

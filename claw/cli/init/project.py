@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from claw.cli.common import warn
 from claw.cli.consequences import project_names
-from claw.cli.folders import as_written, is_too_wide, name_for, suggested_check
 from claw.cli.init.plan import Plan
 from claw.cli.init.questions import Questions, is_no, is_yes, pick
 from claw.config import dotted, values
 from claw.config.file import folded
+from claw.config.folders import as_written, is_too_wide, name_for, suggested_check
 from claw.config.settings import DEFAULT_PROJECT
 from claw.core.access import LEVELS, AccessLevel, is_wider
 from claw.core.errors import ConfigError

@@ -14,7 +14,7 @@ class ClawMessengerKind:
 
     def make_links(self, settings: Settings) -> list[AccountLink]:
         account = settings.clawmessenger
-        if not account.token:
+        if not account.is_served:
             return []
         from claw.links.clawmessenger.link import ClawMessengerLink
 

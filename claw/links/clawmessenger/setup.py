@@ -1,8 +1,7 @@
-"""Setting up and checking a node: all that `claw setup` and `claw doctor` use of this package.
+"""Setting up and checking a node: all that `claw setup`, `claw doctor` and the web page use of this package.
 
-`identify_server` tells the two services apart. On the classic one, `enrol_classic` does the rest. On the
-paired one, try `renew_binding`; failing that, show the user the link and code from `request_binding`, and
-`wait_for_approval`. Every function raises `ClawError`, with a text for the user.
+Call `identify_server`, and then `begin_registration`. If that gives a `BindingRequest`, show the user its
+link and code, and `wait_for_approval`. Every function raises `ClawError`, with a text for the user.
 """
 
 import hashlib
@@ -19,6 +18,7 @@ import trio
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from claw.config.node import without_identity
 from claw.config.settings import ClawMessengerAccount, Credential
 from claw.core.errors import ClawError
 from claw.links.clawmessenger.classic import enrol_classic
@@ -29,6 +29,7 @@ from claw.links.clawmessenger.service import (
     AGENT,
     DEFAULT_NODE_NAME,
     Identifier,
+    ServerInfo,
     ServiceRefused,
     ServiceUnavailable,
     UnknownNode,
@@ -41,6 +42,8 @@ from claw.net.errors import NetError
 __all__ = [
     "AGENT",
     "BindingRequest",
+    "ServerInfo",
+    "begin_registration",
     "enrol_classic",
     "fetch_switches",
     "identify_server",
@@ -128,6 +131,21 @@ async def token_holder(account: ClawMessengerAccount) -> str:
         raise ClawError(f"{error}. Ask the service's operator.") from None
     except NetError as error:
         raise ClawError(f"{error}. Check the network and any proxy, then try again.") from None
+
+
+async def begin_registration(
+    saved: ClawMessengerAccount, server: ServerInfo
+) -> ClawMessengerAccount | BindingRequest:
+    """The account with a new token, or else the request that a person must approve first.
+
+    The saved node is kept if the server knows it. Its owner is the server's, so confirm one that differs.
+    """
+    if server.is_paired:
+        saved = replace(saved, app_key=server.app_key)
+        return await renew_binding(saved) or await request_binding(saved)
+    if saved.credential or saved.machine_id:
+        saved = without_identity(saved)
+    return await enrol_classic(replace(saved, app_key=saved.app_key or server.app_key))
 
 
 async def renew_binding(account: ClawMessengerAccount) -> ClawMessengerAccount | None:

@@ -5,6 +5,7 @@ from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
 
 _HINT = "from the app's Credentials page in the developer console"
+_HINT_ZH = "请从开发者后台的“凭证与基础信息”页面复制"
 _LARK_URL = "https://open.larksuite.com"
 
 
@@ -29,12 +30,25 @@ def _pairing_link(channel: Channel, _bot: str, _code: str) -> str:
 FEISHU = ChannelKind(
     name="feishu",
     title="Feishu",
+    title_zh="飞书",
     misnomers=("lark", "飞书"),
     default_url="https://open.feishu.cn",
     credentials=(
-        CredentialFormat(key="appId", name="app_id", label="App ID", pattern=r"[A-Za-z0-9_-]+", hint=_HINT),
         CredentialFormat(
-            key="appSecret", name="app_secret", label="App Secret", pattern="[!-~]+", hint=_HINT
+            key="appId",
+            name="app_id",
+            label="App ID",
+            pattern=r"[A-Za-z0-9_-]+",
+            hint=_HINT,
+            hint_zh=_HINT_ZH,
+        ),
+        CredentialFormat(
+            key="appSecret",
+            name="app_secret",
+            label="App Secret",
+            pattern="[!-~]+",
+            hint=_HINT,
+            hint_zh=_HINT_ZH,
         ),
     ),
     # Feishu allows an app 1,000 sends a minute, and a chat 5 a second. The gaps leave room for a burst.
@@ -60,6 +74,11 @@ FEISHU = ChannelKind(
     before_pairing=(
         "While claw runs, choose the persistent connection under Events & Callbacks in the developer "
         "console. Add im.message.receive_v1, im.message.recalled_v1 and card.action.trigger, and publish."
+    ),
+    how_to_create_zh="在开发者后台创建企业自建应用，添加机器人能力和 claw 飞书文档列出的权限，再发布版本。",
+    before_pairing_zh=(
+        "保持 claw 运行，在开发者后台的“事件与回调”中选择长连接，"
+        "添加 im.message.receive_v1、im.message.recalled_v1 和 card.action.trigger，然后发布版本。"
     ),
     other_servers=(("lark", _LARK_URL),),
 )

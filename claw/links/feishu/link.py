@@ -12,6 +12,7 @@ from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
+from claw.links.description import BadCredentials, BotUnfit
 from claw.links.feishu import render
 from claw.links.feishu.api import BAD_CREDENTIALS, OUT_OF_QUOTA, QUOTA_ADVICE, Api, ApiError, NoToken
 from claw.links.feishu.connection import connect
@@ -22,6 +23,7 @@ from claw.links.feishu.receiving import KnownMessages, Receiver
 from claw.links.feishu.sending import FeishuMessages
 from claw.links.sender import Sender
 from claw.net.errors import NetError
+from claw.texts import Phrase
 
 _CHECK_CREDENTIALS = (
     "Check appId and appSecret against Credentials & Basic Info in the developer console; "
@@ -97,7 +99,14 @@ class _BotInfo(Struct):
 
 async def verify(channel: Channel) -> str:
     """Check the app's credentials, and return the bot's name. Raises `ClawError`."""
-    return (await _identify(Api(channel), channel)).name
+    try:
+        return (await _identify(Api(channel), channel)).name
+    except LinkStopped as error:
+        raise BadCredentials(str(error)) from None
+    except LinkDown as error:
+        if not str(error).endswith(_ADD_A_BOT):
+            raise
+        raise BotUnfit(Phrase(str(error), "请在开发者后台为应用添加“机器人”能力，然后发布版本。")) from None
 
 
 async def _identify(api: Api, channel: Channel) -> Bot:

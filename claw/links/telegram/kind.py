@@ -42,6 +42,8 @@ TELEGRAM = ChannelKind(
             label="bot token",
             pattern=r"(?:bot)?([0-9]+:[A-Za-z0-9_-]+)",
             hint="as @BotFather gives it: 123456:ABC...",
+            label_zh="机器人令牌",
+            hint_zh="请照 @BotFather 给出的原样填写，形如 123456:ABC...",
         ),
     ),
     user_id_pattern=r"-?[0-9]+",
@@ -63,4 +65,5 @@ TELEGRAM = ChannelKind(
     pairing_link=_pairing_link,
     link_pairs=True,
     how_to_create="In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It gives you a token.",
+    how_to_create_zh="在 Telegram 里给 @BotFather（https://t.me/BotFather）发送 /newbot，它会给你一个令牌。",
 )

@@ -15,7 +15,7 @@ from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
-from claw.links.description import BOT_NAME_NOTE
+from claw.links.description import BOT_NAME_NOTE, BadCredentials, BotUnfit
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
 from claw.links.telegram.copies import fetch_copy
@@ -28,6 +28,7 @@ from claw.links.telegram.polling import Poller, Timing
 from claw.links.telegram.sending import TelegramMessages
 from claw.links.telegram.wire import Chat, Member, User, Webhook
 from claw.net.errors import NetError
+from claw.texts import Phrase
 
 MAX_CONFLICTS = 5  # this many within the window come from another program, not from a last poll of ours
 CONFLICT_WINDOW = 600.0  # seconds
@@ -39,6 +40,10 @@ BAD_TOKEN = (
 WEBHOOK = (
     "This bot has a webhook, so another program gets its messages. Give claw a bot of its own, "
     "or remove the webhook with the Bot API's deleteWebhook."
+)
+_WEBHOOK_ZH = (
+    "这个机器人设置了 webhook，消息会发给别的程序。请为 claw 单独创建一个机器人，"
+    "或用 Bot API 的 deleteWebhook 删除 webhook。"
 )
 ANOTHER_POLLER = (
     "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
@@ -108,7 +113,7 @@ async def verify(channel: Channel) -> str:
         bot = await api.call("getMe", {}, User)
         webhook = await api.call("getWebhookInfo", {}, Webhook)
     if webhook.url:
-        raise ClawError(WEBHOOK)
+        raise BotUnfit(Phrase(WEBHOOK, _WEBHOOK_ZH))
     return f"@{bot.username}"
 
 
@@ -141,7 +146,9 @@ def _explaining_errors() -> Iterator[None]:
     try:
         yield
     except ApiError as error:
-        raise ClawError(BAD_TOKEN if error.is_bad_token else f"{error}. Try again later.") from None
+        if error.is_bad_token:
+            raise BadCredentials(BAD_TOKEN) from None
+        raise ClawError(f"{error}. Try again later.") from None
     except NetError as error:
         raise ClawError(
             f"Cannot reach Telegram: {error}. Check the network, HTTPS_PROXY and apiUrl."

@@ -1,4 +1,4 @@
-"""What `claw init` and `claw project add` make of a folder: whether it fits, its name, and its `check`."""
+"""What claw makes of a folder that is to be a project: whether it fits, its name, and its `check`."""
 
 import json
 import os

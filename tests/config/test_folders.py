@@ -1,6 +1,6 @@
 import pytest
 
-from claw.cli.folders import suggested_check
+from claw.config.folders import suggested_check
 
 
 @pytest.mark.parametrize(
