@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import trio
@@ -26,6 +26,7 @@ from claw.service.garbage import collect_if_quick, deferring_full_collections
 from claw.service.heartbeat import Heartbeat, Notifier, Report
 from claw.service.lifecycle import RELOAD_SIGNAL
 from claw.service.status import Instance
+from claw.store.database import StoreError
 from claw.store.script_requests import ListedUsers
 from claw.store.store import Store
 from claw.store.upkeep import keep_up
@@ -51,8 +52,8 @@ async def run(
         lambda workspace: changes_to_review(app.services.settings, profiles, workspace),
     )
     app: App = App(settings, store, agents, configured_accounts(settings), profiles=profiles)
-    web = WebChatStarter(app, environ)
     reloader = Reloader(app, os.environ)
+    web = WebChatStarter(app, environ, reloader)
     restart = SelfRestart(settings.paths, reloader, os.environ)
 
     def on_heartbeat() -> Report:
@@ -61,6 +62,8 @@ async def run(
         if not offload.is_working():  # a parsed text is many objects, and they will soon be gone
             collect_if_quick(app.router.conversations)
         reloader.look()
+        with suppress(StoreError):  # the next beat tries again
+            app.services.renames.follow()
         store.script_requests.note_served(_users_by_account(app.accounts.policies))
         return restart.judge(with_config(report(app), reloader))
 

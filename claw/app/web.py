@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from claw.app.health import health
+from claw.app.reloading import Reloader
 from claw.app.tree import Account, App
 from claw.chat.access import Policy
 from claw.config.settings import WEB
@@ -26,9 +27,12 @@ class WebChatStarter:
     Until then none of its libraries is imported. From then on it stays until claw stops.
     """
 
-    def __init__(self, app: App, environ: Mapping[str, str] = os.environ) -> None:
+    def __init__(
+        self, app: App, environ: Mapping[str, str] = os.environ, reloader: Reloader | None = None
+    ) -> None:
         self._app = app
         self._environ = environ
+        self._reloader = reloader  # through which Settings changes the config file
         self._link: WebLink | None = None
         self._listener: socket.socket | None = None
         self._asked_port: int | None = None  # that the listener was opened with, which may be 0
@@ -84,6 +88,7 @@ class WebChatStarter:
         if self._link is None:
             from claw.web.context import WebContext
             from claw.web.link import WebLink
+            from claw.web.setup.state import SetupState
 
             app = self._app
             context = WebContext(
@@ -91,6 +96,7 @@ class WebChatStarter:
                 route=app.router.route,
                 health=partial(health, app),
                 environ=self._environ,
+                setup=SetupState(self._reloader),
             )
             link = self._link = WebLink(context, None)
             app.add(WEB, Account(link, Policy((startup.USER,)), link.download, warning=lambda: self._trouble))

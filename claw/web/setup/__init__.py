@@ -1,0 +1,1 @@
+"""What Settings does with projects, chat accounts and pairing. Its routes are in `claw.web.routes.setup`."""

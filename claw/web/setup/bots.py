@@ -1,0 +1,172 @@
+"""Adding a bot in Settings, and changing its credentials. Its service must accept them first."""
+
+from collections.abc import Sequence
+from itertools import count
+
+import trio
+from msgspec import Struct
+from starlette.requests import Request
+from starlette.responses import Response
+
+from claw.config import accounts, values
+from claw.config.channels import Channel
+from claw.config.dotted import Document
+from claw.config.file import folded, normalized_key
+from claw.config.keys import CHANNELS
+from claw.config.reader import Section
+from claw.core.errors import ClawError
+from claw.links.bots import VerifiedBot, prepare_store, with_bot
+from claw.links.description import BadCredentials, BotUnfit, ChannelKind
+from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
+from claw.web.context import DetailedError, json_response, read_json
+from claw.web.setup import texts
+from claw.web.setup.accounts import channel_in_force, keeping_page_on, saved_account, served_links
+from claw.web.setup.request import MAX_BODY, SetupRequest
+
+VERIFY_TIMEOUT = 15.0  # seconds; the page gives up on a request after 20
+
+
+class _Credentials(Struct, forbid_unknown_fields=True):
+    """The body that changes a bot. What is empty or missing stays as it is saved."""
+
+    credentials: dict[str, str] = {}
+    server: str = ""
+
+
+class _NewBot(_Credentials, kw_only=True):
+    """The body that adds a bot. Without a name, it gets a free one."""
+
+    kind: str
+    name: str = ""
+
+
+async def add_bot(request: Request) -> Response:
+    asked, body = SetupRequest(request), await read_json(request, _NewBot, MAX_BODY)
+    if (kind := next((each for each in CHANNEL_KINDS if each.name == folded(body.kind)), None)) is None:
+        kinds = ", ".join(each.name for each in CHANNEL_KINDS)
+        raise asked.refusal(400, texts.NO_SUCH_KIND, field="kind", kinds=kinds)
+    document = await asked.read_file()
+    channel = _typed_channel(asked, kind, _name_for(asked, kind, body.name, document), body, None)
+
+    def check(document: Document) -> None:
+        _refuse_same_bot(asked, channel, _usable_channels(document))
+        names = accounts.account_names(document, CHANNEL_KINDS)
+        if normalized_key(channel.account) in map(normalized_key, names):
+            raise asked.refusal(409, texts.NAME_TAKEN, field="name", name=channel.account)
+        if len(names) >= accounts.MAX_ACCOUNTS:
+            raise asked.refusal(409, texts.TOO_MANY_ACCOUNTS, limit=accounts.MAX_ACCOUNTS)
+
+    def edit(document: Document) -> Document:
+        check(document)
+        return keeping_page_on(with_bot(document, bot))
+
+    check(document)
+    bot = await _verified(asked, channel)
+    check(await asked.read_file())  # the next step erases, so the name must still be free
+    if channel.account in served_links(asked):
+        raise asked.refusal(409, texts.STILL_SERVED, field="name")
+    prepare_store(asked.context.store, bot, is_new=True, is_served=False)
+    await asked.save(edit)
+    return json_response(saved_account(asked, channel.account, bot.name), 201)
+
+
+async def change_bot(request: Request) -> Response:
+    asked, body = SetupRequest(request), await read_json(request, _Credentials, MAX_BODY)
+    account, document = folded(request.path_params["account"]), await asked.read_file()
+    if account not in accounts.account_names(document, CHANNEL_KINDS):
+        raise asked.refusal(404, texts.NO_SUCH_ACCOUNT)
+    kind_name, _, name = account.partition(":")
+    kind, saved = channel_kind(kind_name), _saved_channel(document, account)
+    channel = _typed_channel(asked, kind, name, body, saved)
+    if (known := saved or channel_in_force(asked.context.settings, account)) and bot_of(known) != bot_of(
+        channel
+    ):
+        raise asked.refusal(409, texts.ANOTHER_BOT, field=kind.credentials[0].key)
+    _refuse_same_bot(asked, channel, [each for each in _usable_channels(document) if each.account != account])
+    bot = await _verified(asked, channel)
+
+    def edit(document: Document) -> Document:
+        now = _saved_channel(document, account)
+        if not accounts.has_channel(document, account) or _login(now) != _login(saved):
+            raise asked.refusal(409, texts.ACCOUNT_CHANGED)
+        return with_bot(document, bot)
+
+    await asked.save(edit)
+    prepare_store(asked.context.store, bot, is_new=False, is_served=account in served_links(asked))
+    return json_response(saved_account(asked, account, bot.name))
+
+
+def _name_for(asked: SetupRequest, kind: ChannelKind, typed: str, document: Document) -> str:
+    if values.is_set(typed):
+        return asked.parsed("name", accounts.account_name, typed)
+    taken = {*accounts.account_names(document, CHANNEL_KINDS), *served_links(asked)}
+    names = ("main" if number == 1 else f"bot{number}" for number in count(1))
+    return next(name for name in names if f"{kind.name}:{name}" not in taken)
+
+
+def _typed_channel(
+    asked: SetupRequest, kind: ChannelKind, name: str, body: _Credentials, saved: Channel | None
+) -> Channel:
+    """A saved credential goes only to its own server. Otherwise a change of address would reveal it."""
+    asked.refuse_other_fields(body.credentials, [each.key for each in kind.credentials])
+    url = saved.api_url if saved else kind.default_url
+    if values.is_set(body.server):
+        url = asked.parsed("server", values.api_url, body.server)
+    credentials = {}
+    for each in kind.credentials:
+        if values.is_set(typed := body.credentials.get(each.key, "")):
+            credentials[each.name] = asked.parsed(each.key, each.parse, typed)
+        elif saved and saved.api_url == url:
+            credentials[each.name] = saved.credential(each.name)
+        else:
+            raise asked.refusal(400, texts.RETYPE_FOR_SERVER if saved else texts.NEEDS_VALUE, field=each.key)
+    return kind.channel(name, credentials, url)
+
+
+def _refuse_same_bot(asked: SetupRequest, channel: Channel, others: Sequence[Channel]) -> None:
+    if same := next((each for each in others if bot_of(each) == bot_of(channel)), None):
+        field = channel_kind(channel.kind).credentials[0].key
+        raise asked.refusal(409, texts.SAME_BOT, field=field, account=same.account)
+
+
+async def _verified(asked: SetupRequest, channel: Channel) -> VerifiedBot:
+    kind, more = channel_kind(channel.kind), ""
+    service = asked.pick(kind.title, kind.title_zh)
+    try:
+        with trio.move_on_after(VERIFY_TIMEOUT):
+            return VerifiedBot(channel, _without_secrets(await verify(channel), channel))
+    except BadCredentials:
+        field = kind.credentials[-1].key
+        raise asked.refusal(400, texts.BAD_CREDENTIALS, field=field, service=service) from None
+    except BotUnfit as error:
+        raise DetailedError(400, _without_secrets(asked.pick(*error.why), channel)) from None
+    except ClawError as error:
+        more = _without_secrets(str(error), channel)
+    raise asked.refusal(400, texts.CANNOT_CHECK, field="server", more=more, service=service)
+
+
+def _without_secrets(text: str, channel: Channel) -> str:
+    """A server may repeat what it was sent."""
+    for credential in _credentials_of(channel):
+        text = text.replace(
+            credential.rpartition(":")[2] or credential, "…"
+        )  # before a colon is the bot's id
+    return text
+
+
+def _credentials_of(channel: Channel) -> list[str]:
+    return [channel.credential(each.name) for each in channel_kind(channel.kind).credentials]
+
+
+def _login(channel: Channel | None) -> object:
+    """All that the form can change of a channel."""
+    return channel and (channel.api_url, _credentials_of(channel))
+
+
+def _usable_channels(document: Document) -> list[Channel]:
+    return list(accounts.read_channels(Section(document).child(CHANNELS), CHANNEL_KINDS))
+
+
+def _saved_channel(document: Document, account: str) -> Channel | None:
+    """None if it is broken, too."""
+    return next((each for each in _usable_channels(document) if each.account == account), None)

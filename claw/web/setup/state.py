@@ -1,0 +1,38 @@
+"""What the routes of projects and chat accounts keep between requests."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Protocol
+
+from claw.texts import Phrase
+
+if TYPE_CHECKING:
+    from claw.config.editing import Edit, Edited
+    from claw.links.clawmessenger.setup import BindingRequest
+
+
+class LiveConfig(Protocol):
+    """The config file of the running claw. `claw.app.reloading.Reloader` is it, and explains each member."""
+
+    @property
+    def environ(self) -> Mapping[str, str]: ...
+
+    @property
+    def is_waiting(self) -> bool: ...
+
+    @property
+    def file_problems(self) -> tuple[str, ...]: ...
+
+    def why_on_hold(self, account: str) -> Phrase | None: ...
+
+    def forget_node(self) -> None: ...
+
+    async def edit(self, edit: "Edit") -> "Edited": ...
+
+
+class SetupState:
+    """The way to the config file, and a ClawMessenger registration that waits for a person."""
+
+    def __init__(self, config: LiveConfig | None = None) -> None:
+        self.config = config  # None in a program that gives claw its settings itself
+        self.approval: BindingRequest | None = None
+        self.offered_owner = ""  # whom the server has named in place of the saved owner
