@@ -1,3 +1,4 @@
+from importlib import import_module
 from unittest.mock import patch
 
 import pytest
@@ -8,7 +9,7 @@ from wsproto.extensions import PerMessageDeflate
 
 from claw.store import access
 from claw.store.database import StoreError
-from claw.web.routes import ROUTES
+from claw.web.routes import ON_DEMAND, ROUTES
 from tests.web.rig import next_event, open_rig
 
 
@@ -20,10 +21,11 @@ async def refusal(opening):
 
 
 async def test_every_route_needs_the_secret(store):
-    closed = [r for r in ROUTES if r.path.startswith("/api") and r.path != "/api/sign-in"]
+    later = [route for name in ON_DEMAND for route in import_module(f"claw.web.routes.{name}").ROUTES]
+    closed = [r for r in (*ROUTES, *later) if r.path.startswith("/api") and r.path != "/api/sign-in"]
     async with open_rig(store) as rig:
         for route in closed:
-            for method in getattr(route, "methods", ()):
+            for method in getattr(route, "methods", None) or ():
                 for header in "", "Bearer wrong", f"Bearer {store.sign_ins.issue_code()}":
                     response = await rig.http.request(method, route.path, headers={"authorization": header})
                     assert response.status_code == 401

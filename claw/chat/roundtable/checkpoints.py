@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from claw.chat.chat import Chat
 from claw.chat.parsing import quoted_block
 from claw.chat.questions import Form, Questions, new_id
-from claw.chat.race.rules import read_race
 from claw.config.settings import Project
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button, Text
@@ -102,6 +101,8 @@ class Checkpoints:
 
     def keep_minutes(self, row: OpenRoundtable, markdown: str) -> None:
         """End the roundtable, and keep its minutes for the chat's next prompt."""
+        from claw.chat.race.rules import read_race  # an idle claw does without it
+
         key, races = self._chat.key, self._store.races
         self._rows.erase(key)
         if (open_race := races.of(key)) and (race := read_race(open_race.saved)):
