@@ -39,7 +39,7 @@ def test_the_tutorial_from_a_bug_report_to_a_pushed_fix(rig, visit):
     expect_offer(tab, *summary)
     assert version() == 1
     tab.press("Diff")
-    expect(tab.page.locator(".line.added")).to_contain_text("return sum(price * count")
+    expect(tab.page.locator(".diff-line.added")).to_contain_text("return sum(price * count")
     tab.page.go_back()
     expect(tab.button("Diff")).to_be_focused()
     assert tab.button("Check").is_enabled()

@@ -71,7 +71,8 @@ async def test_odd_files_are_listed_and_shown_and_their_patch_applies(store, hom
     sh(shop, r"printf 'a\r\nb\r\n' | tee dos >mixed; seq 99 >old; git add -A; git commit -qm c")
     sh(shop, "git clone -q . ~/copy")
     script = (
-        r"mkdir 源码; printf 's = \42😀<b>\342\200\256\42  # x\n\n\014\n' >'源码/a b.py'; printf '\0\1' >bin; "
+        r"mkdir 源码; printf 's = \42😀<b>\342\200\256\42  # x\n\n\014\n' >'源码/a b.py'; "
+        r"printf '\0\1' >bin; "
         r"mv old moved; rm b.txt; printf 'a\r\nc' >dos; printf 'a\nb\r\n' >mixed; chmod +x a.txt; "
         r"""printf '\377\n' >"$(printf 'x\377')"; echo decoy >hidden"""
     )
@@ -83,7 +84,8 @@ async def test_odd_files_are_listed_and_shown_and_their_patch_applies(store, hom
             assert {name: file["status"] for name, file in files.items()} == {
                 **dict.fromkeys(("源码/a b.py", "bin", "x\ufffd"), "added"),
                 **dict.fromkeys(("a.txt", "dos", "mixed"), "modified"),
-                **{"moved": "renamed", "b.txt": "deleted"},
+                "moved": "renamed",
+                "b.txt": "deleted",
             }
             assert files["moved"]["old_name"] == "old" and files["bin"]["binary"]
             assert files["a.txt"]["modes"] == ["100644", "100755"] and not listing["copyable"]

@@ -20,7 +20,8 @@ export function actionsView(expectReply) {
   const commit = textButton("changes.commit", "outlined", () => openCommit(listing));
   const push = textButton("changes.push", "outlined", () => press({ action: "push" }));
   const node = element("div", { id: "changes-actions" }, undo, check, commit, push);
-  const turnToUndo = () => listing?.turns.find(({ id }) => id === (listing.kind === "turn" ? listing.chosen : listing.last_turn));
+  const turnToUndo = () =>
+    listing?.turns.find(({ id }) => id === (listing.kind === "turn" ? listing.chosen : listing.last_turn));
 
   async function act(chat, body, onSent = () => {}) {
     if (isSending) return;
@@ -40,8 +41,8 @@ export function actionsView(expectReply) {
   /** Where several turns are shown together, it says first which one would go. */
   async function undoTurn() {
     const turn = turnToUndo();
-    const isPlain = listing.kind === "turn";
-    if (isPlain || (await confirmed(t("changes.undoQuestion"), t("changes.undoHelp", { turn: turnLabel(turn) }), t("changes.undo")))) {
+    const help = t("changes.undoHelp", { turn: turnLabel(turn) });
+    if (listing.kind === "turn" || (await confirmed(t("changes.undoQuestion"), help, t("changes.undo")))) {
       press({ action: turn.undone ? "redo" : "undo", turn: turn.id });
     }
   }

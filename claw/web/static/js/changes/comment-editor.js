@@ -15,7 +15,8 @@ export function commentEditor() {
   const field = element("label", { class: "field" }, worded("span", "changes.comment"), text);
   const notice = element("p", { class: "notice bad", role: "alert" });
   const remove = textButton("changes.remove", "outlined apart", removeAndClose);
-  const buttons = [remove, textButton("cancel", "outlined", () => cancel()), worded("button", "changes.save", { class: "primary" })];
+  const save = worded("button", "changes.save", { class: "primary" });
+  const buttons = [remove, textButton("cancel", "outlined", () => cancel()), save];
   const dialog = formDialog("comment-editor", heading, [code, field, notice, ...buttons], submit);
 
   function removeAndClose() {

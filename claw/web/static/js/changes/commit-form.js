@@ -49,7 +49,8 @@ export function commitForm(commit) {
 
   takesAll.onchange = drawFiles;
   // The message is kept until the branch moves, so neither Cancel nor a failed hook loses it.
-  message.oninput = () => save("commit-message", { chat: listing.chat, head: listing.uncommitted.head, text: message.value });
+  message.oninput = () =>
+    save("commit-message", { chat: listing.chat, head: listing.uncommitted.head, text: message.value });
 
   return (shown) => {
     listing = shown;

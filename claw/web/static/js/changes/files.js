@@ -69,7 +69,8 @@ function fileView(file, { edit, setOpen }) {
     diff.node.hidden = !diff.lines.length;
     setLabel(diff.node, t("changes.diffOf", file));
     setText(status, t(`changes.${file.status}`));
-    setText(noted, comments.length ? t(comments.length === 1 ? "changes.oneComment" : "changes.someComments", { count: comments.length }) : "");
+    const count = comments.length;
+    setText(noted, count ? t(count === 1 ? "changes.oneComment" : "changes.someComments", { count }) : "");
     setText(remark, remarkOn(file));
     const rest = page.left && !page.more ? t("changes.restInPatch", { count: page.left }) : "";
     setText(progress, error?.message ?? (page.more && !diff.lines.length ? t("changes.loading") : rest));

@@ -31,7 +31,7 @@ function rowOf(line) {
   if (line.sign === "@") return element("div", { class: "hunk" }, `@${line.text}`);
   return element(
     "div",
-    { class: `line ${KINDS[line.sign]}`, role: "button", tabindex: -1 },
+    { class: `diff-line ${KINDS[line.sign]}`, role: "button", tabindex: -1 },
     element("span", { class: "number" }, String(numberOf(line))),
     element("span", { class: "sign" }, SIGNS[line.sign]),
     element("code", {}, ...piecesOf(line)),
@@ -85,7 +85,7 @@ export function linesView(onPick) {
     lines.push(...more);
     node.append(...added);
     node.style.setProperty("--digits", String(Math.max(...lines.slice(-50).map((line) => numberOf(line) ?? 0))).length);
-    const first = added.find((row) => row.matches(".line"));
+    const first = added.find((row) => row.matches(".diff-line"));
     if (first && !stop) moveStop(first);
     return first;
   }

@@ -51,7 +51,8 @@ async function fetchListing() {
     const listing = await get(`/chats/${chat}/changes?scope=${encodeURIComponent(detail)}`);
     return { chat, detail, listing: { ...listing, chat, kind, scope: `${kind}:${listing.chosen}` } };
   } catch (error) {
-    return { chat, detail, error };
+    // A phone that has just woken up may have no network yet. The reader keeps their place.
+    return { chat, detail, error, listing: shown().listing };
   }
 }
 

@@ -37,20 +37,21 @@ export function startChanges() {
   /** Takes a new comment, or a stored one's id. Returns whether it exists afterwards. */
   const edit = async (wanted) => {
     const comment = findComment(wanted) ?? wanted;
-    await openEditor(comment);
+    const { number } = comment.text ? files.asItStands(comment) : comment;
+    await openEditor(number === comment.number ? comment : { ...comment, number, version: "" });
     return Boolean(findComment(comment.id));
   };
   const focusBody = () => body.focus({ preventScroll: true });
   const [scopes, files, comments] = [scopesView(), filesView(edit), commentList(edit, focusBody)];
   const [summary, unlisted] = [summaryView(files), element("p", { class: "remark" })];
-  const column = element("div", { class: "changes-column" }, ...scopes.nodes, ...summary.nodes, files.node, unlisted, comments.node);
-  const body = element("div", { id: "changes-body", tabindex: -1 }, column);
+  const parts = [...scopes.nodes, ...summary.nodes, files.node, unlisted, comments.node];
+  const body = element("div", { id: "changes-body", tabindex: -1 }, element("div", { class: "changes-column" }, ...parts));
 
   const reply = replyView(focusBody);
   const actions = actionsView(reply.expect);
   const [problem, sendLabel] = [element("p", { class: "notice", role: "alert" }), element("span")];
   const send = element("button", { id: "send-comments", class: "primary" }, icon("comment"), sendLabel);
-  const footer = element("footer", { class: "changes-column" }, problem, reply.node, element("div", { class: "bar" }, send, actions.node));
+  const footer = element("footer", {}, problem, reply.node, element("div", { class: "bar" }, send, actions.node));
   const currentComments = () => commentsOf(state.openId).map(files.asItStands);
 
   send.onclick = () => {
@@ -65,7 +66,8 @@ export function startChanges() {
   };
 
   function drawNotice(folder) {
-    const warning = state.connection === "offline" ? t("changes.offline") : folder?.writable === false && folder.project ? t("changes.readOnly") : "";
+    const isReadOnly = Boolean(folder?.project) && !folder.writable;
+    const warning = t(state.connection === "offline" ? "changes.offline" : isReadOnly ? "changes.readOnly" : "");
     problem.className = `notice ${state.problem ? "bad" : "warn"}`;
     setText(problem, state.problem || warning);
   }

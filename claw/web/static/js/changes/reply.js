@@ -12,13 +12,17 @@ import { iconButton, textButton } from "./controls.js";
 const MAX_ENTRIES = 6;
 const isSummary = ({ id }) => id?.startsWith("question.changes"); // the panel has its buttons already
 const isWaitedFor = (entry) => entry.state === "asking" && !entry.optional;
+const fromNow = () => ({ chat: state.openId, after: Math.max(0, ...state.entries.keys()) });
 
 /** `onClose` gets the focus somewhere when the reply goes. */
 export function replyView(onClose) {
-  let awaited = null; // `{chat, after}`: the replies that are shown are those after that entry
+  let awaited = null; // the replies after its entry are shown; while it `isPending`, one is sure to come
   const forget = () => (awaited = null);
   const status = element("span", { role: "status" });
-  const stop = textButton("stop", "outlined", stopTask);
+  const stop = textButton("stop", "outlined", () => {
+    expect()();
+    stopTask();
+  });
   const close = iconButton("close", "changes.closeReply", () => {
     forget();
     onClose();
@@ -31,7 +35,7 @@ export function replyView(onClose) {
 
   /** Call it just before acting, since the reply may be quicker than the request. Call its result if that worked. */
   function expect() {
-    const wanted = { chat: state.openId, after: Math.max(0, ...state.entries.keys()) };
+    const wanted = { ...fromNow(), isPending: true };
     return () => {
       if (wanted.chat !== state.openId) return;
       awaited = wanted;
@@ -47,21 +51,30 @@ export function replyView(onClose) {
     return { node: view.node, update: (entry) => view.update(entry.html) };
   }
 
+  /** An open question is shown whole, or else from its start. Other replies are read from the top. */
+  function scrollToNews() {
+    const question = [...said.querySelectorAll('.question[data-state="asking"]')].at(-1);
+    said.scrollTop = question ? question.offsetTop - said.firstChild.offsetTop : 0;
+  }
+
   const show = keyedList(said, (entry) => entry.seq, entryView);
 
-  /** Returns whether the chat is at work, or is about to be. */
+  /** Returns whether the panel's buttons have to wait, as when the chat is at work. */
   function update() {
     if (awaited?.chat !== state.openId) forget();
+    const isBusy = Boolean(state.chats.get(state.openId)?.busy);
+    if (isBusy && state.loaded) awaited ??= fromNow(); // how a task ends is news, wherever it was begun
     const entries = [...state.entries.values()].sort((a, b) => a.seq - b.seq);
     const fresh = entries.filter(({ seq }) => seq > awaited?.after);
     const isShown = (entry) => entry.role === "bot" && entry.text && (fresh.includes(entry) || isWaitedFor(entry));
     const replies = entries.filter(isShown).slice(-MAX_ENTRIES);
-    const isBusy = Boolean(state.chats.get(state.openId)?.busy);
     const isUnsent = unsent().some(({ chat }) => chat === state.openId);
-    const isAwaited = Boolean(awaited) && !fresh.length && state.connection === "online";
+    if (awaited && state.connection !== "online") awaited.isPending = false; // a press does not outlast a restart
+    const isAwaited = Boolean(awaited?.isPending) && !fresh.length;
     const last = said.lastChild;
     show(replies);
-    const phase = replies.some(isWaitedFor) ? "asking" : isBusy || isAwaited ? "working" : isUnsent ? "unsent" : "reply";
+    const atRest = isUnsent ? "unsent" : "reply";
+    const phase = replies.some(isWaitedFor) ? "asking" : isBusy || isAwaited ? "working" : atRest;
     setText(status, t(`changes.${phase}`));
     node.dataset.phase = phase;
     node.hidden = !(isBusy || replies.length || (awaited && phase !== "reply"));
@@ -69,8 +82,8 @@ export function replyView(onClose) {
     [stop.hidden, close.hidden] = [!isBusy, isBusy];
     stop.disabled = state.connection !== "online";
     if (node.contains(focused) && focused.hidden) node.focus({ preventScroll: true });
-    if (said.lastChild !== last) said.scrollTop = said.querySelector('[data-state="asking"]') ? said.scrollHeight : 0;
-    return isBusy || isAwaited;
+    if (said.lastChild !== last) scrollToNews();
+    return isBusy || isAwaited || !state.loaded;
   }
 
   return { node, update, expect, forget };

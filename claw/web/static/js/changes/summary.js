@@ -29,7 +29,8 @@ export function summaryView(files) {
   const download = iconButton("save", "changes.download", () => saveAs(pathIn(listing), "changes.diff").catch(report));
   const fold = Object.assign(element("button", { class: "quiet" }), { onclick: files.toggleAll });
   const [hint, note] = [element("p", { id: "changes-hint" }), markdownView()];
-  const [line, tools] = [element("div", { id: "changes-summary" }, words, copy, download), element("div", { id: "changes-tools" }, hint, fold)];
+  const line = element("div", { id: "changes-summary" }, words, copy, download);
+  const tools = element("div", { id: "changes-tools" }, hint, fold);
   note.node.id = "changes-note";
 
   /** Safari lets a page copy only during the click, so the clipboard is given the text that is still to come. */
@@ -53,7 +54,8 @@ export function summaryView(files) {
   function update(shown, error) {
     listing = shown;
     const hasFiles = listing?.count > 0;
-    const parts = isCopied ? [t("changes.copied")] : [headline(listing, error), ...(hasFiles ? [" ", counts(listing)] : [])];
+    const sizes = hasFiles && !error ? [" ", counts(listing)] : [];
+    const parts = isCopied ? [t("changes.copied")] : [headline(listing, error), ...sizes];
     if (words.textContent !== parts.map((part) => part.textContent ?? part).join("")) words.replaceChildren(...parts);
     line.classList.toggle("empty", !hasFiles);
     [copy.hidden, download.hidden, tools.hidden] = [!listing?.copyable, !hasFiles, !hasFiles];

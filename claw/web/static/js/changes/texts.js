@@ -53,8 +53,14 @@ export const CHANGES_TEXTS = {
   "changes.emptyFile": ["The file is empty.", "这是一个空文件。"],
   "changes.noNewline": ["No newline at the end of the file", "文件末尾没有换行符"],
   "changes.moreLines": ["Show more lines ({count} left)", "显示更多（还有 {count} 行）"],
-  "changes.restInPatch": ["Lines not shown: {count}. Download the patch to see them.", "还有 {count} 行未显示，请下载补丁查看。"],
-  "changes.moreFiles": ["Files not listed: {count}. Download the patch to see them.", "还有 {count} 个文件未列出，请下载补丁查看。"],
+  "changes.restInPatch": [
+    "Lines not shown: {count}. Download the patch to see them.",
+    "还有 {count} 行未显示，请下载补丁查看。",
+  ],
+  "changes.moreFiles": [
+    "Files not listed: {count}. Download the patch to see them.",
+    "还有 {count} 个文件未列出，请下载补丁查看。",
+  ],
   "changes.tryAgain": ["Try again", "重试"],
 
   "changes.comment": ["Comment for the agent", "给智能体的评论"],
@@ -102,7 +108,10 @@ export const CHANGES_TEXTS = {
     "These files are not known to be this chat's work, so claw will ask once more.",
     "无法确认这些文件是本对话改动的，claw 会再确认一次。",
   ],
-  "changes.takeOthers": ["Include the files that this chat did not change ({count})", "同时提交非本对话改动的文件（{count} 个）"],
+  "changes.takeOthers": [
+    "Include the files that this chat did not change ({count})",
+    "同时提交非本对话改动的文件（{count} 个）",
+  ],
   "changes.message": ["Commit message (optional)", "提交说明（可选）"],
   "changes.messageHelp": ["If you leave it empty, the agent writes one.", "留空则由智能体撰写。"],
 
