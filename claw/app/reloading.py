@@ -13,7 +13,15 @@ from claw.app.accounts import Account
 from claw.app.tree import App
 from claw.chat.access import Policy
 from claw.chat.chat import verbatim
-from claw.config.changes import Content, FileGone, UnvouchedChange, connections, read_changed, stamp_of
+from claw.config.changes import (
+    Content,
+    FileGone,
+    UnvouchedChange,
+    connections,
+    read_changed,
+    set_by_people,
+    stamp_of,
+)
 from claw.config.exposure import why_writable
 from claw.config.file import FORMAT_VERSION
 from claw.config.load import checked_settings
@@ -68,6 +76,8 @@ class Reloader:
         self._judged: Settings | None = None  # the latest that `_why_manual` takes into account
         self._stamp: str | None = None  # of the file that was examined last
         self._last_good: Mapping[str, object] | None = None  # the content that is in force
+        # The same, but without the changes that an agent could have made and that had no effect.
+        self._trusted: Content | None = None
         self._problems: tuple[str, ...] = ()  # of the file
         self._on_hold: dict[str, Phrase] = {}  # the accounts that would inherit users, each with its notice
         # The ClawMessenger server whose ids the allowed users have. None if any may be served.
@@ -138,17 +148,19 @@ class Reloader:
 
         `edit` runs in a thread, more than once. The person vouches for that change alone. So it is refused
         while the file holds another that an agent could have made, and only the content saved here applies.
+        Even one with no effect counts: a project that repeats the access it inherits would keep it later.
         """
         from claw.config.editing import Editor  # only the web page edits
 
         self._judge_exposure()
-        in_force, last_good, vouched = self._in_force(), self._last_good, self._vouched
+        in_force, last_good = self._in_force(), self._last_good
+        trusted, vouched = self._trusted or {}, self._vouched
         is_exposed, paths = self._why_manual is not None, in_force.paths._replace(moved_profiles=None)
 
         def guarded(content: Content) -> Content:
             if last_good and not content:  # saving the edit alone would lift every limit
                 raise FileGone(self._config)
-            if is_exposed and content not in (last_good, vouched) and not self._describes(content, in_force):
+            if is_exposed and content != vouched and not self._is_unchanged(content, trusted, in_force):
                 raise UnvouchedChange(Say.CONFIG_WAITS.english)
             return edit(content)
 
@@ -160,12 +172,14 @@ class Reloader:
             await self._examined.wait()
         return edited
 
-    def _describes(self, content: Content, in_force: Settings) -> bool:
-        """Whether the content says nothing but what is in force. It blocks."""
+    def _is_unchanged(self, content: Content, trusted: Content, in_force: Settings) -> bool:
+        """Whether only claw has written the file since it was trusted, and it means the same. It blocks."""
         paths = in_force.paths._replace(moved_profiles=None)
-        with suppress(ClawError):
-            return not _differ(checked_settings(paths, content, self.environ, CHANNEL_KINDS), in_force)
-        return False
+        try:
+            settings = checked_settings(paths, content, self.environ, CHANNEL_KINDS)
+        except ClawError:  # a folder may have gone, which the edit can mend
+            return content == trusted
+        return set_by_people(content) == set_by_people(trusted) and not _differ(settings, in_force)
 
     async def serve(self) -> NoReturn:
         while True:
@@ -201,6 +215,8 @@ class Reloader:
         if is_vouched or content != self._last_good:  # or an agent could bring the old content back
             self._vouched = None
         self._last_good = content
+        if may_apply or is_vouched or self._trusted is None:
+            self._trusted = content
         if is_requested:  # whoever runs `claw reload` vouches for the users too
             self._node_server = None
         if is_changed or is_requested:

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from claw.config.channels import ChannelFormat
-from claw.config.file import read_config
-from claw.config.keys import ALLOW_PROJECTS, LIMITING_KEYS
+from claw.config.file import normalized_key, read_config
+from claw.config.keys import ALLOW_PROJECTS, LIMITING_KEYS, PROJECTS, ROUTING_KEYS
 from claw.config.load import checked_settings, unknown_keys
 from claw.config.routing import check_at_start
 from claw.config.settings import CLAWMESSENGER, Settings
@@ -55,6 +55,25 @@ def read_changed(
     settings = checked_settings(paths, content, environ, kinds)
     check_at_start(settings)
     return content, settings
+
+
+def set_by_people(content: Content, section: tuple[str, ...] = ()) -> dict[tuple[str, ...], object]:
+    """Each value by its path, apart from those that a running claw saves by itself."""
+    found: dict[tuple[str, ...], object] = {}
+    for key, value in content.items():
+        if isinstance(value, dict):
+            found |= set_by_people(value, (*section, key))
+        elif not _is_saved_by_claw(section, key):
+            found[(*section, key)] = value
+    return found
+
+
+def _is_saved_by_claw(section: tuple[str, ...], key: str) -> bool:
+    """It renews ClawMessenger's token, saves routings, and follows a profile's rename."""
+    if section and normalized_key(section[0]) == PROJECTS:
+        return len(section) == 2 and normalized_key(key) == "profile"
+    is_routing = any(each.matches(key) for each in ROUTING_KEYS)
+    return is_routing or (not section and normalized_key(key) in ("version", "token"))
 
 
 def connections(settings: Settings) -> dict[str, object]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from claw.config.accounts import has_channel, path_of, with_routing
 from claw.config.errors import WordedConfigError
-from claw.config.file import edit_config, folded, normalized_key
+from claw.config.file import edit_config, folded, locked, normalized_key, read_config, save_config
 from claw.config.keys import MODE_KEY, PROFILE_KEY, PROJECTS, ROUTING_KEYS
 from claw.config.profiles import (
     ChangedMeanwhile,
@@ -124,7 +124,11 @@ def rename_in_config(path: Path, rename: Rename) -> None:
                 result[typed] = rename(value)
         return result
 
-    edit_config(path, lambda document: renamed(document, PROFILE_KEY))
+    with locked(path):
+        document = read_config(path)
+        # Saving a file that is empty or gone would make it a valid one, and so lift every limit.
+        if (edited := renamed(document, PROFILE_KEY)) != document:
+            save_config(path, edited)
 
 
 def is_taken_away(name: str, before: Sequence[Profile], after: Sequence[Profile]) -> bool:

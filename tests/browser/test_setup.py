@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from tests.agents.binaries import dead_address
 from tests.browser.accessibility import violations
 from tests.browser.rig import in_thread
 from tests.browser.tab import PHONE
@@ -46,9 +47,7 @@ class Settings:
 @pytest.fixture
 def node(rig):
     """A claw as `make run` starts it. The proxy keeps it from every service's real server."""
-    node = rig.world.node(
-        registered=False, env={"CLAW_LOG_LEVEL": "debug", "HTTPS_PROXY": "http://127.0.0.1:9"}
-    )
+    node = rig.world.node(registered=False, env={"CLAW_LOG_LEVEL": "debug", "HTTPS_PROXY": dead_address()})
     (node.home / "shop").mkdir()
     (node.home / "shop/go.mod").touch()
     rig.run(node.start_web)

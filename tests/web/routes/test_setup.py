@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from claw.app import App, reloading
 from claw.app.web import WebChatStarter
+from claw.config.changes import stamp_of
 from claw.config.load import load_settings
 from claw.config.paths import Paths
 from claw.core.link import Abilities
@@ -21,6 +22,7 @@ from claw.store.hooks import Hook, HookTask
 from claw.texts import Phrase
 from claw.triggers.addresses import SCRIPTS_CHAT
 from claw.web.setup import accounts, bots, node, request, texts
+from tests.agents.binaries import dead_address
 from tests.config.test_channels import PIGEON
 from tests.fakes.feishu import open_feishu
 from tests.fakes.paired import PairedService
@@ -104,7 +106,7 @@ def home(monkeypatch):
         for name in ("start", "shop", "blog", "config"):
             (folder / name).mkdir()
         monkeypatch.setenv("HOME", str(folder))
-        monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:9")  # no default server can be reached
+        monkeypatch.setenv("HTTPS_PROXY", dead_address())  # no default server can be reached
         monkeypatch.chdir(folder / "start")
         monkeypatch.setattr(reloading, "SETTLE", 0.01)
         yield folder
@@ -115,7 +117,7 @@ def running(home, store):
     @asynccontextmanager
     async def running(variables=(), **keys):
         file, done = home / "config/claw.json", trio.Event()
-        environ = {"CLAW_WEB_PORT": "0", "CLAW_WEB_TOKEN": TOKEN, "CLAW_SERVER_URL": "http://127.0.0.1:9"}
+        environ = {"CLAW_WEB_PORT": "0", "CLAW_WEB_TOKEN": TOKEN, "CLAW_SERVER_URL": dead_address()}
         environ |= dict(variables)
         if keys:
             file.write_text(json.dumps(keys))
@@ -263,6 +265,39 @@ async def test_an_edit_applies_where_an_agent_may_write_but_vouches_for_no_other
             assert page.settings.projects[0].workspace.level == "read"
             page.file.write_text(narrow)
             await eventually(lambda: not page.reloader.is_waiting)
+
+
+async def test_a_change_that_has_no_effect_yet_is_not_brought_to_life_by_an_edit(running, home):
+    narrowing = ("PATCH", "/projects/default", {"fields": {"access": "read"}})
+    (link := home / "config/link").symlink_to(home / "shop")
+    async with running(codexDir="~/config", access="develop", projects={"shop": "~/shop"}) as page:
+        pinned = {"folder": "~/shop", "access": "develop"}
+        for by_agent in pinned, str(link):
+            page.write(projects={"shop": by_agent})
+            await eventually(lambda: page.reloader.state["stamp"] == stamp_of(page.file))
+            assert says((await page.refused(*narrowing))[1], texts.FILE_WAITS)
+
+        page.reloader.request()
+        await eventually(lambda: page.reloader.state["reloads"])
+        link.unlink()
+        link.symlink_to(home)
+        assert says((await page.refused(*narrowing))[1], texts.FILE_WAITS)
+        link.unlink()
+        link.symlink_to(home / "shop")
+
+        # What claw saves by itself needs nobody's word.
+        profiles, mine = "/api/settings/profiles", {"name": "mine", "command": "cat", "enabled": True}
+        await page.http.post(profiles, json={"after": mine})
+        await page.do("PATCH", "/projects/shop", {"fields": {"profile": "mine"}})
+        await page.http.put("/api/settings/accounts/web/routing", json={"externalCodingProfile": "mine"})
+        await page.http.post(profiles, json={"name": "mine", "after": {"name": "ours"}})
+        await page.do(*narrowing)
+        shop = page.settings.projects[0]
+        assert (shop.profile, shop.workspace.level, shop.own_folder) == ("ours", "read", home / "shop")
+
+        page.file.unlink()  # a file with nothing but a version would lift every limit
+        await page.http.post(profiles, json={"name": "ours", "after": {"name": "third"}})
+        assert not page.file.exists()
 
 
 async def test_a_broken_file_is_said_never_overwritten_and_can_be_mended(running, home):
@@ -455,7 +490,7 @@ async def test_clawmessenger_waits_for_the_approval_and_asks_about_a_new_owner(r
     async with open_mock() as im, running({"CLAW_SERVER_URL": im.server_url}) as page:
         service = PairedService(im)
         service.interval = 0.1
-        assert (await page.refused("POST", "/clawmessenger", {"server": "http://127.0.0.1:9"}))[0] == "server"
+        assert (await page.refused("POST", "/clawmessenger", {"server": dead_address()}))[0] == "server"
         first = await page.do("POST", "/clawmessenger", {})
         assert first == await page.do("POST", "/clawmessenger", {}) and len(service.pairings) == 1
         assert first["approval"]["code"] == service.pairings[0].code
