@@ -7,10 +7,24 @@ from playwright.sync_api import expect
 from claw.web.entries import key_of
 from claw.web.startup import sign_in_link
 from tests.browser.accessibility import violations
+from tests.browser.tab import Tab
+
+
+def chat_of(tab):
+    return re.search("chat=(.*)", tab.page.url)[1]
+
+
+def save_comment(tab, chat):
+    comment = {"id": "c", "chat": chat, "file": "a.py", "number": 1, "text": "Rename it"}
+    tab.page.evaluate("comment => localStorage['claw.v1.comments.c'] = JSON.stringify(comment)", comment)
 
 
 def stored_keys(tab):
     return sorted(tab.page.evaluate("Object.keys(localStorage)"))
+
+
+def move_clock(tab, seconds):
+    tab.page.evaluate("by => { const now = Date.now; Date.now = () => now() + by * 1000; }", seconds)
 
 
 def in_store(claw, read):
@@ -47,6 +61,58 @@ def test_a_stop_pressed_offline_ends_its_own_task_and_no_later_one(claw, phone, 
     assert claw.world.agent.prompts == ["first", "second"]
 
 
+def test_a_stop_takes_back_what_is_stuck_though_the_socket_seems_open(claw, phone, order):
+    phone.send("first")
+    expect(phone.statuses).to_have_text("Working…")
+    phone.page.route("**/messages", lambda route: route.abort())
+    with phone.page.expect_event("requestfailed"):
+        phone.send("second")
+    phone.stop.tap()
+    expect(phone.field).to_have_value("second")
+    order("first is done")
+    phone.wait_until_answered(0)
+    phone.page.unroute_all(behavior="wait")
+    expect(phone.problem).to_contain_text("had already ended")
+    assert claw.world.agent.prompts == ["first"]
+
+
+def test_a_page_that_loads_before_its_socket_keeps_its_chat_and_draft(phone, order):
+    order("done")
+    phone.new_chat().ask("older")
+    phone.new_chat()
+    phone.page.go_back()
+    expect(phone.title).to_have_text("older")
+    phone.field.fill("a draft")
+    phone.page.add_init_script("window.outage = true")
+    phone.page.reload()
+    expect(phone.connection).not_to_be_empty()
+    phone.go_online()
+    expect(phone.title).to_have_text("older")
+    expect(phone.field).to_have_value("a draft")
+
+
+def test_a_thawed_page_catches_up_at_once_and_keeps_what_another_tab_wrote(phone):
+    phone.new_chat().ask("/status")
+    phone.page.evaluate("socket.onmessage = null")  # it has died without a word
+    other = Tab(phone.page.context.new_page())
+    other.page.goto(phone.page.url)
+    other.wait_until_online().new_chat()
+    phone.page.evaluate(
+        "addEventListener('storage', () => requestAnimationFrame(() => (window.hasSeen = 1)))"
+    )
+    save_comment(other, chat_of(other))
+    phone.page.wait_for_function("() => window.hasSeen")
+    move_clock(phone, 600)
+    phone.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(phone.chats).to_have_count(2)
+    assert "claw.v1.comments.c" in stored_keys(phone)
+
+    other.in_sidebar("[aria-current=true] ~ .delete").tap()
+    other.page.locator("#confirm-yes").tap()
+    expect(phone.chats).to_have_count(1)
+    assert "claw.v1.comments.c" not in stored_keys(phone)
+
+
 def test_an_unsent_message_can_be_cancelled_even_if_only_its_receipt_was_lost(claw, phone, order):
     phone.send("first")
     expect(phone.statuses).to_have_text("Working…")
@@ -81,7 +147,7 @@ def test_an_agent_picked_while_claw_is_down_is_shown_as_pending_and_then_saved(c
     expect(phone.agent).to_have_text("→ claude")
     phone.go_online()
     expect(phone.agent).to_have_text("claude")
-    key = key_of(re.search("chat=(.*)", phone.page.url)[1])
+    key = key_of(chat_of(phone))
     assert in_store(claw, lambda store: store.chats.overrides(key)).coder == "claude"
 
 
@@ -105,14 +171,20 @@ def test_signing_out_asks_and_leaves_nothing_to_run_or_to_read(claw, visit):
     tab.wait_until_online()
     expect(tab.field).to_be_empty()
 
+    move_clock(tab, -3_600)  # as when a phone's clock is put right
     tab.send("unsent at a new sign-in")
+    expect(tab.turns).to_have_attribute("data-state", "sending")
+    move_clock(tab, 7_200)
+    tab.send("with a clock that is ahead")
     tab.page.goto("about:blank")
     tab.page.unroute_all()
     tab.page.goto(link())
-    expect(tab.field).to_have_value("unsent at a new sign-in")
+    unsent = "unsent at a new sign-in\nwith a clock that is ahead"
+    expect(tab.field).to_have_value(unsent)
 
+    save_comment(tab, chat_of(tab))
     in_store(claw, lambda store: store.sign_ins.revoke_all())
-    expect(tab.signed_out.locator("#left-unsent code")).to_have_text(["unsent at a new sign-in"])
+    expect(tab.signed_out.locator("#left-unsent code")).to_have_text([unsent, "a.py, line 1\nRename it"])
     assert stored_keys(tab) == []
     assert claw.world.agent.prompts == []
     assert violations(tab.page) == {}
@@ -122,8 +194,10 @@ def test_a_refused_message_or_title_stays_where_it_was_typed(claw, visit_claw):
     tab = visit_claw(locale="zh-CN").new_chat()
     tab.go_offline()
     tab.send("昨天写的")
-    tab.page.evaluate("() => { const now = Date.now; Date.now = () => now() + 86_400_000; }")
-    tab.go_online()
+    move_clock(tab, 86_400)
+    tab.page.context.set_offline(False)
+    expect(tab.field).to_have_value("昨天写的")
+    tab.go_online()  # the socket comes back after the refusal, which must stay
     expect(tab.problem).to_contain_text("等待过久")
     expect(tab.field).to_have_value("昨天写的")
     assert claw.world.agent.prompts == []

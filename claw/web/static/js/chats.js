@@ -18,7 +18,7 @@ export function loadLatest() {
 /** Loads each chat that is opened. The newest takes the place of one that is gone. */
 export function startChats() {
   onChange(() => {
-    if (state.connection === "connecting") return;
+    if (!state.knowsChats) return;
     const chat = state.chats.has(state.openId) ? state.openId : (chatsByRecency()[0]?.id ?? null);
     if (chat !== state.openId) navigate({ chat, view: state.view }, { replace: true });
     if (loadedInto !== state.entries) loadLatest();

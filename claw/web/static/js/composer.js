@@ -40,7 +40,7 @@ function saveDraft() {
 /** What was typed while no chat was open, or in one that has just been deleted, moves into the one that opens. */
 function switchDraft() {
   if (draftChat === state.openId) return;
-  const isGone = draftChat === null || (state.connection !== "connecting" && !state.chats.has(draftChat));
+  const isGone = draftChat === null || (state.knowsChats && !state.chats.has(draftChat));
   const carried = isGone ? field.value : "";
   if (isGone) forget(`draft.${draftChat}`);
   draftChat = state.openId;
@@ -119,5 +119,6 @@ export function startComposer() {
     if (!touchScreen.matches) field.focus();
   };
   addEventListener("resize", fitHeight);
-  addEventListener("message-returned", ({ detail }) => queueMicrotask(() => restore(detail))); // after a submit clears the field
+  // A /stop returns messages while it is submitted, so this waits until the submit has cleared the field.
+  addEventListener("message-returned", ({ detail }) => queueMicrotask(() => restore(detail)));
 }

@@ -2,6 +2,7 @@
 
 import { noteEvent, startAlerts } from "./alerts.js";
 import { startAttachments } from "./attachments.js";
+import { dropCommentsOfDeletedChats } from "./changes/comments.js";
 import { startChanges } from "./changes/page.js";
 import { loadLatest, startChats } from "./chats.js";
 import { startChoices } from "./choices.js";
@@ -33,6 +34,7 @@ function onEvent(event) {
   } else if (event.type === "chat_deleted") {
     forget(`draft.${event.id}`);
   }
+  dropCommentsOfDeletedChats(event);
   noteEvent(event);
 }
 

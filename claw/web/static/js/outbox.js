@@ -8,22 +8,26 @@ import { forget, keysUnder, load, onChangeInOtherTab, save } from "./storage.js"
 
 const RETRY_MS = 3_000;
 const AT_ONCE_S = 2; // a message that leaves within this time meets the chat as its sender saw it
+const STOP = /^\/\s*(stop\b|cancel(?!\s*\d)\b)/i;
 let flushing = false;
+let isStuck = false; // the last try failed, which the socket may not show for a while
 let retry = 0;
 
 const stored = () => keysUnder("outbox.").map(load).filter(Boolean).sort((a, b) => a.order - b.order);
-const isStop = (text) => /^\/\s*(stop\b|cancel(?!\s*\d)\b)/i.test(text.trimStart().slice(0, 40).normalize("NFKC"));
+const isStop = (text) => STOP.test(text.trimStart().slice(0, 40).normalize("NFKC"));
+const isOfEarlierSignIn = ({ signIn = null }) => signIn !== load("signIn");
 
 export const unsent = () => stored().filter((message) => !message.cancelled);
 
 /** Throws if the browser has no room for the message. With `edits`, it is the new text of the message with that id. */
 export function send(chat, text, files = [], edits = null) {
   const id = crypto.randomUUID();
-  const message = { id, chat, text, files, edits, order: (stored().at(-1)?.order ?? 0) + 1, lang: language, at: Date.now() };
+  const order = (stored().at(-1)?.order ?? 0) + 1;
+  const message = { id, chat, text, files, edits, order, lang: language, at: Date.now(), signIn: load("signIn") };
   if (!edits && isStop(text)) {
     message.task = state.chats.get(chat)?.task ?? "";
-    message.isLate = state.connection === "offline";
-    if (message.isLate) unsent().filter((each) => each.chat === chat).reverse().forEach(takeBack);
+    message.isLate = state.connection === "offline" || isStuck;
+    if (message.isLate) takeBackAll(unsent().filter((each) => each.chat === chat));
   }
   try {
     save(`outbox.${id}`, message);
@@ -51,6 +55,9 @@ function takeBack(message) {
   returnToComposer(message);
 }
 
+/** Each goes to the start of the draft, so the newest goes first. */
+const takeBackAll = (messages) => [...messages].reverse().forEach(takeBack);
+
 function returnToComposer({ chat, text, files, task }) {
   if (task === undefined) dispatchEvent(new CustomEvent("message-returned", { detail: { chat, text, files } }));
   change();
@@ -61,12 +68,11 @@ export async function flush() {
   flushing = true;
   clearTimeout(retry);
   try {
-    for (let message; (message = stored()[0]); ) {
-      if (message.cancelled) await cancel(message);
-      else if ((message.at ?? 0) < load("signedInAt")) takeBack(message); // a new sign-in runs nothing by itself
-      else await deliver(message);
-    }
+    takeBackAll(unsent().filter(isOfEarlierSignIn)); // a new sign-in runs nothing by itself
+    for (let message; (message = stored()[0]); ) await (message.cancelled ? cancel(message) : deliver(message));
+    isStuck = false;
   } catch {
+    isStuck = true;
     retry = setTimeout(flush, RETRY_MS);
   } finally {
     flushing = false;

@@ -1,6 +1,7 @@
 // Signing in and out. A browser that is signed out keeps nothing but its language.
 
 import { call, dropSecret } from "./api.js";
+import { allComments, placeOf } from "./changes/comments.js";
 import { confirmed } from "./confirm.js";
 import { byId, element } from "./dom.js";
 import { applyLanguage, t } from "./language.js";
@@ -10,8 +11,13 @@ import { forget, keysUnder, load, save } from "./storage.js";
 
 export const codeInAddress = () => new URLSearchParams(location.hash.slice(1)).get("code");
 
-const typedTexts = () => [...unsent().map(({ text }) => text), ...keysUnder("draft.").map(load)].filter(Boolean);
-const forgetAll = () => keysUnder("").filter((key) => key !== "language").forEach(forget);
+const forgetAllBut = (...kept) => keysUnder("").filter((key) => !kept.includes(key)).forEach(forget);
+
+function typedTexts() {
+  const messages = unsent().map(({ text }) => text);
+  const comments = allComments().map((comment) => `${placeOf(comment)}\n${comment.text}`);
+  return [...messages, ...keysUnder("draft.").map(load), ...comments].filter(Boolean);
+}
 
 /** Exchanges a sign-in link's code for a secret. If that fails, returns the key of the text to show. */
 export async function signIn(code) {
@@ -19,7 +25,7 @@ export async function signIn(code) {
   history.replaceState(null, "", "/");
   try {
     const { secret } = await call("POST", "/sign-in", { code });
-    save("signedInAt", Date.now());
+    save("signIn", crypto.randomUUID()); // not a time, since a phone's clock may be put back
     save("secret", secret);
   } catch (error) {
     return error.status ? "linkExpired" : "unreachable";
@@ -28,10 +34,11 @@ export async function signIn(code) {
 
 /** It works offline too. claw then still knows the secret, but nobody has it any more. */
 export async function signOut() {
-  const hasUnsent = typedTexts().length || load("files") || keysUnder("comments.").length;
+  const hasUnsent = typedTexts().length || load("files");
   if (hasUnsent && !(await confirmed(t("signOutQuestion"), t("signOutHelp"), t("signOut")))) return;
+  forgetAllBut("language", "secret"); // first, or the outbox could still send what was just given up
   await call("POST", "/sign-out", {}).catch(() => {});
-  forgetAll();
+  forgetAllBut("language");
   dropSecret();
 }
 
@@ -52,7 +59,7 @@ async function signInByPastedLink(event) {
 /** If the sign-in ran out by itself, what was typed is shown this once, to be copied. */
 export function showSignedOut(reason) {
   const left = typedTexts();
-  forgetAll();
+  forgetAllBut("language");
   byId("left-unsent").hidden = !left.length;
   byId("left-unsent").append(...left.map((text) => element("pre", {}, element("code", {}, text))));
   byId("sign-in-form").onsubmit = signInByPastedLink;

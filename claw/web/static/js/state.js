@@ -3,6 +3,7 @@
 export const state = {
   connection: "connecting", // then "online" or "offline"
   chats: new Map(),
+  knowsChats: false, // until claw has listed them, none can be taken for deleted
   openId: null,
   entries: new Map(), // of the open chat, by seq
   loaded: false,
@@ -26,6 +27,7 @@ const LAST_STAGE = 2;
 
 const views = [];
 let frame = 0;
+let outageProblem = ""; // it goes when claw is back, while a refusal stays to be read
 
 export const onChange = (view) => views.push(view);
 
@@ -54,7 +56,11 @@ export function keepFresh(dependsOn, fetchAnswer, onAnswer) {
   });
 }
 
-export const report = (error) => change({ problem: error.message });
+export function report(error) {
+  if (!error.isFinal) outageProblem = error.message;
+  change({ problem: error.message });
+}
+
 export const chatsByRecency = () => [...state.chats.values()].sort((a, b) => b.updatedAt - a.updatedAt);
 
 export function putEntry(entry) {
@@ -72,7 +78,8 @@ function putLive(live) {
 
 const REDUCERS = {
   hello({ chats, live, floors, health, commands, banner }) {
-    Object.assign(state, { health, commands, banner, connection: "online", problem: "" });
+    Object.assign(state, { health, commands, banner, connection: "online", knowsChats: true });
+    if (state.problem === outageProblem) state.problem = "";
     state.chats = new Map(chats.map((chat) => [chat.id, chat]));
     state.live = new Map(live.map((turn) => [turn.id, turn]));
     state.currentSpeakers = new Map(floors.map((floor) => [floor.chat, floor]));

@@ -12,7 +12,8 @@ import { groupTurns } from "./turns.js";
 const NEAR_END_PX = 24;
 const ROOM_AROUND_PX = 64; // for the status line below a question
 const scroller = byId("scroller");
-const showTurns = keyedList(byId("transcript"), (turn) => turn.key, (turn) => (turn.content ? sceneView() : turnView(turn)));
+const viewOf = (turn) => (turn.content ? sceneView() : turnView(turn));
+const showTurns = keyedList(byId("transcript"), (turn) => turn.key, viewOf);
 let following = true;
 let lastTop = 0;
 let shownChat = null;
@@ -32,9 +33,10 @@ export function followLatest() {
 /** A question whose buttons are out of view gets a button of its own, in place of the one that leads to the end. */
 function drawJumpButtons() {
   const [question, view] = [openQuestion()?.getBoundingClientRect(), scroller.getBoundingClientRect()];
-  const isOutOfView = question && (question.bottom < view.top + ROOM_AROUND_PX || question.top > view.bottom - ROOM_AROUND_PX);
+  const [top, bottom] = [view.top + ROOM_AROUND_PX, view.bottom - ROOM_AROUND_PX];
+  const isOutOfView = Boolean(question) && (question.bottom < top || question.top > bottom);
   byId("to-question").hidden = !isOutOfView;
-  byId("latest").hidden = following || Boolean(isOutOfView);
+  byId("latest").hidden = following || isOutOfView;
 }
 
 function scrollTo(node) {
@@ -103,7 +105,7 @@ function draw() {
   const oldestTop = oldest?.offsetTop;
   byId("earlier").hidden = !state.more;
   showTurns(turns);
-  const isKnown = state.openId ? state.loaded : state.connection !== "connecting";
+  const isKnown = state.openId ? state.loaded : state.knowsChats;
   byId("welcome").hidden = turns.length > 0 || !isKnown;
   if (following || shownChat !== state.openId) followLatest();
   else if (oldest?.isConnected && oldest.previousSibling) scroller.scrollTop = lastTop + oldest.offsetTop - oldestTop;

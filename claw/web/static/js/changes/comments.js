@@ -2,7 +2,7 @@
 
 import { t } from "../language.js";
 import { send } from "../outbox.js";
-import { change, onChange, state } from "../state.js";
+import { change, state } from "../state.js";
 import { forget, keysUnder, load, onChangeInOtherTab, save } from "../storage.js";
 
 export const MAX_COMMENTS = 100; // in one chat
@@ -12,7 +12,7 @@ const QUOTED = 500; // characters of a line
 let stored = null; // those of all chats; null once they have to be read again
 
 const keyOf = ({ id }) => `comments.${id}`; // a key for each, so that two tabs cannot overwrite each other's
-const allComments = () => (stored ??= keysUnder("comments.").map(load).filter(Boolean));
+export const allComments = () => (stored ??= keysUnder("comments.").map(load).filter(Boolean));
 const inReadingOrder = (a, b) => a.file.localeCompare(b.file) || a.number - b.number || b.isRemoved - a.isRemoved;
 
 /** Each is `{id, chat, scope, file, version, number, isRemoved, code, text}`. `version` is the id of the file's diff. */
@@ -43,7 +43,8 @@ export function newComment({ chat, scope }, file, line) {
 
 /** The line that a comment is about. In another version of the diff it may have moved, but must be unmistakable. */
 export function lineOf(comment, file, lines) {
-  const alike = lines.filter((line) => numberOf(line) && line.text === comment.code && (line.sign === "-") === comment.isRemoved);
+  const isOnItsSide = (line) => numberOf(line) && (line.sign === "-") === comment.isRemoved;
+  const alike = lines.filter((line) => isOnItsSide(line) && line.text === comment.code);
   const hasMoved = comment.version !== file.id && alike.length === 1;
   return hasMoved ? alike[0] : alike.find((line) => numberOf(line) === comment.number);
 }
@@ -63,9 +64,10 @@ export function sendComments(chat, comments) {
   comments.forEach(removeComment);
 }
 
-export function startComments() {
-  onChangeInOtherTab("comments.", noteChange);
-  onChange(() => {
-    if (state.connection === "online") allComments().filter(({ chat }) => !state.chats.has(chat)).forEach(removeComment);
-  });
+/** Only on claw's word. A page that was frozen may lack a chat that another tab has made since. */
+export function dropCommentsOfDeletedChats({ type, id }) {
+  const isDeleted = ({ chat }) => (type === "hello" ? !state.chats.has(chat) : chat === id);
+  if (type === "hello" || type === "chat_deleted") allComments().filter(isDeleted).forEach(removeComment);
 }
+
+onChangeInOtherTab("comments.", noteChange);

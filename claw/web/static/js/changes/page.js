@@ -7,7 +7,7 @@ import { change, onChange, state } from "../state.js";
 import { actionsView } from "./actions.js";
 import { commentEditor } from "./comment-editor.js";
 import { commentList } from "./comment-list.js";
-import { commentsOf, sendComments, startComments } from "./comments.js";
+import { commentsOf, sendComments } from "./comments.js";
 import { iconButton, worded } from "./controls.js";
 import { filesView } from "./files.js";
 import { keepListingFresh, refresh, shown } from "./listing.js";
@@ -91,7 +91,6 @@ export function startChanges() {
   }
 
   byId("changes").append(header, body, footer);
-  startComments();
   keepListingFresh();
   onChange(draw);
   returnFocusOnClose();
