@@ -25,6 +25,12 @@ def is_codex(services: Services, agent: str) -> bool:
     return agent == BUILTIN or (profile is not None and profile.type == "codex")
 
 
+def follows_own_rules(services: Services, agent: str, workspace: Workspace) -> bool:
+    """Whether it is a profile that claw holds to no level, since none was chosen and it has no sandbox."""
+    profile = None if is_codex(services, agent) else enabled_profile(services.profiles.all(), agent)
+    return profile is not None and not (profile.sandbox or workspace.access or workspace.level == "full")
+
+
 def can_commit(workspace: Workspace) -> bool:
     """Whether a sandbox lets a command write in `.git`."""
     opens_git = any(path.name == ".git" for path in workspace.extra_folders)

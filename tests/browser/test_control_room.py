@@ -1,5 +1,6 @@
 """Finding a chat, seeing what goes on, choosing what a chat works with, and hearing when it needs someone."""
 
+import json
 import re
 import time
 
@@ -10,6 +11,7 @@ from claw.core.inbound import Message
 from claw.core.inquiries import Inquiry, Option
 from claw.core.keys import ChatKey, MessageRef
 from claw.store.web_chats import Entry
+from tests.agents import binaries
 from tests.browser.accessibility import violations
 from tests.browser.puppet import asks
 from tests.browser.tab import PHONE
@@ -138,6 +140,14 @@ def test_the_title_and_a_notification_say_when_another_chat_asks_or_ends(visit_c
     page.locator("#chats .unread a").click()
     expect(page).to_have_title("paint it · claw")
 
+    tab.new_chat()
+    page.reload()  # as a phone does to a page that it has put away
+    tab.wait_until_online()
+    # Only a real press may focus a window, so the last step of this one fails.
+    press = "async () => openChat((await registration.getNotifications())[0].data).catch(() => {})"
+    page.context.service_workers[0].evaluate(press)
+    expect(tab.title).to_have_text("paint it")
+
 
 def test_the_browser_finds_the_page_fit_to_install(phone):
     browser = phone.page.context.new_cdp_session(phone.page)
@@ -163,6 +173,23 @@ def test_a_chat_and_its_lists_pass_the_accessibility_check(visit_claw, order, sc
     assert violations(tab.page) == {}
 
 
+def test_the_header_names_no_level_that_an_agent_is_not_held_to(rig, visit, tmp_path):
+    node = rig.world.node(registered=False, config={"lang": "en"})
+    program = binaries.claude(tmp_path, rig.world.model.url)
+    profile = {"name": "mine", "type": "claude", "enabled": True, "allow": ["shell"], **vars(program)}
+    node.config_file.with_name("external_coding_tools.json").write_text(json.dumps({"profiles": [profile]}))
+    tab = visit(rig.run(node.start_web), **PHONE).wait_until_online()
+    tab.pick("agent", "mine")
+    expect(tab.choice("access")).to_have_text("agent’s own")
+    tab.choice("access").tap()
+    expect(tab.page.locator("#picker-note")).to_contain_text("anywhere")
+    expect(tab.page.locator("#picker [aria-current=true]")).to_have_count(0)
+    tab.page.locator("#picker-options").get_by_text("edit", exact=True).tap()
+    tab.pick("model", "haiku")
+    expect(tab.page.locator(".choice-value")).to_have_text(["mine", "haiku", "edit", "default", "–"])
+    assert rig.run(node.stop) == 0
+
+
 def test_the_header_changes_the_project_branch_model_and_access_of_the_real_codex(rig, visit, tmp_path):
     (shop := tmp_path / "shop").mkdir()
     node = rig.world.node(registered=False, config={"projects": {"shop": str(shop)}})
@@ -173,10 +200,11 @@ def test_the_header_changes_the_project_branch_model_and_access_of_the_real_code
 
     tab.pick("project", "shop")
     expect(tab.choice("branch")).to_have_text("main")
-    tab.choice("branch").tap()
-    picker.get_by_role("textbox").fill("修复-login")
-    picker.get_by_text("New branch").tap()
-    expect(tab.choice("branch")).to_have_text("修复-login")
+    for typed in "list", "remove old code", "修复-login":  # the first two are words of /branch too
+        tab.choice("branch").tap()
+        picker.get_by_role("textbox").fill(typed)
+        picker.get_by_text("New branch").tap()
+        expect(tab.choice("branch")).to_have_text(typed.replace(" ", "-"))
 
     tab.choice("model").tap()
     model = picker.locator("#picker-options .option-label").nth(2).inner_text()

@@ -14,13 +14,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from claw.chat.agent_names import label_of
+from claw.chat.agent_names import label_of, title_of
 from claw.chat.chat import Chat, Refused
 from claw.chat.choices import Choices
 from claw.chat.commands.agent import available_agents
 from claw.chat.commands.menus import key_for
 from claw.chat.commands.model import SHORT_KEY, agent_key, list_method, model_key
 from claw.chat.features import consult
+from claw.chat.limits import describe_limits, follows_own_rules
 from claw.chat.model_menu import ModelMenu
 from claw.chat.services import Services
 from claw.chat.workflow.branch import STATUS_WAIT, branch_key
@@ -28,9 +29,10 @@ from claw.chat.workflow.job import place_of
 from claw.chat.workflow.wording import explain
 from claw.config.settings import WEB, Project
 from claw.core.access import LEVELS, is_wider
+from claw.core.capabilities import obstacle_for
 from claw.core.turns import BUILTIN, AgentError
 from claw.store.chats import Overrides
-from claw.texts import Say
+from claw.texts import Say, sentences
 from claw.texts.web import WebTexts
 from claw.web.context import chat_of, context_of, json_response, language_of
 from claw.web.entries import key_of
@@ -57,7 +59,7 @@ class Menu(Struct, frozen=True):
 
     options: Sequence[Option] = ()
     efforts: Sequence[Option] = ()
-    note: str = ""  # why options are missing
+    note: str = ""  # what to know before choosing, such as why options are missing
 
 
 def _chat_in(request: Request) -> tuple[Services, Chat]:
@@ -77,11 +79,17 @@ async def _current(request: Request) -> Response:
             "agent": label_of(agent) if agent and agent in available_agents(services) else None,
             "model": model,
             "effort": effort,
-            "access": project and project.workspace.level,
+            "access": project and _level_of(services, agent, project),
             "project": project and project.label,
             "branch": await _branch_of(services, project) if project else None,
         }
     )
+
+
+def _level_of(services: Services, agent: str | None, project: Project) -> str:
+    """A level, or "own" where to name one would promise limits that the agent does not have."""
+    is_unheld = agent and follows_own_rules(services, agent, project.workspace)
+    return "own" if is_unheld else project.workspace.level
 
 
 async def _branch_of(services: Services, project: Project) -> str | None:
@@ -137,13 +145,14 @@ async def _models(services: Services, chat: Chat, choices: Choices) -> Menu:
     return Menu(options, efforts, note)
 
 
-async def _levels(_services: Services, chat: Chat, choices: Choices) -> Menu:
-    project = choices.require_project()
+async def _levels(services: Services, chat: Chat, choices: Choices) -> Menu:
+    agent, project = choices.agent, choices.require_project()
+    current = _level_of(services, agent, project)
     options = [
         Option(
             chat.text(Say[f"LEVEL_{level.upper()}"]),
             f"/access {level}",
-            level == project.workspace.level,
+            level == current,
             chat.text(Say[f"ABOUT_{level.upper()}"]),
             disabled=is_wider(level, project.ceiling),
         )
@@ -151,8 +160,15 @@ async def _levels(_services: Services, chat: Chat, choices: Choices) -> Menu:
     ]
     if choices.access.level:
         options.append(Option(chat.text(Say.BACK_TO_DEFAULT), "/access default"))
-    is_capped = any(option.disabled for option in options)
-    return Menu(options, note=chat.text(WebTexts.ACCESS_IS_CAPPED, ceiling=project.ceiling) * is_capped)
+    notes = []
+    if agent and current == "own":
+        limits = describe_limits(
+            services, chat, agent, project, await obstacle_for(services.pool.agents, agent)
+        )
+        notes.append(chat.text(Say.AGENTS_LIMITS, agent=title_of(agent), limits=limits))
+    if any(option.disabled for option in options):
+        notes.append(chat.text(WebTexts.ACCESS_IS_CAPPED, ceiling=project.ceiling))
+    return Menu(options, note=sentences(*notes))
 
 
 async def _projects(services: Services, chat: Chat, choices: Choices) -> Menu:

@@ -20,12 +20,12 @@ async function notify(chat, body) {
   const registration = await (worker ??= startWorker());
   const data = { chat: chat.id, address: addressOf({ chat: chat.id }) };
   // The tag makes one notification of those that several tabs show.
-  await registration.showNotification(titleOf(chat), { body, data, tag: chat.id, renotify: true, icon: "/static/icon-192.png" });
+  const options = { body, data, tag: chat.id, renotify: true, icon: "/static/icon-192.png" };
+  await registration.showNotification(titleOf(chat), options);
 }
 
 async function startWorker() {
   await navigator.serviceWorker.register("/worker.js");
-  navigator.serviceWorker.onmessage = ({ data }) => navigate({ chat: data.chat });
   return navigator.serviceWorker.ready;
 }
 
@@ -41,7 +41,7 @@ function noteChat(chat) {
 
 export function noteEvent(event) {
   if (event.type === "chat") noteChat(event.chat);
-  if (event.type === "hello") (known.size ? event.chats : []).forEach(noteChat);
+  if (event.type === "hello" && known.size) event.chats.forEach(noteChat); // what happened during an outage
   if (event.type === "hello" || event.type === "chat_deleted") known = new Map(state.chats);
   drawTitle();
 }
@@ -59,7 +59,8 @@ function drawTitle() {
 async function switchNotifications() {
   const wanted = !isNotifying();
   if (!canNotify) return change({ notificationsNote: "notificationsUnsupported" });
-  if (wanted && (await Notification.requestPermission()) !== "granted") return change({ notificationsNote: "notificationsBlocked" });
+  const isBlocked = wanted && (await Notification.requestPermission()) !== "granted";
+  if (isBlocked) return change({ notificationsNote: "notificationsBlocked" });
   save("notify", wanted);
   change({ notificationsNote: "" });
 }
@@ -70,6 +71,8 @@ export function startAlerts() {
     byId("notify").setAttribute("aria-checked", isNotifying());
     setText(byId("notify-note"), t(state.notificationsNote));
   });
+  // The notification that is pressed may be another tab's, or from before a reload.
+  if (canNotify) navigator.serviceWorker.onmessage = ({ data }) => navigate({ chat: data.chat });
   byId("notify").onclick = switchNotifications;
   document.addEventListener("visibilitychange", () => change());
 }

@@ -11,11 +11,12 @@ import { keepFresh, onChange, report, state } from "./state.js";
 import { followLatest } from "./transcript.js";
 
 const CHOICES = ["agent", "model", "access", "project", "branch"];
-const TYPED = ["model", "branch"]; // these take a name that is not in their list, too
+// The commands for a name that is not in the list. The quotes keep "list" or "remove x" from being obeyed.
+const FOR_TYPED = { model: (name) => `/model ${name}`, branch: (name) => `/branch "${name}"` };
 const FILTER_FROM = 9; // options
 const dialog = byId("picker");
 const filter = byId("picker-filter");
-const lastMenus = new Map(); // by choice, for while claw is down
+const lastMenus = new Map(); // by choice, each with its chat, for while claw is down
 let current = null; // claw's answer, with the chat that it is about
 let open = null; // the choice whose list is shown, with that list
 let lastPick = null;
@@ -73,12 +74,13 @@ function optionButton(option) {
 
 function matchingOptions() {
   const { name, menu } = open;
-  const typed = filter.value.normalize("NFKC").trim();
+  const words = filter.value.normalize("NFKC").trim();
+  const typed = name === "branch" ? words.replace(/\s+/g, "-") : words; // as claw would name it
   const found = menu.options.filter(({ label }) => label.toLowerCase().includes(typed.toLowerCase()));
   const exact = found.find(({ label }) => label.toLowerCase() === typed.toLowerCase());
   if (exact) return [exact, ...found.filter((option) => option !== exact)];
-  const isNew = typed && TYPED.includes(name);
-  return isNew ? [...found, { label: typed, about: t(`typed.${name}`), command: `/${name} ${typed}` }] : found;
+  const command = typed && FOR_TYPED[name]?.(typed);
+  return command ? [...found, { label: typed, about: t(`typed.${name}`), command }] : found;
 }
 
 function drawPicker() {
@@ -100,9 +102,12 @@ async function openPicker(name) {
   drawPicker();
   dialog.showModal();
   try {
-    lastMenus.set(name, (mine.menu = await call("GET", `${pathOf(chat)}/${name}`, undefined, { patient: true })));
+    mine.menu = await call("GET", `${pathOf(chat)}/${name}`, undefined, { patient: true });
+    lastMenus.set(name, { ...mine.menu, chat });
   } catch (error) {
-    const options = error.status ? [] : (lastMenus.get(name)?.options ?? []);
+    const last = lastMenus.get(name);
+    const fits = name === "agent" || last?.chat === chat; // another chat may have other branches and models
+    const options = last && fits && !error.isFinal ? last.options : [];
     const note = options.length ? t("pickWaits") : error.message;
     mine.menu = { options: options.map((option) => ({ ...option, current: false })), efforts: [], note };
   }
@@ -113,7 +118,7 @@ async function fetchCurrent() {
   const chat = state.openId;
   if (state.view !== "chat") return current;
   try {
-    // Each list is known before it is needed only for the agent, since the others may start a program.
+    // Only the agents are fetched before their list is opened, since the other lists may start a program.
     const [values, agents] = await Promise.all([call("GET", pathOf(chat)), call("GET", `${pathOf(chat)}/agent`)]);
     lastMenus.set("agent", agents);
     return { ...values, chat };

@@ -25,7 +25,8 @@ async function askToDelete(id) {
   const question = t("deleteQuestion", { title: titleOf(state.chats.get(id)) });
   if (!(await confirmed(question, t("deleteHelp"), t("delete")))) return;
   await deleteChat(id).catch(complain);
-  byId("new-chat").focus();
+  const canType = state.view === "chat" && !byId("chat").inert && !touchScreen.matches;
+  byId(canType ? "message" : "new-chat").focus();
 }
 
 /** The drawer would hide what the chat says of a failure. */
@@ -76,7 +77,9 @@ function statusOf(chat) {
 }
 
 function chatRow({ id }) {
-  const [title, status, time] = [element("span", { class: "chat-title" }), element("span", { class: "visually-hidden" }), timeNode({ isBrief: true })];
+  const title = element("span", { class: "chat-title" });
+  const status = element("span", { class: "visually-hidden" });
+  const time = timeNode({ isBrief: true });
   const opener = link({ chat: id });
   const rename = element("button", { class: "square rename" }, icon("edit"));
   const remove = element("button", { class: "square delete" }, icon("delete"));
