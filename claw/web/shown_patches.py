@@ -19,6 +19,8 @@ MAX_KEPT = 8  # patches, which together are no larger than one may be
 MAX_COMPARISONS = 2  # at once; each runs git many times
 MAX_COPIED = 2**20  # bytes; a larger patch is only downloaded
 
+Status = Literal["added", "deleted", "renamed", "modified"]
+
 _MODES = re.compile(rb"\nold mode (\d+)\nnew mode (\d+)")
 
 
@@ -27,7 +29,7 @@ class ChangedFile(Struct, frozen=True, omit_defaults=True):
 
     id: str  # it changes whenever the file's diff does
     name: str
-    status: Literal["added", "deleted", "renamed", "modified"]
+    status: Status
     added: int
     removed: int
     old_name: str = ""
@@ -44,18 +46,20 @@ def _id_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def _status_of(part: FilePatch) -> Status:
+    if part.is_new:
+        return "added"
+    if part.is_deleted:
+        return "deleted"
+    return "renamed" if part.old_name else "modified"
+
+
 def _listed(part: FilePatch, prefix: str) -> ChangedFile:
     modes = _MODES.search(part.text)
     return ChangedFile(
         id=_id_of(part.text),
         name=readable(part.name.removeprefix(prefix)),
-        status="added"
-        if part.is_new
-        else "deleted"
-        if part.is_deleted
-        else "renamed"
-        if part.old_name
-        else "modified",
+        status=_status_of(part),
         added=part.added,
         removed=part.removed,
         old_name=readable(part.old_name.removeprefix(prefix)),

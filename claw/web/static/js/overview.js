@@ -31,9 +31,11 @@ function nameOf({ account, kind, peer, topic, owner }) {
 /** A card with its chat's name, a state, a line of facts and one button. `act` gets what `update` last got. */
 function card({ chat }, act) {
   const name = chat.account === "web" ? link({ chat: chat.peer }) : element("span");
-  const [tag, facts, button] = [element("span", { class: "tag" }), element("p", { class: "help" }), element("button", { class: "outlined" })];
   const words = element("p", { class: "overview-words" });
-  const node = element("li", {}, element("div", {}, element("h3", {}, name), words, element("div", { class: "overview-facts" }, tag, facts)), button);
+  const [tag, facts] = [element("span", { class: "tag" }), element("p", { class: "help" })];
+  const lastLine = element("div", { class: "overview-facts" }, tag, facts);
+  const button = element("button", { class: "outlined" });
+  const node = element("li", {}, element("div", {}, element("h3", {}, name), words, lastLine), button);
   let shown = null;
   button.onclick = async () => {
     button.disabled = true;
@@ -57,10 +59,15 @@ function card({ chat }, act) {
 }
 
 function busyChatView(first) {
-  const { node, update } = card(first, ({ chat, task }) => call("POST", "/overview/stop", { address: chat.address, task }));
+  const stop = ({ chat, task }) => call("POST", "/overview/stop", { address: chat.address, task });
+  const { node, update } = card(first, stop);
   const describe = ({ state: status, task, since, trigger, queued }) => ({
     status,
-    parts: [since && t("sentAt", { time: timeText(since) }), t(`trigger.${trigger}`), queued && t("queuedBehind", { count: queued })],
+    parts: [
+      since && t("sentAt", { time: timeText(since) }),
+      t(`trigger.${trigger}`),
+      queued && t("queuedBehind", { count: queued }),
+    ],
     action: task && t("stop"),
   });
   return { node, update: (item) => update(item, describe(item)) };
@@ -97,12 +104,13 @@ export function startOverview() {
     if (!isOpen) return;
     const isKnown = overview && !overview.trouble;
     const trouble = overview?.trouble || refusal;
+    const { discussions } = state.health;
     showNotice(byId("overview-trouble"), trouble ? { tone: "bad", text: trouble } : null);
     showChats(overview?.chats ?? []);
     showSchedules(overview?.schedules ?? []);
-    byId("nothing-runs").hidden = !isKnown || overview.chats.length > 0 || state.health.discussions > 0;
+    byId("nothing-runs").hidden = !isKnown || overview.chats.length > 0 || discussions > 0;
     byId("no-schedules").hidden = !isKnown || overview.schedules.length > 0;
-    setText(byId("discussions"), isKnown && state.health.discussions ? t("discussions", { count: state.health.discussions }) : "");
+    setText(byId("discussions"), isKnown && discussions ? t("discussions", { count: discussions }) : "");
   });
   setInterval(refresh, REFRESH_MS);
 }

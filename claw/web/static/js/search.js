@@ -16,9 +16,10 @@ let timer = 0;
 let latest = 0;
 
 function resultRow(place, time, ...excerpt) {
-  const head = element("span", { class: "result-head" }, element("b", {}, titleOf(state.chats.get(place.chat))), element("small", {}, timeText(time, { isBrief: true })));
+  const title = element("b", {}, titleOf(state.chats.get(place.chat)));
+  const when = element("small", {}, timeText(time, { isBrief: true }));
   const anchor = link(place);
-  anchor.append(head, ...excerpt);
+  anchor.append(element("span", { class: "result-head" }, title, when), ...excerpt);
   return element("li", {}, anchor);
 }
 
@@ -38,7 +39,8 @@ async function search(before) {
   if (!q) return;
   older.hidden = true;
   setText(byId("search-status"), t("searching"));
-  const found = await call("GET", `/search?${new URLSearchParams({ q, ...(before && { before }) })}`).catch((error) => ({ error }));
+  const query = new URLSearchParams(before ? { q, before } : { q });
+  const found = await call("GET", `/search?${query}`).catch((error) => ({ error }));
   if (mine !== latest) return;
   if (found.error) return setText(byId("search-status"), found.error.message);
   const titles = before ? [] : found.chats.filter((chat) => state.chats.has(chat));

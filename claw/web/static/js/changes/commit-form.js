@@ -27,7 +27,8 @@ export function commitForm(commit) {
     const { own, others: rest, own_count: ownCount, others_count: othersCount } = listing.uncommitted;
     const count = ownCount + (takesAll.checked ? othersCount : 0);
     setText(heading, t(count === 1 ? "changes.commitOne" : "changes.commitSome", { count, branch: listing.branch }));
-    setText(help, ownCount ? (listing.kind === "chat" ? "" : t("changes.commitTakesAllTurns")) : t("changes.noneOfThisChat"));
+    const caution = listing.kind === "chat" ? "" : t("changes.commitTakesAllTurns");
+    setText(help, ownCount ? caution : t("changes.noneOfThisChat"));
     files.replaceChildren(...[...own, ...(takesAll.checked ? rest : [])].map((name) => element("li", {}, name)));
     files.ariaLabel = t("changes.filesToCommit");
     setText(others, t("changes.takeOthers", { count: othersCount }));
@@ -40,7 +41,8 @@ export function commitForm(commit) {
     submit.disabled = true;
     try {
       const { state } = listing.uncommitted;
-      await commit(listing.chat, { action: "commit", state, all: takesAll.checked, message: message.value }, () => dialog.close());
+      const body = { action: "commit", state, all: takesAll.checked, message: message.value };
+      await commit(listing.chat, body, () => dialog.close());
     } catch (error) {
       setText(notice, error.message);
     }

@@ -36,7 +36,8 @@ export function summaryView(files) {
   /** Safari lets a page copy only during the click, so the clipboard is given the text that is still to come. */
   async function copyPatch() {
     let refusal = null;
-    const text = request("GET", pathIn(listing)).then(async (answer) => new Blob([await answer.blob()], { type: "text/plain" }));
+    const asText = async (answer) => new Blob([await answer.blob()], { type: "text/plain" });
+    const text = request("GET", pathIn(listing)).then(asText);
     text.catch((error) => (refusal = error));
     try {
       await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);

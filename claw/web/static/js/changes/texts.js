@@ -35,12 +35,18 @@ export const CHANGES_TEXTS = {
   "changes.some.branch": ["{count} files changed since {base}", "自 {base} 以来改动了 {count} 个文件"],
   "changes.copy": ["Copy the patch", "复制补丁"],
   "changes.copied": ["The patch is copied.", "补丁已复制。"],
-  "changes.copyRefused": ["The browser refused to copy. Download the patch instead.", "浏览器拒绝了复制，请改为下载补丁。"],
+  "changes.copyRefused": [
+    "The browser refused to copy. Download the patch instead.",
+    "浏览器拒绝了复制，请改为下载补丁。",
+  ],
   "changes.download": ["Download the patch", "下载补丁"],
   "changes.openAll": ["Expand all", "全部展开"],
   "changes.closeAll": ["Collapse all", "全部收起"],
   "changes.touchHint": ["Tap a line to comment on it.", "点按某一行即可评论。"],
-  "changes.keysHint": ["Click a line to comment on it, or use ↑ ↓ and Enter.", "点击某一行即可评论，也可以用 ↑ ↓ 和 Enter。"],
+  "changes.keysHint": [
+    "Click a line to comment on it, or use ↑ ↓ and Enter.",
+    "点击某一行即可评论，也可以用 ↑ ↓ 和 Enter。",
+  ],
 
   "changes.added": ["New", "新增"],
   "changes.deleted": ["Deleted", "删除"],
@@ -118,6 +124,9 @@ export const CHANGES_TEXTS = {
   "changes.reply": ["claw's reply", "claw 的回复"],
   "changes.working": ["Working…", "正在处理…"],
   "changes.asking": ["Waiting for your answer", "等待你的回复"],
-  "changes.unsent": ["Not sent yet. It waits in the chat, where you can cancel it.", "尚未发出。消息在对话中等待，可以在那里取消。"],
+  "changes.unsent": [
+    "Not sent yet. It waits in the chat, where you can cancel it.",
+    "尚未发出。消息在对话中等待，可以在那里取消。",
+  ],
   "changes.closeReply": ["Close the reply", "关闭回复"],
 };
