@@ -7,13 +7,16 @@ from typing import Any
 from claw.config.reader import Section
 from claw.core.access import AccessLevel, is_wider
 from claw.core.turns import SANDBOX_AT, Workspace
+from claw.texts.phrase import Phrase
 
-_LIFTS_SANDBOX = (
+_LIFTS_SANDBOX = Phrase(
     "is {value}, which lets a chat run anything as you. Choose {others}, or put "
-    '"allowDangerFullAccess": true at the top level of the config file'
+    '"allowDangerFullAccess": true at the top level of the config file',
+    '是 {value}，对话将能以你的身份运行任何命令。请调低，或在文件顶层写上 "allowDangerFullAccess": true',
 )
-_NEEDS_DEVELOP = (
-    'would not apply, because network opens the whole network; replace network with "access": "develop"'
+_NEEDS_DEVELOP = Phrase(
+    'would not apply, because network opens the whole network; replace network with "access": "develop"',
+    '不会生效，因为 network 已开放整个网络。请把 network 换成 "access": "develop"',
 )
 
 
@@ -39,7 +42,7 @@ def settle_access(
         workspace |= _implied_by(level)
     _settle_ceiling(section, fields, inherited.get("max_access"))
     if fields.get("allow_hosts") is not None and workspace.get("network") and not level:
-        section.reject("allowHosts", _NEEDS_DEVELOP)
+        section.reject("allowHosts", *_NEEDS_DEVELOP)
 
 
 def _settle_ceiling(section: Section, fields: dict[str, Any], inherited: AccessLevel | None) -> None:
@@ -56,12 +59,15 @@ def _settle_ceiling(section: Section, fields: dict[str, Any], inherited: AccessL
 
 
 def _reject_full_access(section: Section, fields: Mapping[str, Any]) -> None:
+    def reject(key: str, **values: str) -> None:
+        section.reject(key, *(text.format(**values) for text in _LIFTS_SANDBOX))
+
     workspace = fields["workspace"]
     for key, level in (("access", workspace.get("access")), ("maxAccess", fields.get("max_access"))):
         if level == "full":
-            section.reject(key, _LIFTS_SANDBOX.format(value=level, others="develop, edit or read"))
+            reject(key, value=level, others="develop, edit or read")
     if (sandbox := workspace.get("sandbox")) == "danger-full-access":
-        section.reject("sandbox", _LIFTS_SANDBOX.format(value=sandbox, others="workspace-write or read-only"))
+        reject("sandbox", value=sandbox, others="workspace-write or read-only")
 
 
 def _reject_conflicts(section: Section, workspace: Mapping[str, Any], level: AccessLevel) -> None:

@@ -38,7 +38,7 @@ def read_channels(channels: Section, kinds: Sequence[ChannelFormat]) -> dict[Cha
             try:
                 name = _checked_name(kind, typed_name, content)
             except values.InvalidValue as error:
-                channels.reject(kind.name, str(error))
+                channels.reject(kind.name, str(error), error.chinese)
                 continue
             section = of_kind.add_child(name, values.json_object(content))
             section.expect(ACCOUNT_KEYS)
@@ -165,9 +165,12 @@ def _checked_name(kind: ChannelFormat, typed_name: str, content: object) -> str:
     if not isinstance(content, dict):
         example = ", ".join(f'"{credential.key}": "..."' for credential in kind.credentials)
         raise values.InvalidValue(
-            f'must hold each account under a name of your choice: {{"work": {{{example}}}}}'
+            f'must hold each account under a name of your choice: {{"work": {{{example}}}}}',
+            f'每个账号都要放在一个自选的名称下：{{"work": {{{example}}}}}',
         )
     try:
         return account_name(typed_name)
     except values.InvalidValue as error:
-        raise values.InvalidValue(f"has an account whose name {error}") from None
+        raise values.InvalidValue(
+            f"has an account whose name {error}", f"账号的名称{error.chinese}"
+        ) from None

@@ -126,6 +126,7 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
         found = values.user_ids(raw)
         if not all(user == "*" or re.fullmatch(self.user_id_pattern, user) for user in found):
             raise values.InvalidValue(
-                f"must hold {self.title}'s user ids, not names; `claw pair --list` shows a paired user's id"
+                f"must hold {self.title}'s user ids, not names; `claw pair --list` shows a paired user's id",
+                "必须是用户 ID，而不是名字。`claw pair --list` 会列出已配对用户的 ID",
             )
         return found

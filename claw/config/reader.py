@@ -118,7 +118,7 @@ class Section:
                 outer, _, field = key.field.rpartition(".")
                 (found.setdefault(outer, {}) if outer else found)[field] = value
             elif key.if_missing:
-                self.reject(key.name, key.if_missing)
+                self.reject(key.name, key.if_missing, "没有填写，但这一项是必需的")
         return found
 
     def expect(self, keys: Iterable[Key]) -> None:
@@ -161,7 +161,8 @@ class Section:
         for other_name, other_raw in others:
             if other_raw != raw:
                 raise values.InvalidValue(
-                    f"is given twice, and disagrees with {other_name}; keep one of them"
+                    f"is given twice, and disagrees with {other_name}; keep one of them",
+                    f"写了两次，且与 {other_name} 不一致，请只保留一个",
                 )
         return key.parse(raw)
 

@@ -121,7 +121,10 @@ def host_names(raw: object) -> tuple[str, ...]:
     with suppress(InvalidValue):
         if not any("*" in host for host in host_patterns(raw)):
             return host_patterns(raw)
-    raise InvalidValue("must list whole names such as claw.example.com, with no *, port or path")
+    raise InvalidValue(
+        "must list whole names such as claw.example.com, with no *, port or path",
+        "必须是完整的主机名，例如 claw.example.com，不能带 *、端口或路径",
+    )
 
 
 def hook_host_names(raw: object) -> tuple[str, ...]:
@@ -208,7 +211,10 @@ def project_paths(raw: object) -> tuple[str, ...]:
 
 def shell_line(raw: object) -> str:
     if not isinstance(raw, str):
-        raise InvalidValue('must be one line of shell in double quotes, such as "make lint && make test"')
+        raise InvalidValue(
+            'must be one line of shell in double quotes, such as "make lint && make test"',
+            '必须是带双引号的一行命令，例如 "make test"',
+        )
     return text(raw)
 
 
