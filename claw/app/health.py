@@ -8,16 +8,17 @@ from claw.app.reloading import Reloader
 from claw.app.tree import App
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
-from claw.texts import Language, failure_text
+from claw.texts import Language, Phrase, failure_text
 
-REMOVED = "It was removed from the config file, and its last task is finishing."
+REMOVED = Phrase(
+    "It was removed from the config file, and its last task is finishing.",
+    "这个账号已被移除，它的最后一个任务即将结束。",
+)
 
 
 def report(app: App) -> Report:
     """What `claw status` shows. Each trouble is a sentence, or None."""
-    links = {name: link.trouble for name, link in app.links.items()}
-    # A removed account counts until its last turn has ended, since that still writes under its name.
-    links |= dict.fromkeys(app.router.busy_accounts - links.keys(), REMOVED)
+    links = _link_troubles(app, "en")
     agents, main = _agent_troubles(app, "en"), app.pool.agents.main
     warnings = {name: warning() for name, warning in app.warnings.items() if not links[name]}
     # A profile's trouble is only shown: it stays until somebody uses that profile again.
@@ -47,17 +48,27 @@ def with_config(found: Report, reloader: Reloader) -> Report:
 
 
 def health(app: App) -> Mapping[str, object]:
-    """What the web chat shows: the report, with an agent's trouble in both languages."""
+    """What the web chat shows: the report, with each trouble in both languages."""
     found, chinese = report(app), _agent_troubles(app, "zh")
     return {
         "state": "degraded" if found.problems else "running",
         "links": found.details["links"],
+        "linkTroubles": {language: _link_troubles(app, language) for language in ("en", "zh")},
         "discussions": found.details["discussions"],
         "agents": {
             name: {"healthy": not why, "trouble": why and {"en": why, "zh": chinese.get(name, why)}}
             for name, why in _agent_troubles(app, "en").items()
         },
     }
+
+
+def _link_troubles(app: App, language: Language) -> dict[str, str | None]:
+    troubles = {
+        name: link.trouble_in_chinese if language == "zh" else link.trouble
+        for name, link in app.links.items()
+    }
+    # A removed account counts until its last turn has ended, since that still writes under its name.
+    return troubles | dict.fromkeys(app.router.busy_accounts - troubles.keys(), REMOVED.text(language))
 
 
 def _agent_troubles(app: App, language: Language) -> dict[str, str | None]:

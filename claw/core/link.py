@@ -11,12 +11,23 @@ from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import Outbound, Slice
 
 
-class LinkDown(ClawError):
-    """The connection failed, and a new one may work. The text is logged: it holds no id, URL or token."""
+class LinkError(ClawError):
+    """Why a link is not connected. The text is logged: it holds no id, URL or token.
+
+    `chinese` says the same for the web page. Without it, the page introduces the English in Chinese.
+    """
+
+    def __init__(self, *args: object, chinese: str = "") -> None:
+        super().__init__(*args)
+        self.chinese = chinese
 
 
-class LinkStopped(ClawError):
-    """Reconnecting would be useless or harmful. The text is logged: it holds no id, URL or token."""
+class LinkDown(LinkError):
+    """The connection failed, and a new one may work."""
+
+
+class LinkStopped(LinkError):
+    """Reconnecting would be useless or harmful."""
 
 
 class SendLater(Exception):

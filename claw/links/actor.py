@@ -10,16 +10,18 @@ from msgspec import Struct
 from claw.core.errors import ungrouped
 from claw.core.inbound import Inbound
 from claw.core.keys import ChatKey
-from claw.core.link import Link, LinkDown, LinkStopped
+from claw.core.link import Link, LinkDown, LinkError, LinkStopped
 from claw.core.log import Public, log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.supervision import Backoff
 from claw.delivery.outbox import Outbox
 from claw.store.accounts import Notes
 from claw.store.store import Store
+from claw.texts import Phrase
 
 CONNECTING = "connecting"  # the trouble of a link whose first try is not over
 FAILED = "The link failed unexpectedly; the log says where."
+_FAILED = Phrase(FAILED, "连接意外出错，claw 会自动重试。详情见日志。")
 MAILBOX_SIZE = 64  # past this a sender waits, but only for moments, since the loop itself never does
 
 Route = Callable[[Inbound], Awaitable[None]]
@@ -51,7 +53,7 @@ class _Connected(Struct, frozen=True):
 class _Disconnected(Struct, frozen=True):
     """The report that the connection has ended, or never opened."""
 
-    trouble: str
+    trouble: Phrase
     began: float  # Trio's time of the try
     is_final: bool = False  # reconnecting would be useless or harmful
 
@@ -74,12 +76,16 @@ class LinkActor:
         self._router = router
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._backoff = Backoff()
-        self._trouble: str | None = CONNECTING
+        self._trouble: Phrase | None = Phrase(CONNECTING, "正在连接")
 
     @property
     def trouble(self) -> str | None:
         """Why the account is not connected, as a sentence or `CONNECTING`. None while it is."""
-        return self._trouble
+        return self._trouble and self._trouble.english
+
+    @property
+    def trouble_in_chinese(self) -> str | None:
+        return self._trouble and self._trouble.chinese
 
     async def hand_on(self, event: Inbound) -> None:
         """Return once the router has the event on disk, whether or not the link is connected.
@@ -132,13 +138,13 @@ class LinkActor:
                 await self._serve_connection()
         except LinkStopped as stop:
             log.error("link stopped", account=self._account, reason=Public(stop))
-            await self._mailbox.send(_Disconnected(str(stop), began, is_final=True))
+            await self._mailbox.send(_Disconnected(_worded(stop), began, is_final=True))
         except LinkDown as down:
             log.warning("link down, reconnecting", account=self._account, reason=Public(down))
-            await self._mailbox.send(_Disconnected(str(down), began))
+            await self._mailbox.send(_Disconnected(_worded(down), began))
         except Exception:
             log.exception("link failed, reconnecting", account=self._account)
-            await self._mailbox.send(_Disconnected(FAILED, began))
+            await self._mailbox.send(_Disconnected(_FAILED, began))
 
     async def _serve_connection(self) -> None:
         port = _ConnectionPort(self._account, self._notes, self.hand_on, self._router)
@@ -147,6 +153,11 @@ class LinkActor:
             await port.opened.wait()
             await self._mailbox.send(_Connected())
             await self._outbox.serve()
+
+
+def _worded(error: LinkError) -> Phrase:
+    lead = "连接已停止，需要你处理。" if isinstance(error, LinkStopped) else "暂时连接不上，claw 会自动重试。"
+    return Phrase(str(error), error.chinese or f"{lead}原因：{error}")
 
 
 class _ConnectionPort:

@@ -29,7 +29,19 @@ _CHECK_CREDENTIALS = (
     "Check appId and appSecret against Credentials & Basic Info in the developer console; "
     "an app made on Lark needs Lark's apiUrl."
 )
+_BAD_CREDENTIALS_ZH = (
+    "飞书不接受这个应用的凭据。请到开发者后台的“凭证与基础信息”核对，在“设置”的聊天账号里重新填写。"
+    "在 Lark 上创建的应用要使用 Lark 的服务器。"
+)
 _ADD_A_BOT = "Add the Bot feature to the app in the developer console, and publish a version."
+_ADD_A_BOT_ZH = "请在开发者后台为应用添加“机器人”能力，然后发布版本。"
+
+
+class _NoBot(LinkDown):
+    """The app lacks the Bot feature."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"{cause}. {_ADD_A_BOT}", chinese=_ADD_A_BOT_ZH)
 
 
 class FeishuLink:
@@ -103,10 +115,8 @@ async def verify(channel: Channel) -> str:
         return (await _identify(Api(channel), channel)).name
     except LinkStopped as error:
         raise BadCredentials(str(error)) from None
-    except LinkDown as error:
-        if not str(error).endswith(_ADD_A_BOT):
-            raise
-        raise BotUnfit(Phrase(str(error), "请在开发者后台为应用添加“机器人”能力，然后发布版本。")) from None
+    except _NoBot as error:
+        raise BotUnfit(Phrase(str(error), error.chinese)) from None
 
 
 async def _identify(api: Api, channel: Channel) -> Bot:
@@ -121,7 +131,8 @@ async def _identify(api: Api, channel: Channel) -> Bot:
     except ApiError as error:
         if error.code in BAD_CREDENTIALS:
             raise LinkStopped(
-                f"Feishu rejected the app's credentials (code {error.code}). {_CHECK_CREDENTIALS}"
+                f"Feishu rejected the app's credentials (code {error.code}). {_CHECK_CREDENTIALS}",
+                chinese=_BAD_CREDENTIALS_ZH,
             ) from None
         if error.code == OUT_OF_QUOTA:
             raise LinkDown(QUOTA_ADVICE) from None
@@ -129,8 +140,9 @@ async def _identify(api: Api, channel: Channel) -> Bot:
             raise LinkDown(f"{error}. Try again later.") from None
         if not error.code:
             raise LinkDown(f"{error}. Check apiUrl.") from None
-        advice = _CHECK_CREDENTIALS if isinstance(error, NoToken) else _ADD_A_BOT
-        raise LinkDown(f"{error}. {advice}") from None
+        if isinstance(error, NoToken):
+            raise LinkDown(f"{error}. {_CHECK_CREDENTIALS}") from None
+        raise _NoBot(error) from None
     if not info.open_id:
-        raise LinkDown(f"The app has no bot. {_ADD_A_BOT}")
+        raise _NoBot("The app has no bot")
     return Bot(channel.account, channel.app_id, info.open_id, info.app_name or channel.app_id)

@@ -35,7 +35,10 @@ CONFLICT_WINDOW = 600.0  # seconds
 
 BAD_TOKEN = (
     "Telegram rejected the bot's token. Get the current one from @BotFather, "
-    "and enter it with `claw channel add telegram`."
+    "and enter it in the web page's Settings, or with `claw channel add telegram`."
+)
+_BAD_TOKEN_ZH = (
+    "Telegram 不接受这个机器人的令牌。请从 @BotFather 获取当前的令牌，在“设置”的聊天账号里重新填写。"
 )
 WEBHOOK = (
     "This bot has a webhook, so another program gets its messages. Give claw a bot of its own, "
@@ -47,6 +50,9 @@ _WEBHOOK_ZH = (
 )
 ANOTHER_POLLER = (
     "Another program is taking this bot's messages. Stop it or give claw a bot of its own, then restart claw."
+)
+_ANOTHER_POLLER_ZH = (
+    "另一个程序正在接收这个机器人的消息。请停止它，或为 claw 单独创建一个机器人，然后重启 claw。"
 )
 PRIVACY_MODE = (
     '/listen is on in "{group}", but privacy mode keeps ordinary messages there from the bot. '
@@ -92,15 +98,18 @@ class TelegramLink:
     def _explain(self, error: ApiError) -> LinkDown | LinkStopped:
         """What an error that ended the connection means: try again, or stop for good."""
         if error.is_bad_token:
-            return LinkStopped(BAD_TOKEN)
+            return LinkStopped(BAD_TOKEN, chinese=_BAD_TOKEN_ZH)
         if error.code != HTTPStatus.CONFLICT:
             return LinkDown(f"{error}.")
         if error.says("webhook"):
-            return LinkStopped(f"{WEBHOOK} Then restart claw.")
+            return LinkStopped(f"{WEBHOOK} Then restart claw.", chinese=f"{_WEBHOOK_ZH}然后重启 claw。")
         self._conflicts.append(now := trio.current_time())
         if len(self._conflicts) == MAX_CONFLICTS and now - self._conflicts[0] < CONFLICT_WINDOW:
-            return LinkStopped(ANOTHER_POLLER)
-        return LinkDown("Another program may be taking this bot's messages.")
+            return LinkStopped(ANOTHER_POLLER, chinese=_ANOTHER_POLLER_ZH)
+        return LinkDown(
+            "Another program may be taking this bot's messages.",
+            chinese="可能有另一个程序在接收这个机器人的消息。",
+        )
 
 
 async def verify(channel: Channel) -> str:

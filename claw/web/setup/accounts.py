@@ -3,8 +3,8 @@
 No answer holds a credential, not even one such as an app's id.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import cast
 
 from msgspec import Struct
 from starlette.requests import Request
@@ -26,6 +26,7 @@ from claw.config.values import is_set
 from claw.links.actor import CONNECTING
 from claw.links.description import BOT_NAME_NOTE, ChannelKind
 from claw.links.kinds import CHANNEL_KINDS
+from claw.texts import Language
 from claw.triggers.standing_tasks import standing_tasks
 from claw.web.context import json_response, read_json
 from claw.web.setup import texts
@@ -35,6 +36,8 @@ from claw.web.setup.request import MAX_BODY, SetupRequest
 NODE_TITLE = "ClawMessenger"
 NODE_TOKEN = dotted.top_level("token")
 NODE_SERVER = dotted.top_level("serverUrl")
+
+_Troubles = Mapping[Language, Mapping[str, str | None]]  # by account, why its link is not connected
 
 
 class _Switch(Struct, forbid_unknown_fields=True):
@@ -84,23 +87,23 @@ def _describe_kind(asked: SetupRequest, kind: ChannelKind) -> object:
 
 def list_accounts(asked: SetupRequest, document: Document) -> list[object]:
     """Those in force, and those that only the file has, so that a broken one can be mended or removed."""
-    settings, links = asked.context.settings, served_links(asked)
-    names = dict.fromkeys([*names_in_force(settings), *_names_in_file(document)])
-    return [_describe_account(asked, name, links.get(name)) for name in names]
+    names = dict.fromkeys([*names_in_force(asked.context.settings), *_names_in_file(document)])
+    troubles = _link_troubles(asked)
+    return [_describe_account(asked, name, troubles) for name in names]
 
 
-def _describe_account(asked: SetupRequest, account: str, link: Mapping[str, Any] | None) -> object:
+def _describe_account(asked: SetupRequest, account: str, troubles: _Troubles) -> object:
     settings = asked.context.settings
     channel, node = channel_in_force(settings, account), settings.clawmessenger
     is_node = account == CLAWMESSENGER
     is_disabled = node.disabled if is_node else bool(channel and channel.disabled)
-    trouble = link and link["trouble"]
+    trouble = troubles[asked.language].get(account)
     if is_disabled:
         state, trouble = "disabled", None
-    elif link is None:
+    elif account not in troubles["en"]:
         held = asked.config.why_on_hold(account)
         state, trouble = "notServed", held and asked.say(held, account=account)
-    elif trouble == CONNECTING:
+    elif troubles["en"][account] == CONNECTING:
         state, trouble = "connecting", None
     else:
         state = "disconnected" if trouble else "connected"
@@ -129,9 +132,10 @@ async def switch_account(request: Request) -> Response:
             return dotted.with_value(document, disabled, True)
         if dotted.is_in(document, disabled):
             asked.confirm([asked.say(texts.ENABLES_ACCOUNT)])
-        return keeping_page_on(dotted.without(document, disabled))
+        return keeping_page_on(asked, dotted.without(document, disabled))
 
     await asked.save(edit)
+    asked.refuse_unless_applied()
     return json_response({})
 
 
@@ -155,7 +159,7 @@ async def remove_account(request: Request) -> Response:
     store.accounts.retire(account)
     if account in names_in_force(asked.context.settings):
         return json_response({"notice": asked.say(texts.FILE_BROKEN)})
-    if account in served_links(asked):
+    if account in served_accounts(asked):
         return json_response({"notice": asked.say(texts.LAST_TASK_RUNS)})
     store.accounts.settle_one(account, None)
     return json_response({})
@@ -166,16 +170,24 @@ def saved_account(asked: SetupRequest, account: str, bot: str) -> dict[str, obje
     return {"name": account, "bot": bot, "isInForce": account in names_in_force(asked.context.settings)}
 
 
-def keeping_page_on(document: Document) -> Document:
-    """Beside another account, claw starts with the web chat only if the file names its port."""
+def keeping_page_on(asked: SetupRequest, document: Document) -> Document:
+    """Beside another account, claw starts with the web chat only if the file names its port.
+
+    A page that is only on after `claw web` stays that way.
+    """
     port = dotted.top_level("webPort")
-    return document if _has(document, port) else dotted.with_value(document, port, DEFAULT_WEB_PORT)
+    if _has(document, port) or not asked.context.settings.starts_with_web:
+        return document
+    return dotted.with_value(document, port, DEFAULT_WEB_PORT)
 
 
-def served_links(asked: SetupRequest) -> Mapping[str, Any]:
-    """By account, how its link is doing. A removed account is there until its last task has ended."""
-    links: Any = asked.context.health()["links"]
-    return dict(links)
+def served_accounts(asked: SetupRequest) -> Collection[str]:
+    """Those that have a link. A removed account is there until its last task has ended."""
+    return _link_troubles(asked)["en"].keys()
+
+
+def _link_troubles(asked: SetupRequest) -> _Troubles:
+    return cast(_Troubles, asked.context.health()["linkTroubles"])
 
 
 def names_in_force(settings: Settings) -> list[str]:

@@ -20,7 +20,7 @@ from claw.links.description import BadCredentials, BotUnfit, ChannelKind
 from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
 from claw.web.context import DetailedError, json_response, read_json
 from claw.web.setup import texts
-from claw.web.setup.accounts import channel_in_force, keeping_page_on, saved_account, served_links
+from claw.web.setup.accounts import channel_in_force, keeping_page_on, saved_account, served_accounts
 from claw.web.setup.request import MAX_BODY, SetupRequest
 
 VERIFY_TIMEOUT = 15.0  # seconds; the page gives up on a request after 20
@@ -58,12 +58,12 @@ async def add_bot(request: Request) -> Response:
 
     def edit(document: Document) -> Document:
         check(document)
-        return keeping_page_on(with_bot(document, bot))
+        return keeping_page_on(asked, with_bot(document, bot))
 
     check(document)
     bot = await _verified(asked, channel)
     check(await asked.read_file())  # the next step erases, so the name must still be free
-    if channel.account in served_links(asked):
+    if channel.account in served_accounts(asked):
         raise asked.refusal(409, texts.STILL_SERVED, field="name")
     prepare_store(asked.context.store, bot, is_new=True, is_served=False)
     await asked.save(edit)
@@ -78,9 +78,8 @@ async def change_bot(request: Request) -> Response:
     kind_name, _, name = account.partition(":")
     kind, saved = channel_kind(kind_name), _saved_channel(document, account)
     channel = _typed_channel(asked, kind, name, body, saved)
-    if (known := saved or channel_in_force(asked.context.settings, account)) and bot_of(known) != bot_of(
-        channel
-    ):
+    known = saved or channel_in_force(asked.context.settings, account)
+    if known and bot_of(known) != bot_of(channel):
         raise asked.refusal(409, texts.ANOTHER_BOT, field=kind.credentials[0].key)
     _refuse_same_bot(asked, channel, [each for each in _usable_channels(document) if each.account != account])
     bot = await _verified(asked, channel)
@@ -92,14 +91,14 @@ async def change_bot(request: Request) -> Response:
         return with_bot(document, bot)
 
     await asked.save(edit)
-    prepare_store(asked.context.store, bot, is_new=False, is_served=account in served_links(asked))
+    prepare_store(asked.context.store, bot, is_new=False, is_served=account in served_accounts(asked))
     return json_response(saved_account(asked, account, bot.name))
 
 
 def _name_for(asked: SetupRequest, kind: ChannelKind, typed: str, document: Document) -> str:
     if values.is_set(typed):
         return asked.parsed("name", accounts.account_name, typed)
-    taken = {*accounts.account_names(document, CHANNEL_KINDS), *served_links(asked)}
+    taken = {*accounts.account_names(document, CHANNEL_KINDS), *served_accounts(asked)}
     names = ("main" if number == 1 else f"bot{number}" for number in count(1))
     return next(name for name in names if f"{kind.name}:{name}" not in taken)
 
@@ -148,9 +147,8 @@ async def _verified(asked: SetupRequest, channel: Channel) -> VerifiedBot:
 def _without_secrets(text: str, channel: Channel) -> str:
     """A server may repeat what it was sent."""
     for credential in _credentials_of(channel):
-        text = text.replace(
-            credential.rpartition(":")[2] or credential, "…"
-        )  # before a colon is the bot's id
+        secret = credential.rpartition(":")[2] or credential  # before a colon is the bot's id
+        text = text.replace(secret, "…")
     return text
 
 

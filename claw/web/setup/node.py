@@ -28,7 +28,7 @@ from claw.web.setup.accounts import (
     has_node,
     keeping_page_on,
     saved_account,
-    served_links,
+    served_accounts,
 )
 from claw.web.setup.bots import VERIFY_TIMEOUT
 from claw.web.setup.people import qr_rows
@@ -123,7 +123,7 @@ async def _account_to_register(asked: SetupRequest, typed_server: str) -> ClawMe
         if has_node(asked, document):
             raise asked.refusal(409, texts.ONE_NODE, field="server")
     if not has_node(asked, document):
-        if CLAWMESSENGER in served_links(asked):
+        if CLAWMESSENGER in served_accounts(asked):
             raise asked.refusal(409, texts.STILL_SERVED)
         context.store.accounts.settle_one(CLAWMESSENGER, None)
         users = {*node.allow_from, *(each.user for each in context.store.access.pairings(CLAWMESSENGER))}
@@ -149,7 +149,7 @@ async def _save_node(asked: SetupRequest, account: ClawMessengerAccount, *, was_
     def edit(document: Document) -> Document:
         if has_node(asked, document) != bool(saved.token):
             raise asked.refusal(409, texts.ACCOUNT_CHANGED)
-        return keeping_page_on(with_node(document, replace(account, owner=owner)))
+        return keeping_page_on(asked, with_node(document, replace(account, owner=owner)))
 
     if not saved.token:  # any users from before have been confirmed
         asked.config.forget_node()

@@ -145,6 +145,7 @@ async def revoke_user(request: Request) -> Response:
 
     if user in (policy.owner, *policy.allow_from, *people.approvers):
         await asked.save(edit)
+        asked.refuse_unless_applied()
     asked.context.transcript.pages.broadcast("settings")
     return json_response({})
 

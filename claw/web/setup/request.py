@@ -101,6 +101,11 @@ class SetupRequest:
             self.context.transcript.pages.broadcast("settings")
         return edited.after
 
+    def refuse_unless_applied(self) -> None:
+        """After a save that lets people in or out, which must not seem to have worked if it has not."""
+        if self.config.file_problems:
+            raise self.refusal(409, texts.SAVED_NOT_APPLIED)
+
     def faults(self, document: Document) -> list[Problem]:
         """It reads the disk."""
         return problems_in(document, self.config.environ, CHANNEL_KINDS)

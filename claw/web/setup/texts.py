@@ -21,6 +21,10 @@ FILE_WAITS = Phrase(
     "配置文件被修改过，而智能体也可能改写它，所以 claw 没有应用。"
     "请先在电脑上检查该文件并运行 `claw reload`，之后才能在这里保存。",
 )
+SAVED_NOT_APPLIED = Phrase(
+    "This was saved, but it has no effect yet. First mend the config file's fault, which Settings shows.",
+    "已保存，但还没有生效。请先修正“设置”顶部显示的配置文件错误。",
+)
 NOT_SAVED = Phrase("Nothing was saved, because of the config file.", "配置文件有问题，本次没有保存。")
 FAULT = Phrase("{label} {problem}.", "{label}：{problem}。")
 FIELD_FAULT = Phrase("It {problem}.", "{problem}。")
@@ -57,7 +61,7 @@ BAD_PROJECT_NAME = Phrase(
 )
 NAME_TAKEN = Phrase("{name} exists already. Choose another name.", "已经有 {name} 了，请换一个名称。")
 NO_SUCH_AGENT = Phrase(
-    "No enabled profile has that name. Enable it under Profiles, or choose another.",
+    "No enabled profile has that name. Enable it first, or choose another.",
     "没有这个名称的已启用配置。请先启用它，或另选一个。",
 )
 DEFAULT_STAYS = Phrase(

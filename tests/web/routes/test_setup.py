@@ -372,6 +372,37 @@ async def test_a_bot_is_added_renewed_disabled_and_removed_and_its_secret_never_
         assert secret not in "".join(page.answers)
 
 
+async def test_a_bot_that_was_set_up_in_the_file_is_told_about_truly(running, home):
+    async with open_telegram() as telegram:
+        bot = {"token": f"{telegram.token}x", "apiUrl": telegram.url, "allowFrom": [str(ALICE)]}
+        keys = {"channels": {"telegram": {"main": bot}}, "projects": {"shop": "~/shop"}}
+        async with running(**keys) as page:
+            await eventually(lambda: "BotFather" in page.app.links["telegram:main"].trouble)
+            assert "重新填写" in (await page.get(headers=CHINESE))["accounts"][0]["trouble"]
+
+            (home / "shop").rmdir()
+            for method, path, body in (
+                ("POST", f"{BOT}/revocations", {"user": str(ALICE)}),
+                ("PUT", f"{BOT}/enabled", {"enabled": False}),
+            ):
+                token = (await page.call(method, path, body))[1].get("confirm")
+                _, answer = await page.call(method, path, body, params={"confirmed": token})
+                assert says(answer["detail"], texts.SAVED_NOT_APPLIED)
+            (home / "shop").mkdir()
+            page.reloader.request()
+            await eventually(lambda: page.settings.channels[0].disabled)
+            assert not page.settings.channels[0].allow_from
+
+
+async def test_a_page_that_only_claw_web_turns_on_is_not_kept_on(running, monkeypatch):
+    monkeypatch.setattr("claw.config.settings.DEFAULT_WEB_PORT", 0)
+    async with open_telegram() as telegram:
+        other = {"token": "1:other", "apiUrl": dead_address()}
+        async with running({"CLAW_WEB_PORT": ""}, channels={"telegram": {"other": other}}) as page:
+            await page.add_bot(telegram)
+            assert "webPort" not in page.saved
+
+
 async def test_people_pair_are_turned_away_allowed_and_revoked(running):
     async def people():
         listed = await page.get(f"{BOT}/people")
