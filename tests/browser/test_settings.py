@@ -165,6 +165,28 @@ def test_a_routing_that_another_tab_has_changed_is_not_replaced_unasked(two_tabs
     expect(one.locator(choice)).to_have_value("")
 
 
+def test_a_slow_or_lost_request_costs_no_input_and_a_typed_secret_leaves_the_page(two_tabs, file):
+    page, held = two_tabs[0], []
+    edit(page, "tool", env="API_KEY=typed-secret")
+    page.route("**/settings/profiles", lambda route: held.append(route), times=1)
+    page.locator("#profile-form > .primary").click()
+    page.locator("#editor-cancel").click()
+    page.locator("#confirm-yes").click()
+    expect(page.locator("#field-env")).to_have_count(0)
+    edit(page, "spare", description="still typing")
+    with page.expect_response(lambda each: each.request.method == "GET" and each.url.endswith("/profiles")):
+        held[0].continue_()
+    save(page)
+    assert saved(file, "spare")["description"] == "still typing"
+
+    account = page.locator("[data-account=web]")
+    page.route("**/api/settings/**", lambda route: route.abort())
+    account.locator("[name=externalCodingProfile]").select_option("spare")
+    expect(page.locator("#settings-trouble")).not_to_be_empty()
+    expect(account).to_contain_text("did not answer")
+    expect(account.locator("[name=externalCodingProfile]")).to_have_value("spare")
+
+
 def test_a_filled_form_survives_another_type_escape_and_back(tab):
     page, find = tab.page, tab.page.locator
     find("#open-settings").click()

@@ -2,7 +2,7 @@
 
 import { byId, element, setText, withCode } from "./dom.js";
 import { language, t } from "./language.js";
-import { accountName } from "./settings/notice.js";
+import { accountName, linkTrouble } from "./settings/notice.js";
 import { onChange, state } from "./state.js";
 
 let shownHealth = "";
@@ -24,8 +24,8 @@ function drawHealth() {
     ...agents.map(([name, { healthy }]) =>
       healthRow(name === "builtin" ? t("agent.builtin") : name, healthy, healthy ? "ready" : "unhealthy"),
     ),
-    ...links.map(([name, { connected, trouble }]) =>
-      healthRow(accountName(name), connected, connected ? "connected" : "disconnected", trouble),
+    ...links.map(([name, { connected }]) =>
+      healthRow(accountName(name), connected, connected ? "connected" : "disconnected", linkTrouble(name)),
     ),
   );
   const troubles = agents.map(([, agent]) => agent.trouble).filter(Boolean);

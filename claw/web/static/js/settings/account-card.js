@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { element, setOptions, setText } from "../dom.js";
 import { t } from "../language.js";
 import { apply, change } from "../state.js";
-import { accountName, noticeNode, refusalNotice, showNotice } from "./notice.js";
+import { accountName, linkTrouble, noticeNode, refusalNotice, showNotice } from "./notice.js";
 
 function choice(name) {
   const [caption, select] = [element("span"), element("select", { name })];
@@ -69,7 +69,7 @@ export function accountView(account) {
     setText(title, accountName(account.name));
     setText(status, t(account.connected ? "connected" : "disconnected"));
     status.dataset.healthy = account.connected;
-    setText(why, account.trouble ?? "");
+    setText(why, linkTrouble(account.name));
     setText(mode.caption, t("field.routingMode"));
     setText(profile.caption, t("field.externalCodingProfile"));
     setOptions(mode.select, ["ai", "direct"].map((each) => [each, t(`routingMode.${each}`)]), routingMode);

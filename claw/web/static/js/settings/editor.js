@@ -13,6 +13,14 @@ const dialog = byId("editor");
 const setNotice = (notice) => showNotice(byId("editor-notice"), notice);
 const isOneOf = (lists, args) => lists.some((usual) => usual.join("\n") === args.join("\n"));
 
+// A typed secret must not stay in the page. The check waits, since `showForm` may reopen a dialog that Back closed.
+dialog.addEventListener("close", () => setTimeout(() => dialog.open || showControls([])));
+
+function showControls(all) {
+  byId("basic-fields").replaceChildren(...all.filter(({ field }) => !field.more).map(({ node }) => node));
+  byId("more-fields").replaceChildren(...all.filter(({ field }) => field.more).map(({ node }) => node));
+}
+
 function pointAt(invalid) {
   if (!invalid) return;
   if (invalid.field.more) byId("more").open = true;
@@ -62,6 +70,7 @@ export function openEditor(saved) {
   const all = Object.values(controls);
   let name = saved?.name; // there is none until it is saved, or once it has been removed elsewhere
   let saving = null;
+  const isShown = () => controls.name.node.isConnected; // a late answer must not touch another profile's form
 
   function change() {
     const changed = all.filter((one) => one.isChanged());
@@ -84,27 +93,26 @@ export function openEditor(saved) {
 
   function attempt(action) {
     for (const { input } of all) input.removeAttribute("aria-invalid");
-    return action(change()).catch(showRefusal);
+    return action(change()).catch((error) => isShown() && showRefusal(error));
   }
 
   async function save(wanted) {
     const leavesSandbox = name && base.enabled && base.type === "codex" && (wanted.after.type ?? "codex") !== "codex";
     if (leavesSandbox && !(await confirmed(t("enableQuestion", { name }), t("enableHelp"), t("save"), "primary"))) return;
     await saveProfile(wanted);
-    dialog.close();
+    if (isShown()) dialog.close();
   }
 
   async function check(wanted) {
     setNotice({ text: t("checking") });
     const result = await checkProfile(wanted);
-    // The answer says nothing of another profile's form, or of what was typed since.
-    if (!controls.name.node.isConnected) return;
+    if (!isShown()) return;
+    // The answer says nothing of what was typed since.
     setNotice(JSON.stringify(wanted) === JSON.stringify(change()) ? checkNotice(result) : null);
   }
 
   setText(byId("editor-title"), saved ? t("editProfile", saved) : t("newProfile"));
-  byId("basic-fields").replaceChildren(...all.filter(({ field }) => !field.more).map(({ node }) => node));
-  byId("more-fields").replaceChildren(...all.filter(({ field }) => field.more).map(({ node }) => node));
+  showControls(all);
   byId("more").open = false;
   showFieldsOfType(controls);
   setNotice(null);

@@ -1,14 +1,22 @@
 // The outcome of a check or a change: a sentence in the page's language, above claw's own message.
 
 import { element } from "../dom.js";
-import { t } from "../language.js";
+import { language, t } from "../language.js";
+import { state } from "../state.js";
 import { HIDDEN } from "./fields.js";
 
 export const noticeNode = () => element("p", { class: "notice", role: "status" });
+
 export function accountName(account) {
   const [kind, name] = account.split(":");
   return (t(`account.${kind}`) || kind) + (name ? ` · ${name}` : "");
 }
+
+/** Why an account is not connected, in the page's language. */
+export const linkTrouble = (account) => state.health.linkTroubles?.[language][account] ?? "";
+
+/** A notice stays after claw is back, so it speaks of no answer in the past tense. */
+export const messageOf = ({ status, message }) => (status === 0 ? t("noAnswer") : message);
 
 /** `notice` is `{tone, text, detail}`, or nothing. */
 export function showNotice(node, notice) {
@@ -24,11 +32,11 @@ function describeConflict({ field, variable, value }) {
   return parts.join("") ? t("nowIs", { label, value: parts.join(" ") }) : t("nowEmpty", { label });
 }
 
-export function refusalNotice({ message, details = {} }) {
-  const { neededBy, conflicts, reason = message } = details;
+export function refusalNotice(error) {
+  const { neededBy, conflicts, field: key, reason = messageOf(error) } = error.details ?? {};
   if (neededBy) return { tone: "bad", text: t("profileNeeded", { account: accountName(neededBy) }) };
   if (conflicts) return { tone: "warn", text: reason, detail: conflicts.map(describeConflict).join("\n") };
-  const field = t(`field.${details.field}`);
+  const field = t(`field.${key}`);
   return field ? { tone: "bad", text: t("badField", { field }), detail: reason } : { tone: "bad", text: reason };
 }
 

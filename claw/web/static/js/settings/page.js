@@ -17,13 +17,14 @@ async function fetchSettings() {
   const parts = [fetchProfiles(), call("GET", "/settings/accounts"), call("GET", "/agents")];
   const [file, list, agents] = await Promise.allSettled(parts);
   const accounts = agents.value && list.value?.accounts.map((account) => ({ ...account, agents: agents.value }));
-  return { file: file.value, accounts, error: file.reason ?? list.reason };
+  const error = file.reason ?? list.reason ?? agents.reason;
+  // The cards outlast a lost request, since one may hold a choice that is not saved yet.
+  return error?.status === 0 ? { ...fetched, error } : { file: file.value, accounts, error };
 }
 
 function trouble() {
-  if (state.connection === "offline") return { tone: "warn", text: t("reconnecting") };
   const { error } = fetched;
-  if (!error) return null;
+  if (!error || state.connection === "offline") return null;
   const { broken, hasGoodVersion } = error.details;
   if (!broken) return { tone: "bad", text: error.message };
   return { tone: "bad", text: t(hasGoodVersion ? "brokenFile" : "brokenSinceStart"), detail: error.message };

@@ -57,6 +57,7 @@ export const SETTINGS_TEXTS = {
   nowIs: ["{label} is now: {value}", "{label}：现为 {value}"],
   nowEmpty: ["{label} is now empty.", "{label}：现为空。"],
   saveToReplace: ["What you typed is kept. Save again to use it instead.", "你填写的内容还在。再保存一次，就会改用你的内容。"],
+  noAnswer: ["claw did not answer that. Try again while it is running.", "claw 刚才没有响应，请在它运行时重试。"],
   saveAsNew: ["What you typed is kept. Save again to add it as a new profile.", "你填写的内容还在。再保存一次，就会把它添加为新配置。"],
   saveMyChoice: ["Save my choice", "保存我的选择"],
   profileNeeded: [

@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { confirmed } from "../confirm.js";
+import { messageOf } from "../settings/notice.js";
 import { apply } from "../state.js";
 
 export const projectPath = (name) => `/projects/${encodeURIComponent(name)}`;
@@ -23,4 +24,4 @@ export async function send(method, path, body, { question, action, tone = "prima
   }
 }
 
-export const errorNotice = (error) => ({ tone: "bad", text: error.message, detail: error.details?.more ?? "" });
+export const errorNotice = (error) => ({ tone: "bad", text: messageOf(error), detail: error.details?.more ?? "" });

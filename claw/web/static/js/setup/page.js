@@ -20,6 +20,7 @@ async function fetchSetup() {
 }
 
 function trouble() {
+  if (state.connection === "offline") return { tone: "warn", text: t("reconnecting") };
   if (failure) return errorNotice(failure);
   return setup?.trouble && { tone: "bad", text: setup.trouble.text, detail: setup.trouble.more };
 }
