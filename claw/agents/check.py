@@ -17,6 +17,7 @@ from claw.agents.launch import (
     resolve_command,
     sandbox_for,
 )
+from claw.config.profile_edits import without_secrets
 from claw.config.profiles import TYPES, Profile
 from claw.config.settings import DEFAULT_PROJECT, Project
 from claw.core.turns import AgentError, Failure, TurnRequest, Workspace
@@ -67,6 +68,7 @@ async def check_profile(
     if missing and check.program:
         check.warnings.append(CheckTexts.NOT_SET.text(language, names=", ".join(missing)))
     message = sentences(*check.notes, *check.warnings, *faults)  # a fault may end in the agent's own lines
+    message = without_secrets(message, profile, environ)
     return CheckResult(not faults, message, check.program, missing, bool(check.warnings))
 
 

@@ -17,6 +17,7 @@ from claw.config.profiles import Profile, ProfileError, parse_profile
 from claw.texts.profiles import Rules
 
 MAX_FORMER_NAMES = 20  # of each profile; the oldest go
+MIN_SECRET_LENGTH = 6  # a shorter value would also match ordinary words
 DOTS = "••"  # a form shows a hidden value as a row of these
 
 Fields = Mapping[str, Any]
@@ -55,6 +56,15 @@ class Conflicts(Exception):
 def shown(profile: Profile) -> dict[str, Any]:
     """All its fields. A value of `env` that may be a secret is `{"hidden": TAG}`, which changes with it."""
     return _fields(profile) | {"env": {name: _shown_value(name, text) for name, text in profile.env.items()}}
+
+
+def without_secrets(text: str, profile: Profile, environ: Mapping[str, str]) -> str:
+    """A program's output, with dots in place of each secret that the profile gives it."""
+    inherited = {name: environ[name] for name in profile.inherit_env if name in environ}
+    for name, value in (inherited | profile.env).items():
+        if len(secret := value.strip()) >= MIN_SECRET_LENGTH and _shown_value(name, value) != value:
+            text = text.replace(secret, DOTS * 4)
+    return text
 
 
 def edited(profile: Profile | None, before: Fields, after: Fields) -> Profile:

@@ -9,6 +9,7 @@ import pytest
 import trio
 
 from claw.config.profiles import ChangedMeanwhile, Profile, ProfileFile
+from claw.core.turns import Workspace
 from claw.texts import Phrase
 from claw.texts.config_files import ConfigFileTexts
 from claw.texts.phrase import HAN
@@ -124,6 +125,16 @@ async def test_secrets_are_hidden_from_the_page_and_kept_through_its_edits(store
         assert conflict.status_code == 409 and "hush" not in conflict.text
         for half_typed in {"OTHER": "••••x"}, {"COPY": env["OTHER"]}:
             assert "in place of the dots" in (await edit({"env": env | half_typed})).json()["reason"]
+
+
+async def test_a_check_hides_a_secret_that_the_program_repeats(store, tmp_path):
+    (program := tmp_path / "tool").write_text('#!/bin/sh\necho "$MODE: bad key $API_KEY"; exit 1')
+    program.chmod(0o700)
+    async with open_rig(store, tmp_path) as rig:
+        rig.change(workspace=Workspace(tmp_path))
+        await save(rig, MINE | {"command": str(program), "env": {"API_KEY": "hush-hush", "MODE": "verbose"}})
+        checked = await rig.http.post(f"{PROFILES}/check", json={"name": "mine"})
+        assert "verbose: bad key ••••••••" in checked.json()["message"]
 
 
 async def test_a_refusal_names_the_field_that_was_typed_in_a_forms_words(store, tmp_path, file):
