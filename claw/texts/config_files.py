@@ -58,3 +58,7 @@ class ConfigFileTexts:
         "Cannot save {path}: {cause}. Make room or allow writing there, or use --config.",
         "无法保存 {path}（{cause}）。请腾出空间或开放写入权限，也可以用 --config 换个位置。",
     )
+    GONE = Phrase(
+        '{path} is empty or gone. Put it back, or write {{"version": 1}} in it for the defaults.',
+        '配置文件 {path} 为空或已丢失。请恢复它；如果想用默认设置，可在其中写入 {{"version": 1}}。',
+    )

@@ -11,12 +11,14 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.chat.choices import current_project
+from claw.config.file import read_config
 from claw.config.keys import MODE_KEY, PROFILE_KEY, ROUTING_KEYS, ROUTING_MODE
 from claw.config.profile_edits import Conflict, Conflicts
 from claw.config.profiles import enabled_profile
 from claw.config.routing import check_routing, current_name, parse_routing
 from claw.config.settings import WEB, Routing
 from claw.store.chats import Overrides
+from claw.texts.config_files import ConfigFileTexts
 from claw.texts.profiles import RoutingTexts
 from claw.web.context import WebContext, chat_of, context_of, json_response, language_of, read_json
 from claw.web.entries import key_of
@@ -130,8 +132,17 @@ async def _save_routing(
     routing = _checked_routing(request, account, body, needs_profile=True)
     replacing = context.routings.of(account) if is_checked else None
     with explaining(request):
+        await _refuse_if_file_is_gone(request)
         await trio.to_thread.run_sync(partial(context.routings.set, account, routing, replacing=replacing))
     context.transcript.pages.broadcast("settings")
+
+
+async def _refuse_if_file_is_gone(request: Request) -> None:
+    """A new file with nothing but a routing would apply, and so lift every limit that the old one set."""
+    context = context_of(request)
+    config, path = context.setup.config, context.settings.paths.config
+    if config and config.file_problems and not await trio.to_thread.run_sync(read_config, path):
+        raise refusal(request, 409, ConfigFileTexts.GONE.text(language_of(request), path=path))
 
 
 async def _read_chat(request: Request) -> Response:

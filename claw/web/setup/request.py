@@ -17,6 +17,7 @@ from claw.config.values import InvalidValue
 from claw.core.errors import ClawError, ConfigError
 from claw.links.kinds import CHANNEL_KINDS
 from claw.texts import Phrase
+from claw.texts.config_files import ConfigFileTexts
 from claw.web.context import DetailedError, context_of, language_of
 from claw.web.setup import texts
 
@@ -94,7 +95,7 @@ class SetupRequest:
         except UnvouchedChange:
             raise self.refusal(409, texts.FILE_WAITS) from None
         except FileGone:
-            raise self.refusal(409, texts.FILE_GONE, path=self.context.settings.paths.config) from None
+            raise self.refusal(409, ConfigFileTexts.GONE, path=self.context.settings.paths.config) from None
         except ClawError as error:
             raise self.refusal(409, texts.NOT_SAVED, more=reason_of(error, self.language)) from None
         if edited.has_changed:

@@ -11,10 +11,6 @@ FILE_BROKEN = Phrase(
     "The config file has a fault, so claw goes on with the settings that it had before.",
     "配置文件有错误，claw 仍在使用之前的设置。",
 )
-FILE_GONE = Phrase(
-    'The config file {path} is empty or gone. Put it back, or write {{"version": 1}} in it for the defaults.',
-    '配置文件 {path} 为空或已丢失。请恢复它；如果想用默认设置，可在其中写入 {{"version": 1}}。',
-)
 FILE_WAITS = Phrase(
     "The config file has a change that an agent could have made, so claw has not applied it. "
     "Nothing can be saved here until you have read the file on the machine and run `claw reload`.",

@@ -307,6 +307,8 @@ async def test_a_broken_file_is_said_never_overwritten_and_can_be_mended(running
             page.file.write_text(broken)
             await page.refused("PATCH", "/projects/default", change)
             await eventually(lambda: page.reloader.file_problems)
+            await page.http.put("/api/settings/accounts/web/routing", json={"routingMode": "ai"})
+            assert page.file.read_text() == broken
             shown = await page.get()
             assert says(shown["trouble"]["text"], texts.FILE_BROKEN) and len(shown["projects"]) == 2
         page.file.write_text(good)
