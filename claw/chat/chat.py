@@ -265,7 +265,9 @@ class Chat:
                 self._store.script_requests.keep_answer(event.ref.id, content)
             text = content[:MAX_ENDED_CHARACTERS] if isinstance(content, str) else ""
             shown = shown or Progress(event.ref)
-            ended = Ended(event.ref, ending, text, shown.steps, shown.usage, never_started)
+            ended = Ended(
+                event.ref, ending, text, shown.steps, shown.usage, never_started, shown.dropped_steps
+            )
             if is_awaited(event):
                 self._close_preview(ended, kind)
                 if ending == "answered" and text and len(text.encode()) <= MAX_RELAYED_BYTES:

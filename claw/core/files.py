@@ -30,9 +30,8 @@ class Attachment(Struct, frozen=True):
     size: int = 0  # as claimed; 0 if unknown
     is_voice: bool = False  # a voice note: it is transcribed, and the agent never gets the file
     transcript: str = ""  # the service's own, of a voice note; then nothing is downloaded
-    group: str = (
-        ""  # the link's own, never a sender's: it begins the folder's name, so the link can delete it
-    )
+    # It begins the name of the file's folder, so that the link can delete that. No sender may choose it.
+    group: str = ""
 
 
 class SavedFile(Struct, frozen=True):

@@ -39,9 +39,8 @@ class Text(Struct, frozen=True, tag="text", omit_defaults=True):
     ends: str = ""  # for a link with previews: the id of the message that this text ends
     scene: Scene | None = None
     key: str = ""  # for a link that `wants_keys`: the same at every try, even after a restart
-    during: str = (
-        ""  # for a link that `groups_replies`: the id of the message that it is for, but does not end
-    )
+    # For a link that `groups_replies`: the id of the message that it is for, but does not end.
+    during: str = ""
 
 
 class File(Struct, frozen=True, tag="file", omit_defaults=True):
@@ -69,6 +68,7 @@ class Ended(Struct, frozen=True, tag="ended", omit_defaults=True):
     steps: tuple[ToolActivity, ...] = ()
     usage: TokenUsage | None = None
     never_started: bool = False  # a stop, a crash or a shutdown ended it while it still waited
+    dropped_steps: int = 0  # as a `Progress`'s
 
     def last_status(self, step: ToolActivity) -> Literal["done", "failed"]:
         """A step that still runs was cut short, unless the turn answered and left it in the background."""
@@ -146,6 +146,7 @@ class Progress(Struct, frozen=True):
     scene: Scene | None = None  # of the contribution that `text` begins
     todos: tuple[Todo, ...] = ()
     columns: tuple[str, ...] = ()  # as a `Question`'s, below the text
+    dropped_steps: int = 0  # how many earlier ones `steps` leaves out
 
 
 class Signal(Struct, frozen=True):

@@ -68,6 +68,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     edited: int = 0  # how often this message's text was replaced while it waited
     automatic: bool | UnsetType = UNSET  # set only on the record of a turn that claw began by itself
     never_started: bool | UnsetType = UNSET  # set only on a message that was cut short while it still waited
+    dropped_steps: int | UnsetType = UNSET  # how many earlier ones `steps` leaves out, if any
     during: str | UnsetType = UNSET  # the message that was being worked on, and for which this was sent
     # Notices name a message by these two. They are added when the entry is read.
     utc_offset: int | UnsetType = UNSET  # seconds, of claw's own clock at `time`

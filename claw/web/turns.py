@@ -12,7 +12,7 @@ from itertools import takewhile
 from typing import Literal
 
 import trio
-from msgspec import UNSET, Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 from msgspec.structs import replace
 
 from claw.config.settings import WEB
@@ -44,16 +44,18 @@ class LiveTurn(Struct, frozen=True, kw_only=True):
     steps: tuple[ToolActivity, ...]
     usage: TokenUsage | None
     todos: tuple[Todo, ...] = ()
+    dropped_steps: int | UnsetType = UNSET
 
 
 def _ended(entry: Entry, ended: Ended, live: LiveTurn | None) -> Entry:
     """A shutdown or a crash ends a turn with no record of it, so what was last shown or saved stands in."""
     shown = _with_progress(entry, live) if live and ended.ending != "answered" else entry
-    steps = ended.steps or (live or entry).steps
+    record = ended if ended.steps else live or entry
     return replace(
         entry,
         state=ended.ending,
-        steps=tuple(_last_state(step, ended) for step in steps),
+        steps=tuple(_last_state(step, ended) for step in record.steps),
+        dropped_steps=record.dropped_steps or UNSET,
         usage=ended.usage or (live or entry).usage,
         html=as_json([]) if ended.ending == "answered" else shown.html,
         never_started=ended.never_started or UNSET,
@@ -61,11 +63,12 @@ def _ended(entry: Entry, ended: Ended, live: LiveTurn | None) -> Entry:
 
 
 def _with_progress(entry: Entry, live: LiveTurn) -> Entry:
-    return replace(entry, steps=live.steps, usage=live.usage, html=as_json(live.blocks))
+    html = as_json(live.blocks)
+    return replace(entry, steps=live.steps, dropped_steps=live.dropped_steps, usage=live.usage, html=html)
 
 
 def _last_state(step: ToolActivity, ended: Ended) -> ToolActivity:
-    is_interrupted = step.status == "running" and ended.ending in ("stopped", "unknown")
+    is_interrupted = step.status == "running" and ended.ending != "answered"
     return replace(
         step, status=ended.last_status(step), reason="interrupted" if is_interrupted else step.reason
     )
@@ -182,6 +185,7 @@ class Turns:
             steps=progress.steps,
             usage=progress.usage,
             todos=progress.todos,
+            dropped_steps=progress.dropped_steps or UNSET,
         )
         self._entries.pages.broadcast("live", live=replace(live, kept=kept, blocks=blocks[kept:]))
         if live.blocks or live.steps:

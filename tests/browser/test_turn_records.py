@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from claw.agents.steps import with_diff, with_output
-from claw.core.turns import TextDelta, ToolActivity
+from claw.core.turns import AgentError, Failure, TextDelta, ToolActivity
 from tests.agents.test_steps import git_apply
 from tests.browser.accessibility import violations
 from tests.browser.tab import PHONE
@@ -104,6 +104,20 @@ def test_a_stop_or_a_cancel_claims_no_more_than_happened(phone, order):
     assert set(tab.steps.last.locator("pre").inner_text().split()) == {"built"}
 
 
+def test_a_long_turn_says_how_many_steps_it_dropped_and_a_failure_blames_no_step(phone, order):
+    tab, note = phone, phone.page.get_by_text("Earlier steps that are not kept: 21")
+    tab.send("a long task")
+    order(ToolActivity("server", "command", "serve", "running"))
+    order(*(ToolActivity(str(number), "command", f"step {number}", "done") for number in range(120)))
+    expect(note).to_be_visible()
+    order(AgentError(Failure.MODEL_ERROR))
+    tab.wait_until_answered(0)
+    tab.page.reload()
+    expect(note).to_be_visible()
+    expect(tab.steps).to_have_count(100)
+    expect(tab.steps.first.locator(".step-outcome")).to_have_text("Interrupted")
+
+
 def test_steering_codex_keeps_what_it_had_said(rig, tab):
     replies = iter([Say("Half a thought", end="hang"), Say("Briefly.")])
     rig.world.script = lambda request: next(replies)
@@ -144,11 +158,12 @@ def test_what_is_copied_works_and_a_chinese_table_is_readable(phone, order, tmp_
     (tmp_path / "a.txt").write_text("\tone\ntwo\n\n")
     row = "| 内存数据库 | 读写速度很快，适合缓存和排行榜 | 断电可能丢失最近写入的数据 | 需要单独部署 | 高 |"
     table = f"| 方案 | 优点 | 缺点 | 运维 | 成本 |\n|-|-|-|-|-|\n{row}"
+    trimmed, script = PATCH.replace("\n \n", "\n\n"), f"git apply <<EOF\n{PATCH}EOF"
     tab.send("show me")
     order(
         with_diff(edit, PATCH),
         with_diff(ToolActivity("b", "file", "b.txt", "done"), PATCH * 200),
-        f"```diff\n{PATCH}```\n\n```\n{PATCH}```\n\n```sh\nmake test\n```\n\n{table}",
+        f"```diff\n{PATCH}```\n\n```\n{trimmed}```\n\n```sh\n{script}\n```\n\n{table}",
     )
     tab.wait_until_answered(0)
     for summary in tab.steps.locator("summary").all():
@@ -158,7 +173,7 @@ def test_what_is_copied_works_and_a_chinese_table_is_readable(phone, order, tmp_
     coloured, plain, command = tab.answers.get_by_label("Copy code").all()
     for button in step, coloured, plain:
         git_apply(tmp_path, copied(tab, button), "--check")
-    assert copied(tab, command) == "make test"
+    assert copied(tab, command) == script  # with a last newline, it would run as soon as it is pasted
 
     cells = tab.answers.locator("td")
     assert cells.first.bounding_box()["height"] < 70  # two lines

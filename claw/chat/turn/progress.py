@@ -13,7 +13,6 @@ from claw.chat.chat import Chat
 from claw.core.inbound import Event
 from claw.core.keys import MessageRef
 from claw.core.outbound import Progress, Text, Typing
-from claw.core.recent import Recent
 from claw.core.silence import RETRY_FOR, Silence
 from claw.core.supervision import Wakeup
 from claw.core.turns import (
@@ -37,7 +36,7 @@ QUIET_AFTER = 60.0  # seconds without a sign of life, after which the chat is to
 RETRYING_AFTER = 20.0  # seconds of retries; a briefer fault is not worth a message
 LOOK_EVERY = 5.0  # seconds between looks at those three
 MAX_TEXT = 200_000  # characters; the preview stops growing there, and the answer still arrives whole
-MAX_STEPS = 100  # in a preview; the latest are kept
+MAX_STEPS = 100  # in a preview; the oldest that has ended makes room
 SLOWS_AT = 4_000  # characters
 MAX_LATE_MESSAGES = 100  # for one turn; further ones are dropped
 
@@ -62,7 +61,7 @@ class Preview:
         self._texts: dict[str, str] = {}
         self._size = 0
         self.step_count = 0
-        self._steps: Recent[str, ToolActivity] = Recent(MAX_STEPS)
+        self._steps: dict[str, ToolActivity] = {}
         self._usage: TokenUsage | None = None
         self.todos: tuple[Todo, ...] = ()
 
@@ -75,8 +74,7 @@ class Preview:
             case TextDropped(item) if item in self._texts:
                 self._size -= len(self._texts.pop(item))
             case ToolActivity():
-                self.step_count += event.item not in self._steps
-                self._steps.update_in_place(event.item, event)
+                self._take_step(event)
             case TokenUsage():
                 self._usage = event
             case Todos(items):
@@ -85,10 +83,24 @@ class Preview:
                 return False
         return True
 
+    def _take_step(self, step: ToolActivity) -> None:
+        """One that still runs is kept, or its next event would be counted as a new step."""
+        if step.item not in self._steps:
+            self.step_count += 1
+            if len(self._steps) >= MAX_STEPS:
+                oldest_ended = min(self._steps.values(), key=lambda each: each.status == "running")
+                del self._steps[oldest_ended.item]
+        self._steps[step.item] = step
+
     def snapshot(self) -> Progress:
-        text = "\n\n".join(self._texts.values())
-        steps = tuple(self._steps.values())
-        return Progress(self._ref, text=text, steps=steps, usage=self._usage, todos=self.todos)
+        return Progress(
+            self._ref,
+            text="\n\n".join(self._texts.values()),
+            steps=tuple(self._steps.values()),
+            usage=self._usage,
+            todos=self.todos,
+            dropped_steps=self.step_count - len(self._steps),
+        )
 
     def pause(self, least: float) -> float:
         return preview_pause(least, self._size)

@@ -69,7 +69,10 @@ def test_a_preview_forgets_retried_text_keeps_the_latest_steps_and_slows_as_it_g
     preview = Preview(MessageRef("m", "alice", 0))
     for event in (TextDelta("a", "cut"), TextDropped("a"), TextDelta("b", "x" * SLOWS_AT)):
         preview.take(event)
+    preview.take(ToolActivity("server", "command", "serve", "running"))
     for number in range(MAX_STEPS + 1):
         preview.take(ToolActivity(str(number), "command", "ls", "done"))
+    preview.take(ToolActivity("server", "command", "serve", "done"))
     shown = preview.snapshot()
-    assert (shown.text, shown.steps[0].item, preview.pause(1)) == ("x" * SLOWS_AT, "1", 2)
+    assert (shown.text, preview.pause(1)) == ("x" * SLOWS_AT, 2)
+    assert [step.item for step in shown.steps[:2]] == ["server", "2"] and shown.dropped_steps == 2

@@ -8,11 +8,16 @@ const COPIED_MS = 1_500;
 // The browser takes minutes to draw thousands of accents on one letter, so such a run gets places to break.
 const PILED_ACCENTS = /\p{M}{32}/gu;
 const DIFF_START = /^(diff --git |--- .*\n\+\+\+ |@@ -\d)/m;
+const DIFF_END = /^([ +\\-]|$)/; // its last line, which may be an empty line of context that has lost its space
 const WIDE_CHARACTERS = /[\u2e80-\ud7af\uf900-\ufaff\uff00-\uff60]/g;
 const LEAST_COLUMN_EM = 10;
 
 /** A diff applies only if its last line is ended. Anything else is left open, or a pasted command would run at once. */
-const forClipboard = (text) => (DIFF_START.test(text) && !text.endsWith("\n") ? `${text}\n` : text);
+function forClipboard(text) {
+  const open = text.replace(/\n$/, "");
+  const isDiff = DIFF_START.test(open) && DIFF_END.test(open.slice(open.lastIndexOf("\n") + 1));
+  return isDiff ? `${open}\n` : open;
+}
 
 export function copyButton(label, textOf) {
   const button = element("button", { class: "square copy", "data-label": label }, icon("copy"));
@@ -45,7 +50,7 @@ function keepReadable(cell) {
 export function decorate(root) {
   for (const pre of root.querySelectorAll("pre")) {
     const name = pre.firstElementChild?.className.match(/language-(\S+)/)?.[1] ?? "";
-    const copy = copyButton("copyCode", () => pre.textContent.replace(/\n$/, ""));
+    const copy = copyButton("copyCode", () => pre.textContent);
     pre.tabIndex = 0;
     wrap(pre, element("div", { class: "code" }, element("div", { class: "code-head" }, element("span", {}, name), copy)));
   }

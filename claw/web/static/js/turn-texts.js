@@ -14,6 +14,7 @@ export const TURN_TEXTS = {
   noOutput: ["No output", "没有输出"],
   "cut.start": ["The output is long, so only its end is shown.", "输出较长，这里只显示结尾部分。"],
   "cut.end": ["The change is long, so only its start is shown.", "改动较长，这里只显示开头部分。"],
+  droppedSteps: ["Earlier steps that are not kept: {count}", "更早的 {count} 个步骤未保留"],
   copyDiff: ["Copy diff", "复制改动"],
   clawTime: ["{time} on claw's clock", "claw 所在时区 {time}"],
   retryCode: ["code {code}", "编号 {code}"],

@@ -68,6 +68,19 @@ function filesView() {
   return { node, update: (entry) => show(entry?.files?.map((file) => ({ ...file, chat: entry.chat })) ?? []) };
 }
 
+function stepsView() {
+  const dropped = element("p", { class: "step-note" });
+  const list = element("div");
+  const node = element("div", { class: "steps" }, dropped, list);
+  const show = keyedList(list, (step) => step.item, stepView);
+  const update = ({ steps = [], dropped_steps: count }) => {
+    node.hidden = !steps.length;
+    setText(dropped, count ? t("droppedSteps", { count }) : "");
+    show(steps);
+  };
+  return { node, update };
+}
+
 function typedAnswerView({ text }) {
   const node = element("article", { class: "message user" }, text);
   return { node, update: () => setLabel(node, t("you")) };
@@ -89,7 +102,7 @@ export function turnView(first) {
   const messageText = element("div", { class: "message-text" });
   const queued = queuedView();
   const bubble = element("article", { class: "message user" }, caption, attached.node, messageText, queued.editor);
-  const steps = element("div", { class: "steps" });
+  const steps = stepsView();
   const remarks = element("div", { class: "remarks" });
   const todos = todosView();
   const body = markdownView();
@@ -100,7 +113,6 @@ export function turnView(first) {
   const footer = element("div", { class: "turn-footer" }, actions, replied.node, status, usage, queued.buttons);
   const reply = element("article", { class: "message bot" });
   const node = element("div", { class: "turn" }, ...(first.prompt ? [bubble, sent.node] : []), reply, footer);
-  const showSteps = keyedList(steps, (step) => step.item, stepView);
   const showRemarks = keyedList(remarks, (entry) => entry.seq, remarkView);
   body.node.classList.add("answer");
 
@@ -127,9 +139,10 @@ export function turnView(first) {
     attached.update(turn.prompt);
     delivered.update(answer);
     const hasQuestion = turn.remarks.some(isQuestion); // many steps would push it out of sight
-    setChildren(reply, [...(hasQuestion ? [steps, remarks] : [remarks, steps]), todos.node, body.node, delivered.node]);
+    const work = hasQuestion ? [steps.node, remarks] : [remarks, steps.node];
+    setChildren(reply, [...work, todos.node, body.node, delivered.node]);
     showRemarks(turn.remarks);
-    showSteps(record?.steps ?? []);
+    steps.update(record ?? {});
     todos.update(live?.todos ?? []);
     const html = answer?.html ?? live?.blocks.join("") ?? turn.prompt?.html;
     if (answer || html) body.update(html); // otherwise the streamed text stays up until its answer comes
