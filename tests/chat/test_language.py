@@ -44,12 +44,18 @@ NO_EVIDENCE = [
     "Add these strings to the locale file\n保存\n取消",
     "I have reviewed the changes. Please address each comment.\n\n`app.py:3`\n```\nx = 1\n```\n改名",
     "Permission denied while trying to connect to the Docker daemon socket",
+    *("Port 3000 is already in use", "undefined is not a function", "You have reached your usage limit"),
+    *("use plan B", "A and B", "yes, that's right", "read -p x y", "conda create -n a python=3.11"),
+    *("delete from users where id = 3", "me@host:~/项目$ ls", "これを修正してください"),
+    *("The string 我的订单 is cut off", "The page shows this\n出错了", f"The tests are red\n{TRACE}"),
 ]
 CHINESE = [
     *("你好", "继续", "fix 这个 bug", "Redis 还是 SQLite？", "npm test 失败了", "请修改main.py里的函数"),
     *("README 更新", "前端/后端怎么分", "src/app下面有什么", "请打开报告.docx", "把 x = 1 改成 2"),
     *("／plan\u3000给小屋刷漆", "/continue 多谈谈成本", "TypeError: x is not a function 这是什么错"),
     *("A/B测试怎么做", "python 写个爬虫", "/tmp 下面有什么文件"),
+    *("review 下最近的 commit 和 PR", "update 一下 README 和 docs", "check 一下 the log", "docker 起不来"),
+    *("delete 掉 old files 吧", "update README 里的安装说明 section", "npm i 之后报错 The file is in use"),
     "The file is in use by another process 是什么意思",
     "报错 The file is in use by another process",
     "How do I reset my password 这句怎么翻译",
@@ -61,19 +67,22 @@ CHINESE = [
     "`app.py:3`\n> # Why is this here?\n> return the_price\n改名\n\n`app.py:9`\n> pass\nOK",
 ]
 ENGLISH = [
-    *("fix the bug", "Add dark mode", "Why is it slow?", "ok, now add tests for login", "The build is red"),
+    *("fix the bug", "Add dark mode", "Why is it slow?", "ok, now add tests for login", "My build is red"),
     *("make the button blue", "git is broken on my machine", "/plan paint the shed", "- fix the typo"),
     *("Please translate 你好 into English", "Rename 保存 to 提交", "What does 这是什么意思啊朋友们 mean?"),
     *("Summarize 2026年第三季度财务报告.docx for me", 'Change the label to "请输入你的密码"'),
     *(
-        "The title should be 用户管理系统首页",
+        "Set title to 怎么办",
+        "Why does the page show 出错了？",
+        "Search for 这个 in the code",
+        "let me know when it is done",
         "What is in docs/设计说明.md?",
         "It's broken and I don't know why",
     ),
     "Translate this:\n请帮我看看这是什么。",
     "npm test fails on my machine, why?",
     "[A voice note.]\nPaint the shed\nand the door",
-    *(f"The tests are red\n{TRACE}", f"{CHINESE_LOG}\nWhat does this mean?", f"{CODE}\nUse cents here"),
+    *(f"My tests are red\n{TRACE}", f"{CHINESE_LOG}\nWhat does this mean?", f"{CODE}\nUse cents here"),
     f"```\n{'这是日志，看看吧' * 500}\n```\nWhy does it fail?",
 ]
 
