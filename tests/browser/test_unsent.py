@@ -52,6 +52,7 @@ def test_a_stop_pressed_offline_ends_its_own_task_and_no_later_one(claw, phone, 
     assert [request.prompt for request in claw.world.agent.running] == ["second"]
 
     phone.go_offline()
+    phone.pick("agent", "claude")
     phone.send("third")
     phone.field.fill("／STOP")
     phone.page.locator("#send").tap()

@@ -6,7 +6,7 @@ import { createChat } from "./chats.js";
 import { confirmed } from "./confirm.js";
 import { byId, element, icon, setLabel, setText, withCode } from "./dom.js";
 import { language, t } from "./language.js";
-import { send, unsent } from "./outbox.js";
+import { sendPick, unsent } from "./outbox.js";
 import { keepFresh, onChange, report, state } from "./state.js";
 import { followLatest } from "./transcript.js";
 
@@ -54,7 +54,7 @@ function choiceButton(name) {
 async function pick(option) {
   if (option.command === "/access full" && !(await confirmed(t("fullQuestion"), t("fullHelp"), t("allowAll")))) return;
   try {
-    send(state.openId ?? (await createChat()), option.command);
+    sendPick(state.openId ?? (await createChat()), option.command);
   } catch (error) {
     return setText(byId("picker-note"), error.message);
   }

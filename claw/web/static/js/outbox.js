@@ -20,10 +20,16 @@ const isOfEarlierSignIn = ({ signIn = null }) => signIn !== load("signIn");
 export const unsent = () => stored().filter((message) => !message.cancelled);
 
 /** Throws if the browser has no room for the message. With `edits`, it is the new text of the message with that id. */
-export function send(chat, text, files = [], edits = null) {
+export const send = (chat, text, files = [], edits = null) => enqueue({ chat, text, files, edits });
+
+/** As `send`, for the command behind a pick. Nobody has typed it, so it never goes back to the composer. */
+export const sendPick = (chat, text) => enqueue({ chat, text, files: [], isPick: true });
+
+function enqueue(content) {
+  const { chat, text, edits } = content;
   const id = crypto.randomUUID();
   const order = (stored().at(-1)?.order ?? 0) + 1;
-  const message = { id, chat, text, files, edits, order, lang: language, at: Date.now(), signIn: load("signIn") };
+  const message = { ...content, id, order, lang: language, at: Date.now(), signIn: load("signIn") };
   if (!edits && isStop(text)) {
     message.task = state.chats.get(chat)?.task ?? "";
     message.isLate = state.connection === "offline" || isStuck;
@@ -58,8 +64,9 @@ function takeBack(message) {
 /** Each goes to the start of the draft, so the newest goes first. */
 const takeBackAll = (messages) => [...messages].reverse().forEach(takeBack);
 
-function returnToComposer({ chat, text, files, task }) {
-  if (task === undefined) dispatchEvent(new CustomEvent("message-returned", { detail: { chat, text, files } }));
+function returnToComposer({ chat, text, files, task, isPick }) {
+  const isWorthKeeping = task === undefined && !isPick; // only a stop has a task
+  if (isWorthKeeping) dispatchEvent(new CustomEvent("message-returned", { detail: { chat, text, files } }));
   change();
 }
 
