@@ -103,7 +103,7 @@ def test_a_recording_stops_at_the_limit_and_waits_to_be_sent(tab):
     ("script", "english", "chinese"),
     [
         ("", "microphone is blocked", "权限被拒绝"),
-        ("Object.defineProperty(window, 'isSecureContext', { value: false })", "HTTPS tunnel", "SSH 隧道"),
+        ("Object.defineProperty(window, 'isSecureContext', { value: false })", "HTTPS tunnel", "HTTPS 隧道"),
         ("delete window.MediaRecorder", "cannot record", "无法录音"),
         (
             "navigator.mediaDevices.getUserMedia = () => Promise.reject({ name: 'NotFoundError' })",
