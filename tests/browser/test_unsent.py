@@ -195,12 +195,13 @@ def test_a_refused_message_or_title_stays_where_it_was_typed(claw, visit_claw):
     tab = visit_claw(locale="zh-CN").new_chat()
     tab.go_offline()
     tab.send("昨天写的")
+    tab.send("第二条")
     move_clock(tab, 86_400)
     tab.page.context.set_offline(False)
-    expect(tab.field).to_have_value("昨天写的")
+    expect(tab.field).to_have_value("昨天写的\n第二条")
     tab.go_online()  # the socket comes back after the refusal, which must stay
     expect(tab.problem).to_contain_text("等待过久")
-    expect(tab.field).to_have_value("昨天写的")
+    expect(tab.field).to_have_value("昨天写的\n第二条")
     assert claw.world.agent.prompts == []
 
     tab.open_chat.locator(".rename").click()
@@ -217,4 +218,6 @@ def test_a_refused_message_or_title_stays_where_it_was_typed(claw, visit_claw):
     other.open_chat.locator(".delete").click()
     other.page.locator("#confirm-yes").click()
     expect(tab.chats).to_have_count(0)
-    expect(tab.field).to_have_value("昨天写的")
+    expect(tab.problem).to_contain_text("已被删除")
+    expect(other.problem).to_be_hidden()
+    expect(tab.field).to_have_value("昨天写的\n第二条")

@@ -7,6 +7,7 @@ import { apply, change, chatsByRecency, onChange, putEntry, report, state } from
 import { forget } from "./storage.js";
 
 let loadedInto = null; // the map of entries that was last asked for
+let deletedHere = null; // the last chat that this tab deleted
 
 export const titleOf = (chat) => chat?.title || t("untitled");
 
@@ -20,7 +21,11 @@ export function startChats() {
   onChange(() => {
     if (!state.knowsChats) return;
     const chat = state.chats.has(state.openId) ? state.openId : (chatsByRecency()[0]?.id ?? null);
-    if (chat !== state.openId) navigate({ chat, view: state.view }, { replace: true });
+    if (chat !== state.openId) {
+      const isSurprise = state.openId && state.openId !== deletedHere;
+      navigate({ chat, view: state.view }, { replace: true });
+      if (isSurprise) change({ problem: t("chatGone") }); // or the next message would go to the wrong chat
+    }
     if (loadedInto !== state.entries) loadLatest();
   });
 }
@@ -52,6 +57,7 @@ export async function renameChat(id, title) {
 }
 
 export async function deleteChat(id) {
+  deletedHere = id;
   await call("DELETE", `/chats/${id}`);
   forget(`draft.${id}`);
   apply({ type: "chat_deleted", id });

@@ -74,15 +74,24 @@ export async function flush() {
   if (flushing) return;
   flushing = true;
   clearTimeout(retry);
+  const refused = new Set(); // their ids; they return together, so that they keep their order
+  const next = () => stored().find(({ id }) => !refused.has(id));
   try {
     takeBackAll(unsent().filter(isOfEarlierSignIn)); // a new sign-in runs nothing by itself
-    for (let message; (message = stored()[0]); ) await (message.cancelled ? cancel(message) : deliver(message));
+    for (let message; (message = next()); ) {
+      if (message.cancelled) await cancel(message);
+      else if (!(await deliver(message))) refused.add(message.id);
+    }
     isStuck = false;
   } catch {
     isStuck = true;
     retry = setTimeout(flush, RETRY_MS);
   } finally {
     flushing = false;
+    for (const message of unsent().filter(({ id }) => refused.has(id)).reverse()) {
+      returnToComposer(message);
+      forget(`outbox.${message.id}`);
+    }
   }
 }
 
@@ -104,17 +113,18 @@ function post({ id, chat, text, files, edits, lang, at = Date.now(), task, isLat
   return call("POST", `/chats/${chat}/messages`, { id, text, files, lang, waited, task: onlyFor });
 }
 
+/** Returns false if claw refuses the message. */
 async function deliver(message) {
-  const isWanted = () => unsent().some(({ id }) => id === message.id);
   try {
     putEntry(await post(message));
   } catch (error) {
     if (!error.isFinal) throw error;
-    if (isWanted()) returnToComposer(message);
     report(error);
+    return false;
   }
-  if (isWanted()) forget(`outbox.${message.id}`);
+  if (unsent().some(({ id }) => id === message.id)) forget(`outbox.${message.id}`); // or it was cancelled meanwhile
   change();
+  return true;
 }
 
 onChangeInOtherTab("outbox.", () => change());

@@ -50,6 +50,7 @@ export const TEXTS = {
   showChats: ["Show chats", "显示对话列表"],
   newChat: ["New chat", "新对话"],
   untitled: ["Untitled chat", "未命名对话"],
+  chatGone: ["That chat has been deleted, so this is another one.", "那个对话已被删除，现在显示的是另一个对话。"],
   chatTitle: ["Chat title", "对话标题"],
   renameChat: ["Rename {title}", "重命名 {title}"],
   deleteChat: ["Delete {title}", "删除 {title}"],
