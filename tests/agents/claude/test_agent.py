@@ -57,7 +57,11 @@ async def test_by_default_it_may_edit_the_workspace_and_no_more(make, tmp_path):
         await rig.ask(write(rig.folder / "a.txt"))
         assert [(t.kind, t.status, t.detail) for t in rig.seen(ToolActivity)] == [
             ("file", "running", "+hi"),
-            ("file", "done", "+hi"),
+            (
+                "file",
+                "done",
+                "--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1 @@\n+hi\n\\ No newline at end of file\n",
+            ),
         ]
         assert (rig.folder / "a.txt").read_text() == "hi"
         for path in (tmp_path / "b.txt", rig.folder / "link/b.txt", rig.folder / ".claude/settings.json"):
