@@ -23,10 +23,11 @@ let lastPick = null;
 
 const pathOf = (chat) => `${chat ? `/chats/${chat}` : ""}/choices`;
 
-/** The last command for this choice that claw has yet to carry out. */
-function pendingCommand(name) {
-  const waiting = [...[...state.entries.values()].filter((entry) => entry.state === "open"), ...unsent()];
-  return waiting.findLast(({ chat, text }) => chat === state.openId && text.startsWith(`/${name} `))?.text;
+/** For each of `CHOICES`, the last command that claw has yet to carry out. */
+function pendingCommands() {
+  const stored = [...state.entries.values()].filter((entry) => entry.state === "open");
+  const waiting = [...stored, ...unsent()].filter(({ chat }) => chat === state.openId);
+  return CHOICES.map((name) => waiting.findLast(({ text }) => text.startsWith(`/${name} `))?.text);
 }
 
 function valueText(name, values) {
@@ -39,8 +40,7 @@ function choiceButton(name) {
   const [caption, value] = [element("small"), element("span", { class: "choice-value" })];
   const node = element("button", { "data-choice": name, "aria-haspopup": "dialog" }, caption, value);
   node.onclick = () => openPicker(name);
-  const update = () => {
-    const pending = pendingCommand(name);
+  const update = (pending) => {
     const next = pending && (lastPick?.command === pending ? lastPick.label : pending.split(" ").at(-1));
     const now = current?.chat === state.openId ? valueText(name, current) : "…";
     setText(caption, t(`choice.${name}`));
@@ -132,9 +132,9 @@ export function startChoices() {
   const buttons = CHOICES.map(choiceButton);
   byId("choices").append(...buttons.map(({ node }) => node));
   // Any message may have changed a choice, and any task the branch.
-  const dependsOn = () => [state.chats.get(state.openId), state.view, language, CHOICES.map(pendingCommand)];
+  const dependsOn = () => [state.chats.get(state.openId), state.view, language, pendingCommands()];
   keepFresh(dependsOn, fetchCurrent, (answer) => (current = answer));
-  onChange(() => buttons.forEach(({ update }) => update()));
+  onChange(() => pendingCommands().forEach((command, index) => buttons[index].update(command)));
   filter.oninput = drawPicker;
   byId("picker-form").onsubmit = (event) => {
     event.preventDefault();

@@ -11,13 +11,22 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+export function svgElement(tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
+}
+
 export function icon(name) {
-  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("class", `icon icon-${name}`);
-  svg.setAttribute("aria-hidden", "true");
-  use.setAttribute("href", `#i-${name}`);
-  svg.append(use);
+  const svg = svgElement("svg", { class: `icon icon-${name}`, "aria-hidden": true });
+  svg.append(svgElement("use", { href: `#i-${name}` }));
   return svg;
+}
+
+/** The first `limit` whole characters, with an ellipsis if there are more. */
+export function shortened(text, limit) {
+  const characters = [...text];
+  return characters.length > limit ? `${characters.slice(0, limit).join("")}…` : text;
 }
 
 /** One of claw's sentences, in which backticks mark code, as children for an element. */

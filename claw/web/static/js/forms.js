@@ -6,10 +6,17 @@ import { t } from "./language.js";
 
 let openForm = null; // forms are modal, so there is one at most
 
+export const mayDiscard = () => confirmed(t("discardQuestion"), t("discardHelp"), t("discard"));
+
+/** Calls `erase` once the dialog has closed for good. It waits, since `showForm` may reopen one that Back closed. */
+export function afterClosing(dialog, erase) {
+  dialog.addEventListener("close", () => setTimeout(() => dialog.open || erase()));
+}
+
 /** Shows a dialog that holds a form. Returns what its Cancel button calls. After a save, close the dialog itself. */
 export function showForm(dialog, isChanged) {
   async function leave() {
-    if (!isChanged() || (await confirmed(t("discardQuestion"), t("discardHelp"), t("discard")))) dialog.close();
+    if (!isChanged() || (await mayDiscard())) dialog.close();
   }
   // A browser lets a page refuse only one request to close in a row, so the key is taken before it makes one.
   dialog.onkeydown = (event) => {

@@ -2,8 +2,8 @@
 // One that is still in the browser's outbox can be cancelled too.
 
 import { call } from "./api.js";
-import { confirmed } from "./confirm.js";
 import { byId, element, isComposing, sendsOnEnter, setLabel, setText } from "./dom.js";
+import { mayDiscard } from "./forms.js";
 import { isCommand } from "./hints.js";
 import { t } from "./language.js";
 import { canCancel, cancelUnsent, send } from "./outbox.js";
@@ -46,8 +46,7 @@ export function queuedView() {
   }
 
   async function closeUnlessChanged() {
-    const mayClose = !unsaved.has(prompt.id) || (await confirmed(t("discardQuestion"), t("discardHelp"), t("discard")));
-    if (mayClose) closeEditor();
+    if (!unsaved.has(prompt.id) || (await mayDiscard())) closeEditor();
   }
 
   function closeEditor() {

@@ -1,5 +1,6 @@
 // Comments on lines. They stay in the browser's storage until they are sent, all together, as one prompt.
 
+import { shortened } from "../dom.js";
 import { t } from "../language.js";
 import { send } from "../outbox.js";
 import { change, state } from "../state.js";
@@ -53,7 +54,7 @@ export const placeOf = ({ file, number, isRemoved }) =>
   t(isRemoved ? "changes.removedLineOf" : "changes.lineOf", { file, number: String(number) });
 
 function paragraphOf(comment, index) {
-  const code = [...comment.code].slice(0, QUOTED).join("") + ([...comment.code].length > QUOTED ? "…" : "");
+  const code = shortened(comment.code, QUOTED);
   const place = placeOf(comment) + (comment.isOutdated ? t("changes.promptOutdated") : "");
   return `${index + 1}. ${place}\n> ${code}\n\n${comment.text}`;
 }

@@ -1,6 +1,6 @@
 // Choosing what the panel shows: the chat, one of its turns, or its branch against another.
 
-import { element, setOptions, setText } from "../dom.js";
+import { element, setOptions, setText, shortened } from "../dom.js";
 import { t } from "../language.js";
 import { navigate } from "../navigation.js";
 import { timeText } from "../times.js";
@@ -10,7 +10,7 @@ import { askedScope, SCOPES } from "./listing.js";
 const QUOTED = 60; // characters
 
 export function turnLabel({ time, quote, undone }) {
-  const words = [...quote].slice(0, QUOTED).join("") + ([...quote].length > QUOTED ? "…" : "");
+  const words = shortened(quote, QUOTED);
   return [timeText(time), undone && t("changes.undone"), words].filter(Boolean).join(" · ");
 }
 

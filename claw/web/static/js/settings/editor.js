@@ -2,7 +2,7 @@
 
 import { confirmed } from "../confirm.js";
 import { byId, setText } from "../dom.js";
-import { showForm } from "../forms.js";
+import { afterClosing, showForm } from "../forms.js";
 import { t } from "../language.js";
 import { control } from "./control.js";
 import { ACP_ARGS, DEFAULTS, FIELDS, TYPE_DEFAULTS, USUAL_ARGS } from "./fields.js";
@@ -13,8 +13,7 @@ const dialog = byId("editor");
 const setNotice = (notice) => showNotice(byId("editor-notice"), notice);
 const isOneOf = (lists, args) => lists.some((usual) => usual.join("\n") === args.join("\n"));
 
-// A typed secret must not stay in the page. The check waits, since `showForm` may reopen a dialog that Back closed.
-dialog.addEventListener("close", () => setTimeout(() => dialog.open || showControls([])));
+afterClosing(dialog, () => showControls([])); // a typed secret must not stay in the page
 
 function showControls(all) {
   byId("basic-fields").replaceChildren(...all.filter(({ field }) => !field.more).map(({ node }) => node));

@@ -1,15 +1,14 @@
 // The one dialog of this part of Settings, and the fields of its forms.
 
 import { element, setText } from "../dom.js";
-import { showForm } from "../forms.js";
+import { afterClosing, showForm } from "../forms.js";
 import { t } from "../language.js";
 import { noticeNode, showNotice } from "../settings/notice.js";
 import { errorNotice } from "./api.js";
 
 const dialog = element("dialog", { id: "setup-dialog", "aria-labelledby": "setup-dialog-title" });
 document.body.append(dialog);
-// A typed secret must not stay in the page. The check waits, since `showForm` may reopen a dialog that Back closed.
-dialog.addEventListener("close", () => setTimeout(() => dialog.open || dialog.replaceChildren()));
+afterClosing(dialog, () => dialog.replaceChildren()); // a typed secret must not stay in the page
 
 export function button(label, onclick, look = "outlined") {
   return Object.assign(element("button", { type: "button", class: look }, label), { onclick });

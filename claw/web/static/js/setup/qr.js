@@ -1,15 +1,9 @@
 // A link that is meant for a phone: its QR code, and the link itself for whoever is on the phone already.
 
-import { element } from "../dom.js";
+import { element, svgElement } from "../dom.js";
 import { t } from "../language.js";
 
 const MARGIN = 4; // light squares around the code, which a scanner needs
-
-function svgElement(tag, attributes) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  return node;
-}
 
 /** `rows` are texts of 0 and 1. */
 function qrCode(rows) {
