@@ -27,6 +27,7 @@ from claw.core.pool import TurnPool
 from claw.core.roundtable import Roundtables
 from claw.delivery.outbox import Outbox
 from claw.store.store import Store
+from claw.texts import Language
 from claw.workspace.actor import Workspaces
 from claw.workspace.screen import Rules
 
@@ -59,8 +60,9 @@ class Services(Struct):
     # For each running turn that has reported usage, the function that stores what it has used so far.
     unsaved_usage: dict[object, Callable[[], None]] = field(default_factory=dict)
 
-    def chat(self, key: ChatKey) -> Chat:
-        return Chat(key, self.store, self.all_outboxes[key.account], lambda: self.settings.lang)
+    def chat(self, key: ChatKey, language: Language | None = None) -> Chat:
+        """With `language`, it speaks that one and not its own."""
+        return Chat(key, self.store, self.all_outboxes[key.account], lambda: language or self.settings.lang)
 
     def choices(self, chat: Chat) -> Choices:
         return Choices(

@@ -1,6 +1,7 @@
 """What a restart must know: which messages were seen and how they ended, and which questions are open."""
 
 import time
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from claw.core.inbound import Event, Message
@@ -54,6 +55,11 @@ class Unfinished(NamedTuple):
     chat: ChatKey
     ref: MessageRef
     started: bool
+
+
+def first_task(unfinished: Sequence[Unfinished]) -> Unfinished | None:
+    """The one that runs, or else the first that waits."""
+    return min(unfinished, key=lambda task: not task.started, default=None)
 
 
 class Messages:

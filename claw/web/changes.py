@@ -11,7 +11,7 @@ from typing import Literal
 import trio
 from msgspec import Struct
 
-from claw.chat.chat import Chat, Refused
+from claw.chat.chat import Refused
 from claw.chat.services import Services
 from claw.chat.workflow.diff import left_out_notes, merge_base, of_all_turns, of_turn
 from claw.chat.workflow.job import Work
@@ -84,7 +84,7 @@ async def list_changes(
 ) -> tuple[Listing, ShownPatch | None]:
     """`chosen` is a turn's id or a base branch. Without it, the newest or the likeliest is taken."""
     key, listing = key_of(chat_id), Listing()
-    chat = Chat(key, services.store, services.all_outboxes[key.account], lambda: language)
+    chat = services.chat(key, language)
     asker = Message(chat=key, ref=ref_of(chat_id, "changes", time.time()), text="/diff")
     try:
         work = Work(services, chat, asker, services.choices(chat).require_project())

@@ -12,11 +12,11 @@ from claw.config.settings import WEB
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.outbound import File, Scene, Settled, Text
 from claw.delivery.offload import offload, resting_after
+from claw.store.messages import first_task
 from claw.store.store import Store
 from claw.store.web_chats import ChatSummary, Entry, ShownFile
 from claw.web.highlighter import Highlighter
 from claw.web.live import OpenPages
-from claw.web.overview import first_task
 from claw.web.startup import USER
 
 QUOTED = 200  # characters
@@ -34,14 +34,6 @@ def ref_of(chat: str, message_id: str, sent_at: float) -> MessageRef:
 
 def message_id_of(key: ChatKey, ref_id: str) -> str:
     return ref_id.removeprefix(f"{key.peer}-")
-
-
-def task_in(store: Store, key: ChatKey) -> str | None:
-    """The code of the task that runs, or else waits first. A Stop names it, so a late one ends no other."""
-    if task := first_task(store.messages.unfinished(key)):
-        return task.ref.code
-    # A new message is published before the router has it.
-    return next((ref_of(key.peer, each, 0).code for each in store.web_chats.open_ids(key.peer)), None)
 
 
 def bot_entry(key: ChatKey, text: str, **fields: Any) -> Entry:
@@ -92,24 +84,28 @@ class Entries:
         self._highlighter = highlighter
 
     def chats(self) -> list[ChatSummary]:
-        return [self._current_chat(chat) for chat in self._web_chats.chats()]
+        return [self.current_chat(chat) for chat in self._web_chats.chats()]
 
     def publish_chat(self, chat: str) -> ChatSummary | None:
         """Send the chat's summary to every page, and return it. None if the chat is gone."""
         if summary := self._web_chats.chat(chat):
-            summary = self._current_chat(summary)
+            summary = self.current_chat(summary)
             self.pages.broadcast("chat", chat=summary)
         return summary
 
-    def _current_chat(self, chat: ChatSummary) -> ChatSummary:
+    def current_chat(self, chat: ChatSummary) -> ChatSummary:
+        """A stored summary as it stands now. A Stop names its `task`, so that a late one ends no other."""
         key = key_of(chat.id)
+        task = first_task(self._store.messages.unfinished(key))
+        ref = task.ref if task else None
+        if ref is None and chat.busy:  # a new message is published before the router has it
+            ref = next((ref_of(chat.id, each, 0) for each in self._web_chats.open_ids(chat.id)), None)
         return replace(
             chat,
-            # A round that a press began has no open entry.
-            busy=chat.busy or any(started for _, _, started in self._store.messages.unfinished(key)),
+            busy=chat.busy or bool(task and task.started),  # a round that a press began has no open entry
             asking=any(asker == chat.id for asker, _ in self.open_questions),
             project=self._project_of(key),
-            task=task_in(self._store, key),
+            task=ref.code if ref else None,
         )
 
     def current(self, entry: Entry) -> Entry:

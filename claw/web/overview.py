@@ -4,7 +4,6 @@ Only a web chat has words here. Of any other, the page gets ids, times and state
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -14,7 +13,7 @@ from claw.chat.services import Services
 from claw.config.settings import WEB
 from claw.core.keys import ChatKey
 from claw.core.triggers import trigger_of
-from claw.store.messages import Unfinished
+from claw.store.messages import Unfinished, first_task
 from claw.store.schedules import Schedule
 from claw.triggers.addresses import address_of
 
@@ -57,11 +56,6 @@ class ListedSchedule(Struct, frozen=True, rename="camel"):
     failures: int
     agent: str
     project: str
-
-
-def first_task(unfinished: Sequence[Unfinished]) -> Unfinished | None:
-    """The one that runs, or else the first that waits."""
-    return min(unfinished, key=lambda task: not task.started, default=None)
 
 
 def busy_chats(services: Services) -> list[BusyChat]:

@@ -19,7 +19,7 @@ from claw.web.context import DetailedError, json_response, language_of
 _FIELDS_WITH_400 = ("name", "aliases", "type", "command", "session_mode", "timeout")
 
 
-def refusal(
+def form_refusal(
     request: Request, status: int, reason: str, cause: object = "", **fields: object
 ) -> DetailedError:
     """`reason` is for a form, in the request's language. `cause`, in English, is in the terms of the JSON."""
@@ -38,14 +38,14 @@ def explaining(request: Request) -> Iterator[None]:
         fields = {"reason": reason, "field": error.field, "profile": error.profile}
         raise DetailedError(status, error.for_file(language), **fields) from error
     except RoutingError as error:
-        raise refusal(request, 400, error.for_form(language), error, field=error.field) from error
+        raise form_refusal(request, 400, error.for_form(language), error, field=error.field) from error
     except Conflicts as error:
-        raise refusal(
+        raise form_refusal(
             request, 409, ProfileTexts.CONFLICT.text(language), conflicts=error.conflicts
         ) from error
     except WordedError as error:
         status = 409 if isinstance(error, ChangedMeanwhile) else 500
-        raise refusal(request, status, error.text(language)) from error
+        raise form_refusal(request, status, error.text(language)) from error
 
 
 def versioned_response(content: object) -> Response:
@@ -60,7 +60,7 @@ def require_version(request: Request, read: Callable[[], object]) -> bool:
     if (sent := request.headers.get("if-match", "*").strip()) == "*":
         return False
     if _version_of(read()).strip('"') not in sent:  # a proxy may have marked it as weak
-        raise refusal(request, 412, ProfileTexts.CONFLICT.text(language_of(request)))
+        raise form_refusal(request, 412, ProfileTexts.CONFLICT.text(language_of(request)))
     return True
 
 

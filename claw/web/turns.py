@@ -49,7 +49,10 @@ class LiveTurn(Struct, frozen=True, kw_only=True):
 
 def _ended(entry: Entry, ended: Ended, live: LiveTurn | None) -> Entry:
     """A shutdown or a crash ends a turn with no record of it, so what was last shown or saved stands in."""
-    shown = _with_progress(entry, live) if live and ended.ending != "answered" else entry
+    if ended.ending == "answered":
+        entry = replace(entry, html=as_json([]))
+    elif live:
+        entry = replace(entry, html=as_json(live.blocks))
     record = ended if ended.steps else live or entry
     return replace(
         entry,
@@ -57,7 +60,6 @@ def _ended(entry: Entry, ended: Ended, live: LiveTurn | None) -> Entry:
         steps=tuple(_last_state(step, ended) for step in record.steps),
         dropped_steps=record.dropped_steps or UNSET,
         usage=ended.usage or (live or entry).usage,
-        html=as_json([]) if ended.ending == "answered" else shown.html,
         never_started=ended.never_started or UNSET,
     )
 

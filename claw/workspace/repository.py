@@ -123,6 +123,10 @@ class Repository(Struct, frozen=True):
         """The last commit, or nothing before the first."""
         return await self.location.commit_of("HEAD")
 
+    async def branch_or_commit(self) -> str:
+        """What is checked out, as people name it: the branch, or else the start of the commit's id."""
+        return await self.location.branch() or (await self.head())[:8]
+
     async def status(self) -> dict[str, FileStatus]:
         """Every file that differs from the last commit, apart from ignored ones and other repositories."""
         asked = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=all")

@@ -52,7 +52,7 @@ async def describe_branch(services: Services, chat: Chat, project: Project) -> s
     place, name = place_of(services, project), ""
     with trio.move_on_after(STATUS_WAIT), suppress(Declined):
         async with open_repository(place, to_write=False) as repository:
-            name = chat.name(await repository.location.branch() or (await repository.head())[:8])
+            name = chat.name(await repository.branch_or_commit())
             count = sum(each.startswith(repository.prefix) for each in await repository.status())
             state = Say.BRANCH_MERGING if await repository.merging() else Say.BRANCH_CHANGED
             return chat.text(state if count else Say.BRANCH_CLEAN, name=name, count=count)

@@ -5,7 +5,7 @@ from importlib import import_module
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from claw.web.routes import chats, events, hooks, page, scripts, settings
+from claw.web.routes import chats, events, hooks, page, profiles, scripts, settings
 
 # Groups that are imported when they are first used, to keep an idle claw small. Each has how its paths begin.
 ON_DEMAND = {
@@ -27,7 +27,8 @@ class _OnDemand:
         await Router(routes, redirect_slashes=False)(scope, receive, send)
 
 
+_AT_START = (page, chats, events, profiles, settings, scripts, hooks)
 ROUTES = [
-    *(route for group in (page, chats, events, settings, scripts, hooks) for route in group.ROUTES),
+    *(route for group in _AT_START for route in group.ROUTES),
     *(Route(path + "{rest:path}", _OnDemand(name)) for name, paths in ON_DEMAND.items() for path in paths),
 ]

@@ -22,7 +22,7 @@ from claw.store.web_chats import MAX_CHATS, Entry, ShownFile, edit_id
 from claw.texts import Language
 from claw.texts.web import WebTexts
 from claw.web.context import chat_of, context_of, json_response, read_json, refusal
-from claw.web.entries import key_of, ref_of, task_in
+from claw.web.entries import key_of, ref_of
 from claw.web.files import ID_PATTERN
 from claw.web.search import MAX_QUERY, Query
 from claw.web.transcript import retried_code
@@ -155,7 +155,7 @@ async def _send(request: Request) -> Response:
     files = tuple([await _uploaded(request, chat.id, upload) for upload in body.files])
     # While the files were looked at, the chat may have changed, or a repeat may have got ahead.
     chat = chat_of(request)
-    if body.task is not None and body.task != (task_in(context.store, key_of(chat.id)) or ""):
+    if body.task is not None and body.task != (context.transcript.entries.current_chat(chat).task or ""):
         context.transcript.entries.publish_chat(chat.id)  # so that the next press names the right one
         raise refusal(request, 409, WebTexts.STOP_IS_LATE)
     if body.task is None and body.waited > context.settings.max_message_age:

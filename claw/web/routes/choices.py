@@ -27,7 +27,7 @@ from claw.chat.services import Services
 from claw.chat.workflow.branch import STATUS_WAIT, branch_key
 from claw.chat.workflow.job import place_of
 from claw.chat.workflow.wording import explain
-from claw.config.settings import WEB, Project
+from claw.config.settings import Project
 from claw.core.access import LEVELS, is_wider
 from claw.core.capabilities import obstacle_for
 from claw.core.turns import BUILTIN, AgentError
@@ -36,6 +36,7 @@ from claw.texts import Say, sentences
 from claw.texts.web import WebTexts
 from claw.web.context import chat_of, context_of, json_response, language_of
 from claw.web.entries import key_of
+from claw.web.shown_patches import readable
 from claw.workspace import worktrees
 from claw.workspace.git import Declined
 from claw.workspace.repository import open_repository
@@ -66,7 +67,7 @@ def _chat_in(request: Request) -> tuple[Services, Chat]:
     """The chat speaks the page's language here, and not its own."""
     services = context_of(request).services
     key = key_of(chat_of(request).id if "chat" in request.path_params else NEW_CHAT)
-    return services, Chat(key, services.store, services.all_outboxes[WEB], lambda: language_of(request))
+    return services, services.chat(key, language_of(request))
 
 
 async def _current(request: Request) -> Response:
@@ -95,13 +96,8 @@ def _level_of(services: Services, agent: str | None, project: Project) -> str:
 async def _branch_of(services: Services, project: Project) -> str | None:
     with trio.move_on_after(STATUS_WAIT), suppress(Declined):
         async with open_repository(place_of(services, project), to_write=False) as repository:
-            return _as_text(await repository.location.branch() or (await repository.head())[:8])
+            return readable(await repository.branch_or_commit())
     return project.branch or None
-
-
-def _as_text(name: str) -> str:
-    """A branch's name may be any bytes."""
-    return name.encode(errors="replace").decode()
 
 
 async def _agents(services: Services, chat: Chat, choices: Choices) -> Menu:
@@ -175,7 +171,7 @@ async def _projects(services: Services, chat: Chat, choices: Choices) -> Menu:
     await services.find_projects()
     here = choices.project
     options = [
-        Option(each.label, f"/project {key_for(each.label)}", each == here, _as_text(str(each.own_folder)))
+        Option(each.label, f"/project {key_for(each.label)}", each == here, readable(str(each.own_folder)))
         for each in choices.projects
     ]
     return Menu(options, note=chat.text(WebTexts.MORE_PROJECTS))
@@ -193,8 +189,8 @@ async def _branches(services: Services, chat: Chat, choices: Choices) -> Menu:
     others = [name for name in names if name != own][:MAX_OPTIONS]
     in_folder = chat.text(WebTexts.IN_PROJECTS_FOLDER)
     options = [
-        Option(_as_text(own) or "HEAD", "/branch off", not project.branch, in_folder),
-        *(Option(_as_text(name), f"/branch {branch_key(name)}", name == project.branch) for name in others),
+        Option(readable(own) or "HEAD", "/branch off", not project.branch, in_folder),
+        *(Option(readable(name), f"/branch {branch_key(name)}", name == project.branch) for name in others),
     ]
     return Menu(options, note=chat.text(WebTexts.BRANCHES_GET_FOLDERS))
 

@@ -12,11 +12,12 @@ from starlette.routing import BaseRoute, Route
 
 from claw.core.inbound import Message
 from claw.core.keys import UNQUOTABLE, MessageRef
+from claw.store.messages import first_task
 from claw.texts.web import WebTexts
 from claw.triggers.addresses import address_of
 from claw.triggers.occurrences import started
 from claw.web.context import context_of, json_response, read_json, refusal
-from claw.web.overview import busy_chats, first_task, listed
+from claw.web.overview import busy_chats, listed
 
 RECORD_WITHIN = 10.0  # seconds; while the store fails, the router keeps its caller waiting
 

@@ -36,7 +36,7 @@ from claw.config.routing import current_name, is_taken_away, project_needs, rena
 from claw.core.errors import ClawError
 from claw.texts.profiles import ProfileTexts, Rules
 from claw.web.context import MAX_CHECKS, WebContext, context_of, json_response, language_of, read_json
-from claw.web.refusals import explaining, refusal, require_version, versioned_response
+from claw.web.refusals import explaining, form_refusal, require_version, versioned_response
 
 _FILE = "/api/settings/external-coding-tools"
 _ONE = "/api/settings/profiles"
@@ -54,7 +54,7 @@ def _current(request: Request) -> tuple[Profile, ...]:
     """To use the last good version of a broken file would invite a save over someone's edit."""
     file = context_of(request).profiles
     if trouble := file.trouble_in(language_of(request)):
-        raise refusal(request, 500, trouble, broken=True, hasGoodVersion=file.has_good_version)
+        raise form_refusal(request, 500, trouble, broken=True, hasGoodVersion=file.has_good_version)
     return file.all()
 
 
@@ -122,7 +122,7 @@ def _find(request: Request, profiles: Sequence[Profile], name: str | None) -> Pr
     for profile in profiles:
         if name in (profile.name, *profile.former_names):
             return profile
-    raise refusal(request, 404, ProfileTexts.GONE.text(language_of(request), name=name), gone=True)
+    raise form_refusal(request, 404, ProfileTexts.GONE.text(language_of(request), name=name), gone=True)
 
 
 async def _save(
@@ -176,17 +176,21 @@ def _refuse_if_needed(request: Request, before: Sequence[Profile], after: Sequen
                 f'The account "{account}" has "{name}" as its externalCodingProfile, so that must '
                 "stay in profiles, enabled. Change the account's routing first."
             )
-            raise refusal(request, 400, reason, cause, field="profiles", profile=name, neededBy=account)
+            raise form_refusal(request, 400, reason, cause, field="profiles", profile=name, neededBy=account)
     for project in context.settings.projects:
         if is_taken_away(project.profile, before, after):
             reason = ProfileTexts.PROJECT_NEEDS.text(language, project=project.name, name=project.profile)
-            raise refusal(request, 400, reason, project_needs(project, context.settings), field="profiles")
+            raise form_refusal(
+                request, 400, reason, project_needs(project, context.settings), field="profiles"
+            )
 
 
 async def _check_whole(request: Request) -> Response:
     body = await read_json(request, dict[str, object])
     if not isinstance(body.get("profile"), dict):
-        raise refusal(request, 422, ProfileTexts.NO_PROFILE_SENT.text(language_of(request)), field="profile")
+        raise form_refusal(
+            request, 422, ProfileTexts.NO_PROFILE_SENT.text(language_of(request)), field="profile"
+        )
     with explaining(request):
         profile = parse_profile(body["profile"])
     result = msgspec.structs.asdict(await _check(request, profile))
@@ -210,7 +214,7 @@ def _is_saved(context: WebContext, profile: Profile) -> bool:
 async def _check(request: Request, profile: Profile) -> CheckResult:
     context, language = context_of(request), language_of(request)
     if not context.profile_checks.available_tokens:
-        raise refusal(request, 429, ProfileTexts.TOO_MANY_CHECKS.text(language, limit=MAX_CHECKS))
+        raise form_refusal(request, 429, ProfileTexts.TOO_MANY_CHECKS.text(language, limit=MAX_CHECKS))
     async with context.profile_checks:
         return await check_profile(
             profile,

@@ -22,8 +22,7 @@ from claw.texts.config_files import ConfigFileTexts
 from claw.texts.profiles import RoutingTexts
 from claw.web.context import WebContext, chat_of, context_of, json_response, language_of, read_json
 from claw.web.entries import key_of
-from claw.web.refusals import explaining, refusal, require_version, versioned_response
-from claw.web.routes import profiles
+from claw.web.refusals import explaining, form_refusal, require_version, versioned_response
 
 
 class _Change(Struct, forbid_unknown_fields=True):
@@ -48,7 +47,7 @@ def _account_of(request: Request) -> str:
     account: str = request.path_params["account"]
     if account not in (known := context_of(request).routings.all()):
         reason = RoutingTexts.NO_SUCH_ACCOUNT.text(language_of(request), accounts=", ".join(known))
-        raise refusal(request, 404, reason)
+        raise form_refusal(request, 404, reason)
     return account
 
 
@@ -61,7 +60,7 @@ def _checked_routing(
         # If a misspelt key were ignored, the request would reset the routing.
         if not any(known.matches(key) for known in ROUTING_KEYS):
             reason = RoutingTexts.NOT_A_FIELD.text(language, key=key, mode=MODE_KEY, profile=PROFILE_KEY)
-            raise refusal(request, 422, reason, field=key)
+            raise form_refusal(request, 422, reason, field=key)
     with explaining(request):
         routing = parse_routing(account, body)
         if needs_profile or routing.profile:
@@ -142,7 +141,7 @@ async def _refuse_if_file_is_gone(request: Request) -> None:
     context = context_of(request)
     config, path = context.setup.config, context.settings.paths.config
     if config and config.file_problems and not await trio.to_thread.run_sync(read_config, path):
-        raise refusal(request, 409, ConfigFileTexts.GONE.text(language_of(request), path=path))
+        raise form_refusal(request, 409, ConfigFileTexts.GONE.text(language_of(request), path=path))
 
 
 async def _read_chat(request: Request) -> Response:
@@ -165,7 +164,6 @@ async def _set_chat(request: Request) -> Response:
 
 
 ROUTES: list[BaseRoute] = [
-    *profiles.ROUTES,
     Route("/api/agents", _agents),
     Route("/api/chats/{chat}/agents", _agents),
     Route("/api/settings/accounts", _accounts),
