@@ -59,6 +59,7 @@ class CredentialFormat(Struct, frozen=True, kw_only=True):
     # The web page shows these in Chinese. Without them it falls back on the English.
     label_zh: str = ""
     hint_zh: str = ""
+    is_secret: bool = True  # False for a name, which may show while it is typed
 
     def parse(self, raw: object) -> str:
         if not (found := re.fullmatch(self.pattern, unicodedata.normalize("NFKC", values.text(raw)))):
@@ -78,8 +79,9 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
     name: str  # the key under `channels`
     title: str  # what people call the service
     title_zh: str = ""
-    default_url: str
-    credentials: tuple[CredentialFormat, ...]  # the first one, up to any colon, identifies the bot
+    default_url: str  # empty if each bot has a server of its own, which the file must then name
+    credentials: tuple[CredentialFormat, ...]
+    bot_pattern: str = "[^:]*"  # the start of the first credential, as far as it identifies the bot
     user_id_pattern: str = r".+"  # what an id in `allowFrom` must match
     misnomers: tuple[str, ...] = ()  # names that people may try in place of `name`
 
@@ -120,7 +122,8 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
 
     def bot_of(self, channel: Channel) -> str:
         """Which bot a channel of this kind is. The answer stays the same when its secret is renewed."""
-        return f"{self.name}:{channel.credential(self.credentials[0].name).partition(':')[0]}"
+        found = re.match(self.bot_pattern, channel.credential(self.credentials[0].name))
+        return f"{self.name}:{found[0] if found else ''}"
 
     def _user_ids(self, raw: object) -> tuple[str, ...]:
         found = values.user_ids(raw)

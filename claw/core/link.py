@@ -75,6 +75,8 @@ class Abilities(Struct, frozen=True, kw_only=True):
     hides_edits: bool = False  # no `Edit` comes, so a message that has waited is read again before it runs
     shows_columns: bool = False  # it can put the `columns` of a `Question` or a `Progress` side by side
     groups_replies: bool = False  # it shows each reply under its message, so every one names that message
+    # What the bot tells people to type before a command, where the service's app keeps "/" for itself.
+    command_prefix: Literal["/", "!"] = "/"
 
     def preview_pause(self, chat: ChatKey) -> float | None:
         if self.preview_every is None or chat.kind == "private":
@@ -99,6 +101,9 @@ class Port(Protocol):
 
         Hand a stranger's events on all the same: the gate alone decides.
         """
+
+    def awaits_pairing(self) -> bool:
+        """Whether a pairing code is waiting to be used, so that a stranger needs a way to reach the bot."""
 
     def listens(self, chat: ChatKey) -> bool:
         """Whether allowed users need no mention in this group. The link still sets `addressed` truthfully."""

@@ -15,7 +15,6 @@ from claw.core.log import Public, log
 from claw.core.mailbox import Mailbox, MailboxClosed, Reply
 from claw.core.supervision import Backoff
 from claw.delivery.outbox import Outbox
-from claw.store.accounts import Notes
 from claw.store.store import Store
 from claw.texts import Phrase
 
@@ -72,7 +71,7 @@ class LinkActor:
         self._account = account
         self._link = link
         self._outbox = outbox
-        self._notes = store.notes
+        self._store = store
         self._router = router
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._backoff = Backoff()
@@ -147,7 +146,7 @@ class LinkActor:
             await self._mailbox.send(_Disconnected(_FAILED, began))
 
     async def _serve_connection(self) -> None:
-        port = _ConnectionPort(self._account, self._notes, self.hand_on, self._router)
+        port = _ConnectionPort(self._account, self._store, self.hand_on, self._router)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._link.serve, port)
             await port.opened.wait()
@@ -163,10 +162,10 @@ def _worded(error: LinkError) -> Phrase:
 class _ConnectionPort:
     """The `Port` that a link gets for one connection, so that a late `connected` cannot open the next."""
 
-    def __init__(self, account: str, notes: Notes, hand_on: Route, router: Routes) -> None:
+    def __init__(self, account: str, store: Store, hand_on: Route, router: Routes) -> None:
         self.opened = trio.Event()
         self._account = account
-        self._notes = notes
+        self._store = store
         self._hand_on = hand_on
         self._router = router
 
@@ -179,6 +178,9 @@ class _ConnectionPort:
     def allows(self, user: str) -> bool:
         return self._router.allows(self._account, user)
 
+    def awaits_pairing(self) -> bool:
+        return self._store.access.has_code(self._account)
+
     def listens(self, chat: ChatKey) -> bool:
         return self._router.listens(chat)
 
@@ -186,7 +188,7 @@ class _ConnectionPort:
         self._router.expect(chat, sender)
 
     def recall(self, name: str) -> str | None:
-        return self._notes.get(self._account, name)
+        return self._store.notes.get(self._account, name)
 
     def remember(self, name: str, value: str) -> None:
-        self._notes.put(self._account, name, value)
+        self._store.notes.put(self._account, name, value)

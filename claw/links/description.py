@@ -71,12 +71,20 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`:
     # `BadCredentials` or `BotUnfit` where one fits, so that the web page can say it in either language.
     verify: Callable[[Channel], Awaitable[str]]
+    # For a bot that signs in. Given what was typed, such as a password and perhaps no server, it returns the
+    # channel to save, with a token and a server. It comes before `verify`, and raises what that does.
+    sign_in: Callable[[Channel], Awaitable[Channel]] | None = None
+    # A warning for each setting of the bot's that keeps some feature from working, such as a missing scope.
+    # Each names its cure. Raises `ClawError`.
+    check_setup: Callable[[Channel], Awaitable[list[Phrase]]] | None = None
     # For a service that may keep a group's messages from a bot. Given the ids of the groups where `/listen`
     # is on, it returns a warning for each where that cannot work, or raises `ClawError`.
     check_listening: Callable[[Channel, Sequence[str]], Awaitable[list[str]]] | None = None
     # Given the bot's name (empty if unknown) and a pairing code: a link that opens its chat, or None.
     pairing_link: Callable[[Channel, str, str], str | None] | None = None
     link_pairs: bool = False  # whether that link also sends the code, so that nobody has to type it
+    link_heading: Phrase | None = None  # ends in a colon; for a link that does more than open the chat
+    creation_link: Callable[[], str] | None = None  # opens the service's form for a new bot, filled in
     # What claw says before it asks for the credentials, and then before it shows the code.
     how_to_create: str = ""
     before_pairing: str = ""

@@ -44,6 +44,11 @@ class ChatApiError(ClawError, ABC):
         """Whether the same request may well work later, so that no fallback should take its place."""
         return isinstance(self.for_outbox(), SendLater)
 
+    @property
+    def is_bad_token(self) -> bool:
+        """Whether the service has rejected the bot's credentials."""
+        return False
+
 
 class FormatRejected(SendRefused):
     """The service rejected a message's markup, or a file as a picture. A plainer form may still go."""

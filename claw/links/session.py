@@ -1,18 +1,22 @@
-"""What every link to an HTTP API needs: one client for the life of a connection, and the server's clock."""
+"""What every link to an HTTP API needs: a client for each connection, the server's clock, and downloads."""
 
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import httpx
 import msgspec
 
+from claw.core.errors import ClawError
 from claw.core.link import LinkDown
+from claw.links.description import BadCredentials
+from claw.links.sender import ChatApiError
 from claw.net import http
 from claw.net.errors import NetError
 
 UPLOAD_TIMEOUT = 300.0  # seconds
+MAX_REDIRECTS = 3
 _JSON = {"Content-Type": "application/json; charset=utf-8"}
 
 
@@ -62,7 +66,7 @@ class HttpSession:
         """Make a request whose body is `json`, or that has no body if that is None."""
         body = None if json is None else msgspec.json.encode(json)
         headers = {**_JSON, **(headers or {})}
-        return await self._send(method, url, headers=headers, body=body, timeout=timeout or self._timeout)
+        return await self.send(method, url, headers=headers, body=body, timeout=timeout or self._timeout)
 
     async def upload(
         self,
@@ -73,11 +77,49 @@ class HttpSession:
         headers: Mapping[str, str] | None = None,
     ) -> http.Response:
         """Post a multipart form."""
-        return await self._send("POST", url, headers=headers, form=form, files=files, timeout=UPLOAD_TIMEOUT)
+        return await self.send("POST", url, headers=headers, form=form, files=files, timeout=UPLOAD_TIMEOUT)
 
-    async def _send(self, method: str, url: str, **options: Any) -> http.Response:
+    async def send(self, method: str, url: str, **options: Any) -> http.Response:
+        """Make a request with any other body. The options are those of `claw.net.http.request`."""
+        options.setdefault("timeout", self._timeout)
         limit = self._max_reply_bytes
         response = await http.request(method, url, max_bytes=limit, client=self._client, **options)
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response
+
+
+@asynccontextmanager
+async def download(url: str, headers: Mapping[str, str]) -> AsyncIterator[AsyncIterator[bytes]]:
+    """The body of a `Download`, for an address on the service's own server.
+
+    A redirect is followed only over HTTPS or on that server, and the headers go to no other.
+    """
+    async with http.open_client() as client:
+        own = address = httpx.URL(url)
+        for _ in range(MAX_REDIRECTS + 1):
+            is_own = (address.scheme, address.netloc) == (own.scheme, own.netloc)
+            if not (is_own or address.scheme == "https"):
+                break
+            async with client.stream("GET", address, headers=headers if is_own else None) as response:
+                if response.next_request is None:
+                    response.raise_for_status()
+                    yield response.aiter_raw()
+                    return
+                address = response.next_request.url
+    raise NetError("the server redirects to an address that claw does not follow")
+
+
+@contextmanager
+def explaining_errors(service: str, bad_token: str) -> Iterator[None]:
+    """For a check of a bot's credentials or settings: say what to do about an error."""
+    try:
+        yield
+    except ChatApiError as error:
+        if error.is_bad_token:
+            raise BadCredentials(bad_token) from None
+        raise ClawError(f"{error}. Try again later.") from None
+    except NetError as error:
+        raise ClawError(
+            f"Cannot reach {service}: {error}. Check the network, HTTPS_PROXY and apiUrl."
+        ) from None

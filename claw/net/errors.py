@@ -27,6 +27,14 @@ class UpgradeRefused(NetError):
         self.headers = headers  # with lower-case names
 
 
+class SocketClosed(NetError):
+    """A WebSocket has ended."""
+
+    def __init__(self, code: int = 1006) -> None:
+        super().__init__("the connection was closed")
+        self.code = code  # the server's close code; 1006 if it sent none
+
+
 def translate(error: BaseException) -> NetError:
     """Name the root cause of a library's error. Raise the result `from None`."""
     cause: BaseException | None = error

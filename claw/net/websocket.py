@@ -17,7 +17,7 @@ from wsproto.utilities import ProtocolError
 
 from claw.core.errors import ClawError, ungrouped
 from claw.net.connect import connection_error, open_tcp, tls_context
-from claw.net.errors import NetError, UpgradeRefused, translate
+from claw.net.errors import NetError, SocketClosed, UpgradeRefused, translate
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
 
@@ -25,7 +25,7 @@ _Stream = trio.SocketStream | trio.SSLStream[trio.SocketStream]
 
 
 class WebSocket:
-    """An open socket. Once it is lost, both methods raise `NetError`."""
+    """An open socket. Once it is lost, each method raises `SocketClosed`."""
 
     def __init__(self, connection: WebSocketConnection) -> None:
         self._connection = connection
@@ -34,14 +34,25 @@ class WebSocket:
         try:
             return await self._connection.get_message()
         except ConnectionClosed:
-            raise NetError("the connection was closed") from None
+            raise self._closed() from None
 
     async def send(self, message: bytes | str) -> None:
         """Send a message. If this is cancelled, half of it may be on the wire, so drop the socket."""
         try:
             await self._connection.send_message(message)
         except (ConnectionClosed, ProtocolError):
-            raise NetError("the connection was closed") from None
+            raise self._closed() from None
+
+    async def ping(self) -> None:
+        """Return once the server has answered. The caller bounds the wait, and keeps `receive` going."""
+        try:
+            await self._connection.ping()
+        except (ConnectionClosed, ProtocolError):
+            raise self._closed() from None
+
+    def _closed(self) -> SocketClosed:
+        reason = self._connection.closed
+        return SocketClosed(reason.code) if reason else SocketClosed()
 
 
 @asynccontextmanager

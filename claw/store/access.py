@@ -64,6 +64,10 @@ class Access:
             )
             self._db.write("DELETE FROM strangers WHERE account = ? AND act = 'guess'", account)
 
+    def has_code(self, account: str) -> bool:
+        sql = "SELECT 1 FROM codes WHERE account = ? AND expires_at > ?"
+        return self._db.scalar(sql, account, time.time()) is not None
+
     def spend_code(self, account: str, code_hash: str) -> bool:
         sql = "DELETE FROM codes WHERE hash = ? AND account = ? AND expires_at > ?"
         return bool(self._db.write(sql, code_hash, account, time.time()))

@@ -1,8 +1,7 @@
 """One Telegram bot as a `Link`, and the checks of its token and its privacy mode."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from http import HTTPStatus
 from typing import NoReturn
@@ -10,12 +9,13 @@ from typing import NoReturn
 import trio
 
 from claw.config.channels import Channel
-from claw.core.errors import ClawError, ungrouped
+from claw.core.errors import ungrouped
 from claw.core.files import Download
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import LinkDown, LinkStopped, Port
-from claw.links.description import BOT_NAME_NOTE, BadCredentials, BotUnfit
+from claw.links.description import BOT_NAME_NOTE, BotUnfit
+from claw.links.session import explaining_errors
 from claw.links.telegram import render
 from claw.links.telegram.api import Api, ApiError
 from claw.links.telegram.copies import fetch_copy
@@ -118,7 +118,7 @@ async def verify(channel: Channel) -> str:
     Returns the bot's name, as people mention it.
     """
     api = Api(channel)
-    with _explaining_errors():
+    with explaining_errors("Telegram", BAD_TOKEN):
         bot = await api.call("getMe", {}, User)
         webhook = await api.call("getWebhookInfo", {}, Webhook)
     if webhook.url:
@@ -129,7 +129,7 @@ async def verify(channel: Channel) -> str:
 async def check_privacy_mode(channel: Channel, groups: Sequence[str]) -> list[str]:
     """A warning for each of these groups where the bot gets only what names it. Raises `ClawError`."""
     api = Api(channel)
-    with _explaining_errors():
+    with explaining_errors("Telegram", BAD_TOKEN):
         bot = await api.call("getMe", {}, User)
         if bot.can_read_all_group_messages:
             return []
@@ -147,18 +147,3 @@ async def _group_if_plain_member(api: Api, bot: User, group: int) -> Chat | None
         if error.is_temporary:
             raise
     return None
-
-
-@contextmanager
-def _explaining_errors() -> Iterator[None]:
-    """For a check in a terminal: say what to do about an error."""
-    try:
-        yield
-    except ApiError as error:
-        if error.is_bad_token:
-            raise BadCredentials(BAD_TOKEN) from None
-        raise ClawError(f"{error}. Try again later.") from None
-    except NetError as error:
-        raise ClawError(
-            f"Cannot reach Telegram: {error}. Check the network, HTTPS_PROXY and apiUrl."
-        ) from None
