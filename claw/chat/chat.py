@@ -36,6 +36,7 @@ from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import Kind
 from claw.texts import Language, Phrase, Say, failure_text, paragraphs
+from claw.texts.phrase import with_command_prefix
 
 NAME_SHOWN = 120  # characters of a file's name
 EXCERPT = 60  # characters of a message, where it has to be recognised
@@ -111,7 +112,15 @@ class Chat:
             return fallback
 
     def text(self, phrase: Phrase, **values: object) -> str:
-        return phrase.text(self.language, **values)
+        return phrase.with_prefix(self.abilities.command_prefix).text(self.language, **values)
+
+    def as_typed(self, command: str) -> str:
+        """A `/command` as it is typed here. `text` does this for those that a phrase itself has."""
+        return with_command_prefix(command, self.abilities.command_prefix)
+
+    def command(self, command: str) -> str:
+        """The same, as a code span."""
+        return self.name(self.as_typed(command))
 
     def listed(self, items: Iterable[str]) -> str:
         """These in a row, with the commas of the chat's language."""
@@ -122,7 +131,7 @@ class Chat:
         return [self.text(Say.FACT, label=self.text(label), value=value) for label, value in facts.items()]
 
     def explain(self, error: AgentError, agent: str) -> str:
-        return failure_text(error.failure, agent, self.language, error.detail)
+        return failure_text(error.failure, agent, self.language, error.detail, self.abilities.command_prefix)
 
     def explain_file(self, refused: FileRefused) -> str:
         detail = f" ({refused.detail})" if refused.detail else ""
@@ -159,7 +168,11 @@ class Chat:
     ) -> Question | Text:
         """Something that the chat may do, as buttons, or as commands to type where there are none."""
         question = Question(offer_id, encodable(text), tuple(buttons), about, optional=True)
-        return question if self.abilities.buttons else Text(without_buttons(question), about)
+        return (
+            question
+            if self.abilities.buttons
+            else Text(without_buttons(question, self.abilities.command_prefix), about)
+        )
 
     def show(self, item: Ephemeral) -> None:
         """Send typing, a receipt or a preview, if the link has rate to spare."""
@@ -285,7 +298,11 @@ class Chat:
     ) -> None:
         """End a message, and follow its reply with an offer's buttons, or else with what to type."""
         if isinstance(offer, Text) or not self.shows_offers:
-            typed = offer.markdown if isinstance(offer, Text) else without_buttons(offer)
+            typed = (
+                offer.markdown
+                if isinstance(offer, Text)
+                else without_buttons(offer, self.abilities.command_prefix)
+            )
             self.end(event, ending, f"{reply}\n\n{typed}", shown)
         elif self.end(event, ending, reply, shown):
             self.post_answer(offer)

@@ -28,7 +28,7 @@ def why_unavailable(chat: Chat, name: str, agent: str, *, is_withheld: bool) -> 
     """That the agent with this title cannot run a command, and what to do instead."""
     reason = Say.COMMAND_WITHHELD if is_withheld else Say.NO_SUCH_OWN_COMMAND
     if name in COUNTERPARTS:
-        cure = chat.text(Say.USE_INSTEAD, command=f"/{COUNTERPARTS[name]}")
+        cure = chat.text(Say.USE_INSTEAD, command=chat.as_typed(f"/{COUNTERPARTS[name]}"))
     else:
         cure = chat.text(Say.INSTEAD_OF_EXIT if name in _EXITS else Say.SEE_OWN_COMMANDS)
-    return sentences(chat.text(reason, command=chat.name(f"/{name}"), agent=agent), cure)
+    return sentences(chat.text(reason, command=chat.command(f"/{name}"), agent=agent), cure)

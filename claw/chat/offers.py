@@ -317,7 +317,7 @@ class Offers:
         if not self._has_copy(chat, message.ref):
             return row
         self._messages.set_offer(chat.key, message.ref, "run")
-        return f"{row} `/retry {message.ref.code}`"
+        return f"{row} {chat.command(f'/retry {message.ref.code}')}"
 
     def _open(self, chat: Chat, task: MessageRef, text: str, label: Phrase, offer: Offer) -> Question | Text:
         self._messages.set_offer(chat.key, task, offer)

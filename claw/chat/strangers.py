@@ -37,6 +37,7 @@ class Strangers:
         # `mark` and not `chat.end`, because a stranger has no preview to close.
         self._store.messages.mark(chat.key, event.ref, "answered" if say is Say.PAIRED else "refused")
         if say is not Say.PAIRED:
+            say = say.with_prefix(chat.abilities.command_prefix)
             return Unpaired(say.text(language or chat.language, account=chat.key.account))
         if language:
             self._store.chats.set_language(chat.key, language)

@@ -17,7 +17,7 @@ from claw.core.errors import ClawError
 COMMANDS = {
     "init": ("init", "Set claw up step by step: agents, a project, a chat service."),
     "setup": ("setup", "Register this machine with ClawMessenger, or refresh its token."),
-    "channel": ("channel", "Add, list and remove bots, such as Telegram's and Feishu's."),
+    "channel": ("channel", "Add, list and remove the bots of chat services."),
     "login": ("login", "Sign in Codex, or a profile's agent."),
     "run": ("run", "Serve chats in the foreground, until Ctrl+C."),
     "web": ("access", "Switch the web chat on, and print a link that signs you in."),
@@ -81,7 +81,7 @@ def main(config: Path | None) -> None:
       claw web                print a link to the web chat
       claw project add ~/shop add a folder to work in
       claw send "It is done"  post a message in your chat
-      claw channel add feishu connect a Feishu or Telegram bot
+      claw channel add feishu connect a bot of a chat service
       claw start --daemon     serve chats in the background
       claw status             see how it is doing
       claw logs -f            follow the log

@@ -19,9 +19,9 @@ from claw.config.load import channel_warnings
 from claw.config.paths import Paths
 from claw.config.settings import Routing
 from claw.core.errors import ConfigError
-from claw.links.bots import VerifiedBot, prepare_store, with_bot
+from claw.links.bots import VerifiedBot, prepare_store, verified, with_bot
 from claw.links.description import ChannelKind
-from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
+from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind
 from claw.service.status import is_running, read_status
 from claw.store.store import Store, open_store
 
@@ -35,7 +35,7 @@ _Value = TypeVar("_Value")
 @click.group()
 @group_config_option
 def channel(config: Path | None) -> None:
-    """Add, list and remove bots, such as Telegram's and Feishu's. A running claw applies the change.
+    """Add, list and remove the bots of chat services. A running claw applies the change.
 
     \b
     Examples:
@@ -85,12 +85,24 @@ def ask_for_bot(paths: Paths, kind: ChannelKind, name: str, api_url: str | None)
     """Read the credentials, and check them with the service. Raises `ClawError`."""
     name = _parsed("--name", accounts.account_name, name)
     saved = _saved_as(paths, f"{kind.name}:{name}")
-    url = _parsed("--api-url", values.api_url, api_url or (saved.api_url if saved else kind.default_url))
-    if kind.how_to_create and sys.stdin.isatty() and not saved:
-        click.echo(kind.how_to_create, err=True)
+    url = saved.api_url if saved else kind.default_url
+    if api_url:
+        url = _parsed("--api-url", values.api_url, api_url)
+    if sys.stdin.isatty() and not saved:
+        _tell_how_to_create(kind)
     new = kind.channel(name, {credential.name: _ask(credential) for credential in kind.credentials}, url)
     _check_conflicts(paths, new)
-    return VerifiedBot(new, trio.run(verify, new))
+    bot = trio.run(verified, new)
+    for trouble in bot.warnings:
+        warn(trouble.english)
+    return bot
+
+
+def _tell_how_to_create(kind: ChannelKind) -> None:
+    if kind.how_to_create:
+        click.echo(kind.how_to_create, err=True)
+    if kind.creation_link:
+        click.echo(f"\n{kind.creation_link()}\n", err=True)
 
 
 def prepare_account(paths: Paths, store: Store, bot: VerifiedBot) -> bool:
@@ -182,7 +194,10 @@ def _check_conflicts(paths: Paths, new: Channel) -> None:
 
 
 def _ask(credential: CredentialFormat) -> str:
-    typed = read_secret(credential.label)
+    if sys.stdin.isatty() and not credential.is_secret:
+        typed = str(click.prompt(f"Type the {credential.label}", err=True))
+    else:
+        typed = read_secret(credential.label)
     return _parsed(
         "The line" if typed.strip() else "A line is missing from the input. It", credential.parse, typed
     )

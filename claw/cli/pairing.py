@@ -23,14 +23,17 @@ def print_pairing_code(store: Store, account: str, channel: Channel | None = Non
     """Print a new code. For a channel whose service has one, a link to the bot comes first."""
     code, within = issue_code(store, account), f"within {CODE_LIFETIME // 60} minutes"
     link = pairing_link(store, channel, code) if channel else None
-    if link and channel and channel_kind(channel.kind).link_pairs:
+    kind = channel_kind(channel.kind) if channel else None
+    if link and kind and kind.link_pairs:
         print_link(f"To pair, open this link {within}, and confirm in the app. It works once:", link)
         click.echo("Or send this to the bot in a private chat:\n")
     else:
-        if link:
-            print_link("This link opens the bot's chat:", link)
+        if link and kind:
+            print_link(
+                kind.link_heading.english if kind.link_heading else "This link opens the bot's chat:", link
+            )
         click.echo(f"Send this to the bot in a private chat, {within}:\n")
-    click.echo(f"  /pair {code}")
+    click.echo(f"  {kind.abilities.command_prefix if kind else '/'}pair {code}")
 
 
 def print_link(heading: str, link: str) -> None:

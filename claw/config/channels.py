@@ -88,9 +88,10 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
     @property
     def keys(self) -> tuple[Key, ...]:
         """Those that fill a `Channel`. Every account also has `claw.config.keys.ACCOUNT_KEYS`."""
+        no_server = "is missing; give the address of the bot's server, or let `claw channel add` find it"
         return (
             *(credential.as_key() for credential in self.credentials),
-            Key("apiUrl", "api_url", values.api_url),
+            Key("apiUrl", "api_url", values.api_url, if_missing="" if self.default_url else no_server),
             Key("allowFrom", "allow_from", self._user_ids),
             previews_key("previews"),
             Key("disabled", "disabled", values.flag),

@@ -30,7 +30,7 @@ from claw.store.database import StoreError
 from claw.store.store import Store
 from claw.store.unsent import AsFile, Batch, Kind, Lane, Storable, Stored, UnsentItem, Unsplit, lane_of
 from claw.texts import Language, Say
-from claw.texts.phrase import HAN
+from claw.texts.phrase import HAN, with_command_prefix
 
 SHORTEST_CUT = 200  # characters; a shorter text that is refused is not cut any further
 SCREENED_PIECES = 5  # about so many are made of a text that the service objects to
@@ -146,7 +146,13 @@ class DurableQueue:
             case File() if not _has_copy(item):
                 return _Failure(item, None)
             case Settled() if item.id in self._asked_as_text:
-                return None if item.optional else await self._split(Text(without_buttons(item)), row.kind)
+                return (
+                    None
+                    if item.optional
+                    else await self._split(
+                        Text(without_buttons(item, self._link.abilities.command_prefix)), row.kind
+                    )
+                )
         try:
             await send(item)
         except SendRefused as refusal:
@@ -162,7 +168,9 @@ class DurableQueue:
             log.warning("buttons refused", account=chat.account, chat=chat.tag, code=refusal.code)
             self._asked_as_text[item.id] = None
             about = item.reply_to if isinstance(item, Question) else None
-            return await self._split(Text(without_buttons(item), about), kind)
+            return await self._split(
+                Text(without_buttons(item, self._link.abilities.command_prefix), about), kind
+            )
         if isinstance(item, Text) and (length := len(item.markdown)) >= SHORTEST_CUT:
             if isinstance(refusal, SendTooLong):
                 return _Replacement(await self._cut(item, length * 2 // 3), kind)
@@ -204,7 +212,8 @@ class DurableQueue:
         finally:
             delete_copy(copy)
         whole = await self._split(item.text, Kind.LONG)
-        notice = with_key(Text(self._long_texts.file_failed(chat)), self._link.abilities)
+        abilities = self._link.abilities
+        notice = with_key(Text(self._long_texts.file_failed(chat, abilities.command_prefix)), abilities)
         return _Replacement([notice, *whole.items], whole.kind)
 
     # Splitting.
@@ -269,17 +278,18 @@ def with_key(item: _Item, abilities: Abilities) -> _Item:
     return item
 
 
-def without_buttons(item: Question | Settled) -> str:
+def without_buttons(item: Question | Settled, prefix: str = "/") -> str:
     """A question as Markdown that lists the commands to type, or its outcome alone."""
     if isinstance(item, Settled):
         return item.outcome
-    return "\n".join([item.markdown, "", *map(_command_row, item.buttons)])
+    return "\n".join([item.markdown, "", *(_command_row(each, prefix) for each in item.buttons)])
 
 
-def _command_row(button: Button) -> str:
+def _command_row(button: Button, prefix: str) -> str:
     """The colon suits the label, since a link does not know the chat's language."""
     language: Language = "zh" if HAN.search(button.label) else "en"
-    return Say.FACT.text(language, label=as_text(button.label), value=f"`{button.command}`")
+    command = with_command_prefix(button.command, prefix)
+    return Say.FACT.text(language, label=as_text(button.label), value=f"`{command}`")
 
 
 def delete_copy(item: Stored | None) -> None:

@@ -40,8 +40,8 @@ class LongTexts(Struct, frozen=True):
         """Without the byte order mark, a phone guesses the encoding, and garbles Chinese."""
         return await self.files.stage_bytes(name, markdown.encode("utf-8-sig"))
 
-    def file_failed(self, chat: ChatKey) -> str:
-        return Say.WHOLE_FOLLOWS.text(self.language_of(chat))
+    def file_failed(self, chat: ChatKey, command_prefix: str) -> str:
+        return Say.WHOLE_FOLLOWS.with_prefix(command_prefix).text(self.language_of(chat))
 
 
 def file_name() -> str:

@@ -6,9 +6,11 @@ from claw.config import accounts
 from claw.config.channels import Channel
 from claw.config.dotted import Document
 from claw.config.settings import Routing
+from claw.core.errors import ClawError
 from claw.links.description import BOT_NAME_NOTE
-from claw.links.kinds import bot_of, channel_kind
+from claw.links.kinds import bot_of, channel_kind, setup_warnings, verify
 from claw.store.store import Store
+from claw.texts import Phrase
 
 
 class VerifiedBot(Struct, frozen=True):
@@ -16,6 +18,18 @@ class VerifiedBot(Struct, frozen=True):
 
     channel: Channel
     name: str  # as its service shows it
+    warnings: tuple[Phrase, ...] = ()  # what will not work until its settings at the service change
+
+
+async def verified(typed: Channel) -> VerifiedBot:
+    """Check typed credentials, after signing in where the service needs that. Raises `ClawError`."""
+    kind = channel_kind(typed.kind)
+    channel = await kind.sign_in(typed) if kind.sign_in else typed
+    name = await verify(channel)
+    try:
+        return VerifiedBot(channel, name, tuple(await setup_warnings(channel)))
+    except ClawError:  # the credentials are good, and `claw doctor` checks the rest again
+        return VerifiedBot(channel, name)
 
 
 def prepare_store(store: Store, bot: VerifiedBot, *, is_new: bool, is_served: bool) -> None:

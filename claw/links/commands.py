@@ -2,6 +2,7 @@
 
 import re
 
+from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts.help import HELP_BY_ANY_NAME
 
 # `!!name` stands for `//name`, which is always the agent's own command.
@@ -10,7 +11,9 @@ _COMMAND = re.compile(r"[\s\ufeff\u200b]*+([!！]{1,2})(\w++)")
 
 def with_slash(text: str) -> str:
     """A message's text, with a leading `!name` written as `/name`. An exclamation stays as it is."""
-    found = _COMMAND.match(text)
-    if not (found and ((found[2][0].isascii() and found[2][0].isalpha()) or found[2] in HELP_BY_ANY_NAME)):
+    if not (found := _COMMAND.match(text)):
+        return text
+    name = ordinary_width(found[2][:MAX_FOLDED])
+    if not (re.match("[A-Za-z]", name) or name in HELP_BY_ANY_NAME):
         return text
     return "/" * len(found[1]) + text[found.start(2) :]

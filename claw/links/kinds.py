@@ -6,6 +6,7 @@ from claw.links.clawmessenger.kind import CLAWMESSENGER_KIND
 from claw.links.description import AccountLink, ChannelKind, LinkKind
 from claw.links.feishu.kind import FEISHU
 from claw.links.telegram.kind import TELEGRAM
+from claw.texts import Phrase
 
 KINDS: tuple[LinkKind, ...] = (CLAWMESSENGER_KIND, TELEGRAM, FEISHU)
 
@@ -29,4 +30,14 @@ def bot_of(channel: Channel) -> str:
 
 async def verify(channel: Channel) -> str:
     """Check a channel's credentials, and return the bot's name, safe to print. Raises `ClawError`."""
-    return "".join(filter(str.isprintable, await channel_kind(channel.kind).verify(channel)))
+    return _printable(await channel_kind(channel.kind).verify(channel))
+
+
+async def setup_warnings(channel: Channel) -> list[Phrase]:
+    """What the bot's settings at its service keep from working, safe to print. Raises `ClawError`."""
+    check = channel_kind(channel.kind).check_setup
+    return [Phrase(*map(_printable, each)) for each in await check(channel)] if check else []
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))

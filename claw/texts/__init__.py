@@ -114,7 +114,9 @@ def sign_in_command(agent: str) -> str:
     return SIGN_IN_COMMAND.get() + ("" if agent == BUILTIN else f" {shlex.quote(agent)}")
 
 
-def failure_text(failure: Failure, agent: str, language: Language, detail: str = "") -> str:
+def failure_text(
+    failure: Failure, agent: str, language: Language, detail: str = "", prefix: str = "/"
+) -> str:
     """Why a turn failed. Lines of `detail` after its first are a command's output, and follow as code."""
     cause, _, output = detail.partition("\n")
     bracketed = f" ({cause})" if cause else ""
@@ -122,9 +124,10 @@ def failure_text(failure: Failure, agent: str, language: Language, detail: str =
         bracketed = Say[Obstacle(cause).name].text(language)
     block = "\n\n" + indent(output, "    ") if output.strip() else ""
     if agent == BUILTIN:  # its cures are settings, and a profile's are in the profiles file
-        return Say[failure.name].text(language, detail=bracketed, command=sign_in_command(agent)) + block
-    phrase = getattr(Say, f"OTHER_{failure.name}", Say[failure.name])
-    if agent == ASSISTANT and failure is Failure.SIGNED_OUT:
+        phrase: Phrase = Say[failure.name]
+    elif agent == ASSISTANT and failure is Failure.SIGNED_OUT:
         phrase = Say.KEY_REFUSED
-    why = phrase.text(language, detail=bracketed, command=sign_in_command(agent))
-    return Say.FROM_AGENT.text(language, agent=agent, why=why) + block
+    else:
+        phrase = getattr(Say, f"OTHER_{failure.name}", Say[failure.name])
+    why = phrase.with_prefix(prefix).text(language, detail=bracketed, command=sign_in_command(agent))
+    return (why if agent == BUILTIN else Say.FROM_AGENT.text(language, agent=agent, why=why)) + block

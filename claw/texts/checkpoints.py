@@ -160,8 +160,8 @@ class CheckpointTexts:
     )
     CHECK_TAKES_NOTHING = Phrase(
         "Send /check alone. It runs only the command from claw's config file. To ask the agent something, "
-        "leave out the slash.",
-        "请单独发送 /check，它只运行 claw 配置文件中的命令。如果是想问智能体，请去掉斜杠。",
+        "write it without /check.",
+        "请单独发送 /check，它只运行 claw 配置文件中的命令。如果是想问智能体，请去掉 /check。",
     )
     RUN_PASSED = Phrase("✅ {command} passed in {seconds} s.", "✅ {command} 通过，用时 {seconds} 秒。")
     RUN_FAILED = Phrase(

@@ -47,8 +47,8 @@ class HelpTexts:
         "`/help <命令>` 查看说明。\n`/help agent <关键词>` 搜索命令。",
     )
     HELP_OWN_SHADOWED = Phrase(
-        "Two slashes reach the agent's command where claw has one of that name.",
-        "与 claw 的命令同名时，用两个斜杠调用智能体的命令。",
+        "Where claw has a command of the same name, `//<name>` reaches the agent's.",
+        "与 claw 的命令同名时，用 `//<名称>` 调用智能体的命令。",
     )
     HELP_OWN_ONE = Phrase("{usage} is one of {agent}'s own commands.", "{usage} 是 {agent} 自带的命令。")
 

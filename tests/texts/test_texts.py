@@ -7,6 +7,7 @@ from claw.core.access import Obstacle
 from claw.core.files import Refusal
 from claw.core.turns import ASSISTANT, BUILTIN, Failure
 from claw.texts import Phrase, Say, discussion, failure_text
+from claw.texts.help import HELP_BY_ANY_NAME
 from claw.texts.roundtable import SeatTexts, TerminalTexts
 from claw.texts.voice import VoiceTexts
 
@@ -18,6 +19,15 @@ def test_both_languages_take_the_same_values():
     for say in PHRASES:
         english, chinese = ({name for _, name, _, _ in string.Formatter().parse(t) if name} for t in say)
         assert english == chinese, say
+
+
+def test_another_prefix_changes_each_command_and_no_path():
+    commands = "|".join(HELP_BY_ANY_NAME)
+    for say in [*Say, *(command.details for command in HELP_BY_ANY_NAME.values())]:
+        for before, after in zip(say, say.with_prefix("!"), strict=True):
+            assert not re.search(rf"(?<![A-Za-z/])/({commands})\b", after)
+            changed = {before[at:].lstrip("/") for at in range(len(before)) if before[at] != after[at]}
+            assert all(re.match(rf"({commands}|name)\b|[{{<]", rest, re.ASCII) for rest in changed), before
 
 
 def test_no_topic_hides_a_phrase_of_another():

@@ -136,7 +136,7 @@ def _row(call: Call, name: str, must_type: bool) -> str:
     title = _label(call, name) if name == BUILTIN else title_of(name)
     if not must_type:
         return f"- {title}"
-    return call.chat.text(Say.FACT, label=title, value=f"`/agent {typed_name(call, name)}`")
+    return call.chat.text(Say.FACT, label=title, value=call.chat.command(f"/agent {typed_name(call, name)}"))
 
 
 def _list_disabled(call: Call, disabled: list[Profile]) -> str:

@@ -31,7 +31,7 @@ def show_help(call: Call) -> Result:
     words = call.argument.split(maxsplit=1)
     if not words or (typed and typed.name == "start"):  # what follows /start comes from a link
         return _overview(call.chat)
-    topic = tidy(words[0])
+    topic = tidy(words[0]).replace("!", "/")
     if topic in ("all", "全部", "所有"):
         return _all_commands(call.chat)
     name, means_own = topic.lstrip("/"), topic.startswith("//")
@@ -62,16 +62,17 @@ def _group(chat: Chat, group: Phrase, bullet: str = "") -> str:
 
 
 def _row(chat: Chat, command: CommandHelp, *, brief: bool = False) -> str:
-    usage = command.usage(chat.language)
+    usage = chat.as_typed(command.usage(chat.language))
     is_bare = command.argument is None or (brief and "<" not in usage)
-    shown = f"/{command.name}" if is_bare else f"`{usage}`"
+    shown = chat.as_typed(f"/{command.name}") if is_bare else f"`{usage}`"
     return chat.text(Say.HELP_ROW, usage=shown, about=chat.text(command.about))
 
 
 def _explain(chat: Chat, command: CommandHelp) -> str:
     parts = [_row(chat, command), chat.text(command.details)]
     if command.aliases:
-        parts.append(chat.text(Say.HELP_ALIASES, names=" ".join(f"/{alias}" for alias in command.aliases)))
+        names = " ".join(chat.as_typed(f"/{alias}") for alias in command.aliases)
+        parts.append(chat.text(Say.HELP_ALIASES, names=names))
     return "\n\n".join(parts)
 
 
@@ -124,14 +125,15 @@ def _names(chat: Chat, commands: Sequence[OwnCommand], max_bytes: int) -> str:
     """Several share a code span, since Telegram takes only a hundred spans in a message."""
     sizes = accumulate(len(encodable(_spelling(command)).encode()) + 1 for command in commands)
     count = sum(size <= max_bytes for size in sizes)
-    runs = wrap(" ".join(map(_spelling, commands[:count])), NAME_SHOWN, break_on_hyphens=False)
+    names = (chat.as_typed(_spelling(command)) for command in commands[:count])
+    runs = wrap(" ".join(names), NAME_SHOWN, break_on_hyphens=False)
     rest = [chat.text(Say.HELP_OWN_MORE, count=len(commands) - count)] if count < len(commands) else []
     return " ".join([*map(chat.name, runs), *rest])
 
 
 async def _explain_own(call: Call, name: str, *, means_own: bool) -> str:
     """For a name that is not claw's: the agent's command, or else the nearest that exists."""
-    chat, typed = call.chat, call.chat.name(f"/{name}")
+    chat, typed = call.chat, call.chat.command(f"/{name}")
     try:
         agent, own = await _look_up(call)
     except Refused:
@@ -147,7 +149,7 @@ async def _explain_own(call: Call, name: str, *, means_own: bool) -> str:
     if (is_withheld := name in map(str.lower, own.withheld)) or (agent and name in WELL_KNOWN):
         return why_unavailable(chat, name, agent, is_withheld=is_withheld)
     if near := nearest(name, [*HELP_BY_ANY_NAME, *offered, *own.needs_edit]):
-        raise Refused(chat.text(Say.HELP_NEAR_MISS, name=typed, meant=chat.name(f"/help {near}")))
+        raise Refused(chat.text(Say.HELP_NEAR_MISS, name=typed, meant=chat.command(f"/help {near}")))
     raise Refused(chat.text(Say.HELP_UNKNOWN, name=typed))
 
 
@@ -157,7 +159,7 @@ def _own_row(chat: Chat, command: OwnCommand) -> str:
 
 
 def _own_usage(chat: Chat, command: OwnCommand) -> str:
-    return chat.name(f"{_spelling(command)} {one_line(command.argument, MAX_HINT)}")
+    return chat.command(f"{_spelling(command)} {one_line(command.argument, MAX_HINT)}")
 
 
 def _about(chat: Chat, command: OwnCommand, length: int) -> str:

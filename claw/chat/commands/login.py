@@ -102,7 +102,7 @@ class _LoginJob(Job):
     async def _try(self, agent: str) -> tuple[Ending, str | None]:
         """How it ended, and what to say, unless whoever cancelled it says that. Raises `Refused`."""
         chat, services = self._chat, self._call.services
-        title, again = title_of(agent), login_command(services, agent)
+        title, again = title_of(agent), chat.as_typed(login_command(services, agent))
         terminal = sign_in_command(agent)
         try:
             with self._attempt.scope, trio.move_on_after(TIMEOUT), services.pool.agents.using(agent) as found:

@@ -237,7 +237,9 @@ class _ModelCommand:
             if chat.shows_offers and len(self._command(following).encode()) <= MAX_COMMAND_BYTES:
                 buttons.append(button(chat.text(Say.MORE_MODELS), self._command(following)))
             else:
-                paging = sentences(paging, chat.text(Say.NEXT_PAGE, command=chat.name(f"/model {following}")))
+                paging = sentences(
+                    paging, chat.text(Say.NEXT_PAGE, command=chat.command(f"/model {following}"))
+                )
         if self._chosen or self._request.effort:
             buttons.append(button(chat.text(Say.BACK_TO_DEFAULT), self._command("default")))
         is_overview = not words and page == 1
@@ -293,7 +295,7 @@ class _ModelCommand:
         if not (efforts := self._efforts()):
             return ""
         said = chat.text(Say.EFFORTS, efforts=chat.listed(map(chat.name, efforts)))
-        how = chat.text(Say.EFFORT_USAGE, command=chat.name(f"/model {efforts[-1]}"))
+        how = chat.text(Say.EFFORT_USAGE, command=chat.command(f"/model {efforts[-1]}"))
         return said if chat.shows_offers else sentences(said, how)
 
     def _effort_menu(self) -> tuple[str, list[Button]]:

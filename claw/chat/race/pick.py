@@ -119,10 +119,10 @@ async def _apply(
 def _require_pickable(work: Work, project: Project, found: Race, number: int) -> None:
     chat = work.chat
     if project.place != work.project.place:
-        raise Refused(chat.text(Say.RACE_RAN_ELSEWHERE, command=chat.name(f"/project {project.label}")))
+        raise Refused(chat.text(Say.RACE_RAN_ELSEWHERE, command=chat.command(f"/project {project.label}")))
     if found.branch != work.project.branch:
         raise Refused(
-            chat.text(Say.RACE_RAN_ELSEWHERE, command=chat.name(f"/branch {found.branch or 'off'}"))
+            chat.text(Say.RACE_RAN_ELSEWHERE, command=chat.command(f"/branch {found.branch or 'off'}"))
         )
     if number not in found.with_results:
         raise Refused(chat.text(Say.ENTRANT_HAS_NO_RESULT, number=number))

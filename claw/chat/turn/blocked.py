@@ -138,7 +138,7 @@ class BlockNotices:
         fits = len(text.encode()) <= MAX_QUESTION_BYTES
         if chat.abilities.buttons and fits and not is_awaited(self._event):
             return question
-        return Text(without_buttons(question), ref)
+        return Text(without_buttons(question, chat.abilities.command_prefix), ref)
 
     def _describe(self, blocked: Blocked) -> str:
         subject, kind = blocked.subject.strip(), "LOOPBACK" if _is_loopback(blocked) else blocked.kind.upper()

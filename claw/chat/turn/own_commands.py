@@ -110,7 +110,7 @@ class SlashTurn(CheckedTurn):
         names = {each.name.lower(): each.name for each in commands.offered}
         if word.name in names:
             return names[word.name]
-        needs_edit, command = word.name in map(str.lower, commands.needs_edit), chat.name(f"/{word.name}")
+        needs_edit, command = word.name in map(str.lower, commands.needs_edit), chat.command(f"/{word.name}")
         not_loaded = Say.COMMAND_NEEDS_EDIT if needs_edit else Say.NO_SUCH_OWN_COMMAND
         if await self._store.retry(lambda: self._has_run_on(agent)):  # so its retry is no prompt
             raise Refused(chat.text(not_loaded, agent=title_of(agent), command=command))
@@ -144,7 +144,7 @@ class SlashTurn(CheckedTurn):
         names += (name for name in own if name.lower() not in HELP_BY_ANY_NAME)
         if meant := nearest(word.name, names):
             said = chat.text(
-                Say.DID_YOU_MEAN, command=chat.name(f"/{word.name}"), meant=chat.name(f"/{meant}")
+                Say.DID_YOU_MEAN, command=chat.command(f"/{word.name}"), meant=chat.command(f"/{meant}")
             )
             raise _NotACommand(said, meant)
 
@@ -158,8 +158,8 @@ class SlashTurn(CheckedTurn):
             chat.end_with_offer(self.event, "refused", str(why), offer)
         elif chat.shows_offers and why.meant in COMMAND_HELP:
             command = f"/{why.meant}"
-            asked = chat.text(Say.ASK_RUN_MEANT, meant=chat.name(command))
-            offer = chat.offer(new_id(), asked, [Button(command, command)])
+            asked = chat.text(Say.ASK_RUN_MEANT, meant=chat.command(command))
+            offer = chat.offer(new_id(), asked, [Button(chat.as_typed(command), command)])
             chat.end_with_offer(self.event, "refused", str(why), offer)
         else:
             chat.end(self.event, "refused", str(why))

@@ -240,7 +240,7 @@ def job_for_button(call: Call, name: str) -> Job:
     """The job of the choice that the command's code stands for."""
     choice, shown = call.services.open_choices.get((call.chat.key, code_in(call.argument)), (None, None))
     if choice is None or shown is None or choice.command != name:
-        return refusal(call, call.chat.text(Say.BUTTON_EXPIRED, command=f"/{name}"))
+        return refusal(call, call.chat.text(Say.BUTTON_EXPIRED, command=call.chat.as_typed(f"/{name}")))
     if choice.briefing:
         return _BriefedTurn(call, choice, shown, choice.briefing)
 
@@ -256,7 +256,7 @@ def _require_rights(work: Work, name: str) -> None:
     """They may have changed while the command waited. Raises `Refused`."""
     if name in FOR_APPROVERS:
         if not work.is_from_approver:
-            raise Refused(work.chat.text(Say.FOR_OWNER_AND_APPROVERS, command=f"/{name}"))
+            raise Refused(work.chat.text(Say.FOR_OWNER_AND_APPROVERS, command=work.chat.as_typed(f"/{name}")))
     elif not work.services.roster(work.chat).allows(work.event.ref.sender):
         raise Refused(work.chat.text(Say.SENDER_REVOKED))
     if name in WRITING:
@@ -266,7 +266,7 @@ def _require_rights(work: Work, name: str) -> None:
 def _take(work: Work, choice: Choice, shown: Shown) -> None:
     chat = work.chat
     if shown.taken or shown.folder != work.place.folder:
-        raise Refused(chat.text(Say.BUTTON_EXPIRED, command=f"/{choice.command}"))
+        raise Refused(chat.text(Say.BUTTON_EXPIRED, command=chat.as_typed(f"/{choice.command}")))
     shown.taken = choice
     if chat.shows_offers:
         settled = Settled(shown.id, shown.text, chat.text(choice.label), optional=True)

@@ -27,7 +27,7 @@ def redo(call: Call) -> Job:
 def _job(call: Call, name: str) -> Job:
     """A button's code is the turn's id. One that confirms also has a digest of what it was shown with."""
     if call.argument and not code_in(call.argument):
-        return refusal(call, call.chat.text(Say.UNDO_TAKES_NOTHING, command=f"/{name}"))
+        return refusal(call, call.chat.text(Say.UNDO_TAKES_NOTHING, command=call.chat.as_typed(f"/{name}")))
     turn, _, shown = code_in(call.argument).partition("-")
     return WorkJob(call, name, partial(_revert, turn=turn, shown=shown, is_redo=name == "redo"))
 

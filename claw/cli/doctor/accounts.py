@@ -16,7 +16,7 @@ from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok
 from claw.config.channels import Channel
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.errors import ClawError
-from claw.links.kinds import channel_kind, verify
+from claw.links.kinds import channel_kind, setup_warnings, verify
 from claw.store.database import parse_chat
 
 
@@ -50,6 +50,8 @@ async def check_channels(installation: Installation) -> list[Finding]:
         try:
             name = await verify(channel)
             found[channel].append(ok(f"{channel.account}: the server knows the bot as {name}."))
+            for trouble in await setup_warnings(channel):
+                found[channel].append(warning(f"{channel.account}: {trouble.english}"))
             found[channel] += await _check_listening(channel, installation.paths.store)
         except ClawError as error:
             found[channel].append(failure(f"{channel.account}: {error}"))

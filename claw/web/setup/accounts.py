@@ -72,11 +72,13 @@ def _describe_kind(asked: SetupRequest, kind: ChannelKind) -> object:
         "title": title,
         "registers": False,
         "howToCreate": asked.pick(kind.how_to_create, kind.how_to_create_zh),
+        "creationLink": kind.creation_link() if kind.creation_link else None,
         "credentials": [
             {
                 "key": each.key,
                 "label": asked.pick(each.label, each.label_zh),
                 "hint": asked.pick(each.hint, each.hint_zh),
+                "isSecret": each.is_secret,
             }
             for each in kind.credentials
         ],

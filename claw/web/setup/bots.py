@@ -5,6 +5,7 @@ from itertools import count
 
 import trio
 from msgspec import Struct
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -15,9 +16,9 @@ from claw.config.file import folded, normalized_key
 from claw.config.keys import CHANNELS
 from claw.config.reader import Section
 from claw.core.errors import ClawError
-from claw.links.bots import VerifiedBot, prepare_store, with_bot
+from claw.links.bots import VerifiedBot, prepare_store, verified, with_bot
 from claw.links.description import BadCredentials, BotUnfit, ChannelKind
-from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, verify
+from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind
 from claw.web.context import DetailedError, json_response, read_json
 from claw.web.setup import texts
 from claw.web.setup.accounts import channel_in_force, keeping_page_on, saved_account, served_accounts
@@ -67,7 +68,7 @@ async def add_bot(request: Request) -> Response:
         raise asked.refusal(409, texts.STILL_SERVED, field="name")
     prepare_store(asked.context.store, bot, is_new=True, is_served=False)
     await asked.save(edit)
-    return json_response(saved_account(asked, channel.account, bot.name), 201)
+    return json_response(_saved(asked, bot), 201)
 
 
 async def change_bot(request: Request) -> Response:
@@ -92,7 +93,12 @@ async def change_bot(request: Request) -> Response:
 
     await asked.save(edit)
     prepare_store(asked.context.store, bot, is_new=False, is_served=account in served_accounts(asked))
-    return json_response(saved_account(asked, account, bot.name))
+    return json_response(_saved(asked, bot))
+
+
+def _saved(asked: SetupRequest, bot: VerifiedBot) -> object:
+    warnings = [asked.pick(*each) for each in bot.warnings]
+    return saved_account(asked, bot.channel.account, bot.name) | {"warnings": warnings}
 
 
 def _name_for(asked: SetupRequest, kind: ChannelKind, typed: str, document: Document) -> str:
@@ -133,7 +139,8 @@ async def _verified(asked: SetupRequest, channel: Channel) -> VerifiedBot:
     service = asked.pick(kind.title, kind.title_zh)
     try:
         with trio.move_on_after(VERIFY_TIMEOUT):
-            return VerifiedBot(channel, _without_secrets(await verify(channel), channel))
+            bot = await verified(channel)
+            return replace(bot, name=_without_secrets(bot.name, channel))
     except BadCredentials:
         field = kind.credentials[-1].key
         raise asked.refusal(400, texts.BAD_CREDENTIALS, field=field, service=service) from None
@@ -146,9 +153,10 @@ async def _verified(asked: SetupRequest, channel: Channel) -> VerifiedBot:
 
 def _without_secrets(text: str, channel: Channel) -> str:
     """A server may repeat what it was sent."""
-    for credential in _credentials_of(channel):
-        secret = credential.rpartition(":")[2] or credential  # before a colon is the bot's id
-        text = text.replace(secret, "…")
+    for each in channel_kind(channel.kind).credentials:
+        if each.is_secret:
+            credential = channel.credential(each.name)
+            text = text.replace(credential.rpartition(":")[2] or credential, "…")  # a bot's id may come first
     return text
 
 

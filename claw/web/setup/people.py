@@ -83,10 +83,12 @@ async def list_people(request: Request) -> Response:
 async def make_code(request: Request) -> Response:
     people = _People(request)
     asked, code = people.asked, issue_code(people.store, people.account)
-    link, link_pairs = None, False
+    link, link_pairs, heading, prefix = None, False, "", "/"
     if channel := people.channel:
         kind, link = channel_kind(channel.kind), pairing_link(people.store, channel, code)
         link_pairs = bool(link) and kind.link_pairs
+        heading = asked.pick(*kind.link_heading) if link and kind.link_heading else ""
+        prefix = kind.abilities.command_prefix
         first = "" if people.roster.owner else asked.pick(kind.before_pairing, kind.before_pairing_zh)
     elif people.node.credential:
         first = asked.say(texts.SWITCH_ON_PRIVATE)
@@ -94,9 +96,11 @@ async def make_code(request: Request) -> Response:
         first = asked.say(texts.ADD_NODE, node=people.node.node_id)
     answer = {
         "code": code,
+        "command": f"{prefix}pair {code}",
         "seconds": CODE_LIFETIME,
         "firstStep": first,
         "link": link,
+        "linkHeading": heading,
         "linkPairs": link_pairs,
     }
     qr = await trio.to_thread.run_sync(qr_rows, link) if link else None

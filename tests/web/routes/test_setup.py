@@ -341,6 +341,7 @@ async def test_a_bot_is_added_renewed_disabled_and_removed_and_its_secret_never_
 
         store.access.pair("telegram:main", "666")  # of an earlier bot, removed by hand
         assert await page.add_bot(telegram) == {
+            "warnings": [],
             "name": "telegram:main",
             "bot": "@claw_test_bot",
             "isInForce": True,

@@ -6,6 +6,7 @@ import { accountPath, send } from "./api.js";
 import { awaitApproval } from "./approval.js";
 import { field, showDialog } from "./dialog.js";
 import { openPeople } from "./people.js";
+import { linkButton } from "./qr.js";
 
 /** An account as the dialogs name it. */
 export function titled(name, kind) {
@@ -22,19 +23,23 @@ function withLinks(text) {
 
 /** The fields of one kind. A saved credential is never shown, so its field starts empty. */
 function kindForm(kind, account) {
-  const credentials = kind.credentials.map(({ key, label, hint }) => field(key, {
+  const credentials = kind.credentials.map(({ key, label, hint, isSecret }) => field(key, {
     label: sentence(label), help: account ? t("setup.keepsSaved") : sentence(hint),
-    type: "password", autocomplete: "new-password", class: "mono",
+    class: "mono", ...(isSecret && { type: "password", autocomplete: "new-password" }),
   }));
   const name = !account && !kind.registers && field("name", { label: t("setup.field.name"), help: t("setup.help.accountName") });
   const server = field("server", {
     label: t("setup.field.server"), value: account?.server || kind.server, class: "mono", inputmode: "url",
+    help: account || kind.server ? "" : t("setup.help.findsServer"),
   });
   if (kind.serverSetBy) server.lock(kind.serverSetBy);
   else if (kind.servers.length > 1 && !account) server.suggest(kind.servers.map(({ url, title }) => [url, title]));
   const fields = [...credentials, name, server].filter(Boolean);
   const nodes = fields.map(({ node }) => node);
   const intro = account ? kind.registers && t("setup.renewHelp") : kind.howToCreate;
+  if (kind.creationLink && !account) {
+    nodes.unshift(element("p", { class: "field wide" }, linkButton(t("setup.createIn", { service: kind.title }), kind.creationLink)));
+  }
   if (intro) nodes.unshift(element("p", { class: "field wide" }, element("span", {}, ...withLinks(intro))));
 
   function save() {
@@ -62,7 +67,7 @@ export function openAccountForm(account, kinds) {
       await send("POST", `/${kind.name}/owner`, {}, { question: t("setup.ownerQuestion"), action: t("setup.allow") });
     }
     if (account || !saved.isInForce || !view.isShown()) return view.close();
-    openPeople(titled(saved.name, kind), { pairs: true, greeting: t("setup.accountAdded", saved) });
+    openPeople(titled(saved.name, kind), { pairs: true, greeting: t("setup.accountAdded", saved), warnings: saved.warnings });
   }
 
   const view = showDialog({

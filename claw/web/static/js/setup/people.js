@@ -15,12 +15,18 @@ const LOOK_EVERY_MS = 1500; // pairing happens in the chat app, and no event tel
 const nameOf = (user) => (user === "*" ? t("setup.everyone") : user);
 const line = (text) => element("p", {}, text);
 
-function codeNodes({ code, seconds, firstStep, link, linkPairs, qr }, service) {
-  const command = `/pair ${code}`;
+function warningNode(text) {
+  const node = noticeNode();
+  showNotice(node, { tone: "warn", text });
+  return node;
+}
+
+function codeNodes({ command, seconds, firstStep, link, linkHeading, linkPairs, qr }, service) {
   const byLink = link ? [phoneLink(t("setup.openIn", { service }), link, qr)] : [];
   return [
     ...(firstStep ? [line(firstStep)] : []),
     ...(linkPairs ? [line(t("setup.pairByLink"))] : []),
+    ...(linkHeading ? [line(linkHeading)] : []),
     ...byLink,
     line(t(linkPairs ? "setup.orSendCode" : "setup.sendCode")),
     element("div", { class: "pair-code" }, element("code", {}, command), copyButton("setup.copyCode", () => command)),
@@ -46,8 +52,8 @@ function peopleList(id, action, act) {
   return { node, show };
 }
 
-/** With `pairs`, it starts with a code. `greeting` is what has just happened. */
-export function openPeople({ name, title, service }, { pairs = false, greeting = "" } = {}) {
+/** With `pairs`, it starts with a code. `greeting` is what has just happened, and `warnings` what is amiss. */
+export function openPeople({ name, title, service }, { pairs = false, greeting = "", warnings = [] } = {}) {
   const path = accountPath(name);
   const [news, code] = [noticeNode(), element("div", { class: "pairing" })];
   const [nobody, noStrangers] = [line(t("setup.nobody")), line(t("setup.noStrangers"))];
@@ -111,7 +117,7 @@ export function openPeople({ name, title, service }, { pairs = false, greeting =
     title: t("setup.peopleTitle", { name: title }),
     fields: () => [typed],
     body: [
-      news, code, newCode,
+      news, ...warnings.map(warningNode), code, newCode,
       element("h3", {}, t("setup.withAccess")), nobody, allowed.node,
       element("h3", {}, t("setup.turnedAway")), noStrangers, strangers.node,
       element("div", { class: "allow-typed" }, typed.node, allowTyped),

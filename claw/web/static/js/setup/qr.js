@@ -15,7 +15,9 @@ function qrCode(rows) {
   return svg;
 }
 
+export const linkButton = (label, href) =>
+  element("a", { class: "link-button", href, target: "_blank", rel: "noopener noreferrer" }, label);
+
 export function phoneLink(label, link, rows) {
-  const anchor = element("a", { class: "link-button", href: link, target: "_blank", rel: "noopener noreferrer" }, label);
-  return element("div", { class: "phone-link" }, qrCode(rows), anchor);
+  return element("div", { class: "phone-link" }, qrCode(rows), linkButton(label, link));
 }

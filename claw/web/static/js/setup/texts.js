@@ -81,6 +81,8 @@ export const SETUP_TEXTS = {
   "setup.state.notServed": ["Not in use", "未生效"],
   "setup.field.kind": ["Service", "服务"],
   "setup.field.server": ["Server", "服务器"],
+  "setup.help.findsServer": ["Leave it empty, and claw finds it from the bot’s id.", "可以留空，claw 会根据机器人的 ID 查找。"],
+  "setup.createIn": ["Create the app in {service}", "在 {service} 中创建应用"],
   "setup.help.accountName": ["Optional. It tells your accounts at one service apart.", "可以不填。用于区分同一服务的多个账号。"],
   "setup.keepsSaved": ["The saved one is never shown. Leave this empty to keep it.", "已保存的内容不会显示。留空则保持不变。"],
   "setup.checkAndSave": ["Check and save", "验证并保存"],
