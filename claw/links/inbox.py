@@ -84,7 +84,7 @@ class Inbox(Generic[Item]):
         before, done = self._latest.get(channel), trio.Event()
 
         async def in_turn() -> None:
-            if before:
+            if before is not None:
                 await before.wait()
             if channel in self._behind:
                 await self._read_history(channel)
