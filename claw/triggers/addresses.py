@@ -7,7 +7,7 @@ alone stands for its owner's private chat.
 import re
 from collections.abc import Mapping
 from typing import Protocol
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from msgspec import Struct
 
@@ -177,6 +177,7 @@ def _bare(typed: str) -> str:
 
 
 def _spellings(chat: ChatKey, title: str) -> set[str]:
-    """What else may follow the account: the address in any letter case or without its kind, or the title."""
+    """What else may follow the account: the title, or the address unescaped or without its kind."""
     rest = address_of(chat).partition("/")[2]
-    return {_bare(each) for each in (rest, rest.removeprefix(f"{chat.kind}:"), title) if each}
+    short = rest.removeprefix(f"{chat.kind}:")
+    return {_bare(each) for each in (rest, short, unquote(rest), unquote(short), title) if each}

@@ -78,3 +78,12 @@ def test_strangers_and_groups_that_were_only_overheard_are_unknown(store):
     for typed in "work/2", "work/3", "work/-100/7", "slack/1", "", "web/none":
         with pytest.raises(UnknownChat, match="claw chats"):
             book(store, WORK).find(typed)
+
+
+def test_an_id_with_punctuation_needs_no_escapes(store):
+    store.access.pair("matrix:main", "@ann:example.org")
+    room = ChatKey("matrix:main", "group", "!room:example.org", "$root")
+    wrote(store, room)
+    matrix = book(store, "matrix:main")
+    assert matrix.find("matrix/@ann:example.org").peer == "@ann:example.org"
+    assert matrix.find("matrix/!room:example.org/$root") == matrix.find(address_of(room)) == room
