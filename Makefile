@@ -4,7 +4,7 @@ WORKSPACE := $${HOME}/claw-workspace
 # Without cached bytecode, each worker and each claw that a test starts would compile all that it imports.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: install voice run demo login quick quick-tests quick-lowest test test-agents test-voice lint smoke bench fuzz soak
+.PHONY: install voice run demo login quick quick-tests quick-lowest test test-agents test-matrix test-voice lint smoke bench fuzz soak
 
 install: .venv/.installed
 
@@ -100,6 +100,20 @@ NODE_PACKAGE = node-$(subst darwin-arm64,bin-darwin-arm64,$(shell node -p 'proce
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
 		$(NODE_PACKAGE)@22.22.0 @google/gemini-cli@0.72.0 @qwen-code/qwen-code@0.24.4 \
 		@moonshot-ai/kimi-code@2.1.0 @github/copilot@1.0.102
+	@touch $@
+
+# The link contract and a whole job against a real Synapse, with matrix-nio playing the people.
+test-matrix: .venv/.dev .venv/synapse/.installed
+	$(PYTEST) --timeout=300 -m synapse tests/synapse tests/links tests/e2e/test_matrix.py $(ARGS)
+
+ifneq ($(shell command -v npm),)
+test-matrix: .venv/agents/.installed
+endif
+
+# An environment of its own: Synapse is large, is licensed under the AGPL, and is only ever run as a program.
+.venv/synapse/.installed: Makefile | .venv/.installed
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet matrix-synapse==1.163.2 matrix-nio==0.26.0
 	@touch $@
 
 # Synthesised speech through a real Whisper model. It needs espeak-ng and sox, and downloads about 1 GB.

@@ -20,8 +20,9 @@ MARKERS = {
     "package_index": "needs packages from npm or PyPI that `make quick` does not install",
     "other_agent": "starts a real Gemini, Qwen, Kimi or Copilot; only `make test-agents` runs it",
     "speech_model": "needs the `voice` extra and a real Whisper model; only `make test-voice` runs it",
+    "synapse": "starts a real Matrix server; only `make test-matrix` runs it",
 }
-ONLY_WHEN_NAMED = ("other_agent", "speech_model")
+ONLY_WHEN_NAMED = ("other_agent", "speech_model", "synapse")
 MARKER_OF_FIXTURE = {"agent_binary": "agent_binary", "browser": "browser"}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 SOURCE, TESTS = ROOT / "claw", ROOT / "tests"
 # These test claw as a whole, or the tools of the tests.
-CROSS_CUTTING = {"browser", "demo", "e2e", "fakes", "fuzz", "machine", "released", "soak"}
+CROSS_CUTTING = {"browser", "demo", "e2e", "fakes", "fuzz", "machine", "released", "soak", "synapse"}
 # Subjects that are no module: what every link or every agent must do, and the function `claw.cli.main`.
 OTHER_SUBJECTS = {"contract", "main"}
 
