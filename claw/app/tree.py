@@ -3,6 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from http import HTTPStatus
 
 import trio
 from msgspec.structs import replace
@@ -208,5 +209,7 @@ class App:
         chat = self.services.chat(key)
         if isinstance(item, Text):
             return chat.text(Say.REPLY_BROKEN if code is None else Say.REFUSED_BY_IM, code=code)
+        if code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+            return chat.text(Say.FILE_TOO_LARGE_FOR_IM, name=chat.name(item.name), size=item.size / 2**20)
         phrase = Say.COPY_GONE if code is None else Say.FILE_NOT_SENT
         return chat.text(phrase, name=chat.name(item.name), code=code)

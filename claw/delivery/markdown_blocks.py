@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 from itertools import chain, groupby, pairwise
 from typing import Literal
+from unicodedata import combining
 
 from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 from msgspec import Struct
 
 from claw.delivery.budget import spend
-from claw.delivery.markdown_parser import CHAT_PARSER
+from claw.delivery.markdown_parser import CHAT_PARSER, is_wide
 
 MAX_LABEL = 60  # characters in a table's heading; a longer one is not repeated for each row
+MAX_GRID = 44  # columns; a wider table would wrap on a phone
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 # Platforms silently unlink a host without a domain, such as localhost, and its address would be lost.
@@ -62,6 +64,11 @@ def encodable(text: str) -> str:
     return text
 
 
+def utf16_units(text: str) -> int:
+    """The length of an `encodable` text, as most services count it."""
+    return len(text.encode("utf-16-le")) // 2
+
+
 def text_of(spans: Line) -> str:
     return "".join(span.text for span in spans)
 
@@ -101,6 +108,46 @@ def records(rows: list[list[Line]]) -> Line:
                 spans += [Span(gap), *name, Span(": " if label else ""), *cell]
                 gap = "\n"
     return spans[1:]
+
+
+def fixed_width_text(block: Block) -> str:
+    """What to show as code: a code block, or a table that fits a grid. Empty for what is `prose`."""
+    return text_of(block.spans) if block.kind == "code" else _grid(block.rows)
+
+
+def prose(block: Block) -> Line:
+    """A block as styled text, for a service that has no rules, tables or headings."""
+    match block.kind:
+        case "rule":
+            return [Span("————————")]
+        case "table":
+            return records(block.rows)
+        case "heading":  # code cannot be bold as well
+            return [
+                s if "code" in s.styles else Span(s.text, s.styles | {"bold"}, s.url) for s in block.spans
+            ]
+    return block.spans
+
+
+def _grid(rows: list[list[Line]]) -> str:
+    """A table in aligned columns. Empty if it is too wide, or has links, which code cannot hold."""
+    if not rows or any(span.url for row in rows for cell in row for span in cell):
+        return ""
+    texts = [[text_of(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*texts, strict=True)]
+    if sum(widths) + 3 * (len(widths) - 1) > MAX_GRID:
+        return ""
+    texts.insert(1, ["-" * width for width in widths])
+    padded = (
+        [cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        for row in texts
+    )
+    return "\n".join(" | ".join(row).rstrip() for row in padded)
+
+
+def _width(text: str) -> int:
+    spend(len(text) / 10)
+    return sum(1 + is_wide(character) for character in text if not combining(character))
 
 
 def _blocks(tokens: list[Token]) -> Iterator[Block]:

@@ -72,10 +72,15 @@ class Inbox(Generic[Item]):
             if channel in self._behind:
                 await self._queue(channel).wait()
 
-    def watch(self, channel: str, position: int) -> None:
-        """Keep a cursor for a channel where nobody has talked to the bot yet, such as a thread it began."""
+    def watch(self, channel: str, position: int, *, is_behind: bool = False) -> None:
+        """Keep a cursor for a channel where nobody has talked to the bot yet, such as a thread it began.
+
+        If it `is_behind`, its next event or the next `catch_up` reads its history first.
+        """
         if channel not in self._cursors:
             self._cursors[channel] = position
+            if is_behind:
+                self._behind.add(channel)
             self._save()
 
     def _queue(

@@ -42,6 +42,10 @@ class FileTexts:
         "The chat service did not take {name} (code {code}). Try /get again, or ask for a smaller file.",
         "聊天服务没有接收 {name}（错误码 {code}）。请再用 /get 试一次，或改要一个更小的文件。",
     )
+    FILE_TOO_LARGE_FOR_IM = Phrase(
+        "{name} is too large for this chat service ({size:.1f} MB). Ask for it compressed, or in parts.",
+        "{name} 太大（{size:.1f} MB），聊天服务不接收。可以让我压缩或拆分后再发。",
+    )
     COPY_GONE = Phrase(
         "My copy of {name} was deleted before I could send it. Ask for it again, or use /get.",
         "{name} 的副本在发出前已被清理。请重新索取，或使用 /get。",
