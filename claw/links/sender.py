@@ -182,10 +182,10 @@ class Sender(Generic[MessageId]):
 
     async def _show_outcome(self, chat: ChatKey, message: MessageId, settled: Settled) -> bool:
         """Put the outcome in the question's own message. False if that cannot be edited."""
-        with _ignoring_final_errors():
+        with ignoring_final_errors():
             await self._edit(chat, message, Draft(f"{settled.markdown}\n\n{settled.outcome}"))
             return True
-        with _ignoring_final_errors():
+        with ignoring_final_errors():
             await self._api.remove_buttons(chat, message)
         return False
 
@@ -205,7 +205,7 @@ class Sender(Generic[MessageId]):
 
     async def _delete_preview(self, chat: ChatKey, ended: Ended) -> None:
         if preview := self._previews.get((chat, ended.ref.id)):
-            with _ignoring_final_errors():  # someone has deleted it, or it must stay: no retry would help
+            with ignoring_final_errors():  # someone has deleted it, or it must stay: no retry would help
                 await self._api.delete(chat, preview[0])
             self._previews.pop((chat, ended.ref.id), None)
 
@@ -221,7 +221,7 @@ def _raising_for_outbox() -> Iterator[None]:
 
 
 @contextmanager
-def _ignoring_final_errors() -> Iterator[None]:
+def ignoring_final_errors() -> Iterator[None]:
     """Suppress an error that no retry would mend. A temporary one goes on, and the outbox tries again."""
     try:
         yield
