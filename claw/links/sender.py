@@ -8,8 +8,9 @@ service's errors mean. The sender does the rest:
 - Rejected markup goes again as plain text, and a rejected picture as a file.
 """
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -28,6 +29,11 @@ from claw.delivery.previews import preview_markdown
 from claw.net.errors import NetError
 from claw.net.http import Upload
 
+PATIENT_TRIES = 3  # of a request that meets a rate limit
+MAX_PATIENCE = 120.0  # seconds between them
+MAX_PREVIEW_WAIT = 20.0  # seconds; a preview that would have to wait longer for its turn is skipped
+
+T = TypeVar("T")
 MessageId = TypeVar("MessageId")
 PreviewButtons = Callable[[ChatKey], tuple[Button, ...]]  # for the preview that a chat is to be shown
 
@@ -43,6 +49,12 @@ class ChatApiError(ClawError, ABC):
     def is_temporary(self) -> bool:
         """Whether the same request may well work later, so that no fallback should take its place."""
         return isinstance(self.for_outbox(), SendLater)
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that a rate limit asks for. None for any other error."""
+        advice = self.for_outbox()
+        return advice.after if isinstance(advice, SendLater) else None
 
     @property
     def is_bad_token(self) -> bool:
@@ -72,11 +84,16 @@ class MessageApi(ABC, Generic[MessageId]):
     max_picture_bytes = 10 * 10**6
     max_preview_bytes = 3000  # of Markdown as UTF-8
     plain_is_editable = True  # False if a plain message can neither be edited nor have buttons
+    preview_gap = 0.0  # seconds between edits of previews, where all chats share one limit on edits
 
     @property
     def spares_previews(self) -> bool:
         """Whether calls are too scarce just now to spend any on a preview."""
         return False
+
+    def place_for(self, chat: ChatKey, message: str) -> ChatKey:
+        """Where to reply to the message with this id, which is empty for an item that is about none."""
+        return chat
 
     @abstractmethod
     async def post(self, chat: ChatKey, draft: Draft) -> MessageId:
@@ -114,9 +131,11 @@ class Sender(Generic[MessageId]):
         # By the id of the prompt: the preview's message, and the Markdown that it shows.
         self._previews = Recent[tuple[ChatKey, str], tuple[MessageId, str]]()
         self._questions = Recent[str, MessageId]()  # the message that shows each, until it is settled
+        self._next_preview_edit = -math.inf  # Trio's time
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         """Works as `Link.send` does. An item of a kind that these services cannot show is skipped."""
+        chat = self._api.place_for(chat, _subject_of(item))
         with _raising_for_outbox():
             match item:
                 case Text():
@@ -198,16 +217,59 @@ class Sender(Generic[MessageId]):
         message, shown = self._previews.get((chat, prompt.id), (None, ""))
         if message is None:
             message = await self._post(chat, draft)
-        elif markdown != shown:
-            await self._edit(chat, message, draft)
+        elif markdown != shown and not await self._edit_preview(chat, message, draft):
+            return
         if message is not None:
             self._previews[chat, prompt.id] = message, markdown
+
+    async def _edit_preview(self, chat: ChatKey, message: MessageId, draft: Draft) -> bool:
+        """Under a shared limit, chats take turns, and a refusal holds only previews. False if skipped."""
+        if not (gap := self._api.preview_gap):
+            await self._edit(chat, message, draft)
+            return True
+        turn = max(self._next_preview_edit, now := trio.current_time())
+        if turn - now > MAX_PREVIEW_WAIT:
+            return False
+        self._next_preview_edit = turn + gap
+        await trio.sleep_until(turn)
+        try:
+            await self._edit(chat, message, draft)
+        except ChatApiError as error:
+            if (wait := error.wait) is None:
+                raise
+            self._next_preview_edit = max(self._next_preview_edit, trio.current_time() + wait)
+            return False
+        return True
 
     async def _delete_preview(self, chat: ChatKey, ended: Ended) -> None:
         if preview := self._previews.get((chat, ended.ref.id)):
             with ignoring_final_errors():  # someone has deleted it, or it must stay: no retry would help
                 await self._api.delete(chat, preview[0])
             self._previews.pop((chat, ended.ref.id), None)
+
+
+def _subject_of(item: Outbound) -> str:
+    """The id of the message that an item is for, if it says."""
+    match item:
+        case Text(reply_to=MessageRef() as ref) | Question(reply_to=MessageRef() as ref):
+            return ref.id
+        case Text() | File():
+            return item.ends or item.during
+        case Progress() | Ended():
+            return item.ref.id
+    return ""
+
+
+async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+    """Make a request that no outbox would repeat, and wait out a rate limit a few times."""
+    for _ in range(PATIENT_TRIES - 1):
+        try:
+            return await request()
+        except ChatApiError as error:
+            if (wait := error.wait) is None:
+                raise
+            await trio.sleep(min(wait, MAX_PATIENCE))
+    return await request()
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """What every link to an HTTP API needs: a client for each connection, the server's clock, and downloads."""
 
+import re
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 import msgspec
@@ -18,6 +20,8 @@ from claw.net.errors import NetError
 UPLOAD_TIMEOUT = 300.0  # seconds
 MAX_REDIRECTS = 3
 _JSON = {"Content-Type": "application/json; charset=utf-8"}
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
 
 
 class HttpSession:
@@ -68,6 +72,17 @@ class HttpSession:
         headers = {**_JSON, **(headers or {})}
         return await self.send(method, url, headers=headers, body=body, timeout=timeout or self._timeout)
 
+    async def post_form(
+        self, url: str, fields: Mapping[str, object], headers: Mapping[str, str]
+    ) -> http.Response:
+        """Post a URL-encoded form. Empty strings are left out, and what is no string goes as JSON."""
+        form = {
+            name: value if isinstance(value, str) else msgspec.json.encode(value)
+            for name, value in fields.items()
+            if value != ""
+        }
+        return await self.send("POST", url, headers={**_FORM, **headers}, body=urlencode(form).encode())
+
     async def upload(
         self,
         url: str,
@@ -108,6 +123,19 @@ async def download(url: str, headers: Mapping[str, str]) -> AsyncIterator[AsyncI
                     return
                 address = response.next_request.url
     raise NetError("the server redirects to an address that claw does not follow")
+
+
+async def unless_sign_in_page(chunks: AsyncIterator[bytes], size: int | None) -> AsyncGenerator[bytes]:
+    """A download's chunks, from a service that answers a bot without access with a web page and status 200.
+
+    A file may itself be a web page, but then it has the `size` that the service has stated.
+    """
+    start, received = b"", 0
+    async for chunk in chunks:
+        start, received = (start + chunk[:64])[:64], received + len(chunk)
+        yield chunk
+    if _WEB_PAGE.match(start) and received != size:
+        raise ClawError("a sign-in page came instead of the file; `claw doctor` checks the bot's permissions")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import NoReturn
 
 import h11
 import httpx
@@ -49,6 +50,15 @@ class WebSocket:
             await self._connection.ping()
         except (ConnectionClosed, ProtocolError):
             raise self._closed() from None
+
+    async def keep_pinging(self, every: float, timeout: float) -> NoReturn:
+        """Raise `NetError` once a ping goes unanswered, as when a router has forgotten the connection."""
+        while True:
+            await trio.sleep(every)
+            with trio.move_on_after(timeout) as waiting:
+                await self.ping()
+            if waiting.cancelled_caught:
+                raise NetError("the server fell silent, and answered no ping")
 
     def _closed(self) -> SocketClosed:
         reason = self._connection.closed

@@ -1,0 +1,1 @@
+"""The link to a Slack app, over Socket Mode."""

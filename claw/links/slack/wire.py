@@ -1,0 +1,146 @@
+"""Slack's JSON, as far as claw reads it."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+Ts = Annotated[str, Meta(pattern=r"\A[0-9]{1,12}(\.[0-9]{1,6})?\Z")]
+
+
+class File(Struct, frozen=True):
+    """An upload, a snippet or a voice clip. From another organisation, only its id may come at first."""
+
+    id: str = ""
+    name: str | None = None
+    size: int | None = None
+    subtype: str | None = None
+    mode: str = ""
+    url_private_download: str = ""
+    url_private: str = ""
+
+
+class Card(Struct, frozen=True):
+    """One of a message's `attachments`: a shared message, a pasted table, a link's preview or an alert."""
+
+    text: str | None = None
+    fallback: str | None = None
+    author_name: str | None = None
+    is_share: bool = False
+    is_msg_unfurl: bool = False
+    files: tuple[File, ...] = ()
+    blocks: Any = None
+    message_blocks: Any = None
+
+    @property
+    def is_message(self) -> bool:
+        return self.is_share or self.is_msg_unfurl
+
+
+class Post(Struct, frozen=True):
+    """A message, or the event that one was changed or deleted. Its `ts` is its time and its id."""
+
+    ts: Ts
+    channel: str = ""
+    subtype: str | None = None
+    user: str | None = None
+    bot_id: str | None = None
+    text: str | None = None
+    blocks: Any = None
+    files: tuple[File, ...] = ()
+    attachments: tuple[Card, ...] = ()
+    thread_ts: str | None = None
+    parent_user_id: str | None = None
+    root: "Post | None" = None  # of a reply that was also sent to the channel
+    latest_reply: Ts = "0"
+    message: "Post | None" = None
+    previous_message: "Post | None" = None
+
+    @property
+    def sender(self) -> str:
+        return self.user or self.bot_id or ""
+
+    @property
+    def is_direct(self) -> bool:
+        return self.channel.startswith("D")
+
+    @property
+    def thread(self) -> str:
+        """The `ts` of the message that it replies to, if any. A thread's first message names itself."""
+        return self.thread_ts if self.thread_ts and self.thread_ts != self.ts else ""
+
+
+class Named(Struct, frozen=True):
+    """A user, a bot or a channel."""
+
+    id: str = ""
+    name: str = ""
+    real_name: str = ""
+    app_id: str = ""
+    user: str = ""  # the other person, in a direct message
+
+
+class Action(Struct, frozen=True):
+    """The button that was pressed."""
+
+    value: str
+    action_ts: str
+
+
+class Press(Struct, frozen=True):
+    """A `block_actions` payload."""
+
+    user: Named
+    channel: Named
+    message: Post
+    actions: tuple[Action]
+
+
+class Envelope(Struct, frozen=True):
+    """Whatever comes over the socket."""
+
+    type: str = ""
+    envelope_id: str = ""
+    payload: Raw = Raw(b"{}")
+    reason: str = ""  # of a `disconnect`
+    num_connections: int = 1  # of a `hello`
+
+
+class Callback(Struct, frozen=True):
+    """An `events_api` payload."""
+
+    event: Post
+
+
+class Reply(Struct, frozen=True):
+    """The answer to a call. Each method fills in a few of the fields."""
+
+    ok: bool
+    error: str = ""
+    scopes: str = ""  # the token's, from a header
+    url: str = ""
+    ts: str = ""
+    user_id: str = ""
+    bot_id: str = ""
+    upload_url: str = ""
+    file_id: str = ""
+    user: Named | str = ""  # a name or an id where it is a string
+    channel: Named | str = ""
+    channels: tuple[Named, ...] = ()
+    bot: Named = Named()
+    file: File = File()
+    messages: tuple[Raw, ...] = ()  # read one by one, so that a strange one spoils no other
+    response_metadata: dict[str, Any] = {}
+
+
+def named(field: Named | str) -> Named:
+    return field if isinstance(field, Named) else Named(field)
+
+
+def position(ts: str) -> int:
+    """A `ts` in microseconds, without a float's rounding."""
+    seconds, _, fraction = ts.partition(".")
+    return int(seconds + fraction.ljust(6, "0"))
+
+
+def ts_at(microseconds: int) -> str:
+    return f"{microseconds // 10**6}.{microseconds % 10**6:06d}"

@@ -1,0 +1,61 @@
+"""Rules for a service where a mention in a channel is answered in a thread of its own."""
+
+import re
+
+import msgspec
+
+from claw.core.link import Port
+from claw.core.recent import Recent
+from claw.core.width import ordinary_width
+from claw.texts.help import HELP_BY_ANY_NAME
+
+MAX_THREADS = 500  # past this, the one that was quiet longest needs a mention again
+_NOTE = "threads"
+_COMMAND = re.compile(r"\s*+[/／](\w{1,40})(?!\S)")
+_BEGIN_WORK = ("plan", "review", "race", "roundtable")
+
+
+def command_name(text: str) -> str:
+    """The name of the command of claw's that a text begins with. Empty if there is none."""
+    found = _COMMAND.match(text)
+    command = HELP_BY_ANY_NAME.get(ordinary_width(found[1]).lower()) if found else None
+    return command.name if command else ""
+
+
+def wants_thread(text: str) -> bool:
+    """Whether a message outside threads gets one. A command such as `/listen` is for the channel itself."""
+    return command_name(text) in ("", *_BEGIN_WORK)
+
+
+class Threads:
+    """The threads in which the bot has been addressed. They are kept in a note.
+
+    Someone who is alone with the bot there needs no mention. Once another person has written, they may be
+    talking to each other, so a task needs one again.
+    """
+
+    def __init__(self, port: Port) -> None:
+        self._port = port
+        self._partners = Recent[str, str](MAX_THREADS)  # the one person in each, or "" if there are more
+        self._partners.update(msgspec.json.decode(port.recall(_NOTE) or "{}", type=dict[str, str]))
+
+    def partner(self, channel: str, thread: str) -> str | None:
+        """Who is alone with the bot there. Empty if there are several, and None if the bot is not there."""
+        return self._partners.get(f"{channel}/{thread}")
+
+    def of_channel(self, channel: str) -> list[str]:
+        """Its threads, the most recently used last."""
+        return [key.partition("/")[2] for key in self._partners if key.startswith(f"{channel}/")]
+
+    def note_speaker(self, channel: str, thread: str, person: str) -> None:
+        """Someone has written in a thread, to whomever."""
+        if self.partner(channel, thread) not in (None, "", person):
+            self.join(channel, thread, {person})
+
+    def join(self, channel: str, thread: str, people: set[str]) -> None:
+        """The bot has been addressed in a thread where these people have written."""
+        known = self.partner(channel, thread)
+        members = people if known is None else {known, *people}
+        self._partners[f"{channel}/{thread}"] = partner = min(members) if len(members) == 1 else ""
+        if partner != known:
+            self._port.remember(_NOTE, msgspec.json.encode(dict(self._partners)).decode())
