@@ -109,6 +109,9 @@ class Claw:
                 monkeypatch.setattr(telegram, "TelegramLink", hurried)
             case "feishu":
                 self.rig.feishu.ping_interval = 0.4
+            case "slack":
+                monkeypatch.setattr("claw.links.slack.connection.PING_EVERY", 0.4)
+                monkeypatch.setattr("claw.links.slack.connection.PONG_TIMEOUT", 0.8)
             case _:
                 timing = Timing(ping=0.2, silence=0.8, publish=0.5)
                 hurried = partial(clawmessenger.ClawMessengerLink, timing=timing)

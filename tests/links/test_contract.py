@@ -192,7 +192,7 @@ async def test_a_preview_gives_way_to_the_whole_answer(claw, rig, idle_clock):
     assert claw.agent.prompts == ["draft"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack"])
 async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, idle_clock):
     async def only_the_answer_is_left():
         return await rig.texts() == ["first words and the rest"]
@@ -208,7 +208,7 @@ async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, id
     assert claw.agent.prompts == ["build"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "paired"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack", "paired"])
 async def test_with_previews_off_a_long_task_shows_a_sign_of_life_instead(claw, rig, idle_clock):
     claw.configure(previews=False)
     async with claw.running():
@@ -265,14 +265,14 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
     assert claw.agent.prompts == ["consent"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "classic"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack", "classic"])
 async def test_an_approval_whose_buttons_are_refused_can_be_answered_by_typing(claw, rig, idle_clock):
     async with claw.running():
         rig.refuse_buttons()
         await rig.say("consent")
         question = await claw.shows("make clean")
         assert not question.buttons
-        await rig.say(re.search(r"/allow \w+", question.text)[0])
+        await rig.say(re.search(rf"{claw.abilities.command_prefix}allow \w+", question.text)[0])
         await claw.shows("consent was")
         assert (await claw.settled())[-2:] == [Say.OUTCOME_ONCE.english, "consent was once"]
 

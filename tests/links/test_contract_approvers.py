@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.fakes.slack import MALLORY
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER
 from tests.links.rigs.telegram import IDS
@@ -14,6 +15,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
     [
         ("telegram", str(IDS[APPROVER]), f"User {IDS[FRIEND]}", f"User {IDS[APPROVER]}"),
         ("feishu", f"ou_{APPROVER}", "Bob", "Mallory"),
+        ("slack", MALLORY, "Bob", "Mallory"),
         ("classic", APPROVER, FRIEND, APPROVER),
     ],
 )

@@ -9,6 +9,7 @@ from claw.chat import joining
 from claw.chat.turn import rereading
 from claw.texts import Say
 from tests.attachments import samples
+from tests.fakes.slack import GENERAL
 from tests.fakes.telegram import ALICE, GROUP
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs import OWNER, RIGS
@@ -78,7 +79,7 @@ async def test_the_queued_notice_can_cancel_its_message(claw, idle_clock):
         assert await run_the_rest(claw, pressed) == []
 
 
-@on("telegram", "feishu", "web")
+@on("telegram", "feishu", "slack", "web")
 async def test_a_task_that_a_restart_cut_short_runs_from_the_services_copy(claw, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -102,6 +103,9 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         await claw.shows("ahead in this chat")
         if kind == "feishu":
             rig.feishu.edit(said.message, "delete branch main-old")
+        elif kind == "slack":
+            rig.slack.edit(said, "delete branch main-old")
+            await claw.shows(Say.EDITED.english)
         elif kind == "telegram":
             rig.telegram.edit(said, "delete branch main-old")
             await claw.shows(Say.EDITED.english)
@@ -111,13 +115,18 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == ["delete branch main-old"]
 
 
-@on("feishu", "classic", "paired")
+@on("feishu", "slack", "classic", "paired")
 async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
     async with claw.running():
         await keep_busy(claw)
         rig, said = claw.rig, await claw.rig.say("delete branch main")
         await claw.shows("ahead in this chat")
-        await (rig.feishu.recall(said.message) if kind == "feishu" else rig.mock.recall(rig.user, said))
+        if kind == "feishu":
+            await rig.feishu.recall(said.message)
+        elif kind == "slack":
+            rig.slack.delete(said)
+        else:
+            await rig.mock.recall(rig.user, said)
         await claw.shows(Say.MESSAGE_DELETED.english)
         assert await run_the_rest(claw, said) == []
 
@@ -184,11 +193,13 @@ async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, idle_clock)
     assert [path.read_text() for path in claw.agent.requests[0].files] == ["figures"]
 
 
-@on("telegram", "feishu")
+@on("telegram", "feishu", "slack")
 async def test_a_listening_group_needs_no_mention_and_the_agent_hears_who_speaks(claw, kind, idle_clock):
     async def say(text, *, mention=False):
         if kind == "feishu":
             return await claw.rig.feishu.say(f"ou_{OWNER}", text, group="oc_team", mention=mention)
+        if kind == "slack":
+            return claw.rig.slack.say("@claw " * mention + text.replace("/", "!"), channel=GENERAL)
         telegram = claw.rig.telegram
         return telegram.say(f"@{telegram.username} " * mention + text, sender=ALICE, chat=GROUP)
 

@@ -6,6 +6,7 @@ A rig knows claw only by its config file and its sockets, so it can drive a proc
 from tests.links.rigs.clawmessenger import ClassicRig, PairedRig
 from tests.links.rigs.feishu import FeishuRig
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
+from tests.links.rigs.slack import SlackRig
 from tests.links.rigs.telegram import TelegramRig
 from tests.links.rigs.web import WebRig
 
@@ -15,6 +16,7 @@ RIGS = {
     "web": WebRig,
     "telegram": TelegramRig,
     "feishu": FeishuRig,
+    "slack": SlackRig,
 }
 
 __all__ = ["FRIEND", "OWNER", "RIGS", "STRANGER", "Arrival", "Rig"]
