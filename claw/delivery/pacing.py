@@ -116,3 +116,35 @@ class ChatPacer:
 
     def _gap(self, chat: ChatKey) -> float:
         return self._abilities.chat_gap if chat.kind == "private" else self._abilities.group_gap
+
+
+class Allowance:
+    """An estimate of an account's token bucket, where that refills so slowly that extras must be rationed.
+
+    Answers never wait for it: they only `count`. An extra goes while it leaves enough for what matters more.
+    """
+
+    def __init__(self, burst: int, gap: float) -> None:
+        self._burst = burst
+        self._gap = gap  # seconds in which one send comes back
+        self._full_at = -math.inf
+
+    def count(self) -> None:
+        """A server that takes more than the estimate allows has a higher limit, so no debt builds up."""
+        now = trio.current_time()
+        self._full_at = min(max(self._full_at, now) + self._gap, now + self._burst * self._gap)
+
+    def exhaust(self) -> None:
+        """The server has refused a send as too fast."""
+        self._full_at = trio.current_time() + self._burst * self._gap
+
+    def spares(self, *, leaving: int) -> bool:
+        return self._free_at(leaving) <= trio.current_time()
+
+    async def wait(self, *, leaving: int) -> None:
+        """Return when a send would leave so many. This reserves nothing: `count` before the next `await`."""
+        while not self.spares(leaving=leaving):  # noqa: ASYNC110 - an answer may have gone meanwhile
+            await trio.sleep_until(self._free_at(leaving))
+
+    def _free_at(self, leaving: int) -> float:
+        return self._full_at - (self._burst - leaving - 1) * self._gap

@@ -97,8 +97,8 @@ class HttpSession:
     async def send(self, method: str, url: str, **options: Any) -> http.Response:
         """Make a request with any other body. The options are those of `claw.net.http.request`."""
         options.setdefault("timeout", self._timeout)
-        limit = self._max_reply_bytes
-        response = await http.request(method, url, max_bytes=limit, client=self._client, **options)
+        options.setdefault("max_bytes", self._max_reply_bytes)
+        response = await http.request(method, url, client=self._client, **options)
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response

@@ -18,6 +18,10 @@ class NetError(ClawError):
     """A request or a connection failed. The text is a clause that is safe to log."""
 
 
+class ReplyTooLarge(NetError):
+    """A response's body is over the limit that the caller set."""
+
+
 class UpgradeRefused(NetError):
     """The server answered a WebSocket's opening request with an ordinary response."""
 

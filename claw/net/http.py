@@ -14,7 +14,7 @@ from httpcore._backends.trio import TrioStream
 from msgspec import Struct
 
 from claw.net.connect import connection_error, open_tcp, tls_context
-from claw.net.errors import NetError, translate
+from claw.net.errors import NetError, ReplyTooLarge, translate
 
 Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
 
@@ -117,7 +117,7 @@ async def _read_capped(response: httpx.Response, max_bytes: int) -> bytes:
     async for chunk in response.aiter_raw():
         body += chunk
         if len(body) > max_bytes:
-            raise NetError(f"the reply is larger than {max_bytes} bytes")
+            raise ReplyTooLarge(f"the reply is larger than {max_bytes} bytes")
     return bytes(body)
 
 

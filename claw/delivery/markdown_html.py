@@ -1,0 +1,38 @@
+"""Markdown as HTML for a chat message. HTML in the text stays text, and nothing in the result loads."""
+
+from html import escape
+
+from markdown_it.token import Token
+
+from claw.delivery.budget import spend
+from claw.delivery.markdown_blocks import encodable
+from claw.delivery.markdown_parser import Parser
+
+_SCHEMES = ("http://", "https://", "mailto:")
+
+
+class _Parser(Parser):
+    """A parser that makes links only of web and mail addresses, and leaves any other as it was written."""
+
+    def normalizeLink(self, url: str) -> str:
+        spend(len(url) / 4)
+        return super().normalizeLink(url)
+
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(_SCHEMES)
+
+
+# A reference's definition may land in another message than its use. An image reads as "!" and a link.
+_PARSER = _Parser("js-default", disabled=["reference", "image"], breaks=True)
+
+
+def to_html(markdown: str) -> str:
+    """What is over the parser's budget follows as it was written."""
+    blocks, rest = _PARSER.read(encodable(markdown), _render)
+    plain = escape(rest.strip(), quote=False).replace("\n", "<br>")
+    return "".join(blocks) + (plain and f"<p>{plain}</p>")
+
+
+def _render(tokens: list[Token]) -> str:
+    # Some apps show the newline after a <br> as a second break.
+    return str(_PARSER.renderer.render(tokens, _PARSER.options, {})).replace("<br>\n", "<br>").rstrip()
