@@ -37,3 +37,10 @@ class IdleClock(trio.abc.Clock):
 def idle_clock():
     """Like any clock, it takes effect only if the test itself names it."""
     return IdleClock()
+
+
+def pytest_itemcollected(item):
+    """The contract's Matrix cases start a real Synapse, so only `make test-matrix` runs them."""
+    kind = item.callspec.params.get("kind") if hasattr(item, "callspec") else None
+    if kind == "matrix" and item.path.name.startswith("test_contract"):
+        item.add_marker("synapse")

@@ -192,7 +192,7 @@ async def test_a_preview_gives_way_to_the_whole_answer(claw, rig, idle_clock):
     assert claw.agent.prompts == ["draft"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "matrix", "slack"])
 async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, idle_clock):
     async def only_the_answer_is_left():
         return await rig.texts() == ["first words and the rest"]
@@ -208,7 +208,7 @@ async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, id
     assert claw.agent.prompts == ["build"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack", "paired"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "matrix", "slack", "paired"])
 async def test_with_previews_off_a_long_task_shows_a_sign_of_life_instead(claw, rig, idle_clock):
     claw.configure(previews=False)
     async with claw.running():

@@ -15,6 +15,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
     [
         ("telegram", str(IDS[APPROVER]), f"User {IDS[FRIEND]}", f"User {IDS[APPROVER]}"),
         ("feishu", f"ou_{APPROVER}", "Bob", "Mallory"),
+        ("matrix", None, "Bob", "Mallory"),  # each test has new users
         ("slack", MALLORY, "Bob", "Mallory"),
         ("classic", APPROVER, FRIEND, APPROVER),
     ],
@@ -31,7 +32,7 @@ async def test_an_approvers_press_settles_every_copy(kind, user, asker, answerer
 
     async with open_claw(kind, tmp_path) as claw:
         rig = claw.rig
-        claw.configure(approvers=[user])
+        claw.configure(approvers=[user or rig.people[APPROVER].id])
         async with claw.running():
             await rig.say("hello", APPROVER)
             await shown(APPROVER, "You are an approver")

@@ -79,7 +79,7 @@ async def test_the_queued_notice_can_cancel_its_message(claw, idle_clock):
         assert await run_the_rest(claw, pressed) == []
 
 
-@on("telegram", "feishu", "slack", "web")
+@on("telegram", "feishu", "matrix", "slack", "web")
 async def test_a_task_that_a_restart_cut_short_runs_from_the_services_copy(claw, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -103,6 +103,9 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         await claw.shows("ahead in this chat")
         if kind == "feishu":
             rig.feishu.edit(said.message, "delete branch main-old")
+        elif kind == "matrix":
+            await rig.people[OWNER].edit(await rig.room(), said, "delete branch main-old")
+            await claw.shows(Say.EDITED.english)
         elif kind == "slack":
             rig.slack.edit(said, "delete branch main-old")
             await claw.shows(Say.EDITED.english)
@@ -115,7 +118,7 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == ["delete branch main-old"]
 
 
-@on("feishu", "slack", "classic", "paired")
+@on("feishu", "matrix", "slack", "classic", "paired")
 async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -123,6 +126,8 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
         await claw.shows("ahead in this chat")
         if kind == "feishu":
             await rig.feishu.recall(said.message)
+        elif kind == "matrix":
+            await rig.people[OWNER].delete(await rig.room(), said)
         elif kind == "slack":
             rig.slack.delete(said)
         else:
@@ -193,11 +198,13 @@ async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, idle_clock)
     assert [path.read_text() for path in claw.agent.requests[0].files] == ["figures"]
 
 
-@on("telegram", "feishu", "slack")
+@on("telegram", "feishu", "matrix", "slack")
 async def test_a_listening_group_needs_no_mention_and_the_agent_hears_who_speaks(claw, kind, idle_clock):
     async def say(text, *, mention=False):
         if kind == "feishu":
             return await claw.rig.feishu.say(f"ou_{OWNER}", text, group="oc_team", mention=mention)
+        if kind == "matrix":
+            return await claw.rig.say_in_group(text, mention=mention)
         if kind == "slack":
             return claw.rig.slack.say("@claw " * mention + text.replace("/", "!"), channel=GENERAL)
         telegram = claw.rig.telegram

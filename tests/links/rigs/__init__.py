@@ -5,6 +5,7 @@ A rig knows claw only by its config file and its sockets, so it can drive a proc
 
 from tests.links.rigs.clawmessenger import ClassicRig, PairedRig
 from tests.links.rigs.feishu import FeishuRig
+from tests.links.rigs.matrix import MatrixRig
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
 from tests.links.rigs.slack import SlackRig
 from tests.links.rigs.telegram import TelegramRig
@@ -16,6 +17,7 @@ RIGS = {
     "web": WebRig,
     "telegram": TelegramRig,
     "feishu": FeishuRig,
+    "matrix": MatrixRig,
     "slack": SlackRig,
 }
 
