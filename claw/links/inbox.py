@@ -21,7 +21,7 @@ from claw.links.sender import ChatApiError
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history
 MAX_CHANNELS = 200  # past this, the one that was quiet longest is not caught up until someone writes in it
 SAVE_EVERY = 50  # other people's messages; reading that many again after a crash costs one request
-_CURSORS_NOTE = "cursors"
+_CURSORS_NOTE, _GAP_NOTE = "cursors", "last_gap"
 
 Item = TypeVar("Item")
 Acknowledge = Callable[[], Awaitable[None]]
@@ -82,6 +82,19 @@ class Inbox(Generic[Item]):
             if is_behind:
                 self._behind.add(channel)
             self._save()
+
+    def close_gap(self, channels: Sequence[str], now: int) -> None:
+        """For a service that lists the bot's `channels`: catch up in all, before a new socket is read.
+
+        One without a cursor may have had its first message for us, so it is read from the gap before this.
+        The very first connection has none before it. `now` is a position.
+        """
+        if last_gap := self._port.recall(_GAP_NOTE):
+            for channel in channels[: MAX_CHANNELS // 2]:
+                self.watch(channel, int(last_gap))
+        self._port.remember(_GAP_NOTE, str(now))
+        self._behind.update(self._cursors)
+        self._nursery.start_soon(self.catch_up)
 
     def _queue(
         self, channel: str, entry: Entry[Item] | None = None, acknowledge: Acknowledge | None = None

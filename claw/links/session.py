@@ -9,13 +9,15 @@ from urllib.parse import urlencode
 
 import httpx
 import msgspec
+import trio
 
-from claw.core.errors import ClawError
-from claw.core.link import LinkDown
+from claw.core.errors import ClawError, ungrouped
+from claw.core.link import LinkDown, LinkStopped
 from claw.links.description import BadCredentials
 from claw.links.sender import ChatApiError
 from claw.net import http
 from claw.net.errors import NetError
+from claw.texts import Phrase
 
 UPLOAD_TIMEOUT = 300.0  # seconds
 MAX_REDIRECTS = 3
@@ -57,6 +59,22 @@ class HttpSession:
                     self._client = None
         except NetError as error:
             raise LinkDown(f"{trouble}: {error}.") from None
+
+    @asynccontextmanager
+    async def serving(self, trouble: str, bad_token: Phrase) -> AsyncIterator[trio.Nursery]:
+        """A `connection` with a nursery. An error that the service answers with ends it too.
+
+        If that is about the bot's token, it leaves as `LinkStopped`, and otherwise as `LinkDown`.
+        """
+        try:
+            async with self.connection(trouble):
+                with ungrouped(ClawError):
+                    async with trio.open_nursery() as nursery:
+                        yield nursery
+        except ChatApiError as error:
+            if error.is_bad_token:
+                raise LinkStopped(bad_token.english, chinese=bad_token.chinese) from None
+            raise LinkDown(f"{error}.") from None
 
     async def request(
         self,

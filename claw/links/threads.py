@@ -1,15 +1,19 @@
 """Rules for a service where a mention in a channel is answered in a thread of its own."""
 
 import re
+from collections.abc import Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
+from claw.core.inbound import Quote
 from claw.core.link import Port
 from claw.core.recent import Recent
 from claw.core.width import ordinary_width
 from claw.texts.help import HELP_BY_ANY_NAME
 
 MAX_THREADS = 500  # past this, the one that was quiet longest needs a mention again
+MAX_QUOTED, MAX_QUOTED_CHARACTERS = 30, 4000  # of a thread's earlier messages, and of each
 _NOTE = "threads"
 _COMMAND = re.compile(r"\s*+[/／](\w{1,40})(?!\S)")
 _BEGIN_WORK = ("plan", "review", "race", "roundtable")
@@ -25,6 +29,18 @@ def command_name(text: str) -> str:
 def wants_thread(text: str) -> bool:
     """Whether a message outside threads gets one. A command such as `/listen` is for the channel itself."""
     return command_name(text) in ("", *_BEGIN_WORK)
+
+
+def as_one_quote(messages: Sequence[Quote], names: Mapping[str, str]) -> Quote | None:
+    """A thread's first and latest messages, each after its author's name. The files are the first's."""
+    if not messages:
+        return None
+    first, *rest = messages
+    paragraphs = (
+        (f"{names.get(each.sender) or each.sender}: " if rest else "") + each.text[:MAX_QUOTED_CHARACTERS]
+        for each in (first, *rest[-MAX_QUOTED:])
+    )
+    return replace(first, text="\n\n".join(paragraphs))
 
 
 class Threads:

@@ -1,4 +1,4 @@
-"""Calls to Slack's Web API, and file transfers."""
+"""Calls to Slack's Web API, and downloads."""
 
 import re
 from collections.abc import AsyncIterator
@@ -15,19 +15,12 @@ from claw.links.sender import ChatApiError, patiently
 from claw.links.session import HttpSession, download, unless_sign_in_page
 from claw.links.slack.wire import Reply
 from claw.net.errors import NetError
-from claw.net.http import Response, Upload
-from claw.texts import Phrase
+from claw.net.http import Response
 
 TIMEOUT = 20.0  # seconds
 MAX_REPLY_BYTES = 16 * 2**20  # a page of long messages
 OPEN_SOCKET = "apps.connections.open"  # the one method that takes the app-level token
 
-BAD_TOKEN = Phrase(
-    "Slack rejected a token. Copy both again from api.slack.com/apps (the app-level token needs the scope "
-    "connections:write), and enter them in the web page's Settings, or with `claw channel add slack`.",
-    "Slack 不接受这个应用的令牌。请到 api.slack.com/apps 重新复制两个令牌（应用级令牌需要 "
-    "connections:write 权限），在“设置”的聊天账号里重新填写。",
-)
 _TOKEN_ERRORS = re.compile(
     r"not_authed|invalid_auth|account_inactive|team_disabled|token_(revoked|expired)|not_allowed_token_type"
 )
@@ -42,7 +35,7 @@ class ApiError(ChatApiError):
         self.name = name if re.fullmatch(r"[a-z_]{1,60}", name) else "unknown"
         super().__init__(f"Slack answered with the error {self.name}")
         self._status = response.status
-        self._retry_after = response.headers.get("retry-after", "")
+        self._wait = int(wait) if (wait := response.headers.get("retry-after", "")).isdecimal() else 30
 
     @property
     def is_bad_token(self) -> bool:
@@ -50,9 +43,7 @@ class ApiError(ChatApiError):
 
     def for_outbox(self) -> SendLater | SendRefused:
         if self._status == HTTPStatus.TOO_MANY_REQUESTS:
-            return SendLater(
-                self._status, after=int(self._retry_after) if self._retry_after.isdecimal() else 30
-            )
+            return SendLater(self._status, after=self._wait)
         if self._status >= HTTPStatus.INTERNAL_SERVER_ERROR or self.name in _OUTAGES or self.is_bad_token:
             return SendLater()  # with no code the item is kept for good: for a new token, if need be
         return SendTooLong() if self.name.endswith("too_long") else SendRefused()
@@ -64,13 +55,11 @@ class Api:
     def __init__(self, channel: Channel) -> None:
         self.session = HttpSession(max_reply_bytes=MAX_REPLY_BYTES, timeout=TIMEOUT)
         self._channel = channel
-        self._base = channel.api_url
 
     async def call(self, method: str, **fields: object) -> Reply:
         """The fields go as a form, since not every method takes JSON."""
-        response = await self.session.post_form(
-            f"{self._base}/api/{method}", fields, self._authorization(method)
-        )
+        url = f"{self._channel.api_url}/api/{method}"
+        response = await self.session.post_form(url, fields, self._authorization(method))
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise ApiError("ratelimited", response)
         try:
@@ -85,20 +74,12 @@ class Api:
     async def call_patiently(self, method: str, **fields: object) -> Reply:
         return await patiently(partial(self.call, method, **fields))
 
-    async def upload(self, upload: Upload, size: int) -> str:
-        """Give Slack a file that is not yet in any chat, and return its id."""
-        place = await self.call("files.getUploadURLExternal", filename=upload[0], length=size)
-        response = await self.session.upload(place.upload_url, {}, {"file": upload})
-        if response.status != HTTPStatus.OK:
-            raise ApiError("upload_refused", response)
-        return place.file_id
-
     @asynccontextmanager
     async def download(self, file_id: str) -> AsyncIterator[AsyncIterator[bytes]]:
         """A `Download`."""
         file = (await self.call_patiently("files.info", file=file_id)).file
         url = file.url_private_download or file.url_private
-        if not (_FILE_HOST.match(url) or url.startswith(f"{self._base}/")):
+        if not (_FILE_HOST.match(url) or url.startswith(f"{self._channel.api_url}/")):
             raise NetError("it is not stored at Slack")  # as with a cloud drive; the token must not go there
         async with download(url, self._authorization()) as chunks:
             yield unless_sign_in_page(chunks, file.size)

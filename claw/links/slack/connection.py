@@ -9,18 +9,22 @@ import trio
 from claw.core.link import LinkDown, LinkStopped
 from claw.links.inbox import Entry, Inbox
 from claw.links.slack.api import OPEN_SOCKET, Api
-from claw.links.slack.wire import Callback, Envelope, Post, Press, position
+from claw.links.slack.wire import Envelope, Post, Press, position
 from claw.net.errors import NetError
 from claw.net.websocket import WebSocket, open_websocket
+from claw.texts.slack import OTHER_CONNECTIONS, SOCKET_MODE_OFF
 
 PING_EVERY, PONG_TIMEOUT, HELLO_TIMEOUT = 20.0, 20.0, 10.0  # seconds
 GRACE = 10.0  # seconds that a retired socket stays, for the events that are still on it
 MAX_ENVELOPE_BYTES = 4 * 2**20
 
-Greeted = Callable[[int], Awaitable[None]]  # given how many other sockets the app has
+SlackInbox = Inbox[Post | Press]
+Greeted = Callable[[bool], Awaitable[None]]  # given whether the app has sockets that are not ours
 
 
-async def serve_socket(api: Api, inbox: Inbox[Post | Press], greeted: Greeted, nursery: trio.Nursery) -> None:
+async def serve_socket(
+    api: Api, inbox: SlackInbox, greeted: Greeted, nursery: trio.Nursery, ours: int = 1
+) -> None:
     """Serve one socket. Slack retires each after some hours, and its successor then starts in `nursery`."""
     url = (await api.call_patiently(OPEN_SOCKET)).url
     async with open_websocket(url, max_bytes=MAX_ENVELOPE_BYTES) as socket:
@@ -28,13 +32,13 @@ async def serve_socket(api: Api, inbox: Inbox[Post | Press], greeted: Greeted, n
             hello = await _receive(socket)
         if waiting.cancelled_caught or hello.type != "hello":
             raise LinkDown("Slack did not greet the new connection.")
-        await greeted(hello.num_connections - 1)
+        await greeted(hello.num_connections > ours)
         async with trio.open_nursery() as pinging:
             pinging.start_soon(socket.keep_pinging, PING_EVERY, PONG_TIMEOUT)
             while (envelope := await _receive(socket)).type != "disconnect":
                 _take(envelope, socket, inbox)
             pinging.cancel_scope.cancel()
-        nursery.start_soon(serve_socket, api, inbox, lambda others: greeted(others - 1), nursery)
+        nursery.start_soon(serve_socket, api, inbox, greeted, nursery, 2)
         with trio.move_on_after(GRACE), suppress(NetError):
             while True:
                 _take(await _receive(socket), socket, inbox)
@@ -45,16 +49,13 @@ async def _receive(socket: WebSocket) -> Envelope:
     with suppress(ValueError, RecursionError):
         envelope = msgspec.json.decode(await socket.receive(), type=Envelope)
     if envelope.reason == "link_disabled":
-        raise LinkStopped(
-            "Socket Mode is off for the Slack app. Turn it on at api.slack.com/apps, then restart claw.",
-            chinese="Slack 应用的 Socket Mode 已关闭。请到 api.slack.com/apps 开启，然后重启 claw。",
-        )
+        raise LinkStopped(SOCKET_MODE_OFF.english, chinese=SOCKET_MODE_OFF.chinese)
     if envelope.reason == "too_many_websockets":
-        raise LinkDown("The Slack app has too many connections. Stop other programs that use it.")
+        raise LinkDown(OTHER_CONNECTIONS.english, chinese=OTHER_CONNECTIONS.chinese)
     return envelope
 
 
-def _take(envelope: Envelope, socket: WebSocket, inbox: Inbox[Post | Press]) -> None:
+def _take(envelope: Envelope, socket: WebSocket, inbox: SlackInbox) -> None:
     async def acknowledge() -> None:
         with suppress(NetError):  # Slack then sends it again, and the repeat is dropped
             await socket.send(msgspec.json.encode({"envelope_id": envelope.envelope_id}).decode())
@@ -66,8 +67,8 @@ def _take(envelope: Envelope, socket: WebSocket, inbox: Inbox[Post | Press]) -> 
 def _entry(envelope: Envelope) -> Entry[Post | Press]:
     with suppress(ValueError, RecursionError):
         if envelope.type == "interactive":
-            press = msgspec.json.decode(envelope.payload, type=Press)
+            press = msgspec.convert(envelope.payload, Press)
             return Entry(press.channel.id, press)
-        post = msgspec.json.decode(envelope.payload, type=Callback).event
+        post = msgspec.convert(envelope.payload.get("event"), Post)
         return Entry(post.channel, post, 0 if post.previous_message else position(post.ts))
     return Entry("", Post("0"))  # nothing for claw, but it must be acknowledged

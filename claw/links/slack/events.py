@@ -1,10 +1,7 @@
-"""Turning Slack's messages and presses into claw's events. Nothing here does I/O.
-
-`now` is Unix seconds by Slack's clock, and `names` has the names of users, by id.
-"""
+"""Turning Slack's messages and presses into claw's events. Nothing here does I/O."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -14,15 +11,12 @@ from claw.core.files import Attachment
 from claw.core.inbound import Deletion, Edit, Event, Forward, Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.links.commands import with_slash
-from claw.links.slack.text import MENTION, card_text, words_of
+from claw.links.slack.text import MENTION, Names, card_text, words_of
 from claw.links.slack.wire import File, Post, Press
-from claw.links.threads import command_name, wants_thread
+from claw.links.threads import as_one_quote, command_name, wants_thread
 
-MAX_QUOTED, MAX_QUOTED_CHARACTERS = 30, 4000  # of a thread's earlier messages, and of each
 _WRITTEN = (None, "", "file_share", "thread_broadcast", "me_message", "bot_message")  # the rest are notices
 _IN_THREAD = "-in-"
-
-Names = Mapping[str, str]
 
 
 class Bot(Struct, frozen=True):
@@ -56,12 +50,6 @@ def thread_in(event_id: str) -> str:
     return event_id.partition(_IN_THREAD)[2]
 
 
-def located(event_id: str) -> Post:
-    """Where the message with this id is."""
-    channel, ts, *_ = event_id.split("-")
-    return Post(ts, channel, thread_ts=thread_in(event_id))
-
-
 def read_message(
     post: Post, bot: Bot, now: float, names: Names, partner: str | None, earlier: Sequence[Post] = ()
 ) -> Message | Unsupported:
@@ -87,7 +75,7 @@ def read_message(
     return Message(
         **common,
         text="/help" if is_empty and not earlier else text,
-        quote=_quote(earlier, bot, names) if earlier else None,
+        quote=as_one_quote([_quote(each, bot, names) for each in earlier], names),
         attachments=files,
         forwards=forwards,
         sender_name=names.get(post.sender) or post.sender,
@@ -98,15 +86,14 @@ def read_message(
 
 def read_press(press: Press, bot: Bot, now: float) -> Message:
     post, user, [action] = replace(press.message, channel=press.channel.id), press.user.id, press.actions
-    ref = MessageRef(f"{UNQUOTABLE}{user}-{action.action_ts}-{message_id(post)}", user, now)
-    return Message(chat=_chat_of(post, user, bot), ref=ref, text=action.value, pressed=True)
+    ref = MessageRef(f"{UNQUOTABLE}{user}-{action.get('action_ts')}-{message_id(post)}", user, now)
+    return Message(chat=_chat_of(post, user, bot), ref=ref, text=str(action.get("value", "")), pressed=True)
 
 
 def read_change(change: Post, bot: Bot, now: float, read: Callable[[Post], Event]) -> Edit | Deletion | None:
     """A link's preview and a thread's new reply come as changes too, but leave the words as they were."""
-    old, new = (
-        post and replace(post, channel=change.channel) for post in (change.previous_message, change.message)
-    )
+    old, new = change.previous_message, change.message
+    old, new = old and replace(old, channel=change.channel), new and replace(new, channel=change.channel)
     if not (old and bot.should_read(old)):
         return None
     ref = MessageRef(f"change-{change.ts}-{message_id(old)}", old.sender, now)
@@ -118,15 +105,10 @@ def read_change(change: Post, bot: Bot, now: float, read: Callable[[Post], Event
     return Edit(chat=message.chat, ref=ref, from_bot=message.from_bot, message=message)
 
 
-def _quote(posts: Sequence[Post], bot: Bot, names: Names) -> Quote:
-    """A thread's earlier messages as one quote. It has the first one's sender and files."""
-    first = posts[0]
-    paragraphs = []
-    for post in [first, *posts[1:][-MAX_QUOTED:]]:
-        cards = (card_text(card, names) for card in post.attachments if post.bot_id or card.is_message)
-        words = "\n".join(filter(None, [words_of(post, names), *cards]))[:MAX_QUOTED_CHARACTERS]
-        paragraphs.append(f"{names.get(post.sender) or post.sender}: {words}" if posts[1:] else words)
-    return Quote(first.sender, "\n\n".join(paragraphs), _attachments(first.files), bot.wrote(first))
+def _quote(post: Post, bot: Bot, names: Names) -> Quote:
+    cards = (card_text(card, names) for card in post.attachments if post.bot_id or card.is_message)
+    text = "\n".join(filter(None, [words_of(post, names), *cards]))
+    return Quote(post.sender, text, _attachments(post.files), bot.wrote(post))
 
 
 def _chat_of(post: Post, person: str, bot: Bot, *, starts_thread: bool = False) -> ChatKey:
@@ -138,10 +120,5 @@ def _chat_of(post: Post, person: str, bot: Bot, *, starts_thread: bool = False) 
 
 
 def _attachments(files: Sequence[File]) -> tuple[Attachment, ...]:
-    return tuple(
-        Attachment(
-            file.name or "", handle=file.id, size=file.size or 0, is_voice=file.subtype == "slack_audio"
-        )
-        for file in files
-        if file.id and file.mode not in ("tombstone", "hidden_by_limit")
-    )
+    kept = (file for file in files if file.mode not in ("tombstone", "hidden_by_limit", "external"))
+    return tuple(Attachment(f.name or "", "", f.id, f.size or 0, f.subtype == "slack_audio") for f in kept)

@@ -1,9 +1,12 @@
 """The description of Slack. It imports the link itself only when an account needs it."""
 
+from importlib import import_module
+from types import ModuleType
+
 from claw.config.channels import Channel, CredentialFormat
 from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
-from claw.texts import Phrase
+from claw.texts.slack import HOW_TO_CREATE
 
 
 def _make_link(channel: Channel) -> ChannelLink:
@@ -12,27 +15,8 @@ def _make_link(channel: Channel) -> ChannelLink:
     return SlackLink(channel)
 
 
-async def _verify(channel: Channel) -> str:
-    from claw.links.slack.setup import verify
-
-    return await verify(channel)
-
-
-async def _check_setup(channel: Channel) -> list[Phrase]:
-    from claw.links.slack.setup import check_scopes
-
-    return await check_scopes(channel)
-
-
-def _creation_link() -> str:
-    from claw.links.slack.setup import creation_link
-
-    return creation_link()
-
-
-def app_id(channel: Channel) -> str:
-    """An app-level token holds its app's id."""
-    return channel.credential("app_token").split("-")[2]
+def _setup() -> ModuleType:
+    return import_module("claw.links.slack.setup")
 
 
 SLACK = ChannelKind(
@@ -73,16 +57,10 @@ SLACK = ChannelKind(
         command_prefix="!",
     ),
     make_link=_make_link,
-    verify=_verify,
-    check_setup=_check_setup,
-    creation_link=_creation_link,
-    pairing_link=lambda channel, _bot, _code: f"https://slack.com/app_redirect?app={app_id(channel)}",
-    how_to_create=(
-        "Create the app from the link. Under Basic Information, generate an app-level token with the scope "
-        "connections:write. Then install the app under Install App, which gives the bot token."
-    ),
-    how_to_create_zh=(
-        "打开链接创建应用。在 Basic Information 页面生成应用级令牌（App-Level Token），权限选 "
-        "connections:write。再到 Install App 页面安装应用，得到机器人令牌。"
-    ),
+    verify=lambda channel: _setup().verify(channel),
+    check_setup=lambda channel: _setup().check_scopes(channel),
+    creation_link=lambda: _setup().creation_link(),
+    pairing_link=lambda channel, _bot, _code: _setup().chat_link(channel),
+    how_to_create=HOW_TO_CREATE.english,
+    how_to_create_zh=HOW_TO_CREATE.chinese,
 )

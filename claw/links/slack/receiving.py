@@ -74,16 +74,13 @@ class Receiver:
 
     async def copy(self, message_id: str, source: str) -> Message | None:
         """A message as it reads now, or None if it was deleted."""
-        place = events.located(message_id)
-        only_it = {
-            "ts": place.thread or place.ts,
-            "oldest": place.ts,
-            "latest": place.ts,
-            "inclusive": "true",
-        }
+        channel, ts, *_ = message_id.split("-")
+        root = events.thread_in(message_id) or ts
         with ignoring_final_errors():
-            for post in await self._fetch("replies", place.channel, **only_it):
-                if post.ts == place.ts and self._bot.should_read(post):
+            for post in await self._fetch(
+                "replies", channel, ts=root, oldest=ts, latest=ts, inclusive="true"
+            ):
+                if post.ts == ts and self._bot.should_read(post):
                     event = self._as_event(post, await self._look_up(post, quotes=source == "thread") or ())
                     return event if isinstance(event, Message) else None
         return None

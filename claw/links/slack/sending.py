@@ -7,6 +7,7 @@ import re
 from msgspec.structs import replace
 
 from claw.core.keys import ChatKey
+from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import encodable, read_blocks, utf16_units
@@ -20,6 +21,7 @@ MAX_TEXT = 11_000  # of Slack's 12,000 characters
 MAX_DIVIDERS = 20  # headings, rules and tables; each becomes a block, and a message can have 50
 MAX_NOTIFICATION, MAX_LABEL = 300, 75  # characters
 _SECTION = re.compile(r"(?s).{1,1499}(?:\n|\Z)|.{1500}")  # whole lines, within Slack's 3,000 even as emoji
+_AS_WRITTEN = {"unfurl_links": "false", "unfurl_media": "false", "mrkdwn": "false"}
 # Where a zero-width space keeps a mention from notifying anyone. No escape would do, since code shows those.
 _IN_MENTION = re.compile(
     r"(?<=<)(?=@[A-Z]|!(here|channel|everyone|group|subteam))|(?<=\B@)(?=(here|channel|everyone)\b)"
@@ -27,12 +29,14 @@ _IN_MENTION = re.compile(
 
 
 def split(markdown: str) -> list[str]:
-    def by_blocks(part: str) -> int:
-        return (
-            MAX_TEXT * sum(b.kind in ("heading", "rule", "table") for b in read_blocks(part)) // MAX_DIVIDERS
-        )
+    return split_markdown(
+        encodable(markdown), MAX_TEXT, lambda p: utf16_units(_quiet(p)), rendered=_by_blocks
+    )
 
-    return split_markdown(encodable(markdown), MAX_TEXT, lambda p: utf16_units(_quiet(p)), rendered=by_blocks)
+
+def _by_blocks(part: str) -> int:
+    dividers = sum(block.kind in ("heading", "rule", "table") for block in read_blocks(part))
+    return MAX_TEXT * dividers // MAX_DIVIDERS
 
 
 class SlackMessages(MessageApi[str]):
@@ -49,13 +53,7 @@ class SlackMessages(MessageApi[str]):
         return replace(chat, topic=chat.topic or thread_in(message))
 
     async def post(self, chat: ChatKey, draft: Draft) -> str:
-        options = {
-            "thread_ts": chat.topic,
-            "unfurl_links": "false",
-            "unfurl_media": "false",
-            "mrkdwn": "false",
-        }
-        return await self._write("chat.postMessage", chat, draft, **options)
+        return await self._write("chat.postMessage", chat, draft, thread_ts=chat.topic, **_AS_WRITTEN)
 
     async def edit(self, chat: ChatKey, message: str, draft: Draft) -> None:
         await self._write("chat.update", chat, draft, ts=message)
@@ -66,9 +64,14 @@ class SlackMessages(MessageApi[str]):
     async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
         name, content, _ = upload
         size = len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
-        place = {"channel_id": await self._channel(chat), "thread_ts": chat.topic}
-        files = [{"id": await self._api.upload(upload, size), "title": name}]
-        await self._api.call("files.completeUploadExternal", files=files, **place)
+        channel = await self._channel(chat)
+        place = await self._api.call("files.getUploadURLExternal", filename=name, length=size)
+        if (response := await self._api.session.upload(place.upload_url, {}, {"file": upload})).status != 200:
+            raise ApiError("upload_refused", response)
+        files = [{"id": place.file_id, "title": name}]
+        await self._api.call(
+            "files.completeUploadExternal", files=files, channel_id=channel, thread_ts=chat.topic
+        )
 
     async def _write(self, method: str, chat: ChatKey, draft: Draft, **fields: str) -> str:
         fields["text"] = html.escape(_quiet(draft.markdown[:MAX_NOTIFICATION]), quote=False)
@@ -82,9 +85,8 @@ class SlackMessages(MessageApi[str]):
 
     async def _channel(self, chat: ChatKey) -> str:
         if chat.kind == "private" and chat.peer not in self._direct:
-            self._direct[chat.peer] = named(
-                (await self._api.call("conversations.open", users=chat.peer)).channel
-            ).id
+            opened = await self._api.call("conversations.open", users=chat.peer)
+            self._direct[chat.peer] = named(opened.channel).id
         return self._direct.get(chat.peer, chat.peer)
 
 
@@ -97,16 +99,13 @@ def _blocks(draft: Draft) -> list[object]:
     blocks: list[object] = [{"type": "markdown", "text": text}]
     if draft.is_plain:
         blocks = [{"type": "section", "text": _plain(part)} for part in _SECTION.findall(text)]
-    buttons = [
-        {
-            "type": "button",
-            "action_id": str(at),
-            "text": _plain(each.label[:MAX_LABEL]),
-            "value": each.command,
-        }
-        for at, each in enumerate(draft.buttons)
-    ]
-    return blocks + ([{"type": "actions", "elements": buttons}] if buttons else [])
+    if draft.buttons:
+        blocks.append({"type": "actions", "elements": list(map(_button, draft.buttons))})
+    return blocks
+
+
+def _button(button: Button) -> object:
+    return {"type": "button", "text": _plain(button.label[:MAX_LABEL]), "value": button.command}
 
 
 def _plain(text: str) -> object:

@@ -6,14 +6,16 @@ from typing import Any
 
 from claw.links.slack.wire import Card, Post
 
+Names = Mapping[str, str]  # of users, by id
+
 MENTION = re.compile(r"<@([A-Z0-9]+)(?:\|[^<>]*)?>")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>|&(?:amp|lt|gt);|:[\w+'-]{1,60}:(?::skin-tone-\d:)?")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}  # in this order, so that each is decoded once
 _CODE_POINTS = re.compile(r"1?[0-9a-f]{4}(-[1e]?[0-9a-f]{4})*")
 
 
-def as_typed(text: str, names: Mapping[str, str], blocks: Any = None) -> str:
-    """Undo the escapes, the automatic links and the emoji's names. `names` has those of users, by id."""
+def as_typed(text: str, names: Names, blocks: Any = None) -> str:
+    """Undo the escapes, the automatic links and the emoji's names."""
     emoji = dict(_emoji(blocks))
 
     def undo(found: re.Match[str]) -> str:
@@ -31,7 +33,7 @@ def as_typed(text: str, names: Mapping[str, str], blocks: Any = None) -> str:
     return _MARKUP.sub(undo, text)
 
 
-def words_of(post: Post, names: Mapping[str, str]) -> str:
+def words_of(post: Post, names: Names) -> str:
     """A message's own words. A pasted table is in no `text`, and an app's `text` is only a summary."""
     if post.bot_id and post.blocks:
         return _flattened(post.blocks, names).strip()
@@ -40,12 +42,12 @@ def words_of(post: Post, names: Mapping[str, str]) -> str:
     return "\n\n".join([as_typed(post.text or "", names, post.blocks), *tables]).strip()
 
 
-def card_text(card: Card, names: Mapping[str, str]) -> str:
+def card_text(card: Card, names: Names) -> str:
     in_blocks = _flattened([card.message_blocks, card.blocks], names).strip()
     return max(as_typed(card.text or "", names), in_blocks, key=len) or as_typed(card.fallback or "", names)
 
 
-def _flattened(node: Any, names: Mapping[str, str]) -> str:
+def _flattened(node: Any, names: Names) -> str:
     """The text in Block Kit's blocks, without its styles."""
     match node:
         case str():

@@ -79,20 +79,13 @@ class Named(Struct, frozen=True):
     user: str = ""  # the other person, in a direct message
 
 
-class Action(Struct, frozen=True):
-    """The button that was pressed."""
-
-    value: str
-    action_ts: str
-
-
 class Press(Struct, frozen=True):
-    """A `block_actions` payload."""
+    """The payload of a button's press."""
 
     user: Named
     channel: Named
     message: Post
-    actions: tuple[Action]
+    actions: tuple[dict[str, Any]]
 
 
 class Envelope(Struct, frozen=True):
@@ -100,15 +93,9 @@ class Envelope(Struct, frozen=True):
 
     type: str = ""
     envelope_id: str = ""
-    payload: Raw = Raw(b"{}")
+    payload: dict[str, Any] = {}
     reason: str = ""  # of a `disconnect`
     num_connections: int = 1  # of a `hello`
-
-
-class Callback(Struct, frozen=True):
-    """An `events_api` payload."""
-
-    event: Post
 
 
 class Reply(Struct, frozen=True):
