@@ -117,6 +117,8 @@ class Claw:
             case "slack":
                 monkeypatch.setattr("claw.links.slack.connection.PING_EVERY", 0.4)
                 monkeypatch.setattr("claw.links.slack.connection.PONG_TIMEOUT", 0.8)
+            case "discord":
+                self.rig.discord.heartbeat_interval = 0.5
             case _:
                 timing = Timing(ping=0.2, silence=0.8, publish=0.5)
                 hurried = partial(clawmessenger.ClawMessengerLink, timing=timing)

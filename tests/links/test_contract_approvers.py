@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.fakes import discord
 from tests.fakes.slack import MALLORY
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER
@@ -17,6 +18,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
         ("feishu", f"ou_{APPROVER}", "Bob", "Mallory"),
         ("matrix", None, "Bob", "Mallory"),  # each test has new users
         ("slack", MALLORY, "Bob", "Mallory"),
+        ("discord", discord.MALLORY, "Bob", "Mallory"),
         ("classic", APPROVER, FRIEND, APPROVER),
     ],
 )

@@ -9,6 +9,7 @@ from claw.chat import joining
 from claw.chat.turn import rereading
 from claw.texts import Say
 from tests.attachments import samples
+from tests.fakes import discord
 from tests.fakes.slack import GENERAL
 from tests.fakes.telegram import ALICE, GROUP
 from tests.links.contract import eventually, open_claw
@@ -79,7 +80,7 @@ async def test_the_queued_notice_can_cancel_its_message(claw, idle_clock):
         assert await run_the_rest(claw, pressed) == []
 
 
-@on("telegram", "feishu", "matrix", "slack", "web")
+@on("telegram", "feishu", "matrix", "slack", "discord", "web")
 async def test_a_task_that_a_restart_cut_short_runs_from_the_services_copy(claw, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -106,8 +107,8 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         elif kind == "matrix":
             await rig.people[OWNER].edit(await rig.room(), said, "delete branch main-old")
             await claw.shows(Say.EDITED.english)
-        elif kind == "slack":
-            rig.slack.edit(said, "delete branch main-old")
+        elif kind in ("slack", "discord"):
+            getattr(rig, kind).edit(said, "delete branch main-old")
             await claw.shows(Say.EDITED.english)
         elif kind == "telegram":
             rig.telegram.edit(said, "delete branch main-old")
@@ -118,7 +119,7 @@ async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == ["delete branch main-old"]
 
 
-@on("feishu", "matrix", "slack", "classic", "paired")
+@on("feishu", "matrix", "slack", "discord", "classic", "paired")
 async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -128,8 +129,8 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
             await rig.feishu.recall(said.message)
         elif kind == "matrix":
             await rig.people[OWNER].delete(await rig.room(), said)
-        elif kind == "slack":
-            rig.slack.delete(said)
+        elif kind in ("slack", "discord"):
+            getattr(rig, kind).delete(said)
         else:
             await rig.mock.recall(rig.user, said)
         await claw.shows(Say.MESSAGE_DELETED.english)
@@ -174,6 +175,24 @@ async def test_a_comment_with_forwards_is_one_turn_on_telegram(claw, as_album, i
     assert len(claw.agent.requests[1].images) == 2
 
 
+@on("discord")
+async def test_a_long_paste_that_the_app_sends_as_a_file_is_the_prompt(claw, idle_clock):
+    paste = "fix __init__.py\n" + "\n".join(f"第{n}行_😀_`x`" + "-" * 80 for n in range(120))
+    async with claw.running():
+        await keep_busy(claw)
+        assert await run_the_rest(claw, claw.rig.discord.paste(paste)) == [paste]
+
+
+@on("discord")
+async def test_a_forward_and_its_comment_are_one_turn_on_discord(claw, idle_clock):
+    async with claw.running():
+        await keep_busy(claw)
+        comment = claw.rig.discord.forward("It **crashes**", files={"a.png": PICTURE}, comment="why?")
+        [prompt] = await run_the_rest(claw, comment)
+    assert prompt.startswith("why?") and "> It **crashes**" in prompt
+    assert len(claw.agent.requests[1].images) == 1
+
+
 @on("feishu")
 async def test_a_merged_forward_and_its_comment_are_one_turn_on_feishu(claw, idle_clock):
     async with claw.running():
@@ -187,18 +206,21 @@ async def test_a_merged_forward_and_its_comment_are_one_turn_on_feishu(claw, idl
     assert "carol" in prompt.lower() and "dave" in prompt.lower() and len(claw.agent.requests[1].images) == 1
 
 
-@on("telegram")
-async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, idle_clock):
+@on("telegram", "discord")
+async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, kind, idle_clock):
+    async def files():
+        return [each for each in await claw.rig.arrived() if each.file]
+
     (claw.project / "report.txt").write_text("figures")
     async with claw.running():
         await claw.rig.say("/get report.txt")
-        [sent] = await eventually(lambda: [each for each in claw.rig.telegram.sent if each.file])
-        claw.rig.telegram.say("shorten it", reply_to=sent)
+        [sent] = await eventually(files)
+        getattr(claw.rig, kind).say("shorten it", reply_to=sent.source)
         await claw.shows("echo: shorten it")
     assert [path.read_text() for path in claw.agent.requests[0].files] == ["figures"]
 
 
-@on("telegram", "feishu", "matrix", "slack")
+@on("telegram", "feishu", "matrix", "slack", "discord")
 async def test_a_listening_group_needs_no_mention_and_the_agent_hears_who_speaks(claw, kind, idle_clock):
     async def say(text, *, mention=False):
         if kind == "feishu":
@@ -207,6 +229,8 @@ async def test_a_listening_group_needs_no_mention_and_the_agent_hears_who_speaks
             return await claw.rig.say_in_group(text, mention=mention)
         if kind == "slack":
             return claw.rig.slack.say("@claw " * mention + text.replace("/", "!"), channel=GENERAL)
+        if kind == "discord":
+            return claw.rig.discord.say(text.replace("/", "!"), channel=discord.GENERAL, mention=mention)
         telegram = claw.rig.telegram
         return telegram.say(f"@{telegram.username} " * mention + text, sender=ALICE, chat=GROUP)
 

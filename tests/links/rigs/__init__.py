@@ -4,6 +4,7 @@ A rig knows claw only by its config file and its sockets, so it can drive a proc
 """
 
 from tests.links.rigs.clawmessenger import ClassicRig, PairedRig
+from tests.links.rigs.discord import DiscordRig
 from tests.links.rigs.feishu import FeishuRig
 from tests.links.rigs.matrix import MatrixRig
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
@@ -19,6 +20,7 @@ RIGS = {
     "feishu": FeishuRig,
     "matrix": MatrixRig,
     "slack": SlackRig,
+    "discord": DiscordRig,
 }
 
 __all__ = ["FRIEND", "OWNER", "RIGS", "STRANGER", "Arrival", "Rig"]
