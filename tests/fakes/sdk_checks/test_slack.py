@@ -2,6 +2,7 @@
 
 from tests.fakes.sdk_checks.child import open_child
 from tests.fakes.slack import ALICE, APP, BOB, BOT, GENERAL, direct, open_slack
+from tests.links.contract import open_claw
 
 BUTTON = {"type": "button", "text": {"type": "plain_text", "text": "允许"}, "action_id": "a", "value": "q1"}
 QUESTION = [{"type": "markdown", "text": "**Run** `a < b`?"}, {"type": "actions", "elements": [BUTTON]}]
@@ -97,3 +98,29 @@ async def refusals(slack, sdk, api):
     assert (await api("conversations_history", channel=GENERAL))["needed"] == "channels:history"
     slack.bot_token = "xoxb-another"
     assert (await api("auth_test"))["error"] == "invalid_auth"
+
+
+async def test_the_sdks_models_take_the_blocks_that_claw_sends(tmp_path):
+    answer = (
+        "# 标题\n\n**a** [b](https://example.com)\n\n- c\n  1. d\n\n> e\n\n|f|\n|-|\n|g|\n\n```py\nh\n```"
+    )
+    async with (
+        open_claw("slack", tmp_path) as claw,
+        claw.running(),
+        open_sdk(claw.rig.slack, tmp_path) as sdk,
+    ):
+        slack = claw.rig.slack
+        slack.post({"text": f"\n{answer}".replace(">", "&gt;")})
+        await claw.shows("标题")
+        slack.fail("chat.postMessage", "invalid_blocks")  # so that the plain form is sent too
+        await claw.rig.say("consent")
+        await claw.rig.press(await claw.shows("make clean"), "Deny")
+        await claw.shows("consent was")
+        sent = [call.params["blocks"] for call in slack.calls if "blocks" in call.params]
+        assert slack.called("chat.update") and any(
+            block["type"] == "actions" for each in sent for block in each
+        )
+        assert [await sdk.call("through_models", blocks) for blocks in sent] == sent
+        assert "cannot exceed" in await sdk.call(
+            "through_models", [{"type": "markdown", "text": "x" * 12_001}]
+        )

@@ -59,7 +59,7 @@ def show(text, blocks, *, links_names=False):
         raise Violation("msg_too_long", "too much Markdown")
     shown.text = "\n\n".join(filter(None, (read_block(block, shown) for block in blocks)))
     require(len(shown.blocks) <= MAX_BLOCKS, f"no more than {MAX_BLOCKS} items allowed")
-    if len(shown.text) > MAX_BLOCK_TEXT:
+    if len(shown.text.replace("\n", "")) > MAX_BLOCK_TEXT:  # most line breaks here stand between blocks
         raise Violation("msg_blocks_too_long", "too much text in the blocks")
     return shown
 

@@ -27,8 +27,16 @@ class People(Sockets):
     def send_external_file(self, name="Plan", **how):
         """A document in another service, which Slack only points to."""
         extra = {"mode": "external", "is_external": True, "mimetype": "application/vnd.google-apps.document"}
-        file = self.add_file(name, b"", url_private=f"{self.url}/elsewhere/{name}", **extra)
+        elsewhere = self.url.replace("127.0.0.1", "localhost")  # so that a request for it is noticed
+        file = self.add_file(name, b"", url_private=f"{elsewhere}/document/{name}", **extra)
         file.extra["url_private_download"] = None
+        return self.say("", files=[file], **how)
+
+    def send_hidden_file(self, **how):
+        """A file past a free plan's limit, of which only the id is left."""
+        gone = dict.fromkeys(["name", "title", "mimetype", "size", "url_private", "url_private_download"])
+        file = self.add_file("", b"")
+        file.extra = gone | {"mode": "hidden_by_limit"}
         return self.say("", files=[file], **how)
 
     def share(self, message, comment="", **how):

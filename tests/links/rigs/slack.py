@@ -40,7 +40,7 @@ class SlackRig(Rig):
         return self.slack.send_file(name, content, user=IDS[by])
 
     async def send_unreadable(self, by=OWNER):
-        return self.slack.send_external_file(user=IDS[by])
+        return self.slack.send_hidden_file(user=IDS[by])
 
     async def press(self, arrival, label, by=OWNER):
         return self.slack.press(arrival.source, label, user=IDS[by])
