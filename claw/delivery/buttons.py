@@ -1,5 +1,6 @@
 """Fitting a question's buttons on a phone. Their labels may be a model's words, and always stay text."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -15,8 +16,11 @@ MAX_UNPACKED = 4  # so few get a row each, where a thumb cannot miss
 _WORDS = re.compile(r"\w+")
 
 
-def in_rows(buttons: Sequence[Button]) -> list[list[Button]]:
-    """The buttons in their order. Short ones about the same thing share a row, which apps divide equally."""
+def in_rows(buttons: Sequence[Button], max_rows: int | None = None) -> list[list[Button]]:
+    """The buttons in their order. Short ones about the same thing share a row, which apps divide equally.
+
+    Where that would take more than `max_rows`, they are spread evenly over so many.
+    """
     rows: list[list[Button]] = []
     for button in buttons:
         may_share = bool(rows) and button.column == rows[-1][0].column
@@ -24,6 +28,9 @@ def in_rows(buttons: Sequence[Button]) -> list[list[Button]]:
             rows[-1].append(button)
         else:
             rows.append([button])
+    if max_rows and len(rows) > max_rows:
+        in_row = math.ceil(len(buttons) / max_rows)
+        return [list(buttons[start : start + in_row]) for start in range(0, len(buttons), in_row)]
     return rows
 
 

@@ -25,7 +25,7 @@ from claw.core.outbound import Button, Ended, File, Outbound, Progress, Question
 from claw.core.recent import Recent
 from claw.delivery.buttons import with_long_labels
 from claw.delivery.offload import offload
-from claw.delivery.previews import preview_markdown
+from claw.delivery.previews import preview_markdown, tail
 from claw.net.errors import NetError
 from claw.net.http import Upload
 
@@ -85,6 +85,8 @@ class MessageApi(ABC, Generic[MessageId]):
     max_preview_bytes = 3000  # of Markdown as UTF-8
     plain_is_editable = True  # False if a plain message can neither be edited nor have buttons
     preview_gap = 0.0  # seconds between edits of previews, where all chats share one limit on edits
+    # `Link.split`, for a service whose messages are so short that a question or a preview may not fit in one.
+    split: Callable[[str], list[str]] | None = None
 
     @property
     def spares_previews(self) -> bool:
@@ -156,7 +158,13 @@ class Sender(Generic[MessageId]):
     async def preview_of(self, progress: Progress) -> str:
         """A preview's Markdown, or nothing if there is nothing to show yet."""
         room = self._api.max_preview_bytes
-        return await offload(lambda _: preview_markdown(progress, room), progress.text)
+        markdown = await offload(lambda _: preview_markdown(progress, room), progress.text)
+        while len(await self._parts_of(markdown)) > 1:
+            markdown = tail(markdown, len(markdown.encode()) * 3 // 4)
+        return markdown
+
+    async def _parts_of(self, markdown: str) -> list[str]:
+        return (self._api.split and await offload(self._api.split, markdown)) or [markdown]
 
     async def _post(self, chat: ChatKey, draft: Draft) -> MessageId | None:
         """Return the new message's id, or None if the message cannot be edited."""
@@ -188,7 +196,10 @@ class Sender(Generic[MessageId]):
                 await self._api.post_file(chat, upload, file.key, as_picture=False)
 
     async def _ask(self, chat: ChatKey, question: Question) -> None:
-        draft = Draft(with_long_labels(question), question.reply_to, question.id, question.buttons)
+        *earlier, last = await self._parts_of(with_long_labels(question))
+        for number, part in enumerate(earlier):
+            await self._post(chat, Draft(part, key=f"{question.id}:{number}"))
+        draft = Draft(last, question.reply_to, question.id, question.buttons)
         if (message := await self._post(chat, draft)) is not None:
             self._questions[question.id] = message
 
@@ -201,9 +212,10 @@ class Sender(Generic[MessageId]):
 
     async def _show_outcome(self, chat: ChatKey, message: MessageId, settled: Settled) -> bool:
         """Put the outcome in the question's own message. False if that cannot be edited."""
-        with ignoring_final_errors():
-            await self._edit(chat, message, Draft(f"{settled.markdown}\n\n{settled.outcome}"))
-            return True
+        if len(await self._parts_of(markdown := f"{settled.markdown}\n\n{settled.outcome}")) == 1:
+            with ignoring_final_errors():
+                await self._edit(chat, message, Draft(markdown))
+                return True
         with ignoring_final_errors():
             await self._api.remove_buttons(chat, message)
         return False

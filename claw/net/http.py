@@ -3,12 +3,13 @@
 import logging
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from email.utils import parsedate_to_datetime
-from typing import IO
+from typing import IO, TypeVar
 
 import httpcore
 import httpx
+import msgspec
 import trio
 from httpcore._backends.trio import TrioStream
 from msgspec import Struct
@@ -16,6 +17,7 @@ from msgspec import Struct
 from claw.net.connect import connection_error, open_tcp, tls_context
 from claw.net.errors import NetError, ReplyTooLarge, translate
 
+T = TypeVar("T")
 Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
 
 _MAX_CONNECTIONS = 100  # of one client, for each scheme; a further request waits for a free one
@@ -38,6 +40,18 @@ class Response(Struct, frozen=True):
             return parsedate_to_datetime(self.headers.get("date", "")).timestamp()
         except (ValueError, OverflowError):
             return None
+
+    def json(self, kind: type[T]) -> T:
+        """The body as this type, or `NetError`. An empty body reads as null."""
+        try:
+            return msgspec.json.decode(self.body or b"null", type=kind)
+        except (ValueError, RecursionError):
+            raise NetError(f"the answer, with status {self.status}, cannot be read") from None
+
+    def json_or_none(self, kind: type[T]) -> T | None:
+        with suppress(NetError):
+            return self.json(kind)
+        return None
 
 
 async def request(

@@ -25,6 +25,10 @@ class Phrase(NamedTuple):
     def text(self, language: Language, **values: object) -> str:
         return (self.chinese if language == "zh" else self.english).format(**values)
 
+    def filled(self, **values: object) -> "Phrase":
+        """Both texts with their placeholders filled in, for a reader whose language is not known yet."""
+        return Phrase(self.text("en", **values), self.text("zh", **values))
+
     def with_prefix(self, prefix: str) -> "Phrase":
         """The same for another command prefix. The values that fill it in are left as they are."""
         if prefix == "/":

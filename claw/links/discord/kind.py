@@ -1,0 +1,66 @@
+"""The description of Discord. It imports the link itself only when an account needs it."""
+
+from importlib import import_module
+from types import ModuleType
+
+from claw.config.channels import Channel, CredentialFormat
+from claw.core.link import Abilities
+from claw.links.description import ChannelKind, ChannelLink
+from claw.texts import Phrase
+
+_PORTAL = "https://discord.com/developers/applications"
+
+
+def _make_link(channel: Channel) -> ChannelLink:
+    from claw.links.discord.link import DiscordLink
+
+    return DiscordLink(channel)
+
+
+def _setup() -> ModuleType:
+    return import_module("claw.links.discord.setup")
+
+
+DISCORD = ChannelKind(
+    name="discord",
+    title="Discord",
+    default_url="https://discord.com",
+    credentials=(
+        CredentialFormat(
+            key="token",
+            name="token",
+            label="bot token",
+            pattern=r"(?:(?i:bot)\s+)?([A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+){2})",
+            hint="from Reset Token on the application's Bot page: three parts with dots between them",
+            label_zh="机器人令牌",
+            hint_zh="请在应用的 Bot 页面点击 Reset Token 后复制，它由三段组成，以英文句点分隔",
+        ),
+    ),
+    bot_pattern="[^.]*",
+    user_id_pattern="[0-9]+",
+    abilities=Abilities(
+        sends_per_second=40,
+        chat_gap=1.0,
+        group_gap=1.0,
+        preview_every=1.5,
+        edits_previews=True,
+        private_files=True,
+        wants_keys=True,
+        buttons=True,
+        sends_apart=True,  # a forward and its comment
+        command_prefix="!",
+    ),
+    make_link=_make_link,
+    verify=lambda channel: _setup().verify(channel),
+    check_setup=lambda channel: _setup().check_setup(channel),
+    pairing_link=lambda channel, _bot, _code: _setup().invitation_link(channel),
+    link_heading=Phrase(
+        "Add the bot to a server of yours, so that you can write to it:",
+        "先把机器人加入你的服务器，之后才能给它发私信：",
+    ),
+    how_to_create=(
+        f"Create an application at {_PORTAL}. "
+        "On its Bot page, turn on Message Content Intent, save, and press Reset Token."
+    ),
+    how_to_create_zh=f"在 {_PORTAL} 创建应用，在 Bot 页开启 Message Content Intent，保存后点 Reset Token。",
+)
