@@ -289,7 +289,7 @@ async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, r
     async with claw.running():
         await rig.press(question, "Finish", STRANGER)
         await rig.press(question, "Finish")
-        await claw.shows(Say.ROUNDTABLE_MINUTES.english)
+        await claw.shows(Say.ROUNDTABLE_MINUTES.with_prefix(claw.abilities.command_prefix).english)
         await rig.say("/finish")
         await claw.shows("No roundtable is open")
         texts = await claw.settled()
