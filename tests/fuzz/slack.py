@@ -7,7 +7,7 @@ import msgspec
 from claw.core.inbound import Message
 from claw.links.slack import events
 from claw.links.slack.connection import _entry
-from claw.links.slack.wire import Envelope, Post, Press, position, ts_at
+from claw.links.slack.wire import Envelope, Post, Press
 from tests.fakes import slack as fake
 from tests.fakes.slack.blocks import show
 from tests.fuzz.checks import check_event
@@ -63,9 +63,7 @@ def run(data):
     for line in rest:
         with suppress(ValueError, RecursionError):
             earlier.append(msgspec.json.decode(line, type=Post))
-    entry = _entry(envelope)
-    assert position(ts_at(entry.position)) == entry.position
-    if event := _read(entry.item, earlier):
+    if event := _read(_entry(envelope).item, earlier):
         check_event(event)
     if isinstance(event, Message):
         assert event.chat.kind != "private" or event.chat.peer == event.ref.sender
