@@ -1,4 +1,4 @@
-"""Telegram's and Feishu's renderers. A stock CommonMark parser stands in for Feishu's own."""
+"""The links' renderers. A stock CommonMark parser stands in for Feishu's own."""
 
 import json
 import re
@@ -15,15 +15,26 @@ from claw.delivery import markdown as splitting
 from claw.delivery import markdown_blocks
 from claw.delivery.budget import Budget
 from claw.links.feishu import render as feishu
+from claw.links.slack import render as slack
 from claw.links.telegram import render as telegram
+from tests.fakes.slack.blocks import show
 
 CARD = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-both = pytest.mark.parametrize("platform", [telegram, feishu], ids=["telegram", "feishu"])
+both = pytest.mark.parametrize("platform", [telegram, feishu, slack], ids=["telegram", "feishu", "slack"])
 
 
 def card_tokens(markdown):
     blocks = [token for element in feishu.render(markdown) for token in CARD.parse(element["content"])]
     return [token for block in blocks for token in block.children or [block]]
+
+
+def on_slack(markdown, **how):
+    """Raises if the fake Slack would refuse it."""
+    return show("", [slack.render(markdown, **how)])
+
+
+def plain(platform, markdown):
+    return on_slack(markdown, is_plain=True).text if platform is slack else platform.plain(markdown)
 
 
 def covered(markdown):
@@ -37,6 +48,11 @@ def covered(markdown):
 
 def shown(platform, markdown):
     """What a reader sees, with the targets of the links."""
+    if platform is slack:
+        seen = on_slack(markdown)
+        return " ".join(
+            [seen.text, *seen.links, *(part.get("language", "") for part in seen.blocks[0]["elements"])]
+        )
     if platform is telegram:
         rendered = telegram.render(markdown)
         return " ".join([rendered.text, *(e.get("url") or e.get("language", "") for e in rendered.entities)])
@@ -47,6 +63,8 @@ def shown(platform, markdown):
 
 
 def code_blocks(platform, markdown):
+    if platform is slack:
+        return on_slack(markdown).code
     if platform is telegram:
         return [text for kind, text in covered(markdown) if kind == "pre"]
     return [token.content[:-1] for token in card_tokens(markdown) if token.type == "fence"]
@@ -59,6 +77,9 @@ def request_bytes(kind, content):
 
 
 def assert_sendable(platform, part):
+    if platform is slack:
+        assert on_slack(part).pinged == on_slack(part, is_plain=True).pinged == []
+        return
     if platform is telegram:
         rendered = telegram.render(part)
         assert rendered == telegram._render(part)  # it did not fall back
@@ -182,6 +203,7 @@ SCRAPS = [
     "|-|-|\n",
 ]
 SCRAPS += ["|", "*", "**", "_", "__", "~~", "[", "]", "](", ")", "!", "\\", '"', "&", "<", ">", "：", "😀"]
+SCRAPS += ["<!here>", "<@U1>"]
 SCRAPS += ["<at id=all>", "@_all", "word", "中文。", "丁" * 30, "**戊** ", "---", "="]
 SCRAPS += ["[丙](https://a.io/x)，"]  # two that touched would rightly become one link, with one target
 scraps = st.lists(st.sampled_from(SCRAPS), min_size=20, max_size=200).map("".join)
@@ -198,12 +220,13 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(telegram, "MAX_UNITS", room)
         patch.setattr(telegram, "MAX_ENTITIES", 6)
+        patch.setattr(slack, "MAX_TEXT", room)
         patch.setattr(feishu, "MAX_REQUEST", 500 + room)
         parts = platform.split(text)
         for part in parts:
             assert_sendable(platform, part)
         assert not letters(text) - letters("".join(shown(platform, part) for part in parts))
-    assert not letters(text) - letters("".join(map(platform.plain, parts)))
+    assert not letters(text) - letters("".join(plain(platform, part) for part in parts))
 
 
 @both
@@ -235,6 +258,7 @@ def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit
     monkeypatch.setattr(telegram, "MAX_UNITS", telegram.MAX_UNITS // 5)
     monkeypatch.setattr(telegram, "MAX_ENTITIES", telegram.MAX_ENTITIES // 5)
     monkeypatch.setattr(feishu, "MAX_REQUEST", feishu.MAX_REQUEST // 5)
+    monkeypatch.setattr(slack, "MAX_TEXT", slack.MAX_TEXT // 5)
     text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.read_blocks
     monkeypatch.setattr(platform, "read_blocks", lambda part: parsed.append(len(part)) or parse(part))
     parts = platform.split(text)
