@@ -2,9 +2,11 @@
 
 from html import escape
 
+import msgspec
 from markdown_it.token import Token
 
 from claw.delivery.budget import spend
+from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import encodable
 from claw.delivery.markdown_parser import Parser
 
@@ -31,6 +33,15 @@ def to_html(markdown: str) -> str:
     blocks, rest = _PARSER.read(encodable(markdown), _render)
     plain = escape(rest.strip(), quote=False).replace("\n", "<br>")
     return "".join(blocks) + (plain and f"<p>{plain}</p>")
+
+
+def split_for_html(markdown: str, limit: int) -> list[str]:
+    """Parts that each take at most `limit` bytes of JSON, both as written and as HTML."""
+    return split_markdown(markdown, limit, json_size, rendered=lambda part: json_size(to_html(part)))
+
+
+def json_size(text: str) -> int:
+    return len(msgspec.json.encode(encodable(text)))
 
 
 def _render(tokens: list[Token]) -> str:

@@ -13,7 +13,7 @@ import trio
 
 from claw.core.errors import ClawError, ungrouped
 from claw.core.link import LinkDown, LinkStopped
-from claw.links.description import BadCredentials
+from claw.links.description import BadCredentials, BotUnfit
 from claw.links.sender import ChatApiError
 from claw.net import http
 from claw.net.errors import NetError
@@ -64,13 +64,15 @@ class HttpSession:
     async def serving(self, trouble: str, bad_token: Phrase) -> AsyncIterator[trio.Nursery]:
         """A `connection` with a nursery. An error that the service answers with ends it too.
 
-        If that is about the bot's token, it leaves as `LinkStopped`, and otherwise as `LinkDown`.
+        If that is about the bot's token, it leaves as `LinkStopped`, as `BotUnfit` does. Else as `LinkDown`.
         """
         try:
             async with self.connection(trouble):
                 with ungrouped(ClawError):
                     async with trio.open_nursery() as nursery:
                         yield nursery
+        except BotUnfit as error:
+            raise LinkStopped(error.why.english, chinese=error.why.chinese) from None
         except ChatApiError as error:
             if error.is_bad_token:
                 raise LinkStopped(bad_token.english, chinese=bad_token.chinese) from None

@@ -13,9 +13,3 @@ class LinkTexts:
     TAKEN_AS_ANSWER = Phrase(
         "This was passed to the agent as the answer to its question.", "这条消息已作为回答交给智能体。"
     )
-    ROOM_IS_ENCRYPTED = Phrase(
-        "This room is encrypted, so I cannot read or answer here. Please write to me in our unencrypted "
-        "private room, and accept my invitation if you have one. Server operators can read that room.",
-        "这个房间已加密，我无法在这里读取或回复消息。请到我们未加密的私聊房间给我发消息；如果收到我的邀请，请先接受。"
-        "服务器的管理员可以看到那个房间的内容。",
-    )

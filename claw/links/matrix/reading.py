@@ -3,77 +3,76 @@
 from msgspec.structs import replace
 
 from claw.core.inbound import Deletion, Edit, Inbound, Message
-from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
+from claw.core.keys import UNQUOTABLE
 from claw.core.link import Port
 from claw.links.matrix.api import Api
-from claw.links.matrix.events import BUTTONS, Bot, Event, field, read_message
+from claw.links.matrix.events import BUTTONS, Event, read_message
 from claw.links.matrix.rooms import Rooms
 from claw.links.matrix.state import Room
 from claw.links.reactions import chosen_command
+from claw.links.rest import field, path
+from claw.links.threads import Threads
 
 
 class Reader:
     """Reads events. It looks nothing up for a stranger. Its methods raise `ApiError` or `NetError`."""
 
     def __init__(self, api: Api, rooms: Rooms, port: Port) -> None:
-        self._api = api
-        self._rooms = rooms
-        self._port = port
+        self._api, self._rooms, self._port = api, rooms, port
+        self._threads = Threads(port)
 
     async def read(self, event: Event, room: Room) -> Inbound | None:
         """`room` is as it was when the event was sent. None if the event is nothing for claw."""
+        if event.sender == self._rooms.bot:
+            return None
         inbound: Inbound | None = None
         if event.type == "m.room.redaction":
-            target = event.text("redacts") or field(event.redacts, kind=str)
-            # The server passes on only the redactions of those who have the power to make them.
-            ref = replace(event.ref, sender="")
-            inbound = Deletion(chat=self._rooms.chat_of(room, event), ref=ref, target=target)
+            target = field(event.redacts, kind=str) or event.text("redacts")
+            inbound = Deletion(chat=self._rooms.chat_of(room, event), ref=event.ref, target=target)
         elif event.type == "m.reaction":
-            question = await self._look_up(room, event, event.target("m.annotation"))
+            question = await self._look_up(room, event.sender, event.target("m.annotation"))
             inbound = self._press(event, room, question, event.text("m.relates_to", "key"))
         elif event.target("m.replace"):
-            inbound = await self._read_edit(event, room)
+            original = await self._look_up(room, event.sender, event.target("m.replace"))
+            edited = original and await self._read_message(original.as_edited(event.content), room)
+            if isinstance(edited, Message) and edited.ref.sender == event.sender and not edited.pressed:
+                inbound = Edit(chat=edited.chat, ref=event.ref, message=edited)
         elif event.type in ("m.room.message", "m.sticker"):
             inbound = await self._read_message(event, room)
         return inbound and replace(inbound, age=max(self._api.now() - event.ref.sent_at, 0))
 
-    async def copy(self, chat: ChatKey, ref: MessageRef, room_id: str) -> Message | None:
-        """Works as `KeepsCopies.fetch_copy` does."""
-        event = await self._api.find_event(room_id, ref.id)
-        message = event and await self._read_message(event.as_edited(), await self._rooms.get(room_id))
-        return replace(message, chat=chat, ref=ref, addressed=True) if isinstance(message, Message) else None
+    async def read_again(self, room_id: str, sender: str, event_id: str) -> Inbound | None:
+        room = await self._rooms.fetch(room_id)
+        event = await self._look_up(room, sender, event_id)
+        return await self._read_message(event, room) if event else None
 
     async def _read_message(self, event: Event, room: Room) -> Inbound | None:
-        quoted = await self._look_up(room, event, event.quoted)
-        bot = Bot(self._rooms.bot, room.names.get(self._rooms.bot, ""))
-        message = read_message(event, self._rooms.chat_of(room, event), bot, quoted)
+        quoted, bot = await self._look_up(room, event.sender, event.quoted()), self._rooms.bot
+        message = read_message(event, self._rooms.chat_of(room, event), quoted, bot, room.names.get(bot, ""))
         if not isinstance(message, Message):
             return message
+        if message.chat.kind == "group" and (root := message.chat.topic):
+            if message.addressed and quoted and quoted.event_id == root:
+                self._threads.join(room.id, root, {event.sender, quoted.sender} - {bot})
+            self._threads.note_speaker(room.id, root, event.sender)
+            if self._threads.partner(room.id, root) == event.sender and not message.for_others:
+                message = replace(message, addressed=True)
         name = room.names.get(event.sender, "")
         press = self._press(event, room, quoted, message.text)
         return press or replace(message, source=room.id, sender_name=name, chat_title=room.title)
-
-    async def _read_edit(self, event: Event, room: Room) -> Edit | None:
-        original = await self._look_up(room, event, event.target("m.replace"))
-        if original is None or original.sender != event.sender:
-            return None
-        message = await self._read_message(original.as_edited(event.content), room)
-        if not isinstance(message, Message) or message.pressed:
-            return None
-        return Edit(chat=message.chat, ref=event.ref, message=message)
 
     def _press(self, event: Event, room: Room, question: Event | None, choice: str) -> Message | None:
         """A question holds its own commands, so they work after a restart, until an edit takes them away."""
         if question is None or question.sender != self._rooms.bot:
             return None
-        if not (command := chosen_command(field(question.content, BUTTONS, kind=dict), choice)):
-            return None
+        command = chosen_command(field(question.content, BUTTONS, kind=dict), choice)
         chat, ref = self._rooms.chat_of(room, question), replace(event.ref, id=UNQUOTABLE + event.event_id)
-        return Message(
-            chat=chat, ref=ref, text=command, pressed=True, sender_name=room.names.get(ref.sender, "")
-        )
+        name = room.names.get(event.sender, "")
+        return Message(chat=chat, ref=ref, text=command, pressed=True, sender_name=name) if command else None
 
-    async def _look_up(self, room: Room, asker: Event, event_id: str) -> Event | None:
+    async def _look_up(self, room: Room, asker: str, event_id: str) -> Event | None:
         """An earlier event as it reads now. None if it was deleted, or cannot be had."""
-        found = event_id and self._port.allows(asker.sender) and await self._api.find_event(room.id, event_id)
+        if not (event_id.startswith("$") and self._port.allows(asker)):
+            return None
+        found = await self._api.find(path("rooms", room.id, "event", event_id), Event)
         return found.as_edited() if found and found.content else None

@@ -1,44 +1,41 @@
 """Receiving by long polling. The cursor moves on only once all of a sync's events are on disk."""
 
 import math
+from functools import partial
 from http import HTTPStatus
 from typing import NoReturn
 
-import msgspec
+import trio
 from msgspec import Struct
 
+from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.log import log
-from claw.links.matrix.api import Api, ApiError, path
-from claw.links.matrix.events import Event, field
-from claw.links.matrix.membership import Invitation, Membership
+from claw.links.background import BackgroundCalls
+from claw.links.invitations import Invitations
+from claw.links.matrix.api import Api, ApiError
+from claw.links.matrix.events import Event
 from claw.links.matrix.reading import Reader
 from claw.links.matrix.rooms import Rooms
-from claw.links.matrix.state import Backlog, Room
+from claw.links.matrix.state import Room, is_arrival, rewind
+from claw.links.rest import field, path
 from claw.links.threads import command_name
 
-PAGE = 100  # events
-MAX_PAGES = 100  # of one room's gap; what lies further back is skipped
-_CURSOR_NOTE = "since"
-_SPOKEN = ("m.room.message", "m.room.encrypted", "m.sticker", "m.reaction", "m.room.redaction")
-_STATE = ("member", "encryption", "join_rules", "history_visibility", "name")
-_EVENTS = {"types": [*_SPOKEN, *(f"m.room.{each}" for each in _STATE)], "lazy_load_members": True}
-_NOTHING = {"not_types": ["*"]}
-_IN_ROOMS = {
-    "timeline": _EVENTS | {"limit": 20},
-    "state": _EVENTS,
-    "ephemeral": _NOTHING,
-    "account_data": _NOTHING,
-}
-_SYNC_FILTER = msgspec.json.encode({"presence": _NOTHING, "account_data": _NOTHING, "room": _IN_ROOMS})
+MAX_PAGES = 100  # of a hundred events each, in one room's gap; what lies further back is skipped
+_EVENTS = {"types": ["m.room.*", "m.sticker", "m.reaction"], "lazy_load_members": True}
+_NONE = {"not_types": ["*"]}
+_ROOMS = {"timeline": _EVENTS | {"limit": 20}, "state": _EVENTS, "ephemeral": _NONE, "account_data": _NONE}
+_FILTER = {"room": _ROOMS, "presence": _NONE, "account_data": _NONE}
 
 
 class _Events(Struct, frozen=True):
-    """A list of events, oldest first. A timeline that is `limited` has a gap before it."""
+    """Some of a room's events, as a sync or a page of history has them."""
 
-    events: list[Event] = []
-    limited: bool = False
+    events: list[Event] = []  # a sync's, oldest first
+    limited: bool = False  # there is a gap before them, which ends at `prev_batch`
     prev_batch: str = ""
+    chunk: list[Event] = []  # a page's, newest first
+    end: str = ""  # where the next page begins
 
 
 class _RoomNews(Struct, frozen=True):
@@ -55,102 +52,83 @@ class _Sync(Struct, frozen=True):
     rooms: dict[str, dict[str, _RoomNews]] = {}
 
 
-class _Page(Struct, frozen=True):
-    """A stretch of a room's history, and where the next one begins."""
-
-    chunk: list[Event] = []
-    end: str = ""
-
-
 class Receiver:
     """The receiving side of one connection."""
 
-    def __init__(self, api: Api, rooms: Rooms, membership: Membership, reader: Reader, port: Port) -> None:
-        self._api = api
-        self._rooms = rooms
-        self._membership = membership
-        self._port = port
-        self._reader = reader
-        self._since = port.recall(_CURSOR_NOTE) or ""
+    def __init__(self, api: Api, rooms: Rooms, port: Port, nursery: trio.Nursery) -> None:
+        self._api, self._rooms, self._port = api, rooms, port
+        self.reader = Reader(api, rooms, port)
+        self._since = port.recall("since") or ""
+        self._calls = BackgroundCalls(rooms.account, nursery)
+        self._invitations = Invitations(port, api.now)
+        nursery.start_soon(self._invitations.keep_accepting, self._join, self._calls)
 
     async def serve(self) -> NoReturn:
         sync = await self._sync(wait=0)
         self._port.connected()
         while True:
             for room_id in sync.rooms.get("leave", {}):
-                self._membership.invitations.discard(room_id)
+                self._invitations.discard(room_id)
             for room_id, news in sync.rooms.get("invite", {}).items():
-                self._take_invitation(room_id, news.invite_state.events)
+                # The inviter's server wrote this state. Ours checked only the invitation, which comes last.
+                for event in [each for each in news.invite_state.events if each.state_key == self._rooms.bot][
+                    -1:
+                ]:
+                    is_direct = field(event.content, "is_direct", kind=bool)
+                    self._invitations.add(room_id, event.sender, is_direct=is_direct, is_old=not self._since)
             for room_id, news in sync.rooms.get("join", {}).items():
                 await self._take_timeline(room_id, news.timeline)
+                self._invitations.discard(room_id)
             if any(sync.rooms.values()) or not self._since:  # so an idle claw writes nothing
-                self._port.remember(_CURSOR_NOTE, sync.next_batch)
+                self._port.remember("since", sync.next_batch)
             self._since = sync.next_batch
             sync = await self._sync(wait=self._api.timing.poll)
 
     async def _sync(self, *, wait: float) -> _Sync:
-        cursor = {"since": self._since} if self._since else {}
-        address = path("sync", filter=_SYNC_FILTER, timeout=int(wait * 1000), **cursor)
+        address = path("sync", query={"filter": _FILTER, "since": self._since, "timeout": int(wait * 1000)})
         try:
             return await self._api.get(address, _Sync, timeout=wait + self._api.timing.grace)
         except ApiError as error:
             if error.status == HTTPStatus.BAD_REQUEST:  # a server that was set up anew knows no such cursor
-                self._port.remember(_CURSOR_NOTE, "")
+                self._port.remember("since", "")
             raise
 
-    def _take_invitation(self, room_id: str, state: list[Event]) -> None:
-        for event in state:
-            if event.state_key == self._rooms.bot and event.text("membership") == "invite":
-                is_direct = field(event.content, "is_direct", kind=bool)
-                self._membership.note_invitation(
-                    room_id, Invitation(event.sender, is_direct, self._api.now(), not self._since)
-                )
+    async def _join(self, room_id: str) -> None:
+        await self._api.call("POST", path("rooms", room_id, "join"), {})
 
     async def _take_timeline(self, room_id: str, timeline: _Events) -> None:
-        invitation = self._membership.invitations.get(room_id)
         has_changed = timeline.limited or any(each.state_key is not None for each in timeline.events)
-        room = await self._rooms.get(room_id, fresh=has_changed)
-        if invitation:
+        room = (not has_changed and self._rooms.cached.get(room_id)) or await self._rooms.fetch(room_id)
+        events, earliest = await self._new_events(room, timeline)
+        speakers = {each.sender for each in events if each.ref.sent_at >= earliest}
+        if invitation := self._invitations.get(room_id):
+            speakers.add(invitation.inviter)
             await self._rooms.adopt(room)
-        backlog = await self._with_gap_filled(room, timeline, invitation)
-        events, earliest = backlog.events, 0 if self._since else math.inf
-        if invitation and (invitation.is_old or not backlog.is_complete):
-            earliest = invitation.at
-        if room.is_encrypted:
-            self._explain(room, invitation, [each for each, _ in events if each.ref.sent_at >= earliest])
-        for event, then in reversed(events):
-            if event.sender != self._rooms.bot and (inbound := await self._reader.read(event, then)):
-                # People try their pairing code before claw's first start, and it runs nothing.
-                is_pairing = (
-                    command_name(getattr(inbound, "text", "")) == "pair" and self._port.awaits_pairing()
-                )
-                if event.ref.sent_at >= earliest or is_pairing:
-                    await self._port.hand_on(inbound)
-        self._membership.invitations.discard(room_id)
+        for user in speakers - {self._rooms.bot} if room.is_encrypted else ():
+            if self._port.allows(user) or (user == room.peer and self._port.awaits_pairing()):
+                self._calls.start(f"{room_id} {user}", partial(self._rooms.explain_encryption, room, user))
+        for event, then in rewind(room, self._rooms.bot, events):
+            inbound = await self.reader.read(event, then)
+            # People try their pairing code before claw's first start, and it runs nothing.
+            is_pairing = isinstance(inbound, Message) and command_name(inbound.text) == "pair"
+            if inbound and (event.ref.sent_at >= earliest or (is_pairing and self._port.awaits_pairing())):
+                await self._port.hand_on(inbound)
 
-    async def _with_gap_filled(self, room: Room, timeline: _Events, invitation: Invitation | None) -> Backlog:
-        """The room's events since the cursor, or since the invitation, newest first."""
-        backlog = Backlog(room, self._rooms.bot, invitation.at if invitation else None)
-        backlog.extend(reversed(timeline.events))
-        start = timeline.prev_batch if invitation or (timeline.limited and self._since) else ""
-        query = {"dir": "b", "limit": PAGE, "filter": msgspec.json.encode(_EVENTS)}
-        query |= {} if invitation else {"to": self._since}
+    async def _new_events(self, room: Room, timeline: _Events) -> tuple[list[Event], float]:
+        """The events since the cursor or the invitation, newest first, and the time from which they count."""
+        invitation, kept = self._invitations.get(room.id), list[Event]()
+        earliest = invitation.seen_at if invitation else (0 if self._since else math.inf)
+        has_gap = invitation or (timeline.limited and self._since)
+        page = _Events(chunk=timeline.events[::-1], end=timeline.prev_batch if has_gap else "")
+        query = {"dir": "b", "to": "" if invitation else self._since, "limit": 100, "filter": _EVENTS}
         for _ in range(MAX_PAGES):
-            if backlog.is_complete or not start:
-                return backlog
-            address = path("rooms", room.id, "messages", **query, **{"from": start})
-            page = await self._api.find(address, _Page) or _Page()
-            backlog.extend(each for each in page.chunk if self._is_worth_keeping(each, room))
-            start = page.end
+            for event in page.chunk:
+                if is_arrival(event, self._rooms.bot, was_invited=bool(invitation)):
+                    return kept, 0 if invitation and not invitation.is_old else earliest
+                kept.append(event)
+            if not page.end:
+                return kept, earliest
+            address = path("rooms", room.id, "messages", query=query | {"from": page.end})
+            page = await self._api.find(address, _Events) or _Events()
         log.warning("a room's oldest missed messages were skipped", account=self._rooms.account)
-        return backlog
-
-    def _is_worth_keeping(self, event: Event, room: Room) -> bool:
-        return event.state_key is not None or event.sender == room.peer or self._port.allows(event.sender)
-
-    def _explain(self, room: Room, invitation: Invitation | None, events: list[Event]) -> None:
-        """In a group, only those who are allowed get a room of their own."""
-        users = {each.sender for each in events} | ({invitation.inviter} if invitation else set())
-        for user in users & (room.others or users) - {self._rooms.bot}:
-            if (self._rooms.welcomes if user == room.peer else self._port.allows)(user):
-                self._membership.explain(room.id, user)
+        return kept, earliest
