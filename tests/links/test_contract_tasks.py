@@ -10,7 +10,7 @@ from claw.chat.turn import rereading
 from claw.texts import Say
 from tests.attachments import samples
 from tests.fakes import discord
-from tests.fakes.slack import GENERAL
+from tests.fakes.slack import BOB, GENERAL
 from tests.fakes.telegram import ALICE, GROUP
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs import OWNER, RIGS
@@ -193,6 +193,16 @@ async def test_a_forward_and_its_comment_are_one_turn_on_discord(claw, idle_cloc
     assert len(claw.agent.requests[1].images) == 1
 
 
+@on("slack")
+async def test_a_shared_message_and_its_comment_are_one_turn_on_slack(claw, idle_clock):
+    async with claw.running():
+        slack = claw.rig.slack
+        slack.share(slack.send_file("a.png", PICTURE, "It crashes", user=BOB, channel=GENERAL), "why?")
+        [prompt] = await eventually(lambda: claw.agent.prompts)
+    assert prompt.startswith("why?") and '"Bob"' in prompt and "> It crashes" in prompt
+    assert len(claw.agent.requests[0].images) == 1
+
+
 @on("feishu")
 async def test_a_merged_forward_and_its_comment_are_one_turn_on_feishu(claw, idle_clock):
     async with claw.running():
@@ -206,7 +216,7 @@ async def test_a_merged_forward_and_its_comment_are_one_turn_on_feishu(claw, idl
     assert "carol" in prompt.lower() and "dave" in prompt.lower() and len(claw.agent.requests[1].images) == 1
 
 
-@on("telegram", "discord")
+@on("telegram", "slack", "discord")
 async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, kind, idle_clock):
     async def files():
         return [each for each in await claw.rig.arrived() if each.file]
@@ -215,7 +225,9 @@ async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, kind, idle_
     async with claw.running():
         await claw.rig.say("/get report.txt")
         [sent] = await eventually(files)
-        getattr(claw.rig, kind).say("shorten it", reply_to=sent.source)
+        getattr(claw.rig, kind).say(
+            "shorten it", **{"thread" if kind == "slack" else "reply_to": sent.source}
+        )
         await claw.shows("echo: shorten it")
     assert [path.read_text() for path in claw.agent.requests[0].files] == ["figures"]
 
