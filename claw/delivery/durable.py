@@ -189,8 +189,10 @@ class DurableQueue:
         split = self._splitter(kind)
         if len(pieces := await first_parts(split, text.markdown)) > MAX_MESSAGES:
             name = file_name()
-            excerpt = await long_texts.excerpt(chat, text.markdown, pieces[0], name)
-            parts = self._as_parts(text, await offload(split, excerpt))
+            excerpt = partial(long_texts.excerpt, chat, text.markdown, pieces[0], name)
+            if len(shown := await offload(split, await excerpt(share=1))) > 1:  # as in Discord's messages
+                shown = await offload(split, await excerpt(share=0.5))
+            parts = self._as_parts(text, shown)
             return _Replacement([*parts, AsFile(with_key(text, self._link.abilities), name)], kind)
         return _Replacement(self._as_parts(text, pieces), kind)
 

@@ -29,10 +29,11 @@ class LongTexts(Struct, frozen=True):
     files: Files
     language_of: Callable[[ChatKey], Language]
 
-    async def excerpt(self, chat: ChatKey, markdown: str, first_part: str, name: str) -> str:
-        """The text's opening, a note that names the file, and the text's ending."""
-        opening, *_ = await offload(partial(split_markdown, limit=OPENING, measure=len), first_part)
-        room = min(ENDING, len(markdown) // MAX_MESSAGES)  # less only where messages are very short
+    async def excerpt(self, chat: ChatKey, markdown: str, first_part: str, name: str, share: float) -> str:
+        """The text's opening, a note that names the file, and its ending, in a share of their usual room."""
+        limit = int(OPENING * share)
+        opening, *_ = await offload(partial(split_markdown, limit=limit, measure=len), first_part)
+        room = min(int(ENDING * share), len(markdown) // MAX_MESSAGES)  # less if messages are very short
         ending = await offload(partial(tail, room=room), markdown.rstrip())
         return f"{opening}\n\n{Say.WHOLE_IN_FILE.text(self.language_of(chat), name=name)}\n\n{ending}"
 

@@ -140,7 +140,8 @@ async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again
     assert claw.agent.prompts == ["next"]
 
 
-async def test_a_long_answer_arrives_whole_and_in_order(claw, rig, idle_clock):
+async def test_a_long_answer_arrives_whole_and_in_order(claw, rig, monkeypatch, idle_clock):
+    monkeypatch.setattr("claw.delivery.durable.MAX_MESSAGES", 10)  # or on Discord it would go as a file
     async with claw.running():
         await rig.say("long")
         await claw.shows(PARAGRAPHS[-1])

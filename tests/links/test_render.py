@@ -11,16 +11,19 @@ from markdown_it import MarkdownIt
 
 from bench.hard_texts import HOSTILE, WIDE_TABLE, shaped
 from claw.chat.chat import verbatim
+from claw.delivery import basic_markdown, markdown_blocks
 from claw.delivery import markdown as splitting
-from claw.delivery import markdown_blocks
 from claw.delivery.budget import Budget
+from claw.links.discord import render as discord
 from claw.links.feishu import render as feishu
 from claw.links.slack import render as slack
 from claw.links.telegram import render as telegram
+from tests.fakes.discord.markup import spans
 from tests.fakes.slack.blocks import show
 
 CARD = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-both = pytest.mark.parametrize("platform", [telegram, feishu, slack], ids=["telegram", "feishu", "slack"])
+PLATFORMS = {"telegram": telegram, "feishu": feishu, "slack": slack, "discord": discord}
+every_link = pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
 
 
 def card_tokens(markdown):
@@ -33,7 +36,13 @@ def on_slack(markdown, **how):
     return show("", [slack.render(markdown, **how)])
 
 
+def on_discord(markdown, style):
+    return [text for styles, text in spans(discord.render(markdown)) if style in styles]
+
+
 def plain(platform, markdown):
+    if platform is discord:
+        return markdown  # Discord refuses no markup
     return on_slack(markdown, is_plain=True).text if platform is slack else platform.plain(markdown)
 
 
@@ -48,6 +57,10 @@ def covered(markdown):
 
 def shown(platform, markdown):
     """What a reader sees, with the targets of the links."""
+    if platform is discord:
+        content = discord.render(markdown)
+        seen = "".join(text for _, text in spans(content)).replace("\u200b", "")
+        return " ".join([seen, *re.findall(r"```(\S+)\n", content)])
     if platform is slack:
         seen = on_slack(markdown)
         return " ".join(
@@ -63,6 +76,8 @@ def shown(platform, markdown):
 
 
 def code_blocks(platform, markdown):
+    if platform is discord:  # an invisible character keeps three backticks from ending the block
+        return [code.replace("`\u200b", "`") for code in on_discord(markdown, "pre")]
     if platform is slack:
         return on_slack(markdown).code
     if platform is telegram:
@@ -77,6 +92,12 @@ def request_bytes(kind, content):
 
 
 def assert_sendable(platform, part):
+    if platform is discord:
+        content = discord.render(part)
+        assert content == discord._render(part)  # it did not fall back
+        assert content.strip() and len(content.encode("utf-16-le")) <= 2 * discord.MAX_UNITS
+        assert on_discord(part, "mention") == on_discord(part, "spoiler") == []
+        return
     if platform is slack:
         assert on_slack(part).pinged == on_slack(part, is_plain=True).pinged == []
         return
@@ -97,7 +118,7 @@ def assert_sendable(platform, part):
     assert all(re.match("(?i)https?://", t.attrs["href"]) for t in tokens if t.type == "link_open")
 
 
-@both
+@every_link
 @pytest.mark.parametrize(
     "text",
     [
@@ -135,6 +156,7 @@ def test_telegram_counts_entities_in_utf16():
 )
 def test_bold_works_beside_chinese_punctuation(text, words):
     assert covered(text) == [("bold", word) for word in words]
+    assert on_discord(text, "bold") == words
     assert shown(feishu, text) == text.replace("*", "")
     assert sum(token.type == "strong_open" for token in card_tokens(text)) == len(words)
 
@@ -145,7 +167,7 @@ def test_telegram_lays_out_lists_and_tables():
     assert telegram.render(f"|k|v|\n|-|-|\n|a|{'x' * 50}|\n|b||").text == f"k: a\nv: {'x' * 50}\n\nk: b"
 
 
-@both
+@every_link
 @pytest.mark.parametrize(
     ("text", "kept"),
     [
@@ -203,7 +225,7 @@ SCRAPS = [
     "|-|-|\n",
 ]
 SCRAPS += ["|", "*", "**", "_", "__", "~~", "[", "]", "](", ")", "!", "\\", '"', "&", "<", ">", "：", "😀"]
-SCRAPS += ["<!here>", "<@U1>"]
+SCRAPS += ["<!here>", "<@U1>", "<@1>", "-# "]
 SCRAPS += ["<at id=all>", "@_all", "word", "中文。", "丁" * 30, "**戊** ", "---", "="]
 SCRAPS += ["[丙](https://a.io/x)，"]  # two that touched would rightly become one link, with one target
 scraps = st.lists(st.sampled_from(SCRAPS), min_size=20, max_size=200).map("".join)
@@ -213,7 +235,7 @@ def letters(text):
     return Counter(re.findall("[A-Za-z\u4e00-\u9fff😀]", text))
 
 
-@both
+@every_link
 @settings(max_examples=50)
 @given(text=scraps, room=st.integers(60, 400))
 def test_every_part_fits_and_no_text_is_lost(platform, text, room):
@@ -221,6 +243,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
         patch.setattr(telegram, "MAX_UNITS", room)
         patch.setattr(telegram, "MAX_ENTITIES", 6)
         patch.setattr(slack, "MAX_TEXT", room)
+        patch.setattr(discord, "MAX_UNITS", room)
         patch.setattr(feishu, "MAX_REQUEST", 500 + room)
         parts = platform.split(text)
         for part in parts:
@@ -229,22 +252,25 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
     assert not letters(text) - letters("".join(plain(platform, part) for part in parts))
 
 
-@both
+@every_link
 @settings(max_examples=40)
 @given(command=scraps)
 def test_a_command_to_approve_stays_exact(platform, command):
     if block := verbatim(command):
-        assert code_blocks(platform, f"Run?\n\n{block}") == [command.replace("\r", "⟨U+000D⟩")]
+        exact = command.replace("\r", "⟨U+000D⟩")
+        if platform is discord:  # its app shows no empty lines at either end of a block
+            exact = exact.strip("\n")
+        assert code_blocks(platform, f"Run?\n\n{block}") == [exact]
 
 
-@both
+@every_link
 def test_a_long_code_block_stays_code_line_for_line(platform):
     code = "\n".join(f'    print("\\n行 {n} <T> **a**")' for n in range(1500))
     parts = platform.split(f"```py\n{code}\n```")
     assert "\n".join(block for part in parts for block in code_blocks(platform, part)) == code
 
 
-@both
+@every_link
 @pytest.mark.parametrize(
     ("head", "unit"),
     [
@@ -259,15 +285,17 @@ def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit
     monkeypatch.setattr(telegram, "MAX_ENTITIES", telegram.MAX_ENTITIES // 5)
     monkeypatch.setattr(feishu, "MAX_REQUEST", feishu.MAX_REQUEST // 5)
     monkeypatch.setattr(slack, "MAX_TEXT", slack.MAX_TEXT // 5)
+    monkeypatch.setattr(discord, "MAX_UNITS", discord.MAX_UNITS // 5)
     text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.read_blocks
-    monkeypatch.setattr(platform, "read_blocks", lambda part: parsed.append(len(part)) or parse(part))
+    reader = basic_markdown if platform is discord else platform
+    monkeypatch.setattr(reader, "read_blocks", lambda part: parsed.append(len(part)) or parse(part))
     parts = platform.split(text)
     assert 0 < sum(parsed) < 8 * len(text)
     for part in parts:
         assert_sendable(platform, part)
 
 
-@both
+@every_link
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_hostile_text_is_sent_whole(platform, name):
     text = shaped(name, 600)
@@ -277,7 +305,7 @@ def test_a_hostile_text_is_sent_whole(platform, name):
     assert not letters(text) - letters("".join(shown(platform, part) for part in parts))
 
 
-@both
+@every_link
 def test_a_wide_table_of_short_rows_is_shown_as_written_for_little_work(platform):
     with Budget(40_000) as budget:
         assert platform.split(WIDE_TABLE) == [WIDE_TABLE]

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from contextlib import asynccontextmanager, suppress
+from email.utils import formatdate
 from functools import partial
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -78,7 +79,7 @@ class Discord(Api):
         self.calls.append(
             call := Call(route, ids.get("channel"), dict(parse_qsl(url.query)), trio.current_time())
         )
-        extra, fault = {"via": "1.1 google"}, None
+        extra, fault = {"via": "1.1 google", "date": formatdate(usegmt=True)}, None
         try:
             self._admit(call, headers, len(body))
             try:

@@ -1,7 +1,8 @@
-"""The fake Discord, against discord.py."""
+"""The fake Discord, and what claw sends it, against discord.py."""
 
 from tests.fakes.discord import ALICE, BOB, BOT, BOT_ROLE, GENERAL, RANDOM, Permission, open_discord
 from tests.fakes.sdk_checks.child import open_child
+from tests.links.contract import eventually, open_claw
 
 
 def open_sdk(discord, home):
@@ -95,3 +96,28 @@ async def refusals(discord, sdk):
     assert await sdk.call("send", RANDOM, "x" * 2001, {}) == {"code": 50035}
     discord.denied[RANDOM] = Permission.SEND
     assert await sdk.call("send", RANDOM, "x", {}) == {"code": 50013}
+
+
+async def test_discord_py_reads_what_claw_sends(tmp_path):
+    async with open_claw("discord", tmp_path) as claw, open_sdk(claw.rig.discord, tmp_path) as sdk:
+        discord = claw.rig.discord
+        discord.identify_gap, discord.heartbeat_interval = 0, 600
+        (claw.project / "结果.txt").write_text("figures")
+        async with claw.running():
+            discord.say("!get 结果.txt", channel=GENERAL)
+            discord.say("hello", channel=GENERAL, mention=True)
+            discord.say("consent")
+            await eventually(lambda: any(sent.buttons for sent in discord.sent))
+            await eventually(lambda: any("echo: hello" in text for text in discord.texts(GENERAL)))
+            await sdk.call("start")
+            await sdk.next("ready")
+            read = [each for place in (GENERAL, discord.dm()) for each in await sdk.call("history", place, 0)]
+    [question] = [each for each in read if "buttons" in each]
+    assert [label for row in question["buttons"] for label in row] == [
+        "Allow once",
+        "Allow for this thread",
+        "Deny",
+    ]
+    assert "make clean" in question["text"]
+    assert [each["quoted"] for each in read if "echo" in each.get("text", "")] == [f"<@{BOT}> hello"]
+    assert [file[1:] for each in read for file in each.get("files", ())] == [["结果", "figures"]]
