@@ -9,6 +9,7 @@ from unicodedata import combining
 from markdown_it.common.normalize_url import normalizeLink
 from markdown_it.token import Token
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.delivery.budget import spend
 from claw.delivery.markdown_parser import CHAT_PARSER, is_wide
@@ -53,6 +54,14 @@ class Block(Struct):
     @property
     def in_list(self) -> bool:
         return bool(self.lead.replace("> ", ""))
+
+
+class Run(Struct, frozen=True):
+    """A code block, or neighbouring blocks as one styled text. It is never empty, nor is any of its spans."""
+
+    kind: Literal["text", "quote", "code"]
+    spans: Line
+    language: str = ""
 
 
 def encodable(text: str) -> str:
@@ -127,6 +136,24 @@ def prose(block: Block) -> Line:
                 s if "code" in s.styles else Span(s.text, s.styles | {"bold"}, s.url) for s in block.spans
             ]
     return block.spans
+
+
+def runs(blocks: list[Block]) -> list[Run]:
+    """Blocks for a service that has only styled text, quotes and code. List markers become text."""
+    found: list[Run] = []
+    for block in blocks:
+        kind: Literal["text", "quote"] = "quote" if ">" in block.lead else "text"
+        lead, indent = (each.replace("> ", "") for each in (block.lead, block.margin))
+        code = fixed_width_text(block)
+        words = [] if code else [replace(s, text=s.text.replace("\n", f"\n{indent}")) for s in prose(block)]
+        spans = [span for span in [Span(re.sub("[-+*] ", "• ", lead)), *words] if span.text]
+        if text_of(spans).strip() and found and found[-1].kind == kind:
+            found[-1].spans.extend([Span("\n" if block.tight else "\n\n"), *spans])
+        elif text_of(spans).strip():
+            found.append(Run(kind, spans))
+        if code:
+            found.append(Run("code", [Span(code)], block.language))
+    return found
 
 
 def _grid(rows: list[list[Line]]) -> str:

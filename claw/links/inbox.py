@@ -17,11 +17,12 @@ from claw.core.link import LinkDown, Port
 from claw.core.log import log
 from claw.core.recent import Recent
 from claw.links.sender import ChatApiError
+from claw.links.threads import command_name
 
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history
 MAX_CHANNELS = 200  # past this, the one that was quiet longest is not caught up until someone writes in it
 SAVE_EVERY = 50  # other people's messages; reading that many again after a crash costs one request
-_CURSORS_NOTE, _GAP_NOTE = "cursors", "last_gap"
+_CURSORS_NOTE, _GAP_NOTE, _START_NOTE = "cursors", "last_gap", "first_connection"
 
 Item = TypeVar("Item")
 Acknowledge = Callable[[], Awaitable[None]]
@@ -55,6 +56,7 @@ class Inbox(Generic[Item]):
         self._nursery = nursery
         self._cursors = Recent[str, int](MAX_CHANNELS)
         self._cursors.update(msgspec.json.decode(port.recall(_CURSORS_NOTE) or "{}", type=dict[str, int]))
+        self._start = int(port.recall(_START_NOTE) or 0)
         self._unsaved = 0
         self._behind = set(self._cursors)  # the channels whose history has yet to be read
         self._latest: dict[str, trio.Event] = {}  # set once all that came in the channel is recorded
@@ -83,15 +85,20 @@ class Inbox(Generic[Item]):
                 self._behind.add(channel)
             self._save()
 
-    def close_gap(self, channels: Sequence[str], now: int) -> None:
+    def close_gap(self, channels: Sequence[str], now: int, pairing_lasts: int = 0) -> None:
         """For a service that lists the bot's `channels`: catch up in all, before a new socket is read.
 
         One without a cursor may have had its first message for us, so it is read from the gap before this.
-        The very first connection has none before it. `now` is a position.
+        What was sent before the very first gap is skipped, even if it comes live, except a `/pair`. The
+        numbers are in positions.
         """
-        if last_gap := self._port.recall(_GAP_NOTE):
-            for channel in channels[: MAX_CHANNELS // 2]:
-                self.watch(channel, int(last_gap))
+        since = int(self._port.recall(_GAP_NOTE) or 0)
+        if not since:
+            self._start = now
+            self._port.remember(_START_NOTE, str(now))
+            since = now - pairing_lasts if self._port.awaits_pairing() else 0
+        for channel in channels[: MAX_CHANNELS // 2] if since else ():
+            self.watch(channel, since)
         self._port.remember(_GAP_NOTE, str(now))
         self._behind.update(self._cursors)
         self._nursery.start_soon(self.catch_up)
@@ -140,11 +147,19 @@ class Inbox(Generic[Item]):
             return ()
 
     async def _record(self, entry: Entry[Item]) -> None:
-        if (event := await self._source.read(entry.item)) is not None:
+        try:
+            event = await self._source.read(entry.item)
+        except RecursionError:  # the history would bring it again after every reconnect
+            log.warning("malformed event skipped", account=self._account)
+            event = None
+        is_pairing = isinstance(event, Message) and command_name(event.text) == "pair"
+        if 0 < entry.position < self._start and not is_pairing:
+            return
+        if event is not None:
             await self._port.hand_on(event)
         if not entry.position:
             return
-        position = max(entry.position, self._cursors.get(entry.channel, 0))
+        position = max(entry.position, self._start, self._cursors.get(entry.channel, 0))
         if self._is_for_us(event):  # asked only now, since the message may have paired its sender
             self._cursors[entry.channel] = position
             self._save()

@@ -1,5 +1,6 @@
 """What every link to an HTTP API needs: a client for each connection, the server's clock, and downloads."""
 
+import os
 import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
@@ -122,6 +123,12 @@ class HttpSession:
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response
+
+
+def size_of(upload: http.Upload) -> int:
+    """In bytes, for a service that must be told first."""
+    _, content, _ = upload
+    return len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
 
 
 @asynccontextmanager

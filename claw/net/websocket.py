@@ -1,11 +1,12 @@
 """WebSocket clients that are bounded in time and size."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import NoReturn
+from contextlib import asynccontextmanager, suppress
+from typing import NoReturn, TypeVar
 
 import h11
 import httpx
+import msgspec
 import trio
 from trio_websocket import (
     ConnectionClosed,
@@ -22,6 +23,7 @@ from claw.net.errors import NetError, SocketClosed, UpgradeRefused, translate
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
 
+T = TypeVar("T")
 _Stream = trio.SocketStream | trio.SSLStream[trio.SocketStream]
 
 
@@ -36,6 +38,12 @@ class WebSocket:
             return await self._connection.get_message()
         except ConnectionClosed:
             raise self._closed() from None
+
+    async def receive_json(self, shape: type[T]) -> T:
+        """The next message that is JSON of this shape. Any other is skipped."""
+        while True:
+            with suppress(ValueError, RecursionError):
+                return msgspec.json.decode(await self.receive(), type=shape)
 
     async def send(self, message: bytes | str) -> None:
         """Send a message. If this is cancelled, half of it may be on the wire, so drop the socket."""

@@ -1,9 +1,8 @@
 """Calls to Slack's Web API, and downloads."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from http import HTTPStatus
 
 import msgspec
@@ -18,12 +17,11 @@ from claw.net.errors import NetError
 from claw.net.http import Response
 
 TIMEOUT = 20.0  # seconds
+PAGE, MAX_PAGES = 100, 50
 MAX_REPLY_BYTES = 16 * 2**20  # a page of long messages
 OPEN_SOCKET = "apps.connections.open"  # the one method that takes the app-level token
 
-_TOKEN_ERRORS = re.compile(
-    r"not_authed|invalid_auth|account_inactive|team_disabled|token_(revoked|expired)|not_allowed_token_type"
-)
+_BAD_TOKEN = re.compile(r"not_authed|invalid_auth|account_inactive|team_disabled|token_(revoked|expired)")
 _OUTAGES = ("ratelimited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _FILE_HOST = re.compile(r"https://files(-[a-z]+)?\.slack(-gov)?\.com/")
 
@@ -39,7 +37,7 @@ class ApiError(ChatApiError):
 
     @property
     def is_bad_token(self) -> bool:
-        return bool(_TOKEN_ERRORS.fullmatch(self.name))
+        return bool(_BAD_TOKEN.fullmatch(self.name))
 
     def for_outbox(self) -> SendLater | SendRefused:
         if self._status == HTTPStatus.TOO_MANY_REQUESTS:
@@ -59,7 +57,8 @@ class Api:
     async def call(self, method: str, **fields: object) -> Reply:
         """The fields go as a form, since not every method takes JSON."""
         url = f"{self._channel.api_url}/api/{method}"
-        response = await self.session.post_form(url, fields, self._authorization(method))
+        token = self._channel.credential("app_token" if method == OPEN_SOCKET else "token")
+        response = await self.session.post_form(url, fields, {"Authorization": f"Bearer {token}"})
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise ApiError("ratelimited", response)
         try:
@@ -67,23 +66,26 @@ class Api:
         except (ValueError, RecursionError):
             raise NetError(f"the answer, with status {response.status}, is not Slack's") from None
         if not reply.ok:
-            is_unfit = (method, reply.error) == (OPEN_SOCKET, "missing_scope")
+            is_unfit = method == OPEN_SOCKET and reply.error in ("missing_scope", "not_allowed_token_type")
             raise ApiError("invalid_auth" if is_unfit else reply.error, response)
         return replace(reply, scopes=response.headers.get("x-oauth-scopes", ""))
 
     async def call_patiently(self, method: str, **fields: object) -> Reply:
-        return await patiently(partial(self.call, method, **fields))
+        return await patiently(lambda: self.call(method, **fields))
+
+    async def pages(self, method: str, **fields: object) -> AsyncGenerator[Reply]:
+        for _ in range(MAX_PAGES):
+            yield (page := await self.call_patiently(method, limit=PAGE, **fields))
+            fields["cursor"] = page.response_metadata.get("next_cursor")
+            if not fields["cursor"]:
+                return
 
     @asynccontextmanager
     async def download(self, file_id: str) -> AsyncIterator[AsyncIterator[bytes]]:
         """A `Download`."""
         file = (await self.call_patiently("files.info", file=file_id)).file
-        url = file.url_private_download or file.url_private
+        url = file.url_private_download
         if not (_FILE_HOST.match(url) or url.startswith(f"{self._channel.api_url}/")):
             raise NetError("it is not stored at Slack")  # as with a cloud drive; the token must not go there
-        async with download(url, self._authorization()) as chunks:
+        async with download(url, {"Authorization": f"Bearer {self._channel.token}"}) as chunks:
             yield unless_sign_in_page(chunks, file.size)
-
-    def _authorization(self, method: str = "") -> dict[str, str]:
-        token = self._channel.credential("app_token" if method == OPEN_SOCKET else "token")
-        return {"Authorization": f"Bearer {token}"}

@@ -18,12 +18,11 @@ PING_EVERY, PONG_TIMEOUT, HELLO_TIMEOUT = 20.0, 20.0, 10.0  # seconds
 GRACE = 10.0  # seconds that a retired socket stays, for the events that are still on it
 MAX_ENVELOPE_BYTES = 4 * 2**20
 
-SlackInbox = Inbox[Post | Press]
 Greeted = Callable[[bool], Awaitable[None]]  # given whether the app has sockets that are not ours
 
 
 async def serve_socket(
-    api: Api, inbox: SlackInbox, greeted: Greeted, nursery: trio.Nursery, ours: int = 1
+    api: Api, inbox: Inbox[Post | Press], greeted: Greeted, nursery: trio.Nursery, ours: int = 1
 ) -> None:
     """Serve one socket. Slack retires each after some hours, and its successor then starts in `nursery`."""
     url = (await api.call_patiently(OPEN_SOCKET)).url
@@ -45,9 +44,7 @@ async def serve_socket(
 
 
 async def _receive(socket: WebSocket) -> Envelope:
-    envelope = Envelope()
-    with suppress(ValueError, RecursionError):
-        envelope = msgspec.json.decode(await socket.receive(), type=Envelope)
+    envelope = await socket.receive_json(Envelope)
     if envelope.reason == "link_disabled":
         raise LinkStopped(SOCKET_MODE_OFF.english, chinese=SOCKET_MODE_OFF.chinese)
     if envelope.reason == "too_many_websockets":
@@ -55,7 +52,7 @@ async def _receive(socket: WebSocket) -> Envelope:
     return envelope
 
 
-def _take(envelope: Envelope, socket: WebSocket, inbox: SlackInbox) -> None:
+def _take(envelope: Envelope, socket: WebSocket, inbox: Inbox[Post | Press]) -> None:
     async def acknowledge() -> None:
         with suppress(NetError):  # Slack then sends it again, and the repeat is dropped
             await socket.send(msgspec.json.encode({"envelope_id": envelope.envelope_id}).decode())

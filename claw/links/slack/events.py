@@ -11,11 +11,12 @@ from claw.core.files import Attachment
 from claw.core.inbound import Deletion, Edit, Event, Forward, Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.links.commands import with_slash
-from claw.links.slack.text import MENTION, Names, card_text, words_of
+from claw.links.slack.text import MENTION, Names, shown_text, words_of
 from claw.links.slack.wire import File, Post, Press
 from claw.links.threads import as_one_quote, command_name, wants_thread
 
 _WRITTEN = (None, "", "file_share", "thread_broadcast", "me_message", "bot_message")  # the rest are notices
+_DIRECT = "D"  # begins the id of a private chat
 _IN_THREAD = "-in-"
 
 
@@ -56,18 +57,18 @@ def read_message(
     """`partner` is that of its thread, as `Threads` gives it. The `earlier` messages there are quoted."""
     without_us = re.sub(rf"<@{bot.user_id}(\|[^<>]*)?>[:,：，]?[ \xa0]?", "", post.text or "")
     text = with_slash(words_of(replace(post, text=without_us), names))
-    is_called = post.is_direct or bot.is_named_in(post)
+    is_called = post.channel.startswith(_DIRECT) or bot.is_named_in(post)
     for_others = not is_called and bool(MENTION.match(without_us.lstrip()))
     follows = bot.began_thread_of(post) if partner is None else partner == post.sender or command_name(text)
     common: dict[str, Any] = {
-        "chat": _chat_of(post, post.sender, bot, starts_thread=not post.is_direct and wants_thread(text)),
+        "chat": _chat_of(post, post.sender, bot, starts_thread=not post.thread and wants_thread(text)),
         "ref": MessageRef(message_id(post), post.sender, float(post.ts)),
         "age": max(0.0, now - float(post.ts)),
         "from_bot": bool(post.bot_id),
         "addressed": is_called or (bool(follows) and not for_others),
     }
-    shared = (card for card in post.attachments if card.is_message)
-    forwards = tuple(Forward(c.author_name or "", card_text(c, names), _attachments(c.files)) for c in shared)
+    cards = (card for card in post.attachments if card.is_share or card.is_msg_unfurl)
+    forwards = tuple(Forward(c.author_name or "", shown_text(c, names), _attachments(c.files)) for c in cards)
     files = _attachments(post.files)
     is_empty = not (text or forwards or files)
     if is_empty and (post.files or not bot.is_named_in(post)):
@@ -99,26 +100,26 @@ def read_change(change: Post, bot: Bot, now: float, read: Callable[[Post], Event
     ref = MessageRef(f"change-{change.ts}-{message_id(old)}", old.sender, now)
     if new is None or new.subtype == "tombstone":  # which stands in for a thread's deleted first message
         return Deletion(chat=read(old).chat, ref=replace(ref, sender=""), target=message_id(old))
-    is_same = (new.text, _attachments(new.files)) == (old.text, _attachments(old.files))
+    is_same = new.text == old.text and len(_attachments(new.files)) == len(_attachments(old.files))
     if is_same or not isinstance(message := read(new), Message):
         return None
     return Edit(chat=message.chat, ref=ref, from_bot=message.from_bot, message=message)
 
 
 def _quote(post: Post, bot: Bot, names: Names) -> Quote:
-    cards = (card_text(card, names) for card in post.attachments if post.bot_id or card.is_message)
-    text = "\n".join(filter(None, [words_of(post, names), *cards]))
-    return Quote(post.sender, text, _attachments(post.files), bot.wrote(post))
+    texts = [shown_text(post, names), *(shown_text(card, names) for card in post.attachments)]
+    return Quote(post.sender, "\n".join(texts).strip(), _attachments(post.files), bot.wrote(post))
 
 
 def _chat_of(post: Post, person: str, bot: Bot, *, starts_thread: bool = False) -> ChatKey:
     """A thread under a message of ours goes on with the conversation that the message came from."""
-    topic = "" if bot.began_thread_of(post) else post.thread or (post.ts if starts_thread else "")
-    if post.is_direct:
+    topic = "" if bot.began_thread_of(post) else post.thread
+    if post.channel.startswith(_DIRECT):
         return ChatKey(bot.account, "private", person, topic)
-    return ChatKey(bot.account, "group", post.channel, topic)
+    return ChatKey(bot.account, "group", post.channel, post.ts if starts_thread else topic)
 
 
 def _attachments(files: Sequence[File]) -> tuple[Attachment, ...]:
+    """Slack's transcript of a clip is left out: it is made after the message, and may be only the start."""
     kept = (file for file in files if file.mode not in ("tombstone", "hidden_by_limit", "external"))
     return tuple(Attachment(f.name or "", "", f.id, f.size or 0, f.subtype == "slack_audio") for f in kept)

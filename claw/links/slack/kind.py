@@ -3,20 +3,14 @@
 from importlib import import_module
 from types import ModuleType
 
-from claw.config.channels import Channel, CredentialFormat
+from claw.config.channels import CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind, ChannelLink
+from claw.links.description import ChannelKind
 from claw.texts.slack import HOW_TO_CREATE
 
 
-def _make_link(channel: Channel) -> ChannelLink:
-    from claw.links.slack.link import SlackLink
-
-    return SlackLink(channel)
-
-
-def _setup() -> ModuleType:
-    return import_module("claw.links.slack.setup")
+def _module(name: str) -> ModuleType:
+    return import_module(f"claw.links.slack.{name}")
 
 
 SLACK = ChannelKind(
@@ -56,11 +50,11 @@ SLACK = ChannelKind(
         groups_replies=True,
         command_prefix="!",
     ),
-    make_link=_make_link,
-    verify=lambda channel: _setup().verify(channel),
-    check_setup=lambda channel: _setup().check_scopes(channel),
-    creation_link=lambda: _setup().creation_link(),
-    pairing_link=lambda channel, _bot, _code: _setup().chat_link(channel),
+    make_link=lambda channel: _module("link").SlackLink(channel),
+    verify=lambda channel: _module("setup").verify(channel),
+    check_setup=lambda channel: _module("setup").check_scopes(channel),
+    creation_link=lambda: _module("setup").creation_link(),
+    pairing_link=lambda channel, _bot, _code: _module("setup").chat_link(channel),
     how_to_create=HOW_TO_CREATE.english,
     how_to_create_zh=HOW_TO_CREATE.chinese,
 )

@@ -1,6 +1,5 @@
 """One Slack app as a `Link`."""
 
-from contextlib import suppress
 from typing import NoReturn
 
 import trio
@@ -14,16 +13,15 @@ from claw.core.link import Port
 from claw.links.inbox import Inbox
 from claw.links.names import KnownNames
 from claw.links.sender import Sender, ignoring_final_errors
-from claw.links.slack import sending
+from claw.links.slack import render
 from claw.links.slack.api import Api
 from claw.links.slack.connection import serve_socket
 from claw.links.slack.events import Bot
 from claw.links.slack.kind import SLACK
 from claw.links.slack.receiving import Receiver
+from claw.links.slack.sending import SlackMessages
 from claw.links.slack.wire import named
 from claw.texts.slack import BAD_TOKEN, OTHER_CONNECTIONS
-
-_CHAT_TYPES = "im,mpim,public_channel,private_channel"
 
 
 class SlackLink:
@@ -33,11 +31,11 @@ class SlackLink:
         self.abilities = SLACK.abilities_of(channel)
         self._account = channel.account
         self._api = Api(channel)
-        self._names = KnownNames(self._look_up_user)
+        self._names = KnownNames(self._look_up_name)
         self._receiver: Receiver | None = None
         self._is_shared = False
-        self.split = sending.split
-        self.send = Sender(sending.SlackMessages(self._api)).send
+        self.split = render.split
+        self.send = Sender(SlackMessages(self._api)).send
         self.download: Download = self._api.download
         self.name_of = self._names.name_of
 
@@ -45,9 +43,7 @@ class SlackLink:
         return OTHER_CONNECTIONS.english if self._is_shared else None
 
     async def title_of(self, group: ChatKey) -> str:
-        with suppress(ClawError):
-            return named((await self._api.call("conversations.info", channel=group.peer)).channel).name
-        return ""
+        return await self._names.name_of(group.peer)
 
     async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
         if self._receiver is None:
@@ -57,8 +53,8 @@ class SlackLink:
     async def serve(self, port: Port) -> NoReturn:
         async def greeted(is_shared: bool) -> None:
             self._is_shared = is_shared
-            now = int(self._api.session.now() * 10**6)
-            inbox.close_gap(await self._list_chats(port), now)
+            now = int(self._api.session.now() * 10**6)  # before the listing, which may take a while
+            inbox.close_gap(await self._list_chats(port), now, pairing_lasts=30 * 60 * 10**6)
             port.connected()
 
         async with self._api.session.serving("The connection to Slack failed", BAD_TOKEN) as nursery:
@@ -70,10 +66,13 @@ class SlackLink:
 
     async def _list_chats(self, port: Port) -> list[str]:
         with ignoring_final_errors():  # such as a missing scope
-            found = await self._api.call_patiently("users.conversations", types=_CHAT_TYPES, limit=999)
-            return [chat.id for chat in found.channels if not chat.user or port.allows(chat.user)]
+            pages = self._api.pages("users.conversations", types="im,mpim,public_channel,private_channel")
+            chats = [chat async for page in pages for chat in page.channels]
+            return [c.id for c in chats if not c.user or port.allows(c.user) or port.awaits_pairing()]
         return []
 
-    async def _look_up_user(self, user: str) -> str:
-        found = named((await self._api.call("users.info", user=user)).user)
-        return found.real_name or found.name
+    async def _look_up_name(self, one: str) -> str:
+        if one.startswith(("C", "G")):
+            return named((await self._api.call("conversations.info", channel=one)).channel).name
+        user = named((await self._api.call("users.info", user=one)).user)
+        return user.real_name or user.name

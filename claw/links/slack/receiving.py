@@ -1,7 +1,7 @@
 """Slack's side of the shared inbox: the history, and the lookups that complete an event."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import msgspec
 import trio
@@ -16,11 +16,10 @@ from claw.links.sender import ignoring_final_errors
 from claw.links.slack import events
 from claw.links.slack.api import Api
 from claw.links.slack.text import MENTION
-from claw.links.slack.wire import Post, Press, position, ts_at
+from claw.links.slack.wire import Post, Press, position
 from claw.links.threads import Threads, command_name
 
 LOOKUP_TIMEOUT = 2.0  # seconds; Slack wants its acknowledgement within 3
-PAGE, MAX_PAGES = 100, 50  # of messages
 MAX_OLD_THREADS = 10  # of a channel, that are caught up although they began before its latest page
 
 
@@ -30,17 +29,16 @@ class Receiver:
     def __init__(self, api: Api, bot: events.Bot, port: Port, names: KnownNames) -> None:
         self._api, self._bot, self._port, self._names = api, bot, port, names
         self._threads = Threads(port)
-        self._first_connection = float(port.recall("first_connection") or api.session.now())
-        port.remember("first_connection", str(self._first_connection))
 
     async def history(self, channel: str, after: int) -> Sequence[Entry[Post | Press]]:
         """A channel's history has no replies, but each message there has the time of its latest."""
         posts = await self._fetch("history", channel, after)
+        oldest = f"{after // 10**6}.{after % 10**6:06d}"
         seen = {post.ts for post in posts}
         roots = [ts for ts in self._threads.of_channel(channel) if ts not in seen][-MAX_OLD_THREADS:]
         for root in roots + [post.ts for post in posts if position(post.latest_reply) > after]:
             with ignoring_final_errors():  # it was deleted
-                posts += await self._fetch("replies", channel, ts=root, oldest=ts_at(after))
+                posts += await self._fetch("replies", channel, ts=root, oldest=oldest)
         by_time = {position(post.ts): post for post in posts if self._bot.should_read(post)}
         return [Entry(channel, by_time[time], time) for time in sorted(by_time) if time > after]
 
@@ -54,13 +52,10 @@ class Receiver:
         if not item.bot_id:
             self._threads.note_speaker(item.channel, item.thread, item.sender)
         event = self._as_event(item)
-        command = command_name(event.text) if isinstance(event, Message) else ""
-        if event.ref.sent_at < self._first_connection and command != "pair":
-            return None  # for some minutes, Slack repeats what nobody has acknowledged
         is_heard = event.addressed or self._port.listens(event.chat)
         if not (isinstance(event, Message) and is_heard and self._port.allows(item.sender)):
             return event
-        if command and item.thread and len(event.text.split()) == 1:
+        if item.thread and command_name(event.text) and len(event.text.split()) == 1:
             return event  # such as /stop, which must wait for no lookup
         partner = self._threads.partner(item.channel, item.thread)
         earlier = await self._look_up(item, quotes=bool(item.thread) and partner != item.sender)
@@ -75,11 +70,9 @@ class Receiver:
     async def copy(self, message_id: str, source: str) -> Message | None:
         """A message as it reads now, or None if it was deleted."""
         channel, ts, *_ = message_id.split("-")
-        root = events.thread_in(message_id) or ts
+        only_it = {"ts": events.thread_in(message_id) or ts, "oldest": ts, "latest": ts, "inclusive": "true"}
         with ignoring_final_errors():
-            for post in await self._fetch(
-                "replies", channel, ts=root, oldest=ts, latest=ts, inclusive="true"
-            ):
+            for post in await self._fetch("replies", channel, **only_it):
                 if post.ts == ts and self._bot.should_read(post):
                     event = self._as_event(post, await self._look_up(post, quotes=source == "thread") or ())
                     return event if isinstance(event, Message) else None
@@ -102,15 +95,12 @@ class Receiver:
 
     async def _fetch(self, what: str, channel: str, back_to: int = 0, /, **fields: str) -> list[Post]:
         """Read page after page, until there is no more or one reaches back to a position."""
-        posts, cursor = list[Post](), ""
-        for _ in range(MAX_PAGES):
-            page = await self._api.call_patiently(
-                f"conversations.{what}", channel=channel, limit=PAGE, cursor=cursor, **fields
-            )
-            for raw in page.messages:
-                with suppress(ValueError, RecursionError):
-                    posts.append(replace(msgspec.json.decode(raw, type=Post), channel=channel))
-            cursor = page.response_metadata.get("next_cursor", "")
-            if not cursor or (posts and position(posts[-1].ts) <= back_to):
-                break
+        posts: list[Post] = []
+        async with aclosing(self._api.pages(f"conversations.{what}", channel=channel, **fields)) as pages:
+            async for page in pages:
+                for raw in page.messages:
+                    with suppress(ValueError, RecursionError):
+                        posts.append(replace(msgspec.json.decode(raw, type=Post), channel=channel))
+                if posts and position(posts[-1].ts) <= back_to:
+                    break
         return posts

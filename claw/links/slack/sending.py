@@ -1,42 +1,24 @@
 """Writing to a Slack chat: the Web API's side of the shared sender."""
 
 import html
-import os
-import re
+from functools import partial
 
 from msgspec.structs import replace
 
 from claw.core.keys import ChatKey
 from claw.core.outbound import Button
 from claw.core.recent import Recent
-from claw.delivery.markdown import split_markdown
-from claw.delivery.markdown_blocks import encodable, read_blocks, utf16_units
+from claw.delivery.offload import offload
 from claw.links.sender import Draft, FormatRejected, MessageApi
+from claw.links.session import size_of
 from claw.links.slack.api import Api, ApiError
 from claw.links.slack.events import thread_in
+from claw.links.slack.render import render
 from claw.links.slack.wire import named
 from claw.net.http import Upload
 
-MAX_TEXT = 11_000  # of Slack's 12,000 characters
-MAX_DIVIDERS = 20  # headings, rules and tables; each becomes a block, and a message can have 50
 MAX_NOTIFICATION, MAX_LABEL = 300, 75  # characters
-_SECTION = re.compile(r"(?s).{1,1499}(?:\n|\Z)|.{1500}")  # whole lines, within Slack's 3,000 even as emoji
 _AS_WRITTEN = {"unfurl_links": "false", "unfurl_media": "false", "mrkdwn": "false"}
-# Where a zero-width space keeps a mention from notifying anyone. No escape would do, since code shows those.
-_IN_MENTION = re.compile(
-    r"(?<=<)(?=@[A-Z]|!(here|channel|everyone|group|subteam))|(?<=\B@)(?=(here|channel|everyone)\b)"
-)
-
-
-def split(markdown: str) -> list[str]:
-    return split_markdown(
-        encodable(markdown), MAX_TEXT, lambda p: utf16_units(_quiet(p)), rendered=_by_blocks
-    )
-
-
-def _by_blocks(part: str) -> int:
-    dividers = sum(block.kind in ("heading", "rule", "table") for block in read_blocks(part))
-    return MAX_TEXT * dividers // MAX_DIVIDERS
 
 
 class SlackMessages(MessageApi[str]):
@@ -62,22 +44,20 @@ class SlackMessages(MessageApi[str]):
         await self._api.call("chat.delete", channel=await self._channel(chat), ts=message)
 
     async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
-        name, content, _ = upload
-        size = len(content) if isinstance(content, bytes) else os.fstat(content.fileno()).st_size
-        channel = await self._channel(chat)
-        place = await self._api.call("files.getUploadURLExternal", filename=name, length=size)
-        if (response := await self._api.session.upload(place.upload_url, {}, {"file": upload})).status != 200:
+        to = {"channel_id": await self._channel(chat), "thread_ts": chat.topic}
+        slot = await self._api.call("files.getUploadURLExternal", filename=upload[0], length=size_of(upload))
+        if (response := await self._api.session.upload(slot.upload_url, {}, {"file": upload})).status != 200:
             raise ApiError("upload_refused", response)
-        files = [{"id": place.file_id, "title": name}]
-        await self._api.call(
-            "files.completeUploadExternal", files=files, channel_id=channel, thread_ts=chat.topic
-        )
+        await self._api.call("files.completeUploadExternal", files=[{"id": slot.file_id}], **to)
 
     async def _write(self, method: str, chat: ChatKey, draft: Draft, **fields: str) -> str:
-        fields["text"] = html.escape(_quiet(draft.markdown[:MAX_NOTIFICATION]), quote=False)
+        blocks = [await offload(partial(render, is_plain=draft.is_plain), draft.markdown)]
+        if draft.buttons:
+            blocks.append({"type": "actions", "elements": list(map(_button, draft.buttons))})
+        fields["text"] = html.escape(draft.markdown[:MAX_NOTIFICATION], quote=False)  # so it cannot ping
+        fields["channel"] = await self._channel(chat)
         try:
-            channel = await self._channel(chat)
-            return (await self._api.call(method, channel=channel, blocks=_blocks(draft), **fields)).ts
+            return (await self._api.call(method, blocks=blocks, **fields)).ts
         except ApiError as error:
             if error.name.startswith("invalid_blocks") and not draft.is_plain:
                 raise FormatRejected from None
@@ -90,23 +70,6 @@ class SlackMessages(MessageApi[str]):
         return self._direct.get(chat.peer, chat.peer)
 
 
-def _quiet(markdown: str) -> str:
-    return _IN_MENTION.sub("\u200b", markdown)
-
-
-def _blocks(draft: Draft) -> list[object]:
-    text = _quiet(draft.markdown)
-    blocks: list[object] = [{"type": "markdown", "text": text}]
-    if draft.is_plain:
-        blocks = [{"type": "section", "text": _plain(part)} for part in _SECTION.findall(text)]
-    if draft.buttons:
-        blocks.append({"type": "actions", "elements": list(map(_button, draft.buttons))})
-    return blocks
-
-
 def _button(button: Button) -> object:
-    return {"type": "button", "text": _plain(button.label[:MAX_LABEL]), "value": button.command}
-
-
-def _plain(text: str) -> object:
-    return {"type": "plain_text", "text": text, "emoji": False}
+    label = {"type": "plain_text", "text": button.label[:MAX_LABEL], "emoji": False}
+    return {"type": "button", "text": label, "value": button.command}

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from html import unescape
 from typing import Any
 
 from claw.links.slack.wire import Card, Post
 
 Names = Mapping[str, str]  # of users, by id
-
 MENTION = re.compile(r"<@([A-Z0-9]+)(?:\|[^<>]*)?>")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>|&(?:amp|lt|gt);|:[\w+'-]{1,60}:(?::skin-tone-\d:)?")
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}  # in this order, so that each is decoded once
 _CODE_POINTS = re.compile(r"1?[0-9a-f]{4}(-[1e]?[0-9a-f]{4})*")
 
 
@@ -20,8 +19,8 @@ def as_typed(text: str, names: Names, blocks: Any = None) -> str:
 
     def undo(found: re.Match[str]) -> str:
         if not found[1]:
-            return _ENTITIES.get(found[0]) or emoji.get(found[0], found[0])
-        target, label = _unescaped(found[1]), _unescaped(found[2] or "")
+            return emoji.get(found[0]) or unescape(found[0])
+        target, label = unescape(found[1]), unescape(found[2] or "")
         if target[0] in "@#":
             return target[0] + (label or names.get(target[1:]) or target[1:])
         if target[0] == "!":
@@ -34,17 +33,16 @@ def as_typed(text: str, names: Names, blocks: Any = None) -> str:
 
 
 def words_of(post: Post, names: Names) -> str:
-    """A message's own words. A pasted table is in no `text`, and an app's `text` is only a summary."""
-    if post.bot_id and post.blocks:
-        return _flattened(post.blocks, names).strip()
-    parts = _nodes([post.blocks, *(card.blocks for card in post.attachments if not card.is_message)])
+    """A message's own words, with any pasted table, which its `text` leaves out."""
+    parts = _nodes([post.blocks, *(card.blocks for card in post.attachments if not card.author_name)])
     tables = (_flattened(part, names) for part in parts if part.get("type") == "table")
     return "\n\n".join([as_typed(post.text or "", names, post.blocks), *tables]).strip()
 
 
-def card_text(card: Card, names: Names) -> str:
-    in_blocks = _flattened([card.message_blocks, card.blocks], names).strip()
-    return max(as_typed(card.text or "", names), in_blocks, key=len) or as_typed(card.fallback or "", names)
+def shown_text(shown: Post | Card, names: Names) -> str:
+    """The words of something quoted. Where an app wrote it, `text` may be a mere summary of the blocks."""
+    blocks = [shown.blocks, shown.message_blocks] if isinstance(shown, Card) else shown.blocks
+    return max(as_typed(shown.text or "", names, blocks), _flattened(blocks, names).strip(), key=len)
 
 
 def _flattened(node: Any, names: Names) -> str:
@@ -55,9 +53,7 @@ def _flattened(node: Any, names: Names) -> str:
         case list():
             return "".join(_flattened(each, names) for each in node)
         case {"type": "table", "rows": list(rows)}:
-            cells = (
-                [_flattened(cell, names).strip() for cell in row] for row in rows if isinstance(row, list)
-            )
+            cells = ([_flattened(c, names).strip() for c in row] for row in rows if isinstance(row, list))
             return "".join(f"| {' | '.join(row)} |\n" for row in cells)
         case {"type": "mrkdwn", "text": str(text)}:
             return as_typed(text, names) + "\n"
@@ -71,12 +67,6 @@ def _flattened(node: Any, names: Names) -> str:
         case dict():
             return _flattened([node.get("message"), node.get("blocks")], names)
     return ""
-
-
-def _unescaped(text: str) -> str:
-    for entity, character in _ENTITIES.items():
-        text = text.replace(entity, character)
-    return text
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

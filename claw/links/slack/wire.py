@@ -1,5 +1,6 @@
 """Slack's JSON, as far as claw reads it."""
 
+from decimal import Decimal
 from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct
@@ -16,24 +17,18 @@ class File(Struct, frozen=True):
     subtype: str | None = None
     mode: str = ""
     url_private_download: str = ""
-    url_private: str = ""
 
 
 class Card(Struct, frozen=True):
     """One of a message's `attachments`: a shared message, a pasted table, a link's preview or an alert."""
 
     text: str | None = None
-    fallback: str | None = None
     author_name: str | None = None
-    is_share: bool = False
-    is_msg_unfurl: bool = False
+    is_share: bool = False  # it was forwarded
+    is_msg_unfurl: bool = False  # it was forwarded, or its link was pasted
     files: tuple[File, ...] = ()
     blocks: Any = None
     message_blocks: Any = None
-
-    @property
-    def is_message(self) -> bool:
-        return self.is_share or self.is_msg_unfurl
 
 
 class Post(Struct, frozen=True):
@@ -58,10 +53,6 @@ class Post(Struct, frozen=True):
     @property
     def sender(self) -> str:
         return self.user or self.bot_id or ""
-
-    @property
-    def is_direct(self) -> bool:
-        return self.channel.startswith("D")
 
     @property
     def thread(self) -> str:
@@ -125,9 +116,4 @@ def named(field: Named | str) -> Named:
 
 def position(ts: str) -> int:
     """A `ts` in microseconds, without a float's rounding."""
-    seconds, _, fraction = ts.partition(".")
-    return int(seconds + fraction.ljust(6, "0"))
-
-
-def ts_at(microseconds: int) -> str:
-    return f"{microseconds // 10**6}.{microseconds % 10**6:06d}"
+    return int(Decimal(ts) * 10**6)
