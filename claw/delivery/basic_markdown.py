@@ -57,6 +57,8 @@ def _span(span: Span, escape: Escape) -> str:
         text = f"<{span.url}>" if words == span.url else f"{text} (<{span.url}>)"
     elif span.url:
         text = f"[{text}](<{span.url}>)"
+    if "strikethrough" in span.styles:  # any two tildes end it, even after a backslash
+        text = text.replace("\\~", f"\\~{_GAP}")
     marks = "".join(mark for style, mark in _MARKS.items() if style in span.styles)
     return span.text.replace(words, marks + text + marks[::-1], 1)
 

@@ -42,7 +42,7 @@ def read_post(post: Post, chat: ChatKey, now: float, bot: str, role: str = "") -
     return Message(
         **common,
         text=with_slash(_with_names(typed, post)) if has_more else "/help",
-        quote=_quote(quoted, bot) if quoted else None,
+        quote=quote_of(quoted, bot) if quoted else None,
         attachments=_files(post),
         forwards=forwards,
         sender_name=post.author.name,
@@ -62,7 +62,7 @@ def deletion_of(account: str, message: str, now: float) -> Deletion:
     return Deletion(chat=ChatKey(account, "group", ""), ref=ref, target=message)
 
 
-def _quote(post: Post, bot: str) -> Quote:
+def quote_of(post: Post, bot: str) -> Quote:
     parts = [post, *(each.message for each in post.message_snapshots)]
     files = tuple(file for part in parts for file in _files(part))
     return Quote(post.author.id, "\n".join(map(_all_words, parts)).strip(), files, post.author.id == bot)

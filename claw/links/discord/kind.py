@@ -62,5 +62,7 @@ DISCORD = ChannelKind(
         f"Create an application at {_PORTAL}. "
         "On its Bot page, turn on Message Content Intent, save, and press Reset Token."
     ),
+    before_pairing="Send the code while claw is running, or it will not arrive.",
+    before_pairing_zh="请在 claw 运行时发送配对码，否则它收不到。",
     how_to_create_zh=f"在 {_PORTAL} 创建应用，在 Bot 页开启 Message Content Intent，保存后点 Reset Token。",
 )

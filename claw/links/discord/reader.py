@@ -13,12 +13,13 @@ from claw.core.recent import Recent
 from claw.links.commands import with_slash
 from claw.links.discord import wire
 from claw.links.discord.api import Api, ApiError, download_file
-from claw.links.discord.events import chat_of, read_post, read_press
+from claw.links.discord.events import chat_of, quote_of, read_post, read_press
 from claw.links.gateway import Gateway, read_event
 from claw.links.inbox import Entry
+from claw.links.notes import NotedTable
 from claw.links.pastes import with_paste
 from claw.links.sender import ignoring_final_errors
-from claw.links.threads import command_name
+from claw.links.threads import MAX_THREADS, command_name
 
 MAX_THREAD_NAME = 50  # characters
 _WRITTEN = (0, 19)  # a message and a reply; the other types are Discord's own notices
@@ -39,6 +40,7 @@ class Reader:
         self._places = Recent[str, wire.Place]()
         self._roles = Recent[str, str]()  # the bot's own, by server
         self._edited_at = Recent[str, str]()  # of each edited message, as it was last read
+        self._begun = NotedTable(port, "threads", bool, MAX_THREADS)  # those that have had a task
 
     @property
     def _bot(self) -> str:
@@ -96,12 +98,18 @@ class Reader:
         is_command = command_name(event.text) or _NEW_THREAD.match(event.text)
         if is_copy or (not post.author.bot and (is_command or place.owner_id == self._bot)):
             event = replace(event, addressed=True)
-        if event.addressed or self._port.listens(chat):
-            return await with_paste(event, "message.txt", download_file)
-        return event
+        if not (event.addressed or self._port.listens(chat)):
+            return event
+        # A thread's first task is about the message that it began with, whose id it shares.
+        if chat.topic and chat.topic not in self._begun and not (is_command or place.owner_id == self._bot):
+            with ignoring_final_errors():  # it began with none
+                start = await self._api.call("GET", f"/channels/{chat.peer}/messages/{chat.topic}", wire.Post)
+                event = replace(event, quote=event.quote or quote_of(start, self._bot))
+            self._begun.put(chat.topic, True)
+        return await with_paste(event, "message.txt", download_file)
 
     async def _open_thread(self, post: wire.Post, message: Message) -> ChatKey:
-        """Start a thread from the message, whose id it shares. If there can be none, it runs in place."""
+        """Start a thread from the message. If there can be none, its task runs where it is."""
         chat = message.chat
         if not (post.guild_id and message.addressed and self._port.allows(post.author.id)) or chat.topic:
             return chat

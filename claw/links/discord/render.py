@@ -9,7 +9,7 @@ from claw.delivery.markdown_blocks import encodable, utf16_units
 
 MAX_UNITS = 2000
 _MARKUP = re.compile(
-    r"[\\*`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|~(?=~|\Z)|\|(?=\||\Z)|(?<=\])\("
+    r"[\\*`_]|~(?=~|\Z)|\|(?=\||\Z)|(?<=\])\("
     r"|<(?=[@#:/]|\w+:)"  # a mention, an emoji, a command or a time
     r"|(?m:^(?:>|#(?=#{0,2} )|-(?=#? )))"
 )
