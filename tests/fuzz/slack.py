@@ -63,7 +63,10 @@ def run(data):
     for line in rest:
         with suppress(ValueError, RecursionError):
             earlier.append(msgspec.json.decode(line, type=Post))
-    if event := _read(_entry(envelope).item, earlier):
+    item, event = _entry(envelope).item, None
+    with suppress(RecursionError):  # the inbox skips an event that is nested too deeply
+        event = _read(item, earlier)
+    if event:
         check_event(event)
     if isinstance(event, Message):
         assert event.chat.kind != "private" or event.chat.peer == event.ref.sender
