@@ -62,7 +62,7 @@ class Choices:
 
     @property
     def access(self) -> AccessChoice:
-        return self._chats.access(self._chat.key)
+        return self._chats.access(self._chat.key, shares_grant=self._chat.abilities.topics_follow_chat)
 
     @property
     def configured_projects(self) -> Sequence[Project]:

@@ -222,6 +222,8 @@ class Gate:
         return True
 
     def _admit_known(self, chat: Chat, event: Message | AppRequest | Unsupported) -> Work | None:
+        if chat.key.topic and chat.abilities.topics_follow_chat:
+            self._store.chats.start_topic(chat.key)
         self._note_language(event)
         if event.wants_receipt:
             chat.show(Receipt(event.ref))

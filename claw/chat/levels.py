@@ -3,6 +3,7 @@
 A choice moves with the chat, as a limit. It lifts the chat above a project's starting level only in the
 project where the owner made it, and never above that project's ceiling. A topic has the choice of the
 chat that it is in as a further limit, except in the project where the owner chose a level for the topic.
+Where topics follow their chat, its choice also lifts them.
 """
 
 from msgspec.structs import replace
@@ -18,7 +19,10 @@ def workspace_in(project: Project, choice: AccessChoice) -> Workspace:
     start = project.workspace
     if choice.level and choice.granted_in == project.place:
         return start.at(narrowest(choice.level, project.ceiling))
-    limits = [each for each in (choice.level, choice.inherited) if each and each != "full"]
+    chosen = [choice.level, choice.inherited]
+    if choice.inherited and choice.inherited_in == project.place:
+        start, chosen = start.at(narrowest(choice.inherited, project.ceiling)), [choice.level]
+    limits = [each for each in chosen if each and each != "full"]
     if not limits:
         return start
     level = narrowest(start.level, *limits)

@@ -6,10 +6,11 @@ from functools import partial
 
 import trio
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from claw.chat.chat import Chat
 from claw.chat.commands.registry import job_for
-from claw.chat.commands.stop import is_stale_stop, is_stop
+from claw.chat.commands.stop import StopForTopics, is_stale_stop, is_stop
 from claw.chat.conversation import Conversation
 from claw.chat.due_retries import RetryTimer
 from claw.chat.gate import Gate, is_for_us, worth_holding
@@ -256,8 +257,29 @@ class Router:
         elif work:
             if isinstance(event, Message):
                 self._services.questions.names.note(event)
-            self._deliver(chat, work)
+            self._deliver(chat, self._stop_topics(chat, work) or work)
         return True
+
+    def _stop_topics(self, chat: Chat, work: Work) -> StopForTopics | None:
+        """If it is a `/stop` in an idle chat, pass it on to the topics where its sender has work."""
+        if chat.key.topic or not (chat.abilities.topics_follow_chat and isinstance(work, Message)):
+            return None
+        if work.pressed or not is_stop(work) or self._activity(chat.key).jobs:
+            return None
+        topics = [
+            key
+            for key, live in self._live.items()
+            if key.whole == chat.key
+            and any(each.ref.sender == work.ref.sender for each in live.conversation.events)
+        ]
+        stop = StopForTopics(**asdict(work))
+        for topic in topics:
+            if not self._admit(passed_on := stop.passed_on(topic)):
+                self._deliver(self._services.chat(topic), passed_on)  # a stop is obeyed even unrecorded
+        return stop if topics else None
+
+    def _activity(self, key: ChatKey) -> Activity:
+        return self._live[key].conversation.activity if key in self._live else Activity()
 
     def _hold(self, event: Inbound, reply: Reply[None]) -> None:
         """Keep the link waiting until the store takes the event. A `/stop` is obeyed meanwhile."""
@@ -280,8 +302,7 @@ class Router:
         self._nursery.start_soon(self._keep_retrying, event, reply, warning if is_new else None)
 
     def _stops_now(self, message: Message) -> bool:
-        live = self._live.get(message.chat)
-        is_stale = is_stale_stop(message, live.conversation.activity if live else Activity())
+        is_stale = is_stale_stop(message, self._activity(message.chat))
         return is_stop(message) and not is_stale and message.age <= self._services.settings.max_message_age
 
     async def _keep_retrying(self, event: Inbound, reply: Reply[None], warning: Phrase | None) -> None:

@@ -75,6 +75,9 @@ class Abilities(Struct, frozen=True, kw_only=True):
     hides_edits: bool = False  # no `Edit` comes, so a message that has waited is read again before it runs
     shows_columns: bool = False  # it can put the `columns` of a `Question` or a `Progress` side by side
     groups_replies: bool = False  # it shows each reply under its message, so every one names that message
+    # Its topics are reply threads, often one for each task. They start with their chat's choices, share its
+    # access level, and are stopped from it.
+    topics_follow_chat: bool = False
     # What the bot tells people to type before a command, where the service's app keeps "/" for itself.
     command_prefix: Literal["/", "!"] = "/"
 

@@ -16,7 +16,7 @@ MAX_THREADS = 500  # past this, the one that was quiet longest needs a mention a
 MAX_QUOTED, MAX_QUOTED_CHARACTERS = 30, 4000  # of a thread's earlier messages, and of each
 _NOTE = "threads"
 _COMMAND = re.compile(r"\s*+[/／](\w{1,40})(?!\S)")
-_BEGIN_WORK = ("plan", "review", "race", "roundtable")
+_BEGIN_WORK = ("plan", "review", "race", "roundtable", "branch")
 
 
 def command_name(text: str) -> str:

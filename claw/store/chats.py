@@ -66,6 +66,7 @@ class AccessChoice(NamedTuple):
     level: AccessLevel | None = None  # None leaves it to the config file
     granted_in: str | None = None  # the `place` of the project in which the owner last chose a level
     inherited: AccessLevel | None = None  # for a topic, the level of the chat that it is in
+    inherited_in: str | None = None  # that chat's `granted_in`, if the topic shares its grant
 
 
 class Rights(NamedTuple):
@@ -137,10 +138,26 @@ class Chats:
                 *(chat, MAX_MODEL_PICKS),
             )
 
-    def access(self, chat: ChatKey) -> AccessChoice:
-        choices = self._choices(chat)
-        inherited = self._choices(chat.whole).access if chat.topic else None
-        return AccessChoice(choices.access, choices.access_granted_in, inherited)
+    def start_topic(self, topic: ChatKey) -> None:
+        """Give a new topic the language, project, agent and models of the chat that it is in."""
+        columns, picks = "language, mode, coder, model, project", ", ".join(("agent", *ModelPick._fields))
+        with self._db.transaction():
+            if self._db.write(
+                f"INSERT OR IGNORE INTO chats (chat, used_at, {columns}) "
+                f"SELECT ?, ?, {columns} FROM chats WHERE chat = ?",
+                *(topic, time.time(), topic.whole),
+            ):
+                self._db.write(
+                    f"INSERT INTO model_picks (chat, {picks}) "
+                    f"SELECT ?, {picks} FROM model_picks WHERE chat = ?",
+                    *(topic, topic.whole),
+                )
+                self._set(topic.whole)  # or a chat that is used only through its topics would be forgotten
+
+    def access(self, chat: ChatKey, *, shares_grant: bool = False) -> AccessChoice:
+        own, whole = self._choices(chat), self._choices(chat.whole) if chat.topic else _Choices()
+        inherited_in = whole.access_granted_in if shares_grant else None
+        return AccessChoice(own.access, own.access_granted_in, whole.access, inherited_in)
 
     def set_access(self, chat: ChatKey, choice: AccessChoice) -> None:
         self._set(chat, access=choice.level, access_granted_in=choice.granted_in)

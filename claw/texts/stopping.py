@@ -12,6 +12,10 @@ class StoppingTexts:
     )
     STOPPED_COMMAND = Phrase("Stopped the command.", "已停止当前命令。")
     STOPPED_NOTHING = Phrase("No task was running.", "没有正在执行的任务。")
+    STOPPING_IN_TOPICS = Phrase(
+        "I am stopping your tasks in this chat's threads, and will confirm in each.",
+        "正在停止你在各条回复串里的任务，停止后会分别在那里告知。",
+    )
     STOPPED_COMMANDS = Phrase("Background commands ended: {commands}.", "已结束后台命令：{commands}。")
     COMMANDS_SURVIVED = Phrase(
         "I could not end {commands}. Send /stop again, or end it on claw's machine.",

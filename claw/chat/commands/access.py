@@ -118,7 +118,7 @@ def _permitted_choice(call: Call, level: AccessLevel | None) -> AccessChoice:
     if level and is_wider(level, project.ceiling):
         cure = how_to_raise_ceiling(chat, project, level)
         raise Refused(chat.text(Say.ABOVE_CEILING, ceiling=project.ceiling, cure=cure))
-    default = AccessChoice(inherited=old.inherited)
+    default = old._replace(level=None, granted_in=None)
     if call.is_from_owner:
         return old._replace(level=level, granted_in=project.place) if level else default
     if level:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import partial
 
+from msgspec.structs import replace
+
 from claw.chat.chat import Chat
 from claw.chat.job import Activity, Job, Placement
 from claw.chat.parsing import command_in, tidy
@@ -10,7 +12,7 @@ from claw.chat.roundtable.checkpoints import Checkpoints
 from claw.chat.services import Services
 from claw.chat.turn.pending import drop_pending_files
 from claw.core.inbound import AppRequest, Event, Message
-from claw.core.keys import MessageRef
+from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.core.outbound import STOP_TASK, AppResponse, Text
 from claw.texts import Say, sentences
 
@@ -30,6 +32,15 @@ def is_stale_stop(message: Message, activity: Activity) -> bool:
         return False  # it was obeyed while the store failed, and comes again now that it is recorded
     job = activity.current
     return job is None or job.has_ended or job.event.ref.code != message.text.removeprefix(STOP_TASK)
+
+
+class StopForTopics(Message, frozen=True, kw_only=True):
+    """A `/stop` in a chat where nothing runs, while its sender has tasks in the chat's topics."""
+
+    def passed_on(self, topic: ChatKey) -> Message:
+        """The stop as that topic gets it. Each topic confirms its own, once its task has ended."""
+        ref = replace(self.ref, id=f"{UNQUOTABLE}stop:{self.ref.id}:{topic.topic}")
+        return Message(chat=topic, ref=ref, text="/stop", pressed=True)
 
 
 class StopJob(Job):
@@ -82,6 +93,8 @@ class StopJob(Job):
             said.append(Say.FLOOD_PAUSED)
         if self._had_sign_in:
             said.append(Say.SIGN_IN_CANCELLED)
+        if isinstance(self.event, StopForTopics):
+            said.append(Say.STOPPING_IN_TOPICS)
         if not said:
             said.append(Say.STOPPED_NOTHING)
         if discarded := sum(job.started_at is None for job in cut_short):

@@ -49,6 +49,7 @@ DISCORD = ChannelKind(
         buttons=True,
         sends_apart=True,  # a forward and its comment
         command_prefix="!",
+        topics_follow_chat=True,
     ),
     make_link=_make_link,
     verify=lambda channel: _setup().verify(channel),

@@ -75,6 +75,7 @@ MATRIX = ChannelKind(
         buttons=True,
         sends_apart=True,
         command_prefix="!",
+        topics_follow_chat=True,
     ),
     make_link=_make_link,
     sign_in=_sign_in,

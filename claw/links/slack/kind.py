@@ -49,6 +49,7 @@ SLACK = ChannelKind(
         buttons=True,
         groups_replies=True,
         command_prefix="!",
+        topics_follow_chat=True,
     ),
     make_link=lambda channel: _module("link").SlackLink(channel),
     verify=lambda channel: _module("setup").verify(channel),
