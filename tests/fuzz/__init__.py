@@ -1,3 +1,14 @@
 """Fuzz targets. Each module has `SEEDS`, and a `run(data)` that lets only a bug out as an exception."""
 
-TARGETS = ("rongcloud", "feishu", "telegram", "slack", "chunks", "discussion", "codex", "claude", "acp")
+TARGETS = (
+    "rongcloud",
+    "feishu",
+    "telegram",
+    "slack",
+    "discord",
+    "chunks",
+    "discussion",
+    "codex",
+    "claude",
+    "acp",
+)
