@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Generic, NoReturn, TypeVar
 
+from msgspec.structs import replace
+
 from claw.core.outbound import Button, Question
 from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
@@ -32,7 +34,8 @@ def with_legend(markdown: str, buttons: Sequence[Button], prefix: str) -> str:
     """A question's text, then a line for each button: its emoji, its label, and the command to type."""
     if not buttons:
         return markdown
-    rows = without_buttons(Question("", "", tuple(buttons)), prefix).split("\n- ")[1:]
+    unnumbered = (replace(each, label=each.label.removeprefix(f"{n}. ")) for n, each in enumerate(buttons, 1))
+    rows = without_buttons(Question("", "", tuple(unnumbered)), prefix).split("\n- ")[1:]
     legend = map(" ".join, zip(commands_by_emoji(buttons), rows, strict=True))
     return "\n".join([markdown, "", *legend])
 

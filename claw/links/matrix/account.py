@@ -30,7 +30,7 @@ async def sign_in(typed: Channel) -> Channel:
         try:
             session = await Api(replace(channel, token="")).call("POST", "login", login)
         except ApiError as error:
-            raise (error if error.is_temporary else BotUnfit(matrix.BAD_PASSWORD)) from None
+            raise (BotUnfit(matrix.BAD_PASSWORD) if error.status in (400, 401, 403) else error) from None
     return replace(channel, token=field(session, "access_token", kind=str))
 
 

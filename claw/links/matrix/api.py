@@ -37,7 +37,7 @@ class ApiError(StatusError):
     @property
     def is_bad_token(self) -> bool:
         """Any other 401, such as one for a locked account, can pass."""
-        return field(self.body, "errcode", kind=str) in ("M_UNKNOWN_TOKEN", "M_USER_DEACTIVATED")
+        return field(self.body, "errcode", kind=str).endswith(("_TOKEN", "_DEACTIVATED"))
 
     @property
     def retry_after(self) -> float:
@@ -58,6 +58,9 @@ class Api(RestClient):
 
     async def wait_for_spare(self) -> None:
         await self.allowance.wait(leaving=FOR_ANSWERS)
+
+    async def join(self, room: str) -> None:
+        await self.call("POST", path("rooms", room, "join"), {})
 
     async def send(self, room: str, content: Json, *, key: str = "") -> str:
         """Send a message, and return its id. Without the empty mentions, a name in it would ping someone."""

@@ -23,8 +23,6 @@ class Reader:
 
     async def read(self, event: Event, room: Room) -> Inbound | None:
         """`room` is as it was when the event was sent. None if the event is nothing for claw."""
-        if event.sender == self._rooms.bot:
-            return None
         inbound: Inbound | None = None
         if event.type == "m.room.redaction":
             target = field(event.redacts, kind=str) or event.text("redacts")

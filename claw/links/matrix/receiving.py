@@ -21,10 +21,10 @@ from claw.links.matrix.state import Room, is_arrival, rewind
 from claw.links.rest import field, path
 from claw.links.threads import command_name
 
-MAX_PAGES = 100  # of a hundred events each, in one room's gap; what lies further back is skipped
-_EVENTS = {"types": ["m.room.*", "m.sticker", "m.reaction"], "lazy_load_members": True}
+PAGE, MAX_PAGES = 100, 100  # events, and pages of one room's gap; what lies further back is skipped
+_EVENTS = {"types": ["m.room.*", "m.sticker", "m.reaction"]}
 _NONE = {"not_types": ["*"]}
-_ROOMS = {"timeline": _EVENTS | {"limit": 20}, "state": _EVENTS, "ephemeral": _NONE, "account_data": _NONE}
+_ROOMS = {"timeline": _EVENTS | {"limit": 20}, "state": _NONE, "ephemeral": _NONE, "account_data": _NONE}
 _FILTER = {"room": _ROOMS, "presence": _NONE, "account_data": _NONE}
 
 
@@ -61,7 +61,7 @@ class Receiver:
         self._since = port.recall("since") or ""
         self._calls = BackgroundCalls(rooms.account, nursery)
         self._invitations = Invitations(port, api.now)
-        nursery.start_soon(self._invitations.keep_accepting, self._join, self._calls)
+        nursery.start_soon(self._invitations.keep_accepting, api.join, self._calls)
 
     async def serve(self) -> NoReturn:
         sync = await self._sync(wait=0)
@@ -71,9 +71,8 @@ class Receiver:
                 self._invitations.discard(room_id)
             for room_id, news in sync.rooms.get("invite", {}).items():
                 # The inviter's server wrote this state. Ours checked only the invitation, which comes last.
-                for event in [each for each in news.invite_state.events if each.state_key == self._rooms.bot][
-                    -1:
-                ]:
+                ours = [each for each in news.invite_state.events if each.state_key == self._rooms.bot]
+                for event in ours[-1:]:
                     is_direct = field(event.content, "is_direct", kind=bool)
                     self._invitations.add(room_id, event.sender, is_direct=is_direct, is_old=not self._since)
             for room_id, news in sync.rooms.get("join", {}).items():
@@ -92,9 +91,6 @@ class Receiver:
             if error.status == HTTPStatus.BAD_REQUEST:  # a server that was set up anew knows no such cursor
                 self._port.remember("since", "")
             raise
-
-    async def _join(self, room_id: str) -> None:
-        await self._api.call("POST", path("rooms", room_id, "join"), {})
 
     async def _take_timeline(self, room_id: str, timeline: _Events) -> None:
         has_changed = timeline.limited or any(each.state_key is not None for each in timeline.events)
@@ -120,7 +116,7 @@ class Receiver:
         earliest = invitation.seen_at if invitation else (0 if self._since else math.inf)
         has_gap = invitation or (timeline.limited and self._since)
         page = _Events(chunk=timeline.events[::-1], end=timeline.prev_batch if has_gap else "")
-        query = {"dir": "b", "to": "" if invitation else self._since, "limit": 100, "filter": _EVENTS}
+        query = {"dir": "b", "to": "" if invitation else self._since, "limit": PAGE, "filter": _EVENTS}
         for _ in range(MAX_PAGES):
             for event in page.chunk:
                 if is_arrival(event, self._rooms.bot, was_invited=bool(invitation)):

@@ -58,7 +58,7 @@ class Rooms:
 
     def chat_of(self, room: Room, event: Event) -> ChatKey:
         thread = event.target("m.thread")
-        if (peer := room.peer) is None:
+        if (peer := room.peer) is None or event.sender not in (peer, self.bot):
             return ChatKey(self.account, "group", room.id, thread)
         if room.is_usable and peer not in self._main:
             self._main.put(peer, room.id)

@@ -40,19 +40,17 @@ def read_room(room_id: str, bot: str, state: Sequence[Event]) -> Room:
 
 
 def rewind(room: Room, bot: str, newest_first: Iterable[Event]) -> list[tuple[Event, Room]]:
-    """The events oldest first, each with the room's members as they were then.
+    """Other people's events, oldest first, each with the room's members as they were then.
 
     Otherwise words to a friend who has since left would run as a task, as if the room had been private.
     """
     timeline = []
     for event in newest_first:
         if event.state_key is None:
-            timeline.append((event, room))
+            timeline += [(event, room)] if event.sender != bot else []
         elif event.type == "m.room.member" and event.state_key != bot:
-            member = {event.state_key}
-            room = replace(
-                room, others=room.others | member if _was(event) in _PRESENT else room.others - member
-            )
+            rest = room.others - {event.state_key}
+            room = replace(room, others=rest | {event.state_key} if _was(event) in _PRESENT else rest)
     return timeline[::-1]
 
 
