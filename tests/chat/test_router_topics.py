@@ -14,7 +14,9 @@ SHOP = Project("Shop", Workspace(Path("/shop")).at("read"), max_access="edit")
 
 
 def following(follows=True):
-    return open_world(link=FakeLink(topics_follow_chat=follows), projects=(SHOP,), models=("big",))
+    return open_world(
+        link=FakeLink(topics_follow_chat=follows), projects=(SHOP,), models=("big",), max_concurrent=4
+    )
 
 
 @pytest.mark.parametrize(("follows", "expected"), [(True, ("shop", "big")), (False, ("project", None))])
