@@ -34,13 +34,11 @@ _CHANNEL = r"/channels/(?P<channel>\d+)"
 _MESSAGE = rf"{_CHANNEL}/messages/(?P<message>\d+)"
 ROUTES = {
     "me": "GET /users/@me",
-    "user": r"GET /users/(?P<user>\d+)",
     "servers": "GET /users/@me/guilds",
     "open_dm": "POST /users/@me/channels",
     "application": "GET (?:/oauth2)?/applications/@me",
     "gateway": "GET /gateway/bot",
     "roles": f"GET /guilds/{SERVER}/roles",
-    "threads": f"GET /guilds/{SERVER}/threads/active",
     "channel": f"GET {_CHANNEL}",
     "history": f"GET {_CHANNEL}/messages",
     "message": f"GET {_MESSAGE}",
@@ -48,7 +46,6 @@ ROUTES = {
     "edit": f"PATCH {_MESSAGE}",
     "delete": f"DELETE {_MESSAGE}",
     "typing": f"POST {_CHANNEL}/typing",
-    "react": f"PUT {_MESSAGE}/reactions/(?P<emoji>[^/]+)/@me",
     "start_thread": f"POST {_MESSAGE}/threads",
     "callback": r"POST /interactions/(?P<press>\d+)/(?P<token>[^/]+)/callback",
 }
@@ -65,9 +62,6 @@ class Api(People):
 
     def _on_me(self, call):
         return self.user_json(BOT)
-
-    def _on_user(self, call, user):
-        return self.user_json(user)
 
     def _on_servers(self, call):
         server = {"id": SERVER, "name": "Team", "icon": None, "owner": False, "features": []}
@@ -89,9 +83,6 @@ class Api(People):
 
     def _on_roles(self, call):
         return self.roles_json()
-
-    def _on_threads(self, call):
-        return {"threads": self.server_json()["threads"], "members": []}
 
     def _on_channel(self, call, channel):
         return self.channel_json(self._channel(channel))
@@ -159,11 +150,6 @@ class Api(People):
 
     def _on_typing(self, call, channel):
         self._writable(channel)
-
-    def _on_react(self, call, channel, message, emoji):
-        self._channel(channel)
-        self._need(Permission.REACT | Permission.READ_HISTORY, channel)
-        self._message(channel, message).reactions.append(emoji)
 
     def _on_start_thread(self, call, channel, message):
         if self._channel(channel).type != TEXT:

@@ -51,7 +51,7 @@ class Payloads(State):
             "icon": None,
             "description": "",
             "bot": self.user_json(BOT),
-            "bot_public": self.is_public,
+            "bot_public": True,
             "bot_require_code_grant": False,
             "owner": self.user_json(ALICE),
             "team": None,

@@ -22,7 +22,6 @@ MIB = 1 << 20
 class Permission(IntFlag):
     """What the bot may do in a server's channel."""
 
-    REACT = 1 << 6
     VIEW = 1 << 10
     SEND = 1 << 11
     ATTACH = 1 << 15
@@ -102,7 +101,6 @@ class Message:
     extra: dict = field(default_factory=dict)  # further fields of its JSON
     edited: float | None = None  # Unix time
     earlier: list = field(default_factory=list)  # the contents that edits replaced
-    reactions: list = field(default_factory=list)  # the bot's
     deleted: bool = False
 
     @property
@@ -159,7 +157,6 @@ class State:
         base64.b64encode(BOT.encode()).decode().rstrip("=") + ".Gfake0." + "for-the-tests_" * 2 + "0" * 10
     )
     content_intent: bool = True  # the Message Content switch; a real bot starts with it off
-    is_public: bool = True  # whether anyone may invite the bot
     interactions_url: str | None = None  # if there is one, presses go there and not to the gateway
     in_server: bool = True
     permissions: int = EVERY_PERMISSION  # of the bot's role
