@@ -211,5 +211,7 @@ class App:
             return chat.text(Say.REPLY_BROKEN if code is None else Say.REFUSED_BY_IM, code=code)
         if code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             return chat.text(Say.FILE_TOO_LARGE_FOR_IM, name=chat.name(item.name), size=item.size / 2**20)
+        if code == HTTPStatus.FORBIDDEN:
+            return chat.text(Say.FILES_NOT_PERMITTED, name=chat.name(item.name))
         phrase = Say.COPY_GONE if code is None else Say.FILE_NOT_SENT
         return chat.text(phrase, name=chat.name(item.name), code=code)

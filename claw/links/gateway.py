@@ -132,14 +132,17 @@ class Gateway:
         """Make the next connection log in afresh."""
         self._received, self._unrecorded = replace(self.session, id=""), {}
 
+    def restore(self, port: Port, intents: int) -> None:
+        """Call this before `serve`. After a restart, a session is resumed only if it has these intents."""
+        if self._saved is None:
+            self._saved = msgspec.json.decode(port.recall(_SESSION_NOTE) or "{}", type=Session)
+            self._received = self._saved if self._saved.intents == intents else replace(self._saved, id="")
+
     async def serve(self, port: Port, endpoint: Endpoint, intents: int, take: Take) -> NoReturn:
         """Serve one connection. Raises `LinkDown` or `NetError`, which is `SocketClosed` for a close code.
 
         `endpoint` must be fresh. That also keeps an outage of the network from counting as a failed resume.
         """
-        if self._saved is None:
-            self._saved = msgspec.json.decode(port.recall(_SESSION_NOTE) or "{}", type=Session)
-            self._received = self._saved if self._saved.intents == intents else replace(self._saved, id="")
         self._received, self._unrecorded = self.session, {}
         if self._received.id and self._failed_resumes < MAX_RESUMES:
             self._failed_resumes += 1

@@ -46,6 +46,10 @@ class FileTexts:
         "{name} is too large for this chat service ({size:.1f} MB). Ask for it compressed, or in parts.",
         "{name} 太大（{size:.1f} MB），聊天服务不接收。可以让我压缩或拆分后再发。",
     )
+    FILES_NOT_PERMITTED = Phrase(
+        "I was not allowed to send {name}. Check the bot's permission to attach files here, then use /get.",
+        "没有权限发送 {name}。请确认机器人可以在这里发送文件，然后用 /get 获取。",
+    )
     COPY_GONE = Phrase(
         "My copy of {name} was deleted before I could send it. Ask for it again, or use /get.",
         "{name} 的副本在发出前已被清理。请重新索取，或使用 /get。",

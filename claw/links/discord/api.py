@@ -24,7 +24,8 @@ PATIENCE = 6.0  # seconds that a call itself waits for a rate limit; it leaves a
 MAX_REPLY_BYTES = 8 * 2**20  # a hundred long messages and their quotes
 PER_SECOND = 45  # requests on all routes together; Discord takes 50
 _AGENT = {"User-Agent": f"DiscordBot (claw, {__version__})"}  # any other form may be blocked
-_TOO_MANY_EDITS, _TOO_LARGE, _MODERATED = 30046, 40005, 200000
+_TOO_MANY_EDITS, _MODERATED = 30046, 200000
+_AS_STATUS = {40005: 413, 50013: 403}  # too large, and not permitted; claw has a notice for each status
 _FROM_PROXY = (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.TOO_MANY_REQUESTS)  # may come without JSON
 
 T = TypeVar("T")
@@ -58,9 +59,9 @@ class ApiError(ChatApiError):
             return SendLater(self.status, after=self.retry_after)
         if self.is_bad_token or self.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             return SendLater()  # with no code the item is kept for good: for a new token, if need be
-        if self.code == _TOO_LARGE:
-            return SendRefused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE.value)
-        return SendScreened(self.code) if self.code == _MODERATED else SendRefused(self.code or self.status)
+        if self.code == _MODERATED:
+            return SendScreened(self.code)
+        return SendRefused(_AS_STATUS.get(self.code, self.code or self.status))
 
 
 class Api:

@@ -44,8 +44,10 @@ class DiscordLink:
     async def serve(self, port: Port) -> NoReturn:
         self._reader = reader = Reader(self._channel.account, self._api, self._gateway, port)
         async with self._api.session.serving("Cannot reach Discord", BAD_TOKEN) as nursery:
-            endpoint = await self._api.call("GET", "/gateway/bot", Endpoint)
+            self._gateway.restore(port, self._intents)
             receiver = Receiver(self._channel, self._api, self._gateway, reader, port, nursery)
+            await receiver.watch_private_chats()
+            endpoint = await self._api.call("GET", "/gateway/bot", Endpoint)
             try:
                 await self._gateway.serve(port, endpoint, self._intents, receiver.take)
             except SocketClosed as closed:

@@ -1,7 +1,10 @@
-"""The parts of Discord's JSON that claw reads. An id is a string of digits, and rises with time."""
+"""The parts of Discord's JSON that claw reads."""
 
-from msgspec import Struct
+from typing import Annotated
 
+from msgspec import Meta, Struct
+
+Id = Annotated[str, Meta(pattern=r"\A[0-9]{1,20}\Z")]  # it rises with time
 THREAD_TYPES = (10, 11, 12)
 _EPOCH = 1_420_070_400  # in Unix seconds; an id's upper bits count milliseconds from then
 
@@ -17,7 +20,7 @@ def id_at(time: float) -> int:
 class Identified(Struct, frozen=True):
     """Anything of which only the id matters."""
 
-    id: str
+    id: Id
 
 
 class User(Identified, frozen=True):
@@ -50,11 +53,11 @@ class Place(Identified, frozen=True):
     """A channel: in a server, a thread in one of those, or a private chat."""
 
     type: int = 0
-    guild_id: str = ""
+    guild_id: Id = ""
     name: str | None = None
-    parent_id: str | None = None  # a thread's channel, or a channel's category
+    parent_id: Id | None = None  # a thread's channel, or a channel's category
     owner_id: str | None = None
-    last_message_id: str | None = None
+    last_message_id: Id | None = None
 
 
 class Server(Identified, frozen=True):
@@ -108,9 +111,9 @@ class Snapshot(Struct, frozen=True):
 class Post(Content, frozen=True, kw_only=True):
     """A message."""
 
-    id: str
-    channel_id: str
-    guild_id: str = ""  # only the gateway gives it
+    id: Id
+    channel_id: Id
+    guild_id: Id = ""  # only the gateway gives it
     type: int = 0
     author: User = User("")  # an update that only adds an embed may have none
     edited_timestamp: str | None = None
@@ -126,17 +129,17 @@ class Edited(Post, frozen=True, kw_only=True):
 class Deleted(Struct, frozen=True):
     """One deleted message, or several."""
 
-    channel_id: str
-    id: str = ""
-    ids: tuple[str, ...] = ()
+    channel_id: Id
+    id: Id = ""
+    ids: tuple[Id, ...] = ()
 
 
 class Press(Identified, frozen=True):
     """An interaction. That of a button has a `custom_id` in its data."""
 
     token: str
-    channel_id: str
-    guild_id: str = ""
+    channel_id: Id
+    guild_id: Id = ""
     data: dict[str, object] = {}
     member: Member | None = None
     user: User = User("")  # in a private chat

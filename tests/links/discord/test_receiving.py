@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from claw.core.link import LinkDown
+from claw.links.discord.link import DiscordLink
 from tests.fakes.discord import BOB, GENERAL, RANDOM, Permission
 from tests.links.discord.rig import CHANNEL, PRIVATE
 
@@ -20,6 +21,7 @@ async def test_the_history_brings_what_was_missed_even_in_new_places_and_nothing
     for channel in GENERAL, RANDOM, fake.dm(), fake.dm(BOB):
         fake.say("before the first connection", channel=channel, mention=True, age=2)
     rig.channel = replace(rig.channel, allow_from=(BOB, "*"))
+    rig.link = DiscordLink(rig.channel)
     await rig.connect()
     await rig.hear("first")
     await fake.until(lambda: fake.heartbeats > 1)
@@ -50,7 +52,7 @@ async def test_the_history_brings_what_was_missed_even_in_new_places_and_nothing
 
 async def test_a_closed_channel_and_an_odd_message_hold_up_nothing(rig, fake, idle_clock):
     await rig.hear("here", channel=GENERAL, mention=True)
-    fake.say("odd", extra={"flags": "no number"})
+    fake.say("odd", extra={"id": "../no id"})
     assert (await rig.hear("after an odd one")).text == "after an odd one"
     await rig.kill()
     fake.denied[GENERAL] = Permission.VIEW
@@ -68,3 +70,17 @@ async def test_a_message_that_was_corrected_during_a_restart_is_read_once_as_it_
     await rig.connect()  # both the history and the resume bring it
     assert (await rig.next()).text == "typo"
     assert (await rig.hear("next")).text == "next"
+
+
+async def test_a_first_private_message_is_not_lost_to_a_failed_request_or_a_live_one(rig, fake, idle_clock):
+    await rig.hear("first")
+    await fake.until(lambda: fake.heartbeats > 1)
+    await rig.kill()
+    fake.say("missed", sender=BOB)
+    rig.link = DiscordLink(replace(rig.channel, allow_from=(BOB,)))
+    fake.fail("open_dm", 500)
+    assert isinstance(await rig.connect(), LinkDown)
+    await come_back(rig)
+    fake.say("live", sender=BOB)
+    assert [(await rig.next()).text for _ in range(2)] == ["missed", "live"]
+    assert len(fake.called("open_dm")) == 2

@@ -124,10 +124,13 @@ async def test_a_long_wait_goes_to_the_outbox_and_nothing_is_asked_meanwhile(
     assert [call.status for call in fake.called("send")] == ([429] if scope == "global" else [429, 200])
 
 
-async def test_a_file_that_is_too_large_gets_a_notice_and_later_replies_go_on(tmp_path, idle_clock):
+async def test_a_file_that_cannot_be_sent_gets_a_notice_and_later_replies_go_on(tmp_path, idle_clock):
     async with open_claw("discord", tmp_path) as claw, claw.running():
         claw.rig.discord.max_file_bytes = 1000
         (claw.project / "big.txt").write_text("x" * 200_000)
         await claw.rig.say("/get big.txt")
         assert "big.txt is too large" in (await claw.shows("0.2 MB")).text
+        claw.rig.discord.fail("send", 403, 50013)
+        await claw.rig.say("/get big.txt")
+        await claw.shows("permission to attach files")
         await claw.ask("next")
