@@ -10,7 +10,9 @@ from tests.agents.binaries import dead_address
 from tests.browser.accessibility import violations
 from tests.browser.rig import in_thread
 from tests.browser.tab import PHONE
+from tests.fakes.discord import open_discord
 from tests.fakes.paired import PairedService
+from tests.fakes.slack import open_slack
 from tests.fakes.telegram import ALICE, BOB, open_telegram
 
 
@@ -135,6 +137,55 @@ def test_a_new_user_adds_a_project_and_a_bot_pairs_and_gets_an_answer(rig, node,
     expect(settings.account).to_have_count(0)
     log = "".join(path.read_text() for path in node.files("*.log"))
     assert "link connected" in log and fake.token.partition(":")[2] not in log + page.content()
+
+
+def test_slack_and_discord_are_set_up_with_their_links_and_told_what_they_lack(rig, node, visit):
+    settings = Settings(visit(node.service.link, **PHONE))
+    page, field, dialog = settings.page, settings.field, settings.dialog
+
+    def add(kind, service, **credentials):
+        field("kind").select_option(kind)
+        for key, value in {**credentials, "server": service.world.url}.items():
+            field(key).fill(value)
+        assert violations(page) == {}
+        settings.press("Check and save")
+
+    def pair(service):
+        command = dialog.locator(".pair-code code")
+        expect(command).to_contain_text("!pair ")
+        assert violations(page) == {}
+        typed = command.inner_text()
+
+        async def send():
+            await service.world.wait_online()
+            service.world.say(typed)
+
+        service.run(send)
+        expect(settings.allowed).to_contain_text(["Owner"])
+        settings.press("Close")
+
+    with in_thread(open_slack) as slack, in_thread(open_discord) as discord:
+        slack.world.scopes.remove("files:read")
+        discord.world.content_intent = False
+        settings.add_account.tap()
+        field("kind").select_option("matrix")
+        expect(field("userId")).to_have_js_property("type", "text")
+        expect(field("token")).to_have_js_property("type", "password")
+        expect(dialog).to_contain_text("claw finds it")
+        field("kind").select_option("slack")
+        create = dialog.get_by_role("link", name="Create the app in Slack")
+        expect(create).to_have_attribute("href", re.compile("manifest_json=.*socket_mode_enabled"))
+        add("slack", slack, appToken=slack.world.app_token, botToken=slack.world.bot_token)
+        expect(dialog).to_contain_text("files:read")
+        pair(slack)
+
+        settings.add_account.tap()
+        add("discord", discord, token=discord.world.token)
+        expect(dialog).to_contain_text("Message Content")
+        expect(dialog.get_by_role("link", name="Open Discord")).to_have_attribute(
+            "href", re.compile("permissions=")
+        )
+        pair(discord)
 
 
 def test_in_chinese_and_by_keyboard_nothing_typed_is_lost(rig, node, visit):

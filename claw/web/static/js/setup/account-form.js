@@ -38,7 +38,8 @@ function kindForm(kind, account) {
   const nodes = fields.map(({ node }) => node);
   const intro = account ? kind.registers && t("setup.renewHelp") : kind.howToCreate;
   if (kind.creationLink && !account) {
-    nodes.unshift(element("p", { class: "field wide" }, linkButton(t("setup.createIn", { service: kind.title }), kind.creationLink)));
+    const create = linkButton(t("setup.createIn", { service: kind.title }), kind.creationLink);
+    nodes.unshift(element("div", { class: "field wide" }, element("div", {}, create)));
   }
   if (intro) nodes.unshift(element("p", { class: "field wide" }, element("span", {}, ...withLinks(intro))));
 
