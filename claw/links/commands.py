@@ -5,8 +5,9 @@ import re
 from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts.help import HELP_BY_ANY_NAME
 
-# `!!name` stands for `//name`, which is always the agent's own command.
-_COMMAND = re.compile(r"[\s\ufeff\u200b]*+([!！]{1,2})(\w++)")
+# `!!name` stands for `//name`, which is always the agent's own command. Those have names such as
+# `code-review` and `plugin:skill`.
+_COMMAND = re.compile(r"[\s\ufeff\u200b]*+([!！]{1,2})(\w++)(?:[:：－-]\w++)*+[.。!！]?(?!\S)")
 
 
 def with_slash(text: str) -> str:

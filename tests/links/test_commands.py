@@ -24,7 +24,19 @@ def test_an_exclamation_mark_stands_for_the_slash(typed, read):
 
 
 @pytest.mark.parametrize(
-    "typed", ["/stop", "！快看这个", "!!!help", "! stop", "![a](b)", "!= 3", "go !stop", ""]
+    "typed",
+    [
+        "/stop",
+        "！快看这个",
+        "!!!help",
+        "! stop",
+        "!important: hi",
+        "!done(x)",
+        "![a](b)",
+        "!= 3",
+        "go !stop",
+        "",
+    ],
 )
 def test_any_other_text_stays_as_it_is(typed):
     assert with_slash(typed) == typed
