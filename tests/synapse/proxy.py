@@ -176,7 +176,7 @@ class Proxy:
                     response = await self._synapse.request(method, url, headers=headers, content=body)
                     if method != "GET":
                         await self._note_write(call)
-        if fault and not fault.response:
+        if response is None or (fault and not fault.response):
             return None
         call.status = response.status_code
         return response

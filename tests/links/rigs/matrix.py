@@ -10,7 +10,8 @@ from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
 from tests.synapse import open_matrix
 from tests.synapse.proxy import SEND
 
-CHOICE = re.compile(r"^(\S*[^\w\s]) (.+)[:：] ?!.+$", re.MULTILINE)  # an emoji, a label and a command
+# A line of a question: an emoji or a number, a label, and the command to type.
+CHOICE = re.compile(r"^(\S*[^\w\s]|\d\d) (.+)[:：] ?(!.+)$", re.MULTILINE)
 
 
 class VisibleText(HTMLParser):
@@ -37,8 +38,8 @@ def visible(content):
 
 
 def choices(message):
-    """Each label that a question lists, and the reaction that picks it."""
-    return {label: emoji for emoji, label in CHOICE.findall(visible(message.content))}
+    """Each label that a question lists, with the reaction and the command that pick it."""
+    return {label: (emoji, command) for emoji, label, command in CHOICE.findall(visible(message.content))}
 
 
 def as_typed(text):
@@ -100,9 +101,11 @@ class MatrixRig(Rig):
         return await self.people[by].send(await self.room(by), sticker, "m.sticker")
 
     async def press(self, arrival, label, by=OWNER):
-        # Synapse keeps outsiders out of a room, so the most that they can do is to react from their own.
         message = arrival.source
-        return await self.people[by].react(await self.room(by), message.id, choices(message)[label])
+        emoji, command = choices(message)[label]
+        if message.room != self._rooms.get(by):  # Synapse lets no outsider react, but they can type
+            return await self.say(command, by)
+        return await self.people[by].react(message.room, message.id, emoji)
 
     async def redeliver(self, handle):
         self.proxy.redeliver(handle)
