@@ -5,7 +5,7 @@ keeps a cursor for each channel where an allowed user has talked to the bot. Aft
 past that cursor before anything newer, so the cursor never passes a message that is not on disk.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Generic, Protocol, TypeVar
 
 import msgspec
@@ -16,6 +16,7 @@ from claw.core.inbound import Inbound, Message, Unsupported
 from claw.core.link import LinkDown, Port
 from claw.core.log import log
 from claw.core.recent import Recent
+from claw.links.notes import NotedTable
 from claw.links.sender import ChatApiError
 from claw.links.threads import command_name
 
@@ -58,7 +59,8 @@ class Inbox(Generic[Item]):
         self._cursors.update(msgspec.json.decode(port.recall(_CURSORS_NOTE) or "{}", type=dict[str, int]))
         self._start = int(port.recall(_START_NOTE) or 0)
         self._unsaved = 0
-        self._behind = set(self._cursors)  # the channels whose history has yet to be read
+        self._to_search = NotedTable(port, "to_search", int, MAX_CHANNELS)  # see `search`
+        self._behind = {*self._cursors, *self._to_search}  # the channels whose history has yet to be read
         self._latest: dict[str, trio.Event] = {}  # set once all that came in the channel is recorded
         self._waiting = 0
 
@@ -70,7 +72,7 @@ class Inbox(Generic[Item]):
 
     async def catch_up(self) -> None:
         """Read what each known channel has missed, the most recently used first. Call it once connected."""
-        for channel in reversed(list(self._cursors)):
+        for channel in [*reversed(list(self._cursors)), *self._to_search]:
             if channel in self._behind:
                 await self._queue(channel).wait()
 
@@ -84,6 +86,18 @@ class Inbox(Generic[Item]):
             if is_behind:
                 self._behind.add(channel)
             self._save()
+
+    def search(self, channels: Iterable[str], position: int) -> None:
+        """Catch up in channels that may have had their first message for us since this position.
+
+        Anybody can make a channel, so each is read once, and gets a cursor only if it has such a message.
+        """
+        for channel in channels:
+            is_known = channel in self._cursors or channel in self._to_search
+            if not is_known and len(self._to_search) < MAX_CHANNELS:
+                self._to_search.put(channel, position)
+                self._behind.add(channel)
+        self._nursery.start_soon(self.catch_up)
 
     def close_gap(self, channels: Sequence[str], now: int, pairing_lasts: int = 0) -> None:
         """For a service that lists the bot's `channels`: catch up in all, before a new socket is read.
@@ -128,11 +142,14 @@ class Inbox(Generic[Item]):
         return done
 
     async def _read_history(self, channel: str) -> None:
-        after = self._cursors.get(channel)
+        after = self._cursors.get(channel, self._to_search.get(channel))
         while after is not None and (entries := await self._next_page(channel, after)):
             for entry in entries:
                 await self._record(entry)
             after = entries[-1].position
+            if channel in self._to_search:
+                self._to_search.put(channel, after)
+        self._to_search.discard(channel)
         self._behind.discard(channel)
 
     async def _next_page(self, channel: str, after: int) -> Sequence[Entry[Item]]:

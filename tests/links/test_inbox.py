@@ -145,3 +145,23 @@ async def test_a_flood_drops_the_connection_and_is_read_from_the_history(
     async with service.connection():
         pass
     assert service.recorded == list("01234")
+
+
+async def test_a_search_outlasts_its_connection_and_pushes_out_no_users_channel(
+    service, monkeypatch, autojump_clock
+):
+    monkeypatch.setattr(inbox, "MAX_CHANNELS", 2)
+    async with service.connection() as opened:
+        opened.take(service.post("a", "one"))
+    service.post("a", "two"), service.post("b", "noise", "mallory"), service.post("c", "first")
+    service.refusal = Refusal(SendLater())
+    with pytest.raises(Refusal):
+        async with service.connection() as opened:
+            opened.search("bcde", 0)
+    service.refusal = None
+    for read in "abc", "ac":
+        service.asked = []
+        async with service.connection():
+            pass
+        assert set(service.asked) == set(read)
+    assert service.recorded == ["one", "two", "noise", "first"]
