@@ -11,7 +11,7 @@ import click
 import trio
 
 from tests.soak.audit import Audit
-from tests.soak.faults import inject_faults
+from tests.soak.faults import cycle, inject_faults, plan
 from tests.soak.soak import open_soak
 
 PAUSE = 0.8  # seconds between faults, on average
@@ -21,13 +21,16 @@ RUNS_PER_FAULT = 3  # prompts that reach the model, at least
 async def run(scratch, service, seed, faults):
     async with open_soak(scratch, service) as soak:
         try:
-            await inject_faults(soak, f"{seed} {service}", faults, PAUSE, RUNS_PER_FAULT)
+            seed = f"{seed} {service}"
+            await inject_faults(soak, seed, plan(seed, cycle(soak.rigs), faults), PAUSE, RUNS_PER_FAULT)
             await soak.finish()
         finally:
             soak.read_tap()
             (scratch / "ledger.txt").write_text(soak.ledger.timeline(), encoding="utf-8")
             (scratch / "output.txt").write_text("\n".join(r.output for r in soak.node.world.runs), "utf-8")
     click.echo(f"{service}: descriptors at first and at last: {[sum(d.values()) for d in soak.descriptors]}")
+    discord = soak.rigs["discord"].discord
+    click.echo(f"{service}: Discord saw {len(discord.identifies)} log-ins and {discord.resumes} resumes")
     return Audit(soak.ledger)
 
 

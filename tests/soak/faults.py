@@ -1,12 +1,13 @@
 """What goes wrong, and when. Signals and limits reach only our own claw and its descendants."""
 
 import json
+import math
 import random
 import resource
 import signal
 import time
 from contextlib import suppress
-from itertools import takewhile
+from itertools import product, takewhile
 
 import psutil
 import trio
@@ -25,6 +26,8 @@ OF_THE_MACHINE = {"kill claw": 2, "full disk": 2, "model rate limit": 1}
 OF_THE_MACHINE |= {"edited config": 2, "broken config": 1}
 OF_EACH_IM = {"cut": 2, "silence": 1, "withheld acknowledgement": 1, "redelivery": 1, "rate limit": 1}
 OF_EACH_IM |= {"edited account": 1}
+OF_ONE_IM = [("lost session", "discord")]
+OF_ONE_IM += product(("reconnect request", "slow history"), ("slack", "discord"))
 CONFIG_EDITS = ("edited config", "broken config", "edited account")
 # A file cannot grow past this many bytes. With some room, a write is torn.
 ROOM = (0, 0, 10_000, 60_000)
@@ -37,12 +40,12 @@ def cycle(links):
     for link in links:
         kinds = {"redelivery": 1} if link == "web" else OF_EACH_IM
         faults += [(kind, link) for kind, times in kinds.items() for _ in range(times)]
-    return faults
+    return faults + [(kind, link) for kind, link in OF_ONE_IM if link in links]
 
 
-def plan(seed, links, count):
+def plan(seed, every_fault, count):
     """Shuffled cycles. claw outlives the last third, or its death would hide what it leaks."""
-    rng, faults, every_fault = random.Random(seed), [], cycle(links)
+    rng, faults = random.Random(seed), []
     while len(faults) < count:
         faults += rng.sample(every_fault, len(every_fault))
     early, late = faults[: count * 2 // 3], faults[count * 2 // 3 : count]
@@ -52,16 +55,16 @@ def plan(seed, links, count):
     return early + [fault for fault in late if fault[0] != "kill claw"]
 
 
-async def inject_faults(soak, seed, count, pause, runs_per_fault):
-    """Inject `count` faults, `pause` seconds apart on average, while everybody talks.
+async def inject_faults(soak, seed, planned, pause, runs_per_fault):
+    """Inject the `planned` faults, `pause` seconds apart on average, while everybody talks.
 
     The faults also keep step with the work, or on a slow machine no task would live to its end.
     """
     faults, rng, done = Faults(soak, seed), random.Random(f"{seed} pauses"), trio.Event()
-    waiting, runs_before = plan(seed, soak.rigs, count), len(soak.ledger.runs)
+    waiting, runs_before = list(planned), len(soak.ledger.runs)
 
     def is_due():
-        has_worked = len(soak.ledger.runs) - runs_before >= runs_per_fault * (count - len(waiting))
+        has_worked = len(soak.ledger.runs) - runs_before >= runs_per_fault * (len(planned) - len(waiting))
         return has_worked and any(map(faults.can_inject, waiting))
 
     async with trio.open_nursery() as nursery:
@@ -119,6 +122,8 @@ class Faults:
         run.signal(signal.SIGKILL)
         await run.wait()
         await trio.sleep(self._rng.uniform(0, 1))
+        if "discord" in soak.rigs and self._rng.random() < 0.5:  # as after minutes of downtime
+            soak.rigs["discord"].discord.expire_sessions()
         await soak.start_claw()
         await soak.expect_end(run.descendants(), lambda asked: asked.claw in fault.victims, "a killed claw")
 
@@ -200,6 +205,23 @@ class Faults:
     async def _silence(self, fault):
         self._soak.rigs[fault.target].go_silent()
         await self._until_online(fault.target)
+
+    async def _reconnect_request(self, fault):
+        self._soak.views[fault.target].ask_to_reconnect()
+        await self._until_online(fault.target)
+
+    async def _lost_session(self, fault):
+        """It cannot be resumed, so what was sent into the silence is only in the history."""
+        discord = self._soak.rigs[fault.target].discord
+        discord.go_silent()
+        await discord.until(lambda: not any(each.silent for each in discord.connections), math.inf)
+        discord.expire_sessions()
+        await self._until_online(fault.target)
+
+    async def _slow_history(self, fault):
+        """After a cut, the history meets a rate limit, so that new messages could overtake missed ones."""
+        self._soak.views[fault.target].throttle_history(self._rng.randint(1, 3))
+        await self._cut(fault)
 
     async def _withheld_acknowledgement(self, fault):
         self._soak.rigs[fault.target].withhold_acknowledgement()

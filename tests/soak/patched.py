@@ -14,9 +14,10 @@ from claw.chat import router
 from claw.cli import main
 from claw.core import supervision
 from claw.delivery.pacing import ChatPacer
-from claw.links import sender
+from claw.links import gateway, sender
 from claw.links.clawmessenger import link as clawmessenger
 from claw.links.clawmessenger.rongcloud.connection import Timing
+from claw.links.slack import connection as slack
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
 from claw.store import pending_writes
@@ -35,6 +36,7 @@ def hurry():
     clawmessenger.ClawMessengerLink = partial(clawmessenger.ClawMessengerLink, timing=timing)
     timing = polling.Timing(poll=1, grace=4, call=SEND_TIMEOUT)
     telegram.TelegramLink = partial(telegram.TelegramLink, timing=timing)
+    slack.PING_EVERY, slack.PONG_TIMEOUT, gateway.LOGIN_GAP = 1, 4, 1
     wrap(ChatPacer, "_gap")(lambda gap, *args: min(gap(*args), 0.4))
 
 

@@ -5,7 +5,7 @@ import re
 import signal
 import sys
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from tests.soak.model import LINE_BYTES, Model
 from tests.soak.views import VIEWS
 
 ROOT = Path(__file__).parents[2]
+CHANNELS = ("telegram", "feishu", "slack", "discord")
 TIMEOUT = 180  # seconds; only a failing run waits this long
 FILES = {"read file": 1, "read album": 3, "files only": 2}  # by task: how many its message brings
 MESSAGES = {"long answer": 2, "huge answer": 6}  # by task: how many its answer would fill
@@ -32,24 +33,17 @@ _WEB_PORT = re.compile(r"http://127\.0\.0\.1:(\d+)/#")
 
 
 @asynccontextmanager
-async def open_soak(
-    scratch, service, *, others=("telegram", "feishu"), agents=AGENTS, web_agents=None, bugs=()
-):
+async def open_soak(scratch, service, *, others=CHANNELS, agents=AGENTS, web_agents=None, bugs=()):
     """Start claw, and wait until every link is online.
 
     `scratch` must lie outside /tmp, or claw would not follow its config file.
     `service` is "classic" or "paired". With `web_agents`, the web chat's friend asks those instead.
     """
-    async with (
-        open_world(scratch) as world,
-        RIGS["telegram"].open() as telegram,
-        RIGS["feishu"].open() as feishu,
-        RIGS["web"].open() as web,
-        trio.open_nursery() as nursery,
-    ):
-        feishu.feishu.ping_interval = 2.5
-        channels = {"telegram": telegram, "feishu": feishu}
-        rigs = {service: RIGS[service](world.im), **{link: channels[link] for link in others}, "web": web}
+    async with open_world(scratch) as world, AsyncExitStack() as stack:
+        rigs = {service: RIGS[service](world.im)}
+        for link in *others, "web":
+            rigs[link] = await stack.enter_async_context(RIGS[link].open())
+        nursery = await stack.enter_async_context(trio.open_nursery())
         soak = Soak(world, rigs, agents, web_agents, bugs)
         try:
             await soak.begin(nursery)

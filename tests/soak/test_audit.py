@@ -313,6 +313,7 @@ def test_a_long_answer_goes_as_a_file_where_files_are_private(link, broken):
         ("telegram", ["received", "refused"], True, {"sent twice"}),
         ("telegram", ["received", "saved"], True, {"sent twice"}),
         ("feishu", ["failed"], False, {"sent twice"}),
+        ("discord", ["failed"], False, {"sent twice"}),
     ],
 )
 def test_a_reply_may_repeat_only_if_its_confirmation_was_lost(link, first_send, is_killed, broken):
@@ -470,8 +471,8 @@ def test_a_bug_that_claw_survived_is_found_in_its_output():
 
 
 def test_a_plan_follows_its_seed_and_spares_claw_at_the_end():
-    links = ["classic", "telegram", "feishu", "web"]
-    faults = plan(1, links, length := 10 * len(cycle(links)))
-    assert faults == plan(1, links, length) != plan(2, links, length)
+    every_fault = cycle(["classic", "telegram", "feishu", "web"])
+    faults = plan(1, every_fault, length := 10 * len(every_fault))
+    assert faults == plan(1, every_fault, length) != plan(2, every_fault, length)
     assert Counter(faults)["kill claw", ""] == 20
     assert ("kill claw", "") not in faults[-80:]

@@ -9,7 +9,7 @@ from tests.links.rigs import FRIEND, STRANGER
 from tests.outside_tmp import folder_outside_tmp
 from tests.soak.agents import AGENTS
 from tests.soak.audit import Audit
-from tests.soak.faults import Faults, cycle, inject_faults
+from tests.soak.faults import Faults, cycle, inject_faults, plan
 from tests.soak.ledger import GROUP
 from tests.soak.people import try_everything
 from tests.soak.soak import open_soak
@@ -34,11 +34,12 @@ async def test_every_promise_holds_through_a_cycle_of_faults(scratch):
             chats = soak.chat("telegram", GROUP), soak.chat("feishu", GROUP), soak.chat("web", FRIEND)
             for chat, agent in zip(chats, AGENTS, strict=True):
                 nursery.start_soon(try_everything, soak, chat, agent)
-        await inject_faults(soak, seed=1, count=len(cycle(soak.rigs)), pause=0.1, runs_per_fault=1)
+        each_once = sorted(set(cycle(soak.rigs)))
+        await inject_faults(soak, 1, plan(1, each_once, len(each_once)), pause=0.1, runs_per_fault=1)
         await soak.finish()
     print(soak.ledger.timeline())  # pytest shows it if the test failed
     assert Audit(soak.ledger).findings == []
-    assert len({fault.kind for fault in soak.ledger.faults}) == 12
+    assert len({fault.kind for fault in soak.ledger.faults}) == 15
     assert {fault.target for fault in soak.ledger.faults} >= set(AGENTS)
 
 

@@ -1,5 +1,6 @@
 """Each IM from its people's side: sending a message, and its record of all that it took from claw."""
 
+import re
 import time
 from contextlib import suppress
 from html import unescape
@@ -8,10 +9,14 @@ from itertools import count
 import httpx
 import trio
 
-from tests.fakes import telegram
+from tests.fakes import slack, telegram
+from tests.fakes.discord.markup import visible
+from tests.fakes.discord.state import EPOCH
 from tests.links.rigs import STRANGER
 from tests.links.rigs.clawmessenger import FILE_HOST
+from tests.links.rigs.discord import IDS as DISCORD_IDS
 from tests.links.rigs.feishu import chat_of
+from tests.links.rigs.slack import IDS as SLACK_IDS
 from tests.links.rigs.telegram import IDS
 from tests.soak import labels
 from tests.soak.ledger import GROUP, Delivery
@@ -110,6 +115,10 @@ class FeishuView(View):
 
     message_bytes = 24_000
 
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.feishu.ping_interval = 2.5
+
     @property
     def online(self):
         return any(not connection.silent for connection in self.rig.feishu.connections)
@@ -130,6 +139,91 @@ class FeishuView(View):
         if sent.type == "file":
             return Delivery("", time.time(), file=self.rig.feishu.files[sent.content["file_key"]][1])
         return Delivery(unescape(sent.text), time.time())
+
+
+class SlackView(View):
+    """The fake Slack. Its group is a thread in a channel."""
+
+    message_bytes = 8000
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.slack.rate_limits = False  # they count by the minute, and a soak has days of faults in one
+        self._thread = rig.slack.say("A thread", user=slack.MALLORY, channel=slack.GENERAL)
+
+    @property
+    def online(self):
+        return self.rig.slack.online
+
+    async def send(self, chat, message, text):
+        fake, text, where = self.rig.slack, _with_exclamation_mark(text), {}
+        if chat.name == GROUP and message.addressed:
+            text, where = f"@claw {text}", {"thread": self._thread}
+        elif chat.name == GROUP:  # in the thread, the next prompt would quote it
+            where = {"channel": slack.GENERAL}
+        files = [fake.add_file(name, content) for name, content in message.files.items()]
+        said = message.handle = fake.say(text, user=SLACK_IDS[message.by], files=files, **where)
+        message.id = labels.plain_id(f"{said.ts}-in-{said.thread}" if said.thread else said.ts)
+
+    def ask_to_reconnect(self):
+        self.rig.slack.disconnect()
+
+    def throttle_history(self, seconds):
+        for method in "conversations.history", "conversations.replies":
+            self.rig.slack.throttle(seconds, method)
+
+    def _sent(self, chat):
+        channel = slack.GENERAL if chat.name == GROUP else slack.direct(SLACK_IDS[chat.name])
+        return [sent for sent in self.rig.slack.sent if sent.channel == channel]
+
+    def _read(self, sent):
+        if sent.channel == slack.GENERAL and sent.thread != self._thread.ts:
+            self.rig.slack.violations.append(f"the message {sent.ts} is outside its thread")
+        if sent.file:
+            return Delivery("", float(sent.ts), sent.file[1])
+        return Delivery(_with_slashes(sent.versions[0].text), float(sent.ts))
+
+
+class DiscordView(View):
+    """The fake Discord. Its group is a thread in a channel."""
+
+    message_bytes = 2000
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.discord.identify_gap = 0.5  # the soak's claw waits less between log-ins too
+        self._thread = rig.discord.start_thread()
+
+    @property
+    def online(self):
+        return self.rig.discord.online
+
+    async def send(self, chat, message, text):
+        message.handle = self.rig.discord.say(
+            _with_exclamation_mark(text),
+            sender=DISCORD_IDS[message.by],
+            channel=self._channel(chat),
+            mention=chat.name == GROUP and message.addressed,
+            files=message.files,
+        )
+        message.id = message.handle.id
+
+    def ask_to_reconnect(self):
+        self.rig.discord.ask_to_reconnect()
+
+    def throttle_history(self, seconds):
+        self.rig.discord.throttle(seconds, "history")
+
+    def _channel(self, chat):
+        return self._thread if chat.name == GROUP else self.rig.discord.dm(DISCORD_IDS[chat.name])
+
+    def _sent(self, chat):
+        channel = self._channel(chat)
+        return [sent for sent in self.rig.discord.sent if sent.channel == channel]
+
+    def _read(self, sent):
+        at, first_text = ((int(sent.id) >> 22) + EPOCH) / 1000, [*sent.earlier, sent.content][0]
+        return Delivery(_with_slashes(visible(first_text)), at, sent.files[0].content if sent.files else None)
 
 
 class WebView(View):
@@ -190,6 +284,16 @@ class WebView(View):
             await trio.sleep(0.05)
 
 
+def _with_exclamation_mark(text):
+    """The apps of Slack and Discord keep `/name` for themselves."""
+    return "!" + text[1:] if text.startswith("/") else text
+
+
+def _with_slashes(text):
+    """A text of claw's with each `!name` as `/name`, which is how its phrases are written."""
+    return re.sub(r"!(?=[a-z])", "/", text)
+
+
 def _telegram_id(chat):
     return telegram.GROUP if chat.name == GROUP else IDS[chat.name]
 
@@ -203,5 +307,7 @@ VIEWS = {
     "paired": PairedView,
     "telegram": TelegramView,
     "feishu": FeishuView,
+    "slack": SlackView,
+    "discord": DiscordView,
     "web": WebView,
 }
