@@ -62,6 +62,7 @@ class Conversation:
         self._max_queued = max_queued
         self._mailbox = Mailbox[_Message](MAILBOX_SIZE)
         self._received = 0
+        self._handled = trio.lowlevel.ParkingLot()  # woken after each message
         self._current: Job | None = None
         self._waiting: deque[Job] = deque()
         self._trying: list[Job] = []  # waiting jobs whose `try_early` runs or is yet to, in order
@@ -87,6 +88,11 @@ class Conversation:
     def expect_nowait(self, sender: str) -> None:
         """Raises `trio.WouldBlock` or `MailboxClosed`."""
         self._mailbox.send_nowait(_Expected(sender))
+
+    async def wait_for_choices(self) -> None:
+        """Wait while a change of its project, agent or access level may be under way."""
+        while len(self._mailbox) or (self._current and self._current.changes_choices):
+            await self._handled.park()
 
     def retire(self) -> None:
         self._mailbox.close()
@@ -118,6 +124,7 @@ class Conversation:
             case _JobEnded():
                 self._finish_current()
         self._start_next()
+        self._handled.unpark_all()
 
     def _place(self, job: Job) -> None:
         if job.revision:

@@ -33,6 +33,7 @@ from claw.store.database import RETRY_EVERY, StoreError
 from claw.texts import Phrase, Say
 
 MAILBOX_SIZE = 256  # past it a sender waits, briefly
+CHOICE_WAIT = 10.0  # seconds; `/access` may first have to try the sandbox
 FIRST_RETRY = 0.5  # seconds; a lock that another program holds for a moment is not worth a warning
 
 
@@ -140,12 +141,21 @@ class Router:
 
     async def route(self, event: Inbound) -> None:
         """Return once the event is on disk, however long the store fails. After shutdown, never return."""
+        await self._wait_for_choices(event.chat)
         try:
             await self._mailbox.ask(partial(_Route, event))
         except MailboxClosed:
             await trio.sleep_forever()  # unacknowledged, so the IM brings it again at the next start
         # If the disk is behind, the store pauses its writers. Keeping the link waiting then slows new work.
         await self._store.retry(lambda: None)
+
+    async def _wait_for_choices(self, topic: ChatKey) -> None:
+        """A task in a new topic must not overtake the `/access read` that its chat got just before it."""
+        if not topic.topic or topic in self._live or topic.whole not in self._live:
+            return
+        if self._services.chat(topic).abilities.topics_follow_chat:
+            with trio.move_on_after(CHOICE_WAIT):
+                await self._live[topic.whole].conversation.wait_for_choices()
 
     def allows(self, account: str, user: str) -> bool:
         """Whether a link should spend work on this user. Yes if the store cannot tell: the gate decides."""

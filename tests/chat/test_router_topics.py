@@ -45,6 +45,20 @@ async def test_the_chats_grant_reaches_its_topics_until_it_is_taken_back(follows
     assert levels == ["edit" if follows else "read", "read", "read"]
 
 
+async def test_a_task_in_a_new_topic_waits_for_the_choice_that_its_chat_is_making(
+    monkeypatch, autojump_clock
+):
+    async def slow_trial(*_):
+        await trio.sleep(2)
+
+    monkeypatch.setattr("claw.chat.commands.access.obstacle_for", slow_trial)
+    async with following() as world:
+        await world.tell("/access read", group="team")
+        await world.tell("one", group="team", topic="t")
+        await trio.sleep(5)
+    assert [each.workspace.level for each in world.agent.requests] == ["read"]
+
+
 async def test_a_stop_in_an_idle_chat_stops_its_senders_topics_alone(autojump_clock):
     async with following() as world:
         await world.ask("hang main", group="team")
