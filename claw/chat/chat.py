@@ -248,6 +248,7 @@ class Chat:
         with self._store.transaction():
             self._end_wait(event.ref, Say.WAIT_STARTED)
             self._store.messages.mark(self.key, event.ref, "running")
+        self._outbox.subjects.note_start(self.key, event.ref)
 
     def pause_flood(self) -> bool:
         """Stop sending long texts and piles of remarks, and keep them for a day. False if none waits."""
@@ -327,6 +328,7 @@ class Chat:
         if ref.is_triggered:
             self._store.triggered_runs.ended.ring()
         if ending != "ignored":
+            self._outbox.subjects.note_end(self.key, ref)
             self._store.messages.end_parts(self.key, ref, ending)
             self._end_wait(ref, Say.WAIT_CANCELLED if ending == "stopped" else Say.WAIT_OVER)
         return True

@@ -78,7 +78,7 @@ class Gate:
                     return None
                 if isinstance(event, Triggered):
                     return self._admit_triggered(chat, roster, event)
-                event = self._as_heard(roster, event)
+                event = self._as_heard(roster, self._as_mentioned(chat, event))
                 part = self._match(chat, roster, event)
                 verdict = self._judge_recorded(chat, roster, part or event)
         except Exception:  # it will be offered again, and must then find the gate as it was
@@ -120,6 +120,13 @@ class Gate:
         if is_command(event):
             return event if carries_task(event) else None
         return self._companions.match(event)
+
+    def _as_mentioned(self, chat: Chat, event: Inbound) -> Inbound:
+        """An edit that adds a forgotten mention stands for its message, which only now is for us."""
+        if isinstance(event, Edit) and event.adds_mention and self._store.messages.reopen(event.message):
+            chat.end(event, "ignored")
+            return replace(event.message, age=event.age)
+        return event
 
     def _as_heard(self, roster: Roster, event: Inbound) -> Inbound:
         """Where `/listen` is on, an allowed person's message counts as addressed to us."""
@@ -230,7 +237,7 @@ class Gate:
         if self._is_too_old(event):
             self._expiries.end(chat, event, self._settings().max_message_age)
         elif isinstance(event, Unsupported):
-            chat.end(event, "refused", chat.text(Say.UNSUPPORTED))
+            chat.end(event, "refused", chat.text(Say.TEXT_IS_HIDDEN if event.is_hidden else Say.UNSUPPORTED))
         elif (code := pairing_code(event)) is not None:
             # Spend it all the same: it has been seen in a chat, and must not admit anyone else.
             redeem_code(self._store, chat.key.account, event.ref.sender, code)

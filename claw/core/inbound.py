@@ -69,6 +69,7 @@ class Edit(Event, frozen=True, kw_only=True):
     message: Message  # as it reads now, under the id that it first had
     # For one of several pieces that the link handed on as one message, such as an album's caption.
     only_text: bool = False  # nothing but `message.text` counts, and the rest stays as it was
+    adds_mention: bool = False  # it names us only now, so a message that was ignored is taken after all
 
 
 class Deletion(Event, frozen=True, kw_only=True):
@@ -84,6 +85,7 @@ class Unsupported(Event, frozen=True, kw_only=True):
     """Something a person sent that claw cannot read, such as a sticker."""
 
     addressed: bool = True
+    is_hidden: bool = False  # it may well be text, but the service shows that only to a bot that it mentions
 
 
 class AppRequest(Event, frozen=True, kw_only=True):

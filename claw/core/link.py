@@ -75,9 +75,11 @@ class Abilities(Struct, frozen=True, kw_only=True):
     hides_edits: bool = False  # no `Edit` comes, so a message that has waited is read again before it runs
     shows_columns: bool = False  # it can put the `columns` of a `Question` or a `Progress` side by side
     groups_replies: bool = False  # it shows each reply under its message, so every one names that message
+    threads_replies: bool = False  # replies go in their message's thread, so questions name one too
     # Its topics are reply threads, often one for each task. They start with their chat's choices, share its
     # access level, and are stopped from it.
     topics_follow_chat: bool = False
+    opens_threads: bool = False  # the link itself takes `/thread`, so `/help` lists it
     # What the bot tells people to type before a command, where the service's app keeps "/" for itself.
     command_prefix: Literal["/", "!"] = "/"
 

@@ -203,7 +203,7 @@ class DurableQueue:
         copy = None
         try:
             copy = await self._long_texts.stage(item.name, item.text.markdown)
-            await send(replace(copy, key=item.text.key))
+            await send(replace(copy, key=item.text.key, ends=item.text.ends, during=item.text.during))
         except RowsChanged:
             raise
         except Exception as error:  # whatever kept the file back, the text can still go
@@ -257,7 +257,9 @@ class DurableQueue:
     def _as_parts(self, text: Text, pieces: Sequence[str]) -> list[Text]:
         """Only the first part quotes a message or has a scene. Each gets a key of its own."""
         parts = [
-            Text(piece, ends=text.ends) if index else replace(text, markdown=piece, key="")
+            Text(piece, ends=text.ends, during=text.during)
+            if index
+            else replace(text, markdown=piece, key="")
             for index, piece in enumerate(pieces)
         ]
         return [with_key(part, self._link.abilities) for part in parts]

@@ -11,6 +11,7 @@ from markdown_it.token import Token
 from msgspec import Struct
 
 from claw.delivery.budget import Budget, give_way, spend
+from claw.delivery.markdown_blocks import encodable, read_blocks, runs, utf16_units
 from claw.delivery.markdown_parser import CHAT_PARSER, with_unix_lines
 
 Measure = Callable[[str], int]
@@ -48,6 +49,15 @@ def as_text(words: str) -> str:
     """Someone else's words on one line, as a code span if any of them could be taken for markup."""
     line = " ".join(words.split())
     return "`{}`".format(line.replace("`", "'")) if _MAY_BE_MARKUP.search(line) else line
+
+
+def split_for_runs(text: str, limit: int) -> list[str]:
+    """`split_markdown` for a service that is sent `runs`, and counts their text and addresses in UTF-16."""
+
+    def size(part: str) -> int:
+        return sum(utf16_units(span.text + span.url) for run in runs(read_blocks(part)) for span in run.spans)
+
+    return split_markdown(encodable(text), limit, utf16_units, rendered=size)
 
 
 def split_markdown(text: str, limit: int, measure: Measure, *, rendered: Measure | None = None) -> list[str]:

@@ -38,6 +38,7 @@ from claw.delivery.long_texts import MAX_MESSAGES, LongTexts
 from claw.delivery.offload import HUGE_TEXT, REST
 from claw.delivery.pacing import AccountPacer, ChatPacer
 from claw.delivery.strangers import StrangerReplies
+from claw.delivery.subjects import Subjects
 from claw.store.store import Store
 from claw.store.unsent import Kind, Lane, lane_of
 
@@ -60,6 +61,7 @@ class Outbox:
     ) -> None:
         """Without `long_texts`, or a link that has `private_files`, no text goes as a file."""
         self.abilities = link.abilities
+        self.subjects = Subjects()
         self._account = account
         self._link = link
         self._store = store
@@ -98,6 +100,8 @@ class Outbox:
             self._ephemeral.add(chat, item)  # on spare rate, since a `/stop` can settle twenty at once
             self._start_showing(chat)
             return
+        if self.abilities.threads_replies:
+            item = self.subjects.with_subject(chat, item)
         self._durable.add(chat, item, kind, about)
         self._ephemeral.drop(chat, Typing())
         self._to_strangers.drop(chat)  # it has paired, so a hint would only confuse

@@ -5,7 +5,8 @@ real code only inside its functions, and a service that is not configured is nev
 """
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Protocol
+from importlib import import_module
+from typing import Any, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,11 @@ from claw.texts import Phrase
 
 # The account's note that holds its bot's name, as `ChannelKind.verify` gives it, for `pairing_link`.
 BOT_NAME_NOTE = "bot.name"
+
+
+def on_demand(module: str, name: str) -> Callable[..., Any]:
+    """A function or class of a module in `claw.links`, which is imported when it is first called."""
+    return lambda *arguments: getattr(import_module(f"claw.links.{module}"), name)(*arguments)
 
 
 class BadCredentials(ClawError):

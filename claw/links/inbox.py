@@ -23,7 +23,10 @@ from claw.links.threads import command_name
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history
 MAX_CHANNELS = 200  # past this, the one that was quiet longest is not caught up until someone writes in it
 SAVE_EVERY = 50  # other people's messages; reading that many again after a crash costs one request
-_CURSORS_NOTE, _GAP_NOTE, _START_NOTE = "cursors", "last_gap", "first_connection"
+NOTE_UPTIME_EVERY = 300.0  # seconds; far longer than it takes to notice a dead connection
+SECOND = 10**6  # where positions are times
+PAIRING_LASTS = 1800  # seconds for which a pairing code is good
+_CURSORS_NOTE, _HEARD_NOTE, _START_NOTE = "cursors", "heard_until", "first_connection"
 
 Item = TypeVar("Item")
 Acknowledge = Callable[[], Awaitable[None]]
@@ -58,6 +61,7 @@ class Inbox(Generic[Item]):
         self._cursors = Recent[str, int](MAX_CHANNELS)
         self._cursors.update(msgspec.json.decode(port.recall(_CURSORS_NOTE) or "{}", type=dict[str, int]))
         self._start = int(port.recall(_START_NOTE) or 0)
+        self._notes_uptime = False
         self._unsaved = 0
         self._to_search = NotedTable(port, "to_search", int, MAX_CHANNELS)  # see `search`
         self._behind = {*self._cursors, *self._to_search}  # the channels whose history has yet to be read
@@ -99,23 +103,32 @@ class Inbox(Generic[Item]):
                 self._behind.add(channel)
         self._nursery.start_soon(self.catch_up)
 
-    def close_gap(self, channels: Sequence[str], now: int, pairing_lasts: int = 0) -> None:
+    async def close_gap(self, channels: Awaitable[Sequence[str]], clock: Callable[[], float]) -> None:
         """For a service that lists the bot's `channels`: catch up in all, before a new socket is read.
 
-        One without a cursor may have had its first message for us, so it is read from the gap before this.
-        What was sent before the very first gap is skipped, even if it comes live, except a `/pair`. The
-        numbers are in positions.
+        Its positions must be microseconds by the `clock`, which gives Unix seconds. What was sent before the
+        very first connection is skipped, even if it comes live, except a `/pair`.
         """
-        since = int(self._port.recall(_GAP_NOTE) or 0)
+        now = int(clock() * SECOND)  # before the listing, which may take a while
+        listed, since = await channels, int(self._port.recall(_HEARD_NOTE) or 0)
         if not since:
             self._start = now
             self._port.remember(_START_NOTE, str(now))
-            since = now - pairing_lasts if self._port.awaits_pairing() else 0
-        for channel in channels[: MAX_CHANNELS // 2] if since else ():
-            self.watch(channel, since)
-        self._port.remember(_GAP_NOTE, str(now))
+            since = now - PAIRING_LASTS * SECOND if self._port.awaits_pairing() else 0
         self._behind.update(self._cursors)
-        self._nursery.start_soon(self.catch_up)
+        self.search(listed if since else (), since)
+        self._port.remember(_HEARD_NOTE, str(now))
+        if not self._notes_uptime:
+            self._notes_uptime = True
+            self._nursery.start_soon(self._note_uptime, clock)
+
+    async def _note_uptime(self, clock: Callable[[], float]) -> None:
+        """Keep the next `close_gap` short. A connection that is still up was surely up a while ago."""
+        while True:
+            heard_until = int(clock() * SECOND)
+            await trio.sleep(NOTE_UPTIME_EVERY)
+            if not self._waiting:
+                self._port.remember(_HEARD_NOTE, str(heard_until))
 
     def _queue(
         self, channel: str, entry: Entry[Item] | None = None, acknowledge: Acknowledge | None = None

@@ -1,4 +1,4 @@
-"""The names of users, for a service whose messages carry only their ids."""
+"""The names of users and groups, for a service whose messages carry only their ids."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -7,6 +7,7 @@ from itertools import islice
 import trio
 
 from claw.core.errors import ClawError
+from claw.core.keys import ChatKey
 from claw.core.recent import Recent
 from claw.links.sender import ignoring_final_errors
 
@@ -29,6 +30,9 @@ class KnownNames(Recent[str, str]):
     async def name_of(self, one: str) -> str:
         await self.learn([one])
         return self.get(one, "")
+
+    async def title_of(self, group: ChatKey) -> str:
+        return await self.name_of(group.peer)
 
     async def _learn(self, one: str) -> None:
         name = ""

@@ -3,9 +3,9 @@
 import os
 import re
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlencode
 
 import httpx
@@ -15,12 +15,13 @@ import trio
 from claw.core.errors import ClawError, ungrouped
 from claw.core.link import LinkDown, LinkStopped
 from claw.links.description import BadCredentials, BotUnfit
-from claw.links.sender import ChatApiError
+from claw.links.sender import ChatApiError, patiently
 from claw.net import http
 from claw.net.errors import NetError
 from claw.texts import Phrase
 
 UPLOAD_TIMEOUT = 300.0  # seconds
+CHECK_TOKEN_EVERY = 300.0  # seconds
 MAX_REDIRECTS = 3
 _JSON = {"Content-Type": "application/json; charset=utf-8"}
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -123,6 +124,13 @@ class HttpSession:
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response
+
+
+async def keep_checking_token(check: Callable[[], Awaitable[object]]) -> NoReturn:
+    """For a service that closes no socket when a token is revoked, so that the bot would only fall silent."""
+    while True:
+        await trio.sleep(CHECK_TOKEN_EVERY)
+        await patiently(check)
 
 
 def size_of(upload: http.Upload) -> int:

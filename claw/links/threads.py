@@ -1,22 +1,23 @@
 """Rules for a service where a mention in a channel is answered in a thread of its own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
 from claw.core.inbound import Quote
 from claw.core.link import Port
-from claw.core.recent import Recent
 from claw.core.width import ordinary_width
+from claw.links.notes import NotedTable
 from claw.texts.help import HELP_BY_ANY_NAME
 
 MAX_THREADS = 500  # past this, the one that was quiet longest needs a mention again
 MAX_QUOTED, MAX_QUOTED_CHARACTERS = 30, 4000  # of a thread's earlier messages, and of each
-_NOTE = "threads"
 _COMMAND = re.compile(r"\s*+[/／](\w{1,40})(?!\S)")
 _BEGIN_WORK = ("plan", "review", "race", "roundtable", "branch")
+
+T = TypeVar("T")
 
 
 def command_name(text: str) -> str:
@@ -29,6 +30,11 @@ def command_name(text: str) -> str:
 def wants_thread(text: str) -> bool:
     """Whether a message outside threads gets one. A command such as `/listen` is for the channel itself."""
     return command_name(text) in ("", *_BEGIN_WORK)
+
+
+def since_last_mention(messages: Sequence[T], is_mention: Callable[[T], bool]) -> Sequence[T]:
+    """The messages of a thread that the agent has not had: those since the bot was last mentioned."""
+    return messages[max((at + 1 for at, each in enumerate(messages) if is_mention(each)), default=0) :]
 
 
 def as_one_quote(messages: Sequence[Quote], names: Mapping[str, str]) -> Quote | None:
@@ -51,9 +57,7 @@ class Threads:
     """
 
     def __init__(self, port: Port) -> None:
-        self._port = port
-        self._partners = Recent[str, str](MAX_THREADS)  # the one person in each, or "" if there are more
-        self._partners.update(msgspec.json.decode(port.recall(_NOTE) or "{}", type=dict[str, str]))
+        self._partners = NotedTable(port, "threads", str, MAX_THREADS)  # the one person in each, or ""
 
     def partner(self, channel: str, thread: str) -> str | None:
         """Who is alone with the bot there. Empty if there are several, and None if the bot is not there."""
@@ -71,7 +75,5 @@ class Threads:
     def join(self, channel: str, thread: str, people: set[str]) -> None:
         """The bot has been addressed in a thread where these people have written."""
         known = self.partner(channel, thread)
-        members = people if known is None else {known, *people}
-        self._partners[f"{channel}/{thread}"] = partner = min(members) if len(members) == 1 else ""
-        if partner != known:
-            self._port.remember(_NOTE, msgspec.json.encode(dict(self._partners)).decode())
+        members = {*people} if known is None else {known, *people}
+        self._partners.put(f"{channel}/{thread}", members.pop() if len(members) == 1 else "")

@@ -122,6 +122,18 @@ class Messages:
             *(task.id, chat.account, ignored.id),
         )
 
+    def reopen(self, message: Message) -> bool:
+        """Queue a sender's message again that was ignored for want of a mention. False for any other."""
+        return bool(
+            self._db.write(
+                "UPDATE messages SET chat = ?, source = ?, state = 'queued', turned_away = NULL "
+                "WHERE account = ? AND id = ? AND sender = ? AND turned_away = 'unaddressed' "
+                "AND state = 'ignored'",
+                *(message.chat, message.source or None),
+                *(message.chat.account, message.ref.id, message.ref.sender),
+            )
+        )
+
     def add_ended_part(self, chat: ChatKey, part: str, task: MessageRef) -> None:
         """Make a message that has ended a part of a later task, which was given its files or forwards."""
         sql = "UPDATE messages SET part_of = ? WHERE account = ? AND id = ?"

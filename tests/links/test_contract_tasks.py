@@ -137,12 +137,14 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == []
 
 
-@on("feishu", "classic")
+@on("feishu", "classic", "slack")
 async def test_the_services_transcript_is_shown_and_is_no_command(claw, kind, idle_clock):
     async with claw.running():
         rig = claw.rig
         if kind == "feishu":
             await rig.feishu.send_voice(f"ou_{OWNER}", transcript="/status")
+        elif kind == "slack":
+            rig.slack.send_voice(transcript="/status")
         else:
             await rig.mock.send_voice(rig.user, OWNER, transcript="/status")
         await claw.shows("echo:")

@@ -287,7 +287,7 @@ def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit
     monkeypatch.setattr(slack, "MAX_TEXT", slack.MAX_TEXT // 5)
     monkeypatch.setattr(discord, "MAX_UNITS", discord.MAX_UNITS // 5)
     text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.read_blocks
-    reader = basic_markdown if platform is discord else platform
+    reader = {discord: basic_markdown, slack: splitting}.get(platform, platform)
     monkeypatch.setattr(reader, "read_blocks", lambda part: parsed.append(len(part)) or parse(part))
     parts = platform.split(text)
     assert 0 < sum(parsed) < 8 * len(text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from http import HTTPStatus
 
 import msgspec
@@ -12,7 +12,7 @@ from claw.config.channels import Channel
 from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.links.sender import ChatApiError, patiently
 from claw.links.session import HttpSession, download, unless_sign_in_page
-from claw.links.slack.wire import Reply
+from claw.links.slack.wire import Post, Reply, position
 from claw.net.errors import NetError
 from claw.net.http import Response
 
@@ -79,6 +79,19 @@ class Api:
             fields["cursor"] = page.response_metadata.get("next_cursor")
             if not fields["cursor"]:
                 return
+
+    async def posts(self, channel: str, thread: str = "", *, back_to: int = 0, **span: str) -> list[Post]:
+        """A thread's messages, oldest first, or a channel's, newest first and as far as `back_to`."""
+        method = "conversations.replies" if thread else "conversations.history"
+        posts: list[Post] = []
+        async with aclosing(self.pages(method, channel=channel, ts=thread, **span)) as pages:
+            async for page in pages:
+                for raw in page.messages:
+                    with suppress(ValueError, RecursionError):
+                        posts.append(replace(msgspec.json.decode(raw, type=Post), channel=channel))
+                if posts and position(posts[-1].ts) <= back_to:
+                    break
+        return posts
 
     @asynccontextmanager
     async def download(self, file_id: str) -> AsyncIterator[AsyncIterator[bytes]]:

@@ -67,5 +67,6 @@ def _entry(envelope: Envelope) -> Entry[Post | Press]:
             press = msgspec.convert(envelope.payload, Press)
             return Entry(press.channel.id, press)
         post = msgspec.convert(envelope.payload.get("event"), Post)
-        return Entry(post.channel, post, 0 if post.previous_message else position(post.ts))
+        if not (post.type == "app_mention" and post.edited):  # an edit comes as a change too
+            return Entry(post.channel, post, 0 if post.previous_message else position(post.ts))
     return Entry("", Post("0"))  # nothing for claw, but it must be acknowledged

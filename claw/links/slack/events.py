@@ -18,6 +18,8 @@ from claw.links.threads import as_one_quote, command_name, wants_thread
 _WRITTEN = (None, "", "file_share", "thread_broadcast", "me_message", "bot_message")  # the rest are notices
 _DIRECT = "D"  # begins the id of a private chat
 _IN_THREAD = "-in-"
+_CLIP = "slack_audio"
+_OUT_OF_REACH = ("tombstone", "hidden_by_limit", "external")  # deleted, past a limit, in a cloud drive
 
 
 class Bot(Struct, frozen=True):
@@ -48,7 +50,8 @@ def message_id(post: Post) -> str:
 
 def thread_in(event_id: str) -> str:
     """The thread in which a message was written or a button pressed, if any."""
-    return event_id.partition(_IN_THREAD)[2]
+    found = re.search(rf"{_IN_THREAD}([0-9]+\.[0-9]{{6}})\Z", event_id)  # a script chooses its own id
+    return found[1] if found else ""
 
 
 def read_message(
@@ -59,13 +62,14 @@ def read_message(
     text = with_slash(words_of(replace(post, text=without_us), names))
     is_called = post.channel.startswith(_DIRECT) or bot.is_named_in(post)
     for_others = not is_called and bool(MENTION.match(without_us.lstrip()))
-    follows = bot.began_thread_of(post) if partner is None else partner == post.sender or command_name(text)
+    is_follow_up = partner == post.sender or bool(command_name(text))
+    needs_no_mention = bot.began_thread_of(post) if partner is None else is_follow_up
     common: dict[str, Any] = {
         "chat": _chat_of(post, post.sender, bot, starts_thread=not post.thread and wants_thread(text)),
         "ref": MessageRef(message_id(post), post.sender, float(post.ts)),
         "age": max(0.0, now - float(post.ts)),
         "from_bot": bool(post.bot_id),
-        "addressed": is_called or (bool(follows) and not for_others),
+        "addressed": is_called or (needs_no_mention and not for_others),
     }
     cards = (card for card in post.attachments if card.is_share or card.is_msg_unfurl)
     forwards = tuple(Forward(c.author_name or "", shown_text(c, names), _attachments(c.files)) for c in cards)
@@ -93,8 +97,8 @@ def read_press(press: Press, bot: Bot, now: float) -> Message:
 
 def read_change(change: Post, bot: Bot, now: float, read: Callable[[Post], Event]) -> Edit | Deletion | None:
     """A link's preview and a thread's new reply come as changes too, but leave the words as they were."""
-    old, new = change.previous_message, change.message
-    old, new = old and replace(old, channel=change.channel), new and replace(new, channel=change.channel)
+    old = change.previous_message and replace(change.previous_message, channel=change.channel)
+    new = change.message and replace(change.message, channel=change.channel)
     if not (old and bot.should_read(old)):
         return None
     ref = MessageRef(f"change-{change.ts}-{message_id(old)}", old.sender, now)
@@ -103,7 +107,8 @@ def read_change(change: Post, bot: Bot, now: float, read: Callable[[Post], Event
     is_same = new.text == old.text and len(_attachments(new.files)) == len(_attachments(old.files))
     if is_same or not isinstance(message := read(new), Message):
         return None
-    return Edit(chat=message.chat, ref=ref, from_bot=message.from_bot, message=message)
+    is_call = bot.is_named_in(new) and not bot.is_named_in(old)
+    return Edit(chat=message.chat, ref=ref, from_bot=message.from_bot, message=message, adds_mention=is_call)
 
 
 def _quote(post: Post, bot: Bot, names: Names) -> Quote:
@@ -120,6 +125,12 @@ def _chat_of(post: Post, person: str, bot: Bot, *, starts_thread: bool = False) 
 
 
 def _attachments(files: Sequence[File]) -> tuple[Attachment, ...]:
-    """Slack's transcript of a clip is left out: it is made after the message, and may be only the start."""
-    kept = (file for file in files if file.mode not in ("tombstone", "hidden_by_limit", "external"))
-    return tuple(Attachment(f.name or "", "", f.id, f.size or 0, f.subtype == "slack_audio") for f in kept)
+    return tuple(_attachment(file) for file in files if file.mode not in _OUT_OF_REACH)
+
+
+def _attachment(file: File) -> Attachment:
+    found = Attachment(file.name or "", handle=file.id, size=file.size or 0, is_voice=file.subtype == _CLIP)
+    match file.transcription:  # it is often not ready yet, and of a long clip it has only the start
+        case {"status": "complete", "preview": {"content": str(words), "has_more": False}} if found.is_voice:
+            return replace(found, transcript=words)
+    return found

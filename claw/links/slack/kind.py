@@ -1,17 +1,9 @@
 """The description of Slack. It imports the link itself only when an account needs it."""
 
-from importlib import import_module
-from types import ModuleType
-
 from claw.config.channels import CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind
+from claw.links.description import ChannelKind, on_demand
 from claw.texts.slack import HOW_TO_CREATE
-
-
-def _module(name: str) -> ModuleType:
-    return import_module(f"claw.links.slack.{name}")
-
 
 SLACK = ChannelKind(
     name="slack",
@@ -48,14 +40,16 @@ SLACK = ChannelKind(
         private_files=True,
         buttons=True,
         groups_replies=True,
+        threads_replies=True,
+        wants_keys=True,
         command_prefix="!",
         topics_follow_chat=True,
     ),
-    make_link=lambda channel: _module("link").SlackLink(channel),
-    verify=lambda channel: _module("setup").verify(channel),
-    check_setup=lambda channel: _module("setup").check_scopes(channel),
-    creation_link=lambda: _module("setup").creation_link(),
-    pairing_link=lambda channel, _bot, _code: _module("setup").chat_link(channel),
+    make_link=on_demand("slack.link", "SlackLink"),
+    verify=on_demand("slack.setup", "verify"),
+    check_setup=on_demand("slack.setup", "check_scopes"),
+    creation_link=on_demand("slack.setup", "creation_link"),
+    pairing_link=on_demand("slack.setup", "chat_link"),
     how_to_create=HOW_TO_CREATE.english,
     how_to_create_zh=HOW_TO_CREATE.chinese,
 )

@@ -2,8 +2,6 @@
 
 from typing import NoReturn
 
-import trio
-
 from claw.config.channels import Channel
 from claw.core.errors import ClawError
 from claw.core.files import Download
@@ -13,6 +11,7 @@ from claw.core.link import Port
 from claw.links.inbox import Inbox
 from claw.links.names import KnownNames
 from claw.links.sender import Sender, ignoring_final_errors
+from claw.links.session import keep_checking_token
 from claw.links.slack import render
 from claw.links.slack.api import Api
 from claw.links.slack.connection import serve_socket
@@ -22,6 +21,8 @@ from claw.links.slack.receiving import Receiver
 from claw.links.slack.sending import SlackMessages
 from claw.links.slack.wire import named
 from claw.texts.slack import BAD_TOKEN, OTHER_CONNECTIONS
+
+_CHAT_TYPES = "im,mpim,public_channel,private_channel"
 
 
 class SlackLink:
@@ -35,15 +36,14 @@ class SlackLink:
         self._receiver: Receiver | None = None
         self._is_shared = False
         self.split = render.split
-        self.send = Sender(SlackMessages(self._api)).send
+        self._messages = SlackMessages(self._api)
+        self.send = Sender(self._messages).send
         self.download: Download = self._api.download
         self.name_of = self._names.name_of
+        self.title_of = self._names.title_of
 
     def warning(self) -> str | None:
         return OTHER_CONNECTIONS.english if self._is_shared else None
-
-    async def title_of(self, group: ChatKey) -> str:
-        return await self._names.name_of(group.peer)
 
     async def fetch_copy(self, chat: ChatKey, ref: MessageRef, source: str) -> Message | None:
         if self._receiver is None:
@@ -53,21 +53,22 @@ class SlackLink:
     async def serve(self, port: Port) -> NoReturn:
         async def greeted(is_shared: bool) -> None:
             self._is_shared = is_shared
-            now = int(self._api.session.now() * 10**6)  # before the listing, which may take a while
-            inbox.close_gap(await self._list_chats(port), now, pairing_lasts=30 * 60 * 10**6)
+            await inbox.close_gap(self._list_chats(port), self._api.session.now)
             port.connected()
 
+        self._messages.unconfirmed.keep_in(port)
         async with self._api.session.serving("The connection to Slack failed", BAD_TOKEN) as nursery:
             me = await self._api.call_patiently("auth.test")
             self._receiver = Receiver(self._api, Bot(self._account, me.user_id, me.bot_id), port, self._names)
             inbox = Inbox(self._account, self._receiver, port, nursery)
-            await serve_socket(self._api, inbox, greeted, nursery)
-            await trio.sleep_forever()
+            nursery.start_soon(serve_socket, self._api, inbox, greeted, nursery)
+            await keep_checking_token(lambda: self._api.call("auth.test"))
 
     async def _list_chats(self, port: Port) -> list[str]:
+        """Those that are worth a catch-up, the private ones first."""
         with ignoring_final_errors():  # such as a missing scope
-            pages = self._api.pages("users.conversations", types="im,mpim,public_channel,private_channel")
-            chats = [chat async for page in pages for chat in page.channels]
+            pages = self._api.pages("users.conversations", types=_CHAT_TYPES, exclude_archived="true")
+            chats = sorted([chat async for page in pages for chat in page.channels], key=lambda c: not c.user)
             return [c.id for c in chats if not c.user or port.allows(c.user) or port.awaits_pairing()]
         return []
 

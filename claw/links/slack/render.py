@@ -3,8 +3,8 @@
 Slack's own `markdown` block would do both: it reads `__init__.py` as bold, and `<!channel>` as a mention.
 """
 
-from claw.delivery.markdown import split_markdown
-from claw.delivery.markdown_blocks import Run, Span, encodable, read_blocks, runs, utf16_units
+from claw.delivery.markdown import split_for_runs
+from claw.delivery.markdown_blocks import Run, Span, read_blocks, runs
 
 MAX_TEXT = 8000  # the limit is not documented, and 11,000 has been refused
 MAX_URL = 3000
@@ -12,17 +12,14 @@ _PARTS = {"text": "rich_text_section", "quote": "rich_text_quote", "code": "rich
 
 
 def split(markdown: str) -> list[str]:
-    return split_markdown(encodable(markdown), MAX_TEXT, utf16_units, rendered=_size)
+    return split_for_runs(markdown, MAX_TEXT)
 
 
-def render(markdown: str, *, is_plain: bool = False) -> object:
-    """One block."""
+def render(markdown: str, *, is_plain: bool = False, key: str = "") -> object:
+    """One block, whose id is the `key`."""
     found = [] if is_plain else runs(read_blocks(markdown))
-    return {"type": "rich_text", "elements": list(map(_part, found or [Run("text", [Span(markdown)])]))}
-
-
-def _size(markdown: str) -> int:
-    return sum(utf16_units(span.text + span.url) for run in runs(read_blocks(markdown)) for span in run.spans)
+    parts = list(map(_part, found or [Run("text", [Span(markdown)])]))
+    return {"type": "rich_text", "elements": parts, **({"block_id": key} if key else {})}
 
 
 def _part(run: Run) -> object:

@@ -9,6 +9,7 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.delivery.offload import offload
+from claw.links.repeats import UnconfirmedSends
 from claw.links.sender import Draft, FormatRejected, MessageApi
 from claw.links.session import size_of
 from claw.links.slack.api import Api, ApiError
@@ -27,6 +28,7 @@ class SlackMessages(MessageApi[str]):
     preview_gap = 1.5  # a workspace may edit some 50 messages a minute, and questions need a few of those
 
     def __init__(self, api: Api) -> None:
+        self.unconfirmed = UnconfirmedSends(api.session.now)
         self._api = api
         self._direct = Recent[str, str]()  # the channel of each person's private chat
 
@@ -35,10 +37,17 @@ class SlackMessages(MessageApi[str]):
         return replace(chat, topic=chat.topic or thread_in(message))
 
     async def post(self, chat: ChatKey, draft: Draft) -> str:
-        return await self._write("chat.postMessage", chat, draft, thread_ts=chat.topic, **_AS_WRITTEN)
+        """Slack drops no repeats. So the key is the id of the first block, and a retry looks for it."""
+
+        async def find(since: int) -> str:
+            posts = await self._api.posts(await self._channel(chat), chat.topic, oldest=str(since))
+            return next((post.ts for post in posts if post.has_block(draft.key)), "")
+
+        send = partial(self._write, "chat.postMessage", chat, draft, thread_ts=chat.topic, **_AS_WRITTEN)
+        return await self.unconfirmed.once(draft.key, send, find)
 
     async def edit(self, chat: ChatKey, message: str, draft: Draft) -> None:
-        await self._write("chat.update", chat, draft, ts=message)
+        await self._write("chat.update", chat, replace(draft, key=""), ts=message)
 
     async def delete(self, chat: ChatKey, message: str) -> None:
         await self._api.call("chat.delete", channel=await self._channel(chat), ts=message)
@@ -51,7 +60,7 @@ class SlackMessages(MessageApi[str]):
         await self._api.call("files.completeUploadExternal", files=[{"id": slot.file_id}], **to)
 
     async def _write(self, method: str, chat: ChatKey, draft: Draft, **fields: str) -> str:
-        blocks = [await offload(partial(render, is_plain=draft.is_plain), draft.markdown)]
+        blocks = [await offload(partial(render, is_plain=draft.is_plain, key=draft.key), draft.markdown)]
         if draft.buttons:
             blocks.append({"type": "actions", "elements": list(map(_button, draft.buttons))})
         fields["text"] = html.escape(draft.markdown[:MAX_NOTIFICATION], quote=False)  # so it cannot ping

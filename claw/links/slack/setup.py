@@ -21,7 +21,7 @@ def creation_link() -> str:
     return f"https://api.slack.com/apps?new_app=1&manifest_json={manifest}"
 
 
-def chat_link(channel: Channel) -> str:
+def chat_link(channel: Channel, _bot: str, _code: str) -> str:
     return f"https://slack.com/app_redirect?app={_app_id(channel)}"
 
 
@@ -45,4 +45,4 @@ async def check_scopes(channel: Channel) -> list[Phrase]:
     with explaining_errors("Slack", BAD_TOKEN.english):
         granted = re.split(r"[,\s]+", (await Api(channel).call("auth.test")).scopes)
     missing = ", ".join(scope for scope in MANIFEST["oauth_config"]["scopes"]["bot"] if scope not in granted)
-    return [Phrase(*(each.format(scopes=missing) for each in MISSING_SCOPES))] if missing else []
+    return [MISSING_SCOPES.filled(scopes=missing)] if missing else []

@@ -17,6 +17,7 @@ class File(Struct, frozen=True):
     subtype: str | None = None
     mode: str = ""
     url_private_download: str = ""
+    transcription: Any = None  # of a voice clip
 
 
 class Card(Struct, frozen=True):
@@ -35,6 +36,8 @@ class Post(Struct, frozen=True):
     """A message, or the event that one was changed or deleted. Its `ts` is its time and its id."""
 
     ts: Ts
+    type: str = ""
+    edited: Any = None
     channel: str = ""
     subtype: str | None = None
     user: str | None = None
@@ -58,6 +61,9 @@ class Post(Struct, frozen=True):
     def thread(self) -> str:
         """The `ts` of the message that it replies to, if any. A thread's first message names itself."""
         return self.thread_ts if self.thread_ts and self.thread_ts != self.ts else ""
+
+    def has_block(self, block_id: str) -> bool:
+        return any(isinstance(each, dict) and each.get("block_id") == block_id for each in self.blocks or ())
 
 
 class Named(Struct, frozen=True):

@@ -54,6 +54,14 @@ async def test_too_many_sockets_pass_but_a_disabled_link_or_a_revoked_token_stop
         await eventually(lambda: "rejected a token" in (actor_of(claw).trouble or ""))
 
 
+async def test_a_bot_token_that_is_revoked_under_an_open_socket_is_noticed(claw, slack, idle_clock):
+    async with claw.running():
+        slack.bot_token += "new"
+        idle_clock.step = 5
+        await trio.sleep(310)
+        assert "rejected a token" in actor_of(claw).trouble and slack.connects == 1
+
+
 async def test_a_socket_that_slack_still_counts_is_reported(claw, slack, idle_clock):
     async with claw.running():
         slack.connections.append(ghost := type(slack.connections[0])(trio.CancelScope(), retired=True))

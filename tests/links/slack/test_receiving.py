@@ -64,6 +64,7 @@ async def test_a_thread_under_the_bots_answer_keeps_the_conversation_and_others_
         assert (await answer(slack, "echo: two")).thread == first.ts
         slack.say("consent", thread=first)
         question = await answer(slack, "make clean")
+        assert question.thread == first.ts
         slack.press(question, "Deny")
         assert (await answer(slack, "consent was deny")).thread == first.ts
         slack.say("three")
@@ -103,16 +104,57 @@ async def test_edits_and_deletions_count_but_a_preview_or_a_reply_is_no_edit(cla
         slack.delete(deleted)
         slack.say("!status", thread=with_replies)
         slack.delete(with_replies)
-        quiet = slack.say("forgot the name", channel=GENERAL)
-        slack.edit(quiet, "@claw forgot the name")
         await slack.until(lambda: all(each.acked for each in slack.envelopes))
         claw.agent.go_on.set()
         await answer(slack, "echo: fixed")
         texts = await claw.settled()
     assert tasks(claw) == ["draft", "fixed"]
-    assert slack.texts(GENERAL) == [Say.EDITED_TOO_LATE.with_prefix("!").english]
     assert texts.count(Say.MESSAGE_DELETED.english) == 2
     assert Say.EDITED_WHILE_RUNNING.with_prefix("!").english not in texts
+
+
+async def test_a_mention_that_is_edited_in_runs_the_task_once_with_its_thread(claw, slack, idle_clock):
+    async with claw.running():
+        root = slack.say("the build is red", channel=GENERAL, user=BOB)
+        slack.edit(slack.say("mine", channel=GENERAL, user=MALLORY), "@claw mine")
+        quiet = slack.say("why?", thread=root)
+        slack.edit(quiet, "@claw why?")
+        assert (await answer(slack, "echo: why?")).thread == root.ts
+        slack.edit(quiet, "why?")
+        slack.edit(quiet, "@claw why?")
+        slack.redeliver(quiet)
+        await claw.ask("last")
+        await answer(slack, "no longer waiting")
+    assert tasks(claw) == ["why?", "last"] and "> the build is red" in claw.agent.prompts[0]
+
+
+async def test_all_that_belongs_to_a_message_follows_it_under_the_bots_answer(
+    claw, slack, monkeypatch, idle_clock
+):
+    monkeypatch.setattr("claw.delivery.durable.MAX_MESSAGES", 1)
+    async with claw.running():
+        await claw.ask("one")
+        [first] = slack.shown()
+        slack.say("!access", thread=first)
+        await slack.until(lambda: slack.sent[-1].buttons)
+        slack.say("two", thread=first)
+        slack.say("long", thread=first)
+        await slack.until(lambda: slack.sent[-1].files)
+    assert {each.thread for each in slack.shown()[1:]} == {first.ts}
+
+
+async def test_a_first_mention_is_found_after_hours_online_without_reading_those_hours(
+    claw, slack, idle_clock
+):
+    async with claw.running():
+        began = int(claw.store.notes.get("slack:work", "heard_until"))
+        slack.say("chatter", channel=GENERAL, user=BOB)
+        idle_clock.step = 5
+        await trio.sleep(700)
+        assert int(claw.store.notes.get("slack:work", "heard_until")) > began
+    slack.say("@claw first", channel=GENERAL)
+    async with claw.running():
+        await answer(slack, "echo: first")
 
 
 async def test_a_shared_message_is_material_and_never_a_command_or_a_mention(claw, slack, idle_clock):

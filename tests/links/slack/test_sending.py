@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import trio
 
@@ -44,6 +46,33 @@ async def test_each_error_gets_its_own_treatment(slack, link):
         with pytest.raises(outcome) as raised:
             await link.send(CHAT, Text("b"))
         assert raised.type is outcome
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+async def test_an_unconfirmed_message_is_sent_again_only_if_it_is_missing_even_after_a_restart(
+    slack, in_thread
+):
+    async def send_after_restart(text):
+        link = SlackLink(channel_of(slack))
+        link._messages.unconfirmed.keep_in(notes)
+        await link.send(chat, Text(text, key=text))
+
+    kept = {}
+    notes = SimpleNamespace(recall=kept.get, remember=kept.__setitem__)
+    chat = ChatKey("slack:work", "private", ALICE, slack.say("hi").ts if in_thread else "")
+    for text in "arrived", "failed", "unsure":
+        slack.fail("chat.postMessage") if text == "failed" else slack.lose_answer()
+        with pytest.raises(SendLater):
+            await send_after_restart(text)
+        slack.scopes -= {"im:history"} if text == "unsure" else set()
+        await send_after_restart(text)
+    assert slack.texts() == ["arrived", "failed", "unsure", "unsure"]
+    assert kept == {"unconfirmed": "{}"}
+
+
+async def test_a_scripts_id_names_no_thread(slack, link):
+    await link.send(CHAT, Text("done", during="press:run:deploy-in-prod"))
+    assert [(each.text, each.thread) for each in slack.sent] == [("done", None)]
 
 
 async def test_a_file_goes_into_its_thread_once_even_if_its_upload_fails_at_first(slack, link, tmp_path):
