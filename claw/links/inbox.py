@@ -16,12 +16,15 @@ from claw.core.inbound import Inbound, Message, Unsupported
 from claw.core.link import LinkDown, Port
 from claw.core.log import log
 from claw.core.recent import Recent
+from claw.core.supervision import Backoff
 from claw.links.notes import NotedTable
 from claw.links.sender import ChatApiError
 from claw.links.threads import command_name
+from claw.net.errors import NetError
 
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history
 MAX_CHANNELS = 200  # past this, the one that was quiet longest is not caught up until someone writes in it
+CHANNEL_PATIENCE = 30.0  # seconds of catching up in one channel, after which the next begins beside it
 SAVE_EVERY = 50  # other people's messages; reading that many again after a crash costs one request
 NOTE_UPTIME_EVERY = 300.0  # seconds; far longer than it takes to notice a dead connection
 SECOND = 10**6  # where positions are times
@@ -78,7 +81,8 @@ class Inbox(Generic[Item]):
         """Read what each known channel has missed, the most recently used first. Call it once connected."""
         for channel in [*reversed(list(self._cursors)), *self._to_search]:
             if channel in self._behind:
-                await self._queue(channel).wait()
+                with trio.move_on_after(CHANNEL_PATIENCE):
+                    await self._queue(channel).wait()
 
     def watch(self, channel: str, position: int, *, is_behind: bool = False) -> None:
         """Keep a cursor for a channel where nobody has talked to the bot yet, such as a thread it began.
@@ -166,15 +170,25 @@ class Inbox(Generic[Item]):
         self._behind.discard(channel)
 
     async def _next_page(self, channel: str, after: int) -> Sequence[Entry[Item]]:
-        try:
-            return await self._source.history(channel, after)
-        except ChatApiError as error:
-            if error.is_temporary:
-                raise
-            log.warning("a channel's history cannot be read", account=self._account)
-            self._cursors.pop(channel, None)  # it is gone, or closed to the bot
-            self._save()
-            return ()
+        """A history that fails for now holds up its own channel alone, until it can be read."""
+        backoff = Backoff()
+        while True:
+            try:
+                return await self._source.history(channel, after)
+            except NetError:
+                wait = 0.0
+            except ChatApiError as error:
+                if error.is_bad_token:
+                    raise
+                if not error.is_temporary:
+                    break
+                wait = error.wait or 0.0
+            log.warning("a channel's history failed, trying again", account=self._account)
+            await trio.sleep(max(wait, backoff.next_delay()))
+        log.warning("a channel's history cannot be read", account=self._account)
+        self._cursors.pop(channel, None)  # it is gone, or closed to the bot
+        self._save()
+        return ()
 
     async def _record(self, entry: Entry[Item]) -> None:
         try:

@@ -40,7 +40,7 @@ class Service:
     async def history(self, channel, after):
         self.asked.append(channel)
         await trio.sleep(1)
-        if self.refusal:
+        if self.refusal and channel == "a":
             raise self.refusal
         return [each for each in self.entries if each.channel == channel and each.position > after][:2]
 
@@ -67,7 +67,7 @@ class Service:
 
     @asynccontextmanager
     async def connection(self):
-        with ungrouped(Refusal, LinkDown):
+        with ungrouped(LinkDown):
             async with trio.open_nursery() as nursery:
                 opened = Inbox("im", self, self, nursery)
                 nursery.start_soon(opened.catch_up)
@@ -113,23 +113,25 @@ async def test_a_held_message_is_not_passed_and_holds_up_no_other_channel(servic
     assert service.recorded[2:] == ["two", "three"]
 
 
-async def test_an_outage_keeps_the_cursor_and_a_closed_channel_loses_it(service, autojump_clock):
+async def test_a_failing_history_holds_one_channel_and_a_closed_one_is_forgotten(service, autojump_clock):
     async with service.connection() as opened:
+        opened.take(service.post("b", "old"))
+        await trio.sleep(1)
         opened.take(service.post("a", "one"))
     service.post("a", "two")
+    service.post("b", "elsewhere")
     service.refusal = Refusal(SendLater())
-    with pytest.raises(Refusal):
-        async with service.connection() as opened:
-            opened.take(service.post("a", "three"))
-    service.refusal = None
-    async with service.connection():
-        pass
-    assert service.recorded == ["one", "two", "three"]
+    async with service.connection() as opened:
+        opened.take(service.post("a", "three"))
+        await trio.sleep(100)
+        assert service.recorded[2:] == ["elsewhere"]
+        service.refusal = None
+    assert service.recorded[3:] == ["two", "three"]
     service.refusal, service.asked = Refusal(SendRefused()), []
     for _ in range(2):
         async with service.connection():
             pass
-    assert service.asked == ["a"]
+    assert service.asked.count("a") == 1
 
 
 async def test_a_flood_drops_the_connection_and_is_read_from_the_history(
