@@ -1,8 +1,8 @@
 """The gateway protocol, a WebSocket of numbered events: logging in or resuming, and the heartbeat.
 
-Discord defined it, and other services' bot APIs, such as QQ's, have the same opcodes. A link brings the
-address, the intents, and what its events and close codes mean. Events need no acknowledgement, but a resume
-replays all after the number that it names. So the service is never told of one that is not on disk.
+Discord defined it. A link brings the address, the intents, and what its events and close codes mean. Events
+need no acknowledgement, but a resume replays all after the number that it names. So the service is never told
+of one that is not on disk.
 """
 
 import math
@@ -18,17 +18,19 @@ from msgspec.structs import replace
 
 from claw.core.link import LinkDown, Port
 from claw.core.log import log
-from claw.links.inbox import Acknowledge
+from claw.core.supervision import Wakeup
+from claw.links.inbox import MAX_WAITING, Acknowledge
 from claw.net.websocket import WebSocket, open_websocket
 from claw.texts import Phrase
 
 MAX_FRAME_BYTES = 16 * 2**20  # a large server describes itself in one
 READY_TIMEOUT = 30.0  # seconds
-MAX_RESUMES = 3  # that may fail in a row, before the session counts as lost
-# Discord resets the token of a bot that logs in 1,000 times in a day. Resuming does not count.
+MAX_RESUMES = 3  # that may get no further in a row, before the session counts as lost
+MAX_UNRECORDED = MAX_WAITING // 2  # events; past this the socket is not read, so a long replay fits the inbox
+# A bot that uses up its daily log-ins has its token reset. Resuming does not count.
 FREE_LOGINS, RESERVED_LOGINS = 100, 20
 LOGIN_GAP = 6.0  # seconds; the service takes one log-in in five
-_DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _RECONNECT, _INVALID, _HELLO, _ACK = 0, 1, 2, 6, 7, 9, 10, 11
+_DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _RECONNECT, _INVALID, _HELLO = 0, 1, 2, 6, 7, 9, 10
 _SESSION_NOTE, _LOGIN_NOTE = "session", "last.login"
 _SAVING_LOGINS = Phrase(
     "The bot has logged in very often today, so claw waits {minutes} min to stay within the daily limit. "
@@ -73,6 +75,7 @@ class Session(Struct, frozen=True):
     bot: str = ""  # our own user id
     intents: int = 0
     heard_until: float = 0  # Unix seconds of the latest message, or else of the very first connection
+    gap_began: float = 0  # `heard_until` at the log-in: what came between the two is only in the history
 
 
 class _Frame(Struct, frozen=True):
@@ -108,7 +111,8 @@ class Gateway:
         self._now = now  # by the server's clock
         self._saved: Session | None = None
         self._before = self._received = Session()  # just before the latest event, and just after
-        self._unrecorded: dict[int, Session] = {}  # by an event's number: the point just before it
+        self._unrecorded: dict[object, Session] = {}  # for each hold, the point just before its event
+        self._recorded = Wakeup()
         self._failed_resumes = 0
         self._awaits_ack = False
 
@@ -119,12 +123,13 @@ class Gateway:
 
     def hold(self, sent_at: float = 0) -> Acknowledge:
         """For `take`: stay before this event until the result is called. A new message says its time."""
-        number = self._received.number
-        self._unrecorded[number] = self._before
+        key = object()  # an event may be held more than once
+        self._unrecorded[key] = self._before
         self._received = replace(self._received, heard_until=sent_at or self._received.heard_until)
 
         async def acknowledge() -> None:
-            self._unrecorded.pop(number, None)
+            self._unrecorded.pop(key, None)
+            self._recorded.ring()
 
         return acknowledge
 
@@ -132,30 +137,31 @@ class Gateway:
         """Make the next connection log in afresh."""
         self._received, self._unrecorded = replace(self.session, id=""), {}
 
-    def restore(self, port: Port, intents: int) -> None:
-        """Call this before `serve`. After a restart, a session is resumed only if it has these intents."""
+    def restore(self, port: Port) -> None:
+        """Call this before `serve`. It takes up the session of claw's last run."""
         if self._saved is None:
-            self._saved = msgspec.json.decode(port.recall(_SESSION_NOTE) or "{}", type=Session)
-            self._received = self._saved if self._saved.intents == intents else replace(self._saved, id="")
+            noted = port.recall(_SESSION_NOTE) or "{}"
+            self._saved = self._received = msgspec.json.decode(noted, type=Session)
 
     async def serve(self, port: Port, endpoint: Endpoint, intents: int, take: Take) -> NoReturn:
         """Serve one connection. Raises `LinkDown` or `NetError`, which is `SocketClosed` for a close code.
 
         `endpoint` must be fresh. That also keeps an outage of the network from counting as a failed resume.
         """
-        self._received, self._unrecorded = self.session, {}
-        if self._received.id and self._failed_resumes < MAX_RESUMES:
+        start = self.session
+        self._received, self._unrecorded = start, {}
+        if start.id and start.intents == intents and self._failed_resumes < MAX_RESUMES:
             self._failed_resumes += 1
         else:
             self.forget_session()
             await self._wait_for_login(port, endpoint.session_start_limit)
-        url = self._received.url if self._received.id else endpoint.url
+        url = (start.url if self._received.id else endpoint.url).rstrip("/")
         try:
-            async with open_websocket(
-                f"{url.rstrip('/')}/?{self._query}", max_bytes=MAX_FRAME_BYTES
-            ) as socket:
+            async with open_websocket(f"{url}/?{self._query}", max_bytes=MAX_FRAME_BYTES) as socket:
                 await self._read(socket, port, intents, take)
         finally:
+            if self.session != start:  # or else an event that cannot be recorded would be replayed for ever
+                self._failed_resumes = 0
             self._save(port)
         raise LinkDown(f"{self._service} did not answer the log-in.")
 
@@ -171,21 +177,23 @@ class Gateway:
             nursery.cancel_scope.deadline = trio.current_time() + READY_TIMEOUT
             while True:
                 frame = msgspec.json.decode(await socket.receive(), type=_Frame)
+                self._awaits_ack = False  # any frame will do, since the answer may be behind a long replay
                 if frame.op == _DISPATCH:
-                    nursery.cancel_scope.deadline, self._failed_resumes = math.inf, 0
+                    nursery.cancel_scope.deadline = math.inf
                     if frame.t == "READY":
                         self._begin(msgspec.json.decode(frame.d, type=_Ready), frame.s or 0, intents, port)
+                    port.connected()
                     self._before = self._received
                     self._received = replace(self._before, number=frame.s or self._before.number)
                     take(frame.t or "", frame.d)
+                    while len(self._unrecorded) >= MAX_UNRECORDED:
+                        await self._recorded.wait()
                 elif frame.op == _HELLO:
                     await self._introduce(socket, port, intents)
                     interval = msgspec.json.decode(frame.d, type=_Hello).heartbeat_interval / 1000
                     nursery.start_soon(self._keep_beating, socket, port, interval)
                 elif frame.op == _HEARTBEAT:
-                    await self._beat(socket)
-                elif frame.op == _ACK:
-                    self._awaits_ack = False
+                    await self._beat(socket, port)
                 elif frame.op in (_RECONNECT, _INVALID):
                     if frame.op == _INVALID and bytes(frame.d) != b"true":
                         self.forget_session()
@@ -193,9 +201,8 @@ class Gateway:
 
     async def _introduce(self, socket: WebSocket, port: Port, intents: int) -> None:
         if (session := self.session).id:
-            await _send(
-                socket, _RESUME, {"token": self._token, "session_id": session.id, "seq": session.number}
-            )
+            point = {"session_id": session.id, "seq": session.number}
+            await _send(socket, _RESUME, {"token": self._token, **point})
         else:
             port.remember(_LOGIN_NOTE, str(self._now()))
             about = {"os": sys.platform, "browser": "claw", "device": "claw"}
@@ -204,9 +211,14 @@ class Gateway:
     def _begin(self, ready: _Ready, number: int, intents: int, port: Port) -> None:
         # The server's clock is known only to the second, and nothing from before this moment may run.
         heard_until = self._received.heard_until or self._now() + 1
-        bot = str(ready.user["id"])
         self._received = Session(
-            ready.session_id, ready.resume_gateway_url, number, bot, intents, heard_until
+            id=ready.session_id,
+            url=ready.resume_gateway_url,
+            number=number,
+            bot=str(ready.user["id"]),
+            intents=intents,
+            heard_until=heard_until,
+            gap_began=heard_until,
         )
         self._save(port)
 
@@ -215,13 +227,13 @@ class Gateway:
         self._awaits_ack = False
         while not self._awaits_ack:
             self._awaits_ack = True
-            self._save(port)
             with trio.move_on_after(interval):
-                await self._beat(socket)
+                await self._beat(socket, port)
                 await trio.sleep_forever()
         raise LinkDown(f"{self._service} fell silent, and answered no heartbeat.")
 
-    async def _beat(self, socket: WebSocket) -> None:
+    async def _beat(self, socket: WebSocket, port: Port) -> None:
+        self._save(port)  # the service need not keep the events that a heartbeat has counted
         await _send(socket, _HEARTBEAT, self.session.number if self.session.id else None)
 
     def _save(self, port: Port) -> None:

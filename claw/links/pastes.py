@@ -26,7 +26,6 @@ async def with_paste(message: Message, name: str, download: Download) -> Message
                 if len(content) > MAX_PASTE_BYTES:
                     return message
         text = "\n\n".join(filter(None, (message.text, content.decode("utf-8-sig"))))
-        return replace(
-            message, text=text, attachments=tuple(f for f in message.attachments if f is not paste)
-        )
+        others = tuple(file for file in message.attachments if file is not paste)
+        return replace(message, text=text, attachments=others)
     return message

@@ -28,8 +28,9 @@ NEEDS_CODE_GRANT = Phrase(
     "邀请链接无法使用。请在应用的 Bot 页面关闭 Requires OAuth2 Code Grant。",
 )
 IN_NO_SERVER = Phrase(
-    "The bot is in no server, so nobody can write to it. Add it to one of yours: {link}",
-    "机器人还没有加入任何服务器，没有人能给它发消息。请把它加入你的服务器：{link}",
+    "The bot is in no server yet, so nobody can write to it. "
+    "Add it to one of yours with the invitation link, which `claw pair` shows.",
+    "机器人还没有加入任何服务器，没有人能给它发消息。请用配对时给出的邀请链接把它加入你的服务器。",
 )
 LACKS_PERMISSIONS = Phrase(
     'In the server "{server}", the bot lacks these permissions: {names}. Invite it again: {link}',

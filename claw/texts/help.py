@@ -531,5 +531,18 @@ _COMMANDS = (
         aliases=("start",),
     ),
 )
+# Only a link that `opens_threads` has this one.
+THREAD_HELP = CommandHelp(
+    "thread",
+    Phrase("run it in a new server thread", "在新的子区里执行任务"),
+    Phrase(
+        "Send it in a server's channel, with a mention. The thread is a conversation of its own, "
+        "where you need no mention. The bot needs permission to create public threads.",
+        "请在服务器的频道里 @ 机器人后发送。子区是独立的会话，在其中无需再 @。机器人需要创建公开子区的权限。",
+    ),
+    Phrase("<task>", "<任务>"),
+    takes="words",
+    group=HelpTexts.HELP_TASKS,
+)
 COMMAND_HELP = {command.name: command for command in _COMMANDS}  # the everyday ones first
 HELP_BY_ANY_NAME = {name: command for command in _COMMANDS for name in (command.name, *command.aliases)}

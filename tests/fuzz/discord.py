@@ -1,4 +1,4 @@
-"""A gateway event, through the link's receiver and the inbox, to claw's events. Every lookup is refused."""
+"""A gateway event, through the link's receiver and the inbox, to claw's events. Most lookups are refused."""
 
 from types import SimpleNamespace
 
@@ -6,10 +6,12 @@ import msgspec
 import trio
 
 from claw.core.inbound import Message
-from claw.links.discord.api import ApiError
+from claw.links.discord import wire
+from claw.links.discord.api import Api, ApiError
 from claw.links.discord.reader import Reader
 from claw.links.discord.receiving import Receiver
 from claw.links.gateway import Gateway, Session, _Frame
+from claw.links.opened_threads import OpenedThreads
 from tests.fakes import discord as fake
 from tests.fuzz.checks import check_event
 from tests.fuzz.mutation import lines
@@ -37,7 +39,7 @@ async def _seeds():
     alert = discord.say(sender="7", is_bot=True, channel=fake.GENERAL, extra={"embeds": [_EMBED]})
     first = discord.say(f"你好 😀 <@{fake.BOB}> <#{fake.RANDOM}>", mention=True, reply_to=alert)
     discord.say(f"<@&{fake.BOT_ROLE}> ！stop", reply_to=ours)
-    discord.say("!thread !plan it", channel=fake.GENERAL)
+    discord.say("!thread !plan it", channel=fake.GENERAL, mention=True)
     discord.say("why?", reply_to=discord.forward("It crashes", files={"a.png": b"a"}))
     discord.send_file("报告 1.txt", b"a", "!help")
     discord.send_voice()
@@ -52,7 +54,9 @@ async def _seeds():
 SEEDS = trio.run(_seeds)
 
 
-async def _refuse(*_):
+async def _refuse(method, path, result, *_):
+    if result is wire.Place:
+        return wire.Place(fake.GENERAL, guild_id=fake.SERVER)
     raise ApiError(403, 50001)
 
 
@@ -83,13 +87,13 @@ async def _receive(frame):
 
     port = SimpleNamespace(hand_on=hand_on, allows=bool, listens=bool, connected=bool)
     port.recall = port.remember = lambda *_: None
-    api = SimpleNamespace(session=SimpleNamespace(now=lambda: NOW), answer_press=_ignore)
-    api.call = api.open_private_chat = _refuse
+    channel = SimpleNamespace(account=ACCOUNT, allow_from=(), api_url="", token="")
+    api = Api(channel)
+    api.session, api.call, api.answer_press = SimpleNamespace(now=lambda: NOW), _refuse, _ignore
     gateway = Gateway("Discord", "token", "", api.session.now)
     gateway._before = gateway._received = Session(bot=fake.BOT)
-    channel = SimpleNamespace(account=ACCOUNT, allow_from=())
     async with trio.open_nursery() as nursery:
-        reader = Reader(ACCOUNT, api, gateway, port)
+        reader = Reader(ACCOUNT, api, gateway, OpenedThreads(), port)
         Receiver(channel, api, gateway, reader, port, nursery).take(frame.t or "", frame.d)
     assert not gateway._unrecorded, "an event is never counted as recorded"
     return events

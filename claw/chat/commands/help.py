@@ -15,7 +15,7 @@ from claw.chat.parsing import command_in, nearest, tidy
 from claw.core.features import OwnCommand, OwnCommands
 from claw.delivery.markdown_blocks import encodable
 from claw.texts import Phrase, Say, paragraphs
-from claw.texts.help import COMMAND_HELP, HELP_BY_ANY_NAME, CommandHelp
+from claw.texts.help import COMMAND_HELP, HELP_BY_ANY_NAME, THREAD_HELP, CommandHelp
 
 MAX_DESCRIBED = 12  # of an agent's commands; more are only named
 MAX_NAMED_BYTES = 2_500  # of those names together, so that they fit one message on every link
@@ -35,6 +35,8 @@ def show_help(call: Call) -> Result:
     if topic in ("all", "全部", "所有"):
         return _all_commands(call.chat)
     name, means_own = topic.lstrip("/"), topic.startswith("//")
+    if name == THREAD_HELP.name and call.chat.abilities.opens_threads and not means_own:
+        return _explain(call.chat, THREAD_HELP)
     if (command := HELP_BY_ANY_NAME.get(name)) is None or means_own:
         return _explain_own(call, name, means_own=means_own)
     if command.name == "agent":
@@ -57,7 +59,8 @@ def _all_commands(chat: Chat) -> str:
 
 def _group(chat: Chat, group: Phrase, bullet: str = "") -> str:
     """A bare command is one that apps let people tap, so only an argument that is needed is shown."""
-    rows = (bullet + _row(chat, each, brief=True) for each in COMMAND_HELP.values() if each.group == group)
+    commands = [*COMMAND_HELP.values(), *([THREAD_HELP] if chat.abilities.opens_threads else [])]
+    rows = (bullet + _row(chat, each, brief=True) for each in commands if each.group == group)
     return "\n".join([f"**{chat.text(group)}**", *rows])
 
 

@@ -12,9 +12,10 @@ import trio
 from claw import __version__
 from claw.config.channels import Channel
 from claw.core.link import SendLater, SendRefused, SendScreened
+from claw.core.recent import Recent
 from claw.links.discord import wire
 from claw.links.rate_limits import RateLimits, Route
-from claw.links.sender import ChatApiError
+from claw.links.sender import ChatApiError, ignoring_final_errors
 from claw.links.session import HttpSession, download
 from claw.net.errors import NetError
 from claw.net.http import Response, Upload
@@ -24,7 +25,7 @@ PATIENCE = 6.0  # seconds that a call itself waits for a rate limit; it leaves a
 MAX_REPLY_BYTES = 8 * 2**20  # a hundred long messages and their quotes
 PER_SECOND = 45  # requests on all routes together; Discord takes 50
 _AGENT = {"User-Agent": f"DiscordBot (claw, {__version__})"}  # any other form may be blocked
-_TOO_MANY_EDITS, _MODERATED = 30046, 200000
+_TOO_MANY_EDITS, _THREAD_EXISTS, _MODERATED = 30046, 160004, 200000
 _AS_STATUS = {40005: 413, 50013: 403}  # too large, and not permitted; claw has a notice for each status
 _FROM_PROXY = (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.TOO_MANY_REQUESTS)  # may come without JSON
 
@@ -72,6 +73,8 @@ class Api:
         self._url = f"{channel.api_url}/api/v10"
         self._headers = {**_AGENT, "Authorization": f"Bot {channel.token}"}
         self._limits = RateLimits(PER_SECOND)
+        self._places = Recent[str, wire.Place]()
+        self._roles = Recent[str, str]()  # the bot's own, by server
 
     async def call(
         self, method: str, path: str, result: type[T], body: object = None, file: Upload | None = None
@@ -94,6 +97,32 @@ class Api:
             held = route if refusal and not refusal.is_global else None
             self._limits.hold(held, refusal.retry_after if refusal else None, response.headers)
         raise ApiError(HTTPStatus.TOO_MANY_REQUESTS.value, retry_after=wait)
+
+    async def application(self) -> wire.Application:
+        return await self.call("GET", "/oauth2/applications/@me", wire.Application)
+
+    async def message(self, channel: str, message: str) -> wire.Post:
+        return await self.call("GET", f"/channels/{channel}/messages/{message}", wire.Post)
+
+    async def place(self, channel: str) -> wire.Place:
+        if channel not in self._places:
+            self._places[channel] = await self.call("GET", f"/channels/{channel}", wire.Place)
+        return self._places[channel]
+
+    async def role_of(self, bot: str, server: str) -> str:
+        if server not in self._roles:
+            with ignoring_final_errors():
+                roles = await self.call("GET", f"/guilds/{server}/roles", list[wire.Role])
+                self._roles[server] = next((each.id for each in roles if each.tags.get("bot_id") == bot), "")
+        return self._roles.get(server, "")
+
+    async def open_thread(self, channel: str, message: str, name: str) -> bool:
+        """Whether the message now has a thread."""
+        try:
+            await self.call("POST", f"/channels/{channel}/messages/{message}/threads", object, {"name": name})
+        except ApiError as error:
+            return error.code == _THREAD_EXISTS
+        return True
 
     async def open_private_chat(self, user: str) -> wire.Place:
         """The same channel each time. The user sees nothing of it until there is a message."""

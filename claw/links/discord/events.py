@@ -4,11 +4,14 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec.structs import replace
+
 from claw.core.files import Attachment
-from claw.core.inbound import Deletion, Forward, Message, Quote, Unsupported
+from claw.core.inbound import Deletion, Edit, Forward, Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.links.commands import with_slash
-from claw.links.discord.wire import THREAD_TYPES, Content, File, Place, Post, Press, time_of
+from claw.links.discord.wire import CONTENT_INTENT, THREAD_TYPES, Content, File, Place, Post, Press, time_of
+from claw.links.gateway import Session
 
 _VOICE = 1 << 13  # a message's flag
 _MENTION = re.compile(r"<@[!&]?([0-9]+)>")
@@ -22,11 +25,11 @@ def chat_of(account: str, place: Place, user: str) -> ChatKey:
     return ChatKey(account, "group", place.id)
 
 
-def read_post(post: Post, chat: ChatKey, now: float, bot: str, role: str = "") -> Message | Unsupported:
+def read_post(post: Post, chat: ChatKey, now: float, session: Session, role: str) -> Message | Unsupported:
     """`now` is Unix seconds by Discord's clock. `role` is the bot's own, which people often pick instead."""
-    quoted = post.referenced_message
-    is_named = role in post.mention_roles or any(user.id == bot for user in post.mentions)
-    is_called = is_named or chat.kind == "private" or bool(quoted and quoted.author.id == bot)
+    bot, quoted = session.bot, post.referenced_message
+    is_direct = chat.kind == "private" or any(user.id == bot for user in post.mentions)
+    is_called = is_direct or role in post.mention_roles or bool(quoted and quoted.author.id == bot)
     common: dict[str, Any] = {
         "chat": chat,
         "ref": MessageRef(post.id, post.author.id, time_of(post.id)),
@@ -34,8 +37,8 @@ def read_post(post: Post, chat: ChatKey, now: float, bot: str, role: str = "") -
         "from_bot": post.author.bot,
         "addressed": is_called,
     }
-    if not (post.content or post.attachments or post.message_snapshots):  # a sticker or a poll
-        return Unsupported(**common)
+    if not (post.content or post.attachments or post.message_snapshots):  # such as a sticker or a poll
+        return Unsupported(**common, is_hidden=not (is_direct or session.intents & CONTENT_INTENT))
     typed = re.sub(rf"<@(?:!?{bot}|&{role})>[,:，：]? ?", "", post.content).strip()
     forwards = tuple(Forward("", _all_words(s.message), _files(s.message)) for s in post.message_snapshots)
     has_more = typed or quoted or forwards or post.attachments  # than our name
@@ -55,6 +58,13 @@ def read_press(press: Press, chat: ChatKey, now: float) -> Message:
     ref = MessageRef(UNQUOTABLE + press.id, press.author.id, time_of(press.id))
     text, age = str(press.data["custom_id"]), max(0.0, now - ref.sent_at)
     return Message(chat=chat, ref=ref, age=age, text=text, pressed=True, sender_name=press.author.name)
+
+
+def edit_of(post: Post, message: Message, now: float, bot: str) -> Edit:
+    """Discord does not say how the message read before, so any mention may be a new one."""
+    ref = MessageRef(f"{post.id}-edit-{post.edited_at}", post.author.id, post.edited_at)
+    edit = Edit(chat=message.chat, ref=ref, from_bot=message.from_bot, message=message)
+    return replace(edit, age=max(0.0, now - ref.sent_at), adds_mention=bot in (u.id for u in post.mentions))
 
 
 def deletion_of(account: str, message: str, now: float) -> Deletion:

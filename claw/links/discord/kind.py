@@ -1,8 +1,5 @@
 """The description of Discord. It imports the link itself only when an account needs it."""
 
-from importlib import import_module
-from types import ModuleType
-
 from claw.config.channels import Channel, CredentialFormat
 from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
@@ -17,8 +14,22 @@ def _make_link(channel: Channel) -> ChannelLink:
     return DiscordLink(channel)
 
 
-def _setup() -> ModuleType:
-    return import_module("claw.links.discord.setup")
+async def _verify(channel: Channel) -> str:
+    from claw.links.discord.setup import verify
+
+    return await verify(channel)
+
+
+async def _check_setup(channel: Channel) -> list[Phrase]:
+    from claw.links.discord.setup import check_setup
+
+    return await check_setup(channel)
+
+
+def _invitation_link(channel: Channel, _bot: str, _code: str) -> str | None:
+    from claw.links.discord.setup import invitation_link
+
+    return invitation_link(channel)
 
 
 DISCORD = ChannelKind(
@@ -50,11 +61,12 @@ DISCORD = ChannelKind(
         sends_apart=True,  # a forward and its comment
         command_prefix="!",
         topics_follow_chat=True,
+        opens_threads=True,
     ),
     make_link=_make_link,
-    verify=lambda channel: _setup().verify(channel),
-    check_setup=lambda channel: _setup().check_setup(channel),
-    pairing_link=lambda channel, _bot, _code: _setup().invitation_link(channel),
+    verify=_verify,
+    check_setup=_check_setup,
+    pairing_link=_invitation_link,
     link_heading=Phrase(
         "Add the bot to a server of yours, so that you can write to it:",
         "先把机器人加入你的服务器，之后才能给它发私信：",

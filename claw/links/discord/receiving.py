@@ -1,5 +1,7 @@
 """Passing the gateway's events to the shared inbox, and finding the channels that have unread messages."""
 
+from heapq import nlargest
+
 import msgspec
 import trio
 
@@ -30,28 +32,29 @@ class Receiver:
         self._port = port
         self._nursery = nursery
         self._inbox = Inbox[Item](channel.account, reader, port, nursery)
-        self._missed_after = 0  # a message's id, from the first event on
 
     async def watch_private_chats(self) -> None:
-        """Give each user in the config a cursor, once, before any event can. Discord lists no such chats."""
-        watched = NotedTable(self._port, "private.chats", bool, MAX_NEW_PLACES)
+        """Give each user in the config a cursor before any event can. Discord lists no such chats."""
+        chats = NotedTable(self._port, "private_chats", str, MAX_NEW_PLACES)
+        heard_until = self._gateway.session.heard_until  # 0 at the very first connection
         for user in list(filter(str.isdecimal, self._channel.allow_from))[:MAX_NEW_PLACES]:
-            if user not in watched:
-                with ignoring_final_errors():
-                    chat = await self._api.open_private_chat(user)
-                    is_first_connection = not self._gateway.session.heard_until
-                    after = int(chat.last_message_id or 0) if is_first_connection else self._last_heard()
-                    self._inbox.watch(chat.id, after, is_behind=True)
-                watched.put(user, True)
+            with ignoring_final_errors():
+                known = chats.get(user) if heard_until else None
+                chat = wire.Place(known) if known else await self._api.open_private_chat(user)
+                after = self._id_since(heard_until) if heard_until else int(chat.last_message_id or 0)
+                self._inbox.watch(chat.id, after, is_behind=True)
+                if not known:
+                    chats.put(user, chat.id)
 
     def take(self, name: str, data: msgspec.Raw) -> None:
-        if not self._missed_after:  # the first event: the log-in or the resume has worked
-            self._missed_after = self._last_heard()
-            self._port.connected()
+        if name in ("READY", "RESUMED"):
             self._nursery.start_soon(self._inbox.catch_up)
         match event := read_event(data, wire.EVENTS.get(name)):
-            case wire.Server():
-                self._catch_up_in([*event.channels, *event.threads])
+            case wire.Server():  # each describes itself after a log-in, with every channel's latest message
+                after = self._id_since(self._gateway.session.gap_began)
+                latest = {each.id: int(each.last_message_id or 0) for each in event.channels + event.threads}
+                newest = nlargest(MAX_NEW_PLACES, latest, key=latest.__getitem__)
+                self._inbox.search((place for place in newest if latest[place] > after), after)
             case wire.Press() if "custom_id" in event.data:
                 self._nursery.start_soon(self._api.answer_press, event)
                 self._inbox.take(Entry(event.channel_id, event), self._gateway.hold())
@@ -61,17 +64,9 @@ class Receiver:
                 entry = Entry[Item](event.channel_id, event, int(event.id))
                 self._inbox.take(entry, self._gateway.hold(wire.time_of(event.id)))
             case wire.Deleted():
-                done = self._gateway.hold()
-                *first, last = event.ids or [event.id]
-                for each in *first, last:
-                    deletion = deletion_of(self._channel.account, each, self._api.session.now())
-                    self._inbox.take(Entry(event.channel_id, deletion), done if each == last else None)
+                for target in event.ids or (event.id,):
+                    deletion = deletion_of(self._channel.account, target, self._api.session.now())
+                    self._inbox.take(Entry(event.channel_id, deletion), self._gateway.hold())
 
-    def _last_heard(self) -> int:
-        return wire.id_at(max(self._gateway.session.heard_until, self._api.session.now() - LOOK_BACK))
-
-    def _catch_up_in(self, places: list[wire.Place]) -> None:
-        for message, place in sorted((int(p.last_message_id or 0), p.id) for p in places)[-MAX_NEW_PLACES:]:
-            if message > self._missed_after:
-                self._inbox.watch(place, self._missed_after, is_behind=True)
-        self._nursery.start_soon(self._inbox.catch_up)
+    def _id_since(self, time: float) -> int:
+        return wire.id_at(max(time, self._api.session.now() - LOOK_BACK))

@@ -19,7 +19,6 @@ _PERMISSIONS = {
     "Send Messages in Threads": 1 << 38,
 }
 _ADMINISTRATOR = 1 << 3
-_READS_CONTENT = 1 << 18 | 1 << 19  # the flag of a verified application, and that of any other
 
 
 def invitation_link(channel: Channel) -> str | None:
@@ -39,13 +38,13 @@ async def verify(channel: Channel) -> str:
 async def check_setup(channel: Channel) -> list[Phrase]:
     api, link = Api(channel), invitation_link(channel)
     with explaining_errors("Discord", say.BAD_TOKEN.english):
-        application = await api.call("GET", "/oauth2/applications/@me", wire.Application)
+        application = await api.application()
         servers = await api.call("GET", "/users/@me/guilds", list[wire.Server])
     faults = {
-        say.NO_CONTENT: not application.flags & _READS_CONTENT,
+        say.NO_CONTENT: not application.flags & wire.READS_CONTENT,
         say.HAS_ENDPOINT: application.interactions_endpoint_url,
         say.NEEDS_CODE_GRANT: application.bot_require_code_grant and not servers,
-        say.IN_NO_SERVER.filled(link=link): not servers,
+        say.IN_NO_SERVER: not servers,
     }
     for server in servers:
         has = int(server.permissions)

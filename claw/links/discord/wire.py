@@ -1,11 +1,15 @@
 """The parts of Discord's JSON that claw reads."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 Id = Annotated[str, Meta(pattern=r"\A[0-9]{1,20}\Z")]  # it rises with time
-THREAD_TYPES = (10, 11, 12)
+PRIVATE_THREAD = 12  # a type of channel, as the next are
+THREAD_TYPES, FORUM_TYPES = (10, 11, PRIVATE_THREAD), (15, 16)
+CONTENT_INTENT = 1 << 15
+READS_CONTENT = 1 << 18 | 1 << 19  # the flag of a verified application, and that of any other
 _EPOCH = 1_420_070_400  # in Unix seconds; an id's upper bits count milliseconds from then
 
 
@@ -116,10 +120,14 @@ class Post(Content, frozen=True, kw_only=True):
     guild_id: Id = ""  # only the gateway gives it
     type: int = 0
     author: User = User("")  # an update that only adds an embed may have none
-    edited_timestamp: str | None = None
+    edited_timestamp: Annotated[datetime, Meta(tz=True)] | None = None
     mention_roles: tuple[str, ...] = ()
     referenced_message: "Post | None" = None
     message_snapshots: tuple[Snapshot, ...] = ()
+
+    @property
+    def edited_at(self) -> float:
+        return self.edited_timestamp.timestamp() if self.edited_timestamp else 0
 
 
 class Edited(Post, frozen=True, kw_only=True):

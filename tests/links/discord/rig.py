@@ -26,7 +26,9 @@ class Rig:
         self._said, self._heard = trio.open_memory_channel(1000)
 
     def connected(self):
-        self._said.send_nowait("connected")
+        if not self._is_connected:
+            self._is_connected = True
+            self._said.send_nowait("connected")
 
     async def hand_on(self, event):
         """Like the gate, it drops a repeat."""
@@ -58,6 +60,7 @@ class Rig:
 
     async def connect(self):
         self._connection, self._ended = trio.CancelScope(), trio.Event()
+        self._is_connected = False
         self._nursery.start_soon(self._serve)
         return await self.next()
 

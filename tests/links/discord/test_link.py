@@ -4,9 +4,9 @@ import pytest
 import trio
 
 from claw.core.link import LinkDown, LinkStopped
-from claw.links import gateway
+from claw.links import gateway, inbox
 from claw.links.gateway import Logins
-from tests.fakes.discord import GENERAL
+from tests.fakes.discord import BOT, GENERAL
 
 DAY = 86_400
 
@@ -74,19 +74,49 @@ async def test_resumes_that_keep_failing_give_way_to_a_login_but_an_outage_does_
     assert (await rig.connect(), len(fake.identifies)) == ("connected", 2)
 
 
-async def test_without_the_content_intent_it_works_warns_and_asks_again_after_a_restart(
+async def test_without_the_content_intent_it_warns_resumes_and_notices_when_that_is_turned_on(
     offline, fake, idle_clock
 ):
     rig, fake.content_intent = offline, False
-    assert isinstance(await rig.connect(), LinkDown)
     assert await rig.connect() == "connected"
     assert (await rig.hear("hi", channel=GENERAL, mention=True)).text == "hi"
     assert "Message Content" in rig.link.warning()
+    await rig.kill()
+    assert (await rig.connect(), len(fake.identifies)) == ("connected", 1)
     await rig.kill()
     fake.content_intent = True
     await rig.connect()
     assert (await rig.hear("no mention", channel=GENERAL)).text == "no mention"
     assert rig.link.warning() is None
+    fake.close(4014)  # whatever the application's flags say
+    await rig.next()
+    assert await rig.connect() == "connected" and "Message Content" in rig.link.warning()
+
+
+async def test_a_replay_of_more_events_than_the_inbox_holds_arrives_whole(rig, fake, idle_clock):
+    first = fake.say("first")
+    await rig.next()
+    await rig.kill()
+    fake.heartbeat_interval = 40
+    for _ in range(inbox.MAX_WAITING + 10):
+        fake.say("a notice", type=7)
+    fake.press(first, custom_id="/stop")
+    fake.held_routes.add("history")  # which all of them wait for
+    assert await rig.connect() == "connected"
+    await trio.sleep(1)
+    fake.release("history")
+    assert (await rig.next()).text == "/stop"
+
+
+async def test_a_replay_that_never_gets_further_gives_way_to_a_login(rig, fake, idle_clock):
+    fake.fail("channel", 500, channel=GENERAL, times=99)
+    fake.press(fake.say(sender=BOT, channel=GENERAL, age=60), custom_id="/stop")
+    assert isinstance(await rig.next(), LinkDown)
+    for _ in range(gateway.MAX_RESUMES):
+        if await rig.connect() == "connected":
+            assert isinstance(await rig.next(), LinkDown)
+    assert (await rig.connect(), len(fake.identifies)) == ("connected", 2)
+    assert (await rig.hear("hi")).text == "hi"
 
 
 async def test_a_reset_token_and_a_final_close_code_stop_the_link(rig, fake, idle_clock):

@@ -8,6 +8,8 @@ from claw.core.inbound import Deletion, Edit, Unsupported
 from claw.core.outbound import Text
 from claw.links.pastes import MAX_PASTE_BYTES
 from tests.fakes.discord import ALICE, BOB, BOT, BOT_ROLE, FORUM, GENERAL, MALLORY, TEAM_ROLE, Permission
+from tests.fakes.discord.markup import visible
+from tests.links.contract import open_claw
 from tests.links.discord.rig import CHANNEL, PRIVATE
 
 
@@ -22,7 +24,8 @@ async def test_who_is_addressed_in_a_channel(rig, fake, idle_clock):
         (f"<@&{BOT_ROLE}> by its role", ALICE, "by its role", True, False),
         (f"<@!{BOT}> ！Stop", ALICE, "/Stop", True, False),
         (f"<@{BOT}>", ALICE, "/help", True, False),
-        ("!stop", ALICE, "/stop", True, False),
+        ("!clear", ALICE, "/clear", False, False),  # other bots take these too
+        ("!thread x", ALICE, "/thread x", False, False),
         ("!play a song", ALICE, "/play a song", False, False),
         ("!help", MALLORY, "/help", False, False),
         ("@everyone look", ALICE, "@everyone look", False, False),
@@ -36,13 +39,8 @@ async def test_who_is_addressed_in_a_channel(rig, fake, idle_clock):
             addressed,
             for_others,
         )
-    event = await rig.hear("!stop", channel=GENERAL, sender=BOB, is_bot=True)
-    assert (event.from_bot, event.addressed, event.sender_name, event.chat_title) == (
-        True,
-        False,
-        "Bob",
-        "general",
-    )
+    event = await rig.hear("!stop", channel=GENERAL, sender=BOB, is_bot=True, mention=True)
+    assert (event.from_bot, event.sender_name, event.chat_title) == (True, "Bob", "general")
     assert (len(fake.called("roles")), len(fake.called("channel"))) == (1, 1)
 
 
@@ -94,12 +92,21 @@ async def test_a_thread_is_a_conversation_whose_first_task_quotes_its_start(rig,
     start = fake.say("it crashes", channel=GENERAL, sender=BOB)
     await rig.next()
     thread = fake.start_thread(start, name="Crash")
+    assert not (await rig.hear("!stop", channel=thread)).addressed
     status, task, more = [
         await rig.hear(each, channel=thread, mention=True) for each in ("!status", "fix", "more")
     ]
     assert (task.chat, task.topic_title) == (replace(CHANNEL, topic=thread), "Crash")
     assert (status.quote, task.quote.text, more.quote) == (None, "it crashes", None)
     assert not (await rig.hear("to a colleague", channel=thread)).addressed
+    await rig.kill()
+    await rig.connect()
+    assert (await rig.hear("!stop", channel=thread)).addressed
+    assert (await rig.link.fetch_copy(task.chat, task.ref, task.source)).quote == task.quote
+
+    question = fake.post_in_forum("Bug", "it hangs", sender=BOB)
+    await rig.next()
+    assert (await rig.hear("!plan a fix", channel=question.id, mention=True)).quote.text == "it hangs"
 
     post = fake.post_in_forum("Help", "how?", mention=True)
     event = await rig.next()
@@ -109,7 +116,7 @@ async def test_a_thread_is_a_conversation_whose_first_task_quotes_its_start(rig,
 
 
 async def test_the_thread_command_opens_one_where_no_mention_is_needed(rig, fake, idle_clock):
-    said = fake.say("！Thread !plan 修复登录", channel=GENERAL)
+    said = fake.say("！Thread !plan 修复登录", channel=GENERAL, mention=True)
     event = await rig.next()
     chat = replace(CHANNEL, topic=said.id)
     assert (event.chat, event.text, event.addressed) == (chat, "/plan 修复登录", True)
@@ -122,7 +129,7 @@ async def test_the_thread_command_opens_one_where_no_mention_is_needed(rig, fake
     ):
         assert (await rig.hear(words, channel=said.id, sender=sender)).addressed == addressed
 
-    fake.edit(said, "!thread other")
+    fake.edit(said, f"<@{BOT}> other")
     edit = await rig.next()
     assert (edit.chat, edit.message.text) == (chat, "other")
     copy = await rig.link.fetch_copy(chat, event.ref, event.source)
@@ -131,9 +138,9 @@ async def test_the_thread_command_opens_one_where_no_mention_is_needed(rig, fake
     channels = len(fake.channels)
     assert (await rig.hear("!thread x", channel=GENERAL, sender=MALLORY, mention=True)).chat == CHANNEL
     fake.denied[GENERAL] = Permission.CREATE_THREADS
-    event = await rig.hear("!thread x", channel=GENERAL)
+    event = await rig.hear("!thread x", channel=GENERAL, mention=True)
     assert (event.chat, event.text, len(fake.channels)) == (CHANNEL, "x", channels)
-    assert (await rig.hear("!thread")).text == "/status"
+    assert (await rig.hear("!thread")).text == "/help thread"
 
 
 async def test_only_a_real_edit_is_one_and_deletions_name_their_messages(rig, fake, idle_clock):
@@ -174,3 +181,27 @@ async def test_a_failed_lookup_does_not_move_a_message_out_of_its_thread(rig, fa
     assert "Discord" in str(await rig.hear("hi", channel=thread, mention=True))
     await rig.connect()
     assert (await rig.next()).chat == replace(CHANNEL, topic=thread)
+
+    fake.say("in a thread that is gone", channel=(thread := fake.start_thread(private=True)), mention=True)
+    fake.delete_channel(thread)
+    await fake.until(lambda: fake.called("channel")[-1].status == 404)
+    assert (await rig.hear("next")).text == "next"
+
+
+async def test_the_help_the_missing_intent_and_a_late_mention_as_a_user_meets_them(tmp_path, idle_clock):
+    async with open_claw("discord", tmp_path) as claw:
+        fake = claw.rig.discord
+        fake.content_intent = False
+
+        async def shows(words):
+            await fake.until(lambda: words in visible("".join(fake.texts(GENERAL))))
+
+        async with claw.running():
+            fake.say(f"<@&{BOT_ROLE}> hi", channel=GENERAL)
+            await shows("only messages that mention me")
+            fake.say("!help", channel=GENERAL, mention=True)
+            await shows("!thread <task>: run it in a new server thread")
+            fake.say("!help !thread", channel=GENERAL, mention=True)
+            await shows("permission to create public threads")
+            fake.edit(fake.say("!help undo", channel=GENERAL), f"<@{BOT}> !help undo")
+            await shows("go further back")

@@ -1,10 +1,12 @@
 """Catching up after the session has expired, and events that cannot be read."""
 
+import trio
 from msgspec.structs import replace
 
 from claw.core.link import LinkDown
+from claw.links import inbox
 from claw.links.discord.link import DiscordLink
-from tests.fakes.discord import BOB, GENERAL, RANDOM, Permission
+from tests.fakes.discord import BOB, GENERAL, MALLORY, RANDOM, Permission
 from tests.links.discord.rig import CHANNEL, PRIVATE
 
 
@@ -84,3 +86,30 @@ async def test_a_first_private_message_is_not_lost_to_a_failed_request_or_a_live
     fake.say("live", sender=BOB)
     assert [(await rig.next()).text for _ in range(2)] == ["missed", "live"]
     assert len(fake.called("open_dm")) == 2
+
+
+async def test_busy_channels_push_out_no_users_chat_and_a_cut_loses_no_first_message(
+    rig, fake, monkeypatch, idle_clock
+):
+    monkeypatch.setattr(inbox, "MAX_CHANNELS", 5)
+    await rig.hear("first")
+    await fake.until(lambda: fake.heartbeats > 1)
+    await rig.kill()
+    fake.say("missed")
+    for _ in range(6):
+        fake.say(channel=fake.start_thread(private=True), sender=MALLORY, type=7)
+    fake.say("first here", channel=RANDOM, mention=True)
+    fake.in_server = False  # the server describes itself late: after a live message, and after a cut
+    await come_back(rig)
+    assert [(await rig.next()).text, (await rig.hear("live", age=-5)).text] == ["missed", "live"]
+    fake.cut()
+    await rig.next()
+    fake.say("missed too", age=-6)
+    fake.invite_bot()
+    fake.held_routes.add("history")
+    await rig.connect()
+    await trio.sleep(1)
+    await rig.kill()
+    fake.release("history")
+    await come_back(rig)
+    assert {(await rig.next()).text for _ in range(2)} == {"missed too", "first here"}

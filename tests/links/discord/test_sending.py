@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from claw.core.keys import MessageRef
 from claw.core.link import SendLater, SendRefused, SendScreened, SendTooLong
 from claw.core.outbound import Button, Ended, File, Progress, Question, Settled, Text, Typing
-from tests.fakes.discord import BOB, GENERAL, RANDOM, TEAM_ROLE, Permission
+from tests.fakes.discord import ALICE, BOB, BOT, GENERAL, RANDOM, TEAM_ROLE, Permission
 from tests.fakes.discord.bodies import SILENT, SUPPRESS_EMBEDS
 from tests.links.contract import open_claw
 from tests.links.discord.rig import CHANNEL, PRIVATE
@@ -21,6 +21,7 @@ async def test_a_preview_is_silent_and_shows_the_end_of_a_long_text(rig, fake, i
     await rig.link.send(CHANNEL, Progress(ref, text="```py\n" + "x = 1\n" * 450 + PINGS))
     [preview] = fake.shown(GENERAL)
     assert (preview.flags, preview.reply_to) == (SILENT | SUPPRESS_EMBEDS, ref.id)
+    assert preview.buttons == {"⏹ !stop": f"/stop task {ref.code}"}
     assert (
         preview.content.count("x = 1") > 200
         and preview.content.count("```") == 2
@@ -72,6 +73,33 @@ async def test_a_repeat_after_a_lost_confirmation_is_dropped_and_a_file_stays_in
     with pytest.raises(SendRefused) as refused:
         await send(chat, replace(file, key="other"))
     assert refused.value.code == 413
+
+
+@pytest.mark.parametrize("is_deleted", [True, False], ids=["deleted", "locked"])
+@pytest.mark.parametrize("kind", ["public", "private", "forum", "public, in a read-only channel"])
+async def test_a_reply_to_a_closed_thread_goes_where_nobody_new_can_read_it(
+    rig, fake, kind, is_deleted, tmp_path, idle_clock
+):
+    if kind == "forum":
+        thread = fake.post_in_forum("Help", "how?", sender=BOT).id
+    else:
+        thread = fake.start_thread(private=kind == "private")
+    task = await rig.hear("go", channel=thread, mention=True)
+    await rig.hear("!status", channel=thread, sender=BOB)
+    await rig.kill()
+    fake.delete_channel(thread) if is_deleted else fake.archive(thread, lock=True)
+    fake.denied[GENERAL] = Permission.SEND if "read-only" in kind else 0
+    await rig.connect()
+    before = len(fake.sent)
+    (path := tmp_path / "a").write_bytes(b"content")
+    with pytest.raises(SendRefused):
+        await rig.link.send(task.chat, Progress(task.ref, text="working"))
+    for item in Text("one", task.ref), Text("two"), File(str(path), "a.txt", "text/plain", 7):
+        await rig.link.send(task.chat, item)
+    place = GENERAL if kind == "public" else fake.dm(ALICE)
+    assert [(each.channel, each.content) for each in fake.sent[before:]] == [
+        (place, words) for words in ("one", "two", "")
+    ]
 
 
 async def test_each_error_tells_the_outbox_what_to_do(offline, fake, idle_clock):
