@@ -156,11 +156,10 @@ async def test_a_search_outlasts_its_connection_and_pushes_out_no_users_channel(
     async with service.connection() as opened:
         opened.take(service.post("a", "one"))
     service.post("a", "two"), service.post("b", "noise", "mallory"), service.post("c", "first")
-    service.refusal = Refusal(SendLater())
-    with pytest.raises(Refusal):
-        async with service.connection() as opened:
-            opened.search("bcde", 0)
-    service.refusal = None
+    service.held = {"noise", "first"}
+    async with service.connection() as opened:
+        opened.search("bcde", 0)
+    service.held.clear()
     for read in "abc", "ac":
         service.asked = []
         async with service.connection():
