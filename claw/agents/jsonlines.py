@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 import msgspec
 import trio
 
-from claw.agents.decoding import SurrogateMender
 from claw.agents.line_buffer import MAX_LINE, LineBuffer
 from claw.core.log import log
+from claw.core.surrogates import SurrogateMender
 
 MAX_UNSENT = 1024  # lines; an agent that is this far behind has stopped reading
 REST_AFTER = 0.001  # seconds of work on one piece of a long line; the reader then rests for as long

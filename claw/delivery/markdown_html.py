@@ -5,27 +5,12 @@ from html import escape
 import msgspec
 from markdown_it.token import Token
 
-from claw.delivery.budget import spend
 from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import encodable
-from claw.delivery.markdown_parser import Parser
-
-_SCHEMES = ("http://", "https://", "mailto:")
-
-
-class _Parser(Parser):
-    """A parser that makes links only of web and mail addresses, and leaves any other as it was written."""
-
-    def normalizeLink(self, url: str) -> str:
-        spend(len(url) / 4)
-        return super().normalizeLink(url)
-
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(_SCHEMES)
-
+from claw.delivery.markdown_parser import HtmlParser
 
 # A reference's definition may land in another message than its use. An image reads as "!" and a link.
-_PARSER = _Parser("js-default", disabled=["reference", "image"], breaks=True)
+_PARSER = HtmlParser("js-default", disabled=["reference", "image"], breaks=True)
 
 
 def to_html(markdown: str) -> str:

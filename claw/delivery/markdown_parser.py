@@ -276,6 +276,17 @@ class _CountingInlineParser(ParserInline):
         super().skipToken(state)
 
 
+class HtmlParser(Parser):
+    """A parser for HTML output. It links only web and mail addresses, and leaves others as written."""
+
+    def normalizeLink(self, url: str) -> str:
+        spend(len(url) / 4)
+        return super().normalizeLink(url)
+
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
 class _ChatParser(Parser):
     """A parser that leaves addresses as they were written. Renderers decide which become links."""
 

@@ -9,12 +9,11 @@ from markdown_it.utils import EnvType
 
 from claw.delivery.budget import give_way, spend
 from claw.delivery.markdown_links import shorten_file_links
-from claw.delivery.markdown_parser import MAX_STEPS, Parser
+from claw.delivery.markdown_parser import MAX_STEPS, HtmlParser
 
 PLAIN_BLOCK = 8_000  # characters; the browser lays out only the blocks that are in view
 MAX_BOXES = 1_000  # code blocks and tables in one answer; each scrolls by itself, which is slow to lay out
 _BOXES = ("fence", "code_block", "table_open")
-_SCHEMES = ("http://", "https://", "mailto:")
 
 
 def render_answer(markdown: str, *, is_growing: bool = False) -> list[str]:
@@ -87,17 +86,6 @@ def _image(_renderer: Any, tokens: Sequence[Token], index: int, *_: object) -> s
     return f"{_anchor(address)}{label}</a>" if address else label
 
 
-class _Parser(Parser):
-    """A Markdown parser that makes links only of web and mail addresses."""
-
-    def normalizeLink(self, url: str) -> str:
-        spend(len(url) / 4)
-        return super().normalizeLink(url)
-
-    def validateLink(self, url: str) -> bool:
-        return url.lower().startswith(_SCHEMES)
-
-
-_parser = _Parser("js-default", breaks=True)
+_parser = HtmlParser("js-default", breaks=True)
 _parser.add_render_rule("link_open", _link_open)
 _parser.add_render_rule("image", _image)

@@ -12,10 +12,10 @@ import trio
 from claw.agents.assistant.reading import READING_TOOL, reading_tools
 from claw.agents.assistant.service import complete
 from claw.agents.assistant.wire import Json, ToolCall
-from claw.agents.decoding import SurrogateMender
 from claw.agents.reporting import FinishedMessages
 from claw.agents.steps import with_output
 from claw.config.settings import AssistantSettings
+from claw.core.surrogates import SurrogateMender
 from claw.core.turns import (
     AgentError,
     Emit,

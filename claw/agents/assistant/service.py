@@ -8,11 +8,12 @@ import httpx
 from httpx_sse import EventSource
 
 from claw.agents.assistant.wire import Chunk, Completion, ErrorBody, Json, encode_request
-from claw.agents.decoding import SurrogateMender, decode
+from claw.agents.decoding import decode
 from claw.agents.jsonlines import UNREADABLE
 from claw.agents.model_errors import classify
 from claw.agents.reporting import fit_for_chat
 from claw.config.settings import AssistantSettings
+from claw.core.surrogates import SurrogateMender
 from claw.core.turns import AgentError, Emit, Failure, TextDelta, Tool, Working
 from claw.net.errors import NetError
 from claw.net.http import open_client
