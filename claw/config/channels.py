@@ -5,7 +5,7 @@ This package does not know which kinds exist. Its callers pass them in, from `cl
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -60,13 +60,14 @@ class CredentialFormat(Struct, frozen=True, kw_only=True):
     label_zh: str = ""
     hint_zh: str = ""
     is_secret: bool = True  # False for a name, which may show while it is typed
+    canonical: Callable[[str], str] = str  # gives the one spelling of a name that has several
 
     def parse(self, raw: object) -> str:
         if not (found := re.fullmatch(self.pattern, unicodedata.normalize("NFKC", values.text(raw)))):
             raise values.InvalidValue(
                 f"must be the {self.label} alone, {self.hint}", f"格式不对。{self.hint_zh or self.hint}"
             )
-        return found[found.lastindex or 0]
+        return self.canonical(found[found.lastindex or 0])
 
     def as_key(self) -> Key:
         missing = f"is missing; give the {self.label}, {self.hint}"

@@ -23,6 +23,8 @@ MAX_KEPT = 32  # past this, the oldest of a stranger's is forgotten
 PAIRING_WINDOW = 3600.0  # seconds for which a stranger's invitation may be meant for a pairing code
 LOOK_EVERY = 2.0  # seconds between looks at who is allowed, while an invitation is kept
 
+Join = Callable[[str, str], Awaitable[object]]  # takes the room and the inviter
+
 
 class Invitation(Struct, frozen=True):
     """An invitation to the bot."""
@@ -30,7 +32,9 @@ class Invitation(Struct, frozen=True):
     inviter: str
     is_direct: bool
     seen_at: float  # Unix seconds
-    is_old: bool = False  # it is from before the account's very first connection
+    is_old: bool = (
+        False  # only what is sent after `seen_at` counts, as at the account's very first connection
+    )
     is_accepted: bool = False
 
 
@@ -43,25 +47,32 @@ class Invitations(NotedTable[Invitation]):
         self._added = Wakeup()
 
     def add(self, room: str, inviter: str, *, is_direct: bool, is_old: bool) -> None:
-        if len(self) == MAX_KEPT:
+        if len(self) == MAX_KEPT and room not in self:
             self.discard(next((key for key in self if not self._port.allows(self[key].inviter)), ""))
         self.put(room, Invitation(inviter, is_direct, self._now(), is_old))
         self._added.ring()
 
-    async def keep_accepting(
-        self, join: Callable[[str], Awaitable[object]], calls: BackgroundCalls
-    ) -> NoReturn:
+    def suggest(self, room: str, sender: str) -> None:
+        """Try a room that has replaced one of the bot's. If it needs an invitation, the try fails quietly."""
+        if room not in self:
+            self.add(room, sender, is_direct=False, is_old=True)
+
+    async def keep_accepting(self, join: Join, calls: BackgroundCalls) -> NoReturn:
         """Another process makes the pairing codes, and the settings can change, so this keeps looking."""
 
         async def accept(room: str, invitation: Invitation) -> None:
-            await join(room)
+            await join(room, invitation.inviter)
             if self.get(room) is invitation:
                 self.put(room, replace(invitation, is_accepted=True))
+
+        def give_up(room: str, invitation: Invitation) -> None:
+            if self.get(room) is invitation:  # or else a newer one has come, which may work
+                self.discard(room)
 
         while True:
             for room, invitation in self.items():
                 if not invitation.is_accepted and self._is_welcome(invitation):
-                    calls.start(room, partial(accept, room, invitation), partial(self.discard, room))
+                    calls.start(room, partial(accept, room, invitation), partial(give_up, room, invitation))
             with trio.move_on_after(LOOK_EVERY if self else math.inf):
                 await self._added.wait()
 

@@ -11,7 +11,7 @@ def without_mention(text: str, exact: str, name: str, label: str = "") -> str:
     mid-sentence they are left, since the sentence may need them.
     """
     forms = [exact]
-    if label := re.escape(label):
+    if label := re.escape(label.strip()):  # the sender chose it, and a blank one would match at every space
         forms += [rf"\A\s*+@?{label}(?![a-z0-9])", rf"(?<=\s)@?{label}\s*+\Z"]
     if name := re.escape(name):
         forms += [rf"\A\s*+@{name}(?![a-z0-9_:.-])", rf"\A\s*+{name}(?=[:：])"]

@@ -11,6 +11,8 @@ import msgspec
 import trio
 
 from claw.core.link import SendLater, SendRefused, SendTooLong
+from claw.core.surrogates import SurrogateMender
+from claw.delivery.pacing import Allowance
 from claw.links.sender import ChatApiError
 from claw.links.session import HttpSession, download
 from claw.net.errors import NetError
@@ -85,7 +87,8 @@ class RestClient:
 
     error = StatusError
 
-    def __init__(self, session: HttpSession, url: str, token: str) -> None:
+    def __init__(self, session: HttpSession, url: str, token: str, allowance: Allowance) -> None:
+        self.allowance = allowance  # for the calls that the service's rate limit counts
         self.session = session
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._url = url
@@ -113,11 +116,22 @@ class RestClient:
         response = await self.session.request(method, f"{self._url}/{address}", body, headers=self.headers)
         return self.read(response, Json)
 
+    async def counted_call(self, method: str, address: str, body: Json) -> Json:
+        """A `call` that keeps the estimate of the rate limit up to date."""
+        self.allowance.count()
+        try:
+            return await self.call(method, address, body)
+        except StatusError as error:
+            if error.wait:
+                self.allowance.exhaust()
+            raise
+
     def read(self, response: Response, result: type[T]) -> T:
         """The result in a response, or the error."""
         try:
             if response.status == HTTPStatus.OK:
-                return msgspec.json.decode(response.body, type=result)
+                # Half a character in one person's event must not make the whole answer unreadable.
+                return msgspec.json.decode(SurrogateMender().mend(response.body), type=result)
             body = msgspec.json.decode(response.body)
         except (ValueError, RecursionError):
             if response.status not in _FROM_ANY_SERVER:

@@ -4,6 +4,7 @@ TARGETS = (
     "rongcloud",
     "feishu",
     "telegram",
+    "matrix",
     "slack",
     "discord",
     "chunks",

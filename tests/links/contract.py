@@ -19,8 +19,6 @@ from claw.core.turns import Permission, TextDelta, ToolActivity
 from claw.links.clawmessenger import link as clawmessenger
 from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.kinds import CHANNEL_KINDS
-from claw.links.matrix import link as matrix
-from claw.links.matrix.api import Timing as MatrixTiming
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
 from claw.store.database import Database
@@ -112,8 +110,8 @@ class Claw:
             case "feishu":
                 self.rig.feishu.ping_interval = 0.4
             case "matrix":
-                hurried = partial(matrix.MatrixLink, timing=MatrixTiming(poll=1, grace=0.5, call=1))
-                monkeypatch.setattr(matrix, "MatrixLink", hurried)
+                for name, seconds in ("receiving.POLL", 1), ("receiving.GRACE", 0.5), ("api.TIMEOUT", 1):
+                    monkeypatch.setattr(f"claw.links.matrix.{name}", seconds)
             case "slack":
                 monkeypatch.setattr("claw.links.slack.connection.PING_EVERY", 0.4)
                 monkeypatch.setattr("claw.links.slack.connection.PONG_TIMEOUT", 0.8)

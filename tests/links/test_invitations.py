@@ -16,7 +16,7 @@ async def test_strangers_and_dead_rooms_keep_no_allowed_user_out(autojump_clock)
         recall=notes.get, remember=notes.__setitem__, allows="ann".__eq__, awaits_pairing=lambda: bool(codes)
     )
 
-    async def join(room):
+    async def join(room, inviter):
         joins.append(room)
         if room == "slow":
             await trio.sleep_forever()

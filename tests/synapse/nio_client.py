@@ -58,7 +58,17 @@ async def download(client, address):
     return base64.b64encode(checked(await client.download(address)).body).decode()
 
 
-ACTIONS = {action.__name__: action for action in (register, invitations, history, upload, download)}
+async def upgrade(client, room_id):
+    """The server's own upgrade, which Element uses. nio's `room_upgrade` does the steps itself."""
+    address, headers = (
+        f"/_matrix/client/v3/rooms/{room_id}/upgrade",
+        {"Authorization": f"Bearer {client.access_token}"},
+    )
+    response = await client.send("POST", address, json.dumps({"new_version": "11"}), headers)
+    return (await response.json())["replacement_room"]
+
+
+ACTIONS = {each.__name__: each for each in (register, invitations, history, upload, download, upgrade)}
 
 
 async def perform(client, action, arguments):

@@ -93,6 +93,10 @@ class Person:
     async def join(self, room):
         await self.do("join", room_id=room)
 
+    async def upgrade(self, room):
+        """Return the room that replaces it."""
+        return await self.do("upgrade", room_id=room)
+
     async def members(self, room):
         return set((await self._ask("joined_members", room_id=room))["joined"])
 

@@ -60,6 +60,7 @@ class Proxy:
         self.url, self.calls = url, []
         self.reachable = True  # if not, a new connection is closed at once
         self.after_write = None  # an async function that is given each call that may have changed something
+        self.rewrite = bytes  # changes each answer's body
         self._synapse, self._faults, self._changed = synapse, [], trio.Event()
         self._connections, self._silenced, self._waiting = set(), set(), set()
         self._since, self._replay_from = None, None
@@ -95,6 +96,9 @@ class Proxy:
     def lose_answer(self, pattern=SEND):
         """The next such call takes effect, but its connection closes before the answer."""
         self._faults.append(Fault(pattern, 1, None))
+
+    def mend(self):
+        self._faults.clear()
 
     def redeliver(self, event):
         """Have Synapse answer the next sync from before this event, and so repeat all that came since."""
@@ -150,11 +154,10 @@ class Proxy:
         headers = [
             (name, value) for name, value in response.headers.raw if name.decode().lower() not in framing
         ]
-        headers.append(("content-length", str(len(response.content))))
+        body = self.rewrite(response.content)
+        headers.append(("content-length", str(len(body))))
         head = h11.Response(status_code=response.status_code, headers=headers)
-        await stream.send_all(
-            b"".join(map(wire.send, (head, h11.Data(response.content), h11.EndOfMessage())))
-        )
+        await stream.send_all(b"".join(map(wire.send, (head, h11.Data(body), h11.EndOfMessage()))))
         return wire.our_state is h11.DONE
 
     async def _answer(self, connection, request, body):

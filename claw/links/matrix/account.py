@@ -9,7 +9,6 @@ from claw.config import values
 from claw.config.channels import Channel
 from claw.links.description import BotUnfit
 from claw.links.matrix.api import Api, ApiError
-from claw.links.matrix.kind import user_id
 from claw.links.rest import Json, fetch_public, field
 from claw.links.session import explaining_errors
 from claw.texts import Phrase, matrix
@@ -19,8 +18,9 @@ WELL_KNOWN = "https://{host}/.well-known/matrix/client"
 
 async def sign_in(typed: Channel) -> Channel:
     """The channel with its server, and with an access token in place of a password."""
-    channel = replace(typed, api_url=typed.api_url or await _find_server(user_id(typed).partition(":")[2]))
-    login: Json = {"type": "m.login.password", "identifier": {"type": "m.id.user", "user": user_id(typed)}}
+    user = typed.credential("user_id")
+    channel = replace(typed, api_url=typed.api_url or await _find_server(user.partition(":")[2]))
+    login: Json = {"type": "m.login.password", "identifier": {"type": "m.id.user", "user": user}}
     login |= {"password": typed.token, "initial_device_display_name": "claw"}
     with explaining_errors("the Matrix server", matrix.BAD_TOKEN.english):
         if re.fullmatch("[!-~]{20,}", typed.token):  # it could be a token
@@ -45,7 +45,7 @@ async def _find_server(domain: str) -> str:
 async def identify(api: Api, channel: Channel) -> str:
     """The bot's id as the server spells it. Raises `BotUnfit` if the token is someone else's."""
     owner = field(await api.get("account/whoami", Json), "user_id", kind=str)
-    if owner.casefold() != user_id(channel).casefold():
+    if owner.lower() != channel.credential("user_id").lower():
         raise BotUnfit(matrix.ANOTHER_USER)
     return owner
 
@@ -56,7 +56,7 @@ async def verify(channel: Channel) -> str:
 
 
 async def check_setup(channel: Channel) -> list[Phrase]:
-    bot = await verify(channel)
     with explaining_errors("the Matrix server", matrix.BAD_TOKEN.english):
+        bot = await identify(Api(channel), channel)
         keys = await Api(channel).call("POST", "keys/query", {"device_keys": {bot: []}})
     return [matrix.HAS_DEVICE_KEYS] if field(keys, "device_keys", bot, kind=dict) else []

@@ -6,8 +6,6 @@ import secrets
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 
-from msgspec import Struct
-
 from claw.config.channels import Channel
 from claw.core.errors import ClawError
 from claw.delivery.pacing import Allowance
@@ -15,18 +13,12 @@ from claw.links.matrix.events import AUTOMATED
 from claw.links.rest import Json, RestClient, StatusError, field, path
 from claw.links.session import UPLOAD_TIMEOUT, HttpSession, download
 
+TIMEOUT = 30.0  # seconds
 MAX_REPLY_BYTES = 32 * 2**20  # a sync of 25 rooms, each full of the largest events
 # By default Synapse takes ten events from an account at once, and then one in five seconds. Edits, reactions
 # and redactions count too. So those go only while they leave room for answers, and previews leave the most.
-BURST, GAP, FOR_ANSWERS, FOR_QUESTIONS = 10, 5.0, 3, 7
-
-
-class Timing(Struct, frozen=True):
-    """How long requests may take, in seconds."""
-
-    poll: float = 30.0  # the server holds a sync this long when nothing happens
-    grace: float = 30.0  # past `poll`, after which the connection counts as dead
-    call: float = 30.0
+BURST, GAP = 10, 5.0
+FOR_ANSWERS, FOR_QUESTIONS = 3, 7  # the events that reactions, and that previews, leave unused
 
 
 class ApiError(StatusError):
@@ -49,18 +41,17 @@ class Api(RestClient):
 
     error = ApiError
 
-    def __init__(self, channel: Channel, timing: Timing | None = None) -> None:
-        self.timing = timing or Timing()
-        self.allowance = Allowance(BURST, GAP)
+    def __init__(self, channel: Channel) -> None:
         self._base = f"{channel.api_url}/_matrix"
-        session = HttpSession(max_reply_bytes=MAX_REPLY_BYTES, timeout=self.timing.call)
-        super().__init__(session, f"{self._base}/client/v3", channel.token)
+        session = HttpSession(max_reply_bytes=MAX_REPLY_BYTES, timeout=TIMEOUT)
+        super().__init__(session, f"{self._base}/client/v3", channel.token, Allowance(BURST, GAP))
 
     async def wait_for_spare(self) -> None:
         await self.allowance.wait(leaving=FOR_ANSWERS)
 
-    async def join(self, room: str) -> None:
-        await self.call("POST", path("rooms", room, "join"), {})
+    async def join(self, room: str, inviter: str) -> None:
+        """The inviter's server knows the room, even if ours does not yet."""
+        await self.call("POST", path("join", room, query={"via": inviter.partition(":")[2]}), {})
 
     async def send(self, room: str, content: Json, *, key: str = "") -> str:
         """Send a message, and return its id. Without the empty mentions, a name in it would ping someone."""
@@ -70,13 +61,8 @@ class Api(RestClient):
     async def put_event(self, address: str, content: Json, *, key: str = "") -> str:
         """The server makes one event of all the requests that have the same address and key."""
         transaction = hashlib.sha256(f"{address} {key or secrets.token_hex()}".encode()).hexdigest()
-        self.allowance.count()
-        try:
-            return field(await self.call("PUT", f"{address}/{transaction}", content), "event_id", kind=str)
-        except ApiError as error:
-            if error.wait:
-                self.allowance.exhaust()
-            raise
+        sent = await self.counted_call("PUT", f"{address}/{transaction}", content)
+        return field(sent, "event_id", kind=str)
 
     async def upload(self, content: bytes, media_type: str) -> str:
         """Return the file's mxc:// address."""

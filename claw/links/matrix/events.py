@@ -21,6 +21,7 @@ from claw.links.threads import command_name
 BUTTONS = "claw.buttons"  # in the content of a question of ours: the command for each emoji
 AUTOMATED = "org.matrix.msc1767.automated"  # in the content of what a bot has sent
 
+_EVENT_ID = re.compile(r"\$[!-~]{1,254}")
 _FILES = ("m.image", "m.file", "m.audio", "m.video")
 _REPLY_FALLBACK = re.compile(r"\A> (?:\* )?<@[^\n]*+\n(?:>[^\n]*+\n)*+\n?")  # from older apps
 _PILL = re.compile(r"""<a href=["']https://matrix\.to/#/((?:@|%40)[^"'?<]++)[^<>]*+>([^<]{0,256}+)</a>""")
@@ -46,15 +47,18 @@ class Event(Struct, frozen=True):
     def text(self, *keys: str) -> str:
         return field(self.content, *keys, kind=str)
 
+    def event_id_at(self, *keys: str) -> str:
+        """Empty unless it has the form of an id, since ids are stored and go into addresses."""
+        return found if _EVENT_ID.fullmatch(found := self.text(*keys)) else ""
+
     def target(self, relation: str) -> str:
         """The id of the event to which it has this relation, if it has."""
-        return (
-            self.text("m.relates_to", "event_id") if self.text("m.relates_to", "rel_type") == relation else ""
-        )
+        is_related = self.text("m.relates_to", "rel_type") == relation
+        return self.event_id_at("m.relates_to", "event_id") if is_related else ""
 
     def quoted(self) -> str:
         """The id of the message that it replies to. The first message in a thread replies to the root."""
-        replied = self.text("m.relates_to", "m.in_reply_to", "event_id")
+        replied = self.event_id_at("m.relates_to", "m.in_reply_to", "event_id")
         is_fallback = field(self.content, "m.relates_to", "is_falling_back", kind=bool)
         return "" if is_fallback and replied != self.target("m.thread") else replied
 

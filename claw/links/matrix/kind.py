@@ -7,6 +7,8 @@ from claw.core.link import Abilities
 from claw.links.description import ChannelKind, ChannelLink
 from claw.texts import Phrase
 
+PERMALINK = "https://matrix.to/#/"
+
 
 def _make_link(channel: Channel) -> ChannelLink:
     from claw.links.matrix.link import MatrixLink
@@ -32,10 +34,6 @@ async def _check_setup(channel: Channel) -> list[Phrase]:
     return await check_setup(channel)
 
 
-def user_id(channel: Channel) -> str:
-    return "@" + channel.credential("user_id").removeprefix("@")
-
-
 MATRIX = ChannelKind(
     name="matrix",
     title="Matrix",
@@ -51,13 +49,14 @@ MATRIX = ChannelKind(
             label_zh="机器人的 Matrix ID",
             hint_zh="形如 @mybot:example.org",
             is_secret=False,
+            canonical=lambda typed: "@" + typed.removeprefix("@").lower(),
         ),
         CredentialFormat(
             key="token",
             name="token",
             label="password or access token",
             pattern=r".+",
-            hint="which `claw channel add matrix` turns into the token that the config file needs",
+            hint="for signing in to the bot's account; claw saves only a token, never the password",
             label_zh="密码或访问令牌",
             hint_zh="claw 只保存登录后得到的令牌，不保存密码",
         ),
@@ -81,7 +80,7 @@ MATRIX = ChannelKind(
     sign_in=_sign_in,
     verify=_verify,
     check_setup=_check_setup,
-    pairing_link=lambda channel, bot, _: f"https://matrix.to/#/{quote(bot or user_id(channel), safe='@:')}",
+    pairing_link=lambda channel, bot, _: PERMALINK + quote(bot or channel.credential("user_id"), safe="@:"),
     how_to_create="Register a separate Matrix account for the bot. claw keeps a token, not its password.",
     how_to_create_zh="请为机器人单独注册一个 Matrix 账号。claw 只保存令牌，不保存密码。",
     before_pairing="Start a direct chat with the bot. If that is encrypted, use the room it invites you to.",

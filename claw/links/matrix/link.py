@@ -14,7 +14,7 @@ from claw.core.link import Port
 from claw.core.outbound import Outbound, Settled
 from claw.delivery.markdown_html import split_for_html
 from claw.links.matrix.account import identify
-from claw.links.matrix.api import Api, Timing
+from claw.links.matrix.api import Api
 from claw.links.matrix.kind import MATRIX
 from claw.links.matrix.receiving import Receiver
 from claw.links.matrix.rooms import Rooms
@@ -26,10 +26,10 @@ from claw.texts.matrix import BAD_TOKEN
 class MatrixLink:
     """The link to one account: it receives by long polling, and sends through the shared sender."""
 
-    def __init__(self, channel: Channel, *, timing: Timing | None = None) -> None:
+    def __init__(self, channel: Channel) -> None:
         self.abilities = MATRIX.abilities_of(channel)
         self._channel = channel
-        self._api = Api(channel, timing)
+        self._api = Api(channel)
         self._messages = MatrixMessages(self._api)
         self._sender = Sender(self._messages)
         self._receiver: Receiver | None = None

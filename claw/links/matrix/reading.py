@@ -25,16 +25,18 @@ class Reader:
         """`room` is as it was when the event was sent. None if the event is nothing for claw."""
         inbound: Inbound | None = None
         if event.type == "m.room.redaction":
-            target = field(event.redacts, kind=str) or event.text("redacts")
+            target = field(event.redacts, kind=str)[:255] or event.event_id_at("redacts")
             inbound = Deletion(chat=self._rooms.chat_of(room, event), ref=event.ref, target=target)
         elif event.type == "m.reaction":
             question = await self._look_up(room, event.sender, event.target("m.annotation"))
             inbound = self._press(event, room, question, event.text("m.relates_to", "key"))
         elif event.target("m.replace"):
             original = await self._look_up(room, event.sender, event.target("m.replace"))
-            edited = original and await self._read_message(original.as_edited(event.content), room)
-            if isinstance(edited, Message) and edited.ref.sender == event.sender and not edited.pressed:
-                inbound = Edit(chat=edited.chat, ref=event.ref, message=edited)
+            if original and original.sender == event.sender:
+                edited = await self._read_message(original.as_edited(event.content), room)
+                if isinstance(edited, Message) and not edited.pressed:
+                    names_us = edited.addressed and edited.chat.kind == "group"
+                    inbound = Edit(chat=edited.chat, ref=event.ref, message=edited, adds_mention=names_us)
         elif event.type in ("m.room.message", "m.sticker"):
             inbound = await self._read_message(event, room)
         return inbound and replace(inbound, age=max(self._api.now() - event.ref.sent_at, 0))
@@ -52,7 +54,8 @@ class Reader:
         if message.chat.kind == "group" and (root := message.chat.topic):
             if message.addressed and quoted and quoted.event_id == root:
                 self._threads.join(room.id, root, {event.sender, quoted.sender} - {bot})
-            self._threads.note_speaker(room.id, root, event.sender)
+            if not message.from_bot:
+                self._threads.note_speaker(room.id, root, event.sender)
             if self._threads.partner(room.id, root) == event.sender and not message.for_others:
                 message = replace(message, addressed=True)
         name = room.names.get(event.sender, "")
@@ -70,7 +73,7 @@ class Reader:
 
     async def _look_up(self, room: Room, asker: str, event_id: str) -> Event | None:
         """An earlier event as it reads now. None if it was deleted, or cannot be had."""
-        if not (event_id.startswith("$") and self._port.allows(asker)):
+        if not (event_id and self._port.allows(asker)):
             return None
         found = await self._api.find(path("rooms", room.id, "event", event_id), Event)
         return found.as_edited() if found and found.content else None

@@ -1,10 +1,12 @@
 """Receiving by long polling. The cursor moves on only once all of a sync's events are on disk."""
 
 import math
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from typing import NoReturn
 
+import msgspec
 import trio
 from msgspec import Struct
 
@@ -17,10 +19,11 @@ from claw.links.matrix.api import Api, ApiError
 from claw.links.matrix.events import Event
 from claw.links.matrix.reading import Reader
 from claw.links.matrix.rooms import Rooms
-from claw.links.matrix.state import Room, is_arrival, rewind
+from claw.links.matrix.state import Room, is_arrival, rewind, without_words
 from claw.links.rest import field, path
 from claw.links.threads import command_name
 
+POLL, GRACE = 30.0, 30.0  # seconds that the server holds a sync, and then until claw gives up on it
 PAGE, MAX_PAGES = 100, 100  # events, and pages of one room's gap; what lies further back is skipped
 _EVENTS = {"types": ["m.room.*", "m.sticker", "m.reaction"]}
 _NONE = {"not_types": ["*"]}
@@ -42,7 +45,7 @@ class _RoomNews(Struct, frozen=True):
     """One room's part of a sync."""
 
     timeline: _Events = _Events()
-    invite_state: _Events = _Events()
+    invite_state: dict[str, list[msgspec.Raw]] = {}  # the inviter's server wrote it, so it may be anything
 
 
 class _Sync(Struct, frozen=True):
@@ -70,45 +73,59 @@ class Receiver:
             for room_id in sync.rooms.get("leave", {}):
                 self._invitations.discard(room_id)
             for room_id, news in sync.rooms.get("invite", {}).items():
-                # The inviter's server wrote this state. Ours checked only the invitation, which comes last.
-                ours = [each for each in news.invite_state.events if each.state_key == self._rooms.bot]
-                for event in ours[-1:]:
-                    is_direct = field(event.content, "is_direct", kind=bool)
-                    self._invitations.add(room_id, event.sender, is_direct=is_direct, is_old=not self._since)
+                self._note_invitation(room_id, news.invite_state.get("events", []))
             for room_id, news in sync.rooms.get("join", {}).items():
                 await self._take_timeline(room_id, news.timeline)
                 self._invitations.discard(room_id)
             if any(sync.rooms.values()) or not self._since:  # so an idle claw writes nothing
                 self._port.remember("since", sync.next_batch)
             self._since = sync.next_batch
-            sync = await self._sync(wait=self._api.timing.poll)
+            sync = await self._sync(wait=POLL)
 
     async def _sync(self, *, wait: float) -> _Sync:
         address = path("sync", query={"filter": _FILTER, "since": self._since, "timeout": int(wait * 1000)})
         try:
-            return await self._api.get(address, _Sync, timeout=wait + self._api.timing.grace)
+            return await self._api.get(address, _Sync, timeout=wait + GRACE)
         except ApiError as error:
             if error.status == HTTPStatus.BAD_REQUEST:  # a server that was set up anew knows no such cursor
                 self._port.remember("since", "")
             raise
 
+    def _note_invitation(self, room_id: str, state: list[msgspec.Raw]) -> None:
+        """Our server has checked only the invitation itself, which is the last event about the bot."""
+        for raw in reversed(state):
+            with suppress(ValueError, RecursionError):
+                if (event := msgspec.json.decode(raw, type=Event)).state_key == self._rooms.bot:
+                    is_direct = field(event.content, "is_direct", kind=bool)
+                    self._invitations.add(room_id, event.sender, is_direct=is_direct, is_old=not self._since)
+                    return
+
     async def _take_timeline(self, room_id: str, timeline: _Events) -> None:
         has_changed = timeline.limited or any(each.state_key is not None for each in timeline.events)
         room = (not has_changed and self._rooms.cached.get(room_id)) or await self._rooms.fetch(room_id)
         events, earliest = await self._new_events(room, timeline)
-        speakers = {each.sender for each in events if each.ref.sent_at >= earliest}
-        if invitation := self._invitations.get(room_id):
-            speakers.add(invitation.inviter)
-            await self._rooms.adopt(room)
-        for user in speakers - {self._rooms.bot} if room.is_encrypted else ():
-            if self._port.allows(user) or (user == room.peer and self._port.awaits_pairing()):
-                self._calls.start(f"{room_id} {user}", partial(self._rooms.explain_encryption, room, user))
+        await self._look_after(room, [each for each in events if each.ref.sent_at >= earliest])
         for event, then in rewind(room, self._rooms.bot, events):
             inbound = await self.reader.read(event, then)
             # People try their pairing code before claw's first start, and it runs nothing.
             is_pairing = isinstance(inbound, Message) and command_name(inbound.text) == "pair"
             if inbound and (event.ref.sent_at >= earliest or (is_pairing and self._port.awaits_pairing())):
                 await self._port.hand_on(inbound)
+
+    async def _look_after(self, room: Room, events: list[Event]) -> None:
+        """Act on a room that is new, encrypted, upgraded or abandoned."""
+        speakers = {each.sender for each in events} - {self._rooms.bot}
+        if invitation := self._invitations.get(room.id):
+            speakers.add(invitation.inviter)
+            await self._rooms.adopt(room, invitation.inviter)
+        for user in speakers if room.is_encrypted else ():
+            if self._port.allows(user) or (user == room.peer and self._port.awaits_pairing()):
+                self._calls.start(f"{room.id} {user}", partial(self._rooms.explain_encryption, room, user))
+        for event in events:
+            if event.type == "m.room.tombstone" and event.state_key == "" and self._port.allows(event.sender):
+                self._invitations.suggest(event.text("replacement_room")[:255], event.sender)
+        if room.is_abandoned and speakers:  # not a room that the bot is just opening
+            self._calls.start(f"leave {room.id}", partial(self._rooms.leave_if_abandoned, room.id))
 
     async def _new_events(self, room: Room, timeline: _Events) -> tuple[list[Event], float]:
         """The events since the cursor or the invitation, newest first, and the time from which they count."""
@@ -121,7 +138,9 @@ class Receiver:
             for event in page.chunk:
                 if is_arrival(event, self._rooms.bot, was_invited=bool(invitation)):
                     return kept, 0 if invitation and not invitation.is_old else earliest
-                kept.append(event)
+                # A long gap is held in memory, which a stranger in the room must not be able to fill.
+                is_wanted = len(kept) < PAGE or self._port.allows(event.sender) or self._port.awaits_pairing()
+                kept.append(event if is_wanted else without_words(event))
             if not page.end:
                 return kept, earliest
             address = path("rooms", room.id, "messages", query=query | {"from": page.end})

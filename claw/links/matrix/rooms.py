@@ -15,6 +15,7 @@ from claw.core.link import Port, SendRefused
 from claw.core.recent import Recent
 from claw.links.matrix.api import Api
 from claw.links.matrix.events import Event
+from claw.links.matrix.kind import PERMALINK
 from claw.links.matrix.state import Room, read_room
 from claw.links.notes import NotedTable
 from claw.links.rest import Json, field, path
@@ -25,7 +26,7 @@ MAX_STATE_BYTES = 2**20  # about 2,000 members; a larger room is a group whose n
 MAX_NOTED = 1024  # main rooms, and explanations; past this the oldest is opened or given again
 # The user lacks the power to encrypt such a room, and a guest whom they invite cannot read its past.
 _PAST_IS_HIDDEN = {"type": "m.room.history_visibility", "content": {"history_visibility": "invited"}}
-_NEW_ROOM = {"preset": "private_chat", "is_direct": True, "name": "claw", "initial_state": [_PAST_IS_HIDDEN]}
+_NEW_ROOM = {"preset": "private_chat", "name": "claw", "initial_state": [_PAST_IS_HIDDEN]}
 
 
 class Place(NamedTuple):
@@ -82,17 +83,23 @@ class Rooms:
             return place
         return Place(await self._main_room(chat.peer if chat.kind == "private" else asker), is_detour=True)
 
-    async def adopt(self, room: Room) -> None:
-        """Let a private room that the bot has just joined take the place of a main room that is lost."""
-        if room.peer and room.is_usable and not await self._has_main_room(room.peer):
-            self._main.put(room.peer, room.id)
+    async def adopt(self, room: Room, inviter: str) -> None:
+        """Let a new private room replace a main room that is lost. Nobody can choose one for someone else."""
+        if room.peer == inviter and room.is_usable and not await self._has_main_room(inviter):
+            self._main.put(inviter, room.id)
+
+    async def leave_if_abandoned(self, room_id: str) -> None:
+        await self._api.wait_for_spare()
+        async with self._opening:  # which may be about to invite someone back
+            if (await self.fetch(room_id)).is_abandoned:
+                await self._api.counted_call("POST", path("rooms", room_id, "leave"), {})
 
     async def explain_encryption(self, room: Room, user: str) -> None:
         """Give the user of an encrypted room a plain one, and say why. Each happens once."""
         if f"{room.id} {user}" in self._explained:
             return
         await self._api.wait_for_spare()
-        link = f"https://matrix.to/#/{await self._main_room(user)}"
+        link = PERMALINK + await self._main_room(user)
         if room.id not in self._explained:
             body = "\n\n".join([*ROOM_IS_ENCRYPTED, link] if room.peer else ROOM_IS_ENCRYPTED)
             await self._api.send(room.id, {"msgtype": "m.text", "body": body}, key="encrypted")
@@ -105,8 +112,13 @@ class Rooms:
             if not await self._has_main_room(user):
                 if not (user and (self._port.allows(user) or self._port.awaits_pairing())):
                     raise SendRefused(HTTPStatus.FORBIDDEN.value)
-                opened = await self._api.call("POST", "createRoom", _NEW_ROOM | {"invite": [user]})
-                self._main.put(user, field(opened, "room_id", kind=str))
+                # The invitation is a step of its own, so that no retry invites the user to a second room.
+                room = await self.fetch(self._main[user]) if user in self._main else None
+                if not (room and room.is_ours and room.is_usable and room.is_abandoned):
+                    opened = await self._api.call("POST", "createRoom", _NEW_ROOM)
+                    self._main.put(user, field(opened, "room_id", kind=str))
+                member = path("rooms", self._main[user], "state", "m.room.member", user)
+                await self._api.counted_call("PUT", member, {"membership": "invite", "is_direct": True})
             return self._main[user]
 
     async def _has_main_room(self, user: str) -> bool:

@@ -65,7 +65,7 @@ class MatrixMessages(MessageApi[Posted]):
         content, relation = await _content(draft), {"rel_type": "m.replace", "event_id": message.event}
         if not await self.rooms.is_fit(message.room, chat):
             raise ApiError(Response(HTTPStatus.FORBIDDEN, b""))
-        fallback = {"msgtype": "m.notice", "body": f"* {content['body']}"}  # a notice notifies nobody
+        fallback = {"msgtype": "m.notice", "body": f"* {content['body'][:500]}"}  # a notice notifies nobody
         await self._api.send(message.room, fallback | {"m.new_content": content, "m.relates_to": relation})
 
     async def delete(self, chat: ChatKey, message: Posted) -> None:
@@ -75,9 +75,8 @@ class MatrixMessages(MessageApi[Posted]):
 
     async def react(self, message: Posted, emoji: str) -> None:
         relation = {"rel_type": "m.annotation", "event_id": message.event, "key": emoji}
-        await self._api.put_event(
-            path("rooms", message.room, "send", "m.reaction"), {"m.relates_to": relation}
-        )
+        address = path("rooms", message.room, "send", "m.reaction")
+        await self._api.put_event(address, {"m.relates_to": relation})
 
     async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
         name, file, media_type = upload

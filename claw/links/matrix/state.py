@@ -1,4 +1,4 @@
-"""What a room's state says about it, now and when each of its messages was sent. No I/O."""
+"""A room's state and its timeline: who could read each message, and in which order to take them. No I/O."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,17 +15,23 @@ class Room(Struct, frozen=True):
     """A room, as far as claw cares."""
 
     id: str
-    is_usable: bool  # the bot is in it, and it is not encrypted
+    is_usable: bool  # the bot is in it, and it is neither encrypted nor replaced by an upgrade
     is_encrypted: bool
     is_closed: bool = False  # only those who are invited can join it or read it
     others: frozenset[str] = frozenset()  # its members, without the bot
     names: dict[str, str] = {}  # what members call themselves
     title: str = ""
+    is_ours: bool = False  # the bot made it
 
     @property
     def peer(self) -> str | None:
         """The person whose private room this is. None if anyone else could read it."""
         return min(self.others) if self.is_closed and len(self.others) == 1 else None
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether everyone else has left, and cannot come back unless the bot invites them."""
+        return self.is_closed and bool(self.names) and not self.others
 
 
 def read_room(room_id: str, bot: str, state: Sequence[Event]) -> Room:
@@ -34,24 +40,48 @@ def read_room(room_id: str, bot: str, state: Sequence[Event]) -> Room:
     settings = {each.type.removeprefix("m.room."): each.content for each in state if each.state_key == ""}
     is_open = field(settings, "join_rules", "join_rule", kind=str) not in ("invite", "knock", "")
     is_open |= field(settings, "history_visibility", "history_visibility", kind=str) == "world_readable"
-    is_encrypted, title = "encryption" in settings, field(settings, "name", "name", kind=str)
-    others = frozenset(names) - {bot}
-    return Room(room_id, bot in names and not is_encrypted, is_encrypted, not is_open, others, names, title)
+    is_open |= any(each.type == "m.room.third_party_invite" and each.content for each in state)  # by e-mail
+    return Room(
+        room_id,
+        is_usable=bot in names and not ("encryption" in settings or settings.get("tombstone")),
+        is_encrypted="encryption" in settings,
+        is_closed=not is_open,
+        others=frozenset(names) - {bot},
+        names=names,
+        title=field(settings, "name", "name", kind=str),
+        is_ours=any(each.type == "m.room.create" and each.sender == bot for each in state),
+    )
 
 
 def rewind(room: Room, bot: str, newest_first: Iterable[Event]) -> list[tuple[Event, Room]]:
     """Other people's events, oldest first, each with the room's members as they were then.
 
     Otherwise words to a friend who has since left would run as a task, as if the room had been private.
+    A message comes as last edited. That edit goes just before it, in case claw has the message already.
     """
-    timeline = []
+    timeline: dict[str, tuple[Event, Room]] = {}  # by id, or for an edit by its sender and target
     for event in newest_first:
-        if event.state_key is None:
-            timeline += [(event, room)] if event.sender != bot else []
-        elif event.type == "m.room.member" and event.state_key != bot:
+        if event.type == "m.room.member" and event.state_key and event.state_key != bot:
             rest = room.others - {event.state_key}
             room = replace(room, others=rest | {event.state_key} if _was(event) in _PRESENT else rest)
-    return timeline[::-1]
+        elif event.state_key is not None or event.sender == bot:
+            continue
+        elif target := event.target("m.replace"):
+            timeline.setdefault(f"{event.sender} {target}", (event, room))
+        elif edit := timeline.pop(f"{event.sender} {event.event_id}", None):
+            timeline[event.event_id] = event.as_edited(edit[0].content), room
+            timeline[edit[0].event_id] = edit
+        else:
+            timeline[event.event_id] = event, room
+    return [*timeline.values()][::-1]
+
+
+def without_words(event: Event) -> Event:
+    """All that claw needs of a stranger's event. It is small, whatever they have put in it."""
+    thread = {"rel_type": "m.thread", "event_id": event.target("m.thread")}
+    content = {"msgtype": "m.text", "m.relates_to": thread, "membership": event.text("membership")[:10]}
+    before = {"prev_content": {"membership": _was(event)[:10]}}
+    return replace(event, content=content, unsigned=before, redacts=None)
 
 
 def is_arrival(event: Event, bot: str, *, was_invited: bool) -> bool:

@@ -21,10 +21,11 @@ def typed(user, secret, url=""):
 
 @pytest.mark.parametrize(
     "user",
-    ["@bot:example.org", " ＠bot：example.org　", "bot:example.org", "https://matrix.to/#/@bot:example.org"],
+    ["@bot:example.org", " ＠bot：example.org　", "bot:example.org", "https://matrix.to/#/@Bot:example.org"],
 )
 def test_an_id_is_taken_as_people_type_it(user):
     assert MATRIX.pairing_link(typed(user, "x"), "", "CODE") == "https://matrix.to/#/@bot:example.org"
+    assert MATRIX.bot_of(typed(user, "x")) == "matrix:@bot:example.org"
 
 
 @pytest.mark.parametrize(

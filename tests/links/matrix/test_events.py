@@ -71,6 +71,12 @@ def test_talk_among_people_is_not_for_the_bot(body, more, for_others):
     assert (message.addressed, message.for_others) == (False, for_others)
 
 
+def test_a_blank_label_matches_nothing_and_only_an_id_names_a_thread():
+    assert read("a  ", {"formatted_body": pill(BOT, " ")}).text == "a  "  # else each space is tried in turn
+    for root in "$" + "a" * 255, "$\0", "!room":
+        assert not event("", {"m.relates_to": {"rel_type": "m.thread", "event_id": root}}).target("m.thread")
+
+
 def test_a_reply_loses_an_older_apps_copy_of_the_quote_but_not_a_typed_one():
     message = read(f"> <{BOT}> a\n> b\n\n> mine\n!stop", REPLY, event("a\nb", sender=BOT))
     assert (message.text, message.addressed) == ("> mine\n!stop", True)

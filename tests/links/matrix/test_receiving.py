@@ -165,3 +165,54 @@ async def test_an_outage_is_waited_out_but_a_revoked_token_stops_the_link(claw, 
         calls = len(claw.rig.proxy.calls)
         await trio.sleep(20)
         assert len(claw.rig.proxy.calls) == calls
+
+
+async def test_a_missed_message_runs_as_last_edited_and_an_edit_can_add_the_mention(claw, idle_clock):
+    bot, alice, bob, _ = cast(claw)
+    async with claw.running():
+        room = await open_group(claw, alice, bob)
+        await taken(claw, forgot := await alice.say(room, "first"))
+        await taken(claw, await alice.edit(room, forgot, f"{bot.id} first"))
+    missed = await alice.say(room, f"{bot.id} typo")
+    for person, words in (alice, "worse"), (alice, "second"), (bob, "forged"):
+        last = await person.edit(room, missed, f"{bot.id} {words}")
+    async with claw.running():
+        await taken(claw, last)
+    assert [prompt.split()[0] for prompt in claw.agent.prompts] == ["first", "second"]
+    assert len(await texts(claw, alice, room)) == 2
+
+
+async def test_a_restart_in_mid_catch_up_repeats_and_loses_nothing(claw, monkeypatch, idle_clock):
+    monkeypatch.setattr("claw.links.matrix.receiving.PAGE", 3)
+    bot, alice, bob, mallory = cast(claw)
+    async with claw.running():
+        room = await open_group(claw, alice, bob, mallory)
+        await taken(claw, root := await alice.say(room, "the plan"))
+        await taken(claw, await alice.say(room, "before", mention=bot, thread=root))
+        claw.rig.proxy.reachable = False
+        claw.rig.proxy.cut()
+        await alice.say(room, "one", mention=bot)
+        await mallory.say(room, "x" * 30_000, thread=root)
+        await alice.say(room, "thanks mallory", thread=root)
+        await bob.say(room, "two", mention=bot, reply_to=await bob.say(room, "look"))
+        await chatter(mallory, room, 20)
+        claw.rig.proxy.refuse("/event/", 503, "M_UNKNOWN", times=10**6)
+        claw.rig.proxy.reachable = True
+        await sees(claw, alice, room, "echo: one")
+    claw.rig.proxy.mend()
+    async with claw.running():
+        await sees(claw, alice, room, "two")
+        await claw.settled()
+    _, one, two = claw.agent.prompts
+    assert one.startswith("one") and "two" in two
+
+
+async def test_an_invitation_that_another_server_has_garbled_stops_nothing(claw, idle_clock):
+    bot, alice, _, _ = cast(claw)
+    odd = rb'{"type": 5}, 7, {"content": "\ud800"}, {"content": 1e999}, '
+    start, rewritten = b'"invite_state":{"events":[', []
+    claw.rig.proxy.rewrite = lambda body: rewritten.append(start in body) or body.replace(start, start + odd)
+    async with claw.running():
+        await alice.say(room := await alice.create_room(bot, direct=True), "hello")
+        await sees(claw, alice, room, "echo: hello")
+    assert any(rewritten)

@@ -177,7 +177,7 @@ async def test_a_strangers_invitation_waits_for_a_code_or_for_access(claw, idle_
         direct, group = await newcomer.create_room(bot, direct=True), await newcomer.create_room(bot)
         await newcomer.say(group, "early")
         await trio.sleep(10)
-    assert not any(call.matches("/join$") for call in claw.rig.proxy.calls)
+    assert not any(call.matches("/join/") for call in claw.rig.proxy.calls)
     async with claw.running():
         code = pairing_code(claw)
         await joined(claw, newcomer, direct)
@@ -190,9 +190,66 @@ async def test_a_strangers_invitation_waits_for_a_code_or_for_access(claw, idle_
 async def test_a_room_that_cannot_be_joined_holds_up_nothing(claw, idle_clock):
     bot, alice, _, _ = cast(claw)
     async with claw.running():
-        claw.rig.proxy.refuse("/join$", 502, "M_UNKNOWN", times=3)
+        claw.rig.proxy.refuse("/join/", 502, "M_UNKNOWN", times=3)
         slow = await alice.create_room(bot)
         await eventually(lambda: any(call.status == 502 for call in claw.rig.proxy.calls))
         await alice.say(slow, "in the end")
         await sees(claw, alice, slow, "echo: in the end")
     assert sum(call.matches("whoami") for call in claw.rig.proxy.calls) == 1
+
+
+async def test_nobody_can_choose_another_persons_main_room(claw, idle_clock):
+    bot, alice, bob, _ = cast(claw)
+    async with claw.running():
+        pass
+    planted = await bob.create_room(bot, alice)
+    await alice.join(planted)
+    await bob.do("room_leave", room_id=planted)
+    async with claw.running():
+        await joined(claw, alice, planted)
+        await taken(claw, await alice.send(planted, {"msgtype": "m.notice", "body": "."}, "m.room.custom"))
+        claw.app.outboxes[ACCOUNT].post(ChatKey(ACCOUNT, "private", alice.id), Text("an approval"))
+        await sees(claw, alice, await accepts(alice), "an approval")
+    assert await texts(claw, alice, planted) == []
+
+
+async def test_failures_open_no_second_room_and_an_abandoned_one_is_left(claw, idle_clock):
+    bot, alice, _, _ = cast(claw)
+    proxy, invite = claw.rig.proxy, "PUT .*/state/m.room.member/"
+    proxy.lose_answer("/createRoom$")
+    proxy.refuse(invite, 502, "M_UNKNOWN", times=2)
+    proxy.lose_answer(invite)
+    async with claw.running():
+        claw.app.outboxes[ACCOUNT].post(ChatKey(ACCOUNT, "private", alice.id), Text("hello"))
+        await claw.settled()
+        await sees(claw, alice, room := await accepts(alice), "hello")
+        [invitation, _] = (each for each in await alice.events(room) if each.get("state_key") == alice.id)
+        await alice.do("room_leave", room_id=room)
+        await eventually(lambda: any(call.matches("/leave$") and call.status for call in proxy.calls))
+    assert (
+        invitation["content"]["is_direct"] and sum(call.matches("/createRoom$") for call in proxy.calls) == 2
+    )
+    assert room not in (await bot.do("joined_rooms"))["joined_rooms"]
+
+
+async def test_an_upgraded_room_is_followed(claw, idle_clock):
+    bot, alice, bob, _ = cast(claw)
+    async with claw.running():
+        main = await alice.create_room(bot, direct=True)
+        await taken(claw, await alice.say(main, "hello"))
+        group = await open_group(claw, alice, bob)
+        rule = {"join_rule": "public"}
+        await alice.do("room_put_state", room_id=group, event_type="m.room.join_rules", content=rule)
+        group = await joined(claw, alice, await alice.upgrade(group))
+        await alice.say(group, "in the group", mention=bot)
+        await sees(claw, alice, group, "in the group")
+
+        main = await alice.upgrade(main)
+        await eventually(
+            lambda: any(call.status == 403 and main in call.line for call in claw.rig.proxy.calls)
+        )
+        await alice.do("room_invite", room_id=main, user_id=bot.id)
+        await taken(claw, await alice.say(main, "again"))
+        claw.app.outboxes[ACCOUNT].post(ChatKey(ACCOUNT, "private", alice.id), Text("an approval"))
+        await sees(claw, alice, main, "an approval")
+    assert not await alice.invitations()

@@ -23,6 +23,7 @@ def setting(name, **content):
         (member("@bob", "invite"), None),
         (member("@bob", "join"), None),
         (setting("join_rules", join_rule="restricted"), None),
+        (Event("m.room.third_party_invite", state_key="token", content={"display_name": "b…"}), None),
         (setting("history_visibility", history_visibility="world_readable"), None),
     ],
 )

@@ -145,7 +145,7 @@ class MatrixRig(Rig):
     async def _look(self, call):
         """After each thing that the bot does, people accept its invitations and read what it has sent."""
         for name, person in self.people.items():
-            if call.matches("/createRoom$|/invite$"):
+            if call.matches("PUT .*/state/m.room.member/"):
                 for room in await person.invitations():
                     await person.join(room)
                     self._rooms[name] = room
