@@ -16,7 +16,6 @@ import trio
 from claw.app.run import run as run_app
 from claw.app.self_restart import Checked
 from claw.cli import waiting
-from claw.cli.access import print_sign_in_link
 from claw.cli.common import claw_command, config_flag, config_option, warn
 from claw.cli.status import describe
 from claw.config.changes import stamp_of
@@ -183,6 +182,8 @@ def _output_is_watched() -> bool:
 
 def _announce_web_chat(store: Store, port: int, *, show_link: bool) -> None:
     if show_link:
+        from claw.cli.access import print_sign_in_link  # here, to keep a claw without the web chat small
+
         print_sign_in_link(store, port)
     else:
         click.echo(f"The web chat is on port {port}. Run `claw web` for a link that signs you in.", err=True)

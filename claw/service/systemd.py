@@ -10,7 +10,6 @@ import os
 import re
 import subprocess
 import sys
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -315,6 +314,8 @@ def _may_be_relative(name: str, value: str) -> bool:
 
 def _provider_keys(environ: Mapping[str, str]) -> list[str]:
     """The variables that Codex's own model providers take their keys from."""
+    import tomllib  # here, since a running claw imports this module too
+
     home = Path(environ.get("CODEX_HOME") or Path.home() / ".codex")
     try:
         providers = tomllib.loads((home / "config.toml").read_text("utf-8-sig"))["model_providers"]

@@ -29,7 +29,7 @@ NEVER = {
     *(f"claw.workspace.{name}" for name in ("commits", "hooks", "merges", "pushes", "worktrees")),
     *("claw.workspace.repository", "claw.workspace.sandboxed", "claw.workspace.pull_requests"),
 }
-WEB_ONLY = {"starlette", "hypercorn", "claw.web.link"}
+WEB_ONLY = {"starlette", "hypercorn", "tomllib", "claw.web.link"}
 
 
 @pytest.fixture
