@@ -22,6 +22,7 @@ from claw.links.matrix.rooms import Rooms
 from claw.links.matrix.state import Room, is_arrival, rewind, without_words
 from claw.links.rest import field, path
 from claw.links.threads import command_name
+from claw.net.errors import ReplyTooLarge
 
 POLL, GRACE = 30.0, 30.0  # seconds that the server holds a sync, and then until claw gives up on it
 PAGE, MAX_PAGES = 100, 100  # events, and pages of one room's gap; what lies further back is skipped
@@ -86,10 +87,20 @@ class Receiver:
         address = path("sync", query={"filter": _FILTER, "since": self._since, "timeout": int(wait * 1000)})
         try:
             return await self._api.get(address, _Sync, timeout=wait + GRACE)
+        except ReplyTooLarge:
+            return await self._sync_without_invitations()
         except ApiError as error:
             if error.status == HTTPStatus.BAD_REQUEST:  # a server that was set up anew knows no such cursor
                 self._port.remember("since", "")
             raise
+
+    async def _sync_without_invitations(self) -> _Sync:
+        """Anybody can send large ones, and no filter leaves them out. So treat each joined room as a gap."""
+        log.warning("a sync was too large, so its invitations were skipped", account=self._rooms.account)
+        now = await self._api.get(path("sync", query={"filter": _FILTER | {"room": {"rooms": []}}}), _Sync)
+        joined = await self._api.get("joined_rooms", dict[str, list[str]])
+        gap = _RoomNews(_Events(limited=True, prev_batch=now.next_batch))
+        return _Sync(now.next_batch, {"join": dict.fromkeys(joined.get("joined_rooms", ()), gap)})
 
     def _note_invitation(self, room_id: str, state: list[msgspec.Raw]) -> None:
         """Our server has checked only the invitation itself, which is the last event about the bot."""

@@ -216,3 +216,19 @@ async def test_an_invitation_that_another_server_has_garbled_stops_nothing(claw,
         await alice.say(room := await alice.create_room(bot, direct=True), "hello")
         await sees(claw, alice, room, "echo: hello")
     assert any(rewritten)
+
+
+async def test_a_sync_that_invitations_make_too_large_loses_no_message(claw, monkeypatch, idle_clock):
+    monkeypatch.setattr("claw.links.matrix.api.MAX_REPLY_BYTES", 100_000)
+    bot, alice, bob, stranger = cast(claw)
+    async with claw.running():
+        room = await joined(claw, alice, await alice.create_room(bot, direct=True))
+    for _ in range(3):
+        await stranger.create_room(bot, topic="x" * 25_000, name="n")
+    await alice.say(room, "missed")
+    async with claw.running():
+        await sees(claw, alice, room, "echo: missed")
+        invited = await bob.create_room(bot, direct=True)
+        await bob.say(invited, "invited")
+        await sees(claw, bob, invited, "echo: invited")
+    assert sorted(claw.agent.prompts) == ["invited", "missed"]
