@@ -1,35 +1,11 @@
 """The description of Discord. It imports the link itself only when an account needs it."""
 
-from claw.config.channels import Channel, CredentialFormat
+from claw.config.channels import CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind, ChannelLink
+from claw.links.description import ChannelKind, on_demand
 from claw.texts import Phrase
 
 _PORTAL = "https://discord.com/developers/applications"
-
-
-def _make_link(channel: Channel) -> ChannelLink:
-    from claw.links.discord.link import DiscordLink
-
-    return DiscordLink(channel)
-
-
-async def _verify(channel: Channel) -> str:
-    from claw.links.discord.setup import verify
-
-    return await verify(channel)
-
-
-async def _check_setup(channel: Channel) -> list[Phrase]:
-    from claw.links.discord.setup import check_setup
-
-    return await check_setup(channel)
-
-
-def _invitation_link(channel: Channel, _bot: str, _code: str) -> str | None:
-    from claw.links.discord.setup import invitation_link
-
-    return invitation_link(channel)
 
 
 DISCORD = ChannelKind(
@@ -63,10 +39,10 @@ DISCORD = ChannelKind(
         topics_follow_chat=True,
         opens_threads=True,
     ),
-    make_link=_make_link,
-    verify=_verify,
-    check_setup=_check_setup,
-    pairing_link=_invitation_link,
+    make_link=on_demand("discord.link", "DiscordLink"),
+    verify=on_demand("discord.setup", "verify"),
+    check_setup=on_demand("discord.setup", "check_setup"),
+    pairing_link=on_demand("discord.setup", "invitation_link"),
     link_heading=Phrase(
         "Add the bot to a server of yours, so that you can write to it:",
         "先把机器人加入你的服务器，之后才能给它发私信：",

@@ -21,7 +21,7 @@ _PERMISSIONS = {
 _ADMINISTRATOR = 1 << 3
 
 
-def invitation_link(channel: Channel) -> str | None:
+def invitation_link(channel: Channel, _bot: str = "", _code: str = "") -> str | None:
     """A token begins with the bot's id in Base64, which is also its application's."""
     with suppress(ValueError):
         bot = int(base64.urlsafe_b64decode(channel.token.partition(".")[0] + "=="))

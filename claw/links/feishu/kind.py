@@ -2,23 +2,11 @@
 
 from claw.config.channels import Channel, CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind, ChannelLink
+from claw.links.description import ChannelKind, on_demand
 
 _HINT = "from the app's Credentials page in the developer console"
 _HINT_ZH = "请从开发者后台的“凭证与基础信息”页面复制"
 _LARK_URL = "https://open.larksuite.com"
-
-
-def _make_link(channel: Channel) -> ChannelLink:
-    from claw.links.feishu.link import FeishuLink
-
-    return FeishuLink(channel)
-
-
-async def _verify(channel: Channel) -> str:
-    from claw.links.feishu.link import verify
-
-    return await verify(channel)
 
 
 def _pairing_link(channel: Channel, _bot: str, _code: str) -> str:
@@ -64,8 +52,8 @@ FEISHU = ChannelKind(
         sends_apart=True,
         hides_edits=True,
     ),
-    make_link=_make_link,
-    verify=_verify,
+    make_link=on_demand("feishu.link", "FeishuLink"),
+    verify=on_demand("feishu.link", "verify"),
     pairing_link=_pairing_link,
     how_to_create=(
         "In the developer console, create a custom app, add the Bot feature and the permissions that "

@@ -2,36 +2,11 @@
 
 from urllib.parse import quote
 
-from claw.config.channels import Channel, CredentialFormat
+from claw.config.channels import CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind, ChannelLink
-from claw.texts import Phrase
+from claw.links.description import ChannelKind, on_demand
 
 PERMALINK = "https://matrix.to/#/"
-
-
-def _make_link(channel: Channel) -> ChannelLink:
-    from claw.links.matrix.link import MatrixLink
-
-    return MatrixLink(channel)
-
-
-async def _sign_in(channel: Channel) -> Channel:
-    from claw.links.matrix.account import sign_in
-
-    return await sign_in(channel)
-
-
-async def _verify(channel: Channel) -> str:
-    from claw.links.matrix.account import verify
-
-    return await verify(channel)
-
-
-async def _check_setup(channel: Channel) -> list[Phrase]:
-    from claw.links.matrix.account import check_setup
-
-    return await check_setup(channel)
 
 
 MATRIX = ChannelKind(
@@ -76,10 +51,10 @@ MATRIX = ChannelKind(
         command_prefix="!",
         topics_follow_chat=True,
     ),
-    make_link=_make_link,
-    sign_in=_sign_in,
-    verify=_verify,
-    check_setup=_check_setup,
+    make_link=on_demand("matrix.link", "MatrixLink"),
+    sign_in=on_demand("matrix.account", "sign_in"),
+    verify=on_demand("matrix.account", "verify"),
+    check_setup=on_demand("matrix.account", "check_setup"),
     pairing_link=lambda channel, bot, _: PERMALINK + quote(bot or channel.credential("user_id"), safe="@:"),
     how_to_create="Register a separate Matrix account for the bot. claw keeps a token, not its password.",
     how_to_create_zh="请为机器人单独注册一个 Matrix 账号。claw 只保存令牌，不保存密码。",

@@ -1,29 +1,10 @@
 """The description of Telegram. It imports the link itself only when an account needs it."""
 
 import re
-from collections.abc import Sequence
 
 from claw.config.channels import Channel, CredentialFormat
 from claw.core.link import Abilities
-from claw.links.description import ChannelKind, ChannelLink
-
-
-def _make_link(channel: Channel) -> ChannelLink:
-    from claw.links.telegram.link import TelegramLink
-
-    return TelegramLink(channel)
-
-
-async def _verify(channel: Channel) -> str:
-    from claw.links.telegram.link import verify
-
-    return await verify(channel)
-
-
-async def _check_listening(channel: Channel, groups: Sequence[str]) -> list[str]:
-    from claw.links.telegram.link import check_privacy_mode
-
-    return await check_privacy_mode(channel, groups)
+from claw.links.description import ChannelKind, on_demand
 
 
 def _pairing_link(_: Channel, bot: str, code: str) -> str | None:
@@ -59,9 +40,9 @@ TELEGRAM = ChannelKind(
         buttons=True,
         sends_apart=True,
     ),
-    make_link=_make_link,
-    verify=_verify,
-    check_listening=_check_listening,
+    make_link=on_demand("telegram.link", "TelegramLink"),
+    verify=on_demand("telegram.link", "verify"),
+    check_listening=on_demand("telegram.link", "check_privacy_mode"),
     pairing_link=_pairing_link,
     link_pairs=True,
     how_to_create="In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It gives you a token.",
