@@ -14,6 +14,8 @@ import h11
 import httpx
 import trio
 
+from tests.fakes.http_requests import read_request
+
 SEND = r"PUT .*/send/m\.room\.message/"
 SYNC = r"GET .*/sync$"
 EVENT_ID = re.compile(r'"event_id":\s*"([^"]+)"')
@@ -122,16 +124,9 @@ class Proxy:
 
     async def _exchange(self, connection, stream, wire):
         """Serve one request, and return whether the connection can take another."""
-        request, body = None, bytearray()
-        while not isinstance(event := wire.next_event(), h11.EndOfMessage):
-            if event is h11.NEED_DATA:
-                wire.receive_data(await stream.receive_some())
-            elif isinstance(event, h11.Request):
-                request = event
-            elif isinstance(event, h11.Data):
-                body += event.data
-            else:
-                return False
+        request, body = await read_request(stream, wire)
+        if request is None:
+            return False
 
         async def end_on_hang_up():
             with suppress(trio.BrokenResourceError):
@@ -142,7 +137,7 @@ class Proxy:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(end_on_hang_up)
             if connection not in self._silenced:
-                response = await self._answer(connection, request, bytes(body))
+                response = await self._answer(connection, request, body)
             if connection not in self._silenced:
                 nursery.cancel_scope.cancel()
         if response is None:

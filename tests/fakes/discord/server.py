@@ -14,6 +14,7 @@ import trio
 from tests.fakes.discord.api import ROUTES, Api
 from tests.fakes.discord.bodies import read_body
 from tests.fakes.discord.state import MIB, Call, Refusal, Violation, too_fast
+from tests.fakes.http_requests import read_request
 
 GLOBAL_LIMIT = 50  # calls a second
 
@@ -29,17 +30,11 @@ class Discord(Api):
         wire = h11.Connection(h11.SERVER)
         with suppress(trio.BrokenResourceError, h11.RemoteProtocolError):
             while True:
-                parts = []
-                while not isinstance(event := wire.next_event(), h11.EndOfMessage):
-                    if event is h11.NEED_DATA:
-                        wire.receive_data(await stream.receive_some())
-                    elif isinstance(event, h11.ConnectionClosed):
-                        return
-                    else:
-                        parts.append(event)
-                request, *chunks = parts
+                request, body = await read_request(stream, wire)
+                if request is None:
+                    return
                 headers = {name.decode(): value.decode("latin-1") for name, value in request.headers}
-                url, body = urlsplit(request.target.decode()), b"".join(chunk.data for chunk in chunks)
+                url = urlsplit(request.target.decode())
                 reply = self.reachable and await answer(request.method.decode(), url, headers, body)
                 self._wake()
                 if not reply:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import h11
 import trio
 
+from tests.fakes.http_requests import read_request
 from tests.fakes.slack.methods import METHODS, Methods
 from tests.fakes.slack.state import Call, Refusal, Violation
 from tests.fakes.telegram.server import form_parts
@@ -58,20 +59,13 @@ class Slack(Methods):
             pass
 
     async def _exchange(self, stream, wire):
-        request, body = None, bytearray()
-        while not isinstance(event := wire.next_event(), h11.EndOfMessage):
-            if event is h11.NEED_DATA:
-                wire.receive_data(await stream.receive_some())
-            elif isinstance(event, h11.Request):
-                request = event
-            elif isinstance(event, h11.Data):
-                body += event.data
-            else:
-                return False
+        request, body = await read_request(stream, wire)
+        if request is None:
+            return False
         if request.target.startswith(b"/link/"):
             await self._serve_socket(stream, request)
             return False
-        answer = await self._answer(request, bytes(body)) if self.reachable else None
+        answer = await self._answer(request, body) if self.reachable else None
         self._wake()
         if answer is None:
             return False

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import h11
 import trio
 
+from tests.fakes.http_requests import read_request
 from tests.fakes.telegram.methods import Methods, check_parameters
 from tests.fakes.telegram.state import Call, Refusal, Upload, Violation
 
@@ -81,16 +82,9 @@ class Telegram(Methods):
                 self._wake()
 
     async def _exchange(self, connection, stream, wire):
-        request, body = None, bytearray()
-        while not isinstance(event := wire.next_event(), h11.EndOfMessage):
-            if event is h11.NEED_DATA:
-                wire.receive_data(await stream.receive_some())
-            elif isinstance(event, h11.Request):
-                request = event
-            elif isinstance(event, h11.Data):
-                body += event.data
-            else:
-                return False
+        request, body = await read_request(stream, wire)
+        if request is None:
+            return False
 
         async def end_on_hang_up():
             with suppress(trio.BrokenResourceError):
@@ -101,7 +95,7 @@ class Telegram(Methods):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(end_on_hang_up)
             if connection not in self._silenced:
-                answer = await self._answer(connection, request, bytes(body))
+                answer = await self._answer(connection, request, body)
                 self._wake()
             if connection not in self._silenced:
                 nursery.cancel_scope.cancel()
