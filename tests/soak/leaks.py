@@ -11,8 +11,8 @@ from tests.soak.commands import SCRIPT
 from tests.soak.labels import TAG
 from tests.soak.model import REPORTS
 
-# HTTP clients keep sockets for their next request.
-POOLED = Counter({"socket": 5})
+# HTTP clients keep sockets for their next request: one or two for each link.
+POOLED = Counter({"socket": 9})
 KEPT = re.compile(
     r"clawmessenger(\.json(\.lock)?|\.pid|\.log(\.\d)?|-status\.json|-state\.db)|external_coding_tools\.json"
 )
