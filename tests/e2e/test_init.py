@@ -11,6 +11,8 @@ from tests.agents import binaries
 from tests.e2e.harness import SIGN_IN_LINK, open_world
 from tests.e2e.terminal import CTRL_C, open_terminal
 from tests.e2e.test_channels import TelegramBot
+from tests.fakes.discord import open_discord
+from tests.fakes.slack import open_slack
 from tests.fakes.systemd import FakeSystemd
 from tests.fakes.telegram import open_telegram
 from tests.outside_tmp import folder_outside_tmp
@@ -191,3 +193,31 @@ async def test_a_failed_switch_to_the_service_leaves_claw_running_and_no_unit(no
     assert failed.status == 1 and "started again" in failed.output
     assert "cancels the switch" in failed.output and not list(node.home.glob(".config/systemd/user/*"))
     assert (await node.cli("status")).status == 0
+
+
+async def set_up_from_init(node, service, url, *credentials):
+    """Answer the questions up to the pairing. Returns the terminal, and the command that pairs."""
+    init = await open_terminal(node, "init", "--api-url", url)
+    for question in ("Project folder", "Command that tests", "Access level"):
+        await init.answer(question)
+    await init.answer("Chat service", service)
+    for question, typed in credentials:
+        await init.answer(question, typed)
+    await init.answer("Run claw")
+    return init, (await init.expect(r"(!pair \S+)\s+Waiting for the pairing"))[1]
+
+
+async def test_slack_and_discord_are_set_up_from_the_links_that_init_prints(node):
+    async with open_slack() as slack, open_discord() as discord:
+        tokens = ("app-level token \\(", slack.app_token), ("bot token \\(", slack.bot_token)
+        init, command = await set_up_from_init(node, "Slack", slack.url, *tokens)
+        await slack.wait_online()
+        slack.say(command)
+        assert await init.wait() == 0 and "Paired with" in init.output and "manifest_json=" in init.output
+        assert (await node.cli("stop")).status == 0
+        node.config_file.unlink()
+
+        init, command = await set_up_from_init(node, "discord", discord.url, ("bot token \\(", discord.token))
+        await discord.wait_online()
+        discord.say(command)
+        assert await init.wait() == 0 and "Paired with" in init.output and "permissions=" in init.output

@@ -13,6 +13,7 @@ from tests.agents import binaries
 from tests.agents.test_contract_features import ASK
 from tests.e2e.harness import eventually
 from tests.e2e.leaks import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
+from tests.e2e.terminal import open_terminal
 from tests.fakes import model
 from tests.links.rigs.matrix import choices, visible
 from tests.phrases import says
@@ -92,8 +93,10 @@ async def set_up_and_pair(node, matrix, bot, alice):
     add = "channel", "add", "matrix", "--api-url", matrix.url
     refused = await node.cli(*add, piped=f"{bot.id}\nnot {bot.password}\n")
     assert refused.status != 0 and "password" in refused.output and "channels" not in node.config
-    added = await node.cli(*add, piped=f"{bot.id}\n{bot.password}\n")
-    assert added.status == 0
+    added = await open_terminal(node, *add)
+    await added.answer("Type the bot's Matrix id", bot.id)
+    await added.answer("Paste the password", bot.password)
+    assert await added.wait() == 0 and bot.password not in added.output
     await start(node)
 
     room = Room(alice, bot, await alice.create_room(bot, direct=True))
