@@ -104,11 +104,12 @@ async def test_discord_py_reads_what_claw_sends(tmp_path):
         discord.identify_gap, discord.heartbeat_interval = 0, 600
         (claw.project / "结果.txt").write_text("figures")
         async with claw.running():
-            discord.say("!get 结果.txt", channel=GENERAL)
+            discord.say("!get 结果.txt", channel=GENERAL, mention=True)
             discord.say("hello", channel=GENERAL, mention=True)
             discord.say("consent")
             await eventually(lambda: any(sent.buttons for sent in discord.sent))
             await eventually(lambda: any("echo: hello" in text for text in discord.texts(GENERAL)))
+            await eventually(lambda: any(sent.files for sent in discord.sent))
             await sdk.call("start")
             await sdk.next("ready")
             read = [each for place in (GENERAL, discord.dm()) for each in await sdk.call("history", place, 0)]
