@@ -168,11 +168,11 @@ class Chat:
     ) -> Question | Text:
         """Something that the chat may do, as buttons, or as commands to type where there are none."""
         question = Question(offer_id, encodable(text), tuple(buttons), about, optional=True)
-        return (
-            question
-            if self.abilities.buttons
-            else Text(without_buttons(question, self.abilities.command_prefix), about)
-        )
+        return question if self.abilities.buttons else Text(self.without_buttons(question), about)
+
+    def without_buttons(self, question: Question) -> str:
+        """The question, with the commands to type here."""
+        return without_buttons(question, self.abilities.command_prefix)
 
     def show(self, item: Ephemeral) -> None:
         """Send typing, a receipt or a preview, if the link has rate to spare."""
@@ -299,11 +299,7 @@ class Chat:
     ) -> None:
         """End a message, and follow its reply with an offer's buttons, or else with what to type."""
         if isinstance(offer, Text) or not self.shows_offers:
-            typed = (
-                offer.markdown
-                if isinstance(offer, Text)
-                else without_buttons(offer, self.abilities.command_prefix)
-            )
+            typed = offer.markdown if isinstance(offer, Text) else self.without_buttons(offer)
             self.end(event, ending, f"{reply}\n\n{typed}", shown)
         elif self.end(event, ending, reply, shown):
             self.post_answer(offer)

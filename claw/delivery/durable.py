@@ -286,11 +286,11 @@ def without_buttons(item: Question | Settled, prefix: str = "/") -> str:
     """A question as Markdown that lists the commands to type, or its outcome alone."""
     if isinstance(item, Settled):
         return item.outcome
-    return "\n".join([item.markdown, "", *(_command_row(each, prefix) for each in item.buttons)])
+    return "\n".join([item.markdown, "", *(command_row(each, prefix) for each in item.buttons)])
 
 
-def _command_row(button: Button, prefix: str) -> str:
-    """The colon suits the label, since a link does not know the chat's language."""
+def command_row(button: Button, prefix: str) -> str:
+    """A button as a list item. The colon suits the label, since a link does not know the chat's language."""
     language: Language = "zh" if HAN.search(button.label) else "en"
     command = with_command_prefix(button.command, prefix)
     return Say.FACT.text(language, label=as_text(button.label), value=f"`{command}`")

@@ -17,9 +17,9 @@ from claw.core.link import LinkDown, Port
 from claw.core.log import log
 from claw.core.recent import Recent
 from claw.core.supervision import Backoff
+from claw.links.commands import command_name
 from claw.links.notes import NotedTable
 from claw.links.sender import ChatApiError
-from claw.links.threads import command_name
 from claw.net.errors import NetError
 
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history

@@ -32,9 +32,7 @@ class Invitation(Struct, frozen=True):
     inviter: str
     is_direct: bool
     seen_at: float  # Unix seconds
-    is_old: bool = (
-        False  # only what is sent after `seen_at` counts, as at the account's very first connection
-    )
+    is_old: bool = False  # only what is sent after `seen_at` counts, as at the very first connection
     is_accepted: bool = False
 
 

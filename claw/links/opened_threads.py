@@ -10,10 +10,9 @@ from msgspec.structs import replace
 from claw.core.inbound import Message
 from claw.core.keys import ChatKey
 from claw.core.link import Port
-from claw.links.commands import with_slash
+from claw.links.commands import command_name, with_slash
 from claw.links.notes import NotedTable
 from claw.links.sender import ChatApiError
-from claw.links.threads import command_name
 
 MAX_THREADS = 500  # past this, the oldest is forgotten until the bot is addressed in it again
 MAX_NAME = 50  # characters of a new thread's name

@@ -64,11 +64,10 @@ class RateLimits:
             left, seconds = int(headers["x-ratelimit-remaining"]), float(headers["x-ratelimit-reset-after"])
             self._budgets[self._key(route)] = _Budget(max(left, 0), _after(seconds))
 
-    def hold(self, route: Route | None, seconds: float | None, headers: Mapping[str, str]) -> None:
+    def hold(self, route: Route | None, seconds: float | None) -> None:
         """A request was refused. Let none go on this route, or with None on any, for as long as it says."""
         if seconds is None:
-            named = headers.get("retry-after", "")
-            seconds = float(named) if named.isdecimal() else UNNAMED_WAIT
+            seconds = UNNAMED_WAIT
         until = _after(max(seconds, 0.1))  # a wait of nothing would make a busy loop
         if route:
             self._budgets[self._key(route)] = _Budget(0, until)

@@ -5,10 +5,10 @@ from typing import Generic, NoReturn, TypeVar
 
 from msgspec.structs import replace
 
-from claw.core.outbound import Button, Question
+from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.core.supervision import Wakeup
-from claw.delivery.durable import without_buttons
+from claw.delivery.durable import command_row
 from claw.links.sender import ChatApiError
 from claw.net.errors import NetError
 
@@ -35,7 +35,7 @@ def with_legend(markdown: str, buttons: Sequence[Button], prefix: str) -> str:
     if not buttons:
         return markdown
     unnumbered = (replace(each, label=each.label.removeprefix(f"{n}. ")) for n, each in enumerate(buttons, 1))
-    rows = without_buttons(Question("", "", tuple(unnumbered)), prefix).split("\n- ")[1:]
+    rows = (command_row(each, prefix).removeprefix("- ") for each in unnumbered)
     legend = map(" ".join, zip(commands_by_emoji(buttons), rows, strict=True))
     return "\n".join([markdown, "", *legend])
 

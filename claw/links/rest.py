@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import msgspec
 import trio
@@ -14,7 +14,7 @@ from claw.core.link import SendLater, SendRefused, SendTooLong
 from claw.core.surrogates import SurrogateMender
 from claw.delivery.pacing import Allowance
 from claw.links.sender import ChatApiError
-from claw.links.session import HttpSession, download
+from claw.links.session import HttpSession, download, url_encoded
 from claw.net.errors import NetError
 from claw.net.http import Response
 
@@ -36,13 +36,9 @@ def field(value: object, *keys: str, kind: type[T]) -> T:
 
 
 def path(*parts: str, query: Mapping[str, object] | None = None) -> str:
-    """An address below an API's own, with each part escaped. Empty strings are left out of the query."""
-    fields = {
-        name: value if isinstance(value, str) else msgspec.json.encode(value)
-        for name, value in (query or {}).items()
-        if value != ""
-    }
-    return "/".join(quote(part, safe="") for part in parts) + (f"?{urlencode(fields)}" if fields else "")
+    """An address below an API's own, with each part escaped."""
+    fields = url_encoded(query or {})
+    return "/".join(quote(part, safe="") for part in parts) + (f"?{fields}" if fields else "")
 
 
 async def fetch_public(url: str) -> object:
@@ -65,8 +61,7 @@ class StatusError(ChatApiError):
         super().__init__(f"{self.service} answered with error {response.status}")
         self.status = response.status
         self.body = body
-        header = response.headers.get("retry-after", "")
-        self._retry_after = float(header) if header.isdecimal() else 0.0
+        self._retry_after = response.retry_after or 0
 
     @property
     def retry_after(self) -> float:

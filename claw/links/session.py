@@ -97,13 +97,8 @@ class HttpSession:
     async def post_form(
         self, url: str, fields: Mapping[str, object], headers: Mapping[str, str]
     ) -> http.Response:
-        """Post a URL-encoded form. Empty strings are left out, and what is no string goes as JSON."""
-        form = {
-            name: value if isinstance(value, str) else msgspec.json.encode(value)
-            for name, value in fields.items()
-            if value != ""
-        }
-        return await self.send("POST", url, headers={**_FORM, **headers}, body=urlencode(form).encode())
+        """Post the fields as `url_encoded` writes them."""
+        return await self.send("POST", url, headers={**_FORM, **headers}, body=url_encoded(fields).encode())
 
     async def upload(
         self,
@@ -124,6 +119,17 @@ class HttpSession:
         if (date := response.date) is not None:
             self._server_ahead = date - time.time()
         return response
+
+
+def url_encoded(fields: Mapping[str, object]) -> str:
+    """A form or a query. Empty strings are left out, and what is no string goes as JSON."""
+    return urlencode(
+        {
+            name: value if isinstance(value, str) else msgspec.json.encode(value)
+            for name, value in fields.items()
+            if value != ""
+        }
+    )
 
 
 async def keep_checking_token(check: Callable[[], Awaitable[object]]) -> NoReturn:

@@ -1,6 +1,5 @@
 """Rules for a service where a mention in a channel is answered in a thread of its own."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
@@ -8,23 +7,14 @@ from msgspec.structs import replace
 
 from claw.core.inbound import Quote
 from claw.core.link import Port
-from claw.core.width import ordinary_width
+from claw.links.commands import command_name
 from claw.links.notes import NotedTable
-from claw.texts.help import HELP_BY_ANY_NAME
 
 MAX_THREADS = 500  # past this, the one that was quiet longest needs a mention again
 MAX_QUOTED, MAX_QUOTED_CHARACTERS = 30, 4000  # of a thread's earlier messages, and of each
-_COMMAND = re.compile(r"\s*+[/／](\w{1,40})(?!\S)")
 _BEGIN_WORK = ("plan", "review", "race", "roundtable", "branch")
 
 T = TypeVar("T")
-
-
-def command_name(text: str) -> str:
-    """The name of the command of claw's that a text begins with. Empty if there is none."""
-    found = _COMMAND.match(text)
-    command = HELP_BY_ANY_NAME.get(ordinary_width(found[1]).lower()) if found else None
-    return command.name if command else ""
 
 
 def wants_thread(text: str) -> bool:

@@ -41,6 +41,12 @@ class Response(Struct, frozen=True):
         except (ValueError, OverflowError):
             return None
 
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that its Retry-After header asks for, if it names any."""
+        header = self.headers.get("retry-after", "")
+        return float(header) if header.isdecimal() else None
+
     def json(self, kind: type[T]) -> T:
         """The body as this type, or `NetError`. An empty body reads as null."""
         try:

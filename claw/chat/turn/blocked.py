@@ -24,7 +24,6 @@ from claw.core.inbound import Event
 from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Text
 from claw.core.triggers import Triggered
 from claw.core.turns import MOVED_SUFFIX, Blocked, LevelRefused, TurnEvent
-from claw.delivery.durable import without_buttons
 from claw.texts import Phrase, Say, sentences
 
 ITEMS_LISTED = 3  # in one notice
@@ -138,7 +137,7 @@ class BlockNotices:
         fits = len(text.encode()) <= MAX_QUESTION_BYTES
         if chat.abilities.buttons and fits and not is_awaited(self._event):
             return question
-        return Text(without_buttons(question, chat.abilities.command_prefix), ref)
+        return Text(chat.without_buttons(question), ref)
 
     def _describe(self, blocked: Blocked) -> str:
         subject, kind = blocked.subject.strip(), "LOOPBACK" if _is_loopback(blocked) else blocked.kind.upper()

@@ -95,7 +95,8 @@ class Api:
                 raise ApiError(response.status, code)
             # One that is not Discord's own comes from the firewall in front, which has shut out all routes.
             held = route if refusal and not refusal.is_global else None
-            self._limits.hold(held, refusal.retry_after if refusal else None, response.headers)
+            asked = refusal.retry_after if refusal else None
+            self._limits.hold(held, response.retry_after if asked is None else asked)
         raise ApiError(HTTPStatus.TOO_MANY_REQUESTS.value, retry_after=wait)
 
     async def application(self) -> wire.Application:

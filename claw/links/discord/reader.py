@@ -9,6 +9,7 @@ from claw.core.inbound import Deletion, Inbound, Message, Unsupported
 from claw.core.keys import ChatKey, MessageRef
 from claw.core.link import Port
 from claw.core.recent import Recent
+from claw.links.commands import command_name
 from claw.links.discord import wire
 from claw.links.discord.api import Api, ApiError, download_file
 from claw.links.discord.events import chat_of, edit_of, quote_of, read_post, read_press
@@ -17,7 +18,6 @@ from claw.links.inbox import Entry
 from claw.links.opened_threads import OpenedThreads
 from claw.links.pastes import with_paste
 from claw.links.sender import ignoring_final_errors
-from claw.links.threads import command_name
 
 _WRITTEN = (0, 19)  # a message and a reply; the other types are Discord's own notices
 Item = wire.Post | wire.Press | Deletion

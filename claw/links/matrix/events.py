@@ -13,10 +13,8 @@ from msgspec.structs import replace
 from claw.core.files import Attachment
 from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import ChatKey, MessageRef
-from claw.links.commands import with_slash
-from claw.links.mentions import without_mention
+from claw.links.commands import command_name, with_slash, without_mention
 from claw.links.rest import Json, field
-from claw.links.threads import command_name
 
 BUTTONS = "claw.buttons"  # in the content of a question of ours: the command for each emoji
 AUTOMATED = "org.matrix.msc1767.automated"  # in the content of what a bot has sent

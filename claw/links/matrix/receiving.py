@@ -14,6 +14,7 @@ from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.log import log
 from claw.links.background import BackgroundCalls
+from claw.links.commands import command_name
 from claw.links.invitations import Invitations
 from claw.links.matrix.api import Api, ApiError
 from claw.links.matrix.events import Event
@@ -21,7 +22,6 @@ from claw.links.matrix.reading import Reader
 from claw.links.matrix.rooms import Rooms
 from claw.links.matrix.state import Room, is_arrival, rewind, without_words
 from claw.links.rest import field, path
-from claw.links.threads import command_name
 from claw.net.errors import ReplyTooLarge
 
 POLL, GRACE = 30.0, 30.0  # seconds that the server holds a sync, and then until claw gives up on it

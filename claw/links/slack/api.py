@@ -33,7 +33,7 @@ class ApiError(ChatApiError):
         self.name = name if re.fullmatch(r"[a-z_]{1,60}", name) else "unknown"
         super().__init__(f"Slack answered with the error {self.name}")
         self._status = response.status
-        self._wait = int(wait) if (wait := response.headers.get("retry-after", "")).isdecimal() else 30
+        self._wait = 30 if response.retry_after is None else response.retry_after
 
     @property
     def is_bad_token(self) -> bool:
@@ -61,10 +61,8 @@ class Api:
         response = await self.session.post_form(url, fields, {"Authorization": f"Bearer {token}"})
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise ApiError("ratelimited", response)
-        try:
-            reply = msgspec.json.decode(response.body, type=Reply)
-        except (ValueError, RecursionError):
-            raise NetError(f"the answer, with status {response.status}, is not Slack's") from None
+        if (reply := response.json_or_none(Reply)) is None:
+            raise NetError(f"the answer, with status {response.status}, is not Slack's")
         if not reply.ok:
             is_unfit = method == OPEN_SOCKET and reply.error in ("missing_scope", "not_allowed_token_type")
             raise ApiError("invalid_auth" if is_unfit else reply.error, response)

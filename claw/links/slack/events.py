@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from claw.core.files import Attachment
 from claw.core.inbound import Deletion, Edit, Event, Forward, Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
-from claw.links.commands import with_slash
+from claw.links.commands import command_name, with_slash
 from claw.links.slack.text import MENTION, Names, shown_text, words_of
 from claw.links.slack.wire import File, Post, Press
-from claw.links.threads import as_one_quote, command_name, wants_thread
+from claw.links.threads import as_one_quote, wants_thread
 
 _WRITTEN = (None, "", "file_share", "thread_broadcast", "me_message", "bot_message")  # the rest are notices
 _DIRECT = "D"  # begins the id of a private chat

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from claw.core.errors import ClawError
 from claw.core.inbound import Edit, Inbound, Message, Unsupported
 from claw.core.link import Port
+from claw.links.commands import command_name
 from claw.links.inbox import SECOND, Entry
 from claw.links.names import KnownNames
 from claw.links.sender import ignoring_final_errors
@@ -16,7 +17,7 @@ from claw.links.slack import events
 from claw.links.slack.api import Api
 from claw.links.slack.text import MENTION
 from claw.links.slack.wire import Post, Press, position
-from claw.links.threads import Threads, command_name, since_last_mention
+from claw.links.threads import Threads, since_last_mention
 
 LOOKUP_TIMEOUT = 2.0  # seconds; Slack wants its acknowledgement within 3
 MAX_OLD_THREADS = 10  # of a channel, that are caught up although they began before its latest page
