@@ -12,6 +12,7 @@ from claw.agents.steps import with_diff, with_output
 from claw.core.turns import AgentError, Failure, TextDelta, ToolActivity
 from tests.agents.test_steps import git_apply
 from tests.browser.accessibility import violations
+from tests.browser.conftest import TIMEOUT_MS
 from tests.browser.tab import PHONE
 from tests.demo.project import make_project
 from tests.fakes.model import Say, shell
@@ -40,6 +41,20 @@ def stored_entries(tab):
     return tab.page.evaluate(script)
 
 
+def wait_until_steps_are_saved(tab, count):
+    """Asks claw one request at a time: one left on its way would throw in the page when claw is killed."""
+    script = """async ({ path, count, timeout }) => {
+      const { call } = await import("/static/js/api.js");
+      const deadline = AbortSignal.timeout(timeout);
+      while ((await call("GET", path)).entries[0].steps.length !== count) {
+        deadline.throwIfAborted();
+        await new Promise((resolve) => setTimeout(resolve, 100));
+      }
+    }"""
+    path = f"/chats/{stored_entries(tab)[0]['chat']}/entries"
+    tab.page.evaluate(script, {"path": path, "count": count, "timeout": TIMEOUT_MS})
+
+
 @pytest.mark.parametrize(
     ("signum", "status"), [(signal.SIGKILL, "Outcome unknown"), (signal.SIGTERM, "Stopped")]
 )
@@ -51,15 +66,7 @@ def test_a_restart_keeps_what_was_done_and_says_what_never_ran(rig, own_node, vi
     expect(tab.steps).to_have_count(2)
     tab.send("the second")
     expect(tab.statuses.nth(1)).to_contain_text("Queued")
-    entries_path = f"/chats/{stored_entries(tab)[0]['chat']}/entries"
-    tab.page.wait_for_function(  # a step that only began is saved within a second
-        """path => {
-          import("/static/js/api.js").then(({ call }) => call("GET", path)).then((got) => (window.got = got));
-          return window.got?.entries[0].steps.length === 2;
-        }""",
-        arg=entries_path,
-        polling=100,
-    )
+    wait_until_steps_are_saved(tab, 2)  # a step that only began is saved within a second
     rig.run(own_node.stop, signum)
     rig.run(own_node.start_web)
     tab.page.reload()
