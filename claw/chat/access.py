@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from claw.core.inbound import Event
 from claw.core.width import MAX_FOLDED, ordinary_width
+from claw.store.access import CODE_LIFETIME
 from claw.store.store import Store
 
 EVERYONE = "*"
 
-CODE_LIFETIME = 1800  # seconds
 _ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"  # no 0, 1, I or O
 _GROUPS, _GROUP_SIZE = 3, 4  # 60 bits: an agent that reads the store's hash cannot undo it in time
 

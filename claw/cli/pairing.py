@@ -7,13 +7,14 @@ from contextlib import suppress
 
 import click
 
-from claw.chat.access import CODE_LIFETIME, issue_code
+from claw.chat.access import issue_code
 from claw.cli.common import warn
 from claw.config.channels import Channel
 from claw.config.paths import Paths
 from claw.links.bots import pairing_link
 from claw.links.kinds import channel_kind
 from claw.service.status import is_running, read_status
+from claw.store.access import CODE_LIFETIME
 from claw.store.store import Store
 
 LOOK_EVERY = 0.2  # seconds

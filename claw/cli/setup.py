@@ -13,7 +13,7 @@ import trio
 from msgspec.structs import replace
 
 from claw.agents.codex.probe import probe
-from claw.chat.access import CODE_LIFETIME, issue_code
+from claw.chat.access import issue_code
 from claw.cli.common import config_flag, config_option
 from claw.cli.pairing import print_qr_code
 from claw.cli.reload import tell_when_it_applies
@@ -32,6 +32,7 @@ from claw.links.clawmessenger.setup import (
 )
 from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import is_running
+from claw.store.access import CODE_LIFETIME
 from claw.store.store import open_store
 
 

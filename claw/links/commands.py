@@ -5,6 +5,7 @@ Where a service's app keeps `/name` for itself, people type `!name`.
 
 import re
 
+from claw.core.inbound import Inbound, Message
 from claw.core.width import MAX_FOLDED, ordinary_width
 from claw.texts.help import HELP_BY_ANY_NAME
 
@@ -29,6 +30,11 @@ def command_name(text: str) -> str:
     found = _COMMAND.match(text)
     command = HELP_BY_ANY_NAME.get(ordinary_width(found[1]).lower()) if found else None
     return command.name if command else ""
+
+
+def is_pairing(event: Inbound | None) -> bool:
+    """Whether it is a `/pair`."""
+    return isinstance(event, Message) and command_name(event.text) == "pair"
 
 
 def without_mention(text: str, exact: str, name: str, label: str = "") -> str:

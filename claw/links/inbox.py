@@ -17,10 +17,11 @@ from claw.core.link import LinkDown, Port
 from claw.core.log import log
 from claw.core.recent import Recent
 from claw.core.supervision import Backoff
-from claw.links.commands import command_name
+from claw.links.commands import is_pairing
 from claw.links.notes import NotedTable
 from claw.links.sender import ChatApiError
 from claw.net.errors import NetError
+from claw.store.access import CODE_LIFETIME
 
 MAX_WAITING = 1024  # events; past this the connection is dropped, and the next one reads the history
 MAX_CHANNELS = 200  # past this, the one that was quiet longest is not caught up until someone writes in it
@@ -28,7 +29,6 @@ CHANNEL_PATIENCE = 30.0  # seconds of catching up in one channel, after which th
 SAVE_EVERY = 50  # other people's messages; reading that many again after a crash costs one request
 NOTE_UPTIME_EVERY = 300.0  # seconds; far longer than it takes to notice a dead connection
 SECOND = 10**6  # where positions are times
-PAIRING_LASTS = 1800  # seconds for which a pairing code is good
 _CURSORS_NOTE, _HEARD_NOTE, _START_NOTE = "cursors", "heard_until", "first_connection"
 
 Item = TypeVar("Item")
@@ -118,7 +118,7 @@ class Inbox(Generic[Item]):
         if not since:
             self._start = now
             self._port.remember(_START_NOTE, str(now))
-            since = now - PAIRING_LASTS * SECOND if self._port.awaits_pairing() else 0
+            since = now - CODE_LIFETIME * SECOND if self._port.awaits_pairing() else 0
         self._behind.update(self._cursors)
         self.search(listed if since else (), since)
         self._port.remember(_HEARD_NOTE, str(now))
@@ -196,8 +196,7 @@ class Inbox(Generic[Item]):
         except RecursionError:  # the history would bring it again after every reconnect
             log.warning("malformed event skipped", account=self._account)
             event = None
-        is_pairing = isinstance(event, Message) and command_name(event.text) == "pair"
-        if 0 < entry.position < self._start and not is_pairing:
+        if 0 < entry.position < self._start and not is_pairing(event):
             return
         if event is not None:
             await self._port.hand_on(event)

@@ -10,6 +10,7 @@ from claw.store.database import Database
 # Strangers of one account who are counted in an hour. Further ones get no reply, and cannot pair: a guess
 # that is not counted is not tried. So the second is far above any crowd, and a fresh code empties it.
 MAX_STRANGERS = {"hint": 1_000, "guess": 20_000}
+CODE_LIFETIME = 1800  # seconds for which a pairing code is good
 MAX_CODES = 100  # live at once; a fresh one displaces the oldest
 _HOUR = 3600
 

@@ -5,12 +5,13 @@ import trio
 import trio.testing
 from msgspec.structs import replace
 
-from claw.chat.access import CODE_LIFETIME, Policy, Roster, issue_code
+from claw.chat.access import Policy, Roster, issue_code
 from claw.chat.gate import MAX_BOT_TURNS
 from claw.chat.strangers import MAX_GUESSES
 from claw.core.inbound import AppRequest, Invitation, Unsupported
 from claw.core.keys import ChatKey
 from claw.core.outbound import Ended, JoinRoom, Receipt
+from claw.store.access import CODE_LIFETIME
 from claw.texts import Say
 from tests.fakes.world import FakeLink, open_world
 

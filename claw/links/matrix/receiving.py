@@ -10,11 +10,10 @@ import msgspec
 import trio
 from msgspec import Struct
 
-from claw.core.inbound import Message
 from claw.core.link import Port
 from claw.core.log import log
 from claw.links.background import BackgroundCalls
-from claw.links.commands import command_name
+from claw.links.commands import is_pairing
 from claw.links.invitations import Invitations
 from claw.links.matrix.api import Api, ApiError
 from claw.links.matrix.events import Event
@@ -119,8 +118,8 @@ class Receiver:
         for event, then in rewind(room, self._rooms.bot, events):
             inbound = await self.reader.read(event, then)
             # People try their pairing code before claw's first start, and it runs nothing.
-            is_pairing = isinstance(inbound, Message) and command_name(inbound.text) == "pair"
-            if inbound and (event.ref.sent_at >= earliest or (is_pairing and self._port.awaits_pairing())):
+            may_pair = is_pairing(inbound) and self._port.awaits_pairing()
+            if inbound and (event.ref.sent_at >= earliest or may_pair):
                 await self._port.hand_on(inbound)
 
     async def _look_after(self, room: Room, events: list[Event]) -> None:

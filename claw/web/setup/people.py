@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response
 
-from claw.chat.access import CODE_LIFETIME, EVERYONE, Policy, Roster, issue_code
+from claw.chat.access import EVERYONE, Policy, Roster, issue_code
 from claw.config import dotted, values
 from claw.config.dotted import Document
 from claw.config.file import folded
 from claw.core.width import ordinary_width
 from claw.links.bots import pairing_link
 from claw.links.kinds import CHANNEL_KINDS, channel_kind
+from claw.store.access import CODE_LIFETIME
 from claw.web.context import json_response, read_json
 from claw.web.setup import texts
 from claw.web.setup.accounts import NODE_TITLE, channel_in_force, names_in_force
