@@ -6,15 +6,14 @@ whenever somebody has done something.
 """
 
 import re
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-import h11
 import httpx
 import trio
 
-from tests.fakes.http_requests import read_request
+from tests.fakes.http_requests import BreakableServer
 
 SEND = r"PUT .*/send/m\.room\.message/"
 SYNC = r"GET .*/sync$"
@@ -55,16 +54,16 @@ async def clock_stopped():
         threads.release_on_behalf_of(borrower)
 
 
-class Proxy:
+class Proxy(BreakableServer):
     """A `pattern` is a regular expression that is searched for in `Call.line`."""
 
     def __init__(self, url, synapse):
+        super().__init__()
         self.url, self.calls = url, []
-        self.reachable = True  # if not, a new connection is closed at once
         self.after_write = None  # an async function that is given each call that may have changed something
         self.rewrite = bytes  # changes each answer's body
         self._synapse, self._faults, self._changed = synapse, [], trio.Event()
-        self._connections, self._silenced, self._waiting = set(), set(), set()
+        self._waiting = set()  # the connections on which a long poll waits
         self._since, self._replay_from = None, None
         self._delivered_at = {}  # an event's id -> the sync token that claw had when it first got the event
 
@@ -76,16 +75,6 @@ class Proxy:
     def wake(self):
         self._changed.set()
         self._changed = trio.Event()
-
-    def cut(self):
-        """Close every open connection."""
-        for connection in self._connections:
-            connection.cancel()
-        self._connections.clear()
-
-    def go_silent(self):
-        """Keep the open connections open, and never answer on them again. New ones work."""
-        self._silenced |= self._connections
 
     def refuse(self, pattern, status, errcode, *, times=1, **fields):
         """Answer in Synapse's place, with an error of its form."""
@@ -111,37 +100,13 @@ class Proxy:
         """Whether claw was given the event, and has since asked for what follows it."""
         return self._delivered_at.get(event, self._since) != self._since
 
-    async def serve(self, stream):
-        wire = h11.Connection(h11.SERVER)
-        with trio.CancelScope() as connection, suppress(trio.BrokenResourceError, h11.RemoteProtocolError):
-            self._connections.add(connection)
-            try:
-                while self.reachable and await self._exchange(connection, stream, wire):
-                    wire.start_next_cycle()
-            finally:
-                self._connections.discard(connection)
-                self._waiting.discard(connection)
+    def _on_close(self, connection):
+        self._waiting.discard(connection)
 
-    async def _exchange(self, connection, stream, wire):
-        """Serve one request, and return whether the connection can take another."""
-        request, body = await read_request(stream, wire)
-        if request is None:
-            return False
-
-        async def end_on_hang_up():
-            with suppress(trio.BrokenResourceError):
-                await stream.receive_some()
-            connection.cancel()
-
-        response = None
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(end_on_hang_up)
-            if connection not in self._silenced:
-                response = await self._answer(connection, request, body)
-            if connection not in self._silenced:
-                nursery.cancel_scope.cancel()
-        if response is None:
-            return False
+    async def _answer(self, connection, request, body):
+        response = await self._forward(connection, request, body)
+        if response is None or connection in self._silenced:
+            return None
         if request.method == b"GET" and "json" in response.headers.get("content-type", ""):
             for event_id in EVENT_ID.findall(response.text):
                 self._delivered_at.setdefault(event_id, self._since)
@@ -149,13 +114,9 @@ class Proxy:
         headers = [
             (name, value) for name, value in response.headers.raw if name.decode().lower() not in framing
         ]
-        body = self.rewrite(response.content)
-        headers.append(("content-length", str(len(body))))
-        head = h11.Response(status_code=response.status_code, headers=headers)
-        await stream.send_all(b"".join(map(wire.send, (head, h11.Data(body), h11.EndOfMessage()))))
-        return wire.our_state is h11.DONE
+        return response.status_code, headers, self.rewrite(response.content)
 
-    async def _answer(self, connection, request, body):
+    async def _forward(self, connection, request, body):
         method, url = request.method.decode(), httpx.URL(request.target.decode())
         headers = [(name, value) for name, value in request.headers if name != b"transfer-encoding"]
         call = Call(f"{method} {unquote(url.path)}", dict(url.params), body, trio.current_time())

@@ -1,17 +1,16 @@
-"""HTTP, the long poll, and what can happen to a connection."""
+"""The fake's HTTP requests and its long poll."""
 
 import json
 import math
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from email import policy
 from email.parser import BytesParser
 from itertools import accumulate
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-import h11
 import trio
 
-from tests.fakes.http_requests import read_request
+from tests.fakes.http_requests import BreakableServer
 from tests.fakes.telegram.methods import Methods, check_parameters
 from tests.fakes.telegram.state import Call, Refusal, Upload, Violation
 
@@ -43,14 +42,12 @@ def parameters(media_type, query, body):
     return params | {n: int(params[n]) for n in ("chat_id", "message_id", "message_thread_id") if n in params}
 
 
-class Telegram(Methods):
+class Telegram(Methods, BreakableServer):
     """The whole fake Telegram: its HTTP server and long polls."""
 
     def __post_init__(self):
         super().__post_init__()
-        self.reachable = True  # if not, a new connection is closed at once
-        self._connections = set()
-        self._silenced = set()
+        BreakableServer.__init__(self)
         self._poller, self._poll_waits = None, False
         self._allowed = ()
         self._last_poll = 0, -math.inf  # its offset, and when it began
@@ -60,58 +57,19 @@ class Telegram(Methods):
         """Whether a long poll is waiting that would be answered."""
         return self._poll_waits and self._poller in self._connections - self._silenced
 
-    def cut(self):
-        """Close every open connection."""
-        for connection in self._connections:
-            connection.cancel()
-        self._connections.clear()
-
-    def go_silent(self):
-        """Keep the open connections open, and never answer on them again. New ones work."""
-        self._silenced |= self._connections
-
-    async def _serve(self, stream):
-        wire = h11.Connection(h11.SERVER)
-        with trio.CancelScope() as connection, suppress(trio.BrokenResourceError, h11.RemoteProtocolError):
-            self._connections.add(connection)
-            try:
-                while self.reachable and await self._exchange(connection, stream, wire):
-                    wire.start_next_cycle()
-            finally:
-                self._connections.discard(connection)
-                self._wake()
-
-    async def _exchange(self, connection, stream, wire):
-        request, body = await read_request(stream, wire)
-        if request is None:
-            return False
-
-        async def end_on_hang_up():
-            with suppress(trio.BrokenResourceError):
-                await stream.receive_some()
-            connection.cancel()
-
-        answer = None
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(end_on_hang_up)
-            if connection not in self._silenced:
-                answer = await self._answer(connection, request, body)
-                self._wake()
-            if connection not in self._silenced:
-                nursery.cancel_scope.cancel()
-        if answer is None:
-            return False
-        status, media_type, content = answer
-        headers = [("content-type", media_type), ("content-length", str(len(content)))]
-        events = h11.Response(status_code=status, headers=headers), h11.Data(content), h11.EndOfMessage()
-        await stream.send_all(b"".join(map(wire.send, events)))
-        return wire.our_state is h11.DONE
+    def _on_close(self, connection):
+        self._wake()
 
     async def _answer(self, connection, request, body):
+        answer = await self._reply(connection, request, body)
+        self._wake()
+        return answer
+
+    async def _reply(self, connection, request, body):
         url = urlsplit(request.target.decode())
         path = unquote(url.path)
         if (file_id := path.removeprefix(f"/file/bot{self.token}/files/")) in self.files:
-            return 200, "application/octet-stream", self.files[file_id]
+            return 200, [("content-type", "application/octet-stream")], self.files[file_id]
         bot, _, method = path[1:].partition("/")
         self.calls.append(call := Call(method if bot != "file" else "download", {}, trio.current_time()))
         fault = None
@@ -143,7 +101,7 @@ class Telegram(Methods):
             if method == "sendMessage" and call.status == 200:
                 self.sent[-1].confirmed = False
             return None
-        return call.status, "application/json", json.dumps(reply).encode()
+        return call.status, [("content-type", "application/json")], json.dumps(reply).encode()
 
     async def _carry_out(self, connection, call):
         if call.method == "getUpdates":
@@ -200,6 +158,6 @@ async def open_telegram(**settings):
     async with trio.open_nursery() as nursery:
         listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
         telegram.url = f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}"
-        await nursery.start(trio.serve_listeners, telegram._serve, listeners)
+        await nursery.start(trio.serve_listeners, telegram.serve, listeners)
         yield telegram
         nursery.cancel_scope.cancel()
