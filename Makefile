@@ -104,7 +104,7 @@ NODE_PACKAGE = node-$(subst darwin-arm64,bin-darwin-arm64,$(shell node -p 'proce
 
 # The link contract and a whole job against a real Synapse, with matrix-nio playing the people.
 test-matrix: .venv/.dev .venv/synapse/.installed
-	$(PYTEST) --timeout=300 -m synapse tests/e2e/test_matrix.py tests/synapse tests/links $(ARGS)
+	$(PYTEST) --timeout=300 -m synapse tests/e2e tests/synapse tests/links $(ARGS)
 
 ifneq ($(shell command -v npm),)
 test-matrix: .venv/agents/.installed

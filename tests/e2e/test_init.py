@@ -17,6 +17,7 @@ from tests.fakes.systemd import FakeSystemd
 from tests.fakes.telegram import open_telegram
 from tests.outside_tmp import folder_outside_tmp
 from tests.processes import children, kill, with_pid
+from tests.synapse import open_matrix
 
 
 @pytest.fixture
@@ -221,3 +222,14 @@ async def test_slack_and_discord_are_set_up_from_the_links_that_init_prints(node
         await discord.wait_online()
         discord.say(command)
         assert await init.wait() == 0 and "Paired with" in init.output and "permissions=" in init.output
+
+
+@pytest.mark.synapse
+async def test_matrix_is_set_up_from_an_id_and_a_password(node):
+    async with open_matrix() as matrix:
+        bot, alice = await matrix.register("bot"), await matrix.register("alice")
+        typed = ("Type the bot's Matrix id", bot.id), ("Paste the password", bot.password)
+        init, command = await set_up_from_init(node, "Matrix", matrix.url, *typed)
+        await alice.say(await alice.create_room(bot, direct=True), command)
+        assert await init.wait() == 0 and "Paired with" in init.output
+    assert bot.password not in init.output + node.config_file.read_text()

@@ -15,6 +15,7 @@ from tests.e2e.harness import eventually
 from tests.e2e.leaks import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
 from tests.e2e.terminal import open_terminal
 from tests.fakes import model
+from tests.fakes.transcription import open_transcription
 from tests.links.rigs.matrix import choices, visible
 from tests.phrases import says
 from tests.synapse import open_matrix
@@ -169,3 +170,24 @@ async def test_a_whole_job_from_the_password_to_catching_up_after_a_kill(world, 
     assert b"matrix:main" in places["log"]
     assert leaks(places, [token, bot.password, *WORDS]) == []
     assert leaks(watch.store() | {"config": node.config_file.read_bytes()}, [bot.password, PROMPT]) == []
+
+
+async def test_a_voice_note_becomes_a_prompt(world, matrix):
+    bot, alice = await matrix.register("bot"), await matrix.register("alice")
+    async with open_transcription() as service:
+        service.text = "fix the login test"
+        node = world.node(
+            registered=False, config={"transcription": {"baseUrl": service.base_url, "model": "whisper-1"}}
+        )
+        added = await node.cli(
+            "channel", "add", "matrix", "--api-url", matrix.url, piped=f"{bot.id}\n{bot.password}\n"
+        )
+        await start(node)
+        room = Room(alice, bot, await alice.create_room(bot, direct=True))
+        await room.say(re.search(r"!pair [A-Z0-9-]+", added.output)[0])
+        await room.shows(Say.PAIRED)
+
+        voice = {"msgtype": "m.audio", "org.matrix.msc3245.voice": {}}
+        await alice.send_file(room.id, "voice.ogg", b"OggS and a voice", media_type="audio/ogg", **voice)
+        await world.model_call(service.text)
+    assert [call.sound for call in service.calls] == [b"OggS and a voice"]

@@ -1,8 +1,11 @@
-"""A voice note's whole way, from the fake Telegram through a fake transcription service to the real Codex."""
+"""A voice note's whole way, from a fake chat through a fake transcription service to the real Codex."""
+
+import pytest
 
 from claw.texts import Say
 from tests.e2e.test_attachments import png
 from tests.e2e.test_channels import TelegramBot
+from tests.fakes import discord, slack
 from tests.fakes.telegram import ALICE, open_telegram
 from tests.fakes.transcription import open_transcription
 
@@ -53,3 +56,24 @@ async def test_a_screenshot_files_a_forward_and_a_voice_note_make_one_task(world
         request = await world.model_call(service.text)
     assert (len(world.prompts), request.images) == (1, 1)
     assert all(part in request.prompt for part in ("main.py", "logs.zip", "> __init__.py is broken"))
+
+
+@pytest.mark.parametrize("kind", ["slack", "discord"])
+async def test_a_voice_note_on_slack_or_discord_becomes_a_prompt(world, kind):
+    async with (slack.open_slack if kind == "slack" else discord.open_discord)() as fake:
+        if kind == "slack":
+            account = {"appToken": fake.app_token, "botToken": fake.bot_token, "allowFrom": [slack.ALICE]}
+        else:
+            account = {"token": fake.token, "allowFrom": [discord.ALICE]}
+        async with open_transcription() as service:
+            service.text = "fix the login test"
+            config = {
+                "transcription": {"baseUrl": service.base_url, "model": "whisper-1"},
+                "channels": {kind: {"main": account | {"apiUrl": fake.url}}},
+            }
+            node = world.node(registered=False, config=config)
+            node.service = await node.spawn("run")
+            await node.until(lambda: f'link connected account="{kind}' in node.service.output, "the bot")
+            fake.send_voice(b"OggS and a voice")
+            await world.model_call(service.text)
+    assert [call.sound for call in service.calls] == [b"OggS and a voice"]
