@@ -17,6 +17,12 @@ from tests.fakes.model import Say
 FIX = "[[shell:sed -i 's/sum(price for/sum(price * count for/' basket.py; echo '# 说明' >说明.md]]"
 ROUND = f"[[shell:sed -i '5c\\{VERSIONS[2]}' basket.py]]"
 FITS = "node => node.scrollWidth <= node.clientWidth"
+# The page draws after each event, as it does when they come slowly.
+ONE_EVENT_A_FRAME = """() => {
+  const [take, nextFrame] = [socket.onmessage, () => new Promise(requestAnimationFrame)];
+  let taken = Promise.resolve();
+  socket.onmessage = (event) => (taken = taken.then(() => take(event)).then(nextFrame).then(nextFrame));
+}"""
 
 
 class Panel:
@@ -165,6 +171,7 @@ def test_by_keyboard_alone(rig, visit, shop):
     panel.check_accessible()
     keys.press("Tab")
     expect(panel.files.last).to_be_focused()  # a whole diff is one stop
+    tab.page.evaluate(ONE_EVENT_A_FRAME)  # so the message shows before the chat is at work
     use(panel.send)
     expect(panel.line("round(sum")).to_be_visible()
     expect(panel.reply).to_be_focused()

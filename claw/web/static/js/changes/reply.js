@@ -77,7 +77,8 @@ export function replyView(onClose) {
     const phase = replies.some(isWaitedFor) ? "asking" : isBusy || isAwaited ? "working" : atRest;
     setText(status, t(`changes.${phase}`));
     node.dataset.phase = phase;
-    node.hidden = !(isBusy || replies.length || (awaited && phase !== "reply"));
+    // A message shows a moment before its chat is at work, and hiding the reply in between would drop the focus.
+    node.hidden = !(isBusy || replies.length || awaited?.isPending || (awaited && phase !== "reply"));
     const focused = document.activeElement;
     [stop.hidden, close.hidden] = [!isBusy, isBusy];
     stop.disabled = state.connection !== "online";
