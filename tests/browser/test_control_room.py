@@ -18,6 +18,19 @@ from tests.browser.tab import PHONE
 from tests.demo.project import make_project
 
 COLOUR = asks(Inquiry("Which colour?", (Option("Red"), Option("Blue"))))
+# Chromium can lose a notification if the page lists them while it is being shown, so a test waits for that.
+NOTE_SHOWN = """() => {
+  const show = ServiceWorkerRegistration.prototype.showNotification;
+  window.shown = [];
+  ServiceWorkerRegistration.prototype.showNotification = async function (title, options) {
+    await show.call(this, title, options);
+    shown.push(options.body);
+  };
+}"""
+LIST_NOTIFICATIONS = """async () => {
+  const all = await (await navigator.serviceWorker.ready).getNotifications();
+  return all.map(({ title, body }) => [title, body]);
+}"""
 
 
 def test_each_chat_has_an_address_and_a_time_and_an_empty_one_is_reused(phone, order):
@@ -115,11 +128,11 @@ def test_the_title_and_a_notification_say_when_another_chat_asks_or_ends(visit_c
     tab = visit_claw(permissions=["notifications"])
     page = tab.page
 
+    page.evaluate(NOTE_SHOWN)
+
     def expect_notification(body):
-        shown = "async () => (await (await navigator.serviceWorker.ready).getNotifications())"
-        wanted = f"{shown}.some((each) => each.title === 'paint it' && each.body === '{body}')"
-        while not page.evaluate(wanted):
-            page.evaluate("new Promise(requestAnimationFrame)")
+        page.wait_for_function("body => shown.includes(body)", arg=body)
+        assert ["paint it", body] in page.evaluate(LIST_NOTIFICATIONS)
 
     page.get_by_role("switch", name="Notifications").click()
     expect(page.get_by_role("switch", name="Notifications")).to_be_checked()
