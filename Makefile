@@ -33,10 +33,10 @@ voice: .venv/.installed
 	.venv/bin/python -m pip install --quiet --editable '.[codex,dev]'
 	@touch $@
 
-# The tests drive the real Claude Code, OpenCode and RongCloud SDK, and check the page with axe. Without npm,
-# those cases skip.
+# The tests drive the real Claude Code and OpenCode and the SDKs of RongCloud, WeChat and WeCom, and check the
+# page with axe. Without npm, those cases skip.
 ifneq ($(shell command -v npm),)
-test: .venv/agents/.installed .venv/rongcloud/.installed .venv/axe/.installed
+test: .venv/agents/.installed .venv/rongcloud/.installed .venv/tencent/.installed .venv/axe/.installed
 endif
 
 .venv/agents/.installed: Makefile | .venv/.installed
@@ -47,6 +47,12 @@ endif
 .venv/rongcloud/.installed: Makefile | .venv/.installed
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
 		@rongcloud/engine@5.38.0 @rongcloud/imlib-next@5.38.0 ws@8
+	@touch $@
+
+# WeChat's SDK is a plugin. The program that it plugs into is its peer dependency, and is left out.
+.venv/tencent/.installed: Makefile | .venv/.installed
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
+		--legacy-peer-deps @tencent-weixin/openclaw-weixin@2.4.9 @wecom/aibot-node-sdk@1.0.7
 	@touch $@
 
 .venv/axe/.installed: Makefile | .venv/.installed

@@ -33,9 +33,17 @@ class LinkStopped(LinkError):
 class SendLater(Exception):
     """The item was not confirmed, and trying again may work."""
 
-    def __init__(self, code: int = 0, *, after: float | None = None) -> None:
+    def __init__(self, code: int = 0, *, after: float | None = None, is_unsent: bool = False) -> None:
         self.code = code
         self.after = after  # seconds, when the service says how long; every send to that chat then waits
+        self.is_unsent = is_unsent  # it surely did not arrive, so the try costs nothing of a `Ration`
+
+
+class SendHeld(SendLater):
+    """The service takes nothing more for this chat until someone there writes. Only for a `Ration`."""
+
+    def __init__(self, code: int = 0) -> None:
+        super().__init__(code, is_unsent=True)
 
 
 class SendRefused(Exception):
@@ -51,6 +59,16 @@ class SendTooLong(SendRefused):
 
 class SendScreened(SendRefused):
     """The service objects to some words in the item. The outbox cuts a `Text` once, so the rest arrives."""
+
+
+class Ration(Struct, frozen=True, kw_only=True):
+    """What a service lets a bot send to a chat after each message from there. The outbox holds the rest.
+
+    With neither limit, the outbox holds a chat's items only once the link has raised `SendHeld`.
+    """
+
+    messages: int | None = None  # each `send` of a durable item must then be one message
+    window: float | None = None  # seconds
 
 
 class Abilities(Struct, frozen=True, kw_only=True):
@@ -82,6 +100,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     opens_threads: bool = False  # the link itself takes `/thread`, so `/help` lists it
     # What the bot tells people to type before a command, where the service's app keeps "/" for itself.
     command_prefix: Literal["/", "!"] = "/"
+    ration: Ration | None = None  # for a service that limits a bot's replies
 
     def preview_pause(self, chat: ChatKey) -> float | None:
         if self.preview_every is None or chat.kind == "private":
@@ -153,6 +172,14 @@ class RenewsToken(Protocol):
     @property
     def token(self) -> str:
         """The one in use. Finding it in the file is no reason to connect again."""
+
+
+@runtime_checkable
+class KnowsReplyWindows(Protocol):
+    """A link with a `Ration`, whose chats differ in how long the bot may reply."""
+
+    def reply_window(self, chat: ChatKey) -> float | None:
+        """In place of `Ration.window`: seconds from the chat's latest message, or None for no limit."""
 
 
 @runtime_checkable

@@ -39,6 +39,34 @@ class BotUnfit(ClawError):
         self.why = why
 
 
+class ScanScreen(Protocol):
+    """Where a person sets a bot up with a scan: a terminal or the web page."""
+
+    def show_code(self, url: str) -> None:
+        """Show this as a QR code, in place of any earlier one."""
+
+    def note_scanned(self) -> None:
+        """Say that the phone has read the code, and waits for a confirmation."""
+
+    async def ask_for_digits(self, *, were_wrong: bool) -> str:
+        """Ask for the number that the phone shows."""
+
+
+class Scanned(Struct, frozen=True):
+    """The bot that a scan has created or bound."""
+
+    channel: Channel
+    owner: str = ""  # the user id of whoever scanned, if the service tells it; they need not pair
+
+
+class ScanFailed(ClawError):
+    """A scan was declined, has expired, or is not allowed."""
+
+    def __init__(self, why: Phrase) -> None:
+        super().__init__(why.english)
+        self.why = why
+
+
 class AccountLink(Struct, frozen=True, kw_only=True):
     """One configured account's link, not yet connected, with all that the app needs to serve it."""
 
@@ -80,6 +108,10 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # For a bot that signs in. Given what was typed, such as a password and perhaps no server, it returns the
     # channel to save, with a token and a server. It comes before `verify`, and raises what that does.
     sign_in: Callable[[Channel], Awaitable[Channel]] | None = None
+    # For a service whose QR code creates or binds a bot. It is given the account as it is saved, or else with
+    # empty credentials. Where its `api_url` is none of the service's own, the scan's requests go there too.
+    # It ends in bounded time, comes before `verify`, and raises `ScanFailed` or another `ClawError`.
+    scan: Callable[[Channel, ScanScreen], Awaitable[Scanned]] | None = None
     # A warning for each setting of the bot's that keeps some feature from working, such as a missing scope.
     # Each names its cure. Raises `ClawError`.
     check_setup: Callable[[Channel], Awaitable[list[Phrase]]] | None = None
