@@ -9,9 +9,10 @@ from claw.links.feishu.kind import FEISHU
 from claw.links.matrix.kind import MATRIX
 from claw.links.slack.kind import SLACK
 from claw.links.telegram.kind import TELEGRAM
+from claw.links.wecom.kind import WECOM
 from claw.texts import Phrase
 
-KINDS: tuple[LinkKind, ...] = (CLAWMESSENGER_KIND, TELEGRAM, FEISHU, MATRIX, SLACK, DISCORD)
+KINDS: tuple[LinkKind, ...] = (CLAWMESSENGER_KIND, TELEGRAM, FEISHU, WECOM, MATRIX, SLACK, DISCORD)
 
 # Those whose accounts stand under `channels`. The config reader is given these.
 CHANNEL_KINDS = tuple(kind for kind in KINDS if isinstance(kind, ChannelKind))

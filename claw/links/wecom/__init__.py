@@ -1,0 +1,1 @@
+"""The link to WeCom's AI bot, over its long connection."""
