@@ -1,0 +1,64 @@
+"""What a reader sees of the bot's Markdown.
+
+As in DingTalk, a single line break becomes a space, and a line's leading spaces vanish. Policy: a stock
+CommonMark parser stands in for the rest, and an HTML tag is swallowed, since DingTalk reads some of them.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+
+MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+
+
+@dataclass
+class Shown:
+    """One state of a message of the bot's. Code in its `text` has no marks around it."""
+
+    source: str = ""
+    text: str = ""
+    code: list = field(default_factory=list)  # its code blocks
+    links: list = field(default_factory=list)  # their targets
+    images: list = field(default_factory=list)  # the addresses that the reader's app would fetch
+
+
+def show_text(text):
+    return Shown(text, text)
+
+
+def show_markdown(source):
+    shown, lines, prefix = Shown(source), [], ""
+    for token in MARKDOWN.parse(source):
+        match token.type:
+            case "list_item_open":
+                prefix += f"{token.info}. " if token.info else "• "
+            case "inline":
+                lines.append(prefix + "".join(read_inline(each, shown) for each in token.children))
+                prefix = ""
+            case "fence" | "code_block":
+                shown.code.append(token.content.removesuffix("\n"))
+                lines.append(shown.code[-1])
+            case "html_block":
+                lines.append(re.sub(r"<[^>]*>", "", token.content).strip())
+    shown.text = "\n".join(lines)
+    return shown
+
+
+def read_inline(token, shown):
+    match token.type:
+        case "text":
+            return token.content.replace("\N{NO-BREAK SPACE}", " ")
+        case "code_inline":
+            return token.content
+        case "softbreak":
+            return " "
+        case "hardbreak":
+            return "\n"
+        case "html_inline" if re.fullmatch(r"<br\s*/?>", token.content):
+            return "\n"
+        case "link_open":
+            shown.links.append(token.attrs["href"])
+        case "image":
+            shown.images.append(token.attrs["src"])
+    return ""
