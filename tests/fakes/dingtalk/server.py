@@ -99,7 +99,7 @@ class DingTalk(Cards, Scanning):
         url = urlsplit(request.target.decode())
         query = dict(parse_qsl(url.query))
         if url.path == "/connect":
-            await self._serve_socket(stream, request, query.get("ticket"))
+            await self._serve_socket(stream, request)
             return False
         headers = {name.decode(): value.decode() for name, value in request.headers}
         answer = await self._answer(f"{request.method.decode()} {url.path}", headers, query, body)

@@ -4,13 +4,13 @@ import json
 import math
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
 
 import trio
-from wsproto import ConnectionType, WSConnection, events
-from wsproto.connection import ConnectionState
 
 from tests.fakes.dingtalk.state import Refusal, State, require
+from tests.fakes.text_sockets import Connection, TextSockets
 
 MESSAGES = "/v1.0/im/bot/messages/get"
 TOPICS = {MESSAGES, "/v1.0/card/instances/callback"}
@@ -19,19 +19,10 @@ CLOSES_AFTER = 10  # seconds from a `disconnect` frame
 
 
 @dataclass(eq=False)
-class Connection:
-    """One client's open WebSocket."""
+class Subscriber(Connection):
+    """A socket, and the topics that its ticket was asked for."""
 
-    scope: trio.CancelScope
-    topics: set
-    outgoing: list = field(default_factory=list)  # wsproto's events
-    awaited: dict = field(default_factory=dict)  # a frame's id -> its `Incoming`, or the frame itself
-    silent: bool = False
-    retired: bool = False  # it was told to disconnect, and gets no more messages
-
-    def send(self, frame):
-        text = frame if isinstance(frame, str) else json.dumps(frame, ensure_ascii=False)
-        self.outgoing.append(events.TextMessage(text))
+    topics: frozenset = frozenset()
 
 
 def frame_of(kind, topic, data):
@@ -45,26 +36,8 @@ def frame_of(kind, topic, data):
     return {"specVersion": "1.0", "type": kind, "headers": headers, "data": json.dumps(data)}
 
 
-class Stream(State):
+class Stream(State, TextSockets):
     """The delivery of people's messages."""
-
-    @property
-    def online(self):
-        return any(not (each.silent or each.retired) for each in self.connections)
-
-    async def wait_online(self):
-        await self.until(lambda: self.online)
-
-    def cut(self):
-        """Drop every socket, with no closing handshake."""
-        for connection in self.connections:
-            connection.scope.cancel()
-        self.connections.clear()
-
-    def go_silent(self):
-        """The open sockets stay open but carry no more frames, not even a pong. A new one works."""
-        for connection in self.connections:
-            connection.silent = True
 
     def disconnect(self, *, with_id=False):
         """Ask the bot to reconnect, which is routine. The frame may have no id."""
@@ -127,58 +100,18 @@ class Stream(State):
                 if message.retry_at is not None and message.retry_at <= trio.current_time():
                     self.redeliver(message)
 
-    async def _serve_socket(self, stream, request, ticket):
-        wire = WSConnection(ConnectionType.SERVER)
-        wire.initiate_upgrade_connection(list(request.headers), request.target)
-        list(wire.events())
+    def _admit_socket(self, request):
+        ticket = dict(parse_qsl(urlsplit(request.target.decode()).query)).get("ticket")
         if ticket not in self.tickets:
             self.violations.append("a ticket that is unknown, badly escaped or used already")
-        ends_at, topics = self.tickets.pop(ticket, (-math.inf, ()))
-        if ends_at < trio.current_time():
-            await stream.send_all(wire.send(events.RejectConnection(status_code=401)))
-            return
-        await stream.send_all(wire.send(events.AcceptConnection()))
-        async with trio.open_nursery() as nursery:
-            self.connections.append(connection := Connection(nursery.cancel_scope, topics))
-            self.connects += 1
-            for message in self.incoming:
-                if self.keeps_backlog and not message.deliveries:
-                    self._deliver(message)
-            self._wake()
-            try:
-                nursery.start_soon(self._write, connection, stream, wire)
-                await self._read(connection, stream, wire)
-            finally:
-                self.connections[:] = [each for each in self.connections if each is not connection]
-                nursery.cancel_scope.cancel()
-                self._wake()
+            return None
+        ends_at, topics = self.tickets.pop(ticket)
+        return Subscriber(topics=frozenset(topics)) if trio.current_time() <= ends_at else None
 
-    async def _write(self, connection, stream, wire):
-        while wire.state is not ConnectionState.CLOSED:
-            await self.until(lambda: connection.outgoing and not connection.silent, math.inf)
-            event = connection.outgoing.pop(0)
-            if wire.state is ConnectionState.OPEN or isinstance(event, events.CloseConnection):
-                await stream.send_all(wire.send(event))
-        connection.scope.cancel()
-
-    async def _read(self, connection, stream, wire):
-        text = ""
-        async for data in stream:
-            if connection.silent or wire.state is not ConnectionState.OPEN:
-                continue
-            wire.receive_data(data)
-            for event in wire.events():
-                if isinstance(event, events.Ping | events.CloseConnection):
-                    self.pings += isinstance(event, events.Ping)
-                    connection.outgoing.append(event.response())
-                elif isinstance(event, events.BytesMessage):
-                    self.violations.append("a binary frame")
-                elif isinstance(event, events.TextMessage):
-                    text += event.data
-                    if event.message_finished:
-                        self._take_acknowledgement(connection, text)
-                        text = ""
-            self._wake()
+    def _greet(self, connection):
+        for message in self.incoming:
+            if self.keeps_backlog and not message.deliveries:
+                self._deliver(message)
 
     def _take_acknowledgement(self, connection, text):
         try:

@@ -4,52 +4,18 @@ import json
 import math
 import time
 import uuid
-from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 import trio
-from wsproto import ConnectionType, WSConnection, events
-from wsproto.connection import ConnectionState
 
 from tests.fakes.slack.state import APP, BOT, FAMILIES, TEAM, Envelope, State, scope_for, type_of
+from tests.fakes.text_sockets import Connection, TextSockets
 
 MAX_CONNECTIONS = 10
 
 
-@dataclass(eq=False)
-class Connection:
-    """One client's open WebSocket."""
-
-    scope: trio.CancelScope
-    outgoing: list = field(default_factory=list)  # wsproto's events
-    awaited: dict = field(default_factory=dict)  # by the id under which it was delivered
-    silent: bool = False
-    retired: bool = False  # it was told to disconnect, and gets no more events
-
-    def send(self, frame):
-        self.outgoing.append(events.TextMessage(frame if isinstance(frame, str) else json.dumps(frame)))
-
-
-class Sockets(State):
+class Sockets(State, TextSockets):
     """The sending of events. One that happens while no socket is open is never sent."""
-
-    @property
-    def online(self):
-        return any(not (each.silent or each.retired) for each in self.connections)
-
-    async def wait_online(self):
-        await self.until(lambda: self.online)
-
-    def cut(self):
-        """Drop every socket, with no closing handshake."""
-        for connection in self.connections:
-            connection.scope.cancel()
-        self.connections.clear()
-
-    def go_silent(self):
-        """The open sockets stay open but carry no more frames, not even a pong. A new one works."""
-        for connection in self.connections:
-            connection.silent = True
 
     def disconnect(self, reason="refresh_requested"):
         """Ask the app to reconnect. A socket closes 10 s later; after a "warning" it works until then."""
@@ -149,61 +115,21 @@ class Sockets(State):
         connection.retired = reason != "warning"
         connection.scope.deadline = trio.current_time() + 10
 
-    async def _serve_socket(self, stream, request):
-        wire = WSConnection(ConnectionType.SERVER)
-        wire.initiate_upgrade_connection(list(request.headers), request.target)
-        list(wire.events())
+    def _admit_socket(self, request):
         ticket = dict(parse_qsl(urlsplit(request.target.decode()).query)).get("ticket")
         if not self.tickets.get(ticket):
             self.violations.append("a socket's address works only once")
-            await stream.send_all(wire.send(events.RejectConnection(status_code=401)))
-            return
+            return None
         self.tickets[ticket] = False
-        await stream.send_all(wire.send(events.AcceptConnection()))
-        async with trio.open_nursery() as nursery:
-            self.connections.append(connection := Connection(nursery.cancel_scope))
-            self.connects += 1
-            count = len(self.connections)
-            if count > MAX_CONNECTIONS:
-                self._retire(connection, "too_many_websockets")
-            else:
-                info = {"connection_info": {"app_id": self.token_app}, "debug_info": {"host": "applink-1"}}
-                connection.send({"type": "hello", "num_connections": count, **info})
-            self._wake()
-            try:
-                nursery.start_soon(self._write, connection, stream, wire)
-                await self._read(connection, stream, wire)
-            finally:
-                self.connections[:] = [each for each in self.connections if each is not connection]
-                nursery.cancel_scope.cancel()
-                self._wake()
+        return Connection()
 
-    async def _write(self, connection, stream, wire):
-        while wire.state is not ConnectionState.CLOSED:
-            await self.until(lambda: connection.outgoing and not connection.silent, math.inf)
-            event = connection.outgoing.pop(0)
-            if wire.state is ConnectionState.OPEN or isinstance(event, events.CloseConnection):
-                await stream.send_all(wire.send(event))
-        connection.scope.cancel()
-
-    async def _read(self, connection, stream, wire):
-        text = ""
-        async for data in stream:
-            if connection.silent or wire.state is not ConnectionState.OPEN:
-                continue
-            wire.receive_data(data)
-            for event in wire.events():
-                if isinstance(event, events.Ping | events.CloseConnection):
-                    self.pings += isinstance(event, events.Ping)
-                    connection.outgoing.append(event.response())
-                elif isinstance(event, events.BytesMessage):
-                    self.violations.append("a binary frame")
-                elif isinstance(event, events.TextMessage):
-                    text += event.data
-                    if event.message_finished:
-                        self._take_acknowledgement(connection, text)
-                        text = ""
-            self._wake()
+    def _greet(self, connection):
+        count = len(self.connections)
+        if count > MAX_CONNECTIONS:
+            self._retire(connection, "too_many_websockets")
+        else:
+            info = {"connection_info": {"app_id": self.token_app}, "debug_info": {"host": "applink-1"}}
+            connection.send({"type": "hello", "num_connections": count, **info})
 
     def _take_acknowledgement(self, connection, text):
         try:
