@@ -3,10 +3,12 @@
 import inspect
 import json
 import os
+import re
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
 import httpx
+import pytest
 import trio
 
 from claw.app import App
@@ -28,6 +30,15 @@ from tests.fakes.world import FakeAgent, FakeAgents
 from tests.links.rigs import OWNER, RIGS
 
 PARAGRAPHS = [f"第{number}段" + "汉字😀" * 40 + "完" for number in range(70)]
+
+
+def needs(*features):
+    """Skip each link whose IM lacks one of these, with its rig's reason."""
+    kinds = []
+    for kind, rig in RIGS.items():
+        skips = [pytest.mark.skip(reason=rig.lacks[each]) for each in features if each in rig.lacks]
+        kinds.append(pytest.param(kind, marks=skips))
+    return pytest.mark.parametrize("kind", kinds)
 
 
 class Agent(FakeAgent):
@@ -157,6 +168,12 @@ class Claw:
         handle = await self.rig.say(prompt, by)
         await self.shows(f"echo: {prompt}", by)
         return handle
+
+    async def allow(self, question):
+        """Allow an approval once: by its button, or where there is none, by typing its command."""
+        if question.buttons:
+            return await self.rig.press(question, question.buttons[0])
+        return await self.rig.say(re.search(r"[/!]allow \w+", question.text)[0])
 
     async def settled(self, chat=OWNER):
         """The chat's texts, once nothing runs and nothing waits to be sent."""

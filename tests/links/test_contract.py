@@ -9,17 +9,8 @@ import trio
 
 from claw.chat.turn.progress import LONG_TURN
 from claw.texts import Say
-from tests.links.contract import PARAGRAPHS, eventually, open_claw
+from tests.links.contract import PARAGRAPHS, eventually, needs, open_claw
 from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
-
-
-def needs(*features):
-    """Skip each link whose IM lacks one of these, with its rig's reason."""
-    kinds = []
-    for kind, rig in RIGS.items():
-        skips = [pytest.mark.skip(reason=rig.lacks[each]) for each in features if each in rig.lacks]
-        kinds.append(pytest.param(kind, marks=skips))
-    return pytest.mark.parametrize("kind", kinds)
 
 
 @pytest.fixture(params=list(RIGS))
@@ -141,7 +132,8 @@ async def test_an_unconfirmed_answer_is_sent_again_and_its_turn_is_not_run_again
 
 
 async def test_a_long_answer_arrives_whole_and_in_order(claw, rig, monkeypatch, idle_clock):
-    monkeypatch.setattr("claw.delivery.durable.MAX_MESSAGES", 10)  # or on Discord it would go as a file
+    for limit in "MAX_MESSAGES", "MAX_RATIONED":  # or where messages are short or few, it would go as a file
+        monkeypatch.setattr(f"claw.delivery.durable.{limit}", 10)
     async with claw.running():
         await rig.say("long")
         await claw.shows(PARAGRAPHS[-1])
@@ -252,6 +244,7 @@ async def test_a_voice_note_gets_a_clear_reply(claw, rig, idle_clock):
     assert claw.agent.prompts == []
 
 
+@needs("press")
 @pytest.mark.parametrize(("label", "consent"), [("Allow once", "once"), ("Deny", "deny")])
 async def test_only_the_owners_press_settles_an_approval(claw, rig, label, consent, idle_clock):
     async with claw.running():
@@ -266,6 +259,17 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
     assert claw.agent.prompts == ["consent"]
 
 
+@pytest.mark.parametrize("kind", [kind for kind, rig in RIGS.items() if "press" in rig.lacks])
+async def test_without_buttons_only_the_owners_command_settles_an_approval(claw, rig, idle_clock):
+    async with claw.running():
+        await rig.say("consent")
+        await claw.shows("make clean")
+        for text, by in ("/allow", STRANGER), ("/allow", FRIEND), ("/deny", OWNER):
+            await rig.say(text, by)
+        await claw.shows("consent was deny")
+    assert claw.agent.prompts == ["consent"]
+
+
 @pytest.mark.parametrize("kind", ["telegram", "feishu", "slack", "discord", "classic"])
 async def test_an_approval_whose_buttons_are_refused_can_be_answered_by_typing(claw, rig, idle_clock):
     async with claw.running():
@@ -273,23 +277,32 @@ async def test_an_approval_whose_buttons_are_refused_can_be_answered_by_typing(c
         await rig.say("consent")
         question = await claw.shows("make clean")
         assert not question.buttons
-        await rig.say(re.search(rf"{claw.abilities.command_prefix}allow \w+", question.text)[0])
+        assert f"{claw.abilities.command_prefix}allow " in question.text
+        await claw.allow(question)
         await claw.shows("consent was")
         assert (await claw.settled())[-2:] == [Say.OUTCOME_ONCE.english, "consent was once"]
 
 
 async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, rig, idle_clock):
-    async def buttons():
-        return next((each for each in await rig.arrived() if each.buttons), None)
+    has_buttons = "press" not in rig.lacks
+
+    async def checkpoint():
+        asking = (
+            each for each in await rig.arrived() if (each.buttons if has_buttons else "/finish" in each.text)
+        )
+        return next(asking, None)
+
+    async def finish(by):
+        await (rig.press(question, "Finish", by) if has_buttons else rig.say("/finish", by))
 
     async with claw.running():
         await rig.say("/roundtable codex*2 Tea or coffee?")
-        question = await eventually(buttons)
+        question = await eventually(checkpoint)
         await claw.settled()
-    assert (question.buttons, len(claw.agent.prompts)) == (("Continue", "Finish"), 3)
+    assert (question.buttons, len(claw.agent.prompts)) == (("Continue", "Finish") * has_buttons, 3)
     async with claw.running():
-        await rig.press(question, "Finish", STRANGER)
-        await rig.press(question, "Finish")
+        await finish(STRANGER)
+        await finish(OWNER)
         await claw.shows(Say.ROUNDTABLE_MINUTES.with_prefix(claw.abilities.command_prefix).english)
         await rig.say("/finish")
         await claw.shows("No roundtable is open")

@@ -3,13 +3,12 @@
 import pytest
 
 from claw.core.outbound import Button, Question
-from tests.links.contract import open_claw
-from tests.links.rigs import RIGS
+from tests.links.contract import needs, open_claw
 
 LABELS = [f"{number} **[选](https://example.org)** <at id=all>".ljust(60, "项") for number in range(12)]
 
 
-@pytest.mark.parametrize("kind", list(RIGS))
+@needs("press")
 @pytest.mark.parametrize("question", ["Which?", "Which?" + "哪" * 660], ids=["short", "longest"])
 async def test_a_dozen_long_labels_stay_as_written(kind, question, tmp_path, idle_clock):
     async with open_claw(kind, tmp_path) as claw, claw.running():

@@ -28,7 +28,7 @@ async def test_previews_and_answers_are_shortened_and_approvals_are_not(kind, tm
             assert not any("/home" in text for text in rig.previews())
             agent.go_on.set()
             question = await claw.shows(f"echo '{LINK}'")
-            await rig.press(question, question.buttons[0])
+            await claw.allow(question)
             answer = await claw.shows("Fixed")
         if kind == "web":
             assert answer.text == f"Fixed {LINK}."

@@ -75,7 +75,13 @@ async def test_the_queued_notice_can_cancel_its_message(claw, idle_clock):
     async with claw.running():
         await keep_busy(claw)
         await claw.rig.say("never mind")
-        pressed = await take(claw, "ahead in this chat", Say.CANCEL)
+        if "press" in claw.rig.lacks:  # there, only the queue's list says what to type
+            await claw.shows("ahead in this chat")
+            await claw.rig.say("/queue")
+            await claw.shows("/queue cancel")
+            pressed = await claw.rig.say("/queue cancel 1")
+        else:
+            pressed = await take(claw, "ahead in this chat", Say.CANCEL)
         await claw.shows("Cancelled: ")
         assert await run_the_rest(claw, pressed) == []
 

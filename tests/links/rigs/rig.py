@@ -18,7 +18,11 @@ class Arrival:
 
 
 class Rig:
-    """What a person sends comes back as a handle for `redeliver` and `acknowledged`."""
+    """What a person sends comes back as a handle for `redeliver` and `acknowledged`.
+
+    The rig of an IM that rations replies also has `close_reply_window()`. After that, the IM refuses every
+    send to the owner's chat until the owner writes.
+    """
 
     # What this IM cannot have -> why: the name of a method, "backlog" or "long_throttle".
     lacks = MappingProxyType({})
