@@ -75,6 +75,7 @@ class Draft(Struct, frozen=True):
     buttons: tuple[Button, ...] = ()
     is_preview: bool = False  # it will be edited, and should notify nobody
     is_plain: bool = False  # send the Markdown as it was written; never raise `FormatRejected`
+    subject: str = ""  # the id of the prompt that it previews or answers, if the outbox says
 
 
 class MessageApi(ABC, Generic[MessageId]):
@@ -141,7 +142,7 @@ class Sender(Generic[MessageId]):
         with _raising_for_outbox():
             match item:
                 case Text():
-                    await self._post(chat, Draft(item.markdown, item.reply_to, item.key))
+                    await self._post(chat, Draft(item.markdown, item.reply_to, item.key, subject=item.ends))
                 case File():
                     await self._post_file(chat, item)
                 case Question():
@@ -225,7 +226,8 @@ class Sender(Generic[MessageId]):
             return
         prompt = progress.ref
         quoted = None if chat.kind == "private" else prompt  # a group needs to see whose it is
-        draft = Draft(markdown, quoted, f"{prompt.id}:preview", self._preview_buttons(chat), is_preview=True)
+        key, buttons = f"{prompt.id}:preview", self._preview_buttons(chat)
+        draft = Draft(markdown, quoted, key, buttons, is_preview=True, subject=prompt.id)
         message, shown = self._previews.get((chat, prompt.id), (None, ""))
         if message is None:
             message = await self._post(chat, draft)
