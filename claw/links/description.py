@@ -105,6 +105,8 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # Checks the credentials without disturbing a running claw. Returns the bot's name, or raises `ClawError`:
     # `BadCredentials` or `BotUnfit` where one fits, so that the web page can say it in either language.
     verify: Callable[[Channel], Awaitable[str]]
+    # True if `verify` has to open the bot's only connection. It is not called while claw serves the bot.
+    verify_evicts: bool = False
     # For a bot that signs in. Given what was typed, such as a password and perhaps no server, it returns the
     # channel to save, with a token and a server. It comes before `verify`, and raises what that does.
     sign_in: Callable[[Channel], Awaitable[Channel]] | None = None
@@ -112,6 +114,7 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # empty credentials. Where its `api_url` is none of the service's own, the scan's requests go there too.
     # It ends in bounded time, comes before `verify`, and raises `ScanFailed` or another `ClawError`.
     scan: Callable[[Channel, ScanScreen], Awaitable[Scanned]] | None = None
+    only_scans: bool = False  # True if the service shows its credentials to nobody, so none can be typed
     # A warning for each setting of the bot's that keeps some feature from working, such as a missing scope.
     # Each names its cure. Raises `ClawError`.
     check_setup: Callable[[Channel], Awaitable[list[Phrase]]] | None = None

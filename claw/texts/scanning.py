@@ -1,0 +1,16 @@
+"""What claw says when a bot's set-up by a QR code fails, on any service."""
+
+from claw.texts.phrase import Phrase
+
+EXPIRED = Phrase("The QR code has expired. Start again for a new one.", "二维码已过期。请重新获取。")
+DECLINED = Phrase(
+    "The scan was declined on the phone, or your organization does not allow it.",
+    "扫码在手机上被拒绝了，或者你所在的组织不允许这样做。",
+)
+REFUSED = Phrase(
+    "The service refused the scan ({why}). Try again later.", "对方服务拒绝了这次扫码（{why}）。请稍后再试。"
+)
+UNUSABLE = Phrase(
+    "The service gave an answer that claw cannot use. Try again, or update claw.",
+    "对方服务返回的内容 claw 无法使用。请重试，或升级 claw。",
+)
