@@ -128,6 +128,10 @@ class Claw:
                 monkeypatch.setattr("claw.links.slack.connection.PONG_TIMEOUT", 0.8)
             case "discord":
                 self.rig.discord.heartbeat_interval = 0.5
+            case "wecom":
+                monkeypatch.setattr("claw.links.wecom.connection.PING_EVERY", 0.4)
+                monkeypatch.setattr("claw.links.wecom.connection.ANSWER_TIMEOUT", 0.8)
+                monkeypatch.setattr("claw.links.wecom.wire.THROTTLE_WAIT", 1)
             case _:
                 timing = Timing(ping=0.2, silence=0.8, publish=0.5)
                 hurried = partial(clawmessenger.ClawMessengerLink, timing=timing)

@@ -62,6 +62,7 @@ async def test_redelivery_runs_nothing_twice_even_after_a_restart(claw, rig, idl
     assert claw.agent.prompts == ["one", "two", "three"]
 
 
+@needs("acknowledgement")
 async def test_what_cannot_be_recorded_is_not_acknowledged_and_runs_at_the_next_start(claw, rig, idle_clock):
     database = claw.store.database
     async with claw.running():
@@ -315,7 +316,10 @@ async def test_a_roundtable_outlives_a_restart_and_its_minutes_come_once(claw, r
 
 
 @needs("throttle")
-async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(claw, rig, idle_clock):
+async def test_a_refused_send_is_repeated_only_after_the_wait_that_was_asked_for(
+    claw, rig, monkeypatch, idle_clock
+):
+    monkeypatch.setattr("claw.links.wecom.wire.THROTTLE_WAIT", 1)  # WeCom names no wait, so claw has its own
     async with claw.running():
         rig.throttle(1)
         began = trio.current_time()

@@ -24,6 +24,7 @@ class Messages(Media):
         self._streams = {}  # each `Sent`, by its stream's id
         self._task_ids = set()
         self._counted = defaultdict(list)  # by chat: when each message that counts was sent
+        self._throttles, self._closed_until = {}, defaultdict(float)  # by chat
 
     def forget(self, chat):
         """As if the chat had never written: no reply to it works, nor any other message, until it writes."""
@@ -33,6 +34,10 @@ class Messages(Media):
     def use_up(self, chat, leaving=0):
         """As if so much had just been sent to the chat that only `leaving` messages fit in this minute."""
         self._counted[chat] += [trio.current_time()] * (self.per_minute - leaving - self._count(chat, 60))
+
+    def throttle(self, chat, seconds):
+        """Take nothing for the chat for so long, from its next message on."""
+        self._throttles[chat] = seconds
 
     def _chat_of(self, request):
         push = self._push_for(request)
@@ -124,7 +129,11 @@ class Messages(Media):
         return sum(not sent.finished and age_of(sent) <= self.stream_life for sent in theirs)
 
     def _admit(self, chat):
-        if self._count(chat, 60) >= self.per_minute or self._count(chat, 3600) >= self.per_hour:
+        if chat in self._throttles:
+            self._closed_until[chat] = trio.current_time() + self._throttles.pop(chat)
+        is_full = self._count(chat, 60) >= self.per_minute or self._count(chat, 3600) >= self.per_hour
+        if is_full or trio.current_time() < self._closed_until[chat]:
+            self.throttled += 1
             raise Refusal(Code.THROTTLED, "aibot send msg frequency limit exceeded")
         self._counted[chat].append(trio.current_time())
 

@@ -156,6 +156,7 @@ class State:
     sockets: list = field(default_factory=list)  # the open ones
     connects: int = 0  # subscriptions that succeeded
     evictions: int = 0
+    throttled: int = 0  # messages that a rate limit refused
     violations: list = field(default_factory=list)
 
     def __post_init__(self):
