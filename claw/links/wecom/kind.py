@@ -41,6 +41,7 @@ WECOM = ChannelKind(
     ),
     make_link=on_demand("wecom.link", "WeComLink"),
     verify=on_demand("wecom.setup", "verify"),
+    verify_evicts=True,
     scan=on_demand("wecom.setup", "scan"),
     how_to_create="In WeCom's Workspace, create an AI bot in API mode, and choose the long connection.",
     how_to_create_zh="在企业微信的工作台中创建智能机器人，选择“API 模式”，连接方式选“使用长连接”。",
