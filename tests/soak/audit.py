@@ -23,7 +23,7 @@ REMARKS = (
     *(Say.WAS_BLOCKED, Say.LEVEL_REFUSED, Say.CODEX_LEVEL_REFUSED),
     *(Say.THREAD_GONE, Say.OTHER_THREAD_GONE),  # a killed agent may not have saved a new thread
     *(Say.ASK_RETRY, Say.CONTEXT_NEARLY_FULL),
-    *(Say.ONE_FILE_CHANGED, Say.FILES_CHANGED),
+    *(Say.ONE_FILE_CHANGED, Say.FILES_CHANGED, Say.WRITE_FOR_MORE),
 )
 # Remarks that only a full disk explains.
 NO_ROOM = (Say.WHOLE_FOLLOWS, Say.FILE_NOT_SENT, Say.RUNS_WITHOUT_CHECKPOINTS, Say.TURN_NOT_SAVED)
@@ -217,7 +217,8 @@ class _ChatAudit:
     def _check_files(self, message, run):
         """Files without words are owed to the next prompt, and pass to a later one if that does not run."""
         self._counts["files read by an agent"] += len(run.files)
-        earlier = [each for each in self._chat.before(message) if each.is_heeded and each.task != "more"]
+        heeded = (each for each in self._chat.before(message) if each.is_heeded)
+        earlier = [each for each in heeded if each.task not in ("more", "collect")]
         waiting = [each for each in earlier if each.task == "files only"]
         owed = [each for each in waiting[-1:] if each is earlier[-1] and self._is_pending(each)]
         task = self._task_of(message)

@@ -15,7 +15,7 @@ import trio
 from claw.config.changes import stamp_of
 from claw.config.paths import Paths
 from claw.service.status import read_status
-from tests.links.rigs import FRIEND, OWNER, STRANGER
+from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
 from tests.processes import ask, children, kill
 from tests.soak.agents import AGENTS, processes_of
 from tests.soak.ledger import Fault
@@ -25,7 +25,9 @@ from tests.soak.people import talk
 OF_THE_MACHINE = {"kill claw": 2, "full disk": 2, "model rate limit": 1}
 OF_THE_MACHINE |= {"edited config": 2, "broken config": 1}
 OF_EACH_IM = {"cut": 2, "silence": 1, "withheld acknowledgement": 1, "redelivery": 1, "rate limit": 1}
-OF_EACH_IM |= {"edited account": 1}
+OF_EACH_IM |= {"edited account": 1, "closed window": 1}
+# Kind -> the method that a rig needs for it.
+NEEDS = {"rate limit": "throttle", "closed window": "close_reply_window"}
 OF_ONE_IM = [("lost session", "discord")]
 OF_ONE_IM += product(("reconnect request", "slow history"), ("slack", "discord"))
 CONFIG_EDITS = ("edited config", "broken config", "edited account")
@@ -40,7 +42,13 @@ def cycle(links):
     for link in links:
         kinds = {"redelivery": 1} if link == "web" else OF_EACH_IM
         faults += [(kind, link) for kind, times in kinds.items() for _ in range(times)]
-    return faults + [(kind, link) for kind, link in OF_ONE_IM if link in links]
+    return [fault for fault in faults if _is_possible(*fault)] + [
+        each for each in OF_ONE_IM if each[1] in links
+    ]
+
+
+def _is_possible(kind, link):
+    return kind not in NEEDS or (hasattr(RIGS[link], NEEDS[kind]) and NEEDS[kind] not in RIGS[link].lacks)
 
 
 def plan(seed, every_fault, count):
@@ -230,6 +238,14 @@ class Faults:
         rig = self._soak.rigs[fault.target]
         seconds = 1 if "long_throttle" in rig.lacks else self._rng.randint(1, 3)
         rig.throttle(seconds, self._rng.choice([OWNER, FRIEND]))
+
+    async def _closed_window(self, fault):
+        """The IM takes nothing more for the owner, who is not told, and in the end writes anyway."""
+        soak = self._soak
+        await soak.say(chat := soak.chat(fault.target))
+        soak.rigs[fault.target].close_reply_window()
+        await trio.sleep(self._rng.uniform(1, 4))
+        await soak.say(chat, "collect")
 
     async def _redelivery(self, fault):
         """In each chat: the latest task, which may still be running, the latest stop, and any other task."""

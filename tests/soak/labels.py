@@ -33,6 +33,11 @@ def endings_in(text):
     return dict(re.findall(r"(\w+) as (\w+)", found[1])) if found else {}
 
 
+def joined_in(text):
+    """The texts that claw has joined into this one to save its ration, or else the text alone."""
+    return text.split("\n\n---\n\n")
+
+
 def send_key(content):
     """What tells a text or a file's bytes from all others, however a link renders it. Empty for a remark."""
     if isinstance(content, bytes):

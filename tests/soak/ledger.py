@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 
 from claw.texts import Say
 from tests.links.rigs import STRANGER
@@ -19,7 +20,7 @@ class Message:
     """What a person sent: a prompt, an album with its caption, files without words, or a command."""
 
     tag: str
-    task: str  # "stop", "more", "files only", or what the model is to do
+    task: str  # "stop", "more", "collect", "files only", or what the model is to do
     agent: str
     by: str
     sent: float
@@ -39,7 +40,7 @@ class Message:
 
     @property
     def is_prompt(self):
-        return self.task not in ("stop", "more", "files only")
+        return self.task not in ("stop", "more", "collect", "files only")
 
     def has_id(self, plain_id):
         """claw may put the chat's id before the IM's."""
@@ -102,6 +103,12 @@ class Chat:
     def pauses(self):
         """How often a stop has said that the rest of a text waits for `/more`."""
         return len({each.key for each in self.deliveries if each.pauses_a_flood})
+
+    @property
+    def is_asked_to_write(self):
+        """Whether claw has used up its ration, and said so, since the latest message."""
+        since = takewhile(lambda each: each.at > self.messages[-1].sent, reversed(self.deliveries))
+        return any(each.says(Say.WRITE_FOR_MORE) for each in since)
 
     def has_ended(self, message):
         return any(map(message.is_ended_by, reversed(self.deliveries)))

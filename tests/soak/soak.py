@@ -29,6 +29,8 @@ CHANNELS = ("telegram", "feishu", "slack", "discord")
 TIMEOUT = 180  # seconds; only a failing run waits this long
 FILES = {"read file": 1, "read album": 3, "files only": 2}  # by task: how many its message brings
 MESSAGES = {"long answer": 2, "huge answer": 6}  # by task: how many its answer would fill
+# By task. To collect held replies takes a command, since a word might find none held, and so reach the model.
+NO_PROMPTS = {"stop": "/stop", "more": "/more", "collect": "/status", "files only": ""}
 _WEB_PORT = re.compile(r"http://127\.0\.0\.1:(\d+)/#")
 
 
@@ -130,9 +132,7 @@ class Soak:
         message.lines = MESSAGES.get(task, 0) * view.message_bytes // LINE_BYTES
         self.model.expect(message, self.commands.prepare(message) if task in COMMANDS else "")
         chat.messages.append(message)
-        text = {"stop": "/stop", "more": "/more", "files only": ""}.get(
-            task, f"use {message.agent} to please {task} {tag}"
-        )
+        text = NO_PROMPTS.get(task, f"use {message.agent} to please {task} {tag}")
         with trio.move_on_after(TIMEOUT):  # the audit then finds that it never ended
             await view.send(chat, message, text)
         return message
@@ -193,6 +193,8 @@ class Soak:
                 chat.deliveries += (news := await self.views[chat.link].news(chat))
                 if any(each.endings for each in news):
                     self.commands.look()  # at once, in case this confirms a stop
+                if news and chat.is_asked_to_write:
+                    await self.say(chat, "collect")
             await trio.sleep(0.5 if chat.link == "web" else 0.1)
 
 

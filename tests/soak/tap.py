@@ -125,7 +125,7 @@ class Tap(trio.abc.Instrument):
         self._chats = {}  # by tag
         self._in_hand = set()  # the subjects that were received since the event loop last slept
         self._rows = {}  # by task: the number of the stored row that it is sending
-        self._confirmed = {}  # by the number of a row that is yet to be deleted: its key
+        self._confirmed = {}  # by the number of a row that is yet to be deleted: its keys
         self._ended = {}  # in the open transaction, by chat and message id: the ending
         self._unlabelled = {}  # likewise, but only those that no reply has listed yet
 
@@ -230,30 +230,33 @@ class Tap(trio.abc.Instrument):
             del self._rows[task]
 
     async def _hand_over(self, hand_over, outbox, chat, item):
-        if not (key := _key_of(item)):
+        if not (keys := list(filter(None, _keys_of(item)))):
             return await hand_over(outbox, chat, item)
-        report("sending", key)
+        for key in keys:
+            report("sending", key)
         try:
             rest = await hand_over(outbox, chat, item)
         except BaseException:
-            report("failed", key)
+            for key in keys:
+                report("failed", key)
             raise
-        self._receive(key)
-        self._confirmed[self._rows[trio.lowlevel.current_task()]] = key
+        for key in keys:
+            self._receive(key)
+        self._confirmed[self._rows[trio.lowlevel.current_task()]] = keys
         return rest
 
     def _remove(self, remove, unsent, row):
         try:
             remove(unsent, row)
         except StoreError:
-            if key := self._confirmed.get(row.number):
+            for key in self._confirmed.get(row.number, ()):
                 self._settle("refused", key)
             raise
-        if key := self._confirmed.pop(row.number, None):
+        for key in self._confirmed.pop(row.number, ()):
             self._settle("saved", key)
 
 
-def _key_of(item):
+def _keys_of(item):
     if isinstance(item, File) and Path(item.path).exists():
-        return labels.send_key(Path(item.path).read_bytes())
-    return labels.send_key(item.markdown) if isinstance(item, Text | Question) else ""
+        return [labels.send_key(Path(item.path).read_bytes())]
+    return map(labels.send_key, labels.joined_in(item.markdown)) if isinstance(item, Text | Question) else []
