@@ -202,7 +202,7 @@ async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, id
     assert claw.agent.prompts == ["build"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "matrix", "slack", "discord", "paired"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "wecom", "matrix", "slack", "discord", "paired"])
 async def test_with_previews_off_a_long_task_shows_a_sign_of_life_instead(claw, rig, idle_clock):
     claw.configure(previews=False)
     async with claw.running():
@@ -271,14 +271,13 @@ async def test_without_buttons_only_the_owners_command_settles_an_approval(claw,
     assert claw.agent.prompts == ["consent"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "slack", "discord", "classic"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "wecom", "slack", "discord", "classic"])
 async def test_an_approval_whose_buttons_are_refused_can_be_answered_by_typing(claw, rig, idle_clock):
     async with claw.running():
         rig.refuse_buttons()
         await rig.say("consent")
-        question = await claw.shows("make clean")
-        assert not question.buttons
-        assert f"{claw.abilities.command_prefix}allow " in question.text
+        assert not (await claw.shows("make clean")).buttons
+        question = await claw.shows(f"{claw.abilities.command_prefix}allow ")  # on WeCom, the next message
         await claw.allow(question)
         await claw.shows("consent was")
         assert (await claw.settled())[-2:] == [Say.OUTCOME_ONCE.english, "consent was once"]

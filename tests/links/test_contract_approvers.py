@@ -19,6 +19,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
         ("matrix", None, "Bob", "Mallory"),  # each test has new users
         ("slack", MALLORY, "Bob", "Mallory"),
         ("discord", discord.MALLORY, "Bob", "Mallory"),
+        ("wecom", APPROVER, FRIEND, APPROVER),
         ("classic", APPROVER, FRIEND, APPROVER),
     ],
 )

@@ -102,7 +102,7 @@ async def test_a_task_that_a_restart_cut_short_runs_from_the_services_copy(claw,
     assert claw.agent.prompts == ["draft", "修复 the test"]
 
 
-@on(*IMS)
+@on(*(kind for kind in IMS if "edit" not in RIGS[kind].lacks))
 async def test_an_edit_changes_a_waiting_message(claw, kind, idle_clock):
     async with claw.running():
         await keep_busy(claw)
@@ -143,7 +143,7 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == []
 
 
-@on("feishu", "classic", "slack")
+@on("feishu", "classic", "slack", "wecom")
 async def test_the_services_transcript_is_shown_and_is_no_command(claw, kind, idle_clock):
     async with claw.running():
         rig = claw.rig
@@ -151,6 +151,8 @@ async def test_the_services_transcript_is_shown_and_is_no_command(claw, kind, id
             await rig.feishu.send_voice(f"ou_{OWNER}", transcript="/status")
         elif kind == "slack":
             rig.slack.send_voice(transcript="/status")
+        elif kind == "wecom":
+            rig.wecom.post(rig.wecom.voice("/status"))
         else:
             await rig.mock.send_voice(rig.user, OWNER, transcript="/status")
         await claw.shows("echo:")

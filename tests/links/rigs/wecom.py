@@ -12,6 +12,7 @@ class WeComRig(Rig):
     lacks = MappingProxyType(
         {
             "backlog": "WeCom is not known to keep messages for a bot that is offline",
+            "edit": "WeCom tells a bot of no edit",
             "acknowledgement": "WeCom awaits no acknowledgement, so it cannot be made to deliver again",
         }
     )
@@ -24,6 +25,7 @@ class WeComRig(Rig):
     async def open(cls):
         # Nobody knows these two, so the contract takes the harder case.
         async with open_wecom(counts_refreshes=True, req_ids_survive=False) as wecom:
+            wecom.known_chats.add(OWNER)  # who once wrote to pair
             yield cls(wecom)
 
     def config(self):
