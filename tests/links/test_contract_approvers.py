@@ -46,5 +46,8 @@ async def test_an_approvers_press_settles_every_copy(kind, user, asker, answerer
             await rig.press(question, "Allow once", APPROVER)
             await shown(FRIEND, "consent was once")
             assert answerer in (await shown(FRIEND, "Allowed once. An approver")).text
-            await eventually(no_buttons_are_left)
+            if kind == "wecom":  # only a press can change a card, so the other copy gets a message
+                await shown(OWNER, "Allowed once")
+            else:
+                await eventually(no_buttons_are_left)
         assert claw.agent.prompts == ["consent"]

@@ -49,7 +49,8 @@ class Messages(Media):
     def _answered(self, request, event, window):
         """The push that a request answers, if it is of the right kind and its `req_id` still works."""
         push = self._push_for(request)
-        if push is None or age_of(push) > window or not (self.req_ids_survive or push.socket in self.sockets):
+        is_known = push and (self.req_ids_survive or push.socket in self.connections)
+        if not is_known or age_of(push) > window:
             raise Refusal(Code.BAD_REQ_ID, "invalid req_id")
         require(push.event == event, f"the req_id is of a {push.event or 'message'}", Code.BAD_REQ_ID)
         return push

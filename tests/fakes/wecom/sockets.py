@@ -1,57 +1,33 @@
 """The bot's one WebSocket: subscribing, eviction, pushes, and the answer to each request."""
 
 import json
-import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import trio
-from wsproto import ConnectionType, WSConnection, events
-from wsproto.connection import ConnectionState
+from wsproto.events import CloseConnection
 
+from tests.fakes.text_sockets import Connection, TextSockets
 from tests.fakes.wecom.messages import Messages
 from tests.fakes.wecom.state import Code, Refusal, Request, Violation, require
 
 
 @dataclass(eq=False)
-class Socket:
-    """One client's open WebSocket."""
+class Socket(Connection):
+    """It is `retired` once it was evicted, or WeCom has forgotten that it subscribed."""
 
-    scope: trio.CancelScope
-    outgoing: list = field(default_factory=list)  # wsproto's events
-    in_flight: set = field(default_factory=set)  # the `req_id` of each request that awaits its answer
     subscribed: bool = False
-    lapsed: bool = False  # WeCom has forgotten that it subscribed
-    evicted: bool = False
-    silent: bool = False
-
-    def send(self, frame):
-        text = frame if isinstance(frame, str) else json.dumps(frame, ensure_ascii=False)
-        self.outgoing.append(events.TextMessage(text))
 
 
-class Sockets(Messages):
+class Sockets(Messages, TextSockets):
     def __post_init__(self):
         super().__post_init__()
         self._backlog = []
+        self._held = []  # each request that waits for `release`, with its socket
 
     @property
     def online(self):
         return bool(self._current and not self._current.silent)
-
-    async def wait_online(self):
-        await self.until(lambda: self.online)
-
-    def cut(self):
-        """Drop every socket, with no closing handshake."""
-        for socket in self.sockets:
-            socket.scope.cancel()
-        self.sockets.clear()
-
-    def go_silent(self):
-        """The open sockets stay open but carry no more frames. A new one works."""
-        for socket in self.sockets:
-            socket.silent = True
 
     def evict(self):
         """Tell the bot that another client has subscribed, and close its socket."""
@@ -59,14 +35,14 @@ class Sockets(Messages):
         body = {"msgid": self._id("event"), "create_time": int(time.time()), "aibotid": self.bot_id}
         body |= {"msgtype": "event", "event": {"eventtype": "disconnected_event"}}
         socket.send({"cmd": "aibot_event_callback", "headers": {"req_id": self._id("req")}, "body": body})
-        socket.outgoing.append(events.CloseConnection(1000))
-        socket.evicted = True
+        socket.outgoing.append(CloseConnection(1000))
+        socket.retired = True
         self.evictions += 1
         self._wake()
 
     def drop_subscription(self):
         """The socket stays open and answers pings, but gets no pushes, and its other requests are refused."""
-        self._current.lapsed = True
+        self._current.retired = True
 
     def revoke(self):
         """Replace the secret, as the bot's owner can."""
@@ -87,56 +63,26 @@ class Sockets(Messages):
         elif self.keeps_backlog:
             self._backlog.append(push)
 
+    def release(self, cmd):
+        """Answer the requests that `held_commands` has kept waiting."""
+        self.held_commands.discard(cmd)
+        for socket, request in [each for each in self._held if each[1].cmd == cmd]:
+            self._held.remove((socket, request))
+            self._answer_request(socket, request)
+        self._wake()
+
     @property
     def _current(self):
-        subscribed = (each for each in self.sockets if each.subscribed)
-        return next((each for each in subscribed if not (each.evicted or each.lapsed)), None)
+        return next((each for each in self.connections if each.subscribed and not each.retired), None)
 
-    async def _serve_socket(self, stream, request):
-        wire = WSConnection(ConnectionType.SERVER)
-        wire.initiate_upgrade_connection(list(request.headers), request.target)
-        list(wire.events())
-        await stream.send_all(wire.send(events.AcceptConnection()))
-        async with trio.open_nursery() as nursery:
-            self.sockets.append(socket := Socket(nursery.cancel_scope))
-            try:
-                nursery.start_soon(self._write, socket, stream, wire)
-                await self._read(socket, stream, wire, nursery)
-            finally:
-                self.sockets[:] = [each for each in self.sockets if each is not socket]
-                nursery.cancel_scope.cancel()
-                self._wake()
+    def _admit_socket(self, request):
+        return Socket()
 
-    async def _write(self, socket, stream, wire):
-        while wire.state is not ConnectionState.CLOSED:
-            await self.until(lambda: socket.outgoing and not socket.silent, math.inf)
-            event = socket.outgoing.pop(0)
-            is_closing = isinstance(event, events.CloseConnection)
-            if wire.state is ConnectionState.OPEN or is_closing:
-                await stream.send_all(wire.send(event))
-            if is_closing:
-                await stream.send_eof()
-                return
+    def _greet(self, connection):
+        """WeCom waits for the client to speak."""
 
-    async def _read(self, socket, stream, wire, nursery):
-        text = ""
-        async for data in stream:
-            if socket.silent or socket.evicted or wire.state is not ConnectionState.OPEN:
-                continue
-            wire.receive_data(data)
-            for event in wire.events():
-                if isinstance(event, events.Ping | events.CloseConnection):
-                    socket.outgoing.append(event.response())
-                elif isinstance(event, events.BytesMessage):
-                    self.violations.append("a binary frame")
-                elif isinstance(event, events.TextMessage):
-                    text += event.data
-                    if event.message_finished:
-                        self._take(socket, text, nursery)
-                        text = ""
-            self._wake()
-
-    def _take(self, socket, text, nursery):
+    def _take_acknowledgement(self, socket, text):
+        """WeCom's pushes need none, so each frame from the client is a request."""
         try:
             frame = json.loads(text)
             cmd, req_id, body = frame["cmd"], frame["headers"]["req_id"], frame.get("body", {})
@@ -144,19 +90,12 @@ class Sockets(Messages):
             self.violations.append(f"a frame that is no request: {text:.80}")
             return
         self.requests.append(request := Request(cmd, req_id, body, trio.current_time()))
-        if req_id in socket.in_flight:
+        if any(other is socket and held.req_id == req_id for other, held in self._held):
             self.violations.append(f"{cmd}: its req_id still awaits an answer")
         if cmd in self.held_commands:
-            socket.in_flight.add(req_id)
-            nursery.start_soon(self._answer_once_released, socket, request)
+            self._held.append((socket, request))
         else:
             self._answer_request(socket, request)
-
-    async def _answer_once_released(self, socket, request):
-        await self.until(lambda: request.cmd not in self.held_commands, math.inf)
-        socket.in_flight.discard(request.req_id)
-        self._answer_request(socket, request)
-        self._wake()
 
     def _answer_request(self, socket, request):
         answer, fault = {"headers": {"req_id": request.req_id}, "errcode": 0, "errmsg": "ok"}, None
@@ -185,7 +124,7 @@ class Sockets(Messages):
         require(socket.subscribed, "a request before aibot_subscribe", Code.NOT_SUBSCRIBED)
         if request.cmd == "ping":
             return None
-        if socket.lapsed:
+        if socket.retired:
             raise Refusal(Code.NOT_SUBSCRIBED, "aibot websocket not subscribed")
         require(request.cmd.startswith("aibot_") and hasattr(self, f"_{request.cmd}"), "an unknown command")
         return getattr(self, f"_{request.cmd}")(request)
@@ -197,4 +136,3 @@ class Sockets(Messages):
         if self._current:
             self.evict()
         socket.subscribed = True
-        self.connects += 1

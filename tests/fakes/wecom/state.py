@@ -153,8 +153,9 @@ class State:
     sent: list = field(default_factory=list)
     downloads: list = field(default_factory=list)  # the HTTP status of each
     scans: dict = field(default_factory=dict)  # by `scode`
-    sockets: list = field(default_factory=list)  # the open ones
-    connects: int = 0  # subscriptions that succeeded
+    connections: list = field(default_factory=list)  # the open sockets
+    connects: int = 0
+    pings: int = 0  # WebSocket's own, not the command
     evictions: int = 0
     throttled: int = 0  # messages that a rate limit refused
     violations: list = field(default_factory=list)
@@ -189,10 +190,6 @@ class State:
     def lose_answer(self, cmd=SENDS, **which):
         """Carry out the next request, and never answer it."""
         return self.fail(None, cmd, **which)
-
-    def release(self, cmd):
-        self.held_commands.discard(cmd)
-        self._wake()
 
     async def until(self, probe, timeout=600):
         """Wait until `probe` returns something true; it is tried again after each request and frame."""
