@@ -4,6 +4,7 @@ TARGETS = (
     "rongcloud",
     "feishu",
     "telegram",
+    "wecom",
     "matrix",
     "slack",
     "discord",
