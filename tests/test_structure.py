@@ -8,7 +8,8 @@ SOURCE, TESTS = ROOT / "claw", ROOT / "tests"
 # These test claw as a whole, or the tools of the tests.
 CROSS_CUTTING = {"browser", "demo", "e2e", "fakes", "fuzz", "machine", "released", "soak", "synapse"}
 # Subjects that are no module: what every link or every agent must do, and the function `claw.cli.main`.
-OTHER_SUBJECTS = {"contract", "main"}
+# "field_reports" has what went wrong for the users of other bridges to a service.
+OTHER_SUBJECTS = {"contract", "main", "field_reports"}
 
 
 def undocumented(path):
