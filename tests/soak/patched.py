@@ -20,6 +20,9 @@ from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.slack import connection as slack
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
+from claw.links.wecom import connection as wecom
+from claw.links.wecom import link as wecom_link
+from claw.links.wecom import wire as wecom_wire
 from claw.store import pending_writes
 from tests.soak import labels
 from tests.soak.sabotage import BUGS
@@ -37,6 +40,8 @@ def hurry():
     timing = polling.Timing(poll=1, grace=4, call=SEND_TIMEOUT)
     telegram.TelegramLink = partial(telegram.TelegramLink, timing=timing)
     slack.PING_EVERY, slack.PONG_TIMEOUT, gateway.LOGIN_GAP = 1, 4, 1
+    wecom.PING_EVERY, wecom.ANSWER_TIMEOUT, wecom_wire.THROTTLE_WAIT = 1, SEND_TIMEOUT, 2
+    wecom_link.LIMITS = {60.0: 10_000}
     wrap(ChatPacer, "_gap")(lambda gap, *args: min(gap(*args), 0.4))
 
 

@@ -1,5 +1,6 @@
 """Each IM from its people's side: sending a message, and its record of all that it took from claw."""
 
+import math
 import re
 import time
 from contextlib import suppress
@@ -9,7 +10,8 @@ from itertools import count
 import httpx
 import trio
 
-from tests.fakes import slack, telegram
+from claw.links.wecom.streams import SEE_BELOW
+from tests.fakes import slack, telegram, wecom
 from tests.fakes.discord.markup import visible
 from tests.fakes.discord.state import EPOCH
 from tests.links.rigs import STRANGER
@@ -139,6 +141,51 @@ class FeishuView(View):
         if sent.type == "file":
             return Delivery("", time.time(), file=self.rig.feishu.files[sent.content["file_key"]][1])
         return Delivery(unescape(sent.text), time.time())
+
+
+class WeComView(View):
+    """The fake WeCom, where only a mixed message holds both words and files.
+
+    WeCom may lose what it sends into a failing socket, and claw can do nothing about that. Here, each new
+    socket gets every message again that has not ended, so that any other loss is a finding.
+    """
+
+    message_bytes = 18_000
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.wecom.per_minute = rig.wecom.per_hour = math.inf  # a soak has days of talk in a minute
+        rig.wecom.repeats = self._unended
+        self._open = []  # each message that may not have ended, with its chat
+
+    @property
+    def online(self):
+        return self.rig.wecom.online
+
+    async def send(self, chat, message, text):
+        fake, group = self.rig.wecom, wecom.GROUP if chat.name == GROUP else None
+        if not message.addressed:  # WeCom keeps it from the bot
+            return
+        content = fake.text(f"@claw {text}" if group else text)
+        if message.files:
+            files = [fake.image(file, name) for name, file in message.files.items()]
+            content = {"msgtype": "mixed", "mixed": {"msg_item": [content, *files]}}
+        message.handle = fake.post(content, user=message.by, group=group)
+        message.id = message.handle.msgid
+        self._open += [(chat, message)] * message.is_heeded
+
+    def _unended(self):
+        self._open = [(chat, message) for chat, message in self._open if not chat.has_ended(message)]
+        return [message.handle for _, message in self._open]
+
+    def _sent(self, chat):
+        place = wecom.GROUP if chat.name == GROUP else chat.name
+        return [sent for sent in self.rig.wecom.completed if sent.chat == place]
+
+    def _read(self, sent):
+        if sent.cards or sent.text == SEE_BELOW:  # a card only adds buttons to the text above it
+            return None
+        return Delivery(sent.text, time.time(), sent.file and sent.file[1])
 
 
 class SlackView(View):
@@ -307,6 +354,7 @@ VIEWS = {
     "paired": PairedView,
     "telegram": TelegramView,
     "feishu": FeishuView,
+    "wecom": WeComView,
     "slack": SlackView,
     "discord": DiscordView,
     "web": WebView,

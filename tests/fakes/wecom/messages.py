@@ -104,6 +104,7 @@ class Messages(Media):
         self._admit(chat)
         self._task_ids |= {card["task_id"] for card in sent.cards if "task_id" in card}
         self.sent.append(sent)
+        self.completed.append(sent)
 
     def _stream(self, push, stream):
         require(stream["id"] and "msg_item" not in stream, "a stream needs an id, and can hold no pictures")
@@ -124,6 +125,7 @@ class Messages(Media):
             self.sent.append(sent)
         sent.versions.append(content)
         sent.finished = finish
+        self.completed += [sent] * finish
 
     def _open_streams(self, user):
         theirs = [sent for sent in self._streams.values() if sent.reply_to.body["from"] == user]

@@ -136,3 +136,4 @@ class Sockets(Messages, TextSockets):
         if self._current:
             self.evict()
         socket.subscribed = True
+        self._backlog[:0] = self.repeats()

@@ -1,6 +1,7 @@
 """The fake's settings, the faults that a test can plan, and the record of what happened."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -142,6 +143,7 @@ class State:
     keeps_backlog: bool = False  # whether what people send while the bot is offline comes later
     cards_in_groups: bool = True
     gives_create_time: bool = True  # in messages; events always have it
+    repeats: Callable = list  # gives the pushes that each new socket gets again
     reachable: bool = True  # if not, a new connection is closed at once
     held_commands: set = field(default_factory=set)  # their requests wait, until `release`
 
@@ -151,6 +153,7 @@ class State:
     pushes: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     sent: list = field(default_factory=list)
+    completed: list = field(default_factory=list)  # the same, in the order in which they were finished
     downloads: list = field(default_factory=list)  # the HTTP status of each
     scans: dict = field(default_factory=dict)  # by `scode`
     connections: list = field(default_factory=list)  # the open sockets
