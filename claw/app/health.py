@@ -1,6 +1,7 @@
 """How the app is doing, for `claw status` and the web chat."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from claw.app.reloading import Reloader
 from claw.app.tree import App
 from claw.links.actor import CONNECTING
 from claw.service.heartbeat import Report
+from claw.store.database import StoreError
 from claw.texts import Language, Phrase, failure_text
 
 REMOVED = Phrase(
@@ -30,7 +32,9 @@ def report(app: App) -> Report:
         ("store", app.services.store.database.trouble),
     ]
     details = {
-        "links": {name: {"connected": not why, "trouble": why} for name, why in links.items()},
+        "links": {
+            name: {"connected": not why, "trouble": why, **_held(app, name)} for name, why in links.items()
+        },
         "agents": {name: {"healthy": not why, "trouble": why} for name, why in agents.items()},
         "activeTasks": app.pool.statistics().active,
         "queuedTasks": app.router.queued,
@@ -60,6 +64,14 @@ def health(app: App) -> Mapping[str, object]:
             for name, why in _agent_troubles(app, "en").items()
         },
     }
+
+
+def _held(app: App, account: str) -> dict[str, int]:
+    """For a link with a ration: how many replies wait for their chats' users to write."""
+    if account in app.outboxes and app.outboxes[account].rationing:
+        with suppress(StoreError):
+            return {"held": app.services.store.rations.held_by(account)}
+    return {}
 
 
 def _link_troubles(app: App, language: Language) -> dict[str, str | None]:

@@ -95,6 +95,11 @@ class Chat:
         return self.abilities.buttons and is_here
 
     @property
+    def reply_window(self) -> float | None:
+        """Seconds for which the bot may reply to a message here, if the service limits that."""
+        return self._outbox.rationing.window(self.key) if self._outbox.rationing else None
+
+    @property
     def needs_mention(self) -> bool:
         """Whether a message here counts only if it mentions the bot or replies to it."""
         if self.key.kind == "private":
@@ -250,6 +255,25 @@ class Chat:
             self._store.messages.mark(self.key, event.ref, "running")
         self._outbox.subjects.note_start(self.key, event.ref)
 
+    def renew_ration(self, event: Event) -> None:
+        """Note that somebody has written here, which on some services lets the bot send again."""
+        if rationing := self._outbox.rationing:
+            rationing.renew(event)
+            self._outbox.release_held(self.key)
+
+    def awaits_any_word(self) -> bool:
+        """Whether the next message may be meant only to collect held replies."""
+        return bool(self._outbox.rationing and self._outbox.rationing.awaits_any_word(self.key))
+
+    def missed_question(self, message_id: str) -> bool:
+        """Whether a question was held when this message came, so that the message cannot be its answer."""
+        return bool(self._outbox.rationing and self._outbox.rationing.missed_question(self.key, message_id))
+
+    def post_once(self, text: str, name: str) -> None:
+        """Post a notice in place of any unsent one of the same name."""
+        self._outbox.drop_notices(self.key, name)
+        self._outbox.post(self.key, Text(text), Kind.ASIDE, name)
+
     def pause_flood(self) -> bool:
         """Stop sending long texts and piles of remarks, and keep them for a day. False if none waits."""
         return self._outbox.pause_flood(self.key)
@@ -325,6 +349,7 @@ class Chat:
             self._store.triggered_runs.ended.ring()
         if ending != "ignored":
             self._outbox.subjects.note_end(self.key, ref)
+            self._outbox.release_held(self.key)
             self._store.messages.end_parts(self.key, ref, ending)
             self._end_wait(ref, Say.WAIT_CANCELLED if ending == "stopped" else Say.WAIT_OVER)
         return True

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from claw.chat.access import Roster, cancel_code, redeem_code
 from claw.chat.chat import Chat, clock, is_awaited
 from claw.chat.choices import save_first_project
+from claw.chat.collecting import is_any_word
 from claw.chat.commands.registry import is_command
 from claw.chat.expiry import Expiries
 from claw.chat.job import Work
@@ -22,6 +23,7 @@ from claw.core.log import log
 from claw.core.outbound import Ended, JoinRoom, Receipt
 from claw.core.recent import Recent
 from claw.core.triggers import Triggered
+from claw.store.rations import MAX_HELD
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -81,6 +83,7 @@ class Gate:
                 event = self._as_heard(roster, self._as_mentioned(chat, event))
                 part = self._match(chat, roster, event)
                 verdict = self._judge_recorded(chat, roster, part or event)
+                self._renew_ration(chat, roster, event)
         except Exception:  # it will be offered again, and must then find the gate as it was
             if event.from_bot:
                 self._bot_turns[chat.key.whole] = turns
@@ -94,6 +97,13 @@ class Gate:
             return None
         return verdict
 
+    def _renew_ration(self, chat: Chat, roster: Roster, event: Inbound) -> None:
+        """It comes after the judging, which may have paired the sender. A stranger's chat gets no row."""
+        if not (chat.abilities.ration and isinstance(event, Message | Unsupported)):
+            return
+        if roster.allows(event.ref.sender) or roster.is_approver(event.ref.sender):
+            chat.renew_ration(event)
+
     def _admit_triggered(self, chat: Chat, roster: Roster, event: Triggered) -> Triggered | None:
         """Schedules and webhooks share a daily cap. A chat hears once a day that it has been reached."""
         settings, runs, is_capped = self._settings(), self._store.triggered_runs, event.trigger != "script"
@@ -102,6 +112,9 @@ class Gate:
         elif self._is_too_old(event):
             why = chat.text(Say.WAITED_TOO_LONG, time=clock(event.ref.sent_at))
             chat.end(event, "expired", chat.text(Say.NOT_RUN, why=why))
+        elif chat.abilities.ration and self._store.rations.is_full(chat.key):
+            chat.end(event, "ignored")
+            chat.post_once(chat.text(Say.TOO_MANY_HELD, limit=MAX_HELD), "too.many.held")
         elif is_capped and runs.count_today() >= settings.max_daily_runs:
             notice = chat.text(Say.DAILY_CAP_REACHED, limit=settings.max_daily_runs)
             chat.end(event, "ignored", notice if runs.note_capped(chat.key) else None)
@@ -234,7 +247,10 @@ class Gate:
         self._note_language(event)
         if event.wants_receipt:
             chat.show(Receipt(event.ref))
-        if self._is_too_old(event):
+        if chat.awaits_any_word() and is_any_word(event):
+            chat.end(event, "answered")
+            chat.post_once(chat.text(Say.ONLY_COLLECTED), "only.collected")
+        elif self._is_too_old(event):
             self._expiries.end(chat, event, self._settings().max_message_age)
         elif isinstance(event, Unsupported):
             chat.end(event, "refused", chat.text(Say.TEXT_IS_HIDDEN if event.is_hidden else Say.UNSUPPORTED))

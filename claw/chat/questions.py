@@ -234,6 +234,8 @@ class Questions:
         """Both clocks must agree that it came later: one misses time spent held, and the other can be off."""
         if answer.typed_at < question.asked_at or answer.typed_at_unix < question.asked_at_unix:
             return False
+        if any(copy.chat.missed_question(answer.message_id) for copy in question.copies):
+            return False
         closed_here = (
             (at, done) for at, done in self._closed if done.is_approval and done.is_shown_in(answer.chat)
         )

@@ -19,8 +19,10 @@ from claw.cli.common import config_option, warn
 from claw.config.paths import Paths
 from claw.core.errors import ClawError, ConfigError
 from claw.core.files import MAX_FILES, FileRefused
+from claw.core.keys import ChatKey
 from claw.core.outbound import File
 from claw.delivery.durable import delete_copy
+from claw.links.kinds import CHANNEL_KINDS
 from claw.service.status import LIVE_STATES, is_running, read_status
 from claw.store.database import StoreError
 from claw.store.script_requests import Ask, Send
@@ -30,6 +32,11 @@ from claw.triggers.addresses import ListedChat
 
 LOOK_EVERY = 0.1  # seconds between looks at an ask that `--wait` waits for
 GIVE_UP_AFTER = 30.0  # seconds for which claw may be down, or leave the ask untaken; a restart takes less
+CONFIRM_WITHIN = 15.0  # seconds for which `send` waits to learn whether a rationed chat's message is held
+HELD = (
+    "The message is held, not delivered: the service lets the bot send nothing more there for now. "
+    "It goes out when the user next writes to the bot."
+)
 
 # How `--wait` exits. As for every command, 2 is wrong usage, and 3 a claw that does not run.
 CLAW_IS_DOWN, TIMED_OUT = 3, 7
@@ -118,8 +125,33 @@ def send(
             warn("That id has been sent before, so nothing is sent again.")
             return
         unless_needed.pop_all()
-    if not is_running(paths):
-        warn("claw is not running. The message goes out when it starts.")
+        if not is_running(paths):
+            unless = ", unless it has to be held until the user writes" if _is_rationed(chat) else ""
+            warn(f"claw is not running. The message goes out when it starts{unless}.")
+        elif _is_rationed(chat):
+            _tell_if_held(claw.store, request_id, chat)
+
+
+def _is_rationed(chat: ChatKey) -> bool:
+    return any(chat.account.startswith(f"{kind.name}:") for kind in CHANNEL_KINDS if kind.abilities.ration)
+
+
+def _tell_if_held(store: Store, request_id: str, chat: ChatKey) -> None:
+    """Wait until the message has gone or is held. It stays with claw either way, so neither is an error."""
+    deadline, looks_held = time.monotonic() + CONFIRM_WITHIN, 0
+    while time.monotonic() < deadline:
+        time.sleep(LOOK_EVERY)
+        request = store.script_requests.find(request_id)
+        if request and request.is_waiting:
+            continue
+        if not store.unsent.has_more_than_asides(chat):
+            return
+        # Twice, since the chat may have been holding remarks, which this message is about to overtake.
+        looks_held = looks_held + 1 if store.rations.held_in(chat) else 0
+        if looks_held == 2:
+            warn(HELD)
+            return
+    warn("The message is not delivered yet. claw keeps it, and `claw status` says if it is held.")
 
 
 @click.command()

@@ -36,6 +36,8 @@ def describe(found: Mapping[str, Any]) -> str:
     lines = [f"claw is {found['state']}" + (f" (pid {found['pid']})." if found["pid"] else ".")]
     for name, link in found["links"].items():
         lines.append(f"  Link {name}: {'connected' if link['connected'] else 'not connected'}")
+        if link.get("held"):
+            lines.append(f"    Replies held until their chat's user writes again: {link['held']}")
     for name, agent in found["agents"].items():
         lines.append(f"  Agent {name}: {'healthy' if agent['healthy'] else 'not healthy'}")
         if not agent["healthy"] and f"{name}: {agent['trouble']}" not in found["problems"]:

@@ -22,7 +22,7 @@ from claw.core.log import log
 from claw.core.outbound import Button, Durable, File, Outbound, Question, Settled, Text
 from claw.core.recent import Recent
 from claw.delivery.lanes import RowsChanged
-from claw.delivery.long_texts import MAX_MESSAGES, LongTexts, file_name, first_parts
+from claw.delivery.long_texts import MAX_MESSAGES, MAX_RATIONED, LongTexts, file_name, first_parts
 from claw.delivery.markdown import as_text, split_markdown
 from claw.delivery.markdown_links import shorten_file_links
 from claw.delivery.offload import offload, try_in_place
@@ -82,6 +82,11 @@ class DurableQueue:
 
     def use(self, link: Link) -> None:
         self._link = link
+
+    @property
+    def _max_messages(self) -> int:
+        ration = self._link.abilities.ration
+        return MAX_RATIONED if ration and ration.messages else MAX_MESSAGES
 
     def add(self, chat: ChatKey, item: Durable, kind: Kind, about: str | None) -> None:
         """Store the item, or the notice that it could not be prepared. Raises only `StoreError`."""
@@ -187,7 +192,7 @@ class DurableQueue:
 
     async def _shorten(self, chat: ChatKey, text: Text, kind: Kind, long_texts: LongTexts) -> _Replacement:
         split = self._splitter(kind)
-        if len(pieces := await first_parts(split, text.markdown)) > MAX_MESSAGES:
+        if len(pieces := await first_parts(split, text.markdown)) > self._max_messages:
             name = file_name()
             excerpt = partial(long_texts.excerpt, chat, text.markdown, pieces[0], name)
             if len(shown := await offload(split, await excerpt(share=1))) > 1:  # as in Discord's messages
@@ -232,7 +237,7 @@ class DurableQueue:
         if not isinstance(item, Text) or abilities.takes_any_length:
             return [with_key(item, abilities)], kind
         pieces = try_in_place(self._splitter(kind), item.markdown)
-        if pieces is not None and len(pieces) <= MAX_MESSAGES:
+        if pieces is not None and len(pieces) <= self._max_messages:
             return self._as_parts(item, pieces), kind
         # A link that nothing slows down may well take it as one message.
         is_paced = abilities.sends_per_second is not None or abilities.chat_gap > 0

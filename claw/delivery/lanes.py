@@ -8,24 +8,33 @@ and only then overtakes it. Nothing ever overtakes an urgent item.
 from dataclasses import dataclass
 
 from claw.core.keys import ChatKey
-from claw.store.unsent import Lane
+from claw.store.unsent import Kind, Lane, UnsentItem
 
 OVERTAKE_AFTER = 0.25  # seconds; enough for a send or two that no rate limit holds up
 
 
 class RowsChanged(Exception):
-    """The row that a lane was about to send may have been paused or dropped, so it must look again."""
+    """The row that a lane was about to send may have been paused, dropped or held, so it must look again."""
 
 
 @dataclass
 class LaneState:
     """What the task of one lane is doing."""
 
-    place: int = 0  # of its row; until it has read one, it counts as ahead of everything
-    is_long: bool = False  # its row is one of many for the same text
+    row: UnsentItem | None = None
     overtakes: bool = False  # an urgent lane has waited long enough
     rows_changed: bool = False  # since it read its row
     rests_first: bool = False  # a huge text has just been stored, so a new task waits before reading it
+
+    @property
+    def place(self) -> int:
+        """Until it has read a row, it counts as ahead of everything."""
+        return self.row.place if self.row else 0
+
+    @property
+    def is_long(self) -> bool:
+        """Whether its row is one of many for the same text."""
+        return self.row is not None and self.row.kind is Kind.LONG
 
 
 class Lanes:

@@ -18,6 +18,7 @@ from claw.delivery.previews import tail
 from claw.texts import Language, Say
 
 MAX_MESSAGES = 5  # a text that takes more is long
+MAX_RATIONED = 2  # the same where messages are rationed: as many as the excerpt and the file take
 FIRST_LOOK = 30_000  # characters that are split first, to see whether a text is long
 OPENING = 1_200  # characters, at most
 ENDING = 2_000  # bytes, at most

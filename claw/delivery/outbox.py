@@ -8,12 +8,13 @@ throttled chat delays no other.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 import trio
 from msgspec.structs import replace
 
 from claw.core.keys import ChatKey, MessageRef
-from claw.core.link import Link, SendLater, SendRefused
+from claw.core.link import Link, SendHeld, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import (
     Durable,
@@ -40,12 +41,18 @@ from claw.delivery.pacing import AccountPacer, ChatPacer
 from claw.delivery.strangers import StrangerReplies
 from claw.delivery.subjects import Subjects
 from claw.store.store import Store
-from claw.store.unsent import Kind, Lane, lane_of
+from claw.store.unsent import Kind, Lane, UnsentItem, lane_of
+
+if TYPE_CHECKING:
+    from claw.delivery.rationing import Rationing
 
 MAX_UNSENT = 10_000  # past this the account takes no new message, which then waits at the IM
 # Tries, over some ten minutes, at an item that meets an unknown status or a bug; it then counts as refused.
 # Removing a preview gets as many, and the preview then stays in the chat.
 MAX_FAILURES = 20
+LOOK_AT_WINDOWS = (
+    15.0  # seconds between looks. A window goes by the wall clock, which a timer does not follow
+)
 
 
 class Outbox:
@@ -83,10 +90,20 @@ class Outbox:
 
         self._to_strangers = StrangerReplies(self._account_pacer, self._chat_pacer, self._hand_over)
 
+        self.rationing: Rationing | None = None  # for a link that has a `Ration`
+        if link.abilities.ration:
+            from claw.delivery import rationing  # most claws never need it
+
+            self.rationing = rationing.Rationing(
+                link, store, long_texts.language_of if long_texts else lambda _: "en"
+            )
+
     def use(self, link: Link) -> None:
         """Send through another link of the same account. Call it between two connections."""
         self._link, self.abilities = link, link.abilities
         self._durable.use(link)
+        if self.rationing:
+            self.rationing.link = link
 
     def post(self, chat: ChatKey, item: Durable, kind: Kind = Kind.ANSWER, about: str | None = None) -> None:
         """Store the item until it is confirmed. Inside a transaction, it goes only if that commits.
@@ -133,12 +150,22 @@ class Outbox:
             self._start_draining(chat, "normal")
         return resumed
 
+    def release_held(self, chat: ChatKey) -> None:
+        """Look again at what the chat holds, since a message there has arrived or ended."""
+        if self.rationing:
+            self._start_draining(chat, "normal")
+            self._start_draining(chat, "urgent")
+
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         """Return once the item is confirmed, or raise `SendRefused`. Cancel it, and it is gone."""
+        if self.rationing:
+            self.rationing.note_unstored(chat)
         await self._send(chat, None, item)
 
     def show(self, chat: ChatKey, item: Ephemeral) -> None:
         """Send the item if there is rate to spare, unless a newer one of its kind comes first."""
+        if isinstance(item, Typing) and self.rationing and self.rationing.is_closed(chat):
+            return  # the service would refuse it, and might prolong its block
         if not (isinstance(item, Progress) and self.abilities.edits_previews):
             self._ephemeral.add(chat, item)
         elif (item.text or item.steps or item.todos) and self._ephemeral.add(chat, item):
@@ -177,9 +204,18 @@ class Outbox:
                     self._start_showing(chat)
                 if self.abilities.private_preview_repeat:
                     self._nursery.start_soon(self._current.keep_repeating, self.show)
+                if self.rationing:
+                    self._nursery.start_soon(self._keep_warning, self.rationing)
                 await self._to_strangers.serve()
             finally:
                 self._nursery = None
+
+    async def _keep_warning(self, rationing: "Rationing") -> NoReturn:
+        """Tell each chat with a task when its reply window is about to close."""
+        while True:
+            await trio.sleep(LOOK_AT_WINDOWS)
+            for chat in await self._store.retry(partial(rationing.post_warnings, self._account)):
+                self._start_draining(chat, "urgent")
 
     async def _wait_until(self, holds: Callable[[], bool]) -> None:
         while not holds():
@@ -202,13 +238,17 @@ class Outbox:
         while True:
             await self._wait_for_turn(chat, lane, item)
             try:
+                if self.rationing and lane and (row := self._lanes.running[chat, lane].row):
+                    return await self.rationing.send(chat, row, item, self._hand_over)
                 return await self._hand_over(chat, item)
+            except SendHeld as held:  # of an item that is not stored, and so cannot be held
+                raise SendRefused(held.code) from None
             except SendLater as later:
                 log.debug("send put off", account=self._account, chat=chat.tag, code=later.code)
                 code, delay = later.code, later.after
                 # An outage or a rate limit always passes, but a network may be too poor for a file for good.
                 failures += delay is None and (bool(code) or isinstance(item, File))
-            except SendRefused:
+            except (SendRefused, RowsChanged):
                 raise
             except Exception:
                 log.exception("send failed", account=self._account, chat=chat.tag)
@@ -273,14 +313,18 @@ class Outbox:
         try:
             if state.rests_first:  # or other chats would wait for its reading as well as its writing
                 await trio.sleep(REST)
-            while row := await self._store.retry(partial(self._durable.next_row, chat, lane)):
-                state.place, state.is_long, state.rows_changed = row.place, row.kind is Kind.LONG, False
+            while row := await self._next_row(chat, lane):
+                state.row, state.rows_changed = row, False
                 self._changed.unpark_all()
                 with suppress(RowsChanged):
                     await self._durable.advance(chat, row, send)
         finally:
             del self._lanes.running[chat, lane]
             self._changed.unpark_all()
+
+    async def _next_row(self, chat: ChatKey, lane: Lane) -> UnsentItem | None:
+        oldest = await self._store.retry(partial(self._durable.next_row, chat, lane))
+        return await self.rationing.next_row(chat, lane) if self.rationing else oldest
 
     def _note_change(self, chat: ChatKey) -> None:
         """Make the normal lane read its row again. The transaction that changed it may yet be rolled back."""

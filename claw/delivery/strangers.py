@@ -11,7 +11,7 @@ from typing import NamedTuple, NoReturn
 import trio
 
 from claw.core.keys import ChatKey
-from claw.core.link import SendLater, SendRefused
+from claw.core.link import SendHeld, SendLater, SendRefused
 from claw.core.log import log
 from claw.core.outbound import Text
 from claw.core.recent import Recent
@@ -69,8 +69,8 @@ class StrangerReplies:
         text, tries = replies.popleft()
         try:
             await self._hand_over(chat, text)
-        except SendLater:
-            if tries + 1 < MAX_TRIES:
+        except SendLater as later:
+            if tries + 1 < MAX_TRIES and not isinstance(later, SendHeld):
                 replies.appendleft(_Reply(text, tries + 1))
             await trio.sleep(PAUSE)
         except SendRefused as refusal:

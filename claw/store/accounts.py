@@ -93,7 +93,7 @@ class Accounts:
             f"memories WHERE thread IN (SELECT id FROM threads WHERE {its_chats})",
             *(
                 f"{table} WHERE {its_chats}"
-                for table in ("chats", "held", "forwards", "questions", "roundtables", "minutes")
+                for table in ("chats", "held", "forwards", "questions", "roundtables", "minutes", "rations")
             ),
             *(
                 f"{table} WHERE account = ?"

@@ -224,6 +224,12 @@ MIGRATIONS = (
         PRIMARY KEY (day, chat)
     ) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE rations (
+        chat TEXT PRIMARY KEY, account TEXT NOT NULL, since REAL NOT NULL, used BLOB NOT NULL,
+        is_holding INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    """,
 )
 
 

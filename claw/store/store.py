@@ -17,6 +17,7 @@ from claw.store.pending_files import PendingFiles
 from claw.store.pending_writes import PendingWrites
 from claw.store.plans import Plans
 from claw.store.races import OpenRaces
+from claw.store.rations import Rations
 from claw.store.roundtables import OpenRoundtables
 from claw.store.schedules import Schedules
 from claw.store.script_requests import ScriptRequests
@@ -57,6 +58,7 @@ class Store:
         self.script_requests = ScriptRequests(database)
         self.triggered_runs = TriggeredRuns(database)
         self.unsent = Unsent(database)
+        self.rations = Rations(database)
         self.web_chats = WebChats(database)
         self.deleted_chats = DeletedChats(database)
         self.sign_ins = SignIns(database)
@@ -82,6 +84,7 @@ class Store:
             *self.script_requests.stale_rows(),
             *self.triggered_runs.stale_rows(),
             *self.unsent.stale_rows(),
+            *self.rations.stale_rows(),
         ]
 
 

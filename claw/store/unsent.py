@@ -16,10 +16,12 @@ import msgspec
 from claw.core.keys import ChatKey
 from claw.core.outbound import Durable, File, Text
 from claw.store.database import Database, StaleRows, StoreError, parse_chat
+from claw.store.rations import Rations
 
 KEEP_PAUSED = 86400.0  # seconds for which `/more` can fetch what `/stop` paused
 MAX_PAUSES = 100  # in all chats together; past this the oldest are forgotten
 _DECODING_ERRORS = (ValueError, TypeError, RecursionError)
+_ESSENTIAL = """AND kind != 'aside' AND CAST(substr(item, 1, 14) AS TEXT) != '{"type":"file"' """
 
 # The `lane` of a row that is to be sent. One that waits for `/more` has the lane "paused".
 Lane = Literal["normal", "urgent"]
@@ -66,6 +68,8 @@ class UnsentItem(NamedTuple):
     place: int
     kind: Kind
     item: Stored | None  # None if it cannot be decoded
+    since: float = 0  # when it was posted
+    about: str | None = None  # as `Unsent.add` took it
 
 
 def lane_of(kind: Kind) -> Lane:
@@ -77,6 +81,7 @@ class Unsent:
 
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._rations = Rations(database)
         self._decoder: msgspec.json.Decoder[Stored] = msgspec.json.Decoder(Stored)
         self._at_most: dict[str, int] = {}  # by account: its last count, plus all that was added since
 
@@ -94,10 +99,21 @@ class Unsent:
         if lane is None:
             heads = filter(None, (self.oldest(chat, "normal"), self.oldest(chat, "urgent")))
             return min(heads, key=lambda row: row.place, default=None)
-        sql = "SELECT number, place, kind, item FROM outbox WHERE chat = ? AND lane = ? ORDER BY place, part"
-        for number, place, kind, encoded in self._db.read(f"{sql} LIMIT 1", chat, lane):
-            return UnsentItem(number, place, Kind(kind), self._decode(encoded))
-        return None
+        return next(iter(self.first(chat, lane, 1)), None)
+
+    def first(
+        self, chat: ChatKey, lane: Lane, count: int, *, only_essential: bool = False
+    ) -> list[UnsentItem]:
+        """The first rows of a lane. `only_essential` leaves out the asides and the files."""
+        rows = self._db.read(
+            "SELECT number, place, kind, item, since, about FROM outbox WHERE chat = ? AND lane = ? "
+            f"{_ESSENTIAL if only_essential else ''} ORDER BY place, part LIMIT ?",
+            *(chat, lane, count),
+        )
+        return [
+            UnsentItem(number, place, Kind(kind), self._decode(encoded), since, about)
+            for number, place, kind, encoded, since, about in rows
+        ]
 
     def replace(self, chat: ChatKey, row: UnsentItem, items: Sequence[Storable], kind: Kind) -> int | None:
         """Put `items` in the place of a row that came from `oldest`, and may since be paused or gone.
@@ -175,10 +191,11 @@ class Unsent:
 
         It is asked for every message, so it counts only when the limit may have been reached. If the store
         cannot be read it says yes, so that the message reaches the router, which holds it and says why.
+        Held items take no room, or they would shut out the very message that releases them.
         """
         if self._at_most.get(account, than) >= than:
             try:
-                self._at_most[account] = self.count(account)
+                self._at_most[account] = self.count(account) - self._rations.held_by(account)
             except StoreError:
                 return True
         return self._at_most[account] < than
@@ -187,6 +204,10 @@ class Unsent:
         """How many of the account's rows are to be sent."""
         sql = "SELECT count(*) FROM outbox WHERE account = ? AND lane != 'paused'"
         return int(self._db.scalar(sql, account))
+
+    def has_more_than_asides(self, chat: ChatKey) -> bool:
+        sql = "SELECT 1 FROM outbox WHERE chat = ? AND lane = 'normal' AND kind != 'aside' LIMIT 1"
+        return bool(self._db.scalar(sql, chat))
 
     def _note_added(self, chat: ChatKey, rows: int) -> None:
         if chat.account in self._at_most:

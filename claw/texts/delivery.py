@@ -4,7 +4,7 @@ from claw.texts.phrase import Phrase
 
 
 class DeliveryTexts:
-    """Replies that are very long, or could not be sent as they were."""
+    """Replies that are very long, are held, or could not be sent as they were."""
 
     WHOLE_IN_FILE = Phrase(
         "**This reply is long, so the whole of it is in the file** `{name}`. Here is how it ends:",
@@ -21,6 +21,31 @@ class DeliveryTexts:
     NOTHING_MORE = Phrase(
         "There is nothing more to send. What /stop pauses is kept for a day.",
         "没有可继续发送的内容。被 /stop 暂停的消息只保留一天。",
+    )
+
+    WRITE_FOR_MORE = Phrase(
+        "**I may send nothing more here until you write.** Send any word to collect what follows.",
+        "**在你再次发消息之前，我无法继续发送。** 随便回一个字，即可接收后续内容。",
+    )
+    WINDOW_CLOSING = Phrase(
+        "The task is still running, but the time in which I may reply here is nearly over. "
+        "Send any word, now or later, to collect the result.",
+        "任务还在运行，但我能在这里回复的时限快到了。现在或稍后随便回一个字，即可接收结果。",
+    )
+    HELD_SINCE = Phrase("(Held since {time})", "（{time} 起暂存的消息）")
+    ONLY_COLLECTED = Phrase(
+        "I can reply again. Your last message only collected my replies. "
+        "If it was meant for the agent, send it again.",
+        "我可以继续回复了。你刚才的消息只用于接收回复；如果是发给智能体的，请再发一次。",
+    )
+    TOO_MANY_HELD = Phrase(
+        "{limit} replies were held for you, so I skipped the scheduled and automatic tasks that came next.",
+        "为你暂存的回复达到了 {limit} 条，所以之后的定时任务和自动任务被跳过了。",
+    )
+    RESULTS_MAY_BE_HELD = Phrase(
+        "I may reply here for only {hours} hours after your last message. "
+        "A later result is held until you write again.",
+        "在这里，我只能在你上一条消息之后的 {hours} 小时内回复。更晚的结果会暂存，等你再发消息时送达。",
     )
 
     REFUSED_BY_IM = Phrase(

@@ -10,6 +10,7 @@ from claw.core.errors import ClawError, ConfigError
 from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.keys import ChatKey
 from claw.core.triggers import triggered_id
+from claw.store.rations import MAX_HELD
 from claw.store.script_requests import MAX_WAITING, MAX_WAITING_BYTES, Ask, Send
 from claw.store.store import Store
 from claw.triggers.addresses import address_of
@@ -99,6 +100,11 @@ def submit(
                     "Give each request an id of its own."
                 )
             return False
+        if store.rations.is_full(chat):
+            raise TooManyWaiting(
+                f"{MAX_HELD} replies are held for that chat, which is the limit. "
+                "Send the bot any word there to collect them, and try again."
+            )
         if not store.script_requests.add(id, chat, request, digest, keeps_answer=keeps_answer):
             raise TooManyWaiting(
                 f"{MAX_WAITING:,} requests, or {MAX_WAITING_BYTES // 2**20} MiB of text, wait for claw, "

@@ -142,6 +142,8 @@ class Deliveries:
             raise try_later(429, "The queue of this hook's chat is full.")
         if not self._store.unsent.has_fewer(chat.account, than=MAX_UNSENT):
             raise try_later(503, "Too many replies wait for the chat service. See `claw status`.")
+        if self._store.rations.is_full(chat):
+            raise try_later(503, "Too many replies are held for this hook's chat. Write to the bot there.")
         return owner
 
 

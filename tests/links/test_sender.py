@@ -135,8 +135,8 @@ async def test_a_file_goes_as_a_picture_if_it_can(api, send, tmp_path, media_typ
 @pytest.mark.parametrize(
     ("fault", "error", "facts"),
     [
-        (NetError("down"), SendLater, {"code": 0, "after": None}),
-        (Temporary(), SendLater, {"code": 429, "after": 7}),
+        (NetError("down"), SendLater, {"code": 0, "after": None, "is_unsent": False}),
+        (Temporary(), SendLater, {"code": 429, "after": 7, "is_unsent": False}),
         (Final(), SendRefused, {"code": 403}),
     ],
 )

@@ -162,7 +162,7 @@ class RoundJob(Job):
 
     def _pause(self, reached: Checkpoint, saved: bytes) -> None:
         row = self._row._replace(round=reached.round, may_continue=reached.may_continue, saved=saved)
-        self._chat.post(self._view.checkpoint(reached))
+        self._chat.post_answer(self._view.checkpoint(reached))
         news = self._chat.text(Say.ROUNDTABLE_ROUND_OVER, round=reached.round)
         self._end("answered", self._checkpoints.with_options(row, news))
         self._checkpoints.ask(row)

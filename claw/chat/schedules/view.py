@@ -39,7 +39,7 @@ def whole_text(schedule: Schedule) -> str:
 
 
 def facts(chat: Chat, schedule: Schedule, now: float) -> str:
-    """Its next three times, its zone, and where it runs."""
+    """Its next three times, its zone, where it runs, and whether its results may be held."""
     timing, rows = schedule.timing, ""
     if schedule.state == "paused":
         heading = f"{_rule(chat, schedule)}\n{_state(chat, schedule)}"
@@ -50,7 +50,12 @@ def facts(chat: Chat, schedule: Schedule, now: float) -> str:
     else:
         heading = chat.text(Say.SCHEDULE_TIME_PASSED if schedule.run is None else Say.SCHEDULE_IS_RUNNING)
     zone = chat.text(Say.SCHEDULE_ZONE, zone=chat.name(timing.zone))
-    return paragraphs(heading, rows, f"{zone}\n{_where(chat, schedule)}")
+    held = (
+        chat.text(Say.RESULTS_MAY_BE_HELD, hours=f"{window / 3600:.3g}")
+        if (window := chat.reply_window)
+        else ""
+    )
+    return paragraphs(heading, rows, f"{zone}\n{_where(chat, schedule)}", held)
 
 
 def entry(chat: Chat, schedule: Schedule) -> str:

@@ -46,7 +46,8 @@ class OpenInquiry:
 
     def came_before(self, message: Message) -> bool:
         """Whether the question could be seen when a message that has just arrived was sent."""
-        if (shown_at := self.question.copies[0].shown_at) is None:
+        [copy] = self.question.copies
+        if (shown_at := copy.shown_at) is None or copy.chat.missed_question(message.ref.id):
             return False
         # If the store has been failing, the message was held too, and its age leaves that time out.
         was_delayed = shown_at > self.question.asked_at + CLOCK_SLACK

@@ -73,7 +73,9 @@ async def _submit(
     finally:
         for file in what.files if isinstance(what, Send) and not is_new else ():
             delete_copy(file)
-    return {"id": key, "to": address_of(chat), "repeated": not is_new}
+    outbox = context.services.outboxes.get(chat.account)
+    held = {"held": outbox.rationing.is_closed(chat)} if outbox and outbox.rationing else {}
+    return {"id": key, "to": address_of(chat), "repeated": not is_new, **held}
 
 
 async def _words(text: str, *, may_be_empty: bool = False) -> str:
