@@ -13,9 +13,9 @@ _MEDIA = ("image", "file", "video")
 
 # A mention is only the text "@Name", and WeCom does not tell the bot's name. That is taken to be one word,
 # and any that follow it and are typical of a bot's name.
-_MENTION = r"@[^\s@]{1,64}+(?: (?:[Bb]ot|AI|Code|Agent|Assistant|\w{0,4}(?:助手|机器人))(?!\S)){0,2}+"
+_MENTION = r"[@＠][^\s@＠]{1,64}+(?: (?:[Bb]ot|AI|Code|Agent|Assistant|\w{0,4}(?:助手|机器人))(?!\S)){0,2}+"
 _LEADING_MENTIONS = re.compile(rf"\s*+(?:{_MENTION}\s*+){{1,8}}")
-_FINAL_MENTION = re.compile(rf"(?<![A-Za-z0-9/@._-]){_MENTION}\s*+\Z")
+_FINAL_MENTION = re.compile(rf"(?<=\s){_MENTION}\s*+\Z")
 
 
 def read_event(frame: Frame, account: str, now: float) -> Message | Unsupported | None:
@@ -77,7 +77,7 @@ def _without_mention(text: str) -> str:
     """A group's message always mentions the bot. Other people's names stay, unless they precede a command."""
     if leading := _LEADING_MENTIONS.match(text):
         rest = text[leading.end() :]
-        return rest if command_name(rest) or leading[0].count("@") == 1 else text
+        return rest if command_name(rest) or leading[0].count("@") <= 1 else text
     if command_name(text) or text.count("@") == 1:
         return _FINAL_MENTION.sub("", text).rstrip()
     return text

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from typing import IO
+from urllib.parse import unquote
 
 import trio
 from msgspec.structs import replace
@@ -65,7 +66,7 @@ async def _decrypted(chunks: AsyncIterator[bytes], key: str) -> AsyncGenerator[b
     from cryptography.hazmat.primitives import ciphers, padding  # here, to keep an idle claw small
 
     try:
-        secret = base64.urlsafe_b64decode(key + "==")  # it takes either alphabet, and spare padding
+        secret = base64.urlsafe_b64decode(unquote(key) + "==")  # it takes either alphabet, and spare padding
         decryptor = ciphers.Cipher(
             ciphers.algorithms.AES256(secret), ciphers.modes.CBC(secret[:16])
         ).decryptor()

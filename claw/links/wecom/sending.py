@@ -6,7 +6,7 @@ from contextlib import suppress
 import trio
 
 from claw.core.inbound import Event
-from claw.core.keys import ChatKey
+from claw.core.keys import UNQUOTABLE, ChatKey
 from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.delivery.durable import command_row
@@ -47,6 +47,9 @@ class WeComMessages(MessageApi[str]):
     async def post(self, chat: ChatKey, draft: Draft) -> str:
         text = await offload(render, draft.markdown)
         if draft.is_preview:
+            # A task that a press or a timer has started has no `req_id` of its own.
+            if draft.subject.startswith(UNQUOTABLE) and chat in self._latest:
+                self.streams.note_message(draft.subject, self._latest[chat])
             await self.streams.preview(chat, draft.subject, text)
         elif draft.buttons:
             await self._ask(chat, draft.key, text, draft.buttons)
@@ -57,7 +60,7 @@ class WeComMessages(MessageApi[str]):
     async def edit(self, chat: ChatKey, message: str, draft: Draft) -> None:
         """A card changes only just after a press. Otherwise its outcome follows as a message."""
         if draft.is_preview:
-            await self.post(chat, draft)
+            await self.streams.preview(chat, message, await offload(render, draft.markdown))
             return
         pressed_at, press = self._presses.pop(message, (0, None))
         if press is None or trio.current_time() - pressed_at > UPDATE_WITHIN:

@@ -86,7 +86,8 @@ class Streams:
             self._noted.put(message, (chat, stream.req_id, stream.id))
         async with self._locked(chat):
             if message in self._open and not self._open[message].closing_text:
-                await self._write(message, text, finish=False)
+                with suppress(NetError):  # it may be showing, so the sender must know to end it
+                    await self._write(message, text, finish=False)
 
     async def answer(self, chat: ChatKey, message: str, text: str) -> bool:
         """Put the answer in its preview's place, or else reply with it. False if it must be pushed."""
@@ -137,9 +138,10 @@ class Streams:
             await self._connection.request(_RESPOND, stream_body(text, stream.id, finish), stream.req_id)
         except NetError:
             stream.takes_answer = False  # a late confirmation of this frame could pass for the answer's
+            stream.shown = stream.shown or text
             raise
         except ApiError as error:
-            is_hopeless = not error.is_temporary and (stream.closing_text or not stream.shown)
+            is_hopeless = not error.is_temporary if stream.closing_text else not stream.shown
             if is_hopeless or error.code in (BAD_REQ_ID, STREAM_EXPIRED):
                 self._forget(message)
             raise
