@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import trio
 
-from tests.fakes.wechat.state import ALICE, BOT, State, require
+from tests.fakes.wechat.state import ALICE, State, require
 
 TRIES = 3  # Policy: so many wrong sets of digits block a code
 
@@ -74,7 +74,7 @@ class Login(State):
             code.redirects = False
             answer["redirect_host"] = self.url.removeprefix("http://")
         elif code.reported == "confirmed":
-            answer |= {"bot_token": self.token, "ilink_bot_id": BOT, "ilink_user_id": code.user}
+            answer |= {"bot_token": self.token, "ilink_bot_id": self.bot_id, "ilink_user_id": code.user}
             answer["baseurl"] = self.url
         return answer
 

@@ -1,5 +1,6 @@
 """The bot's methods: receiving, sending and typing."""
 
+import json
 import math
 from base64 import b64decode, b64encode
 
@@ -25,8 +26,8 @@ class Methods(People):
     async def _getupdates(self, params, connection):
         """Policy: an old cursor replays from there, and an empty one gives all that is unconfirmed."""
         cursor = params["get_updates_buf"]
-        start = int(b64decode(cursor).removeprefix(b"cursor:")) if cursor else self._confirmed
-        require(start <= len(self._updates), "a cursor that was never given out")
+        bot, start = json.loads(b64decode(cursor)) if cursor else (self.bot_id, self._confirmed)
+        require(bot == self.bot_id and start <= len(self._updates), "a cursor that this bot was never given")
         for said in self._updates[self._confirmed : start]:
             self._note_acknowledged(said)
         self._confirmed = max(self._confirmed, start)
@@ -40,10 +41,11 @@ class Methods(People):
             self._poller = self._poller if is_displaced else None
         self.displaced_polls += is_displaced
         batch = [] if is_displaced else self._updates[start : start + self.batch]
+        cursor = b64encode(json.dumps([self.bot_id, start + len(batch)]).encode()).decode()
         # Success has no `ret`. Policy: with no news the cursor is empty, and the client must keep its own.
         return {
             "msgs": [said.wire for said in batch],
-            "get_updates_buf": b64encode(b"cursor:%d" % (start + len(batch))).decode() if batch else "",
+            "get_updates_buf": cursor if batch else "",
             "longpolling_timeout_ms": int(self.poll_seconds * 1000),
         }
 

@@ -6,7 +6,7 @@ import time
 
 from tests.fakes.wechat.cdn import Cdn
 from tests.fakes.wechat.ration import Rations
-from tests.fakes.wechat.state import ALICE, BOT, FILE, IMAGE, TEXT, VIDEO, VOICE, Said
+from tests.fakes.wechat.state import ALICE, FILE, IMAGE, TEXT, VIDEO, VOICE, Said
 
 SILK = b"\x02#!SILK_V3\x0c\x00" + bytes(12)
 
@@ -77,7 +77,7 @@ class People(Rations, Cdn):
             "seq": len(self.said) + 1,
             "message_id": number,
             "from_user_id": user,
-            "to_user_id": BOT,
+            "to_user_id": self.bot_id,
             "client_id": f"phone-{len(self.said)}",
             "create_time_ms": sent_at,
             "update_time_ms": sent_at,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from base64 import b64decode
 from contextlib import asynccontextmanager
 from urllib.parse import parse_qsl, urlsplit
@@ -62,8 +63,12 @@ class WeChat(Methods, Login, BreakableServer):
         await self.until(lambda: self.polling)
 
     def revoke(self):
-        """Make the token stale, as a scan on another machine does. The next scan gives the new one."""
-        self.token += "0"
+        """Replace the bot, as a scan on another machine does. The next scan here gives the new id and token.
+
+        Policy: the old bot's cursors and context tokens are of no use to the new one.
+        """
+        self.token = f"{secrets.token_hex(6)}@im.bot:{secrets.token_hex(17)}"
+        self._allowances.clear()
         self.cut()
 
     def _on_close(self, connection):

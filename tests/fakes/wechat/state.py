@@ -108,6 +108,10 @@ class State:
         self._ids = itertools.count(2**63 + 1)  # too large for a double, and for a signed 64-bit number
         self._changed = trio.Event()
 
+    @property
+    def bot_id(self):
+        return self.token.partition(":")[0]
+
     def shown(self, user=ALICE):
         return [sent for sent in self.sent if sent.user == user]
 
