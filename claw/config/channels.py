@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claw.config import values
 from claw.config.reader import Key
@@ -18,6 +19,10 @@ _CREDENTIAL_FIELDS = ("token", "app_id", "app_secret")
 def previews_key(field: str) -> Key:
     """The key that turns an account's previews on or off. ClawMessenger's was released as `streaming`."""
     return Key("previews", field, values.flag, aliases=("streaming",), snake_case=False)
+
+
+class Options(Struct, frozen=True):
+    """The settings that only one kind of channel has. Such a kind subclasses it, with their defaults."""
 
 
 class Channel(Struct, frozen=True):
@@ -33,6 +38,7 @@ class Channel(Struct, frozen=True):
     other_credentials: tuple[tuple[str, str], ...] = ()  # names and values of those with no field above
     previews: bool = True  # whether answers are shown as they grow
     disabled: bool = False  # it keeps its settings and its data, but is not connected
+    options: Options = Options()
 
     @property
     def account(self) -> str:
@@ -85,6 +91,9 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
     bot_pattern: str = "[^:]*"  # the start of the first credential, as far as it identifies the bot
     user_id_pattern: str = r".+"  # what an id in `allowFrom` must match
     misnomers: tuple[str, ...] = ()  # names that people may try in place of `name`
+    options: Options = Options()  # the defaults
+    option_keys: tuple[Key, ...] = ()  # each fills a field of those, which it names as "options.FIELD"
+    previews_by_default: bool = True  # False where each preview uses up some of a quota
 
     @property
     def keys(self) -> tuple[Key, ...]:
@@ -96,6 +105,7 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
             Key("allowFrom", "allow_from", self._user_ids),
             previews_key("previews"),
             Key("disabled", "disabled", values.flag),
+            *self.option_keys,
         )
 
     def channel(
@@ -104,8 +114,9 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
         credentials: Mapping[str, str],
         api_url: str = "",
         allow_from: tuple[str, ...] = (),
-        previews: bool = True,
+        previews: bool | None = None,
         disabled: bool = False,
+        options: Mapping[str, object] | None = None,
     ) -> Channel:
         """A channel of this kind, from parsed values."""
         fields = {key: value for key, value in credentials.items() if key in _CREDENTIAL_FIELDS}
@@ -118,8 +129,9 @@ class ChannelFormat(Struct, frozen=True, kw_only=True):
             allow_from,
             **fields,
             other_credentials=others,
-            previews=previews,
+            previews=self.previews_by_default if previews is None else previews,
             disabled=disabled,
+            options=replace(self.options, **(options or {})),
         )
 
     def bot_of(self, channel: Channel) -> str:

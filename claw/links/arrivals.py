@@ -1,4 +1,4 @@
-"""Handing on events from a service that awaits no acknowledgement, and so never brings a message again.
+"""Handing on events from a service that cannot be relied on to bring a message again.
 
 What is not yet on disk, as while the store fails, waits here. It outlasts a reconnect, but not claw.
 """
@@ -23,6 +23,7 @@ DRAIN_TIMEOUT = 3.0  # seconds
 
 # Does what only an allowed user's event is worth, and returns the event. After a reconnect it may run again.
 Complete = Callable[[Port, trio.Nursery], Awaitable[Inbound]]
+Acknowledge = Callable[[], Awaitable[None]]  # called once the event is on disk; it must not fail
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class _Arrival:
 
     event: Inbound
     complete: Complete
+    acknowledge: Acknowledge | None
     came: float = field(default_factory=lambda: time.time())
     is_recorded: trio.Event = field(default_factory=trio.Event)
 
@@ -50,11 +52,11 @@ class Arrivals:
         for arrival in self._waiting:
             nursery.start_soon(self._record, arrival)
 
-    def take(self, event: Inbound, complete: Complete) -> None:
+    def take(self, event: Inbound, complete: Complete, acknowledge: Acknowledge | None = None) -> None:
         """Start on an event without waiting, so that a socket's reader can call this."""
         is_allowed = self._port.allows(event.ref.sender)
         if len(self._waiting) < (MAX_WAITING if is_allowed else MAX_STRANGERS):
-            self._waiting.append(arrival := _Arrival(event, complete))
+            self._waiting.append(arrival := _Arrival(event, complete, acknowledge))
             self._nursery.start_soon(self._record, arrival)
         elif is_allowed:
             log.error("too many messages wait for the store, one is lost", account=event.chat.account)
@@ -79,6 +81,8 @@ class Arrivals:
                 for each in before:
                     await each.is_recorded.wait()
             await port.hand_on(replace(event, age=event.age + max(time.time() - arrival.came, 0)))
+            if arrival.acknowledge:
+                await arrival.acknowledge()
         except Exception:  # a bug, which would come again at every reconnect, and hold up the chat for good
             log.exception("message could not be recorded", account=event.chat.account)
         self._waiting.remove(arrival)

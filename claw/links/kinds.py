@@ -4,15 +4,27 @@ from claw.config.channels import Channel
 from claw.config.settings import Settings
 from claw.links.clawmessenger.kind import CLAWMESSENGER_KIND
 from claw.links.description import AccountLink, ChannelKind, LinkKind
+from claw.links.dingtalk.kind import DINGTALK
 from claw.links.discord.kind import DISCORD
 from claw.links.feishu.kind import FEISHU
 from claw.links.matrix.kind import MATRIX
 from claw.links.slack.kind import SLACK
 from claw.links.telegram.kind import TELEGRAM
+from claw.links.wechat.kind import WECHAT
 from claw.links.wecom.kind import WECOM
 from claw.texts import Phrase
 
-KINDS: tuple[LinkKind, ...] = (CLAWMESSENGER_KIND, TELEGRAM, FEISHU, WECOM, MATRIX, SLACK, DISCORD)
+KINDS: tuple[LinkKind, ...] = (
+    CLAWMESSENGER_KIND,
+    TELEGRAM,
+    FEISHU,
+    WECHAT,
+    DINGTALK,
+    WECOM,
+    MATRIX,
+    SLACK,
+    DISCORD,
+)
 
 # Those whose accounts stand under `channels`. The config reader is given these.
 CHANNEL_KINDS = tuple(kind for kind in KINDS if isinstance(kind, ChannelKind))

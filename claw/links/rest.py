@@ -1,6 +1,5 @@
 """A client for a JSON API that takes a bearer token, and whose HTTP statuses have their usual meanings."""
 
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
@@ -33,6 +32,15 @@ def field(value: object, *keys: str, kind: type[T]) -> T:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, kind) else kind()
+
+
+def as_object(value: object) -> Json:
+    """A JSON object, decoded if it comes as text, as inside another. Empty for anything else."""
+    if isinstance(value, str | bytes):
+        with suppress(ValueError, RecursionError):
+            raw = value.encode() if isinstance(value, str) else value
+            value = msgspec.json.decode(SurrogateMender().mend(raw))
+    return value if isinstance(value, dict) else {}
 
 
 def path(*parts: str, query: Mapping[str, object] | None = None) -> str:
@@ -89,9 +97,8 @@ class RestClient:
         self._url = url
 
     def now(self) -> float:
-        """The server's time. It tells only whole seconds, so ours is used wherever that agrees."""
-        earliest = self.session.now()
-        return min(max(time.time(), earliest), earliest + 1)
+        """The server's time."""
+        return self.session.exact_now()
 
     async def get(self, address: str, result: type[T], **options: Any) -> T:
         """The options are those of `HttpSession.send`."""

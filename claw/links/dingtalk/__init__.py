@@ -1,0 +1,1 @@
+"""The link to DingTalk, as an app's robot in Stream mode."""

@@ -1,0 +1,126 @@
+"""Writing to a DingTalk chat: by its session webhook while that lasts, and then by the robot API."""
+
+import re
+from pathlib import PurePath
+
+import msgspec
+
+from claw.core.keys import ChatKey
+from claw.core.link import SendHeld, SendLater, SendRefused
+from claw.delivery.markdown_blocks import encodable
+from claw.delivery.offload import offload
+from claw.links.dingtalk import render
+from claw.links.dingtalk.api import Api, ApiError
+from claw.links.dingtalk.cards import Cards
+from claw.links.dingtalk.events import is_outsider
+from claw.links.reply_addresses import ReplyAddress, ReplyAddresses
+from claw.links.rest import Json
+from claw.links.sender import Draft, FormatRejected, MessageApi
+from claw.links.session import size_of
+from claw.net.http import Upload
+
+MAX_FILE_BYTES = 20 * 2**20
+_WEBHOOK_ENDED, _UNKNOWN_USER = "300001", "invalidStaffId"
+# What the robot API says of a chat that a new message's webhook would still reach.
+_UNREACHABLE = re.compile(rf"{_UNKNOWN_USER}|.*(robotCode|staffId|userId|robot\.oto).*")
+
+
+class DingTalkMessages(MessageApi[str | None]):
+    """A robot's messages. Only a preview can change, so only that has an id."""
+
+    picture_types = frozenset({"image/png", "image/jpeg", "image/gif"})
+    plain_is_editable = False
+
+    def __init__(self, api: Api) -> None:
+        self.webhooks = ReplyAddresses()
+        self.cards = Cards(api)
+        self._api = api
+
+    @property
+    def spares_previews(self) -> bool:
+        return self.cards.lacks_permission or self._api.obstacle is not None
+
+    async def post(self, chat: ChatKey, draft: Draft) -> str | None:
+        if draft.is_preview:
+            text = await offload(render.rewrite, draft.markdown)
+            return None if is_outsider(chat) else await self.cards.open(chat, text)
+        if draft.is_plain:
+            kind, message = "text", {"content": encodable(draft.markdown)}
+        elif text := await offload(render.render, draft.markdown):
+            text = f"{text}\n\n{render.button_rows(draft.buttons)}" if draft.buttons else text
+            kind, message = (
+                "markdown",
+                {"title": await offload(render.title_of, draft.markdown), "text": text},
+            )
+        else:
+            raise FormatRejected
+        asker = draft.reply_to.sender if draft.reply_to and chat.kind == "group" else ""
+        await self._send(chat, kind, message, asker)
+        return None
+
+    async def edit(self, chat: ChatKey, message: str | None, draft: Draft) -> None:
+        await self.cards.write(message or "", await offload(render.rewrite, draft.markdown))
+
+    async def delete(self, chat: ChatKey, message: str | None) -> None:
+        await self.cards.close(message or "")
+
+    async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
+        """No webhook takes a file. So holding one that the API cannot send would not help."""
+        if is_outsider(chat) or size_of(upload) > MAX_FILE_BYTES:
+            raise SendRefused
+        try:
+            media = await self._api.upload("image" if as_picture else "file", upload)
+        except ApiError as error:
+            if as_picture and not (error.is_temporary or error.is_out_of_quota):
+                raise FormatRejected from None
+            raise
+        extension = PurePath(upload[0]).suffix[1:].lower() or "file"
+        file = {"mediaId": media, "fileName": upload[0], "fileType": extension}
+        await self._by_api(chat, *(("ImageMsg", {"photoURL": media}) if as_picture else ("File", file)))
+
+    def live_webhook(self, chat: ChatKey) -> ReplyAddress | None:
+        webhook = self.webhooks.of(chat)
+        return webhook if webhook and self._api.session.now() < webhook.ends_at else None
+
+    async def _send(self, chat: ChatKey, kind: str, message: Json, asker: str) -> None:
+        """Raises `SendHeld` if neither way is open, which the chat's next message will change."""
+        failure: ApiError | None = None  # of a webhook that may still be alive
+        if webhook := self.live_webhook(chat):
+            try:
+                await self._api.post(webhook.url, _for_webhook(kind, message, asker))
+                return
+            except ApiError as error:
+                if error.code == _WEBHOOK_ENDED or error.is_out_of_quota:
+                    self.webhooks.forget(chat, webhook)
+                elif error.wait is None and type(error.for_outbox()) in (SendLater, SendRefused):
+                    failure = error  # an ended webhook has been seen to answer in other ways too
+                else:
+                    raise
+        try:
+            await self._by_api(chat, kind.title(), message)
+        except ApiError as error:
+            if error.lacks_permission or error.is_out_of_quota or _UNREACHABLE.fullmatch(error.code):
+                raise failure or SendHeld(error.status) from None
+            raise
+
+    async def _by_api(self, chat: ChatKey, template: str, message: Json) -> None:
+        if is_outsider(chat):
+            raise ApiError(_UNKNOWN_USER)
+        fields = {"msgKey": f"sample{template}", "msgParam": msgspec.json.encode(message).decode()}
+        if chat.kind != "private":
+            await self._api.call_robot("groupMessages/send", openConversationId=chat.peer, **fields)
+            return
+        reply = await self._api.call_robot("oToMessages/batchSend", userIds=[chat.peer], **fields)
+        if reply.get("flowControlledStaffIdList"):
+            raise ApiError("send.too.fast")
+        if reply.get("invalidStaffIdList"):
+            raise ApiError(_UNKNOWN_USER)
+
+
+def _for_webhook(kind: str, message: Json, asker: str) -> Json:
+    """A bot cannot quote, so in a group it mentions whom it answers. The app shows the name for the id."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", asker):
+        return {"msgtype": kind, kind: message}
+    key = "content" if kind == "text" else "text"
+    mentioning = message | {key: f"{message[key]}\n\n@{asker}"}
+    return {"msgtype": kind, kind: mentioning, "at": {"atUserIds": [asker]}}
