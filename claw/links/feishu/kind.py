@@ -6,12 +6,12 @@ from claw.links.description import ChannelKind, on_demand
 
 _HINT = "from the app's Credentials page in the developer console"
 _HINT_ZH = "请从开发者后台的“凭证与基础信息”页面复制"
-_LARK_URL = "https://open.larksuite.com"
+LARK_URL = "https://open.larksuite.com"
 
 
 def _pairing_link(channel: Channel, _bot: str, _code: str) -> str:
     """An AppLink opens the bot's chat, but cannot carry a message."""
-    domain = "larksuite.com" if channel.api_url == _LARK_URL else "feishu.cn"
+    domain = "larksuite.com" if channel.api_url == LARK_URL else "feishu.cn"
     return f"https://applink.{domain}/client/bot/open?appId={channel.app_id}"
 
 
@@ -54,6 +54,7 @@ FEISHU = ChannelKind(
     ),
     make_link=on_demand("feishu.link", "FeishuLink"),
     verify=on_demand("feishu.link", "verify"),
+    scan=on_demand("feishu.scan", "scan"),
     pairing_link=_pairing_link,
     how_to_create=(
         "In the developer console, create a custom app, add the Bot feature and the permissions that "
@@ -68,5 +69,5 @@ FEISHU = ChannelKind(
         "保持 claw 运行，在开发者后台的“事件与回调”中选择长连接，"
         "添加 im.message.receive_v1、im.message.recalled_v1 和 card.action.trigger，然后发布版本。"
     ),
-    other_servers=(("lark", _LARK_URL),),
+    other_servers=(("lark", LARK_URL),),
 )

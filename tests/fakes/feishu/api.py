@@ -9,12 +9,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import trio
 
 from tests.fakes.feishu.content import card_fault, elements, personal_data, words
-from tests.fakes.feishu.state import Call, Refusal, State, name_of, private_chat
+from tests.fakes.feishu.registration import LARK_PREFIX, Registration
+from tests.fakes.feishu.state import Call, Refusal, name_of, private_chat
 
 SERVICE = 33554678
 MESSAGE = "/open-apis/im/v1/messages/(?P<message>[^/]+)"
 ROUTES = {
     "token": "POST /open-apis/auth/v3/tenant_access_token/internal/?",
+    "register": f"POST ({LARK_PREFIX})?/oauth/v1/app/registration",
     "endpoint": "POST /callback/ws/endpoint",
     "bot": "GET /open-apis/bot/v3/info/?",
     "group": "GET /open-apis/im/v1/chats/[^/]+",
@@ -32,7 +34,7 @@ FILE_TYPES = ("stream", "opus", "mp4", "pdf", "doc", "xls", "ppt")
 MIB = 1 << 20
 
 
-class Api(State):
+class Api(Registration):
     """The fake's HTTP routes."""
 
     def _answer(self, method, target, headers, body):
@@ -57,7 +59,7 @@ class Api(State):
             call.code, data = reply["code"], json.dumps(reply).encode()
             extra = {**extra, "Content-Type": "application/json; charset=utf-8"}
         else:
-            extra, data = reply
+            extra, data, status = (*reply, status)[:3]
         self.calls.append(call)
         self._wake()
         return None if fault and not fault.refusal else (status, extra, data)
@@ -69,7 +71,7 @@ class Api(State):
         if not call.name:
             self.violations.append(f"no such route: {method} {call.path}")
             raise Refusal(404, "page not found", 404)
-        if call.name not in ("token", "endpoint"):
+        if call.name not in ("token", "endpoint", "register"):
             scheme, _, token = call.headers.get("authorization", "").partition(" ")
             if scheme != "Bearer" or self.tokens.get(token, 0) <= call.time:
                 raise Refusal(99991663, "Invalid access token for authorization")
@@ -115,6 +117,10 @@ class Api(State):
         self.tickets[ticket] = True
         url = f"{self.socket_url}/ws/v2?device_id={next(self._ids)}&service_id={SERVICE}&ticket={ticket}"
         return {"data": {"URL": url, "ClientConfig": self._client_config()}}
+
+    def _on_register(self, call):
+        status, answer = self._register(call)
+        return {"Content-Type": "application/json"}, json.dumps(answer).encode(), status
 
     def _on_bot(self, call):
         return {"bot": {"activate_status": 2, "app_name": self.bot_name, "open_id": self.bot_id}}

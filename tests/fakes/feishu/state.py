@@ -125,6 +125,7 @@ class State:
         self.messages = {}
         self.sent = []
         self.events = []
+        self.scans = []
         self.calls = []
         self.files = {}  # key -> (name, bytes)
         self.connections = []

@@ -9,6 +9,7 @@ import threading
 import lark_oapi as lark
 from lark_oapi.api.im import v1 as im
 from lark_oapi.event.callback.model.p2_card_action_trigger import P2CardActionTriggerResponse
+from lark_oapi.scene.registration.errors import RegisterAppError
 
 url, app_id, app_secret = sys.argv[1:]
 logging.getLogger("Lark").handlers = [logging.StreamHandler(sys.stderr)]
@@ -58,10 +59,18 @@ def listen():
         emit("refused", {"code": refusal.code})
 
 
+def register(options):
+    try:
+        hosts = {"domain": url, "lark_domain": f"{url}/lark"}
+        emit("registered", lark.register_app(lambda code: emit("code", code), **hosts, **options))
+    except RegisterAppError as error:
+        emit("registered", {"error": type(error).__name__})
+
+
 for line in sys.stdin:
     name, *args = json.loads(line)
-    if name == "listen":
-        threading.Thread(target=listen, daemon=True).start()
+    if task := {"listen": listen, "register": register}.get(name):
+        threading.Thread(target=task, args=args, daemon=True).start()
         emit("result", {})
     else:
         emit("result", rest(name, *args))

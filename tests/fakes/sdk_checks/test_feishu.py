@@ -4,6 +4,7 @@ import base64
 import json
 
 from tests.fakes.feishu import open_feishu, private_chat
+from tests.fakes.feishu.registration import asked_by
 from tests.fakes.sdk_checks.child import open_child
 
 ALICE, TEAM = "ou_alice", "oc_team"
@@ -29,9 +30,30 @@ async def test_feishus_own_sdk_and_the_fake_agree(tmp_path):
         open_feishu(rate_limit=None) as feishu,
         open_child("lark_client.py", feishu.url, feishu.app_id, feishu.app_secret, home=tmp_path) as sdk,
     ):
-        for check in (connecting, events, forwards, messages, files, refusals):
+        for check in (registering, connecting, events, forwards, messages, files, refusals):
             await check(feishu, sdk)
         assert not feishu.violations
+
+
+async def registering(feishu, sdk):
+    addons = {"scopes": {"tenant": ["im:resource"]}, "callbacks": {"items": ["card.action.trigger"]}}
+    await sdk.call("register", {"addons": addons, "app_id": feishu.app_id})
+    asked = asked_by((await sdk.next("code"))["url"])
+    assert (asked["addons"], asked["clientID"]) == (addons, feishu.app_id)
+    feishu.confirm_scan(ALICE, brand="lark")
+    assert await sdk.next("registered") == {
+        "client_id": feishu.app_id,
+        "client_secret": feishu.app_secret,
+        "user_info": {"open_id": ALICE, "tenant_brand": "lark"},
+    }
+    for error, raised in {
+        "access_denied": "AppAccessDeniedError",
+        "expired_token": "AppExpiredError",
+    }.items():
+        await sdk.call("register", {})
+        await sdk.next("code")
+        feishu.fail_scan(error)
+        assert await sdk.next("registered") == {"error": raised}
 
 
 async def connecting(feishu, sdk):
