@@ -264,6 +264,19 @@ def seconds(raw: object) -> float:
     raise InvalidValue("must be a number of seconds above 0", "必须是大于 0 的秒数")
 
 
+def hours(raw: object) -> float:
+    with suppress(ValueError):
+        if 0.01 <= (value := float(folded(str(raw)))) <= 720:
+            return int(value) if value.is_integer() else value
+    raise InvalidValue("must be a number of hours from 0.01 to 720", "必须是 0.01 到 720 之间的小时数")
+
+
+def version_number(raw: object) -> str:
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]{1,3}){2}", typed := folded(str(raw)).removeprefix("v")):
+        raise InvalidValue("must be a version such as 2.4.9", "必须是 2.4.9 这样的版本号")
+    return typed
+
+
 def folder(raw: object) -> Path:
     path = _path(raw)
     if not path.is_absolute():

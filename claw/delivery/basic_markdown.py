@@ -17,37 +17,44 @@ _ADDRESS = re.compile(r"(https?://[\w.-][\w/?#@%&=+:;,.~*!$-]*[\w/=-])", re.ASCI
 _UNFIT_LABEL = re.compile(r"://|[\[\]\n]")  # no link is made of one that may pass for another address
 
 Escape = Callable[[str], str]  # makes words safe from the app's own markup
+WriteSpan = Callable[[Span], str]
 
 
 def as_basic_markdown(markdown: str, escape: Escape) -> str:
+    return rewritten(markdown, lambda span: _span(span, escape))
+
+
+def rewritten(markdown: str, write: WriteSpan) -> str:
+    """The same blocks, for an app that has its own way with the words inside them."""
     blocks = read_blocks(markdown)
-    return "".join(("\n" if each.tight else "\n\n") + _block(each, escape) for each in blocks).lstrip()
+    return "".join(("\n" if each.tight else "\n\n") + _block(each, write) for each in blocks).lstrip()
 
 
-def _block(block: Block, escape: Escape) -> str:
+def _block(block: Block, write: WriteSpan) -> str:
     quote = "> " if ">" in block.lead else ""
     lead = re.sub("[+*]", "-", block.lead.replace("> ", "")).replace(")", ".")
     if code := fixed_width_text(block):
         text = f"```{block.language}\n{re.sub('`(?=``)', f'`{_GAP}', code)}\n```"
         text = f"{lead}\n{text}" if lead.strip() else text
     elif block.kind == "heading" and block.level <= MAX_HEADING_LEVEL and not lead:
-        text = f"{'#' * block.level} {_line(block.spans, escape)}"
+        text = f"{'#' * block.level} {_line(block.spans, write)}"
     else:
-        text = lead + _line(prose(block), escape).replace("\n", "\n" + " " * len(lead))
+        text = lead + _line(prose(block), write).replace("\n", "\n" + " " * len(lead))
     return quote + text.replace("\n", f"\n{quote}")
 
 
-def _line(spans: Line, escape: Escape) -> str:
+def _line(spans: Line, write: WriteSpan) -> str:
     pieces = [" "]
-    for piece in filter(None, (_span(span, escape) for span in spans)):
-        pieces.append(_GAP + piece if piece[0] in "*~`" and pieces[-1][-1] == piece[0] else piece)
+    for span in spans:
+        spend(1 + len(span.text) / 20)
+        if piece := write(span):
+            pieces.append(_GAP + piece if piece[0] in "*~`" and pieces[-1][-1] == piece[0] else piece)
     return "".join(pieces[1:])
 
 
 def _span(span: Span, escape: Escape) -> str:
-    spend(1 + len(span.text) / 20)
     if "code" in span.styles:
-        return _code(span.text)
+        return code_span(span.text)
     if not (words := span.text.strip()):
         return span.text
     # No escape works in an address, and without brackets it would swallow the Chinese that follows it.
@@ -59,11 +66,18 @@ def _span(span: Span, escape: Escape) -> str:
         text = f"[{text}](<{span.url}>)"
     if "strikethrough" in span.styles:  # any two tildes end it, even after a backslash
         text = text.replace("\\~", f"\\~{_GAP}")
-    marks = "".join(mark for style, mark in _MARKS.items() if style in span.styles)
-    return span.text.replace(words, marks + text + marks[::-1], 1)
+    return styled(span, text, span.styles)
 
 
-def _code(code: str) -> str:
+def styled(span: Span, text: str, styles: frozenset[str]) -> str:
+    """The span with `text` for its words, between the styles' marks. The space around them stays outside."""
+    marks = "".join(mark for style, mark in _MARKS.items() if style in styles)
+    return (
+        span.text.replace(words, marks + text + marks[::-1], 1) if (words := span.text.strip()) else span.text
+    )
+
+
+def code_span(code: str) -> str:
     if "`" not in code:
         return f"`{code}`"
     before, after = " " * code.startswith("`"), " " * code.endswith("`")

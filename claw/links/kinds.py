@@ -1,6 +1,7 @@
 """The list of chat services. To add one, write its folder with a `kind.py`, and add it to `KINDS`."""
 
 from claw.config.channels import Channel
+from claw.config.file import folded
 from claw.config.settings import Settings
 from claw.links.clawmessenger.kind import CLAWMESSENGER_KIND
 from claw.links.description import AccountLink, ChannelKind, LinkKind
@@ -37,6 +38,16 @@ def make_links(settings: Settings) -> list[AccountLink]:
 
 def channel_kind(name: str) -> ChannelKind:
     return {kind.name: kind for kind in CHANNEL_KINDS}[name]
+
+
+def kind_called(typed: str) -> tuple[ChannelKind, str | None] | None:
+    """The kind that a person means by this word, and the server if the word stands for another brand."""
+    word = folded(typed)
+    for kind in CHANNEL_KINDS:
+        brands = dict(kind.other_servers)
+        if word in (kind.name, *brands, *kind.misnomers):
+            return kind, brands.get(word)
+    return None
 
 
 def bot_of(channel: Channel) -> str:

@@ -26,7 +26,7 @@ from claw.core.recent import Recent
 from claw.delivery.buttons import with_long_labels
 from claw.delivery.offload import offload
 from claw.delivery.previews import preview_markdown, tail
-from claw.net.errors import NetError
+from claw.net.errors import NetError, NotConnected
 from claw.net.http import Upload
 
 PATIENT_TRIES = 3  # of a request that meets a rate limit
@@ -102,13 +102,16 @@ class MessageApi(ABC, Generic[MessageId]):
     async def post(self, chat: ChatKey, draft: Draft) -> MessageId:
         """Send a new message. May raise `FormatRejected`."""
 
-    @abstractmethod
     async def edit(self, chat: ChatKey, message: MessageId, draft: Draft) -> None:
-        """Replace a message's text. A draft without buttons takes them away. May raise `FormatRejected`."""
+        """Replace a message's text. A draft without buttons takes them away. May raise `FormatRejected`.
 
-    @abstractmethod
+        Only previews and buttons need this and `delete`.
+        """
+        raise NotImplementedError
+
     async def delete(self, chat: ChatKey, message: MessageId) -> None:
         """Delete a message of ours."""
+        raise NotImplementedError
 
     @abstractmethod
     async def post_file(self, chat: ChatKey, upload: Upload, key: str, *, as_picture: bool) -> None:
@@ -122,7 +125,7 @@ class MessageApi(ABC, Generic[MessageId]):
 
 
 class Sender(Generic[MessageId]):
-    """The `send` of a link that `edits_previews` and has `buttons`.
+    """The `send` of a link. If that has previews, it `edits_previews`.
 
     It outlives connections, so a preview or a question can still be edited after one is lost. It does not
     outlive claw, and it remembers 1,024 of each: a message that it has forgotten stays as it is in the chat.
@@ -290,8 +293,8 @@ async def patiently(request: Callable[[], Awaitable[T]]) -> T:
 def _raising_for_outbox() -> Iterator[None]:
     try:
         yield
-    except NetError:
-        raise SendLater from None
+    except NetError as error:
+        raise SendLater(is_unsent=isinstance(error, NotConnected)) from None
     except ChatApiError as error:
         raise error.for_outbox() from None
 

@@ -47,6 +47,11 @@ class HttpSession:
         """
         return time.time() + self._server_ahead
 
+    def exact_now(self) -> float:
+        """The server tells only whole seconds, so this is our own time wherever that agrees with `now`."""
+        earliest = self.now()
+        return min(max(time.time(), earliest), earliest + 1)
+
     @asynccontextmanager
     async def connection(self, trouble: str) -> AsyncIterator[None]:
         """For the body of `Link.serve`: inside, requests share their sockets.

@@ -18,6 +18,10 @@ class NetError(ClawError):
     """A request or a connection failed. The text is a clause that is safe to log."""
 
 
+class NotConnected(NetError):
+    """No connection could be opened, so the server has surely seen nothing of the request."""
+
+
 class ReplyTooLarge(NetError):
     """A response's body is over the limit that the caller set."""
 

@@ -2,7 +2,7 @@
 
 import logging
 import ssl
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from email.utils import parsedate_to_datetime
 from typing import IO, TypeVar
@@ -15,7 +15,7 @@ from httpcore._backends.trio import TrioStream
 from msgspec import Struct
 
 from claw.net.connect import connection_error, open_tcp, tls_context
-from claw.net.errors import NetError, ReplyTooLarge, translate
+from claw.net.errors import NetError, NotConnected, ReplyTooLarge, translate
 
 T = TypeVar("T")
 Upload = tuple[str, bytes | IO[bytes], str]  # name, content and media type
@@ -65,24 +65,27 @@ async def request(
     url: str,
     *,
     headers: Mapping[str, str] | None = None,
-    body: bytes | None = None,
+    body: bytes | AsyncIterable[bytes] | None = None,
     form: Mapping[str, str] | None = None,
     files: Mapping[str, Upload] | None = None,
     timeout: float = 10,
+    connect_timeout: float | None = None,
     max_bytes: int = 64 * 1024,
     client: httpx.AsyncClient | None = None,
 ) -> Response:
     """Make one request and follow no redirect. Any status is a response; all else is a `NetError`.
 
     `timeout` covers the whole exchange, so a server that drips its reply cannot hold the caller.
+    A shorter `connect_timeout` tells a server that was never reached (`NotConnected`) from a silent one.
     Pass a `client` from `open_client` to reuse its connections, as in long polling.
     `files` and `form` go together as a multipart body; an open file is read piece by piece.
     """
+    limits = httpx.Timeout(None, connect=connect_timeout)
     with trio.move_on_after(timeout), _as_net_errors():
         async with (
             nullcontext(client) if client else open_client(timeout=None) as sender,
             sender.stream(
-                method, url, headers=headers, content=body, data=form, files=files, timeout=None
+                method, url, headers=headers, content=body, data=form, files=files, timeout=limits
             ) as response,
         ):
             return Response(
@@ -124,10 +127,12 @@ def _as_net_errors() -> Iterator[None]:
         yield
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
         raise NetError("the address or a header is not valid") from None
-    except httpx.TimeoutException as error:
-        raise connection_error("the server did not answer in time", error.request.url) from None
     except httpx.RequestError as error:
-        raise connection_error(translate(error), error.request.url) from None
+        is_late = isinstance(error, httpx.TimeoutException)
+        reason = "the server did not answer in time" if is_late else translate(error)
+        failure = connection_error(reason, error.request.url)
+        is_unopened = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        raise (NotConnected(*failure.args) if is_unopened else failure) from None
     except httpx.HTTPStatusError as error:
         raise NetError(f"the server answered with status {error.response.status_code}") from None
 
@@ -193,5 +198,8 @@ class _Backend(httpcore.AsyncNetworkBackend):
     ) -> httpcore.AsyncNetworkStream:
         with trio.move_on_after(float("inf") if timeout is None else timeout):
             address = self._addresses.get(host)
-            return TrioStream(await open_tcp(host, port, secure=self._secure, address=address))
+            try:
+                return TrioStream(await open_tcp(host, port, secure=self._secure, address=address))
+            except NetError as error:
+                raise NotConnected(*error.args) from None
         raise httpcore.ConnectTimeout

@@ -1,13 +1,10 @@
 """Files to and from WeCom. Those that come are encrypted, and their addresses last five minutes."""
 
 import base64
-import hashlib
 import math
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
-from typing import IO
-from urllib.parse import unquote
 
 import trio
 from msgspec.structs import replace
@@ -18,6 +15,7 @@ from claw.core.files import MAX_FILES
 from claw.core.inbound import Message
 from claw.core.link import SendRefused
 from claw.links.early_downloads import EarlyDownloads
+from claw.links.encrypted_files import AesKey, decrypted, size_and_md5
 from claw.links.scanning import is_trusted
 from claw.links.wecom.connection import Connection
 from claw.links.wecom.events import key_and_url
@@ -57,32 +55,24 @@ class IncomingFiles:
         key, url = key_and_url(handle)
         if not self._is_own(url):
             raise ClawError("its address is none of WeCom's")
-        async with self._downloads.open(url) as chunks, aclosing(_decrypted(chunks, key)) as plain:
+        async with (
+            self._downloads.open(url) as chunks,
+            aclosing(decrypted(chunks, lambda: _aes_key(key))) as plain,
+        ):
             yield plain if key else chunks
 
 
-async def _decrypted(chunks: AsyncIterator[bytes], key: str) -> AsyncGenerator[bytes]:
+def _aes_key(key: str) -> AesKey:
     """AES-256-CBC, with the key's first half as the IV, and padding to 32 bytes."""
-    from cryptography.hazmat.primitives import ciphers, padding  # here, to keep an idle claw small
-
-    try:
-        secret = base64.urlsafe_b64decode(unquote(key) + "==")  # it takes either alphabet, and spare padding
-        decryptor = ciphers.Cipher(
-            ciphers.algorithms.AES256(secret), ciphers.modes.CBC(secret[:16])
-        ).decryptor()
-        unpadder = padding.PKCS7(32 * 8).unpadder()
-        async for chunk in chunks:
-            yield unpadder.update(decryptor.update(chunk))
-        yield unpadder.update(decryptor.finalize()) + unpadder.finalize()
-    except ValueError:
-        raise ClawError("it could not be decrypted; send it again") from None
+    secret = base64.urlsafe_b64decode(key + "==")  # it takes either alphabet, and spare padding
+    return AesKey(secret, iv=secret[:16], padded_to=32)
 
 
 async def upload_media(connection: Connection, upload: Upload, kind: str) -> str:
     """Send a file over the socket, a piece at a time, and return its `media_id`."""
     name, content, _ = upload
     assert not isinstance(content, bytes), "the sender passes an open file"
-    size, md5 = await trio.to_thread.run_sync(_size_and_md5, content)
+    size, md5 = await trio.to_thread.run_sync(size_and_md5, content)
     if not MIN_UPLOAD <= size <= MAX_UPLOAD:
         raise SendRefused
     count = math.ceil(size / CHUNK)
@@ -93,13 +83,3 @@ async def upload_media(connection: Connection, upload: Upload, kind: str) -> str
         piece = slot | {"chunk_index": index, "base64_data": data}
         await connection.request("aibot_upload_media_chunk", piece, is_big=True)
     return (await connection.request("aibot_upload_media_finish", slot, is_big=True)).text("media_id")
-
-
-def _size_and_md5(content: IO[bytes]) -> tuple[int, str]:
-    size, digest = 0, hashlib.md5(usedforsecurity=False)
-    content.seek(0)
-    while piece := content.read(CHUNK):
-        size += len(piece)
-        digest.update(piece)
-    content.seek(0)
-    return size, digest.hexdigest()

@@ -1,0 +1,1 @@
+"""WeChat, through the bot interface of personal accounts, which Tencent calls iLink or ClawBot."""
