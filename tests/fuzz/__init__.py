@@ -4,6 +4,7 @@ TARGETS = (
     "rongcloud",
     "feishu",
     "telegram",
+    "wechat",
     "wecom",
     "matrix",
     "slack",

@@ -128,6 +128,10 @@ class Claw:
                 monkeypatch.setattr("claw.links.slack.connection.PONG_TIMEOUT", 0.8)
             case "discord":
                 self.rig.discord.heartbeat_interval = 0.5
+            case "wechat":
+                self.rig.wechat.poll_seconds = 1
+                for name, seconds in ("receiving.POLL", 1), ("receiving.GRACE", 0.5), ("api.TIMEOUT", 1):
+                    monkeypatch.setattr(f"claw.links.wechat.{name}", seconds)
             case "wecom":
                 monkeypatch.setattr("claw.links.wecom.connection.PING_EVERY", 0.4)
                 monkeypatch.setattr("claw.links.wecom.connection.ANSWER_TIMEOUT", 0.8)
@@ -173,11 +177,11 @@ class Claw:
         await self.shows(f"echo: {prompt}", by)
         return handle
 
-    async def allow(self, question):
+    async def allow(self, question, by=OWNER):
         """Allow an approval once: by its button, or where there is none, by typing its command."""
         if question.buttons:
-            return await self.rig.press(question, question.buttons[0])
-        return await self.rig.say(re.search(r"[/!]allow \w+", question.text)[0])
+            return await self.rig.press(question, question.buttons[0], by)
+        return await self.rig.say(re.search(r"[/!]allow \w+", question.text)[0], by)
 
     async def settled(self, chat=OWNER):
         """The chat's texts, once nothing runs and nothing waits to be sent."""

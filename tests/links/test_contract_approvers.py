@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fakes import discord
+from tests.fakes import discord, wechat
 from tests.fakes.slack import MALLORY
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER
@@ -20,6 +20,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
         ("slack", MALLORY, "Bob", "Mallory"),
         ("discord", discord.MALLORY, "Bob", "Mallory"),
         ("wecom", APPROVER, FRIEND, APPROVER),
+        ("wechat", wechat.MALLORY, wechat.BOB, wechat.MALLORY),
         ("classic", APPROVER, FRIEND, APPROVER),
     ],
 )
@@ -37,16 +38,18 @@ async def test_an_approvers_press_settles_every_copy(kind, user, asker, answerer
         rig = claw.rig
         claw.configure(approvers=[user or rig.people[APPROVER].id])
         async with claw.running():
+            if kind == "wechat":  # where a bot cannot speak first
+                await rig.say("/status")
             await rig.say("hello", APPROVER)
             await shown(APPROVER, "You are an approver")
             await rig.say("consent", FRIEND)
             await shown(OWNER, "make clean")
             question = await shown(APPROVER, "make clean")
             assert f"came from {asker}, who is not the owner" in question.text.replace("`", "")
-            await rig.press(question, "Allow once", APPROVER)
+            await claw.allow(question, APPROVER)
             await shown(FRIEND, "consent was once")
             assert answerer in (await shown(FRIEND, "Allowed once. An approver")).text
-            if kind == "wecom":  # only a press can change a card, so the other copy gets a message
+            if kind in ("wechat", "wecom"):  # the other copy cannot be changed, so it gets a message
                 await shown(OWNER, "Allowed once")
             else:
                 await eventually(no_buttons_are_left)

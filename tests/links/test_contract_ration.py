@@ -133,7 +133,7 @@ async def test_a_long_answer_is_held_and_comes_as_a_summary_and_one_file(claw, i
 
 
 @counted
-async def test_remarks_leave_enough_for_a_question_and_a_long_result(claw, idle_clock):
+async def test_remarks_leave_enough_for_a_question_and_none_is_lost(claw, idle_clock):
     async def act(prompt, emit):
         for number in range(15):
             emit(Remark(f"Step {number} is done."))
@@ -178,10 +178,10 @@ async def test_the_last_message_of_the_ration_asks_for_a_word_and_the_rest_follo
 @counted
 async def test_nothing_is_sent_for_a_message_whose_window_ended_while_claw_was_down(claw, idle_clock):
     async with claw.running():
-        await claw.ask("hello")
+        await claw.ask("hello", FRIEND)
     claw.rig.wechat.say("a task from yesterday", age=claw.rig.wechat.window + 60)
     async with claw.running():
         await eventually(lambda: held(claw))
         await claw.ask("are you there")
-        _, too_old, _ = await claw.settled()
+        too_old, _ = await claw.settled()
     assert "echo" not in too_old and claw.agent.prompts == ["hello", "are you there"]

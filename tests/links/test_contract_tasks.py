@@ -143,14 +143,14 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == []
 
 
-@on("feishu", "classic", "slack", "wecom")
+@on("feishu", "classic", "slack", "wechat", "wecom")
 async def test_the_services_transcript_is_shown_and_is_no_command(claw, kind, idle_clock):
     async with claw.running():
         rig = claw.rig
         if kind == "feishu":
             await rig.feishu.send_voice(f"ou_{OWNER}", transcript="/status")
-        elif kind == "slack":
-            rig.slack.send_voice(transcript="/status")
+        elif kind in ("slack", "wechat"):
+            getattr(rig, kind).send_voice(transcript="/status")
         elif kind == "wecom":
             rig.wecom.post(rig.wecom.voice("/status"))
         else:
@@ -226,7 +226,7 @@ async def test_a_merged_forward_and_its_comment_are_one_turn_on_feishu(claw, idl
     assert "carol" in prompt.lower() and "dave" in prompt.lower() and len(claw.agent.requests[1].images) == 1
 
 
-@on("telegram", "slack", "discord")
+@on("telegram", "wechat", "slack", "discord")
 async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, kind, idle_clock):
     async def files():
         return [each for each in await claw.rig.arrived() if each.file]
@@ -235,9 +235,11 @@ async def test_a_reply_to_the_bots_file_passes_it_to_the_agent(claw, kind, idle_
     async with claw.running():
         await claw.rig.say("/get report.txt")
         [sent] = await eventually(files)
-        getattr(claw.rig, kind).say(
-            "shorten it", **{"thread" if kind == "slack" else "reply_to": sent.source}
-        )
+        fake = getattr(claw.rig, kind)
+        if kind == "wechat":
+            fake.quote(sent.source, "shorten it", by_id=True)
+        else:
+            fake.say("shorten it", **{"thread" if kind == "slack" else "reply_to": sent.source})
         await claw.shows("echo: shorten it")
     assert [path.read_text() for path in claw.agent.requests[0].files] == ["figures"]
 

@@ -1,4 +1,4 @@
-"""The links' renderers. A stock CommonMark parser stands in for Feishu's own."""
+"""The links' renderers. A stock CommonMark parser stands in for those of Feishu and WeChat."""
 
 import json
 import re
@@ -18,16 +18,20 @@ from claw.links.discord import render as discord
 from claw.links.feishu import render as feishu
 from claw.links.slack import render as slack
 from claw.links.telegram import render as telegram
+from claw.links.wechat import render as wechat
 from tests.fakes.discord.markup import spans
 from tests.fakes.slack.blocks import show
 
 CARD = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-PLATFORMS = {"telegram": telegram, "feishu": feishu, "slack": slack, "discord": discord}
+PLATFORMS = {"telegram": telegram, "feishu": feishu, "wechat": wechat, "slack": slack, "discord": discord}
+PARSE_TO_SPLIT = {name: platform for name, platform in PLATFORMS.items() if platform is not wechat}
 every_link = pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
 
 
-def card_tokens(markdown):
-    blocks = [token for element in feishu.render(markdown) for token in CARD.parse(element["content"])]
+def card_tokens(markdown, platform=feishu):
+    rendered = platform.render(markdown)
+    sources = [element["content"] for element in rendered] if platform is feishu else [rendered]
+    blocks = [token for source in sources for token in CARD.parse(source)]
     return [token for block in blocks for token in block.children or [block]]
 
 
@@ -41,8 +45,8 @@ def on_discord(markdown, style):
 
 
 def plain(platform, markdown):
-    if platform is discord:
-        return markdown  # Discord refuses no markup
+    if platform in (discord, wechat):
+        return markdown  # they refuse no markup
     return on_slack(markdown, is_plain=True).text if platform is slack else platform.plain(markdown)
 
 
@@ -71,7 +75,7 @@ def shown(platform, markdown):
         return " ".join([rendered.text, *(e.get("url") or e.get("language", "") for e in rendered.entities)])
     return "".join(
         (t.info if t.type == "fence" else "") + t.content + t.attrs.get("href", "")
-        for t in card_tokens(markdown)
+        for t in card_tokens(markdown, platform)
     )
 
 
@@ -82,7 +86,7 @@ def code_blocks(platform, markdown):
         return on_slack(markdown).code
     if platform is telegram:
         return [text for kind, text in covered(markdown) if kind == "pre"]
-    return [token.content[:-1] for token in card_tokens(markdown) if token.type == "fence"]
+    return [token.content[:-1] for token in card_tokens(markdown, platform) if token.type == "fence"]
 
 
 def request_bytes(kind, content):
@@ -92,6 +96,10 @@ def request_bytes(kind, content):
 
 
 def assert_sendable(platform, part):
+    if platform is wechat:
+        text = wechat.render(part)
+        assert text.strip() and len(text.encode("utf-16-le")) <= 2 * wechat.MAX_MESSAGE
+        return
     if platform is discord:
         content = discord.render(part)
         assert content == discord._render(part)  # it did not fall back
@@ -243,6 +251,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
         patch.setattr(telegram, "MAX_UNITS", room)
         patch.setattr(telegram, "MAX_ENTITIES", 6)
         patch.setattr(slack, "MAX_TEXT", room)
+        patch.setattr(wechat, "MAX_PART", room)
         patch.setattr(discord, "MAX_UNITS", room)
         patch.setattr(feishu, "MAX_REQUEST", 500 + room)
         parts = platform.split(text)
@@ -270,7 +279,7 @@ def test_a_long_code_block_stays_code_line_for_line(platform):
     assert "\n".join(block for part in parts for block in code_blocks(platform, part)) == code
 
 
-@every_link
+@pytest.mark.parametrize("platform", PARSE_TO_SPLIT.values(), ids=PARSE_TO_SPLIT)
 @pytest.mark.parametrize(
     ("head", "unit"),
     [
@@ -309,7 +318,8 @@ def test_a_hostile_text_is_sent_whole(platform, name):
 def test_a_wide_table_of_short_rows_is_shown_as_written_for_little_work(platform):
     with Budget(40_000) as budget:
         assert platform.split(WIDE_TABLE) == [WIDE_TABLE]
-        assert "".join(shown(platform, WIDE_TABLE).split()) == "".join(WIDE_TABLE.split())
+        sent = wechat.render(WIDE_TABLE) if platform is wechat else shown(platform, WIDE_TABLE)
+        assert "".join(sent.split()) == "".join(WIDE_TABLE.split())
     assert not budget.is_spent
 
 

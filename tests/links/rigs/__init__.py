@@ -11,6 +11,7 @@ from tests.links.rigs.rig import FRIEND, OWNER, STRANGER, Arrival, Rig
 from tests.links.rigs.slack import SlackRig
 from tests.links.rigs.telegram import TelegramRig
 from tests.links.rigs.web import WebRig
+from tests.links.rigs.wechat import WeChatRig
 from tests.links.rigs.wecom import WeComRig
 
 RIGS = {
@@ -19,6 +20,7 @@ RIGS = {
     "web": WebRig,
     "telegram": TelegramRig,
     "feishu": FeishuRig,
+    "wechat": WeChatRig,
     "wecom": WeComRig,
     "matrix": MatrixRig,
     "slack": SlackRig,
