@@ -6,10 +6,12 @@ CommonMark parser stands in for the rest, and an HTML tag is swallowed, since Di
 
 import re
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
 MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+TAP_LINK = "dtmd://dingtalkclient/sendMessage?content="  # a tap sends the rest as the person's own message
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Shown:
     text: str = ""
     code: list = field(default_factory=list)  # its code blocks
     links: list = field(default_factory=list)  # their targets
+    taps: dict = field(default_factory=dict)  # the label of each link that sends words -> the words
     images: list = field(default_factory=list)  # the addresses that the reader's app would fetch
 
 
@@ -34,7 +37,7 @@ def show_markdown(source):
             case "list_item_open":
                 prefix += f"{token.info}. " if token.info else "• "
             case "inline":
-                lines.append(prefix + "".join(read_inline(each, shown) for each in token.children))
+                lines.append(prefix + read_line(token.children, shown))
                 prefix = ""
             case "fence" | "code_block":
                 shown.code.append(token.content.removesuffix("\n"))
@@ -45,10 +48,21 @@ def show_markdown(source):
     return shown
 
 
+def read_line(tokens, shown):
+    text, label_at = "", 0
+    for token in tokens:
+        if token.type == "link_open":
+            label_at = len(text)
+        elif token.type == "link_close" and shown.links[-1].startswith(TAP_LINK):
+            shown.taps[text[label_at:]] = unquote(shown.links.pop().removeprefix(TAP_LINK))
+        text += read_inline(token, shown)
+    return text
+
+
 def read_inline(token, shown):
     match token.type:
         case "text":
-            return token.content.replace("\N{NO-BREAK SPACE}", " ")
+            return token.content.replace("\N{NO-BREAK SPACE}", " ").replace("\N{ZERO WIDTH SPACE}", "")
         case "code_inline":
             return token.content
         case "softbreak":

@@ -35,6 +35,11 @@ class People(Stream):
                 fields["originalProcessQueryKey"] = quote.key
         return self.post("text", fields, **how)
 
+    def tap(self, message, label, **how):
+        """Tap a link that sends words. They arrive like typed ones, in the chat of the link's message."""
+        group = message.chat if message.chat in self.groups else None
+        return self.say(message.taps[label], group=group, **how)
+
     def send_picture(self, content=PNG, **how):
         return self.post("picture", {"content": self._picture(content)}, **how)
 
@@ -65,6 +70,7 @@ class People(Stream):
     def post(self, msgtype, fields, *, user=ALICE, group=None, age=0):
         """Send any content, as if `age` seconds ago. `fields` can also replace the usual ones."""
         chat, session, sent_at = group or user, uuid.uuid4().hex, time.time() - age
+        self.forgotten.discard(chat)
         self.webhooks[session] = Webhook(chat, trio.current_time() - age + self.webhook_lifetime)
         data = {
             "msgId": self._id("msg"),

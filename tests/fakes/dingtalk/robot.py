@@ -45,6 +45,8 @@ class Robot(People):
         self._check_robot(robotCode)
         require(isinstance(userIds, list) and len(userIds) == 1, "invalidParameter.userIds", "not one user")
         [user] = userIds
+        if user in self.forgotten:
+            raise Refusal("robot.oto.notExist", "单聊会话不存在")
         if user not in STAFF:
             return {"processQueryKey": "", "invalidStaffIdList": [user], "flowControlledStaffIdList": []}
         key = self._send_by_api(user, msgKey, msgParam, MAX_BYTES)

@@ -148,9 +148,10 @@ class DingTalk(Cards, Scanning):
         fault = self._fault_for(call)
         if isinstance(fault, Refusal):
             raise fault
-        if fault == "throttle" and call.method == "direct":  # it fails under HTTP 200
-            return {"processQueryKey": "", "invalidStaffIdList": [], "flowControlledStaffIdList": [call.chat]}
         if fault == "throttle" or self._is_too_fast(call):
+            self.throttled += 1
+            if fault and call.method == "direct":  # the limit for one person is told under HTTP 200
+                return {"invalidStaffIdList": [], "flowControlledStaffIdList": [call.chat]}
             raise too_fast(call.method)
         reply = getattr(self, f"_{call.method}")(**call.params)
         return None if fault == "lose" else reply

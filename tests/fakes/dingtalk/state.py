@@ -105,6 +105,10 @@ class Sent:
         return self.versions[-1].text
 
     @property
+    def taps(self):
+        return self.versions[-1].taps
+
+    @property
     def source(self):
         """The text as the bot wrote it."""
         return self.versions[-1].source
@@ -144,6 +148,7 @@ class State:
     retry_delays: tuple = (60,)  # seconds from each unacknowledged delivery to the next
     keeps_backlog: bool = False  # whether messages wait for a bot that is offline, which nobody has confirmed
     groups: set = field(default_factory=lambda: {GROUP})  # those that the bot is in
+    forgotten: set = field(default_factory=set)  # people whom the robot API cannot reach until they write
     blocked_words: list = field(default_factory=list)
     rate_limits: bool = True
     reachable: bool = True  # if not, a new connection is closed at once
@@ -167,6 +172,7 @@ class State:
     connects: int = 0
     pings: int = 0  # WebSocket pings from the bot
     pongs: int = 0  # its answers to `ping`
+    throttled: int = 0  # how many calls were refused as too fast
     violations: list = field(default_factory=list)
 
     def __post_init__(self):
