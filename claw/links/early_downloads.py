@@ -1,7 +1,7 @@
 """Downloading a file as soon as its message comes, for a service whose addresses soon expire.
 
 claw fetches a message's files only when its turn begins, which may be hours later. Until then each lies in a
-temporary file without a name, which no other program can find, and which goes when claw ends.
+temporary file without a name, which no other program can find, and which goes within a day, or with claw.
 """
 
 import os
@@ -11,7 +11,7 @@ import weakref
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, NoReturn
 from urllib.parse import unquote
 
 import httpx
@@ -23,6 +23,7 @@ from claw.net.errors import NetError
 
 # Past either of these, the oldest file is dropped. It can then be had only while its address lasts.
 MAX_FILES, MAX_BYTES = 64, 256 * 2**20
+KEEP_FOR = 24 * 3600.0  # seconds
 TRIES, PAUSE, DEADLINE = 3, 2.0, 180.0  # for one file; the last two are seconds
 _CHUNK = 256 * 1024
 _ENCODED_NAME = re.compile(r"filename\*=utf-8''([^;\s]+)", re.IGNORECASE)
@@ -37,6 +38,7 @@ class EarlyDownload:
     size: int = 0
     has_headers: trio.Event = field(default_factory=trio.Event)  # also set once it is clear that none come
     is_over: trio.Event = field(default_factory=trio.Event)
+    started: float = field(default_factory=trio.current_time)
     was_cancelled: bool = False
     content: IO[bytes] | None = None  # once it is whole
 
@@ -55,7 +57,8 @@ class EarlyDownloads:
         return self._files[url]
 
     def resume(self, nursery: trio.Nursery) -> None:
-        """Start again on the downloads that ended with the last connection."""
+        """Each connection calls this. Downloads that ended with the last one start again."""
+        nursery.start_soon(self._keep_expiring)
         for url in list(self._files):
             self.start(url, nursery)
 
@@ -87,6 +90,14 @@ class EarlyDownloads:
         finally:
             file.has_headers.set()
             file.is_over.set()
+
+    async def _keep_expiring(self) -> NoReturn:
+        """Or an idle claw would hold people's files, and a descriptor for each, for good."""
+        while True:
+            now = trio.current_time()
+            self._files = {url: file for url, file in self._files.items() if now < file.started + KEEP_FOR}
+            oldest = min((file.started for file in self._files.values()), default=now)
+            await trio.sleep_until(oldest + KEEP_FOR)
 
     def _make_room(self) -> None:
         files = self._files

@@ -1,8 +1,10 @@
 """Files that are fetched before their turn."""
 
+import pytest
 import trio
 
-from claw.links.early_downloads import EarlyDownloads
+from claw.links.early_downloads import KEEP_FOR, EarlyDownloads
+from claw.net.errors import NetError
 from tests.fakes.wecom import open_wecom
 
 
@@ -11,7 +13,9 @@ async def read(downloads, url):
         return b"".join([chunk async for chunk in chunks])
 
 
-async def test_a_cancelled_download_is_resumed_and_only_the_newest_are_kept(monkeypatch):
+async def test_a_cancelled_download_is_resumed_and_only_the_newest_are_kept_for_a_day(
+    monkeypatch, mock_clock
+):
     monkeypatch.setattr("claw.links.early_downloads.MAX_BYTES", 2500)
     downloads = EarlyDownloads()
     async with open_wecom() as server:
@@ -22,8 +26,16 @@ async def test_a_cancelled_download_is_resumed_and_only_the_newest_are_kept(monk
                 downloads.start(url, nursery)
         async with trio.open_nursery() as nursery:
             downloads.resume(nursery)
-        for url in urls[1:]:
-            assert await read(downloads, url) == server.stored[url].encrypted
-        assert len(server.downloads) == 3
-        assert await read(downloads, urls[0]) == server.stored[urls[0]].encrypted
-        assert len(server.downloads) == 4
+            for each in [downloads.start(url, nursery) for url in urls]:
+                await each.is_over.wait()
+            for url in urls[1:]:
+                assert await read(downloads, url) == server.stored[url].encrypted
+            assert len(server.downloads) == 3
+            assert await read(downloads, urls[0]) == server.stored[urls[0]].encrypted
+            assert len(server.downloads) == 4
+
+            mock_clock.jump(KEEP_FOR)
+            await trio.testing.wait_all_tasks_blocked()
+            with pytest.raises(NetError, match="send the file again"):
+                await read(downloads, urls[-1])
+            nursery.cancel_scope.cancel()

@@ -14,7 +14,7 @@ from claw.chat import router
 from claw.cli import main
 from claw.core import supervision
 from claw.delivery.pacing import ChatPacer
-from claw.links import gateway, sender
+from claw.links import early_downloads, gateway, sender
 from claw.links.clawmessenger import link as clawmessenger
 from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.slack import connection as slack
@@ -41,6 +41,7 @@ def hurry():
     telegram.TelegramLink = partial(telegram.TelegramLink, timing=timing)
     slack.PING_EVERY, slack.PONG_TIMEOUT, gateway.LOGIN_GAP = 1, 4, 1
     wecom.PING_EVERY, wecom.ANSWER_TIMEOUT, wecom_wire.THROTTLE_WAIT = 1, SEND_TIMEOUT, 2
+    early_downloads.KEEP_FOR = 10  # or the files that it keeps for a day would count as leaks
     wecom_link.LIMITS = {60.0: 10_000}
     wrap(ChatPacer, "_gap")(lambda gap, *args: min(gap(*args), 0.4))
 
