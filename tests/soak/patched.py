@@ -20,6 +20,8 @@ from claw.links.clawmessenger.rongcloud.connection import Timing
 from claw.links.slack import connection as slack
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
+from claw.links.wechat import api as wechat_api
+from claw.links.wechat import receiving as wechat
 from claw.links.wecom import connection as wecom
 from claw.links.wecom import link as wecom_link
 from claw.links.wecom import wire as wecom_wire
@@ -40,6 +42,7 @@ def hurry():
     timing = polling.Timing(poll=1, grace=4, call=SEND_TIMEOUT)
     telegram.TelegramLink = partial(telegram.TelegramLink, timing=timing)
     slack.PING_EVERY, slack.PONG_TIMEOUT, gateway.LOGIN_GAP = 1, 4, 1
+    wechat.POLL, wechat.GRACE, wechat_api.TIMEOUT = 1, 4, SEND_TIMEOUT
     wecom.PING_EVERY, wecom.ANSWER_TIMEOUT, wecom_wire.THROTTLE_WAIT = 1, SEND_TIMEOUT, 2
     early_downloads.KEEP_FOR = 10  # or the files that it keeps for a day would count as leaks
     wecom_link.LIMITS = {60.0: 10_000}

@@ -20,6 +20,7 @@ from tests.links.rigs.discord import IDS as DISCORD_IDS
 from tests.links.rigs.feishu import chat_of
 from tests.links.rigs.slack import IDS as SLACK_IDS
 from tests.links.rigs.telegram import IDS
+from tests.links.rigs.wechat import IDS as WECHAT_IDS
 from tests.soak import labels
 from tests.soak.ledger import GROUP, Delivery
 
@@ -141,6 +142,35 @@ class FeishuView(View):
         if sent.type == "file":
             return Delivery("", time.time(), file=self.rig.feishu.files[sent.content["file_key"]][1])
         return Delivery(unescape(sent.text), time.time())
+
+
+class WeChatView(View):
+    """The fake WeChat, with its usual ration. A text that claw has joined from several counts as those."""
+
+    message_bytes = 2000
+    has_groups = False
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.wechat.poll_seconds = 1
+
+    @property
+    def online(self):
+        return self.rig.wechat.polling
+
+    async def send(self, chat, message, text):
+        fake = self.rig.wechat
+        files = [fake.file_item(name, content) for name, content in message.files.items()]
+        message.handle = fake.post(fake.text_item(text), *files, user=WECHAT_IDS[message.by])
+        message.id = str(message.handle.id)
+
+    def _sent(self, chat):
+        shown = self.rig.wechat.shown(WECHAT_IDS[chat.name])
+        return [(text, sent.file) for sent in shown for text in labels.joined_in(sent.text)]
+
+    def _read(self, sent):
+        text, file = sent
+        return Delivery(text.replace("  \n", "\n"), time.time(), file and file[1])
 
 
 class WeComView(View):
@@ -354,6 +384,7 @@ VIEWS = {
     "paired": PairedView,
     "telegram": TelegramView,
     "feishu": FeishuView,
+    "wechat": WeChatView,
     "wecom": WeComView,
     "slack": SlackView,
     "discord": DiscordView,

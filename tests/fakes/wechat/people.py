@@ -24,7 +24,7 @@ def part_of(text, part):
 
 
 class People(Rations, Cdn):
-    """Each method returns a `Said`, and passes `how` on to `post`.
+    """Each method that sends returns a `Said`, and passes `how` on to `post`.
 
     Policy: anyone can write to the bot, though on WeChat probably only the person who scanned can.
     """
@@ -34,14 +34,17 @@ class People(Rations, Cdn):
         self._updates = []  # every delivery of a `Said`; a cursor is a position in this list
 
     def say(self, text, **how):
-        return self.post({"type": TEXT, "text_item": {"text": text}}, **how)
+        return self.post(self.text_item(text), **how)
+
+    def text_item(self, text):
+        return {"type": TEXT, "text_item": {"text": text}}
 
     def quote(self, message, text, *, by_id=False, part="", **how):
         """Reply to a `Said` or a `Sent`. Newer phones send only its id, and can select a `part` of it."""
         reference = {"svr_id": message.id} if by_id or part else {"message_item": message.item}
         if part:
             reference["partial_text"] = part_of(message.item["text_item"]["text"], part)
-        return self.post({"type": TEXT, "text_item": {"text": text}, "ref_msg": reference}, **how)
+        return self.post(self.text_item(text) | {"ref_msg": reference}, **how)
 
     def send_image(self, content, *, key_in="item", **how):
         """The key is in the "item", where it wins over the one in `media`; in "media"; or "nowhere"."""
@@ -52,9 +55,12 @@ class People(Rations, Cdn):
         return self.post({"type": IMAGE, "image_item": image}, **how)
 
     def send_file(self, name, content, **how):
+        return self.post(self.file_item(name, content), **how)
+
+    def file_item(self, name, content):
         media, digest = self.add_media(content, secrets.token_bytes(16)), hashlib.md5(content).hexdigest()
         file = {"media": media, "file_name": name, "md5": digest, "len": str(len(content))}
-        return self.post({"type": FILE, "file_item": file}, **how)
+        return {"type": FILE, "file_item": file}
 
     def send_voice(self, content=SILK, *, transcript="", **how):
         voice = {"media": self.add_media(content, secrets.token_bytes(16)), "encode_type": 6}
