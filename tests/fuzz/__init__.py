@@ -5,6 +5,7 @@ TARGETS = (
     "feishu",
     "telegram",
     "wechat",
+    "dingtalk",
     "wecom",
     "matrix",
     "slack",

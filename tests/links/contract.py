@@ -132,6 +132,9 @@ class Claw:
                 self.rig.wechat.poll_seconds = 1
                 for name, seconds in ("receiving.POLL", 1), ("receiving.GRACE", 0.5), ("api.TIMEOUT", 1):
                     monkeypatch.setattr(f"claw.links.wechat.{name}", seconds)
+            case "dingtalk":
+                monkeypatch.setattr("claw.links.dingtalk.connection.PING_EVERY", 0.4)
+                monkeypatch.setattr("claw.links.dingtalk.connection.PONG_TIMEOUT", 0.8)
             case "wecom":
                 monkeypatch.setattr("claw.links.wecom.connection.PING_EVERY", 0.4)
                 monkeypatch.setattr("claw.links.wecom.connection.ANSWER_TIMEOUT", 0.8)

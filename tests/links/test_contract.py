@@ -148,7 +148,7 @@ async def test_an_answer_with_an_email_address_arrives_readable(kind, claw, rig,
     assert ("Author: a⟨…⟩example.com" if kind == "feishu" else "Author: alice@example.com") in answer.text
 
 
-@pytest.mark.parametrize("kind", ["feishu", "discord", "classic"])
+@pytest.mark.parametrize("kind", ["feishu", "dingtalk", "discord", "classic"])
 async def test_a_blocked_word_costs_only_a_passage_and_the_gap_is_named(claw, rig, idle_clock):
     paragraphs = [f"Paragraph {number} " + "word " * 30 + "end" for number in range(20)]
     rig.block_word("Paragraph 10")
@@ -186,7 +186,7 @@ async def test_a_preview_gives_way_to_the_whole_answer(claw, rig, idle_clock):
     assert claw.agent.prompts == ["draft"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "matrix", "slack", "discord"])
+@pytest.mark.parametrize("kind", ["telegram", "feishu", "dingtalk", "matrix", "slack", "discord"])
 async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, idle_clock):
     async def only_the_answer_is_left():
         return await rig.texts() == ["first words and the rest"]
@@ -202,7 +202,9 @@ async def test_the_answer_arrives_whole_after_a_quarter_of_an_hour(claw, rig, id
     assert claw.agent.prompts == ["build"]
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "wecom", "matrix", "slack", "discord", "paired"])
+@pytest.mark.parametrize(
+    "kind", ["telegram", "feishu", "dingtalk", "wecom", "matrix", "slack", "discord", "paired"]
+)
 async def test_with_previews_off_a_long_task_shows_a_sign_of_life_instead(claw, rig, idle_clock):
     claw.configure(previews=False)
     async with claw.running():
@@ -256,7 +258,7 @@ async def test_only_the_owners_press_settles_an_approval(claw, rig, label, conse
         await rig.press(question, label)
         await claw.shows("consent was")
         assert (await claw.settled())[-1] == f"consent was {consent}"
-        assert not any(arrival.buttons for arrival in await rig.arrived())
+        assert any(arrival.buttons for arrival in await rig.arrived()) == ("button_removal" in rig.lacks)
     assert claw.agent.prompts == ["consent"]
 
 

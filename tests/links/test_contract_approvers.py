@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fakes import discord, wechat
+from tests.fakes import dingtalk, discord, wechat
 from tests.fakes.slack import MALLORY
 from tests.links.contract import eventually, open_claw
 from tests.links.rigs.rig import FRIEND, OWNER, STRANGER
@@ -19,6 +19,7 @@ APPROVER = STRANGER  # whom `allowFrom` does not list
         ("matrix", None, "Bob", "Mallory"),  # each test has new users
         ("slack", MALLORY, "Bob", "Mallory"),
         ("discord", discord.MALLORY, "Bob", "Mallory"),
+        ("dingtalk", dingtalk.MALLORY, "鲍勃", "Mallory"),
         ("wecom", APPROVER, FRIEND, APPROVER),
         ("wechat", wechat.MALLORY, wechat.BOB, wechat.MALLORY),
         ("classic", APPROVER, FRIEND, APPROVER),
@@ -49,7 +50,7 @@ async def test_an_approvers_press_settles_every_copy(kind, user, asker, answerer
             await claw.allow(question, APPROVER)
             await shown(FRIEND, "consent was once")
             assert answerer in (await shown(FRIEND, "Allowed once. An approver")).text
-            if kind in ("wechat", "wecom"):  # the other copy cannot be changed, so it gets a message
+            if kind in ("wechat", "dingtalk", "wecom"):  # the other copy cannot change, so it gets a message
                 await shown(OWNER, "Allowed once")
             else:
                 await eventually(no_buttons_are_left)

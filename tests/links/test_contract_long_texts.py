@@ -22,7 +22,9 @@ async def ask_for_a_long_answer(claw, monkeypatch, times=1):
     await eventually(claw.rig.texts)
 
 
-@pytest.mark.parametrize("kind", ["telegram", "feishu", "wechat", "wecom", "matrix", "slack", "discord"])
+@pytest.mark.parametrize(
+    "kind", ["telegram", "feishu", "wechat", "dingtalk", "wecom", "matrix", "slack", "discord"]
+)
 async def test_it_arrives_as_one_message_and_one_file(kind, tmp_path, monkeypatch):
     async with open_claw(kind, tmp_path) as claw, claw.running():
         await ask_for_a_long_answer(claw, monkeypatch)

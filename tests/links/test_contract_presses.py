@@ -25,7 +25,9 @@ def no_wait(monkeypatch):
     monkeypatch.setattr("claw.chat.commands.retry.USUAL_WAIT", 0)
 
 
-@pytest.mark.parametrize("kind", ["paired", "telegram", "feishu", "wecom", "matrix", "slack", "discord"])
+@pytest.mark.parametrize(
+    "kind", ["paired", "telegram", "feishu", "dingtalk", "wecom", "matrix", "slack", "discord"]
+)
 @pytest.mark.parametrize("button", [0, 1], ids=["now", "later"])
 async def test_a_pressed_retry_is_previewed_and_answered(kind, button, tmp_path, idle_clock):
     async with open_claw(kind, tmp_path) as claw, claw.running():

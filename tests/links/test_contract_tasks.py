@@ -143,13 +143,13 @@ async def test_a_recall_cancels_a_waiting_message(claw, kind, idle_clock):
         assert await run_the_rest(claw, said) == []
 
 
-@on("feishu", "classic", "slack", "wechat", "wecom")
+@on("feishu", "classic", "slack", "wechat", "dingtalk", "wecom")
 async def test_the_services_transcript_is_shown_and_is_no_command(claw, kind, idle_clock):
     async with claw.running():
         rig = claw.rig
         if kind == "feishu":
             await rig.feishu.send_voice(f"ou_{OWNER}", transcript="/status")
-        elif kind in ("slack", "wechat"):
+        elif kind in ("slack", "wechat", "dingtalk"):
             getattr(rig, kind).send_voice(transcript="/status")
         elif kind == "wecom":
             rig.wecom.post(rig.wecom.voice("/status"))

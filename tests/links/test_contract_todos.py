@@ -6,7 +6,9 @@ from claw.core.turns import TextDelta, Todo, Todos
 from tests.links.contract import eventually, open_claw
 
 
-@pytest.mark.parametrize("kind", ["paired", "telegram", "feishu", "wecom", "matrix", "slack", "discord"])
+@pytest.mark.parametrize(
+    "kind", ["paired", "telegram", "feishu", "dingtalk", "wecom", "matrix", "slack", "discord"]
+)
 async def test_the_list_is_ticked_off_and_stays_out_of_the_answer(kind, tmp_path, idle_clock):
     async with open_claw(kind, tmp_path) as claw:
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,16 +15,26 @@ from claw.chat.chat import verbatim
 from claw.delivery import basic_markdown, markdown_blocks
 from claw.delivery import markdown as splitting
 from claw.delivery.budget import Budget
+from claw.links.dingtalk import render as dingtalk
 from claw.links.discord import render as discord
 from claw.links.feishu import render as feishu
 from claw.links.slack import render as slack
 from claw.links.telegram import render as telegram
 from claw.links.wechat import render as wechat
+from tests.fakes.dingtalk.markup import show_markdown, show_text
+from tests.fakes.dingtalk.robot import MAX_GROUP_BYTES
 from tests.fakes.discord.markup import spans
 from tests.fakes.slack.blocks import show
 
 CARD = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-PLATFORMS = {"telegram": telegram, "feishu": feishu, "wechat": wechat, "slack": slack, "discord": discord}
+PLATFORMS = {
+    "telegram": telegram,
+    "feishu": feishu,
+    "wechat": wechat,
+    "dingtalk": dingtalk,
+    "slack": slack,
+    "discord": discord,
+}
 PARSE_TO_SPLIT = {name: platform for name, platform in PLATFORMS.items() if platform is not wechat}
 every_link = pytest.mark.parametrize("platform", PLATFORMS.values(), ids=PLATFORMS)
 
@@ -40,13 +51,18 @@ def on_slack(markdown, **how):
     return show("", [slack.render(markdown, **how)])
 
 
+def on_dingtalk(markdown):
+    rendered = dingtalk.render(markdown)
+    return show_markdown(rendered) if rendered else show_text(markdown)
+
+
 def on_discord(markdown, style):
     return [text for styles, text in spans(discord.render(markdown)) if style in styles]
 
 
 def plain(platform, markdown):
-    if platform in (discord, wechat):
-        return markdown  # they refuse no markup
+    if platform in (discord, wechat, dingtalk):
+        return markdown  # they have no other plain form
     return on_slack(markdown, is_plain=True).text if platform is slack else platform.plain(markdown)
 
 
@@ -65,6 +81,9 @@ def shown(platform, markdown):
         content = discord.render(markdown)
         seen = "".join(text for _, text in spans(content)).replace("\u200b", "")
         return " ".join([seen, *re.findall(r"```(\S+)\n", content)])
+    if platform is dingtalk:
+        seen = on_dingtalk(markdown)
+        return " ".join([seen.text, *seen.links, *re.findall(r"```(\S+)\n", seen.source)])
     if platform is slack:
         seen = on_slack(markdown)
         return " ".join(
@@ -82,6 +101,8 @@ def shown(platform, markdown):
 def code_blocks(platform, markdown):
     if platform is discord:  # an invisible character keeps three backticks from ending the block
         return [code.replace("`\u200b", "`") for code in on_discord(markdown, "pre")]
+    if platform is dingtalk:
+        return on_dingtalk(markdown).code
     if platform is slack:
         return on_slack(markdown).code
     if platform is telegram:
@@ -96,6 +117,12 @@ def request_bytes(kind, content):
 
 
 def assert_sendable(platform, part):
+    if platform is dingtalk:
+        seen = on_dingtalk(part)
+        fields = {"title": dingtalk.title_of(part), "text": seen.source}
+        assert all(map(str.strip, fields.values())) and len(msgspec.json.encode(fields)) <= MAX_GROUP_BYTES
+        assert not seen.images and not seen.taps  # a model must not be able to make a button
+        return
     if platform is wechat:
         text = wechat.render(part)
         assert text.strip() and len(text.encode("utf-16-le")) <= 2 * wechat.MAX_MESSAGE
@@ -185,6 +212,7 @@ def test_telegram_lays_out_lists_and_tables():
         ("[a](src/a.py) [b](http://localhost:80/b) [c](tg://user?id=1)", ["src/a.py", ":80/b", "?id=1"]),
         ("[![a](https://example.com/i.png)](https://example.com/p 'title')", ["i.png", "com/p", "title"]),
         ("![](https://example.com/i.png) ![b](img_v2_key)", ["i.png", "img_v2_key"]),
+        ("[Allow](dtmd://dingtalkclient/sendMessage?content=/allow)", ["content=/allow"]),
         ("> " * 30 + "deep", ["deep"]),
         ("```rm -rf build\nx\n```", ["rm -rf build"]),
         ("half \ud83d an emoji", ["half \ufffd an emoji"]),
@@ -252,6 +280,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
         patch.setattr(telegram, "MAX_ENTITIES", 6)
         patch.setattr(slack, "MAX_TEXT", room)
         patch.setattr(wechat, "MAX_PART", room)
+        patch.setattr(dingtalk, "MAX_BYTES", 3 * room)
         patch.setattr(discord, "MAX_UNITS", room)
         patch.setattr(feishu, "MAX_REQUEST", 500 + room)
         parts = platform.split(text)
@@ -294,6 +323,7 @@ def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit
     monkeypatch.setattr(telegram, "MAX_ENTITIES", telegram.MAX_ENTITIES // 5)
     monkeypatch.setattr(feishu, "MAX_REQUEST", feishu.MAX_REQUEST // 5)
     monkeypatch.setattr(slack, "MAX_TEXT", slack.MAX_TEXT // 5)
+    monkeypatch.setattr(dingtalk, "MAX_BYTES", dingtalk.MAX_BYTES // 5)
     monkeypatch.setattr(discord, "MAX_UNITS", discord.MAX_UNITS // 5)
     text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.read_blocks
     reader = {discord: basic_markdown, slack: splitting}.get(platform, platform)

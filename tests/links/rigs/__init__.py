@@ -4,6 +4,7 @@ A rig knows claw only by its config file and its sockets, so it can drive a proc
 """
 
 from tests.links.rigs.clawmessenger import ClassicRig, PairedRig
+from tests.links.rigs.dingtalk import DingTalkRig
 from tests.links.rigs.discord import DiscordRig
 from tests.links.rigs.feishu import FeishuRig
 from tests.links.rigs.matrix import MatrixRig
@@ -21,6 +22,7 @@ RIGS = {
     "telegram": TelegramRig,
     "feishu": FeishuRig,
     "wechat": WeChatRig,
+    "dingtalk": DingTalkRig,
     "wecom": WeComRig,
     "matrix": MatrixRig,
     "slack": SlackRig,
