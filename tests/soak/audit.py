@@ -17,6 +17,7 @@ PRIVATE_FILES = (
     "telegram",
     "feishu",
     "wechat",
+    "dingtalk",
     "wecom",
     "slack",
     "discord",

@@ -28,7 +28,7 @@ OF_EACH_IM = {"cut": 2, "silence": 1, "withheld acknowledgement": 1, "redelivery
 OF_EACH_IM |= {"edited account": 1, "closed window": 1}
 # Kind -> the method that a rig needs for it.
 NEEDS = {"rate limit": "throttle", "closed window": "close_reply_window"}
-OF_ONE_IM = [("lost session", "discord")]
+OF_ONE_IM = [("lost session", "discord"), ("reconnect request", "dingtalk")]
 OF_ONE_IM += product(("reconnect request", "slow history"), ("slack", "discord"))
 CONFIG_EDITS = ("edited config", "broken config", "edited account")
 # A file cannot grow past this many bytes. With some room, a write is torn.

@@ -17,6 +17,8 @@ from claw.delivery.pacing import ChatPacer
 from claw.links import early_downloads, gateway, sender
 from claw.links.clawmessenger import link as clawmessenger
 from claw.links.clawmessenger.rongcloud.connection import Timing
+from claw.links.dingtalk import api as dingtalk_api
+from claw.links.dingtalk import connection as dingtalk
 from claw.links.slack import connection as slack
 from claw.links.telegram import link as telegram
 from claw.links.telegram import polling
@@ -43,6 +45,8 @@ def hurry():
     telegram.TelegramLink = partial(telegram.TelegramLink, timing=timing)
     slack.PING_EVERY, slack.PONG_TIMEOUT, gateway.LOGIN_GAP = 1, 4, 1
     wechat.POLL, wechat.GRACE, wechat_api.TIMEOUT = 1, 4, SEND_TIMEOUT
+    dingtalk.PING_EVERY, dingtalk.PONG_TIMEOUT = 1, 4
+    dingtalk_api.TIMEOUT, dingtalk_api.THROTTLE_WAIT = SEND_TIMEOUT, 1
     wecom.PING_EVERY, wecom.ANSWER_TIMEOUT, wecom_wire.THROTTLE_WAIT = 1, SEND_TIMEOUT, 2
     early_downloads.KEEP_FOR = 10  # or the files that it keeps for a day would count as leaks
     wecom_link.LIMITS = {60.0: 10_000}

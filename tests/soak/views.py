@@ -11,11 +11,12 @@ import httpx
 import trio
 
 from claw.links.wecom.streams import SEE_BELOW
-from tests.fakes import slack, telegram, wecom
+from tests.fakes import dingtalk, slack, telegram, wecom
 from tests.fakes.discord.markup import visible
 from tests.fakes.discord.state import EPOCH
 from tests.links.rigs import STRANGER
 from tests.links.rigs.clawmessenger import FILE_HOST
+from tests.links.rigs.dingtalk import IDS as DINGTALK_IDS
 from tests.links.rigs.discord import IDS as DISCORD_IDS
 from tests.links.rigs.feishu import chat_of
 from tests.links.rigs.slack import IDS as SLACK_IDS
@@ -171,6 +172,51 @@ class WeChatView(View):
     def _read(self, sent):
         text, file = sent
         return Delivery(text.replace("  \n", "\n"), time.time(), file and file[1])
+
+
+class DingTalkView(View):
+    """The fake DingTalk, where only a rich text holds both words and files.
+
+    DingTalk may drop a message for a bot that is offline, or repeat it behind later ones, and claw can do
+    nothing about that. Here, each new socket gets all that is unacknowledged, in order.
+    """
+
+    message_bytes = 12_000
+
+    def __init__(self, rig):
+        super().__init__(rig)
+        rig.dingtalk.keeps_backlog, rig.dingtalk.retry_delays = True, ()
+
+    @property
+    def online(self):
+        return self.rig.dingtalk.online
+
+    async def send(self, chat, message, text):
+        fake, group = self.rig.dingtalk, dingtalk.GROUP if chat.name == GROUP else None
+        if not message.addressed:  # DingTalk keeps it from the bot
+            return
+        where = {"user": DINGTALK_IDS[message.by], "group": group}
+        files = [
+            {"downloadCode": fake.add_download(each), "fileName": name}
+            for name, each in message.files.items()
+        ]
+        if files:
+            message.handle = fake.post(
+                "richText", {"content": {"richText": [{"text": text}, *files]}}, **where
+            )
+        else:
+            message.handle = fake.say(text, **where)
+        message.id = labels.plain_id(message.handle.id)
+
+    def ask_to_reconnect(self):
+        self.rig.dingtalk.disconnect()
+
+    def _sent(self, chat):
+        place = dingtalk.GROUP if chat.name == GROUP else DINGTALK_IDS[chat.name]
+        return [sent for sent in self.rig.dingtalk.sent if sent.chat == place and sent.kind != "card"]
+
+    def _read(self, sent):
+        return Delivery(sent.text, time.time(), sent.file and sent.file[1])
 
 
 class WeComView(View):
@@ -385,6 +431,7 @@ VIEWS = {
     "telegram": TelegramView,
     "feishu": FeishuView,
     "wechat": WeChatView,
+    "dingtalk": DingTalkView,
     "wecom": WeComView,
     "slack": SlackView,
     "discord": DiscordView,

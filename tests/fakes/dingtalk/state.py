@@ -146,7 +146,7 @@ class State:
     token_lifetime: int = 7200
     webhook_lifetime: float = 90 * 60
     retry_delays: tuple = (60,)  # seconds from each unacknowledged delivery to the next
-    keeps_backlog: bool = False  # whether messages wait for a bot that is offline, which nobody has confirmed
+    keeps_backlog: bool = False  # a new socket gets all that is unacknowledged; nobody has confirmed that
     groups: set = field(default_factory=lambda: {GROUP})  # those that the bot is in
     forgotten: set = field(default_factory=set)  # people whom the robot API cannot reach until they write
     blocked_words: list = field(default_factory=list)

@@ -110,7 +110,7 @@ class Stream(State, TextSockets):
 
     def _greet(self, connection):
         for message in self.incoming:
-            if self.keeps_backlog and not message.deliveries:
+            if self.keeps_backlog and not message.acked:
                 self._deliver(message)
 
     def _take_acknowledgement(self, connection, text):
