@@ -50,6 +50,13 @@ class Channel(Struct, frozen=True):
         value: str = getattr(self, name) if name in _CREDENTIAL_FIELDS else dict(self.other_credentials)[name]
         return value
 
+    def with_settings_of(self, saved: "Channel | None") -> "Channel":
+        """These credentials and this server, with all else as the saved account has it, if there is one."""
+        if saved is None:
+            return self
+        kept = ("name", "allow_from", "previews", "disabled", "options")
+        return replace(self, **{field: getattr(saved, field) for field in kept})
+
     def __repr__(self) -> str:
         return f"Channel({self.account})"
 

@@ -6,7 +6,6 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 import trio
-from msgspec.structs import replace
 
 from claw.config.channels import Channel
 from claw.config.values import InvalidValue
@@ -94,6 +93,6 @@ def scanned(
     with suppress(InvalidValue):
         parsed = {each.name: each.parse(credentials.get(each.name, "")) for each in kind.credentials}
         if all(len(value) <= MAX_FIELD for value in parsed.values()):
-            new = kind.channel(channel.name, parsed, api_url or channel.api_url, channel.allow_from)
-            return Scanned(replace(new, previews=channel.previews, disabled=channel.disabled), owner)
+            new = kind.channel(channel.name, parsed, api_url or channel.api_url)
+            return Scanned(new.with_settings_of(channel), owner)
     raise ScanFailed(say.UNUSABLE)
