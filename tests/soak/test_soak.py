@@ -39,7 +39,7 @@ async def test_every_promise_holds_through_a_cycle_of_faults(scratch):
         await soak.finish()
     print(soak.ledger.timeline())  # pytest shows it if the test failed
     assert Audit(soak.ledger).findings == []
-    assert len({fault.kind for fault in soak.ledger.faults}) == 15
+    assert len({fault.kind for fault in soak.ledger.faults}) == 16
     assert {fault.target for fault in soak.ledger.faults} >= set(AGENTS)
 
 
