@@ -13,15 +13,8 @@ from tests.soak.agents import AGENTS
 from tests.soak.model import report_for
 
 NEVER_REPEAT = ("web", "feishu", "discord")  # they take a key with each message
-PRIVATE_FILES = (
-    "telegram",
-    "feishu",
-    "wechat",
-    "dingtalk",
-    "wecom",
-    "slack",
-    "discord",
-)  # where a long answer goes as a file
+# Where a long answer goes as a file.
+PRIVATE_FILES = ("telegram", "feishu", "wechat", "dingtalk", "wecom", "slack", "discord")
 LINK_FAULTS = ("cut", "silence", "edited account")
 HANG_UP = 3.0  # seconds; an agent says that it has stopped, and closes its model's connection just afterwards
 # All that claw may say without ending a message.
