@@ -25,7 +25,7 @@ from tests.soak.model import LINE_BYTES, Model
 from tests.soak.views import VIEWS
 
 ROOT = Path(__file__).parents[2]
-CHANNELS = ("telegram", "feishu", "wechat", "wecom", "slack", "discord")
+CHANNELS = ("telegram", "feishu", "wechat", "dingtalk", "wecom", "slack", "discord")
 TIMEOUT = 180  # seconds; only a failing run waits this long
 FILES = {"read file": 1, "read album": 3, "files only": 2}  # by task: how many its message brings
 MESSAGES = {"long answer": 2, "huge answer": 6}  # by task: how many its answer would fill
