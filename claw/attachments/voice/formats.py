@@ -21,6 +21,7 @@ class SoundFormat(NamedTuple):
 
 
 WAV = SoundFormat("wav", "audio/wav")
+SILK = SoundFormat("silk", "audio/silk", is_common=False)  # WeChat's
 _MP3 = SoundFormat("mp3", "audio/mpeg")
 _SIGNATURES = {
     rb"OggS": SoundFormat("ogg", "audio/ogg"),
@@ -31,6 +32,7 @@ _SIGNATURES = {
     rb"RIFF....WAVE": WAV,
     rb"fLaC": SoundFormat("flac", "audio/flac"),
     rb"#!AMR": SoundFormat("amr", "audio/amr", is_common=False),
+    rb"\x02?#!SILK_V3": SILK,
     rb"\xff[\xf0\xf1\xf8\xf9]": SoundFormat("aac", "audio/aac", is_common=False),
     rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]": _MP3,
 }

@@ -8,6 +8,7 @@ from functools import cache
 
 import av
 import numpy
+import pysilk
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
@@ -48,7 +49,13 @@ def silence(seconds):
 
 
 def record(samples, kind, path):
-    """Write the samples in one of `FORMATS`, and return the path."""
+    """Write the samples as SILK or in one of `FORMATS`, and return the path."""
+    if kind == "SILK":  # WeChat
+        moments = numpy.arange(0, len(samples), RATE / 24_000)
+        resampled = numpy.interp(moments, numpy.arange(len(samples)), samples).astype(numpy.int16)
+        with path.open("wb") as file:
+            pysilk.encode(io.BytesIO(resampled.tobytes()), file, 24_000, 24_000)
+        return path
     if kind == "AMR":
         raw = ["-t", "s16", "-r", str(RATE), "-c", "1", "-"]
         subprocess.run(

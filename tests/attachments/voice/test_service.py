@@ -84,7 +84,8 @@ async def test_what_is_not_sound_is_not_uploaded(fake, transcriber, sound, conte
 
 
 @pytest.mark.parametrize(
-    ("head", "name"), [(b"#!AMR\n", "AMR"), (b"\xff\xf1", "AAC"), (ID3 + b"\xff\xf9", "AAC")]
+    ("head", "name"),
+    [(b"#!AMR\n", "AMR"), (b"\xff\xf1", "AAC"), (ID3 + b"\xff\xf9", "AAC"), (b"\x02#!SILK_V3", "SILK")],
 )
 async def test_without_the_extra_a_rare_format_is_tried_as_it_is(fake, transcriber, sound, head, name):
     detail = (await refusal_of(transcriber, sound(head))).detail

@@ -182,6 +182,16 @@ async def test_a_recording_that_was_cut_short_is_heard(transcriber, speaking, tm
     assert "very slowly" in await hear(transcriber, path)
 
 
+async def test_wechats_silk_is_heard_however_it_ends(transcriber, speaking, tmp_path):
+    path = speaking.record(speaking.english(ENGLISH[1]), "SILK", tmp_path / "note")
+    whole = path.read_bytes()
+    for content in (whole, whole[1:] + b"\xff\xff", whole[: len(whole) * 3 // 4]):
+        path.write_bytes(content)
+        assert "very slowly" in await hear(transcriber, path)
+    path.write_bytes(b"\x02#!SILK_V3\xff\xff")
+    assert "no sound" in (await refusal_of(transcriber, path)).detail
+
+
 async def test_a_file_that_is_not_sound_opens_no_other(transcriber, speaking, tmp_path):
     decoy = speaking.record(speaking.english("This is private."), "MP3", tmp_path / "decoy.mp3")
     [listener] = await trio.open_tcp_listeners(0, host="127.0.0.1")

@@ -1,19 +1,27 @@
-"""Decoding an untrusted sound file, with the FFmpeg libraries that PyAV brings.
+"""Decoding an untrusted sound file, with the FFmpeg libraries that PyAV brings, and a SILK decoder.
 
 A sound is the bytes of its 16-bit mono samples, at the rate that Whisper takes.
 """
 
+import io
 import wave
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import av
 
+from claw.attachments.voice.formats import SILK, read_format
 from claw.attachments.voice.wire import MAX_MINUTES, Problem, WorkerError
 
 SAMPLE_RATE = 16_000
 SAMPLE_BYTES = 2
+
+_SILK_HEADER = b"#!SILK_V3"
+_SILK_RATE = 24_000
+_SILK_PACKETS_PER_SECOND = 50
+_MAX_SILK_PACKET = 960  # bytes; the decoder refuses a longer one
 
 _CODECS = (
     *("opus", "libopus", "vorbis", "aac", "amrnb", "amrwb", "libopencore_amrnb", "libopencore_amrwb"),
@@ -37,7 +45,12 @@ def decode(path: Path) -> bytes:
         with (
             path.open("rb") as named,
             open(named.fileno(), "rb", closefd=False) as file,
-            av.open(file, "r", container_options=_RESTRICTIONS, metadata_errors="ignore") as container,
+            av.open(
+                _silk_as_wav(path.read_bytes()) if read_format(path) == SILK else file,
+                "r",
+                container_options=_RESTRICTIONS,
+                metadata_errors="ignore",
+            ) as container,
         ):
             for samples in _resampled(_frames(container)):
                 sound += samples
@@ -55,9 +68,33 @@ def seconds_of(sound: bytes | bytearray) -> float:
 
 
 def write_wav(sound: bytes, target: Path) -> None:
-    with wave.open(str(target), "wb") as file:
-        file.setparams((1, SAMPLE_BYTES, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes(sound)
+    _write_wav(sound, SAMPLE_RATE, str(target))
+
+
+def _write_wav(samples: bytes, rate: int, target: str | IO[bytes]) -> None:
+    with wave.open(target, "wb") as file:
+        file.setparams((1, SAMPLE_BYTES, rate, 0, "NONE", ""))
+        file.writeframes(samples)
+
+
+def _silk_as_wav(content: bytes) -> IO[bytes]:
+    """All that can be decoded. Each packet follows its length, which the decoder would take on trust."""
+    import pysilk  # here, so that an extra that was installed without it still reads the other formats
+
+    start, packets = content.index(_SILK_HEADER), 0
+    end = start + len(_SILK_HEADER)
+    while 0 < (size := int.from_bytes(content[end : end + 2], "little")) <= _MAX_SILK_PACKET:
+        if end + 2 + size > len(content):
+            break
+        end, packets = end + 2 + size, packets + 1
+    if packets > MAX_MINUTES * 60 * _SILK_PACKETS_PER_SECOND:
+        raise WorkerError(Problem.TOO_LONG)
+    samples, wav = io.BytesIO(), io.BytesIO()
+    with suppress(pysilk.SilkError):
+        pysilk.decode(io.BytesIO(content[start:end]), samples, _SILK_RATE)
+    _write_wav(samples.getvalue(), _SILK_RATE, wav)
+    wav.seek(0)
+    return wav
 
 
 def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
