@@ -16,6 +16,7 @@ MAX_PART, MAX_MESSAGE = 2000, 4000
 
 _WORD = re.compile(r"[!-~]+")
 _MARKUP = re.compile(r"[_`\\]|.\*|\*.|~~|<[A-Za-z/!?]|\]\(|&#?\w+;")
+_BLOCK_START = re.compile(r"(?m)^(?=>|(?:#+|[+*-]|[0-9]+[.)])(?: |$)|[-=]+$|\[[^\]\n]*\]:)")
 _ADDRESS = re.compile(r"[(]?https?://[^<`\]]+")
 
 
@@ -31,7 +32,10 @@ def render(markdown: str) -> str:
 
 def _span(span: Span) -> str:
     words = span.text.strip()
-    text = code_span(words) if words and "code" in span.styles else _WORD.sub(_protected, words)
+    if words and "code" in span.styles:
+        text = code_span(words)
+    else:  # an invisible character keeps a line from turning into a heading, a list or a definition
+        text = _WORD.sub(_protected, _BLOCK_START.sub("\u200b", span.text).strip())
     if span.url and words != span.url:
         text = f"[{text}]({span.url.replace('(', '%28').replace(')', '%29')})"
     styles = span.styles - {"italic"} if HAN.search(words) else span.styles  # the app would show the stars

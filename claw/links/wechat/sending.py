@@ -68,12 +68,13 @@ class WeChatMessages(MessageApi[str]):
                 raise
             raise SendLater(is_unsent=True) from None
         except ApiError as error:
-            failures = self._file_failures.pop(chat, 0) + 1
+            self._file_failures[chat] = failures = self._file_failures.get(chat, 0) + 1
             is_open = self._api.session.exact_now() - context.given_at < SURELY_OPEN
             if failures >= MAX_FILE_TRIES or (error.code == BLOCKED and is_open and not is_uploaded):
-                may_go_as_file = as_picture and not is_uploaded
-                raise (FormatRejected if may_go_as_file else SendRefused)(error.code) from None
-            self._file_failures[chat] = failures
+                if as_picture and not is_uploaded:
+                    raise FormatRejected(error.code) from None  # it gets one last try, as a file
+                del self._file_failures[chat]
+                raise SendRefused(error.code) from None
             if is_uploaded or error.code == BLOCKED:
                 raise
             raise SendLater(is_unsent=True) from None
