@@ -7,10 +7,12 @@ import trio
 
 from claw.core.errors import ClawError
 from claw.core.inbound import Message, Quote
+from claw.links.encrypted_files import decrypted
+from claw.links.quotable import QuotableMessages
 from claw.links.rest import field
 from claw.links.wechat import events
 from claw.links.wechat.api import ApiError, _read
-from claw.links.wechat.media import _decrypted
+from claw.links.wechat.media import _key_of
 from claw.net.errors import NetError
 from claw.net.http import Response
 from tests.fakes.wechat import WeChat
@@ -44,14 +46,14 @@ def run(data):
         answer = _read(Response(200, data))
     except (ApiError, NetError):
         return []
-    found, earlier = [], {}
+    found, earlier = [], QuotableMessages()
     for wire in field(answer, "msgs", kind=list):
         if not (event := events.read_event(wire, "wechat:work", NOW, earlier)):
             continue
         check_event(event)
         assert event.chat.peer == event.ref.sender and event.ref.id
         if isinstance(event, Message):
-            earlier[event.ref.sender, event.ref.id] = Quote(event.ref.sender, event.text, event.attachments)
+            earlier.note(event.chat, event.ref.id, Quote(event.ref.sender, event.text, event.attachments))
             for file in filter(lambda each: each.handle, event.attachments):
                 trio.run(_decrypt, msgspec.json.decode(file.handle, type=events.Media))
         found.append(event)
@@ -63,5 +65,5 @@ async def _decrypt(media):
         yield _BLOBS.get(media.parameter, media.url.encode())
 
     with suppress(ClawError):
-        async for _ in _decrypted(chunks(), media):
+        async for _ in decrypted(chunks(), lambda: _key_of(media)):
             pass
