@@ -92,10 +92,11 @@ def shown(platform, markdown):
     if platform is telegram:
         rendered = telegram.render(markdown)
         return " ".join([rendered.text, *(e.get("url") or e.get("language", "") for e in rendered.entities)])
-    return "".join(
+    seen = "".join(
         (t.info if t.type == "fence" else "") + t.content + t.attrs.get("href", "")
         for t in card_tokens(markdown, platform)
     )
+    return seen.replace("\u200b", "") if platform is wechat else seen
 
 
 def code_blocks(platform, markdown):
@@ -107,7 +108,8 @@ def code_blocks(platform, markdown):
         return on_slack(markdown).code
     if platform is telegram:
         return [text for kind, text in covered(markdown) if kind == "pre"]
-    return [token.content[:-1] for token in card_tokens(markdown, platform) if token.type == "fence"]
+    blocks = [token.content[:-1] for token in card_tokens(markdown, platform) if token.type == "fence"]
+    return [code.replace("`\u200b", "`") for code in blocks] if platform is wechat else blocks
 
 
 def request_bytes(kind, content):
