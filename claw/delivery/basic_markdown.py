@@ -48,7 +48,9 @@ def _line(spans: Line, write: WriteSpan) -> str:
     for span in spans:
         spend(1 + len(span.text) / 20)
         if piece := write(span):
-            pieces.append(_GAP + piece if piece[0] in "*~`" and pieces[-1][-1] == piece[0] else piece)
+            # Two marks would run into one, and a link after "!" would be a picture that loads unasked.
+            is_joined = pieces[-1][-1] + piece[0] in ("**", "~~", "``", "![")
+            pieces.append(_GAP * is_joined + piece)
     return "".join(pieces[1:])
 
 

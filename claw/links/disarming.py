@@ -1,44 +1,37 @@
-"""Keeping words as words, for an app that reads ordinary Markdown but whose escapes are not documented."""
+"""Keeping words as words, for an app that reads every text as Markdown and has no dependable escape.
+
+A word that could be taken for markup goes as code, which also keeps it exact when it is copied.
+"""
 
 import re
-from itertools import chain
 
-from claw.delivery.budget import spend
-from claw.delivery.markdown_blocks import encodable
-from claw.delivery.markdown_parser import CHAT_PARSER, with_unix_lines
+from claw.delivery.basic_markdown import code_span, rewritten, styled
+from claw.delivery.markdown_blocks import Span
+from claw.texts.phrase import HAN
 
-_GAP = "\u200b"  # invisible
-# What begins a mention, a tag or a picture, which the app would load unasked.
-_ACTIVE = re.compile(r"<(?=[@/A-Za-z])(?!https?://)|!(?=\[)")
-_CODE_SPAN = re.compile(r"((?<![`\\])`[^`]++`(?!`))")
-_PATH = re.compile(r"[\w/.:-]+", re.ASCII)
-_TAKEN_FOR_BOLD = re.compile(r"__[A-Za-z]++__[./]\w")  # as in `__init__.py`
+_WORD = re.compile(r"[!-~]+")
+_MARKUP = re.compile(r"[_`\\]|.\*|\*.|~~|<[A-Za-z/!?]|\]\(|&#?\w+;")
+_BLOCK_START = re.compile(r"(?m)^(?=>|(?:#+|[+*-]|[0-9]+[.)])(?: |$)|[-=]+$|\[[^\]\n]*\]:)")
+_ADDRESS = re.compile(r"[(]?https?://[^<`\]]+")
+_OWN_TAG = re.compile(r"<(?=@|/?think\b)", re.IGNORECASE)  # WeCom's, for a mention and for hidden "thinking"
 
 
 def disarmed(markdown: str) -> str:
-    """Outside code, a gap breaks up tags, and a path that would turn bold becomes code."""
-    if not (_ACTIVE.search(markdown := encodable(markdown)) or _TAKEN_FOR_BOLD.search(markdown)):
-        return markdown
-    tokens = chain.from_iterable(CHAT_PARSER.read_outline(markdown, list).blocks)
-    code = {number for token in tokens if token.type == "fence" and token.map for number in range(*token.map)}
-    lines = enumerate(with_unix_lines(markdown).split("\n"))
-    return "\n".join(line if number in code else _line(line) for number, line in lines)
+    return rewritten(markdown, _span)
 
 
-def disarmed_bytes(markdown: str) -> int:
-    """The most that `disarmed` makes of a text, in UTF-8. It parses nothing."""
-    gaps, paths = len(_ACTIVE.findall(markdown)), len(_TAKEN_FOR_BOLD.findall(markdown))
-    return len(encodable(markdown).encode()) + gaps * len(_GAP.encode()) + paths * len("``")
+def _span(span: Span) -> str:
+    words = span.text.strip()
+    if words and "code" in span.styles:
+        text = code_span(words)
+    else:  # an invisible character keeps a line from turning into a heading, a list or a definition
+        text = _OWN_TAG.sub("<\u200b", _BLOCK_START.sub("\u200b", span.text))
+        text = _WORD.sub(_protected, text.strip())
+    if span.url and words != span.url:
+        text = f"[{text}]({span.url.replace('(', '%28').replace(')', '%29')})"
+    styles = span.styles - {"italic"} if HAN.search(words) else span.styles  # WeChat would show the stars
+    return styled(span, text, styles).replace("\n", "  \n")  # without the spaces, Markdown joins the lines
 
 
-def _line(line: str) -> str:
-    spend(1 + len(line) / 20)
-    parts = enumerate(_CODE_SPAN.split(line))
-    return "".join(part if index % 2 else _words(part) for index, part in parts)
-
-
-def _words(words: str) -> str:
-    def path(found: re.Match[str]) -> str:
-        return f"`{found[0]}`" if _TAKEN_FOR_BOLD.search(found[0]) and "://" not in found[0] else found[0]
-
-    return _PATH.sub(path, _ACTIVE.sub(rf"\g<0>{_GAP}", words))
+def _protected(word: re.Match[str]) -> str:
+    return code_span(word[0]) if _MARKUP.search(word[0]) and not _ADDRESS.fullmatch(word[0]) else word[0]

@@ -1,4 +1,4 @@
-"""The links' renderers. A stock CommonMark parser stands in for those of Feishu and WeChat."""
+"""The links' renderers. A stock CommonMark parser stands in for those of Feishu, WeChat and WeCom."""
 
 import json
 import re
@@ -21,6 +21,7 @@ from claw.links.feishu import render as feishu
 from claw.links.slack import render as slack
 from claw.links.telegram import render as telegram
 from claw.links.wechat import render as wechat
+from claw.links.wecom import render as wecom
 from tests.fakes.dingtalk.markup import show_markdown, show_text
 from tests.fakes.dingtalk.robot import MAX_GROUP_BYTES
 from tests.fakes.discord.markup import spans
@@ -32,6 +33,7 @@ PLATFORMS = {
     "feishu": feishu,
     "wechat": wechat,
     "dingtalk": dingtalk,
+    "wecom": wecom,
     "slack": slack,
     "discord": discord,
 }
@@ -61,7 +63,7 @@ def on_discord(markdown, style):
 
 
 def plain(platform, markdown):
-    if platform in (discord, wechat, dingtalk):
+    if platform in (discord, wechat, dingtalk, wecom):
         return markdown  # they have no other plain form
     return on_slack(markdown, is_plain=True).text if platform is slack else platform.plain(markdown)
 
@@ -124,6 +126,9 @@ def assert_sendable(platform, part):
         fields = {"title": dingtalk.title_of(part), "text": seen.source}
         assert all(map(str.strip, fields.values())) and len(msgspec.json.encode(fields)) <= MAX_GROUP_BYTES
         assert not seen.images and not seen.taps  # a model must not be able to make a button
+        return
+    if platform is wecom:
+        assert wecom.render(part).strip() and len(wecom.render(part).encode()) <= wecom.MAX_BYTES
         return
     if platform is wechat:
         text = wechat.render(part)
@@ -282,6 +287,7 @@ def test_every_part_fits_and_no_text_is_lost(platform, text, room):
         patch.setattr(telegram, "MAX_ENTITIES", 6)
         patch.setattr(slack, "MAX_TEXT", room)
         patch.setattr(wechat, "MAX_PART", room)
+        patch.setattr(wecom, "MAX_PART", room)
         patch.setattr(dingtalk, "MAX_BYTES", 3 * room)
         patch.setattr(discord, "MAX_UNITS", room)
         patch.setattr(feishu, "MAX_REQUEST", 500 + room)
@@ -324,11 +330,12 @@ def test_an_answer_of_many_parts_is_parsed_only_a_few_times(platform, head, unit
     monkeypatch.setattr(telegram, "MAX_UNITS", telegram.MAX_UNITS // 5)
     monkeypatch.setattr(telegram, "MAX_ENTITIES", telegram.MAX_ENTITIES // 5)
     monkeypatch.setattr(feishu, "MAX_REQUEST", feishu.MAX_REQUEST // 5)
+    monkeypatch.setattr(wecom, "MAX_PART", wecom.MAX_PART // 5)
     monkeypatch.setattr(slack, "MAX_TEXT", slack.MAX_TEXT // 5)
     monkeypatch.setattr(dingtalk, "MAX_BYTES", dingtalk.MAX_BYTES // 5)
     monkeypatch.setattr(discord, "MAX_UNITS", discord.MAX_UNITS // 5)
     text, parsed, parse = head + unit * (40_000 // len(unit)), [], markdown_blocks.read_blocks
-    reader = {discord: basic_markdown, slack: splitting}.get(platform, platform)
+    reader = {discord: basic_markdown, wecom: basic_markdown, slack: splitting}.get(platform, platform)
     monkeypatch.setattr(reader, "read_blocks", lambda part: parsed.append(len(part)) or parse(part))
     parts = platform.split(text)
     assert 0 < sum(parsed) < 8 * len(text)
@@ -350,7 +357,7 @@ def test_a_hostile_text_is_sent_whole(platform, name):
 def test_a_wide_table_of_short_rows_is_shown_as_written_for_little_work(platform):
     with Budget(40_000) as budget:
         assert platform.split(WIDE_TABLE) == [WIDE_TABLE]
-        sent = wechat.render(WIDE_TABLE) if platform is wechat else shown(platform, WIDE_TABLE)
+        sent = platform.render(WIDE_TABLE) if platform in (wechat, wecom) else shown(platform, WIDE_TABLE)
         assert "".join(sent.split()) == "".join(WIDE_TABLE.split())
     assert not budget.is_spent
 

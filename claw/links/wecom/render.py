@@ -1,4 +1,4 @@
-"""Markdown and cards as WeCom takes them. It reads ordinary Markdown, so little has to change."""
+"""Markdown and cards as WeCom takes them. Its Markdown has no documented escape."""
 
 import secrets
 from collections.abc import Sequence
@@ -6,17 +6,25 @@ from collections.abc import Sequence
 from claw.core.outbound import Button
 from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import encodable, prose, read_blocks, text_of
-from claw.links.disarming import disarmed, disarmed_bytes
+from claw.links.disarming import disarmed
 from claw.links.wecom.wire import Json
 
-MAX_BYTES = 18_000  # of 20,480
+MAX_PART, MAX_BYTES = 18_000, 20_480  # what a text is cut to, and what WeCom takes
 MAX_BUTTONS, MAX_TITLE, MAX_SUBTITLE = 6, 26, 112  # on a card; the last two are characters
 
-render = disarmed
+
+def render(markdown: str) -> str:
+    """What would not fit once rendered goes out as it was written."""
+    text = disarmed(markdown)
+    return text if _size(text) <= MAX_BYTES else encodable(markdown)
 
 
 def split(markdown: str) -> list[str]:
-    return split_markdown(markdown, MAX_BYTES, disarmed_bytes)
+    return split_markdown(markdown, MAX_PART, _size, rendered=lambda part: _size(disarmed(part)))
+
+
+def _size(text: str) -> int:
+    return len(encodable(text).encode())
 
 
 def title_of(markdown: str) -> str:

@@ -5,11 +5,9 @@ from claw.links.wecom.render import render, split, title_of
 
 def test_wecoms_own_markup_is_disarmed_but_code_stays_exact():
     code = "`vec![1]`\n\n```rust\n#![allow] <font> <@all>\n```"
-    assert render(f"<@all> <think> ![x](https://a.example/b) List<T> {code}") == (
-        f"<\u200b@all> <\u200bthink> !\u200b[x](https://a.example/b) List<\u200bT> {code}"
-    )
-    kept = "<https://a.example/__init__.py> __bold__. 1 < 2"
-    assert render(f"见a/__init__.py和 {kept}") == f"见`a/__init__.py`和 {kept}"
+    assert render(f"<@all> <think> List<T> {code}") == f"<\u200b@all> <\u200bthink> `List<T>` {code}"
+    assert "![" not in render("![x](https://a.example/b) \\![x](https://a.example/b)")
+    assert render("见a/__init__.py和 1 < 2") == "见`a/__init__.py`和 1 < 2"
 
 
 def test_each_part_fits_once_it_is_rendered():
