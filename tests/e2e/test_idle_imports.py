@@ -18,7 +18,8 @@ NEVER = {
     *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich"),
     *("cronsim", "tzlocal", "claw.chat.turn.triggered"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
-    "claw.system.sandbox.bubblewrap",
+    *("claw.system.sandbox.bubblewrap", "claw.discussion.local.rules", "claw.delivery.rationing"),
+    *("claw.chat.commands.help", "claw.chat.commands.usage", "cryptography"),
     *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
     *(
         "claw.chat.workflow.undo",

@@ -6,7 +6,7 @@ A new command is one function, its phrases and its help in `claw.texts`, and an 
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import cast
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,9 +25,7 @@ from claw.chat.commands import (
     retry,
     status,
     threads,
-    usage,
 )
-from claw.chat.commands.help import show_help
 from claw.chat.commands.job import Call, CommandJob, Result, refusal
 from claw.chat.commands.stop import is_stale_stop, is_stop, stop_job
 from claw.chat.foreign_commands import is_well_known
@@ -75,9 +73,9 @@ def setting(answer: Callable[[Call], Result], *, needs_project: bool = True) -> 
     return lambda call: _command_job(answer, needs_project, bool(call.argument), call)
 
 
-def on_demand(module: str, function: str) -> MakeJob:
-    """A command whose module of `claw.chat` is imported when it is first used, to keep an idle claw small."""
-    return lambda call: cast(Job, getattr(import_module(f"claw.chat.{module}"), function)(call))
+def on_demand(module: str, function: str) -> Callable[[Call], Any]:
+    """A function whose module of `claw.chat` is imported at its first use, to keep an idle claw small."""
+    return lambda call: getattr(import_module(f"claw.chat.{module}"), function)(call)
 
 
 def _command_job(answer: Callable[[Call], Result], needs_project: bool, queues: bool, call: Call) -> Job:
@@ -151,7 +149,7 @@ COMMANDS = {
     "project": Command(setting(choices.project, needs_project=False)),
     "handoff": Command(queued(handover.hand_off)),
     "agent": Command(setting(agent.agent)),
-    "usage": Command(at_once(usage.usage)),
+    "usage": Command(at_once(on_demand("commands.usage", "usage"))),
     "login": Command(login.login),
     "route": Command(setting(choices.route)),
     "coder": Command(setting(choices.coder)),
@@ -172,7 +170,7 @@ COMMANDS = {
     "merge": Command(on_demand("workflow.merge", "merge")),
     "push": Command(on_demand("workflow.push", "push")),
     "listen": Command(at_once(choices.listen, needs_project=False)),
-    "help": Command(at_once(show_help, needs_project=False)),
+    "help": Command(at_once(on_demand("commands.help", "show_help"), needs_project=False)),
 }
 ALIASES = {alias: each.name for each in COMMAND_HELP.values() for alias in each.aliases}
 

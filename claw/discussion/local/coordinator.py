@@ -13,52 +13,26 @@ from claw.core.capabilities import end_commands
 from claw.core.mailbox import Mailbox
 from claw.core.pool import TurnPool
 from claw.core.roundtable import (
-    MAX_SEATS,
-    MIN_SEATS,
     Checkpoint,
     Minutes,
-    Roundtable,
     RoundtableEvent,
     RoundtableFailed,
-    SeatSpec,
     Speaker,
     Speaking,
 )
 from claw.core.turns import Workspace
 from claw.discussion.actor import Discussion, Report
 from claw.discussion.frames import Ack, Assignment
-from claw.discussion.local.record import Member, Record, new_record, read_record
+from claw.discussion.local.record import Member, Record
 from claw.discussion.local.rules import Effect, MemberTurn, Rules
 from claw.discussion.replies import ReplyFrame
 from claw.discussion.seat import Seat, for_reading
-from claw.texts.phrase import Language
 
 _T = TypeVar("_T")
 _Emit = Callable[[RoundtableEvent], None]
 
 
-class LocalRoundtables:
-    """Starts and resumes roundtables. `claw.core.roundtable.Roundtables` has the contract."""
-
-    def __init__(self, settings: Settings, pool: TurnPool) -> None:
-        self.settings = settings  # for the rounds that begin from now on
-        self._pool = pool
-
-    def convene(
-        self, topic: str, wishes: Sequence[SeatSpec], workspace: Workspace, language: Language, rounds: int
-    ) -> Roundtable:
-        seats = wishes  # `Roundtables` was released with this name for the argument
-        if not MIN_SEATS <= len(seats) <= MAX_SEATS:
-            raise ValueError(f"a roundtable has {MIN_SEATS} to {MAX_SEATS} seats")
-        titles = [self._pool.agents.traits(seat.agent).title for seat in seats]
-        record = new_record(topic, seats, titles, language, rounds)
-        return _Coordinator(record, workspace, self.settings, self._pool)
-
-    def resume(self, saved: bytes, workspace: Workspace) -> Roundtable:
-        return _Coordinator(read_record(saved), workspace, self.settings, self._pool)
-
-
-class _Coordinator:
+class Coordinator:
     """One roundtable. `claw.core.roundtable.Roundtable` has the contract.
 
     It runs in its caller's task, so between rounds it holds neither a task nor a turn slot.
