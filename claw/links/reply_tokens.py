@@ -18,6 +18,7 @@ class ReplyToken(Struct, frozen=True, array_like=True):
 
     value: str
     given_at: float  # Unix seconds, by the service's clock
+    ends_at: float = 0.0  # likewise, if the service says
 
 
 class ReplyTokens:
@@ -51,3 +52,10 @@ class ReplyTokens:
             self._of_strangers.pop(peer, None)
             if token != self._of_users.get(peer):
                 self._of_users.put(peer, token)
+
+    def forget(self, peer: str, token: ReplyToken) -> None:
+        """For one that has ended before its time. A newer one that has come meanwhile stays."""
+        if self._of_strangers.get(peer) == token:
+            del self._of_strangers[peer]
+        if self._of_users and self._of_users.get(peer) == token:
+            self._of_users.discard(peer)

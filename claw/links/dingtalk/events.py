@@ -4,6 +4,7 @@ from claw.core.files import Attachment
 from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
 from claw.links.dingtalk.render import tapped_command
+from claw.links.quotable import FORGOTTEN
 from claw.links.rest import Json, as_object, field
 
 MAX_ID = 256  # characters; ids are stored
@@ -36,9 +37,10 @@ def read_event(data: Json, account: str, now: float) -> Message | Unsupported | 
     ref, age = MessageRef(message_id, sender, sent_at), max(now - sent_at, 0)
     content = as_object(data.get("content")) | as_object(data.get("text"))
     text, files = _words_and_files(_text(data, "msgtype"), content)
+    name = _text(data, "senderNick")
     if command := tapped_command(text):
         ref = MessageRef(UNQUOTABLE + message_id, sender, sent_at)
-        return Message(chat=chat, ref=ref, age=age, text=command, pressed=True)
+        return Message(chat=chat, ref=ref, age=age, text=command, pressed=True, sender_name=name)
     quote = _quote(as_object(content.get("repliedMsg")), data, sender)
     if not (text or files or (data.get("msgtype") == "text" and content)):  # that last is a bare mention
         return Unsupported(chat=chat, ref=ref, age=age)
@@ -50,7 +52,7 @@ def read_event(data: Json, account: str, now: float) -> Message | Unsupported | 
         text=text,
         quote=quote,
         attachments=files,
-        sender_name=_text(data, "senderNick"),
+        sender_name=name,
         chat_title=_text(data, "conversationTitle"),
     )
 
@@ -66,7 +68,7 @@ def _quote(quoted: Json, data: Json, sender: str) -> Quote | None:
     author = _text(quoted, "senderId")
     is_ours = bool(author) and author == data.get("chatbotUserId")
     author = sender if author == data.get("senderId") else author
-    return Quote(author, text, files, is_ours) if text or files else None
+    return Quote(author, text if text or files else FORGOTTEN, files, is_ours) if quoted else None
 
 
 def _words_and_files(kind: str, content: Json) -> tuple[str, tuple[Attachment, ...]]:

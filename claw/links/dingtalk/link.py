@@ -22,13 +22,14 @@ from claw.links.dingtalk.events import MAX_ID, is_outsider, read_event, seconds_
 from claw.links.dingtalk.kind import DINGTALK
 from claw.links.dingtalk.sending import DingTalkMessages
 from claw.links.presses import Presses
-from claw.links.reply_addresses import ReplyAddress
+from claw.links.reply_tokens import ReplyToken
 from claw.links.rest import Json, field
 from claw.links.scanning import is_trusted
 from claw.links.sender import Sender
 from claw.texts import dingtalk as say
 
 USUAL_WINDOW = 90 * 60.0  # seconds that a webhook lasts, where its message does not say
+_ROBOT_NOTE = "robot"  # the app, which a new scan can replace, and its robot's code
 _OUT_OF_MESSAGES = "20001"
 _MARK = {"emotionId": "2659900", "emotionName": "👀", "text": "👀", "backgroundId": "im_bg_1"}
 
@@ -45,7 +46,6 @@ class DingTalkLink:
         self._arrivals = Arrivals()
         self._messages = DingTalkMessages(self._api)
         self._sender = Sender(self._messages)
-        self._robot_note = f"robot.{channel.app_id}"
         self._conversations = Recent[ChatKey, str]()  # DingTalk's own id of each chat, which a mark needs
         self._presses = Presses()
         self._withheld = Recent[ChatKey, None]()  # the chats whose latest message came without its words
@@ -67,8 +67,9 @@ class DingTalkLink:
 
     async def serve(self, port: Port) -> NoReturn:
         self._port = port
-        self._api.robot_code = port.recall(self._robot_note) or self._channel.app_id
-        self._messages.webhooks.keep_in(port, self._channel.app_id)
+        app, _, robot = (port.recall(_ROBOT_NOTE) or "").partition(" ")
+        self._messages.webhooks.keep_in(port, is_new_bot=app != self._channel.app_id)
+        self._note_robot(robot if app == self._channel.app_id else self._channel.app_id)
         trouble = "The connection to DingTalk failed"
         async with self._api.session.serving(trouble, say.BAD_CREDENTIALS) as nursery:
             self._arrivals.resume(port, nursery)
@@ -96,11 +97,14 @@ class DingTalkLink:
         url, given_at = field(data, "sessionWebhook", kind=str), event.ref.sent_at
         if is_trusted(url, self._channel, DOMAINS):
             ends_at = seconds_at(data, "sessionWebhookExpiredTime") or given_at + USUAL_WINDOW
-            webhook = ReplyAddress(url, given_at, ends_at)
-            self._messages.webhooks.note(event.chat, webhook, is_allowed=self._port.allows(event.ref.sender))
+            webhook, is_allowed = ReplyToken(url, given_at, ends_at), self._port.allows(event.ref.sender)
+            self._messages.webhooks.note(event.chat.peer, webhook, is_allowed=is_allowed)
         if (robot := field(data, "robotCode", kind=str)[:MAX_ID]) and robot != self._api.robot_code:
-            self._api.robot_code = robot
-            self._port.remember(self._robot_note, robot)
+            self._note_robot(robot)
+
+    def _note_robot(self, code: str) -> None:
+        self._api.robot_code = code
+        self._port.remember(_ROBOT_NOTE, f"{self._channel.app_id} {code}")
 
     def _note_details(self, event: Inbound, data: Json) -> None:
         """What the replies to an allowed user's message will need."""

@@ -73,7 +73,7 @@ def _run(run: Run) -> str:
         return code_block(text_of(run.spans), run.language)
     pieces = [""]
     for piece in map(_span, run.spans):
-        pieces.append(_GAP + piece if piece[:1] == pieces[-1][-1:] == "`" else piece)
+        pieces.append(_GAP + piece if piece[0] in "*~`" and pieces[-1].endswith(tuple("*~`")) else piece)
     lines = "".join(pieces).strip("\n").split("\n")
     spend(len(lines))
     return "\n".join("> " * (run.kind == "quote") + _line(line) for line in lines).rstrip(" ")
@@ -91,7 +91,7 @@ def _span(span: Span) -> str:
     spend(1 + len(span.text) / 20)
     if "code" in span.styles:
         return _code(span.text)
-    marks = "".join(mark for style, mark in _MARKS.items() if style in span.styles)
+    marks = _GAP.join(mark for style, mark in _MARKS.items() if style in span.styles)
 
     def styled(found: re.Match[str]) -> str:
         text = _escaped(found[0])
@@ -100,7 +100,7 @@ def _span(span: Span) -> str:
         if not marks:
             return text
         before, after = ("" if edge.isalnum() else _GAP for edge in (text[0], text[-1]))
-        return f"{_GAP * (len(marks) > 2)}{marks}{before}{text}{after}{marks[::-1]}{_GAP * (marks != '**')}"
+        return f"{marks}{before}{text}{after}{marks[::-1]}"
 
     return re.sub(r"\S(?:.*\S)?", styled, span.text)  # each line's words, since no mark may touch a space
 

@@ -13,7 +13,7 @@ from claw.links.dingtalk import render
 from claw.links.dingtalk.api import Api, ApiError
 from claw.links.dingtalk.cards import Cards
 from claw.links.dingtalk.events import is_outsider
-from claw.links.reply_addresses import ReplyAddress, ReplyAddresses
+from claw.links.reply_tokens import ReplyToken, ReplyTokens
 from claw.links.rest import Json
 from claw.links.sender import Draft, FormatRejected, MessageApi
 from claw.links.session import size_of
@@ -22,7 +22,7 @@ from claw.net.http import Upload
 MAX_FILE_BYTES = 20 * 2**20
 _WEBHOOK_ENDED, _UNKNOWN_USER = "300001", "invalidStaffId"
 # What the robot API says of a chat that a new message's webhook would still reach.
-_UNREACHABLE = re.compile(rf"{_UNKNOWN_USER}|.*(robotCode|staffId|userId|robot\.oto).*")
+_UNREACHABLE = re.compile(rf"{_UNKNOWN_USER}|.*(robotCode|staffId|userId|robot\.oto|IpNotInWhiteList).*")
 
 
 class DingTalkMessages(MessageApi[str | None]):
@@ -32,7 +32,7 @@ class DingTalkMessages(MessageApi[str | None]):
     plain_is_editable = False
 
     def __init__(self, api: Api) -> None:
-        self.webhooks = ReplyAddresses()
+        self.webhooks = ReplyTokens()  # each is a whole address
         self.cards = Cards(api)
         self._api = api
 
@@ -78,8 +78,8 @@ class DingTalkMessages(MessageApi[str | None]):
         file = {"mediaId": media, "fileName": upload[0], "fileType": extension}
         await self._by_api(chat, *(("ImageMsg", {"photoURL": media}) if as_picture else ("File", file)))
 
-    def live_webhook(self, chat: ChatKey) -> ReplyAddress | None:
-        webhook = self.webhooks.of(chat)
+    def live_webhook(self, chat: ChatKey) -> ReplyToken | None:
+        webhook = self.webhooks.of(chat.peer)
         return webhook if webhook and self._api.session.now() < webhook.ends_at else None
 
     async def _send(self, chat: ChatKey, kind: str, message: Json, asker: str) -> None:
@@ -87,11 +87,11 @@ class DingTalkMessages(MessageApi[str | None]):
         failure: ApiError | None = None  # of a webhook that may still be alive
         if webhook := self.live_webhook(chat):
             try:
-                await self._api.post(webhook.url, _for_webhook(kind, message, asker))
+                await self._api.post(webhook.value, _for_webhook(kind, message, asker))
                 return
             except ApiError as error:
                 if error.code == _WEBHOOK_ENDED or error.is_out_of_quota:
-                    self.webhooks.forget(chat, webhook)
+                    self.webhooks.forget(chat.peer, webhook)
                 elif error.wait is None and type(error.for_outbox()) in (SendLater, SendRefused):
                     failure = error  # an ended webhook has been seen to answer in other ways too
                 else:
