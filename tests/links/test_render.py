@@ -98,7 +98,7 @@ def shown(platform, markdown):
         (t.info if t.type == "fence" else "") + t.content + t.attrs.get("href", "")
         for t in card_tokens(markdown, platform)
     )
-    return seen.replace("\u200b", "") if platform is wechat else seen
+    return seen.replace("\u200b", "") if platform in (wechat, wecom) else seen
 
 
 def code_blocks(platform, markdown):
@@ -111,7 +111,7 @@ def code_blocks(platform, markdown):
     if platform is telegram:
         return [text for kind, text in covered(markdown) if kind == "pre"]
     blocks = [token.content[:-1] for token in card_tokens(markdown, platform) if token.type == "fence"]
-    return [code.replace("`\u200b", "`") for code in blocks] if platform is wechat else blocks
+    return [code.replace("`\u200b", "`") for code in blocks] if platform in (wechat, wecom) else blocks
 
 
 def request_bytes(kind, content):
