@@ -5,6 +5,7 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
+from urllib.parse import unquote
 
 import trio
 from msgspec.structs import replace
@@ -64,7 +65,7 @@ class IncomingFiles:
 
 def _aes_key(key: str) -> AesKey:
     """AES-256-CBC, with the key's first half as the IV, and padding to 32 bytes."""
-    secret = base64.urlsafe_b64decode(key + "==")  # it takes either alphabet, and spare padding
+    secret = base64.urlsafe_b64decode(unquote(key) + "==")  # it takes either alphabet, and spare padding
     return AesKey(secret, iv=secret[:16], padded_to=32)
 
 
