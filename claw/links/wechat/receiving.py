@@ -14,6 +14,7 @@ from claw.core.inbound import Message, Quote, Unsupported
 from claw.core.link import Port
 from claw.core.recent import Recent
 from claw.links.commands import is_pairing
+from claw.links.description import SCANNED_NOTE
 from claw.links.quotable import QuotableMessages
 from claw.links.reply_tokens import ReplyToken, ReplyTokens
 from claw.links.rest import Json, field
@@ -72,7 +73,9 @@ class Receiver:
 
     def _prepare_notes(self, port: Port) -> None:
         """Each scan makes a new bot, for which the old cursor and context tokens are wrong."""
-        if (known := port.recall(_TOKEN_NOTE)) is None:
+        known = port.recall(_TOKEN_NOTE)
+        # No other program can have served a bot that claw's own scan has made, so nothing of it is skipped.
+        if known is None and port.recall(SCANNED_NOTE) is None:
             port.remember(_BACKLOG_NOTE, str(self._api.session.exact_now()))
         if known != self._token_hash:
             port.remember(_CURSOR_NOTE, "")

@@ -3,7 +3,6 @@
 Its app reads every text as Markdown, hides underscores even inside a word, and shows a backslash as it is.
 """
 
-
 from claw.delivery.markdown import split_markdown
 from claw.delivery.markdown_blocks import encodable, utf16_units
 from claw.links.disarming import disarmed
