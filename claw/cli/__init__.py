@@ -81,7 +81,7 @@ def main(config: Path | None) -> None:
       claw web                print a link to the web chat
       claw project add ~/shop add a folder to work in
       claw send "It is done"  post a message in your chat
-      claw channel add feishu connect a bot of a chat service
+      claw channel add wechat connect a bot of a chat service
       claw start --daemon     serve chats in the background
       claw status             see how it is doing
       claw logs -f            follow the log

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,18 +11,27 @@ import click
 import trio
 
 from claw.cli.common import config_flag, config_option, group_config_option, read_secret, warn
-from claw.cli.pairing import pair_someone
+from claw.cli.pairing import pair_someone, tell_about_scanner
 from claw.cli.reload import tell_when_it_applies
+from claw.cli.scan import scan_for_bot
 from claw.config import accounts, values
 from claw.config.channels import Channel, CredentialFormat
 from claw.config.file import edit_config, read_config
 from claw.config.load import channel_warnings
 from claw.config.paths import Paths
 from claw.config.settings import Routing
-from claw.core.errors import ConfigError
-from claw.links.bots import VerifiedBot, prepare_store, verified, with_bot
+from claw.core.errors import ClawError, ConfigError
+from claw.links.bots import (
+    VerifiedBot,
+    in_its_account,
+    prepare_store,
+    scanned_bot,
+    to_scan,
+    verified,
+    with_bot,
+)
 from claw.links.description import ChannelKind
-from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind
+from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind, kind_called
 from claw.service.status import is_running, read_status
 from claw.store.store import Store, open_store
 
@@ -31,6 +41,13 @@ _KIND_NAMES = [kind.name for kind in CHANNEL_KINDS]
 
 _Value = TypeVar("_Value")
 
+scan_option = click.option(
+    "--scan/--type",
+    "scans",
+    default=None,
+    help="Scan a QR code, or type the bot's credentials.  [default: scan in a terminal, if the service can]",
+)
+
 
 @click.group()
 @group_config_option
@@ -39,33 +56,39 @@ def channel(config: Path | None) -> None:
 
     \b
     Examples:
+      claw channel add wechat
       claw channel add telegram
-      claw channel add feishu --name lark --api-url https://open.larksuite.com
+      claw channel add feishu --type --name lark --api-url https://open.larksuite.com
       claw channel list
       claw channel remove feishu:lark
     """
 
 
 @channel.command()
-@click.argument("kind_name", type=click.Choice(_KIND_NAMES, case_sensitive=False))
+@click.argument("service", metavar=f"{{{'|'.join(_KIND_NAMES)}}}")
 @click.option("--name", default="main", show_default=True, help="Tells accounts of one kind apart.")
 @click.option("--api-url", metavar="URL", help="For Lark, or a server of your own.")
+@scan_option
 @click.option("--no-wait", is_flag=True, help="In a terminal, do not wait for the first user to pair.")
 @config_option
-def add(paths: Paths, kind_name: str, name: str, api_url: str | None, no_wait: bool) -> None:
-    """Verify and save a bot's credentials, and print a pairing code.
+def add(
+    paths: Paths, service: str, name: str, api_url: str | None, scans: bool | None, no_wait: bool
+) -> None:
+    """Set a bot up, and let its owner in.
 
-    It asks for the credentials, or reads them from a pipe, one on each line.
-    If this bot is already saved under this name, its credentials are renewed.
+    It shows a QR code to scan, if the service has that. Otherwise it asks for the credentials, or reads them
+    from a pipe, one on each line. If this bot is already saved, its credentials are renewed.
     """
-    kind = channel_kind(kind_name)
-    bot = ask_for_bot(paths, kind, name, api_url)
+    if (called := kind_called(service)) is None:
+        raise click.UsageError(f"There is no such service. Choose one of: {', '.join(_KIND_NAMES)}.")
+    kind, brands_url = called
+    bot = ask_for_bot(paths, kind, name, api_url or brands_url, scans=scans)
     account, is_new = bot.channel.account, not _saved_as(paths, bot.channel.account)
     with open_store(paths.store) as store:
         is_ready = prepare_account(paths, store, bot)
         edit_config(paths.config, lambda document: with_bot(document, bot))
         done = "Added" if is_new else "Renewed the credentials of"
-        click.echo(f"{done} {account}, the bot {bot.name}, in {paths.config}.")
+        click.echo(f"{done} {account}{f', the bot {bot.name},' if bot.name else ''} in {paths.config}.")
         if is_new and (routing := accounts.default_routing(read_config(paths.config))) != Routing():
             click.echo(f"Its messages go to {routing.profile}, your default agent.")
         is_served = False
@@ -75,26 +98,72 @@ def add(paths: Paths, kind_name: str, name: str, api_url: str | None, no_wait: b
             is_served = tell_when_it_applies(paths)
         else:
             tell_to_restart(paths, account)
+        click.echo()
+        if tell_about_scanner(store, bot):
+            return
         has_owner = bool(store.access.pairings(account)) or not is_new
-        click.echo(f"\n{kind.before_pairing}\n" if kind.before_pairing and not has_owner else "")
+        if kind.before_pairing and not has_owner:
+            click.echo(f"{kind.before_pairing}\n")
         wait = is_served and sys.stdin.isatty() and not (no_wait or has_owner)
         pair_someone(paths, store, account, bot.channel, wait=wait)
 
 
-def ask_for_bot(paths: Paths, kind: ChannelKind, name: str, api_url: str | None) -> VerifiedBot:
-    """Read the credentials, and check them with the service. Raises `ClawError`."""
+def ask_for_bot(
+    paths: Paths, kind: ChannelKind, name: str, api_url: str | None, *, scans: bool | None, tries: int = 1
+) -> VerifiedBot:
+    """Get a bot by a scan, or by credentials that its service accepts within `tries`. Raises `ClawError`."""
     name = _parsed("--name", accounts.account_name, name)
     saved = _saved_as(paths, f"{kind.name}:{name}")
     url = saved.api_url if saved else kind.default_url
     if api_url:
         url = _parsed("--api-url", values.api_url, api_url)
-    if sys.stdin.isatty() and not saved:
+    bot = _scan(paths, kind, to_scan(kind, name, url, saved)) if _will_scan(kind, scans) else None
+    if bot is None and sys.stdin.isatty() and not saved:
         _tell_how_to_create(kind)
-    new = kind.channel(name, {credential.name: _ask(credential) for credential in kind.credentials}, url)
-    _check_conflicts(paths, new)
-    bot = trio.run(verified, new)
+    while bot is None:
+        try:
+            bot = _read_credentials(paths, kind, name, url)
+        except ClawError as error:
+            if not (tries := tries - 1):
+                raise
+            warn(str(error))
     for trouble in bot.warnings:
         warn(trouble.english)
+    return bot
+
+
+def _will_scan(kind: ChannelKind, scans: bool | None) -> bool:
+    if scans and not kind.scan:
+        raise ConfigError(f"{kind.title} has no QR code that sets a bot up. Leave --scan out.")
+    return bool(kind.scan) and sys.stdin.isatty() if scans is None else scans
+
+
+def _scan(paths: Paths, kind: ChannelKind, wanted: Channel) -> VerifiedBot | None:
+    """None if the user would rather type."""
+    if is_renewal := bool(_saved_as(paths, wanted.account)):
+        click.echo(f"Scanning again for {wanted.account}. Its users and chats stay.")
+    else:
+        _check_conflicts(paths, wanted)  # before a bot is made in vain
+    if (scanned := scan_for_bot(kind, wanted)) is None:
+        return None
+    bot = trio.run(scanned_bot, scanned)
+    saved = accounts.saved_channels(paths.config, CHANNEL_KINDS)
+    bot = in_its_account(bot, saved, [each.account for each in saved])
+    _check_conflicts(paths, bot.channel)
+    if bot.channel.account != wanted.account:
+        warn(f"The scan gave the bot of {bot.channel.account}, not of {wanted.account}.")
+        if is_renewal:
+            warn(f"{wanted.account} stays as it is. `claw channel remove {wanted.account}` removes it.")
+    return bot
+
+
+def _read_credentials(paths: Paths, kind: ChannelKind, name: str, url: str) -> VerifiedBot:
+    typed = {credential.name: _ask(kind, credential) for credential in kind.credentials}
+    new = kind.channel(name, typed, url).with_settings_of(_saved_as(paths, f"{kind.name}:{name}"))
+    _check_conflicts(paths, new)
+    bot = trio.run(partial(verified, new, may_be_served=_may_serve_bot(paths, new)))
+    if not bot.name and kind.verify_evicts:
+        warn("A check would disconnect the running claw, so it tries these itself. See `claw status`.")
     return bot
 
 
@@ -176,6 +245,15 @@ def _may_be_served(paths: Paths, account: str) -> bool:
     return is_running(paths) and (account in status["links"] or not is_known)
 
 
+def _may_serve_bot(paths: Paths, channel: Channel) -> bool:
+    """Under the same name, or under one that has left the file without a running claw having noticed."""
+    others = {each.account for each in accounts.saved_channels(paths.config, CHANNEL_KINDS)} - {
+        channel.account
+    }
+    served = (each for each in read_status(paths)["links"] if each.startswith(f"{channel.kind}:"))
+    return _may_be_served(paths, channel.account) or any(each not in others for each in served)
+
+
 def _saved_as(paths: Paths, account: str) -> Channel | None:
     return accounts.saved_channel(paths.config, CHANNEL_KINDS, account)
 
@@ -193,11 +271,13 @@ def _check_conflicts(paths: Paths, new: Channel) -> None:
         raise ConfigError(f"{new.account} {conflict}. Nothing was saved.")
 
 
-def _ask(credential: CredentialFormat) -> str:
+def _ask(kind: ChannelKind, credential: CredentialFormat) -> str:
     if sys.stdin.isatty() and not credential.is_secret:
         typed = str(click.prompt(f"Type the {credential.label}", err=True))
     else:
         typed = read_secret(credential.label)
+    if kind.scan and not (typed.strip() or sys.stdin.isatty()):
+        warn("Outside a terminal, --scan shows the QR code in place of reading credentials.")
     return _parsed(
         "The line" if typed.strip() else "A line is missing from the input. It", credential.parse, typed
     )

@@ -11,7 +11,7 @@ from claw.chat.access import issue_code
 from claw.cli.common import warn
 from claw.config.channels import Channel
 from claw.config.paths import Paths
-from claw.links.bots import pairing_link
+from claw.links.bots import VerifiedBot, named_users, pairing_link
 from claw.links.kinds import channel_kind
 from claw.service.status import is_running, read_status
 from claw.store.access import CODE_LIFETIME
@@ -54,6 +54,21 @@ def print_qr_code(link: str) -> None:
     rows = (click.style(row, fg="bright_white", bg="black") for row in drawn.getvalue().splitlines())
     with suppress(UnicodeEncodeError):  # the terminal has no block characters
         click.echo("\n".join(rows))
+
+
+def tell_about_scanner(store: Store, bot: VerifiedBot) -> bool:
+    """Say whether whoever scanned can use the bot, and what comes next. True if they need no pairing code."""
+    kind, account = channel_kind(bot.channel.kind), bot.channel.account
+    if bot.scanner not in (users := named_users(store, bot.channel)):
+        if bot.scanner and users:
+            warn(f"{bot.scanner}, who scanned, was not let in, since {account} has its users already.")
+        return False
+    role = "is the owner of" if len(users) == 1 else "can use"
+    click.echo(f"{bot.scanner}, who scanned, {role} {account}, and needs no pairing code.")
+    click.echo(f"While claw runs, open the bot's chat in {kind.title}, and send it a task or /help.")
+    if not kind.link_pairs and (link := pairing_link(store, bot.channel, "")):
+        click.echo(f"\n  {link}")
+    return True
 
 
 def pair_someone(paths: Paths, store: Store, account: str, channel: Channel | None, *, wait: bool) -> None:

@@ -20,6 +20,8 @@ from claw.texts import Phrase
 
 # The account's note that holds its bot's name, as `ChannelKind.verify` gives it, for `pairing_link`.
 BOT_NAME_NOTE = "bot.name"
+# The note that exists after a scan that named its scanner. On WeChat, no other program has had that bot.
+SCANNED_NOTE = "bot.scanned"
 
 
 def on_demand(module: str, name: str) -> Callable[..., Any]:
@@ -114,7 +116,6 @@ class ChannelKind(ChannelFormat, frozen=True, kw_only=True):
     # empty credentials. Where its `api_url` is none of the service's own, the scan's requests go there too.
     # It ends in bounded time, comes before `verify`, and raises `ScanFailed` or another `ClawError`.
     scan: Callable[[Channel, ScanScreen], Awaitable[Scanned]] | None = None
-    only_scans: bool = False  # True if the service shows its credentials to nobody, so none can be typed
     # A warning for each setting of the bot's that keeps some feature from working, such as a missing scope.
     # Each names its cure. Raises `ClawError`.
     check_setup: Callable[[Channel], Awaitable[list[Phrase]]] | None = None

@@ -14,3 +14,7 @@ UNUSABLE = Phrase(
     "The service gave an answer that claw cannot use. Try again, or update claw.",
     "对方服务返回的内容 claw 无法使用。请重试，或升级 claw。",
 )
+NOT_WORKING_YET = Phrase(
+    "The scan worked, but the bot does not answer yet. It may need an admin's approval. {why}",
+    "扫码已成功，但机器人暂时还不能用，可能需要管理员审批。{why}",
+)

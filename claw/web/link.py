@@ -49,6 +49,7 @@ class WebLink:
             nursery.start_soon(context.highlighter.serve)
             nursery.start_soon(context.shown_patches.forget_when_idle)
             nursery.start_soon(context.transcript.turns.saver.serve)
+            await nursery.start(context.setup.serve)
             port.connected()
             while True:
                 with trio.CancelScope() as self._on_this_listener:

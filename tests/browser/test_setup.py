@@ -11,9 +11,11 @@ from tests.browser.accessibility import violations
 from tests.browser.rig import in_thread
 from tests.browser.tab import PHONE
 from tests.fakes.discord import open_discord
+from tests.fakes.feishu import open_feishu
 from tests.fakes.paired import PairedService
 from tests.fakes.slack import open_slack
 from tests.fakes.telegram import ALICE, BOB, open_telegram
+from tests.fakes.wechat import open_wechat
 
 
 class Settings:
@@ -97,6 +99,7 @@ def test_a_new_user_adds_a_project_and_a_bot_pairs_and_gets_an_answer(rig, node,
     field("token").fill(f"{fake.token}x")
     field("server").fill(fake.url)
     field("kind").select_option("feishu")
+    settings.press("Type the credentials instead")
     expect(field("appSecret")).to_be_visible()
     field("kind").select_option("telegram")
     settings.press("Check and save")
@@ -249,3 +252,77 @@ def test_clawmessenger_is_approved_by_a_qr_code(rig, node, visit, monkeypatch):
     expect(settings.allowed).to_contain_text(["alice"])
     settings.press("Close")
     expect(settings.account).to_contain_text("Connected")
+
+
+def on_phone(service, act, *arguments, **options):
+    async def in_its_thread():
+        act(*arguments, **options)
+
+    service.run(in_its_thread)
+
+
+def test_wechat_is_set_up_and_renewed_by_a_scan_in_chinese(rig, node, visit):
+    settings = Settings(visit(node.service.link, locale="zh-CN", color_scheme="dark", **PHONE))
+    page, field, dialog = settings.page, settings.field, settings.dialog
+    link = dialog.get_by_role("link", name="打开")
+    with in_thread(open_wechat) as service:
+        wechat = service.world
+        settings.add_account.tap()
+        field("kind").select_option("wechat")
+        field("server").fill(wechat.url)
+        settings.press("显示二维码")
+        expect(dialog.get_by_role("img", name="二维码")).to_be_in_viewport(ratio=1)
+        expect(link).to_have_attribute("href", wechat.qr_codes[0].url)
+        assert violations(page) == {}
+        on_phone(service, wechat.scan, digits="4821")
+        field("digits").press_sequentially("1111\n")
+        settings.expect_refusal("digits", "不正确")
+        assert violations(page) == {}
+        field("digits").press_sequentially("4821\n")
+        expect(settings.allowed).to_contain_text(["所有者"])
+        expect(dialog).to_contain_text("无需配对")
+        settings.press("关闭")
+
+        expect(settings.account).to_contain_text("已连接")
+        on_phone(service, wechat.revoke)
+        expect(settings.account).to_contain_text("未连接")
+        settings.account.get_by_role("button", name="重新扫码").tap()
+        settings.press("重新扫码")
+        expect(link).to_be_visible()
+        on_phone(service, wechat.scan)
+        expect(dialog).to_contain_text("已更新")
+        settings.press("关闭")
+        expect(settings.account).to_contain_text("已连接")
+
+
+def test_a_feishu_scan_is_tried_again_cancelled_and_left_for_typing(rig, node, visit):
+    settings = Settings(visit(node.service.link, **PHONE))
+    page, field, dialog = settings.page, settings.field, settings.dialog
+    link = dialog.get_by_role("link", name="Open Feishu")
+
+    def expect_code(number):
+        expect(link).to_have_attribute("href", re.compile(f"CODE-000{number}"))
+
+    def cancel_with(label):
+        with page.expect_response(lambda response: response.request.method == "DELETE"):
+            settings.press(label)
+
+    with in_thread(open_feishu) as service:
+        feishu = service.world
+        settings.add_account.tap()
+        field("kind").select_option("feishu")
+        field("server").fill(feishu.url)
+        settings.press("Show the QR code")
+        expect_code(1)
+        feishu.fail_scan("expired_token")
+        expect(dialog).to_contain_text("has expired")
+        settings.press("Try again")
+        expect_code(2)
+        cancel_with("Type the credentials instead")
+        expect(field("appId")).to_be_visible()
+        expect(field("server")).to_have_value(feishu.url)
+        settings.press("Scan a QR code instead")
+        settings.press("Show the QR code")
+        expect_code(3)
+        cancel_with("Close")
+        expect(dialog).to_be_hidden()

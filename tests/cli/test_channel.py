@@ -19,7 +19,6 @@ def pigeon(bare_environ, monkeypatch):
     kind = ChannelKind(**asdict(PIGEON), abilities=Abilities(), make_link=None, verify=verify)
     monkeypatch.setattr(kinds, "CHANNEL_KINDS", (kind,))
     monkeypatch.setattr(channel, "CHANNEL_KINDS", (kind,))
-    monkeypatch.setattr(channel.add.params[0].type, "choices", (kind.name,))
 
 
 def test_a_bot_is_added_renewed_listed_and_removed():
@@ -46,3 +45,11 @@ def test_a_refused_bot_changes_nothing(name, typed, said):
     done = claw("channel", "add", "pigeon", "--name", name, typed=typed)
     assert done.exit_code == 2 and said in done.stderr and "hush" not in done.output
     assert claw("channel", "list").output == before
+
+
+@pytest.mark.parametrize(
+    ("words", "said"), [(["irc"], "Choose one of: telegram"), (["ＰＩＧＥＯＮ", "--scan"], "has no QR code")]
+)
+def test_an_unknown_service_or_a_scan_that_it_lacks_is_explained(words, said):
+    done = claw("channel", "add", *words)
+    assert done.exit_code == 2 and said in done.stderr

@@ -1,7 +1,7 @@
 """Checks of the chat accounts: who may use them, and whether their servers accept them.
 
-None opens a chat connection or refreshes a token, which could disconnect a running claw. ClawMessenger's code
-is imported inside the checks, so that it is loaded only when that account is set up.
+None refreshes a token, or opens a chat connection beside a running claw, which could disconnect it.
+ClawMessenger's code is imported inside the checks, so that it is loaded only when that account is set up.
 """
 
 import sqlite3
@@ -14,9 +14,12 @@ from claw.chat.access import EVERYONE
 from claw.cli.consequences import open_to_everyone
 from claw.cli.doctor.findings import Finding, Installation, Skipped, failure, ok, warning
 from claw.config.channels import Channel
+from claw.config.paths import Paths
 from claw.config.settings import CLAWMESSENGER, ClawMessengerAccount
 from claw.core.errors import ClawError
+from claw.links.actor import CONNECTING
 from claw.links.kinds import channel_kind, setup_warnings, verify
+from claw.service.status import is_running, read_status
 from claw.store.database import parse_chat
 
 
@@ -47,12 +50,16 @@ async def check_channels(installation: Installation) -> list[Finding]:
     found: dict[Channel, list[Finding]] = {channel: [] for channel in channels}
 
     async def check(channel: Channel) -> None:
+        paths = installation.paths
+        if channel_kind(channel.kind).verify_evicts and (channel.disabled or is_running(paths)):
+            found[channel].append(_as_claw_reports(channel, paths))
+            return
         try:
             name = await verify(channel)
             found[channel].append(ok(f"{channel.account}: the server knows the bot as {name}."))
             for trouble in await setup_warnings(channel):
                 found[channel].append(warning(f"{channel.account}: {trouble.english}"))
-            found[channel] += await _check_listening(channel, installation.paths.store)
+            found[channel] += await _check_listening(channel, paths.store)
         except ClawError as error:
             found[channel].append(failure(f"{channel.account}: {error}"))
 
@@ -60,6 +67,17 @@ async def check_channels(installation: Installation) -> list[Finding]:
         for channel in channels:
             nursery.start_soon(check, channel)
     return [finding for findings in found.values() for finding in findings]
+
+
+def _as_claw_reports(channel: Channel, paths: Paths) -> Finding:
+    """For a bot that can have one connection. A disabled one may be in use on another machine."""
+    link = read_status(paths)["links"].get(channel.account)
+    if link is None or link["trouble"] == CONNECTING:
+        why = "it is disabled" if channel.disabled else "the running claw has not connected it yet"
+        return Finding("skip", f"{channel.account}: {why}, and a check would take its only connection.")
+    if link["trouble"]:
+        return failure(f"{channel.account}: {link['trouble']}")
+    return ok(f"{channel.account}: the running claw is connected.")
 
 
 async def _check_listening(channel: Channel, store: Path) -> list[Finding]:

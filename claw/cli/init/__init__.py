@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import click
 
+from claw.cli.channel import scan_option
 from claw.cli.common import config_option
 from claw.cli.init import agents, chat, project, running
 from claw.cli.init.plan import Plan
@@ -28,6 +29,7 @@ from claw.core.errors import ClawError
 @click.option("--chat", "service", metavar="SERVICE", help=f"Where to chat: {', '.join(chat.services())}.")
 @click.option("--name", "bot_name", metavar="NAME", help="For a bot: its account's name.  [default: main]")
 @click.option("--api-url", "--server", "url", metavar="URL", help="The service's server, if not the usual.")
+@scan_option
 @click.option("--run", "how", metavar="HOW", help="How claw runs: service, background or no.")
 @click.option("--wait/--no-wait", default=None, help="Whether to stay until you have paired.")
 @click.option("-y", "--yes", is_flag=True, help="Take the default wherever no flag answers.")
@@ -43,6 +45,7 @@ def init(
     service: str | None,
     bot_name: str | None,
     url: str | None,
+    scans: bool | None,
     how: str | None,
     wait: bool | None,
     yes: bool,
@@ -50,7 +53,7 @@ def init(
     """Set claw up step by step: agents, a project, an access level and a chat service.
 
     Run it in your project's folder. Run it again to change an answer, or in another folder to add that.
-    Every question has a flag. A bot's credentials are asked for, or read from a pipe, one on each line.
+    Every question has a flag. A bot is set up by a scan, or its credentials are typed or piped in.
 
     \b
     Examples:
@@ -65,7 +68,7 @@ def init(
         chosen_project = project.choose(plan, questions, folder, name)
         project.choose_check(plan, questions, chosen_project, check)
         project.choose_access(plan, questions, chosen_project, access)
-        account = chat.choose(plan, questions, service, bot_name, url)
+        account = chat.choose(plan, questions, service, bot_name, url, scans)
         way = running.choose(plan, questions, how)
         chat.register_if_chosen(plan, account, url)
     has_changed = plan.save()

@@ -6,7 +6,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from claw.web.context import json_response
-from claw.web.setup import accounts, bots, node, people, projects
+from claw.web.setup import accounts, bots, node, people, projects, scan
 from claw.web.setup.request import SetupRequest
 
 _PROJECT = "/api/setup/projects/{project:path}"  # a broken name may hold a slash
@@ -44,6 +44,9 @@ ROUTES: list[BaseRoute] = [
     Route(f"{_ACCOUNT}/people", people.list_people),
     Route(f"{_ACCOUNT}/people", people.allow_user, methods=["POST"]),
     Route(f"{_ACCOUNT}/revocations", people.revoke_user, methods=["POST"]),
+    Route("/api/setup/scans", scan.start_scan, methods=["POST"]),
+    Route("/api/setup/scans/{scan}", scan.follow_scan, methods=["POST"]),
+    Route("/api/setup/scans/{scan}", scan.cancel_scan, methods=["DELETE"]),
     Route(_NODE, node.register_node, methods=["POST"]),
     Route(f"{_NODE}/approval", node.await_approval, methods=["POST"]),
     Route(f"{_NODE}/approval", node.cancel_approval, methods=["DELETE"]),

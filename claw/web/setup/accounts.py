@@ -71,6 +71,7 @@ def _describe_kind(asked: SetupRequest, kind: ChannelKind) -> object:
         "name": kind.name,
         "title": title,
         "registers": False,
+        "scans": bool(kind.scan),
         "howToCreate": asked.pick(kind.how_to_create, kind.how_to_create_zh),
         "creationLink": kind.creation_link() if kind.creation_link else None,
         "credentials": [

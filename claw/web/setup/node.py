@@ -32,12 +32,10 @@ from claw.web.setup.accounts import (
 )
 from claw.web.setup.bots import VERIFY_TIMEOUT
 from claw.web.setup.people import qr_rows
-from claw.web.setup.request import MAX_BODY, SetupRequest
+from claw.web.setup.request import MAX_BODY, PERSON_WAIT, SetupRequest
 
 if TYPE_CHECKING:
     from claw.links.clawmessenger.setup import BindingRequest
-
-APPROVAL_WAIT = 12.0  # seconds that one request waits for the approval
 
 
 class _Registration(Struct, forbid_unknown_fields=True):
@@ -76,7 +74,7 @@ async def await_approval(request: Request) -> Response:
     state, approved = asked.context.setup, None
     if waiting := state.approval:
         try:
-            with trio.move_on_after(APPROVAL_WAIT):
+            with trio.move_on_after(PERSON_WAIT):
                 approved = await setup.wait_for_approval(waiting)
         except ClawError as error:
             if state.approval is waiting:

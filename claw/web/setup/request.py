@@ -22,6 +22,7 @@ from claw.web.context import DetailedError, context_of, language_of
 from claw.web.setup import texts
 
 MAX_BODY = 64 * 1024  # bytes of a form
+PERSON_WAIT = 12.0  # seconds that one request waits for a person's scan or approval
 MAX_FAULTS_TOLD = 10
 
 _Value = TypeVar("_Value")

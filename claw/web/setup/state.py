@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
+import trio
+
 from claw.texts import Phrase
 
 if TYPE_CHECKING:
     from claw.config.editing import Edit, Edited
     from claw.links.clawmessenger.setup import BindingRequest
+    from claw.web.setup.scan import PageScan
 
 
 class LiveConfig(Protocol):
@@ -30,9 +33,20 @@ class LiveConfig(Protocol):
 
 
 class SetupState:
-    """The way to the config file, and a ClawMessenger registration that waits for a person."""
+    """The way to the config file, and the ClawMessenger registration and the scan that wait for a person."""
 
     def __init__(self, config: LiveConfig | None = None) -> None:
         self.config = config  # None in a program that gives claw its settings itself
         self.approval: BindingRequest | None = None
         self.offered_owner = ""  # whom the server has named in place of the saved owner
+        self.scan: PageScan | None = None  # the latest, until the page closes it
+        self.tasks: trio.Nursery | None = None  # in which a scan runs, since it outlasts each request
+
+    async def serve(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Run until cancelled, which also ends a scan."""
+        try:
+            async with trio.open_nursery() as self.tasks:
+                task_status.started()
+                await trio.sleep_forever()
+        finally:
+            self.scan = self.tasks = None

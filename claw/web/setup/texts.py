@@ -182,6 +182,25 @@ ENABLES_ACCOUNT = Phrase(
     "之前有权限的人又可以让智能体在这台电脑上工作了，他们最近发来的消息也可能被执行。",
 )
 
+# A bot's scan
+NO_SCAN_OPEN = Phrase(
+    "This QR code is no longer in use. It may have been cancelled or replaced in another tab.",
+    "这个二维码已失效，它可能已在另一个标签页中被取消或替换。",
+)
+CANNOT_SCAN_AGAIN = Phrase(
+    "The config file has no usable account of this name. Remove it, and add it again.",
+    "配置文件里没有这个名称的可用账号。请移除后重新添加。",
+)
+NEEDS_DIGITS = Phrase("Type the digits that the phone shows.", "请输入手机上显示的数字。")
+ANOTHER_BOT_SCANNED = Phrase(
+    "The scan gave another bot, saved as {account}. {wanted} stays as it was, and you can remove it.",
+    "扫码得到的是另一个机器人，已保存为 {account}。{wanted} 保持不变，不需要的话可以移除。",
+)
+SCANNER_NOT_LET_IN = Phrase(
+    "{user}, who scanned, was not let in, since this account has its users already.",
+    "这个账号已有用户，所以扫码的 {user} 没有自动获得权限。",
+)
+
 # ClawMessenger
 REGISTERS_NODE = Phrase(
     "claw registers this machine with the server. Some servers ask you to approve that in a browser.",

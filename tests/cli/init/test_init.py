@@ -111,7 +111,7 @@ def test_the_older_access_keys_stay_until_a_level_is_chosen():
         (["-y", "--agents", "codex", "--default-agent", "claude"], "must be codex"),
         (["-y", "--folder", "missing"], "a folder that exists"),
         (["-y", "--access", "full"], "allowDangerFullAccess"),
-        (["-y", "--chat", "irc"], "must be web, telegram"),
+        (["-y", "--chat", "irc"], "must be web, wechat, feishu"),
         (["-y", "--chat", "telegram"], "A line is missing"),
         (["-y", "--run", "service"], "no systemd answers"),
     ],

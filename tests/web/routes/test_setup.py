@@ -520,7 +520,7 @@ async def test_clawmessenger_waits_for_the_approval_and_asks_about_a_new_owner(r
             pass
         return answer
 
-    monkeypatch.setattr(node, "APPROVAL_WAIT", 2)
+    monkeypatch.setattr(node, "PERSON_WAIT", 2)
     async with open_mock() as im, running({"CLAW_SERVER_URL": im.server_url}) as page:
         service = PairedService(im)
         service.interval = 0.1

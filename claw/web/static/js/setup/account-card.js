@@ -17,11 +17,12 @@ export function accountView(account, onRemoved) {
   const about = element("p", { class: "help" });
   const pair = button("", () => openPeople(named(), { pairs: true }));
   const people = button("", () => openPeople(named()));
+  const scanAgain = button("", () => openAccountForm(named(), [account.kind]), "primary");
   const edit = element("button", { class: "square edit" }, icon("edit"));
   const remove = element("button", { class: "square remove" }, icon("delete"));
   const outcome = outcomeView();
   const head = element("div", { class: "card-row" }, title, status, toggle);
-  const foot = element("div", { class: "card-row" }, pair, people, edit, remove);
+  const foot = element("div", { class: "card-row" }, scanAgain, pair, people, edit, remove);
   const node = element("li", { "data-chat-account": account.name }, head, about, foot, outcome.node);
 
   toggle.onclick = () => outcome.attempt(async () => {
@@ -44,6 +45,8 @@ export function accountView(account, onRemoved) {
     setText(status, t(`setup.state.${state}`));
     status.dataset.state = state;
     setText(about, [where, trouble, setBy && t("setup.overridden", { variable: setBy })].filter(Boolean).join("\n"));
+    setText(scanAgain, t("setup.scanAgain"));
+    scanAgain.hidden = !(account.kind.scans && state === "disconnected");
     setText(pair, t("setup.pair"));
     setText(people, t("setup.people"));
     pair.disabled = people.disabled = !account.isInForce;

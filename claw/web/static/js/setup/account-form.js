@@ -4,9 +4,10 @@ import { element, setText } from "../dom.js";
 import { t } from "../language.js";
 import { accountPath, send } from "./api.js";
 import { awaitApproval } from "./approval.js";
-import { field, showDialog } from "./dialog.js";
+import { button, field, showDialog } from "./dialog.js";
 import { openPeople } from "./people.js";
 import { linkButton } from "./qr.js";
+import { cancelScan, followScan, startScan } from "./scan.js";
 
 /** An account as the dialogs name it. */
 export function titled(name, kind) {
@@ -35,13 +36,19 @@ function kindForm(kind, account) {
   if (kind.serverSetBy) server.lock(kind.serverSetBy);
   else if (kind.servers.length > 1 && !account) server.suggest(kind.servers.map(({ url, title }) => [url, title]));
   const fields = [...credentials, name, server].filter(Boolean);
-  const nodes = fields.map(({ node }) => node);
-  const intro = account ? kind.registers && t("setup.renewHelp") : kind.howToCreate;
-  if (kind.creationLink && !account) {
-    const create = linkButton(t("setup.createIn", { service: kind.title }), kind.creationLink);
-    nodes.unshift(element("div", { class: "field wide" }, element("div", {}, create)));
+  const paragraph = (text) => text && element("p", { class: "field wide" }, element("span", {}, ...withLinks(text)));
+  const row = (control) => element("div", { class: "field wide" }, element("div", {}, control));
+
+  /** What the form shows. `other` is the button that changes between scanning and typing. */
+  function nodes(other) {
+    const create = kind.creationLink && !account && row(linkButton(t("setup.createIn", { service: kind.title }), kind.creationLink));
+    const [intro, shown] = form.scans
+      ? [t(account ? "setup.scanAgainIntro" : "setup.scanIntro", { service: kind.title }), account ? [] : [name, server]]
+      : [account ? kind.registers && t("setup.renewHelp") : kind.howToCreate, fields];
+    return [paragraph(intro), create, ...shown.map(({ node }) => node), kind.scans && row(other)].filter(Boolean);
   }
-  if (intro) nodes.unshift(element("p", { class: "field wide" }, element("span", {}, ...withLinks(intro))));
+
+  const toScan = () => (account ? { account: account.name } : { kind: kind.name, name: name.input.value, server: server.input.value });
 
   function save() {
     const asking = { question: t("setup.addAccountQuestion"), action: t("setup.add") };
@@ -51,7 +58,18 @@ function kindForm(kind, account) {
     if (account) return send("PATCH", accountPath(account.name), body, asking);
     return send("POST", "/accounts", { ...body, kind: kind.name, name: name.input.value }, asking);
   }
-  return { kind, fields, nodes, save };
+  const form = { kind, fields, nodes, save, toScan, scans: kind.scans };
+  return form;
+}
+
+function showSaved(kind, saved) {
+  const { name, bot, isNew = true, needsPairing = true, scanner, chatLink, warnings } = saved;
+  const account = titled(name, kind);
+  const greeting = [
+    t(isNew ? "setup.accountAdded" : "setup.accountRenewed", { bot: bot || account.title }),
+    scanner && t("setup.scannerHasAccess", { user: scanner, service: kind.title }),
+  ].filter(Boolean).join("\n");
+  openPeople(account, { pairs: needsPairing, greeting, warnings, chatLink: scanner && chatLink });
 }
 
 /** `account` is null for a new one, which may be of any of the `kinds`. */
@@ -62,30 +80,56 @@ export function openAccountForm(account, kinds) {
   const service = field("kind", { label: t("setup.field.kind"), value: kinds[0].name, options });
   const own = element("div", { class: "fields" });
   const chosen = () => forms.find(({ kind }) => kind.name === service.input.value);
+  const otherWay = button("", () => {
+    chosen().scans = !chosen().scans;
+    draw();
+    (own.querySelector("input") ?? otherWay).focus();
+  });
+  let view = null;
 
-  async function finish(kind, saved, view) {
+  async function finish(kind, saved, shown) {
     if (saved.hasNewOwner) {
       await send("POST", `/${kind.name}/owner`, {}, { question: t("setup.ownerQuestion"), action: t("setup.allow") });
     }
-    if (account || !saved.isInForce || !view.isShown()) return view.close();
-    openPeople(titled(saved.name, kind), { pairs: true, greeting: t("setup.accountAdded", saved), warnings: saved.warnings });
+    const isScanned = "scanner" in saved; // then even a renewal has news: whose bot it is, and who may use it
+    if ((account && !isScanned) || !saved.isInForce || !shown.isShown()) return shown.close();
+    showSaved(kind, saved);
   }
 
-  const view = showDialog({
-    title: account ? t("setup.credentialsOf", { name: account.title }) : t("setup.addAccount"),
-    body: account ? [own] : [service.node, own],
-    fields: () => [...new Set([chosen(), ...forms])].flatMap(({ fields }) => fields), // a refusal is the chosen one's
-    action: "",
-    async submit() {
-      const { kind, save } = chosen();
-      const answer = await save();
-      if (answer?.approval && view.isShown()) awaitApproval(kind, answer.approval, (saved, next) => finish(kind, saved, next));
-      else if (answer?.name) await finish(kind, answer, view);
-    },
-  });
-  service.input.onchange = () => {
-    own.replaceChildren(...chosen().nodes);
-    setText(view.save, t(chosen().kind.registers ? "setup.register" : "setup.checkAndSave"));
-  };
-  service.input.onchange();
+  async function submit(shown) {
+    const form = chosen();
+    const { kind } = form;
+    const [wanted, onSaved] = [form.scans && form.toScan(), (saved, next) => finish(kind, saved, next)];
+    const answer = await (wanted ? startScan(wanted) : form.save());
+    const onType = () => {
+      form.scans = false;
+      open();
+    };
+    if (answer?.name) await finish(kind, answer, shown);
+    else if (!shown.isShown()) await (answer?.scan && cancelScan(answer.scan));
+    else if (answer?.approval) awaitApproval(kind, answer.approval, onSaved);
+    else if (answer?.scan) followScan(kind, wanted, answer, { onSaved, onType });
+  }
+
+  function draw() {
+    const { kind, scans, nodes } = chosen();
+    own.replaceChildren(...nodes(otherWay));
+    setText(otherWay, t(scans ? "setup.typeInstead" : "setup.scanInstead"));
+    const scanLabel = account ? "setup.scanAgain" : "setup.showQrCode";
+    setText(view.save, t(scans ? scanLabel : kind.registers ? "setup.register" : "setup.checkAndSave"));
+  }
+
+  function open() {
+    view = showDialog({
+      title: account ? t("setup.credentialsOf", { name: account.title }) : t("setup.addAccount"),
+      body: account ? [own] : [service.node, own],
+      fields: () => [...new Set([chosen(), ...forms])].flatMap(({ fields }) => fields), // a refusal is the chosen one's
+      action: "",
+      submit,
+    });
+    draw();
+  }
+
+  service.input.onchange = draw;
+  open();
 }

@@ -5,6 +5,8 @@ import { confirmed } from "../confirm.js";
 import { messageOf } from "../settings/notice.js";
 import { apply } from "../state.js";
 
+const RETRY_MS = 2000;
+
 export const projectPath = (name) => `/projects/${encodeURIComponent(name)}`;
 export const accountPath = (name) => `/accounts/${encodeURIComponent(name)}`;
 
@@ -22,6 +24,14 @@ export async function send(method, path, body, { question, action, tone = "prima
       query = `?confirmed=${error.details.confirm}`;
     }
   }
+}
+
+/** One request of a long wait. Null if no answer came, since a phone drops requests while it is in another app. */
+export function askAgain(path, body) {
+  return call("POST", `/setup${path}`, body).catch((error) => {
+    if (error.status) throw error;
+    return new Promise((resolve) => setTimeout(resolve, RETRY_MS, null));
+  });
 }
 
 export const errorNotice = (error) => ({ tone: "bad", text: messageOf(error), detail: error.details?.more ?? "" });

@@ -1,6 +1,6 @@
 // The one dialog of this part of Settings, and the fields of its forms.
 
-import { element, setText } from "../dom.js";
+import { element, isComposing, setText } from "../dom.js";
 import { afterClosing, showForm } from "../forms.js";
 import { t } from "../language.js";
 import { noticeNode, showNotice } from "../settings/notice.js";
@@ -9,6 +9,9 @@ import { errorNotice } from "./api.js";
 const dialog = element("dialog", { id: "setup-dialog", "aria-labelledby": "setup-dialog-title" });
 document.body.append(dialog);
 afterClosing(dialog, () => dialog.replaceChildren()); // a typed secret must not stay in the page
+
+/** Resolves when the dialog is next closed. */
+export const closing = () => new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
 
 export function button(label, onclick, look = "outlined") {
   return Object.assign(element("button", { type: "button", class: look }, label), { onclick });
@@ -42,6 +45,14 @@ export function field(name, { label, help = "", value = "", options, tall, half,
   input.addEventListener("input", () => setError(""));
   return {
     name, node, input, setError,
+    /** For a field outside a form that is submitted. */
+    pressesOnEnter(target) {
+      input.onkeydown = (event) => {
+        if (event.key !== "Enter" || isComposing(event)) return;
+        event.preventDefault();
+        target.click();
+      };
+    },
     isChanged: () => input.value !== value,
     suggest: (pairs) => suggestions.replaceChildren(...pairs.map(([text, shown]) => button(shown, () => fill(text)))),
     lock(variable) {
@@ -72,7 +83,7 @@ export function showDialog({ title, body, fields = () => [], submit, action }) {
       await step();
       showNotice(notice, null);
     } catch (error) {
-      const wrong = fields().find(({ name }) => name === error.details?.field);
+      const wrong = fields().find(({ name, node }) => name === error.details?.field && node.isConnected);
       wrong?.setError([error.message, error.details.more].filter(Boolean).join("\n"));
       wrong?.input.focus();
       wrong?.node.scrollIntoView({ block: "nearest" });

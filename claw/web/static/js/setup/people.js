@@ -1,14 +1,14 @@
 // The dialog of who may use an account: a pairing code, the people with access, and those who were turned away.
 
 import { call } from "../api.js";
-import { element, isComposing, keyedList, setLabel, setText } from "../dom.js";
+import { element, keyedList, setLabel, setText } from "../dom.js";
 import { t } from "../language.js";
 import { copyButton } from "../markdown.js";
 import { noticeNode, showNotice } from "../settings/notice.js";
 import { timeText } from "../times.js";
 import { accountPath, send } from "./api.js";
 import { button, field, showDialog } from "./dialog.js";
-import { phoneLink } from "./qr.js";
+import { linkButton, phoneLink } from "./qr.js";
 
 const LOOK_EVERY_MS = 1500; // pairing happens in the chat app, and no event tells the page
 
@@ -52,8 +52,11 @@ function peopleList(id, action, act) {
   return { node, show };
 }
 
-/** With `pairs`, it starts with a code. `greeting` is what has just happened, and `warnings` what is amiss. */
-export function openPeople({ name, title, service }, { pairs = false, greeting = "", warnings = [] } = {}) {
+/**
+ * With `pairs`, it starts with a code. `greeting` is what has just happened, and `warnings` what is amiss.
+ * `chatLink` opens the bot's chat, for someone who needs no code.
+ */
+export function openPeople({ name, title, service }, { pairs = false, greeting = "", warnings = [], chatLink = null } = {}) {
   const path = accountPath(name);
   const [news, code] = [noticeNode(), element("div", { class: "pairing" })];
   const [nobody, noStrangers] = [line(t("setup.nobody")), line(t("setup.noStrangers"))];
@@ -64,6 +67,7 @@ export function openPeople({ name, title, service }, { pairs = false, greeting =
   const allowTyped = button(t("setup.allow"), () => view.attempt(async () => {
     if (await allow(typed.input.value)) typed.input.value = "";
   }));
+  const openChat = chatLink ? element("div", { class: "pairing" }, element("div", {}, linkButton(t("setup.openIn", { service }), chatLink))) : "";
   let known = null; // the users who were last shown
 
   async function look() {
@@ -106,18 +110,14 @@ export function openPeople({ name, title, service }, { pairs = false, greeting =
     newCode.focus(); // the pressed button has gone
   }
 
-  typed.input.onkeydown = (event) => {
-    if (event.key !== "Enter" || isComposing(event)) return;
-    event.preventDefault();
-    allowTyped.click();
-  };
+  typed.pressesOnEnter(allowTyped);
   nobody.hidden = noStrangers.hidden = true;
   showNotice(news, greeting && { tone: "good", text: greeting });
   const view = showDialog({
     title: t("setup.peopleTitle", { name: title }),
     fields: () => [typed],
     body: [
-      news, ...warnings.map(warningNode), code, newCode,
+      news, ...warnings.map(warningNode), openChat, code, newCode,
       element("h3", {}, t("setup.withAccess")), nobody, allowed.node,
       element("h3", {}, t("setup.turnedAway")), noStrangers, strangers.node,
       element("div", { class: "allow-typed" }, typed.node, allowTyped),
