@@ -103,8 +103,6 @@ class Faults:
             return False
         if kind in ("kill claw", *CONFIG_EDITS) and any(other in CONFIG_EDITS for other, _ in self._busy):
             return False  # claw would not start on a broken file, and one edit could hide another
-        if {"closed window", "full disk"} <= {kind, *(other for other, _ in self._busy)}:
-            return False  # claw could not store the refusal, and would then try once more
         if kind == "kill claw":
             return not self._disk_is_recovering
         if kind == "kill agent":

@@ -154,6 +154,8 @@ class WeChatView(View):
     def __init__(self, rig):
         super().__init__(rig)
         rig.wechat.poll_seconds = 1
+        # claw must try once more if a refusal crosses a new message, or is lost to a kill or a full disk.
+        rig.wechat.free_retries = 1
 
     @property
     def online(self):

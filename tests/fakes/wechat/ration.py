@@ -26,7 +26,7 @@ class Allowance:
     said: Said | None = None
     acked_at: float = math.inf
     is_closed: bool = False  # before its time, as some users have measured
-    was_refused: bool = False
+    refusals: int = 0
 
 
 class Rations(State):
@@ -69,7 +69,7 @@ class Rations(State):
 
     def _spend(self, user, token):
         allowance, now = self._allowance_for(user, token), trio.current_time()
-        if allowance.was_refused:
+        if allowance.refusals > self.free_retries:
             self._blocked_until[user] = max(now, self._blocked_until[user]) + self.penalty
             self.violations.append("sendmessage: a retry while blocked")
         elif not allowance.left:
@@ -79,5 +79,5 @@ class Rations(State):
         elif not allowance.is_closed and now >= self._blocked_until[user]:
             allowance.left -= 1
             return
-        allowance.was_refused = True
+        allowance.refusals += 1
         raise Refusal(BLOCKED, "prepare failed")

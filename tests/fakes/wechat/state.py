@@ -93,6 +93,7 @@ class State:
     ration: int = 10  # the bot's messages for each of the user's
     window: float = 24 * 3600  # seconds in which they may be sent
     penalty: float = 600  # Policy: seconds that each retry adds to a block, whatever the user sends
+    free_retries: int = 0  # that are neither a violation nor punished, in each block
     longest_text: int = 4000  # UTF-16 units; a longer text is accepted, and vanishes
     poll_seconds: float = 35
     batch: int = 20  # Policy: the most messages in one poll's answer
