@@ -43,11 +43,20 @@ class EarlyDownload:
     content: IO[bytes] | None = None  # once it is whole
 
 
+# By account and address. A change of settings replaces a link, and its waiting tasks still need their files.
+_FILES = trio.lowlevel.RunVar[dict[str, dict[str, EarlyDownload]]]("early downloads")
+
+
 class EarlyDownloads:
     """One account's files, by their addresses, which the caller has checked. It outlives connections."""
 
-    def __init__(self) -> None:
-        self._files: dict[str, EarlyDownload] = {}
+    def __init__(self, account: str) -> None:
+        self._account = account
+
+    @property
+    def _files(self) -> dict[str, EarlyDownload]:
+        _FILES.set(accounts := _FILES.get({}))
+        return accounts.setdefault(self._account, {})
 
     def start(self, url: str, nursery: trio.Nursery) -> EarlyDownload:
         if url not in self._files or self._files[url].was_cancelled:
@@ -95,7 +104,8 @@ class EarlyDownloads:
         """Or an idle claw would hold people's files, and a descriptor for each, for good."""
         while True:
             now = trio.current_time()
-            self._files = {url: file for url, file in self._files.items() if now < file.started + KEEP_FOR}
+            for url in [url for url, file in self._files.items() if file.started + KEEP_FOR <= now]:
+                del self._files[url]
             oldest = min((file.started for file in self._files.values()), default=now)
             await trio.sleep_until(oldest + KEEP_FOR)
 

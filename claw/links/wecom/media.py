@@ -32,7 +32,7 @@ class IncomingFiles:
 
     def __init__(self, channel: Channel) -> None:
         self._is_own = partial(is_trusted, channel=channel, domains=_FILE_DOMAINS)
-        self._downloads = EarlyDownloads()
+        self._downloads = EarlyDownloads(channel.account)
         self.resume = self._downloads.resume
 
     async def start(self, message: Message, nursery: trio.Nursery) -> Message:
