@@ -24,12 +24,11 @@ async def test_a_cancelled_download_is_resumed_and_only_the_newest_are_kept_for_
             nursery.cancel_scope.cancel()
             for url in urls:
                 downloads.start(url, nursery)
-        downloads = EarlyDownloads("wecom:work")  # a new link for the same account
         async with trio.open_nursery() as nursery:
             downloads.resume(nursery)
             for each in [downloads.start(url, nursery) for url in urls]:
                 await each.is_over.wait()
-            downloads = EarlyDownloads("wecom:work")
+            downloads = EarlyDownloads("wecom:work")  # a new link for the same account
             for url in urls[1:]:
                 assert await read(downloads, url) == server.stored[url].encrypted
             assert len(server.downloads) == 3
