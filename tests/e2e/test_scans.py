@@ -54,7 +54,9 @@ async def test_wechat_takes_one_scan_from_init_to_an_answer_and_another_when_its
         assert await again.wait() == 0 and "Renewed the credentials of wechat:main" in again.output
         wechat.say("and once more")  # a single word might only collect a held reply
         await answered("and once more")
-        assert "hello" in str(await node.world.model_call("once more"))
+        logged = (await node.cli("logs")).output
+        first, second = re.findall(r"turn started .*thread=(\S+)", logged)
+        assert first == second
 
         assert (await node.cli("stop")).status == 0  # the fake has one bot, which two accounts must not poll
         other = await add(node, "wechat", wechat)
