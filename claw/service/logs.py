@@ -37,7 +37,10 @@ REDACTED = "[redacted]"
 
 _LEVELS = {"debug": "DEBUG", "info": "INFO", "warn": "WARNING", "error": "ERROR"}
 _level_setters: list[Callable[[str], None]] = []  # of the open log, which is one for the whole process
-_ACCOUNT = re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}")
+_SHAPES = {
+    "account": re.compile(rf"{ID.pattern}|[a-z]+:[\w-]{{1,32}}"),
+    "msg": re.compile(rf"{ID.pattern}|[A-Za-z0-9+/]{{8,62}}={{0,2}}"),  # DingTalk's are base64
+}
 _URL = re.compile(r"://|\bwww\.|\w\.[a-z]{2,}(:\d+)?[/?]\S", re.IGNORECASE)
 
 
@@ -109,8 +112,7 @@ def _field(name: str, value: object) -> object:
         return int(value)
     if isinstance(value, Public):
         return _public(value)
-    shape = _ACCOUNT if name == "account" else ID
-    if isinstance(value, str) and name in NAME_FIELDS and shape.fullmatch(value):
+    if isinstance(value, str) and name in NAME_FIELDS and _SHAPES.get(name, ID).fullmatch(value):
         return _public(value)
     return REDACTED
 

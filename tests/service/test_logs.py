@@ -79,6 +79,12 @@ def test_a_field_that_could_carry_words_is_redacted(path, name, value):
     assert lines(path)[0]["fields"] == {name: REDACTED}
 
 
+def test_a_message_id_may_be_base64(path):
+    with open_logs(path, "info", terminal=False):
+        log.info("event", msg="msgR4/k+9vQz1LwA7bXo0c2Tg==")
+    assert lines(path)[0]["fields"] == {"msg": "msgR4/k+9vQz1LwA7bXo0c2Tg=="}
+
+
 def test_an_exception_leaves_its_types_and_places_only(path, capsys):
     def fail():
         raise ValueError("secret") from KeyError("secret")
