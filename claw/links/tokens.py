@@ -8,7 +8,7 @@ import trio
 
 from claw.links.sender import ChatApiError
 
-RENEW_AHEAD = 300  # seconds before a token ends
+RENEW_AHEAD = 600  # seconds before a token ends
 
 T = TypeVar("T")
 Fetch = Callable[[], Awaitable[tuple[str, float]]]  # returns a new token, and the seconds that it lasts
@@ -37,8 +37,12 @@ class AccessToken:
         try:
             return await call(token)
         except ChatApiError as error:
-            if not self._is_stale(error):
+            if not self.drop_if_stale(token, error):
                 raise
-        if self._token == token:  # or another call has renewed it already
-            self._token = ""
         return await call(await self.get())
+
+    def drop_if_stale(self, token: str, error: ChatApiError) -> bool:
+        """Whether the error means that this token has ended. If so, `get` will not give it again."""
+        if self._is_stale(error) and token == self._token:  # or another call has renewed it already
+            self._token = ""
+        return self._is_stale(error)

@@ -1,7 +1,6 @@
 """Feishu's HTTP API: its calls, the tenant token that they need, and what its error codes mean."""
 
 import math
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -19,12 +18,12 @@ from claw.core.log import Public, log
 from claw.links.feishu.content import NOT_A_FILE
 from claw.links.sender import ChatApiError
 from claw.links.session import HttpSession
+from claw.links.tokens import AccessToken
 from claw.net.errors import NetError
 from claw.net.http import Response, Upload, stream
 
 MESSAGES = "/im/v1/messages"
 TIMEOUT = 10.0  # seconds
-RENEW_EARLY = 600.0  # seconds before a token expires
 MAX_REPLY_BYTES = 2**20  # a reply repeats the message, which holds 150 KB at most
 USUAL_WAIT = 1.0  # seconds, when a rate limit names none
 MAX_WAIT = 3600.0
@@ -126,9 +125,7 @@ class Api:
         self.is_out_of_quota = False  # from a call that was refused for that, until one succeeds
         self._channel = channel
         self._base = f"{channel.api_url}/open-apis"
-        self._token = ""
-        self._renew_at = 0.0  # by the wall clock, which runs on while a laptop sleeps
-        self._renewing = trio.Lock()
+        self._token = AccessToken(self._new_token, _is_stale_token)
 
     async def call(
         self, method: str, path: str, body: object = None, *, reply: type[T], under: str = "data"
@@ -157,7 +154,7 @@ class Api:
         if handle == NOT_A_FILE:
             raise ClawError("it is a folder, or has no content; send each file by itself")
         for is_last_try in (False, True):
-            token = await self._fresh_token()
+            token = await self._token.get()
             async with stream(f"{self._base}{MESSAGES}/{handle}", headers=_bearer(token)) as response:
                 if _is_a_file(response):
                     yield response.aiter_raw()
@@ -169,7 +166,7 @@ class Api:
                 raise ClawError("the monthly quota of Feishu API calls is used up")
             if error.code in _NOT_SERVED:
                 raise ClawError(f"Feishu does not give it out (code {error.code}); send the file by itself")
-            if is_last_try or not (self._drop_if_stale(token, error) or error.retry_after):
+            if is_last_try or not (self._token.drop_if_stale(token, error) or error.retry_after):
                 raise error
             await trio.sleep(error.retry_after or 0)
 
@@ -177,8 +174,12 @@ class Api:
         self, send: Callable[[dict[str, str]], Awaitable[Response]], reply: type[T], under: str
     ) -> T:
         """Make a call that needs the token. Only these count against the monthly quota."""
+
+        async def request(token: str) -> T:
+            return _read(await send(_bearer(token)), reply, under)
+
         try:
-            answer = await self._with_token(send, reply, under)
+            answer = await self._token.use(request)
         except ApiError as error:
             if error.code == OUT_OF_QUOTA:
                 self._note_quota(is_out=True)
@@ -193,30 +194,7 @@ class Api:
             log.info("monthly quota renewed", account=self._channel.account)
         self.is_out_of_quota = is_out
 
-    async def _with_token(
-        self, send: Callable[[dict[str, str]], Awaitable[Response]], reply: type[T], under: str
-    ) -> T:
-        """Send with the token, and once more with a new one if Feishu calls it stale."""
-        token = await self._fresh_token()
-        try:
-            return _read(await send(_bearer(token)), reply, under)
-        except ApiError as error:
-            if not self._drop_if_stale(token, error):
-                raise
-        return _read(await send(_bearer(await self._fresh_token())), reply, under)
-
-    def _drop_if_stale(self, token: str, error: ApiError) -> bool:
-        if error.code in STALE_TOKEN and token == self._token:  # or another call has renewed it already
-            self._renew_at = 0.0
-        return error.code in STALE_TOKEN
-
-    async def _fresh_token(self) -> str:
-        async with self._renewing:
-            if time.time() >= self._renew_at:
-                await self._renew()
-            return self._token
-
-    async def _renew(self) -> None:
+    async def _new_token(self) -> tuple[str, float]:
         body = {"app_id": self._channel.app_id, "app_secret": self._channel.app_secret}
         url = f"{self._base}/auth/v3/tenant_access_token/internal"
         response = await self.session.request("POST", url, body)
@@ -224,12 +202,15 @@ class Api:
             token = _read(response, _Token, "")
         except ApiError as error:
             raise NoToken(error.status, error.code, response.headers) from None
-        self._token = token.tenant_access_token
-        self._renew_at = time.time() + max(token.expire - RENEW_EARLY, 0)
+        return token.tenant_access_token, token.expire
 
 
 def message_path(message_id: str) -> str:
     return f"{MESSAGES}/{quote(message_id, safe='')}"
+
+
+def _is_stale_token(error: ChatApiError) -> bool:
+    return isinstance(error, ApiError) and error.code in STALE_TOKEN
 
 
 def _bearer(token: str) -> dict[str, str]:
