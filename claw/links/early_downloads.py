@@ -7,17 +7,17 @@ temporary file without a name, which no other program can find, and which goes w
 import os
 import re
 import tempfile
-import weakref
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import IO, NoReturn
+from typing import IO
 from urllib.parse import unquote
 
 import httpx
 import trio
 
 from claw.core.files import MAX_FILE_BYTES
+from claw.core.log import log
 from claw.net import http
 from claw.net.errors import NetError
 
@@ -38,9 +38,8 @@ class EarlyDownload:
     size: int = 0
     has_headers: trio.Event = field(default_factory=trio.Event)  # also set once it is clear that none come
     is_over: trio.Event = field(default_factory=trio.Event)
-    started: float = field(default_factory=trio.current_time)
-    was_cancelled: bool = False
-    content: IO[bytes] | None = None  # once it is whole
+    content: IO[bytes] | None = None  # from when it is whole until it is dropped
+    keeping: trio.CancelScope = field(default_factory=trio.CancelScope)  # cancelled to drop it
 
 
 # By account and address. A change of settings replaces a link, and its waiting tasks still need their files.
@@ -58,18 +57,13 @@ class EarlyDownloads:
         _FILES.set(accounts := _FILES.get({}))
         return accounts.setdefault(self._account, {})
 
-    def start(self, url: str, nursery: trio.Nursery) -> EarlyDownload:
-        if url not in self._files or self._files[url].was_cancelled:
-            self._files[url] = EarlyDownload()
-            nursery.start_soon(self._download, url, self._files[url])
+    def start(self, url: str) -> EarlyDownload:
+        if (file := self._files.get(url)) is None:
+            file = self._files[url] = EarlyDownload()
+            # No link's nursery would do: a file must outlast its link, and expire even if that has stopped.
+            trio.lowlevel.spawn_system_task(self._keep, url, file)
             self._make_room()
-        return self._files[url]
-
-    def resume(self, nursery: trio.Nursery) -> None:
-        """Each connection calls this. Downloads that ended with the last one start again."""
-        nursery.start_soon(self._keep_expiring)
-        for url in list(self._files):
-            self.start(url, nursery)
+        return file
 
     @asynccontextmanager
     async def open(self, url: str) -> AsyncIterator[AsyncIterator[bytes]]:
@@ -77,42 +71,38 @@ class EarlyDownloads:
         if file := self._files.get(url):
             await file.is_over.wait()
         if file and file.content:
-            async with aclosing(_chunks(file.content)) as chunks:
-                yield chunks
+            descriptor = os.dup(file.content.fileno())  # since the file may be dropped while it is read
+            try:
+                async with aclosing(_chunks(descriptor)) as chunks:
+                    yield chunks
+            finally:
+                os.close(descriptor)
         else:
             async with _get(url) as response:
                 yield response.aiter_raw()
 
-    async def _download(self, url: str, file: EarlyDownload) -> None:
-        """A failure is left for `open` to meet again, where the chat is told."""
+    async def _keep(self, url: str, file: EarlyDownload) -> None:
+        """A file's whole life. A failure is left for `open` to meet again, where the chat is told."""
         try:
-            with trio.move_on_after(DEADLINE), suppress(OSError):
-                for _ in range(TRIES):
-                    with suppress(NetError):
-                        await _save(url, file)
-                        break
-                    await trio.sleep(PAUSE)
-            self._make_room()
-        except trio.Cancelled:
-            file.was_cancelled = True
-            raise
+            with file.keeping, await trio.to_thread.run_sync(tempfile.TemporaryFile) as content:
+                if await _download(url, file, content):
+                    file.content = content
+                    self._make_room()
+                    file.is_over.set()
+                    await trio.sleep(KEEP_FOR)
+        except Exception:  # such as a full disk; a system task's error would end claw
+            log.exception("a file could not be kept for its task", account=self._account)
         finally:
+            file.content = None
             file.has_headers.set()
             file.is_over.set()
-
-    async def _keep_expiring(self) -> NoReturn:
-        """Or an idle claw would hold people's files, and a descriptor for each, for good."""
-        while True:
-            now = trio.current_time()
-            for url in [url for url, file in self._files.items() if file.started + KEEP_FOR <= now]:
+            if self._files.get(url) is file:
                 del self._files[url]
-            oldest = min((file.started for file in self._files.values()), default=now)
-            await trio.sleep_until(oldest + KEEP_FOR)
 
     def _make_room(self) -> None:
         files = self._files
         while len(files) > MAX_FILES or sum(each.size for each in files.values() if each.content) > MAX_BYTES:
-            del files[next(iter(files))]
+            files.pop(next(iter(files))).keeping.cancel()
 
 
 @asynccontextmanager
@@ -123,25 +113,35 @@ async def _get(url: str) -> AsyncIterator[httpx.Response]:
         yield response
 
 
-async def _save(url: str, file: EarlyDownload) -> None:
+async def _download(url: str, file: EarlyDownload, content: IO[bytes]) -> bool:
+    """Whether the whole file is now in `content`."""
+    with trio.move_on_after(DEADLINE):
+        for _ in range(TRIES):
+            with suppress(NetError):
+                return await _save(url, file, content)
+            await trio.sleep(PAUSE)
+    return False
+
+
+async def _save(url: str, file: EarlyDownload, content: IO[bytes]) -> bool:
+    """False if the file is too large."""
     async with _get(url) as response:
         file.name = _name_in(response.headers.get("content-disposition", ""))
         file.size = int(response.headers.get("content-length", 0))
         file.has_headers.set()
-        content = await trio.to_thread.run_sync(tempfile.TemporaryFile)
-        weakref.finalize(file, content.close)  # not when it is dropped, since it may be being read then
+        content.seek(0)  # an earlier try may have left a part
         async for chunk in response.aiter_raw(_CHUNK):
             file.size = max(file.size, response.num_bytes_downloaded)
             if file.size > MAX_FILE_BYTES:
-                return
+                return False
             await trio.to_thread.run_sync(content.write, chunk)
-        await trio.to_thread.run_sync(content.flush)
-        file.content = content
+        await trio.to_thread.run_sync(content.truncate)  # which flushes too
+        return True
 
 
-async def _chunks(content: IO[bytes]) -> AsyncGenerator[bytes]:
+async def _chunks(descriptor: int) -> AsyncGenerator[bytes]:
     offset = 0
-    while chunk := await trio.to_thread.run_sync(os.pread, content.fileno(), _CHUNK, offset):
+    while chunk := await trio.to_thread.run_sync(os.pread, descriptor, _CHUNK, offset):
         offset += len(chunk)
         yield chunk
 

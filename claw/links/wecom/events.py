@@ -1,24 +1,16 @@
 """Reading WeCom's callbacks as claw's events."""
 
-import re
-
 from claw.core.files import Attachment
-from claw.core.inbound import Message, Quote, Unsupported
+from claw.core.inbound import Forward, Message, Quote, Unsupported
 from claw.core.keys import UNQUOTABLE, ChatKey, MessageRef
-from claw.links.commands import command_name
+from claw.links.wecom.mentions import without_mention
 from claw.links.wecom.wire import Frame, text_at, value_at
 
 MAX_ID = 256  # characters; ids are stored
 _MEDIA = ("image", "file", "video")
 
-# A mention is only the text "@Name", and WeCom does not tell the bot's name. That is taken to be one word,
-# and any that follow it and are typical of a bot's name.
-_MENTION = r"[@＠][^\s@＠]{1,64}+(?: (?:[Bb]ot|AI|Code|Agent|Assistant|\w{0,4}(?:助手|机器人))(?!\S)){0,2}+"
-_LEADING_MENTIONS = re.compile(rf"\s*+(?:{_MENTION}\s*+){{1,8}}")
-_FINAL_MENTION = re.compile(rf"(?<=\s){_MENTION}\s*+\Z")
 
-
-def read_event(frame: Frame, account: str, now: float) -> Message | Unsupported | None:
+def read_event(frame: Frame, account: str, now: float, bot_name: str = "") -> Message | Unsupported | None:
     """None for a callback that is not for claw, such as the opening of a chat, and for a malformed one."""
     is_group = frame.text("chattype") == "group"
     sender, message_id = frame.text("from", "userid"), frame.text("msgid")
@@ -36,13 +28,15 @@ def read_event(frame: Frame, account: str, now: float) -> Message | Unsupported 
     if not (text or files):
         return Unsupported(chat=chat, ref=ref)
     quoted_text, quoted_files = _words_and_files(value_at(frame.body, "quote"))
-    # A quote names no author. In private, it can only be the sender or the bot.
-    quote = Quote("" if is_group else sender, quoted_text, quoted_files)
+    # A quote names no author. In private, it can only be the sender or the bot. A group delivers no file, so
+    # quoting one is the way to pass it on to the bot, and it counts as a forward.
+    quote = Quote("", quoted_text) if is_group else Quote(sender, quoted_text, quoted_files)
     return Message(
         chat=chat,
         ref=ref,
-        text=_without_mention(text) if is_group else text,
-        quote=quote if quoted_text or quoted_files else None,
+        text=without_mention(text, bot_name) if is_group else text,
+        quote=quote if quote.text or quote.attachments else None,
+        forwards=(Forward("", "", quoted_files),) if is_group and quoted_files else (),
         attachments=files,
     )
 
@@ -71,13 +65,3 @@ def _words_and_files(content: object) -> tuple[str, tuple[Attachment, ...]]:
         elif kind in _MEDIA and (url := text_at(item, kind, "url")):
             files.append(Attachment("", handle=f"{text_at(item, kind, 'aeskey').strip()} {url}"))
     return "\n".join(filter(None, words)), tuple(files)
-
-
-def _without_mention(text: str) -> str:
-    """A group's message always mentions the bot. Other people's names stay, unless they precede a command."""
-    if leading := _LEADING_MENTIONS.match(text):
-        rest = text[leading.end() :]
-        return rest if command_name(rest) or leading[0].count("@") <= 1 else text
-    if command_name(text) or text.count("@") == 1:
-        return _FINAL_MENTION.sub("", text).rstrip()
-    return text

@@ -1,11 +1,20 @@
 """The description of WeCom's AI bot. It imports the link itself only when an account needs it."""
 
-from claw.config.channels import CredentialFormat
+from claw.config import values
+from claw.config.channels import CredentialFormat, Options
+from claw.config.reader import Key
 from claw.core.link import Abilities, Ration
 from claw.links.description import ChannelKind, on_demand
 
 _HINT = "from the AI bot's API settings in WeCom"
 _HINT_ZH = "请从企业微信智能机器人的 API 配置页面复制"
+
+
+class WeComOptions(Options, frozen=True):
+    """What WeCom does not tell a bot."""
+
+    bot_name: str = ""  # as a group's mention spells it
+
 
 WECOM = ChannelKind(
     name="wecom",
@@ -26,6 +35,8 @@ WECOM = ChannelKind(
             key="secret", name="app_secret", label="Secret", pattern="[!-~]+", hint=_HINT, hint_zh=_HINT_ZH
         ),
     ),
+    options=WeComOptions(),
+    option_keys=(Key("botName", "options.bot_name", values.text),),
     # The gaps only spread sends out. The link itself keeps each chat within its limits by minute and hour.
     abilities=Abilities(
         sends_per_second=10,

@@ -15,13 +15,14 @@ from claw.core.link import LinkDown, LinkStopped, Port, SendHeld, SendLater, Sen
 from claw.core.outbound import Ended, Outbound, Progress, Question, Receipt, Typing
 from claw.core.recent import Recent
 from claw.links.arrivals import Arrivals
-from claw.links.quotas import ChatQuotas
+from claw.links.presses import Presses
 from claw.links.sender import Sender
 from claw.links.wecom import render
 from claw.links.wecom.connection import Connection
 from claw.links.wecom.events import read_event
-from claw.links.wecom.kind import WECOM
-from claw.links.wecom.media import IncomingFiles
+from claw.links.wecom.kind import WECOM, WeComOptions
+from claw.links.wecom.media import IncomingFiles, files_of
+from claw.links.wecom.quotas import ChatQuotas
 from claw.links.wecom.sending import WeComMessages
 from claw.links.wecom.wire import NO_PUSH_HERE, NO_PUSH_NOW, ApiError, Frame
 from claw.net.errors import NetError
@@ -38,12 +39,15 @@ class WeComLink:
     def __init__(self, channel: Channel) -> None:
         self.abilities = WECOM.abilities_of(channel)
         self._account = channel.account
+        assert isinstance(channel.options, WeComOptions)
+        self._bot_name = channel.options.bot_name
         self._connection = Connection(channel)
         self._arrivals = Arrivals()
         self._files = IncomingFiles(channel)
         self._quotas = ChatQuotas(LIMITS)
         self._messages = WeComMessages(self._connection, self._quotas)
         self._sender = Sender(self._messages)
+        self._presses = Presses()
         self._waits = Recent[ChatKey, int]()
         self.split = render.split
         self.download = self._files.download
@@ -55,7 +59,6 @@ class WeComLink:
         self._messages.streams.keep_in(port)
         with ungrouped(ClawError):
             async with trio.open_nursery() as nursery:
-                self._files.resume(nursery)
                 self._arrivals.resume(port, nursery)
                 try:
                     async with self._connection.open(self._take) as connected:
@@ -71,18 +74,19 @@ class WeComLink:
                     raise LinkDown(f"The connection to WeCom failed: {error}.") from None
 
     def _take(self, frame: Frame) -> None:
-        if event := read_event(frame, self._account, time.time()):
+        if event := read_event(frame, self._account, time.time(), self._bot_name):
             self._arrivals.take(event, partial(self._complete, frame, event))
 
     async def _complete(
-        self, frame: Frame, event: Message | Unsupported, port: Port, nursery: trio.Nursery
+        self, frame: Frame, event: Message | Unsupported, port: Port, _: trio.Nursery
     ) -> Inbound:
         self._messages.note(frame, event)
+        self._presses.note(event)
         if isinstance(event, Unsupported):
             return event
-        if any(file.handle for file in event.attachments):
+        if any(file.handle for file in files_of(event)):
             port.expect(event.chat, event.ref.sender)
-        return await self._files.start(event, nursery)
+        return await self._files.start(event)
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         if isinstance(item, Typing | Receipt | Progress | Ended):
@@ -94,7 +98,7 @@ class WeComLink:
             raise SendLater(after=wait, is_unsent=True)
         waits = self._waits.pop(chat, 0)
         try:
-            await self._sender.send(chat, item)
+            await self._sender.send(chat, self._presses.to_send(chat, item))
         except (SendLater, SendRefused) as error:
             if error.code == NO_PUSH_HERE or (error.code == NO_PUSH_NOW and waits >= MAX_WAITS):
                 raise SendHeld(error.code) from None

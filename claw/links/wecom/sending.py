@@ -11,11 +11,11 @@ from claw.core.outbound import Button
 from claw.core.recent import Recent
 from claw.delivery.durable import command_row
 from claw.delivery.offload import offload
-from claw.links.quotas import ChatQuotas
 from claw.links.sender import Draft, FormatRejected, MessageApi, ignoring_final_errors
 from claw.links.wecom.connection import Connection
 from claw.links.wecom.events import card_field
 from claw.links.wecom.media import upload_media
+from claw.links.wecom.quotas import ChatQuotas
 from claw.links.wecom.render import MAX_BUTTONS, button_card, outcome_card, render, title_of
 from claw.links.wecom.streams import Streams, stream_body
 from claw.links.wecom.wire import BAD_REQ_ID, NO_PUSH_HERE, NO_PUSH_NOW, ApiError, Frame, Json
@@ -39,7 +39,7 @@ class WeComMessages(MessageApi[str]):
     def note(self, frame: Frame, event: Event) -> None:
         """Keep what a reply to an allowed user's callback needs."""
         if task_id := card_field(frame, "task_id"):
-            self._presses[task_id.partition("-")[0]] = trio.current_time(), frame
+            self._presses[task_id.rpartition("-")[0]] = trio.current_time(), frame
         elif frame.cmd == "aibot_msg_callback" and frame.headers.req_id:
             self._latest[event.chat] = frame.headers.req_id
             self.streams.note_message(event.ref.id, frame.headers.req_id)

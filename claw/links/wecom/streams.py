@@ -20,9 +20,9 @@ from claw.core.keys import ChatKey
 from claw.core.link import Port
 from claw.core.recent import Recent
 from claw.links.notes import NotedTable
-from claw.links.quotas import ChatQuotas
 from claw.links.sender import ignoring_final_errors
 from claw.links.wecom.connection import Connection
+from claw.links.wecom.quotas import ChatQuotas
 from claw.links.wecom.wire import BAD_REQ_ID, STREAM_EXPIRED, ApiError, Json
 from claw.net.errors import NetError
 from claw.texts import wecom as texts

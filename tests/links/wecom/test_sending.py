@@ -6,7 +6,7 @@ import pytest
 import trio
 
 from claw.texts import Say
-from tests.fakes.wecom import GROUP
+from tests.fakes.wecom import GROUP, Code
 from tests.links.wecom.rig import answer
 
 
@@ -34,3 +34,15 @@ async def test_where_cards_are_refused_the_commands_follow_the_question(claw, we
         wecom.say(re.search(r"/allow \w+", commands.text)[0], group=GROUP)
         await answer(wecom, "consent was once", GROUP)
     assert sum("make clean" in text for text in wecom.texts(GROUP)) == 1
+
+
+async def test_a_press_is_answered_even_if_its_card_cannot_change(claw, wecom, idle_clock):
+    wecom.fail(Code.BAD_REQ_ID, "aibot_respond_update_msg")
+    async with claw.running():
+        wecom.say("draft")
+        await answer(wecom, "first words")
+        wecom.say("second")
+        card = await wecom.until(lambda: next((each for each in wecom.sent if each.cards), None))
+        wecom.press(card, list(card.buttons)[-1])
+        await wecom.until(lambda: wecom.sent[-1] is not card, timeout=60)
+        assert "ancel" in wecom.sent[-1].text

@@ -73,3 +73,13 @@ async def test_a_stream_that_cannot_be_trusted_leaves_the_answer_to_a_push(claw,
         claw.agent.go_on.set()
         await wecom.until(lambda: preview.finished)
         assert await claw.settled() == [SEE_BELOW, ANSWER]
+
+
+async def test_an_answer_whose_confirmation_is_lost_repeats_but_is_never_overwritten(claw, wecom, idle_clock):
+    async with claw.running():
+        wecom.say("draft")
+        await answer(wecom, "first words")
+        wecom.lose_answer()
+        claw.agent.go_on.set()
+        await skip(idle_clock, 320)
+        assert await claw.settled() == [ANSWER, ANSWER]

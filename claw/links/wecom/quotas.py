@@ -1,7 +1,7 @@
-"""Counting the messages to each chat, for a service that allows only so many in a minute or an hour.
+"""Counting the messages to each chat, since WeCom allows only so many in a minute and in an hour.
 
 The outbox's gaps can keep such a limit only by slowing every send, and cannot know that an item took several
-messages. A link that counts lets a quiet chat go fast.
+messages. Counting here lets a quiet chat go fast.
 """
 
 from collections import deque

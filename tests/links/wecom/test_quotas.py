@@ -3,7 +3,7 @@
 import trio
 
 from claw.core.keys import ChatKey
-from claw.links.quotas import ChatQuotas
+from claw.links.wecom.quotas import ChatQuotas
 
 CHAT, OTHER = ChatKey("a", "private", "one"), ChatKey("a", "private", "two")
 
