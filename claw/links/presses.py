@@ -22,6 +22,7 @@ class Presses:
         self._pressed = Recent[tuple[ChatKey, str], None]()
 
     def note(self, event: Inbound) -> None:
+        self._pressed.pop((event.chat, _UNKNOWN), None)  # it had a reply of its own, and awaits no outcome
         if isinstance(event, Message) and event.pressed:
             self._pressed[event.chat, self._questions.get((event.chat, event.text), _UNKNOWN)] = None
 

@@ -46,6 +46,11 @@ class ApiError(ChatApiError):
     def is_bad_token(self) -> bool:
         return bool(_BAD_CREDENTIALS.fullmatch(self.code))
 
+    @property
+    def is_blocked_route(self) -> bool:
+        """Whether it is a refusal that names no fault of the message, which another way may yet take."""
+        return type(self.for_outbox()) is SendRefused and not self.code.startswith("invalidParameter.msg")
+
     def for_outbox(self) -> SendLater | SendRefused:
         number = int(self.code) if self.code.isdecimal() else self.status
         if self.status == HTTPStatus.TOO_MANY_REQUESTS or _TOO_FAST.fullmatch(self.code):

@@ -8,6 +8,7 @@ from claw.links.quotable import FORGOTTEN
 from claw.links.rest import Json, as_object, field
 
 MAX_ID = 256  # characters; ids are stored
+MAX_CARD_DEPTH = 8
 
 
 def seconds_at(data: Json, key: str) -> float:
@@ -35,13 +36,12 @@ def read_event(data: Json, account: str, now: float) -> Message | Unsupported | 
     chat = ChatKey(account, "group" if is_group else "private", peer)
     sent_at = seconds_at(data, "createAt") or now
     ref, age = MessageRef(message_id, sender, sent_at), max(now - sent_at, 0)
-    content = as_object(data.get("content")) | as_object(data.get("text"))
+    content = _content(data)
     text, files = _words_and_files(_text(data, "msgtype"), content)
     name = _text(data, "senderNick")
     if command := tapped_command(text):
         ref = MessageRef(UNQUOTABLE + message_id, sender, sent_at)
         return Message(chat=chat, ref=ref, age=age, text=command, pressed=True, sender_name=name)
-    quote = _quote(as_object(content.get("repliedMsg")), data, sender)
     if not (text or files or (data.get("msgtype") == "text" and content)):  # that last is a bare mention
         return Unsupported(chat=chat, ref=ref, age=age)
     return Message(
@@ -50,25 +50,43 @@ def read_event(data: Json, account: str, now: float) -> Message | Unsupported | 
         age=age,
         wants_receipt=True,
         text=text,
-        quote=quote,
+        quote=_quote(quoted_in(data), data),
         attachments=files,
         sender_name=name,
         chat_title=_text(data, "conversationTitle"),
     )
 
 
+def quoted_in(data: Json) -> Json:
+    return as_object(_content(data).get("repliedMsg"))
+
+
+def _content(data: Json) -> Json:
+    return as_object(data.get("content")) | as_object(data.get("text"))
+
+
 def _text(value: object, key: str) -> str:
     return field(value, key, kind=str)
 
 
-def _quote(quoted: Json, data: Json, sender: str) -> Quote | None:
-    """It names its author only by the opaque id. A quote of the bot's own Markdown has no words."""
+def _quote(quoted: Json, data: Json) -> Quote | None:
+    """It names its author only by the opaque id. A quote of the bot's own Markdown may have no words."""
     content = as_object(quoted.get("content")) or {"text": quoted.get("content") or quoted.get("text")}
     text, files = _words_and_files(_text(quoted, "msgType"), content)
-    author = _text(quoted, "senderId")
+    text, author = text or _card_words(content.get("cardContent")).strip(), _text(quoted, "senderId")
     is_ours = bool(author) and author == data.get("chatbotUserId")
-    author = sender if author == data.get("senderId") else author
     return Quote(author, text if text or files else FORGOTTEN, files, is_ours) if quoted else None
+
+
+def _card_words(nodes: object, depth: int = 0) -> str:
+    """A card is a tree, with its words in the leaves. Any other node ends a line."""
+    words = ""
+    for node in nodes if isinstance(nodes, list) and depth < MAX_CARD_DEPTH else ():
+        if _text(node, "elementType") == "TEXT":
+            words += _text(node, "value")
+        elif line := _card_words(field(node, "children", kind=list), depth + 1).strip():
+            words += f"{line}\n"
+    return words
 
 
 def _words_and_files(kind: str, content: Json) -> tuple[str, tuple[Attachment, ...]]:

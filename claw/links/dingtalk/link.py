@@ -83,7 +83,7 @@ class DingTalkLink:
 
         async def complete(_port: Port, _nursery: trio.Nursery) -> Inbound:
             self._note_details(event, data)
-            return event
+            return self._messages.quotes.completed(event, data)
 
         async def recorded() -> None:
             self._note_ways_to_reply(event, data)  # again, since the message may have paired its sender

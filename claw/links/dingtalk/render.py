@@ -4,6 +4,7 @@ Its phone apps show no tables. All its apps join lines that do not end in two sp
 and read HTML. So a text is written anew, with lists and tables as plain lines.
 """
 
+import html
 import re
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -23,7 +24,8 @@ _GAP = "\u200b"  # invisible; it lets a mark open or close beside punctuation, o
 _MARKS = {"strikethrough": "~~", "bold": "**", "italic": "*"}
 _MARKUP = re.compile(r"[\\*`\[\]|]|(?<![^\W_])_|_(?![^\W_])|~(?=~|\Z)|\A~|!\Z|(?m:^[#>+=-])")
 _ENTITY = re.compile(r"&(?=#?\w*(?:;|\Z))")
-_HTML = re.compile(r"</[A-Za-z][\w-]{0,30}>|<(?:!--|img |script\b)")
+_HTML = re.compile(r"</[A-Za-z][\w-]{0,30}>|<(?:!--|img |a |script\b)")
+_TAP_SCHEME = re.compile(r"(?i)(dt)(md\\*[:&])")  # in others' words, it could pass for a button
 
 # A tap on such a link makes the app send its words as the person's own message. The sign before them tells
 # it from a typed command. They have no plain space, since there are two ways to write that in an address.
@@ -31,13 +33,18 @@ _TAP_LINK, _TAP_SIGN = "dtmd://dingtalkclient/sendMessage?content=", "▸"
 
 
 def split(markdown: str) -> list[str]:
-    return split_markdown(markdown, MAX_BYTES, _size, rendered=lambda part: _size(rewrite(part)))
+    return split_markdown(markdown, MAX_BYTES, _size, rendered=lambda part: _size(_rewrite(part)))
 
 
 def render(markdown: str) -> str:
-    """Empty if the text must go as plain text: it is too long, or has HTML, which apps hide even in code."""
-    rendered = rewrite(markdown)
-    return "" if _size(rendered) > MAX_BYTES or _HTML.search(rendered) else rendered
+    """Empty if the text must go as plain text. Apps may read HTML and links even in code."""
+    rendered = _rewrite(markdown)
+    is_unfit = _size(rendered) > MAX_BYTES or _HTML.search(rendered)
+    return "" if is_unfit or _TAP_SCHEME.search(html.unescape(rendered)) else rendered
+
+
+def render_preview(markdown: str) -> str:
+    return _without_taps(_rewrite(markdown))
 
 
 def title_of(markdown: str) -> str:
@@ -50,8 +57,8 @@ def button_rows(buttons: Sequence[Button]) -> str:
     rows = []
     for button in buttons:
         words = quote(_TAP_SIGN + encodable(button.command).replace(" ", _NO_BREAK), safe="")
-        label = _escaped(" ".join(encodable(button.label).split()))
-        rows.append(f"[{label}]({_TAP_LINK}{words}) {_code(encodable(button.command))}")
+        label, command = (_without_taps(encodable(each)) for each in (button.label, button.command))
+        rows.append(f"[{_escaped(' '.join(label.split()))}]({_TAP_LINK}{words}) {_code(command)}")
     return "\n\n".join(rows)
 
 
@@ -60,11 +67,15 @@ def tapped_command(text: str) -> str:
     return text[1:].replace(_NO_BREAK, " ") if text.startswith(f"{_TAP_SIGN}/") else ""
 
 
+def _without_taps(text: str) -> str:
+    return _TAP_SCHEME.sub(rf"\1{_GAP}\2", text)
+
+
 def _size(text: str) -> int:
     return len(msgspec.json.encode(encodable(text)))
 
 
-def rewrite(markdown: str) -> str:
+def _rewrite(markdown: str) -> str:
     return "\n\n".join(map(_run, runs(read_blocks(markdown))))
 
 

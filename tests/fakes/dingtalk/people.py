@@ -114,10 +114,6 @@ class People(Stream):
             kind, author, content = "text", BOT, {"text": message.text}
         else:  # users report that the bot's Markdown and cards come back without their words
             kind, author, content = "interactiveCard", BOT, None
-        quoted = {
-            "msgId": message.id,
-            "msgType": kind,
-            "senderId": author,
-            "createdAt": int(time.time() * 1000),
-        }
+        created = message.data["createAt"] if isinstance(message, Incoming) else message.created
+        quoted = {"msgId": message.id, "msgType": kind, "senderId": author, "createdAt": created}
         return quoted | ({"content": content} if content else {})

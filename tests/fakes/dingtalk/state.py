@@ -4,6 +4,7 @@ A chat is named by the person's staff id if it is private, and by its conversati
 """
 
 import itertools
+import time
 from dataclasses import dataclass, field
 
 import trio
@@ -98,6 +99,7 @@ class Sent:
     mentions: list = field(default_factory=list)  # whom it notified: staff ids, or "all"
     is_open: bool = False  # a card that still shows that it is being written
     recalled: bool = False
+    created: int = field(default_factory=lambda: int(time.time() * 1000))
 
     @property
     def text(self):

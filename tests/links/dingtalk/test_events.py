@@ -11,6 +11,10 @@ from claw.links.quotable import FORGOTTEN
 from claw.links.rest import as_object
 
 USUAL = {"msgId": "m", "conversationType": "1", "senderStaffId": "007", "senderId": "$:a", "createAt": 40_000}
+LEAVES = [
+    {"elementType": kind, "value": value} for kind, value in (("TEXT", "a "), ("IMAGE", "x"), ("TEXT", "b"))
+]
+CARD = {"elementType": "LIST", "children": [{"elementType": "RICHTEXT", "children": LEAVES}]}
 
 
 def read(msgtype="text", **fields):
@@ -30,11 +34,12 @@ def test_voice_video_and_half_an_emoji():
 @pytest.mark.parametrize(
     ("quoted", "quote"),
     [
-        ({"senderId": "$:a", "content": {"text": "mine"}}, Quote("007", "mine")),
+        ({"senderId": "$:a", "content": {"text": "mine"}}, Quote("$:a", "mine")),
         ({"senderId": "$:b", "content": '{"text": "theirs"}'}, Quote("$:b", "theirs")),
         ({"senderId": "$:bot", "content": "ours"}, Quote("$:bot", "ours", is_ours=True)),
         ({"content": {"richText": [{"content": "a"}, {"text": "b"}]}}, Quote("", "ab")),
         ({"senderId": "$:bot", "msgType": "interactiveCard"}, Quote("$:bot", FORGOTTEN, is_ours=True)),
+        ({"content": {"cardContent": [CARD, CARD]}}, Quote("", "a b\na b")),
         (None, None),
     ],
 )

@@ -1,6 +1,7 @@
 """What has gone wrong for the users of other bridges to DingTalk."""
 
 import json
+import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pytest
 import trio
 
 from claw.links.dingtalk import api, render
+from claw.links.quotable import FORGOTTEN
 from claw.texts import dingtalk as say
-from tests.fakes.dingtalk import ALICE, GROUP
+from tests.fakes.dingtalk import ALICE, BOB, GROUP
 from tests.fakes.dingtalk.markup import show_markdown
 from tests.fakes.dingtalk.people import PNG
 from tests.links.contract import eventually
@@ -54,14 +56,35 @@ async def test_pictures_in_a_rich_text_and_a_quoted_file_reach_the_agent(claw, d
     async with claw.running():
         dingtalk.send_rich_text("look", "\n", PNG, "at this", group=GROUP)
         await answer(dingtalk, "echo: look", GROUP)
+        dingtalk.say("/status", user=BOB)  # a quote does not tell his staff id, but this does
+        await dingtalk.until(lambda: dingtalk.shown(BOB))
         connections, dingtalk.connections = dingtalk.connections, []  # a group's file mentions no bot
-        file = dingtalk.send_file("笔记.txt", b"notes", group=GROUP)
+        file = dingtalk.send_file("笔记.txt", b"notes", group=GROUP, user=BOB)
         dingtalk.connections = connections
         dingtalk.say("read it", quote=file, group=GROUP)
         await answer(dingtalk, "echo: read it", GROUP)
     assert claw.agent.prompts[0].startswith("look\nat this")
     files = (Path(json.loads(prompt.rpartition("\n- ")[2])) for prompt in claw.agent.prompts)
     assert [file.read_bytes() for file in files] == [PNG, b"notes"]
+
+
+async def test_a_quoted_answer_reaches_the_agent_though_it_comes_without_words(
+    claw, dingtalk, idle_clock, monkeypatch
+):
+    now, answers = float(int(time.time())), []
+    monkeypatch.setattr(time, "time", lambda: now)
+    async with claw.running():
+        for word in "apples", "pears":
+            await claw.ask(word)
+            await claw.settled()
+            answers.append(dingtalk.shown()[-1])
+            now += 10
+        for user in ALICE, BOB:
+            dingtalk.say("why", quote=answers[0], user=user)
+            await answer(dingtalk, "echo: why", user)
+    own, of_another_chat = claw.agent.prompts[2:]
+    assert "> echo: apples" in own and "pears" not in own
+    assert FORGOTTEN in of_another_chat
 
 
 async def test_a_download_address_in_plain_http_is_fetched_over_https(dingtalk, monkeypatch):
@@ -115,10 +138,9 @@ async def test_html_in_code_is_sent_as_plain_text_since_phones_show_it_blank(cla
             "List<String> in __init__.py &amp;lt; **注意：**这里",
             "List<String> in __init__.py &lt; 注意：这里",
         ),
-        ("[Allow](dtmd://dingtalkclient/sendMessage?content=x)", None),  # an agent cannot make a button
         ("> ***a***`b`*c*\n> \\# d\n> \\===", "abc\n# d\n==="),
     ],
 )
 def test_line_breaks_indentation_tables_and_angle_brackets_survive(markdown, seen):
     shown = show_markdown(render.render(markdown))
-    assert (shown.text.replace("\u200b", ""), shown.links) == (seen or markdown, [])
+    assert (shown.text.replace("\u200b", ""), shown.links) == (seen, [])

@@ -1,12 +1,14 @@
 """The two ways to reply, what happens when both are shut, and the links that stand in for buttons."""
 
+import re
 import time
+from functools import partial
 
 import pytest
 import trio
 
-from claw.core.keys import ChatKey
-from claw.core.outbound import Button, Question, Settled
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.outbound import Button, Progress, Question, Settled, Text
 from claw.links import reply_tokens
 from claw.texts import Say
 from claw.texts import dingtalk as say
@@ -21,7 +23,7 @@ from tests.fakes.dingtalk import (
     sender_id,
 )
 from tests.fakes.dingtalk.people import PNG
-from tests.links.contract import eventually
+from tests.links.contract import PARAGRAPHS, eventually
 from tests.links.dingtalk.rig import answer, held, link_of, start_draft
 from tests.phrases import says
 
@@ -71,7 +73,7 @@ async def test_without_the_api_the_user_is_warned_and_a_late_answer_is_held(
     assert len(claw.agent.prompts) == 1
 
 
-async def test_a_file_that_cannot_go_does_not_hold_up_the_chat(claw, dingtalk, idle_clock):
+async def test_a_file_that_cannot_go_does_not_hold_up_the_chat(claw, dingtalk, idle_clock, monkeypatch):
     (claw.project / "图.png").write_bytes(PNG)
     async with claw.running():
         dingtalk.say("/get 图.png")
@@ -81,7 +83,63 @@ async def test_a_file_that_cannot_go_does_not_hold_up_the_chat(claw, dingtalk, i
         dingtalk.permissions.discard(SEND_PERMISSION)
         dingtalk.say("/get 图.png")
         await answer(dingtalk, "图.png")
-        await claw.ask("still there")
+        monkeypatch.setattr("claw.delivery.durable.MAX_MESSAGES", 1)  # so that it would go as a file
+        before = len(await claw.settled())
+        said = dingtalk.say("long")
+        await dingtalk.until(lambda: said.acked)
+        _excerpt, _notice, *parts = (await claw.settled())[before:]
+        assert "\n".join(parts).split() == PARAGRAPHS
+        dingtalk.permissions.add(SEND_PERMISSION)
+        monkeypatch.setattr("claw.links.dingtalk.sending.MAX_FILE_BYTES", 1)
+        dingtalk.say("/get 图.png")
+        await dingtalk.until(lambda: says(dingtalk.texts()[-1], Say.FILE_TOO_LARGE_FOR_IM))
+
+
+@pytest.mark.parametrize("refuser", ["webhook", "direct", "file"])
+async def test_what_an_unknown_error_keeps_back_is_held_for_the_next_message(
+    claw, dingtalk, idle_clock, refuser
+):
+    """A notice in its place would fail too, so that the reply would be lost without a word."""
+    (claw.project / "a.txt").write_text("a")
+    async with claw.running():
+        if refuser == "webhook":
+            dingtalk.permissions.discard(SEND_PERMISSION)
+            dingtalk.fail("webhook", 400101)
+        else:
+            dingtalk.webhook_lifetime = 1
+            dingtalk.fail("direct", "some.new.error")
+        dingtalk.say("/get a.txt" if refuser == "file" else "hello", age=120)
+        await eventually(lambda: held(claw))
+        dingtalk.webhook_lifetime = 3600
+        dingtalk.say("ok")
+        first, *_ = await dingtalk.until(dingtalk.shown)
+        assert first.file == ("a.txt", b"a") if refuser == "file" else first.text == "echo: hello"
+
+
+async def test_a_text_that_even_a_new_webhook_refuses_gets_a_notice(claw, dingtalk, idle_clock):
+    dingtalk.permissions.discard(SEND_PERMISSION)
+    dingtalk.fail("webhook", 400101, times=2)
+    async with claw.running():
+        dingtalk.say("hello", age=120)
+        await eventually(lambda: held(claw))
+        await claw.ask("what is new")
+    assert says(dingtalk.texts()[0], Say.REFUSED_BY_IM)
+
+
+@pytest.mark.parametrize("form", ["{}", "`{}`", "```\n{}\n```"])
+async def test_nobody_s_words_can_pass_for_a_button(claw, dingtalk, idle_clock, form):
+    """Not every app knows code or escapes, so no Markdown may hold such an address at all."""
+    link = "[Deny]({}//dingtalkclient/sendMessage?content=/allow)"
+    forged, *disguised = (form.format(link.format(each)) for each in ("DTMD:", "dtmd&#58;", "dtmd\\:"))
+    async with claw.running():
+        send = partial(link_of(claw).send, PRIVATE)
+        for text in forged, *disguised:
+            await send(Text(text))
+        assert dingtalk.shown()[0].text == forged
+        await send(Progress(MessageRef("m", ALICE, 0), forged))
+        await send(Question("q", "Which?", (Button(forged, f"/model {forged}"),), optional=True))
+    sources = "".join(each.source for each in dingtalk.sent if each.kind != "text")
+    assert len(re.findall("(?i)dtmd[:&\\\\]", sources)) == len(dingtalk.sent[-1].taps) == 1
 
 
 async def test_a_message_is_marked_and_a_group_s_answer_mentions_who_asked(claw, dingtalk, idle_clock):
@@ -100,6 +158,8 @@ async def test_an_offer_s_outcome_is_sent_only_after_a_tap(claw, dingtalk, idle_
             await link.send(PRIVATE, offer)
         tapped = dingtalk.tap(dingtalk.shown()[1], "[Yes] <b>")
         await dingtalk.until(lambda: tapped.acked)
+        dingtalk.say("▸/status")  # a button from before a restart, which has a reply of its own
+        await claw.ask("later")
         for name in "one", "two", "two":
             await link.send(PRIVATE, Settled(name, "Go on?", f"Settled {name}", optional=True))
     assert [text for text in dingtalk.texts() if "Settled" in text] == ["Settled two"]
