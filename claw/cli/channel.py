@@ -25,7 +25,6 @@ from claw.links.bots import (
     VerifiedBot,
     in_its_account,
     prepare_store,
-    scanned_bot,
     to_scan,
     verified,
     with_bot,
@@ -144,9 +143,8 @@ def _scan(paths: Paths, kind: ChannelKind, wanted: Channel) -> VerifiedBot | Non
         click.echo(f"Scanning again for {wanted.account}. Its users and chats stay.")
     else:
         _check_conflicts(paths, wanted)  # before a bot is made in vain
-    if (scanned := scan_for_bot(kind, wanted)) is None:
+    if (bot := scan_for_bot(kind, wanted)) is None:
         return None
-    bot = trio.run(scanned_bot, scanned)
     saved = accounts.saved_channels(paths.config, CHANNEL_KINDS)
     bot = in_its_account(bot, saved, [each.account for each in saved])
     _check_conflicts(paths, bot.channel)
@@ -247,9 +245,8 @@ def _may_be_served(paths: Paths, account: str) -> bool:
 
 def _may_serve_bot(paths: Paths, channel: Channel) -> bool:
     """Under the same name, or under one that has left the file without a running claw having noticed."""
-    others = {each.account for each in accounts.saved_channels(paths.config, CHANNEL_KINDS)} - {
-        channel.account
-    }
+    saved = accounts.saved_channels(paths.config, CHANNEL_KINDS)
+    others = {each.account for each in saved if each.account != channel.account}
     served = (each for each in read_status(paths)["links"] if each.startswith(f"{channel.kind}:"))
     return _may_be_served(paths, channel.account) or any(each not in others for each in served)
 

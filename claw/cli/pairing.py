@@ -1,6 +1,7 @@
 """Pairing, as the terminal shows it: a code, a link with its QR code, and the wait until someone uses it."""
 
 import io
+import shutil
 import sys
 import time
 from contextlib import suppress
@@ -46,14 +47,21 @@ def print_link(heading: str, link: str) -> None:
 
 
 def print_qr_code(link: str) -> None:
+    """One that a terminal would wrap is left out: nothing can read it, and it scrolls the link away."""
     import segno  # here, because `claw run` imports this module
 
     drawn = io.StringIO()
     segno.make_qr(link).terminal(drawn, compact=True)
+    lines, window = drawn.getvalue().splitlines(), shutil.get_terminal_size()
+    if sys.stdout.isatty() and len(lines[0]) > window.columns:
+        warn(f"The QR code needs a window {len(lines[0])} columns wide. Use the link, or widen it and retry.")
+        return
     # The blocks are the light squares, so the colours cannot be left to the terminal's theme.
-    rows = (click.style(row, fg="bright_white", bg="black") for row in drawn.getvalue().splitlines())
+    rows = (click.style(row, fg="bright_white", bg="black") for row in lines)
     with suppress(UnicodeEncodeError):  # the terminal has no block characters
         click.echo("\n".join(rows))
+        if sys.stdout.isatty() and len(lines) > window.lines:
+            click.echo("To see the whole QR code, make the window taller or its text smaller.")
 
 
 def tell_about_scanner(store: Store, bot: VerifiedBot) -> bool:

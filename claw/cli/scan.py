@@ -1,6 +1,7 @@
 """A bot's set-up by a QR code, as the terminal shows it."""
 
 import os
+import select
 import sys
 from collections.abc import Awaitable, Callable
 
@@ -12,19 +13,21 @@ from claw.cli.pairing import print_qr_code
 from claw.config.channels import Channel
 from claw.config.file import folded
 from claw.core.errors import ClawError
-from claw.links.bots import digits_in
+from claw.links.bots import VerifiedBot, digits_in, scanned_bot
 from claw.links.description import ChannelKind, Scanned, ScanScreen
 
 WAYS = SCAN, TYPE, QUIT = "scan", "type", "quit"
+HOW_TO_TYPE = "To type the credentials of a bot that you have, press T and Enter."
 
 
-def scan_for_bot(kind: ChannelKind, channel: Channel) -> Scanned | None:
+def scan_for_bot(kind: ChannelKind, channel: Channel) -> VerifiedBot | None:
     """None if the user would rather type. Without a terminal, a failure raises `ClawError`."""
     assert kind.scan
     screen = _Screen(kind.title)
     while True:
         try:
-            return trio.run(screen.show, kind.scan, channel)
+            scanned = trio.run(screen.show, kind.scan, channel)
+            return _checked(scanned) if scanned else None
         except ClawError as error:
             if not sys.stdin.isatty():
                 raise
@@ -33,6 +36,17 @@ def scan_for_bot(kind: ChannelKind, channel: Channel) -> Scanned | None:
             raise click.Abort
         if way == TYPE:
             return None
+
+
+def _checked(scanned: Scanned) -> VerifiedBot:
+    """Ctrl+C skips only the check. The bot exists now, and its service gives the secret once."""
+    bot = VerifiedBot(scanned.channel, scanner=scanned.owner)
+    try:
+        click.echo("The scan worked.")
+        bot = trio.run(scanned_bot, scanned)
+    except* KeyboardInterrupt:
+        warn("\nThe bot exists now, so it is saved without a check. `claw channel remove` removes it.")
+    return bot
 
 
 def _ask_for_way() -> str:
@@ -75,7 +89,7 @@ class _Screen:
         print_qr_code(url)
         click.echo("\nWaiting for the scan. Whoever scans gets the bot, so show the code to nobody else.")
         if sys.stdin.isatty():
-            click.echo("To type the credentials of a bot that you have, press T and Enter.")
+            click.echo(HOW_TO_TYPE)
 
     def note_scanned(self) -> None:
         click.echo("Scanned. Now confirm on the phone.")
@@ -94,7 +108,11 @@ async def _cancel_on_request_to_type(scope: trio.CancelScope) -> None:
     """Enter alone does nothing: people press it after a scan, and the new bot would be lost."""
     while True:
         await trio.lowlevel.wait_readable(sys.stdin)
+        if not select.select([sys.stdin], [], [], 0)[0]:  # the question for the digits has taken the line
+            continue
         if not (line := os.read(sys.stdin.fileno(), MAX_LINE)):
             return
-        if folded(line.decode(errors="replace")) in (TYPE, TYPE[0]):
+        if (typed := folded(line.decode(errors="replace"))) in (TYPE, TYPE[0]):
             scope.cancel()
+        elif typed:  # perhaps an app's id, whose secret would follow in plain sight
+            warn(f"claw is waiting for the scan. {HOW_TO_TYPE}")

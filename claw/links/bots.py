@@ -16,7 +16,7 @@ from claw.links.description import BOT_NAME_NOTE, SCANNED_NOTE, ChannelKind, Sca
 from claw.links.kinds import bot_of, channel_kind, setup_warnings, verify
 from claw.store.store import Store
 from claw.texts import Phrase
-from claw.texts.scanning import NOT_WORKING_YET
+from claw.texts.scanning import NOT_WORKING_YET, STILL_DISABLED
 
 MAX_DIGITS = 16  # of the number that a phone shows during a scan
 
@@ -77,8 +77,10 @@ def in_its_account(bot: VerifiedBot, saved: Sequence[Channel], taken: Collection
     if same := next((each for each in saved if bot_of(each) == bot_of(channel)), None):
         channel = channel.with_settings_of(same)
     elif normalized_key(channel.account) in map(normalized_key, taken):
-        channel = replace(channel, name=free_name(channel.kind, taken), allow_from=())
-    return replace(bot, channel=channel)
+        defaults = channel_kind(channel.kind).channel(free_name(channel.kind, taken), {})
+        channel = channel.with_settings_of(defaults)
+    off = [STILL_DISABLED.filled(key=".".join(accounts.path_of(channel.account)))] if channel.disabled else []
+    return replace(bot, channel=channel, warnings=(*bot.warnings, *off))
 
 
 def free_name(kind: str, taken: Collection[str]) -> str:

@@ -1,4 +1,4 @@
-"""What claw says when a bot's set-up by a QR code fails, on any service."""
+"""What claw says when a bot's set-up by a QR code goes wrong, on any service."""
 
 from claw.texts.phrase import Phrase
 
@@ -17,4 +17,8 @@ UNUSABLE = Phrase(
 NOT_WORKING_YET = Phrase(
     "The scan worked, but the bot does not answer yet. It may need an admin's approval. {why}",
     "扫码已成功，但机器人暂时还不能用，可能需要管理员审批。{why}",
+)
+STILL_DISABLED = Phrase(
+    "This account is disabled. Switch it on in Settings, or run `claw config unset {key}.disabled`.",
+    "这个账号目前是停用的。请在“设置”里启用，或运行 `claw config unset {key}.disabled`。",
 )

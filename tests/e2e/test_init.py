@@ -70,10 +70,10 @@ async def test_a_user_with_only_claude_code_is_one_tap_from_an_answer_on_telegra
         assert await init.answer("Project folder") == str(node.workspace)
         assert await init.answer("Command that tests") == "pytest -q"
         assert await init.answer("Access level") == "edit"
+        assert await init.answer("Run claw") == "background"
         assert await init.answer("Chat service", "Telegram") == "web"
         await init.answer("Paste the bot token", "not a token")
         await init.answer("Paste the bot token", telegram.token)
-        assert await init.answer("Run claw") == "background"
         await init.expect("login claude")
         code = (await init.expect(rf"https://t\.me/{telegram.username}\?start=(\S+)\n"))[1]
         await init.expect("(?s)█.*Waiting for the pairing")
@@ -99,7 +99,7 @@ async def test_a_user_with_only_claude_code_is_one_tap_from_an_answer_on_telegra
 async def test_enter_alone_leads_from_the_home_folder_to_codex_in_the_web_chat(node):
     init = await open_terminal(node, "init", folder=node.home)
     assert await init.answer("Project folder") == "~/claw-workspace"
-    for question in ("Command that tests", "Access level", "Chat service", "Run claw"):
+    for question in ("Command that tests", "Access level", "Run claw", "Chat service"):
         await init.answer(question)
     assert await init.wait() == 0 and "WARNING" not in init.output
     assert SIGN_IN_LINK.search(init.output)
@@ -133,8 +133,8 @@ async def test_ctrl_c_at_the_last_question_leaves_nothing_behind(node):
     async with open_telegram() as telegram:
         flags = ["--folder", "~/claw-workspace", "--check", "true", "--access", "develop"]
         init = await open_terminal(node, "init", *flags, "--chat", "telegram", "--api-url", telegram.url)
-        await init.answer("Paste the bot token", telegram.token)
-        await init.expect("Run claw.*: ")
+        await init.answer("Run claw")
+        await init.expect("Paste the bot token.*: ")
         await init.type(CTRL_C)
         assert await init.wait() == 1 and "Nothing was changed" in init.output
     assert sorted(node.home.rglob("*")) == before
@@ -199,12 +199,11 @@ async def test_a_failed_switch_to_the_service_leaves_claw_running_and_no_unit(no
 async def set_up_from_init(node, service, url, *credentials):
     """Answer the questions up to the pairing. Returns the terminal, and the command that pairs."""
     init = await open_terminal(node, "init", "--api-url", url)
-    for question in ("Project folder", "Command that tests", "Access level"):
+    for question in ("Project folder", "Command that tests", "Access level", "Run claw"):
         await init.answer(question)
     await init.answer("Chat service", service)
     for question, typed in credentials:
         await init.answer(question, typed)
-    await init.answer("Run claw")
     return init, (await init.expect(r"(!pair \S+)\s+Waiting for the pairing"))[1]
 
 

@@ -32,6 +32,7 @@ async def test_wechat_takes_one_scan_from_init_to_an_answer_and_another_when_its
         init = await open_terminal(node, "init", "--api-url", wechat.url)
         for question in ("Project folder", "Command that tests", "Access level"):
             await init.answer(question)
+        await init.answer("Run claw", "no")
         await init.expect(r"With one scan: +wechat \(微信\), ")
         await init.answer("Chat service", "微信")
         await init.expect(CODE_SHOWN)
@@ -41,10 +42,10 @@ async def test_wechat_takes_one_scan_from_init_to_an_answer_and_another_when_its
         for typed in ("four", "1111", "４８ ２１"):
             await init.answer("number that the phone shows", typed)
         await init.expect("That is the bot")
-        wechat.say("hello")  # WeChat opens the chat at once, before claw runs
-        await init.answer("Run claw")
         assert await init.wait() == 0 and "did not accept that number" in init.output
         assert f"{ALICE}, who scanned, is the owner" in init.output and "/pair" not in init.output
+        wechat.say("hello")  # WeChat opens the chat at once, before claw runs
+        assert (await node.cli("start", "--daemon")).status == 0
         await answered("hello")
 
         wechat.revoke()
@@ -68,16 +69,21 @@ async def test_wechat_takes_one_scan_from_init_to_an_answer_and_another_when_its
 
 async def test_feishu_offers_typing_and_a_later_scan_lets_nobody_else_in(node):
     async with open_feishu() as feishu:
-        cancelled = await add(node, "feishu", feishu)
+        node.env["COLUMNS"] = "40"  # a phone's terminal
+        cancelled = await open_terminal(node, "channel", "add", "feishu", "--api-url", feishu.url)
+        await cancelled.expect(r"(?s)CODE-0001.*needs a window \d+ columns wide.*press T")
+        del node.env["COLUMNS"]
         await cancelled.type(CTRL_C)
-        assert await cancelled.wait() == 1 and "Traceback" not in cancelled.output
+        assert await cancelled.wait() == 1 and not re.search("Traceback|█", cancelled.output)
         assert "no such account" in (await node.cli("channel", "list")).output
 
         refused = await add(node, "飞书", feishu)
         feishu.fail_scan("access_denied")
         assert await refused.answer("(?s)declined.*Scan again") == "scan"
         await refused.expect(CODE_SHOWN + ".*press T")
-        await refused.type("\nT\n")
+        await refused.type(f"\n{feishu.app_id}\n")
+        await refused.expect("waiting for the scan.*press T")
+        await refused.type("T\n")
         await refused.answer("App ID", feishu.app_id)
         await refused.answer("App Secret", feishu.app_secret)
         assert await refused.wait() == 0 and "/pair" in refused.output

@@ -68,9 +68,9 @@ def init(
         chosen_project = project.choose(plan, questions, folder, name)
         project.choose_check(plan, questions, chosen_project, check)
         project.choose_access(plan, questions, chosen_project, access)
-        account = chat.choose(plan, questions, service, bot_name, url, scans)
         way = running.choose(plan, questions, how)
-        chat.register_if_chosen(plan, account, url)
+        # Last, so that no later question can waste a scan or an approval. A service gives its secret once.
+        account = chat.choose(plan, questions, service, bot_name, url, scans)
     has_changed = plan.save()
     agents.tell_about(plan, chosen_agents)
     running.start(plan, way, has_changed=has_changed)

@@ -70,6 +70,8 @@ def choose(
     if (called := kind_called(service)) is None:
         if name or (url and service == WEB):
             raise ConfigError(f"--name and --api-url are for a bot, not for {service}. Nothing was changed.")
+        if service == CLAWMESSENGER:
+            _register(plan, url)
         return service
     kind, brands_url = called
     url = url or brands_url
@@ -104,10 +106,8 @@ def _is_piped_in() -> bool:
     return bool(is_ready and source.peek().strip())
 
 
-def register_if_chosen(plan: Plan, account: str, server: str | None) -> None:
-    """Register with ClawMessenger. It comes after every question, so that no approval is wasted."""
-    if account != CLAWMESSENGER:
-        return
+def _register(plan: Plan, server: str | None) -> None:
+    """Register with ClawMessenger, unless this node has done so."""
     saved = load_for_setup(plan.paths, os.environ, CHANNEL_KINDS, server).clawmessenger
     if not saved.token:
         plan.check()

@@ -32,7 +32,7 @@ from claw.links.bots import (
     to_scan,
     with_bot,
 )
-from claw.links.description import ScanFailed
+from claw.links.description import ScanFailed, Scanned
 from claw.links.kinds import CHANNEL_KINDS, bot_of, channel_kind
 from claw.texts.scanning import EXPIRED
 from claw.web.context import DetailedError, json_response, read_json
@@ -70,7 +70,7 @@ class PageScan:
         self.wanted = wanted
         self.bot = bot  # what the scan has given, until it is saved
         self.outcome: Mapping[str, object] | DetailedError | None = None
-        self.scope = trio.CancelScope()  # around the wait for the person, but not the save
+        self.scope = trio.CancelScope()  # only around the wait for the person: a bot that exists is kept
         self.step: Step = "starting"
         self.link = ""
         self.version = 0
@@ -102,10 +102,11 @@ class PageScan:
     async def run(self, asked: SetupRequest) -> None:
         """It always ends with an `outcome`."""
         try:
-            with self.scope:
-                self.bot = self.bot or await self._get_bot(asked)
             if self.bot is None:
-                raise asked.refusal(404, texts.NO_SCAN_OPEN)
+                scanned = await self._scan(asked)
+                self._go_to("checking")
+                bot = await scanned_bot(scanned)
+                self.bot = replace(bot, name=bots.without_secrets(bot.name, bot.channel))
             self.outcome, self.bot = await _save(asked, self.bot, self.wanted), None
         except DetailedError as refusal:
             self.outcome = refusal
@@ -116,25 +117,21 @@ class PageScan:
             self.outcome = DetailedError(500, FAILED)
         self._go_to(self.step)
 
-    async def _get_bot(self, asked: SetupRequest) -> VerifiedBot:
+    async def _scan(self, asked: SetupRequest) -> Scanned:
         kind = channel_kind(self.wanted.kind)
         assert kind.scan
         try:
-            with trio.fail_after(LIFETIME):
-                scanned = await kind.scan(self.wanted, self)
+            with self.scope, trio.fail_after(LIFETIME):
+                return await kind.scan(self.wanted, self)
         except trio.TooSlowError:
             raise asked.refusal(410, EXPIRED) from None
         except ScanFailed as error:
             raise DetailedError(410, bots.without_secrets(asked.pick(*error.why), self.wanted)) from None
         except ClawError as error:
-            more, service = (
-                bots.without_secrets(str(error), self.wanted),
-                asked.pick(kind.title, kind.title_zh),
-            )
+            more = bots.without_secrets(str(error), self.wanted)
+            service = asked.pick(kind.title, kind.title_zh)
             raise asked.refusal(400, texts.CANNOT_CHECK, field="server", more=more, service=service) from None
-        self._go_to("checking")
-        bot = await scanned_bot(scanned)
-        return replace(bot, name=bots.without_secrets(bot.name, bot.channel))
+        raise asked.refusal(404, texts.NO_SCAN_OPEN)
 
     def _go_to(self, step: Step) -> None:
         self.step = step

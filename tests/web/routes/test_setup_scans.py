@@ -1,8 +1,9 @@
 """A bot's set-up by a QR code, through the routes."""
 
 import pytest
+import trio
 
-from claw.links import scanning
+from claw.links import bots, scanning
 from claw.web.setup import scan
 from tests.agents.binaries import dead_address
 from tests.fakes.feishu import open_feishu
@@ -54,11 +55,12 @@ async def test_wechat_asks_for_digits_is_saved_with_no_page_open_and_renews_only
         page.write(
             channels={"wechat": {"main": page.saved["channels"]["wechat"]["main"] | {"disabled": True}}}
         )
-        for user, account, is_new in (ALICE, "wechat:main", False), (BOB, "wechat:bot2", True):
+        for user, account, said in (ALICE, "wechat:main", "is disabled"), (BOB, "wechat:bot2", "another bot"):
             shown = await start(page, account="wechat:main")
             wechat.scan(user)
             saved = await follow(page, shown)
-            assert (saved["name"], saved["isNew"], len(saved["warnings"])) == (account, is_new, is_new)
+            [warning] = saved["warnings"]
+            assert (saved["name"], saved["isNew"]) == (account, user == BOB) and said in warning
             assert page.saved["channels"]["wechat"]["main"]["token"] == wechat.token
             assert [each.user for each in store.access.pairings(account)] == [user]
         assert wechat.token not in "".join(page.answers)
@@ -98,6 +100,23 @@ async def test_a_scanned_bot_outlasts_a_failed_check_and_a_failed_save(running):
         saved = await page.do("POST", "/scans", form)
         assert "does not answer yet" in saved["warnings"][0] and feishu.app_id in saved["chatLink"]
         assert saved["scanner"] == "ou_alice" and len(feishu.scans) == 1
+
+
+async def test_closing_the_dialog_during_the_check_keeps_the_bot(running, monkeypatch):
+    async def verified(channel, **_):
+        await is_closed.wait()
+        return bots.VerifiedBot(channel)
+
+    is_closed = trio.Event()
+    monkeypatch.setattr(bots, "verified", verified)
+    async with open_feishu() as feishu, running() as page:
+        shown = await start(page, kind="feishu", server=feishu.url)
+        feishu.confirm_scan()
+        await follow(page, shown, "checking")
+        await page.do("DELETE", f"/scans/{shown['id']}")
+        is_closed.set()
+        await eventually(lambda: "feishu:main" in page.app.links)
+        assert page.saved["channels"]["feishu"]["main"]["appSecret"] == feishu.app_secret
 
 
 async def test_wecom_is_paired_after_its_scan_and_is_not_evicted_by_a_check(running):

@@ -17,13 +17,13 @@ export function accountView(account, onRemoved) {
   const about = element("p", { class: "help" });
   const pair = button("", () => openPeople(named(), { pairs: true }));
   const people = button("", () => openPeople(named()));
-  const scanAgain = button("", () => openAccountForm(named(), [account.kind]), "primary");
+  const scanAgain = button("", () => openAccountForm(named(), [account.kind]), "primary retry");
   const edit = element("button", { class: "square edit" }, icon("edit"));
   const remove = element("button", { class: "square remove" }, icon("delete"));
   const outcome = outcomeView();
   const head = element("div", { class: "card-row" }, title, status, toggle);
-  const foot = element("div", { class: "card-row" }, scanAgain, pair, people, edit, remove);
-  const node = element("li", { "data-chat-account": account.name }, head, about, foot, outcome.node);
+  const foot = element("div", { class: "card-row" }, pair, people, edit, remove);
+  const node = element("li", { "data-chat-account": account.name }, head, about, scanAgain, foot, outcome.node);
 
   toggle.onclick = () => outcome.attempt(async () => {
     const asking = { question: t("setup.enableQuestion", { name: named().title }), action: t("enable") };

@@ -101,8 +101,8 @@ export const SETUP_TEXTS = {
 
   "setup.scanIntro": ["One scan with {service} creates the bot and connects it.", "用{service}扫一次码，即可创建机器人并完成连接。"],
   "setup.scanAgainIntro": [
-    "Scan again with {service} to renew the credentials. The account keeps its users and chats.",
-    "用{service}重新扫码即可更新凭据，账号的用户和对话记录都会保留。",
+    "Scan again with {service}. For the same bot, this renews the credentials, and keeps the users and chats. Another bot becomes a new account.",
+    "请用{service}重新扫码。如果还是原来的机器人，只会更新凭据，用户和对话都会保留；如果是另一个机器人，则保存为新账号。",
   ],
   "setup.showQrCode": ["Show the QR code", "显示二维码"],
   "setup.scanAgain": ["Scan again", "重新扫码"],
@@ -122,7 +122,7 @@ export const SETUP_TEXTS = {
   "setup.scan.starting": ["Getting a QR code…", "正在获取二维码…"],
   "setup.scan.scanned": ["Scanned. Now confirm on the phone.", "已扫码，请在手机上确认。"],
   "setup.scan.checking": ["Checking…", "正在验证…"],
-  "setup.field.digits": ["The number that the phone shows", "手机上显示的数字"],
+  "setup.field.digits": ["Number on the phone", "手机上显示的数字"],
   "setup.wrongDigits": ["That number was not accepted. Type it again.", "数字不正确，请重新输入。"],
   "setup.continue": ["Continue", "继续"],
   "setup.scanRetry": ["Try again", "重试"],
@@ -137,7 +137,7 @@ export const SETUP_TEXTS = {
   "setup.peopleTitle": ["Who can use {name}", "谁可以使用 {name}"],
   "setup.makeCode": ["New pairing code", "生成配对码"],
   "setup.qrCode": ["QR code of the link", "链接的二维码"],
-  "setup.openIn": ["Open {service}", "打开 {service}"],
+  "setup.openIn": ["Open {service}", "打开{service}"],
   "setup.pairByLink": ["To pair, scan or open this link, and confirm in the app.", "扫码或打开链接，然后在应用里确认，即可完成配对。"],
   "setup.orSendCode": ["Or send this to the bot in a private chat:", "也可以私聊机器人，发送："],
   "setup.sendCode": ["To pair, send this to the bot in a private chat:", "私聊机器人并发送下面的内容，即可完成配对："],
