@@ -18,6 +18,8 @@ from claw.links.session import HttpSession, url_encoded
 from claw.links.wechat.kind import WECHAT, WeChatOptions
 from claw.net.errors import NetError
 from claw.net.http import Response
+from claw.texts import Phrase
+from claw.texts import wechat as say
 
 TIMEOUT = 20.0  # seconds
 CONNECT_TIMEOUT = 10.0  # shorter, so that a send is known to have failed before it began
@@ -39,6 +41,13 @@ class ApiError(ChatApiError):
     @property
     def is_bad_token(self) -> bool:
         return self.code in (STALE_TOKEN, HTTPStatus.UNAUTHORIZED)
+
+    def explained(self, account: str) -> Phrase:
+        """What it means for the account's connection, and what to do."""
+        if self.is_bad_token:
+            return say.STALE_TOKEN
+        why = say.UNAVAILABLE if self.code in range(500, 600) else say.REFUSED
+        return why.filled(code=self.code, account=account.replace(":", "."))
 
     def for_outbox(self) -> SendLater | SendRefused:
         # A send is also called stale when only the chat's context token is, which a new message mends.
@@ -113,8 +122,9 @@ def _read(response: Response) -> Json:
     if response.status != HTTPStatus.OK:
         raise ApiError(response.status)
     try:
-        # Half a character in one message must not make the whole answer unreadable.
-        answer = msgspec.json.decode(SurrogateMender().mend(response.body), type=Json)
+        # Half a character in one message must not make the whole answer unreadable, at every poll.
+        body = response.body.decode(errors="replace").encode()
+        answer = msgspec.json.decode(SurrogateMender().mend(body), type=Json)
     except (ValueError, RecursionError):
         raise NetError("the answer is not WeChat's") from None
     codes = [field(answer, name, kind=int) for name in ("errcode", "ret")]

@@ -12,7 +12,7 @@ from claw.links.quotable import QuotableMessages
 from claw.links.reply_tokens import ReplyTokens
 from claw.links.sender import Sender
 from claw.links.wechat import render
-from claw.links.wechat.api import Api, ApiError
+from claw.links.wechat.api import STALE_TOKEN, Api, ApiError
 from claw.links.wechat.kind import WECHAT
 from claw.links.wechat.media import download_media
 from claw.links.wechat.receiving import Receiver
@@ -39,10 +39,13 @@ class WeChatLink:
         self.send = Sender(self._messages).send
 
     def warning(self) -> str | None:
-        return say.NOT_DELIVERED.english if self._messages.is_dropping else None
+        if not self._messages.is_unconfirmed:
+            return None
+        return (say.NOT_DELIVERED if self._messages.refusals.expects_ids else say.NOT_CONFIRMED).english
 
     async def serve(self, port: Port) -> NoReturn:
         await trio.sleep_until(self._paused_until)
+        self._messages.refusals.keep_in(port)
         try:
             async with (
                 self._api.session.connection("The connection to WeChat failed"),
@@ -50,8 +53,7 @@ class WeChatLink:
             ):
                 await self._receiver.serve(port)
         except ApiError as error:
-            if error.is_bad_token:
+            if error.code == STALE_TOKEN:  # not for a 401, which may be a gateway's passing fault
                 self._paused_until = trio.current_time() + STALE_PAUSE
-            why = say.STALE_TOKEN if error.is_bad_token else say.REFUSED
-            why = why.filled(code=error.code, account=self._account.replace(":", "."))
+            why = error.explained(self._account)
             raise LinkDown(why.english, chinese=why.chinese) from None

@@ -64,7 +64,10 @@ class Receiver:
                 await trio.sleep_until(began + SHORTEST_POLL)
 
     async def _announce(self) -> None:
-        """It answers at once, unlike a poll, and so shows that WeChat is in reach. It may be refused."""
+        """It answers at once, unlike a poll, and so shows that WeChat is in reach. It may be refused.
+
+        claw never sends `notifystop`: Tencent does not say that it keeps the messages for a stopped bot.
+        """
         try:
             await self._api.call("msg/notifystart", {})
         except ApiError as error:
@@ -102,10 +105,8 @@ class Receiver:
         event = read_event(wire, self._account, self._api.session.exact_now(), self._quotable)
         if event is None or self._is_backlog(event, port):
             return
-        user, context = (
-            event.ref.sender,
-            ReplyToken(field(wire, "context_token", kind=str), event.ref.sent_at),
-        )
+        user = event.ref.sender
+        context = ReplyToken(field(wire, "context_token", kind=str), event.ref.sent_at)
         self._contexts.note(user, context, is_allowed=port.allows(user))
         if isinstance(event, Message) and port.allows(user):
             self._quotable.note(event.chat, event.ref.id, Quote(user, event.text, event.attachments))

@@ -36,7 +36,7 @@ async def verify(channel: Channel) -> str:
 
 async def check_setup(channel: Channel) -> list[Phrase]:
     if (error := await _probe(channel)) and error.is_about_version:
-        return [say.REFUSED.filled(code=error.code, account=channel.account.replace(":", "."))]
+        return [error.explained(channel.account)]
     return []
 
 

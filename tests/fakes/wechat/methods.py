@@ -66,7 +66,8 @@ class Methods(People):
         if len(sent.text.encode("utf-16-le")) // 2 > self.longest_text:
             self.violations.append("sendmessage: a text so long that it vanishes")
             is_dropped = True
-        if is_dropped:
+        content = file[1] if file else sent.text.encode()
+        if is_dropped or (self.unwanted and self.unwanted.encode() in content):
             return {"ret": 0}
         self.sent.append(sent)
         return {"message_id": sent.id}

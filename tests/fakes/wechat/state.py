@@ -95,6 +95,7 @@ class State:
     penalty: float = 600  # Policy: seconds that each retry adds to a block, whatever the user sends
     free_retries: int = 0  # that are neither a violation nor punished, in each block
     longest_text: int = 4000  # UTF-16 units; a longer text is accepted, and vanishes
+    unwanted: str = ""  # Policy: a text or a file that has these words is dropped
     poll_seconds: float = 35
     batch: int = 20  # Policy: the most messages in one poll's answer
     oldest_version: tuple[int, ...] = (2, 0, 0)  # Policy: the least `channel_version`

@@ -5,10 +5,13 @@ import trio
 
 from claw.core.outbound import Text
 from claw.links.wechat import link
+from claw.links.wechat.refusals import PROBE
 from claw.links.wechat.render import render
+from claw.texts import Say
 from claw.texts import wechat as say
 from tests.links.contract import eventually
 from tests.links.wechat.rig import ACCOUNT, CHAT, PNG, answer, held, link_of
+from tests.phrases import says
 
 
 async def test_a_message_that_comes_again_under_a_new_id_runs_once(claw, wechat, idle_clock):
@@ -36,27 +39,62 @@ async def test_an_old_message_that_comes_again_does_not_bring_back_its_context_t
     assert wechat.called("sendmessage")[-1].params["msg"]["context_token"] == new.wire["context_token"]
 
 
-async def test_a_reply_that_is_accepted_without_an_id_is_held_and_reported(claw, wechat, idle_clock):
+async def write_until_held(claw, wechat, words):
+    """The message sets off one more try, which is refused."""
+    tries = len(wechat.called("sendmessage"))
+    wechat.say(words)
+    await wechat.until(lambda: len(wechat.called("sendmessage")) > tries)
+    await eventually(lambda: claw.store.rations.used(CHAT).is_refused and held(claw))
+
+
+@pytest.mark.parametrize("refusal", ["no id", "-2"])
+async def test_a_restricted_account_loses_no_reply_however_often_its_user_writes(
+    claw, wechat, idle_clock, refusal
+):
     async with claw.running():
-        wechat.drop_message()
-        wechat.say("are you there?")
-        await eventually(lambda: held(claw))
+        await claw.ask("hi")
+        await claw.settled()
+    async with claw.running():  # it still knows that this account is given ids
+        if refusal == "no id":
+            wechat.drop_message(times=4)
+        else:
+            wechat.fail("sendmessage", -2, times=4)
+        for words in ("are you there?", "hello", "hello", "hello"):
+            await write_until_held(claw, wechat, words)
         await trio.sleep(5)
-        assert (len(wechat.called("sendmessage")), link_of(claw).warning()) == (1, say.NOT_DELIVERED.english)
+        assert len(wechat.called("sendmessage")) == 5
+        assert link_of(claw).warning() == (say.NOT_DELIVERED.english if refusal == "no id" else None)
         wechat.say("hello")
         assert await claw.shows("echo: are you there?") and await claw.settled()
         assert link_of(claw).warning() is None
 
 
-async def test_a_server_that_confirms_with_an_empty_answer_gets_no_repeats(
-    claw, wechat, idle_clock, monkeypatch
+@pytest.mark.parametrize(
+    ("words", "phrase"), [("say taboo", Say.REFUSED_BY_IM), ("/get notes.txt", Say.FILE_NOT_SENT)]
+)
+async def test_a_reply_that_is_never_delivered_gives_way(claw, wechat, idle_clock, words, phrase):
+    (claw.project / "notes.txt").write_text("taboo")
+    wechat.unwanted = "taboo"
+    async with claw.running():
+        await claw.ask("hi")
+        await claw.settled()
+        await write_until_held(claw, wechat, words)
+        await write_until_held(claw, wechat, "hello")
+        await claw.ask("are you there?")
+        _, probe, notice, *_ = await claw.settled()
+    assert probe == PROBE and says(notice, phrase)
+
+
+@pytest.mark.parametrize(("confirmation", "warning"), [({}, None), ({"ret": 0}, say.NOT_CONFIRMED.english)])
+async def test_a_server_that_never_gives_an_id_gets_no_repeats(
+    claw, wechat, idle_clock, monkeypatch, confirmation, warning
 ):
     send = wechat._sendmessage
-    monkeypatch.setattr(wechat, "_sendmessage", lambda *request: send(*request) and {})
+    monkeypatch.setattr(wechat, "_sendmessage", lambda *request: send(*request) and confirmation)
     async with claw.running():
         await claw.ask("one")
         await claw.ask("two")
-        assert await claw.settled() == ["echo: one", "echo: two"]
+        assert (await claw.settled(), link_of(claw).warning()) == (["echo: one", "echo: two"], warning)
 
 
 async def test_a_stale_token_shows_in_the_status_and_is_tried_again_only_after_a_pause(
@@ -88,17 +126,6 @@ async def test_uploads_that_always_fail_give_a_notice_and_hold_up_nothing(
         assert wechat.left() == 9 and len(claw.store.rations.used(CHAT).sends) == 1
         await claw.ask("never mind")
     assert len(wechat.called("getuploadurl")) <= 4
-
-
-async def test_a_file_that_is_blocked_again_and_again_gives_way(claw, wechat, idle_clock):
-    (claw.project / "notes.txt").write_text("words")
-    async with claw.running():
-        wechat.fail("sendmessage", -2, times=3)
-        for tries, words in enumerate(("/get notes.txt", "hello", "hello"), 1):
-            wechat.say(words)
-            await wechat.until(lambda tries=tries: len(wechat.called("sendmessage")) >= tries)
-            await trio.sleep(1)
-        assert not (await answer(wechat, "notes.txt")).file
 
 
 @pytest.mark.parametrize(

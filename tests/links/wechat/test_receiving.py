@@ -5,6 +5,7 @@ from claw.core.keys import ChatKey
 from claw.core.outbound import Text
 from claw.links import reply_tokens
 from tests.fakes.wechat import BOB, MALLORY
+from tests.fakes.wechat.server import as_json
 from tests.links.contract import eventually
 from tests.links.wechat.rig import ACCOUNT, CHAT, answer, held
 
@@ -60,12 +61,28 @@ async def test_both_sides_can_be_quoted_by_id_and_no_text_is_stored(claw, wechat
     assert "words" not in str(claw.store.notes._db.read("SELECT value FROM notes"))
 
 
+async def test_half_a_character_in_one_message_blocks_no_poll(claw, wechat, idle_clock, monkeypatch):
+    def with_halves(answer):
+        status, headers, body = as_json(answer)
+        return status, headers, body.replace(b"CUT", "汉".encode()[:2] + rb"\ud83d")
+
+    monkeypatch.setattr("tests.fakes.wechat.server.as_json", with_halves)
+    async with claw.running():
+        wechat.say("words CUT short")
+        await answer(wechat, "echo: words \ufffd\ufffd")
+
+
 async def test_a_few_failed_polls_keep_the_connection_and_more_name_the_cure(claw, wechat, idle_clock):
     async with claw.running():
         wechat.fail("getupdates", status=502, times=2)
         await claw.ask("one")
         await claw.ask("two")
         assert len(wechat.called("msg/notifystart")) == 1
+        for status, times, words in (401, 1, "Scan again"), (502, 3, "keeps trying"):
+            wechat.fail("getupdates", status=status, times=times)
+            wechat.say("/status")  # the poll that is waiting ends
+            assert words in await eventually(lambda: claw.app.links[ACCOUNT].trouble)
+            await eventually(lambda: wechat.polling and not claw.app.links[ACCOUNT].trouble)
         wechat.oldest_version = (3, 0, 0)
         wechat.cut()
         trouble = await eventually(lambda: claw.app.links[ACCOUNT].trouble)
