@@ -1,5 +1,6 @@
 """Markdown and cards as WeCom takes them. Its Markdown has no documented escape."""
 
+import re
 import secrets
 from collections.abc import Sequence
 
@@ -11,16 +12,23 @@ from claw.links.wecom.wire import Json
 
 MAX_PART, MAX_BYTES = 18_000, 20_480  # what a text is cut to, and what WeCom takes
 MAX_BUTTONS, MAX_TITLE, MAX_SUBTITLE = 6, 26, 112  # on a card; the last two are characters
+_OWN_TAG = re.compile(r"<(?=@|/?think\b)", re.IGNORECASE)  # for a mention, and for hidden "thinking"
 
 
 def render(markdown: str) -> str:
     """What would not fit once rendered goes out as it was written."""
-    text = disarmed(markdown)
+    text = disarmed(markdown, _without_tags)
     return text if _size(text) <= MAX_BYTES else encodable(markdown)
 
 
 def split(markdown: str) -> list[str]:
-    return split_markdown(markdown, MAX_PART, _size, rendered=lambda part: _size(disarmed(part)))
+    return split_markdown(
+        markdown, MAX_PART, _size, rendered=lambda part: _size(disarmed(part, _without_tags))
+    )
+
+
+def _without_tags(words: str) -> str:
+    return _OWN_TAG.sub("<\u200b", words)
 
 
 def _size(text: str) -> int:
