@@ -36,11 +36,16 @@ class ApiError(ChatApiError):
 
     def __init__(self, code: str, status: int = HTTPStatus.OK) -> None:
         self.code = code if re.fullmatch(r"[\w.-]{1,80}", code, re.ASCII) else str(status)
-        super().__init__(f"DingTalk answered with the error {self.code}")
         self.status = status
         self.lacks_permission = self.code.endswith("PermissionDenied")
         self.is_out_of_quota = bool(_OUT_OF_QUOTA.fullmatch(self.code))
         self.is_stale_token = status == HTTPStatus.UNAUTHORIZED or bool(_STALE_TOKEN.fullmatch(self.code))
+        if self.is_out_of_quota:
+            super().__init__("DingTalk's quota for this month is used up, and an admin can buy more")
+        elif self.lacks_permission:
+            super().__init__("DingTalk wants a permission for the app, which claw doctor names")
+        else:
+            super().__init__(f"DingTalk answered with the error {self.code}")
 
     @property
     def is_bad_token(self) -> bool:
@@ -58,6 +63,8 @@ class ApiError(ChatApiError):
         is_outage = self.status >= HTTPStatus.INTERNAL_SERVER_ERROR or self.code == "-1"
         if is_outage or self.is_bad_token or self.is_stale_token:
             return SendLater()  # with no code the item is kept for good: for a new secret, if need be
+        if self.is_out_of_quota:  # by its own number, the user would be told to try a smaller file
+            return SendRefused(HTTPStatus.FORBIDDEN)
         if _TOO_LONG.fullmatch(self.code):
             return SendTooLong(number)
         return SendScreened(number) if _SCREENED.fullmatch(self.code) else SendRefused(number)

@@ -90,6 +90,11 @@ async def test_a_file_that_cannot_go_does_not_hold_up_the_chat(claw, dingtalk, i
         _excerpt, _notice, *parts = (await claw.settled())[before:]
         assert "\n".join(parts).split() == PARAGRAPHS
         dingtalk.permissions.add(SEND_PERMISSION)
+        dingtalk.api_quota_used_up = True
+        dingtalk.send_file("a.txt", b"a")
+        await answer(dingtalk, "quota for this month")
+        dingtalk.say("/get 图.png")
+        await dingtalk.until(lambda: says(dingtalk.texts()[-1], Say.FILES_NOT_PERMITTED))
         monkeypatch.setattr("claw.links.dingtalk.sending.MAX_FILE_BYTES", 1)
         dingtalk.say("/get 图.png")
         await dingtalk.until(lambda: says(dingtalk.texts()[-1], Say.FILE_TOO_LARGE_FOR_IM))
