@@ -100,9 +100,16 @@ async def survive_a_kill(bot):
 
 
 async def give_way_to_another_client(bot):
-    """Only a second socket could check the credentials, so `claw doctor` must not."""
+    """Only a second socket could check the credentials, so neither `claw doctor` nor a renewal may."""
     wecom, node = bot.fake, bot.node
     assert re.search(r"ok +channels +wecom:work", (await node.cli("doctor")).output)
+    wecom.secret += "new"
+    await node.cli("channel", "add", "wecom", "--name", "work", piped=f"{wecom.bot_id}\n{wecom.secret}\n")
+    await node.cli("reload")
+    await node.until(
+        lambda: wecom.called("aibot_subscribe")[-1].body["secret"] == wecom.secret, "the new secret"
+    )
+    await bot.answers("renewed")
     assert wecom.evictions == 0
     connects = wecom.connects
     wecom.evict()

@@ -5,9 +5,11 @@ import re
 import pytest
 import trio
 
+from claw.core.outbound import Button, Question, Settled
 from claw.texts import Say
 from tests.fakes.wecom import GROUP, Code
 from tests.links.wecom.rig import answer
+from tests.links.wecom.test_link import CHAT
 
 
 @pytest.mark.parametrize("how", ["nested", "flat", "typed"])
@@ -39,10 +41,12 @@ async def test_where_cards_are_refused_the_commands_follow_the_question(claw, we
 async def test_a_press_is_answered_even_if_its_card_cannot_change(claw, wecom, idle_clock):
     wecom.fail(Code.BAD_REQ_ID, "aibot_respond_update_msg")
     async with claw.running():
-        wecom.say("draft")
-        await answer(wecom, "first words")
-        wecom.say("second")
-        card = await wecom.until(lambda: next((each for each in wecom.sent if each.cards), None))
-        wecom.press(card, list(card.buttons)[-1])
-        await wecom.until(lambda: wecom.sent[-1] is not card, timeout=60)
-        assert "ancel" in wecom.sent[-1].text
+        outbox = claw.app.outboxes[CHAT.account]
+        for name in "ignored", "pressed":
+            outbox.post(CHAT, Question(name, "Go on?", (Button("Yes", f"/status {name}"),), optional=True))
+        await wecom.until(lambda: len(wecom.sent) == 2)
+        wecom.press(wecom.sent[1], "Yes")
+        await wecom.until(lambda: len(wecom.sent) == 3)
+        for name in "ignored", "pressed":
+            await outbox.send(CHAT, Settled(name, "Go on?", f"Settled {name}", optional=True))
+    assert [text for text in wecom.texts() if "Settled" in text] == ["Settled pressed"]
