@@ -266,7 +266,7 @@ class Chat:
         return bool(self._outbox.rationing and self._outbox.rationing.awaits_any_word(self.key))
 
     def missed_question(self, message_id: str) -> bool:
-        """Whether a question was held when this message came, so that the message cannot be its answer."""
+        """Whether a question was unsent when this message came, so that the message cannot be its answer."""
         return bool(self._outbox.rationing and self._outbox.rationing.missed_question(self.key, message_id))
 
     def post_once(self, text: str, name: str) -> None:

@@ -21,7 +21,7 @@ from msgspec import Struct
 from claw.chat.chat import Chat
 from claw.chat.names import Names
 from claw.core.keys import ChatKey
-from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Settled
+from claw.core.outbound import MAX_QUESTION_BYTES, Button, Question, Settled, Text
 from claw.store.store import Store
 from claw.texts import Say
 
@@ -145,7 +145,7 @@ class Questions:
         if _has_buttons(chat, question):
             chat.post(Settled(question, shown, outcome))
         else:
-            chat.post_whole(outcome)
+            chat.post_answer(Text(outcome))  # not whole, or a rationed chat would take it for a question
 
     def open(self, copies: Sequence[Copy], timeout: float) -> OpenQuestion:
         """Take answers from now on, since one can overtake the confirmation of the send. Then `showing`."""

@@ -32,7 +32,6 @@ from claw.triggers.addresses import ListedChat
 
 LOOK_EVERY = 0.1  # seconds between looks at an ask that `--wait` waits for
 GIVE_UP_AFTER = 30.0  # seconds for which claw may be down, or leave the ask untaken; a restart takes less
-CONFIRM_WITHIN = 15.0  # seconds for which `send` waits to learn whether a rationed chat's message is held
 HELD = (
     "The message is held, not delivered: the service lets the bot send nothing more there for now. "
     "It goes out when the user next writes to the bot."
@@ -129,27 +128,21 @@ def send(
             unless = ", unless it has to be held until the user writes" if _is_rationed(chat) else ""
             warn(f"claw is not running. The message goes out when it starts{unless}.")
         elif _is_rationed(chat):
-            _tell_if_held(claw.store, request_id, chat)
+            _tell_if_held(scripts.SendWatch(claw.store, request_id, chat, request))
 
 
 def _is_rationed(chat: ChatKey) -> bool:
     return any(chat.account.startswith(f"{kind.name}:") for kind in CHANNEL_KINDS if kind.abilities.ration)
 
 
-def _tell_if_held(store: Store, request_id: str, chat: ChatKey) -> None:
+def _tell_if_held(watch: scripts.SendWatch) -> None:
     """Wait until the message has gone or is held. It stays with claw either way, so neither is an error."""
-    deadline, looks_held = time.monotonic() + CONFIRM_WITHIN, 0
+    deadline = time.monotonic() + scripts.CONFIRM_WITHIN
     while time.monotonic() < deadline:
         time.sleep(LOOK_EVERY)
-        request = store.script_requests.find(request_id)
-        if request and request.is_waiting:
-            continue
-        if not store.unsent.has_more_than_asides(chat):
-            return
-        # Twice, since the chat may have been holding remarks, which this message is about to overtake.
-        looks_held = looks_held + 1 if store.rations.held_in(chat) else 0
-        if looks_held == 2:
-            warn(HELD)
+        if (is_held := watch.is_held()) is not None:
+            if is_held:
+                warn(HELD)
             return
     warn("The message is not delivered yet. claw keeps it, and `claw status` says if it is held.")
 

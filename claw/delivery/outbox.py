@@ -6,7 +6,7 @@ throttled chat delays no other.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
@@ -50,9 +50,8 @@ MAX_UNSENT = 10_000  # past this the account takes no new message, which then wa
 # Tries, over some ten minutes, at an item that meets an unknown status or a bug; it then counts as refused.
 # Removing a preview gets as many, and the preview then stays in the chat.
 MAX_FAILURES = 20
-LOOK_AT_WINDOWS = (
-    15.0  # seconds between looks. A window goes by the wall clock, which a timer does not follow
-)
+# Seconds between looks at the reply windows. They go by the wall clock, which a timer does not follow.
+LOOK_AT_WINDOWS = 15.0
 
 
 class Outbox:
@@ -158,8 +157,6 @@ class Outbox:
 
     async def send(self, chat: ChatKey, item: Outbound) -> None:
         """Return once the item is confirmed, or raise `SendRefused`. Cancel it, and it is gone."""
-        if self.rationing:
-            self.rationing.note_unstored(chat)
         await self._send(chat, None, item)
 
     def show(self, chat: ChatKey, item: Ephemeral) -> None:
@@ -240,7 +237,8 @@ class Outbox:
             try:
                 if self.rationing and lane and (row := self._lanes.running[chat, lane].row):
                     return await self.rationing.send(chat, row, item, self._hand_over)
-                return await self._hand_over(chat, item)
+                with self.rationing.counting_in_memory(chat) if self.rationing else nullcontext():
+                    return await self._hand_over(chat, item)
             except SendHeld as held:  # of an item that is not stored, and so cannot be held
                 raise SendRefused(held.code) from None
             except SendLater as later:

@@ -47,7 +47,7 @@ def is_extra(row: UnsentItem) -> bool:
 
 def spare(left: float, rows: Sequence[UnsentItem], *, is_busy: bool) -> float:
     """The sends that extras may have. A chat is busy while a message of its own waits or runs."""
-    owed = sum(2 if isinstance(row.item, Unsplit) else 1 for row in rows if not is_extra(row))
+    owed = sum(2 if isinstance(row.item, Unsplit | None) else 1 for row in rows if not is_extra(row))
     # One more than is owed, since the last send may have to ask the user to write.
     return left - (RESERVE if is_busy else min(owed and owed + 1, RESERVE))
 

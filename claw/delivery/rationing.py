@@ -5,8 +5,9 @@ A send is counted on disk before it begins, and is given back only if it surely 
 """
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from claw.core.inbound import Event
 from claw.core.keys import ChatKey
 from claw.core.link import KnowsReplyWindows, Link, Ration, SendHeld, SendLater, SendRefused
 from claw.core.log import log
-from claw.core.outbound import Outbound, Slice, Text
+from claw.core.outbound import Outbound, Question, Slice, Text
 from claw.core.recent import Recent
 from claw.delivery import ration_rules as rules
 from claw.delivery.durable import with_key
@@ -25,13 +26,14 @@ from claw.delivery.lanes import RowsChanged
 from claw.delivery.offload import try_in_place
 from claw.store.database import StoreError
 from claw.store.store import Store
-from claw.store.unsent import Kind, Lane, UnsentItem, lane_of
+from claw.store.unsent import Kind, Lane, UnsentItem, Which, lane_of
 from claw.texts import Language, Phrase, Say, paragraphs
 
 LOOK_AHEAD = 30  # rows of a lane that are read to choose the next
 LATE = 300.0  # seconds after which a text says when it was written
 _WARNING = "ration.warning"  # what the warning is `about`, so that it can be dropped once it is stale
 _LANES: tuple[Lane, ...] = ("normal", "urgent")
+_ESSENTIAL: Which = "no_asides_or_files"
 
 HandOver = Callable[[ChatKey, Outbound], Awaitable[Sequence[Slice] | None]]
 
@@ -45,6 +47,16 @@ class _Spending(NamedTuple):
     is_stand_in: bool  # it only asks the user to write, and the row's own item stays held
 
 
+@dataclass
+class _Uncounted:
+    """The notices that a chat got while the store failed. They answer a message that is not recorded yet."""
+
+    since: float  # when the first was tried
+    sends: list[float] = field(default_factory=list)
+    is_refused: bool = False
+    message_id: str = ""  # of the message from whose ration they were taken, once that has happened
+
+
 class Rationing:
     """The rations of one account's chats. A topic counts as a chat. Its plain methods raise `StoreError`."""
 
@@ -52,11 +64,14 @@ class Rationing:
         self.link = link
         self._store = store
         self._language_of = language_of
-        self._missed_question = Recent[tuple[ChatKey, str], None]()  # messages that came while one was held
+        self._missed_question = Recent[tuple[ChatKey, str], None]()  # messages that came ahead of one
+        self._handed_over = Recent[ChatKey, int]()  # the row of a question that may have arrived
         self._overtaken = Recent[ChatKey, int]()  # the furthest place that has gone out of order
-        self._unstored = Recent[ChatKey, int]()  # sends that could not be counted, since the store failed
+        self._uncounted = Recent[ChatKey, _Uncounted]()
 
     def left(self, chat: ChatKey) -> float:
+        if (uncounted := self._uncounted.get(chat)) and uncounted.is_refused and not uncounted.message_id:
+            return 0
         return rules.sends_left(self._ration(chat), self._store.rations.used(chat), time.time())
 
     def is_closed(self, chat: ChatKey) -> bool:
@@ -84,30 +99,48 @@ class Rationing:
 
     def awaits_any_word(self, chat: ChatKey) -> bool:
         """Whether the chat has been asked to write, or something essential is held for it."""
-        return self._store.rations.used(chat).is_invited or bool(self._held_essentials(chat))
+        if self._store.rations.used(chat).is_invited:
+            return True
+        # While the last send is on its way, its row is still there, but nothing is held yet.
+        is_holding = bool(self._store.rations.held_in(chat))
+        return is_holding and any(self._store.unsent.skim(chat, lane, 1, _ESSENTIAL) for lane in _LANES)
 
     def renew(self, event: Event) -> None:
         """Call it in the transaction that records the event, so that a repeat renews nothing."""
-        chat, now = event.chat, time.time()
-        if any(map(_may_be_question, self._held_essentials(chat))):
+        chat = event.chat
+        questions = self._store.unsent.skim(chat, "normal", 2, "questions")
+        if any(row.number != self._handed_over.get(chat) for row in questions):
             self._missed_question[chat, event.ref.id] = None
-        used = rules.renewed(self._store.rations.used(chat), event.age, now)
-        unstored = (now,) * self._unstored.get(chat, 0)
-        self._store.rations.save(chat, replace(used, sends=used.sends + unstored))
+        used, now = self._store.rations.used(chat), time.time()
+        uncounted = self._uncounted.get(chat)
+        if uncounted and uncounted.message_id in ("", event.ref.id):  # its transaction may be tried again
+            uncounted.message_id = event.ref.id
+            # Its age leaves out the time for which it waited for the store.
+            used = rules.renewed(used, max(event.age, now - uncounted.since), now)
+            used = replace(used, sends=(*uncounted.sends, *used.sends), is_refused=uncounted.is_refused)
+        else:
+            self._uncounted.pop(chat, None)
+            used = rules.renewed(used, event.age, now)
+        self._store.rations.save(chat, used)
         self._store.unsent.remove_about(chat, _WARNING)
 
     def missed_question(self, chat: ChatKey, message_id: str) -> bool:
         return (chat, message_id) in self._missed_question
 
-    def _held_essentials(self, chat: ChatKey) -> list[UnsentItem]:
-        """While the last send is on its way, its row is still there, but nothing is held yet."""
-        if not self._store.rations.held_in(chat):
-            return []
-        return [row for lane in _LANES for row in self._rows(chat, lane) if not rules.is_extra(row)]
-
-    def note_unstored(self, chat: ChatKey) -> None:
-        """Such a send answers a message that is not recorded yet, and so comes out of that one's ration."""
-        self._unstored[chat] = self._unstored.get(chat, 0) + 1
+    @contextmanager
+    def counting_in_memory(self, chat: ChatKey) -> Iterator[None]:
+        """Around one try at an item that is not stored. `renew` takes it from the next message's ration."""
+        uncounted = self._uncounted.get(chat)
+        if uncounted is None or uncounted.message_id:
+            uncounted = self._uncounted[chat] = _Uncounted(time.time())
+        uncounted.sends.append(time.time())
+        try:
+            yield
+        except SendLater as later:
+            uncounted.is_refused |= isinstance(later, SendHeld)
+            if later.is_unsent:
+                uncounted.sends.pop()
+            raise
 
     def post_warnings(self, account: str) -> list[ChatKey]:
         """Store a warning for each busy chat whose window is about to close, and return those chats."""
@@ -126,6 +159,8 @@ class Rationing:
 
     async def next_row(self, chat: ChatKey, lane: Lane) -> UnsentItem | None:
         """The row that may go now, if any. No checkpoint follows the choice."""
+        if lane == "normal":
+            self._handed_over.pop(chat, None)  # a later row may get the same number
         while await self._store.retry(partial(self._join_two, chat, lane)):
             await trio.lowlevel.checkpoint()
         return await self._store.retry(partial(self._choose_or_hold, chat, lane))
@@ -133,19 +168,21 @@ class Rationing:
     def _choose_or_hold(self, chat: ChatKey, lane: Lane) -> UnsentItem | None:
         """It also records whether the chat's items are held, for other processes to read."""
         chosen = {each: self._choose(chat, each) for each in _LANES}
-        is_holding = not any(chosen.values()) and self._store.unsent.oldest(chat) is not None
+        is_holding = not any(chosen.values()) and any(
+            self._store.unsent.skim(chat, each, 1) for each in _LANES
+        )
         if self._store.rations.set_holding(chat, is_holding) and is_holding:
             log.info("replies held", account=chat.account, chat=chat.tag)
-        self._unstored.pop(chat, None)  # only now, since the transaction of `renew` may be tried again
-        return chosen[lane]
+        row = chosen[lane]
+        return self._store.unsent.find(row.number) if row else None
 
     def _rows(self, chat: ChatKey, lane: Lane) -> list[UnsentItem]:
         """The first rows, and the first essential ones, however many extras are ahead of those."""
-        first = partial(self._store.unsent.first, chat, lane, LOOK_AHEAD)
-        rows = first()
+        skim = partial(self._store.unsent.skim, chat, lane, LOOK_AHEAD)
+        rows = skim()
         if len(rows) == LOOK_AHEAD:
             known = {row.number for row in rows}
-            rows += [row for row in first(only_essential=True) if row.number not in known]
+            rows += [row for row in skim(_ESSENTIAL) if row.number not in known]
         return rows
 
     def _choose(self, chat: ChatKey, lane: Lane) -> UnsentItem | None:
@@ -189,6 +226,8 @@ class Rationing:
     ) -> Sequence[Slice] | None:
         """Try once. Raises what `hand_over` does, or `RowsChanged` if the row has to stay for now."""
         spending = await self._store.retry(partial(self._spend, chat, row, item))
+        if _may_be_question(row) and not spending.is_stand_in:
+            self._handed_over[chat] = row.number  # its answer can overtake the confirmation
         try:
             rest = await hand_over(chat, spending.item)
         except SendHeld:
@@ -227,7 +266,8 @@ class Rationing:
             else:
                 item, is_stand_in = with_key(Text(request), self.link.abilities), True
         sends = (*used.sends, now) if self._ration(chat).messages else ()
-        is_invited = asks_to_write or (used.is_invited and not is_question)
+        # After a question, or after the result that a warning was about, a word is meant as usual.
+        is_invited = asks_to_write or (used.is_invited and is_busy and not is_question)
         if (spent := replace(used, sends=sends, is_invited=is_invited)) != used:
             self._store.rations.save(chat, spent)
         if rows[0].place < row.place:
@@ -235,6 +275,7 @@ class Rationing:
         return _Spending(item, now, used.heard_at, is_stand_in)
 
     def _give_back(self, chat: ChatKey, spending: _Spending, *, is_refused: bool) -> None:
+        self._handed_over.pop(chat, None)
         used = self._store.rations.used(chat)
         sends = list(used.sends)
         if spending.at in sends:
@@ -245,4 +286,4 @@ class Rationing:
 
 
 def _may_be_question(row: UnsentItem) -> bool:
-    return row.kind is Kind.WHOLE and not rules.is_extra(row)
+    return row.kind is Kind.WHOLE and isinstance(row.item, Text | Question)

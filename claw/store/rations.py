@@ -20,7 +20,7 @@ class Used(Struct, frozen=True, omit_defaults=True):
     sends: tuple[float, ...] = ()  # when each message began that has or may have arrived
     is_refused: bool = False  # the service has said that it takes no more
     is_warned: bool = False  # the chat has been told that its reply window is about to close
-    is_invited: bool = False  # it has been asked to send any word, and no question has followed
+    is_invited: bool = False  # it has been asked to send any word, and no question or result has followed
 
 
 class Rations:

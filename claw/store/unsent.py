@@ -20,8 +20,18 @@ from claw.store.rations import Rations
 
 KEEP_PAUSED = 86400.0  # seconds for which `/more` can fetch what `/stop` paused
 MAX_PAUSES = 100  # in all chats together; past this the oldest are forgotten
+MAX_SKIMMED = 32_000  # bytes of an item that `skim` decodes; a few dozen huge texts would stall the loop
 _DECODING_ERRORS = (ValueError, TypeError, RecursionError)
-_ESSENTIAL = """AND kind != 'aside' AND CAST(substr(item, 1, 14) AS TEXT) != '{"type":"file"' """
+
+# Which rows a call is about. A text to show "whole" is a question's, as is an item with buttons.
+Which = Literal["all", "no_asides", "no_asides_or_files", "questions"]
+_TYPE = "CAST(substr(item, 10, 4) AS TEXT)"  # the start of its tag, which follows `{"type":"`
+_CONDITIONS: dict[Which, str] = {
+    "all": "1",
+    "no_asides": "kind != 'aside'",
+    "no_asides_or_files": f"kind != 'aside' AND (kind != 'whole' OR {_TYPE} != 'file')",
+    "questions": f"kind = 'whole' AND {_TYPE} IN ('text', 'unsp', 'batc', 'ques')",
+}
 
 # The `lane` of a row that is to be sent. One that waits for `/more` has the lane "paused".
 Lane = Literal["normal", "urgent"]
@@ -67,7 +77,7 @@ class UnsentItem(NamedTuple):
     number: int
     place: int
     kind: Kind
-    item: Stored | None  # None if it cannot be decoded
+    item: Stored | None  # None if it cannot be decoded, or if `Unsent.skim` left it out
     since: float = 0  # when it was posted
     about: str | None = None  # as `Unsent.add` took it
 
@@ -99,17 +109,23 @@ class Unsent:
         if lane is None:
             heads = filter(None, (self.oldest(chat, "normal"), self.oldest(chat, "urgent")))
             return min(heads, key=lambda row: row.place, default=None)
-        return next(iter(self.first(chat, lane, 1)), None)
+        rows = self._read("item", "chat = ? AND lane = ? ORDER BY place, part LIMIT 1", chat, lane)
+        return next(iter(rows), None)
 
-    def first(
-        self, chat: ChatKey, lane: Lane, count: int, *, only_essential: bool = False
-    ) -> list[UnsentItem]:
-        """The first rows of a lane. `only_essential` leaves out the asides and the files."""
-        rows = self._db.read(
-            "SELECT number, place, kind, item, since, about FROM outbox WHERE chat = ? AND lane = ? "
-            f"{_ESSENTIAL if only_essential else ''} ORDER BY place, part LIMIT ?",
+    def find(self, number: int) -> UnsentItem | None:
+        return next(iter(self._read("item", "number = ?", number)), None)
+
+    def skim(self, chat: ChatKey, lane: Lane, count: int, which: Which = "all") -> list[UnsentItem]:
+        """The first rows of a lane. Those of huge texts come without their item, which `find` gets."""
+        return self._read(
+            f"CASE WHEN length(item) <= {MAX_SKIMMED} THEN item ELSE x'' END",
+            f"chat = ? AND lane = ? AND {_CONDITIONS[which]} ORDER BY place, part LIMIT ?",
             *(chat, lane, count),
         )
+
+    def _read(self, item: str, where: str, *values: ChatKey | str | int) -> list[UnsentItem]:
+        sql = f"SELECT number, place, kind, {item}, since, about FROM outbox WHERE {where}"
+        rows = self._db.read(sql, *values)
         return [
             UnsentItem(number, place, Kind(kind), self._decode(encoded), since, about)
             for number, place, kind, encoded, since, about in rows
@@ -204,10 +220,6 @@ class Unsent:
         """How many of the account's rows are to be sent."""
         sql = "SELECT count(*) FROM outbox WHERE account = ? AND lane != 'paused'"
         return int(self._db.scalar(sql, account))
-
-    def has_more_than_asides(self, chat: ChatKey) -> bool:
-        sql = "SELECT 1 FROM outbox WHERE chat = ? AND lane = 'normal' AND kind != 'aside' LIMIT 1"
-        return bool(self._db.scalar(sql, chat))
 
     def _note_added(self, chat: ChatKey, rows: int) -> None:
         if chat.account in self._at_most:

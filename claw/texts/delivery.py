@@ -33,10 +33,10 @@ class DeliveryTexts:
         "任务还在运行，但我能在这里回复的时限快到了。现在或稍后随便回一个字，即可接收结果。",
     )
     HELD_SINCE = Phrase("(Held since {time})", "（{time} 起暂存的消息）")
+    # It can arrive after a later message, which must not be taken for the one to send again.
     ONLY_COLLECTED = Phrase(
-        "I can reply again. Your last message only collected my replies. "
-        "If it was meant for the agent, send it again.",
-        "我可以继续回复了。你刚才的消息只用于接收回复；如果是发给智能体的，请再发一次。",
+        "Your one-word message only collected my replies. If it was meant for the agent, send it again.",
+        "你发的那条简短消息只用来接收回复，没有交给智能体。如果是想发给它的，请再发一次。",
     )
     TOO_MANY_HELD = Phrase(
         "{limit} replies were held for you, so I skipped the scheduled and automatic tasks that came next.",

@@ -13,10 +13,12 @@ from claw.core.triggers import triggered_id
 from claw.store.rations import MAX_HELD
 from claw.store.script_requests import MAX_WAITING, MAX_WAITING_BYTES, Ask, Send
 from claw.store.store import Store
+from claw.store.unsent import Which
 from claw.triggers.addresses import address_of
 
 MAX_TEXT = 1_000_000  # characters
 MAX_ID = 200  # characters
+CONFIRM_WITHIN = 15.0  # seconds for which a script waits to learn whether its message is held
 
 State = Literal[
     "waiting", "queued", "running", "answered", "failed", "stopped", "refused", "expired", "unknown"
@@ -111,6 +113,26 @@ def submit(
                 "which is the limit. See `claw status`, and try again once it has taken them."
             )
     return True
+
+
+class SendWatch:
+    """Finds out whether a script's message to a rationed chat has gone out or is held."""
+
+    def __init__(self, store: Store, id: str, chat: ChatKey, send: Send) -> None:
+        self._store, self._id, self._chat = store, id, chat
+        self._which: Which = "no_asides" if send.files else "no_asides_or_files"  # a text overtakes files
+        self._looked_held = False
+
+    def is_held(self) -> bool | None:
+        """None if that is not clear yet. Ask again after a moment."""
+        request = self._store.script_requests.find(self._id)
+        if request and request.is_waiting:
+            return None
+        if not self._store.unsent.skim(self._chat, "normal", 1, self._which):
+            return False
+        # It takes two looks, since the chat may be holding remarks that this message is about to overtake.
+        before, self._looked_held = self._looked_held, bool(self._store.rations.held_in(self._chat))
+        return True if before and self._looked_held else None
 
 
 def outcome_of(store: Store, id: str) -> Outcome | None:

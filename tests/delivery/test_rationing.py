@@ -73,7 +73,7 @@ class Service(FakeLink):
 
 
 class Agent(FakeAgent):
-    """`work NAME REMARKS SECONDS LENGTH [ask|approve]`"""
+    """`work NAME REMARKS SECONDS LENGTH [ask|approve]...`"""
 
     async def _act(self, prompt, emit):
         if not prompt.startswith("work"):
@@ -84,10 +84,11 @@ class Agent(FakeAgent):
             await trio.sleep(1)
         await trio.sleep(int(seconds))
         request, reply = self.running[0], ""
-        if asks == ["ask"]:
-            reply = await request.ask(Inquiry("Which colour?"))
-        elif asks:
-            reply = await request.approve(Permission("command", "make clean"))
+        for kind in asks:
+            if kind == "ask":
+                reply = await request.ask(Inquiry("Which colour?"))
+            else:
+                reply = await request.approve(Permission("command", "make clean"))
         return f"{'x' * int(length)} result-{name}. {reply}"
 
 
@@ -111,6 +112,13 @@ class Phone:
 
     def post(self, text):
         self.world.app.services.chat(ALICE).post_answer(Text(text))
+
+    async def post_files(self, count):
+        for number in range(count):
+            self.world.app.services.chat(ALICE).post(await self.stage(b"%d" % number))
+
+    async def stage(self, content):
+        return await self._files.stage_bytes("a.txt", content)
 
     @property
     def held(self):
@@ -173,6 +181,13 @@ async def test_a_word_after_the_warning_keeps_the_window_open(phone, autojump_cl
     assert says(note, Say.ONLY_COLLECTED, "en") and "result-a" in result and len(phone.agent.prompts) == 1
 
 
+async def test_once_the_result_has_come_a_warning_no_longer_swallows_a_word(phone, autojump_clock):
+    async with phone.running():
+        *_, warning, result = await phone.say(f"work a 0 {WINDOW - 50} 0", wait=WINDOW - 40)
+        assert says(warning, Say.WINDOW_CLOSING, "en") and "result-a" in result
+        assert await phone.say("yes") == ["echo: yes"]
+
+
 @pytest.mark.parametrize(
     ("text", "then"),
     [("run the tests", "echo: run the tests"), ("跑一下测试", "echo: 跑一下测试"), ("/queue", "")],
@@ -213,6 +228,96 @@ async def test_nobody_answers_a_question_that_was_held(phone, asks, early, answe
         assert ("Which colour?" in shown or "make clean" in shown) and "result-a" not in shown
         [result] = (text for text in await phone.say(answer) if "result-a" in text)
     assert ("red" if asks == "ask" else "once") in result
+
+
+@pytest.mark.parametrize("ahead", [8, 40])
+async def test_nobody_answers_a_question_that_waits_behind_a_backlog(phone, ahead, autojump_clock):
+    async with phone.running():
+        await phone.say(f"work a 0 {WINDOW + 10} 0 ask", wait=WINDOW)
+        for number in range(ahead):
+            phone.post(f"news-{number} {'y' * 1500}")
+        await trio.sleep(20)
+        await phone.say("hi", wait=0.25)
+        await phone.say("and run the tests")  # while the backlog is arriving
+        for _ in range(ahead // 10):
+            if "Which colour?" not in phone.link.everything():
+                await phone.say("hi")
+        assert "Which colour?" in phone.link.everything() and "result-a" not in phone.link.everything()
+
+
+async def test_a_last_send_that_only_closes_a_question_asks_for_a_word(phone, autojump_clock):
+    async with phone.running(approvals="ask", question_timeout=20):
+        texts = await phone.say("work a 4 0 0 approve approve approve", wait=100)
+        assert len(texts) == 10 and says(texts[-1], Say.WRITE_FOR_MORE, "en")
+        assert "result-a" in (await phone.say("hi"))[0]
+
+
+async def test_a_dozen_files_leave_room_for_the_result_and_all_arrive_in_order(phone, autojump_clock):
+    async with phone.running():
+        await phone.say("work a 0 20 0", wait=1)
+        await phone.post_files(12)
+        await trio.sleep(30)
+        result, request = phone.link.texts()
+        assert "result-a" in result and says(request, Say.WRITE_FOR_MORE, "en") and phone.held == 4
+        await phone.say("hi")
+    assert phone.link.contents == [str(number) for number in range(12)] and len(phone.agent.prompts) == 1
+
+
+@pytest.mark.parametrize("has_file", [False, True])
+async def test_a_scripts_text_overtakes_held_files_and_only_its_file_is_held(phone, has_file, autojump_clock):
+    async with phone.running():
+        await phone.say("work a 0 50 0", wait=1)
+        await phone.post_files(12)
+        await trio.sleep(5)
+        send = Send("news", (await phone.stage(b"figures"),) if has_file else ())
+        scripts.submit(phone.store, "id", ALICE, send, "", keeps_answer=False)
+        watch = scripts.SendWatch(phone.store, "id", ALICE, send)
+        assert watch.is_held() is None
+        await trio.sleep(5)
+        watch.is_held()
+        assert watch.is_held() is has_file and phone.link.texts() == ["news"]
+
+
+async def test_scheduled_results_are_held_and_each_says_since_when(phone, autojump_clock):
+    async with phone.running(time_zone="UTC"):
+        await phone.say("/schedule 30 * * * * check the build")  # `EPOCH` is on the hour
+        await trio.sleep(7 * 3600)
+        assert len(phone.agent.prompts) == phone.held == 7 and len(phone.link.sent) == 1
+        collected = "\n".join(await phone.say("hi"))
+    times = [time.strftime("%m-%d %H:%M", time.localtime(EPOCH + 1800 + 3600 * hour)) for hour in range(7)]
+    assert re.findall(r"Held since (.*)\)", collected) == times
+    assert not any(phone.link.refusals)
+
+
+@pytest.mark.parametrize(("limit", "refusals"), [(10, [0, 0]), (0, [0, 1])])
+async def test_a_notice_about_a_failing_store_counts_and_so_does_its_refusal(
+    phone, limit, refusals, autojump_clock
+):
+    async with phone.running():
+        await phone.say("hello there")
+        phone.post("its row outlasts the failure")
+        phone.store.database.read("PRAGMA query_only = ON")
+        phone.link.limit = limit
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(phone.say, "work a 0 0 0")
+            await trio.sleep(60)
+            phone.store.database.read("PRAGMA query_only = OFF")
+        for number in range(12):
+            phone.post(f"news-{number} {'y' * 1500}")
+        await trio.sleep(60)
+        assert phone.link.refusals == refusals and phone.held
+        phone.link.limit = 10
+        assert len(await phone.say("hi")) >= 5
+
+
+@pytest.mark.parametrize("jump", [-2 * WINDOW, 2 * WINDOW])
+async def test_a_clock_that_jumps_loses_nothing(phone, jump, monkeypatch, autojump_clock):
+    async with phone.running():
+        await phone.say("work a 3 20 0")
+        monkeypatch.setattr(time, "time", lambda: mock_time() + jump)
+        await trio.sleep(30)
+        await phone.say("what is the news")
+        assert phone.link.everything().count("result-a") == 1 and not phone.held
 
 
 async def test_one_word_answers_a_question_that_took_the_last_send(phone, autojump_clock):

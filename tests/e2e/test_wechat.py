@@ -86,6 +86,7 @@ async def hold_replies_through_a_kill(bot):
     await bot.start()
     wechat.redeliver(cut_short)
     await status_once(node, lambda found: found["links"][bot.account].get("held", 0) >= 2)
+    assert "Replies held until" in (await node.cli("status")).output
     await bot.ask("ok", expect=Say.ONLY_COLLECTED)
     collected = "\n".join(each.text for each in wechat.sent[shown:])
     assert collected.count("the build is green") == 1 and says(collected, Say.RESTARTED)

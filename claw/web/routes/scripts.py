@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import PurePath
 from typing import Annotated
 
@@ -19,12 +19,13 @@ from claw.core.files import MAX_FILE_BYTES, FileRefused, Refusal
 from claw.core.keys import ChatKey
 from claw.core.outbound import File
 from claw.delivery.durable import delete_copy
+from claw.store.database import StoreError
 from claw.store.script_requests import Ask, Send
 from claw.triggers import scripts
 from claw.triggers.addresses import AddressBook, UnknownChat, address_of
 from claw.web.context import MAX_WAITING_SCRIPTS, WebContext, context_of, json_response, read_json
 
-LOOK_EVERY = 0.1  # seconds between looks at an ask that a request waits for
+LOOK_EVERY = 0.1  # seconds between looks at what a request waits for
 MAX_WAIT = 86400  # seconds
 _STATUSES = {UnknownChat: 404, scripts.BadRequest: 400, scripts.IdInUse: 409, scripts.TooManyWaiting: 429}
 
@@ -73,9 +74,22 @@ async def _submit(
     finally:
         for file in what.files if isinstance(what, Send) and not is_new else ():
             delete_copy(file)
-    outbox = context.services.outboxes.get(chat.account)
-    held = {"held": outbox.rationing.is_closed(chat)} if outbox and outbox.rationing else {}
-    return {"id": key, "to": address_of(chat), "repeated": not is_new, **held}
+    fields: dict[str, object] = {"id": key, "to": address_of(chat), "repeated": not is_new}
+    if (outbox := context.services.outboxes.get(chat.account)) and outbox.rationing:
+        fields["held"] = outbox.rationing.is_closed(chat)
+        if isinstance(what, Send) and not fields["held"]:  # only a try shows whether the service takes it
+            fields["held"] = await _is_held(scripts.SendWatch(context.store, request_id, chat, what))
+    return fields
+
+
+async def _is_held(watch: scripts.SendWatch) -> bool | None:
+    """None if the message has neither gone nor been held in time. It is stored, so nothing is an error."""
+    with trio.move_on_after(scripts.CONFIRM_WITHIN), suppress(StoreError):
+        while True:
+            await trio.sleep(LOOK_EVERY)
+            if (is_held := watch.is_held()) is not None:
+                return is_held
+    return None
 
 
 async def _words(text: str, *, may_be_empty: bool = False) -> str:

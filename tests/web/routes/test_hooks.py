@@ -11,6 +11,7 @@ from claw.app import Account
 from claw.chat.access import Policy
 from claw.config.settings import Workflow
 from claw.core.keys import ChatKey
+from claw.core.link import Ration
 from claw.store.database import StoreError
 from claw.store.hooks import Hook, HookTask
 from claw.triggers import webhooks
@@ -29,12 +30,12 @@ def serving(store):
     store.hooks.add(HOOK)
 
     @asynccontextmanager
-    async def serving():
+    async def serving(**abilities):
         async def no_obstacle(*_):
             return None
 
         with patch("claw.chat.turn.triggered.obstacle_for", no_obstacle):
-            link = FakeLink()
+            link = FakeLink(**abilities)
             async with open_rig(store, accounts={"im": Account(link, Policy(("alice",)))}) as rig:
                 rig.change(workflow=Workflow(undo=False))
                 rig.link = link
@@ -70,6 +71,16 @@ async def test_a_delivery_runs_at_read_in_a_new_thread_and_its_payload_is_not_st
     assert [(each.workspace.access, each.thread) for each in rig.agent.requests] == [("read", None)] * 2
     assert all(words in rig.agent.prompts[0] for words in ("Look into it", "Event: push", "marker-1"))
     assert "marker" not in "".join(store.database._connection.iterdump())
+
+
+async def test_a_result_is_held_and_a_chat_that_holds_too_many_takes_no_delivery(store, serving, monkeypatch):
+    monkeypatch.setattr("claw.store.rations.MAX_HELD", 1)
+    async with serving(ration=Ration(messages=10)) as rig:  # whose user has never written
+        assert (await deliver(rig, with_token(id="1"))).status_code == 202
+        await eventually(lambda: store.rations.held_by("im") == 1)
+        refused = await deliver(rig, with_token(id="2"))
+        assert refused.status_code == 503 and "held" in refused.text
+    assert runs(store) == 1 and not rig.link.sent
 
 
 async def test_each_secret_opens_only_its_own_door_and_wrong_ones_cost_nothing(store, serving):

@@ -1,7 +1,12 @@
+import time
+
 import pytest
 
 from claw.app import Account
 from claw.chat.access import Policy
+from claw.core.inbound import Message
+from claw.core.keys import ChatKey, MessageRef
+from claw.core.link import Ration, SendHeld
 from claw.core.outbound import File
 from claw.web import context
 from tests.fakes.world import FakeLink
@@ -34,6 +39,22 @@ async def test_a_text_and_a_file_reach_any_listed_chat_once(serving, link, tmp_p
     assert (link.texts("alice"), link.texts("bob")) == (["hi\nall"], ["the report", "last"])
     assert [(item.name, item.size) for _, item in link.sent if isinstance(item, File)] == [("报告.txt", 7)]
     assert not list(tmp_path.glob("claw-attachments/out*/*"))
+
+
+@pytest.mark.parametrize("link", [FakeLink(ration=Ration())])
+async def test_a_send_says_whether_it_is_held_even_if_only_the_try_shows_that(serving, link):
+    async with serving() as rig:
+
+        async def is_held(text):
+            return (await rig.http.post("/api/send", json={"text": text})).json()["held"]
+
+        assert await is_held("first") is False and link.texts() == ["first"]
+        link.faults.append(SendHeld())
+        assert await is_held("second") is True and await is_held("third") is True
+        assert link.texts() == ["first"]
+        ref = MessageRef("m", "alice", time.time())
+        await link.port.hand_on(Message(chat=ChatKey("im", "private", "alice"), ref=ref, text="hi"))
+        await eventually(lambda: link.texts()[:3] == ["first", "second", "third"])
 
 
 async def test_a_bad_request_does_nothing(serving, store):
