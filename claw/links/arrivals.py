@@ -22,7 +22,7 @@ STOP_PATIENCE = 2.0  # seconds that a /stop waits for the messages before it
 DRAIN_TIMEOUT = 3.0  # seconds
 
 # Does what only an allowed user's event is worth, and returns the event. After a reconnect it may run again.
-Complete = Callable[[Port, trio.Nursery], Awaitable[Inbound]]
+Complete = Callable[[Port], Awaitable[Inbound]]
 Acknowledge = Callable[[], Awaitable[None]]  # called once the event is on disk; it must not fail
 
 
@@ -75,7 +75,7 @@ class Arrivals:
             if before and not port.allows(event.ref.sender):
                 await before[-1].is_recorded.wait()  # it may be their /pair
             if port.allows(event.ref.sender):
-                event = await arrival.complete(port, self._nursery)
+                event = await arrival.complete(port)
             is_stop = isinstance(event, Message) and command_name(event.text) == "stop"
             with trio.move_on_after(STOP_PATIENCE if is_stop else math.inf):
                 for each in before:

@@ -81,7 +81,7 @@ class DingTalkLink:
         if not (event := read_event(data, self._channel.account, self._api.session.now())):
             return False
 
-        async def complete(_port: Port, _nursery: trio.Nursery) -> Inbound:
+        async def complete(_port: Port) -> Inbound:
             self._note_details(event, data)
             return self._messages.quotes.completed(event, data)
 

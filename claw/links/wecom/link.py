@@ -77,9 +77,7 @@ class WeComLink:
         if event := read_event(frame, self._account, time.time(), self._bot_name):
             self._arrivals.take(event, partial(self._complete, frame, event))
 
-    async def _complete(
-        self, frame: Frame, event: Message | Unsupported, port: Port, _: trio.Nursery
-    ) -> Inbound:
+    async def _complete(self, frame: Frame, event: Message | Unsupported, port: Port) -> Inbound:
         self._messages.note(frame, event)
         self._presses.note(event)
         if isinstance(event, Unsupported):
