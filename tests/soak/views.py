@@ -10,6 +10,7 @@ from itertools import count
 import httpx
 import trio
 
+from claw.links.wechat.refusals import PROBE
 from claw.links.wecom.streams import SEE_BELOW
 from tests.fakes import dingtalk, slack, telegram, wecom
 from tests.fakes.discord.markup import visible
@@ -173,6 +174,8 @@ class WeChatView(View):
 
     def _read(self, sent):
         text, file = sent
+        if text == PROBE:  # it only tries whether the chat takes messages again
+            return None
         return Delivery(text.replace("  \n", "\n"), time.time(), file and file[1])
 
 
