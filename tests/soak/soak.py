@@ -13,6 +13,8 @@ import httpx
 import trio
 from trio_websocket import HandshakeError
 
+from claw.config.paths import Paths
+from claw.service.status import read_status
 from tests.agents.binaries import dead_proxy
 from tests.e2e.harness import open_world
 from tests.links.rigs import FRIEND, OWNER, RIGS, STRANGER
@@ -27,6 +29,7 @@ from tests.soak.views import VIEWS
 ROOT = Path(__file__).parents[2]
 CHANNELS = ("telegram", "feishu", "wechat", "dingtalk", "wecom", "slack", "discord")
 TIMEOUT = 180  # seconds; only a failing run waits this long
+PATIENCE = 15  # seconds after which a person who waits looks whether the reply is held
 FILES = {"read file": 1, "read album": 3, "files only": 2}  # by task: how many its message brings
 MESSAGES = {"long answer": 2, "huge answer": 6}  # by task: how many its answer would fill
 # By task. To collect held replies takes a command, since a word might find none held, and so reach the model.
@@ -147,7 +150,22 @@ class Soak:
         """A chat keeps its order, so whatever came before has ended once this has."""
         self.model.refusals.clear()
         asked = [(chat, await self.say(chat)) for chat in self.ledger.chats if chat.name != STRANGER]
-        await self.until(lambda: all(chat.has_ended(each) for chat, each in asked), "an answer in every chat")
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._keep_collecting, asked)
+            await self.until(
+                lambda: all(chat.has_ended(each) for chat, each in asked), "an answer in every chat"
+            )
+            nursery.cancel_scope.cancel()
+
+    async def _keep_collecting(self, asked):
+        """A fault can cost the very message that asks for a word. `claw status` still says what is held."""
+        while True:
+            await trio.sleep(PATIENCE)
+            links = read_status(Paths(self.node.config_file))["links"]
+            holding = {account.partition(":")[0] for account, link in links.items() if link.get("held")}
+            for chat, message in list(asked):
+                if chat.link in holding and not chat.has_ended(message):
+                    asked.append((chat, await self.say(chat, "collect")))
 
     async def expect_end(self, family, is_orphaned, of_what):
         """After a death, these processes must end, and the commands whose "asked" event `is_orphaned`."""
