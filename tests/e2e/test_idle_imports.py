@@ -15,11 +15,11 @@ import signal, sys
 signal.signal(signal.SIGWINCH, lambda *_: print("modules:", *sys.modules, "(end)", flush=True))
 """
 NEVER = {
-    *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich"),
+    *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich", "cryptography"),
     *("cronsim", "tzlocal", "claw.chat.turn.triggered"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
     *("claw.system.sandbox.bubblewrap", "claw.discussion.local.rules", "claw.delivery.rationing"),
-    *("claw.chat.commands.help", "claw.chat.commands.usage", "cryptography"),
+    *(f"claw.chat.commands.{name}" for name in ("handover", "help", "threads", "usage")),
     *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
     *(
         "claw.chat.workflow.undo",

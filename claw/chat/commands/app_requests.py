@@ -6,9 +6,9 @@ from functools import partial
 from claw.chat.chat import Chat
 from claw.chat.commands import status
 from claw.chat.commands.access import with_obstacle
-from claw.chat.commands.handover import THREADS_LISTED
 from claw.chat.commands.job import CommandJob, Result
 from claw.chat.commands.stop import stop_job
+from claw.chat.commands.thread_titles import THREADS_LISTED
 from claw.chat.job import Activity, Job
 from claw.chat.services import Services
 from claw.chat.turn.pending import drop_pending_files

@@ -17,14 +17,20 @@ from claw.chat.chat import MAX_BUTTONS, Refused, verbatim
 from claw.chat.commands.agent import available_agents, move_to
 from claw.chat.commands.job import Call, Conclusion, Result
 from claw.chat.commands.menus import reply_with_menu
-from claw.chat.commands.thread_titles import PATIENCE, SHORT_ID, age, short_title, switch_button
+from claw.chat.commands.thread_titles import (
+    PATIENCE,
+    SHORT_ID,
+    THREADS_LISTED,
+    age,
+    short_title,
+    switch_button,
+)
 from claw.chat.features import LOOKUP_TIMEOUT
 from claw.chat.parsing import tidy
 from claw.core.capabilities import HandsOff, ListsThreads
 from claw.core.turns import THREAD_UUID, AgentError, Failure, Resumption, ThreadFacts
 from claw.texts import Say, sentences
 
-THREADS_LISTED = 20
 _SHORT_ID = re.compile(rf"[0-9a-f]{{{SHORT_ID}}}")
 
 

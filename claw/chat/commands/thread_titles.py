@@ -19,6 +19,7 @@ from claw.texts import Say
 PATIENCE = 3.0  # seconds that one agent may hold up a list
 TITLE_SHOWN = 60  # characters
 TITLE_ON_BUTTON = 28  # characters, which leave room for the age
+THREADS_LISTED = 20
 SHORT_ID = 8  # characters, from the end: the start of an id is a time, which neighbours share
 _AGES = ((86_400, Say.DAYS_AGO), (3_600, Say.HOURS_AGO), (60, Say.MINUTES_AGO))
 

@@ -8,10 +8,10 @@ from claw.chat.agent_names import how_to_enable, label_of, title_of
 from claw.chat.chat import MAX_BUTTONS, Chat, Refused
 from claw.chat.commands import handover
 from claw.chat.commands.agent import available_agents
-from claw.chat.commands.handover import THREADS_LISTED, switch_to
+from claw.chat.commands.handover import switch_to
 from claw.chat.commands.job import Call, Conclusion, Result
 from claw.chat.commands.menus import digest, is_key_for, key_for, reply_with_menu
-from claw.chat.commands.thread_titles import TitleLookup, age, switch_button
+from claw.chat.commands.thread_titles import THREADS_LISTED, TitleLookup, age, switch_button
 from claw.chat.parsing import tidy
 from claw.chat.turn.pending import drop_pending_files
 from claw.store.chats import ThreadRow
