@@ -79,13 +79,15 @@ async def _give_task(soak, chat, rng):
     if task == "files only":
         await say("answer")
     elif task in LASTING and rng.random() < 0.6:  # or else a later stop, or a kill, ends the command
-        await soak.until(lambda: chat.has_ended(message), message.tag)
+        await soak.until_ended([(chat, message)], message.tag)
         await say("stop")
     elif task in ENDLESS:
         for _ in range(rng.randint(0, 2)):
             await say(rng.choice(["answer", "detach", "read file"]))
         if rng.random() < 0.8:  # or else the stop may catch its start, or the tasks before it
-            await soak.until(lambda: message.tag in soak.ledger.runs or chat.has_ended(message), message.tag)
+            await soak.until_ended(
+                [(chat, message)], message.tag, unless=lambda: message.tag in soak.ledger.runs
+            )
         await trio.sleep(rng.uniform(0, 1.5))
         await say("stop")
         if rng.random() < 0.5:

@@ -143,18 +143,20 @@ class Soak:
     async def ask(self, chat, task="answer", **how):
         """Like `say`, but wait until the message has ended."""
         message = await self.say(chat, task, **how)
-        await self.until(lambda: chat.has_ended(message), f"the end of {message.tag}")
+        await self.until_ended([(chat, message)], f"the end of {message.tag}")
         return message
 
     async def ask_everyone(self):
         """A chat keeps its order, so whatever came before has ended once this has."""
         self.model.refusals.clear()
         asked = [(chat, await self.say(chat)) for chat in self.ledger.chats if chat.name != STRANGER]
+        await self.until_ended(asked, "an answer in every chat")
+
+    async def until_ended(self, asked, what, *, unless=lambda: False):
+        """Wait for the end of each message in a list of chats and messages."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._keep_collecting, asked)
-            await self.until(
-                lambda: all(chat.has_ended(each) for chat, each in asked), "an answer in every chat"
-            )
+            await self.until(lambda: unless() or all(chat.has_ended(each) for chat, each in asked), what)
             nursery.cancel_scope.cancel()
 
     async def _keep_collecting(self, asked):
@@ -163,8 +165,9 @@ class Soak:
             await trio.sleep(PATIENCE)
             links = read_status(Paths(self.node.config_file))["links"]
             holding = {account.partition(":")[0] for account, link in links.items() if link.get("held")}
-            for chat, message in list(asked):
-                if chat.link in holding and not chat.has_ended(message):
+            waiting = {(chat.link, chat.name): chat for chat, each in asked if not chat.has_ended(each)}
+            for chat in waiting.values():
+                if chat.link in holding:
                     asked.append((chat, await self.say(chat, "collect")))
 
     async def expect_end(self, family, is_orphaned, of_what):

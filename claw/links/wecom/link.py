@@ -80,6 +80,7 @@ class WeComLink:
     async def _complete(self, frame: Frame, event: Message | Unsupported, port: Port) -> Inbound:
         self._messages.note(frame, event)
         self._presses.note(event)
+        self._waits.pop(event.chat, None)  # it has written, so earlier refusals say nothing of it now
         if isinstance(event, Unsupported):
             return event
         if any(file.handle for file in files_of(event)):

@@ -34,9 +34,15 @@ async def test_rejected_markup_is_resent_plain_with_its_buttons():
 @pytest.mark.parametrize(
     ("status", "description", "advice", "error", "facts"),
     [
-        (429, "Too Many Requests", {"retry_after": 7}, SendLater, {"code": 429, "after": 7}),
-        (502, "Bad Gateway", {}, SendLater, {"code": 0, "after": None}),
-        (401, "Unauthorized", {}, SendLater, {"code": 0, "after": None}),
+        (
+            429,
+            "Too Many Requests",
+            {"retry_after": 7},
+            SendLater,
+            {"code": 429, "after": 7, "is_unsent": False},
+        ),
+        (502, "Bad Gateway", {}, SendLater, {"code": 0, "after": None, "is_unsent": False}),
+        (401, "Unauthorized", {}, SendLater, {"code": 0, "after": None, "is_unsent": False}),
         (403, "Forbidden: bot was blocked by the user", {}, SendRefused, {"code": 403}),
         (400, "Bad Request: message is too long", {}, SendTooLong, {"code": 400}),
     ],

@@ -36,6 +36,18 @@ async def test_a_chat_that_takes_no_push_is_held_after_two_waits_until_it_writes
     assert wecom.texts() == ["from a schedule", "echo: what is new?"]
 
 
+async def test_refusals_from_before_a_message_do_not_hold_its_answer(claw, wecom, idle_clock):
+    wecom.forget(ALICE)
+    async with claw.running():
+        claw.app.outboxes[ACCOUNT].post(CHAT, Text("from a schedule"))
+        await skip(idle_clock, 90)
+        assert len(wecom.called("aibot_send_msg")) == 2
+        wecom.throttle(ALICE, 5)
+        wecom.say("what is new?")
+        await skip(idle_clock, 200)
+        assert wecom.texts() == ["from a schedule", "echo: what is new?"]
+
+
 async def test_an_evicted_claw_keeps_its_last_message_says_why_and_stays_away(claw, wecom, idle_clock):
     async with claw.running():
         wecom.say("last words")
