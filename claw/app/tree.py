@@ -39,7 +39,7 @@ from claw.core.turns import Agents
 from claw.delivery.long_texts import LongTexts
 from claw.delivery.outbox import Outbox
 from claw.discussion.local import LocalRoundtables
-from claw.discussion.router import DiscussionRouter
+from claw.discussion.on_demand import DiscussionsOnDemand
 from claw.links.actor import LinkActor
 from claw.store.database import StoreError
 from claw.store.store import Store
@@ -100,7 +100,7 @@ class App:
             races=RaceUpkeep(settings, store, workspaces, self._chat_if_known),
             find_projects=self._find_projects,
         )
-        self.discussions = DiscussionRouter(settings, self.pool, self._node_id, self._send)
+        self.discussions = DiscussionsOnDemand(settings, self.pool, self._node_id, self._send)
         self.router = Router(self.services, self.discussions)
         self._follow_named_projects()
         with suppress(StoreError):  # the first task tries again

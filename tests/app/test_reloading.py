@@ -329,7 +329,7 @@ async def test_a_removed_users_waiting_command_does_not_run(running, home, autoj
 async def test_a_discussions_waiting_turn_has_the_narrower_right(running, nursery, autojump_clock):
     async with running(discussionAccess="full", maxConcurrent=1) as rig:
         await rig.say("sleep 60")
-        seat = rig.app.discussions._seats.make("node")
+        seat = rig.app.discussions.router._seats.make("node")
         nursery.start_soon(seat.ask, "speak", AgentThread())
         await rig.edit(discussionAccess="none")
         await trio.sleep(60)

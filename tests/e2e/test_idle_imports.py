@@ -18,7 +18,7 @@ NEVER = {
     *("segno", "httpx_sse", "PIL", "pillow_heif", "puremagic", "python_socks", "rich", "cryptography"),
     *("cronsim", "tzlocal", "claw.chat.turn.triggered"),
     *("claw.agents.acp", "claw.agents.claude", "claw.agents.assistant", "claw.cli.setup"),
-    *("claw.system.sandbox.bubblewrap", "claw.discussion.local.rules", "claw.delivery.rationing"),
+    *("claw.system.sandbox.bubblewrap", "claw.discussion.frames", "claw.delivery.rationing"),
     *(f"claw.chat.commands.{name}" for name in ("handover", "help", "threads", "usage")),
     *(f"claw.chat.workflow.{name}" for name in ("branch", "check", "commit", "diff", "job", "merge", "push")),
     *(
