@@ -35,7 +35,7 @@ def endings_in(text):
 
 def joined_in(text):
     """The texts that claw has joined into this one to save its ration, or else the text alone."""
-    return text.split("\n\n---\n\n")
+    return re.split(r"\n\n(?:---|—+)\n\n", text)  # the rule between them, as it is stored or as it is shown
 
 
 def send_key(content):
