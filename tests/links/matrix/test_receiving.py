@@ -62,8 +62,7 @@ async def test_a_gap_of_several_pages_is_read_in_order_whatever_our_clock_says(c
     await chatter(alice, room, 20)
     await alice.say(room, "three")
     next_year = type("Clock", (), {"time": staticmethod(lambda: 2e9 + 10**9)})
-    for module in "session", "rest":
-        monkeypatch.setattr(f"claw.links.{module}.time", next_year)
+    monkeypatch.setattr("claw.links.session.time", next_year)
     claw.rig.proxy.refuse("/messages$", 503, "M_UNKNOWN")
     async with claw.running():
         await sees(claw, alice, room, "three")
