@@ -247,7 +247,7 @@ class Gate:
         self._note_language(event)
         if event.wants_receipt:
             chat.show(Receipt(event.ref))
-        if chat.awaits_any_word() and is_any_word(event):
+        if is_any_word(event) and chat.awaits_any_word():
             chat.end(event, "answered")
             chat.post_once(chat.text(Say.ONLY_COLLECTED), "only.collected")
         elif self._is_too_old(event):

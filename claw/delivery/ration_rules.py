@@ -14,9 +14,8 @@ from claw.store.unsent import Kind, UnsentItem, Unsplit
 
 # For a question and its outcome, a long result's excerpt and file, and the request to write again.
 RESERVE = 5
-# Seconds before a window ends. A short window gets less of both.
-MARGIN = 30.0  # from which nothing is sent, since it might arrive too late
-WARN_AHEAD = 600.0  # at which a chat with a running task is warned
+MARGIN = 30.0  # nothing is sent in a window's last so many seconds, since it might arrive too late
+WARN_AHEAD = 600.0  # seconds before that, a chat with a running task is warned; less in a short window
 
 
 def sends_left(ration: Ration, used: Used, now: float) -> float:

@@ -43,6 +43,20 @@ class Bot:
         await self.ask(words, expect=f"echo: {words}")
 
 
+class SocketBot(Bot):
+    """An account on a fake that is `online` while claw has a socket to it."""
+
+    async def say(self, text):
+        self.fake.say(text)
+
+    async def shows(self, holds, what):
+        return await self.node.until(lambda: next(filter(holds, self.fake.sent), None), what)
+
+    async def start(self):
+        self.node.service = await self.node.spawn("run")
+        await self.node.until(lambda: self.fake.online, "claw to connect")
+
+
 class TelegramBot(Bot):
     """An account on the fake Telegram."""
 

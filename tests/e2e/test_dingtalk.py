@@ -7,14 +7,14 @@ import signal
 from claw.texts import Say
 from tests.e2e.leaks import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
 from tests.e2e.terminal import open_terminal
-from tests.e2e.test_channels import Bot, status_once
+from tests.e2e.test_channels import SocketBot, status_once
 from tests.e2e.test_slack import read_the_attachment
 from tests.e2e.whole_job import add_every_agent, work_with_every_agent
 from tests.fakes.dingtalk import ALICE, BOB, GROUP, MALLORY, SEND_PERMISSION, open_dingtalk
 from tests.phrases import says
 
 
-class DingTalkBot(Bot):
+class DingTalkBot(SocketBot):
     """An account on the fake DingTalk."""
 
     kind = "dingtalk"
@@ -23,16 +23,6 @@ class DingTalkBot(Bot):
     def secrets(self):
         """Every token and ticket of the fake's begins like these."""
         return [self.fake.client_secret, "token000", "ticket000"]
-
-    async def say(self, text):
-        self.fake.say(text)
-
-    async def shows(self, holds, what):
-        return await self.node.until(lambda: next(filter(holds, self.fake.sent), None), what)
-
-    async def start(self):
-        self.node.service = await self.node.spawn("run")
-        await self.node.until(lambda: self.fake.online, "claw to connect")
 
 
 async def test_a_whole_job(world):

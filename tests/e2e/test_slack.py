@@ -10,7 +10,7 @@ from tests import processes
 from tests.e2e.harness import eventually
 from tests.e2e.leaks import ANSWER, CONTENT, PROMPT, WORDS, Watch, leaks
 from tests.e2e.terminal import open_terminal
-from tests.e2e.test_channels import Bot, status_once
+from tests.e2e.test_channels import SocketBot, status_once
 from tests.fakes import model
 from tests.fakes.slack import BOB, GENERAL, MALLORY, open_slack
 from tests.phrases import says
@@ -18,7 +18,7 @@ from tests.phrases import says
 TICKING = "[[shell:for i in $(seq 3000); do echo tick >> ticks; sleep 0.02; done]]"
 
 
-class SlackBot(Bot):
+class SlackBot(SocketBot):
     """An account on the fake Slack."""
 
     kind = "slack"
@@ -30,16 +30,6 @@ class SlackBot(Bot):
     @property
     def secrets(self):
         return [*(token.rpartition("-")[2] for token in self.credentials), *self.fake.tickets]
-
-    async def say(self, text):
-        self.fake.say(text)
-
-    async def shows(self, holds, what):
-        return await self.node.until(lambda: next(filter(holds, self.fake.sent), None), what)
-
-    async def start(self):
-        self.node.service = await self.node.spawn("run")
-        await self.node.until(lambda: self.fake.online, "claw to connect")
 
 
 def read_the_attachment(request):

@@ -7,14 +7,14 @@ import signal
 from claw.texts import Say
 from tests.e2e.leaks import CONTENT, PROMPT, WORDS, Watch, leaks
 from tests.e2e.terminal import open_terminal
-from tests.e2e.test_channels import Bot, status_once
+from tests.e2e.test_channels import SocketBot, status_once
 from tests.e2e.test_slack import read_the_attachment
 from tests.e2e.whole_job import add_every_agent, work_with_every_agent
 from tests.fakes.wecom import GROUP, MALLORY, open_wecom
 from tests.phrases import says
 
 
-class WeComBot(Bot):
+class WeComBot(SocketBot):
     """An account on the fake WeCom."""
 
     kind = "wecom"
@@ -22,16 +22,6 @@ class WeComBot(Bot):
     @property
     def secrets(self):
         return [self.fake.secret, *self.fake.scans, *(url.rpartition("%3D")[2] for url in self.fake.stored)]
-
-    async def say(self, text):
-        self.fake.say(text)
-
-    async def shows(self, holds, what):
-        return await self.node.until(lambda: next(filter(holds, self.fake.sent), None), what)
-
-    async def start(self):
-        self.node.service = await self.node.spawn("run")
-        await self.node.until(lambda: self.fake.online, "claw to connect")
 
 
 async def test_a_whole_job(world):

@@ -21,6 +21,17 @@ async def read_request(stream, wire):
     return request, bytes(body)
 
 
+async def serve_requests(stream, exchange, is_reachable):
+    """Serve one connection. `exchange` answers one request, and returns whether another may follow."""
+    wire = h11.Connection(h11.SERVER)
+    try:
+        with suppress(h11.RemoteProtocolError):
+            while is_reachable() and await exchange(stream, wire):
+                wire.start_next_cycle()
+    except* trio.BrokenResourceError:
+        pass
+
+
 class BreakableServer:
     """An HTTP server whose connections a test can cut or silence. A subclass gives it `_answer`."""
 

@@ -50,11 +50,8 @@ def facts(chat: Chat, schedule: Schedule, now: float) -> str:
     else:
         heading = chat.text(Say.SCHEDULE_TIME_PASSED if schedule.run is None else Say.SCHEDULE_IS_RUNNING)
     zone = chat.text(Say.SCHEDULE_ZONE, zone=chat.name(timing.zone))
-    held = (
-        chat.text(Say.RESULTS_MAY_BE_HELD, hours=f"{window / 3600:.3g}")
-        if (window := chat.reply_window)
-        else ""
-    )
+    window = chat.reply_window
+    held = chat.text(Say.RESULTS_MAY_BE_HELD, hours=f"{window / 3600:.3g}") if window else ""
     return paragraphs(heading, rows, f"{zone}\n{_where(chat, schedule)}", held)
 
 

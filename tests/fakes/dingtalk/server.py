@@ -2,7 +2,7 @@
 
 import json
 import math
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -21,7 +21,7 @@ from tests.fakes.dingtalk.state import (
     covers,
     require,
 )
-from tests.fakes.http_requests import read_request
+from tests.fakes.http_requests import read_request, serve_requests
 from tests.fakes.telegram.server import form_parts
 
 TOKEN_HEADER = "x-acs-dingtalk-access-token"
@@ -84,13 +84,7 @@ class DingTalk(Cards, Scanning):
         self.cut()
 
     async def _serve(self, stream):
-        wire = h11.Connection(h11.SERVER)
-        try:
-            with suppress(h11.RemoteProtocolError):
-                while self.reachable and await self._exchange(stream, wire):
-                    wire.start_next_cycle()
-        except* trio.BrokenResourceError:
-            pass
+        await serve_requests(stream, self._exchange, lambda: self.reachable)
 
     async def _exchange(self, stream, wire):
         request, body = await read_request(stream, wire)

@@ -2,13 +2,13 @@
 
 import json
 import math
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from urllib.parse import parse_qsl, urlsplit
 
 import h11
 import trio
 
-from tests.fakes.http_requests import read_request
+from tests.fakes.http_requests import read_request, serve_requests
 from tests.fakes.slack.methods import METHODS, Methods
 from tests.fakes.slack.state import Call, Refusal, Violation
 from tests.fakes.telegram.server import form_parts
@@ -50,13 +50,7 @@ class Slack(Methods):
         self.cut()
 
     async def _serve(self, stream):
-        wire = h11.Connection(h11.SERVER)
-        try:
-            with suppress(h11.RemoteProtocolError):
-                while self.reachable and await self._exchange(stream, wire):
-                    wire.start_next_cycle()
-        except* trio.BrokenResourceError:
-            pass
+        await serve_requests(stream, self._exchange, lambda: self.reachable)
 
     async def _exchange(self, stream, wire):
         request, body = await read_request(stream, wire)

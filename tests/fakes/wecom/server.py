@@ -1,14 +1,14 @@
 """HTTP: the way to the socket, downloads, and the scan that creates a bot."""
 
 import json
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
 import h11
 import trio
 
-from tests.fakes.http_requests import read_request
+from tests.fakes.http_requests import read_request, serve_requests
 from tests.fakes.wecom.people import People
 from tests.fakes.wecom.state import age_of
 
@@ -34,13 +34,7 @@ class WeCom(People):
         [*self.scans.values()][-1].status = "expired"
 
     async def _serve(self, stream):
-        wire = h11.Connection(h11.SERVER)
-        try:
-            with suppress(h11.RemoteProtocolError):
-                while self.reachable and await self._exchange(stream, wire):
-                    wire.start_next_cycle()
-        except* trio.BrokenResourceError:
-            pass
+        await serve_requests(stream, self._exchange, lambda: self.reachable)
 
     async def _exchange(self, stream, wire):
         request, _ = await read_request(stream, wire)
