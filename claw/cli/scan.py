@@ -12,7 +12,7 @@ from claw.cli.common import MAX_LINE, warn
 from claw.cli.pairing import print_qr_code
 from claw.config.channels import Channel
 from claw.config.file import folded
-from claw.core.errors import ClawError
+from claw.core.errors import ClawError, ungrouped
 from claw.links.bots import VerifiedBot, digits_in, scanned_bot
 from claw.links.description import ChannelKind, Scanned, ScanScreen
 
@@ -70,14 +70,12 @@ class _Screen:
         """Run one scan, unless the user asks to type first. An error is raised bare, outside any group."""
         scanned: Scanned | None = None
         self._has_code = False
-        try:
+        with ungrouped(ClawError, click.Abort, KeyboardInterrupt):
             async with trio.open_nursery() as nursery:
                 if sys.stdin.isatty():
                     nursery.start_soon(_cancel_on_request_to_type, nursery.cancel_scope)
                 scanned = await scan(channel, self)
                 nursery.cancel_scope.cancel()
-        except BaseExceptionGroup as group:
-            raise group.exceptions[0] from None
         return scanned
 
     def show_code(self, url: str) -> None:

@@ -21,7 +21,7 @@ class ConfigError(ClawError):
 
 
 @contextmanager
-def ungrouped(*expected: type[Exception]) -> Iterator[None]:
+def ungrouped(*expected: type[BaseException]) -> Iterator[None]:
     """Around a nursery: if all that it raises is `expected`, raise the first of those bare.
 
     A cancellation beside them is dropped, since Trio raises it again at the next checkpoint.
@@ -34,7 +34,7 @@ def ungrouped(*expected: type[Exception]) -> Iterator[None]:
         found, rest = group.split(expected)
         if found is None or (rest is not None and rest.split(Cancelled)[1] is not None):
             raise
-        first: Exception = found
-        while isinstance(first, ExceptionGroup):
+        first: BaseException = found
+        while isinstance(first, BaseExceptionGroup):
             first = first.exceptions[0]
         raise first from first.__cause__

@@ -1,6 +1,12 @@
 """A scan without a terminal. `tests/e2e` has the terminal."""
 
+import pytest
+import trio
+from msgspec.structs import replace
+
+from claw.cli.scan import scan_for_bot
 from claw.links import bots, scanning
+from claw.links.feishu.kind import FEISHU
 from tests.cli.rig import claw_in_thread, saved
 from tests.fakes.feishu import open_feishu
 from tests.fakes.wechat import ALICE, open_wechat
@@ -42,3 +48,14 @@ async def test_no_wrong_flag_and_no_ctrl_c_after_the_scan_wastes_the_bot(bare_en
         done = await claw_in_thread("channel", "add", *words)
     assert done.exit_code == 0 and "without a check" in done.stderr and "is the owner" in done.stdout
     assert saved()["channels"]["feishu"]["main"]["appSecret"] == feishu.app_secret
+
+
+def test_ctrl_c_inside_a_librarys_nursery_comes_out_bare():
+    """Click turns only a bare one into a quiet exit."""
+
+    async def scan(channel, screen):
+        async with trio.open_nursery():
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        scan_for_bot(replace(FEISHU, scan=scan), None)
